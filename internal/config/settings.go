@@ -1,0 +1,65 @@
+// Package config owns belay's settings: where their files are, how they are
+// read, and what makes them valid.
+package config
+
+import "time"
+
+// Settings are the user's choices, with defaults filled in.
+type Settings struct {
+	// Model is "provider/model", or empty to take the first provider with a key.
+	Model      string
+	Providers  map[string]Provider
+	MCPServers map[string]Server
+	Tasks      Tasks
+}
+
+// A Provider is a service that runs models.
+type Provider struct {
+	Type    string
+	BaseURL string
+	APIKey  string
+	Headers map[string]string
+	Models  map[string]Model
+}
+
+// Model describes one model of a provider.
+type Model struct {
+	ContextWindow int64
+	MaxTokens     int64
+}
+
+// A Server is an MCP server, whichever shape its entry had. It has a Command
+// or a URL.
+type Server struct {
+	Name string
+	// Command is the program and its arguments.
+	Command       []string
+	Env           map[string]string
+	URL           string
+	Headers       map[string]string
+	TasksMode     TasksMode
+	ExcludedTools []string
+}
+
+// TasksMode says when a server's tools are called as tasks.
+type TasksMode string
+
+// The modes. The empty one is TasksAuto.
+const (
+	TasksAuto   TasksMode = "auto"
+	TasksNever  TasksMode = "never"
+	TasksAlways TasksMode = "always"
+)
+
+// Tasks says how slow calls are followed.
+type Tasks struct {
+	// YieldAfter is how long a call runs before it moves to the background.
+	YieldAfter time.Duration
+	// PollInterval applies when the server names none.
+	PollInterval    time.Duration
+	MaxPollInterval time.Duration
+	// Timeout counts from a task's last change. Zero is none.
+	Timeout time.Duration
+	// TTL is how long servers are asked to keep a task. Zero leaves it to them.
+	TTL time.Duration
+}

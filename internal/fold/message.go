@@ -1,0 +1,34 @@
+package fold
+
+import "github.com/belay/belay/session"
+
+// A Message is one entry of the history that a model reads. Just one of its
+// fields is set.
+type Message struct {
+	// User is what the user wrote, or what belay reports in the user's place.
+	User []session.Part
+	// Assistant is the model's reply, in the order in which it came.
+	Assistant []Block
+	// Results answers each call of the message before, in the same order.
+	Results []Result
+}
+
+// A Block is a piece of a model's reply. Just one of its fields is set.
+type Block struct {
+	Text      string
+	Reasoning *session.Reasoning
+	Call      *Call
+}
+
+// A Call is a tool call as every provider accepts it: the ID is unique and
+// plain, and Input is a JSON object.
+type Call struct {
+	ID, Name, Input string
+}
+
+// A Result answers the call with the same ID.
+type Result struct {
+	ID      string
+	Content []session.Part
+	IsError bool
+}

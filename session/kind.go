@@ -1,0 +1,84 @@
+package session
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// MarshalJSON writes the record as {"at": time, "kind": name, "event": fields}.
+func (r Record) MarshalJSON() ([]byte, error) {
+	return json.Marshal(struct {
+		At    time.Time `json:"at"`
+		Kind  string    `json:"kind"`
+		Event Event     `json:"event"`
+	}{r.At, r.Event.Kind(), r.Event})
+}
+
+// Decode returns the event of this kind whose fields are in the JSON data.
+func Decode(kind string, data []byte) (Event, error) {
+	decode, ok := decoders[kind]
+	if !ok {
+		return nil, fmt.Errorf("unknown kind of event %q", kind)
+	}
+	return decode(data)
+}
+
+func decode[E Event](data []byte) (Event, error) {
+	var e E
+	err := json.Unmarshal(data, &e)
+	return e, err
+}
+
+var decoders = map[string]func([]byte) (Event, error){
+	Prompt{}.Kind():       decode[Prompt],
+	Command{}.Kind():      decode[Command],
+	StepStart{}.Kind():    decode[StepStart],
+	Text{}.Kind():         decode[Text],
+	Reasoning{}.Kind():    decode[Reasoning],
+	StepEnd{}.Kind():      decode[StepEnd],
+	ToolCall{}.Kind():     decode[ToolCall],
+	Permission{}.Kind():   decode[Permission],
+	CallStarted{}.Kind():  decode[CallStarted],
+	TaskAccepted{}.Kind(): decode[TaskAccepted],
+	TaskStatus{}.Kind():   decode[TaskStatus],
+	Yielded{}.Kind():      decode[Yielded],
+	ToolResult{}.Kind():   decode[ToolResult],
+	Notice{}.Kind():       decode[Notice],
+	Setting{}.Kind():      decode[Setting],
+	TurnEnd{}.Kind():      decode[TurnEnd],
+}
+
+func (Prompt) Kind() string       { return "prompt" }
+func (Command) Kind() string      { return "command" }
+func (StepStart) Kind() string    { return "step_start" }
+func (Text) Kind() string         { return "text" }
+func (Reasoning) Kind() string    { return "reasoning" }
+func (StepEnd) Kind() string      { return "step_end" }
+func (ToolCall) Kind() string     { return "tool_call" }
+func (Permission) Kind() string   { return "permission" }
+func (CallStarted) Kind() string  { return "call_started" }
+func (TaskAccepted) Kind() string { return "task_accepted" }
+func (TaskStatus) Kind() string   { return "task_status" }
+func (Yielded) Kind() string      { return "yielded" }
+func (ToolResult) Kind() string   { return "tool_result" }
+func (Notice) Kind() string       { return "notice" }
+func (Setting) Kind() string      { return "setting" }
+func (TurnEnd) Kind() string      { return "turn_end" }
+
+func (Prompt) event()       {}
+func (Command) event()      {}
+func (StepStart) event()    {}
+func (Text) event()         {}
+func (Reasoning) event()    {}
+func (StepEnd) event()      {}
+func (ToolCall) event()     {}
+func (Permission) event()   {}
+func (CallStarted) event()  {}
+func (TaskAccepted) event() {}
+func (TaskStatus) event()   {}
+func (Yielded) event()      {}
+func (ToolResult) event()   {}
+func (Notice) event()       {}
+func (Setting) event()      {}
+func (TurnEnd) event()      {}
