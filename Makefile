@@ -1,0 +1,33 @@
+GOLANGCI_LINT ?= golangci-lint
+
+# The race detector needs a C compiler, and belay asks only for Go and make.
+RACE = $(shell test "$$(go env CGO_ENABLED)" = 1 && command -v $(firstword $(shell go env CC)) >/dev/null && echo -race)
+
+.PHONY: build test lint demo interop bench
+
+build:
+	CGO_ENABLED=0 go build -o bin/belay ./cmd/belay
+
+test:
+	go test $(RACE) ./...
+
+lint:
+	$(GOLANGCI_LINT) run ./...
+
+# One real task from start to end, with no key and no network.
+demo: build
+	CGO_ENABLED=0 go build -o bin/demoserver ./examples/demoserver
+	@home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && \
+	cp examples/demoserver/config.yaml "$$home" && \
+	BELAY_HOME="$$home" bin/belay run '/tool demo__count_primes {"below": 20000000}'
+
+# belay between other people's programs. Needs Node 22.13 or later.
+interop: interop/node_modules
+	CGO_ENABLED=0 go test -count=1 -tags interop ./interop
+
+interop/node_modules: interop/package-lock.json
+	cd interop && npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
+
+bench:
+	CGO_ENABLED=0 go test -run '^$$' -bench . -benchmem ./...
