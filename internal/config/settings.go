@@ -16,10 +16,12 @@ type Settings struct {
 // A Provider is a service that runs models.
 type Provider struct {
 	Type    string
-	BaseURL string
-	APIKey  string
+	BaseURL string `yaml:"baseUrl"`
+	APIKey  string `yaml:"apiKey"`
 	Headers map[string]string
 	Models  map[string]Model
+	// Err says why the entry cannot be used. Whoever wants it reports this.
+	Err error `yaml:"-"`
 }
 
 // Model describes one model of a provider.
@@ -39,6 +41,8 @@ type Server struct {
 	Headers       map[string]string
 	TasksMode     TasksMode
 	ExcludedTools []string
+	// Err says why the entry cannot be used. Whoever wants it reports this.
+	Err error
 }
 
 // TasksMode says when a server's tools are called as tasks.
@@ -61,5 +65,5 @@ type Tasks struct {
 	// Timeout counts from a task's last change. Zero is none.
 	Timeout time.Duration
 	// TTL is how long servers are asked to keep a task. Zero leaves it to them.
-	TTL time.Duration
+	TTL time.Duration `yaml:"ttl"`
 }

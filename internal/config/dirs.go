@@ -1,0 +1,58 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// Dirs are the folders that hold belay's settings and its sessions.
+type Dirs struct{ Config, State string }
+
+// File returns the path of the settings file.
+func (d Dirs) File() string { return filepath.Join(d.Config, "config.yaml") }
+
+// DefaultDirs returns $BELAY_HOME for both folders, or else those of XDG.
+func DefaultDirs() (Dirs, error) {
+	if home := os.Getenv("BELAY_HOME"); home != "" {
+		home, err := filepath.Abs(expandHome(home))
+		if err != nil {
+			return Dirs{}, fmt.Errorf("resolve BELAY_HOME: %w", err)
+		}
+		return Dirs{Config: home, State: home}, nil
+	}
+	config, configErr := baseDir("XDG_CONFIG_HOME", "APPDATA", ".config")
+	state, stateErr := baseDir("XDG_STATE_HOME", "LOCALAPPDATA", ".local/state")
+	if err := cmp.Or(configErr, stateErr); err != nil {
+		return Dirs{}, fmt.Errorf("find a folder for belay's files: %w; set BELAY_HOME", err)
+	}
+	return Dirs{Config: filepath.Join(config, "belay"), State: filepath.Join(state, "belay")}, nil
+}
+
+func baseDir(xdg, windows, underHome string) (string, error) {
+	// A relative path would move with each project that the editor opens.
+	if dir := os.Getenv(xdg); filepath.IsAbs(dir) {
+		return dir, nil
+	}
+	if dir := os.Getenv(windows); runtime.GOOS == "windows" && dir != "" {
+		return dir, nil
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, underHome), err
+}
+
+// expandHome does for a leading ~ what a shell would have done.
+func expandHome(path string) string {
+	rest, ok := strings.CutPrefix(path, "~")
+	if !ok || rest != "" && !os.IsPathSeparator(rest[0]) {
+		return path
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return path
+	}
+	return home + rest
+}

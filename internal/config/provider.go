@@ -1,0 +1,49 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/redact"
+)
+
+// The types of provider.
+const (
+	OpenAICompat = "openai-compat"
+	OpenAI       = "openai"
+	Anthropic    = "anthropic"
+	Google       = "google"
+)
+
+var providerTypes = []string{OpenAICompat, OpenAI, Anthropic, Google}
+
+// Validate tidies the entry and checks it. An empty Type is left for the
+// provider's name to decide.
+func (p *Provider) Validate() error {
+	p.APIKey, p.BaseURL = strings.TrimSpace(p.APIKey), strings.TrimSpace(p.BaseURL)
+	redact.Secret(p.APIKey)
+	written := p.Type
+	if p.Type = keyword(p.Type); p.Type == "openai-compatible" {
+		p.Type = OpenAICompat
+	}
+	if p.Type != "" && !slices.Contains(providerTypes, p.Type) {
+		return fmt.Errorf("unknown type %q; use one of %s", written, strings.Join(providerTypes, ", "))
+	}
+	return errors.Join(checkURL("baseUrl", p.BaseURL), checkHeaders(p.Headers))
+}
+
+// Disable keeps a variable that is not set from breaking the other providers.
+func (p *Provider) Disable(err error) { p.Err = err }
+
+// Validate refuses negative sizes.
+func (m *Model) Validate() error {
+	if m.ContextWindow < 0 || m.MaxTokens < 0 {
+		return errors.New("contextWindow and maxTokens cannot be negative")
+	}
+	return nil
+}
+
+// keyword is a value from a fixed set, in which case and spaces do not matter.
+func keyword(text string) string { return strings.ToLower(strings.Join(strings.Fields(text), "")) }

@@ -1,0 +1,139 @@
+package yamlfile
+
+import (
+	"encoding"
+	"encoding/json"
+	"errors"
+	"reflect"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+type decoder struct {
+	File
+	nodes int // counted by measure
+}
+
+func (d *decoder) value(p place, v reflect.Value) error {
+	if p.node = resolve(p.node); isNull(p.node) {
+		return nil
+	}
+	if v.Kind() == reflect.Pointer {
+		v.Set(reflect.New(v.Type().Elem()))
+		v = v.Elem()
+	}
+	err := d.fill(p, v)
+	if fault, ok := errors.AsType[*Error](err); ok && fault.expanding {
+		if entry, ok := v.Addr().Interface().(Disabler); ok {
+			entry.Disable(err)
+			return nil
+		}
+	}
+	if validator, ok := v.Addr().Interface().(Validator); ok && err == nil {
+		if err := validator.Validate(); err != nil {
+			return d.fail(p, err)
+		}
+	}
+	return err
+}
+
+func (d *decoder) fill(p place, v reflect.Value) (err error) {
+	switch target := v.Addr().Interface().(type) {
+	case *json.RawMessage:
+		*target, err = d.appendJSON(nil, p)
+		return err
+	case encoding.TextUnmarshaler:
+		if p.node.Kind == yaml.ScalarNode {
+			return d.scalar(p, v)
+		}
+	}
+	switch v.Kind() {
+	case reflect.Struct:
+		return d.structure(p, v)
+	case reflect.Map:
+		return d.mapping(p, v)
+	case reflect.Slice:
+		return d.list(p, v)
+	default:
+		return d.scalar(p, v)
+	}
+}
+
+func (d *decoder) structure(p place, v reflect.Value) error {
+	members, err := d.members(p)
+	if err != nil {
+		return err
+	}
+	fields := fieldsOf(v.Type())
+	lines := map[string]int{}
+	for _, m := range members {
+		field, err := fields.find(m.key)
+		switch {
+		case err != nil && (m.key == "$schema" || strings.HasPrefix(m.key, "x-")):
+			continue // for editors, and a home for anchors
+		case err != nil:
+			return d.fail(m, err)
+		case lines[field.key] != 0:
+			return d.duplicate(m, lines[field.key])
+		}
+		lines[field.key] = m.line
+		if err := d.value(m, v.FieldByIndex(field.index)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *decoder) mapping(p place, v reflect.Value) error {
+	members, err := d.members(p)
+	if err != nil {
+		return err
+	}
+	v.Set(reflect.MakeMap(v.Type()))
+	for _, m := range members {
+		element := reflect.New(v.Type().Elem()).Elem()
+		if isNull(m.node) && element.Kind() == reflect.Struct {
+			m.node = &yaml.Node{Kind: yaml.MappingNode} // an empty entry is validated too
+		}
+		if err := d.value(m, element); err != nil {
+			return err
+		}
+		v.SetMapIndex(reflect.ValueOf(m.key).Convert(v.Type().Key()), element)
+	}
+	return nil
+}
+
+func (d *decoder) list(p place, v reflect.Value) error {
+	if p.node.Kind != yaml.SequenceNode {
+		return d.mismatch(p, "a list such as [a, b]")
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(p.node.Content), len(p.node.Content)))
+	for i, element := range p.elements() {
+		if isNull(resolve(element.node)) {
+			return d.fail(element, errors.New("this item is empty; remove it, or put quotes around it"))
+		}
+		if err := d.value(element, v.Index(i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *decoder) scalar(p place, v reflect.Value) (err error) {
+	if p.node.Kind != yaml.ScalarNode {
+		return d.mismatch(p, "a single value")
+	}
+	text := p.node.Value
+	if d.Expand != nil {
+		if text, err = d.Expand(text); err != nil {
+			fault := d.fail(p, err)
+			fault.expanding = true
+			return fault
+		}
+	}
+	if err := setScalar(v, text); err != nil {
+		return d.fail(p, err)
+	}
+	return nil
+}

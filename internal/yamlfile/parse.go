@@ -1,0 +1,118 @@
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tailscale/hujson"
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// parse returns the document's root, or nil if the file is blank.
+func (f File) parse() (*yaml.Node, error) {
+	text, err := f.text()
+	if err != nil {
+		return nil, err
+	}
+	// JSON goes first: YAML knows neither its comments nor all of its escapes.
+	value, jsonErr := hujson.Parse(text)
+	if jsonErr == nil {
+		return (&jsonTree{text: text}).node(value), nil
+	}
+	root, err := parseYAML(text)
+	if looksLikeJSON.Match(text) && (err != nil || !bytes.ContainsAny(text, "#'")) {
+		// YAML would take a missing comma or quote for part of a value.
+		err = jsonErr
+	}
+	if err != nil {
+		return nil, f.syntaxError(text, err)
+	}
+	return root, nil
+}
+
+var looksLikeJSON = regexp.MustCompile(`^(\s|//.*|/\*(?s:.*?)\*/)*\{(\s|//.*)*"`)
+
+// text returns the file as UTF-8 in which every line ends in a newline.
+func (f File) text() ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), f.Data)
+	if err != nil {
+		return nil, &Error{File: f.Name, Line: 1, Err: err}
+	}
+	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
+	for i, line := range bytes.Split(text, []byte("\n")) {
+		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+			return nil, &Error{File: f.Name, Line: i + 1, Err: errors.New("this is not UTF-8 text; save the file as UTF-8")}
+		}
+	}
+	if !bytes.HasSuffix(text, []byte("\n")) {
+		text = append(text, '\n')
+	}
+	return text, nil
+}
+
+func parseYAML(text []byte) (*yaml.Node, error) {
+	var root *yaml.Node
+	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var doc yaml.Node
+		switch err := documents.Decode(&doc); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, err
+		case len(doc.Content) == 0 || isNull(doc.Content[0]):
+		case root != nil:
+			return nil, errors.New("line " + strconv.Itoa(doc.Line) + ": a second document starts here; remove the ---")
+		default:
+			root = doc.Content[0]
+		}
+	}
+}
+
+var position = regexp.MustCompile(`(?s)^(?:yaml: |hujson: )?(?:line (\d+)(?:, column \d+)?: )?(.*)`)
+
+func (f File) syntaxError(text []byte, err error) error {
+	match := position.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(match[1])
+	lines := bytes.SplitAfter(text, []byte("\n"))
+	if strings.HasPrefix(err.Error(), "yaml: ") {
+		line = firstFault(lines, err)
+	}
+	line = min(max(line, 1), len(lines))
+	return &Error{File: f.Name, Line: line, Err: errors.New(match[2] + advice(string(lines[line-1])))}
+}
+
+// firstFault finds the line with which the error appears. The parser itself
+// names the start of the enclosing block, or no line at all.
+func firstFault(lines [][]byte, fault error) int {
+	low, high := 1, len(lines)
+	for low < high {
+		middle := (low + high) / 2
+		if _, err := parseYAML(bytes.Join(lines[:middle], nil)); err != nil && err.Error() == fault.Error() {
+			high = middle
+		} else {
+			low = middle + 1
+		}
+	}
+	return low
+}
+
+func advice(line string) string {
+	switch {
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+		return "; YAML is indented with spaces, not tabs"
+	case strings.Contains(line, `:\`):
+		return "; write a Windows path in single quotes, or double its backslashes"
+	case strings.Contains(line, "${"):
+		return "; inside {…} or […], put quotes around a value with ${…}"
+	}
+	return ""
+}
+
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }

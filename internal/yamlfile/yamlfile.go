@@ -1,0 +1,71 @@
+// Package yamlfile owns the reading of YAML and JSON that people write by hand.
+// It accepts what can mean only one thing, and otherwise names the file, the
+// line, the key and the cause.
+//
+// A struct's keys are its exported fields' names, or their `yaml` tags, in any
+// letter case and with or without "_" and "-". A key that is absent or has no
+// value leaves its field alone, so defaults are set before decoding. A single
+// value goes to [encoding.TextUnmarshaler] where a type has it, and a
+// [encoding/json.RawMessage] takes whatever stands there.
+package yamlfile
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+)
+
+// A Validator checks itself once it is decoded. Its error gets the value's line.
+type Validator interface {
+	Validate() error
+}
+
+// A Disabler is a struct that the rest of the file can do without. It is
+// handed an error of [File.Expand] in its values, and decoding goes on.
+type Disabler interface {
+	Disable(error)
+}
+
+// A File is a document to decode.
+type File struct {
+	// Name stands for the file in errors.
+	Name string
+	Data []byte
+	// Expand, if set, rewrites each single value outside raw JSON.
+	Expand func(string) (string, error)
+}
+
+// Decode fills in what the pointer into points to. Its error is an [*Error].
+func (f File) Decode(into any) error {
+	root, err := f.parse()
+	if err != nil || root == nil {
+		return err
+	}
+	d := decoder{File: f}
+	if err := d.measure(root, 0); err != nil {
+		return err
+	}
+	return d.value(place{node: root, line: root.Line}, reflect.ValueOf(into).Elem())
+}
+
+// An Error is a fault at a place in a file.
+type Error struct {
+	File string
+	Line int
+	// Path is the keys that lead to the value, such as "servers.a.args[1]".
+	Path string
+	Err  error
+
+	expanding bool
+}
+
+func (e *Error) Error() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s:%d: ", e.File, e.Line)
+	if e.Path != "" {
+		b.WriteString(e.Path + ": ")
+	}
+	return b.String() + e.Err.Error()
+}
+
+func (e *Error) Unwrap() error { return e.Err }
