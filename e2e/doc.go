@@ -1,0 +1,81 @@
+// Package e2e runs the scenarios in ../testdata against the real belay program.
+// A new bug costs one txtar file there, and no Go.
+//
+//	go test ./e2e -run 'TestScenarios/task_cancel' -patience 5s
+//
+// A scenario is a [testscript]: commands, then any files. It starts in an empty
+// project, with a scratch home whose settings name the scripted model. A line
+//
+//	# each: DIALECT=core,ext TRANSPORT=stdio,http
+//
+// runs it once for each combination of those variables.
+//
+// Whatever the commands say, a scenario fails if belay sends an invalid ACP
+// message, updates a tool call after its end, gives the model a history that is
+// malformed or does not extend the last one, leaves a queued reply unused, or
+// has a data race.
+//
+// In a PATTERN, a regular expression, ^ and $ match at each line. A command that
+// takes one waits until it matches; after "!" it checks that it does not match
+// now. After "!", a request must be refused, and stderr holds "CODE MESSAGE DATA".
+//
+// # Settings
+//
+//	settings [-only] FILE   add FILE to the model's settings, or use it alone; variables expand
+//	private                 check that only the user can read what is in $BELAY_HOME
+//
+// # The editor
+//
+//	launch [-raw]           open a window on `belay acp`, and initialize unless -raw; sets $PID
+//	window N                go back to the Nth window
+//	new [SERVER...]         open a session in the current folder; sets $SESSION
+//	load, resume            come back to $SESSION, with a replay or without
+//	close, delete           free or remove $SESSION
+//	list [DIR]              print "ID DIR TITLE" for each session, then "N pages"
+//	fill N                  make N sessions with one turn each
+//	set OPTION VALUE        set an option, and print its value
+//	prompt TEXT [FILE]      send a prompt; FILE is a JSON array of further content blocks
+//	prompt -bytes N         send one of N bytes, which end in "END"
+//	ends REASON             wait for the turn of $SESSION to end so; "! ends" for an error
+//	turn TEXT [FILE]        prompt, and wait for end_turn
+//	cancel                  cancel the turn
+//	permit once|always|no|open   how to answer requests for permission; once at first
+//	asked N                 wait until exactly N such requests have come
+//	shows PATTERN           match the session's screen; see [testkit.Editor.Screen]
+//	screen                  print it
+//	request METHOD JSON     send any request, and print its result
+//	send LINE | -bytes N    send a raw line, or a request of N bytes; "! answered" reads the refusal
+//
+// # The process
+//
+//	belay ARG...            start belay without an editor; sets $PID
+//	prints PATTERN          match its stderr so far
+//	crash                   kill -9 the newest or chosen process
+//	signal INT|TERM         signal it
+//	hangup                  close the window's stdin
+//	exits [CODE]            wait for the exit, and fill stdout and stderr
+//	capture NAME PATTERN    set a variable to the pattern's first group in stdout
+//
+// # The model
+//
+//	reply PART...           queue one reply, of these parts:
+//	                        say TEXT, think TEXT, call TOOL JSON, finish REASON, status CODE, hang
+//	heard PATTERN           match the newest request; see [testkit.Model.Heard]
+//	newprefix               excuse the next request from extending the last
+//
+// # MCP servers
+//
+// See [testkit.Server] for the tools. For settings files, $NAME holds a server's
+// entry without its braces, and $NAME_typed the same in the shape with a "type".
+//
+//	server NAME core|ext|plain stdio|http [push] [poll=DURATION]
+//	got NAME [COUNT] PATTERN   match the server's log; see [testkit.Server.Log]
+//	processes NAME N           wait until the stdio server runs N times
+//	outage NAME on|off         make the HTTP server answer 503
+//	job NAME task|call         wait for the next slow call, which must be of this kind
+//	job report|ask|finish|fail TEXT   move that job
+//	job progress DONE TOTAL TEXT      send a progress notification
+//	job is STATE                      wait until it has this status
+//
+// [testscript]: https://pkg.go.dev/github.com/rogpeppe/go-internal/testscript
+package e2e

@@ -1,0 +1,45 @@
+package e2e
+
+import (
+	"fmt"
+
+	"github.com/belay/belay/internal/testkit"
+)
+
+func (s *scene) reply(args []string) error {
+	next := func() (arg string) {
+		if len(args) == 0 {
+			s.Fatalf("the reply's last part lacks an argument")
+		}
+		arg, args = args[0], args[1:]
+		return arg
+	}
+	var r testkit.Reply
+	for len(args) > 0 {
+		switch part := next(); part {
+		case "say":
+			r.Text = next()
+		case "think":
+			r.Thought = next()
+		case "call":
+			r.Calls = append(r.Calls, testkit.Call{Name: next(), Arguments: next()})
+		case "finish":
+			r.Finish = next()
+		case "status":
+			r.Status = s.number(next())
+		case "hang":
+			r.Hang = true
+		default:
+			return fmt.Errorf("unknown part %q", part)
+		}
+	}
+	s.world.Model.Queue(r)
+	return nil
+}
+
+func (s *scene) heard(args []string) error { return s.match(args[0], s.world.Model.Heard) }
+
+func (s *scene) newPrefix([]string) error {
+	s.world.Model.ExpectNewPrefix()
+	return nil
+}

@@ -1,0 +1,231 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/belay/belay/internal/testkit"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }
+
+func TestScenarios(t *testing.T) {
+	files, err := filepath.Glob("../testdata/*.txtar")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no scenarios: %v", err)
+	}
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, variables := range variants(string(text)) {
+			name := append([]string{strings.TrimSuffix(filepath.Base(file), ".txtar")}, variables...)
+			t.Run(strings.Join(name, ","), func(t *testing.T) {
+				t.Parallel()
+				testscript.Run(t, testscript.Params{
+					Files: []string{file},
+					Cmds:  scriptCommands(),
+					Setup: func(env *testscript.Env) error { return setUp(t, env, variables) },
+				})
+			})
+		}
+	}
+}
+
+var eachLine = regexp.MustCompile(`(?m)^# each: (.*)$`)
+
+// variants returns every combination of NAME=value that a scenario asks for.
+func variants(text string) [][]string {
+	all := [][]string{nil}
+	match := eachLine.FindStringSubmatch(text)
+	if match == nil {
+		return all
+	}
+	for field := range strings.FieldsSeq(match[1]) {
+		name, values, _ := strings.Cut(field, "=")
+		var longer [][]string
+		for _, variables := range all {
+			for value := range strings.SplitSeq(values, ",") {
+				longer = append(longer, append(slices.Clone(variables), name+"="+value))
+			}
+		}
+		all = longer
+	}
+	return all
+}
+
+// A scene is the state of one running scenario.
+type scene struct {
+	*testscript.TestScript
+	negated bool // the running command has a "!"
+
+	world    *testkit.World
+	windows  []*testkit.Editor
+	editor   *testkit.Editor
+	process  *testkit.Process
+	sessions map[string]testkit.Session
+	turns    map[string]testkit.Turn // by session
+	servers  map[string]*testkit.Server
+	job      *testkit.Job
+}
+
+type sceneKey struct{}
+
+func setUp(t *testing.T, env *testscript.Env, variables []string) error {
+	world, err := testkit.NewWorld(t.TempDir())
+	if err != nil {
+		return err
+	}
+	t.Cleanup(func() {
+		if err := world.Close(); err != nil {
+			t.Error(err)
+		}
+		if t.Failed() {
+			t.Logf("belay's stderr:\n%.4000s", world.Stderr())
+		}
+	})
+	env.Vars = append(env.Vars, variables...)
+	env.Setenv("BELAY_HOME", world.Home)
+	env.Values[sceneKey{}] = &scene{
+		world:    world,
+		sessions: map[string]testkit.Session{},
+		turns:    map[string]testkit.Turn{},
+		servers:  map[string]*testkit.Server{},
+	}
+	return nil
+}
+
+// A command is one verb of the language in doc.go.
+type command struct {
+	run     func(*scene, []string) error
+	minArgs int
+	not     negation
+}
+
+// A negation says what "!" means before a command.
+type negation int
+
+const (
+	forbidden negation = iota
+	refused            // belay must answer with an error
+	absent             // the pattern must not match
+)
+
+var commands = map[string]command{
+	"settings": {(*scene).settings, 1, forbidden},
+	"private":  {(*scene).private, 0, forbidden},
+
+	"launch":   {(*scene).launch, 0, forbidden},
+	"window":   {(*scene).window, 1, forbidden},
+	"new":      {(*scene).newSession, 0, refused},
+	"load":     {onSession((*testkit.Editor).Load), 0, refused},
+	"resume":   {onSession((*testkit.Editor).Resume), 0, refused},
+	"close":    {onSession((*testkit.Editor).Close), 0, refused},
+	"delete":   {onSession((*testkit.Editor).Delete), 0, refused},
+	"cancel":   {onSession((*testkit.Editor).Cancel), 0, forbidden},
+	"list":     {(*scene).list, 0, refused},
+	"fill":     {(*scene).fill, 1, forbidden},
+	"set":      {(*scene).set, 2, refused},
+	"prompt":   {(*scene).prompt, 1, forbidden},
+	"ends":     {(*scene).ends, 0, refused},
+	"turn":     {(*scene).turn, 1, refused},
+	"permit":   {(*scene).permit, 1, forbidden},
+	"asked":    {(*scene).asked, 1, forbidden},
+	"shows":    {(*scene).shows, 1, absent},
+	"screen":   {(*scene).screen, 0, forbidden},
+	"request":  {(*scene).request, 2, refused},
+	"send":     {(*scene).send, 1, forbidden},
+	"answered": {(*scene).answered, 0, refused},
+
+	"belay":   {(*scene).belay, 0, forbidden},
+	"prints":  {(*scene).prints, 1, absent},
+	"crash":   {(*scene).crash, 0, forbidden},
+	"signal":  {(*scene).signal, 1, forbidden},
+	"hangup":  {(*scene).hangUp, 0, forbidden},
+	"exits":   {(*scene).exits, 0, forbidden},
+	"capture": {(*scene).capture, 2, forbidden},
+
+	"reply":     {(*scene).reply, 1, forbidden},
+	"heard":     {(*scene).heard, 1, absent},
+	"newprefix": {(*scene).newPrefix, 0, forbidden},
+
+	"server":    {(*scene).serve, 3, forbidden},
+	"got":       {(*scene).got, 2, absent},
+	"processes": {(*scene).processes, 2, forbidden},
+	"outage":    {(*scene).outage, 2, forbidden},
+	"job":       {(*scene).moveJob, 2, forbidden},
+}
+
+func scriptCommands() map[string]func(*testscript.TestScript, bool, []string) {
+	all := map[string]func(*testscript.TestScript, bool, []string){}
+	for name, c := range commands {
+		all[name] = c.invoke
+	}
+	return all
+}
+
+func (c command) invoke(ts *testscript.TestScript, negated bool, args []string) {
+	if len(args) < c.minArgs || negated && c.not == forbidden {
+		ts.Fatalf("wrong use of the command; see e2e/doc.go")
+	}
+	s := ts.Value(sceneKey{}).(*scene)
+	s.TestScript, s.negated = ts, negated
+	err := c.run(s, args)
+	if !negated || c.not != refused {
+		ts.Check(err)
+		return
+	}
+	refusal, ok := errors.AsType[*testkit.RPCError](err)
+	if !ok {
+		ts.Fatalf("want a refusal, got error %v", err)
+	}
+	_, _ = fmt.Fprintln(ts.Stderr(), refusal)
+}
+
+// match waits until the pattern matches the text, or after "!" checks that it does not.
+func (s *scene) match(pattern string, text func() string) error {
+	re := s.compile(pattern)
+	if s.negated {
+		if now := text(); re.MatchString(now) {
+			return fmt.Errorf("%#q matches:\n%.4000s", pattern, now)
+		}
+		return nil
+	}
+	if err := testkit.Until("a match", func() bool { return re.MatchString(text()) }); err != nil {
+		return fmt.Errorf("%w of %#q in:\n%.4000s", err, pattern, text())
+	}
+	return nil
+}
+
+// count waits until a number is the wanted one.
+func (s *scene) count(want string, number func() int) error {
+	n := s.number(want)
+	if err := testkit.Until("a count of "+want, func() bool { return number() == n }); err != nil {
+		return fmt.Errorf("%w: it is %d", err, number())
+	}
+	return nil
+}
+
+func (s *scene) compile(pattern string) *regexp.Regexp {
+	re, err := regexp.Compile("(?m)" + pattern)
+	s.Check(err)
+	return re
+}
+
+func (s *scene) number(arg string) int {
+	n, err := strconv.Atoi(arg)
+	s.Check(err)
+	return n
+}
+
+func (s *scene) printf(format string, args ...any) { _, _ = fmt.Fprintf(s.Stdout(), format, args...) }

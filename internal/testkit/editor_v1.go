@@ -1,0 +1,229 @@
+package testkit
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// A Session is what an editor must remember to come back to one.
+type Session struct {
+	ID      string
+	Dir     string
+	Servers []*Server
+}
+
+func (s Session) params() object {
+	servers := []object{}
+	for _, server := range s.Servers {
+		entry := object{"type": "http", "name": server.Name, "url": server.URL(), "headers": []object{}}
+		if command := server.Command(); command != nil {
+			entry = object{"name": server.Name, "command": command[0], "args": command[1:], "env": []object{}}
+		}
+		servers = append(servers, entry)
+	}
+	params := object{"cwd": s.Dir, "mcpServers": servers}
+	if s.ID != "" {
+		params["sessionId"] = s.ID
+	}
+	return params
+}
+
+// Initialize shakes hands, offering none of an editor's optional abilities.
+func (e *Editor) Initialize() error {
+	return e.Send("initialize", object{"protocolVersion": 1, "clientCapabilities": object{}}).Wait(nil)
+}
+
+// New opens a session in dir, with these servers beside those in the settings.
+func (e *Editor) New(dir string, servers ...*Server) (Session, error) {
+	s := Session{Dir: dir, Servers: servers}
+	var result struct{ SessionID string }
+	err := e.Send("session/new", s.params()).Wait(&result)
+	s.ID = result.SessionID
+	return s, err
+}
+
+// Load comes back to a session and asks for a replay.
+func (e *Editor) Load(s Session) error { return e.reopen("session/load", s) }
+
+// Resume comes back to a session without a replay.
+func (e *Editor) Resume(s Session) error { return e.reopen("session/resume", s) }
+
+func (e *Editor) reopen(method string, s Session) error {
+	e.mu.Lock()
+	e.screens[s.ID] = &screen{}
+	e.mu.Unlock()
+	return e.Send(method, s.params()).Wait(nil)
+}
+
+// Close frees a session.
+func (e *Editor) Close(s Session) error {
+	return e.Send("session/close", object{"sessionId": s.ID}).Wait(nil)
+}
+
+// Delete removes a session.
+func (e *Editor) Delete(s Session) error {
+	return e.Send("session/delete", object{"sessionId": s.ID}).Wait(nil)
+}
+
+// SetOption sets one of a session's options, and returns the value that it then has.
+func (e *Editor) SetOption(s Session, id, value string) (string, error) {
+	var result struct {
+		ConfigOptions []struct{ ID, CurrentValue string }
+	}
+	params := object{"sessionId": s.ID, "configId": id, "value": value}
+	if err := e.Send("session/set_config_option", params).Wait(&result); err != nil {
+		return "", err
+	}
+	for _, option := range result.ConfigOptions {
+		if option.ID == id {
+			return option.CurrentValue, nil
+		}
+	}
+	return "", fmt.Errorf("the response lacks the option %q", id)
+}
+
+// A Listing is one line of the list of sessions.
+type Listing struct{ SessionID, Cwd, Title string }
+
+// List returns every page of the sessions in dir, or of all if dir is empty.
+func (e *Editor) List(dir string) (pages [][]Listing, err error) {
+	params := object{}
+	if dir != "" {
+		params["cwd"] = dir
+	}
+	for {
+		var page struct {
+			Sessions   []Listing
+			NextCursor string
+		}
+		if err := e.Send("session/list", params).Wait(&page); err != nil {
+			return nil, err
+		}
+		pages = append(pages, page.Sessions)
+		if page.NextCursor == "" {
+			return pages, nil
+		}
+		params["cursor"] = page.NextCursor
+	}
+}
+
+// A Turn is a prompt that has been sent.
+type Turn struct{ request *Request }
+
+// Prompt sends text, and after it any further content blocks.
+func (e *Editor) Prompt(s Session, text string, blocks ...json.RawMessage) Turn {
+	e.mu.Lock()
+	if screen := e.screens[s.ID]; screen != nil {
+		screen.entries = append(screen.entries, &entry{kind: "user", text: text})
+	}
+	e.mu.Unlock()
+	prompt := append([]json.RawMessage{encode(textBlock(text))}, blocks...)
+	return Turn{e.Send("session/prompt", object{"sessionId": s.ID, "prompt": prompt})}
+}
+
+func textBlock(text string) object { return object{"type": "text", "text": text} }
+
+// Wait waits for the turn to end, and returns why it did.
+func (t Turn) Wait() (stopReason string, err error) {
+	var result struct{ StopReason string }
+	err = t.request.Wait(&result)
+	return result.StopReason, err
+}
+
+// Cancel stops a session's turn, and withdraws open questions as ACP demands.
+func (e *Editor) Cancel(s Session) error {
+	lines := notification("session/cancel", object{"sessionId": s.ID}).line()
+	e.mu.Lock()
+	for _, question := range e.open {
+		outcome := object{"outcome": object{"outcome": "cancelled"}}
+		lines = append(lines, message{ID: question.ID, Result: encode(outcome)}.line()...)
+	}
+	e.open = nil
+	e.mu.Unlock()
+	return e.SendRaw(lines)
+}
+
+// A Choice is how the user answers a request for permission.
+type Choice string
+
+// The choices.
+const (
+	AllowOnce   Choice = "allow_once"
+	AllowAlways Choice = "allow_always"
+	Reject      Choice = "reject_once"
+	LeaveOpen   Choice = "open"
+)
+
+// Choose sets the answer to later requests for permission. It starts as [AllowOnce].
+func (e *Editor) Choose(c Choice) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.choice = c
+}
+
+// Questions counts the requests for permission so far.
+func (e *Editor) Questions() int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.questions
+}
+
+// Screen returns a session as the user sees it now, one entry a line:
+//
+//	user: build it
+//	thought: The build tool fits.
+//	tool in_progress: TITLE | CONTENT
+//	agent: It is under way.
+func (e *Editor) Screen(s Session) string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if screen := e.screens[s.ID]; screen != nil {
+		return screen.String()
+	}
+	return ""
+}
+
+// noteSession opens a screen for the session that a response names. An update
+// that comes sooner is one that a real editor drops.
+func (e *Editor) noteSession(result json.RawMessage) {
+	var named struct{ SessionID string }
+	if json.Unmarshal(result, &named) == nil && named.SessionID != "" && e.screens[named.SessionID] == nil {
+		e.screens[named.SessionID] = &screen{}
+	}
+}
+
+// handle takes a request or notification from belay, with e.mu held.
+func (e *Editor) handle(m message) (answer *message) {
+	var params struct {
+		SessionID string
+		Update    update
+		Options   []struct{ OptionID, Kind string }
+	}
+	if err := json.Unmarshal(m.Params, &params); err != nil {
+		e.faults.addf("read %s: %w", m.Method, err)
+	}
+	switch screen := e.screens[params.SessionID]; {
+	case m.Method == "$/cancel_request":
+	case screen == nil:
+		e.faults.addf("%s names a session that the editor has not been given: %.200s", m.Method, m.Params)
+	case m.Method == "session/update":
+		if err := screen.apply(params.Update); err != nil {
+			e.faults.addf("%w: %.500s", err, m.Params)
+		}
+	case m.Method != "session/request_permission":
+		e.faults.addf("belay used %s, which the editor did not offer", m.Method)
+	case e.choice == LeaveOpen:
+		e.questions++
+		e.open = append(e.open, m)
+	default:
+		e.questions++
+		for _, option := range params.Options {
+			if Choice(option.Kind) == e.choice {
+				outcome := object{"outcome": "selected", "optionId": option.OptionID}
+				return &message{ID: m.ID, Result: encode(object{"outcome": outcome})}
+			}
+		}
+		e.faults.addf("a request for permission lacks the option %s", e.choice)
+	}
+	return nil
+}

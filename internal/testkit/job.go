@@ -1,0 +1,250 @@
+package testkit
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"slices"
+	"time"
+)
+
+// A Job is a slow call, as a task or not. It moves only when the test says so.
+type Job struct {
+	server *Server
+	call   *exchange
+	id     string // empty for a plain call
+	done   chan struct{}
+
+	state, text      string // text is the status message, and at last the result
+	created, updated time.Time
+	sinks            []sink // streams that a core task's messages may take
+	subscriptions    []*exchange
+}
+
+var taskMethods = map[Dialect][]string{
+	Core:      {"tasks/get", "tasks/cancel", "tasks/result"},
+	Extension: {"tasks/get", "tasks/cancel", "tasks/update"},
+}
+
+// NextJob waits for a job that it has not returned before.
+func (s *Server) NextJob() (job *Job, err error) {
+	err = Until("a slow call to reach "+s.Name, func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.taken < len(s.jobs) {
+			job = s.jobs[s.taken]
+			s.taken++
+		}
+		return job != nil
+	})
+	return job, err
+}
+
+// IsTask reports whether the job runs as a task.
+func (j *Job) IsTask() bool { return j.id != "" }
+
+// State returns the job's status by MCP's names.
+func (j *Job) State() string {
+	j.server.mu.Lock()
+	defer j.server.mu.Unlock()
+	return j.state
+}
+
+// Report changes the task's status message.
+func (j *Job) Report(text string) { j.set("working", text) }
+
+// Ask makes the task wait for the user's answer to a question.
+func (j *Job) Ask(question string) { j.set("input_required", question) }
+
+// Finish ends the job with a result.
+func (j *Job) Finish(result string) { j.set("completed", result) }
+
+// Fail ends the job with an error.
+func (j *Job) Fail(reason string) { j.set("failed", reason) }
+
+// Progress sends a progress notification, and reports whether it could: the
+// call must have had a token, and a stream to the client must be open.
+func (j *Job) Progress(done, total float64, text string) bool {
+	token := j.call.params.Meta.ProgressToken
+	params := object{"progressToken": token, "progress": done, "total": total, "message": text}
+	return token != nil && j.send(notification("notifications/progress", params))
+}
+
+func (s *Server) startJob(x *exchange, asTask bool) *Job {
+	now := time.Now()
+	j := &Job{
+		server: s, call: x, done: make(chan struct{}), sinks: []sink{x.send},
+		state: "working", text: "queued", created: now, updated: now,
+	}
+	if asTask {
+		j.id = rand.Text()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.jobs = append(s.jobs, j)
+	return j
+}
+
+// findJob returns the newest job that matches, or nil.
+func (s *Server) findJob(matches func(*Job) bool) *Job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, j := range slices.Backward(s.jobs) {
+		if matches(j) {
+			return j
+		}
+	}
+	return nil
+}
+
+func (s *Server) cancelCall(requestID []byte) {
+	if j := s.findJob(func(j *Job) bool { return !j.IsTask() && bytes.Equal(j.call.ID, requestID) }); j != nil {
+		j.set("cancelled", "cancelled")
+	}
+}
+
+func ended(state string) bool { return state != "working" && state != "input_required" }
+
+func (j *Job) set(state, text string) {
+	j.server.mu.Lock()
+	if ended(j.state) {
+		j.server.mu.Unlock()
+		return
+	}
+	j.state, j.text, j.updated = state, text, time.Now()
+	subscriptions := j.subscriptions
+	j.server.mu.Unlock()
+
+	for _, x := range subscriptions {
+		j.push(x)
+	}
+	if j.IsTask() && j.server.Dialect == Core && j.server.Pushes {
+		j.send(notification("notifications/tasks/status", j.view()))
+	}
+	if ended(state) {
+		close(j.done)
+	}
+}
+
+// send takes the newest of the job's streams that is still open, or else the session's.
+func (j *Job) send(m message) bool {
+	j.server.mu.Lock()
+	sinks := append([]sink{j.server.sessions[j.call.session]}, j.sinks...)
+	j.server.mu.Unlock()
+	for _, send := range slices.Backward(sinks) {
+		if send != nil && send(m) {
+			return true
+		}
+	}
+	return false
+}
+
+// view is the task in the server's dialect.
+func (j *Job) view() object {
+	j.server.mu.Lock()
+	defer j.server.mu.Unlock()
+	view := object{"taskId": j.id, "status": j.state, "createdAt": j.created.UTC(), "lastUpdatedAt": j.updated.UTC()}
+	if j.state != "completed" {
+		view["statusMessage"] = j.text
+	}
+	unit := ""
+	if j.server.Dialect == Extension {
+		unit = "Ms"
+		switch j.state {
+		case "completed":
+			view["result"] = object{"resultType": "complete", "content": []object{textBlock(j.text)}}
+		case "failed":
+			view["error"] = RPCError{Code: -32603, Message: j.text}
+		case "input_required":
+			view["inputRequests"] = object{"question": object{"method": "elicitation/create", "params": form(j.text)}}
+		}
+	}
+	view["ttl"+unit] = time.Hour.Milliseconds()
+	if j.server.Poll > 0 {
+		view["pollInterval"+unit] = j.server.Poll.Milliseconds()
+	}
+	return view
+}
+
+func form(question string) object {
+	schema := object{"type": "object", "properties": object{"answer": object{"type": "string"}}}
+	return object{"mode": "form", "message": question, "requestedSchema": schema}
+}
+
+// outcome blocks until the job ends. It returns nothing if no response is due.
+func (j *Job) outcome(ctx context.Context) (object, *RPCError) {
+	select {
+	case <-ctx.Done():
+		return nil, nil
+	case <-j.done: // from here on the job does not change
+	}
+	switch {
+	case j.state == "completed":
+		return textResult(j.text), nil
+	case j.state == "cancelled" && !j.IsTask():
+		return nil, nil
+	}
+	return nil, &RPCError{Code: -32603, Message: j.text}
+}
+
+func (s *Server) serveTask(ctx context.Context, x *exchange) (object, *RPCError) {
+	j := s.findJob(func(j *Job) bool { return j.IsTask() && j.id == x.params.TaskID && j.call.session == x.session })
+	if j == nil {
+		return nil, &RPCError{Code: -32602, Message: "no such task"}
+	}
+	switch x.Method {
+	case "tasks/result":
+		j.attend(x)
+		return j.outcome(ctx)
+	case "tasks/update":
+		j.Report("answered")
+	case "tasks/cancel":
+		j.set("cancelled", "cancelled")
+	}
+	if s.Dialect == Extension && x.Method != "tasks/get" {
+		return object{}, nil
+	}
+	return j.view(), nil
+}
+
+// attend takes the stream of a tasks/result, and puts the open question on it.
+func (j *Job) attend(x *exchange) {
+	j.server.mu.Lock()
+	j.sinks = append(j.sinks, x.send)
+	state, question := j.state, form(j.text)
+	j.server.mu.Unlock()
+	if state == "input_required" {
+		question["_meta"] = object{"io.modelcontextprotocol/related-task": object{"taskId": j.id}}
+		x.send(message{ID: encode(rand.Text()), Method: "elicitation/create", Params: encode(question)})
+	}
+}
+
+// subscribe serves subscriptions/listen until the client goes.
+func (s *Server) subscribe(ctx context.Context, x *exchange) {
+	var jobs []*Job
+	ids := []string{}
+	for _, id := range x.params.Notifications.TaskIDs {
+		if j := s.findJob(func(j *Job) bool { return j.id == id }); j != nil && s.Pushes {
+			jobs, ids = append(jobs, j), append(ids, id)
+		}
+	}
+	x.send(notification("notifications/subscriptions/acknowledged",
+		object{"notifications": object{"taskIds": ids}, "_meta": subscriptionMeta(x)}))
+	for _, j := range jobs {
+		s.mu.Lock()
+		j.subscriptions = append(j.subscriptions, x)
+		s.mu.Unlock()
+		j.push(x) // the test may have moved the job before the client listened
+	}
+	<-ctx.Done()
+}
+
+func (j *Job) push(subscription *exchange) {
+	view := j.view()
+	view["_meta"] = subscriptionMeta(subscription)
+	subscription.send(notification("notifications/tasks", view))
+}
+
+func subscriptionMeta(x *exchange) object {
+	return object{"io.modelcontextprotocol/subscriptionId": x.ID}
+}

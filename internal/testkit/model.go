@@ -1,0 +1,198 @@
+package testkit
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const modelKey = "key-of-the-scripted-model"
+
+// A Model answers in OpenAI's chat dialect with the replies that a test has
+// queued. It refuses a history that a provider would refuse, and one that would
+// miss a provider's prompt cache.
+type Model struct {
+	http   *httptest.Server
+	faults *faults
+
+	mu        sync.Mutex
+	script    []Reply
+	requests  []chatRequest
+	heads     []chatRequest // the newest request of each conversation
+	newPrefix bool
+}
+
+// A Reply is the model's answer to one request. Thought and Text stream word by word.
+type Reply struct {
+	Thought string
+	Text    string
+	Calls   []Call
+	// Finish overrides the finish reason, as with "length".
+	Finish string
+	// Hang keeps the stream open and unfinished until belay drops it.
+	Hang bool
+	// Status makes the reply an HTTP error, whose message is Text.
+	Status int
+}
+
+// A Call is the model's request to run a tool.
+type Call struct{ Name, Arguments string }
+
+func newModel(f *faults) *Model {
+	m := &Model{faults: f}
+	m.http = httptest.NewServer(http.HandlerFunc(m.serve))
+	return m
+}
+
+// URL returns the provider's base address.
+func (m *Model) URL() string { return m.http.URL + "/v1" }
+
+// Queue adds replies to the script. One that is never asked for is a fault.
+func (m *Model) Queue(replies ...Reply) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.script = append(m.script, replies...)
+}
+
+// ExpectNewPrefix excuses the next request from extending an earlier one.
+func (m *Model) ExpectNewPrefix() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.newPrefix = true
+}
+
+// Heard returns the newest request, one item a line:
+//
+//	model: coder
+//	tools: read jobs__build
+//	system: …
+//	user: build it
+//	assistant: On it. <call jobs__build {}>
+//	tool: built
+func (m *Model) Heard() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.requests) == 0 {
+		return ""
+	}
+	return m.requests[len(m.requests)-1].String()
+}
+
+func (m *Model) close() {
+	m.http.CloseClientConnections()
+	m.http.Close()
+	if n := len(m.script); n > 0 {
+		m.faults.addf("the model was never asked for its last %d replies", n)
+	}
+}
+
+func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return // belay gave up on the request
+	}
+	reply, serial, err := m.next(body)
+	if r.Header.Get("Authorization") != "Bearer "+modelKey {
+		err = errors.New("it lacks the key")
+	}
+	if err != nil {
+		m.faults.addf("the model refused a request: %w", err)
+		reply = Reply{Status: http.StatusBadRequest, Text: err.Error()}
+	}
+	if reply.Status != 0 {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(reply.Status)
+		_, _ = w.Write(encode(object{"error": object{"message": reply.Text}}))
+		return
+	}
+	reply.stream(w, serial)
+	if reply.Hang {
+		<-r.Context().Done()
+	}
+}
+
+// next checks a request and takes its reply off the script.
+func (m *Model) next(body []byte) (reply Reply, serial int, err error) {
+	var req chatRequest
+	if err := json.Unmarshal(body, &req); err != nil {
+		return Reply{}, 0, err
+	}
+	if len(req.Tools) == 0 { // belay asks for itself, outside any turn
+		return Reply{Text: "A summary"}, 0, nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.requests = append(m.requests, req)
+	if err := errors.Join(req.checkCalls(), m.advance(req)); err != nil {
+		return Reply{}, 0, fmt.Errorf("%w\n%.4000s", err, req)
+	}
+	if len(m.script) == 0 {
+		return Reply{}, 0, fmt.Errorf("no reply is queued for\n%.4000s", req)
+	}
+	reply, m.script = m.script[0], m.script[1:]
+	return reply, len(m.requests), nil
+}
+
+// advance makes req the head of the conversation that it extends or opens.
+func (m *Model) advance(req chatRequest) error {
+	excused := m.newPrefix
+	m.newPrefix = false
+	switch i := slices.IndexFunc(m.heads, req.extends); {
+	case i >= 0:
+		m.heads[i] = req
+	case excused || req.opens():
+		m.heads = append(m.heads, req)
+	default:
+		return errors.New("it does not extend the request before it, byte for byte")
+	}
+	return nil
+}
+
+func (r Reply) stream(w http.ResponseWriter, serial int) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	send := func(choice object) {
+		choice["index"] = 0
+		chunk := object{"id": "reply", "object": "chat.completion.chunk", "choices": []object{choice}}
+		if choice["finish_reason"] != nil {
+			chunk["usage"] = object{"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
+		}
+		sendEvent(w, encode(chunk))
+	}
+	send(object{"delta": object{"role": "assistant"}})
+	for _, part := range [][2]string{{"reasoning_content", r.Thought}, {"content", r.Text}} {
+		for word := range strings.SplitAfterSeq(part[1], " ") {
+			if word != "" {
+				send(object{"delta": object{part[0]: word}})
+			}
+		}
+	}
+	finish := "stop"
+	for i, call := range r.Calls {
+		finish = "tool_calls"
+		for _, piece := range []object{
+			{"index": i, "id": fmt.Sprintf("call_%d_%d", serial, i), "type": "function", "function": object{"name": call.Name}},
+			{"index": i, "function": object{"arguments": call.Arguments}},
+		} {
+			send(object{"delta": object{"tool_calls": []object{piece}}})
+		}
+	}
+	if r.Finish != "" {
+		finish = r.Finish
+	}
+	if !r.Hang {
+		send(object{"delta": object{}, "finish_reason": finish})
+		sendEvent(w, []byte("[DONE]"))
+	}
+}
+
+// sendEvent writes a server-sent event. A client that has gone is no fault.
+func sendEvent(w http.ResponseWriter, data []byte) {
+	_, _ = fmt.Fprintf(w, "data: %s\n\n", data)
+	_ = http.NewResponseController(w).Flush()
+}
