@@ -1,0 +1,152 @@
+package model
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	"charm.land/fantasy"
+	"charm.land/fantasy/providers/openaicompat"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/session"
+)
+
+var chatDialect = dialect{
+	provider: func(baseURL string, client *http.Client) (fantasy.Provider, error) {
+		return openaicompat.New(openaicompat.WithBaseURL(baseURL), openaicompat.WithAPIKey(sdkKey), openaicompat.WithHTTPClient(client))
+	},
+	keyHeader: "Authorization",
+	keyPrefix: "Bearer ",
+	decoder:   func() decoder { return new(chatStream).decode },
+	unseal:    func(*session.Seal) fantasy.ProviderOptions { return nil },
+}
+
+const done = "[DONE]"
+
+type chatChunk struct {
+	Choices []struct {
+		Delta struct {
+			Content, Refusal, Reasoning string
+			ReasoningContent            string         `json:"reasoning_content"`
+			ToolCalls                   []chatFragment `json:"tool_calls"`
+		}
+		FinishReason string `json:"finish_reason"`
+	}
+	Usage *struct {
+		Input   int64       `json:"prompt_tokens"`
+		Output  int64       `json:"completion_tokens"`
+		Details cachedUsage `json:"prompt_tokens_details"`
+	}
+	Error json.RawMessage
+}
+
+type cachedUsage struct {
+	Cached int64 `json:"cached_tokens"`
+}
+
+// usage takes the cached tokens out of an input count that includes them.
+func (c cachedUsage) usage(input, output int64) session.Usage {
+	return session.Usage{Input: max(input-c.Cached, 0), Output: output, CacheRead: c.Cached}
+}
+
+type chatFragment struct {
+	Index    *int
+	ID       string
+	Function struct {
+		Name      string
+		Arguments json.RawMessage // a string, or from some servers the object itself
+	}
+}
+
+type chatStream struct {
+	// unsealed is set during reasoning_content, which its servers want back.
+	unsealed bool
+	// renamed is set when a fragment named the current call's tool once more.
+	renamed bool
+}
+
+func (s *chatStream) decode(a *answer, data []byte) error {
+	if string(data) == done {
+		a.closed = true
+		if a.last(func(c *call) bool { return !json.Valid(c.input) }) == nil {
+			a.stop = cmp.Or(a.stop, session.StopDone)
+		}
+		return nil
+	}
+	var chunk chatChunk
+	if err := unmarshal(data, &chunk); err != nil {
+		return err
+	}
+	if present(chunk.Error) {
+		return brokeOff(chunk.Error)
+	}
+	if u := chunk.Usage; u != nil {
+		a.usage = u.Details.usage(u.Input, u.Output)
+	}
+	if len(chunk.Choices) == 0 {
+		return nil
+	}
+	delta := &chunk.Choices[0].Delta
+	a.reasoning(cmp.Or(delta.ReasoningContent, delta.Reasoning))
+	s.unsealed = s.unsealed || delta.ReasoningContent != ""
+	if s.unsealed && (delta.Content != "" || len(delta.ToolCalls) > 0) {
+		s.unsealed = false
+		a.seal(session.Seal{Provider: config.OpenAICompat})
+	}
+	a.text(delta.Content + delta.Refusal)
+	for _, f := range delta.ToolCalls {
+		s.assemble(a, f)
+	}
+	return chatFinish(a, chunk.Choices[0].FinishReason)
+}
+
+func chatFinish(a *answer, reason string) error {
+	switch reason {
+	case "":
+	case "length", "model_length":
+		a.stop = session.StopLength
+	case "content_filter":
+		a.stop = session.StopRefusal
+	case "error", "abort", "insufficient_system_resource":
+		return brokeOff([]byte(reason))
+	default:
+		a.stop = cmp.Or(a.stop, session.StopDone)
+	}
+	return nil
+}
+
+// assemble adds a fragment to its call. Servers leave out or repeat ids,
+// indexes and names, so none of them alone tells where a call begins.
+func (s *chatStream) assemble(a *answer, f chatFragment) {
+	var input string
+	if json.Unmarshal(f.Function.Arguments, &input) != nil {
+		input = string(f.Function.Arguments)
+	}
+	name, c := f.Function.Name, f.continues(a)
+	switch {
+	case c == nil && name == "" && f.ID == "" && input == "":
+		return
+	case c == nil, name != "" && c.name != "" && (name != c.name || f.ID != "" && c.id != "" && f.ID != c.id):
+		c = a.begin(call{})
+	case (name != "" || s.renamed) && strings.HasPrefix(input, "{") && bytes.HasSuffix(c.input, []byte("}")) && json.Valid(c.input):
+		c = a.begin(call{name: c.name, id: c.id})
+	}
+	s.renamed = input == "" && (name != "" || s.renamed)
+	if f.Index != nil {
+		c.index = *f.Index
+	}
+	c.id, c.name, c.input = cmp.Or(c.id, f.ID), cmp.Or(c.name, name), append(c.input, input...)
+}
+
+// continues returns the call that the fragment seems to belong to, or nil.
+func (f chatFragment) continues(a *answer) *call {
+	atIndex := func(c *call) bool { return f.Index == nil || c.index == *f.Index }
+	return cmp.Or(
+		a.last(func(c *call) bool { return f.ID != "" && c.id == f.ID && atIndex(c) }),
+		a.last(atIndex),
+		a.last(func(*call) bool { return f.ID == "" && f.Function.Name == "" }),
+	)
+}

@@ -1,0 +1,133 @@
+package model
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"strings"
+
+	"charm.land/fantasy"
+	"charm.land/fantasy/providers/google"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/session"
+)
+
+var googleDialect = dialect{
+	provider: func(baseURL string, client *http.Client) (fantasy.Provider, error) {
+		return google.New(google.WithBaseURL(baseURL), google.WithGeminiAPIKey(sdkKey), google.WithHTTPClient(client))
+	},
+	keyHeader: "X-Goog-Api-Key",
+	decoder:   func() decoder { return decodeGoogle },
+	unseal: func(s *session.Seal) fantasy.ProviderOptions {
+		return fantasy.ProviderOptions{google.Name: &google.ReasoningMetadata{Signature: string(s.Signature)}}
+	},
+	adapt: adaptForGoogle,
+}
+
+// callSeal is the ID of a seal that belongs to a reply's first call, whatever
+// text comes between them in the history.
+const callSeal = "call"
+
+type googleChunk struct {
+	Candidates []struct {
+		Content      struct{ Parts []googlePart }
+		FinishReason string
+	}
+	PromptFeedback struct{ BlockReason string }
+	UsageMetadata  struct{ PromptTokenCount, CandidatesTokenCount, ThoughtsTokenCount, CachedContentTokenCount int64 }
+	Error          json.RawMessage
+}
+
+type googlePart struct {
+	Text             string
+	Thought          bool
+	ThoughtSignature []byte
+	FunctionCall     *struct {
+		ID, Name string
+		Args     json.RawMessage
+	}
+}
+
+func decodeGoogle(a *answer, data []byte) error {
+	var chunk googleChunk
+	if err := unmarshal(data, &chunk); err != nil {
+		return err
+	}
+	if present(chunk.Error) {
+		return brokeOff(chunk.Error)
+	}
+	if u := chunk.UsageMetadata; u.PromptTokenCount > 0 { // each chunk has the totals so far
+		a.usage = cachedUsage{u.CachedContentTokenCount}.usage(u.PromptTokenCount, u.CandidatesTokenCount+u.ThoughtsTokenCount)
+	}
+	if chunk.PromptFeedback.BlockReason != "" {
+		a.stop = session.StopRefusal
+	}
+	if len(chunk.Candidates) == 0 {
+		return nil
+	}
+	for _, part := range chunk.Candidates[0].Content.Parts {
+		part.addTo(a)
+	}
+	switch reason := chunk.Candidates[0].FinishReason; reason {
+	case "", "FINISH_REASON_UNSPECIFIED":
+	case "STOP":
+		a.stop = session.StopDone
+	case "MAX_TOKENS":
+		a.stop = session.StopLength
+	case "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY":
+		a.stop = session.StopRefusal
+	default:
+		return brokeOff([]byte(reason))
+	}
+	return nil
+}
+
+func (p googlePart) addTo(a *answer) {
+	seal := session.Seal{Provider: config.Google, Signature: p.ThoughtSignature}
+	if p.Thought {
+		a.reasoning(p.Text)
+	}
+	if c := p.FunctionCall; c != nil {
+		seal.ID = callSeal
+		a.begin(call{id: c.ID, name: c.Name, input: c.Args})
+	}
+	if len(seal.Signature) > 0 {
+		a.seal(seal)
+	}
+	if !p.Thought {
+		a.text(p.Text)
+	}
+}
+
+// adaptForGoogle saves what fantasy would lose: it keeps only a single type and
+// the description, and takes anything else for a string.
+func adaptForGoogle(schema map[string]any) {
+	for _, key := range []string{"allOf", "anyOf", "oneOf"} {
+		options, _ := schema[key].([]any)
+		for _, option := range options {
+			if option, ok := option.(map[string]any); ok && schema["type"] == nil && option["type"] != "null" {
+				own := maps.Clone(schema)
+				maps.Copy(schema, option)
+				maps.Copy(schema, own)
+			}
+		}
+	}
+	types, _ := schema["type"].([]any)
+	for _, t := range types {
+		if t != "null" {
+			schema["type"] = t
+			break
+		}
+	}
+	if schema["type"] == "array" && schema["items"] == nil {
+		schema["items"] = map[string]any{"type": "string"}
+	}
+	if values, ok := schema["enum"].([]any); ok {
+		description, _ := schema["description"].(string)
+		list, _ := json.Marshal(values) // they were read from JSON
+		schema["description"] = strings.TrimSpace(fmt.Sprintf("%s One of %s.", description, list))
+		delete(schema, "enum")
+	}
+}

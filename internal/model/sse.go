@@ -1,0 +1,74 @@
+package model
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+)
+
+const maxEvent = 64 << 20
+
+var errCut = errors.New("the connection ended before the answer was complete; try again")
+
+// read decodes server-sent events up to the one that closes the answer.
+func (a *answer) read(body io.Reader, decode decoder) error {
+	defer a.flush()
+	lines := bufio.NewScanner(flushingReader{body, a.flush})
+	lines.Buffer(make([]byte, 32<<10), maxEvent)
+	var data, stray []byte
+	for !a.closed && lines.Scan() {
+		line := lines.Bytes()
+		switch value, isData := bytes.CutPrefix(line, []byte("data:")); {
+		case isData:
+			data = append(data, bytes.TrimSpace(value)...)
+		case len(line) == 0 && len(data) > 0:
+			if err := decode(a, data); err != nil {
+				return err
+			}
+			data = data[:0]
+		case len(stray) < 4096 && !isFraming(line):
+			stray = append(stray, line...)
+		}
+	}
+	// Some servers leave out the last blank line. Half an event is just a cut.
+	if json.Valid(data) || string(data) == done {
+		if err := decode(a, data); err != nil {
+			return err
+		}
+	}
+	switch {
+	case a.stop != "":
+		return nil
+	case errors.Is(lines.Err(), bufio.ErrTooLong):
+		return fmt.Errorf("the provider sent an event of more than %d MiB", maxEvent>>20)
+	case len(stray) > len("event"):
+		return fmt.Errorf("expected a stream of events, got: %s; check the provider's type and baseUrl", complaint(stray))
+	}
+	return errCut
+}
+
+func isFraming(line []byte) bool {
+	name, _, _ := bytes.Cut(line, []byte(":"))
+	return len(name) == 0 || string(name) == "event" || string(name) == "id" || string(name) == "retry"
+}
+
+// A flushingReader flushes before each read, so that no text waits for the network.
+type flushingReader struct {
+	io.Reader
+	flush func()
+}
+
+func (r flushingReader) Read(p []byte) (int, error) {
+	r.flush()
+	return r.Reader.Read(p)
+}
+
+func unmarshal(data []byte, event any) error {
+	if err := json.Unmarshal(data, event); err != nil {
+		return fmt.Errorf("cannot read an event from the provider: %w; check the provider's type", err)
+	}
+	return nil
+}
