@@ -53,37 +53,37 @@ linters:
       rules:
         acp-sdk:
           list-mode: lax
-          files: ["$all", "!**/acpserver/**", "!**/internal/testkit/**"]
+          files: ["$all", "!${base-path}/acpserver/**", "!${base-path}/internal/testkit/**"]
           deny:
             - pkg: github.com/coder/acp-go-sdk
               desc: only acpserver speaks ACP
         fantasy:
           list-mode: lax
-          files: ["$all", "!**/internal/model/**"]
+          files: ["$all", "!${base-path}/internal/model/**"]
           deny:
             - pkg: charm.land/fantasy
               desc: only internal/model knows the providers
         test-kit:
           list-mode: lax
-          files: ["!$test", "!**/internal/testkit/**"]
+          files: ["!$test", "!${base-path}/internal/testkit/**"]
           deny:
             - pkg: github.com/belay/belay/internal/testkit
               desc: the kit is for tests
         below-acpserver:
           list-mode: lax
-          files: ["!$test", "!**/cmd/**", "!**/acpserver/**", "!**/examples/**"]
+          files: ["!$test", "!${base-path}/cmd/**", "!${base-path}/acpserver/**", "!${base-path}/examples/**"]
           deny:
             - pkg: github.com/belay/belay/acpserver
               desc: only commands import acpserver
         below-agent:
           list-mode: lax
-          files: ["!$test", "!**/cmd/**", "!**/acpserver/**", "!**/agent/**", "!**/examples/**"]
+          files: ["!$test", "!${base-path}/cmd/**", "!${base-path}/acpserver/**", "!${base-path}/agent/**", "!${base-path}/examples/**"]
           deny:
             - pkg: github.com/belay/belay/agent
               desc: agent imports this package, not the reverse
         through-agent:
           list-mode: lax
-          files: ["**/acpserver/**", "!$test"]
+          files: ["${base-path}/acpserver/**", "!$test"]
           deny:
             - pkg: github.com/belay/belay/internal/model
               desc: acpserver reaches these through agent
@@ -97,7 +97,7 @@ linters:
               desc: acpserver reaches these through agent
         below-the-parts:
           list-mode: lax
-          files: ["**/tool/**", "**/session/**"]
+          files: ["${base-path}/tool/**", "${base-path}/session/**"]
           deny:
             - pkg: github.com/belay/belay/internal/model
               desc: tool and session lie below this package
@@ -111,7 +111,7 @@ linters:
               desc: tool and session lie below this package
         session:
           list-mode: lax
-          files: ["**/session/**", "!$test"]
+          files: ["${base-path}/session/**", "!$test"]
           deny:
             - pkg: github.com/belay/belay
               desc: session imports nothing of belay's

@@ -19,7 +19,7 @@ demo: build
 	CGO_ENABLED=0 go build -o bin/demoserver ./examples/demoserver
 	@home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && \
 	cp examples/demoserver/config.yaml "$$home" && \
-	BELAY_HOME="$$home" bin/belay run '/tool demo__count_primes {"below": 20000000}'
+	BELAY_HOME="$$home" bin/belay run '/tool demo__count_primes {"below": 12000000}'
 
 # belay between other people's programs. Needs Node 22.13 or later.
 interop: interop/node_modules
