@@ -46,14 +46,14 @@ func setScalar(v reflect.Value, text string) (err error) {
 var (
 	truths = map[string]bool{"true": true, "yes": true, "on": true, "1": true, "false": false, "no": false, "off": false, "0": false}
 	// 128.000 is 128 to some people and 128000 to others.
-	grouped  = regexp.MustCompile(`^\d{1,3}\.\d{3}$`)
-	longUnit = regexp.MustCompile(`(s)ec(?:ond)?s?|(m)in(?:ute)?s?|(h)(?:ou)?rs?`)
-	afterNum = regexp.MustCompile(`(\d) +([a-z])|([a-z]) +`)
+	grouped    = regexp.MustCompile(`^\d{1,3}\.\d{3}$`)
+	longUnit   = regexp.MustCompile(`(s)ec(?:ond)?s?|(m)in(?:ute)?s?|(h)(?:ou)?rs?`)
+	spacedUnit = regexp.MustCompile(` *([a-z]+) *`)
 )
 
 // parseDuration reads Go's durations, units in words, and a bare number of seconds.
 func parseDuration(word string) (time.Duration, error) {
-	text := afterNum.ReplaceAllString(longUnit.ReplaceAllString(word, "$1$2$3"), "$1$2$3")
+	text := spacedUnit.ReplaceAllString(longUnit.ReplaceAllString(word, "$1$2$3"), "$1")
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		text += "s"
 	}

@@ -1,0 +1,97 @@
+package model_test
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/session"
+)
+
+const key = "key-of-the-test"
+
+// A wire is a dialect's events. In text and args, %s is the delta.
+type wire struct{ name, kind, keyHeader, text, call, args, stop, length string }
+
+var wires = []wire{{
+	name: "chat", kind: config.OpenAICompat, keyHeader: "Authorization",
+	text:   sse(`{"choices":[{"delta":{"content":"%s"}}]}`),
+	call:   sse(`{"choices":[{"delta":{"tool_calls":[{"index":0,"id":"c1","function":{"name":"read","arguments":"{\"n\":1}"}}]}}]}`),
+	args:   sse(`{"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"arguments":"%s"}}]}}]}`),
+	stop:   sse(`{"choices":[{"finish_reason":"stop"}]}`, `{"usage":{"prompt_tokens":10,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":3}}}`, "[DONE]"),
+	length: sse(`{"choices":[{"finish_reason":"length"}]}`, "[DONE]"),
+}, {
+	name: "responses", kind: config.OpenAI, keyHeader: "Authorization",
+	text:   sse(`{"type":"response.output_text.delta","delta":"%s"}`),
+	call:   sse(`{"type":"response.output_item.done","item":{"type":"function_call","call_id":"c1","name":"read","arguments":"{\"n\":1}"}}`),
+	stop:   sse(`{"type":"response.completed","response":{"usage":{"input_tokens":10,"output_tokens":5,"input_tokens_details":{"cached_tokens":3}}}}`),
+	length: sse(`{"type":"response.incomplete","response":{"incomplete_details":{"reason":"max_output_tokens"}}}`),
+}, {
+	name: "anthropic", kind: config.Anthropic, keyHeader: "X-Api-Key",
+	text: sse(`{"type":"content_block_delta","index":0,"delta":{"text":"%s"}}`),
+	call: sse(`{"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"c1","name":"read","input":{}}}`,
+		`{"type":"content_block_delta","index":1,"delta":{"partial_json":"{\"n\":1}"}}`),
+	args:   sse(`{"type":"content_block_delta","index":1,"delta":{"partial_json":"%s"}}`),
+	stop:   sse(`{"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"input_tokens":7,"output_tokens":5,"cache_read_input_tokens":3}}`, `{"type":"message_stop"}`),
+	length: sse(`{"type":"message_delta","delta":{"stop_reason":"max_tokens"}}`, `{"type":"message_stop"}`),
+}, {
+	name: "google", kind: config.Google, keyHeader: "X-Goog-Api-Key",
+	text:   sse(`{"candidates":[{"content":{"parts":[{"text":"%s"}]}}]}`),
+	call:   sse(`{"candidates":[{"content":{"parts":[{"functionCall":{"id":"c1","name":"read","args":{"n":1}}}]}}]}`),
+	stop:   sse(`{"candidates":[{"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":10,"candidatesTokenCount":5,"cachedContentTokenCount":3}}`),
+	length: sse(`{"candidates":[{"finishReason":"MAX_TOKENS"}]}`),
+}}
+
+func sse(events ...string) string { return "data: " + strings.Join(events, "\n\ndata: ") + "\n\n" }
+
+func (w wire) say(text string) string { return strings.Replace(w.text, "%s", text, 1) }
+
+func eachWire(t *testing.T, test func(*testing.T, wire)) {
+	for _, w := range wires {
+		t.Run(w.name, func(t *testing.T) { test(t, w) })
+	}
+}
+
+func (w wire) open(t testing.TB, apiKey string, handler http.HandlerFunc) *model.Model {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	s := config.Settings{Providers: map[string]config.Provider{"local": {Type: w.kind, BaseURL: server.URL, APIKey: apiKey}}}
+	m, err := model.Open(t.Context(), s, "local/gpt-5")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(m.Close)
+	return m
+}
+
+func play(stream string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		_, _ = io.WriteString(w, stream)
+	}
+}
+
+// sent returns the body of the request that the model makes.
+func (w wire) sent(t *testing.T, req model.Request) string {
+	t.Helper()
+	bodies := make(chan []byte, 1)
+	m := w.open(t, key, func(rw http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		bodies <- body
+		play(w.stop)(rw, r)
+	})
+	if _, err := m.Stream(t.Context(), req, ignore); err != nil {
+		t.Fatal(err)
+	}
+	return string(<-bodies)
+}
+
+func ignore(session.Event) {}
+
+var hello = model.Request{Messages: []fold.Message{{User: session.Plain("hello")}}}
