@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -85,7 +86,7 @@ func (f File) syntaxError(text []byte, err error) error {
 		line = firstFault(lines, err)
 	}
 	line = min(max(line, 1), len(lines))
-	return &Error{File: f.Name, Line: line, Err: errors.New(match[2] + advice(string(lines[line-1])))}
+	return &Error{File: f.Name, Line: line, Err: errors.New(match[2] + advice(lines[:line]))}
 }
 
 // firstFault finds the line with which the error appears. The parser itself
@@ -103,8 +104,15 @@ func firstFault(lines [][]byte, fault error) int {
 	return low
 }
 
-func advice(line string) string {
+// advice names the likely slip behind a fault in the last of these lines.
+func advice(lines [][]byte) string {
+	line := string(lines[len(lines)-1])
+	pasted := slices.IndexFunc(lines, func(l []byte) bool { return bytes.ContainsRune(l, '\u00a0') })
 	switch {
+	case strings.HasPrefix(line, "```"):
+		return "; remove the Markdown fence"
+	case pasted >= 0:
+		return "; line " + strconv.Itoa(pasted+1) + " has a no-break space, which YAML does not take for a space"
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		return "; YAML is indented with spaces, not tabs"
 	case strings.Contains(line, `:\`):
