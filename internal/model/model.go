@@ -90,7 +90,7 @@ func (m *Model) stream(ctx context.Context, req Request, emit func(session.Event
 	if err != nil {
 		return Reply{}, err
 	}
-	defer resp.Body.Close() //nolint:errcheck // only read
+	defer resp.Body.Close()
 
 	a := &answer{emit: emit}
 	if err := a.read(resp.Body, m.dialect.decoder()); err != nil {
