@@ -184,6 +184,39 @@ type Yielded struct {
 	Call string `json:"call"`
 }
 
+// Question is something that a running call asks of the user.
+type Question struct {
+	Call string `json:"call"`
+	// Key is the same whenever the call asks this question.
+	Key     string `json:"key"`
+	Message string `json:"message"`
+	// Schema is the JSON Schema of a form, or else URL is a page to visit.
+	Schema json.RawMessage `json:"schema,omitempty"`
+	URL    string          `json:"url,omitempty"`
+	// Relayed is set when the editor cannot show the question, so that it goes
+	// through the conversation.
+	Relayed bool `json:"relayed,omitempty"`
+}
+
+// Answer is the user's reply to a [Question].
+type Answer struct {
+	Call    string  `json:"call"`
+	Key     string  `json:"key"`
+	Verdict Verdict `json:"verdict"`
+	// Content is the filled form, as a JSON object.
+	Content json.RawMessage `json:"content,omitempty"`
+}
+
+// A Verdict is what the user did with a question.
+type Verdict string
+
+// The verdicts.
+const (
+	Accepted  Verdict = "accept"
+	Declined  Verdict = "decline"
+	Dismissed Verdict = "cancel"
+)
+
 // ToolResult ends a call.
 type ToolResult struct {
 	Call    string    `json:"call"`
@@ -200,11 +233,13 @@ type Notice struct {
 // A Level says how much a notice matters.
 type Level string
 
-// The levels. A Reply answers a [Command] and is Markdown; the rest is plain text.
+// The levels. A reply answers a [Command] and is Markdown; the rest is plain text.
 const (
-	Reply   Level = "reply"
-	Info    Level = "info"
-	Warning Level = "warning"
+	LevelReply   Level = "reply"
+	LevelInfo    Level = "info"
+	LevelWarning Level = "warning"
+	// LevelError says that a [Command] failed.
+	LevelError Level = "error"
 )
 
 // Setting changes one of the session's options, such as "model".

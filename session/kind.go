@@ -47,6 +47,8 @@ var decoders = map[string]func([]byte) (Event, error){
 	Notice{}.Kind():       decode[Notice],
 	Setting{}.Kind():      decode[Setting],
 	TurnEnd{}.Kind():      decode[TurnEnd],
+	Question{}.Kind():     decode[Question],
+	Answer{}.Kind():       decode[Answer],
 }
 
 func (Prompt) Kind() string       { return "prompt" }
@@ -65,6 +67,8 @@ func (ToolResult) Kind() string   { return "tool_result" }
 func (Notice) Kind() string       { return "notice" }
 func (Setting) Kind() string      { return "setting" }
 func (TurnEnd) Kind() string      { return "turn_end" }
+func (Question) Kind() string     { return "question" }
+func (Answer) Kind() string       { return "answer" }
 
 func (Prompt) event()       {}
 func (Command) event()      {}
@@ -82,3 +86,5 @@ func (ToolResult) event()   {}
 func (Notice) event()       {}
 func (Setting) event()      {}
 func (TurnEnd) event()      {}
+func (Question) event()     {}
+func (Answer) event()       {}

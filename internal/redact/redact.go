@@ -67,3 +67,14 @@ var sensitive = regexp.MustCompile(`(?i)secret|passw(or)?d|passphrase|credential
 // Sensitive reports whether an environment variable or a header of this name
 // looks as if it holds a secret.
 func Sensitive(name string) bool { return sensitive.MatchString(name) }
+
+// Values registers those values of an environment or of headers whose names are [Sensitive].
+func Values(sets ...map[string]string) {
+	for _, set := range sets {
+		for name, value := range set {
+			if Sensitive(name) {
+				Secret(value)
+			}
+		}
+	}
+}

@@ -1,0 +1,110 @@
+// Package agent owns belay's turn loop, and is the API for Go programs. It
+// knows no editor protocol.
+//
+// An [Agent] is a registry of sessions over one store. A [Session] records
+// each event in its log and hands it to a [Frontend].
+package agent
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/store"
+)
+
+// Errors that callers may want to tell apart, with [errors.Is].
+var (
+	// ErrNotFound means that no session has the ID.
+	ErrNotFound = store.ErrNotFound
+	// ErrNoTask means that no task has the ID.
+	ErrNoTask = errors.New("no such task")
+	// ErrNoKey means that a model needs an API key.
+	ErrNoKey = model.ErrNoKey
+	// ErrSettings means that a settings file cannot be used.
+	ErrSettings = errors.New("bad settings")
+	// ErrInvalid means that an argument makes no sense.
+	ErrInvalid = errors.New("invalid request")
+	// ErrClosed means that the session or the agent has been closed.
+	ErrClosed = errors.New("the session is closed")
+)
+
+// A kindError is an error of one of the kinds above that keeps its own words.
+type kindError struct {
+	kind error
+	error
+}
+
+func (e kindError) Unwrap() []error { return []error{e.kind, e.error} }
+
+// Options configure an agent. The zero value uses the user's own settings and sessions.
+type Options struct {
+	// Home is a folder for both settings and sessions, like $BELAY_HOME.
+	Home string
+}
+
+// An Agent opens sessions. It is safe for concurrent use.
+type Agent struct {
+	dirs config.Dirs
+
+	// opening guards store, which is opened on first use: an editor waits for
+	// the handshake, and can show an error only after it.
+	opening sync.Mutex
+	store   *store.Store
+
+	mu       sync.Mutex
+	sessions map[string]*Session // nil once closed
+}
+
+// Open returns an agent, which must be closed.
+func Open(opts Options) (*Agent, error) {
+	a := &Agent{sessions: map[string]*Session{}}
+	var err error
+	if opts.Home == "" {
+		a.dirs, err = config.DefaultDirs()
+	} else {
+		a.dirs.Config, err = filepath.Abs(opts.Home)
+		a.dirs.State = a.dirs.Config
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+func (a *Agent) openStore(ctx context.Context) (*store.Store, error) {
+	a.opening.Lock()
+	defer a.opening.Unlock()
+	var err error
+	if a.store == nil {
+		a.store, err = store.Open(ctx, a.dirs.State)
+	}
+	return a.store, err
+}
+
+// Close detaches every session, as [Session.Detach] does without grace.
+func (a *Agent) Close(ctx context.Context) error {
+	a.mu.Lock()
+	sessions := slices.Collect(maps.Values(a.sessions))
+	a.sessions = nil
+	a.mu.Unlock()
+
+	errs := make([]error, len(sessions))
+	var closing sync.WaitGroup
+	for i, s := range sessions {
+		closing.Go(func() { errs[i] = s.Detach(ctx, 0) })
+	}
+	closing.Wait()
+
+	a.opening.Lock()
+	defer a.opening.Unlock()
+	if a.store != nil {
+		errs = append(errs, a.store.Close())
+	}
+	return errors.Join(errs...)
+}

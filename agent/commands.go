@@ -1,0 +1,106 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/session"
+)
+
+// A Command is a slash command that a session understands.
+type Command struct {
+	Name, Description string
+	// Hint describes the arguments, if there are any.
+	Hint string
+}
+
+type builtinCommand struct {
+	Command
+	// run's reply is Markdown. Its error is shown in the reply's place.
+	run func(s *Session, t *Turn, args string) (reply string, err error)
+}
+
+func builtinCommands() []builtinCommand {
+	return []builtinCommand{
+		{Command{"tasks", "List, cancel or answer this session's tasks", "[cancel ID|all] [answer ID REPLY] [decline ID]"}, (*Session).tasksCommand},
+		{Command{"tool", "Run one tool directly, without the model", "SERVER__TOOL {json}"}, (*Session).toolCommand},
+	}
+}
+
+// Commands returns the slash commands that the session understands.
+func (s *Session) Commands() []Command {
+	var commands []Command
+	for _, c := range builtinCommands() {
+		commands = append(commands, c.Command)
+	}
+	return commands
+}
+
+type invocation struct {
+	builtinCommand
+	text, args string
+}
+
+// parseCommand leaves any other text that starts with a slash to the model: it
+// may well be a path.
+func parseCommand(content []session.Part) (invocation, bool) {
+	if first := content[0]; first.Type != session.TextPart || !strings.HasPrefix(strings.TrimSpace(first.Text), "/") {
+		return invocation{}, false
+	}
+	text := strings.TrimSpace(session.TextOf(content))
+	name, args := firstWord(text[1:])
+	commands := builtinCommands()
+	if i := slices.IndexFunc(commands, func(c builtinCommand) bool { return c.Name == name }); i >= 0 {
+		return invocation{commands[i], text, args}, true
+	}
+	return invocation{}, false
+}
+
+func firstWord(text string) (word, rest string) {
+	if i := strings.IndexFunc(text, unicode.IsSpace); i >= 0 {
+		return text[:i], strings.TrimSpace(text[i:])
+	}
+	return text, ""
+}
+
+// startCommand needs s.mu. A command runs beside the model's turn, so that it
+// is answered at once while that waits.
+func (s *Session) startCommand(cmd invocation) *Turn {
+	s.record(session.Command{Text: cmd.text})
+	return s.startTurn(func(t *Turn) (session.StopReason, error) {
+		reply, err := cmd.run(s, t, cmd.args)
+		switch {
+		case errors.Is(err, ErrSettings):
+			return session.StopError, err
+		case t.ctx.Err() != nil:
+		case err != nil:
+			s.emit(session.Notice{Level: session.LevelError, Text: fmt.Sprintf("/%s: %v", cmd.Name, err)})
+		case reply != "":
+			s.emit(session.Notice{Level: session.LevelReply, Text: reply})
+		}
+		return session.StopDone, nil
+	})
+}
+
+func (s *Session) toolCommand(t *Turn, args string) (string, error) {
+	name, input := firstWord(args)
+	if input = cmp.Or(input, "{}"); name == "" || !fold.IsObject(input) {
+		return "", errors.New(`give a tool's name and its arguments as one JSON object, as in /tool builds__make {"target": "all"}`)
+	}
+	var err error
+	if s.locked(func() { err = s.checkSettings() }); err != nil {
+		return "", err
+	}
+	s.servers.Await(t.ctx)
+	call := session.ToolCall{ID: newCallID(), Name: name, Input: input, Direct: true}
+	s.runCalls(t, s.tools(), []session.ToolCall{call})
+	return "", s.await(t.ctx, func() bool {
+		c := s.state.Call(call.ID)
+		return c == nil || len(c.Relayed) > 0
+	})
+}

@@ -1,0 +1,56 @@
+package agent
+
+import (
+	"context"
+
+	"github.com/belay/belay/session"
+)
+
+// A Frontend is a session's way to its user. Any field may be nil.
+type Frontend struct {
+	// Show gets each event, one at a time and in the log's order. The session
+	// waits for it, so it must not call the session.
+	Show func(session.Record)
+	// Permit asks whether a call may run. Without it, such calls are refused.
+	Permit func(ctx context.Context, request PermissionRequest) (Decision, error)
+	// Ask puts a running call's question to the user, and returns the verdict
+	// and content. If it fails, the question goes through the conversation.
+	// Without it, questions are declined.
+	Ask func(ctx context.Context, question session.Question) (session.Answer, error)
+}
+
+// A PermissionRequest is a call that waits for the user's word.
+type PermissionRequest struct {
+	Call session.ToolCall
+	// Grants are the rules that [AllowAlways] would add to the session.
+	Grants []string
+}
+
+// A Decision answers a [PermissionRequest].
+type Decision int
+
+// The decisions.
+const (
+	Reject Decision = iota
+	AllowOnce
+	AllowAlways
+)
+
+// An attachment is a frontend for as long as it is the session's.
+type attachment struct {
+	Frontend
+	life context.Context
+	end  context.CancelFunc
+}
+
+// during returns a context that also ends with the attachment.
+func (a *attachment) during(ctx context.Context) (context.Context, context.CancelFunc) {
+	return either(ctx, a.life)
+}
+
+// either returns a context with ctx's values that ends when ctx or other does.
+func either(ctx, other context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(other, cancel)
+	return ctx, func() { stop(); cancel() }
+}

@@ -1,0 +1,164 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// attach gives a session that was just read from the store its first frontend.
+func (s *Session) attach(opts SessionOptions, records []session.Record) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closing {
+		return ErrClosed
+	}
+	s.greet(opts, records)
+	s.recover()
+	return nil
+}
+
+// reattach moves an open session to another frontend.
+func (s *Session) reattach(ctx context.Context, opts SessionOptions) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closing {
+		return ErrClosed
+	}
+	if opts.Dir != "" && opts.Dir != s.dir {
+		return kindError{ErrInvalid, fmt.Errorf("session %s is at work in %s, and cannot move to %s until it is closed and its tasks have ended", s.id, s.dir, opts.Dir)}
+	}
+	var records []session.Record
+	if opts.Replay {
+		err := s.log.Flush()
+		if err == nil {
+			records, err = s.store.Records(ctx, s.id)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	s.greet(opts, records)
+	return nil
+}
+
+// greet brings a new frontend up to date. It needs s.mu.
+func (s *Session) greet(opts SessionOptions, records []session.Record) {
+	s.dropFrontend()
+	s.front = &attachment{Frontend: opts.Frontend}
+	s.front.life, s.front.end = context.WithCancel(s.life)
+	if opts.Replay {
+		s.show(records...)
+	} else {
+		s.show(s.state.Reprise()...)
+	}
+	for _, c := range s.state.Calls() {
+		if c.HasHandle() || c.Background {
+			s.show(session.Record{At: time.Now(), Event: session.TaskStatus{Call: c.ID, Progress: c.Progress}})
+		}
+	}
+	s.editors = opts.Servers
+	s.loadSettings()
+	s.servers.Start()
+	s.wake()
+}
+
+// dropFrontend needs s.mu.
+func (s *Session) dropFrontend() {
+	if s.front != nil {
+		s.front.end()
+		s.front = nil
+	}
+}
+
+// recover ends what a crash left open, and follows the tasks again. It needs s.mu.
+func (s *Session) recover() {
+	s.record(s.state.Recovery()...)
+	for _, c := range s.state.Calls() {
+		s.launch(c.ID, s.follower(c.Handle)).reattached = time.Now()
+	}
+}
+
+// Close cancels the open turn with its foreground calls, and frees the session.
+// Background tasks run on. While one of them needs this process, as a stdio
+// server's does, the agent keeps the session and collects its results.
+func (s *Session) Close(ctx context.Context) error {
+	s.endTurns(ctx)
+	s.mu.Lock()
+	s.dropFrontend()
+	keep := s.needsProcess() && !s.closing
+	if keep {
+		s.work.Go(s.linger)
+	}
+	s.mu.Unlock()
+	if keep {
+		return s.log.Flush()
+	}
+	return s.Detach(ctx, 0)
+}
+
+// needsProcess needs s.mu.
+func (s *Session) needsProcess() bool {
+	return slices.ContainsFunc(s.state.Calls(), func(c *fold.OpenCall) bool { return !c.Handle.Portable })
+}
+
+// linger frees a closed session once nothing needs it, unless it is resumed first.
+func (s *Session) linger() {
+	_ = s.await(s.life, func() bool {
+		if s.front == nil && !s.closing && !s.needsProcess() {
+			s.closing = true
+			go s.shutDown(context.Background()) //nolint:errcheck // Detach waits for it; it logs nothing that a later open does not find
+		}
+		return s.front != nil || s.closing
+	})
+}
+
+// Detach frees the session and leaves all its tasks running, to be re-attached
+// by a later Resume. An open turn gets grace to finish, and then ends as
+// cancelled. When ctx ends, MCP servers that are still up are killed.
+func (s *Session) Detach(ctx context.Context, grace time.Duration) error {
+	s.log.Leaving()
+	finishing, cancel := context.WithTimeout(ctx, grace)
+	defer cancel()
+	_ = s.await(finishing, func() bool { return len(s.turns) == 0 })
+
+	var first bool
+	s.locked(func() { first, s.closing = !s.closing, true })
+	if first {
+		return s.shutDown(ctx)
+	}
+	<-s.gone
+	return nil
+}
+
+// lastCalls is how long calls get to store a handle that is on its way, or to
+// tell their server of a cancellation, before the servers are stopped.
+const lastCalls = time.Second
+
+// shutDown is called once, by whoever set s.closing.
+func (s *Session) shutDown(ctx context.Context) error {
+	defer close(s.gone)
+	defer s.agent.forget(s)
+	s.end(tool.ErrDetached)
+
+	waiting, cancel := context.WithTimeout(ctx, lastCalls)
+	defer cancel()
+	_ = s.await(waiting, func() bool { return len(s.running) == 0 })
+	s.servers.Close(ctx)
+	s.work.Wait()
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range s.state.Calls() {
+		// Most progress is never logged, and a replay must end on the newest.
+		s.append([]session.Event{session.TaskStatus{Call: c.ID, Progress: c.Progress}})
+	}
+	s.dropFrontend()
+	s.dropModel()
+	return s.log.Close()
+}

@@ -1,0 +1,190 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/session"
+)
+
+// SessionOptions say how a session is opened.
+type SessionOptions struct {
+	// Dir is the absolute path of the folder to work in. Resume keeps the
+	// stored one if it is empty.
+	Dir string
+	// Servers are MCP servers to use beside those in the settings.
+	Servers  []Server
+	Frontend Frontend
+	// Replay makes Resume show the frontend the whole log before it returns.
+	Replay bool
+}
+
+// A Server is an MCP server. It has a Command or a URL.
+type Server struct {
+	Name string
+	// Command is the program and its arguments.
+	Command []string
+	Env     map[string]string
+	URL     string
+	Headers map[string]string
+}
+
+// NewSession starts a session. Its MCP servers connect in the background.
+func (a *Agent) NewSession(ctx context.Context, opts SessionOptions) (*Session, error) {
+	dir, err := checkDir(opts.Dir)
+	if err != nil {
+		return nil, err
+	}
+	db, err := a.openStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	log, err := db.Create(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	s, err := a.register(db, log, nil)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.attach(opts, nil)
+}
+
+// Resume opens a stored session and re-attaches its running tasks. A session
+// that is open in this agent already moves to the new frontend.
+func (a *Agent) Resume(ctx context.Context, id string, opts SessionOptions) (*Session, error) {
+	if opts.Dir != "" {
+		var err error
+		if opts.Dir, err = checkDir(opts.Dir); err != nil {
+			return nil, err
+		}
+	}
+	if s := a.session(id); s != nil {
+		err := s.reattach(ctx, opts)
+		if !errors.Is(err, ErrClosed) {
+			return s, err
+		}
+		<-s.gone // it was on its way out
+	}
+	s, records, err := a.load(ctx, id, opts.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.attach(opts, records)
+}
+
+func (a *Agent) load(ctx context.Context, id, dir string) (*Session, []session.Record, error) {
+	db, err := a.openStore(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	log, records, err := db.Resume(ctx, id, dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := a.register(db, log, records)
+	return s, records, err
+}
+
+// borrow returns a session to act on without a frontend, and what to call
+// afterwards. It starts only the servers that the session's tasks need.
+func (a *Agent) borrow(ctx context.Context, id string) (s *Session, giveBack func() error, err error) {
+	if s := a.session(id); s != nil {
+		return s, func() error { return nil }, nil
+	}
+	if s, _, err = a.load(ctx, id, ""); err != nil {
+		return nil, nil, err
+	}
+	s.log.Leaving()
+	s.locked(func() {
+		s.loadSettings()
+		s.recover()
+	})
+	return s, func() error { return s.Detach(ctx, 0) }, nil
+}
+
+// Delete cancels a session's turn and tasks, and removes it. Deleting a
+// session that does not exist fails with [ErrNotFound].
+func (a *Agent) Delete(ctx context.Context, id string) error {
+	s, _, err := a.borrow(ctx, id)
+	if _, held := errors.AsType[*store.HeldError](err); held || errors.Is(err, ErrNotFound) {
+		return err
+	}
+	if err == nil { // else its log cannot be read, which is no reason to keep it
+		s.endTurns(ctx)
+		// A server that is out of reach does not keep the session either.
+		_ = s.cancelCalls(ctx, s.runningIDs(), "its session was deleted")
+		_ = s.Detach(ctx, 0)
+	}
+	db, err := a.openStore(ctx)
+	if err != nil {
+		return err
+	}
+	return db.Delete(ctx, id)
+}
+
+// Sessions returns a page of stored sessions, newest first, and the cursor of
+// the next page if there is one. An empty dir matches every folder.
+func (a *Agent) Sessions(ctx context.Context, dir, cursor string) (page []session.Info, next string, err error) {
+	if dir != "" {
+		if dir, err = absolute(dir); err != nil {
+			return nil, "", err
+		}
+	}
+	db, err := a.openStore(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	page, next, err = db.List(ctx, dir, cursor)
+	if errors.Is(err, store.ErrBadCursor) {
+		err = kindError{ErrInvalid, err}
+	}
+	return page, next, err
+}
+
+func (a *Agent) session(id string) *Session {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.sessions[id]
+}
+
+func (a *Agent) register(db *store.Store, log *store.Log, records []session.Record) (*Session, error) {
+	s := newSession(a, db, log, records)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.sessions == nil {
+		return nil, errors.Join(ErrClosed, log.Close())
+	}
+	a.sessions[s.id] = s
+	return s, nil
+}
+
+func (a *Agent) forget(s *Session) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.sessions[s.id] == s {
+		delete(a.sessions, s.id)
+	}
+}
+
+func absolute(dir string) (string, error) {
+	if !filepath.IsAbs(dir) {
+		return "", kindError{ErrInvalid, fmt.Errorf("cwd must be an absolute path, and %q is not", dir)}
+	}
+	return filepath.Clean(dir), nil
+}
+
+func checkDir(dir string) (string, error) {
+	dir, err := absolute(dir)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", kindError{ErrInvalid, fmt.Errorf("cwd must be a folder that exists, and %q is not", dir)}
+	}
+	return dir, nil
+}

@@ -1,0 +1,175 @@
+package agent
+
+import (
+	"context"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// A Session is one conversation, open for writing. It is safe for concurrent use.
+type Session struct {
+	agent   *Agent
+	id, dir string
+	root    string // dir without symbolic links
+	store   *store.Store
+	log     *store.Log
+	servers *mcp.Set
+	builtin []tool.Tool
+
+	// life ends, with the cause tool.ErrDetached, when the session leaves this
+	// process. work counts its goroutines, and gone is closed after the last.
+	life context.Context
+	end  context.CancelCauseFunc
+	work sync.WaitGroup
+	gone chan struct{}
+
+	// mu guards all below. The two folds change only in publish, so the log, the
+	// model and the frontend get the same events in the same order.
+	mu      sync.Mutex
+	state   fold.State
+	history fold.History
+	changed chan struct{} // closed and replaced to wake await
+	front   *attachment   // nil while no one looks on
+	closing bool          // no new work may start
+
+	turn    *Turn            // the model's open turn
+	turns   map[*Turn]bool   // that, and the commands that are running
+	running map[string]*call // by call ID, until their goroutines end
+	ticking bool
+
+	settings    config.Settings
+	settingsErr error
+	editors     []Server // the servers that the frontend named
+	model       *model.Model
+}
+
+func newSession(a *Agent, db *store.Store, log *store.Log, records []session.Record) *Session {
+	info := log.Info()
+	s := &Session{
+		agent: a, id: info.ID, dir: info.Dir, root: info.Dir, store: db, log: log,
+		gone: make(chan struct{}), changed: make(chan struct{}),
+		turns: map[*Turn]bool{}, running: map[string]*call{}, settings: config.Defaults(),
+	}
+	if root, err := filepath.EvalSymlinks(s.dir); err == nil {
+		s.root = root
+	}
+	s.life, s.end = context.WithCancelCause(context.Background())
+	s.servers = mcp.NewSet(mcp.Host{Dir: s.dir, Warn: s.warn, Timing: func() config.Tasks { return s.config().Tasks }})
+	s.builtin = s.builtinTools()
+	for _, r := range records {
+		s.state.Apply(r)
+		s.history.Apply(r.Event)
+	}
+	return s
+}
+
+// ID returns the name under which the session is stored.
+func (s *Session) ID() string { return s.id }
+
+func (s *Session) locked(f func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f()
+}
+
+// record adds events to the log's next batch. It needs s.mu.
+func (s *Session) record(events ...session.Event) {
+	s.publish(s.append(events)...)
+}
+
+// commit is record for what must be on disk before anyone acts on it. If that
+// fails, the events still count, and are written with the next batch that can
+// be. It needs s.mu.
+func (s *Session) commit(events ...session.Event) error {
+	records := s.append(events)
+	s.fold(records)
+	err := s.log.Flush()
+	s.show(records...)
+	return err
+}
+
+func (s *Session) append(events []session.Event) []session.Record {
+	records := make([]session.Record, len(events))
+	for i, e := range events {
+		records[i] = session.Record{At: time.Now(), Event: e}
+		s.log.Append(records[i])
+	}
+	return records
+}
+
+// publish needs s.mu.
+func (s *Session) publish(records ...session.Record) {
+	s.fold(records)
+	s.show(records...)
+}
+
+// fold advances the folds, and the store's copies of what lists show.
+func (s *Session) fold(records []session.Record) {
+	for _, r := range records {
+		call := s.state.Call(fold.CallOf(r.Event)) // before a result closes it
+		s.state.Apply(r)
+		s.history.Apply(r.Event)
+		if call != nil && (call.HasHandle() || call.Background) {
+			s.log.PutTask(s.describe(call, r))
+		}
+		switch r.Event.(type) {
+		case session.Text, session.Reasoning, session.TaskStatus:
+			continue // no one waits for these
+		case session.Prompt, session.Command:
+			s.log.Touch(s.state.Title, r.At)
+		}
+		s.wake()
+	}
+}
+
+func (s *Session) show(records ...session.Record) {
+	if s.front != nil && s.front.Show != nil {
+		for _, r := range records {
+			s.front.Show(r)
+		}
+	}
+}
+
+// wake needs s.mu.
+func (s *Session) wake() {
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+// await returns once ready, which runs under s.mu, returns true.
+func (s *Session) await(ctx context.Context, ready func() bool) error {
+	for {
+		var changed chan struct{}
+		s.locked(func() {
+			if !ready() {
+				changed = s.changed
+			}
+		})
+		if changed == nil {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// emit is record for a caller that does not hold s.mu.
+func (s *Session) emit(event session.Event) {
+	s.locked(func() { s.record(event) })
+}
+
+func (s *Session) warn(text string) {
+	s.emit(session.Notice{Level: session.LevelWarning, Text: text})
+}

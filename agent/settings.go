@@ -1,0 +1,154 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/session"
+)
+
+func (s *Session) config() config.Settings {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.settings
+}
+
+// loadSettings needs s.mu.
+func (s *Session) loadSettings() {
+	settings, err := config.Load(s.agent.dirs)
+	if err != nil {
+		if s.settingsErr == nil || s.settingsErr.Error() != err.Error() {
+			s.record(session.Notice{Level: session.LevelWarning, Text: err.Error()})
+		}
+		s.settingsErr = kindError{ErrSettings, err}
+	} else {
+		s.settings, s.settingsErr = settings, nil
+		s.dropModel()
+	}
+	s.servers.Use(entries(s.settings.MCPServers, s.editors))
+}
+
+// checkSettings refuses to work on defaults while the file is broken: they could
+// send a prompt where the user did not mean it to go. It needs s.mu.
+func (s *Session) checkSettings() error {
+	if s.settingsErr != nil {
+		s.loadSettings()
+		s.servers.Start()
+	}
+	return s.settingsErr
+}
+
+// entries joins the settings' servers and the editor's. One that is in both
+// keeps the settings' options; another of the same name gets a number.
+func entries(own map[string]config.Server, editors []Server) []mcp.Entry {
+	byName := map[string]mcp.Entry{}
+	for name, server := range own {
+		byName[name] = mcp.Entry{Server: server}
+	}
+	for _, e := range editors {
+		server := config.Server{Name: e.Name, Command: e.Command, Env: e.Env, URL: e.URL, Headers: e.Headers}
+		if other, ok := byName[e.Name]; ok && other.URL == e.URL && slices.Equal(other.Command, e.Command) {
+			continue
+		}
+		for n := 2; byName[server.Name].Name != ""; n++ {
+			server.Name = e.Name + strconv.Itoa(n)
+		}
+		if e.URL == "" && (len(e.Command) == 0 || e.Command[0] == "") {
+			server.Err = fmt.Errorf("it has neither a command nor a URL")
+		}
+		redact.Values(e.Env, e.Headers)
+		byName[server.Name] = mcp.Entry{Server: server, FromEditor: true}
+	}
+	return slices.Collect(maps.Values(byName))
+}
+
+// An Option is a choice that a user can make for one session.
+type Option struct {
+	// ID is "model".
+	ID, Name string
+	Value    string
+	Choices  []Choice
+}
+
+// A Choice is one value of an [Option].
+type Choice struct {
+	Value, Name string
+}
+
+const modelOption = "model"
+
+// Options returns the session's options as they stand.
+func (s *Session) Options() []Option {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ref, err := s.modelRef()
+	if err != nil {
+		return nil
+	}
+	option := Option{ID: modelOption, Name: "Model", Value: ref}
+	for _, c := range model.Choices(s.settings) {
+		option.Choices = append(option.Choices, Choice{Value: c.Ref, Name: c.Name})
+	}
+	if !slices.ContainsFunc(option.Choices, func(c Choice) bool { return c.Value == ref }) {
+		option.Choices = append(option.Choices, Choice{Value: ref, Name: ref})
+	}
+	return []Option{option}
+}
+
+// SetOption changes an option, from the next request on. The model may be any
+// "provider/model" of a known provider.
+func (s *Session) SetOption(ctx context.Context, id, value string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closing {
+		return ErrClosed
+	}
+	if id != modelOption {
+		return kindError{ErrInvalid, fmt.Errorf("there is no option %q", id)}
+	}
+	if err := s.checkSettings(); err != nil {
+		return err
+	}
+	m, err := model.Open(ctx, s.settings, value)
+	if err != nil {
+		return kindError{ErrInvalid, err}
+	}
+	s.dropModel()
+	s.model = m
+	return s.commit(session.Setting{Name: id, Value: value})
+}
+
+// modelRef needs s.mu.
+func (s *Session) modelRef() (string, error) {
+	if ref := s.state.Settings[modelOption]; ref != "" {
+		return ref, nil
+	}
+	return model.Default(s.settings)
+}
+
+// openModel needs s.mu.
+func (s *Session) openModel(ctx context.Context) (*model.Model, error) {
+	if s.model != nil {
+		return s.model, nil
+	}
+	ref, err := s.modelRef()
+	if err == nil {
+		s.model, err = model.Open(ctx, s.settings, ref)
+	}
+	return s.model, err
+}
+
+// dropModel needs s.mu.
+func (s *Session) dropModel() {
+	if s.model != nil {
+		s.model.Close()
+		s.model = nil
+	}
+}

@@ -1,0 +1,102 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/session"
+)
+
+// describe returns a call's entry in the list of tasks, as of a record.
+func (s *Session) describe(c *fold.OpenCall, r session.Record) session.Task {
+	t := session.Task{ID: c.ID, Session: s.id, Title: c.Title, Handle: c.Handle, Started: c.Started, Updated: r.At, Progress: c.Progress}
+	if end, ok := r.Event.(session.ToolResult); ok {
+		text := session.TextOf(end.Content)
+		t.State, t.Message = end.State, ""
+		t.Output = strings.ToValidUTF8(text[max(0, len(text)-maxOutput):], "")
+	}
+	t.Message, t.Output = redact.String(t.Message), redact.String(t.Output)
+	return t
+}
+
+// tasks returns the session's running tasks, and then those that ended last.
+func (s *Session) tasks(ctx context.Context) ([]session.Task, error) {
+	if err := s.log.Flush(); err != nil {
+		return nil, err
+	}
+	return s.store.Tasks(ctx, s.id)
+}
+
+// task finds one of the session's tasks as [pickTask] does.
+func (s *Session) task(ctx context.Context, id string) (session.Task, error) {
+	tasks, err := s.tasks(ctx)
+	if err != nil {
+		return session.Task{}, err
+	}
+	return pickTask(tasks, id)
+}
+
+// pickTask finds a task by belay's ID or its server's, or by the start of one.
+func pickTask(tasks []session.Task, id string) (session.Task, error) {
+	if id == "" {
+		return session.Task{}, kindError{ErrInvalid, errors.New("name a task by its id")}
+	}
+	keep := func(match func(name string) bool) []session.Task {
+		return slices.DeleteFunc(slices.Clone(tasks), func(t session.Task) bool { return !match(t.ID) && !match(t.Handle.TaskID) })
+	}
+	found := keep(func(name string) bool { return name == id })
+	if len(found) == 0 {
+		found = keep(func(name string) bool { return strings.HasPrefix(name, id) })
+	}
+	switch len(found) {
+	case 0:
+		return session.Task{}, kindError{ErrNoTask, fmt.Errorf("there is no task %q", id)}
+	case 1:
+		return found[0], nil
+	}
+	return session.Task{}, kindError{ErrInvalid, fmt.Errorf("%q fits several tasks, among them %s and %s", id, found[0].ID, found[1].ID)}
+}
+
+func (s *Session) tasksCommand(t *Turn, args string) (string, error) {
+	verb, rest := firstWord(args)
+	id, reply := firstWord(rest)
+	if verb == "" || verb == "list" {
+		tasks, err := s.tasks(t.ctx)
+		if len(tasks) == 0 {
+			return "This session has no tasks.", err
+		}
+		return view.Fence(view.TaskTable(tasks, time.Now(), false)), err
+	}
+	if !slices.Contains([]string{"cancel", "answer", "decline"}, verb) || id == "" {
+		return "", errors.New("use /tasks, /tasks cancel ID|all, /tasks answer ID REPLY or /tasks decline ID")
+	}
+	if verb == "cancel" && id == "all" {
+		ids := s.runningIDs()
+		return fmt.Sprintf("Tasks cancelled: %d.", len(ids)), s.cancelCalls(t.ctx, ids, "the user asked for it")
+	}
+	task, err := s.task(t.ctx, id)
+	if err != nil {
+		return "", err
+	}
+	return s.control(t.ctx, task, verb, reply, "the user asked for it")
+}
+
+// control cancels, answers or declines a task, for the user or the model.
+func (s *Session) control(ctx context.Context, task session.Task, verb, reply, why string) (string, error) {
+	switch {
+	case task.State.Ended():
+		return fmt.Sprintf("Task %s has ended already, as %s.", task.ID, task.State), nil
+	case verb == "answer":
+		return fmt.Sprintf("The answer goes to task %s.", task.ID), s.answer(task.ID, session.Accepted, reply)
+	case verb == "decline":
+		return fmt.Sprintf("Task %s is told that the user declines.", task.ID), s.answer(task.ID, session.Declined, "")
+	}
+	return fmt.Sprintf("Task %s is cancelled.", task.ID), s.cancelCalls(ctx, []string{task.ID}, why)
+}

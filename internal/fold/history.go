@@ -1,0 +1,175 @@
+package fold
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/session"
+)
+
+// History builds the messages for the model. The zero value is empty.
+//
+// Messages are added only at a StepStart and never changed, so each request
+// extends the one before. Until then the reply in hand, its results and
+// whatever else came in are held apart: a background result that arrives in
+// mid-step cannot come between a call and its result.
+type History struct {
+	messages []Message
+
+	reply   []Block
+	run     strings.Builder // the text or thought that is still growing
+	thought bool            // run is a thought
+	step    []*historyCall  // the calls in reply
+	waiting []session.Part  // for the next user message
+
+	open map[string]*historyCall
+	used map[string]bool // the call IDs that the model has been shown
+}
+
+type historyCall struct {
+	session.ToolCall
+	shownID string
+	started bool
+	yielded bool
+	handle  session.Handle
+	// late is set once the result can no longer stand beside the call.
+	late   bool
+	result *session.ToolResult
+}
+
+// Messages returns the history as of the last StepStart. The caller must not change it.
+func (h *History) Messages() []Message { return slices.Clip(h.messages) }
+
+// Apply advances the history by one event.
+func (h *History) Apply(event session.Event) {
+	switch e := event.(type) {
+	case session.Prompt:
+		h.waiting = append(h.waiting, e.Content...)
+	case session.StepStart:
+		h.settle()
+	case session.Text:
+		h.extend(e.Text, false)
+	case session.Reasoning:
+		h.extend(e.Text, true)
+		if e.Seal != nil {
+			h.endRun(e.Seal)
+		}
+	case session.ToolCall:
+		h.addCall(e)
+	default:
+		if c := h.open[CallOf(e)]; c != nil {
+			h.applyToCall(c, e)
+		}
+	}
+}
+
+func (h *History) applyToCall(c *historyCall, event session.Event) {
+	switch e := event.(type) {
+	case session.CallStarted:
+		c.started = true
+	case session.TaskAccepted:
+		c.handle = e.Handle
+	case session.Yielded:
+		c.yielded = true
+	case session.Question:
+		if e.Relayed {
+			h.waiting = append(h.waiting, session.Plain(relayed(c, e))...)
+		}
+	case session.ToolResult:
+		delete(h.open, c.ID)
+		c.result = &e
+		if c.late {
+			h.waiting = append(h.waiting, lateResult(c)...)
+		}
+	}
+}
+
+func (h *History) extend(text string, thought bool) {
+	if thought != h.thought {
+		h.endRun(nil)
+		h.thought = thought
+	}
+	h.run.WriteString(text)
+}
+
+func (h *History) endRun(seal *session.Seal) {
+	text := h.run.String()
+	h.run.Reset()
+	switch {
+	case h.thought && (text != "" || seal != nil):
+		h.reply = append(h.reply, Block{Reasoning: &session.Reasoning{Text: text, Seal: seal}})
+	case strings.TrimSpace(text) != "": // providers refuse a blank block
+		h.reply = append(h.reply, Block{Text: text})
+	}
+}
+
+var (
+	plainID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
+	notName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+)
+
+// addCall mends what a provider would refuse to read back, so that one bad
+// call does not poison the session.
+func (h *History) addCall(e session.ToolCall) {
+	if h.open == nil {
+		h.open, h.used = map[string]*historyCall{}, map[string]bool{}
+	}
+	c := &historyCall{ToolCall: e, shownID: e.ModelID, late: e.Direct}
+	h.open[e.ID] = c
+	if e.Direct {
+		return
+	}
+	if !plainID.MatchString(c.shownID) || h.used[c.shownID] {
+		c.shownID = e.ID
+	}
+	h.used[c.shownID] = true
+	call := Call{ID: c.shownID, Name: notName.ReplaceAllString(e.Name, "_"), Input: e.Input}
+	if call.Name == "" || len(call.Name) > 64 {
+		call.Name = "unknown"
+	}
+	if !IsObject(e.Input) {
+		call.Input = "{}"
+	}
+	h.endRun(nil)
+	h.reply = append(h.reply, Block{Call: &call})
+	h.step = append(h.step, c)
+}
+
+// IsObject reports whether text is one JSON object.
+func IsObject(text string) bool {
+	return strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text))
+}
+
+// settle is the one place that repairs a turn: however it was cut off, each
+// call gets one result.
+func (h *History) settle() {
+	h.endRun(nil)
+	if slices.ContainsFunc(h.reply, func(b Block) bool { return b.Reasoning == nil }) {
+		h.messages = append(h.messages, Message{Assistant: h.reply})
+	}
+	var results []Result
+	for _, c := range h.step {
+		results = append(results, c.answer())
+		c.late = true
+	}
+	if results != nil {
+		h.messages = append(h.messages, Message{Results: results})
+	}
+	if h.waiting != nil {
+		h.messages = append(h.messages, Message{User: h.waiting})
+	}
+	h.reply, h.step, h.waiting = nil, nil, nil
+}
+
+func (c *historyCall) answer() Result {
+	switch {
+	case c.result != nil:
+		return Result{ID: c.shownID, Content: orNothing(c.result.Content), IsError: c.result.State != session.Completed}
+	case c.yielded || c.handle.Source != "":
+		return Result{ID: c.shownID, Content: session.Plain(inBackground(c))}
+	default:
+		return Result{ID: c.shownID, Content: session.Plain(CutOff(c.started)), IsError: true}
+	}
+}

@@ -1,0 +1,211 @@
+// Package fold owns what is derived from a session's log: its state, and the
+// history that the model reads. Each fold is pure and advances one event at a
+// time, so a reopened session cannot differ from one that stayed open.
+package fold
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/session"
+)
+
+// State is where a session stands. The zero value is an empty session.
+type State struct {
+	Title    string
+	Settings map[string]string
+	Grants   []string
+	// TurnOpen is set from a prompt to the end of its turn.
+	TurnOpen bool
+	// Unread is set while something waits that the model must react to in this turn.
+	Unread bool
+
+	turn  int
+	made  int
+	calls map[string]*OpenCall
+}
+
+// An OpenCall is a call that has no result yet.
+type OpenCall struct {
+	session.ToolCall
+	// Started is zero until the call runs.
+	Started    time.Time
+	Handle     session.Handle
+	Progress   session.Progress
+	Background bool
+	// Relayed are the questions that wait for an answer in the conversation.
+	Relayed []session.Question
+	Answers map[string]session.Answer
+
+	turn, order int
+}
+
+// HasHandle reports whether the call can be found again after a restart.
+func (c *OpenCall) HasHandle() bool { return c.Handle.Source != "" }
+
+// Apply advances the state by one record.
+func (s *State) Apply(r session.Record) {
+	switch e := r.Event.(type) {
+	case session.Prompt:
+		if !s.TurnOpen {
+			s.turn++
+		}
+		s.TurnOpen, s.Unread = true, true
+		if s.Title == "" {
+			s.Title = Title(session.TextOf(e.Content))
+		}
+	case session.Command:
+		if s.Title == "" && strings.HasPrefix(e.Text, "/tool ") {
+			s.Title = Title(e.Text)
+		}
+	case session.StepStart:
+		s.Unread = false
+	case session.TurnEnd:
+		s.TurnOpen, s.Unread = false, false
+	case session.Setting:
+		if s.Settings == nil {
+			s.Settings = map[string]string{}
+		}
+		s.Settings[e.Name] = e.Value
+	case session.Permission:
+		s.Grants = append(s.Grants, e.Grants...)
+	case session.ToolCall:
+		if s.calls == nil {
+			s.calls = map[string]*OpenCall{}
+		}
+		s.made++
+		s.calls[e.ID] = &OpenCall{ToolCall: e, turn: s.turn, order: s.made}
+	default:
+		if c := s.calls[CallOf(e)]; c != nil {
+			s.applyToCall(c, r)
+		}
+	}
+}
+
+func (s *State) applyToCall(c *OpenCall, r session.Record) {
+	switch e := r.Event.(type) {
+	case session.CallStarted:
+		c.Started, c.Progress.State = r.At, session.Working
+	case session.TaskAccepted:
+		c.Handle = e.Handle
+	case session.TaskStatus:
+		c.Progress = e.Progress
+	case session.Yielded:
+		c.Background = true
+	case session.Question:
+		if e.Relayed {
+			s.Unread = s.Unread || s.awaits(c)
+			c.Relayed = append(c.Relayed, e)
+		}
+		delete(c.Answers, e.Key)
+	case session.Answer:
+		if c.Answers == nil {
+			c.Answers = map[string]session.Answer{}
+		}
+		c.Answers[e.Key] = e
+		if i := slices.IndexFunc(c.Relayed, func(q session.Question) bool { return q.Key == e.Key }); i >= 0 {
+			c.Relayed = slices.Delete(c.Relayed, i, i+1)
+			c.turn = s.turn // the turn that answers takes the task over
+		}
+	case session.ToolResult:
+		s.Unread = s.Unread || s.awaits(c)
+		delete(s.calls, c.ID)
+	}
+}
+
+// CallOf returns the ID of the call that an event is about, if there is one.
+func CallOf(e session.Event) string {
+	switch e := e.(type) {
+	case session.ToolCall:
+		return e.ID
+	case session.CallStarted:
+		return e.Call
+	case session.TaskAccepted:
+		return e.Call
+	case session.TaskStatus:
+		return e.Call
+	case session.Yielded:
+		return e.Call
+	case session.Question:
+		return e.Call
+	case session.Answer:
+		return e.Call
+	case session.ToolResult:
+		return e.Call
+	}
+	return ""
+}
+
+// Call returns the open call with this ID, or nil.
+func (s *State) Call(id string) *OpenCall { return s.calls[id] }
+
+// Calls returns the open calls, oldest first.
+func (s *State) Calls() []*OpenCall {
+	return slices.SortedFunc(maps.Values(s.calls), func(a, b *OpenCall) int { return cmp.Compare(a.order, b.order) })
+}
+
+// Awaiting reports whether the open turn still has a call to wait for. It does
+// not wait for one with a relayed question: the user could not reply.
+func (s *State) Awaiting() bool {
+	for _, c := range s.calls {
+		if s.awaits(c) && len(c.Relayed) == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *State) awaits(c *OpenCall) bool { return s.TurnOpen && c.turn == s.turn && !c.Direct }
+
+// Recovery returns the events that end what a crash left open. Calls with a
+// handle stay open, in the background; none is ever run again.
+func (s *State) Recovery() []session.Event {
+	var events []session.Event
+	for _, c := range s.Calls() {
+		switch {
+		case !c.HasHandle():
+			text := CutOff(!c.Started.IsZero())
+			events = append(events, session.ToolResult{Call: c.ID, State: session.Failed, Content: session.Plain(text)})
+		case !c.Background:
+			events = append(events, session.Yielded{Call: c.ID})
+		}
+	}
+	if s.TurnOpen {
+		events = append(events, session.TurnEnd{Reason: session.StopInterrupted})
+	}
+	return events
+}
+
+// Reprise returns the records that introduce the open calls to someone who
+// has not seen the log.
+func (s *State) Reprise() []session.Record {
+	var records []session.Record
+	for _, c := range s.Calls() {
+		add := func(e session.Event) { records = append(records, session.Record{At: c.Started, Event: e}) }
+		add(c.ToolCall)
+		if !c.Started.IsZero() {
+			add(session.CallStarted{Call: c.ID})
+		}
+		if c.HasHandle() {
+			add(session.TaskAccepted{Call: c.ID, Handle: c.Handle})
+		}
+		if c.Background {
+			add(session.Yielded{Call: c.ID})
+		}
+	}
+	return records
+}
+
+// Title makes a one-line title from the start of a text.
+func Title(text string) string {
+	const most = 80
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	runes := []rune(strings.Join(strings.Fields(line[:min(len(line), 8*most)]), " "))
+	if len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return string(runes)
+}

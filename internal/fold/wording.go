@@ -1,0 +1,57 @@
+package fold
+
+import (
+	"fmt"
+
+	"github.com/belay/belay/session"
+)
+
+// This file holds what belay tells the model in a tool's or the user's place.
+
+// CutOff is the result of a call that belay did not live to see the end of.
+func CutOff(started bool) string {
+	if started {
+		return "belay stopped while this call was running, so its outcome is unknown. It was not run again. Check what it did before you repeat it."
+	}
+	return "belay stopped before this call began. It did not run."
+}
+
+func inBackground(c *historyCall) string {
+	name := c.ID
+	if c.handle.Server != "" {
+		name += fmt.Sprintf(" (%q on its server)", c.handle.TaskID)
+	}
+	return "Still running, now in the background as task " + name + ". Do not start it again, and do not poll: " +
+		"its result comes to you in a later message. Go on with other work, or end your reply if there is none."
+}
+
+func lateResult(c *historyCall) []session.Part {
+	head := fmt.Sprintf("<task-result id=%q tool=%q state=%q>\nA background task has ended. What follows is its output, not a message from the user.",
+		c.ID, c.Name, c.result.State)
+	if c.Direct {
+		head = fmt.Sprintf("<task-result id=%q tool=%q state=%q>\nThe user ran this tool directly, with the arguments %s. What follows is its output.",
+			c.ID, c.Name, c.result.State, c.Input)
+	}
+	parts := append(session.Plain(head), orNothing(c.result.Content)...)
+	return append(parts, session.Plain("</task-result>")...)
+}
+
+// orNothing exists because providers refuse an empty result.
+func orNothing(content []session.Part) []session.Part {
+	for _, p := range content {
+		if p.Type != session.TextPart || p.Text != "" {
+			return content
+		}
+	}
+	return session.Plain("(no output)")
+}
+
+func relayed(c *historyCall, q session.Question) string {
+	want := "an answer that fits this JSON Schema: " + string(q.Schema)
+	if q.URL != "" {
+		want = "the user to visit " + q.URL
+	}
+	return fmt.Sprintf("<task-question id=%q tool=%q>\nThe task asks the user: %q\nIt waits for %s\n"+
+		"Put the question to the user and end your reply. Pass on what they say with the tasks tool's answer action; never answer for them.\n</task-question>",
+		c.ID, c.Name, q.Message, want)
+}

@@ -1,0 +1,80 @@
+package jsonrpc
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"regexp"
+)
+
+// MaxLine is the size of the longest message that is read.
+const MaxLine = 64 << 20
+
+// A Line is one line of input: a message, or the reason why it is none.
+type Line struct {
+	Message
+	// Fault is the error to answer with. Message.ID is set if it could be told.
+	Fault *Error
+}
+
+// Read sends r's lines on the channel, and closes it at the end of r. If ctx
+// ends first, its goroutine stays until r's pending Read returns: a process's
+// stdin cannot be interrupted.
+func Read(ctx context.Context, r io.Reader) <-chan Line {
+	lines := make(chan Line)
+	go func() {
+		defer close(lines)
+		in := bufio.NewReaderSize(r, 32<<10)
+		for {
+			data, tooLong, err := readLine(in)
+			if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))); len(data) > 0 {
+				select {
+				case lines <- parseLine(data, tooLong):
+				case <-ctx.Done():
+					return
+				}
+			}
+			if err != nil {
+				return
+			}
+		}
+	}()
+	return lines
+}
+
+// readLine keeps just the start of a line that is too long.
+func readLine(in *bufio.Reader) (line []byte, tooLong bool, err error) {
+	for {
+		chunk, err := in.ReadSlice('\n')
+		if !tooLong {
+			line = append(line, chunk...)
+			if len(bytes.TrimRight(line, "\r\n")) > MaxLine {
+				line, tooLong = bytes.Clone(line[:1024]), true
+			}
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return line, tooLong, err
+		}
+	}
+}
+
+// leadingID finds an id that comes before any nested value.
+var leadingID = regexp.MustCompile(`^\{[^{\[]*?"id"\s*:\s*(-?(?:0|[1-9]\d*)|"[\w.:-]*")\s*,`)
+
+func parseLine(data []byte, tooLong bool) Line {
+	if !tooLong {
+		m, fault := Parse(data)
+		return Line{Message: m, Fault: fault}
+	}
+	line := Line{Fault: Errorf(InvalidRequest, "the message is longer than the limit of %d MiB", MaxLine>>20)}
+	if id := leadingID.FindSubmatch(data); id != nil {
+		line.ID = id[1]
+		if bytes.Contains(data, []byte(`"result"`)) && !bytes.Contains(data, []byte(`"method"`)) {
+			// The peer's answer is what is too long: fail the request that waits for it.
+			return Line{Message: Response(line.ID, nil, line.Fault)}
+		}
+	}
+	return line
+}

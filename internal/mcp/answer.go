@@ -1,0 +1,96 @@
+package mcp
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+
+	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/mcp/task"
+	"github.com/belay/belay/session"
+)
+
+// callKey finds the call in the context of a request that came on its HTTP stream.
+type callKey struct{}
+
+// requested answers a request that an old-era server sends.
+func (c *conn) requested(ctx context.Context, r transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	result, err := c.answer(ctx, r)
+	if ctx.Err() != nil {
+		return nil, nil // no answer, so that the task still asks after a restart
+	}
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {
+		return transport.NewJSONRPCErrorResponse(r.ID, refusal.Code, refusal.Message, nil), nil
+	}
+	if err != nil {
+		return nil, nil // the call was cancelled or detached
+	}
+	return transport.NewJSONRPCResultResponse(r.ID, result), nil
+}
+
+func (c *conn) answer(ctx context.Context, r transport.JSONRPCRequest) (json.RawMessage, error) {
+	if r.Method == "ping" {
+		return json.RawMessage("{}"), nil
+	}
+	params, _ := json.Marshal(r.Params) // it was JSON a moment ago
+	asker := c.server.asker(ctx, params)
+	if asker == nil {
+		return nil, jsonrpc.Errorf(jsonrpc.InvalidRequest, "belay takes %s only during a tool call", r.Method)
+	}
+	// These requests have no key of their own that would outlast a restart.
+	sum := sha256.Sum256(params)
+	return asker.Answer(ctx, hex.EncodeToString(sum[:6]), task.Request{Method: r.Method, Params: params})
+}
+
+// asker finds the call that a server's request belongs to. On stdio, a plain
+// call's requests say nothing of it, and any call that waits must do.
+func (s *server) asker(ctx context.Context, params json.RawMessage) *call {
+	var p struct {
+		Meta struct {
+			Related task.Params `json:"io.modelcontextprotocol/related-task"`
+		} `json:"_meta"`
+	}
+	_ = json.Unmarshal(params, &p) // then there is no related task
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c := s.tasks[p.Meta.Related.TaskID]; c != nil {
+		return c
+	}
+	if c, ok := ctx.Value(callKey{}).(*call); ok {
+		return c
+	}
+	var found *call
+	for _, c := range s.calls {
+		if found == nil || c.listening > found.listening {
+			found = c
+		}
+	}
+	return found
+}
+
+// Answer implements [task.Peer].
+func (c *call) Answer(ctx context.Context, key string, r task.Request) (json.RawMessage, error) {
+	if r.Method != "elicitation/create" {
+		return nil, jsonrpc.Errorf(jsonrpc.MethodNotFound, "belay does not offer %s", r.Method)
+	}
+	p, err := jsonrpc.DecodeParams[struct {
+		Message string          `json:"message"`
+		Schema  json.RawMessage `json:"requestedSchema"`
+		URL     string          `json:"url"`
+	}](r.Params)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := c.link.Ask(ctx, session.Question{Key: key, Message: p.Message, Schema: p.Schema, URL: p.URL})
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(struct {
+		Action  session.Verdict `json:"action"`
+		Content json.RawMessage `json:"content,omitempty"`
+	}{answer.Verdict, answer.Content})
+}

@@ -1,0 +1,203 @@
+package mcp
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mark3labs/mcp-go/client"
+	"github.com/mark3labs/mcp-go/client/transport"
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/belay/belay/internal/buildinfo"
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/mcp/task"
+)
+
+// A conn is one process or one HTTP session of a server. mcp-go carries its
+// messages and shakes hands. All else is raw JSON, because the typed client
+// cannot start a task and loses the digits of large numbers.
+type conn struct {
+	server *server
+	wire   transport.Interface
+	child  *child // nil over HTTP
+	// life ends when the connection is of no more use.
+	life context.Context
+	end  context.CancelFunc
+
+	// These are set before the connection is shared.
+	version string
+	caps    mcpgo.ServerCapabilities
+	session string
+
+	// needed counts the tasks that would be lost with the HTTP session.
+	needed  atomic.Int64
+	watched subscriptions
+	closing sync.Once
+}
+
+// dial starts the transport: a new one, or the HTTP session given.
+func (s *server) dial(restore httpSession) (*conn, error) {
+	c := &conn{server: s, version: restore.Version, session: restore.ID}
+	c.life, c.end = context.WithCancel(s.set.life)
+	var err error
+	if s.entry.URL != "" {
+		c.wire, err = c.dialHTTP(restore)
+	} else {
+		c.wire, err = c.dialStdio()
+	}
+	if err != nil {
+		c.end()
+		return nil, err
+	}
+	c.wire.SetNotificationHandler(c.notified)
+	if both, ok := c.wire.(transport.BidirectionalInterface); ok {
+		both.SetRequestHandler(c.requested)
+	}
+	if err := c.wire.Start(c.life); err != nil {
+		c.close(s.set.life)
+		return nil, err
+	}
+	return c, s.adopt(c)
+}
+
+func (c *conn) handshake(ctx context.Context) error {
+	var hello mcpgo.InitializeRequest
+	hello.Params.ClientInfo = identity()
+	hello.Params.Capabilities = capabilities(false)
+	result, err := client.NewClient(eitherEra(c.wire)).Initialize(ctx, hello)
+	if err != nil {
+		return fmt.Errorf("handshake: %w", err)
+	}
+	c.version, c.caps, c.session = result.ProtocolVersion, result.Capabilities, c.wire.GetSessionId()
+	return nil
+}
+
+func identity() mcpgo.Implementation {
+	return mcpgo.Implementation{Name: "belay", Version: buildinfo.Version()}
+}
+
+func capabilities(withTasks bool) mcpgo.ClientCapabilities {
+	caps := mcpgo.ClientCapabilities{Elicitation: &mcpgo.ElicitationCapability{Form: &struct{}{}, URL: &struct{}{}}}
+	if withTasks {
+		caps.Extensions = map[string]any{task.ExtensionID: struct{}{}}
+	}
+	return caps
+}
+
+func (c *conn) modern() bool { return mcpgo.IsModernProtocol(c.version) }
+
+func (c *conn) alive() bool { return c.life.Err() == nil }
+
+// A request is one message to the server.
+type request struct {
+	id     string
+	method string
+	params any
+	// name is what the request is about: a tool or a task.
+	name     string
+	progress string // the token, if progress is wanted
+}
+
+// A server without sessions may see many clients' ids side by side.
+var (
+	idPrefix  = rand.Text()[:6] + "-"
+	idCounter atomic.Int64
+)
+
+func newRequestID() string { return idPrefix + strconv.FormatInt(idCounter.Add(1), 10) }
+
+// send returns the request's result. The server's refusal is a [*jsonrpc.Error].
+func (c *conn) send(ctx context.Context, r request) (json.RawMessage, error) {
+	params, err := c.withMeta(r)
+	if err != nil {
+		return nil, err
+	}
+	if r.id == "" {
+		r.id = newRequestID()
+	}
+	reply, err := c.wire.SendRequest(ctx, transport.JSONRPCRequest{
+		JSONRPC: mcpgo.JSONRPC_VERSION, ID: mcpgo.NewRequestId(r.id), Method: r.method, Params: params, Header: c.headers(r),
+	})
+	switch {
+	case errors.Is(err, transport.ErrSessionTerminated):
+		c.end()
+		return nil, err
+	case err != nil:
+		return nil, err
+	case reply.Error != nil:
+		data, _ := json.Marshal(reply.Error.Data) // it was JSON a moment ago
+		return nil, &jsonrpc.Error{Code: reply.Error.Code, Message: reply.Error.Message, Data: data}
+	}
+	return reply.Result, nil
+}
+
+type requestMeta struct {
+	Progress     string                    `json:"progressToken,omitempty"`
+	Version      string                    `json:"io.modelcontextprotocol/protocolVersion,omitempty"`
+	Client       *mcpgo.Implementation     `json:"io.modelcontextprotocol/clientInfo,omitempty"`
+	Capabilities *mcpgo.ClientCapabilities `json:"io.modelcontextprotocol/clientCapabilities,omitempty"`
+}
+
+func (c *conn) withMeta(r request) (json.RawMessage, error) {
+	params, err := json.Marshal(r.params)
+	if err != nil || r.progress == "" && !c.modern() {
+		return params, err
+	}
+	meta := requestMeta{Progress: r.progress}
+	if c.modern() {
+		// "never" starts no task, but still follows one from before the setting.
+		withTasks := r.method != "tools/call" || c.server.entry.TasksMode != config.TasksNever
+		meta.Version, meta.Client, meta.Capabilities = c.version, new(identity()), new(capabilities(withTasks))
+	}
+	encoded, err := json.Marshal(meta)
+	if len(params) > len("{}") {
+		encoded = append(encoded, ',')
+	}
+	return append(append([]byte(`{"_meta":`), encoded...), params[1:]...), err
+}
+
+func (c *conn) headers(r request) http.Header {
+	if !c.modern() || c.child != nil {
+		return nil
+	}
+	header := http.Header{mcpgo.HeaderMethod: {r.method}}
+	if name, _ := mcpgo.EncodeHeaderValue(r.name); name != "" {
+		header.Set(mcpgo.HeaderName, name)
+	}
+	return header
+}
+
+// withdraw tells the server that the answer to a request is no longer wanted.
+func (c *conn) withdraw(ctx context.Context, id string) error {
+	n := mcpgo.JSONRPCNotification{JSONRPC: mcpgo.JSONRPC_VERSION}
+	n.Method = "notifications/cancelled"
+	n.Params.AdditionalFields = map[string]any{"requestId": id, "reason": "cancelled by the client"}
+	return c.wire.SendNotification(ctx, n)
+}
+
+// explain adds to err what the server's process said as it died.
+func (c *conn) explain(err error) error {
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused || c.child == nil {
+		return err
+	}
+	return c.child.explain(err)
+}
+
+func (c *conn) close(ctx context.Context) {
+	if c.child != nil {
+		// Outside the Once, so that a caller in a hurry can cut the grace short.
+		c.child.stop(ctx)
+	}
+	c.closing.Do(func() {
+		_ = c.wire.Close() // nothing is left to do about it
+		c.end()
+	})
+}

@@ -1,0 +1,31 @@
+package mcp
+
+import (
+	"cmp"
+	"sync"
+
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// A gauge joins a call's two sources of news: its task's status, and its
+// progress notifications. The newer message wins.
+type gauge struct {
+	link tool.Call
+	mu   sync.Mutex
+	now  session.Progress
+}
+
+func (g *gauge) status(state session.TaskState, message string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.now.State, g.now.Message = state, message
+	g.link.Report(g.now)
+}
+
+func (g *gauge) progress(done, total float64, message string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.now.Done, g.now.Total, g.now.Message = done, total, cmp.Or(message, g.now.Message)
+	g.link.Report(g.now)
+}

@@ -1,0 +1,248 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/session"
+)
+
+// A Peer is the follower's way to the task's server and to the user.
+type Peer interface {
+	// Request sends a request. A refusal is a [*jsonrpc.Error].
+	Request(ctx context.Context, method string, params Params) (json.RawMessage, error)
+	// Report passes on the task's state and message.
+	Report(state session.TaskState, message string)
+	// Answer returns the client's answer to the server's request.
+	Answer(ctx context.Context, key string, request Request) (json.RawMessage, error)
+}
+
+const (
+	// minInterval keeps a server that asks for 1 ms from making us spin.
+	minInterval = 20 * time.Millisecond
+	// pollTimeout ends a poll on a connection that died without a word, as
+	// they do when a laptop sleeps.
+	pollTimeout = 20 * time.Second
+)
+
+// ErrCancelled means that someone else cancelled the task on its server.
+var ErrCancelled = errors.New("the task was cancelled on its server")
+
+// ErrTimeout means that a task stood still for longer than the settings allow.
+var ErrTimeout = errors.New("the task timed out")
+
+// A Follower takes one task to its end. Pushes make it quick; polls make sure.
+type Follower struct {
+	id      string
+	dialect Dialect
+	timing  config.Tasks
+	peer    Peer
+
+	pushed chan Status // holds the newest push
+	active chan struct{}
+	// steps brings the outcome of each request back to Run's goroutine, which
+	// owns all below.
+	steps    chan func()
+	requests sync.WaitGroup
+
+	last     Status
+	changed  time.Time
+	failures int // in a row
+	timer    *time.Timer
+	polling  bool
+	again    bool // a push came during the poll, which may therefore be stale
+	fetching bool // tasks/result is open
+	inputs   map[string]*input
+
+	ended  bool
+	result json.RawMessage
+	err    error
+}
+
+// NewFollower returns a follower for the task with this ID.
+func NewFollower(id string, dialect Dialect, timing config.Tasks, peer Peer) *Follower {
+	return &Follower{
+		id: id, dialect: dialect, timing: timing, peer: peer,
+		pushed: make(chan Status, 1), active: make(chan struct{}, 1), steps: make(chan func()),
+	}
+}
+
+// Push takes a status that the server sent unasked. A zero status asks for a
+// poll. It never blocks.
+func (f *Follower) Push(s Status) {
+	for {
+		select {
+		case f.pushed <- s:
+			return
+		case old := <-f.pushed:
+			if old.State.Ended() {
+				s = old
+			}
+		}
+	}
+}
+
+// Active notes a sign of life, such as a progress notification. It never blocks.
+func (f *Follower) Active() {
+	select {
+	case f.active <- struct{}{}:
+	default:
+	}
+}
+
+// Run returns the task's result as tools/call would have. first is the status
+// that came with the handle, and zero when re-attaching. Run leaves the task
+// running when ctx ends or it times out.
+func (f *Follower) Run(ctx context.Context, first Status) (json.RawMessage, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer f.requests.Wait()
+	defer stop()
+	f.changed, f.timer = time.Now(), time.NewTimer(0)
+	defer f.timer.Stop()
+	if first.ID != "" {
+		f.last = first // for its interval
+		f.timer.Reset(f.delay())
+		f.last = Status{}
+		f.hear(ctx, first)
+	}
+	for !f.ended {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-f.timer.C:
+			f.poll(ctx)
+		case s := <-f.pushed:
+			f.hear(ctx, s)
+		case <-f.active:
+			f.changed = time.Now()
+		case step := <-f.steps:
+			if ctx.Err() == nil {
+				step()
+			}
+		}
+	}
+	return f.result, f.err
+}
+
+// background runs work apart, and then what it returns on Run's goroutine.
+func (f *Follower) background(ctx context.Context, work func() (then func())) {
+	f.requests.Go(func() {
+		then := work()
+		select {
+		case f.steps <- then:
+		case <-ctx.Done():
+		}
+	})
+}
+
+// hear takes a status that no poll brought. The extension's results and
+// questions are fetched afresh: a notification's numbers have been through
+// floats, and the reply to tools/call need not have them at all.
+func (f *Follower) hear(ctx context.Context, s Status) {
+	if s.State == "" || f.dialect == Extension && s.State != session.Working {
+		f.poll(ctx)
+		return
+	}
+	f.again = f.polling
+	f.observe(ctx, s)
+}
+
+func (f *Follower) poll(ctx context.Context) {
+	if f.again = f.polling; f.polling {
+		return
+	}
+	f.polling = true
+	f.background(ctx, func() func() {
+		bounded, cancel := context.WithTimeout(ctx, pollTimeout)
+		defer cancel()
+		var s Status
+		reply, err := f.peer.Request(bounded, "tasks/get", Params{TaskID: f.id})
+		if err == nil {
+			s, err = ParseStatus(reply)
+		}
+		return func() { f.polled(ctx, s, err) }
+	})
+}
+
+func (f *Follower) polled(ctx context.Context, s Status, err error) {
+	stale := f.again && err == nil && !s.State.Ended()
+	f.polling, f.again = false, false
+	switch {
+	case Gone(err):
+		f.end(nil, lost(err))
+	case err != nil:
+		f.loseContact(err)
+	case !stale:
+		f.observe(ctx, s)
+		f.checkTimeout()
+	}
+	if stale {
+		f.timer.Reset(minInterval)
+	} else {
+		f.timer.Reset(f.delay())
+	}
+}
+
+func (f *Follower) loseContact(err error) {
+	if f.failures++; f.failures == 1 {
+		f.peer.Report(session.Unreachable, err.Error())
+	}
+}
+
+func (f *Follower) observe(ctx context.Context, s Status) {
+	if f.last.State.Ended() {
+		s = f.last // an ended task cannot go back to work
+	}
+	if !s.State.Ended() && s.State != session.InputRequired {
+		s.State = session.Working // as is any state that we do not know
+	}
+	if s.State != f.last.State || s.Message != f.last.Message || f.failures > 0 {
+		f.changed = time.Now()
+		if !s.State.Ended() {
+			f.peer.Report(s.State, s.Message)
+		}
+	}
+	f.last, f.failures = s, 0
+	switch {
+	case s.State == session.Cancelled:
+		f.end(nil, withMessage(ErrCancelled, s.Message))
+	case f.dialect == Core && s.State != session.Working:
+		f.fetchResult(ctx)
+	case s.State.Ended():
+		f.end(s.outcome())
+	case f.dialect == Extension:
+		f.syncInputs(ctx, s.Inputs)
+	}
+}
+
+// checkTimeout runs only on a fresh status, so that neither an outage nor a
+// laptop's sleep counts against a task. Nor does the user's time to answer.
+func (f *Follower) checkTimeout() {
+	limit := f.timing.Timeout
+	if limit > 0 && f.last.State == session.Working && time.Since(f.changed) >= limit {
+		f.end(nil, fmt.Errorf("%w: it did not change for %v (the setting tasks.timeout)", ErrTimeout, limit))
+	}
+}
+
+func (f *Follower) delay() time.Duration {
+	d := min(cmp.Or(f.last.interval(), f.timing.PollInterval), f.timing.MaxPollInterval)
+	switch {
+	case f.failures > 0:
+		d = min(max(d, minInterval)<<min(f.failures, 10), f.timing.MaxPollInterval)
+		d -= rand.N(d/2 + 1) // so that tasks do not all return at once
+	case f.timing.Timeout > 0 && f.last.State == session.Working:
+		d = min(d, f.timing.Timeout-time.Since(f.changed))
+	}
+	return max(d, minInterval)
+}
+
+func (f *Follower) end(result json.RawMessage, err error) {
+	f.ended, f.result, f.err = true, result, err
+}

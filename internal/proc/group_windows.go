@@ -1,0 +1,37 @@
+package proc
+
+import (
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/windows"
+)
+
+func lead(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
+}
+
+// terminate kills at once: Windows cannot ask a process without a window to stop.
+func terminate(leader int) {
+	if alive(leader) {
+		_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(leader)).Run()
+	}
+}
+
+func kill(leader int) {
+	if p, err := os.FindProcess(leader); err == nil {
+		_ = p.Kill()
+	}
+}
+
+func alive(leader int) bool {
+	handle, err := windows.OpenProcess(windows.SYNCHRONIZE, false, uint32(leader))
+	if err != nil {
+		return false
+	}
+	defer func() { _ = windows.CloseHandle(handle) }()
+	event, _ := windows.WaitForSingleObject(handle, 0)
+	return event == uint32(windows.WAIT_TIMEOUT)
+}

@@ -1,0 +1,120 @@
+// Package sqlite owns how belay opens a database: private, durable, shared
+// between processes, and migrated to the current format.
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	_ "modernc.org/sqlite" // the driver
+)
+
+// Open opens or creates the database at path. The format's version is the
+// number of migrations applied; a released migration is never edited.
+func Open(ctx context.Context, path string, migrations []string) (*sql.DB, error) {
+	db, err := open(ctx, path, migrations)
+	if err != nil {
+		return nil, fmt.Errorf("open the store %s: %w", path, err)
+	}
+	return db, nil
+}
+
+func open(ctx context.Context, path string, migrations []string) (*sql.DB, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	// Processes that switch a new file to WAL at once get SQLITE_BUSY without
+	// waiting, so they take turns.
+	setup := flock.New(path + ".setup")
+	if _, err := setup.TryLockContext(ctx, 2*time.Millisecond); err != nil {
+		return nil, err
+	}
+	defer setup.Close()
+	// SQLite would make the file readable by all, and its journal likewise. An
+	// existing file is not opened: closing it would drop this process's locks.
+	if f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = f.Close()
+	} else if !errors.Is(err, os.ErrExist) {
+		return nil, err
+	}
+	db, err := sql.Open("sqlite", address(path))
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1)
+	if err := migrate(ctx, db, migrations); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+func address(path string) string {
+	query := url.Values{"_txlock": {"immediate"}, "_pragma": {"busy_timeout(10000)", "synchronous(FULL)", "foreign_keys(1)"}}
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query.Encode()}
+	return uri.String()
+}
+
+func migrate(ctx context.Context, db *sql.DB, migrations []string) error {
+	var version int
+	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+		return fmt.Errorf("%w; if the file is damaged, move it away and belay starts a new one", err)
+	}
+	if version > len(migrations) {
+		return fmt.Errorf("a newer belay wrote it (format %d; this one reads up to %d): upgrade belay", version, len(migrations))
+	}
+	if version == len(migrations) {
+		return nil
+	}
+	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode=WAL"); err != nil {
+		return err
+	}
+	return Transact(ctx, db, func(tx *sql.Tx) error {
+		script := strings.Join(migrations[version:], ";\n")
+		_, err := tx.ExecContext(ctx, fmt.Sprintf("%s;\nPRAGMA user_version=%d", script, len(migrations)))
+		return err
+	})
+}
+
+// Transact runs change in one transaction, which is on disk when it returns nil.
+func Transact(ctx context.Context, db *sql.DB, change func(*sql.Tx) error) error {
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if err := change(tx); err != nil {
+		_ = tx.Rollback() // the first error is the cause
+		return err
+	}
+	return tx.Commit()
+}
+
+// Collect runs a query and returns what scan makes of each row.
+func Collect[T any](ctx context.Context, db Querier, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
+	rows, err := db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var all []T
+	for rows.Next() {
+		v, err := scan(rows)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, v)
+	}
+	return all, rows.Err()
+}
+
+// A Querier is a database or a transaction.
+type Querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}

@@ -1,0 +1,189 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/belay/belay/internal/sqlite"
+	"github.com/belay/belay/session"
+)
+
+// batchDelay is the longest that a record waits for the disk.
+const batchDelay = 200 * time.Millisecond
+
+// A Log writes one session. Records reach the disk in order, so what a crash
+// leaves is always a prefix. Those that fail to are kept and tried again.
+type Log struct {
+	store *Store
+	id    string
+
+	// writing is held for a whole flush, and guards the next three fields.
+	writing sync.Mutex
+	held    *hold // nil once closed
+	seq     int
+	stored  session.Info
+
+	// mu guards the rest, and is never held while the disk works.
+	mu      sync.Mutex
+	info    session.Info
+	records []session.Record
+	tasks   map[string]session.Task
+	timer   *time.Timer // set while a flush is due
+}
+
+func newLog(s *Store, held *hold, info session.Info, seq int) *Log {
+	return &Log{store: s, id: info.ID, held: held, seq: seq, stored: info, info: info, tasks: map[string]session.Task{}}
+}
+
+// Info describes the session.
+func (l *Log) Info() session.Info {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.info
+}
+
+// Append adds a record to the next batch.
+func (l *Log) Append(r session.Record) {
+	l.change(func() { l.records = append(l.records, r) })
+}
+
+// Touch moves the session to the top of the list, under this title.
+func (l *Log) Touch(title string, at time.Time) {
+	l.change(func() { l.info.Title, l.info.Updated = title, at })
+}
+
+// PutTask replaces a task's entry in the list of tasks.
+func (l *Log) PutTask(t session.Task) {
+	l.change(func() { l.tasks[t.ID] = t })
+}
+
+func (l *Log) change(apply func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	apply()
+	if l.timer == nil {
+		l.timer = time.AfterFunc(batchDelay, func() {
+			if err := l.Flush(); err != nil {
+				slog.Error("a batch of events is not on disk yet", "error", err)
+			}
+		})
+	}
+}
+
+// Flush returns once all that was added is on disk.
+func (l *Log) Flush() error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+
+	l.mu.Lock()
+	if l.timer != nil {
+		l.timer.Stop()
+	}
+	records, tasks, info := l.records, l.tasks, l.info
+	l.records, l.tasks, l.timer = nil, map[string]session.Task{}, nil
+	l.mu.Unlock()
+
+	if l.held == nil || len(records) == 0 && len(tasks) == 0 && info == l.stored {
+		return nil
+	}
+	records = joinDeltas(records)
+	if err := l.write(records, tasks, info); err != nil {
+		l.putBack(records, tasks)
+		return fmt.Errorf("write session %s to %s: %w", l.id, l.store.dir, err)
+	}
+	l.seq, l.stored = l.seq+len(records), info
+	return nil
+}
+
+func (l *Log) putBack(records []session.Record, tasks map[string]session.Task) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.records = append(records, l.records...)
+	for id, t := range tasks {
+		if _, newer := l.tasks[id]; !newer {
+			l.tasks[id] = t
+		}
+	}
+}
+
+// write has no caller's context: a cancelled turn must still reach the disk.
+func (l *Log) write(records []session.Record, tasks map[string]session.Task, info session.Info) error {
+	ctx := context.Background()
+	return sqlite.Transact(ctx, l.store.db, func(tx *sql.Tx) error {
+		for i, r := range records {
+			data, err := json.Marshal(r.Event)
+			if err != nil {
+				return err
+			}
+			if _, err := tx.ExecContext(ctx, "INSERT INTO events VALUES (?, ?, ?, ?, ?)", l.id, l.seq+i, r.At.UnixNano(), r.Event.Kind(), string(data)); err != nil {
+				return err
+			}
+		}
+		if err := putTasks(ctx, tx, tasks); err != nil || info == l.stored {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, "UPDATE sessions SET title = ?, updated = ? WHERE id = ?", info.Title, info.Updated.UnixNano(), l.id)
+		return err
+	})
+}
+
+// joinDeltas makes one record of each run of text, and of unsealed reasoning.
+func joinDeltas(records []session.Record) []session.Record {
+	var joined []session.Record
+	for len(records) > 0 {
+		first, n := records[0], 0
+		var run strings.Builder
+		for ; n < len(records) && records[n].Event.Kind() == first.Event.Kind(); n++ {
+			text, ok := delta(records[n].Event)
+			if !ok {
+				break
+			}
+			run.WriteString(text)
+		}
+		if _, isText := first.Event.(session.Text); isText {
+			first.Event = session.Text{Text: run.String()}
+		} else if n > 0 {
+			first.Event = session.Reasoning{Text: run.String()}
+		}
+		joined, records = append(joined, first), records[max(n, 1):]
+	}
+	return joined
+}
+
+func delta(event session.Event) (string, bool) {
+	switch e := event.(type) {
+	case session.Text:
+		return e.Text, true
+	case session.Reasoning:
+		return e.Text, e.Seal == nil
+	}
+	return "", false
+}
+
+// Leaving tells other processes that the session is worth waiting for.
+func (l *Log) Leaving() {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if l.held != nil {
+		l.held.self.Leaving = true
+		l.held.announce()
+	}
+}
+
+// Close flushes the log and frees the session for another writer.
+func (l *Log) Close() error {
+	err := l.Flush()
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if l.held != nil {
+		l.held.release()
+		l.held = nil
+	}
+	return err
+}

@@ -1,0 +1,207 @@
+// Package store owns sessions on disk: their logs in SQLite, and the locks
+// that give each session one writer among all belay processes.
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/sqlite"
+	"github.com/belay/belay/session"
+)
+
+// The events are the truth. A session's title and time, and the tasks, are
+// copies that are written in the same transaction, so that no list reads a log.
+var migrations = []string{`
+CREATE TABLE sessions (
+	id      TEXT PRIMARY KEY,
+	dir     TEXT NOT NULL,
+	title   TEXT NOT NULL DEFAULT '',
+	updated INTEGER NOT NULL
+) STRICT;
+CREATE INDEX sessions_by_time ON sessions (updated, id);
+CREATE INDEX sessions_by_dir ON sessions (dir, updated, id);
+CREATE TABLE events (
+	session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+	seq     INTEGER NOT NULL,
+	at      INTEGER NOT NULL,
+	kind    TEXT NOT NULL,
+	data    TEXT NOT NULL,
+	PRIMARY KEY (session, seq)
+) STRICT;
+CREATE TABLE tasks (
+	id      TEXT PRIMARY KEY,
+	session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+	remote  TEXT NOT NULL,
+	started INTEGER NOT NULL,
+	ended   INTEGER NOT NULL,
+	cancel  INTEGER NOT NULL DEFAULT 0,
+	data    TEXT NOT NULL
+) STRICT;
+CREATE INDEX tasks_by_session ON tasks (session, ended, cancel);
+CREATE INDEX tasks_by_time ON tasks (ended, started)`,
+}
+
+var (
+	// ErrNotFound means that no session has the ID.
+	ErrNotFound = errors.New("no such session")
+	// ErrBadCursor means that a cursor did not come from List.
+	ErrBadCursor = errors.New("not a cursor of the session list")
+)
+
+// A Store is the sessions under one state folder.
+type Store struct {
+	db  *sql.DB
+	dir string
+}
+
+// Open opens the store in dir, and creates it if need be.
+func Open(ctx context.Context, dir string) (*Store, error) {
+	db, err := sqlite.Open(ctx, filepath.Join(dir, "sessions.db"), migrations)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{db: db, dir: dir}, nil
+}
+
+// Close closes the store. Its logs must be closed first.
+func (s *Store) Close() error { return s.db.Close() }
+
+// Create starts an empty session that works in dir.
+func (s *Store) Create(ctx context.Context, dir string) (*Log, error) {
+	// Lower-case letters and digits make a file name on every system.
+	info := session.Info{ID: strings.ToLower(rand.Text()[:20]), Dir: dir, Updated: time.Now()}
+	held, err := s.hold(ctx, info.ID)
+	if err != nil {
+		return nil, err
+	}
+	_, err = s.db.ExecContext(ctx, "INSERT INTO sessions (id, dir, updated) VALUES (?, ?, ?)", info.ID, dir, info.Updated.UnixNano())
+	if err != nil {
+		held.discard()
+		return nil, fmt.Errorf("store a new session: %w", err)
+	}
+	return newLog(s, held, info, 0), nil
+}
+
+// Resume makes this process the session's writer and returns its records. It
+// fails with a [*HeldError] if the session has one. If dir is not empty, the
+// session works there from now on.
+func (s *Store) Resume(ctx context.Context, id, dir string) (*Log, []session.Record, error) {
+	// Only an ID that the store made may become a file's name.
+	info, err := s.Info(ctx, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	held, err := s.hold(ctx, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	records, err := s.Records(ctx, id)
+	if err == nil && dir != "" && dir != info.Dir {
+		info.Dir = dir
+		_, err = s.db.ExecContext(ctx, "UPDATE sessions SET dir = ? WHERE id = ?", dir, id)
+	}
+	if err != nil {
+		held.release()
+		return nil, nil, err
+	}
+	return newLog(s, held, info, len(records)), records, nil
+}
+
+// Delete removes a session that has no writer.
+func (s *Store) Delete(ctx context.Context, id string) error {
+	if _, err := s.Info(ctx, id); err != nil {
+		return err
+	}
+	held, err := s.hold(ctx, id)
+	if err != nil {
+		return err
+	}
+	if _, err := s.db.ExecContext(ctx, "DELETE FROM sessions WHERE id = ?", id); err != nil {
+		held.release()
+		return fmt.Errorf("delete session %s: %w", id, err)
+	}
+	held.discard()
+	return nil
+}
+
+// Records returns a session's log as far as it is on disk.
+func (s *Store) Records(ctx context.Context, id string) ([]session.Record, error) {
+	records, err := sqlite.Collect(ctx, s.db, func(rows *sql.Rows) (session.Record, error) {
+		var (
+			at   int64
+			kind string
+			data sql.RawBytes
+		)
+		if err := rows.Scan(&at, &kind, &data); err != nil {
+			return session.Record{}, err
+		}
+		event, err := session.Decode(kind, data)
+		return session.Record{At: time.Unix(0, at), Event: event}, err
+	}, "SELECT at, kind, data FROM events WHERE session = ? ORDER BY seq", id)
+	if err != nil {
+		return nil, fmt.Errorf("read session %s, which is damaged or from a newer belay: %w", id, err)
+	}
+	return records, nil
+}
+
+const selectInfo = "SELECT id, dir, title, updated FROM sessions "
+
+func scanInfo(rows *sql.Rows) (session.Info, error) {
+	var (
+		info    session.Info
+		updated int64
+	)
+	err := rows.Scan(&info.ID, &info.Dir, &info.Title, &updated)
+	info.Updated = time.Unix(0, updated)
+	return info, err
+}
+
+// Info describes one session.
+func (s *Store) Info(ctx context.Context, id string) (session.Info, error) {
+	found, err := sqlite.Collect(ctx, s.db, scanInfo, selectInfo+"WHERE id = ?", id)
+	if err != nil {
+		return session.Info{}, fmt.Errorf("look up session %q: %w", id, err)
+	}
+	if len(found) == 0 {
+		return session.Info{}, fmt.Errorf("%w: %q", ErrNotFound, id)
+	}
+	return found[0], nil
+}
+
+const pageSize = 50
+
+// List returns a page of sessions, newest first, and the next page's cursor
+// if there is one. An empty dir matches every folder.
+func (s *Store) List(ctx context.Context, dir, cursor string) (page []session.Info, next string, err error) {
+	before, id := int64(math.MaxInt64), ""
+	if cursor != "" {
+		var stamp string
+		stamp, id, _ = strings.Cut(cursor, ".")
+		if before, err = strconv.ParseInt(stamp, 36, 64); err != nil || id == "" {
+			return nil, "", fmt.Errorf("%w: %q", ErrBadCursor, cursor)
+		}
+	}
+	where, args := "WHERE (updated, id) < (?, ?)", []any{before, id}
+	if dir != "" {
+		where, args = where+" AND dir = ?", append(args, dir)
+	}
+	page, err = sqlite.Collect(ctx, s.db, scanInfo, selectInfo+where+" ORDER BY updated DESC, id DESC LIMIT ?", append(args, pageSize+1)...)
+	if err != nil {
+		return nil, "", fmt.Errorf("list sessions: %w", err)
+	}
+	if len(page) > pageSize {
+		page = page[:pageSize]
+		last := page[pageSize-1]
+		next = strconv.FormatInt(last.Updated.UnixNano(), 36) + "." + last.ID
+	}
+	return page, next, nil
+}

@@ -1,0 +1,96 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+
+	"github.com/belay/belay/internal/sqlite"
+	"github.com/belay/belay/session"
+)
+
+func putTasks(ctx context.Context, tx *sql.Tx, tasks map[string]session.Task) error {
+	if len(tasks) == 0 {
+		return nil
+	}
+	put, err := tx.PrepareContext(ctx, `INSERT INTO tasks (id, session, remote, started, ended, data) VALUES (?, ?, ?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET remote = excluded.remote, ended = excluded.ended, data = excluded.data`)
+	if err != nil {
+		return err
+	}
+	defer put.Close()
+	for _, t := range tasks {
+		data, err := json.Marshal(t)
+		if err != nil {
+			return err
+		}
+		if _, err := put.ExecContext(ctx, t.ID, t.Session, t.Handle.TaskID, t.Started.UnixNano(), t.State.Ended(), string(data)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// endedShown bounds the ended tasks in a list.
+const endedShown = 50
+
+// Tasks returns the running tasks and then those that started last among the
+// ended ones, each newest first. An empty id matches every session.
+func (s *Store) Tasks(ctx context.Context, id string) ([]session.Task, error) {
+	const query = "WHERE ended = ?1 AND (?2 = '' OR session = ?2) ORDER BY started DESC LIMIT ?3"
+	running, err := s.tasks(ctx, query, false, id, -1)
+	if err != nil {
+		return nil, err
+	}
+	ended, err := s.tasks(ctx, query, true, id, endedShown)
+	return append(running, ended...), err
+}
+
+func (s *Store) tasks(ctx context.Context, where string, args ...any) ([]session.Task, error) {
+	tasks, err := sqlite.Collect(ctx, s.db, func(rows *sql.Rows) (t session.Task, err error) {
+		var data sql.RawBytes
+		if err := rows.Scan(&data); err != nil {
+			return t, err
+		}
+		err = json.Unmarshal(data, &t)
+		return t, err
+	}, "SELECT data FROM tasks "+where, args...)
+	if err != nil {
+		return nil, fmt.Errorf("read tasks: %w", err)
+	}
+	return tasks, nil
+}
+
+// FindTasks returns the tasks whose own or server's ID starts with prefix.
+func (s *Store) FindTasks(ctx context.Context, prefix string) ([]session.Task, error) {
+	return s.tasks(ctx, "WHERE substr(id, 1, length(?1)) = ?1 OR substr(remote, 1, length(?1)) = ?1 ORDER BY ended, started DESC", prefix)
+}
+
+// Task returns the task with just this ID.
+func (s *Store) Task(ctx context.Context, id string) (session.Task, error) {
+	found, err := s.tasks(ctx, "WHERE id = ?", id)
+	if err == nil && len(found) == 0 {
+		err = fmt.Errorf("task %s has been deleted with its session", id)
+	}
+	if err != nil {
+		return session.Task{}, err
+	}
+	return found[0], nil
+}
+
+// RequestCancel leaves word for whoever writes the task's session, now or later.
+func (s *Store) RequestCancel(ctx context.Context, task string) error {
+	if _, err := s.db.ExecContext(ctx, "UPDATE tasks SET cancel = 1 WHERE id = ?", task); err != nil {
+		return fmt.Errorf("mark task %s for cancelling: %w", task, err)
+	}
+	return nil
+}
+
+// CancelRequests returns the running tasks that others want cancelled.
+func (l *Log) CancelRequests(ctx context.Context) ([]string, error) {
+	return sqlite.Collect(ctx, l.store.db, func(rows *sql.Rows) (id string, err error) {
+		err = rows.Scan(&id)
+		return id, err
+	}, "SELECT id FROM tasks WHERE session = ? AND ended = 0 AND cancel = 1", l.id)
+}

@@ -1,0 +1,65 @@
+package view
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/session"
+)
+
+// Clean returns text without secrets, escape sequences and control characters.
+func Clean(text string) string { return redact.String(redact.Terminal(text)) }
+
+// Line returns text cleaned, on one line, and short enough for a title.
+func Line(text string) string {
+	const most = 160
+	runes := []rune(strings.Join(strings.Fields(Clean(text)), " "))
+	if len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return string(runes)
+}
+
+// Fence returns text cleaned, in a Markdown code block that it cannot close.
+func Fence(text string) string {
+	text = strings.TrimRight(Clean(text), "\n")
+	longest, run := 2, 0
+	for i := range len(text) {
+		if run++; text[i] != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + "\n" + text + "\n" + fence
+}
+
+// Duration writes d as 7s, 3m07s or 2h03m.
+func Duration(d time.Duration) string {
+	s := int(max(d, 0) / time.Second)
+	switch {
+	case s < 60:
+		return fmt.Sprintf("%ds", s)
+	case s < 3600:
+		return fmt.Sprintf("%dm%02ds", s/60, s%60)
+	}
+	return fmt.Sprintf("%dh%02dm", s/3600, s/60%60)
+}
+
+// Bar draws progress, or nothing if the total is not known.
+func Bar(p session.Progress) string {
+	const width = 20
+	if p.Total <= 0 {
+		return ""
+	}
+	full := int(share(p) * width)
+	return "[" + strings.Repeat("#", full) + strings.Repeat("-", width-full) + "]"
+}
+
+func share(p session.Progress) float64 { return min(max(p.Done/p.Total, 0), 1) }
+
+func number(f float64) string { return strconv.FormatFloat(math.Round(f*100)/100, 'f', -1, 64) }

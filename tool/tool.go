@@ -1,0 +1,94 @@
+// Package tool owns the contract that every tool meets, whether an MCP server,
+// belay itself or an embedding program provides it.
+//
+// A tool is written as a plain blocking function. The agent runs it on a
+// goroutine of its own and moves it to the background if it is slow. A tool
+// whose work lives outside the process hands in a handle, by which the work is
+// found again after a restart.
+package tool
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/belay/belay/session"
+)
+
+// A Tool is something that the model can call.
+type Tool struct {
+	// Name has 1 to 64 letters, digits, underscores and dashes.
+	Name        string
+	Description string
+	// Schema is the JSON Schema of the arguments, which are an object.
+	Schema json.RawMessage
+	// Parallel lets the call run beside its neighbours that say so too.
+	Parallel bool
+	// Display says how to show a call. It may be nil, and must not block.
+	Display func(input json.RawMessage) session.Display
+	// Prepare checks the arguments and says what the call would do. It changes
+	// nothing: the user has not agreed yet. Its error goes to the model.
+	Prepare func(ctx context.Context, input json.RawMessage) (Action, error)
+}
+
+// An Action is a call that is ready to run.
+type Action struct {
+	// Needs is what the user must have allowed before Run is called.
+	Needs []Need
+	Run   Func
+	// Foreground keeps the call from moving to the background, for a tool
+	// whose very purpose is to wait.
+	Foreground bool
+}
+
+// A Func does a call's work. Its error goes to the model.
+//
+// When ctx ends, [context.Cause] tells [ErrDetached] from a cancellation. A
+// Func that has handed in a handle leaves its work running on the first, and
+// stops it on the second. Either way it returns ctx.Err(), or else the reason
+// why the work could not be stopped.
+type Func func(ctx context.Context, call Call) (Result, error)
+
+// ErrDetached is the cause of a call's context when belay is going away.
+var ErrDetached = errors.New("belay is shutting down")
+
+// A Call is a running call's line to its session. Only belay implements it,
+// and later versions add methods.
+type Call interface {
+	// ID is unique among all calls, and the same after a restart.
+	ID() string
+	// Accept writes the handle to disk before it returns.
+	Accept(handle session.Handle)
+	// Report tells the user how far the work is. It never blocks, and may be
+	// called at any rate. An empty State is Working.
+	Report(progress session.Progress)
+	// Ask puts a question to the user and waits for the answer.
+	Ask(ctx context.Context, question session.Question) (session.Answer, error)
+}
+
+// A Result is what the model reads of a call.
+type Result struct {
+	Content []session.Part
+	IsError bool
+}
+
+// Text returns a result that is just this text.
+func Text(text string) Result { return Result{Content: session.Plain(text)} }
+
+// A Need is one thing that a call wants to do.
+type Need struct {
+	Access Access
+	// Target is what it is done to: see each [Access].
+	Target string
+}
+
+// An Access is a kind of need.
+type Access string
+
+// The kinds of need.
+const (
+	// Use is for a tool with effects that belay cannot see. Target is its name.
+	Use Access = "tool"
+	// Read has an absolute path with no symbolic link in it as its Target.
+	Read Access = "read"
+)
