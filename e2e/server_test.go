@@ -16,6 +16,8 @@ func (s *scene) serve(args []string) (err error) {
 		case "stdio":
 		case "http":
 			options.HTTP = true
+		case "discover":
+			options.Discover = true
 		case "push":
 			options.Pushes = true
 		case "poll":

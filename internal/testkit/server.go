@@ -29,6 +29,9 @@ type ServerOptions struct {
 	Dialect Dialect
 	// HTTP chooses streamable HTTP over stdio.
 	HTTP bool
+	// Discover makes a Core server on stdio answer server/discover too, as those
+	// built on mcp-go do. It still has no tasks extension.
+	Discover bool
 	// Pushes makes the server announce each change of a task.
 	Pushes bool
 	// Poll is the interval that the server suggests. Zero suggests none.
@@ -146,19 +149,19 @@ func (s *Server) answer(ctx context.Context, x *exchange) *message {
 func (s *Server) dispatch(ctx context.Context, x *exchange) (object, *RPCError) {
 	info := object{"name": s.Name, "version": "1"}
 	switch ext := s.Dialect == Extension; {
-	case x.Method == "server/discover" && ext:
+	case x.Method == "server/discover" && (ext || s.Discover):
+		versions := []string{"2026-07-28"}
+		if !ext {
+			versions = append(versions, "2025-11-25")
+		}
 		return object{
-			"supportedVersions": []string{"2026-07-28"},
-			"capabilities":      object{"tools": object{}, "extensions": object{tasksExtension: object{}}},
+			"supportedVersions": versions,
+			"capabilities":      s.capabilities(),
 			"_meta":             object{"io.modelcontextprotocol/serverInfo": info},
 			"ttlMs":             0, "cacheScope": "private",
 		}, nil
 	case x.Method == "initialize" && !ext:
-		capabilities := object{"tools": object{}}
-		if s.Dialect == Core {
-			capabilities["tasks"] = object{"cancel": object{}, "requests": object{"tools": object{"call": object{}}}}
-		}
-		return object{"protocolVersion": "2025-11-25", "serverInfo": info, "capabilities": capabilities}, nil
+		return object{"protocolVersion": "2025-11-25", "serverInfo": info, "capabilities": s.capabilities()}, nil
 	case x.Method == "ping":
 		return object{}, nil
 	case x.Method == "tools/list":
@@ -172,6 +175,17 @@ func (s *Server) dispatch(ctx context.Context, x *exchange) (object, *RPCError) 
 		return s.serveTask(ctx, x)
 	}
 	return nil, &RPCError{Code: -32601, Message: "no method " + x.Method}
+}
+
+func (s *Server) capabilities() object {
+	capabilities := object{"tools": object{}}
+	switch s.Dialect {
+	case Core:
+		capabilities["tasks"] = object{"cancel": object{}, "requests": object{"tools": object{"call": object{}}}}
+	case Extension:
+		capabilities["extensions"] = object{tasksExtension: object{}}
+	}
+	return capabilities
 }
 
 var taskSupport = map[string]string{"build": "required", "either": "optional"}
