@@ -146,6 +146,15 @@ func (a *Agent) Sessions(ctx context.Context, dir, cursor string) (page []sessio
 	return page, next, err
 }
 
+// Info describes a stored session.
+func (a *Agent) Info(ctx context.Context, id string) (session.Info, error) {
+	db, err := a.openStore(ctx)
+	if err != nil {
+		return session.Info{}, err
+	}
+	return db.Info(ctx, id)
+}
+
 func (a *Agent) session(id string) *Session {
 	a.mu.Lock()
 	defer a.mu.Unlock()

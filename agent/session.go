@@ -75,6 +75,9 @@ func newSession(a *Agent, db *store.Store, log *store.Log, records []session.Rec
 // ID returns the name under which the session is stored.
 func (s *Session) ID() string { return s.id }
 
+// Done is closed once the session has left this process.
+func (s *Session) Done() <-chan struct{} { return s.gone }
+
 func (s *Session) locked(f func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

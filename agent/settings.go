@@ -152,3 +152,21 @@ func (s *Session) dropModel() {
 		s.model = nil
 	}
 }
+
+// Ready returns nil if a new session would have a model to ask, and else says
+// what to set. It sends nothing.
+func (a *Agent) Ready(ctx context.Context) error {
+	settings, err := config.Load(a.dirs)
+	if err != nil {
+		return kindError{ErrSettings, err}
+	}
+	ref, err := model.Default(settings)
+	if err != nil {
+		return err
+	}
+	m, err := model.Open(ctx, settings, ref)
+	if err == nil {
+		m.Close()
+	}
+	return err
+}

@@ -32,12 +32,3 @@ func expand(text string) (string, error) {
 	})
 	return text, unset
 }
-
-// hide registers the values whose names say that they are secret.
-func hide(values map[string]string) {
-	for name, value := range values {
-		if redact.Sensitive(name) {
-			redact.Secret(value)
-		}
-	}
-}

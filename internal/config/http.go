@@ -31,7 +31,7 @@ func checkURL(key, address string) error {
 
 // checkHeaders also trims the values: a token read from a file ends in a newline.
 func checkHeaders(headers map[string]string) error {
-	hide(headers)
+	redact.Values(headers)
 	for name, value := range headers {
 		headers[name] = strings.TrimSpace(value)
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(headers[name]) {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/belay/belay/internal/redact"
 )
 
 // A serverEntry has the keys of both shapes in which people write a server.
@@ -81,7 +83,7 @@ func (e *serverEntry) server(name string) Server {
 	if e.Environment != nil {
 		s.Env = e.Environment
 	}
-	hide(s.Env)
+	redact.Values(s.Env)
 	if e.URL == "" {
 		for _, word := range slices.Concat(e.Command, e.Args) {
 			s.Command = append(s.Command, expandHome(word))

@@ -1,0 +1,114 @@
+package acpserver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+
+	acp "github.com/coder/acp-go-sdk"
+
+	"github.com/belay/belay/internal/form"
+	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/session"
+)
+
+// ask uses the best that the editor has: an elicitation, else permission
+// requests if every field is a choice. Its error sends the question through the
+// conversation.
+func (f *frontend) ask(ctx context.Context, q session.Question) (session.Answer, error) {
+	if can := orZero(f.conn.caps.Elicitation); q.URL == "" && can.Form != nil || q.URL != "" && can.Url != nil {
+		return f.elicit(ctx, q)
+	}
+	fields := form.Parse(q.Schema)
+	if q.URL != "" || slices.ContainsFunc(fields, func(f form.Field) bool { return len(f.Choices) == 0 || f.Type == "array" }) {
+		return session.Answer{}, errors.New("the editor has no way to show this question")
+	}
+	return f.askChoices(ctx, q, fields)
+}
+
+// An elicitation keeps the server's schema as it came. The SDK's type refuses
+// some that servers really send.
+type elicitation struct {
+	target
+	Call    string          `json:"toolCallId"`
+	Mode    string          `json:"mode"`
+	Message string          `json:"message"`
+	Schema  json.RawMessage `json:"requestedSchema,omitempty"`
+	ID      string          `json:"elicitationId,omitempty"`
+	URL     string          `json:"url,omitempty"`
+}
+
+func (f *frontend) elicit(ctx context.Context, q session.Question) (session.Answer, error) {
+	e := elicitation{Call: q.Call, Mode: "form", Message: view.Clean(q.Message), Schema: q.Schema}
+	if q.URL != "" {
+		e.Mode, e.Schema, e.ID, e.URL = "url", nil, q.Call+"/"+q.Key, q.URL
+	} else if e.Schema == nil {
+		e.Schema = json.RawMessage(`{"type":"object","properties":{}}`)
+	}
+	reply, err := request[struct {
+		Action  session.Verdict `json:"action"`
+		Content json.RawMessage `json:"content"`
+	}](ctx, f, acp.ClientMethodElicitationCreate, func(t target) any { e.target = t; return e })
+	switch {
+	case err != nil:
+		return session.Answer{}, err
+	case reply.Action == session.Declined:
+		return session.Answer{Verdict: session.Declined}, nil
+	case reply.Action != session.Accepted:
+		return session.Answer{Verdict: session.Dismissed}, nil
+	case q.URL != "":
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.visits[q.Call] = append(f.visits[q.Call], e.ID)
+		return session.Answer{Verdict: session.Accepted}, nil
+	case len(reply.Content) == 0 || string(reply.Content) == "null":
+		reply.Content = json.RawMessage("{}")
+	}
+	return session.Answer{Verdict: session.Accepted, Content: reply.Content}, nil
+}
+
+// completeVisits tells the editor when a call no longer waits for a page.
+func (f *frontend) completeVisits(card *view.Card) {
+	if card.State != session.Working && !card.State.Ended() {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, id := range f.visits[card.ID] {
+		f.conn.out.Send(jsonrpc.Notify(acp.ClientMethodElicitationComplete, acp.CompleteElicitationNotification{ElicitationId: acp.ElicitationId(id)}))
+	}
+	delete(f.visits, card.ID)
+}
+
+func (f *frontend) askChoices(ctx context.Context, q session.Question, fields form.Form) (session.Answer, error) {
+	if len(fields) == 0 { // a plain confirmation
+		fields = form.Form{{Choices: []form.Choice{{Title: "Yes"}}}}
+	}
+	content := map[string]json.RawMessage{}
+	for _, field := range fields {
+		var options []acp.PermissionOption
+		for i, c := range field.Choices {
+			id := acp.PermissionOptionId("choice_" + strconv.Itoa(i))
+			options = append(options, acp.PermissionOption{OptionId: id, Kind: acp.PermissionOptionKindAllowOnce, Name: view.Line(c.Title)})
+		}
+		options = append(options, acp.PermissionOption{OptionId: "decline", Kind: acp.PermissionOptionKindRejectOnce, Name: "Decline"})
+		title := q.Message
+		if len(fields) > 1 {
+			title = field.Title + ": " + title
+		}
+		picked, err := f.choose(ctx, callUpdate{ID: q.Call, Title: view.Line(title), Content: []callContent{textContent(q.Message)}}, options)
+		if err != nil || picked == len(field.Choices) {
+			return session.Answer{Verdict: session.Declined}, err
+		}
+		if field.Name != "" {
+			if content[field.Name], err = field.Value(field.Choices[picked].Value); err != nil {
+				return session.Answer{}, err
+			}
+		}
+	}
+	data, err := json.Marshal(content)
+	return session.Answer{Verdict: session.Accepted, Content: data}, err
+}

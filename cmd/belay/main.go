@@ -1,0 +1,81 @@
+// Command belay is a coding agent for editors and terminals, in which long work
+// never blocks and is never lost.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/buildinfo"
+	"github.com/belay/belay/internal/view"
+)
+
+// An exitCode ends the program without another word.
+type exitCode int
+
+const (
+	exitFailed      exitCode = 1
+	exitUsage       exitCode = 2 // or bad settings
+	exitStopped     exitCode = 3 // by a limit or the model's refusal
+	exitInterrupted exitCode = 130
+	exitTerminated  exitCode = 143
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+func main() { os.Exit(int(execute())) }
+
+func execute() exitCode {
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	// Go would exit on the spot when stdout's reader goes, and leave servers behind.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+
+	var parsed bool
+	root := &cobra.Command{
+		Use:              "belay",
+		Short:            "A coding agent in which long work never blocks and is never lost",
+		Version:          buildinfo.Version(),
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
+	}
+	root.AddCommand(acpCommand(), runCommand())
+	cmd, err := root.ExecuteContextC(ctx)
+	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
+		return code
+	}
+	fmt.Fprintln(os.Stderr, "belay:", view.Clean(err.Error()))
+	switch {
+	case !parsed:
+		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
+		return exitUsage
+	case errors.Is(err, agent.ErrSettings), errors.Is(err, agent.ErrInvalid), errors.Is(err, agent.ErrNoKey):
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// withAgent runs a command on the user's agent, and closes that afterwards.
+func withAgent(run func(cmd *cobra.Command, a *agent.Agent, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		a, err := agent.Open(agent.Options{})
+		if err != nil {
+			return err
+		}
+		err = run(cmd, a, args)
+		if closeErr := a.Close(context.WithoutCancel(cmd.Context())); err == nil {
+			err = closeErr
+		}
+		return err
+	}
+}

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/terminal"
+	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/session"
+)
+
+type runFlags struct {
+	json, yes     bool
+	resume, model string
+}
+
+func runCommand() *cobra.Command {
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   "run PROMPT",
+		Short: "Run one turn in the terminal",
+		Long: `Run one turn in the current folder, on the same sessions as the editor's.
+The answer goes to stdout and progress to stderr. A PROMPT of - is read from stdin.
+
+Exit codes: 0 done, 1 failed, 2 bad usage or settings, 3 stopped by a limit or a
+refusal, 130 interrupted, 143 terminated.`,
+		Example: `  belay run "why does the build fail?"
+  belay run --resume ID "and now fix it"
+  belay run '/tool builds__make {"target": "all"}'`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: withAgent(flags.run),
+	}
+	cmd.Flags().BoolVar(&flags.json, "json", false, "print each event as a line of JSON")
+	cmd.Flags().BoolVarP(&flags.yes, "yes", "y", false, "allow every call that would ask for permission")
+	cmd.Flags().StringVar(&flags.resume, "resume", "", "go on with the session of this `ID`")
+	cmd.Flags().StringVar(&flags.model, "model", "", "use this `provider/model`")
+	return cmd
+}
+
+func (f *runFlags) run(cmd *cobra.Command, a *agent.Agent, args []string) error {
+	prompt := strings.Join(args, " ")
+	if prompt == "-" {
+		data, err := io.ReadAll(os.Stdin)
+		if err != nil {
+			return fmt.Errorf("read the prompt: %w", err)
+		}
+		prompt = string(data)
+	}
+	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+
+	screen := terminal.NewScreen(os.Stdout, os.Stderr)
+	defer screen.SetLive(nil)
+	out := &runOutput{screen: screen, direct: map[string]bool{}}
+	s, err := f.open(cmd.Context(), a, screen, out)
+	if err != nil {
+		return err
+	}
+	out.begin(s.ID(), f.json)
+	turn, err := s.Send(cmd.Context(), session.Plain(prompt))
+	if err != nil {
+		f.discard(cmd.Context(), a, s)
+		return err
+	}
+	// Ctrl-C cancels as an editor would, and a second one ends belay at once.
+	// SIGTERM leaves the tasks running.
+	defer context.AfterFunc(interrupted, func() { stop(); s.Cancel() })()
+	defer context.AfterFunc(cmd.Context(), func() { _ = s.Detach(context.Background(), 0) })()
+	reason, err := turn.Wait()
+	switch {
+	case err != nil:
+		return err
+	case cmd.Context().Err() != nil:
+		return exitTerminated
+	case reason == session.StopCancelled:
+		return exitInterrupted
+	case reason != session.StopDone:
+		screen.Note("belay: the turn was stopped: " + string(reason))
+		return exitStopped
+	case out.failed.Load():
+		return exitFailed
+	}
+	return nil
+}
+
+func (f *runFlags) open(ctx context.Context, a *agent.Agent, screen *terminal.Screen, out *runOutput) (s *agent.Session, err error) {
+	opts := agent.SessionOptions{Frontend: f.frontend(screen)}
+	opts.Frontend.Show = out.show
+	if f.resume != "" {
+		s, err = a.Resume(ctx, f.resume, opts)
+	} else if opts.Dir, err = os.Getwd(); err == nil {
+		s, err = a.NewSession(ctx, opts)
+	}
+	if err == nil && f.model != "" {
+		if err = s.SetOption(ctx, "model", f.model); err != nil {
+			f.discard(ctx, a, s)
+		}
+	}
+	return s, err
+}
+
+// discard keeps a session that never got a prompt out of the list.
+func (f *runFlags) discard(ctx context.Context, a *agent.Agent, s *agent.Session) {
+	if f.resume == "" {
+		_ = a.Delete(ctx, s.ID())
+	}
+}
+
+func (f *runFlags) frontend(screen *terminal.Screen) agent.Frontend {
+	front := agent.Frontend{
+		Permit: func(_ context.Context, r agent.PermissionRequest) (agent.Decision, error) {
+			screen.Note("belay: refused " + view.Line(r.Call.Title) + ", since there is no terminal to ask on; --yes allows it")
+			return agent.Reject, nil
+		},
+	}
+	if term.IsTerminal(int(os.Stdin.Fd())) {
+		asker := terminal.NewAsker(screen, os.Stdin)
+		front.Permit, front.Ask = asker.Permit, asker.Ask
+	}
+	if f.yes {
+		front.Permit = func(context.Context, agent.PermissionRequest) (agent.Decision, error) { return agent.AllowOnce, nil }
+	}
+	return front
+}

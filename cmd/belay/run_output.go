@@ -1,0 +1,62 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/belay/belay/internal/terminal"
+	"github.com/belay/belay/session"
+)
+
+// runOutput prints a run's events, after the line that names its session.
+type runOutput struct {
+	screen *terminal.Screen
+	direct map[string]bool
+	// failed is set when a command of this run fails.
+	failed atomic.Bool
+
+	mu    sync.Mutex
+	print func(session.Record) // nil until begin
+	held  []session.Record
+}
+
+func (o *runOutput) begin(id string, asJSON bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if asJSON {
+		lines := json.NewEncoder(os.Stdout)
+		_ = lines.Encode(map[string]string{"kind": "session", "id": id})
+		o.print = func(r session.Record) { _ = lines.Encode(r) } // a closed pipe is no reason to drop a turn
+	} else {
+		o.screen.Note("session " + id)
+		o.print = terminal.NewTranscript(o.screen).Show
+	}
+	for _, r := range o.held {
+		o.print(r)
+	}
+	o.held = nil
+}
+
+func (o *runOutput) show(r session.Record) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.print == nil {
+		o.held = append(o.held, r)
+		return
+	}
+	o.print(r)
+	switch e := r.Event.(type) {
+	case session.ToolCall:
+		o.direct[e.ID] = e.Direct
+	case session.ToolResult:
+		if o.direct[e.Call] && e.State != session.Completed {
+			o.failed.Store(true)
+		}
+	case session.Notice:
+		if e.Level == session.LevelError {
+			o.failed.Store(true)
+		}
+	}
+}
