@@ -30,20 +30,20 @@ type Field struct {
 
 // A Choice is one of the values that a field allows.
 type Choice struct {
-	Value string `json:"const"`
-	Title string `json:"title"`
+	Value, Title string
 }
 
 type property struct {
-	Type        string          `json:"type"`
-	Title       string          `json:"title"`
-	Description string          `json:"description"`
-	Default     json.RawMessage `json:"default"`
-	Enum        []string        `json:"enum"`
-	EnumNames   []string        `json:"enumNames"`
-	OneOf       []Choice        `json:"oneOf"`
-	AnyOf       []Choice        `json:"anyOf"`
-	Items       *property       `json:"items"`
+	Type        string            `json:"type"`
+	Title       string            `json:"title"`
+	Description string            `json:"description"`
+	Default     json.RawMessage   `json:"default"`
+	Const       json.RawMessage   `json:"const"`
+	Enum        []json.RawMessage `json:"enum"`
+	EnumNames   []string          `json:"enumNames"`
+	OneOf       []property        `json:"oneOf"`
+	AnyOf       []property        `json:"anyOf"`
+	Items       *property         `json:"items"`
 }
 
 // Parse reads a schema, and leaves out what it does not understand.
@@ -63,6 +63,9 @@ func Parse(schema json.RawMessage) Form {
 		name, _ := key.(string)
 		var p property
 		_ = in.Decode(&p)
+		if string(p.Default) == "null" {
+			p.Default = nil
+		}
 		form = append(form, Field{
 			Name: name, Title: cmp.Or(p.Title, name), Description: p.Description, Type: cmp.Or(p.Type, "string"),
 			Required: slices.Contains(s.Required, name), Default: p.Default, Choices: p.choices(),
@@ -75,9 +78,14 @@ func (p property) choices() []Choice {
 	if p.Items != nil {
 		return p.Items.choices()
 	}
-	choices := slices.Concat(p.OneOf, p.AnyOf)
+	var choices []Choice
+	for _, option := range slices.Concat(p.OneOf, p.AnyOf) {
+		if option.Const != nil { // "a string or null" offers nothing to choose
+			choices = append(choices, Choice{asTyped(option.Const), option.Title})
+		}
+	}
 	for i, value := range p.Enum {
-		choices = append(choices, Choice{Value: value})
+		choices = append(choices, Choice{Value: asTyped(value)})
 		if i < len(p.EnumNames) {
 			choices[len(choices)-1].Title = p.EnumNames[i]
 		}
@@ -101,34 +109,42 @@ func (f Field) Value(typed string) (json.RawMessage, error) {
 	case typed == "":
 		return f.Default, nil
 	case f.Type == "array":
-		var values []string
-		for item := range strings.SplitSeq(typed, ",") {
-			value, err := f.choose(strings.TrimSpace(item))
-			if err != nil {
-				return nil, err
-			}
-			values = append(values, value)
-		}
-		return json.Marshal(values)
-	case f.Type == "integer":
-		if n, err := strconv.ParseInt(typed, 10, 64); err == nil {
-			return json.Marshal(n)
-		}
-		return nil, fmt.Errorf("%s must be a whole number, not %q", f.Name, typed)
-	case f.Type == "number":
-		if n, err := strconv.ParseFloat(typed, 64); err == nil && !math.IsNaN(n) && !math.IsInf(n, 0) {
-			return json.Marshal(n)
-		}
-		return nil, fmt.Errorf("%s must be a number, not %q", f.Name, typed)
+		return f.list(typed)
 	}
 	value, err := f.choose(typed)
 	if err != nil {
 		return nil, err
 	}
-	if f.Type == "boolean" {
+	switch f.Type {
+	case "integer":
+		if n, err := strconv.ParseInt(value, 10, 64); err == nil {
+			return json.Marshal(n)
+		}
+		return nil, fmt.Errorf("%s must be a whole number, not %q", f.Name, typed)
+	case "number":
+		if n, err := strconv.ParseFloat(value, 64); err == nil && !math.IsNaN(n) && !math.IsInf(n, 0) {
+			return json.Marshal(n)
+		}
+		return nil, fmt.Errorf("%s must be a number, not %q", f.Name, typed)
+	case "boolean":
 		return json.RawMessage(value), nil
 	}
 	return json.Marshal(value)
+}
+
+// list takes items between commas, or a JSON array, whose items may have commas.
+func (f Field) list(typed string) (json.RawMessage, error) {
+	var items []string
+	if json.Unmarshal([]byte(typed), &items) != nil || items == nil {
+		items = strings.Split(typed, ",")
+	}
+	for i, item := range items {
+		var err error
+		if items[i], err = f.choose(strings.TrimSpace(item)); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(items)
 }
 
 func (f Field) choose(typed string) (string, error) {
@@ -187,15 +203,9 @@ func (f Form) Fill(reply string) (json.RawMessage, error) {
 
 // asTyped returns a JSON value as a person would type it.
 func asTyped(value json.RawMessage) string {
-	var (
-		text string
-		list []string
-	)
-	switch {
-	case json.Unmarshal(value, &text) == nil:
+	var text string
+	if json.Unmarshal(value, &text) == nil {
 		return text
-	case json.Unmarshal(value, &list) == nil:
-		return strings.Join(list, ",")
 	}
 	return string(value)
 }

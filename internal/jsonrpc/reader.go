@@ -50,7 +50,7 @@ func readLine(in *bufio.Reader) (line []byte, tooLong bool, err error) {
 		chunk, err := in.ReadSlice('\n')
 		if !tooLong {
 			line = append(line, chunk...)
-			if len(bytes.TrimRight(line, "\r\n")) > MaxLine {
+			if len(bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))) > MaxLine {
 				line, tooLong = bytes.Clone(line[:1024]), true
 			}
 		}

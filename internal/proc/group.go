@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"os/exec"
 	"time"
@@ -15,18 +16,24 @@ const Grace = 2 * time.Second
 type Group struct {
 	pid    int
 	exited chan struct{}
-	err    error
+
+	// These are set before exited is closed.
+	err   error
+	empty bool // the leader left no one, so pid may be another group's by now
 }
 
 // Start starts cmd as the leader of a new group.
 func Start(cmd *exec.Cmd) (*Group, error) {
 	lead(cmd)
+	// A descendant that left the group could hold cmd's pipes, and Stop, forever.
+	cmd.WaitDelay = cmp.Or(cmd.WaitDelay, Grace)
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
 	g := &Group{pid: cmd.Process.Pid, exited: make(chan struct{})}
 	go func() {
 		g.err = cmd.Wait()
+		g.empty = !alive(g.pid)
 		close(g.exited)
 	}()
 	return g, nil
@@ -44,6 +51,13 @@ func (g *Group) Wait() error {
 // Stop asks the group to end, and kills what is left of it after [Grace] or
 // when ctx ends.
 func (g *Group) Stop(ctx context.Context) {
+	select {
+	case <-g.exited:
+		if g.empty {
+			return
+		}
+	default:
+	}
 	ctx, cancel := context.WithTimeout(ctx, Grace)
 	defer cancel()
 	terminate(g.pid)

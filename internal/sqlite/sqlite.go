@@ -28,6 +28,10 @@ func Open(ctx context.Context, path string, migrations []string) (*sql.DB, error
 }
 
 func open(ctx context.Context, path string, migrations []string) (*sql.DB, error) {
+	path, err := filepath.Abs(path) // a file URI has no relative form
+	if err != nil {
+		return nil, err
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
@@ -66,6 +70,9 @@ func migrate(ctx context.Context, db *sql.DB, migrations []string) error {
 	var version int
 	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
 		return fmt.Errorf("%w; if the file is damaged, move it away and belay starts a new one", err)
+	}
+	if version < 0 {
+		return fmt.Errorf("its format %d is none of belay's; move it away and belay starts a new one", version)
 	}
 	if version > len(migrations) {
 		return fmt.Errorf("a newer belay wrote it (format %d; this one reads up to %d): upgrade belay", version, len(migrations))

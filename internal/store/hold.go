@@ -56,7 +56,7 @@ func (s *Store) hold(ctx context.Context, id string) (*hold, error) {
 	h := &hold{lock: flock.New(path + ".lock"), path: path + ".holder"}
 	retry := time.NewTicker(10 * time.Millisecond)
 	defer retry.Stop()
-	for began := time.Now(); ; {
+	for began, limit := time.Now(), patience; ; {
 		got, err := h.lock.TryLock()
 		if err != nil {
 			return nil, fmt.Errorf("lock session %s: %w", id, err)
@@ -68,7 +68,10 @@ func (s *Store) hold(ctx context.Context, id string) (*hold, error) {
 			return h, nil
 		}
 		other := h.read()
-		if waited := time.Since(began); waited > leavingPatience || waited > patience && !other.Leaving {
+		if other.Leaving {
+			limit = leavingPatience // for good: the holder's name goes before its lock does
+		}
+		if time.Since(began) > limit {
 			return nil, &HeldError{Session: id, holder: other}
 		}
 		select {
@@ -77,6 +80,14 @@ func (s *Store) hold(ctx context.Context, id string) (*hold, error) {
 			return nil, ctx.Err()
 		}
 	}
+}
+
+// Held reports whether some process writes the session, which must exist.
+func (s *Store) Held(id string) bool {
+	lock := flock.New(filepath.Join(s.dir, "locks", id+".lock"))
+	defer lock.Close()
+	free, _ := lock.TryRLock() // a writer that comes now tries again in a moment
+	return !free
 }
 
 // announce and read ignore errors: the holder's name only improves a message.

@@ -96,12 +96,17 @@ func (s *Store) Create(ctx context.Context, dir string) (*Log, error) {
 // session works there from now on.
 func (s *Store) Resume(ctx context.Context, id, dir string) (*Log, []session.Record, error) {
 	// Only an ID that the store made may become a file's name.
-	info, err := s.Info(ctx, id)
-	if err != nil {
+	if _, err := s.Info(ctx, id); err != nil {
 		return nil, nil, err
 	}
 	held, err := s.hold(ctx, id)
 	if err != nil {
+		return nil, nil, err
+	}
+	// The writer that we waited for may have changed or deleted the session.
+	info, err := s.Info(ctx, id)
+	if err != nil {
+		held.release()
 		return nil, nil, err
 	}
 	records, err := s.Records(ctx, id)

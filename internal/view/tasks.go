@@ -24,7 +24,7 @@ func TaskTable(tasks []session.Task, now time.Time, withSession bool) string {
 	row("ID", "ON SERVER", "SESSION", "TOOL\tSTATE\tTIME\tPROGRESS")
 	for _, t := range tasks {
 		row(cmp.Or(t.ID, "-"), cmp.Or(Line(t.Handle.TaskID), "-"), cmp.Or(t.Session, "-"),
-			fmt.Sprintf("%s\t%s\t%s\t%s", Line(t.Title), Line(string(t.State)), age(t, now), TaskProgress(t)))
+			fmt.Sprintf("%s\t%s\t%s\t%s", Line(t.Title), Line(string(t.State)), Age(t, now), TaskProgress(t)))
 	}
 	_ = w.Flush() // a Builder cannot fail
 	lines := strings.Split(strings.TrimSuffix(b.String(), "\n"), "\n")
@@ -47,7 +47,7 @@ func TaskDetail(t session.Task, now time.Time) string {
 	var b strings.Builder
 	for _, field := range [][2]string{
 		{"Task", t.ID}, {"Tool", t.Title}, {"Server", t.Handle.Server}, {"On server", t.Handle.TaskID}, {"Session", t.Session},
-		{"State", string(t.State)}, {"Time", age(t, now)}, {"Progress", TaskProgress(t)},
+		{"State", string(t.State)}, {"Time", Age(t, now)}, {"Progress", TaskProgress(t)},
 	} {
 		if field[1] != "" {
 			fmt.Fprintf(&b, "%-11s%s\n", field[0]+":", Line(field[1]))
@@ -59,7 +59,8 @@ func TaskDetail(t session.Task, now time.Time) string {
 	return b.String()
 }
 
-func age(t session.Task, now time.Time) string {
+// Age says how long a task has run.
+func Age(t session.Task, now time.Time) string {
 	if t.State.Ended() {
 		now = t.Updated
 	}

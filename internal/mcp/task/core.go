@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -16,25 +17,28 @@ const resultTimeout = 2 * time.Minute
 // also the line on which a waiting task's questions come. If it breaks, the
 // next poll opens it again.
 func (f *Follower) fetchResult(ctx context.Context) {
-	if f.fetching {
+	ended := f.last.State.Ended()
+	if f.line != nil {
+		// A line may die without a word, also one that was opened for a question.
+		if ended && time.Since(f.changed) >= resultTimeout {
+			f.line()
+		}
 		return
 	}
-	f.fetching = true
-	ended := f.last.State.Ended()
+	open, hangUp := context.WithCancel(ctx)
+	f.line = hangUp
 	f.background(ctx, func() func() {
-		bounded := ctx
-		if ended {
-			var cancel context.CancelFunc
-			bounded, cancel = context.WithTimeout(ctx, resultTimeout)
-			defer cancel()
-		}
-		result, err := f.peer.Request(bounded, "tasks/result", Params{TaskID: f.id})
+		defer hangUp()
+		result, err := f.peer.Request(open, "tasks/result", Params{TaskID: f.id})
 		return func() {
-			f.fetching = false
+			f.line = nil
+			if f.last.State.Ended() {
+				f.changed = time.Now() // the next line gets its own time
+			}
 			refusal, refused := errors.AsType[*jsonrpc.Error](err)
 			switch {
 			case f.last.State == session.Failed:
-				f.last.Error = refusal
+				f.last.Error = cmp.Or(refusal, f.last.Error)
 				f.end(result, f.last.failure())
 			case err == nil:
 				f.end(result, nil)

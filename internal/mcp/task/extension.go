@@ -3,7 +3,10 @@ package task
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"log/slog"
+
+	"github.com/belay/belay/internal/jsonrpc"
 )
 
 // An input is a question of the task, remembered so that it is asked once
@@ -63,9 +66,16 @@ func (f *Follower) deliver(ctx context.Context, key string, in *input) {
 		defer cancel()
 		_, err := f.peer.Request(bounded, "tasks/update", params)
 		return func() {
-			if in.sending = false; err == nil {
+			in.sending = false
+			refusal, refused := errors.AsType[*jsonrpc.Error](err)
+			switch {
+			case err == nil:
 				in.answer = nil
 				f.poll(ctx)
+			case refused && refusal.Code == jsonrpc.InvalidParams && f.inputs[key] == in:
+				// The same answer would be refused forever, so the next poll asks again.
+				in.withdraw()
+				delete(f.inputs, key)
 			}
 		}
 	})

@@ -57,8 +57,8 @@ type Follower struct {
 	failures int // in a row
 	timer    *time.Timer
 	polling  bool
-	again    bool // a push came during the poll, which may therefore be stale
-	fetching bool // tasks/result is open
+	again    bool               // a push came during the poll, which may therefore be stale
+	line     context.CancelFunc // set while tasks/result is open, and hangs it up
 	inputs   map[string]*input
 
 	ended  bool
@@ -175,6 +175,8 @@ func (f *Follower) polled(ctx context.Context, s Status, err error) {
 	stale := f.again && err == nil && !s.State.Ended()
 	f.polling, f.again = false, false
 	switch {
+	case Gone(err) && f.line != nil && f.last.State.Ended():
+		f.fetchResult(ctx) // a server may forget a task while its result is on the way
 	case Gone(err):
 		f.end(nil, lost(err))
 	case err != nil:

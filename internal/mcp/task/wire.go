@@ -33,6 +33,7 @@ type Status struct {
 	State   session.TaskState `json:"status"`
 	Message string            `json:"statusMessage"`
 	Created string            `json:"createdAt"`
+	Updated string            `json:"lastUpdatedAt"`
 
 	CoreInterval      float64 `json:"pollInterval"`
 	ExtensionInterval float64 `json:"pollIntervalMs"`
