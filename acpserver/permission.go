@@ -2,7 +2,6 @@ package acpserver
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,8 +11,6 @@ import (
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/view"
 )
-
-var errDismissed = errors.New("the request was dismissed")
 
 // request asks the editor, once it knows the session.
 func request[R any](ctx context.Context, f *frontend, method string, params func(target) any) (R, error) {
@@ -54,7 +51,7 @@ func (f *frontend) choose(ctx context.Context, call callUpdate, options []acp.Pe
 	}
 	selected := reply.Outcome.Selected
 	if selected == nil {
-		return 0, errDismissed
+		return 0, context.Canceled // an editor says so only when it cancels the turn
 	}
 	i := slices.IndexFunc(options, func(o acp.PermissionOption) bool { return o.OptionId == selected.OptionId })
 	if i < 0 {

@@ -59,7 +59,10 @@ func (s *Session) runCalls(t *Turn, tools []tool.Tool, calls []session.ToolCall)
 		if t.ctx.Err() != nil {
 			return
 		}
-		if err := s.begin(t.ctx, targets[i], call); err != nil && t.ctx.Err() == nil {
+		err := s.begin(t.ctx, targets[i], call)
+		if errors.Is(err, context.Canceled) {
+			t.cancel()
+		} else if err != nil {
 			s.locked(func() { s.conclude(call.ID, tool.Result{}, err) })
 		}
 	}

@@ -12,6 +12,7 @@ type Frontend struct {
 	// waits for it, so it must not call the session.
 	Show func(session.Record)
 	// Permit asks whether a call may run. Without it, such calls are refused.
+	// The error [context.Canceled] cancels the turn.
 	Permit func(ctx context.Context, request PermissionRequest) (Decision, error)
 	// Ask puts a running call's question to the user, and returns the verdict
 	// and content. If it fails, the question goes through the conversation.

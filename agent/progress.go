@@ -1,12 +1,14 @@
 package agent
 
 import (
-	"cmp"
 	"log/slog"
+	"math"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 )
 
@@ -61,12 +63,7 @@ func (c *call) flushProgress() {
 		c.heard = true
 		s.wake()
 	}
-	if p.State = cmp.Or(p.State, session.Working); p.State.Ended() {
-		p.State = session.Working // only a result ends a call
-	}
-	p.Message = strings.ToValidUTF8(p.Message[:min(len(p.Message), maxMessage)], "")
-	p.Output = strings.ToValidUTF8(p.Output[max(0, len(p.Output)-maxOutput):], "")
-	if p == open.Progress {
+	if p = tidy(p); p == open.Progress {
 		return
 	}
 	status := session.TaskStatus{Call: c.id, Progress: p}
@@ -78,6 +75,21 @@ func (c *call) flushProgress() {
 	} else {
 		s.publish(session.Record{At: time.Now(), Event: status})
 	}
+}
+
+// tidy makes progress fit to be stored: short, without secrets, and in numbers
+// that JSON has.
+func tidy(p session.Progress) session.Progress {
+	if p.State == "" || p.State.Ended() { // only a result ends a call
+		p.State = session.Working
+	}
+	if sum := p.Done + p.Total; math.IsNaN(sum) || math.IsInf(sum, 0) {
+		p.Done, p.Total = 0, 0
+	}
+	p.Message, p.Output = redact.String(p.Message), redact.String(p.Output)
+	p.Message = strings.ToValidUTF8(p.Message[:min(len(p.Message), maxMessage)], "")
+	p.Output = strings.ToValidUTF8(p.Output[max(0, len(p.Output)-maxOutput):], "")
+	return p
 }
 
 // tickInterval is how often running calls are looked after.
@@ -100,8 +112,8 @@ func (s *Session) tick() {
 		}
 		s.locked(func() {
 			for _, id := range ids {
-				if open := s.state.Call(id); open != nil && s.life.Err() == nil {
-					_ = s.commit(s.abort(open, "the user asked for it")) // it is asked again
+				if open := s.state.Call(id); open != nil && s.life.Err() == nil && s.canCancel(open) {
+					_ = s.commit(s.abort(open, byUser)) // it is asked again
 				}
 			}
 			s.showElapsed()
@@ -109,6 +121,13 @@ func (s *Session) tick() {
 			s.ticking = more
 		})
 	}
+}
+
+// canCancel is false while a task's server is not known, so that the request
+// stays for a process that knows it. It needs s.mu.
+func (s *Session) canCancel(open *fold.OpenCall) bool {
+	_, err := resolve(s.servers, open.Handle)
+	return err == nil || !open.HasHandle()
 }
 
 // showElapsed repeats the status of calls that have been quiet: every second at

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/session"
@@ -159,6 +161,12 @@ func (a *Agent) session(id string) *Session {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.sessions[id]
+}
+
+func (a *Agent) openSessions() []*Session {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Collect(maps.Values(a.sessions))
 }
 
 func (a *Agent) register(db *store.Store, log *store.Log, records []session.Record) (*Session, error) {

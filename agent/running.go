@@ -103,6 +103,10 @@ func (c *call) finish(result tool.Result, err error) {
 
 // conclude ends a call with what its tool returned. It needs s.mu.
 func (s *Session) conclude(id string, result tool.Result, err error) {
+	_ = s.commit(resultEvent(id, result, err)) // the turn's end reports a store that still fails
+}
+
+func resultEvent(id string, result tool.Result, err error) session.ToolResult {
 	if err != nil {
 		result = tool.Result{Content: session.Plain(redact.String(err.Error())), IsError: true}
 	}
@@ -114,7 +118,7 @@ func (s *Session) conclude(id string, result tool.Result, err error) {
 		// The store would mend it too, and the history would then differ after a restart.
 		end.Content[i].Text = strings.ToValidUTF8(end.Content[i].Text, "\ufffd")
 	}
-	_ = s.commit(end) // the turn's end reports a store that still fails
+	return end
 }
 
 // abort cancels a call, and returns the event that ends it. The call's

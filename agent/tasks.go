@@ -9,21 +9,28 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/fold"
-	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/view"
 	"github.com/belay/belay/session"
 )
+
+// byUser is a reason for cancelling.
+const byUser = "the user asked for it"
 
 // describe returns a call's entry in the list of tasks, as of a record.
 func (s *Session) describe(c *fold.OpenCall, r session.Record) session.Task {
 	t := session.Task{ID: c.ID, Session: s.id, Title: c.Title, Handle: c.Handle, Started: c.Started, Updated: r.At, Progress: c.Progress}
 	if end, ok := r.Event.(session.ToolResult); ok {
-		text := session.TextOf(end.Content)
-		t.State, t.Message = end.State, ""
-		t.Output = strings.ToValidUTF8(text[max(0, len(text)-maxOutput):], "")
+		t.Progress = ending(t.Progress, end)
 	}
-	t.Message, t.Output = redact.String(t.Message), redact.String(t.Output)
 	return t
+}
+
+// ending returns a task's last progress, with the end of its result as output.
+func ending(p session.Progress, end session.ToolResult) session.Progress {
+	p.Message, p.Output = "", session.TextOf(end.Content)
+	p = tidy(p)
+	p.State = end.State
+	return p
 }
 
 // tasks returns the session's running tasks, and then those that ended last.
@@ -79,13 +86,13 @@ func (s *Session) tasksCommand(t *Turn, args string) (string, error) {
 	}
 	if verb == "cancel" && id == "all" {
 		ids := s.runningIDs()
-		return fmt.Sprintf("Tasks cancelled: %d.", len(ids)), s.cancelCalls(t.ctx, ids, "the user asked for it")
+		return fmt.Sprintf("Tasks cancelled: %d.", len(ids)), s.cancelCalls(t.ctx, ids, byUser)
 	}
 	task, err := s.task(t.ctx, id)
 	if err != nil {
 		return "", err
 	}
-	return s.control(t.ctx, task, verb, reply, "the user asked for it")
+	return s.control(t.ctx, task, verb, reply, byUser)
 }
 
 // control cancels, answers or declines a task, for the user or the model.

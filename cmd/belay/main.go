@@ -49,7 +49,7 @@ func execute() exitCode {
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
 	}
-	root.AddCommand(acpCommand(), runCommand())
+	root.AddCommand(acpCommand(), runCommand(), tasksCommand())
 	cmd, err := root.ExecuteContextC(ctx)
 	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
 		return code

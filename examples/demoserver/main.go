@@ -4,8 +4,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"log"
 
@@ -14,9 +12,7 @@ import (
 )
 
 func main() {
-	var hooks server.Hooks
-	hooks.AddOnRequestInitialization(refuseDiscovery)
-	s := server.NewMCPServer("demo", "1", server.WithTaskCapabilities(true, true, true), server.WithHooks(&hooks))
+	s := server.NewMCPServer("demo", "1", server.WithTaskCapabilities(true, true, true))
 	s.AddTool(mcp.NewTool("count_primes",
 		mcp.WithDescription("Count the primes below a number, by trial division."),
 		mcp.WithNumber("below", mcp.Required()),
@@ -26,15 +22,6 @@ func main() {
 	if err := server.ServeStdio(s); err != nil {
 		log.Fatal(err)
 	}
-}
-
-// refuseDiscovery keeps clients on MCP 2025-11-25, whose tasks are the only ones that mcp-go serves.
-func refuseDiscovery(_ context.Context, _, message any) error {
-	var request struct{ Method mcp.MCPMethod }
-	if raw, ok := message.(json.RawMessage); ok && json.Unmarshal(raw, &request) == nil && request.Method == mcp.MethodServerDiscover {
-		return errors.New("use initialize")
-	}
-	return nil
 }
 
 func countPrimes(ctx context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {

@@ -117,9 +117,9 @@ func (c *call) exchange(ctx context.Context, on *conn, params callParams) (json.
 		return nil, err
 	}
 	var wait time.Duration
-	if _, chooses := on.caps.Extensions[task.ExtensionID]; params.Task != nil {
+	if params.Task != nil {
 		wait = askedTaskWait
-	} else if chooses && c.server.entry.TasksMode != config.TasksNever {
+	} else if on.hasExtension() && c.server.entry.TasksMode != config.TasksNever {
 		wait = chosenTaskWait
 	}
 	sending, giveUp := context.WithCancel(context.WithoutCancel(ctx))

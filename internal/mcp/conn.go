@@ -68,8 +68,17 @@ func (s *server) dial(restore httpSession) (*conn, error) {
 	return c, s.adopt(c)
 }
 
-func (c *conn) handshake(ctx context.Context) error {
+// An era is the protocol version that a handshake starts with.
+type era string
+
+const (
+	anyEra era = "" // the newest, falling back to the old handshake
+	oldEra era = mcpgo.LATEST_LEGACY_PROTOCOL_VERSION
+)
+
+func (c *conn) handshake(ctx context.Context, e era) error {
 	var hello mcpgo.InitializeRequest
+	hello.Params.ProtocolVersion = string(e)
 	hello.Params.ClientInfo = identity()
 	hello.Params.Capabilities = capabilities(false)
 	result, err := client.NewClient(eitherEra(c.wire)).Initialize(ctx, hello)
@@ -93,6 +102,11 @@ func capabilities(withTasks bool) mcpgo.ClientCapabilities {
 }
 
 func (c *conn) modern() bool { return mcpgo.IsModernProtocol(c.version) }
+
+func (c *conn) hasExtension() bool {
+	_, ok := c.caps.Extensions[task.ExtensionID]
+	return ok
+}
 
 func (c *conn) alive() bool { return c.life.Err() == nil }
 

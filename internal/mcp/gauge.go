@@ -14,12 +14,17 @@ type gauge struct {
 	link tool.Call
 	mu   sync.Mutex
 	now  session.Progress
+	// begun is set by the first status, which a notification may have overtaken.
+	begun bool
 }
 
 func (g *gauge) status(state session.TaskState, message string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.now.State, g.now.Message = state, message
+	if g.begun || g.now.Message == "" {
+		g.now.Message = message
+	}
+	g.now.State, g.begun = state, true
 	g.link.Report(g.now)
 }
 

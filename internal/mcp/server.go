@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/redact"
 )
 
@@ -125,17 +126,35 @@ func (s *server) open(ctx context.Context) (*conn, error) {
 	if s.entry.Err != nil {
 		return nil, s.entry.Err
 	}
+	c, err := s.greet(ctx, anyEra)
+	if err != nil {
+		return nil, err
+	}
+	// Some servers speak both eras, but have tasks only in the old one.
+	if c.modern() && c.caps.Tasks != nil && !c.hasExtension() && s.entry.TasksMode != config.TasksNever {
+		c.close(ctx)
+		if c, err = s.greet(ctx, oldEra); err != nil {
+			c, err = s.greet(ctx, anyEra)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := s.refreshTools(ctx, c); err != nil {
+		defer c.end()
+		return nil, c.explain(err)
+	}
+	return c, nil
+}
+
+func (s *server) greet(ctx context.Context, e era) (*conn, error) {
 	c, err := s.dial(httpSession{})
 	if err != nil {
 		return nil, err
 	}
-	if err = c.handshake(ctx); err == nil {
-		err = s.refreshTools(ctx, c)
-	}
-	if err != nil {
-		err = c.explain(err)
-		c.end()
-		return nil, err
+	if err := c.handshake(ctx, e); err != nil {
+		defer c.end()
+		return nil, c.explain(err)
 	}
 	return c, nil
 }

@@ -1,0 +1,162 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/session"
+)
+
+// This file holds what can be done to tasks from outside their sessions, which
+// another process may be writing.
+
+// Tasks returns the running tasks of all sessions, and then the 50 newest of
+// those that have ended, as the store last heard of them.
+func (a *Agent) Tasks(ctx context.Context) ([]session.Task, error) {
+	db, err := a.flushedStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return db.Tasks(ctx, "")
+}
+
+// Task returns a task by belay's ID or its server's, or by the start of one.
+func (a *Agent) Task(ctx context.Context, id string) (session.Task, error) {
+	db, err := a.flushedStore(ctx)
+	if err != nil {
+		return session.Task{}, err
+	}
+	found, err := db.FindTasks(ctx, id)
+	if err != nil {
+		return session.Task{}, err
+	}
+	return pickTask(found, id)
+}
+
+func (a *Agent) flushedStore(ctx context.Context) (*store.Store, error) {
+	for _, s := range a.openSessions() {
+		if err := s.log.Flush(); err != nil {
+			return nil, err
+		}
+	}
+	return a.openStore(ctx)
+}
+
+// storePoll is how often the store is read for what another process does.
+const storePoll = 100 * time.Millisecond
+
+// CancelTask cancels a task, whichever process holds its session, and returns
+// once it has ended. If it cannot be reached now, the wish stays on disk for
+// the next process that opens the session.
+func (a *Agent) CancelTask(ctx context.Context, id string) error {
+	task, err := a.Task(ctx, id)
+	if err != nil || task.State.Ended() {
+		return err
+	}
+	if err := a.store.RequestCancel(ctx, task.ID); err != nil {
+		return err
+	}
+	const patience = 10 * time.Second
+	for deadline := time.Now().Add(patience); ; {
+		err := a.cancelHere(ctx, task)
+		if _, held := errors.AsType[*store.HeldError](err); !held {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("task %s is marked for cancelling, but its process does not react: %w", task.ID, err)
+		}
+		// Trying for the session has taken a moment, in which its holder may have acted.
+		if task, err = a.store.Task(ctx, task.ID); err != nil || task.State.Ended() {
+			return err
+		}
+	}
+}
+
+func (a *Agent) cancelHere(ctx context.Context, task session.Task) error {
+	s, giveBack, err := a.borrow(ctx, task.Session)
+	if err != nil {
+		return err
+	}
+	if task.Handle.Source != "" {
+		if _, err = resolve(s.servers, task.Handle); err != nil {
+			err = fmt.Errorf("task %s will be cancelled when its editor opens the session again: %w", task.ID, err)
+		}
+	}
+	if err == nil {
+		err = s.cancelCalls(ctx, []string{task.ID}, byUser)
+	}
+	return errors.Join(err, giveBack())
+}
+
+// WatchTask calls show with each change of a task, until it has ended or ctx
+// does. While no process follows the task, WatchTask asks its server. It takes
+// nothing from the session, which still gets the result when it is opened.
+func (a *Agent) WatchTask(ctx context.Context, id string, show func(session.Task)) error {
+	task, err := a.Task(ctx, id)
+	if err != nil {
+		return err
+	}
+	poll := time.NewTicker(storePoll)
+	defer poll.Stop()
+	for show(task); !task.State.Ended(); {
+		held := a.store.Held(task.Session)
+		newer, err := a.store.Task(ctx, task.ID)
+		if err != nil {
+			return err
+		}
+		if newer.Progress != task.Progress {
+			show(newer)
+		}
+		if task = newer; !held && !task.State.Ended() {
+			return a.observe(ctx, task, show)
+		}
+		select {
+		case <-poll.C:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// ServerTasks asks an MCP server of the settings for its own list of tasks,
+// whoever started them. Only servers of protocol version 2025-11-25 keep one.
+func (a *Agent) ServerTasks(ctx context.Context, server string) (tasks []session.Task, err error) {
+	err = a.withServers(ctx, "", func(set *mcp.Set) error {
+		tasks, err = set.ListTasks(ctx, server)
+		return err
+	})
+	return tasks, err
+}
+
+// ServerTask asks an MCP server of the settings about a task, whoever started it.
+func (a *Agent) ServerTask(ctx context.Context, server, id string) (task session.Task, err error) {
+	err = a.withServers(ctx, "", func(set *mcp.Set) error {
+		task, err = set.GetTask(ctx, server, id)
+		return err
+	})
+	return task, err
+}
+
+// CancelServerTask cancels a task on an MCP server of the settings, whoever started it.
+func (a *Agent) CancelServerTask(ctx context.Context, server, id string) error {
+	return a.withServers(ctx, "", func(set *mcp.Set) error { return set.CancelTask(ctx, server, id) })
+}
+
+// withServers lends the settings' servers, none of which is started until it is used.
+func (a *Agent) withServers(ctx context.Context, dir string, use func(*mcp.Set) error) error {
+	settings, err := config.Load(a.dirs)
+	if err != nil {
+		return kindError{ErrSettings, err}
+	}
+	settings.Tasks.Timeout = 0 // an onlooker cancels nothing
+	set := mcp.NewSet(mcp.Host{Dir: dir, Warn: func(string) {}, Timing: func() config.Tasks { return settings.Tasks }})
+	defer set.Close(context.WithoutCancel(ctx))
+	set.Use(entries(settings.MCPServers, nil))
+	return use(set)
+}

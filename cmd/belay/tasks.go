@@ -1,0 +1,174 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/terminal"
+	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/session"
+)
+
+type tasksFlags struct {
+	json   bool
+	server string
+}
+
+func tasksCommand() *cobra.Command {
+	var f tasksFlags
+	cmd := &cobra.Command{
+		Use:   "tasks",
+		Short: "List, show, watch and cancel the tasks of all sessions",
+		Long:  "An ID is belay's or the server's, or the start of one.",
+		Example: `  belay tasks
+  belay tasks watch
+  belay tasks cancel k3v
+  belay tasks list --server builds`,
+		Args: cobra.NoArgs,
+		RunE: withAgent(f.list),
+	}
+	list := &cobra.Command{Use: "list", Short: "List running tasks, and the newest ended ones", Args: cobra.NoArgs, RunE: withAgent(f.list)}
+	show := &cobra.Command{Use: "show ID", Short: "Show a task and its latest output", Args: cobra.ExactArgs(1), RunE: withAgent(f.show)}
+	cancel := &cobra.Command{Use: "cancel ID...|all", Short: "Cancel tasks", Args: cobra.MinimumNArgs(1), RunE: withAgent(f.cancel)}
+	watch := &cobra.Command{Use: "watch [ID...]", Short: "Follow these or all running tasks to their end; fail if one does", RunE: withAgent(watchTasks)}
+	for _, c := range []*cobra.Command{cmd, list, show, cancel} {
+		c.Flags().StringVar(&f.server, "server", "", "ask the MCP server of this `NAME`, also about tasks that belay did not start")
+		if c != cancel {
+			c.Flags().BoolVar(&f.json, "json", false, "print JSON")
+		}
+	}
+	cmd.AddCommand(list, show, watch, cancel)
+	return cmd
+}
+
+func (f *tasksFlags) all(ctx context.Context, a *agent.Agent) ([]session.Task, error) {
+	if f.server != "" {
+		return a.ServerTasks(ctx, f.server)
+	}
+	return a.Tasks(ctx)
+}
+
+func (f *tasksFlags) one(ctx context.Context, a *agent.Agent, id string) (session.Task, error) {
+	if f.server != "" {
+		return a.ServerTask(ctx, f.server, id)
+	}
+	return a.Task(ctx, id)
+}
+
+// named returns the tasks of these IDs, or all running ones for none or "all".
+func (f *tasksFlags) named(ctx context.Context, a *agent.Agent, ids []string) ([]session.Task, error) {
+	if len(ids) == 0 || slices.Equal(ids, []string{"all"}) {
+		tasks, err := f.all(ctx, a)
+		return slices.DeleteFunc(tasks, func(t session.Task) bool { return t.State.Ended() }), err
+	}
+	tasks := make([]session.Task, len(ids))
+	for i, id := range ids {
+		var err error
+		if tasks[i], err = f.one(ctx, a, id); err != nil {
+			return nil, err
+		}
+	}
+	return tasks, nil
+}
+
+func (f *tasksFlags) list(cmd *cobra.Command, a *agent.Agent, _ []string) error {
+	tasks, err := f.all(cmd.Context(), a)
+	switch {
+	case err != nil:
+		return err
+	case f.json:
+		for i := range tasks {
+			tasks[i].Handle.Detail = nil // it may hold an HTTP session's id
+		}
+		return printJSON(append([]session.Task{}, tasks...))
+	case len(tasks) == 0:
+		fmt.Println("No tasks.")
+	default:
+		fmt.Print(view.TaskTable(tasks, time.Now(), f.server == ""))
+	}
+	return nil
+}
+
+func (f *tasksFlags) show(cmd *cobra.Command, a *agent.Agent, args []string) error {
+	task, err := f.one(cmd.Context(), a, args[0])
+	if err != nil {
+		return err
+	}
+	if task.Handle.Detail = nil; f.json {
+		return printJSON(task)
+	}
+	fmt.Print(view.TaskDetail(task, time.Now()))
+	return nil
+}
+
+func (f *tasksFlags) cancel(cmd *cobra.Command, a *agent.Agent, args []string) error {
+	tasks, err := f.named(cmd.Context(), a, args)
+	if err == nil && len(tasks) == 0 {
+		fmt.Println("No task is running.")
+	}
+	for _, t := range tasks {
+		var failed error
+		switch {
+		case t.State.Ended():
+			fmt.Println(view.Line(t.ID+" "+t.Title), "has ended already, as", view.Line(string(t.State)))
+			continue
+		case f.server != "":
+			t.ID, failed = t.Handle.TaskID, a.CancelServerTask(cmd.Context(), f.server, t.Handle.TaskID)
+		default:
+			failed = a.CancelTask(cmd.Context(), t.ID)
+		}
+		if err = errors.Join(err, failed); failed == nil {
+			fmt.Println(view.Line(t.ID+" "+t.Title), "cancelled")
+		}
+	}
+	return err
+}
+
+func watchTasks(cmd *cobra.Command, a *agent.Agent, args []string) error {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
+	defer stop()
+	tasks, err := new(tasksFlags).named(ctx, a, args)
+	if err != nil {
+		return err
+	}
+	if len(tasks) == 0 {
+		fmt.Println("No task is running.")
+	}
+	board := terminal.NewBoard(terminal.NewScreen(os.Stdout, os.Stdout))
+	errs := make(chan error)
+	for _, t := range tasks {
+		go func() { errs <- a.WatchTask(ctx, t.ID, board.Show) }()
+	}
+	clock := time.NewTicker(time.Second)
+	defer clock.Stop()
+	for left := len(tasks); left > 0; {
+		select {
+		case failed := <-errs:
+			left, err = left-1, errors.Join(err, failed)
+		case <-clock.C:
+			board.Redraw()
+		}
+	}
+	switch {
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case err == nil && !board.AllCompleted():
+		return exitFailed
+	}
+	return err
+}
+
+func printJSON(v any) error {
+	out := json.NewEncoder(os.Stdout)
+	out.SetIndent("", "  ")
+	return out.Encode(v)
+}
