@@ -1,0 +1,147 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+	"pgregory.net/rapid"
+
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line overrides these
+	_ = flag.Set("rapid.checks", "25")
+	_ = flag.Set("rapid.nofailfile", "true")
+	slog.SetDefault(slog.New(slog.DiscardHandler)) // the tests panic on purpose
+	goleak.VerifyTestMain(m)
+}
+
+func must(t rapid.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// A reply is the scripted model's answer to one request.
+type reply struct {
+	Thought, Text string
+	Calls         []modelCall
+	Finish        string // empty for a stream that breaks off
+}
+
+type modelCall struct{ ID, Name, Input string }
+
+// A rig is an agent with one session, a scripted model and the tools below.
+type rig struct {
+	t       rapid.TB
+	home    string
+	agent   *Agent
+	session *Session
+	model   *httptest.Server
+
+	mu       sync.Mutex
+	script   []reply // when it runs out, the model says "done"
+	requests [][]json.RawMessage
+}
+
+func newRig(t rapid.TB, home string, script []reply, front Frontend) *rig {
+	r := &rig{t: t, home: home, script: script}
+	r.model = httptest.NewServer(http.HandlerFunc(r.serve))
+	must(t, os.WriteFile(filepath.Join(home, "config.yaml"), fmt.Appendf(nil, `model: local/m
+providers: {local: {type: openai-compat, baseUrl: %q, apiKey: key-of-the-test, models: {m: {contextWindow: 1000000}}}}
+tasks: {yieldAfter: 3ms}
+`, r.model.URL), 0o600))
+	var err error
+	r.agent, err = Open(Options{Home: home})
+	must(t, err)
+	r.adopt(r.agent.NewSession(context.Background(), SessionOptions{Dir: home, Frontend: front}))
+	return r
+}
+
+func (r *rig) close() {
+	defer r.model.Close()
+	must(r.t, r.agent.Close(context.Background()))
+}
+
+func (r *rig) adopt(s *Session, err error) {
+	must(r.t, err)
+	r.session = s
+	work := func(ctx context.Context, call tool.Call) (tool.Result, error) {
+		call.Report(session.Progress{Message: "at work"})
+		select {
+		case <-time.After(15 * time.Millisecond): // slow enough to yield; no test relies on it
+			return tool.Text("worked \xff"), nil
+		case <-ctx.Done():
+			return tool.Result{}, ctx.Err()
+		}
+	}
+	s.builtin = append(s.builtin,
+		testTool("slow", work),
+		testTool("task", func(ctx context.Context, call tool.Call) (tool.Result, error) {
+			call.Accept(session.Handle{Source: "test", Server: "far", TaskID: call.ID()})
+			return work(ctx, call)
+		}),
+		testTool("panic", func(context.Context, tool.Call) (tool.Result, error) { panic("in a tool") }))
+}
+
+func testTool(name string, run tool.Func) tool.Tool {
+	return tool.Tool{Name: name, Schema: json.RawMessage(`{"type":"object"}`), Prepare: func(context.Context, json.RawMessage) (tool.Action, error) {
+		return tool.Action{Run: run, Needs: []tool.Need{{Access: tool.Use, Target: name}}}, nil
+	}}
+}
+
+func allow(context.Context, PermissionRequest) (Decision, error) { return AllowOnce, nil }
+
+func (r *rig) send(text string) *Turn {
+	turn, err := r.session.Send(context.Background(), session.Plain(text))
+	must(r.t, err)
+	return turn
+}
+
+func (r *rig) stored() []session.Record {
+	log, err := r.agent.store.Records(context.Background(), r.session.ID())
+	must(r.t, err)
+	return log
+}
+
+func (r *rig) serve(w http.ResponseWriter, req *http.Request) {
+	var body struct{ Messages []json.RawMessage }
+	if json.NewDecoder(req.Body).Decode(&body) != nil {
+		return // the turn was cancelled
+	}
+	next := reply{Text: "done", Finish: "stop"}
+	r.mu.Lock()
+	if r.requests = append(r.requests, body.Messages); len(r.script) > 0 {
+		next, r.script = r.script[0], r.script[1:]
+	}
+	r.mu.Unlock()
+	w.Header().Set("Content-Type", "text/event-stream")
+	send := func(format string, args ...any) {
+		fmt.Fprintf(w, "data: {\"choices\":[{\"index\":0,%s}]}\n\n", fmt.Sprintf(format, args...))
+	}
+	send(`"delta":{"reasoning_content":%q}`, next.Thought)
+	for _, letter := range next.Text {
+		send(`"delta":{"content":%q}`, string(letter))
+	}
+	for i, c := range next.Calls {
+		send(`"delta":{"tool_calls":[{"index":%d,"id":%q,"type":"function","function":{"name":%q,"arguments":%q}}]}`, i, c.ID, c.Name, c.Input)
+	}
+	if next.Finish != "" {
+		send(`"delta":{},"finish_reason":%q`, next.Finish)
+		fmt.Fprint(w, "data: [DONE]\n\n")
+	}
+}
