@@ -137,7 +137,8 @@ func (s *Session) fold(records []session.Record) {
 func (s *Session) show(records ...session.Record) {
 	if s.front != nil && s.front.Show != nil {
 		for _, r := range records {
-			s.front.Show(r)
+			// Timers show events too, and there a panic would end the process.
+			_, _ = safely(func() (struct{}, error) { s.front.Show(r); return struct{}{}, nil })
 		}
 	}
 }

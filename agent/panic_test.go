@@ -1,0 +1,48 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/belay/belay/session"
+)
+
+func TestPanicInAToolFailsItsCall(t *testing.T) {
+	r := newRig(t, t.TempDir(), []reply{{Calls: []modelCall{{"a", "panic", "{}"}}, Finish: "tool_calls"}}, Frontend{Permit: allow})
+	defer r.close()
+	if reason, err := r.send("go").Wait(); reason != session.StopDone {
+		t.Fatalf("the turn ends with %s, %v", reason, err)
+	}
+	if !slices.ContainsFunc(r.stored(), func(r session.Record) bool {
+		end, ok := r.Event.(session.ToolResult)
+		return ok && end.State == session.Failed && strings.Contains(session.TextOf(end.Content), "in a tool")
+	}) {
+		t.Errorf("no result names the panic: %+v", r.stored())
+	}
+}
+
+// The events are shown from the goroutines of the caller, the turn, the call and timers.
+func TestPanicInAFrontendSparesTheSession(t *testing.T) {
+	for _, where := range []string{"permit", "text", "tool_call", "call_started", "task_accepted", "prompt", "task_status", "yielded", "tool_result", "turn_end"} {
+		t.Run(where, func(t *testing.T) {
+			var once sync.Once
+			reach := func(place string) {
+				if place == where {
+					once.Do(func() { panic("in a frontend") })
+				}
+			}
+			r := newRig(t, t.TempDir(), []reply{{Text: "so", Calls: []modelCall{{"a", "task", "{}"}}, Finish: "tool_calls"}}, Frontend{
+				Show:   func(r session.Record) { reach(r.Event.Kind()) },
+				Permit: func(context.Context, PermissionRequest) (Decision, error) { reach("permit"); return AllowOnce, nil },
+			})
+			defer r.close()
+			_, _ = r.send("first").Wait() // this turn may end with the panic
+			if reason, err := r.send("second").Wait(); reason != session.StopDone {
+				t.Errorf("the next turn ends with %s, %v", reason, err)
+			}
+		})
+	}
+}
