@@ -1,0 +1,77 @@
+// Package job owns the words that the job server's parts share: its front,
+// which speaks MCP, and its queue, which stores and runs tasks.
+package job
+
+import (
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/belay/belay/session"
+)
+
+// A Tool is a job as clients see it.
+type Tool struct {
+	Name, Description string
+	Schema            json.RawMessage
+	ReadOnly          bool
+	// Async lets a call become a task, once it has run for AsyncAfter.
+	Async      bool
+	AsyncAfter time.Duration
+	// TaskOnly refuses clients that do not ask for tasks.
+	TaskOnly bool
+}
+
+// A Request asks for a job to be run.
+type Request struct {
+	// Principal is who asks. It is empty on stdio, and on HTTP without tokens.
+	Principal string
+	Tool      string
+	Arguments json.RawMessage
+	// TTL is the client's wish, or zero.
+	TTL time.Duration
+}
+
+// A Task is one run of a job. One that waits in the queue is working too.
+type Task struct {
+	ID string `json:"-"`
+	// Progress has no Output. A failed task's Message is its error.
+	session.Progress
+	Created      time.Time     `json:"created"`
+	Updated      time.Time     `json:"updated"`
+	TTL          time.Duration `json:"ttl"`
+	PollInterval time.Duration `json:"pollInterval"`
+	// Questions are open while the state is input_required, by their keys.
+	Questions map[string]session.Question `json:"questions,omitempty"`
+	// Result is set once the task is completed.
+	Result *Result `json:"result,omitempty"`
+}
+
+// A Result is what a job came to.
+type Result struct {
+	Content []session.Part `json:"content"`
+	IsError bool           `json:"isError,omitempty"`
+	// ExitCode is set for a command, which also has a log.
+	ExitCode *int `json:"exitCode,omitempty"`
+}
+
+// The reasons for refusing a request. The error that wraps one says more.
+var (
+	// ErrNoTask stands alike for a task that never was, has expired or is another's.
+	ErrNoTask    = errors.New("task not found")
+	ErrNoTool    = errors.New("no such tool")
+	ErrArguments = errors.New("invalid arguments")
+	ErrFull      = errors.New("the queue is full")
+)
+
+// A MissingError refuses a request that lacks arguments which the user, rather
+// than the model, is meant to give. It wraps [ErrArguments].
+type MissingError struct {
+	// Questions are by argument. Each form has one field, of the argument's name.
+	Questions map[string]session.Question
+	Err       error
+}
+
+func (e *MissingError) Error() string { return e.Err.Error() }
+
+func (e *MissingError) Unwrap() error { return e.Err }
