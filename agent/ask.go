@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -16,7 +17,7 @@ func (c *call) Ask(ctx context.Context, q session.Question) (session.Answer, err
 	ctx, stop := either(ctx, c.ctx)
 	defer stop()
 	q.Call = c.id
-	if answer, ok := c.storedAnswer(q.Key); ok {
+	if answer, ok := c.pose(q); ok {
 		return answer, nil
 	}
 	answer, shown, err := c.askFrontend(ctx, q)
@@ -29,22 +30,49 @@ func (c *call) Ask(ctx context.Context, q session.Question) (session.Answer, err
 	answer.Call, answer.Key = c.id, q.Key
 	s.locked(func() {
 		if s.state.Call(c.id) != nil {
-			_ = s.commit(q, answer) // at worst the user is asked again after a crash
+			_ = s.commit(answer) // at worst the user is asked again after a crash
 		}
 	})
 	return answer, nil
 }
 
-// storedAnswer spares the user a question that was answered just before a
-// restart. Only once: a task may ask again because it disliked the answer.
-func (c *call) storedAnswer(key string) (answer session.Answer, ok bool) {
-	c.session.locked(func() {
-		if open := c.session.state.Call(c.id); open != nil && !slices.Contains(c.reused, key) {
-			answer, ok = open.Answers[key]
-			c.reused = append(c.reused, key)
+// pose logs a question, unless it was answered just before a restart and the
+// task never got the answer. Logging it voids any older answer, so that a yes to
+// "deploy?" does not count for the next time that the task asks.
+func (c *call) pose(q session.Question) (answer session.Answer, answered bool) {
+	s := c.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	open := s.state.Call(c.id)
+	if open == nil || c.ctx.Err() != nil {
+		return answer, false
+	}
+	answer, answered = open.Answers[q.Key]
+	again := slices.Contains(c.posed, q.Key) // perhaps the task disliked the answer
+	c.posed = append(c.posed, q.Key)
+	if answered && c.owed && !again {
+		return answer, true
+	}
+	_ = s.commit(q) // the turn's end reports a store that still fails
+	return answer, false
+}
+
+// cancelWithTurn cancels a foreground call and its turn, and reports whether the call was one.
+func (c *call) cancelWithTurn() bool {
+	s := c.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	open := s.state.Call(c.id)
+	if open == nil || open.Background {
+		return false
+	}
+	for t := range s.turns {
+		if slices.Contains(t.calls, c.id) {
+			t.cancel()
 		}
-	})
-	return answer, ok
+	}
+	_ = s.commit(s.abort(open, byUser)) // as in conclude
+	return true
 }
 
 // askFrontend waits for a frontend if the session is closed, and asks the next
@@ -67,6 +95,9 @@ func (c *call) askFrontend(ctx context.Context, q session.Question) (answer sess
 			return answer, true, nil
 		case ctx.Err() != nil || c.ctx.Err() != nil:
 			return answer, false, context.Canceled
+		case front.life.Err() == nil && errors.Is(err, context.Canceled) && c.cancelWithTurn():
+			// Relaying would move the task to the background, out of the cancellation's reach.
+			return answer, false, err
 		case front.life.Err() == nil:
 			slog.Debug("a question goes through the conversation", "call", c.id, "why", err)
 			return answer, false, nil

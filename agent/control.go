@@ -155,7 +155,7 @@ func (a *Agent) withServers(ctx context.Context, dir string, use func(*mcp.Set) 
 		return kindError{ErrSettings, err}
 	}
 	settings.Tasks.Timeout = 0 // an onlooker cancels nothing
-	set := mcp.NewSet(mcp.Host{Dir: dir, Warn: func(string) {}, Timing: func() config.Tasks { return settings.Tasks }})
+	set := mcp.NewSet(mcp.Host{Dir: dir, Onlooker: true, Warn: func(string) {}, Timing: func() config.Tasks { return settings.Tasks }})
 	defer set.Close(context.WithoutCancel(ctx))
 	set.Use(entries(settings.MCPServers, nil))
 	return use(set)

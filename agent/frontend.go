@@ -15,7 +15,8 @@ type Frontend struct {
 	// The error [context.Canceled] cancels the turn.
 	Permit func(ctx context.Context, request PermissionRequest) (Decision, error)
 	// Ask puts a running call's question to the user, and returns the verdict
-	// and content. If it fails, the question goes through the conversation.
+	// and content. If it fails, the question goes through the conversation, but
+	// [context.Canceled] cancels a foreground call with its turn.
 	// Without it, questions are declined.
 	Ask func(ctx context.Context, question session.Question) (session.Answer, error)
 }

@@ -79,8 +79,10 @@ func (s *Session) dropFrontend() {
 // recover ends what a crash left open, and follows the tasks again. It needs s.mu.
 func (s *Session) recover() {
 	s.record(s.state.Recovery()...)
-	for _, c := range s.state.Calls() {
-		s.launch(c.ID, s.follower(c.Handle)).reattached = time.Now()
+	for _, open := range s.state.Calls() {
+		s.yielded = true
+		c := s.launch(open.ID, s.follower(open.Handle))
+		c.unheard, c.owed = true, open.Progress.State != session.Working
 	}
 }
 
@@ -93,6 +95,11 @@ func (s *Session) Close(ctx context.Context) error {
 	s.dropFrontend()
 	keep := s.needsProcess() && !s.closing
 	if keep {
+		var needed []string
+		for _, c := range s.state.Calls() {
+			needed = append(needed, c.Handle.Server)
+		}
+		s.servers.DropIdle(needed)
 		s.work.Go(s.linger)
 	}
 	s.mu.Unlock()

@@ -46,7 +46,7 @@ func (s *Session) step(ctx context.Context, tools []tool.Tool) (model.Reply, err
 	)
 	s.locked(func() {
 		if m, err = s.openModel(ctx); err == nil {
-			s.record(session.StepStart{})
+			err = s.startStep()
 			request.Messages = s.history.Messages()
 		}
 	})
@@ -58,6 +58,17 @@ func (s *Session) step(ctx context.Context, tools []tool.Tool) (model.Reply, err
 		s.emit(session.StepEnd{Usage: reply.Usage})
 	}
 	return reply, err
+}
+
+// startStep needs s.mu. Once calls run in the background, a step's start decides
+// where their results stand in the history, and losing it in a crash would
+// rewrite what the model has read. Other sessions are spared the wait for the disk.
+func (s *Session) startStep() error {
+	if s.yielded {
+		return s.commit(session.StepStart{})
+	}
+	s.record(session.StepStart{})
+	return nil
 }
 
 // idle spends no tokens, and returns true when the model has news to read.

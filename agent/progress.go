@@ -59,11 +59,13 @@ func (c *call) flushProgress() {
 	if !ok || open == nil || s.running[c.id] == nil {
 		return
 	}
-	if !c.heard {
-		c.heard = true
+	if c.unheard {
+		c.unheard = false
 		s.wake()
 	}
-	if p = tidy(p); p == open.Progress {
+	p = tidy(p)
+	c.owed = c.owed && p.State != session.Working
+	if p == open.Progress {
 		return
 	}
 	status := session.TaskStatus{Call: c.id, Progress: p}

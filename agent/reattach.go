@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -10,8 +11,8 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// reattachWait is how long after a resume a prompt waits for its tasks' first
-// statuses, so that the model gets the results that came meanwhile.
+// reattachWait is how long the first prompt after a resume waits for its tasks'
+// first statuses, so that the model gets the results that came meanwhile.
 const reattachWait = 2 * time.Second
 
 // resolve returns the function that follows a stored handle.
@@ -43,21 +44,24 @@ func (s *Session) follower(h session.Handle) tool.Func {
 	}
 }
 
+// awaitReattached counts from now and not from the resume, since a server that
+// was slow to start would have used up the time.
 func (s *Session) awaitReattached(ctx context.Context) {
-	var since time.Time
-	unheard := func() bool {
+	ctx, cancel := context.WithTimeout(ctx, reattachWait)
+	defer cancel()
+	_ = s.await(ctx, func() bool {
 		for _, c := range s.running {
-			if !c.reattached.IsZero() && !c.heard {
-				since = c.reattached
-				return true
+			if c.unheard {
+				return false
 			}
 		}
-		return false
-	}
-	var wait bool
-	if s.locked(func() { wait = unheard() }); wait {
-		ctx, cancel := context.WithDeadline(ctx, since.Add(reattachWait))
-		defer cancel()
-		_ = s.await(ctx, func() bool { return !unheard() })
+		return true
+	})
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		s.locked(func() {
+			for _, c := range s.running {
+				c.unheard = false // a silent server does not hold up every prompt
+			}
+		})
 	}
 }

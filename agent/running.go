@@ -26,10 +26,13 @@ type call struct {
 	meter   meter
 
 	// These are guarded by Session.mu.
-	yield      *time.Timer
-	reattached time.Time // zero for a call that began in this process
-	heard      bool      // a status has come
-	reused     []string  // the questions that were answered from the log
+	yield *time.Timer
+	// unheard is set from re-attaching to the first status.
+	unheard bool
+	// owed is set while the log's answers may not have reached the task: from
+	// re-attaching one that was waiting until it is seen at work.
+	owed  bool
+	posed []string // the keys of the questions since re-attaching
 }
 
 // launch needs s.mu.
@@ -71,6 +74,7 @@ func (c *call) yieldAfter(d time.Duration) {
 // moveToBackground needs Session.mu.
 func (c *call) moveToBackground() {
 	if open := c.session.state.Call(c.id); open != nil && !open.Background && c.ctx.Err() == nil {
+		c.session.yielded = true
 		c.session.record(session.Yielded{Call: c.id})
 	}
 }

@@ -45,6 +45,7 @@ type Session struct {
 	turns   map[*Turn]bool   // that, and the commands that are running
 	running map[string]*call // by call ID, until their goroutines end
 	ticking bool
+	yielded bool // a call has run in the background in this process
 
 	settings    config.Settings
 	settingsErr error

@@ -26,7 +26,8 @@
 //
 // # The editor
 //
-//	launch [-raw]           open a window on `belay acp`, and initialize unless -raw; sets $PID
+//	launch [-raw|-forms]    open a window on `belay acp`, and initialize unless -raw; sets $PID
+//	respond JSON            how a window with -forms answers elicitations; not at all at first
 //	window N                go back to the Nth window
 //	new [SERVER...]         open a session in the current folder; sets $SESSION
 //	load, resume            come back to $SESSION, with a replay or without
@@ -50,6 +51,7 @@
 //
 //	belay ARG...            start belay without an editor; sets $PID
 //	prints PATTERN          match its stderr so far
+//	writes PATTERN          match its stdout so far
 //	crash                   kill -9 the newest or chosen process
 //	signal INT|TERM         signal it
 //	hangup                  close the window's stdin
@@ -68,12 +70,17 @@
 // See [testkit.Server] for the tools. For settings files, $NAME holds a server's
 // entry without its braces, and $NAME_typed the same in the shape with a "type".
 //
-//	server NAME core|ext|plain stdio|http [push] [discover] [poll=DURATION]
+//	server NAME core|ext|plain stdio|http [push] [discover] [mute] [poll=DURATION]
 //	got NAME [COUNT] PATTERN   match the server's log; see [testkit.Server.Log]
 //	processes NAME N           wait until the stdio server runs N times
 //	outage NAME on|off         make the HTTP server answer 503
-//	job NAME task|call         wait for the next slow call, which must be of this kind
-//	job report|ask|finish|fail TEXT   move that job
+//	job NAME task|call         wait for the next slow call, which must be of this kind; sets $TASK
+//	job pick N                 go back to the Nth job
+//	job report|finish|fail TEXT       move that job
+//	job ask TEXT [CHOICE...]          have it ask the user
+//	job visit URL                     have it send the user to a page
+//	job claim STATUS                  give it a status that MCP does not have
+//	job forget                        have the server deny that it exists
 //	job progress DONE TOTAL TEXT      send a progress notification
 //	job is STATE                      wait until it has this status
 //

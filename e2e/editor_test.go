@@ -20,7 +20,15 @@ func (s *scene) launch(args []string) error {
 	if slices.Contains(args, "-raw") {
 		return nil
 	}
+	if slices.Contains(args, "-forms") {
+		return editor.InitializeWithForms()
+	}
 	return editor.Initialize()
+}
+
+func (s *scene) respond(args []string) error {
+	s.editor.Fill(json.RawMessage(args[0]))
+	return nil
 }
 
 func (s *scene) window(args []string) error {

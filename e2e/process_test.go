@@ -69,6 +69,8 @@ func (s *scene) belay(args []string) error {
 
 func (s *scene) prints(args []string) error { return s.match(args[0], s.process.Stderr) }
 
+func (s *scene) writes(args []string) error { return s.match(args[0], s.process.Stdout) }
+
 func (s *scene) crash([]string) error { return s.process.Kill() }
 
 func (s *scene) signal(args []string) error {

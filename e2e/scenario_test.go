@@ -76,6 +76,7 @@ type scene struct {
 	sessions map[string]testkit.Session
 	turns    map[string]testkit.Turn // by session
 	servers  map[string]*testkit.Server
+	jobs     []*testkit.Job
 	job      *testkit.Job
 }
 
@@ -140,6 +141,7 @@ var commands = map[string]command{
 	"ends":     {(*scene).ends, 0, refused},
 	"turn":     {(*scene).turn, 1, refused},
 	"permit":   {(*scene).permit, 1, forbidden},
+	"respond":  {(*scene).respond, 1, forbidden},
 	"asked":    {(*scene).asked, 1, forbidden},
 	"shows":    {(*scene).shows, 1, absent},
 	"screen":   {(*scene).screen, 0, forbidden},
@@ -149,6 +151,7 @@ var commands = map[string]command{
 
 	"belay":   {(*scene).belay, 0, forbidden},
 	"prints":  {(*scene).prints, 1, absent},
+	"writes":  {(*scene).writes, 1, absent},
 	"crash":   {(*scene).crash, 0, forbidden},
 	"signal":  {(*scene).signal, 1, forbidden},
 	"hangup":  {(*scene).hangUp, 0, forbidden},
@@ -163,7 +166,7 @@ var commands = map[string]command{
 	"got":       {(*scene).got, 2, absent},
 	"processes": {(*scene).processes, 2, forbidden},
 	"outage":    {(*scene).outage, 2, forbidden},
-	"job":       {(*scene).moveJob, 2, forbidden},
+	"job":       {(*scene).moveJob, 1, forbidden},
 }
 
 func scriptCommands() map[string]func(*testscript.TestScript, bool, []string) {

@@ -18,6 +18,8 @@ func (s *scene) serve(args []string) (err error) {
 			options.HTTP = true
 		case "discover":
 			options.Discover = true
+		case "mute":
+			options.Mute = true
 		case "push":
 			options.Pushes = true
 		case "poll":
@@ -79,7 +81,15 @@ func (s *scene) moveJob(args []string) (err error) {
 	case "report":
 		s.job.Report(args[1])
 	case "ask":
-		s.job.Ask(args[1])
+		s.job.Ask(args[1], args[2:]...)
+	case "visit":
+		s.job.AskToVisit(args[1])
+	case "claim":
+		s.job.Claim(args[1])
+	case "forget":
+		s.job.Forget()
+	case "pick":
+		s.job = s.jobs[s.number(args[1])-1]
 	case "finish":
 		s.job.Finish(args[1])
 	case "fail":
@@ -91,7 +101,10 @@ func (s *scene) moveJob(args []string) (err error) {
 		return s.match("^"+args[1]+"$", s.job.State)
 	default:
 		s.job, err = s.server(args[0]).NextJob()
-		if err == nil && s.job.IsTask() != (args[1] == "task") {
+		s.Check(err)
+		s.jobs = append(s.jobs, s.job)
+		s.Setenv("TASK", s.job.ID())
+		if s.job.IsTask() != (args[1] == "task") {
 			return fmt.Errorf("the job is not a %s", args[1])
 		}
 	}

@@ -28,6 +28,14 @@ func TestCoreTaskOnServerEverything(t *testing.T) {
 		"Gathering sources|Analyzing content|Synthesizing findings|Generating report", "Research Report: ropes")
 }
 
+// acpx has no forms, so the choice reaches it as a request for permission, and
+// it takes the first.
+func TestQuestionOnServerEverything(t *testing.T) {
+	followTask(t, "node_modules/@modelcontextprotocol/server-everything/dist/index.js",
+		testkit.Call{Name: "peer__simulate-research-query", Arguments: `{"topic": "python", "ambiguous": true}`},
+		"Continuing with interpretation|Synthesizing findings|Generating report", "python (programming)")
+}
+
 func TestExtensionTaskOnTypeScriptSDK(t *testing.T) {
 	followTask(t, "task-server.js", testkit.Call{Name: "peer__bake", Arguments: "{}"},
 		"Kneading|Proving|Baking", "One loaf of rye")
@@ -52,7 +60,7 @@ func followTask(t *testing.T, server string, call testkit.Call, stages, result s
 	}
 	for _, want := range [][]string{
 		{`"status":"in_progress"`, stages},
-		{`"status":"completed"`, result},
+		{`"status":"completed"`, regexp.QuoteMeta(result)},
 		{`"stopReason":"end_turn"`},
 	} {
 		if !hasLine(wire, want) {

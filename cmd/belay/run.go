@@ -59,7 +59,7 @@ func (f *runFlags) run(cmd *cobra.Command, a *agent.Agent, args []string) error 
 
 	screen := terminal.NewScreen(os.Stdout, os.Stderr)
 	defer screen.SetLive(nil)
-	out := &runOutput{screen: screen, direct: map[string]bool{}}
+	out := &runOutput{screen: screen, direct: map[string]bool{}, tasks: map[string]bool{}}
 	s, err := f.open(cmd.Context(), a, screen, out)
 	if err != nil {
 		return err
@@ -75,6 +75,7 @@ func (f *runFlags) run(cmd *cobra.Command, a *agent.Agent, args []string) error 
 	defer context.AfterFunc(interrupted, func() { stop(); s.Cancel() })()
 	defer context.AfterFunc(cmd.Context(), func() { _ = s.Detach(context.Background(), 0) })()
 	reason, err := turn.Wait()
+	out.noteOpenTasks(s.ID())
 	switch {
 	case err != nil:
 		return err

@@ -2,7 +2,10 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -14,6 +17,7 @@ import (
 type runOutput struct {
 	screen *terminal.Screen
 	direct map[string]bool
+	tasks  map[string]bool // the open calls that have a handle
 	// failed is set when a command of this run fails.
 	failed atomic.Bool
 
@@ -50,7 +54,10 @@ func (o *runOutput) show(r session.Record) {
 	switch e := r.Event.(type) {
 	case session.ToolCall:
 		o.direct[e.ID] = e.Direct
+	case session.TaskAccepted:
+		o.tasks[e.Call] = true
 	case session.ToolResult:
+		delete(o.tasks, e.Call)
 		if o.direct[e.Call] && e.State != session.Completed {
 			o.failed.Store(true)
 		}
@@ -58,5 +65,14 @@ func (o *runOutput) show(r session.Record) {
 		if e.Level == session.LevelError {
 			o.failed.Store(true)
 		}
+	}
+}
+
+// noteOpenTasks keeps a user who pressed Ctrl-C from believing that all has stopped.
+func (o *runOutput) noteOpenTasks(sessionID string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, id := range slices.Sorted(maps.Keys(o.tasks)) {
+		o.screen.Note(fmt.Sprintf("belay: task %s has not ended: see `belay tasks`, or go on with --resume %s", id, sessionID))
 	}
 }

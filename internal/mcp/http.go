@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -27,7 +28,7 @@ func (c *conn) dialHTTP(restore httpSession) (transport.Interface, error) {
 	pool.MaxIdleConnsPerHost = 16
 	context.AfterFunc(c.life, pool.CloseIdleConnections)
 	wire, err := transport.NewStreamableHTTP(entry.URL,
-		transport.WithHTTPBasicClient(&http.Client{Transport: sessionKeeper{pool, c}, CheckRedirect: sameOrigin}),
+		transport.WithHTTPBasicClient(&http.Client{Transport: sessionKeeper{answerRepeater{pool}, c}, CheckRedirect: sameOrigin}),
 		transport.WithHTTPHeaders(entry.Headers),
 		transport.WithHTTPLogger(slog.New(slog.DiscardHandler)), // it logs a 405 to GET, which is no fault
 		transport.WithSession(restore.ID),
@@ -67,6 +68,42 @@ func (k sessionKeeper) RoundTrip(r *http.Request) (*http.Response, error) {
 	return k.next.RoundTrip(r.WithContext(ctx))
 }
 
+// An answerRepeater sends the answer to a server's request again through an
+// outage. The transport tries once, and the task would wait for it forever.
+type answerRepeater struct{ next http.RoundTripper }
+
+func (a answerRepeater) RoundTrip(r *http.Request) (*http.Response, error) {
+	for wait := 100 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
+		reply, err := a.next.RoundTrip(r)
+		if err == nil && reply.StatusCode < http.StatusBadGateway || !isAnswer(r) {
+			return reply, err
+		}
+		if err == nil {
+			_ = reply.Body.Close()
+		}
+		if !pause(r.Context(), wait) {
+			return nil, r.Context().Err()
+		}
+		r = r.Clone(r.Context())
+		if r.Body, err = r.GetBody(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func isAnswer(r *http.Request) bool {
+	if r.GetBody == nil {
+		return false
+	}
+	body, err := r.GetBody()
+	if err != nil {
+		return false
+	}
+	defer body.Close()
+	var m struct{ Result json.RawMessage }
+	return json.NewDecoder(body).Decode(&m) == nil && m.Result != nil
+}
+
 // sameOrigin keeps a server's headers from following a redirect elsewhere.
 func sameOrigin(next *http.Request, via []*http.Request) error {
 	if from := via[0].URL; next.URL.Scheme != from.Scheme || next.URL.Host != from.Host {
@@ -91,6 +128,9 @@ func (s *server) rejoin(session httpSession) (*conn, error) {
 	}
 	c, err := s.dial(session)
 	if err == nil {
+		if s.set.host.Onlooker {
+			c.needed.Add(1) // ending the HTTP session would drop its results
+		}
 		s.mu.Lock()
 		s.sessions[session.ID] = c
 		s.mu.Unlock()

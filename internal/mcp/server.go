@@ -187,6 +187,12 @@ func (s *server) listings() []listing {
 	return s.tools
 }
 
+func (s *server) busy() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.calls) > 0
+}
+
 func (s *server) retire() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

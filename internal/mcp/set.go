@@ -25,6 +25,8 @@ type Host struct {
 	Warn func(text string)
 	// Timing returns the current settings for tasks.
 	Timing func() config.Tasks
+	// Onlooker is set if the tasks belong to a session that will come for their results.
+	Onlooker bool
 }
 
 // A Set is one session's servers. Sessions share none, because a server may
@@ -74,6 +76,19 @@ func (s *Set) Use(entries []Entry) {
 	}
 	for _, srv := range old {
 		srv.retire()
+	}
+}
+
+// DropIdle stops the servers that have no call running and are not named in keep.
+func (s *Set) DropIdle(keep []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for name, srv := range s.offered {
+		if !slices.Contains(keep, name) && !srv.busy() {
+			delete(s.offered, name)
+			s.tools = nil
+			srv.retire()
+		}
 	}
 }
 

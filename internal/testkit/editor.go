@@ -26,8 +26,11 @@ type Editor struct {
 	strays    []message           // responses to lines that were sent raw
 	screens   map[string]*screen  // by session
 	choice    Choice
-	questions int       // permission requests so far
-	open      []message // those of them that wait for an answer
+	questions int               // permission requests so far
+	open      []message         // those of them that wait for an answer
+	forms     bool              // elicitation was offered
+	filling   json.RawMessage   // the answer to elicitations; nil leaves them open
+	unfilled  []json.RawMessage // the ids of those
 }
 
 // A Request is one that the editor has sent.

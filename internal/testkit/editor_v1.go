@@ -33,6 +33,28 @@ func (e *Editor) Initialize() error {
 	return e.Send("initialize", object{"protocolVersion": 1, "clientCapabilities": object{}}).Wait(nil)
 }
 
+// InitializeWithForms shakes hands, offering elicitation by form and by URL.
+// Each one is a line "asks: MESSAGE URL" on the screen, and its completion a line "visited".
+func (e *Editor) InitializeWithForms() error {
+	e.mu.Lock()
+	e.forms = true
+	e.mu.Unlock()
+	abilities := object{"elicitation": object{"form": object{}, "url": object{}}}
+	return e.Send("initialize", object{"protocolVersion": 1, "clientCapabilities": abilities}).Wait(nil)
+}
+
+// Fill sets the response to later elicitations, and gives it to those that
+// are open: at first all stay so.
+func (e *Editor) Fill(response json.RawMessage) {
+	e.mu.Lock()
+	open := e.unfilled
+	e.filling, e.unfilled = response, nil
+	e.mu.Unlock()
+	for _, id := range open {
+		_ = e.SendRaw(message{ID: id, Result: response}.line()) // belay may have been killed
+	}
+}
+
 // New opens a session in dir, with these servers beside those in the settings.
 func (e *Editor) New(dir string, servers ...*Server) (Session, error) {
 	s := Session{Dir: dir, Servers: servers}
@@ -183,6 +205,13 @@ func (e *Editor) Screen(s Session) string {
 	return ""
 }
 
+// Updates counts a session's updates so far.
+func (e *Editor) Updates(s Session) int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.screens[s.ID].updates
+}
+
 // noteSession opens a screen for the session that a response names. An update
 // that comes sooner is one that a real editor drops.
 func (e *Editor) noteSession(result json.RawMessage) {
@@ -195,21 +224,31 @@ func (e *Editor) noteSession(result json.RawMessage) {
 // handle takes a request or notification from belay, with e.mu held.
 func (e *Editor) handle(m message) (answer *message) {
 	var params struct {
-		SessionID string
-		Update    update
-		Options   []struct{ OptionID, Kind string }
+		SessionID, Message, URL string
+		Update                  update
+		Options                 []struct{ OptionID, Kind string }
 	}
 	if err := json.Unmarshal(m.Params, &params); err != nil {
 		e.faults.addf("read %s: %w", m.Method, err)
 	}
 	switch screen := e.screens[params.SessionID]; {
 	case m.Method == "$/cancel_request":
+	case m.Method == "elicitation/complete" && e.forms:
+		for _, screen := range e.screens {
+			screen.entries = append(screen.entries, &entry{kind: "visited"})
+		}
 	case screen == nil:
 		e.faults.addf("%s names a session that the editor has not been given: %.200s", m.Method, m.Params)
 	case m.Method == "session/update":
 		if err := screen.apply(params.Update); err != nil {
 			e.faults.addf("%w: %.500s", err, m.Params)
 		}
+	case m.Method == "elicitation/create" && e.forms:
+		screen.entries = append(screen.entries, &entry{kind: "asks", text: params.Message + " " + params.URL})
+		if e.filling != nil {
+			return &message{ID: m.ID, Result: e.filling}
+		}
+		e.unfilled = append(e.unfilled, m.ID)
 	case m.Method != "session/request_permission":
 		e.faults.addf("belay used %s, which the editor did not offer", m.Method)
 	case e.choice == LeaveOpen:

@@ -16,13 +16,15 @@ type Job struct {
 	done   chan struct{}
 
 	state, text      string // text is the status message, and at last the result
+	question         object // while the state is input_required
 	created, updated time.Time
 	sinks            []sink // streams that a core task's messages may take
 	subscriptions    []*exchange
+	attended         sink // the open tasks/result
 }
 
 var taskMethods = map[Dialect][]string{
-	Core:      {"tasks/get", "tasks/cancel", "tasks/result"},
+	Core:      {"tasks/get", "tasks/cancel", "tasks/result", "tasks/list"},
 	Extension: {"tasks/get", "tasks/cancel", "tasks/update"},
 }
 
@@ -40,6 +42,16 @@ func (s *Server) NextJob() (job *Job, err error) {
 	return job, err
 }
 
+// Jobs returns every job so far, oldest first.
+func (s *Server) Jobs() []*Job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.jobs)
+}
+
+// ID returns the task's id on the server.
+func (j *Job) ID() string { return j.id }
+
 // IsTask reports whether the job runs as a task.
 func (j *Job) IsTask() bool { return j.id != "" }
 
@@ -53,8 +65,40 @@ func (j *Job) State() string {
 // Report changes the task's status message.
 func (j *Job) Report(text string) { j.set("working", text) }
 
-// Ask makes the task wait for the user's answer to a question.
-func (j *Job) Ask(question string) { j.set("input_required", question) }
+// Claim gives the task a status that MCP does not have.
+func (j *Job) Claim(status string) { j.set(status, "said "+status) }
+
+// Forget makes the server deny that the task exists.
+func (j *Job) Forget() { j.set("forgotten", "") }
+
+// Ask makes the task wait for a form with the one field "answer": any text, or
+// one of the choices. The answer sets it working again.
+func (j *Job) Ask(question string, choices ...string) {
+	field := object{"type": "string"}
+	if len(choices) > 0 {
+		field["enum"] = choices
+	}
+	j.wait(object{"mode": "form", "message": question, "requestedSchema": object{"type": "object", "properties": object{"answer": field}}})
+}
+
+// AskToVisit makes the task wait for the user to open a page.
+func (j *Job) AskToVisit(url string) {
+	j.wait(object{"mode": "url", "message": "sign in", "url": url, "elicitationId": "visit"})
+}
+
+func (j *Job) wait(question object) {
+	if j.server.Dialect == Core {
+		question["_meta"] = object{"io.modelcontextprotocol/related-task": object{"taskId": j.id}}
+	}
+	j.server.mu.Lock()
+	j.question = question
+	attended := j.attended
+	j.server.mu.Unlock()
+	j.set("input_required", "needs input")
+	if attended != nil {
+		j.putQuestion(attended)
+	}
+}
 
 // Finish ends the job with a result.
 func (j *Job) Finish(result string) { j.set("completed", result) }
@@ -103,7 +147,9 @@ func (s *Server) cancelCall(requestID []byte) {
 	}
 }
 
-func ended(state string) bool { return state != "working" && state != "input_required" }
+func ended(state string) bool {
+	return slices.Contains([]string{"completed", "failed", "cancelled", "forgotten"}, state)
+}
 
 func (j *Job) set(state, text string) {
 	j.server.mu.Lock()
@@ -156,19 +202,14 @@ func (j *Job) view() object {
 		case "failed":
 			view["error"] = RPCError{Code: -32603, Message: j.text}
 		case "input_required":
-			view["inputRequests"] = object{"question": object{"method": "elicitation/create", "params": form(j.text)}}
+			view["inputRequests"] = object{"question": object{"method": "elicitation/create", "params": j.question}}
 		}
 	}
 	view["ttl"+unit] = time.Hour.Milliseconds()
-	if j.server.Poll > 0 {
+	if j.server.Poll != 0 {
 		view["pollInterval"+unit] = j.server.Poll.Milliseconds()
 	}
 	return view
-}
-
-func form(question string) object {
-	schema := object{"type": "object", "properties": object{"answer": object{"type": "string"}}}
-	return object{"mode": "form", "message": question, "requestedSchema": schema}
 }
 
 // outcome blocks until the job ends. It returns nothing if no response is due.
@@ -188,7 +229,17 @@ func (j *Job) outcome(ctx context.Context) (object, *RPCError) {
 }
 
 func (s *Server) serveTask(ctx context.Context, x *exchange) (object, *RPCError) {
-	j := s.findJob(func(j *Job) bool { return j.IsTask() && j.id == x.params.TaskID && j.call.session == x.session })
+	visible := func(j *Job) bool { return j.IsTask() && j.call.session == x.session }
+	if x.Method == "tasks/list" {
+		tasks := []object{}
+		for _, j := range s.Jobs() {
+			if visible(j) {
+				tasks = append(tasks, j.view())
+			}
+		}
+		return object{"tasks": tasks}, nil
+	}
+	j := s.findJob(func(j *Job) bool { return j.id == x.params.TaskID && visible(j) && j.state != "forgotten" })
 	if j == nil {
 		return nil, &RPCError{Code: -32602, Message: "no such task"}
 	}
@@ -211,11 +262,24 @@ func (s *Server) serveTask(ctx context.Context, x *exchange) (object, *RPCError)
 func (j *Job) attend(x *exchange) {
 	j.server.mu.Lock()
 	j.sinks = append(j.sinks, x.send)
-	state, question := j.state, form(j.text)
+	j.attended = x.send
+	j.server.mu.Unlock()
+	j.putQuestion(x.send)
+}
+
+func (j *Job) putQuestion(send sink) {
+	j.server.mu.Lock()
+	state, question := j.state, j.question
 	j.server.mu.Unlock()
 	if state == "input_required" {
-		question["_meta"] = object{"io.modelcontextprotocol/related-task": object{"taskId": j.id}}
-		x.send(message{ID: encode(rand.Text()), Method: "elicitation/create", Params: encode(question)})
+		send(message{ID: encode(j.id + "/" + rand.Text()), Method: "elicitation/create", Params: encode(question)})
+	}
+}
+
+// answered takes the response to a core task's question.
+func (s *Server) answered(x *exchange) {
+	if j := s.findJob(func(j *Job) bool { return j.IsTask() && bytes.Contains(x.ID, []byte(j.id)) }); j != nil && x.Error == nil {
+		j.Report("answered")
 	}
 }
 

@@ -26,6 +26,7 @@ type Model struct {
 	requests  []chatRequest
 	heads     []chatRequest // the newest request of each conversation
 	newPrefix bool
+	improvise func(heard string) Reply
 }
 
 // A Reply is the model's answer to one request. Thought and Text stream word by word.
@@ -58,6 +59,14 @@ func (m *Model) Queue(replies ...Reply) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.script = append(m.script, replies...)
+}
+
+// Improvise has f answer when the script is empty, for a test that cannot know
+// how many requests there will be. f gets the request as [Model.Heard] shows it.
+func (m *Model) Improvise(f func(heard string) Reply) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.improvise = f
 }
 
 // ExpectNewPrefix excuses the next request from extending an earlier one.
@@ -131,6 +140,9 @@ func (m *Model) next(body []byte) (reply Reply, serial int, err error) {
 	m.requests = append(m.requests, req)
 	if err := errors.Join(req.checkCalls(), m.advance(req)); err != nil {
 		return Reply{}, 0, fmt.Errorf("%w\n%.4000s", err, req)
+	}
+	if len(m.script) == 0 && m.improvise != nil {
+		return m.improvise(req.String()), len(m.requests), nil
 	}
 	if len(m.script) == 0 {
 		return Reply{}, 0, fmt.Errorf("no reply is queued for\n%.4000s", req)

@@ -11,7 +11,10 @@ import (
 
 // A screen folds a session's updates as an editor does: chunks join, and each
 // field of a tool call replaces the one before.
-type screen struct{ entries []*entry }
+type screen struct {
+	entries []*entry
+	updates int
+}
 
 type entry struct {
 	kind, text          string
@@ -46,6 +49,7 @@ var chunkKinds = map[string]string{
 }
 
 func (s *screen) apply(u update) error {
+	s.updates++
 	if u.ToolCallID != "" {
 		return s.applyCall(u)
 	}

@@ -34,6 +34,8 @@ type ServerOptions struct {
 	Discover bool
 	// Pushes makes the server announce each change of a task.
 	Pushes bool
+	// Mute makes the server start tasks and never hand out their ids.
+	Mute bool
 	// Poll is the interval that the server suggests. Zero suggests none.
 	Poll time.Duration
 }
@@ -125,6 +127,7 @@ func (s *Server) Log() string { return s.log.String() }
 func (s *Server) answer(ctx context.Context, x *exchange) *message {
 	if x.Method == "" {
 		_, _ = fmt.Fprintf(&s.log, "response %s\n", x.Result)
+		s.answered(x)
 		return nil
 	}
 	_, _ = fmt.Fprintf(&s.log, "%s %s\n", x.Method, x.Params)
@@ -181,7 +184,7 @@ func (s *Server) capabilities() object {
 	capabilities := object{"tools": object{}}
 	switch s.Dialect {
 	case Core:
-		capabilities["tasks"] = object{"cancel": object{}, "requests": object{"tools": object{"call": object{}}}}
+		capabilities["tasks"] = object{"list": object{}, "cancel": object{}, "requests": object{"tools": object{"call": object{}}}}
 	case Extension:
 		capabilities["extensions"] = object{tasksExtension: object{}}
 	}
@@ -220,6 +223,8 @@ func (s *Server) callTool(ctx context.Context, x *exchange) (object, *RPCError) 
 		return textResult(name + " " + string(x.params.Arguments)), nil
 	case name == "build" && !asTask:
 		return nil, &RPCError{Code: -32601, Message: "build runs only as a task"}
+	case asTask && s.Mute:
+		return s.startJob(x, true).outcome(ctx)
 	case asTask && s.Dialect == Core:
 		return object{"task": s.startJob(x, true).view()}, nil
 	case asTask:

@@ -24,7 +24,7 @@ func (s *Server) URL() string {
 }
 
 // SetDown begins or ends an outage of an HTTP server. Each request then gets a
-// 503, and the log a line "refused".
+// 503, and the log a line "refused BODY".
 func (s *Server) SetDown(down bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -48,7 +48,8 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	defer out.end()
 	switch {
 	case down:
-		_, _ = fmt.Fprintln(&s.log, "refused")
+		body, _ := io.ReadAll(r.Body)
+		_, _ = fmt.Fprintf(&s.log, "refused %s\n", bytes.TrimSpace(body))
 		w.WriteHeader(http.StatusServiceUnavailable)
 	case session != "" && !known:
 		w.WriteHeader(http.StatusNotFound)
