@@ -1,0 +1,108 @@
+package front
+
+import (
+	"context"
+	"sync"
+
+	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/jsonrpc"
+)
+
+// maxFollowed bounds the tasks of one feed or subscription. Clients can always poll.
+const maxFollowed = 1024
+
+// A feed pushes the status and progress of the core tasks that a peer knows.
+type feed struct {
+	backend   Backend
+	principal string
+	grown     chan struct{}
+
+	mu    sync.Mutex
+	tasks map[string]*followed
+	runs  bool
+}
+
+type followed struct {
+	meter   *meter
+	told    taskStatus // what the client knows
+	watched bool
+}
+
+func newFeed(b Backend, principal string) *feed {
+	return &feed{backend: b, principal: principal, grown: make(chan struct{}, 1), tasks: map[string]*followed{}}
+}
+
+// add follows a task from the state in which the client has just seen it.
+func (f *feed) add(t job.Task, progress *meter) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if t.State.Ended() {
+		delete(f.tasks, t.ID)
+	} else if f.tasks[t.ID] == nil && len(f.tasks) < maxFollowed {
+		f.tasks[t.ID] = &followed{meter: progress, told: statusOf(t)}
+		select {
+		case f.grown <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (f *feed) meter(id string) *meter {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if task := f.tasks[id]; task != nil {
+		return task.meter
+	}
+	return nil
+}
+
+// claim reports whether the caller may run the feed, as one at a time may.
+func (f *feed) claim() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	free := !f.runs
+	f.runs = true
+	return free
+}
+
+// run pushes until ctx ends, and then gives up the claim.
+func (f *feed) run(ctx context.Context, send sender) {
+	var watchers sync.WaitGroup
+	for ctx.Err() == nil {
+		f.mu.Lock()
+		for id, task := range f.tasks {
+			if !task.watched {
+				task.watched = true
+				watchers.Go(func() { f.push(ctx, send, id, task) })
+			}
+		}
+		f.mu.Unlock()
+		select {
+		case <-f.grown:
+		case <-ctx.Done():
+		}
+	}
+	watchers.Wait()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.runs = false
+}
+
+func (f *feed) push(ctx context.Context, send sender, id string, task *followed) {
+	for t, err := range f.backend.Watch(ctx, f.principal, id) {
+		if err != nil {
+			break
+		}
+		task.meter.report(send, t, resultMeta{Task: taskName{id}})
+		if now := statusOf(t); now != task.told {
+			task.told = now
+			send(jsonrpc.Notify("notifications/tasks/status", coreTaskOf(t)))
+		}
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	task.watched = false
+	if ctx.Err() == nil {
+		delete(f.tasks, id)
+	}
+}

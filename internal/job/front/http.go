@@ -1,0 +1,202 @@
+package front
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/belay/belay/internal/jsonrpc"
+)
+
+const maxBody = 4 << 20
+
+// Handler serves streamable HTTP on any path. tokens maps each principal to
+// its bearer token; without any, everyone is the principal "" and must name a
+// loopback host. Streams end when their request's context does.
+func Handler(b Backend, tokens map[string]string) http.Handler {
+	return &handler{backend: b, gate: newGate(tokens), sessions: sessions{of: map[string][]*httpSession{}}}
+}
+
+type handler struct {
+	backend  Backend
+	gate     gate
+	sessions sessions
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	principal, ok := h.gate.admit(w, r)
+	if !ok {
+		return
+	}
+	switch inSession := r.Header.Get(mcp.HeaderSessionID) != ""; {
+	case r.Method == http.MethodPost:
+		h.post(w, r, principal)
+	case r.Method == http.MethodGet && inSession:
+		if s := h.session(w, r, principal); s != nil {
+			streamFeed(r.Context(), w, s)
+		}
+	case r.Method == http.MethodDelete && inSession:
+		if s := h.session(w, r, principal); s != nil {
+			h.sessions.close(s)
+			w.WriteHeader(http.StatusNoContent)
+		}
+	default:
+		w.Header().Set("Allow", http.MethodPost)
+		refuse(w, http.StatusMethodNotAllowed, "this is an MCP server: POST a JSON-RPC message")
+	}
+}
+
+// session returns the request's session, or refuses the request.
+func (h *handler) session(w http.ResponseWriter, r *http.Request, principal string) *httpSession {
+	id := r.Header.Get(mcp.HeaderSessionID)
+	s := h.sessions.find(principal, id)
+	if id == "" {
+		refuse(w, http.StatusBadRequest, "send initialize first, and then its Mcp-Session-Id with each request")
+	} else if s == nil {
+		refuse(w, http.StatusNotFound, "session not found: send initialize again, and ask for your tasks in the new session")
+	}
+	return s
+}
+
+func streamFeed(ctx context.Context, w http.ResponseWriter, s *httpSession) {
+	if !s.feed.claim() {
+		refuse(w, http.StatusConflict, "the session already has a stream")
+		return
+	}
+	ctx, cancel := s.bound(ctx)
+	defer cancel()
+	out := &reply{w: w}
+	out.beat() // the client waits for the headers
+	defer out.keepAlive(ctx)()
+	s.feed.run(ctx, out.send)
+}
+
+func (h *handler) post(w http.ResponseWriter, r *http.Request, principal string) {
+	m, ok := readMessage(w, r)
+	if !ok {
+		return
+	}
+	meta, err := metaOf(m)
+	version := r.Header.Get(mcp.HeaderProtocolVersion)
+	modern := mcp.IsModernProtocol(version) || mcp.IsModernProtocol(meta.Version)
+	isRequest := !m.IsResponse() && !m.IsNotification()
+	switch {
+	case err != nil:
+	case modern && isRequest:
+		err = checkHeaders(r.Header, m, meta)
+	case version != "" && !mcp.IsValidProtocolVersion(version) && m.Method != "initialize":
+		err = unsupportedVersion(version)
+	}
+
+	switch {
+	case err != nil:
+		writeJSON(w, http.StatusBadRequest, jsonrpc.Response(m.ID, nil, err))
+	case modern && isRequest:
+		ctx, cancel := withdrawnOnHangUp(r.Context())
+		defer cancel()
+		serveRequest(ctx, &reply{w: w, modern: true}, newPeer(h.backend, principal), m, meta)
+	case modern:
+		w.WriteHeader(http.StatusAccepted)
+	case m.Method == "initialize" && isRequest:
+		s := h.sessions.open(newPeer(h.backend, principal))
+		w.Header().Set(mcp.HeaderSessionID, s.id)
+		serveRequest(r.Context(), &reply{w: w}, s.peer, m, meta)
+	default:
+		s := h.session(w, r, principal)
+		if s != nil && isRequest {
+			ctx, cancel := s.bound(r.Context())
+			defer cancel()
+			serveRequest(ctx, &reply{w: w}, s.peer, m, meta)
+		} else if s != nil {
+			s.hear(m)
+			w.WriteHeader(http.StatusAccepted)
+		}
+	}
+}
+
+// readMessage returns the request's body, or refuses the request.
+func readMessage(w http.ResponseWriter, r *http.Request) (_ jsonrpc.Message, ok bool) {
+	// A page on any site can post a form or plain text without the browser asking first.
+	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
+		refuse(w, http.StatusUnsupportedMediaType, "Content-Type must be application/json")
+		return jsonrpc.Message{}, false
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
+		refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the message is longer than the limit of %d MiB", maxBody>>20))
+		return jsonrpc.Message{}, false
+	} else if err != nil {
+		refuse(w, http.StatusBadRequest, "read the message: "+err.Error())
+		return jsonrpc.Message{}, false
+	}
+	m, fault := jsonrpc.Parse(body)
+	if fault != nil {
+		writeJSON(w, http.StatusBadRequest, jsonrpc.Response(m.ID, nil, fault))
+	}
+	return m, fault == nil
+}
+
+// checkHeaders refuses a request that tells a proxy one thing and the server another.
+func checkHeaders(header http.Header, m jsonrpc.Message, meta requestMeta) error {
+	if meta.Version == "" || meta.Client == nil {
+		return jsonrpc.Errorf(jsonrpc.InvalidParams, "_meta needs %s and %s", mcp.MetaKeyProtocolVersion, mcp.MetaKeyClientCapabilities)
+	}
+	if version := header.Get(mcp.HeaderProtocolVersion); version != meta.Version {
+		return jsonrpc.Errorf(mcp.HEADER_MISMATCH, "%s is %q, but _meta says %q", mcp.HeaderProtocolVersion, version, meta.Version)
+	}
+	if !mcp.IsValidProtocolVersion(meta.Version) {
+		return unsupportedVersion(meta.Version)
+	}
+	if err := mcp.ValidateStandardHeaders(header.Get, meta.Version, mcp.MCPMethod(m.Method), m.Params); err != nil {
+		return jsonrpc.Errorf(mcp.HEADER_MISMATCH, "%v", err)
+	}
+	if extensionMethods[m.Method] == nil {
+		return nil
+	}
+	task, err := jsonrpc.DecodeParams[taskName](m.Params)
+	if name, _ := mcp.DecodeHeaderValue(header.Get(mcp.HeaderName)); err == nil && name != task.ID {
+		return jsonrpc.Errorf(mcp.HEADER_MISMATCH, "the header %s must hold the taskId", mcp.HeaderName)
+	}
+	return err
+}
+
+// withdrawnOnHangUp makes the end of a request its cancellation, as it is
+// where there are no sessions. A server that ends its base context with
+// [http.ErrServerClosed] leaves the jobs running.
+func withdrawnOnHangUp(request context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(request))
+	stop := context.AfterFunc(request, func() {
+		if cause := context.Cause(request); errors.Is(cause, http.ErrServerClosed) {
+			cancel(cause)
+		} else {
+			cancel(errWithdrawn)
+		}
+	})
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+func serveRequest(ctx context.Context, out *reply, p *peer, m jsonrpc.Message, meta requestMeta) {
+	r := p.newRequest(m, out.send)
+	tracked, done := p.track(ctx, m.ID)
+	defer done()
+	// Cut short, a method might store a task and not tell, so that none could cancel it.
+	result, err := r.begin(context.WithoutCancel(ctx), m.Method, meta)
+	if rest, ok := result.(subscription); ok {
+		result = wait(rest)
+	}
+	if rest, ok := result.(wait); ok && err == nil {
+		stop := out.keepAlive(tracked)
+		result, err = rest(tracked)
+		stop()
+	}
+	if withdrawn(tracked) {
+		out.beat() // an empty stream: the client wants no answer
+		return
+	}
+	r.answer(result, err, out.deliver)
+}

@@ -1,0 +1,58 @@
+package front
+
+import (
+	"encoding/json"
+	"sync"
+	"time"
+
+	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/session"
+)
+
+// nudge is added to the progress when only the message is new. MCP wants the
+// number to grow each time, and a whole step would overtake the job's own count.
+const nudge = 1e-6
+
+// A meter reports progress on one token. A nil meter reports nothing.
+type meter struct {
+	token json.RawMessage
+
+	mu    sync.Mutex
+	last  session.Progress
+	at    time.Time // of last: two streams may report, and one may lag
+	value float64
+	ended bool
+}
+
+func newMeter(token json.RawMessage) *meter {
+	if len(token) == 0 || string(token) == "null" {
+		return nil
+	}
+	return &meter{token: token}
+}
+
+type progressParams struct {
+	Token    json.RawMessage `json:"progressToken"`
+	Progress float64         `json:"progress"`
+	Total    float64         `json:"total,omitempty"`
+	Message  string          `json:"message,omitempty"`
+	Meta     resultMeta      `json:"_meta,omitzero"`
+}
+
+func (m *meter) report(send sender, t job.Task, meta resultMeta) {
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := session.Progress{Message: t.Message, Done: t.Done, Total: t.Total}
+	if m.ended = m.ended || t.State.Ended(); m.ended || now == m.last || t.Updated.Before(m.at) {
+		return
+	}
+	m.last, m.at, m.value = now, t.Updated, max(now.Done, m.value+nudge)
+	if now.Total < m.value {
+		now.Total = 0 // more than all of it would be nonsense
+	}
+	send(jsonrpc.Notify("notifications/progress", progressParams{m.token, m.value, now.Total, now.Message, meta}))
+}

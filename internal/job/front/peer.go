@@ -1,0 +1,104 @@
+package front
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/belay/belay/internal/jsonrpc"
+)
+
+// errWithdrawn is the cause of a request's end when its client wants no answer.
+// Any other end, such as the server's own, leaves the job running.
+var errWithdrawn = errors.New("the client cancelled the request")
+
+// A sender passes a message to the client. It is safe for concurrent use.
+type sender func(message any)
+
+// A peer is one client: a stdio stream, an HTTP session, or a single HTTP
+// request of the era that has no sessions.
+type peer struct {
+	backend   Backend
+	principal string
+	feed      *feed
+
+	mu     sync.Mutex
+	agreed terms                              // zero before initialize
+	open   map[string]context.CancelCauseFunc // the client's requests that wait, by id
+	asked  map[string]chan jsonrpc.Message    // the server's requests that wait, by id
+	lastID int
+}
+
+func newPeer(b Backend, principal string) *peer {
+	return &peer{
+		backend: b, principal: principal, feed: newFeed(b, principal),
+		open: map[string]context.CancelCauseFunc{}, asked: map[string]chan jsonrpc.Message{},
+	}
+}
+
+// track returns a context that the client can end by the request's id.
+func (p *peer) track(ctx context.Context, id json.RawMessage) (_ context.Context, done func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.open[string(id)] = cancel
+	return ctx, func() {
+		cancel(nil)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.open, string(id))
+	}
+}
+
+func withdrawn(ctx context.Context) bool { return errors.Is(context.Cause(ctx), errWithdrawn) }
+
+type cancellation struct {
+	RequestID json.RawMessage `json:"requestId"`
+}
+
+// hear takes a response or a notification.
+func (p *peer) hear(m jsonrpc.Message) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if reply, ok := p.asked[string(m.ID)]; ok && m.IsResponse() {
+		delete(p.asked, string(m.ID))
+		reply <- m
+	}
+	if m.Method == "notifications/cancelled" {
+		params, err := jsonrpc.DecodeParams[cancellation](m.Params)
+		if cancel, ok := p.open[string(params.RequestID)]; ok && err == nil {
+			cancel(errWithdrawn)
+		}
+	}
+}
+
+// call sends the client a request, and takes it back if ctx ends first.
+func (p *peer) call(ctx context.Context, send sender, method string, params any) (json.RawMessage, error) {
+	encoded, err := json.Marshal(params)
+	if err != nil {
+		return nil, fmt.Errorf("encode %s: %w", method, err)
+	}
+	reply := make(chan jsonrpc.Message, 1)
+	p.mu.Lock()
+	p.lastID++
+	id := fmt.Appendf(nil, `"ask-%d"`, p.lastID)
+	p.asked[string(id)] = reply
+	p.mu.Unlock()
+
+	send(jsonrpc.Message{Version: "2.0", ID: id, Method: method, Params: encoded})
+	select {
+	case m := <-reply:
+		if m.Error != nil {
+			return nil, m.Error
+		}
+		return m.Result, nil
+	case <-ctx.Done():
+		p.mu.Lock()
+		delete(p.asked, string(id))
+		p.mu.Unlock()
+		send(jsonrpc.Notify("notifications/cancelled", cancellation{id}))
+		return nil, ctx.Err()
+	}
+}

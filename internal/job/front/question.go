@@ -1,0 +1,150 @@
+package front
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"sync"
+
+	"github.com/belay/belay/session"
+)
+
+const elicit = "elicitation/create"
+
+type elicitation struct {
+	Mode    string          `json:"mode,omitempty"`
+	Message string          `json:"message"`
+	Schema  json.RawMessage `json:"requestedSchema,omitempty"`
+	URL     string          `json:"url,omitempty"`
+	ID      string          `json:"elicitationId,omitempty"`
+	Meta    resultMeta      `json:"_meta,omitzero"`
+}
+
+func elicitationOf(q session.Question) elicitation {
+	if q.URL != "" {
+		return elicitation{Mode: "url", Message: q.Message, URL: q.URL}
+	}
+	if len(q.Schema) == 0 {
+		q.Schema = json.RawMessage(`{"type":"object","properties":{}}`)
+	}
+	return elicitation{Mode: "form", Message: q.Message, Schema: q.Schema}
+}
+
+type inputRequest struct {
+	Method string      `json:"method"`
+	Params elicitation `json:"params"`
+}
+
+func inputRequests(questions map[string]session.Question) map[string]inputRequest {
+	requests := make(map[string]inputRequest, len(questions))
+	for key, q := range questions {
+		requests[key] = inputRequest{elicit, elicitationOf(q)}
+	}
+	return requests
+}
+
+// A response is the result of an elicitation.
+type response struct {
+	Action  session.Verdict            `json:"action"`
+	Content map[string]json.RawMessage `json:"content"`
+}
+
+// answer counts all that is neither a yes nor a no as dismissed.
+func (r response) answer(key string) session.Answer {
+	a := session.Answer{Key: key, Verdict: r.Action}
+	switch {
+	case r.Action != session.Accepted && r.Action != session.Declined:
+		a.Verdict = session.Dismissed
+	case r.Action == session.Accepted && r.Content != nil:
+		a.Content, _ = json.Marshal(r.Content) // it was decoded from JSON
+	}
+	return a
+}
+
+type responses map[string]response
+
+func (rs responses) answers() []session.Answer {
+	var answers []session.Answer
+	for key, r := range rs {
+		answers = append(answers, r.answer(key))
+	}
+	return answers
+}
+
+// canAskInRounds reports whether the questions can be the result of a call,
+// which the client then repeats with the answers.
+func (t terms) canAskInRounds(questions map[string]session.Question) bool {
+	for _, q := range questions {
+		if !t.canShow(q) {
+			return false
+		}
+	}
+	return t.modern() && len(questions) > 0
+}
+
+func (t terms) anotherRound(questions map[string]session.Question, state string) any {
+	return struct {
+		envelope
+		Requests map[string]inputRequest `json:"inputRequests"`
+		State    string                  `json:"requestState,omitempty"`
+	}{envelope{ResultType: "input_required"}, inputRequests(questions), state}
+}
+
+// An interview puts a job's questions to the client while a request is open.
+type interview struct {
+	*request
+	task   string
+	meta   resultMeta
+	put    map[string]context.CancelFunc // by the question's key
+	asking sync.WaitGroup
+}
+
+func (r *request) newInterview(task string, meta resultMeta) *interview {
+	return &interview{request: r, task: task, meta: meta, put: map[string]context.CancelFunc{}}
+}
+
+// keepTo asks the questions that are new, and takes back those that are gone.
+func (v *interview) keepTo(ctx context.Context, open map[string]session.Question) {
+	for key, takeBack := range v.put {
+		if _, ok := open[key]; !ok {
+			takeBack()
+			delete(v.put, key)
+		}
+	}
+	for key, q := range open {
+		if v.put[key] == nil && (!v.modern() || !v.canShow(q)) {
+			ctx, takeBack := context.WithCancel(ctx)
+			v.put[key] = takeBack
+			v.asking.Go(func() { v.ask(ctx, key, q) })
+		}
+	}
+}
+
+// ask dismisses a question that the client cannot show, or its job would wait for ever.
+func (v *interview) ask(ctx context.Context, key string, q session.Question) {
+	var reply response
+	if v.canShow(q) {
+		params := elicitationOf(q)
+		params.Meta = v.meta
+		if q.URL != "" {
+			params.ID = v.task + "/" + key
+		}
+		result, err := v.call(ctx, v.send, elicit, params)
+		if err != nil || json.Unmarshal(result, &reply) != nil {
+			reply = response{}
+		}
+	}
+	if ctx.Err() != nil {
+		return // the question stays open for the next client
+	}
+	if err := v.backend.Answer(ctx, v.principal, v.task, []session.Answer{reply.answer(key)}); err != nil && ctx.Err() == nil {
+		slog.Warn("an answer did not reach its job", "task", v.task, "error", err)
+	}
+}
+
+func (v *interview) end() {
+	for _, takeBack := range v.put {
+		takeBack()
+	}
+	v.asking.Wait()
+}

@@ -1,0 +1,107 @@
+package front
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/belay/belay/internal/block"
+	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/session"
+)
+
+const (
+	logPrefix = "belay-job://tasks/"
+	logSuffix = "/log"
+	logMIME   = "text/plain"
+)
+
+func logURI(id string) string { return logPrefix + id + logSuffix }
+
+type toolResult struct {
+	envelope
+	Content    []block.Block `json:"content"`
+	Structured *exit         `json:"structuredContent,omitempty"`
+	IsError    bool          `json:"isError"`
+}
+
+type exit struct {
+	Code int `json:"exitCode"`
+}
+
+// outcome returns what a plain call to the task's tool answers, once it has ended.
+func (t terms) outcome(task job.Task) (*toolResult, error) {
+	if task.Result == nil || task.State != session.Completed {
+		return nil, failure(task)
+	}
+	result := &toolResult{envelope: t.complete(), Content: []block.Block{}, IsError: task.Result.IsError}
+	for _, part := range task.Result.Content {
+		result.Content = append(result.Content, block.Of(part))
+	}
+	if code := task.Result.ExitCode; code != nil {
+		result.Structured = &exit{*code}
+		if t.version >= mcp.ProtocolVersion20250618 { // older clients reject a result with a link
+			result.Content = append(result.Content, block.Block{Type: "resource_link", URI: logURI(task.ID), Name: "log", MIME: logMIME})
+		}
+	}
+	return result, nil
+}
+
+func failure(t job.Task) *jsonrpc.Error {
+	if t.State == session.Cancelled {
+		return jsonrpc.Errorf(jsonrpc.InternalError, "the job was cancelled")
+	}
+	return jsonrpc.Errorf(jsonrpc.InternalError, "%s", cmp.Or(t.Message, "the job failed"))
+}
+
+// listResources lists nothing: a log is found through its task.
+func (r *request) listResources(context.Context) (any, error) {
+	return struct {
+		cacheable
+		Resources [0]struct{} `json:"resources"`
+	}{cacheable: r.uncached()}, nil
+}
+
+func (r *request) listTemplates(context.Context) (any, error) {
+	type template struct {
+		URI         string `json:"uriTemplate"`
+		Name        string `json:"name"`
+		Description string `json:"description"`
+		MIME        string `json:"mimeType"`
+	}
+	return struct {
+		cacheable
+		Templates []template `json:"resourceTemplates"`
+	}{r.uncached(), []template{{logURI("{taskId}"), "log", "What a job's command has printed so far.", logMIME}}}, nil
+}
+
+func (r *request) readLog(context.Context) (any, error) {
+	params, err := jsonrpc.DecodeParams[struct {
+		URI string `json:"uri"`
+	}](r.params)
+	if err != nil {
+		return nil, err
+	}
+	notFound := jsonrpc.Errorf(mcp.RESOURCE_NOT_FOUND, "resource not found: a log is at %s until its task expires", logURI("{taskId}"))
+	if r.modern() {
+		notFound.Code = jsonrpc.InvalidParams
+	}
+	id := strings.TrimSuffix(strings.TrimPrefix(params.URI, logPrefix), logSuffix)
+	if logURI(id) != params.URI {
+		return nil, notFound
+	}
+	return wait(func(ctx context.Context) (any, error) {
+		text, err := r.backend.Log(ctx, r.principal, id)
+		if errors.Is(err, job.ErrNoTask) {
+			return nil, notFound
+		}
+		return struct {
+			cacheable
+			Contents []block.Block `json:"contents"`
+		}{r.uncached(), []block.Block{{URI: params.URI, MIME: logMIME, Text: &text}}}, err
+	}), nil
+}

@@ -1,0 +1,104 @@
+package front
+
+import (
+	"context"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/belay/belay/internal/jsonrpc"
+)
+
+const (
+	// lastCalls is how long open calls may take after the end of input.
+	lastCalls = 3 * time.Second
+	// lastWords is how long the client may take to read the last answers.
+	lastWords = time.Second
+)
+
+// Serve serves one client, the principal "", on a stream of lines. At the end
+// of input it answers what it has read, and gives open calls three seconds. It
+// also returns when ctx ends or the client stops reading. Jobs run on.
+func Serve(ctx context.Context, b Backend, in io.Reader, out io.Writer) error {
+	s := &stream{peer: newPeer(b, ""), out: jsonrpc.NewWriter(out)}
+	calls, endCalls := context.WithCancel(ctx)
+	reading, endReading := context.WithCancel(calls)
+	// A client that has stopped reading must not hold up the end.
+	unblock := context.AfterFunc(ctx, s.out.Refuse)
+	defer unblock()
+
+	s.feed.claim()
+	s.work.Go(func() { s.feed.run(reading, s.out.Send) })
+	s.read(calls, reading, in)
+	endReading()
+
+	giveUp := time.AfterFunc(lastCalls, endCalls)
+	stopWriting := time.AfterFunc(lastCalls+lastWords, s.out.Refuse)
+	s.work.Wait()
+	giveUp.Stop()
+	stopWriting.Stop()
+	endCalls()
+
+	flush, cancel := context.WithTimeout(ctx, lastCalls)
+	defer cancel()
+	s.out.Close(flush)
+	return nil
+}
+
+// A stream is a client on stdio.
+type stream struct {
+	*peer
+	out  *jsonrpc.Writer
+	work sync.WaitGroup
+}
+
+func (s *stream) read(calls, reading context.Context, in io.Reader) {
+	lines := jsonrpc.Read(reading, in)
+	for {
+		select {
+		case line, ok := <-lines:
+			switch {
+			case !ok:
+				return
+			case line.Fault != nil:
+				s.out.Send(jsonrpc.Response(line.ID, nil, line.Fault))
+			case line.IsResponse() || line.IsNotification():
+				s.hear(line.Message)
+			default:
+				s.serve(calls, reading, line.Message)
+			}
+		case <-s.out.Done():
+			return
+		case <-reading.Done():
+			return
+		}
+	}
+}
+
+func (s *stream) serve(calls, reading context.Context, m jsonrpc.Message) {
+	r := s.newRequest(m, s.out.Send)
+	var result any
+	meta, err := metaOf(m)
+	if err == nil {
+		result, err = r.begin(calls, m.Method, meta)
+	}
+	if rest, ok := result.(wait); ok && err == nil {
+		s.finish(calls, r, rest)
+	} else if rest, ok := result.(subscription); ok {
+		s.finish(reading, r, wait(rest))
+	} else {
+		r.answer(result, err, s.deliver)
+	}
+}
+
+func (s *stream) finish(ctx context.Context, r *request, rest wait) {
+	ctx, done := s.track(ctx, r.id)
+	s.work.Go(func() {
+		defer done()
+		if result, err := rest(ctx); !withdrawn(ctx) {
+			r.answer(result, err, s.deliver)
+		}
+	})
+}
+
+func (s *stream) deliver(m jsonrpc.Message) { s.out.Send(m) }

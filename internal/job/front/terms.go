@@ -1,0 +1,169 @@
+package front
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/belay/belay/internal/buildinfo"
+	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/session"
+)
+
+const extension = "io.modelcontextprotocol/tasks"
+
+// terms are what a request may count on: agreed by initialize in the old era,
+// and stated in each request since 2026-07-28.
+type terms struct {
+	version string
+	client  clientCapabilities
+}
+
+type clientCapabilities struct {
+	Extensions  map[string]json.RawMessage `json:"extensions"`
+	Elicitation *struct {
+		Form *struct{} `json:"form"`
+		URL  *struct{} `json:"url"`
+	} `json:"elicitation"`
+}
+
+// requestMeta is the _meta of a request's params.
+type requestMeta struct {
+	Version       string              `json:"io.modelcontextprotocol/protocolVersion"`
+	Client        *clientCapabilities `json:"io.modelcontextprotocol/clientCapabilities"`
+	ProgressToken json.RawMessage     `json:"progressToken"`
+}
+
+func metaOf(m jsonrpc.Message) (requestMeta, error) {
+	params, err := jsonrpc.DecodeParams[struct {
+		Meta requestMeta `json:"_meta"`
+	}](m.Params)
+	return params.Meta, err
+}
+
+func (t terms) modern() bool { return mcp.IsModernProtocol(t.version) }
+
+// coreTasks reports whether tasks are part of the protocol itself.
+func (t terms) coreTasks() bool { return t.version == mcp.ProtocolVersion20251125 }
+
+// extensionTasks reports whether the client has declared the tasks extension.
+func (t terms) extensionTasks() bool { return t.modern() && t.client.Extensions[extension] != nil }
+
+func (t terms) canShow(q session.Question) bool {
+	e := t.client.Elicitation
+	if q.URL != "" {
+		return e != nil && e.URL != nil
+	}
+	return e != nil && (e.Form != nil || e.URL == nil) // an empty object stands for forms
+}
+
+func (p *peer) termsOf(meta requestMeta) (terms, error) {
+	switch {
+	case meta.Version != "" && !mcp.IsValidProtocolVersion(meta.Version):
+		return terms{}, unsupportedVersion(meta.Version)
+	case !mcp.IsModernProtocol(meta.Version):
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return p.agreed, nil
+	case meta.Client == nil:
+		return terms{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "_meta lacks %s", mcp.MetaKeyClientCapabilities)
+	}
+	return terms{meta.Version, *meta.Client}, nil
+}
+
+func unsupportedVersion(version string) error {
+	data, err := json.Marshal(map[string]any{"requested": version, "supported": mcp.ValidProtocolVersions})
+	if err != nil {
+		return err
+	}
+	return &jsonrpc.Error{Code: mcp.UNSUPPORTED_PROTOCOL_VERSION, Message: fmt.Sprintf("unsupported protocol version %q", version), Data: data}
+}
+
+func needsExtension(what string) error {
+	return &jsonrpc.Error{
+		Code:    mcp.MISSING_REQUIRED_CLIENT_CAPABILITY,
+		Message: fmt.Sprintf("%s needs a client that declares the extension %s", what, extension),
+		Data:    json.RawMessage(`{"requiredCapabilities":{"extensions":{"` + extension + `":{}}}}`),
+	}
+}
+
+// An envelope holds the members that any result may have.
+type envelope struct {
+	ResultType string     `json:"resultType,omitempty"`
+	Meta       resultMeta `json:"_meta,omitzero"`
+}
+
+type resultMeta struct {
+	Server       *mcp.Implementation `json:"io.modelcontextprotocol/serverInfo,omitempty"`
+	Task         taskName            `json:"io.modelcontextprotocol/related-task,omitzero"`
+	Subscription json.RawMessage     `json:"io.modelcontextprotocol/subscriptionId,omitempty"`
+}
+
+func (t terms) complete() envelope {
+	if !t.modern() {
+		return envelope{}
+	}
+	return envelope{ResultType: "complete"}
+}
+
+// cacheable is the envelope of a result that a client might keep.
+type cacheable struct {
+	envelope
+	TTL   *int   `json:"ttlMs,omitempty"`
+	Scope string `json:"cacheScope,omitempty"`
+}
+
+// uncached forbids keeping: logs grow, and a restart can bring other jobs.
+func (t terms) uncached() cacheable {
+	if !t.modern() {
+		return cacheable{}
+	}
+	return cacheable{t.complete(), new(0), "private"}
+}
+
+type serverCapabilities struct {
+	Tools      struct{}            `json:"tools"`
+	Resources  struct{}            `json:"resources"`
+	Tasks      json.RawMessage     `json:"tasks,omitempty"`
+	Extensions map[string]struct{} `json:"extensions,omitempty"`
+}
+
+func serverInfo() *mcp.Implementation {
+	return &mcp.Implementation{Name: "belay-jobs", Version: buildinfo.Version()}
+}
+
+func (r *request) initialize(context.Context) (any, error) {
+	params, err := jsonrpc.DecodeParams[struct {
+		Version string             `json:"protocolVersion"`
+		Client  clientCapabilities `json:"capabilities"`
+	}](r.params)
+	if err != nil {
+		return nil, err
+	}
+	agreed := terms{mcp.NegotiateLegacyVersion(params.Version), params.Client}
+	r.mu.Lock()
+	r.agreed = agreed
+	r.mu.Unlock()
+
+	var offer serverCapabilities
+	if agreed.coreTasks() {
+		offer.Tasks = json.RawMessage(`{"list":{},"cancel":{},"requests":{"tools":{"call":{}}}}`)
+	}
+	return struct {
+		Version string              `json:"protocolVersion"`
+		Offer   serverCapabilities  `json:"capabilities"`
+		Server  *mcp.Implementation `json:"serverInfo"`
+	}{agreed.version, offer, serverInfo()}, nil
+}
+
+func (r *request) discover(context.Context) (any, error) {
+	head := r.uncached()
+	head.Meta.Server = serverInfo()
+	return struct {
+		cacheable
+		Versions []string           `json:"supportedVersions"`
+		Offer    serverCapabilities `json:"capabilities"`
+	}{head, mcp.ValidProtocolVersions, serverCapabilities{Extensions: map[string]struct{}{extension: {}}}}, nil
+}
