@@ -16,6 +16,7 @@ import (
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/buildinfo"
 	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/jobs"
 )
 
 // An exitCode ends the program without another word.
@@ -49,7 +50,7 @@ func execute() exitCode {
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
 	}
-	root.AddCommand(acpCommand(), runCommand(), tasksCommand())
+	root.AddCommand(acpCommand(), runCommand(), tasksCommand(), jobsCommand())
 	cmd, err := root.ExecuteContextC(ctx)
 	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
 		return code
@@ -59,7 +60,7 @@ func execute() exitCode {
 	case !parsed:
 		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
 		return exitUsage
-	case errors.Is(err, agent.ErrSettings), errors.Is(err, agent.ErrInvalid), errors.Is(err, agent.ErrNoKey):
+	case errors.Is(err, agent.ErrSettings), errors.Is(err, agent.ErrInvalid), errors.Is(err, agent.ErrNoKey), errors.Is(err, jobs.ErrConfig):
 		return exitUsage
 	}
 	return exitFailed

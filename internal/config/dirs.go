@@ -56,3 +56,12 @@ func expandHome(path string) string {
 	}
 	return home + rest
 }
+
+// HomeDirs returns home for both folders, or [DefaultDirs] if it is empty.
+func HomeDirs(home string) (Dirs, error) {
+	if home == "" {
+		return DefaultDirs()
+	}
+	home, err := filepath.Abs(home)
+	return Dirs{Config: home, State: home}, err
+}

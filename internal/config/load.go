@@ -27,6 +27,7 @@ type document struct {
 	Providers map[string]Provider
 	Servers   map[string]serverEntry `yaml:"mcpServers"`
 	Tasks     Tasks
+	Jobs      Jobs
 }
 
 // Load reads the settings file, and registers the secrets in it for redaction.
@@ -44,7 +45,7 @@ func Load(dirs Dirs) (Settings, error) {
 	if err := (yamlfile.File{Name: dirs.File(), Data: data, Expand: expand}).Decode(&doc); err != nil {
 		return s, err
 	}
-	s = Settings{Model: strings.TrimSpace(doc.Model), Providers: doc.Providers, MCPServers: map[string]Server{}, Tasks: doc.Tasks}
+	s = Settings{Model: strings.TrimSpace(doc.Model), Providers: doc.Providers, MCPServers: map[string]Server{}, Tasks: doc.Tasks, Jobs: doc.Jobs}
 	for name, entry := range doc.Servers {
 		s.MCPServers[name] = entry.server(name)
 	}

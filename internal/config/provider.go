@@ -23,7 +23,7 @@ var providerTypes = []string{OpenAICompat, OpenAI, Anthropic, Google}
 // provider's name to decide.
 func (p *Provider) Validate() error {
 	p.APIKey, p.BaseURL = strings.TrimSpace(p.APIKey), strings.TrimSpace(p.BaseURL)
-	redact.Secret(p.APIKey)
+	redact.Key(p.APIKey)
 	written := p.Type
 	if p.Type = keyword(p.Type); p.Type == "openai-compatible" {
 		p.Type = OpenAICompat

@@ -11,6 +11,8 @@ type Settings struct {
 	Providers  map[string]Provider
 	MCPServers map[string]Server
 	Tasks      Tasks
+	// Jobs are served to each session as the MCP server "jobs".
+	Jobs Jobs
 }
 
 // A Provider is a service that runs models.

@@ -12,6 +12,9 @@ import (
 // Grace is the time between the request to stop and the kill.
 const Grace = 2 * time.Second
 
+// adopting is set once, by [Adopt], before any group starts.
+var adopting bool
+
 // A Group is a running child and its descendants.
 type Group struct {
 	pid    int
@@ -24,7 +27,7 @@ type Group struct {
 
 // Start starts cmd as the leader of a new group.
 func Start(cmd *exec.Cmd) (*Group, error) {
-	lead(cmd)
+	Detach(cmd)
 	// A descendant that left the group could hold cmd's pipes, and Stop, forever.
 	cmd.WaitDelay = cmp.Or(cmd.WaitDelay, Grace)
 	if err := cmd.Start(); err != nil {
@@ -33,7 +36,7 @@ func Start(cmd *exec.Cmd) (*Group, error) {
 	g := &Group{pid: cmd.Process.Pid, exited: make(chan struct{})}
 	go func() {
 		g.err = cmd.Wait()
-		g.empty = !alive(g.pid)
+		g.empty = !adopting && !alive(g.pid)
 		close(g.exited)
 	}()
 	return g, nil
@@ -62,7 +65,7 @@ func (g *Group) Stop(ctx context.Context) {
 	defer cancel()
 	terminate(g.pid)
 	// There is no way to wait for processes that are not our children.
-	check := time.NewTicker(5 * time.Millisecond)
+	check := time.NewTicker(10 * time.Millisecond)
 	defer check.Stop()
 	for alive(g.pid) {
 		select {

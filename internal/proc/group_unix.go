@@ -7,12 +7,30 @@ import (
 	"syscall"
 )
 
-// lead starts a session and not just a group, so that the child has no
-// terminal to read from or be stopped by.
-func lead(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
+// Detach makes cmd start a session and not just a group, so that it has no
+// terminal to read from, and no signal to its parent's group reaches it.
+func Detach(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	tie(cmd.SysProcAttr)
+}
 
-func terminate(group int) { _ = syscall.Kill(-group, syscall.SIGTERM) }
+func terminate(leader int) { send(leader, syscall.SIGTERM) }
 
-func kill(group int) { _ = syscall.Kill(-group, syscall.SIGKILL) }
+// kill goes round again, for a stray may fork between the look and the signal.
+func kill(leader int) {
+	for i := 0; i < 10 && send(leader, syscall.SIGKILL); i++ {
+	}
+}
 
-func alive(group int) bool { return syscall.Kill(-group, 0) == nil }
+func send(leader int, sig syscall.Signal) (hadStrays bool) {
+	pids, _ := strays(leader)
+	for _, pid := range append(pids, -leader) {
+		_ = syscall.Kill(pid, sig) // it may have exited meanwhile
+	}
+	return len(pids) > 0
+}
+
+func alive(leader int) bool {
+	_, alive := strays(leader)
+	return alive
+}

@@ -9,7 +9,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func lead(cmd *exec.Cmd) {
+// Detach makes cmd start a group of its own, away from the console.
+func Detach(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
 }
 

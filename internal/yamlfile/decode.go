@@ -44,9 +44,18 @@ func (d *decoder) fill(p place, v reflect.Value) (err error) {
 		*target, err = d.appendJSON(nil, p)
 		return err
 	case encoding.TextUnmarshaler:
-		if p.node.Kind == yaml.ScalarNode {
+		if p.node.Kind == yaml.ScalarNode || v.Kind() == reflect.Struct {
 			return d.scalar(p, v)
 		}
+	case json.Unmarshaler:
+		data, err := d.appendJSON(nil, p)
+		if err != nil {
+			return err
+		}
+		if err := target.UnmarshalJSON(data); err != nil {
+			return d.fail(p, err)
+		}
+		return nil
 	}
 	switch v.Kind() {
 	case reflect.Struct:
@@ -125,7 +134,7 @@ func (d *decoder) scalar(p place, v reflect.Value) (err error) {
 		return d.mismatch(p, "a single value")
 	}
 	text := p.node.Value
-	if d.Expand != nil {
+	if d.Expand != nil && v.Type() != reflect.TypeFor[Verbatim]() {
 		if text, err = d.Expand(text); err != nil {
 			fault := d.fail(p, err)
 			fault.expanding = true

@@ -69,3 +69,6 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) Unwrap() error { return e.Err }
+
+// Verbatim is text that [File.Expand] does not see.
+type Verbatim string

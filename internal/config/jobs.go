@@ -1,0 +1,166 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/job/params"
+	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/yamlfile"
+)
+
+// JobServer is what jobs.yaml holds.
+type JobServer struct {
+	Workers Workers
+	Queue   Places
+	OnExit  OnExit
+	// StopAfter is how long a shutdown waits for jobs that cannot run on.
+	StopAfter time.Duration
+	Tokens    Tokens
+	Jobs      Jobs
+}
+
+// Workers is a number of jobs that run at once.
+type Workers int
+
+// Validate refuses a number that would run nothing.
+func (w *Workers) Validate() error {
+	if *w < 1 {
+		return errors.New("there must be at least 1")
+	}
+	return nil
+}
+
+// Places is a number of jobs that may wait.
+type Places int
+
+// Validate refuses a negative number.
+func (p *Places) Validate() error {
+	if *p < 0 {
+		return errors.New("it must be 0 or more")
+	}
+	return nil
+}
+
+// OnExit says what becomes of running commands when their server shuts down.
+type OnExit string
+
+// The choices. The empty one is Detach.
+const (
+	Detach OnExit = "detach"
+	Stop   OnExit = "stop"
+)
+
+// UnmarshalText reads a choice in any case.
+func (o *OnExit) UnmarshalText(text []byte) error {
+	if *o = OnExit(keyword(string(text))); *o != Detach && *o != Stop {
+		return fmt.Errorf("unknown choice %q; use detach or stop", text)
+	}
+	return nil
+}
+
+// Jobs are jobs by name.
+type Jobs map[string]Job
+
+// A Job is a command that is offered as a tool.
+type Job struct {
+	Description string
+	Command     []yamlfile.Verbatim
+	Params      params.Set
+	Env         map[string]string
+	Dir         string
+	ReadOnly    bool
+
+	Async      bool
+	AsyncAfter time.Duration
+	TaskOnly   bool
+
+	Timeout      time.Duration
+	TTL          time.Duration `yaml:"ttl"`
+	PollInterval time.Duration
+	Progress     Pattern
+}
+
+// A Pattern finds done and total in a line of output.
+type Pattern struct{ *regexp.Regexp }
+
+// UnmarshalText compiles the pattern.
+func (p *Pattern) UnmarshalText(text []byte) (err error) {
+	if p.Regexp, err = regexp.Compile(string(text)); err == nil && p.NumSubexp() == 0 {
+		err = errors.New(`the pattern needs a group for what is done and one for the total, as in '(\d+)/(\d+)', or one for a percentage`)
+	}
+	return err
+}
+
+// Argv returns the command before its parameters are filled in.
+func (j *Job) Argv() []string {
+	argv := make([]string, len(j.Command))
+	for i, word := range j.Command {
+		argv[i] = string(word)
+	}
+	return argv
+}
+
+// Validate checks that the command and its parameters fit each other.
+func (j *Job) Validate() error {
+	if len(j.Command) == 0 || strings.TrimSpace(string(j.Command[0])) == "" {
+		return errors.New("a job needs a command, such as [go, test, ./...]")
+	}
+	j.Dir = expandHome(j.Dir)
+	redact.Values(j.Env)
+	return j.Params.Check(j.Argv())
+}
+
+var jobName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
+
+// Validate checks that MCP takes the names.
+func (jobs *Jobs) Validate() error {
+	for _, name := range slices.Sorted(maps.Keys(*jobs)) {
+		if !jobName.MatchString(name) {
+			return fmt.Errorf("%q cannot name a job: use up to 128 letters, digits, dots, dashes and underscores", name)
+		}
+	}
+	return nil
+}
+
+// Tokens maps a principal to its bearer token.
+type Tokens map[string]string
+
+// Validate checks that each token names one principal.
+func (t *Tokens) Validate() error {
+	owners := map[string]string{}
+	for _, principal := range slices.Sorted(maps.Keys(*t)) {
+		token := strings.TrimSpace((*t)[principal])
+		if principal == "" || token == "" {
+			return fmt.Errorf("the principal %q needs a name and a token", principal)
+		}
+		if other, taken := owners[token]; taken {
+			return fmt.Errorf("%q and %q have the same token, so they cannot be told apart", other, principal)
+		}
+		(*t)[principal], owners[token] = token, principal
+		redact.Key(token)
+	}
+	return nil
+}
+
+// DefaultJobServer returns what holds where jobs.yaml is silent.
+func DefaultJobServer() JobServer {
+	return JobServer{Workers: 2, Queue: 32, StopAfter: 5 * time.Second}
+}
+
+// LoadJobs reads a jobs.yaml.
+func LoadJobs(path string) (JobServer, error) {
+	s := DefaultJobServer()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return s, fmt.Errorf("read the jobs: %w", err)
+	}
+	err = yamlfile.File{Name: path, Data: data, Expand: expand}.Decode(&s)
+	return s, err
+}

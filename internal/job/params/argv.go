@@ -1,0 +1,112 @@
+package params
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/job"
+)
+
+var placeholder = regexp.MustCompile(`\{\{\s*([A-Za-z_][\w-]*)\s*\}\}`)
+
+// Check refuses a command that names a parameter which the set lacks.
+func (s Set) Check(command []string) error {
+	for _, word := range command {
+		for _, match := range placeholder.FindAllStringSubmatch(word, -1) {
+			if _, ok := s[match[1]]; !ok {
+				return fmt.Errorf("the command uses %s, but params has no %q", match[0], match[1])
+			}
+		}
+	}
+	return nil
+}
+
+// Argv fills values into a command, in one pass, so that a value which looks
+// like a placeholder stays as it is. A word that is just a placeholder becomes
+// one word for each item of a list, and none for a value that was left out.
+func (s Set) Argv(command []string, values Values) ([]string, error) {
+	var (
+		argv    []string
+		refusal error
+	)
+	for i, word := range command {
+		texts := func(reference string) []string {
+			name := placeholder.FindStringSubmatch(reference)[1]
+			texts, err := s[name].texts(values[name], isScript(command, i))
+			if err != nil {
+				refusal = fmt.Errorf("%w: %s: %w", job.ErrArguments, name, err)
+			}
+			return texts
+		}
+		if word != "" && placeholder.FindString(word) == word {
+			argv = append(argv, texts(word)...)
+		} else {
+			argv = append(argv, placeholder.ReplaceAllStringFunc(word, func(ref string) string { return strings.Join(texts(ref), ",") }))
+		}
+	}
+	if refusal == nil && len(argv) == 0 {
+		refusal = fmt.Errorf("%w: they leave no command", job.ErrArguments)
+	}
+	return argv, refusal
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:=,@+-]*$`)
+
+func (p Param) texts(value json.RawMessage, inScript bool) ([]string, error) {
+	if value == nil {
+		return nil, nil
+	}
+	var items []json.RawMessage
+	if json.Unmarshal(value, &items) != nil {
+		items = []json.RawMessage{value}
+	}
+	// What the job's author wrote is no one's trick.
+	own := bytes.Equal(value, p.fallback) || slices.ContainsFunc(p.listed, func(v json.RawMessage) bool { return bytes.Equal(v, value) })
+	texts := make([]string, len(items))
+	for i, item := range items {
+		if json.Unmarshal(item, &texts[i]) != nil {
+			texts[i] = string(item) // a number keeps its digits
+		}
+		switch text := texts[i]; {
+		case strings.ContainsRune(text, 0):
+			return nil, fmt.Errorf("%q has a NUL, which no argument can", text)
+		case own:
+		case strings.HasPrefix(text, "-") && !p.allowDash:
+			return nil, fmt.Errorf(`%q starts with "-", so it could pass for an option; the job does not set allowDash`, text)
+		case inScript && !plainWord.MatchString(text):
+			return nil, fmt.Errorf(`%q would be read by a shell; the job's script must take it as "$1" to allow that`, text)
+		}
+	}
+	return texts, nil
+}
+
+var (
+	shell      = regexp.MustCompile(`(?i)^((ba|da|z|k|a|fi|c|tc)?sh)(\.exe)?$`)
+	scriptFlag = regexp.MustCompile(`^-[a-z]*c[a-z]*$`)
+	// On Windows these read their whole command line.
+	wholeLine = regexp.MustCompile(`(?i)^(cmd|powershell|pwsh)(\.exe)?$|\.(bat|cmd)$`)
+)
+
+// isScript reports whether a shell will read the word at index i as code.
+func isScript(command []string, i int) bool {
+	for at, word := range command[:i] {
+		program := filepath.Base(word)
+		if wholeLine.MatchString(program) {
+			return true
+		}
+		if !shell.MatchString(program) {
+			continue
+		}
+		between := command[at+1 : i]
+		if flag := slices.IndexFunc(between, scriptFlag.MatchString); flag >= 0 {
+			// The script is the first word after -c that is not an option.
+			return !slices.ContainsFunc(between[flag:], func(w string) bool { return !strings.HasPrefix(w, "-") && w != "pipefail" })
+		}
+	}
+	return false
+}

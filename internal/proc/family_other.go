@@ -1,0 +1,9 @@
+//go:build !linux
+
+package proc
+
+// Adopt does nothing here: only Linux lets a process inherit its descendants' orphans.
+func Adopt() {}
+
+// Reap does nothing here.
+func (g *Group) Reap(<-chan struct{}) {}

@@ -1,0 +1,45 @@
+package runner
+
+import (
+	"bytes"
+	"os"
+	"sync"
+)
+
+// A recorder keeps the start of a command's output on disk and its end in
+// memory, so that neither grows with the output.
+type recorder struct {
+	log *os.File // nil if it could not be made, and then writing to it fails
+
+	mu   sync.Mutex
+	size int64
+	tail []byte
+}
+
+func newRecorder(path string) *recorder {
+	log, _ := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o600)
+	return &recorder{log: log, tail: make([]byte, 0, 3*maxTail)}
+}
+
+// Write never fails: a full disk must not end the command.
+func (r *recorder) Write(p []byte) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if room := MaxLog - r.size; room > 0 {
+		_, _ = r.log.Write(p[:min(int64(len(p)), room)])
+	}
+	r.size += int64(len(p))
+	if len(r.tail) > 2*maxTail {
+		r.tail = append(r.tail[:0], last(r.tail)...)
+	}
+	r.tail = append(r.tail, last(p)...)
+	return len(p), nil
+}
+
+func (r *recorder) status() Status {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return Status{Size: r.size, Tail: bytes.Clone(last(r.tail))}
+}
+
+func last(p []byte) []byte { return p[max(0, len(p)-maxTail):] }

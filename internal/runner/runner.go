@@ -1,0 +1,142 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/belay/belay/internal/proc"
+)
+
+// marker is the only argument of a program that is started to be a runner.
+const marker = "--belay-runner"
+
+// A runner takes over in init, so that any program that links this package is
+// its own runner, with nothing to add to its main.
+func init() {
+	if len(os.Args) == 2 && os.Args[1] == marker {
+		serve()
+		os.Exit(0)
+	}
+}
+
+// serve has no one to report its own failures to. Its followers see them as a
+// lost run.
+func serve() {
+	var o order
+	if json.NewDecoder(os.Stdin).Decode(&o) != nil {
+		return
+	}
+	r := Attach(o.Folder)
+	lock := flock.New(r.path("lock"))
+	if lock.Lock() != nil || r.Peek().Exit != nil {
+		return
+	}
+	defer lock.Close()
+	out := newRecorder(r.LogPath())
+	group, drained, err := launch(o.Spec, out)
+	exit := Exit{Code: -1}
+	if err != nil {
+		exit.Note = "it could not be started: " + err.Error()
+	} else {
+		go group.Reap(drained)
+		exit = r.supervise(group, o.Timeout, out)
+		// A child left in the background holds the pipe, but not the result.
+		select {
+		case <-drained:
+		case <-time.After(beat):
+		}
+	}
+	status := out.status()
+	exit.At, status.Exit = time.Now(), &exit
+	_ = r.write(status)
+	_ = os.Stdout.Close() // wakes the process that started us
+	if err == nil {
+		<-drained // or that child would die of SIGPIPE at its next word
+	}
+}
+
+func launch(spec Spec, out io.Writer) (*proc.Group, chan struct{}, error) {
+	if err := os.Chdir(spec.Dir); err != nil {
+		return nil, nil, err
+	}
+	for _, pair := range spec.Env { // the program is looked up in its own PATH
+		if name, value, _ := strings.Cut(pair, "="); strings.EqualFold(name, "PATH") {
+			_ = os.Setenv(name, value)
+		}
+	}
+	ours, theirs, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer theirs.Close()
+	cmd := exec.Command(spec.Command[0], spec.Command[1:]...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(spec.Env, "PWD="+spec.Dir), theirs, theirs
+	proc.Adopt()
+	group, err := proc.Start(cmd)
+	if err != nil {
+		return nil, nil, err
+	}
+	drained := make(chan struct{})
+	go func() {
+		defer close(drained)
+		_, _ = io.Copy(out, ours)
+	}()
+	return group, drained, nil
+}
+
+func (r *Run) supervise(group *proc.Group, timeout time.Duration, out *recorder) Exit {
+	var expired <-chan time.Time
+	if timeout > 0 {
+		expired = time.After(timeout)
+	}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM, os.Interrupt)
+	defer signal.Stop(signals)
+	stop := func(why string) Exit {
+		group.Stop(context.Background())
+		return Exit{Code: -1, Note: why}
+	}
+	ticks := time.NewTicker(beat)
+	defer ticks.Stop()
+	for written := int64(0); ; {
+		select {
+		case <-group.Exited():
+			return exitOf(group.Wait())
+		case <-expired:
+			return stop(fmt.Sprintf("it timed out after %v, and was stopped", timeout))
+		case <-signals:
+			return stop("it was stopped by a signal to its runner")
+		case <-ticks.C:
+			if _, err := os.Stat(r.path("stop")); err == nil {
+				return stop("it was stopped")
+			}
+			if _, err := os.Stat(r.dir); errors.Is(err, os.ErrNotExist) {
+				return stop("its folder was removed") // no one could ever stop it otherwise
+			}
+			if status := out.status(); status.Size != written && r.write(status) == nil {
+				written = status.Size
+			}
+		}
+	}
+}
+
+func exitOf(err error) Exit {
+	if err == nil {
+		return Exit{}
+	}
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok && failed.Exited() {
+		return Exit{Code: failed.ExitCode()}
+	}
+	return Exit{Code: -1, Note: "it ended by " + err.Error()}
+}

@@ -1,0 +1,51 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// Listen opens an address for [Server.ServeListener]. One without a host, such as
+// ":9000", is loopback. Any other host is refused unless the server has tokens.
+func (s *Server) Listen(ctx context.Context, address string) (net.Listener, error) {
+	if !strings.Contains(address, ":") {
+		address = ":" + address
+	}
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
+	}
+	if host == "" || host == "localhost" {
+		host = "127.0.0.1"
+	}
+	if !net.ParseIP(host).IsLoopback() && len(s.tokens) == 0 {
+		return nil, fmt.Errorf(`%w: on %s, anyone who reaches it could run them; add "tokens:" to the file, or listen on loopback`, ErrConfig, address)
+	}
+	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
+}
+
+// ServeListener serves [Server.Handler] until ctx ends, and closes l.
+func (s *Server) ServeListener(ctx context.Context, l net.Listener) error {
+	// Streams end with ctx, so shutting down takes no time.
+	server := &http.Server{
+		Handler: s.Handler(), BaseContext: func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute,
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(l) }()
+	select {
+	case err := <-failed:
+		return errors.Join(err, server.Close())
+	case <-ctx.Done():
+		ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = server.Shutdown(ending) // Close ends what is left
+		<-failed
+		return server.Close()
+	}
+}
