@@ -44,10 +44,13 @@
 //	asked N                 wait until exactly N such requests have come
 //	shows PATTERN           match the session's screen; see [testkit.Editor.Screen]
 //	screen                  print it
+//	showed PATTERN          match every title that its tool calls have had
 //	request METHOD JSON     send any request, and print its result
 //	send LINE | -bytes N    send a raw line, or a request of N bytes; "! answered" reads the refusal
 //
 // # The process
+//
+// $BELAY is the program, for testscript's own exec, which can give it a terminal.
 //
 //	belay ARG...            start belay without an editor; sets $PID
 //	prints PATTERN          match its stderr so far
@@ -70,7 +73,7 @@
 // See [testkit.Server] for the tools. For settings files, $NAME holds a server's
 // entry without its braces, and $NAME_typed the same in the shape with a "type".
 //
-//	server NAME core|ext|plain stdio|http [push] [discover] [mute] [poll=DURATION]
+//	server NAME core|ext|plain stdio|http [push] [discover] [mute] [curious] [poll=DURATION] [lag=DURATION]
 //	got NAME [COUNT] PATTERN   match the server's log; see [testkit.Server.Log]
 //	processes NAME N           wait until the stdio server runs N times
 //	outage NAME on|off         make the HTTP server answer 503

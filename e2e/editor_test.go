@@ -128,6 +128,10 @@ func (s *scene) shows(args []string) error {
 	return s.match(args[0], func() string { return s.editor.Screen(s.session()) })
 }
 
+func (s *scene) showed(args []string) error {
+	return s.match(args[0], func() string { return s.editor.Titles(s.session()) })
+}
+
 func (s *scene) screen([]string) error {
 	s.printf("%s", s.editor.Screen(s.session()))
 	return nil

@@ -97,6 +97,7 @@ func setUp(t *testing.T, env *testscript.Env, variables []string) error {
 	})
 	env.Vars = append(env.Vars, variables...)
 	env.Setenv("BELAY_HOME", world.Home)
+	env.Setenv("BELAY", world.Binary)
 	env.Values[sceneKey{}] = &scene{
 		world:    world,
 		sessions: map[string]testkit.Session{},
@@ -144,6 +145,7 @@ var commands = map[string]command{
 	"respond":  {(*scene).respond, 1, forbidden},
 	"asked":    {(*scene).asked, 1, forbidden},
 	"shows":    {(*scene).shows, 1, absent},
+	"showed":   {(*scene).showed, 1, absent},
 	"screen":   {(*scene).screen, 0, forbidden},
 	"request":  {(*scene).request, 2, refused},
 	"send":     {(*scene).send, 1, forbidden},

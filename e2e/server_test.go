@@ -18,10 +18,15 @@ func (s *scene) serve(args []string) (err error) {
 			options.HTTP = true
 		case "discover":
 			options.Discover = true
+		case "curious":
+			options.Curious = true
 		case "mute":
 			options.Mute = true
 		case "push":
 			options.Pushes = true
+		case "lag":
+			options.Lag, err = time.ParseDuration(value)
+			s.Check(err)
 		case "poll":
 			options.Poll, err = time.ParseDuration(value)
 			s.Check(err)

@@ -25,9 +25,10 @@ import (
 // messages and shakes hands. All else is raw JSON, because the typed client
 // cannot start a task and loses the digits of large numbers.
 type conn struct {
-	server *server
-	wire   transport.Interface
-	child  *child // nil over HTTP
+	server   *server
+	wire     transport.Interface
+	child    *child                // nil unless it is a process
+	localErr atomic.Pointer[error] // why a Local ended
 	// life ends when the connection is of no more use.
 	life context.Context
 	end  context.CancelFunc
@@ -40,17 +41,21 @@ type conn struct {
 	// needed counts the tasks that would be lost with the HTTP session.
 	needed  atomic.Int64
 	watched subscriptions
+	polls   chan struct{} // a slot for each open poll
 	closing sync.Once
 }
 
 // dial starts the transport: a new one, or the HTTP session given.
 func (s *server) dial(restore httpSession) (*conn, error) {
-	c := &conn{server: s, version: restore.Version, session: restore.ID}
+	c := &conn{server: s, version: restore.Version, session: restore.ID, polls: make(chan struct{}, maxPolls)}
 	c.life, c.end = context.WithCancel(s.set.life)
 	var err error
-	if s.entry.URL != "" {
+	switch {
+	case s.entry.Local != nil:
+		c.wire = c.dialLocal()
+	case s.entry.URL != "":
 		c.wire, err = c.dialHTTP(restore)
-	} else {
+	default:
 		c.wire, err = c.dialStdio()
 	}
 	if err != nil {
@@ -179,7 +184,7 @@ func (c *conn) withMeta(r request) (json.RawMessage, error) {
 }
 
 func (c *conn) headers(r request) http.Header {
-	if !c.modern() || c.child != nil {
+	if !c.modern() || c.server.entry.URL == "" {
 		return nil
 	}
 	header := http.Header{mcpgo.HeaderMethod: {r.method}}
@@ -199,6 +204,9 @@ func (c *conn) withdraw(ctx context.Context, id string) error {
 
 // explain adds to err what the server's process said as it died.
 func (c *conn) explain(err error) error {
+	if cause := c.localErr.Load(); cause != nil {
+		return *cause
+	}
 	if _, refused := errors.AsType[*jsonrpc.Error](err); refused || c.child == nil {
 		return err
 	}

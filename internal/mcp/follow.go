@@ -110,8 +110,20 @@ func (c *call) request(ctx context.Context, method string, params task.Params) (
 	if method == "tasks/result" {
 		return c.converse(ctx, on, r)
 	}
+	if method == "tasks/get" {
+		select {
+		case on.polls <- struct{}{}:
+			defer func() { <-on.polls }()
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 	return on.send(ctx, r)
 }
+
+// maxPolls bounds a connection's open polls, so that a thousand tasks that are
+// due together do not open a thousand sockets.
+const maxPolls = 32
 
 // A connectError hides its cause from all but the question whether the server was stopped.
 type connectError struct{ cause error }

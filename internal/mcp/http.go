@@ -25,15 +25,15 @@ const goodbyeTimeout = 500 * time.Millisecond
 func (c *conn) dialHTTP(restore httpSession) (transport.Interface, error) {
 	entry := c.server.entry
 	pool := http.DefaultTransport.(*http.Transport).Clone()
-	pool.MaxIdleConnsPerHost = 16
+	pool.MaxIdleConnsPerHost = maxPolls
 	context.AfterFunc(c.life, pool.CloseIdleConnections)
 	wire, err := transport.NewStreamableHTTP(entry.URL,
 		transport.WithHTTPBasicClient(&http.Client{Transport: sessionKeeper{answerRepeater{pool}, c}, CheckRedirect: sameOrigin}),
 		transport.WithHTTPHeaders(entry.Headers),
 		transport.WithHTTPLogger(slog.New(slog.DiscardHandler)), // it logs a 405 to GET, which is no fault
 		transport.WithSession(restore.ID),
-		transport.WithContinuousListening(),
-		transport.WithContinuousListeningBackoff(time.Second, time.Minute),
+		transport.WithContinuousListening(),                                //nolint:staticcheck // core tasks push on this stream
+		transport.WithContinuousListeningBackoff(time.Second, time.Minute), //nolint:staticcheck // the same
 	)
 	if err == nil {
 		wire.SetProtocolVersion(restore.Version)

@@ -3,6 +3,7 @@ package testkit
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 // A Session is what an editor must remember to come back to one.
@@ -203,6 +204,13 @@ func (e *Editor) Screen(s Session) string {
 		return screen.String()
 	}
 	return ""
+}
+
+// Titles returns every title that a session's tool calls have had, a line each.
+func (e *Editor) Titles(s Session) string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return strings.Join(e.screens[s.ID].titles, "\n")
 }
 
 // Updates counts a session's updates so far.

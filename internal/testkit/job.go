@@ -123,6 +123,9 @@ func (s *Server) startJob(x *exchange, asTask bool) *Job {
 	if asTask {
 		j.id = rand.Text()
 	}
+	if s.Curious {
+		j.Ask("which branch?")
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.jobs = append(s.jobs, j)
@@ -248,7 +251,7 @@ func (s *Server) serveTask(ctx context.Context, x *exchange) (object, *RPCError)
 		j.attend(x)
 		return j.outcome(ctx)
 	case "tasks/update":
-		j.Report("answered")
+		j.answered()
 	case "tasks/cancel":
 		j.set("cancelled", "cancelled")
 	}
@@ -276,10 +279,18 @@ func (j *Job) putQuestion(send sink) {
 	}
 }
 
+func (j *Job) answered() {
+	if j.server.Curious {
+		j.Finish("answered")
+	} else {
+		j.Report("answered")
+	}
+}
+
 // answered takes the response to a core task's question.
 func (s *Server) answered(x *exchange) {
 	if j := s.findJob(func(j *Job) bool { return j.IsTask() && bytes.Contains(x.ID, []byte(j.id)) }); j != nil && x.Error == nil {
-		j.Report("answered")
+		j.answered()
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 type screen struct {
 	entries []*entry
 	updates int
+	titles  []string // every one that a tool call has had
 }
 
 type entry struct {
@@ -82,6 +83,7 @@ func (s *screen) applyCall(u update) error {
 		return errors.New("an update for a tool call that has ended")
 	}
 	e.status, e.title = cmp.Or(u.Status, e.status), cmp.Or(u.Title, e.title)
+	s.titles = append(s.titles, e.title)
 	if u.Content == nil {
 		return nil
 	}

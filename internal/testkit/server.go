@@ -36,6 +36,10 @@ type ServerOptions struct {
 	Pushes bool
 	// Mute makes the server start tasks and never hand out their ids.
 	Mute bool
+	// Curious makes each task ask "which branch?" at once, and end with the answer.
+	Curious bool
+	// Lag is how long the server takes to list its tools, and so to start.
+	Lag time.Duration
 	// Poll is the interval that the server suggests. Zero suggests none.
 	Poll time.Duration
 }
@@ -168,6 +172,10 @@ func (s *Server) dispatch(ctx context.Context, x *exchange) (object, *RPCError) 
 	case x.Method == "ping":
 		return object{}, nil
 	case x.Method == "tools/list":
+		select {
+		case <-time.After(s.Lag):
+		case <-ctx.Done():
+		}
 		return s.listTools(), nil
 	case x.Method == "tools/call":
 		return s.callTool(ctx, x)
