@@ -14,12 +14,10 @@ test:
 lint:
 	$(GOLANGCI_LINT) run ./...
 
-# One real task from start to end, with no key and no network.
+# A real job that outlives belay, with no key and no network.
 demo: build
-	CGO_ENABLED=0 go build -o bin/demoserver ./examples/demoserver
-	@home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && \
-	cp examples/demoserver/config.yaml "$$home" && \
-	BELAY_HOME="$$home" bin/belay run '/tool demo__count_primes {"below": 12000000}'
+	CGO_ENABLED=0 go build -o bin/primes ./examples/demo
+	@sh examples/demo/demo.sh
 
 # belay between other people's programs. Needs Node 22.13 or later.
 interop: interop/node_modules

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -63,18 +62,11 @@ type Agent struct {
 
 // Open returns an agent, which must be closed.
 func Open(opts Options) (*Agent, error) {
-	a := &Agent{sessions: map[string]*Session{}}
-	var err error
-	if opts.Home == "" {
-		a.dirs, err = config.DefaultDirs()
-	} else {
-		a.dirs.Config, err = filepath.Abs(opts.Home)
-		a.dirs.State = a.dirs.Config
-	}
+	dirs, err := config.HomeDirs(opts.Home)
 	if err != nil {
 		return nil, err
 	}
-	return a, nil
+	return &Agent{dirs: dirs, sessions: map[string]*Session{}}, nil
 }
 
 func (a *Agent) openStore(ctx context.Context) (*store.Store, error) {

@@ -27,7 +27,7 @@ type builtinCommand struct {
 
 func builtinCommands() []builtinCommand {
 	return []builtinCommand{
-		{Command{"tasks", "List, cancel or answer this session's tasks", "[cancel ID|all] [answer ID REPLY] [decline ID]"}, (*Session).tasksCommand},
+		{Command{"tasks", "List, wait for, cancel or answer this session's tasks", "[wait] [cancel ID|all] [answer ID REPLY] [decline ID]"}, (*Session).tasksCommand},
 		{Command{"tool", "Run one tool directly, without the model", "SERVER__TOOL {json}"}, (*Session).toolCommand},
 	}
 }

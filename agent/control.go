@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/belay/belay/internal/config"
@@ -154,9 +155,14 @@ func (a *Agent) withServers(ctx context.Context, dir string, use func(*mcp.Set) 
 	if err != nil {
 		return kindError{ErrSettings, err}
 	}
+	if dir == "" {
+		if dir, err = os.Getwd(); err != nil {
+			return err
+		}
+	}
 	settings.Tasks.Timeout = 0 // an onlooker cancels nothing
 	set := mcp.NewSet(mcp.Host{Dir: dir, Onlooker: true, Warn: func(string) {}, Timing: func() config.Tasks { return settings.Tasks }})
 	defer set.Close(context.WithoutCancel(ctx))
-	set.Use(entries(settings.MCPServers, nil))
+	set.Use(a.entries(settings, dir, nil))
 	return use(set)
 }

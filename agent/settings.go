@@ -3,14 +3,10 @@ package agent
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/model"
-	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 )
 
@@ -32,7 +28,7 @@ func (s *Session) loadSettings() {
 		s.settings, s.settingsErr = settings, nil
 		s.dropModel()
 	}
-	s.servers.Use(entries(s.settings.MCPServers, s.editors))
+	s.servers.Use(s.agent.entries(s.settings, s.dir, s.editors))
 }
 
 // checkSettings refuses to work on defaults while the file is broken: they could
@@ -43,30 +39,6 @@ func (s *Session) checkSettings() error {
 		s.servers.Start()
 	}
 	return s.settingsErr
-}
-
-// entries joins the settings' servers and the editor's. One that is in both
-// keeps the settings' options; another of the same name gets a number.
-func entries(own map[string]config.Server, editors []Server) []mcp.Entry {
-	byName := map[string]mcp.Entry{}
-	for name, server := range own {
-		byName[name] = mcp.Entry{Server: server}
-	}
-	for _, e := range editors {
-		server := config.Server{Name: e.Name, Command: e.Command, Env: e.Env, URL: e.URL, Headers: e.Headers}
-		if other, ok := byName[e.Name]; ok && other.URL == e.URL && slices.Equal(other.Command, e.Command) {
-			continue
-		}
-		for n := 2; byName[server.Name].Name != ""; n++ {
-			server.Name = e.Name + strconv.Itoa(n)
-		}
-		if e.URL == "" && (len(e.Command) == 0 || e.Command[0] == "") {
-			server.Err = fmt.Errorf("it has neither a command nor a URL")
-		}
-		redact.Values(e.Env, e.Headers)
-		byName[server.Name] = mcp.Entry{Server: server, FromEditor: true}
-	}
-	return slices.Collect(maps.Values(byName))
 }
 
 // An Option is a choice that a user can make for one session.

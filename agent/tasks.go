@@ -81,8 +81,13 @@ func (s *Session) tasksCommand(t *Turn, args string) (string, error) {
 		}
 		return view.Fence(view.TaskTable(tasks, time.Now(), false)), err
 	}
+	if verb == "wait" {
+		return "", s.await(t.ctx, func() bool {
+			return !slices.ContainsFunc(s.state.Calls(), func(c *fold.OpenCall) bool { return len(c.Relayed) == 0 })
+		})
+	}
 	if !slices.Contains([]string{"cancel", "answer", "decline"}, verb) || id == "" {
-		return "", errors.New("use /tasks, /tasks cancel ID|all, /tasks answer ID REPLY or /tasks decline ID")
+		return "", errors.New("use /tasks, /tasks wait, /tasks cancel ID|all, /tasks answer ID REPLY or /tasks decline ID")
 	}
 	if verb == "cancel" && id == "all" {
 		ids := s.runningIDs()

@@ -21,7 +21,7 @@ func (c *conn) listen(ctx context.Context, wanted filter) {
 	for wait := time.Second; ; wait = min(2*wait, time.Minute) {
 		id := newRequestID()
 		_, err := c.send(ctx, request{id: id, method: "subscriptions/listen", params: params})
-		if ctx.Err() != nil && c.child != nil {
+		if ctx.Err() != nil && c.server.entry.URL == "" {
 			_ = c.withdraw(c.life, id) // over HTTP, closing the stream says so
 		}
 		if _, refused := errors.AsType[*jsonrpc.Error](err); refused || !pause(ctx, wait) {

@@ -56,6 +56,8 @@ type Entry struct {
 	config.Server
 	// FromEditor is set for a server that no settings file knows.
 	FromEditor bool
+	// Local stands in place of a command or a URL.
+	Local Local
 }
 
 // Use makes these the servers whose tools are offered, without connecting to

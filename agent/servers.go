@@ -1,0 +1,60 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/job/front"
+	"github.com/belay/belay/internal/job/queue"
+	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/redact"
+)
+
+// entries returns the MCP servers of a session in dir: the settings', the job
+// server, and the editor's. One that both settings and editor name keeps the
+// settings' options; another whose name is taken gets a number.
+func (a *Agent) entries(settings config.Settings, dir string, editors []Server) []mcp.Entry {
+	byName := map[string]mcp.Entry{}
+	add := func(e mcp.Entry) {
+		for name, n := e.Name, 2; byName[e.Name].Name != ""; n++ {
+			e.Name = name + strconv.Itoa(n)
+		}
+		byName[e.Name] = e
+	}
+	for _, server := range settings.MCPServers {
+		add(mcp.Entry{Server: server})
+	}
+	if len(settings.Jobs) > 0 {
+		jobs := jobServer{JobServer: config.DefaultJobServer(), State: a.dirs.State, Source: "settings in " + dir, Dir: dir}
+		jobs.Jobs = settings.Jobs
+		add(mcp.Entry{Server: config.Server{Name: "jobs"}, Local: jobs})
+	}
+	for _, e := range editors {
+		if other, ok := byName[e.Name]; ok && other.URL == e.URL && slices.Equal(other.Command, e.Command) {
+			continue
+		}
+		server := config.Server{Name: e.Name, Command: e.Command, Env: e.Env, URL: e.URL, Headers: e.Headers}
+		if e.URL == "" && (len(e.Command) == 0 || e.Command[0] == "") {
+			server.Err = errors.New("it has neither a command nor a URL")
+		}
+		redact.Values(e.Env, e.Headers)
+		add(mcp.Entry{Server: server, FromEditor: true})
+	}
+	return slices.Collect(maps.Values(byName))
+}
+
+// A jobServer serves the settings' jobs inside this process.
+type jobServer queue.Options
+
+func (j jobServer) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	q, err := queue.Open(ctx, queue.Options(j))
+	if err != nil {
+		return err
+	}
+	return errors.Join(front.Serve(ctx, q, in, out), q.Close(ctx))
+}
