@@ -1,0 +1,63 @@
+// Package paths owns the question where a path really leads.
+package paths
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// From returns path as seen from dir, with a leading ~ as the user's home. It
+// does not clean the path: "link/.." is not "." to the system.
+func From(dir, path string) string {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/")) {
+		return home + path[1:]
+	}
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return dir + string(filepath.Separator) + path
+}
+
+// Resolve follows every symbolic link in an absolute path. Unlike
+// [filepath.EvalSymlinks] it also says where a file that does not exist would
+// be made, even behind a dangling link.
+func Resolve(path string) string {
+	const maxLinks = 64 // the system gives up sooner
+	split := func(path string) (top string, names []string) {
+		volume := filepath.VolumeName(path)
+		return volume + string(filepath.Separator), strings.Split(filepath.ToSlash(path[len(volume):]), "/")
+	}
+	at, names := split(path)
+	for links := 0; len(names) > 0; {
+		next := filepath.Join(at, names[0])
+		names = names[1:]
+		target, err := os.Readlink(next)
+		if err != nil || links == maxLinks {
+			at = next
+			continue
+		}
+		links++
+		top, more := split(target)
+		if names = append(more, names...); filepath.IsAbs(target) {
+			at = top
+		}
+	}
+	return at
+}
+
+// Within reports whether path is dir or below it, by their names alone.
+func Within(dir, path string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+// Holder returns the first of dirs that path is within.
+func Holder(dirs []string, path string) (string, bool) {
+	for _, dir := range dirs {
+		if Within(dir, path) {
+			return dir, true
+		}
+	}
+	return "", false
+}
