@@ -1,0 +1,79 @@
+package textedit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// This file words a refusal so that the model's next try can succeed.
+
+func ambiguous(text string, spans []span) error {
+	const most = 5
+	lines := strings.Split(text, "\n")
+	var b strings.Builder
+	fmt.Fprintf(&b, "old_string matches %d places, so nothing was changed. Quote more of the lines around the one you mean, or set replace_all.", len(spans))
+	for _, s := range spans[:min(len(spans), most)] {
+		first := strings.Count(text[:s.start], "\n")
+		quote(&b, lines, max(first-1, 0), first+2)
+	}
+	return errors.New(b.String())
+}
+
+func missing(text, old string) error {
+	const most, compared, quoted = 3, 4, 30
+	lines, want := strings.Split(text, "\n"), strings.Split(strings.Trim(old, "\r\n"), "\n")
+	scores := make([]float64, len(lines)) // of the place that starts at each line
+	for j, line := range want[:min(len(want), compared)] {
+		pairs := bigrams(line)
+		for i := range len(lines) - j {
+			scores[i] += likeness(pairs, lines[i+j]) / float64(min(len(want), compared))
+		}
+	}
+	var places []int
+	for i, score := range scores {
+		if score >= 0.35 {
+			places = append(places, i)
+		}
+	}
+	if len(places) == 0 {
+		return errors.New("old_string is not in the file, nor is anything like it, so nothing was changed; read the file again")
+	}
+	slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(scores[b], scores[a]) })
+	var b strings.Builder
+	b.WriteString("old_string is not in the file, so nothing was changed. The nearest places are:")
+	for _, first := range places[:min(len(places), most)] {
+		quote(&b, lines, first, first+min(len(want), quoted))
+	}
+	return errors.New(b.String())
+}
+
+func quote(b *strings.Builder, lines []string, from, to int) {
+	const width = 300
+	fmt.Fprintf(b, "\n\nFrom line %d:", from+1)
+	for _, line := range lines[from:min(to, len(lines))] {
+		b.WriteString("\n" + strings.TrimSuffix(line[:min(len(line), width)], "\r"))
+	}
+}
+
+func bigrams(line string) map[string]bool {
+	pairs := map[string]bool{}
+	for line = strings.TrimSpace(line); len(line) >= 2; line = line[1:] {
+		pairs[line[:2]] = true
+	}
+	return pairs
+}
+
+// likeness is near the share of letter pairs that two lines have in common.
+func likeness(pairs map[string]bool, line string) float64 {
+	line = strings.TrimSpace(line)
+	shared := 0
+	for i := range len(line) - 1 {
+		if pairs[line[i:i+2]] {
+			shared++
+		}
+	}
+	return float64(2*min(shared, len(pairs))) / float64(len(pairs)+len(line)+1)
+}

@@ -1,0 +1,163 @@
+package textedit
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// A span is a range of bytes of the file's text.
+type span struct{ start, end int }
+
+// A leniency says which differences a match overlooks. Each includes those before.
+type leniency int
+
+const (
+	lineEnds leniency = iota
+	trailingSpace
+	punctuation
+)
+
+// find returns the matches at the first leniency that has any. shifted is set
+// if they are whole lines whose indent differs.
+func find(text, old string) (spans []span, shifted bool) {
+	for l := lineEnds; l <= punctuation; l++ {
+		if spans = findFolded(text, old, l); len(spans) > 0 {
+			break
+		}
+	}
+	// A match that starts inside a line's indent would mend only the first line's.
+	for _, s := range spans {
+		before := text[lineStart(text, s.start):s.start]
+		if before == "" || strings.TrimSpace(before) != "" || !strings.Contains(strings.TrimRight(old, "\n"), "\n") {
+			return spans, false
+		}
+	}
+	if lines := findShifted(text, old); len(lines) > 0 && len(lines) >= len(spans) {
+		return lines, true
+	}
+	return spans, false
+}
+
+func lineStart(text string, at int) int { return strings.LastIndexByte(text[:at], '\n') + 1 }
+
+// findFolded also returns matches that overlap: they make an edit ambiguous too.
+func findFolded(text, old string, l leniency) (spans []span) {
+	hay, origin := fold(text, l)
+	needle, _ := fold(old, l)
+	if strings.TrimSpace(needle) == "" && (l > lineEnds || needle == "") {
+		return nil
+	}
+	// Space at old's end stands for the end of a line, or it is part of the text.
+	toLineEnd := l >= trailingSpace && strings.TrimRight(old, " \t") != old
+	for at := 0; ; at++ {
+		i := strings.Index(hay[at:], needle)
+		if i < 0 {
+			return spans
+		}
+		at += i
+		after := at + len(needle)
+		if toLineEnd && after < len(hay) && hay[after] != '\n' {
+			continue
+		}
+		s := span{int(origin[at]), int(origin[after])}
+		if toLineEnd {
+			s.end += len(text[s.end:]) - len(strings.TrimLeft(text[s.end:], " \t"))
+		}
+		spans = append(spans, s)
+	}
+}
+
+var plainPunctuation = map[rune]string{
+	'‘': "'", '’': "'", '‚': "'", '‛': "'", '′': "'", '“': `"`, '”': `"`, '„': `"`, '‟': `"`, '″': `"`,
+	'‐': "-", '‑': "-", '‒': "-", '–': "-", '—': "-", '―': "-", '−': "-", '…': "...",
+	'\u00a0': " ", '\u2002': " ", '\u2003': " ", '\u2009': " ", '\u202f': " ",
+}
+
+// fold returns text without what the leniency overlooks, and for each of its
+// bytes, and its end, the offset in text. What is dropped before a line feed
+// belongs to that line feed.
+func fold(text string, l leniency) (string, []int32) {
+	var folded strings.Builder
+	origin := make([]int32, 0, len(text)+1)
+	put := func(s string, at int) {
+		folded.WriteString(s)
+		for range len(s) {
+			origin = append(origin, int32(at))
+		}
+	}
+	base, end := 0, 0
+	for line := range strings.Lines(text) {
+		body, eol := cutEOL(line)
+		if l >= trailingSpace {
+			body = strings.TrimRight(body, " \t")
+		}
+		for i := 0; i < len(body); {
+			r, size := utf8.DecodeRuneInString(body[i:])
+			piece := body[i : i+size]
+			if l >= punctuation && size > 1 && plainPunctuation[r] != "" {
+				piece = plainPunctuation[r]
+			}
+			put(piece, base+i)
+			i += size
+		}
+		if end = base + len(body); eol != "" {
+			put("\n", end)
+			end = base + len(line)
+		}
+		base += len(line)
+	}
+	return folded.String(), append(origin, int32(end))
+}
+
+func cutEOL(line string) (body, eol string) {
+	body, ok := strings.CutSuffix(line, "\n")
+	if ok {
+		body = strings.TrimSuffix(body, "\r")
+	}
+	return body, line[len(body):]
+}
+
+// findShifted finds old's lines with another indent in front of all of them.
+func findShifted(text, old string) (spans []span) {
+	hay, origin := fold(text, punctuation)
+	needle, _ := fold(old, punctuation)
+	withEOL := strings.HasSuffix(needle, "\n")
+	want, have := strings.Split(strings.TrimSuffix(needle, "\n"), "\n"), strings.Split(hay, "\n")
+	if strings.TrimSpace(needle) == "" {
+		return nil
+	}
+	wantIndent, at := commonIndent(want), 0
+	for i := 0; i+len(want) <= len(have); at, i = at+len(have[i])+1, i+1 {
+		window := have[i : i+len(want)]
+		if strings.TrimSpace(window[0]) != strings.TrimSpace(want[0]) {
+			continue
+		}
+		indent, end, same := commonIndent(window), at-1, true
+		for j, line := range window {
+			same, end = same && strings.TrimPrefix(line, indent) == strings.TrimPrefix(want[j], wantIndent), end+len(line)+1
+		}
+		if withEOL {
+			end++
+		}
+		if same && end <= len(hay) {
+			spans = append(spans, span{int(origin[at]), int(origin[end])})
+		}
+	}
+	return spans
+}
+
+func commonIndent(lines []string) (common string) {
+	first := true
+	for _, line := range lines {
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		if first {
+			common, first = line[:len(line)-len(strings.TrimLeft(line, " \t"))], false
+		}
+		for !strings.HasPrefix(line, common) {
+			common = common[:len(common)-1]
+		}
+	}
+	return common
+}

@@ -1,0 +1,120 @@
+package textedit
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+)
+
+// Replace puts replacement in the place of old, which must be in text just once
+// unless all is set. It returns the new text and how many places it changed.
+//
+// old is matched exactly but for line ends; failing that, without trailing
+// space, then with typographic punctuation as plain, then at another indent.
+func Replace(text, old, replacement string, all bool) (string, int, error) {
+	if old == "" {
+		return "", 0, errors.New("old_string is empty; to make or replace a whole file, use write")
+	}
+	if old == replacement {
+		return "", 0, errors.New("old_string and new_string are the same")
+	}
+	spans, shifted := find(text, old)
+	switch {
+	case len(spans) == 0:
+		return "", 0, missing(text, old)
+	case len(spans) > 1 && !all:
+		return "", 0, ambiguous(text, spans)
+	}
+	var out strings.Builder
+	done, count := 0, 0
+	for _, s := range spans {
+		if s.start < done {
+			continue // it overlaps the one before
+		}
+		out.WriteString(text[done:s.start])
+		out.WriteString(rewrite(text[s.start:s.end], old, replacement, eolNear(text, s.start), shifted))
+		done, count = s.end, count+1
+	}
+	out.WriteString(text[done:])
+	return out.String(), count, nil
+}
+
+// rewrite returns the replacement in the file's own manner. A line that the
+// edit only quotes keeps the bytes that the file has for it.
+func rewrite(found, old, replacement, eol string, shifted bool) string {
+	foundLines := strings.SplitAfter(found, "\n")
+	oldLines, newLines := plainLines(old), plainLines(replacement)
+	var from, to string
+	if shifted {
+		from, to = commonIndent(oldLines), commonIndent(foundLines)
+	}
+	var out strings.Builder
+	next := 0 // the first line of old that has not been passed
+	for _, line := range newLines {
+		if i := slices.Index(oldLines[next:], line); i >= 0 && len(foundLines) == len(oldLines) {
+			out.WriteString(foundLines[next+i])
+			next += i + 1
+			continue
+		}
+		body, ends := cutEOL(line)
+		out.WriteString(reindent(body, from, to))
+		if ends != "" {
+			_, own := cutEOL(foundLines[min(next, len(foundLines)-1)])
+			out.WriteString(cmp.Or(own, eol))
+		}
+		if len(newLines) == len(oldLines) && next < len(oldLines) {
+			next++ // it stands in that line's place
+		}
+	}
+	return out.String()
+}
+
+func plainLines(text string) []string {
+	return strings.SplitAfter(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+}
+
+func reindent(line, from, to string) string {
+	if strings.TrimSpace(line) == "" {
+		return line
+	}
+	for !strings.HasPrefix(line, from) { // it stands further left than all of old
+		from, to = from[:len(from)-1], to[:max(len(to)-1, 0)]
+	}
+	return to + line[len(from):]
+}
+
+// eolNear returns how the line at an offset ends, or else the one before.
+func eolNear(text string, at int) string {
+	end := strings.IndexByte(text[at:], '\n') + 1
+	if end == 0 {
+		at = lineStart(text, at)
+	}
+	_, eol := cutEOL(text[:at+end])
+	return cmp.Or(eol, "\n")
+}
+
+// LikeLines gives a whole new text the line ends of the one that it replaces,
+// if all of those are CRLF.
+func LikeLines(text, like string) string {
+	if n := strings.Count(like, "\n"); n > 0 && n == strings.Count(like, "\r\n") && !strings.Contains(text, "\r\n") {
+		return strings.ReplaceAll(text, "\n", "\r\n")
+	}
+	return text
+}
+
+// Changed returns the lines in which two texts differ, with a few around them,
+// and the number of the first line that differs.
+func Changed(before, after string) (was, is string, line int) {
+	const around = 3
+	a, b := strings.SplitAfter(before, "\n"), strings.SplitAfter(after, "\n")
+	head, tail := 0, 0
+	for head < min(len(a), len(b))-1 && a[head] == b[head] {
+		head++
+	}
+	for tail < min(len(a), len(b))-head && a[len(a)-1-tail] == b[len(b)-1-tail] {
+		tail++
+	}
+	from, cut := max(head-around, 0), max(tail-around, 0)
+	return strings.Join(a[from:len(a)-cut], ""), strings.Join(b[from:len(b)-cut], ""), head + 1
+}
