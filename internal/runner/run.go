@@ -40,6 +40,10 @@ type Spec struct {
 	Dir     string        `json:"dir"`
 	Env     []string      `json:"env"`
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// Silence ends a command that prints nothing for so long.
+	Silence time.Duration `json:"silence,omitempty"`
+	// Writable, if set, confines the command to a sandbox with these folders.
+	Writable []string `json:"writable,omitempty"`
 }
 
 // A Status is how far a command is. It is a stored format.

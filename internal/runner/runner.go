@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/sandbox"
 )
 
 // marker is the only argument of a program that is started to be a runner.
@@ -50,7 +51,7 @@ func serve() {
 		exit.Note = "it could not be started: " + err.Error()
 	} else {
 		go group.Reap(drained)
-		exit = r.supervise(group, o.Timeout, out)
+		exit = r.supervise(group, o.Spec, out)
 		// A child left in the background holds the pipe, but not the result.
 		select {
 		case <-drained:
@@ -83,7 +84,16 @@ func launch(spec Spec, out io.Writer) (*proc.Group, chan struct{}, error) {
 	cmd := exec.Command(spec.Command[0], spec.Command[1:]...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(spec.Env, "PWD="+spec.Dir), theirs, theirs
 	proc.Adopt()
-	group, err := proc.Start(cmd)
+	var group *proc.Group
+	start := func() (err error) {
+		group, err = proc.Start(cmd)
+		return err
+	}
+	if spec.Writable == nil {
+		err = start()
+	} else {
+		err = sandbox.Run(spec.Writable, start)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -95,10 +105,10 @@ func launch(spec Spec, out io.Writer) (*proc.Group, chan struct{}, error) {
 	return group, drained, nil
 }
 
-func (r *Run) supervise(group *proc.Group, timeout time.Duration, out *recorder) Exit {
+func (r *Run) supervise(group *proc.Group, spec Spec, out *recorder) Exit {
 	var expired <-chan time.Time
-	if timeout > 0 {
-		expired = time.After(timeout)
+	if spec.Timeout > 0 {
+		expired = time.After(spec.Timeout)
 	}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, os.Interrupt)
@@ -109,12 +119,12 @@ func (r *Run) supervise(group *proc.Group, timeout time.Duration, out *recorder)
 	}
 	ticks := time.NewTicker(beat)
 	defer ticks.Stop()
-	for written := int64(0); ; {
+	for size, heard := int64(0), time.Now(); ; {
 		select {
 		case <-group.Exited():
 			return exitOf(group.Wait())
 		case <-expired:
-			return stop(fmt.Sprintf("it timed out after %v, and was stopped", timeout))
+			return stop(fmt.Sprintf("it timed out after %v, and was stopped", spec.Timeout))
 		case <-signals:
 			return stop("it was stopped by a signal to its runner")
 		case <-ticks.C:
@@ -124,8 +134,11 @@ func (r *Run) supervise(group *proc.Group, timeout time.Duration, out *recorder)
 			if _, err := os.Stat(r.dir); errors.Is(err, os.ErrNotExist) {
 				return stop("its folder was removed") // no one could ever stop it otherwise
 			}
-			if status := out.status(); status.Size != written && r.write(status) == nil {
-				written = status.Size
+			if status := out.status(); status.Size != size {
+				size, heard = status.Size, time.Now()
+				_ = r.write(status) // the next one replaces it
+			} else if spec.Silence > 0 && time.Since(heard) > spec.Silence {
+				return stop(fmt.Sprintf("it timed out: it printed nothing for %v (the setting tasks.timeout), and was stopped", spec.Silence))
 			}
 		}
 	}
