@@ -53,6 +53,7 @@ var handlers = map[string]handler{
 	acp.AgentMethodSessionPrompt:          takes((*conn).prompt),
 	acp.AgentMethodSessionCancel:          takes((*conn).cancel),
 	acp.AgentMethodSessionSetConfigOption: takes((*conn).setOption),
+	acp.AgentMethodSessionSetMode:         takes((*conn).setMode),
 }
 
 // target is the params of any request about one session.

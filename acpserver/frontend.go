@@ -34,7 +34,14 @@ func newFrontend(c *conn) *frontend {
 }
 
 func (f *frontend) bind() agent.Frontend {
-	return agent.Frontend{Show: f.show, Permit: f.permit, Ask: f.ask}
+	front := agent.Frontend{Show: f.show, Permit: f.permit, Ask: f.ask}
+	if f.conn.caps.Fs.ReadTextFile {
+		front.ReadFile = f.readFile
+	}
+	if f.conn.caps.Fs.WriteTextFile {
+		front.WriteFile = f.writeFile
+	}
+	return front
 }
 
 // release sends the updates that were held, and all later ones at once.
@@ -46,7 +53,7 @@ func (f *frontend) release(id string) {
 	}
 	f.id = id
 	for _, update := range f.held {
-		f.write(update)
+		f.conn.update(id, update)
 	}
 	f.held = nil
 	close(f.released)
@@ -58,13 +65,13 @@ func (f *frontend) send(update any) {
 	if f.id == "" {
 		f.held = append(f.held, update)
 	} else {
-		f.write(update)
+		f.conn.update(f.id, update)
 	}
 }
 
-func (f *frontend) write(update any) {
-	f.conn.out.Send(jsonrpc.Notify(acp.ClientMethodSessionUpdate, struct {
+func (c *conn) update(id string, update any) {
+	c.out.Send(jsonrpc.Notify(acp.ClientMethodSessionUpdate, struct {
 		target
 		Update any `json:"update"`
-	}{target{f.id}, update}))
+	}{target{id}, update}))
 }

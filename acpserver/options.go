@@ -11,7 +11,7 @@ func configOptions(s *agent.Session) []acp.SessionConfigOption {
 	for _, o := range s.Options() {
 		var choices acp.SessionConfigSelectOptionsUngrouped
 		for _, c := range o.Choices {
-			choices = append(choices, acp.SessionConfigSelectOption{Value: acp.SessionConfigValueId(c.Value), Name: c.Name})
+			choices = append(choices, acp.SessionConfigSelectOption{Value: acp.SessionConfigValueId(c.Value), Name: c.Name, Description: orNil(c.Description)})
 		}
 		options = append(options, acp.SessionConfigOption{Select: &acp.SessionConfigOptionSelect{
 			Type: "select", Id: acp.SessionConfigId(o.ID), Name: o.Name, Category: new(acp.SessionConfigOptionCategory(o.ID)),
@@ -35,7 +35,33 @@ func (c *conn) setOption(p setOptionParams) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	return outcome{result: acp.SetSessionConfigOptionResponse{ConfigOptions: configOptions(s)}}, nil
+	options := configOptions(s)
+	if p.ID == modeOption { // an editor may show either form of it
+		c.update(p.SessionID, acp.SessionUpdate{CurrentModeUpdate: &acp.SessionCurrentModeUpdate{CurrentModeId: acp.SessionModeId(p.Value)}})
+		c.update(p.SessionID, acp.SessionUpdate{ConfigOptionUpdate: &acp.SessionConfigOptionUpdate{ConfigOptions: options}})
+	}
+	return outcome{result: acp.SetSessionConfigOptionResponse{ConfigOptions: options}}, nil
+}
+
+const modeOption = "mode"
+
+func (c *conn) setMode(p acp.SetSessionModeRequest) (outcome, error) {
+	_, err := c.setOption(setOptionParams{target{string(p.SessionId)}, modeOption, string(p.ModeId)})
+	return outcome{}, err
+}
+
+func modes(s *agent.Session) *acp.SessionModeState {
+	var state acp.SessionModeState
+	for _, o := range s.Options() {
+		if o.ID != modeOption {
+			continue
+		}
+		state.CurrentModeId = acp.SessionModeId(o.Value)
+		for _, c := range o.Choices {
+			state.AvailableModes = append(state.AvailableModes, acp.SessionMode{Id: acp.SessionModeId(c.Value), Name: c.Name, Description: orNil(c.Description)})
+		}
+	}
+	return &state
 }
 
 func commandsUpdate(s *agent.Session) acp.SessionUpdate {

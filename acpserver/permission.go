@@ -24,11 +24,18 @@ func request[R any](ctx context.Context, f *frontend, method string, params func
 
 func (f *frontend) permit(ctx context.Context, r agent.PermissionRequest) (agent.Decision, error) {
 	decisions := []agent.Decision{agent.AllowOnce, agent.AllowAlways, agent.Reject}
-	picked, err := f.choose(ctx, introduce(r.Call), []acp.PermissionOption{
+	options := []acp.PermissionOption{
 		{OptionId: "allow_once", Kind: acp.PermissionOptionKindAllowOnce, Name: "Allow once"},
 		{OptionId: "allow_always", Kind: acp.PermissionOptionKindAllowAlways, Name: view.Line("Always allow " + strings.Join(r.Grants, ", "))},
 		{OptionId: "reject_once", Kind: acp.PermissionOptionKindRejectOnce, Name: "Reject"},
-	})
+	}
+	if len(r.Grants) == 0 {
+		decisions, options = slices.Delete(decisions, 1, 2), slices.Delete(options, 1, 2)
+	}
+	call := introduce(r.Call)
+	call.addDiffs(r.Diffs)
+	call.Content = append(call.Content, textContent(view.Consent(r.Call, r.Reasons)))
+	picked, err := f.choose(ctx, call, options)
 	if err != nil {
 		return agent.Reject, err
 	}

@@ -58,7 +58,7 @@ func (c *conn) newSession(p openParams) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	return c.opened(s, front, acp.NewSessionResponse{SessionId: acp.SessionId(s.ID()), ConfigOptions: configOptions(s)}), nil
+	return c.opened(s, front, acp.NewSessionResponse{SessionId: acp.SessionId(s.ID()), Modes: modes(s), ConfigOptions: configOptions(s)}), nil
 }
 
 // loadSession sends the whole replay before its reply.
@@ -84,7 +84,7 @@ func (c *conn) reopen(p openParams, front *frontend, replay bool) (outcome, erro
 	if err != nil {
 		return outcome{}, err
 	}
-	return c.opened(s, front, acp.ResumeSessionResponse{ConfigOptions: configOptions(s)}), nil
+	return c.opened(s, front, acp.ResumeSessionResponse{Modes: modes(s), ConfigOptions: configOptions(s)}), nil
 }
 
 // opened registers a session. Its updates follow the reply, before which the

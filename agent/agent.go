@@ -14,6 +14,8 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/runner"
 	"github.com/belay/belay/internal/store"
 )
 
@@ -45,11 +47,16 @@ func (e kindError) Unwrap() []error { return []error{e.kind, e.error} }
 type Options struct {
 	// Home is a folder for both settings and sessions, like $BELAY_HOME.
 	Home string
+	// Mode is the mode that sessions start in, in place of the settings': plan,
+	// ask, edit, auto or full.
+	Mode string
 }
 
 // An Agent opens sessions. It is safe for concurrent use.
 type Agent struct {
-	dirs config.Dirs
+	dirs    config.Dirs
+	mode    permission.Mode
+	runners runner.Pool
 
 	// opening guards store, which is opened on first use: an editor waits for
 	// the handshake, and can show an error only after it.
@@ -66,7 +73,13 @@ func Open(opts Options) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Agent{dirs: dirs, sessions: map[string]*Session{}}, nil
+	a := &Agent{dirs: dirs, sessions: map[string]*Session{}}
+	if opts.Mode != "" {
+		if err := a.mode.UnmarshalText([]byte(opts.Mode)); err != nil {
+			return nil, kindError{ErrInvalid, err}
+		}
+	}
+	return a, nil
 }
 
 func (a *Agent) openStore(ctx context.Context) (*store.Store, error) {
@@ -92,6 +105,7 @@ func (a *Agent) Close(ctx context.Context) error {
 		closing.Go(func() { errs[i] = s.Detach(ctx, 0) })
 	}
 	closing.Wait()
+	a.runners.Close()
 
 	a.opening.Lock()
 	defer a.opening.Unlock()

@@ -9,9 +9,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/belay/belay/internal/fold"
-	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -63,7 +63,8 @@ func (s *Session) runCalls(t *Turn, tools []tool.Tool, calls []session.ToolCall)
 		if errors.Is(err, context.Canceled) {
 			t.cancel()
 		} else if err != nil {
-			s.locked(func() { s.conclude(call.ID, tool.Result{}, err) })
+			result := s.workspace.Cut(call.ID, failure(err))
+			s.locked(func() { s.conclude(call.ID, result) })
 		}
 	}
 	_ = s.await(t.ctx, func() bool {
@@ -89,6 +90,9 @@ func find(tools []tool.Tool, name string) tool.Tool {
 	}}
 }
 
+// settleTime lets a server that cannot start fail in the foreground.
+const settleTime = 700 * time.Millisecond
+
 // begin prepares a call, gets the user's consent, and starts it.
 func (s *Session) begin(ctx context.Context, target tool.Tool, call session.ToolCall) error {
 	if !fold.IsObject(call.Input) {
@@ -98,7 +102,7 @@ func (s *Session) begin(ctx context.Context, target tool.Tool, call session.Tool
 	if err != nil {
 		return err
 	}
-	if err := s.authorize(ctx, call, action.Needs); err != nil {
+	if err := s.authorize(ctx, call, action); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -110,39 +114,10 @@ func (s *Session) begin(ctx context.Context, target tool.Tool, call session.Tool
 		return fmt.Errorf("the call did not run: %w", err)
 	}
 	c := s.launch(call.ID, action.Run)
-	if !action.Foreground {
+	if c.unawaited = action.Unawaited; c.unawaited {
+		c.yieldAfter(min(s.settings.Tasks.YieldAfter, settleTime))
+	} else if !action.Foreground {
 		c.yieldAfter(s.settings.Tasks.YieldAfter)
-	}
-	return nil
-}
-
-var errRejected = errors.New("the user did not allow this call, so it did not run; do not try it another way")
-
-func (s *Session) authorize(ctx context.Context, call session.ToolCall, needs []tool.Need) error {
-	var (
-		missing []string
-		front   *attachment
-	)
-	s.locked(func() {
-		missing, front = permission.Policy{Root: s.root, Grants: s.state.Grants}.Missing(needs), s.front
-	})
-	if len(missing) == 0 || call.Direct {
-		return nil
-	}
-	decision := Reject
-	if front != nil && front.Permit != nil {
-		var err error
-		if decision, err = front.Permit(ctx, PermissionRequest{Call: call, Grants: missing}); err != nil {
-			return fmt.Errorf("the call did not run, because the user could not be asked: %w", err)
-		}
-	}
-	answer := session.Permission{Call: call.ID, Allowed: decision != Reject}
-	if decision == AllowAlways {
-		answer.Grants = missing
-	}
-	s.emit(answer)
-	if !answer.Allowed {
-		return errRejected
 	}
 	return nil
 }

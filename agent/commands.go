@@ -23,12 +23,16 @@ type builtinCommand struct {
 	Command
 	// run's reply is Markdown. Its error is shown in the reply's place.
 	run func(s *Session, t *Turn, args string) (reply string, err error)
+	// alone is set if it changes the history, which no turn may be using then.
+	alone bool
 }
 
 func builtinCommands() []builtinCommand {
 	return []builtinCommand{
-		{Command{"tasks", "List, wait for, cancel or answer this session's tasks", "[wait] [cancel ID|all] [answer ID REPLY] [decline ID]"}, (*Session).tasksCommand},
-		{Command{"tool", "Run one tool directly, without the model", "SERVER__TOOL {json}"}, (*Session).toolCommand},
+		{Command{"tasks", "List, wait for, cancel or answer this session's tasks", "[wait] [cancel ID|all] [answer ID REPLY] [decline ID]"}, (*Session).tasksCommand, false},
+		{Command{"tool", "Run one tool directly, without the model", "SERVER__TOOL {json}"}, (*Session).toolCommand, false},
+		{Command{"undo", "Take back the last turn and its file edits", ""}, (*Session).undoCommand, true},
+		{Command{"grants", "List or revoke what you have allowed for always", "[revoke NUMBER|all]"}, (*Session).grantsCommand, false},
 	}
 }
 
@@ -72,7 +76,12 @@ func firstWord(text string) (word, rest string) {
 // is answered at once while that waits.
 func (s *Session) startCommand(cmd invocation) *Turn {
 	s.record(session.Command{Text: cmd.text})
-	return s.startTurn(func(t *Turn) (session.StopReason, error) {
+	if cmd.alone && s.turn != nil {
+		cmd.alone, cmd.run = false, func(*Session, *Turn, string) (string, error) {
+			return "", errors.New("a turn is open; wait for its end, or cancel it")
+		}
+	}
+	turn := s.startTurn(func(t *Turn) (session.StopReason, error) {
 		reply, err := cmd.run(s, t, cmd.args)
 		switch {
 		case errors.Is(err, ErrSettings):
@@ -85,6 +94,10 @@ func (s *Session) startCommand(cmd invocation) *Turn {
 		}
 		return session.StopDone, nil
 	})
+	if cmd.alone {
+		s.exclusive = turn
+	}
+	return turn
 }
 
 func (s *Session) toolCommand(t *Turn, args string) (string, error) {

@@ -84,7 +84,7 @@ func (a *Agent) cancelHere(ctx context.Context, task session.Task) error {
 		return err
 	}
 	if task.Handle.Source != "" {
-		if _, err = resolve(s.servers, task.Handle); err != nil {
+		if _, err = resolve(s.servers, s.workspace.Folder, task.Handle); err != nil {
 			err = fmt.Errorf("task %s will be cancelled when its editor opens the session again: %w", task.ID, err)
 		}
 	}

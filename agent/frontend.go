@@ -19,12 +19,20 @@ type Frontend struct {
 	// [context.Canceled] cancels a foreground call with its turn.
 	// Without it, questions are declined.
 	Ask func(ctx context.Context, question session.Question) (session.Answer, error)
+	// ReadFile returns a file's text as an editor has it, saved or not, and
+	// WriteFile replaces and saves it. Without them, the disk is used.
+	ReadFile  func(ctx context.Context, path string) (string, error)
+	WriteFile func(ctx context.Context, path, text string) error
 }
 
 // A PermissionRequest is a call that waits for the user's word.
 type PermissionRequest struct {
-	Call session.ToolCall
-	// Grants are the rules that [AllowAlways] would add to the session.
+	Call  session.ToolCall
+	Diffs []session.Diff
+	// Reasons say why the call is not free.
+	Reasons []string
+	// Grants are the rules that [AllowAlways] would add to the session. With
+	// none, it is the same as [AllowOnce].
 	Grants []string
 }
 

@@ -64,6 +64,7 @@ func (s *Session) greet(opts SessionOptions, records []session.Record) {
 	}
 	s.editors = opts.Servers
 	s.loadSettings()
+	s.warnOfSandbox()
 	s.servers.Start()
 	s.wake()
 }
@@ -158,6 +159,7 @@ func (s *Session) shutDown(ctx context.Context) error {
 	_ = s.await(waiting, func() bool { return len(s.running) == 0 })
 	s.servers.Close(ctx)
 	s.work.Wait()
+	s.workspace.Sweep()
 
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -5,9 +5,7 @@ import (
 	_ "embed"
 	"fmt"
 	"runtime"
-	"slices"
 
-	"github.com/belay/belay/internal/coding"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -79,12 +77,6 @@ func (s *Session) idle(ctx context.Context) (news bool) {
 	})
 	return news
 }
-
-func (s *Session) builtinTools() []tool.Tool {
-	return []tool.Tool{coding.Read(s.dir), s.tasksTool()}
-}
-
-func (s *Session) tools() []tool.Tool { return slices.Concat(s.builtin, s.servers.Tools()) }
 
 //go:embed system.md
 var systemPrompt string

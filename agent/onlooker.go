@@ -46,7 +46,7 @@ func (a *Agent) observe(ctx context.Context, task session.Task, show func(sessio
 		return err
 	}
 	return a.withServers(ctx, info.Dir, func(set *mcp.Set) error {
-		follow, err := resolve(set, task.Handle)
+		follow, err := resolve(set, a.store.Folder(task.Session), task.Handle)
 		if err != nil {
 			return fmt.Errorf("no belay follows task %s now, and %w", task.ID, err)
 		}
@@ -56,7 +56,10 @@ func (a *Agent) observe(ctx context.Context, task session.Task, show func(sessio
 		link, ended := onlooker{task.ID, make(chan session.Progress, 1)}, make(chan session.ToolResult)
 		go func() {
 			result, err := follow(following, link)
-			ended <- resultEvent(task.ID, result, err)
+			if err != nil {
+				result = failure(err)
+			}
+			ended <- resultEvent(task.ID, result)
 		}()
 		for {
 			select {

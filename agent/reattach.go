@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/belay/belay/internal/coding"
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -16,9 +17,12 @@ import (
 const reattachWait = 2 * time.Second
 
 // resolve returns the function that follows a stored handle.
-func resolve(servers *mcp.Set, h session.Handle) (tool.Func, error) {
-	if h.Source == mcp.Source {
+func resolve(servers *mcp.Set, folder string, h session.Handle) (tool.Func, error) {
+	switch h.Source {
+	case mcp.Source:
 		return servers.Reattach(h)
+	case coding.ShellSource:
+		return coding.Reattach(folder, h), nil
 	}
 	return nil, fmt.Errorf("nothing here can follow a task of the kind %q", h.Source)
 }
@@ -32,7 +36,7 @@ func (s *Session) follower(h session.Handle) tool.Func {
 			why    error
 		)
 		err := s.await(ctx, func() bool {
-			if follow, why = resolve(s.servers, h); why != nil {
+			if follow, why = resolve(s.servers, s.workspace.Folder, h); why != nil {
 				link.Report(session.Progress{State: session.Unreachable, Message: why.Error()})
 			}
 			return why == nil

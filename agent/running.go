@@ -26,7 +26,8 @@ type call struct {
 	meter   meter
 
 	// These are guarded by Session.mu.
-	yield *time.Timer
+	yield     *time.Timer
+	unawaited bool
 	// unheard is set from re-attaching to the first status.
 	unheard bool
 	// owed is set while the log's answers may not have reached the task: from
@@ -43,6 +44,10 @@ func (s *Session) launch(id string, run tool.Func) *call {
 	s.running[id] = c
 	s.work.Go(func() {
 		result, err := safely(func() (tool.Result, error) { return run(c.ctx, c) })
+		if err != nil {
+			result = failure(err)
+		}
+		result = s.workspace.Cut(id, result)
 		s.locked(func() { c.finish(result, err) })
 	})
 	if !s.ticking {
@@ -75,7 +80,7 @@ func (c *call) yieldAfter(d time.Duration) {
 func (c *call) moveToBackground() {
 	if open := c.session.state.Call(c.id); open != nil && !open.Background && c.ctx.Err() == nil {
 		c.session.yielded = true
-		c.session.record(session.Yielded{Call: c.id})
+		c.session.record(session.Yielded{Call: c.id, Unawaited: c.unawaited})
 	}
 }
 
@@ -99,21 +104,22 @@ func (c *call) finish(result tool.Result, err error) {
 			s.record(session.Notice{Level: session.LevelWarning, Text: redact.String(err.Error())})
 		}
 	case err == nil || s.life.Err() == nil:
-		s.conclude(c.id, result, err)
+		s.conclude(c.id, result)
 	case !open.HasHandle():
-		s.conclude(c.id, result, errors.New(fold.CutOff(true)))
+		s.conclude(c.id, failure(errors.New(fold.CutOff(true))))
 	}
 }
 
 // conclude ends a call with what its tool returned. It needs s.mu.
-func (s *Session) conclude(id string, result tool.Result, err error) {
-	_ = s.commit(resultEvent(id, result, err)) // the turn's end reports a store that still fails
+func (s *Session) conclude(id string, result tool.Result) {
+	_ = s.commit(resultEvent(id, result)) // the turn's end reports a store that still fails
 }
 
-func resultEvent(id string, result tool.Result, err error) session.ToolResult {
-	if err != nil {
-		result = tool.Result{Content: session.Plain(redact.String(err.Error())), IsError: true}
-	}
+func failure(err error) tool.Result {
+	return tool.Result{Content: session.Plain(redact.String(err.Error())), IsError: true}
+}
+
+func resultEvent(id string, result tool.Result) session.ToolResult {
 	end := session.ToolResult{Call: id, State: session.Completed, Content: slices.Clone(result.Content)}
 	if result.IsError {
 		end.State = session.Failed

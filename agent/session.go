@@ -2,14 +2,15 @@ package agent
 
 import (
 	"context"
-	"path/filepath"
 	"sync"
 	"time"
 
+	"github.com/belay/belay/internal/coding"
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -17,13 +18,14 @@ import (
 
 // A Session is one conversation, open for writing. It is safe for concurrent use.
 type Session struct {
-	agent   *Agent
-	id, dir string
-	root    string // dir without symbolic links
-	store   *store.Store
-	log     *store.Log
-	servers *mcp.Set
-	builtin []tool.Tool
+	agent     *Agent
+	id, dir   string
+	root      string // dir without symbolic links
+	store     *store.Store
+	log       *store.Log
+	servers   *mcp.Set
+	workspace *coding.Workspace
+	builtin   []tool.Tool
 
 	// life ends, with the cause tool.ErrDetached, when the session leaves this
 	// process. work counts its goroutines, and gone is closed after the last.
@@ -41,11 +43,12 @@ type Session struct {
 	front   *attachment   // nil while no one looks on
 	closing bool          // no new work may start
 
-	turn    *Turn            // the model's open turn
-	turns   map[*Turn]bool   // that, and the commands that are running
-	running map[string]*call // by call ID, until their goroutines end
-	ticking bool
-	yielded bool // a call has run in the background in this process
+	turn      *Turn            // the model's open turn
+	turns     map[*Turn]bool   // that, and the commands that are running
+	exclusive *Turn            // the command that prompts must wait for
+	running   map[string]*call // by call ID, until their goroutines end
+	ticking   bool
+	yielded   bool // a call has run in the background in this process
 
 	settings    config.Settings
 	settingsErr error
@@ -56,13 +59,11 @@ type Session struct {
 func newSession(a *Agent, db *store.Store, log *store.Log, records []session.Record) *Session {
 	info := log.Info()
 	s := &Session{
-		agent: a, id: info.ID, dir: info.Dir, root: info.Dir, store: db, log: log,
+		agent: a, id: info.ID, dir: info.Dir, root: paths.Resolve(info.Dir), store: db, log: log,
 		gone: make(chan struct{}), changed: make(chan struct{}),
 		turns: map[*Turn]bool{}, running: map[string]*call{}, settings: config.Defaults(),
 	}
-	if root, err := filepath.EvalSymlinks(s.dir); err == nil {
-		s.root = root
-	}
+	s.workspace = &coding.Workspace{Host: host{s}, Dir: s.dir, Folder: db.Folder(s.id), Runners: &a.runners}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	s.servers = mcp.NewSet(mcp.Host{Dir: s.dir, Warn: s.warn, Timing: func() config.Tasks { return s.config().Tasks }})
 	s.builtin = s.builtinTools()
@@ -123,7 +124,7 @@ func (s *Session) fold(records []session.Record) {
 		s.state.Apply(r)
 		s.history.Apply(r.Event)
 		if call != nil && (call.HasHandle() || call.Background) {
-			s.log.PutTask(s.describe(call, r))
+			s.list(call, r)
 		}
 		switch r.Event.(type) {
 		case session.Text, session.Reasoning, session.TaskStatus:

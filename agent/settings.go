@@ -2,8 +2,6 @@ package agent
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/model"
@@ -39,62 +37,6 @@ func (s *Session) checkSettings() error {
 		s.servers.Start()
 	}
 	return s.settingsErr
-}
-
-// An Option is a choice that a user can make for one session.
-type Option struct {
-	// ID is "model".
-	ID, Name string
-	Value    string
-	Choices  []Choice
-}
-
-// A Choice is one value of an [Option].
-type Choice struct {
-	Value, Name string
-}
-
-const modelOption = "model"
-
-// Options returns the session's options as they stand.
-func (s *Session) Options() []Option {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	ref, err := s.modelRef()
-	if err != nil {
-		return nil
-	}
-	option := Option{ID: modelOption, Name: "Model", Value: ref}
-	for _, c := range model.Choices(s.settings) {
-		option.Choices = append(option.Choices, Choice{Value: c.Ref, Name: c.Name})
-	}
-	if !slices.ContainsFunc(option.Choices, func(c Choice) bool { return c.Value == ref }) {
-		option.Choices = append(option.Choices, Choice{Value: ref, Name: ref})
-	}
-	return []Option{option}
-}
-
-// SetOption changes an option, from the next request on. The model may be any
-// "provider/model" of a known provider.
-func (s *Session) SetOption(ctx context.Context, id, value string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closing {
-		return ErrClosed
-	}
-	if id != modelOption {
-		return kindError{ErrInvalid, fmt.Errorf("there is no option %q", id)}
-	}
-	if err := s.checkSettings(); err != nil {
-		return err
-	}
-	m, err := model.Open(ctx, s.settings, value)
-	if err != nil {
-		return kindError{ErrInvalid, err}
-	}
-	s.dropModel()
-	s.model = m
-	return s.commit(session.Setting{Name: id, Value: value})
 }
 
 // modelRef needs s.mu.

@@ -16,13 +16,18 @@ import (
 // byUser is a reason for cancelling.
 const byUser = "the user asked for it"
 
-// describe returns a call's entry in the list of tasks, as of a record.
-func (s *Session) describe(c *fold.OpenCall, r session.Record) session.Task {
+// list updates a call's entry in the list of tasks, as of a record. Every command
+// has a handle, but a quick one is no task worth remembering.
+func (s *Session) list(c *fold.OpenCall, r session.Record) {
 	t := session.Task{ID: c.ID, Session: s.id, Title: c.Title, Handle: c.Handle, Started: c.Started, Updated: r.At, Progress: c.Progress}
 	if end, ok := r.Event.(session.ToolResult); ok {
+		if c.Handle.Server == "" && !c.Background && r.At.Sub(c.Started) < time.Second {
+			s.log.DropTask(c.ID)
+			return
+		}
 		t.Progress = ending(t.Progress, end)
 	}
-	return t
+	s.log.PutTask(t)
 }
 
 // ending returns a task's last progress, with the end of its result as output.

@@ -9,17 +9,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/typed"
 	"github.com/belay/belay/internal/view"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
 
-//go:embed tasks_tool.md
-var tasksDescription string
-
-const tasksSchema = `{"type":"object","required":["action"],"properties":{
-"action":{"type":"string","enum":["list","output","wait","cancel","answer","decline"]},
-"id":{"type":"string"},"seconds":{"type":"integer"},"reply":{"type":"string"}}}`
+//go:embed tools/tasks.md
+var tasksPage string
 
 type tasksInput struct {
 	Action  string          `json:"action"`
@@ -29,22 +26,18 @@ type tasksInput struct {
 }
 
 func (s *Session) tasksTool() tool.Tool {
-	return tool.Tool{
-		Name: "tasks", Description: tasksDescription, Schema: json.RawMessage(tasksSchema),
-		Display: func(input json.RawMessage) session.Display {
-			var in tasksInput
-			_ = json.Unmarshal(input, &in) // Prepare reports it
-			return session.Display{Title: strings.TrimSpace("Tasks: " + in.Action + " " + in.ID)}
+	return typed.Tool[tasksInput]{
+		Name: "tasks", Page: tasksPage,
+		Display: func(in tasksInput) session.Display {
+			return session.Display{Title: strings.TrimSpace("Tasks: " + in.Action + " " + in.ID), Activity: session.Thinking}
 		},
-		Prepare: func(_ context.Context, input json.RawMessage) (tool.Action, error) {
-			var in tasksInput
-			err := json.Unmarshal(input, &in)
+		Prepare: func(_ context.Context, in tasksInput) (tool.Action, error) {
 			return tool.Action{Foreground: true, Run: func(ctx context.Context, _ tool.Call) (tool.Result, error) {
 				text, err := s.manageTasks(ctx, in)
 				return tool.Text(text), err
-			}}, err
+			}}, nil
 		},
-	}
+	}.Build()
 }
 
 func (s *Session) manageTasks(ctx context.Context, in tasksInput) (string, error) {

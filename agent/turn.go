@@ -50,6 +50,8 @@ func (s *Session) Send(ctx context.Context, content []session.Part) (*Turn, erro
 			err = ErrClosed
 		case s.turn != nil && s.turn.ctx.Err() != nil:
 			return false // a cancelled turn would take the prompt down with it
+		case s.exclusive != nil && (!isCommand || cmd.alone):
+			return false
 		case isCommand:
 			turn = s.startCommand(cmd)
 		default:
@@ -111,6 +113,9 @@ func (s *Session) endTurn(t *Turn, reason session.StopReason, err error) bool {
 	defer close(t.done)
 	defer t.cancel()
 	delete(s.turns, t)
+	if s.exclusive == t {
+		s.exclusive = nil
+	}
 	s.wake()
 	detached := errors.Is(context.Cause(t.ctx), tool.ErrDetached)
 	var events []session.Event

@@ -120,6 +120,11 @@ type Permission struct {
 	Grants []string `json:"grants,omitempty"`
 }
 
+// Revoked takes grants away.
+type Revoked struct {
+	Grants []string `json:"grants"`
+}
+
 // CallStarted is on disk before the call runs. A call without it never ran.
 type CallStarted struct {
 	Call string `json:"call"`
@@ -182,6 +187,8 @@ func (s TaskState) Ended() bool { return s == Completed || s == Failed || s == C
 // Yielded moves a running call to the background: the model works on.
 type Yielded struct {
 	Call string `json:"call"`
+	// Unawaited is set if the turn does not wait for the call, as for a dev server.
+	Unawaited bool `json:"unawaited,omitempty"`
 }
 
 // Question is something that a running call asks of the user.
@@ -222,6 +229,18 @@ type ToolResult struct {
 	Call    string    `json:"call"`
 	State   TaskState `json:"state"`
 	Content []Part    `json:"content,omitempty"`
+}
+
+// Plan replaces the model's plan.
+type Plan struct {
+	Entries []PlanEntry `json:"entries"`
+}
+
+// A PlanEntry is a step of a plan.
+type PlanEntry struct {
+	Content string `json:"content"`
+	// Status is pending, in_progress or completed.
+	Status string `json:"status"`
 }
 
 // Notice is something that belay tells the user, and not the model.

@@ -49,6 +49,12 @@ var decoders = map[string]func([]byte) (Event, error){
 	TurnEnd{}.Kind():      decode[TurnEnd],
 	Question{}.Kind():     decode[Question],
 	Answer{}.Kind():       decode[Answer],
+	Proposed{}.Kind():     decode[Proposed],
+	FileSeen{}.Kind():     decode[FileSeen],
+	FileChanged{}.Kind():  decode[FileChanged],
+	Revoked{}.Kind():      decode[Revoked],
+	Plan{}.Kind():         decode[Plan],
+	Undo{}.Kind():         decode[Undo],
 }
 
 func (Prompt) Kind() string       { return "prompt" }
@@ -69,6 +75,12 @@ func (Setting) Kind() string      { return "setting" }
 func (TurnEnd) Kind() string      { return "turn_end" }
 func (Question) Kind() string     { return "question" }
 func (Answer) Kind() string       { return "answer" }
+func (Proposed) Kind() string     { return "proposed" }
+func (FileSeen) Kind() string     { return "file_seen" }
+func (FileChanged) Kind() string  { return "file_changed" }
+func (Revoked) Kind() string      { return "revoked" }
+func (Plan) Kind() string         { return "plan" }
+func (Undo) Kind() string         { return "undo" }
 
 func (Prompt) event()       {}
 func (Command) event()      {}
@@ -88,3 +100,9 @@ func (Setting) event()      {}
 func (TurnEnd) event()      {}
 func (Question) event()     {}
 func (Answer) event()       {}
+func (Proposed) event()     {}
+func (FileSeen) event()     {}
+func (FileChanged) event()  {}
+func (Revoked) event()      {}
+func (Plan) event()         {}
+func (Undo) event()         {}

@@ -39,6 +39,11 @@ type Action struct {
 	// Foreground keeps the call from moving to the background, for a tool
 	// whose very purpose is to wait.
 	Foreground bool
+	// Unawaited is for work that is not meant to end. The call moves to the
+	// background after a moment, and its turn does not wait for it.
+	Unawaited bool
+	// Diffs are shown to the user before Run is called.
+	Diffs []session.Diff
 }
 
 // A Func does a call's work. Its error goes to the model.
@@ -70,6 +75,9 @@ type Call interface {
 type Result struct {
 	Content []session.Part
 	IsError bool
+	// WholeIn names a file that holds all the output, if the tool keeps one.
+	// Otherwise belay makes one when it has to cut the content.
+	WholeIn string
 }
 
 // Text returns a result that is just this text.
@@ -89,6 +97,13 @@ type Access string
 const (
 	// Use is for a tool with effects that belay cannot see. Target is its name.
 	Use Access = "tool"
-	// Read has an absolute path with no symbolic link in it as its Target.
-	Read Access = "read"
+	// Query is Use for a tool that changes nothing. Only a deny rule stops it.
+	Query Access = "query"
+	// Read and Write have an absolute path as their Target.
+	Read  Access = "read"
+	Write Access = "write"
+	// Execute has a bash command line as its Target.
+	Execute Access = "execute"
+	// ExecuteConfined is Execute inside belay's sandbox.
+	ExecuteConfined Access = "execute-confined"
 )

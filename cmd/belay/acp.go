@@ -11,7 +11,7 @@ import (
 )
 
 func acpCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "acp",
 		Short: "Serve an editor on stdin and stdout, with the Agent Client Protocol",
 		Args:  cobra.NoArgs,
@@ -24,4 +24,6 @@ func acpCommand() *cobra.Command {
 			return acpserver.Serve(ctx, a, os.Stdin, out)
 		}),
 	}
+	addModeFlag(cmd)
+	return cmd
 }

@@ -66,10 +66,15 @@ func execute() exitCode {
 	return exitFailed
 }
 
+func addModeFlag(cmd *cobra.Command) {
+	cmd.Flags().String("mode", "", "start in this `mode`: plan, ask, edit, auto or full")
+}
+
 // withAgent runs a command on the user's agent, and closes that afterwards.
 func withAgent(run func(cmd *cobra.Command, a *agent.Agent, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		a, err := agent.Open(agent.Options{})
+		mode, _ := cmd.Flags().GetString("mode") // most commands have none
+		a, err := agent.Open(agent.Options{Mode: mode})
 		if err != nil {
 			return err
 		}

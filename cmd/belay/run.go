@@ -18,8 +18,8 @@ import (
 )
 
 type runFlags struct {
-	json, yes     bool
-	resume, model string
+	json, yes bool
+	resume    string
 }
 
 func runCommand() *cobra.Command {
@@ -41,7 +41,8 @@ refusal, 130 interrupted, 143 terminated.`,
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print each event as a line of JSON")
 	cmd.Flags().BoolVarP(&flags.yes, "yes", "y", false, "allow every call that would ask for permission")
 	cmd.Flags().StringVar(&flags.resume, "resume", "", "go on with the session of this `ID`")
-	cmd.Flags().StringVar(&flags.model, "model", "", "use this `provider/model`")
+	cmd.Flags().String("model", "", "use this `provider/model`")
+	addModeFlag(cmd)
 	return cmd
 }
 
@@ -60,7 +61,7 @@ func (f *runFlags) run(cmd *cobra.Command, a *agent.Agent, args []string) error 
 	screen := terminal.NewScreen(os.Stdout, os.Stderr)
 	defer screen.SetLive(nil)
 	out := &runOutput{screen: screen, direct: map[string]bool{}, tasks: map[string]bool{}}
-	s, err := f.open(cmd.Context(), a, screen, out)
+	s, err := f.open(cmd, a, screen, out)
 	if err != nil {
 		return err
 	}
@@ -92,7 +93,8 @@ func (f *runFlags) run(cmd *cobra.Command, a *agent.Agent, args []string) error 
 	return nil
 }
 
-func (f *runFlags) open(ctx context.Context, a *agent.Agent, screen *terminal.Screen, out *runOutput) (s *agent.Session, err error) {
+func (f *runFlags) open(cmd *cobra.Command, a *agent.Agent, screen *terminal.Screen, out *runOutput) (s *agent.Session, err error) {
+	ctx := cmd.Context()
 	opts := agent.SessionOptions{Frontend: f.frontend(screen)}
 	opts.Frontend.Show = out.show
 	if f.resume != "" {
@@ -100,12 +102,19 @@ func (f *runFlags) open(ctx context.Context, a *agent.Agent, screen *terminal.Sc
 	} else if opts.Dir, err = os.Getwd(); err == nil {
 		s, err = a.NewSession(ctx, opts)
 	}
-	if err == nil && f.model != "" {
-		if err = s.SetOption(ctx, "model", f.model); err != nil {
-			f.discard(ctx, a, s)
+	if err != nil {
+		return nil, err
+	}
+	// The flags also override what a resumed session has chosen.
+	for _, option := range []string{"model", "mode"} {
+		if value, _ := cmd.Flags().GetString(option); value != "" {
+			if err := s.SetOption(ctx, option, value); err != nil {
+				f.discard(ctx, a, s)
+				return nil, err
+			}
 		}
 	}
-	return s, err
+	return s, nil
 }
 
 // discard keeps a session that never got a prompt out of the list.

@@ -1,81 +1,123 @@
-// Package coding owns the tools that work on the project's files.
 package coding
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
+	"io/fs"
+	"net/http"
+	"slices"
+	"strings"
 
+	"github.com/belay/belay/internal/textedit"
+	"github.com/belay/belay/internal/typed"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
 
-const maxRead = 50 << 10
+// maxImage is the most that every provider takes, before base64.
+const maxImage = 3750 << 10
 
 type readInput struct {
-	Path string `json:"path"`
+	Path                string
+	Offset, Limit, Skip int
 }
 
-// Read returns the tool that reads a text file. Relative paths start at dir.
-func Read(dir string) tool.Tool {
-	locate := func(input json.RawMessage) (string, error) {
-		var in readInput
-		if err := json.Unmarshal(input, &in); err != nil || in.Path == "" {
-			return "", errors.New(`read needs a "path" that is a string`)
-		}
-		if filepath.IsAbs(in.Path) {
-			return in.Path, nil
-		}
-		return filepath.Join(dir, in.Path), nil
-	}
-	return tool.Tool{
-		Name:        "read",
-		Description: "Read a text file. The path is absolute, or relative to the project's folder.",
-		Schema:      json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"}},"required":["path"]}`),
-		Parallel:    true,
-		Display: func(input json.RawMessage) session.Display {
-			path, err := locate(input)
-			if err != nil {
-				return session.Display{Activity: session.Reading}
-			}
-			return session.Display{Title: "Read " + path, Activity: session.Reading, Locations: []session.Location{{Path: path}}}
-		},
-		Prepare: func(_ context.Context, input json.RawMessage) (tool.Action, error) {
-			path, err := locate(input)
-			if err == nil {
-				path, err = filepath.EvalSymlinks(path)
-			}
+func (w *Workspace) readTool() tool.Tool {
+	return typed.Tool[readInput]{
+		Name: "read", Page: page("read"), Parallel: true,
+		Display: func(in readInput) session.Display { return w.display("Read", session.Reading, in.Path, in.Offset) },
+		Prepare: func(_ context.Context, in readInput) (tool.Action, error) {
+			f := w.file(in.Path)
 			return tool.Action{
-				Needs: []tool.Need{{Access: tool.Read, Target: path}},
-				Run:   func(context.Context, tool.Call) (tool.Result, error) { return readFile(path) },
-			}, err
+				Needs: []tool.Need{{Access: tool.Read, Target: f.path}},
+				Run:   func(ctx context.Context, _ tool.Call) (tool.Result, error) { return w.read(ctx, f, in) },
+			}, nil
 		},
-	}
+	}.Build()
 }
 
-func readFile(path string) (tool.Result, error) {
-	// Opening a named pipe or a device could block for ever.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return tool.Result{}, fmt.Errorf("%s is not a regular file", path)
+func (w *Workspace) read(ctx context.Context, f file, in readInput) (tool.Result, error) {
+	doc, err := w.load(ctx, f)
+	switch {
+	case errors.Is(err, errTooLarge), errors.Is(err, textedit.ErrBinary):
+		return readRaw(ctx, f, in, err)
+	case err != nil:
+		return tool.Result{}, err
+	case !doc.exists:
+		return tool.Result{}, fmt.Errorf("%s: %w", f.path, fs.ErrNotExist)
 	}
-	f, err := os.Open(path)
+	w.Host.Record(session.FileSeen{Path: f.real, Digest: digest(doc.text)})
+	if doc.text == "" {
+		return tool.Text("[The file is empty.]"), nil
+	}
+	text, err := readLines(ctx, strings.NewReader(doc.text), in)
+	if doc.conflict {
+		text += "\n[This is the file on disk. The editor has other, unsaved text for it.]"
+	}
+	return tool.Text(text), err
+}
+
+// readRaw reads what is no document, and why says so: an image, or a text too
+// large to hold.
+func readRaw(ctx context.Context, f file, in readInput, why error) (tool.Result, error) {
+	opened, info, err := f.open()
 	if err != nil {
 		return tool.Result{}, err
 	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxRead+1))
-	switch {
-	case err != nil:
-		return tool.Result{}, err
-	case bytes.IndexByte(data, 0) >= 0:
-		return tool.Result{}, fmt.Errorf("%s is a binary file", path)
-	case len(data) > maxRead:
-		return tool.Text(string(data[:maxRead]) + "\n[The file goes on; these are its first 50 KiB.]"), nil
+	defer opened.Close()
+	source := bufio.NewReader(opened)
+	start, _ := source.Peek(source.Size()) // a short file is no fault
+	kind := http.DetectContentType(start)
+	switch isImage := slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind); {
+	case isImage && info.Size() > maxImage:
+		return tool.Result{}, fmt.Errorf("%s is an image of %d KiB, and a model takes up to %d; make a smaller copy", f.path, info.Size()>>10, maxImage>>10)
+	case isImage:
+		data, err := io.ReadAll(source)
+		return tool.Result{Content: []session.Part{{Type: session.ImagePart, Data: data, MIME: kind}}}, err
+	case errors.Is(why, textedit.ErrBinary) || bytes.IndexByte(start, 0) >= 0:
+		return tool.Result{}, fmt.Errorf("%s is a binary file (%s, %d bytes), so it is not shown", f.path, kind, info.Size())
 	}
-	return tool.Text(string(data)), nil
+	text, err := readLines(ctx, source, in)
+	return tool.Text(text), err
+}
+
+// readLines holds no more than it returns, however long the file or its lines.
+// It leaves room for its note, so that its result is not cut again.
+func readLines(ctx context.Context, r io.Reader, in readInput) (string, error) {
+	const most, room = maxLines - 4, maxBytes - 300
+	first, limit := max(in.Offset, 1), min(cmp.Or(max(in.Limit, 0), most), most)
+	source := bufio.NewReaderSize(r, 64<<10)
+	var out []byte
+	line, column, whole := 1, 0, 0 // whole is where out's last whole line ends
+	for ctx.Err() == nil {
+		chunk, err := source.ReadSlice('\n')
+		if line == first+limit && len(chunk) > 0 {
+			return fmt.Sprintf("%s\n[Lines %d to %d. For more, use offset %d.]", out, first, line-1, line), nil
+		}
+		if line == first {
+			out = append(out, chunk[min(max(in.Skip-column, 0), len(chunk)):]...)
+		} else if line > first {
+			out = append(out, chunk...)
+		}
+		switch column += len(chunk); {
+		case len(out) > room && whole > 0:
+			return fmt.Sprintf("%s\n[Lines %d to %d. For more, use offset %d.]", out[:whole], first, line-1, line), nil
+		case len(out) > room:
+			return fmt.Sprintf("%s\n[Line %d goes on. For more, use offset %[2]d and skip %d.]", out[:room], line, max(in.Skip, 0)+room), nil
+		case err == nil:
+			line, column, whole = line+1, 0, len(out)
+		case errors.Is(err, io.EOF) && len(out) == 0:
+			return "", fmt.Errorf("the file ends before that: it has %d lines", line-1+min(column, 1))
+		case errors.Is(err, io.EOF):
+			return string(out), nil
+		case !errors.Is(err, bufio.ErrBufferFull):
+			return "", err
+		}
+	}
+	return "", ctx.Err()
 }

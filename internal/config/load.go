@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/yamlfile"
 )
 
@@ -23,11 +24,13 @@ func Defaults() Settings {
 
 // document is the settings file as it is written.
 type document struct {
-	Model     string
-	Providers map[string]Provider
-	Servers   map[string]serverEntry `yaml:"mcpServers"`
-	Tasks     Tasks
-	Jobs      Jobs
+	Model       string
+	Providers   map[string]Provider
+	Servers     map[string]serverEntry `yaml:"mcpServers"`
+	Tasks       Tasks
+	Mode        permission.Mode
+	Permissions Permissions
+	Jobs        Jobs
 }
 
 // Load reads the settings file, and registers the secrets in it for redaction.
@@ -45,7 +48,7 @@ func Load(dirs Dirs) (Settings, error) {
 	if err := (yamlfile.File{Name: dirs.File(), Data: data, Expand: expand}).Decode(&doc); err != nil {
 		return s, err
 	}
-	s = Settings{Model: strings.TrimSpace(doc.Model), Providers: doc.Providers, MCPServers: map[string]Server{}, Tasks: doc.Tasks, Jobs: doc.Jobs}
+	s = Settings{Model: strings.TrimSpace(doc.Model), Providers: doc.Providers, MCPServers: map[string]Server{}, Tasks: doc.Tasks, Jobs: doc.Jobs, Mode: doc.Mode, Permissions: doc.Permissions}
 	for name, entry := range doc.Servers {
 		s.MCPServers[name] = entry.server(name)
 	}

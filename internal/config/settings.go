@@ -2,7 +2,11 @@
 // read, and what makes them valid.
 package config
 
-import "time"
+import (
+	"time"
+
+	"github.com/belay/belay/internal/permission"
+)
 
 // Settings are the user's choices, with defaults filled in.
 type Settings struct {
@@ -11,8 +15,16 @@ type Settings struct {
 	Providers  map[string]Provider
 	MCPServers map[string]Server
 	Tasks      Tasks
+	// Mode is the one that sessions start in, or empty.
+	Mode        permission.Mode
+	Permissions Permissions
 	// Jobs are served to each session as the MCP server "jobs".
 	Jobs Jobs
+}
+
+// Permissions are the rules that hold in every session. Deny wins.
+type Permissions struct {
+	Allow, Deny []permission.Rule
 }
 
 // A Provider is a service that runs models.

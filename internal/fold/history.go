@@ -17,6 +17,9 @@ import (
 // mid-step cannot come between a call and its result.
 type History struct {
 	messages []Message
+	// events are those that the history was built from, for an Undo.
+	events []session.Event
+	turns  turns
 
 	reply   []Block
 	run     strings.Builder // the text or thought that is still growing
@@ -30,10 +33,10 @@ type History struct {
 
 type historyCall struct {
 	session.ToolCall
-	shownID string
-	started bool
-	yielded bool
-	handle  session.Handle
+	shownID            string
+	started            bool
+	yielded, unawaited bool
+	handle             session.Handle
 	// late is set once the result can no longer stand beside the call.
 	late   bool
 	result *session.ToolResult
@@ -45,6 +48,12 @@ func (h *History) Messages() []Message { return slices.Clip(h.messages) }
 // Apply advances the history by one event.
 func (h *History) Apply(event session.Event) {
 	switch e := event.(type) {
+	case session.Undo:
+		h.undo()
+		return
+	case session.TaskStatus, session.Proposed:
+		return // bulky, and nothing to the model
+	case session.TurnEnd:
 	case session.Prompt:
 		h.waiting = append(h.waiting, e.Content...)
 	case session.StepStart:
@@ -59,10 +68,14 @@ func (h *History) Apply(event session.Event) {
 	case session.ToolCall:
 		h.addCall(e)
 	default:
-		if c := h.open[CallOf(e)]; c != nil {
-			h.applyToCall(c, e)
+		c := h.open[CallOf(e)]
+		if c == nil {
+			return
 		}
+		h.applyToCall(c, e)
 	}
+	h.turns.see(len(h.events), event)
+	h.events = append(h.events, event)
 }
 
 func (h *History) applyToCall(c *historyCall, event session.Event) {
@@ -72,7 +85,7 @@ func (h *History) applyToCall(c *historyCall, event session.Event) {
 	case session.TaskAccepted:
 		c.handle = e.Handle
 	case session.Yielded:
-		c.yielded = true
+		c.yielded, c.unawaited = true, e.Unawaited
 	case session.Question:
 		if e.Relayed {
 			h.waiting = append(h.waiting, session.Plain(relayed(c, e))...)

@@ -18,6 +18,8 @@ type State struct {
 	Title    string
 	Settings map[string]string
 	Grants   []string
+	// Seen holds the digest of each file as the model knows it.
+	Seen map[string]string
 	// TurnOpen is set from a prompt to the end of its turn.
 	TurnOpen bool
 	// Unread is set while something waits that the model must react to in this turn.
@@ -72,6 +74,13 @@ func (s *State) Apply(r session.Record) {
 		s.Settings[e.Name] = e.Value
 	case session.Permission:
 		s.Grants = append(s.Grants, e.Grants...)
+	case session.Revoked:
+		s.Grants = slices.DeleteFunc(s.Grants, func(g string) bool { return slices.Contains(e.Grants, g) })
+	case session.FileSeen:
+		if s.Seen == nil {
+			s.Seen = map[string]string{}
+		}
+		s.Seen[e.Path] = e.Digest
 	case session.ToolCall:
 		if s.calls == nil {
 			s.calls = map[string]*OpenCall{}
@@ -94,7 +103,9 @@ func (s *State) applyToCall(c *OpenCall, r session.Record) {
 	case session.TaskStatus:
 		c.Progress = e.Progress
 	case session.Yielded:
-		c.Background = true
+		if c.Background = true; e.Unawaited {
+			c.turn = -1
+		}
 	case session.Question:
 		if e.Relayed {
 			s.Unread = s.Unread || s.awaits(c)
@@ -121,6 +132,8 @@ func CallOf(e session.Event) string {
 	switch e := e.(type) {
 	case session.ToolCall:
 		return e.ID
+	case session.Proposed:
+		return e.Call
 	case session.CallStarted:
 		return e.Call
 	case session.TaskAccepted:

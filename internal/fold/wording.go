@@ -21,6 +21,9 @@ func inBackground(c *historyCall) string {
 	if c.handle.Server != "" {
 		name += fmt.Sprintf(" (%q on its server)", c.handle.TaskID)
 	}
+	if c.unawaited {
+		return "Running in the background as task " + name + ". Read its output, and stop it when you are done, with the tasks tool."
+	}
 	return "Still running, now in the background as task " + name + ". Do not start it again, and do not poll: " +
 		"its result comes to you in a later message. Go on with other work, or end your reply if there is none."
 }

@@ -69,13 +69,13 @@ func (s *server) refreshTools(ctx context.Context, c *conn) error {
 }
 
 func (s *server) tool(name string, l listing) tool.Tool {
-	var needs []tool.Need
-	if !l.Annotations.ReadOnly {
-		needs = []tool.Need{{Access: tool.Use, Target: name}}
+	needs, display := []tool.Need{{Access: tool.Use, Target: name}}, session.Display{Title: s.entry.Name + ": " + l.Name}
+	if l.Annotations.ReadOnly {
+		needs[0].Access, display.Activity = tool.Query, session.Reading
 	}
 	return tool.Tool{
 		Name: name, Description: l.Description, Schema: l.Schema, Parallel: l.Annotations.ReadOnly,
-		Display: func(json.RawMessage) session.Display { return session.Display{Title: s.entry.Name + ": " + l.Name} },
+		Display: func(json.RawMessage) session.Display { return display },
 		Prepare: func(_ context.Context, input json.RawMessage) (tool.Action, error) {
 			return tool.Action{Needs: needs, Run: func(ctx context.Context, link tool.Call) (tool.Result, error) {
 				c := s.track(link)

@@ -63,6 +63,11 @@ func (l *Log) PutTask(t session.Task) {
 	l.change(func() { l.tasks[t.ID] = t })
 }
 
+// DropTask takes a task off the list.
+func (l *Log) DropTask(id string) {
+	l.change(func() { l.tasks[id] = session.Task{} })
+}
+
 func (l *Log) change(apply func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -135,8 +136,11 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 		return fmt.Errorf("delete session %s: %w", id, err)
 	}
 	held.discard()
-	return nil
+	return os.RemoveAll(s.Folder(id))
 }
+
+// Folder returns where a session keeps files. It is made by whoever needs it.
+func (s *Store) Folder(id string) string { return filepath.Join(s.dir, "sessions", id) }
 
 // Records returns a session's log as far as it is on disk.
 func (s *Store) Records(ctx context.Context, id string) ([]session.Record, error) {

@@ -20,7 +20,13 @@ func putTasks(ctx context.Context, tx *sql.Tx, tasks map[string]session.Task) er
 		return err
 	}
 	defer put.Close()
-	for _, t := range tasks {
+	for id, t := range tasks {
+		if t.ID == "" {
+			if _, err := tx.ExecContext(ctx, "DELETE FROM tasks WHERE id = ?", id); err != nil {
+				return err
+			}
+			continue
+		}
 		data, err := json.Marshal(t)
 		if err != nil {
 			return err

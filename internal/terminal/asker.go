@@ -70,8 +70,19 @@ func (a *Asker) Permit(ctx context.Context, r agent.PermissionRequest) (agent.De
 		return agent.Reject, err
 	}
 	defer end()
-	a.screen.Note(view.Line(r.Call.Title) + "\n" + view.Clean(r.Call.Input))
-	reply, err := a.read(ctx, fmt.Sprintf("Allow? [y]es, [a]lways (%s), [N]o: ", view.Line(strings.Join(r.Grants, ", "))))
+	a.screen.Note(view.Line(r.Call.Title))
+	for _, d := range r.Diffs {
+		a.screen.Note(view.Diff(d))
+	}
+	if r.Diffs == nil && r.Call.Activity != session.Executing {
+		a.screen.Note(view.Clean(r.Call.Input))
+	}
+	a.screen.Note(view.Consent(r.Call, r.Reasons))
+	var always string
+	if r.Grants != nil {
+		always = fmt.Sprintf("[a]lways (%s), ", view.Line(strings.Join(r.Grants, ", ")))
+	}
+	reply, err := a.read(ctx, "Allow? [y]es, "+always+"[N]o: ")
 	switch strings.ToLower(reply) {
 	case "y", "yes":
 		return agent.AllowOnce, nil

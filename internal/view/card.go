@@ -28,6 +28,7 @@ type Card struct {
 	// Regained is set by the first status after contact was lost.
 	Regained bool
 	Result   []session.Part
+	Diffs    []session.Diff
 
 	started time.Time
 }
@@ -45,6 +46,8 @@ func (cs *Cards) Apply(r session.Record) *Card {
 		return nil
 	}
 	switch e := r.Event.(type) {
+	case session.Proposed:
+		c.Diffs = e.Diffs
 	case session.CallStarted:
 		c.State, c.started = session.Working, r.At
 	case session.TaskAccepted:

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aymanbagabas/go-udiff"
+
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 )
@@ -63,3 +65,16 @@ func Bar(p session.Progress) string {
 func share(p session.Progress) float64 { return min(max(p.Done/p.Total, 0), 1) }
 
 func number(f float64) string { return strconv.FormatFloat(math.Round(f*100)/100, 'f', -1, 64) }
+
+// Consent says what the user is asked to allow, and why. A title that one line
+// cannot hold is given in full, since it may be a command.
+func Consent(call session.ToolCall, reasons []string) string {
+	text := "Asked because " + strings.Join(reasons, "; ") + "."
+	if Line(call.Title) != call.Title {
+		text = call.Title + "\n\n" + text
+	}
+	return Clean(text)
+}
+
+// Diff writes a change as a unified diff.
+func Diff(d session.Diff) string { return Clean(udiff.Unified(d.Path, d.Path, d.Old, d.New)) }

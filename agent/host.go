@@ -1,0 +1,45 @@
+package agent
+
+import (
+	"time"
+
+	"github.com/belay/belay/internal/coding"
+	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/session"
+)
+
+// A host is a session as the coding tools see it. It implements [coding.Host].
+type host struct{ s *Session }
+
+func (h host) Policy() (p permission.Policy) {
+	h.s.locked(func() { p = h.s.policy() })
+	return p
+}
+
+func (h host) Editor() (e coding.Editor) {
+	h.s.locked(func() {
+		if front := h.s.front; front != nil {
+			e = coding.Editor{Read: front.ReadFile, Write: front.WriteFile}
+		}
+	})
+	return e
+}
+
+func (h host) Record(e session.Event) { h.s.emit(e) }
+
+func (h host) Commit(e session.Event) (err error) {
+	h.s.locked(func() { err = h.s.commit(e) })
+	return err
+}
+
+func (h host) Seen(path string) (digest string) {
+	h.s.locked(func() { digest = h.s.state.Seen[path] })
+	return digest
+}
+
+func (h host) IsOpen(call string) (open bool) {
+	h.s.locked(func() { open = h.s.state.Call(call) != nil })
+	return open
+}
+
+func (h host) Silence() time.Duration { return h.s.config().Tasks.Timeout }

@@ -1,0 +1,82 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/session"
+)
+
+// An Option is a choice that a user can make for one session.
+type Option struct {
+	// ID is "model" or "mode".
+	ID, Name string
+	Value    string
+	Choices  []Choice
+}
+
+// A Choice is one value of an [Option].
+type Choice struct {
+	Value, Name, Description string
+}
+
+const (
+	modelOption = "model"
+	modeOption  = "mode"
+)
+
+// Options returns the session's options as they stand.
+func (s *Session) Options() []Option {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	mode := Option{ID: modeOption, Name: "Mode", Value: string(s.mode())}
+	for _, m := range s.modes() {
+		mode.Choices = append(mode.Choices, Choice{Value: string(m), Name: strings.ToUpper(string(m[:1])) + string(m[1:]), Description: describeMode(m)})
+	}
+	ref, err := s.modelRef()
+	if err != nil {
+		return []Option{mode}
+	}
+	models := Option{ID: modelOption, Name: "Model", Value: ref}
+	for _, c := range model.Choices(s.settings) {
+		models.Choices = append(models.Choices, Choice{Value: c.Ref, Name: c.Name})
+	}
+	if !slices.ContainsFunc(models.Choices, func(c Choice) bool { return c.Value == ref }) {
+		models.Choices = append(models.Choices, Choice{Value: ref, Name: ref})
+	}
+	return []Option{models, mode}
+}
+
+// SetOption changes an option, from the next request or call on. The model may
+// be any "provider/model" of a known provider.
+func (s *Session) SetOption(ctx context.Context, id, value string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closing {
+		return ErrClosed
+	}
+	if err := s.checkSettings(); err != nil {
+		return err
+	}
+	switch id {
+	case modelOption:
+		m, err := model.Open(ctx, s.settings, value)
+		if err != nil {
+			return kindError{ErrInvalid, err}
+		}
+		s.dropModel()
+		s.model = m
+	case modeOption:
+		if !slices.Contains(s.modes(), permission.Mode(value)) {
+			return kindError{ErrInvalid, fmt.Errorf("the modes are %v, not %q; full needs --mode full, or mode: full in the settings", s.modes(), value)}
+		}
+		defer s.warnOfSandbox()
+	default:
+		return kindError{ErrInvalid, fmt.Errorf("there is no option %q", id)}
+	}
+	return s.commit(session.Setting{Name: id, Value: value})
+}

@@ -1,0 +1,88 @@
+package coding
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// The most that a model gets of any result's text.
+const (
+	maxLines = 2000
+	maxBytes = 50 << 10
+)
+
+func fits(text string) bool { return len(text) <= maxBytes && strings.Count(text, "\n") <= maxLines }
+
+// Cut is the one place where results are shortened. A text that is too long
+// keeps its head and tail, and the whole of it goes to a file.
+func (w *Workspace) Cut(call string, r tool.Result) tool.Result {
+	var (
+		texts []string
+		rest  []session.Part
+	)
+	for _, p := range r.Content {
+		switch {
+		case p.Type == session.TextPart:
+			texts = append(texts, p.Text)
+		case p.Type == session.ResourcePart && p.Data == nil:
+			texts = append(texts, p.URI+"\n"+p.Text)
+		case len(p.Data) > maxImage: // it would make every later request fail
+			rest = append(rest, session.Plain(fmt.Sprintf("[%s of %d KiB left out; %s]", p.Type, len(p.Data)>>10, w.keep(call+"-"+fmt.Sprint(len(rest)), p.Data)))...)
+			r.Content = nil
+		default:
+			rest = append(rest, p)
+		}
+	}
+	text := strings.Join(texts, "\n")
+	if fits(text) && r.Content != nil {
+		return r
+	}
+	if !fits(text) {
+		where := "the rest is in " + r.WholeIn
+		if r.WholeIn == "" {
+			where = w.keep(call+".txt", []byte(text))
+		}
+		text = fmt.Sprintf("%s\n[… cut here, as the output is too long; %s …]\n%s", head(text), where, tail(text))
+	}
+	if text != "" {
+		rest = append(session.Plain(text), rest...)
+	}
+	return tool.Result{Content: rest, IsError: r.IsError}
+}
+
+// keep stores data, and says where.
+func (w *Workspace) keep(name string, data []byte) string {
+	path := filepath.Join(w.Folder, name)
+	err := os.MkdirAll(w.Folder, 0o700)
+	if err == nil {
+		err = os.WriteFile(path, data, 0o600)
+	}
+	if err != nil {
+		return "the rest could not be kept: " + err.Error()
+	}
+	return "all of it is in " + path
+}
+
+// Each half leaves room for the note between them.
+const halfLines, halfBytes = maxLines/2 - 3, maxBytes/2 - 300
+
+func head(text string) string {
+	lines := strings.SplitN(text[:min(len(text), halfBytes)], "\n", halfLines+1)
+	if len(lines) > 1 && len(lines[len(lines)-1]) < 1000 || len(lines) > halfLines {
+		lines = lines[:len(lines)-1] // it is cut short, or past the limit
+	}
+	return strings.ToValidUTF8(strings.Join(lines, "\n"), "")
+}
+
+func tail(text string) string {
+	lines := strings.Split(text[max(0, len(text)-halfBytes):], "\n")
+	if len(lines) > 2 && len(lines[0]) < 1000 {
+		lines = lines[1:]
+	}
+	return strings.ToValidUTF8(strings.Join(lines[max(0, len(lines)-halfLines):], "\n"), "")
+}

@@ -1,0 +1,126 @@
+package coding
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/belay/belay/internal/paths"
+)
+
+// A file is a path whose links were followed once, before the user was asked.
+// It is opened through an [os.Root], so a link that is swapped in afterwards
+// cannot lead out of the project.
+type file struct {
+	// path is the name that the editor knows, and real where it leads.
+	path, real string
+	root       string
+	inProject  bool
+}
+
+func (w *Workspace) file(path string) file {
+	f := file{path: w.locate(path)}
+	f.real = paths.Resolve(f.path)
+	if f.root, f.inProject = paths.Holder(w.Host.Policy().Roots, f.real); !f.inProject {
+		for f.root = filepath.Dir(f.real); f.root != filepath.Dir(f.root); f.root = filepath.Dir(f.root) {
+			if _, err := os.Stat(f.root); err == nil {
+				break
+			}
+		}
+	}
+	return f
+}
+
+func (f file) within(use func(root *os.Root, name string) error) error {
+	root, err := os.OpenRoot(f.root)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	name, err := filepath.Rel(f.root, f.real)
+	if err == nil {
+		err = use(root, name)
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("%s: %w", f.path, cause.Err)
+	}
+	return err
+}
+
+// open refuses what is not a regular file: a pipe or a device could block for ever.
+func (f file) open() (opened *os.File, info fs.FileInfo, err error) {
+	err = f.within(func(root *os.Root, name string) error {
+		switch info, err = root.Stat(name); {
+		case err != nil:
+		case info.IsDir():
+			err = fmt.Errorf("%s is a folder; list it with glob", f.path)
+		case !info.Mode().IsRegular():
+			err = fmt.Errorf("%s is not a regular file", f.path)
+		default:
+			opened, err = root.Open(name)
+		}
+		return err
+	})
+	return opened, info, err
+}
+
+// maxWhole is the size of the largest file that is held in memory, and so edited.
+const maxWhole = 16 << 20
+
+var errTooLarge = fmt.Errorf("the file is larger than %d MiB", maxWhole>>20)
+
+func (f file) readAll() ([]byte, fs.FileInfo, error) {
+	opened, info, err := f.open()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer opened.Close()
+	if info.Size() > maxWhole {
+		return nil, info, errTooLarge
+	}
+	data, err := io.ReadAll(io.LimitReader(opened, maxWhole+1))
+	if len(data) > maxWhole {
+		return nil, info, errTooLarge
+	}
+	return data, info, err
+}
+
+func (f file) makeFolder() error {
+	return f.within(func(root *os.Root, name string) error { return root.MkdirAll(filepath.Dir(name), 0o777) })
+}
+
+// replace writes the file in one step, so that a crash leaves the old or the new.
+func (f file) replace(data []byte) error {
+	return f.within(func(root *os.Root, name string) error {
+		draft := filepath.Join(filepath.Dir(name), ".belay-"+rand.Text()[:10])
+		old, statErr := root.Stat(name)
+		mode := fs.FileMode(0o666)
+		if statErr == nil {
+			mode = 0o600 // until it has the old file's
+		}
+		out, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+		if err != nil {
+			return err
+		}
+		_, err = out.Write(data)
+		if err == nil && statErr == nil {
+			keepOwner(out, old)
+			err = out.Chmod(old.Mode())
+		}
+		if err = errors.Join(err, out.Sync(), out.Close()); err == nil {
+			err = root.Rename(draft, name)
+		}
+		if err != nil {
+			_ = root.Remove(draft)
+		}
+		return err
+	})
+}
+
+func (f file) remove() error {
+	return f.within(func(root *os.Root, name string) error { return root.Remove(name) })
+}

@@ -1,0 +1,66 @@
+package permission
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// A Rule names calls, as KIND:PATTERN. Grants are stored in that form.
+type Rule struct {
+	kind    ruleKind
+	pattern string
+}
+
+type ruleKind string
+
+const (
+	toolRule   ruleKind = "tool"  // a glob of tools' names
+	readRule   ruleKind = "read"  // a glob of paths
+	writeRule  ruleKind = "write" // the same
+	prefixRule ruleKind = "shell" // the first words of a command
+	exactRule  ruleKind = "exact" // all words of a command
+)
+
+func (r Rule) String() string { return string(r.kind) + ":" + r.pattern }
+
+// UnmarshalText reads and checks a rule.
+func (r *Rule) UnmarshalText(text []byte) error {
+	kind, pattern, _ := strings.Cut(string(text), ":")
+	*r = Rule{ruleKind(strings.ToLower(strings.TrimSpace(kind))), strings.TrimSpace(pattern)}
+	var valid bool
+	switch r.kind {
+	case toolRule, readRule, writeRule:
+		valid = r.pattern != "" && doublestar.ValidatePattern(r.pattern)
+	case prefixRule:
+		r.pattern = strings.TrimSuffix(r.pattern, " *") // a prefix says that already
+		valid = len(r.words()) > 0
+	case exactRule:
+		valid = len(r.words()) > 0
+	}
+	if !valid {
+		return fmt.Errorf(`%q is not a rule; write one like "shell:go test", "exact:make clean", "read:~/notes/**", "write:docs/**" or "tool:github__*"`, text)
+	}
+	return nil
+}
+
+// Parse returns the rules among stored grants.
+func Parse(grants []string) []Rule {
+	var rules []Rule
+	for _, grant := range grants {
+		var r Rule
+		if r.UnmarshalText([]byte(grant)) == nil {
+			rules = append(rules, r)
+		}
+	}
+	return rules
+}
+
+func glob(pattern, name string) bool { return doublestar.MatchUnvalidated(pattern, name) }
+
+var globSpecials = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
+
+// literally returns the glob that matches just this path.
+func literally(path string) string { return globSpecials.Replace(filepath.ToSlash(path)) }

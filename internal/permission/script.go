@@ -1,0 +1,190 @@
+package permission
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/belay/belay/tool"
+)
+
+// A script is all that a command line may run and redirect. It is built from
+// what is known to be harmless: any other construct makes it opaque.
+type script struct {
+	commands []command
+	files    []redirect
+	// opaque says what keeps the lists from being complete.
+	opaque string
+	depth  int
+}
+
+// A command is a program and its arguments, after the variables that are set for it.
+type command struct{ env, argv []word }
+
+type redirect struct {
+	access tool.Access
+	target word
+}
+
+// A word is text, unless it is only known when the command runs.
+type word struct {
+	text string
+	// unknown is set for any expansion, and glob too if it is one of file names alone.
+	unknown, glob bool
+}
+
+func (s *script) giveUp(what string) {
+	if s.opaque == "" {
+		s.opaque = what
+	}
+}
+
+func (s *script) parse(source string) {
+	const maxDepth = 8
+	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(source), "")
+	// The parser takes a carriage return for a space, and bash does not.
+	if s.depth++; err != nil || s.depth > maxDepth || strings.ContainsAny(source, "\r\x00") {
+		s.giveUp("text that belay cannot parse")
+	}
+	if err == nil && s.depth <= maxDepth {
+		syntax.Walk(file, s.visit)
+	}
+	s.depth--
+}
+
+// localName is a variable that no program or shell gives a meaning to.
+var localName = regexp.MustCompile(`^[a-z][a-z0-9]*$`)
+
+func (s *script) visit(node syntax.Node) bool {
+	switch n := node.(type) {
+	case nil, *syntax.File, *syntax.Stmt, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.IfClause, *syntax.WhileClause,
+		*syntax.ForClause, *syntax.CaseClause, *syntax.CaseItem, *syntax.TimeClause, *syntax.ProcSubst,
+		*syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted, *syntax.Comment:
+	case *syntax.CmdSubst:
+		if n.TempFile || n.ReplyVar {
+			s.giveUp("an unusual substitution")
+		}
+	case *syntax.CallExpr:
+		s.call(n)
+	case *syntax.Assign:
+		if n.Index != nil || n.Array != nil || n.Append {
+			s.giveUp("an array")
+		}
+	case *syntax.WordIter:
+		if !localName.MatchString(n.Name.Value) {
+			s.giveUp("a loop that sets " + n.Name.Value)
+		}
+	case *syntax.ParamExp:
+		// Indexes, slices and ${x@P} evaluate a variable's value as code.
+		if !n.Short && n.Rbrace.Offset() != n.Dollar.Offset()+uint(len("${")+len(name(n))) || n.Index != nil {
+			s.giveUp("an expansion that could run code")
+		}
+	case *syntax.Redirect:
+		s.redirect(n)
+	default:
+		s.giveUp("a function, a declaration, arithmetic or a test in [[ ]]")
+	}
+	return true
+}
+
+func name(p *syntax.ParamExp) string {
+	if p.Param == nil {
+		return ""
+	}
+	return p.Param.Value
+}
+
+func (s *script) call(n *syntax.CallExpr) {
+	var c command
+	for _, a := range n.Assigns {
+		if a.Name == nil || len(n.Args) == 0 && localName.MatchString(a.Name.Value) {
+			continue
+		}
+		value := read(a.Value)
+		value.text = a.Name.Value + "=" + value.text
+		c.env = append(c.env, value)
+	}
+	for _, arg := range n.Args {
+		c.argv = append(c.argv, read(arg))
+	}
+	if len(c.argv) == 0 && len(c.env) > 0 {
+		s.giveUp("a change to the environment")
+	}
+	s.add(c)
+}
+
+var descriptor = regexp.MustCompile(`^(\d+-?|-)$`)
+
+func (s *script) redirect(n *syntax.Redirect) {
+	if n.N != nil && !descriptor.MatchString(n.N.Value) {
+		s.giveUp("a redirect that sets a variable")
+	}
+	target := read(n.Word)
+	switch duplicates := n.Op == syntax.DplIn || n.Op == syntax.DplOut; {
+	case n.Op == syntax.Hdoc || n.Op == syntax.DashHdoc || n.Op == syntax.WordHdoc:
+	case !target.unknown && (duplicates && descriptor.MatchString(target.text) || slices.Contains(devices, target.text)):
+	case target.unknown || strings.HasPrefix(target.text, "/dev/tcp/") || strings.HasPrefix(target.text, "/dev/udp/"):
+		s.giveUp("a redirect whose target is not a plain file name")
+	case n.Op == syntax.RdrIn:
+		s.files = append(s.files, redirect{tool.Read, target})
+	default:
+		s.files = append(s.files, redirect{tool.Write, target})
+	}
+}
+
+var devices = []string{"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"}
+
+var (
+	escaped       = regexp.MustCompile(`(?s)\\(.)`)
+	escapedQuoted = regexp.MustCompile("\\\\([$`\"\\\\])")
+	braces        = regexp.MustCompile(`(?s)\{.*(,|\.\.).*\}`)
+)
+
+// read returns a word as the program will get it, except that a leading ~/ stays.
+func read(w *syntax.Word) (out word) {
+	if w == nil {
+		return out
+	}
+	var bare string // the parts that the shell may still expand
+	for _, part := range w.Parts {
+		switch p := part.(type) {
+		case *syntax.Lit:
+			out.text += escaped.ReplaceAllString(p.Value, "$1")
+			bare += escaped.ReplaceAllString(p.Value, "_")
+		case *syntax.SglQuoted:
+			out.text, bare, out.unknown = out.text+p.Value, bare+"_", out.unknown || p.Dollar
+		case *syntax.DblQuoted:
+			bare, out.unknown = bare+"_", out.unknown || p.Dollar
+			for _, inner := range p.Parts {
+				if lit, ok := inner.(*syntax.Lit); ok {
+					out.text += escapedQuoted.ReplaceAllString(lit.Value, "$1")
+				} else {
+					out.unknown = true
+				}
+			}
+		default:
+			out.unknown = true
+		}
+	}
+	// A ~ that is quoted, or names another user, is not the home folder.
+	oddTilde := strings.HasPrefix(out.text, "~") && bare != "~" && !strings.HasPrefix(bare, "~/")
+	out.unknown = out.unknown || oddTilde || braces.MatchString(bare)
+	if !out.unknown && (strings.ContainsAny(bare, "*?") || strings.Contains(bare, "[") && strings.Contains(bare, "]")) {
+		out.unknown, out.glob = true, true
+	}
+	return out
+}
+
+// words returns the words of a rule about commands, or none if it has others than plain ones.
+func (r Rule) words() []string {
+	var texts []string
+	for w, err := range syntax.NewParser().WordsSeq(strings.NewReader(r.pattern)) {
+		if err != nil || read(w).unknown {
+			return nil
+		}
+		texts = append(texts, read(w).text)
+	}
+	return texts
+}
