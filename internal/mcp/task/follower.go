@@ -30,6 +30,9 @@ const (
 	// pollTimeout ends a poll on a connection that died without a word, as
 	// they do when a laptop sleeps.
 	pollTimeout = 20 * time.Second
+	// Slow polls fall on a common beat, because waking the process costs more
+	// than a poll does.
+	beat = 500 * time.Millisecond
 )
 
 // ErrCancelled means that someone else cancelled the task on its server.
@@ -235,6 +238,9 @@ func (f *Follower) checkTimeout() {
 
 func (f *Follower) delay() time.Duration {
 	d := min(cmp.Or(f.last.interval(), f.timing.PollInterval), f.timing.MaxPollInterval)
+	if d >= 8*beat && f.failures == 0 {
+		d = time.Until(time.Now().Add(d).Truncate(beat))
+	}
 	switch {
 	case f.failures > 0:
 		d = min(max(d, minInterval)<<min(f.failures, 10), f.timing.MaxPollInterval)
