@@ -116,8 +116,8 @@ func (r *request) submit(ctx context.Context, wish job.Request, given responses)
 		return t, err
 	}
 	for name := range missing.Questions {
-		if answer := given[name]; answer.Action == session.Accepted && answer.Content[name] != nil {
-			arguments[name] = answer.Content[name]
+		if value := given[name].field(name); value != nil {
+			arguments[name] = value
 		}
 	}
 	if wish.Arguments, err = json.Marshal(arguments); err != nil {

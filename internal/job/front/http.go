@@ -166,12 +166,12 @@ func checkHeaders(header http.Header, m jsonrpc.Message, meta requestMeta) error
 }
 
 // withdrawnOnHangUp makes the end of a request its cancellation, as it is
-// where there are no sessions. A server that ends its base context with
-// [http.ErrServerClosed] leaves the jobs running.
+// where there are no sessions. A base context that ends with a cause, as on a
+// signal, is the server's own end, and leaves the jobs running.
 func withdrawnOnHangUp(request context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(request))
 	stop := context.AfterFunc(request, func() {
-		if cause := context.Cause(request); errors.Is(cause, http.ErrServerClosed) {
+		if cause := context.Cause(request); cause != context.Canceled { //nolint:errorlint // a signal's cause matches it under errors.Is
 			cancel(cause)
 		} else {
 			cancel(errWithdrawn)

@@ -61,6 +61,17 @@ func (r response) answer(key string) session.Answer {
 	return a
 }
 
+// field returns the value given in a form of one field, or nil. Some clients
+// send it under a name of their own.
+func (r response) field(name string) json.RawMessage {
+	for key, value := range r.Content {
+		if r.Action == session.Accepted && (key == name || len(r.Content) == 1) {
+			return value
+		}
+	}
+	return nil
+}
+
 type responses map[string]response
 
 func (rs responses) answers() []session.Answer {
