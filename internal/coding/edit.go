@@ -72,7 +72,7 @@ func (w *Workspace) prepareChange(ctx context.Context, path string, change rewri
 		}
 		return action, nil
 	}
-	if w.Host.Policy().Judge(tool.Need{Access: tool.Read, Target: f.path}).Free() {
+	if w.Host.Policy().Judge(readNeed(f.path)).Free() {
 		return action, err
 	}
 	// The refusal quotes the file, which the model may not read without leave.

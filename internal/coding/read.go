@@ -33,12 +33,19 @@ func (w *Workspace) readTool() tool.Tool {
 		Display: func(in readInput) session.Display { return w.display("Read", session.Reading, in.Path, in.Offset) },
 		Prepare: func(_ context.Context, in readInput) (tool.Action, error) {
 			f := w.file(in.Path)
-			return tool.Action{
-				Needs: []tool.Need{{Access: tool.Read, Target: f.path}},
-				Run:   func(ctx context.Context, _ tool.Call) (tool.Result, error) { return w.read(ctx, f, in) },
-			}, nil
+			return reading(f, func(ctx context.Context) (tool.Result, error) { return w.read(ctx, f, in) }), nil
 		},
 	}.Build()
+}
+
+func readNeed(path string) tool.Need { return tool.Need{Access: tool.Read, Target: path} }
+
+// reading returns the action of a call that only reads f.
+func reading(f file, run func(context.Context) (tool.Result, error)) tool.Action {
+	return tool.Action{
+		Needs: []tool.Need{readNeed(f.path)},
+		Run:   func(ctx context.Context, _ tool.Call) (tool.Result, error) { return run(ctx) },
+	}
 }
 
 func (w *Workspace) read(ctx context.Context, f file, in readInput) (tool.Result, error) {

@@ -54,7 +54,7 @@ type Workspace struct {
 
 // Tools returns the tools.
 func (w *Workspace) Tools() []tool.Tool {
-	return []tool.Tool{w.readTool(), w.editTool(), w.writeTool(), w.shellTool()}
+	return []tool.Tool{w.readTool(), w.editTool(), w.writeTool(), w.grepTool(), w.globTool(), w.shellTool()}
 }
 
 //go:embed tools/*.md

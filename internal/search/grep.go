@@ -1,0 +1,141 @@
+package search
+
+import (
+	"context"
+	"iter"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// A Query asks for the lines that match a regular expression.
+type Query struct {
+	Pattern string
+	// Around is how many lines to give before and after each match.
+	Around int
+	// Limit is the most matches in all, and PerFile, unless it is zero, in one file.
+	Limit, PerFile int
+	// Ripgrep is the program's path, if there is one.
+	Ripgrep string
+}
+
+// A File has matches, or could not be searched to its end.
+type File struct {
+	Path  string
+	Lines []Line
+	Err   error
+}
+
+// A Line is a match or stands near one. A long one is cut around its match.
+type Line struct {
+	Number int
+	Text   string
+	Match  bool
+}
+
+// Grep searches files, which have absolute paths, and keeps their order. It
+// skips binary files. more is set if there are matches beyond the limit.
+func Grep(ctx context.Context, files iter.Seq[string], q Query) (found []File, more bool, err error) {
+	e, err := compile(q.Pattern)
+	if err != nil {
+		return nil, false, err
+	}
+	scanners := make([]*scanner, min(runtime.GOMAXPROCS(0), 8))
+	for i := range scanners {
+		scanners[i] = e.scanner()
+	}
+	for batch := range batches(files) {
+		narrowed := false
+		if q.Ripgrep != "" {
+			var left []string
+			if left, narrowed = narrow(ctx, q.Ripgrep, e, batch); narrowed {
+				batch = left
+			} else {
+				q.Ripgrep = ""
+			}
+		}
+		for _, file := range q.scan(ctx, scanners, batch, narrowed) {
+			if file.Lines, more = q.spend(file.Lines); len(file.Lines) > 0 || file.Err != nil {
+				found = append(found, file)
+			}
+			if more {
+				return found, true, ctx.Err()
+			}
+		}
+	}
+	return found, false, ctx.Err()
+}
+
+// batches are short enough for a command line on Windows.
+func batches(files iter.Seq[string]) iter.Seq[[]string] {
+	const most = 24 << 10
+	return func(yield func([]string) bool) {
+		var batch []string
+		size := 0
+		for file := range files {
+			if batch, size = append(batch, file), size+len(file)+3; size >= most {
+				if !yield(batch) {
+					return
+				}
+				batch, size = nil, 0
+			}
+		}
+		if batch != nil {
+			yield(batch)
+		}
+	}
+}
+
+// scan starts files in order, so those that it skips lie beyond the limit.
+func (q *Query) scan(ctx context.Context, scanners []*scanner, batch []string, narrowed bool) []File {
+	var (
+		files          = make([]File, len(batch))
+		taken, matches atomic.Int64
+		workers        sync.WaitGroup
+	)
+	most := q.Limit + 1
+	if q.PerFile > 0 {
+		most = min(most, q.PerFile)
+	}
+	for _, s := range scanners {
+		workers.Go(func() {
+			for int(matches.Load()) <= q.Limit && ctx.Err() == nil {
+				i := int(taken.Add(1)) - 1
+				if i >= len(batch) {
+					return
+				}
+				if file := &files[i]; narrowed || s.mayMatch(ctx, batch[i]) {
+					file.Path = batch[i]
+					file.Lines, file.Err = s.lines(ctx, file.Path, most, q.Around)
+					matches.Add(int64(countMatches(file.Lines)))
+				}
+			}
+		})
+	}
+	workers.Wait()
+	return files
+}
+
+func countMatches(lines []Line) (n int) {
+	for _, line := range lines {
+		if line.Match {
+			n++
+		}
+	}
+	return n
+}
+
+// spend takes the lines' matches off the limit, and drops those beyond it.
+func (q *Query) spend(lines []Line) (kept []Line, more bool) {
+	reach := 0 // the last line that belongs to a match that is kept
+	for i, line := range lines {
+		switch {
+		case line.Match && q.Limit == 0:
+			return slices.DeleteFunc(lines[:i], func(l Line) bool { return l.Number > reach }), true
+		case line.Match:
+			q.Limit, reach = q.Limit-1, line.Number+q.Around
+		}
+	}
+	return lines, false
+}

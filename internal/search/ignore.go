@@ -1,0 +1,109 @@
+package search
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/belay/belay/internal/paths"
+)
+
+// ignores are the lines of the ignore files in force. The last that matches decides.
+type ignores []rule
+
+type rule struct {
+	pattern
+	prefix              string // of the folder whose file it stands in
+	negated, folderOnly bool
+}
+
+func (rules ignores) ignore(name string, isDir bool) bool {
+	for _, r := range slices.Backward(rules) {
+		if (isDir || !r.folderOnly) && r.matches(name[len(r.prefix):]) {
+			return !r.negated
+		}
+	}
+	return false
+}
+
+// inherited returns dir's name from the top, and the rules of the folders above it.
+func inherited(dir, project string) (prefix string, rules ignores) {
+	top := dir
+	for !isRepository(top) && top != filepath.Dir(top) {
+		top = filepath.Dir(top)
+	}
+	if !isRepository(top) {
+		if top = project; !paths.Within(project, dir) {
+			top = dir
+		}
+	}
+	if rel, err := filepath.Rel(top, dir); err == nil && rel != "." {
+		for name := range strings.SplitSeq(rel, string(filepath.Separator)) {
+			rules = rules.enter(top, prefix)
+			top, prefix = filepath.Join(top, name), prefix+name+"/"
+		}
+	}
+	return prefix, rules
+}
+
+func isRepository(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ".git"))
+	return err == nil
+}
+
+// enter adds a folder's own rules. A repository within another starts afresh.
+func (rules ignores) enter(dir, prefix string) ignores {
+	if isRepository(dir) {
+		rules = parseIgnores(textOf(filepath.Join(gitFolder(dir), "info", "exclude")), prefix)
+	}
+	return slices.Concat(rules, parseIgnores(textOf(filepath.Join(dir, ".gitignore")), prefix))
+}
+
+// gitFolder follows the pointers of a submodule or a linked work tree.
+func gitFolder(dir string) string {
+	git := filepath.Join(dir, ".git")
+	if target, ok := strings.CutPrefix(textOf(git), "gitdir:"); ok {
+		git = paths.From(dir, strings.TrimSpace(target))
+	}
+	return paths.From(git, strings.TrimSpace(textOf(filepath.Join(git, "commondir"))))
+}
+
+// textOf is empty for what is not a regular file: a pipe would block for ever.
+func textOf(path string) string {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	data, _ := os.ReadFile(path) // git too goes on without it
+	return strings.TrimPrefix(string(data), "\ufeff")
+}
+
+// fromGit turns git's globs into doublestar's, where braces are special and
+// classes have no names.
+var fromGit = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`,
+	"[:digit:]", "0-9", "[:alpha:]", "a-zA-Z", "[:alnum:]", "a-zA-Z0-9", "[:upper:]", "A-Z", "[:lower:]", "a-z", "[:space:]", " \t")
+
+func parseIgnores(text, prefix string) (rules ignores) {
+	for line := range strings.Lines(text) {
+		line = strings.TrimRight(line, "\r\n")
+		glob := strings.TrimRight(line, " ")
+		if strings.HasSuffix(glob, `\`) && glob != line {
+			glob += " "
+		}
+		if glob == "" || glob[0] == '#' || strings.HasPrefix(glob, "./") {
+			continue
+		}
+		r := rule{prefix: prefix}
+		glob, r.negated = strings.CutPrefix(glob, "!")
+		glob, r.folderOnly = strings.CutSuffix(glob, "/")
+		if strings.HasSuffix(glob, "/**") {
+			glob += "/*" // what is inside, and not the folder itself
+		}
+		if r.pattern = newPattern(fromGit.Replace(glob)); doublestar.ValidatePattern(r.glob) {
+			rules = append(rules, r)
+		}
+	}
+	return rules
+}

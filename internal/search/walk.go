@@ -1,0 +1,90 @@
+// Package search owns finding files by name and lines by pattern, in what git
+// does not ignore.
+//
+// Which files count, and which lines match, is decided here alone. Ripgrep only
+// rules files out sooner, so results are the same with it and without.
+package search
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// A Tree is the files below a folder, hidden ones too, without .git, links and
+// what is ignored. The folder itself is searched even if it is ignored.
+type Tree struct {
+	Dir string
+	// Project is how far up .gitignore files count if Dir is in no repository.
+	Project string
+	// Glob narrows the files, unless it is empty. Without a slash it names files
+	// at any depth, and after "!" it names those to leave out.
+	Glob string
+}
+
+// Files returns the absolute paths, sorted by name within each folder. The
+// sequence ends early if ctx does.
+func (t Tree) Files(ctx context.Context) (iter.Seq[string], error) {
+	glob, negated := strings.CutPrefix(t.Glob, "!")
+	if !doublestar.ValidatePattern(glob) {
+		return nil, fmt.Errorf("%q is not a valid glob; check its brackets and braces", t.Glob)
+	}
+	if _, err := os.ReadDir(t.Dir); err != nil {
+		return nil, err
+	}
+	if strings.HasSuffix(glob, "/") {
+		glob += "**"
+	}
+	named := newPattern(glob)
+	prefix, rules := inherited(t.Dir, t.Project)
+	return func(yield func(string) bool) {
+		walk(ctx, t.Dir, prefix, rules, func(file, name string) bool {
+			return glob != "" && named.matches(name[len(prefix):]) == negated || yield(file)
+		})
+	}, nil
+}
+
+// walk gives visit each file's path, and its name as the rules know it: from
+// the top, with slashes. prefix is that name of dir.
+func walk(ctx context.Context, dir, prefix string, rules ignores, visit func(file, name string) bool) bool {
+	entries, _ := os.ReadDir(dir) // one closed folder must not fail the search
+	for _, e := range entries {
+		if e.Name() == ".git" || e.Name() == ".gitignore" {
+			rules = rules.enter(dir, prefix)
+			break
+		}
+	}
+	for _, e := range entries {
+		name := prefix + e.Name()
+		switch {
+		case e.Name() == ".git" || rules.ignore(name, e.IsDir()):
+		case e.IsDir() && !walk(ctx, filepath.Join(dir, e.Name()), name+"/", rules, visit),
+			e.Type().IsRegular() && !visit(filepath.Join(dir, e.Name()), name):
+			return false
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// A pattern is a glob for a whole relative path or, without a slash, its last name.
+type pattern struct {
+	glob     string
+	anchored bool
+}
+
+func newPattern(glob string) pattern {
+	return pattern{strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/"), strings.Contains(glob, "/")}
+}
+
+func (p pattern) matches(name string) bool {
+	if !p.anchored {
+		name = path.Base(name)
+	}
+	return doublestar.MatchUnvalidated(p.glob, name)
+}
