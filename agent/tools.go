@@ -23,7 +23,7 @@ var planPage string
 
 func (s *Session) planTool() tool.Tool {
 	return typed.Tool[session.Plan]{
-		Name: "plan", Page: planPage, Parallel: true,
+		Name: "plan", Page: planPage,
 		Display: func(session.Plan) session.Display {
 			return session.Display{Title: "Update the plan", Activity: session.Thinking}
 		},

@@ -16,7 +16,9 @@ const (
 	maxBytes = 50 << 10
 )
 
-func fits(text string) bool { return len(text) <= maxBytes && strings.Count(text, "\n") <= maxLines }
+func fits(text string) bool {
+	return len(text) <= maxBytes && strings.Count(strings.TrimSuffix(text, "\n"), "\n") < maxLines
+}
 
 // Cut is the one place where results are shortened. A text that is too long
 // keeps its head and tail, and the whole of it goes to a file.

@@ -20,6 +20,8 @@ type document struct {
 	exists   bool
 	text     string
 	encoding textedit.Encoding
+	// mark is the byte order mark, if the editor takes it for part of the text.
+	mark string
 	// direct is set if the editor would not keep the file's bytes.
 	direct bool
 	// conflict is set if text is the disk's, and the editor has other unsaved text.
@@ -27,9 +29,26 @@ type document struct {
 }
 
 // digest names a text whatever its line ends, which editors change as they read.
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")))
+func digest(text string) string { return stamp([]byte(strings.ReplaceAll(text, "\r\n", "\n"))) }
+
+// stamp names a file's very bytes.
+func stamp(data []byte) string {
+	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:12])
+}
+
+// decode takes a file's bytes. Those of a binary file are kept as they are.
+func (d *document) decode(data []byte) (err error) {
+	if d.text, d.encoding, err = textedit.Decode(data); err != nil {
+		d.text, err = string(data), fmt.Errorf("%s is %w, of %d bytes", d.path, err, len(data))
+	}
+	d.direct = d.direct || err != nil || !d.encoding.IsUTF8() || !utf8.ValidString(d.text)
+	return err
+}
+
+func (d *document) bytes() []byte {
+	data, _ := d.encoding.Encode(d.text) // text was decoded by it, or checked against it
+	return data
 }
 
 // load returns a document that does not exist, and no error, for a missing file.
@@ -40,17 +59,19 @@ func (w *Workspace) load(ctx context.Context, f file) (document, error) {
 		return doc, err
 	}
 	if doc.exists = err == nil; doc.exists {
-		if doc.text, doc.encoding, err = textedit.Decode(data); err != nil {
-			return doc, fmt.Errorf("%s is %w, of %d bytes", f.path, err, len(data))
+		if err := doc.decode(data); err != nil {
+			return doc, err
 		}
 	}
-	doc.direct = doc.direct || !doc.encoding.IsUTF8() || !utf8.ValidString(doc.text)
 	read := w.Host.Editor().Read
 	if read == nil || doc.direct {
 		return doc, nil
 	}
 	// An editor that cannot read the file leaves the disk's text standing.
 	buffer, err := read(ctx, f.path)
+	if rest, ok := strings.CutPrefix(buffer, textedit.Mark); ok {
+		buffer, doc.mark = rest, textedit.Mark
+	}
 	switch {
 	case err != nil:
 		return doc, ctx.Err()
@@ -60,8 +81,10 @@ func (w *Workspace) load(ctx context.Context, f file) (document, error) {
 			doc.text = ""
 		}
 	default:
-		stale, unsaved := w.buffers.compare(f.real, digest(buffer), digest(doc.text), info.ModTime())
-		if doc.conflict, doc.direct = stale && unsaved, stale; !stale {
+		shown, stored := digest(buffer), digest(doc.text)
+		stale, unsaved := w.buffers.compare(f.real, shown, stored, info.ModTime())
+		// Where the two agree, only the disk is sure to have the true line ends.
+		if doc.conflict, doc.direct = stale && unsaved, stale; !stale && shown != stored {
 			doc.text = buffer
 		}
 	}
@@ -70,26 +93,22 @@ func (w *Workspace) load(ctx context.Context, f file) (document, error) {
 
 // save writes through the editor where it can, so that its buffer and its own
 // undo keep up.
-func (w *Workspace) save(ctx context.Context, doc document, text string) error {
+func (w *Workspace) save(ctx context.Context, doc document) error {
 	if doc.conflict {
 		return fmt.Errorf("%s has changed on disk, and has unsaved changes in the editor too; ask the user to save or reload it", doc.path)
 	}
 	if err := doc.makeFolder(); err != nil {
 		return err
 	}
-	if write := w.Host.Editor().Write; write != nil && !doc.direct {
-		if err := write(ctx, doc.path, text); err != nil {
-			return fmt.Errorf("the editor did not write %s: %w", doc.path, err)
-		}
-		w.buffers.forget(doc.real)
-		return nil
+	write := w.Host.Editor().Write
+	if write == nil || doc.direct {
+		return doc.replace(doc.bytes())
 	}
-	if doc.encoding != (textedit.Encoding{}) {
-		text = strings.TrimPrefix(text, "\ufeff") // an editor may have passed the mark on
+	if err := write(ctx, doc.path, doc.mark+doc.text); err != nil {
+		return fmt.Errorf("the editor did not write %s: %w", doc.path, err)
 	}
-	data, err := doc.encoding.Encode(text)
-	if err != nil {
-		return err
+	if !doc.exists {
+		w.buffers.forget(doc.real) // its buffer is no longer that of a deleted file
 	}
-	return doc.replace(data)
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/belay/belay/internal/textedit"
 	"github.com/belay/belay/internal/typed"
@@ -42,6 +43,9 @@ func (w *Workspace) writeTool() tool.Tool {
 		Display: func(in writeInput) session.Display { return w.display("Write", session.Editing, in.Path, 0) },
 		Prepare: func(ctx context.Context, in writeInput) (tool.Action, error) {
 			return w.prepareChange(ctx, in.Path, func(doc document) (text, report string, err error) {
+				if doc.encoding.Marked() || doc.mark != "" {
+					in.Content = strings.TrimPrefix(in.Content, textedit.Mark) // or it would have two
+				}
 				return textedit.LikeLines(in.Content, doc.text), fmt.Sprintf("Wrote %s.", w.short(doc.path)), nil
 			})
 		},
@@ -100,19 +104,22 @@ func (w *Workspace) apply(ctx context.Context, call string, shown document, text
 	if doc.exists != shown.exists || doc.text != shown.text {
 		return fmt.Errorf("%s changed while the user was being asked, so nothing was written; read it again", doc.path)
 	}
-	// The way back is on disk before the file changes.
-	change := session.FileChanged{Call: call, Path: doc.path, Before: []byte(doc.text), Created: !doc.exists, After: digest(text)}
+	// The way back is on disk before the file changes. It is bytes, since an
+	// edit can take away all that told the encoding.
+	change := session.FileChanged{Call: call, Path: doc.path, Before: doc.bytes(), Created: !doc.exists}
+	doc.text = text
+	change.After = stamp(doc.bytes())
 	if err := w.Host.Commit(change); err != nil {
 		return fmt.Errorf("nothing was written, since it could not be undone: %w", err)
 	}
-	if err := w.save(ctx, doc, text); err != nil {
+	if err := w.save(ctx, doc); err != nil {
 		return err
 	}
 	// An editor may format as it saves, and that is part of this change.
-	if saved, err := w.load(ctx, doc.file); err == nil && saved.exists && digest(saved.text) != change.After {
-		change.Before, change.Created, change.After = []byte(text), false, digest(saved.text)
-		w.Host.Record(change)
+	if saved, err := w.load(ctx, doc.file); err == nil && saved.exists && stamp(saved.bytes()) != change.After {
+		w.Host.Record(session.FileChanged{Call: call, Path: doc.path, Before: doc.bytes(), After: stamp(saved.bytes())})
+		doc = saved
 	}
-	w.Host.Record(session.FileSeen{Path: doc.real, Digest: change.After})
+	w.Host.Record(session.FileSeen{Path: doc.real, Digest: digest(doc.text)})
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/belay/belay/internal/textedit"
 	"github.com/belay/belay/internal/typed"
@@ -93,6 +94,14 @@ func readRaw(ctx context.Context, f file, in readInput, why error) (tool.Result,
 	return tool.Text(text), err
 }
 
+// wholeRunes cuts text, which is longer than n, where no character is lost.
+func wholeRunes(text []byte, n int) []byte {
+	for least := n - utf8.UTFMax; n > least && !utf8.RuneStart(text[n]); {
+		n--
+	}
+	return text[:n]
+}
+
 // readLines holds no more than it returns, however long the file or its lines.
 // It leaves room for its note, so that its result is not cut again.
 func readLines(ctx context.Context, r io.Reader, in readInput) (string, error) {
@@ -115,7 +124,8 @@ func readLines(ctx context.Context, r io.Reader, in readInput) (string, error) {
 		case len(out) > room && whole > 0:
 			return fmt.Sprintf("%s\n[Lines %d to %d. For more, use offset %d.]", out[:whole], first, line-1, line), nil
 		case len(out) > room:
-			return fmt.Sprintf("%s\n[Line %d goes on. For more, use offset %[2]d and skip %d.]", out[:room], line, max(in.Skip, 0)+room), nil
+			out = wholeRunes(out, room)
+			return fmt.Sprintf("%s\n[Line %d goes on. For more, use offset %[2]d and skip %d.]", out, line, max(in.Skip, 0)+len(out)), nil
 		case err == nil:
 			line, column, whole = line+1, 0, len(out)
 		case errors.Is(err, io.EOF) && len(out) == 0:

@@ -1,10 +1,13 @@
 package coding
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 
+	"github.com/belay/belay/internal/textedit"
 	"github.com/belay/belay/session"
 )
 
@@ -37,29 +40,28 @@ func (w *Workspace) Undo(ctx context.Context, changes []session.FileChanged) []U
 
 func (w *Workspace) restore(ctx context.Context, f file, changes []session.FileChanged) error {
 	doc, err := w.load(ctx, f)
-	if err != nil {
+	if err != nil && !errors.Is(err, textedit.ErrBinary) {
 		return err
 	}
-	// Each change whose outcome is the text in hand is taken back. One that was
+	// Each change whose outcome is the bytes in hand is taken back. One that was
 	// logged but never written, or is taken back already, fits nothing.
-	text, exists := doc.text, doc.exists
+	data, exists := doc.bytes(), doc.exists
 	for _, c := range slices.Backward(changes) {
-		if exists && digest(text) == c.After {
-			text, exists = string(c.Before), !c.Created
+		if exists && stamp(data) == c.After {
+			data, exists = c.Before, !c.Created
 		}
 	}
-	first := changes[0]
-	switch {
-	case exists == first.Created || exists && digest(text) != digest(string(first.Before)):
+	switch first := changes[0]; {
+	case exists == first.Created || !bytes.Equal(data, first.Before):
 		return errChangedSince
-	case text == doc.text && exists == doc.exists:
+	case exists == doc.exists && bytes.Equal(data, doc.bytes()):
 		return nil
-	case !exists:
-		return f.remove()
+	case !exists && !doc.conflict:
+		if err := f.remove(); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		// It is only a buffer, which can be emptied but not closed.
 	}
-	if err := w.save(ctx, doc, text); err != nil {
-		return err
-	}
-	w.Host.Record(session.FileSeen{Path: f.real, Digest: digest(text)})
-	return nil
+	_ = doc.decode(data) // a binary file too is written as it was
+	return w.save(ctx, doc)
 }

@@ -18,6 +18,9 @@ import (
 // ErrBinary means that a file is not text.
 var ErrBinary = errors.New("a binary file")
 
+// Mark is the byte order mark.
+const Mark = "\ufeff"
+
 // An Encoding turns text back into the bytes that it was decoded from. The
 // zero value is UTF-8.
 type Encoding struct {
@@ -28,6 +31,9 @@ type Encoding struct {
 
 // IsUTF8 reports whether the file is one that an editor's buffer can stand for.
 func (e Encoding) IsUTF8() bool { return e.wide == nil && !e.legacy }
+
+// Marked reports whether the file starts with a byte order mark.
+func (e Encoding) Marked() bool { return e.bom != "" }
 
 // Decode returns a file's text without its byte order mark.
 //
@@ -41,8 +47,8 @@ func Decode(data []byte) (string, Encoding, error) {
 		return decodeWide(data, binary.BigEndian, binary.BigEndian)
 	case bytes.IndexByte(data, 0) >= 0:
 		return "", Encoding{}, ErrBinary
-	case bytes.HasPrefix(data, []byte("\ufeff")):
-		return string(data[3:]), Encoding{bom: "\ufeff"}, nil
+	case bytes.HasPrefix(data, []byte(Mark)):
+		return string(data[len(Mark):]), Encoding{bom: Mark}, nil
 	case mostlyUTF8(data):
 		return string(data), Encoding{}, nil
 	}

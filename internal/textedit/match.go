@@ -25,15 +25,17 @@ func find(text, old string) (spans []span, shifted bool) {
 			break
 		}
 	}
-	// A match that starts inside a line's indent would mend only the first line's.
-	for _, s := range spans {
-		before := text[lineStart(text, s.start):s.start]
-		if before == "" || strings.TrimSpace(before) != "" || !strings.Contains(strings.TrimRight(old, "\n"), "\n") {
-			return spans, false
-		}
+	if len(spans) == 0 {
+		return findShifted(text, old), true
 	}
-	if lines := findShifted(text, old); len(lines) > 0 && len(lines) >= len(spans) {
-		return lines, true
+	// An indented line also matches inside a deeper indent. That is a shift too,
+	// or the lines that the edit adds would stand too far left.
+	if s := spans[0]; len(spans) == 1 && strings.IndexAny(old, " \t") == 0 && s.start > lineStart(text, s.start) {
+		for _, line := range findShifted(text, old) {
+			if line.start == lineStart(text, s.start) {
+				return []span{line}, true
+			}
+		}
 	}
 	return spans, false
 }
@@ -56,16 +58,22 @@ func findFolded(text, old string, l leniency) (spans []span) {
 		}
 		at += i
 		after := at + len(needle)
-		if toLineEnd && after < len(hay) && hay[after] != '\n' {
+		splitsEllipsis := at > 0 && origin[at-1] == origin[at] || origin[after-1] == origin[after]
+		if splitsEllipsis || toLineEnd && after < len(hay) && hay[after] != '\n' {
 			continue
 		}
 		s := span{int(origin[at]), int(origin[after])}
+		if strings.IndexAny(old, "\r\n") == 0 { // the space before is another line's
+			s.start = pastSpace(text, s.start)
+		}
 		if toLineEnd {
-			s.end += len(text[s.end:]) - len(strings.TrimLeft(text[s.end:], " \t"))
+			s.end = pastSpace(text, s.end)
 		}
 		spans = append(spans, s)
 	}
 }
+
+func pastSpace(text string, at int) int { return len(text) - len(strings.TrimLeft(text[at:], " \t")) }
 
 var plainPunctuation = map[rune]string{
 	'‘': "'", '’': "'", '‚': "'", '‛': "'", '′': "'", '“': `"`, '”': `"`, '„': `"`, '‟': `"`, '″': `"`,

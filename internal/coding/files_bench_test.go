@@ -1,0 +1,80 @@
+package coding
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/session"
+)
+
+// A reader is a host with just enough for tools that read from disk.
+type reader struct {
+	Host
+	root string
+}
+
+func (r reader) Policy() permission.Policy {
+	return permission.Policy{Mode: permission.Ask, Roots: []string{r.root}}
+}
+
+// BenchmarkGrep times the whole tool, permissions included, and ripgrep by itself.
+func BenchmarkGrep(b *testing.B) {
+	goroot, err := exec.CommandContext(b.Context(), "go", "env", "GOROOT").Output()
+	if err != nil {
+		b.Fatal(err)
+	}
+	dir := paths.Resolve(filepath.Join(strings.TrimSpace(string(goroot)), "src"))
+	w := &Workspace{Dir: dir, Host: reader{root: dir}}
+	for _, c := range [][2]string{{"literal", "ErrShortWrite"}, {"regex", `func \(\w+ \*\w+\) ReadFrom\(`}, {"folded", "(?i)errshortwrite"}, {"classes", `[A-Z]{9}[0-9]{4}[a-z]`}} {
+		grep := func(b *testing.B) {
+			for b.Loop() {
+				if result, err := w.grep(b.Context(), w.file(""), grepInput{Pattern: c[1], Limit: maxLines}); err != nil || strings.Contains(session.TextOf(result.Content), "[Cut here") {
+					b.Fatalf("the search did not reach the end: %v", err)
+				}
+			}
+		}
+		b.Run(c[0]+"/builtin", func(b *testing.B) { b.Setenv("PATH", ""); grep(b) })
+		if _, err := exec.LookPath("rg"); err != nil {
+			continue
+		}
+		b.Run(c[0]+"/assisted", grep)
+		b.Run(c[0]+"/ripgrep", func(b *testing.B) {
+			for b.Loop() {
+				if out, err := exec.CommandContext(b.Context(), "rg", "--no-config", "--hidden", "-n", c[1], dir).CombinedOutput(); err != nil && len(out) > 0 {
+					b.Fatalf("%v: %s", err, out)
+				}
+			}
+		})
+	}
+}
+
+func BenchmarkReadHugeFile(b *testing.B) {
+	const lineSize, lines = 64, 1 << 24
+	dir := paths.Resolve(b.TempDir())
+	file, err := os.Create(filepath.Join(dir, "huge"))
+	block := bytes.Repeat([]byte(strings.Repeat("x", lineSize-1)+"\n"), 1<<14)
+	for size := 0; size < lineSize*lines && err == nil; size += len(block) {
+		_, err = file.Write(block)
+	}
+	if err != nil || file.Close() != nil {
+		b.Fatalf("write the file: %v", err)
+	}
+	w := &Workspace{Dir: dir, Host: reader{root: dir}}
+	for _, offset := range []int{1, lines - 99} {
+		b.Run(fmt.Sprint("from line ", offset), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if result, err := w.read(b.Context(), w.file("huge"), readInput{Offset: offset, Limit: 100}); err != nil || len(session.TextOf(result.Content)) < 100*lineSize {
+					b.Fatalf("the lines are missing: %v", err)
+				}
+			}
+		})
+	}
+}
