@@ -55,6 +55,7 @@ func TestPropertiesHoldWhateverTheUserDoes(outer *testing.T) {
 			reopen,
 			func() { r.send("/tool " + oneOf(t, "slow", "task")) },
 			func() { r.send("/tasks cancel all") },
+			func() { _, _ = r.send("/undo").Wait() }, // it is refused while a turn is open
 		}
 		r.send("begin")
 		for range rapid.IntRange(2, 10).Draw(t, "moves") {
@@ -98,7 +99,11 @@ func upshot(records []session.Record) string {
 }
 
 // checkPrefixes sorts the requests first, since a cancelled one may arrive late.
+// An undo starts a new prefix, which foldtest checks from the log.
 func (r *rig) checkPrefixes() {
+	if slices.ContainsFunc(r.stored(), func(record session.Record) bool { return record.Event.Kind() == session.Undo{}.Kind() }) {
+		return
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	slices.SortStableFunc(r.requests, func(a, b []json.RawMessage) int { return len(a) - len(b) })

@@ -27,6 +27,9 @@
 // # The editor
 //
 //	launch [-raw|-forms]    open a window on `belay acp`, and initialize unless -raw; sets $PID
+//	launch -files           the same, offering fs/*; see [testkit.Editor.InitializeWithFiles]
+//	unsaved FILE TEXT       type TEXT in the place of that editor's buffer
+//	onsave TEXT             have it add TEXT to what it writes
 //	respond JSON            how a window with -forms answers elicitations; not at all at first
 //	window N                go back to the Nth window
 //	new [SERVER...]         open a session in the current folder; sets $SESSION
@@ -47,6 +50,11 @@
 //	showed PATTERN          match every title that its tool calls have had
 //	request METHOD JSON     send any request, and print its result
 //	send LINE | -bytes N    send a raw line, or a request of N bytes; "! answered" reads the refusal
+//
+// # Files
+//
+//	put FILE TEXT           write TEXT, with Go's escapes
+//	holds FILE TEXT         check that FILE is just that
 //
 // # The process
 //

@@ -23,7 +23,20 @@ func (s *scene) launch(args []string) error {
 	if slices.Contains(args, "-forms") {
 		return editor.InitializeWithForms()
 	}
+	if slices.Contains(args, "-files") {
+		return editor.InitializeWithFiles()
+	}
 	return editor.Initialize()
+}
+
+func (s *scene) unsaved(args []string) error {
+	s.editor.Type(s.MkAbs(args[0]), args[1])
+	return nil
+}
+
+func (s *scene) onSave(args []string) error {
+	s.editor.FormatOnSave(args[0])
+	return nil
 }
 
 func (s *scene) respond(args []string) error {

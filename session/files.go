@@ -27,10 +27,10 @@ type FileSeen struct {
 type FileChanged struct {
 	Call string `json:"call"`
 	Path string `json:"path"`
-	// Before is the old text, as bytes because it need not be valid UTF-8.
+	// Before is the old content, in its own encoding.
 	Before  []byte `json:"before,omitempty"`
 	Created bool   `json:"created,omitempty"`
-	// After is the digest of the new text.
+	// After is the digest of the new content.
 	After string `json:"after"`
 }
 

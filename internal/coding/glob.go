@@ -50,7 +50,7 @@ func (w *Workspace) glob(ctx context.Context, f file, pattern string) (tool.Resu
 	policy := w.Host.Policy()
 	var list listing
 	for path := range files {
-		if policy.Judge(readNeed(f.below(path))).Refusal != nil {
+		if policy.JudgeFound(f.below(path), path).Refusal != nil {
 			continue
 		}
 		if list.cut = len(list.lines) == most; list.cut || !list.add(w.listed(f.below(path))) {
@@ -69,7 +69,12 @@ func (f file) tree(glob string) search.Tree {
 }
 
 // below returns the name that the editor knows for a path at or below f.real.
-func (f file) below(path string) string { return filepath.Join(f.path, path[len(f.real):]) }
+func (f file) below(path string) string {
+	if f.path == f.real {
+		return path
+	}
+	return filepath.Join(f.path, path[len(f.real):])
+}
 
 // listed quotes a name that would not stay on its line.
 func (w *Workspace) listed(path string) string {

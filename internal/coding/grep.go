@@ -113,7 +113,7 @@ func (w *Workspace) searchable(ctx context.Context, f file, glob string, withhel
 	}
 	return func(yield func(string) bool) {
 		for path := range files {
-			if !policy.Judge(readNeed(f.below(path))).Free() {
+			if !policy.JudgeFound(f.below(path), path).Free() {
 				*withheld++
 			} else if !yield(path) {
 				return

@@ -28,6 +28,7 @@ type writer struct {
 	history fold.History
 	// replying is set from a request to the end of its reply.
 	replying bool
+	undone   []string // the calls of turns that were taken back
 }
 
 func (w *writer) add(events ...session.Event) {
@@ -74,6 +75,14 @@ func (w *writer) moves(t *rapid.T) []func() {
 			w.replying = false
 		})
 	}
+	when(!w.state.TurnOpen && fold.LastTurn(w.log) != nil, func() {
+		for _, e := range fold.LastTurn(w.log) {
+			if call, ok := e.(session.ToolCall); ok && !call.Direct {
+				w.undone = append(w.undone, call.ID)
+			}
+		}
+		w.add(session.Undo{})
+	})
 	when(w.state.TurnOpen, func() { w.add(session.TurnEnd{Reason: session.StopCancelled}); w.replying = false })
 	when(w.state.TurnOpen, func() { w.add(w.state.Recovery()...); w.replying = false })
 	for _, c := range w.state.Calls() {
@@ -120,7 +129,11 @@ func TestModelReadsEachResultOnce(t *testing.T) {
 		}
 		for _, r := range w.log {
 			if end, ok := r.Event.(session.ToolResult); ok && session.TextOf(end.Content) == "<"+end.Call+">" {
-				if n := strings.Count(read.String(), "<"+end.Call+">"); n != 1 {
+				want := 1
+				if slices.Contains(w.undone, end.Call) {
+					want = 0
+				}
+				if n := strings.Count(read.String(), "<"+end.Call+">"); n != want {
 					t.Fatalf("the model reads the result of %s %d times", end.Call, n)
 				}
 			}

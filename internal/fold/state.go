@@ -28,6 +28,8 @@ type State struct {
 	turn  int
 	made  int
 	calls map[string]*OpenCall
+	// seenBefore holds, for each turn that stands, what it replaced in Seen.
+	seenBefore []map[string]string
 }
 
 // An OpenCall is a call that has no result yet.
@@ -54,6 +56,7 @@ func (s *State) Apply(r session.Record) {
 	case session.Prompt:
 		if !s.TurnOpen {
 			s.turn++
+			s.seenBefore = append(s.seenBefore, map[string]string{})
 		}
 		s.TurnOpen, s.Unread = true, true
 		if s.Title == "" {
@@ -77,10 +80,9 @@ func (s *State) Apply(r session.Record) {
 	case session.Revoked:
 		s.Grants = slices.DeleteFunc(s.Grants, func(g string) bool { return slices.Contains(e.Grants, g) })
 	case session.FileSeen:
-		if s.Seen == nil {
-			s.Seen = map[string]string{}
-		}
-		s.Seen[e.Path] = e.Digest
+		s.see(e)
+	case session.Undo:
+		s.unsee()
 	case session.ToolCall:
 		if s.calls == nil {
 			s.calls = map[string]*OpenCall{}

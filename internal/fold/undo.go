@@ -1,6 +1,10 @@
 package fold
 
-import "github.com/belay/belay/session"
+import (
+	"maps"
+
+	"github.com/belay/belay/session"
+)
 
 // turns finds where the turns that still stand begin, among events as they come.
 type turns struct {
@@ -64,5 +68,26 @@ func (h *History) undo() {
 		if i < start || CallOf(e) != "" && (!isCall || call.Direct) {
 			h.Apply(e)
 		}
+	}
+}
+
+func (s *State) see(e session.FileSeen) {
+	if s.Seen == nil {
+		s.Seen = map[string]string{}
+	}
+	if n := len(s.seenBefore); n > 0 {
+		if _, noted := s.seenBefore[n-1][e.Path]; !noted {
+			s.seenBefore[n-1][e.Path] = s.Seen[e.Path]
+		}
+	}
+	s.Seen[e.Path] = e.Digest
+}
+
+// unsee forgets what the model read in an undone turn. Otherwise it could write
+// from an older text over what the user has changed since.
+func (s *State) unsee() {
+	if n := len(s.seenBefore); n > 0 {
+		maps.Copy(s.Seen, s.seenBefore[n-1])
+		s.seenBefore = s.seenBefore[:n-1]
 	}
 }

@@ -14,7 +14,17 @@ import (
 type place struct{ given, real string }
 
 func (p Policy) judgePath(v *Verdict, access tool.Access, path string) {
-	at := place{filepath.Clean(path), paths.Resolve(path)}
+	p.judgePlace(v, access, place{filepath.Clean(path), paths.Resolve(path)})
+}
+
+// JudgeFound decides on reading a file that a search came upon. A search knows
+// where its clean paths lead, and following their links again would double its time.
+func (p Policy) JudgeFound(path, resolved string) (v Verdict) {
+	p.judgePlace(&v, tool.Read, place{path, resolved})
+	return v
+}
+
+func (p Policy) judgePlace(v *Verdict, access tool.Access, at place) {
 	if p.guard(v, access, at) {
 		return
 	}

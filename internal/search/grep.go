@@ -45,31 +45,45 @@ func Grep(ctx context.Context, files iter.Seq[string], q Query) (found []File, m
 	for i := range scanners {
 		scanners[i] = e.scanner()
 	}
+	// One batch is searched while the next is gathered.
+	var searching sync.WaitGroup
 	for batch := range batches(files) {
-		narrowed := false
-		if q.Ripgrep != "" {
-			var left []string
-			if left, narrowed = narrow(ctx, q.Ripgrep, e, batch); narrowed {
-				batch = left
-			} else {
-				q.Ripgrep = ""
-			}
+		if searching.Wait(); more {
+			break
 		}
-		for _, file := range q.scan(ctx, scanners, batch, narrowed) {
-			if file.Lines, more = q.spend(file.Lines); len(file.Lines) > 0 || file.Err != nil {
-				found = append(found, file)
+		searching.Go(func() {
+			left, narrowed := q.narrow(ctx, e, batch)
+			for _, file := range q.scan(ctx, scanners, left, narrowed) {
+				if file.Lines, more = q.spend(file.Lines); len(file.Lines) > 0 || file.Err != nil {
+					found = append(found, file)
+				}
+				if more {
+					return
+				}
 			}
-			if more {
-				return found, true, ctx.Err()
-			}
-		}
+		})
 	}
-	return found, false, ctx.Err()
+	searching.Wait()
+	return found, more, ctx.Err()
 }
 
-// batches are short enough for a command line on Windows.
+// narrow gives ripgrep up at its first failure.
+func (q *Query) narrow(ctx context.Context, e *expression, batch []string) (left []string, narrowed bool) {
+	if q.Ripgrep != "" {
+		if left, narrowed = narrow(ctx, q.Ripgrep, e, batch); narrowed {
+			return left, true
+		}
+	}
+	q.Ripgrep = ""
+	return batch, false
+}
+
+// batches are short enough for a command line.
 func batches(files iter.Seq[string]) iter.Seq[[]string] {
-	const most = 24 << 10
+	most := 96 << 10
+	if runtime.GOOS == "windows" {
+		most = 24 << 10
+	}
 	return func(yield func([]string) bool) {
 		var batch []string
 		size := 0

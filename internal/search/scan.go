@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"syscall"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -34,7 +35,8 @@ func (e *expression) scanner() *scanner {
 
 // blocks calls use until it returns false. A binary file has no blocks.
 func (s *scanner) blocks(ctx context.Context, path string, use func([]byte) bool) error {
-	file, err := os.Open(path)
+	// Not blocking saves four system calls, and a wait if the file has become a pipe.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return err
 	}

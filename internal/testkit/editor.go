@@ -31,6 +31,8 @@ type Editor struct {
 	forms     bool              // elicitation was offered
 	filling   json.RawMessage   // the answer to elicitations; nil leaves them open
 	unfilled  []json.RawMessage // the ids of those
+	buffers   map[string]string // by path; nil unless files were offered
+	onSave    string            // what the editor adds to a file that it writes
 }
 
 // A Request is one that the editor has sent.

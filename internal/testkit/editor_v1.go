@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -233,11 +234,14 @@ func (e *Editor) noteSession(result json.RawMessage) {
 func (e *Editor) handle(m message) (answer *message) {
 	var params struct {
 		SessionID, Message, URL string
-		Update                  update
+		Update, ToolCall        update
 		Options                 []struct{ OptionID, Kind string }
 	}
 	if err := json.Unmarshal(m.Params, &params); err != nil {
 		e.faults.addf("read %s: %w", m.Method, err)
+	}
+	if screen := e.screens[params.SessionID]; screen != nil && bytes.Contains(params.ToolCall.Content, []byte(`"diff"`)) {
+		_ = screen.applyCall(params.ToolCall) // the user sees the diff beside the question
 	}
 	switch screen := e.screens[params.SessionID]; {
 	case m.Method == "$/cancel_request":
@@ -257,6 +261,8 @@ func (e *Editor) handle(m message) (answer *message) {
 			return &message{ID: m.ID, Result: e.filling}
 		}
 		e.unfilled = append(e.unfilled, m.ID)
+	case strings.HasPrefix(m.Method, "fs/") && e.buffers != nil:
+		return e.serveFile(m)
 	case m.Method != "session/request_permission":
 		e.faults.addf("belay used %s, which the editor did not offer", m.Method)
 	case e.choice == LeaveOpen:

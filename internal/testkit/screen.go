@@ -25,18 +25,22 @@ type entry struct {
 type update struct {
 	SessionUpdate, ToolCallID, Status, Title string
 	Content                                  json.RawMessage
+	Entries                                  []struct{ Content, Status string } // of a plan
 }
 
 // A block is ACP content, or a tool call's wrapping of it.
 type block struct {
-	Type, Text string
-	Content    *block
+	Type, Text       string
+	Content          *block
+	OldText, NewText string // of a diff
 }
 
 func (b block) String() string {
 	switch {
 	case b.Content != nil:
 		return b.Content.String()
+	case b.Type == "diff":
+		return fmt.Sprintf("<diff %q %q>", b.OldText, b.NewText)
 	case b.Type == "text":
 		return b.Text
 	}
@@ -53,6 +57,9 @@ func (s *screen) apply(u update) error {
 	s.updates++
 	if u.ToolCallID != "" {
 		return s.applyCall(u)
+	}
+	if u.SessionUpdate == "plan" {
+		s.entries = append(s.entries, &entry{kind: "plan", text: fmt.Sprint(u.Entries)})
 	}
 	kind, ok := chunkKinds[u.SessionUpdate]
 	if !ok {

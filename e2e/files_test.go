@@ -1,0 +1,24 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+)
+
+func (s *scene) unescape(text string) string {
+	text, err := strconv.Unquote(`"` + text + `"`)
+	s.Check(err)
+	return text
+}
+
+func (s *scene) put(args []string) error {
+	return os.WriteFile(s.MkAbs(args[0]), []byte(s.unescape(args[1])), 0o600)
+}
+
+func (s *scene) holds(args []string) error {
+	if got := s.ReadFile(args[0]); got != s.unescape(args[1]) {
+		return fmt.Errorf("the file holds %q", got)
+	}
+	return nil
+}
