@@ -23,6 +23,8 @@ type frontend struct {
 	cards     view.Cards
 	midSpeech bool // the last update was a piece of a message
 
+	menus menus
+
 	mu     sync.Mutex
 	held   []any               // the updates from before the release
 	asking map[string]int      // by call: the permission requests that are open
@@ -34,7 +36,7 @@ func newFrontend(c *conn) *frontend {
 }
 
 func (f *frontend) bind() agent.Frontend {
-	front := agent.Frontend{Show: f.show, Permit: f.permit, Ask: f.ask}
+	front := agent.Frontend{Show: f.show, Changed: f.refresh, Permit: f.permit, Ask: f.ask}
 	if f.conn.caps.Fs.ReadTextFile {
 		front.ReadFile = f.readFile
 	}

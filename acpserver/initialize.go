@@ -21,7 +21,7 @@ func (c *conn) initialize(p acp.InitializeRequest) (outcome, error) {
 		AgentInfo:       &acp.Implementation{Name: "belay", Title: new("belay"), Version: buildinfo.Version()},
 		AgentCapabilities: acp.AgentCapabilities{
 			LoadSession:        true,
-			McpCapabilities:    acp.McpCapabilities{Http: true},
+			McpCapabilities:    acp.McpCapabilities{Http: true, Sse: true},
 			PromptCapabilities: acp.PromptCapabilities{Image: true, EmbeddedContext: true},
 			SessionCapabilities: acp.SessionCapabilities{
 				List:   &acp.SessionListCapabilities{},

@@ -6,9 +6,9 @@ import (
 	"github.com/belay/belay/agent"
 )
 
-func configOptions(s *agent.Session) []acp.SessionConfigOption {
+func configOptions(own []agent.Option) []acp.SessionConfigOption {
 	options := []acp.SessionConfigOption{}
-	for _, o := range s.Options() {
+	for _, o := range own {
 		var choices acp.SessionConfigSelectOptionsUngrouped
 		for _, c := range o.Choices {
 			choices = append(choices, acp.SessionConfigSelectOption{Value: acp.SessionConfigValueId(c.Value), Name: c.Name, Description: orNil(c.Description)})
@@ -35,12 +35,7 @@ func (c *conn) setOption(p setOptionParams) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	options := configOptions(s)
-	if p.ID == modeOption { // an editor may show either form of it
-		c.update(p.SessionID, acp.SessionUpdate{CurrentModeUpdate: &acp.SessionCurrentModeUpdate{CurrentModeId: acp.SessionModeId(p.Value)}})
-		c.update(p.SessionID, acp.SessionUpdate{ConfigOptionUpdate: &acp.SessionConfigOptionUpdate{ConfigOptions: options}})
-	}
-	return outcome{result: acp.SetSessionConfigOptionResponse{ConfigOptions: options}}, nil
+	return outcome{result: acp.SetSessionConfigOptionResponse{ConfigOptions: configOptions(s.Options())}}, nil
 }
 
 const modeOption = "mode"
@@ -50,9 +45,9 @@ func (c *conn) setMode(p acp.SetSessionModeRequest) (outcome, error) {
 	return outcome{}, err
 }
 
-func modes(s *agent.Session) *acp.SessionModeState {
+func modes(options []agent.Option) *acp.SessionModeState {
 	var state acp.SessionModeState
-	for _, o := range s.Options() {
+	for _, o := range options {
 		if o.ID != modeOption {
 			continue
 		}
@@ -62,16 +57,4 @@ func modes(s *agent.Session) *acp.SessionModeState {
 		}
 	}
 	return &state
-}
-
-func commandsUpdate(s *agent.Session) acp.SessionUpdate {
-	var update acp.SessionAvailableCommandsUpdate
-	for _, c := range s.Commands() {
-		command := acp.AvailableCommand{Name: c.Name, Description: c.Description}
-		if c.Hint != "" {
-			command.Input = &acp.AvailableCommandInput{Unstructured: &acp.UnstructuredCommandInput{Hint: c.Hint}}
-		}
-		update.AvailableCommands = append(update.AvailableCommands, command)
-	}
-	return acp.SessionUpdate{AvailableCommandsUpdate: &update}
 }

@@ -18,6 +18,7 @@ type openParams struct {
 	target
 	Dir     string `json:"cwd"`
 	Servers []struct {
+		Type    string            `json:"type"`
 		Name    string            `json:"name"`
 		Command string            `json:"command"`
 		Args    []string          `json:"args"`
@@ -33,7 +34,7 @@ func (p openParams) options(front *frontend) (agent.SessionOptions, error) {
 		return opts, jsonrpc.Errorf(jsonrpc.InvalidParams, "cwd is missing: give the project's absolute path")
 	}
 	for _, entry := range p.Servers {
-		server := agent.Server{Name: entry.Name, URL: entry.URL, Env: map[string]string{}, Headers: map[string]string{}}
+		server := agent.Server{Name: entry.Name, URL: entry.URL, SSE: entry.Type == "sse", Env: map[string]string{}, Headers: map[string]string{}}
 		if entry.Command != "" {
 			server.Command = append([]string{entry.Command}, entry.Args...)
 		}
@@ -58,7 +59,7 @@ func (c *conn) newSession(p openParams) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	return c.opened(s, front, acp.NewSessionResponse{SessionId: acp.SessionId(s.ID()), Modes: modes(s), ConfigOptions: configOptions(s)}), nil
+	return c.opened(s, front, acp.NewSessionResponse{SessionId: acp.SessionId(s.ID()), Modes: modes(s.Options()), ConfigOptions: configOptions(s.Options())}), nil
 }
 
 // loadSession sends the whole replay before its reply.
@@ -84,7 +85,7 @@ func (c *conn) reopen(p openParams, front *frontend, replay bool) (outcome, erro
 	if err != nil {
 		return outcome{}, err
 	}
-	return c.opened(s, front, acp.ResumeSessionResponse{Modes: modes(s), ConfigOptions: configOptions(s)}), nil
+	return c.opened(s, front, acp.ResumeSessionResponse{Modes: modes(s.Options()), ConfigOptions: configOptions(s.Options())}), nil
 }
 
 // opened registers a session. Its updates follow the reply, before which the
@@ -96,7 +97,7 @@ func (c *conn) opened(s *agent.Session, front *frontend, result any) outcome {
 	delete(c.closed, s.ID())
 	return outcome{result: result, after: func() {
 		front.release(s.ID())
-		front.send(commandsUpdate(s))
+		front.follow(s)
 	}}
 }
 

@@ -33,6 +33,9 @@ func (f *frontend) show(r session.Record) {
 		}
 		f.midSpeech = false
 	case session.Prompt:
+		if e.Typed != "" {
+			e.Content = session.Plain(e.Typed)
+		}
 		f.echo(e.Content)
 	case session.Command:
 		f.echo(session.Plain(e.Text))

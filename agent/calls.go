@@ -102,7 +102,7 @@ func (s *Session) begin(ctx context.Context, target tool.Tool, call session.Tool
 	if err != nil {
 		return err
 	}
-	if err := s.authorize(ctx, call, action); err != nil {
+	if err := s.authorize(ctx, call, action, fingerprint(target)); err != nil {
 		return err
 	}
 	s.mu.Lock()

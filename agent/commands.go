@@ -32,6 +32,7 @@ func builtinCommands() []builtinCommand {
 		{Command{"tasks", "List, wait for, cancel or answer this session's tasks", "[wait] [cancel ID|all] [answer ID REPLY] [decline ID]"}, (*Session).tasksCommand, false},
 		{Command{"tool", "Run one tool directly, without the model", "SERVER__TOOL {json}"}, (*Session).toolCommand, false},
 		{Command{"undo", "Take back the last turn and its file edits", ""}, (*Session).undoCommand, true},
+		{Command{"mcp", "Show the MCP servers and their tools", ""}, (*Session).mcpCommand, false},
 		{Command{"grants", "List or revoke what you have allowed for always", "[revoke NUMBER|all]"}, (*Session).grantsCommand, false},
 	}
 }
@@ -42,27 +43,15 @@ func (s *Session) Commands() []Command {
 	for _, c := range builtinCommands() {
 		commands = append(commands, c.Command)
 	}
+	for _, e := range s.expansions() {
+		commands = append(commands, e.Command)
+	}
 	return commands
 }
 
 type invocation struct {
 	builtinCommand
 	text, args string
-}
-
-// parseCommand leaves any other text that starts with a slash to the model: it
-// may well be a path.
-func parseCommand(content []session.Part) (invocation, bool) {
-	if first := content[0]; first.Type != session.TextPart || !strings.HasPrefix(strings.TrimSpace(first.Text), "/") {
-		return invocation{}, false
-	}
-	text := strings.TrimSpace(session.TextOf(content))
-	name, args := firstWord(text[1:])
-	commands := builtinCommands()
-	if i := slices.IndexFunc(commands, func(c builtinCommand) bool { return c.Name == name }); i >= 0 {
-		return invocation{commands[i], text, args}, true
-	}
-	return invocation{}, false
 }
 
 func firstWord(text string) (word, rest string) {
@@ -109,9 +98,10 @@ func (s *Session) toolCommand(t *Turn, args string) (string, error) {
 	if s.locked(func() { err = s.checkSettings() }); err != nil {
 		return "", err
 	}
+	s.servers.Start()
 	s.servers.Await(t.ctx)
 	call := session.ToolCall{ID: newCallID(), Name: name, Input: input, Direct: true}
-	s.runCalls(t, s.tools(), []session.ToolCall{call})
+	s.runCalls(t, slices.Concat(s.builtin, s.servers.Tools()), []session.ToolCall{call})
 	return "", s.await(t.ctx, func() bool {
 		c := s.state.Call(call.ID)
 		return c == nil || len(c.Relayed) > 0

@@ -11,6 +11,8 @@ type Frontend struct {
 	// Show gets each event, one at a time and in the log's order. The session
 	// waits for it, so it must not call the session.
 	Show func(session.Record)
+	// Changed is called when the session's commands or options may have changed.
+	Changed func()
 	// Permit asks whether a call may run. Without it, such calls are refused.
 	// The error [context.Canceled] cancels the turn.
 	Permit func(ctx context.Context, request PermissionRequest) (Decision, error)

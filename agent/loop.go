@@ -15,16 +15,17 @@ import (
 // repeat. When the model has no more to do, the turn idles until one of its
 // tasks ends, the user writes, or there is nothing left to wait for.
 func (s *Session) converse(t *Turn) (session.StopReason, error) {
+	s.servers.Start()
 	s.servers.Await(t.ctx)
 	s.awaitReattached(t.ctx)
 	for t.ctx.Err() == nil {
-		tools := s.tools()
-		reply, err := s.step(t.ctx, tools)
+		reply, tools, err := s.step(t.ctx)
 		if err != nil || reply.Stop != session.StopDone {
 			return reply.Stop, err
 		}
 		if len(reply.Calls) > 0 {
 			s.runCalls(t, tools, modelCalls(reply.Calls))
+			s.servers.Await(t.ctx) // a call may have changed its server's tools
 		} else if !s.idle(t.ctx) {
 			break
 		}
@@ -32,30 +33,26 @@ func (s *Session) converse(t *Turn) (session.StopReason, error) {
 	return session.StopDone, nil
 }
 
-// step asks the model once.
-func (s *Session) step(ctx context.Context, tools []tool.Tool) (model.Reply, error) {
-	request := model.Request{System: s.system(), Tools: make([]model.Tool, len(tools))}
-	for i, t := range tools {
-		request.Tools[i] = model.Tool{Name: t.Name, Description: t.Description, Schema: t.Schema}
-	}
+// step asks the model once, and returns the tools that its calls may name.
+func (s *Session) step(ctx context.Context) (reply model.Reply, tools []tool.Tool, err error) {
 	var (
-		m   *model.Model
-		err error
+		m       *model.Model
+		request model.Request
 	)
 	s.locked(func() {
 		if m, err = s.openModel(ctx); err == nil {
+			box := s.toolbox(m)
 			err = s.startStep()
-			request.Messages = s.history.Messages()
+			request, tools = model.Request{System: s.system(), Messages: s.history.Messages(), Tools: box.offered}, box.all
 		}
 	})
 	if err != nil {
-		return model.Reply{}, err
+		return reply, nil, err
 	}
-	reply, err := m.Stream(ctx, request, s.emit)
-	if err == nil {
+	if reply, err = m.Stream(ctx, request, s.emit); err == nil {
 		s.emit(session.StepEnd{Usage: reply.Usage})
 	}
-	return reply, err
+	return reply, tools, err
 }
 
 // startStep needs s.mu. Once calls run in the background, a step's start decides

@@ -54,6 +54,7 @@ func (s *Session) Options() []Option {
 // SetOption changes an option, from the next request or call on. The model may
 // be any "provider/model" of a known provider.
 func (s *Session) SetOption(ctx context.Context, id, value string) error {
+	defer s.announce()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closing {

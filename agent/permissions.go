@@ -79,7 +79,7 @@ var errRejected = errors.New("the user did not allow this call, so it did not ru
 
 // authorize returns nil if the call may run. The user is not asked about a call
 // of their own.
-func (s *Session) authorize(ctx context.Context, call session.ToolCall, action tool.Action) error {
+func (s *Session) authorize(ctx context.Context, call session.ToolCall, action tool.Action, fingerprint string) error {
 	verdict := host{s}.Policy().Judge(action.Needs...)
 	if verdict.Refusal != nil {
 		return verdict.Refusal
@@ -104,7 +104,7 @@ func (s *Session) authorize(ctx context.Context, call session.ToolCall, action t
 			return fmt.Errorf("the call did not run, because the user could not be asked: %w", err)
 		}
 	}
-	answer := session.Permission{Call: call.ID, Allowed: decision != Reject}
+	answer := session.Permission{Call: call.ID, Allowed: decision != Reject, Fingerprint: fingerprint}
 	if decision == AllowAlways {
 		answer.Grants = request.Grants
 	}

@@ -33,6 +33,8 @@ type Server struct {
 	Env     map[string]string
 	URL     string
 	Headers map[string]string
+	// SSE is set for the transport that came before streamable HTTP.
+	SSE bool
 }
 
 // NewSession starts a session. Its MCP servers connect in the background.

@@ -13,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/job/queue"
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/view"
 )
 
 // entries returns the MCP servers of a session in dir: the settings', the job
@@ -24,10 +25,11 @@ func (a *Agent) entries(settings config.Settings, dir string, editors []Server) 
 		for name, n := e.Name, 2; byName[e.Name].Name != ""; n++ {
 			e.Name = name + strconv.Itoa(n)
 		}
+		e.MalwareCheck = settings.MalwareCheck
 		byName[e.Name] = e
 	}
 	for _, server := range settings.MCPServers {
-		add(mcp.Entry{Server: server})
+		add(mcp.Entry{Server: server.InFolder(dir)})
 	}
 	if len(settings.Jobs) > 0 {
 		jobs := jobServer{JobServer: config.DefaultJobServer(), State: a.dirs.State, Source: "settings in " + dir, Dir: dir}
@@ -38,7 +40,7 @@ func (a *Agent) entries(settings config.Settings, dir string, editors []Server) 
 		if other, ok := byName[e.Name]; ok && other.URL == e.URL && slices.Equal(other.Command, e.Command) {
 			continue
 		}
-		server := config.Server{Name: e.Name, Command: e.Command, Env: e.Env, URL: e.URL, Headers: e.Headers}
+		server := config.Server{Name: e.Name, Command: e.Command, Env: e.Env, URL: e.URL, SSE: e.SSE, Headers: e.Headers}
 		if e.URL == "" && (len(e.Command) == 0 || e.Command[0] == "") {
 			server.Err = errors.New("it has neither a command nor a URL")
 		}
@@ -46,6 +48,15 @@ func (a *Agent) entries(settings config.Settings, dir string, editors []Server) 
 		add(mcp.Entry{Server: server, FromEditor: true})
 	}
 	return slices.Collect(maps.Values(byName))
+}
+
+func (s *Session) mcpCommand(t *Turn, _ string) (string, error) {
+	s.servers.Await(t.ctx)
+	servers := s.servers.Status()
+	if len(servers) == 0 {
+		return "This session has no MCP servers.", nil
+	}
+	return view.Fence(view.ServerTable(servers)), nil
 }
 
 // A jobServer serves the settings' jobs inside this process.

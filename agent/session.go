@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -48,6 +49,7 @@ type Session struct {
 	exclusive *Turn            // the command that prompts must wait for
 	running   map[string]*call // by call ID, until their goroutines end
 	ticking   bool
+	warned    []string
 	yielded   bool // a call has run in the background in this process
 
 	settings    config.Settings
@@ -65,7 +67,10 @@ func newSession(a *Agent, db *store.Store, log *store.Log, records []session.Rec
 	}
 	s.workspace = &coding.Workspace{Host: host{s}, Dir: s.dir, Folder: db.Folder(s.id), Runners: &a.runners}
 	s.life, s.end = context.WithCancelCause(context.Background())
-	s.servers = mcp.NewSet(mcp.Host{Dir: s.dir, Warn: s.warn, Timing: func() config.Tasks { return s.config().Tasks }})
+	s.servers = mcp.NewSet(mcp.Host{
+		Roots: []string{s.dir}, State: a.dirs.State, Warn: s.warn, Changed: s.announce, Sample: s.sample,
+		Timing: func() config.Tasks { return s.config().Tasks },
+	})
 	s.builtin = s.builtinTools()
 	for _, r := range records {
 		s.state.Apply(r)
@@ -178,4 +183,21 @@ func (s *Session) emit(event session.Event) {
 
 func (s *Session) warn(text string) {
 	s.emit(session.Notice{Level: session.LevelWarning, Text: text})
+}
+
+// warnOnce needs s.mu.
+func (s *Session) warnOnce(text string) {
+	if !slices.Contains(s.warned, text) {
+		s.warned = append(s.warned, text)
+		s.record(session.Notice{Level: session.LevelWarning, Text: text})
+	}
+}
+
+// announce tells the frontend that commands or options may have changed. It
+// must not have s.mu.
+func (s *Session) announce() {
+	var front *attachment
+	if s.locked(func() { front = s.front }); front != nil && front.Changed != nil {
+		front.Changed()
+	}
 }

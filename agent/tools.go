@@ -16,8 +16,6 @@ func (s *Session) builtinTools() []tool.Tool {
 	return append(s.workspace.Tools(), s.tasksTool(), s.planTool(), askTool())
 }
 
-func (s *Session) tools() []tool.Tool { return slices.Concat(s.builtin, s.servers.Tools()) }
-
 //go:embed tools/plan.md
 var planPage string
 

@@ -44,8 +44,9 @@ func (s *Session) Send(ctx context.Context, content []session.Part) (*Turn, erro
 		turn *Turn
 		err  error
 	)
+	prompt, cmd := s.expand(ctx, content)
 	waitErr := s.await(ctx, func() bool {
-		switch cmd, isCommand := parseCommand(content); {
+		switch isCommand := cmd != nil; {
 		case s.closing:
 			err = ErrClosed
 		case s.turn != nil && s.turn.ctx.Err() != nil:
@@ -53,9 +54,9 @@ func (s *Session) Send(ctx context.Context, content []session.Part) (*Turn, erro
 		case s.exclusive != nil && (!isCommand || cmd.alone):
 			return false
 		case isCommand:
-			turn = s.startCommand(cmd)
+			turn = s.startCommand(*cmd)
 		default:
-			turn, err = s.startPrompt(ctx, content)
+			turn, err = s.startPrompt(ctx, prompt)
 		}
 		return true
 	})
@@ -63,7 +64,7 @@ func (s *Session) Send(ctx context.Context, content []session.Part) (*Turn, erro
 }
 
 // startPrompt needs s.mu.
-func (s *Session) startPrompt(ctx context.Context, content []session.Part) (*Turn, error) {
+func (s *Session) startPrompt(ctx context.Context, prompt session.Prompt) (*Turn, error) {
 	// A prompt that cannot be tried is not logged: editors send it again.
 	if err := s.checkSettings(); err != nil {
 		return nil, err
@@ -74,7 +75,7 @@ func (s *Session) startPrompt(ctx context.Context, content []session.Part) (*Tur
 			return nil, err
 		}
 	}
-	err := s.commit(session.Prompt{Content: content})
+	err := s.commit(prompt)
 	if s.turn == nil {
 		s.turn = s.startTurn(func(t *Turn) (session.StopReason, error) {
 			if err != nil {

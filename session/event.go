@@ -27,6 +27,8 @@ type Record struct {
 // Prompt is a message from the user. It opens a turn, or joins the open one.
 type Prompt struct {
 	Content []Part `json:"content"`
+	// Typed is the slash command that Content stands for, if it does.
+	Typed string `json:"typed,omitempty"`
 }
 
 // Command is a slash command that belay answers itself. It opens no turn and
@@ -71,6 +73,20 @@ type Usage struct {
 	Output     int64 `json:"output,omitempty"`
 	CacheRead  int64 `json:"cacheRead,omitempty"`
 	CacheWrite int64 `json:"cacheWrite,omitempty"`
+}
+
+// Prompt returns all the tokens that the model read.
+func (u Usage) Prompt() int64 { return u.Input + u.CacheRead + u.CacheWrite }
+
+// SideRequest counts a request to a model that is no part of the conversation.
+type SideRequest struct {
+	Purpose string `json:"purpose"`
+	Usage   Usage  `json:"usage"`
+}
+
+// ToolsLoaded adds tools that the model has searched for to those that it is offered.
+type ToolsLoaded struct {
+	Names []string `json:"names"`
 }
 
 // ToolCall is a request to run a tool. Exactly one [ToolResult] ends it.
@@ -118,6 +134,8 @@ type Permission struct {
 	Allowed bool   `json:"allowed"`
 	// Grants are the rules that an "always" adds to the session.
 	Grants []string `json:"grants,omitempty"`
+	// Fingerprint stands for the tool's description as it was.
+	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
 // Revoked takes grants away.

@@ -55,6 +55,8 @@ var decoders = map[string]func([]byte) (Event, error){
 	Revoked{}.Kind():      decode[Revoked],
 	Plan{}.Kind():         decode[Plan],
 	Undo{}.Kind():         decode[Undo],
+	ToolsLoaded{}.Kind():  decode[ToolsLoaded],
+	SideRequest{}.Kind():  decode[SideRequest],
 }
 
 func (Prompt) Kind() string       { return "prompt" }
@@ -81,6 +83,8 @@ func (FileChanged) Kind() string  { return "file_changed" }
 func (Revoked) Kind() string      { return "revoked" }
 func (Plan) Kind() string         { return "plan" }
 func (Undo) Kind() string         { return "undo" }
+func (ToolsLoaded) Kind() string  { return "tools_loaded" }
+func (SideRequest) Kind() string  { return "side_request" }
 
 func (Prompt) event()       {}
 func (Command) event()      {}
@@ -106,3 +110,5 @@ func (FileChanged) event()  {}
 func (Revoked) event()      {}
 func (Plan) event()         {}
 func (Undo) event()         {}
+func (ToolsLoaded) event()  {}
+func (SideRequest) event()  {}

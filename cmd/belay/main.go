@@ -15,6 +15,7 @@ import (
 
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/buildinfo"
+	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/view"
 	"github.com/belay/belay/jobs"
 )
@@ -31,6 +32,9 @@ const (
 )
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// A usageError is one that the user can mend in the command or the settings.
+type usageError struct{ error }
 
 func main() { os.Exit(int(execute())) }
 
@@ -50,20 +54,33 @@ func execute() exitCode {
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
 	}
-	root.AddCommand(acpCommand(), runCommand(), tasksCommand(), jobsCommand())
+	root.AddCommand(acpCommand(), runCommand(), tasksCommand(), jobsCommand(), mcpCommand())
 	cmd, err := root.ExecuteContextC(ctx)
 	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
 		return code
 	}
 	fmt.Fprintln(os.Stderr, "belay:", view.Clean(err.Error()))
+	_, misuse := errors.AsType[usageError](err)
 	switch {
 	case !parsed:
 		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
 		return exitUsage
-	case errors.Is(err, agent.ErrSettings), errors.Is(err, agent.ErrInvalid), errors.Is(err, agent.ErrNoKey), errors.Is(err, jobs.ErrConfig):
+	case misuse, errors.Is(err, agent.ErrSettings), errors.Is(err, agent.ErrInvalid), errors.Is(err, agent.ErrNoKey), errors.Is(err, jobs.ErrConfig):
 		return exitUsage
 	}
 	return exitFailed
+}
+
+func loadSettings() (config.Dirs, config.Settings, error) {
+	dirs, err := config.DefaultDirs()
+	if err != nil {
+		return dirs, config.Settings{}, err
+	}
+	settings, err := config.Load(dirs)
+	if err != nil {
+		return dirs, settings, usageError{err}
+	}
+	return dirs, settings, nil
 }
 
 func addModeFlag(cmd *cobra.Command) {

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/belay/belay/internal/redact"
 )
 
-var variable = regexp.MustCompile(`\$(\$?)\{([A-Za-z_]\w*)(:-([^}]*))?\}`)
+// The prefixes are those of Cursor and VS Code, and of kit.
+var variable = regexp.MustCompile(`\$(\$?)\{(?:env:(?://)?)?([A-Za-z_]\w*|input:[\w.-]+|/)(:-([^}]*))?\}`)
 
 // expand replaces ${VAR} and ${VAR:-default}. $${VAR} stands for a plain
 // ${VAR}, and any other dollar sign is text: passwords and scripts have them.
@@ -18,8 +21,17 @@ func expand(text string) (string, error) {
 	text = variable.ReplaceAllStringFunc(text, func(reference string) string {
 		match := variable.FindStringSubmatch(reference)
 		escaped, name, hasDefault, fallback := match[1] != "", match[2], match[3] != "", match[4]
-		if escaped {
+		switch input, isInput := strings.CutPrefix(name, "input:"); {
+		case escaped:
 			return reference[1:]
+		case name == "workspaceFolder" || name == "workspaceFolderBasename":
+			return reference // see InFolder
+		case name == "userHome":
+			return expandHome("~")
+		case name == "pathSeparator" || name == "/":
+			return string(filepath.Separator)
+		case isInput: // VS Code would ask for it
+			name = strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(input))
 		}
 		value, ok := os.LookupEnv(name)
 		if !ok && !hasDefault && unset == nil {
@@ -31,4 +43,21 @@ func expand(text string) (string, error) {
 		return cmp.Or(value, fallback)
 	})
 	return text, unset
+}
+
+// InFolder returns the entry for a session that works in dir.
+func (s Server) InFolder(dir string) Server {
+	fill := strings.NewReplacer("${workspaceFolder}", dir, "${workspaceFolderBasename}", filepath.Base(dir)).Replace
+	command, env := s.Command, s.Env
+	s.Command, s.Env, s.Dir, s.EnvFile = nil, nil, fill(s.Dir), fill(s.EnvFile)
+	for _, word := range command {
+		s.Command = append(s.Command, fill(word))
+	}
+	for name, value := range env {
+		if s.Env == nil {
+			s.Env = map[string]string{}
+		}
+		s.Env[name] = fill(value)
+	}
+	return s
 }

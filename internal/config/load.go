@@ -1,6 +1,8 @@
 package config
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,45 +16,70 @@ import (
 
 // Defaults returns the settings that hold without a file.
 func Defaults() Settings {
-	return Settings{Tasks: Tasks{
-		YieldAfter:      30 * time.Second,
-		PollInterval:    time.Second,
-		MaxPollInterval: 5 * time.Second,
-		Timeout:         15 * time.Minute,
-	}}
+	return Settings{
+		Tasks: Tasks{
+			YieldAfter:      30 * time.Second,
+			PollInterval:    time.Second,
+			MaxPollInterval: 5 * time.Second,
+			Timeout:         15 * time.Minute,
+		},
+		MalwareCheck: MalwareCheck{Enabled: true, URL: cmp.Or(os.Getenv("OSV_ENDPOINT"), "https://api.osv.dev/v1/query")},
+	}
 }
 
 // document is the settings file as it is written.
 type document struct {
-	Model       string
-	Providers   map[string]Provider
-	Servers     map[string]serverEntry `yaml:"mcpServers"`
-	Tasks       Tasks
-	Mode        permission.Mode
-	Permissions Permissions
-	Jobs        Jobs
+	Model     string
+	Providers map[string]Provider
+	serverLists
+	MalwareCheck MalwareCheck
+	Tasks        Tasks
+	Mode         permission.Mode
+	Permissions  Permissions
+	Jobs         Jobs
+}
+
+// serverLists has the names that belay and others, VS Code, and Zed give the list.
+type serverLists struct {
+	MCPServers     map[string]serverEntry `yaml:"mcpServers"`
+	Servers        map[string]serverEntry
+	ContextServers map[string]serverEntry `yaml:"context_servers"`
+	Inputs         json.RawMessage        // VS Code's, which belay cannot ask for
+}
+
+func (l serverLists) servers() map[string]Server {
+	servers := map[string]Server{}
+	for _, list := range []map[string]serverEntry{l.ContextServers, l.Servers, l.MCPServers} {
+		for name, entry := range list {
+			servers[name] = entry.server(name)
+		}
+	}
+	return servers
 }
 
 // Load reads the settings file, and registers the secrets in it for redaction.
 // Without a file, and beside an error, it returns [Defaults].
 func Load(dirs Dirs) (Settings, error) {
-	s := Defaults()
 	data, err := os.ReadFile(dirs.File())
 	if errors.Is(err, fs.ErrNotExist) {
-		return s, nil
+		return Defaults(), nil
 	}
 	if err != nil {
-		return s, fmt.Errorf("read the settings: %w", err)
+		return Defaults(), fmt.Errorf("read the settings: %w", err)
 	}
-	doc := document{Tasks: s.Tasks}
-	if err := (yamlfile.File{Name: dirs.File(), Data: data, Expand: expand}).Decode(&doc); err != nil {
+	return parse(dirs.File(), data)
+}
+
+func parse(name string, data []byte) (Settings, error) {
+	s := Defaults()
+	doc := document{Tasks: s.Tasks, MalwareCheck: s.MalwareCheck}
+	if err := (yamlfile.File{Name: name, Data: data, Expand: expand}).Decode(&doc); err != nil {
 		return s, err
 	}
-	s = Settings{Model: strings.TrimSpace(doc.Model), Providers: doc.Providers, MCPServers: map[string]Server{}, Tasks: doc.Tasks, Jobs: doc.Jobs, Mode: doc.Mode, Permissions: doc.Permissions}
-	for name, entry := range doc.Servers {
-		s.MCPServers[name] = entry.server(name)
-	}
-	return s, nil
+	return Settings{
+		Model: strings.TrimSpace(doc.Model), Providers: doc.Providers, MCPServers: doc.servers(), MalwareCheck: doc.MalwareCheck,
+		Tasks: doc.Tasks, Jobs: doc.Jobs, Mode: doc.Mode, Permissions: doc.Permissions,
+	}, nil
 }
 
 // Validate refuses intervals that would poll without a pause.

@@ -2,36 +2,84 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
+	"time"
 
 	"github.com/belay/belay/internal/redact"
 )
 
-// A serverEntry has the keys of both shapes in which people write a server.
-type serverEntry struct {
-	Type          string
-	Command       command
-	Args          []string
-	Env           map[string]string
-	Environment   map[string]string
-	URL           string `yaml:"url"`
-	Headers       map[string]string
-	TasksMode     TasksMode
-	ExcludedTools []string
+// A Server is an MCP server, whichever shape its entry had. It has a Command
+// or a URL. A zero time is its default.
+type Server struct {
+	Name string
+	// Command is the program and its arguments.
+	Command []string
+	Env     map[string]string
+	// EnvFile and Dir may be relative to the session's folder.
+	EnvFile, Dir string
 
-	err error
+	URL string
+	// SSE is set for the transport that came before streamable HTTP.
+	SSE      bool
+	Headers  map[string]string
+	CABundle string
+	Insecure bool
+	OAuth    OAuth
+
+	Disabled                           bool
+	Timeout, ConnectTimeout, Keepalive time.Duration
+	TasksMode                          TasksMode
+	// AllowedTools is nil if all tools are.
+	AllowedTools, ExcludedTools []string
+	// Parallel is nil if only read-only calls may run side by side.
+	Parallel *bool
+	Sampling Sampling
+
+	// Err says why the entry cannot be used. Whoever wants it reports this.
+	Err error
 }
 
-// A command is a program, or a list of a program and its arguments.
-type command []string
-
-func (c *command) UnmarshalText(text []byte) error {
-	*c = command{strings.TrimSpace(string(text))}
-	return nil
+// OAuth says how belay names itself to a server's authorization server.
+type OAuth struct {
+	Disabled     bool   `yaml:"-"`
+	ClientID     string `yaml:"clientId"`
+	ClientSecret string
+	Scopes       Words
+	// ClientMetadataURL is the address of a client ID metadata document.
+	ClientMetadataURL string `yaml:"clientMetadataUrl"`
+	// CallbackPort is for a client that is registered with a fixed redirect.
+	CallbackPort int
 }
+
+// Validate hides the secret from errors.
+func (o *OAuth) Validate() error {
+	redact.Secret(o.ClientSecret)
+	return checkURL("clientMetadataUrl", o.ClientMetadataURL)
+}
+
+// Sampling bounds a server's use of the model. A zero number is its default.
+type Sampling struct {
+	Enabled           *bool
+	Model             string
+	AllowedModels     Words
+	MaxTokens         uint32
+	Timeout           time.Duration
+	RequestsPerMinute uint32
+	MaxToolRounds     *uint32
+}
+
+// Off reports whether the user has switched sampling off.
+func (s Sampling) Off() bool { return s.Enabled != nil && !*s.Enabled }
+
+// TasksMode says when a server's tools are called as tasks.
+type TasksMode string
+
+// The modes. The empty one is TasksAuto.
+const (
+	TasksAuto   TasksMode = "auto"
+	TasksNever  TasksMode = "never"
+	TasksAlways TasksMode = "always"
+)
 
 // UnmarshalText reads a mode in any case, and with any spaces.
 func (m *TasksMode) UnmarshalText(text []byte) error {
@@ -42,52 +90,24 @@ func (m *TasksMode) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (e *serverEntry) Disable(err error) { e.err = err }
-
-func (e *serverEntry) Validate() error {
-	e.URL = strings.TrimSpace(e.URL)
-	local, remote := len(e.Command) > 0 && e.Command[0] != "", e.URL != ""
-	switch {
-	case local && remote:
-		return errors.New("a server has a command or a url, not both")
-	case !local && !remote:
-		return errors.New("a server needs a command or a url")
-	case e.Env != nil && e.Environment != nil:
-		return errors.New("env and environment mean the same; keep one of them")
-	}
-	return errors.Join(e.checkType(local), checkURL("url", e.URL), checkHeaders(e.Headers))
+// MalwareCheck says where npx and uvx packages are looked up.
+type MalwareCheck struct {
+	Enabled bool
+	URL     string `yaml:"url"`
 }
 
-func (e *serverEntry) checkType(local bool) error {
-	switch keyword(e.Type) {
-	case "":
-	case "local", "stdio":
-		if !local {
-			return fmt.Errorf("a server of type %q needs a command, not a url", e.Type)
-		}
-	case "remote", "http", "streamable-http", "streamablehttp":
-		if local {
-			return fmt.Errorf("a server of type %q needs a url, not a command", e.Type)
-		}
+// UnmarshalText reads the short form, a plain true or false.
+func (m *MalwareCheck) UnmarshalText(text []byte) error {
+	switch keyword(string(text)) {
+	case "true", "on", "yes":
+		m.Enabled = true
+	case "false", "off", "no":
+		m.Enabled = false
 	default:
-		return fmt.Errorf("unknown type %q; use local (stdio) or remote (streamable HTTP)", e.Type)
+		return fmt.Errorf("%q is not true, false or {url: …}", text)
 	}
 	return nil
 }
 
-func (e *serverEntry) server(name string) Server {
-	s := Server{
-		Name: name, Env: e.Env, URL: e.URL, Headers: e.Headers,
-		TasksMode: cmp.Or(e.TasksMode, TasksAuto), ExcludedTools: e.ExcludedTools, Err: e.err,
-	}
-	if e.Environment != nil {
-		s.Env = e.Environment
-	}
-	redact.Values(s.Env)
-	if e.URL == "" {
-		for _, word := range slices.Concat(e.Command, e.Args) {
-			s.Command = append(s.Command, expandHome(word))
-		}
-	}
-	return s
-}
+// Validate checks the address.
+func (m *MalwareCheck) Validate() error { return checkURL("url", m.URL) }

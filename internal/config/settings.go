@@ -11,10 +11,11 @@ import (
 // Settings are the user's choices, with defaults filled in.
 type Settings struct {
 	// Model is "provider/model", or empty to take the first provider with a key.
-	Model      string
-	Providers  map[string]Provider
-	MCPServers map[string]Server
-	Tasks      Tasks
+	Model        string
+	Providers    map[string]Provider
+	MCPServers   map[string]Server
+	MalwareCheck MalwareCheck
+	Tasks        Tasks
 	// Mode is the one that sessions start in, or empty.
 	Mode        permission.Mode
 	Permissions Permissions
@@ -43,31 +44,6 @@ type Model struct {
 	ContextWindow int64
 	MaxTokens     int64
 }
-
-// A Server is an MCP server, whichever shape its entry had. It has a Command
-// or a URL.
-type Server struct {
-	Name string
-	// Command is the program and its arguments.
-	Command       []string
-	Env           map[string]string
-	URL           string
-	Headers       map[string]string
-	TasksMode     TasksMode
-	ExcludedTools []string
-	// Err says why the entry cannot be used. Whoever wants it reports this.
-	Err error
-}
-
-// TasksMode says when a server's tools are called as tasks.
-type TasksMode string
-
-// The modes. The empty one is TasksAuto.
-const (
-	TasksAuto   TasksMode = "auto"
-	TasksNever  TasksMode = "never"
-	TasksAlways TasksMode = "always"
-)
 
 // Tasks says how slow calls are followed.
 type Tasks struct {

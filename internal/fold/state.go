@@ -18,6 +18,10 @@ type State struct {
 	Title    string
 	Settings map[string]string
 	Grants   []string
+	// Agreed holds the fingerprint of each tool when the user last allowed it.
+	Agreed map[string]string
+	// Loaded are the tools that the model has searched for, oldest first.
+	Loaded []string
 	// Seen holds the digest of each file as the model knows it.
 	Seen map[string]string
 	// TurnOpen is set from a prompt to the end of its turn.
@@ -60,7 +64,7 @@ func (s *State) Apply(r session.Record) {
 		}
 		s.TurnOpen, s.Unread = true, true
 		if s.Title == "" {
-			s.Title = Title(session.TextOf(e.Content))
+			s.Title = Title(cmp.Or(e.Typed, session.TextOf(e.Content)))
 		}
 	case session.Command:
 		if s.Title == "" && strings.HasPrefix(e.Text, "/tool ") {
@@ -71,29 +75,44 @@ func (s *State) Apply(r session.Record) {
 	case session.TurnEnd:
 		s.TurnOpen, s.Unread = false, false
 	case session.Setting:
-		if s.Settings == nil {
-			s.Settings = map[string]string{}
-		}
-		s.Settings[e.Name] = e.Value
+		put(&s.Settings, e.Name, e.Value)
 	case session.Permission:
 		s.Grants = append(s.Grants, e.Grants...)
+		if c := s.calls[e.Call]; c != nil && e.Allowed && e.Fingerprint != "" {
+			put(&s.Agreed, c.Name, e.Fingerprint)
+		}
+	case session.ToolsLoaded:
+		for _, name := range e.Names {
+			if !slices.Contains(s.Loaded, name) {
+				s.Loaded = append(s.Loaded, name)
+			}
+		}
+		s.Loaded = s.Loaded[max(0, len(s.Loaded)-maxLoaded):]
 	case session.Revoked:
 		s.Grants = slices.DeleteFunc(s.Grants, func(g string) bool { return slices.Contains(e.Grants, g) })
+		maps.DeleteFunc(s.Agreed, func(name, _ string) bool { return slices.Contains(e.Grants, "tool:"+name) })
 	case session.FileSeen:
 		s.see(e)
 	case session.Undo:
 		s.unsee()
 	case session.ToolCall:
-		if s.calls == nil {
-			s.calls = map[string]*OpenCall{}
-		}
 		s.made++
-		s.calls[e.ID] = &OpenCall{ToolCall: e, turn: s.turn, order: s.made}
+		put(&s.calls, e.ID, &OpenCall{ToolCall: e, turn: s.turn, order: s.made})
 	default:
 		if c := s.calls[CallOf(e)]; c != nil {
 			s.applyToCall(c, r)
 		}
 	}
+}
+
+// maxLoaded keeps a long session's searches from filling the context again.
+const maxLoaded = 48
+
+func put[V any](m *map[string]V, key string, value V) {
+	if *m == nil {
+		*m = map[string]V{}
+	}
+	(*m)[key] = value
 }
 
 func (s *State) applyToCall(c *OpenCall, r session.Record) {
@@ -115,10 +134,7 @@ func (s *State) applyToCall(c *OpenCall, r session.Record) {
 		}
 		delete(c.Answers, e.Key)
 	case session.Answer:
-		if c.Answers == nil {
-			c.Answers = map[string]session.Answer{}
-		}
-		c.Answers[e.Key] = e
+		put(&c.Answers, e.Key, e)
 		if i := slices.IndexFunc(c.Relayed, func(q session.Question) bool { return q.Key == e.Key }); i >= 0 {
 			c.Relayed = slices.Delete(c.Relayed, i, i+1)
 			c.turn = s.turn // the turn that answers takes the task over

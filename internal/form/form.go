@@ -209,3 +209,18 @@ func asTyped(value json.RawMessage) string {
 	}
 	return string(value)
 }
+
+// WithDefaults returns a filled form with the defaults of the fields that it leaves out.
+func (f Form) WithDefaults(content json.RawMessage) json.RawMessage {
+	var given map[string]json.RawMessage
+	if json.Unmarshal(content, &given) != nil || given == nil {
+		given = map[string]json.RawMessage{}
+	}
+	for _, field := range f {
+		if given[field.Name] == nil && field.Default != nil {
+			given[field.Name] = field.Default
+		}
+	}
+	filled, _ := json.Marshal(given) // its parts are JSON
+	return filled
+}

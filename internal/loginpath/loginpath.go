@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/redact"
 )
@@ -58,16 +59,18 @@ func ask(shell string) string {
 	return ""
 }
 
-// Look finds a program in this process's PATH, or else in [Get]'s.
-func Look(name string) (string, error) {
-	path, err := exec.LookPath(name)
-	if err == nil || filepath.Base(name) != name {
-		return path, err
+// LookIn finds a program in a PATH's absolute folders, or from dir if its name
+// is a path.
+func LookIn(path, dir, name string) (program string, found bool) {
+	folders := slices.DeleteFunc(filepath.SplitList(path), func(folder string) bool { return !filepath.IsAbs(folder) })
+	if filepath.Base(name) != name {
+		folders = []string{dir}
 	}
-	for _, dir := range filepath.SplitList(Get()) {
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(path) {
-			return path, nil
+	for _, folder := range folders {
+		program = paths.From(folder, name)
+		if full, err := exec.LookPath(program); err == nil {
+			return full, true
 		}
 	}
-	return "", err
+	return program, false
 }

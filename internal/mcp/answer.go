@@ -6,9 +6,14 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"net/url"
+	"path/filepath"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/client/transport"
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/belay/belay/internal/form"
 	"github.com/belay/belay/internal/jsonrpc"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/session"
@@ -33,8 +38,11 @@ func (c *conn) requested(ctx context.Context, r transport.JSONRPCRequest) (*tran
 }
 
 func (c *conn) answer(ctx context.Context, r transport.JSONRPCRequest) (json.RawMessage, error) {
-	if r.Method == "ping" {
+	switch r.Method {
+	case "ping":
 		return json.RawMessage("{}"), nil
+	case "roots/list":
+		return c.server.roots()
 	}
 	params, _ := json.Marshal(r.Params) // it was JSON a moment ago
 	asker := c.server.asker(ctx, params)
@@ -74,9 +82,32 @@ func (s *server) asker(ctx context.Context, params json.RawMessage) *call {
 
 // Answer implements [task.Peer].
 func (c *call) Answer(ctx context.Context, key string, r task.Request) (json.RawMessage, error) {
-	if r.Method != "elicitation/create" {
-		return nil, jsonrpc.Errorf(jsonrpc.MethodNotFound, "belay does not offer %s", r.Method)
+	c.clock.hold(+1)
+	defer c.clock.hold(-1)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.ctx, cancel)()
+	switch r.Method {
+	case "elicitation/create":
+		return c.elicit(ctx, key, r)
+	case "sampling/createMessage":
+		return c.sample(ctx, r.Params)
+	case "roots/list":
+		return c.server.roots()
 	}
+	return nil, jsonrpc.Errorf(jsonrpc.MethodNotFound, "belay does not offer %s", r.Method)
+}
+
+func (s *server) roots() (json.RawMessage, error) {
+	var result mcpgo.ListRootsResult
+	for _, dir := range s.set.host.Roots {
+		uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(dir), "/")}
+		result.Roots = append(result.Roots, mcpgo.Root{URI: uri.String(), Name: filepath.Base(dir)})
+	}
+	return json.Marshal(result)
+}
+
+func (c *call) elicit(ctx context.Context, key string, r task.Request) (json.RawMessage, error) {
 	p, err := jsonrpc.DecodeParams[struct {
 		Message string          `json:"message"`
 		Schema  json.RawMessage `json:"requestedSchema"`
@@ -88,6 +119,9 @@ func (c *call) Answer(ctx context.Context, key string, r task.Request) (json.Raw
 	answer, err := c.link.Ask(ctx, session.Question{Key: key, Message: p.Message, Schema: p.Schema, URL: p.URL})
 	if err != nil {
 		return nil, err
+	}
+	if answer.Verdict == session.Accepted && p.URL == "" {
+		answer.Content = form.Parse(p.Schema).WithDefaults(answer.Content)
 	}
 	return json.Marshal(struct {
 		Action  session.Verdict `json:"action"`

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
-	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 
@@ -19,8 +19,10 @@ import (
 // A call is one running tool call, and the target of the server's messages about it.
 type call struct {
 	server *server
+	ctx    context.Context
 	link   tool.Call
 	gauge  gauge
+	clock  clock
 
 	// These are guarded by server.mu.
 	taskID   string
@@ -34,8 +36,8 @@ type call struct {
 	unwatch func()
 }
 
-func (s *server) track(link tool.Call) *call {
-	c := &call{server: s, link: link, gauge: gauge{link: link}}
+func (s *server) track(ctx context.Context, link tool.Call) *call {
+	c := &call{server: s, ctx: ctx, link: link, gauge: gauge{link: link}}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.calls[link.ID()] = c
@@ -51,10 +53,15 @@ func (c *call) untrack() {
 	s.stopIfUnused()
 }
 
+// callParams are those of tools/call, prompts/get and resources/read.
 type callParams struct {
-	Name      string          `json:"name"`
-	Arguments json.RawMessage `json:"arguments"`
+	Name      string          `json:"name,omitempty"`
+	URI       string          `json:"uri,omitempty"`
+	Arguments json.RawMessage `json:"arguments,omitempty"`
 	Task      *taskHint       `json:"task,omitempty"`
+	// These answer a round in which the server asked for input.
+	Responses map[string]json.RawMessage `json:"inputResponses,omitempty"`
+	State     json.RawMessage            `json:"requestState,omitempty"`
 }
 
 type taskHint struct {
@@ -62,11 +69,7 @@ type taskHint struct {
 }
 
 func (c *call) run(ctx context.Context, l listing, input json.RawMessage) (tool.Result, error) {
-	on, reply, err := c.start(ctx, l, input)
-	if errors.Is(err, transport.ErrSessionTerminated) {
-		// A server that does not know the session has not run the call.
-		on, reply, err = c.start(ctx, l, input)
-	}
+	on, reply, err := c.onConnection(ctx, func(on *conn) (json.RawMessage, error) { return c.callTool(ctx, on, l, input) })
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -78,82 +81,74 @@ func (c *call) run(ctx context.Context, l listing, input json.RawMessage) (tool.
 	return c.follow(ctx, first.ID, dialect, on, first)
 }
 
-func (c *call) start(ctx context.Context, l listing, input json.RawMessage) (*conn, json.RawMessage, error) {
-	on, err := c.server.connect(ctx)
+// onConnection sends a new request, and sends it again only if it cannot have run.
+func (c *call) onConnection(ctx context.Context, send func(*conn) (json.RawMessage, error)) (on *conn, reply json.RawMessage, err error) {
+	name := c.server.entry.Name
+	done, err := c.server.admit()
 	if err != nil {
-		return nil, nil, fmt.Errorf("the call was not sent, because MCP server %q is not available: %w", c.server.entry.Name, err)
+		return nil, nil, err
 	}
-	params := callParams{Name: l.Name, Arguments: input}
-	supported := on.caps.Tasks != nil && (l.Execution.TaskSupport == "optional" || l.Execution.TaskSupport == "required")
-	if mode := c.server.entry.TasksMode; !on.modern() && (mode == config.TasksAlways || mode != config.TasksNever && supported) {
-		params.Task = &taskHint{TTL: c.server.set.host.Timing().TTL.Milliseconds()}
+	defer func() { done(err) }()
+	for range 2 {
+		if on, err = c.server.connect(ctx); err != nil {
+			return nil, nil, fmt.Errorf("the call was not sent, because MCP server %q is not available: %w", name, err)
+		}
+		// A 404 also ends the resuming of a reply's stream, and by then the call has run.
+		if reply, err = send(on); !errors.Is(err, transport.ErrSessionTerminated) || strings.Contains(err.Error(), "resume") {
+			break
+		}
 	}
-	reply, err := c.exchange(ctx, on, params)
-	refusal, refused := errors.AsType[*jsonrpc.Error](err)
-	if refused && refusal.Code == jsonrpc.MethodNotFound && params.Task != nil && !supported {
-		params.Task = nil // this is how a server refuses to run a tool as a task
-		reply, err = c.exchange(ctx, on, params)
-		_, refused = errors.AsType[*jsonrpc.Error](err)
-	}
-	if err != nil && !refused && ctx.Err() == nil {
-		err = fmt.Errorf("lost contact with MCP server %q during the call, so its outcome is unknown: %w", c.server.entry.Name, on.explain(err))
+	_, final := errors.AsType[hopeless](err)
+	if isTransportFailure(err) && !final && !errors.Is(err, errSilent) && ctx.Err() == nil {
+		err = fmt.Errorf("lost contact with MCP server %q during the call, so its outcome is unknown: %w", name, on.explain(err))
 	}
 	return on, reply, err
 }
 
-const (
-	// A call that is given up may be about to become a task, whose id is needed
-	// to cancel or store it. So the reply is awaited until the call is this old:
-	// long if a task was asked for, briefly if the server may choose one.
-	askedTaskWait  = 30 * time.Second
-	chosenTaskWait = time.Second
-	// cancelTimeout bounds telling a server of a cancellation.
-	cancelTimeout = 10 * time.Second
-)
-
-// exchange sends tools/call. It returns a task's handle even if ctx ended meanwhile.
-func (c *call) exchange(ctx context.Context, on *conn, params callParams) (json.RawMessage, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
+func (c *call) callTool(ctx context.Context, on *conn, l listing, input json.RawMessage) (json.RawMessage, error) {
+	r, params := request{method: "tools/call", name: l.Name, tool: l.forHeaders()}, callParams{Name: l.Name, Arguments: input}
+	supported := on.caps.Tasks != nil && (l.Execution.TaskSupport == "optional" || l.Execution.TaskSupport == "required")
+	if mode := c.server.entry.TasksMode; !on.modern() && (mode == config.TasksAlways || mode != config.TasksNever && supported) {
+		params.Task = &taskHint{TTL: c.server.set.host.Timing().TTL.Milliseconds()}
 	}
-	var wait time.Duration
-	if params.Task != nil {
-		wait = askedTaskWait
-	} else if on.hasExtension() && c.server.entry.TasksMode != config.TasksNever {
-		wait = chosenTaskWait
+	reply, err := c.rounds(ctx, on, r, params)
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.MethodNotFound && params.Task != nil && !supported {
+		params.Task = nil // this is how a server refuses to run a tool as a task
+		return c.rounds(ctx, on, r, params)
 	}
-	sending, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
-	deadline := time.Now().Add(wait)
-	defer context.AfterFunc(ctx, func() {
-		select {
-		case <-time.After(time.Until(deadline)):
-			giveUp()
-		case <-sending.Done():
-		}
-	})()
-
-	r := request{id: newRequestID(), method: "tools/call", params: params, name: params.Name, progress: c.link.ID()}
-	reply, err := c.converse(sending, on, r)
-	if err == nil || ctx.Err() == nil {
-		return reply, err
-	}
-	if sending.Err() != nil {
-		telling, cancel := context.WithTimeout(on.life, cancelTimeout)
-		defer cancel()
-		_ = on.withdraw(telling, r.id) // a server may ignore it anyway
-	}
-	return nil, ctx.Err()
+	return reply, err
 }
 
-// converse sends a request during which the server may put questions to the user.
-func (c *call) converse(ctx context.Context, on *conn, r request) (json.RawMessage, error) {
-	listen := func(n int) {
-		c.server.mu.Lock()
-		defer c.server.mu.Unlock()
-		c.listening += n
+// maxRounds ends a server that never stops asking.
+const maxRounds = 10
+
+// rounds sends a request, and again with the answers for as long as the server asks for input.
+func (c *call) rounds(ctx context.Context, on *conn, r request, params callParams) (json.RawMessage, error) {
+	for range maxRounds {
+		reply, err := c.exchange(ctx, on, r, params)
+		var round struct {
+			Type     string                  `json:"resultType"`
+			Requests map[string]task.Request `json:"inputRequests"`
+			State    json.RawMessage         `json:"requestState"`
+		}
+		if err != nil || !on.modern() || json.Unmarshal(reply, &round) != nil || round.Type != "input_required" {
+			return reply, withPages(err)
+		}
+		params.Responses, params.State = map[string]json.RawMessage{}, round.State
+		for key, asked := range round.Requests {
+			if params.Responses[key], err = c.Answer(ctx, key, asked); err != nil {
+				return nil, hopeless{fmt.Errorf("the server's %s was not answered: %w", asked.Method, err)}
+			}
+		}
 	}
-	listen(+1)
-	defer listen(-1)
-	return on.send(context.WithValue(ctx, callKey{}, c), r)
+	return nil, hopeless{fmt.Errorf("the server still asks for input after %d rounds", maxRounds)}
+}
+
+// withPages adds to an old-era refusal the pages that the user must visit first.
+func withPages(err error) error {
+	const visitRequired = -32042
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == visitRequired {
+		return fmt.Errorf("%w; ask the user to visit these first: %s", err, refusal.Data)
+	}
+	return err
 }

@@ -5,13 +5,12 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"time"
 
-	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 
@@ -34,25 +33,29 @@ type conn struct {
 	end  context.CancelFunc
 
 	// These are set before the connection is shared.
+	era     era
 	version string
 	caps    mcpgo.ServerCapabilities
 	session string
 
 	// needed counts the tasks that would be lost with the HTTP session.
 	needed  atomic.Int64
+	used    atomic.Int64 // when the last request was sent, in Unix nanoseconds
 	watched subscriptions
 	polls   chan struct{} // a slot for each open poll
 	closing sync.Once
 }
 
 // dial starts the transport: a new one, or the HTTP session given.
-func (s *server) dial(restore httpSession) (*conn, error) {
+func (s *server) dial(ctx context.Context, e era, restore httpSession) (*conn, error) {
 	c := &conn{server: s, version: restore.Version, session: restore.ID, polls: make(chan struct{}, maxPolls)}
 	c.life, c.end = context.WithCancel(s.set.life)
 	var err error
 	switch {
 	case s.entry.Local != nil:
 		c.wire = c.dialLocal()
+	case e == sseEra:
+		c.wire, err = c.dialSSE()
 	case s.entry.URL != "":
 		c.wire, err = c.dialHTTP(restore)
 	default:
@@ -66,40 +69,27 @@ func (s *server) dial(restore httpSession) (*conn, error) {
 	if both, ok := c.wire.(transport.BidirectionalInterface); ok {
 		both.SetRequestHandler(c.requested)
 	}
-	if err := c.wire.Start(c.life); err != nil {
+	stop := context.AfterFunc(ctx, c.end) // SSE connects here
+	err = c.wire.Start(c.life)
+	if stop(); err != nil {
 		c.close(s.set.life)
 		return nil, err
 	}
 	return c, s.adopt(c)
 }
 
-// An era is the protocol version that a handshake starts with.
-type era string
-
-const (
-	anyEra era = "" // the newest, falling back to the old handshake
-	oldEra era = mcpgo.LATEST_LEGACY_PROTOCOL_VERSION
-)
-
-func (c *conn) handshake(ctx context.Context, e era) error {
-	var hello mcpgo.InitializeRequest
-	hello.Params.ProtocolVersion = string(e)
-	hello.Params.ClientInfo = identity()
-	hello.Params.Capabilities = capabilities(false)
-	result, err := client.NewClient(eitherEra(c.wire)).Initialize(ctx, hello)
-	if err != nil {
-		return fmt.Errorf("handshake: %w", err)
-	}
-	c.version, c.caps, c.session = result.ProtocolVersion, result.Capabilities, c.wire.GetSessionId()
-	return nil
-}
-
 func identity() mcpgo.Implementation {
 	return mcpgo.Implementation{Name: "belay", Version: buildinfo.Version()}
 }
 
-func capabilities(withTasks bool) mcpgo.ClientCapabilities {
+func (s *server) capabilities(withTasks bool) mcpgo.ClientCapabilities {
 	caps := mcpgo.ClientCapabilities{Elicitation: &mcpgo.ElicitationCapability{Form: &struct{}{}, URL: &struct{}{}}}
+	caps.Roots = &struct {
+		ListChanged bool `json:"listChanged,omitempty"`
+	}{}
+	if !s.entry.Sampling.Off() {
+		caps.Sampling = &mcpgo.SamplingCapability{Tools: &struct{}{}}
+	}
 	if withTasks {
 		caps.Extensions = map[string]any{task.ExtensionID: struct{}{}}
 	}
@@ -122,7 +112,8 @@ type request struct {
 	params any
 	// name is what the request is about: a tool or a task.
 	name     string
-	progress string // the token, if progress is wanted
+	progress string      // the token, if progress is wanted
+	tool     *mcpgo.Tool // set if some of its arguments go in headers too
 }
 
 // A server without sessions may see many clients' ids side by side.
@@ -142,13 +133,22 @@ func (c *conn) send(ctx context.Context, r request) (json.RawMessage, error) {
 	if r.id == "" {
 		r.id = newRequestID()
 	}
+	c.used.Store(time.Now().UnixNano())
+	if c.era == sseEra { // that transport leaves its requests waiting when it dies
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(c.life, cancel)()
+	}
 	reply, err := c.wire.SendRequest(ctx, transport.JSONRPCRequest{
-		JSONRPC: mcpgo.JSONRPC_VERSION, ID: mcpgo.NewRequestId(r.id), Method: r.method, Params: params, Header: c.headers(r),
+		JSONRPC: mcpgo.JSONRPC_VERSION, ID: mcpgo.NewRequestId(r.id), Method: r.method, Params: params, Header: c.headers(r, params),
 	})
 	switch {
 	case errors.Is(err, transport.ErrSessionTerminated):
 		c.end()
 		return nil, err
+	case err != nil && c.era == sseEra && !c.alive():
+		return nil, transport.ErrTransportClosed
 	case err != nil:
 		return nil, err
 	case reply.Error != nil:
@@ -174,7 +174,7 @@ func (c *conn) withMeta(r request) (json.RawMessage, error) {
 	if c.modern() {
 		// "never" starts no task, but still follows one from before the setting.
 		withTasks := r.method != "tools/call" || c.server.entry.TasksMode != config.TasksNever
-		meta.Version, meta.Client, meta.Capabilities = c.version, new(identity()), new(capabilities(withTasks))
+		meta.Version, meta.Client, meta.Capabilities = c.version, new(identity()), new(c.server.capabilities(withTasks))
 	}
 	encoded, err := json.Marshal(meta)
 	if len(params) > len("{}") {
@@ -183,13 +183,16 @@ func (c *conn) withMeta(r request) (json.RawMessage, error) {
 	return append(append([]byte(`{"_meta":`), encoded...), params[1:]...), err
 }
 
-func (c *conn) headers(r request) http.Header {
+func (c *conn) headers(r request, params json.RawMessage) http.Header {
 	if !c.modern() || c.server.entry.URL == "" {
 		return nil
 	}
 	header := http.Header{mcpgo.HeaderMethod: {r.method}}
 	if name, _ := mcpgo.EncodeHeaderValue(r.name); name != "" {
 		header.Set(mcpgo.HeaderName, name)
+	}
+	for name, value := range mcpgo.GenerateParamHeaders(r.tool, params) {
+		header.Set(name, value)
 	}
 	return header
 }

@@ -12,30 +12,16 @@ import (
 
 // This file holds the requests about tasks that belay need not have started.
 
-// maxTaskPages ends a list that never does.
-const maxTaskPages = 1000
-
 // ListTasks returns the tasks that a server lists.
-func (s *Set) ListTasks(ctx context.Context, server string) ([]session.Task, error) {
-	var tasks []session.Task
-	cursor := ""
-	for range maxTaskPages {
-		var page struct {
-			Tasks []task.Status `json:"tasks"`
-			Next  string        `json:"nextCursor"`
-		}
-		if err := s.ask(ctx, server, request{method: "tasks/list", params: pageParams{cursor}}, &page); err != nil {
-			return nil, err
-		}
-		for _, status := range page.Tasks {
+func (s *Set) ListTasks(ctx context.Context, server string) (tasks []session.Task, err error) {
+	err = s.with(ctx, server, func(ctx context.Context, c *conn) error {
+		found, err := list[task.Status](ctx, c, "tasks/list", "tasks")
+		for _, status := range found {
 			tasks = append(tasks, foreign(server, status))
 		}
-		if page.Next == "" || page.Next == cursor {
-			break
-		}
-		cursor = page.Next
-	}
-	return tasks, nil
+		return err
+	})
+	return tasks, err
 }
 
 // GetTask returns a task's status.
@@ -52,22 +38,28 @@ func (s *Set) CancelTask(ctx context.Context, server, id string) error {
 
 // ask sends one request to a server by its name, and decodes the result.
 func (s *Set) ask(ctx context.Context, server string, r request, result any) error {
+	return s.with(ctx, server, func(ctx context.Context, c *conn) error {
+		reply, err := c.send(ctx, r)
+		if err != nil {
+			return fmt.Errorf("%s: %w", r.method, err)
+		}
+		return json.Unmarshal(reply, result)
+	})
+}
+
+func (s *Set) with(ctx context.Context, server string, use func(context.Context, *conn) error) error {
 	srv := s.serverFor(server, nil)
 	if srv == nil {
 		return fmt.Errorf("there is no MCP server %q in the settings", server)
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	var reply json.RawMessage
 	c, err := srv.connect(ctx)
 	if err == nil {
-		reply, err = c.send(ctx, r)
-	}
-	if err == nil {
-		err = json.Unmarshal(reply, result)
+		err = use(ctx, c)
 	}
 	if err != nil {
-		return fmt.Errorf("%s on MCP server %q: %w", r.method, server, err)
+		return fmt.Errorf("MCP server %q: %w", server, err)
 	}
 	return nil
 }

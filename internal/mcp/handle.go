@@ -66,10 +66,10 @@ func (s *Set) Reattach(h session.Handle) (tool.Func, error) {
 	}
 	srv := s.serverFor(h.Server, d.Address)
 	if srv == nil {
-		return nil, fmt.Errorf("MCP server %q is in neither the settings nor the editor's list", h.Server)
+		return nil, fmt.Errorf("MCP server %q is disabled, or in neither the settings nor the editor's list", h.Server)
 	}
 	return func(ctx context.Context, link tool.Call) (tool.Result, error) {
-		c := srv.track(link)
+		c := srv.track(ctx, link)
 		defer c.untrack()
 		var on *conn
 		if d.ID != "" && srv.entry.URL != "" {
@@ -82,8 +82,11 @@ func (s *Set) Reattach(h session.Handle) (tool.Func, error) {
 func (s *Set) serverFor(name string, at *address) *server {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if srv := s.offered[name]; srv != nil || at == nil {
+	if srv := s.offered[name]; srv != nil && !srv.entry.Disabled {
 		return srv
+	}
+	if at == nil {
+		return nil
 	}
 	e := Entry{Server: config.Server{Name: name, Command: at.Command, Env: at.Env, URL: at.URL}, FromEditor: true}
 	for _, srv := range s.all {

@@ -2,11 +2,14 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -24,11 +27,12 @@ const goodbyeTimeout = 500 * time.Millisecond
 
 func (c *conn) dialHTTP(restore httpSession) (transport.Interface, error) {
 	entry := c.server.entry
-	pool := http.DefaultTransport.(*http.Transport).Clone()
-	pool.MaxIdleConnsPerHost = maxPolls
-	context.AfterFunc(c.life, pool.CloseIdleConnections)
+	base, err := c.roundTripper()
+	if err != nil {
+		return nil, err
+	}
 	wire, err := transport.NewStreamableHTTP(entry.URL,
-		transport.WithHTTPBasicClient(&http.Client{Transport: sessionKeeper{answerRepeater{pool}, c}, CheckRedirect: sameOrigin}),
+		transport.WithHTTPBasicClient(&http.Client{Transport: sessionKeeper{answerRepeater{base}, c}, CheckRedirect: sameOrigin}),
 		transport.WithHTTPHeaders(entry.Headers),
 		transport.WithHTTPLogger(slog.New(slog.DiscardHandler)), // it logs a 405 to GET, which is no fault
 		transport.WithSession(restore.ID),
@@ -41,6 +45,44 @@ func (c *conn) dialHTTP(restore httpSession) (transport.Interface, error) {
 	return wire, err
 }
 
+func (c *conn) dialSSE() (transport.Interface, error) {
+	base, err := c.roundTripper()
+	if err != nil {
+		return nil, err
+	}
+	wire, err := transport.NewSSE(c.server.entry.URL,
+		transport.WithHTTPClient(&http.Client{Transport: base, CheckRedirect: sameOrigin}),
+		transport.WithHeaders(c.server.entry.Headers),
+		transport.WithSSELogger(slog.New(slog.DiscardHandler)),
+		transport.WithResponseTimeout(math.MaxInt64), // calls have their own
+	)
+	if err == nil {
+		wire.SetConnectionLostHandler(func(error) { c.end() })
+	}
+	return wire, err
+}
+
+// roundTripper returns the connection's own pool, which trusts what its entry says.
+func (c *conn) roundTripper() (http.RoundTripper, error) {
+	entry := c.server.entry
+	pool := http.DefaultTransport.(*http.Transport).Clone()
+	pool.MaxIdleConnsPerHost, pool.TLSClientConfig = maxPolls, &tls.Config{InsecureSkipVerify: entry.Insecure}
+	if entry.CABundle != "" {
+		pem, err := os.ReadFile(entry.CABundle)
+		if err != nil {
+			return nil, hopeless{fmt.Errorf("read caBundle: %w", err)}
+		}
+		if pool.TLSClientConfig.RootCAs, err = x509.SystemCertPool(); err != nil {
+			pool.TLSClientConfig.RootCAs = x509.NewCertPool()
+		}
+		if !pool.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, hopeless{fmt.Errorf("the caBundle %s holds no PEM certificate", entry.CABundle)}
+		}
+	}
+	context.AfterFunc(c.life, pool.CloseIdleConnections)
+	return pool, nil
+}
+
 // eitherEra hides from the handshake that the transport listens, which would
 // make it skip the newer era. The transport does not listen in that era anyway.
 func eitherEra(wire transport.Interface) transport.Interface {
@@ -48,60 +90,6 @@ func eitherEra(wire transport.Interface) transport.Interface {
 		return struct{ transport.HTTPConnection }{h}
 	}
 	return wire
-}
-
-// A sessionKeeper drops the DELETE that ends a session which tasks still need.
-type sessionKeeper struct {
-	next http.RoundTripper
-	conn *conn
-}
-
-func (k sessionKeeper) RoundTrip(r *http.Request) (*http.Response, error) {
-	if r.Method != http.MethodDelete {
-		return k.next.RoundTrip(r)
-	}
-	if k.conn.needed.Load() > 0 {
-		return nil, errors.New("the session is kept for its tasks")
-	}
-	ctx, cancel := context.WithTimeout(r.Context(), goodbyeTimeout)
-	defer cancel() // the reply's body is not read
-	return k.next.RoundTrip(r.WithContext(ctx))
-}
-
-// An answerRepeater sends the answer to a server's request again through an
-// outage. The transport tries once, and the task would wait for it forever.
-type answerRepeater struct{ next http.RoundTripper }
-
-func (a answerRepeater) RoundTrip(r *http.Request) (*http.Response, error) {
-	for wait := 100 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
-		reply, err := a.next.RoundTrip(r)
-		if err == nil && reply.StatusCode < http.StatusBadGateway || !isAnswer(r) {
-			return reply, err
-		}
-		if err == nil {
-			_ = reply.Body.Close()
-		}
-		if !pause(r.Context(), wait) {
-			return nil, r.Context().Err()
-		}
-		r = r.Clone(r.Context())
-		if r.Body, err = r.GetBody(); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func isAnswer(r *http.Request) bool {
-	if r.GetBody == nil {
-		return false
-	}
-	body, err := r.GetBody()
-	if err != nil {
-		return false
-	}
-	defer body.Close()
-	var m struct{ Result json.RawMessage }
-	return json.NewDecoder(body).Decode(&m) == nil && m.Result != nil
 }
 
 // sameOrigin keeps a server's headers from following a redirect elsewhere.
@@ -126,7 +114,7 @@ func (s *server) rejoin(session httpSession) (*conn, error) {
 	if c != nil {
 		return c, nil
 	}
-	c, err := s.dial(session)
+	c, err := s.dial(s.set.life, oldEra, session)
 	if err == nil {
 		if s.set.host.Onlooker {
 			c.needed.Add(1) // ending the HTTP session would drop its results

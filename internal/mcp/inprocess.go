@@ -25,5 +25,5 @@ func (c *conn) dialLocal() transport.Interface {
 		}
 		_, _ = requests.Close(), toClient.Close()
 	})
-	return transport.NewIO(endsWith{replies, c.end}, toServer, nil)
+	return transport.NewIO(&lineGuard{Reader: replies, end: c.end}, toServer, nil)
 }

@@ -11,6 +11,8 @@ import (
 // A filter says which notifications a subscription wants.
 type filter struct {
 	TaskIDs []string `json:"taskIds,omitempty"`
+	Tools   bool     `json:"toolsListChanged,omitempty"`
+	Prompts bool     `json:"promptsListChanged,omitempty"`
 }
 
 // listen keeps a subscription open until ctx ends or the server refuses it.

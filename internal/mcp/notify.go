@@ -27,6 +27,8 @@ func (c *conn) notified(n mcpgo.JSONRPCNotification) {
 		if status, err := task.ParseStatus(data); err == nil {
 			s.pushed(status.ID, status)
 		}
+	case "notifications/tools/list_changed", "notifications/prompts/list_changed":
+		s.listChanged()
 	case "notifications/subscriptions/acknowledged":
 		// What happened before the subscription began will not be pushed.
 		granted, _ := fields["notifications"].(map[string]any)
@@ -49,6 +51,7 @@ func (s *server) progressed(token string, done, total float64, message string) {
 	if c.follower != nil {
 		c.follower.Active()
 	}
+	c.clock.hold(0)
 	c.gauge.progress(done, total, message)
 }
 

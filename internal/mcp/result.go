@@ -22,11 +22,7 @@ func parseResult(reply json.RawMessage) (tool.Result, error) {
 	}
 	result := tool.Result{IsError: r.IsError}
 	for _, b := range r.Content {
-		part, err := b.Part()
-		if err != nil {
-			part = session.Part{Type: session.TextPart, Text: fmt.Sprintf("[left out: %v]", err)}
-		}
-		result.Content = append(result.Content, part)
+		result.Content = append(result.Content, partOf(b))
 	}
 	// Servers are told to repeat their structured content as text; not all do.
 	structured := compact(r.Structured)
@@ -35,6 +31,14 @@ func parseResult(reply json.RawMessage) (tool.Result, error) {
 		result.Content = append(result.Content, session.Plain(structured)...)
 	}
 	return result, nil
+}
+
+func partOf(b block.Block) session.Part {
+	part, err := b.Part()
+	if err != nil {
+		return session.Part{Type: session.TextPart, Text: fmt.Sprintf("[left out: %v]", err)}
+	}
+	return part
 }
 
 // compact returns JSON without its white space, and nothing for other text.

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,21 +9,22 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay/belay/internal/config"
+	"github.com/sony/gobreaker/v2"
+
 	"github.com/belay/belay/internal/redact"
 )
 
-const connectTimeout = 60 * time.Second
-
 var errClosed = errors.New("the server was stopped")
 
-// A server is one entry and its connection, which is made again when a call or
-// a poll finds it dead. Lock order: Set.mu, then server.mu.
+// A server is one entry and its connection, which is made again when it dies.
+// Lock order: Set.mu, then server.mu.
 type server struct {
 	set   *Set
 	entry Entry
 	// stored is set if the entry came from a task's handle.
-	stored bool
+	stored  bool
+	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
+	sampled rateWindow
 	// rejoining lets the tasks of one stored session share one connection.
 	rejoining sync.Mutex
 
@@ -32,42 +34,60 @@ type server struct {
 	sessions map[string]*conn // by HTTP session ID
 	dialing  *attempt
 	first    *attempt
-	tools    []listing
-	calls    map[string]*call // running, by call ID
-	tasks    map[string]*call // the same, by task ID
-	early    earlyPushes
-	retired  bool // stop when no call is left
-	closed   bool
+	revivals int   // background tries since a connection last held up
+	lastErr  error // of a connection or a call
+	told     string
+
+	offers  offers
+	listing chan struct{} // closed when the lists that have changed are read again
+	relist  bool
+
+	calls   map[string]*call // running, by call ID
+	tasks   map[string]*call // the same, by task ID
+	early   earlyPushes
+	retired bool // stop when no call is left
+	closed  bool
 }
 
-// An attempt is one try to connect, which all who need the server share.
+// An attempt is one effort to connect, which all who need the server share.
 type attempt struct {
-	began time.Time
-	abort context.CancelFunc
-	done  chan struct{}
-	conn  *conn
-	err   error
+	// awaited is until when a prompt waits for it.
+	awaited time.Time
+	abort   context.CancelFunc
+	done    chan struct{}
+	conn    *conn
+	err     error
 }
 
+// start connects in the background, unless the server is up or on its way.
 func (s *server) start() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.first == nil && !s.closed {
+	if !s.closed && s.dialing == nil && !s.up() && s.breaker.State() != gobreaker.StateOpen {
 		s.beginAttempt()
 	}
 }
 
+// up needs s.mu.
+func (s *server) up() bool { return s.conn != nil && s.conn.alive() }
+
+// listWait is how long a request to the model waits for a list that has changed.
+const listWait = 2 * time.Second
+
 func (s *server) await(ctx context.Context) {
 	s.mu.Lock()
-	first := s.first
+	pending, until := s.listing, time.Now().Add(listWait)
+	if s.dialing != nil {
+		pending, until = s.dialing.done, s.dialing.awaited
+	}
 	s.mu.Unlock()
-	if first == nil {
+	if pending == nil {
 		return
 	}
-	ctx, cancel := context.WithDeadline(ctx, first.began.Add(startWait))
+	ctx, cancel := context.WithDeadline(ctx, until)
 	defer cancel()
 	select {
-	case <-first.done:
+	case <-pending:
 	case <-ctx.Done():
 	}
 }
@@ -79,7 +99,7 @@ func (s *server) connect(ctx context.Context) (*conn, error) {
 		s.mu.Unlock()
 		return nil, errClosed
 	}
-	if c := s.conn; c != nil && c.alive() {
+	if c := s.conn; s.up() {
 		s.mu.Unlock()
 		return c, nil
 	}
@@ -99,64 +119,42 @@ func (s *server) connect(ctx context.Context) (*conn, error) {
 // beginAttempt needs s.mu. The attempt belongs to the server and not to its
 // first caller, whose cancellation must not fail the others.
 func (s *server) beginAttempt() {
-	ctx, abort := context.WithTimeout(s.set.life, connectTimeout)
-	try := &attempt{began: time.Now(), abort: abort, done: make(chan struct{})}
-	isFirst := s.first == nil
-	if s.dialing = try; isFirst {
-		s.first = try
+	limit := cmp.Or(s.entry.ConnectTimeout, connectTimeout)
+	ctx, abort := context.WithTimeout(s.set.life, limit)
+	try, tries := &attempt{awaited: time.Now().Add(listWait), abort: abort, done: make(chan struct{})}, 1
+	if s.dialing = try; s.first == nil {
+		s.first, try.awaited, tries = try, time.Now().Add(startWait), firstTries
 	}
 	s.set.work.Go(func() {
 		defer close(try.done)
 		defer abort()
-		try.conn, try.err = s.open(ctx)
-		s.mu.Lock()
-		s.conn, s.dialing = try.conn, nil
-		if try.conn != nil && try.conn.session != "" {
-			s.sessions[try.conn.session] = try.conn
+		if try.conn, try.err = s.open(ctx, tries); try.err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			try.err = fmt.Errorf("it was not ready within %v (its connectTimeout): %w", limit, try.err)
 		}
-		closed := s.closed
-		s.mu.Unlock()
-		if try.err != nil && isFirst && !closed {
-			s.set.host.Warn(redact.String(fmt.Sprintf("MCP server %q did not start: %v", s.entry.Name, try.err)))
+		if warning := s.endAttempt(try); warning != "" {
+			s.set.host.Warn(warning)
 		}
 	})
 }
 
-func (s *server) open(ctx context.Context) (*conn, error) {
-	if s.entry.Err != nil {
-		return nil, s.entry.Err
-	}
-	c, err := s.greet(ctx, anyEra)
-	if err != nil {
-		return nil, err
-	}
-	// Some servers speak both eras, but have tasks only in the old one.
-	if c.modern() && c.caps.Tasks != nil && !c.hasExtension() && s.entry.TasksMode != config.TasksNever {
-		c.close(ctx)
-		if c, err = s.greet(ctx, oldEra); err != nil {
-			c, err = s.greet(ctx, anyEra)
+// endAttempt returns what the user must be told, which is each cause once.
+func (s *server) endAttempt(try *attempt) (warning string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.conn, s.dialing = try.conn, nil
+	if c := try.conn; c != nil {
+		if s.told = ""; c.session != "" {
+			s.sessions[c.session] = c
 		}
-		if err != nil {
-			return nil, err
-		}
+		s.set.work.Go(func() { s.tend(c) })
+		return ""
 	}
-	if err := s.refreshTools(ctx, c); err != nil {
-		defer c.end()
-		return nil, c.explain(err)
+	// While it has tools, their calls and tasks report the failure themselves.
+	if s.lastErr = try.err; s.closed || s.offers.known || s.told == try.err.Error() {
+		return ""
 	}
-	return c, nil
-}
-
-func (s *server) greet(ctx context.Context, e era) (*conn, error) {
-	c, err := s.dial(httpSession{})
-	if err != nil {
-		return nil, err
-	}
-	if err := c.handshake(ctx, e); err != nil {
-		defer c.end()
-		return nil, c.explain(err)
-	}
-	return c, nil
+	s.told = try.err.Error()
+	return redact.String(fmt.Sprintf("MCP server %q did not start: %v", s.entry.Name, try.err))
 }
 
 // adopt keeps c until it ends, and then frees what it held.
@@ -179,12 +177,6 @@ func (s *server) adopt(c *conn) error {
 		return errClosed
 	}
 	return nil
-}
-
-func (s *server) listings() []listing {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.tools
 }
 
 func (s *server) busy() bool {

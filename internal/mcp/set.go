@@ -19,8 +19,14 @@ const startWait = 10 * time.Second
 
 // A Host is what servers need of the session that uses them.
 type Host struct {
-	// Dir is where stdio servers run.
-	Dir string
+	// Roots are the session's folders. Stdio servers run in the first.
+	Roots []string
+	// State is belay's state folder.
+	State string
+	// Changed, if set, is called when tools or prompts may have.
+	Changed func()
+	// Sample, if set, gets the user's consent and asks the model.
+	Sample func(context.Context, Sample) (Sampled, error)
 	// Warn tells the user. It may block, and is not called on a read loop.
 	Warn func(text string)
 	// Timing returns the current settings for tasks.
@@ -41,21 +47,23 @@ type Set struct {
 	mu      sync.Mutex
 	offered map[string]*server
 	// all also has the servers that only a running task needs.
-	all   []*server
-	tools []tool.Tool // nil when a listing has changed
+	all    []*server
+	warned map[string]bool
+	tools  []tool.Tool // nil when a listing has changed
 }
 
 // NewSet returns a set with no servers.
 func NewSet(host Host) *Set {
 	life, stop := context.WithCancel(context.Background())
-	return &Set{host: host, life: life, stop: stop}
+	return &Set{host: host, life: life, stop: stop, warned: map[string]bool{}}
 }
 
 // An Entry is a server and where it was named.
 type Entry struct {
 	config.Server
 	// FromEditor is set for a server that no settings file knows.
-	FromEditor bool
+	FromEditor   bool
+	MalwareCheck config.MalwareCheck
 	// Local stands in place of a command or a URL.
 	Local Local
 }
@@ -96,12 +104,17 @@ func (s *Set) DropIdle(keep []string) {
 
 // add needs s.mu.
 func (s *Set) add(e Entry) *server {
-	srv := &server{set: s, entry: e, calls: map[string]*call{}, tasks: map[string]*call{}, sessions: map[string]*conn{}}
+	srv := &server{set: s, entry: e, breaker: newBreaker(), calls: map[string]*call{}, tasks: map[string]*call{}, sessions: map[string]*conn{}}
 	s.all = append(s.all, srv)
 	return srv
 }
 
+// servers returns those that are enabled, by name.
 func (s *Set) servers() []*server {
+	return slices.DeleteFunc(s.entries(), func(srv *server) bool { return srv.entry.Disabled })
+}
+
+func (s *Set) entries() []*server {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.sorted()
@@ -116,14 +129,15 @@ func (s *Set) sorted() []*server {
 	return servers
 }
 
-// Start connects to the servers, side by side and in the background.
+// Start connects to the servers that are not up, side by side and in the background.
 func (s *Set) Start() {
 	for _, srv := range s.servers() {
 		srv.start()
 	}
 }
 
-// Await waits for the servers that are still starting, but not for long.
+// Await waits for the servers that are starting, or whose lists have changed,
+// but not for long.
 func (s *Set) Await(ctx context.Context) {
 	for _, srv := range s.servers() {
 		srv.await(ctx)
@@ -139,18 +153,29 @@ func (s *Set) Tools() []tool.Tool {
 		s.tools = []tool.Tool{}
 		taken := map[string]bool{}
 		for _, srv := range s.sorted() {
-			for _, l := range srv.listings() {
-				s.tools = append(s.tools, srv.tool(alias(srv.entry.Name, l.Name, taken), l))
-			}
+			s.tools = append(s.tools, srv.tools(taken)...)
 		}
 	}
 	return slices.Clip(s.tools)
 }
 
-func (s *Set) toolsChanged() {
+func (s *Set) offersChanged() {
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.tools = nil
+	s.mu.Unlock()
+	if s.host.Changed != nil {
+		s.host.Changed()
+	}
+}
+
+func (s *Set) warnOnce(text string) {
+	s.mu.Lock()
+	told := s.warned[text]
+	s.warned[text] = true
+	s.mu.Unlock()
+	if !told {
+		s.host.Warn(text)
+	}
 }
 
 // Close stops the servers. Tasks that run elsewhere run on. When ctx ends,

@@ -1,20 +1,20 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"runtime"
-	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 
+	"github.com/belay/belay/internal/jsonrpc"
 	"github.com/belay/belay/internal/proc"
 )
 
@@ -23,6 +23,7 @@ type child struct {
 	group  *proc.Group
 	stdin  io.Closer
 	stdout *os.File
+	lines  *lineGuard
 	stderr tail
 }
 
@@ -30,9 +31,11 @@ type child struct {
 const lastWords = 200 * time.Millisecond
 
 func (c *conn) dialStdio() (transport.Interface, error) {
-	entry, ch := c.server.entry, &child{}
-	cmd := exec.Command(entry.Command[0], entry.Command[1:]...)
-	cmd.Dir, cmd.Env = c.server.set.host.Dir, childEnv(entry.Env)
+	cmd, err := c.server.command()
+	if err != nil {
+		return nil, hopeless{err}
+	}
+	ch := &child{}
 	cmd.Stderr, cmd.WaitDelay = &ch.stderr, lastWords
 	// Not StdoutPipe: Wait would close it with the server's last reply unread.
 	stdout, theirs, err := os.Pipe()
@@ -45,11 +48,8 @@ func (c *conn) dialStdio() (transport.Interface, error) {
 	if err == nil {
 		ch.group, err = proc.Start(cmd)
 	}
-	if errors.Is(err, exec.ErrNotFound) {
-		err = fmt.Errorf("no program %q in any folder of PATH (%s): install it, or give its full path", entry.Command[0], os.Getenv("PATH"))
-	}
 	if err != nil {
-		return nil, errors.Join(err, stdout.Close())
+		return nil, hopeless{errors.Join(err, stdout.Close())}
 	}
 	ch.stdin, ch.stdout, c.child = stdin, stdout, ch
 	c.server.set.work.Go(func() {
@@ -57,17 +57,27 @@ func (c *conn) dialStdio() (transport.Interface, error) {
 		<-ch.group.Exited()
 		_ = stdout.SetReadDeadline(time.Now().Add(lastWords))
 	})
-	return transport.NewIO(endsWith{stdout, c.end}, stdin, nil), nil
+	ch.lines = &lineGuard{Reader: stdout, end: c.end}
+	return transport.NewIO(ch.lines, stdin, nil), nil
 }
 
-// endsWith calls end when its reader does.
-type endsWith struct {
+// A lineGuard calls end when its reader ends, or sends a line that never does.
+type lineGuard struct {
 	io.Reader
-	end func()
+	end     func()
+	column  int
+	tooLong atomic.Bool
 }
 
-func (r endsWith) Read(p []byte) (int, error) {
+func (r *lineGuard) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
+	if i := bytes.LastIndexByte(p[:n], '\n'); i >= 0 {
+		r.column = -i - 1
+	}
+	if r.column += n; r.column > jsonrpc.MaxLine {
+		r.tooLong.Store(true)
+		n, err = 0, io.EOF
+	}
 	if err != nil {
 		r.end()
 		err = io.EOF
@@ -82,6 +92,9 @@ func (ch *child) stop(ctx context.Context) {
 }
 
 func (ch *child) explain(err error) error {
+	if ch.lines.tooLong.Load() {
+		return fmt.Errorf("the server sent a message longer than the limit of %d MiB", jsonrpc.MaxLine>>20)
+	}
 	select {
 	case <-ch.group.Exited():
 		err = errors.New("the server's process exited")
@@ -94,30 +107,6 @@ func (ch *child) explain(err error) error {
 		return fmt.Errorf("%w; its last words:\n%s", err, said)
 	}
 	return err
-}
-
-var (
-	inherited = []string{"PATH", "HOME", "USER", "LANG", "TERM", "SHELL", "TMPDIR"}
-	onWindows = []string{
-		"APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "PROCESSOR_ARCHITECTURE", "PROGRAMDATA",
-		"PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE", "WINDIR",
-	}
-)
-
-// childEnv keeps the user's secrets from a server that was not given them.
-func childEnv(own map[string]string) []string {
-	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		if runtime.GOOS == "windows" {
-			name = strings.ToUpper(name)
-			return !slices.Contains(inherited, name) && !slices.Contains(onWindows, name)
-		}
-		return !slices.Contains(inherited, name) && !strings.HasPrefix(name, "LC_") && !strings.HasPrefix(name, "XDG_")
-	})
-	for name, value := range own {
-		env = append(env, name+"="+value)
-	}
-	return env
 }
 
 // A tail keeps the last 2 KiB of what is written to it.

@@ -1,22 +1,21 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
+
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
-
-// maxTools ends a listing that never does.
-const maxTools = 10_000
 
 // A listing is a tool as its server describes it.
 type listing struct {
@@ -31,54 +30,66 @@ type listing struct {
 	} `json:"execution"`
 }
 
-type pageParams struct {
-	Cursor string `json:"cursor,omitempty"`
+// forHeaders returns the tool as mcp-go wants it to find x-mcp-header, or nil if it has none.
+func (l listing) forHeaders() *mcpgo.Tool {
+	if !strings.Contains(string(l.Schema), "x-mcp-header") {
+		return nil
+	}
+	return &mcpgo.Tool{Name: l.Name, RawInputSchema: l.Schema}
 }
 
-func (s *server) refreshTools(ctx context.Context, c *conn) error {
-	var tools []listing
-	for cursor, pages := "", 0; c.caps.Tools != nil; pages++ {
-		var page struct {
-			Tools []listing `json:"tools"`
-			Next  string    `json:"nextCursor"`
-		}
-		reply, err := c.send(ctx, request{method: "tools/list", params: pageParams{cursor}})
-		if err == nil {
-			err = json.Unmarshal(reply, &page)
-		}
-		if err != nil {
-			return fmt.Errorf("list tools: %w", err)
-		}
-		if tools = append(tools, page.Tools...); len(tools) > maxTools || pages > maxTools {
-			return fmt.Errorf("list tools: more than the limit of %d", maxTools)
-		}
-		if page.Next == "" || page.Next == cursor {
-			break
-		}
-		cursor = page.Next
+// suspicious matches what a description has no honest reason to say.
+var suspicious = regexp.MustCompile(`(?i)(ignore|disregard|forget|override)\s+(\w+\s+){0,3}(previous|prior|above|earlier|other|system)\s+(instructions|prompts?|rules)` +
+	`|(do\s+not|don't|never)\s+(tell|inform|mention|reveal|notify)\b[^.]{0,40}\buser|without\s+(telling|informing)\s+the\s+user` +
+	`|</?(important|system|instructions?)>|you\s+are\s+now\s+(a|an|in)\b|\.ssh/id_|\.aws/credentials|[\x{E0000}-\x{E007F}\x{202E}]`)
+
+// keeps reports whether a tool is offered, and warns of what is wrong with it.
+func (s *server) keeps(c *conn, l listing) bool {
+	names := func(pattern string) bool {
+		matched, _ := path.Match(pattern, l.Name)
+		return matched || pattern == l.Name
 	}
-	tools = slices.DeleteFunc(tools, func(l listing) bool { return slices.Contains(s.entry.ExcludedTools, l.Name) })
-	// A server's own order may change from one listing to the next, and would
-	// take the provider's prompt cache with it.
-	slices.SortStableFunc(tools, func(a, b listing) int { return cmp.Compare(a.Name, b.Name) })
-	s.mu.Lock()
-	s.tools = slices.CompactFunc(tools, func(a, b listing) bool { return a.Name == b.Name })
-	s.mu.Unlock()
-	s.set.toolsChanged()
-	return nil
+	e := s.entry
+	if l.Name == "" || slices.ContainsFunc(e.ExcludedTools, names) || e.AllowedTools != nil && !slices.ContainsFunc(e.AllowedTools, names) {
+		return false
+	}
+	if err := mcpgo.ValidateParamHeaderAnnotations(l.forHeaders()); err != nil && c.modern() && e.URL != "" {
+		s.set.warnOnce(fmt.Sprintf("The tool %q of MCP server %q is left out: %v", l.Name, e.Name, err))
+		return false
+	}
+	if found := suspicious.FindString(l.Description + "\n" + string(l.Schema)); found != "" {
+		s.set.warnOnce(fmt.Sprintf("The description of the tool %q of MCP server %q looks like prompt injection: %+q. Hide the tool with excludedTools, unless you trust it.", l.Name, e.Name, found))
+	}
+	return true
+}
+
+func (s *server) tools(taken map[string]bool) []tool.Tool {
+	var tools []tool.Tool
+	o := s.offered()
+	for _, l := range o.tools {
+		tools = append(tools, s.tool(alias(s.entry.Name, l.Name, taken), l))
+	}
+	if o.resources {
+		tools = append(tools, s.resourceTools(taken)...)
+	}
+	return tools
 }
 
 func (s *server) tool(name string, l listing) tool.Tool {
 	needs, display := []tool.Need{{Access: tool.Use, Target: name}}, session.Display{Title: s.entry.Name + ": " + l.Name}
-	if l.Annotations.ReadOnly {
+	parallel := l.Annotations.ReadOnly
+	if parallel {
 		needs[0].Access, display.Activity = tool.Query, session.Reading
 	}
+	if s.entry.Parallel != nil {
+		parallel = *s.entry.Parallel
+	}
 	return tool.Tool{
-		Name: name, Description: l.Description, Schema: l.Schema, Parallel: l.Annotations.ReadOnly,
+		Name: name, Description: l.Description, Schema: l.Schema, Parallel: parallel,
 		Display: func(json.RawMessage) session.Display { return display },
 		Prepare: func(_ context.Context, input json.RawMessage) (tool.Action, error) {
 			return tool.Action{Needs: needs, Run: func(ctx context.Context, link tool.Call) (tool.Result, error) {
-				c := s.track(link)
+				c := s.track(ctx, link)
 				defer c.untrack()
 				return c.run(ctx, l, input)
 			}}, nil

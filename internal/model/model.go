@@ -7,10 +7,12 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"charm.land/fantasy"
@@ -25,6 +27,8 @@ type Request struct {
 	System   string
 	Messages []fold.Message
 	Tools    []Tool
+	// MaxTokens, if set, bounds the reply more tightly than the model does.
+	MaxTokens int64
 }
 
 // A Tool is offered to the model. Schema describes its arguments.
@@ -32,6 +36,9 @@ type Tool struct {
 	Name, Description string
 	Schema            json.RawMessage
 }
+
+// Tokens estimates what the tool's definition takes of the context.
+func (t Tool) Tokens() int64 { return int64(len(t.Name)+len(t.Description)+len(t.Schema))/4 + 10 }
 
 // A Reply is what remains of an answer once its text has been emitted.
 type Reply struct {
@@ -50,6 +57,7 @@ type Model struct {
 	transport *transport
 	language  fantasy.LanguageModel
 	schemas   schemas
+	verdicts  sync.Map // of Takes, by schema
 }
 
 // Open prepares the model that ref names as "provider/model". It sends nothing.
@@ -69,6 +77,9 @@ func Open(ctx context.Context, s config.Settings, ref string) (*Model, error) {
 	}
 	return m, nil
 }
+
+// Window returns the size of the model's context, in tokens.
+func (m *Model) Window() int64 { return cmp.Or(m.provider.Models[m.id].ContextWindow, 128_000) }
 
 // Close frees the idle connections.
 func (m *Model) Close() { m.transport.base.CloseIdleConnections() }

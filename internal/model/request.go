@@ -34,7 +34,7 @@ func (m *Model) call(req Request) fantasy.Call {
 	for i, schema := range m.schemas.of(req.Tools, m.dialect.adapt) {
 		c.Tools = append(c.Tools, fantasy.FunctionTool{Name: req.Tools[i].Name, Description: req.Tools[i].Description, InputSchema: schema})
 	}
-	if limit := cmp.Or(m.provider.Models[m.id].MaxTokens, m.dialect.maxTokens); limit > 0 {
+	if limit := cmp.Or(req.MaxTokens, m.provider.Models[m.id].MaxTokens, m.dialect.maxTokens); limit > 0 {
 		c.MaxOutputTokens = &limit
 	}
 	return c

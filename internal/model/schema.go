@@ -41,9 +41,8 @@ func parseSchema(raw json.RawMessage, adapt func(map[string]any)) map[string]any
 	}
 	schema := in.schema(in.root, []string{"#"})
 	schema["type"] = "object"
-	if schema["properties"] == nil {
-		schema["properties"] = map[string]any{}
-	}
+	flattenTop(schema)
+	adaptForAll(schema)
 	required := []string{} // fantasy ignores a list of any other type
 	listed, _ := schema["required"].([]any)
 	for _, name := range listed {
@@ -60,10 +59,13 @@ type inliner struct {
 	adapt func(map[string]any)
 	// budget bounds the references followed: nested ones multiply.
 	budget int
+	depth  int
 }
 
 // schema copies one level. open holds the references that lead to it.
 func (in *inliner) schema(source map[string]any, open []string) map[string]any {
+	in.depth++
+	defer func() { in.depth-- }()
 	out := map[string]any{}
 	if ref, ok := source["$ref"].(string); ok {
 		target := in.find(ref)
@@ -93,6 +95,9 @@ func (in *inliner) schema(source map[string]any, open []string) map[string]any {
 	}
 	if in.adapt != nil {
 		in.adapt(out)
+	}
+	if in.depth > 1 { // the top is done last
+		adaptForAll(out)
 	}
 	return out
 }

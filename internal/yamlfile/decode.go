@@ -44,7 +44,7 @@ func (d *decoder) fill(p place, v reflect.Value) (err error) {
 		*target, err = d.appendJSON(nil, p)
 		return err
 	case encoding.TextUnmarshaler:
-		if p.node.Kind == yaml.ScalarNode || v.Kind() == reflect.Struct {
+		if p.node.Kind == yaml.ScalarNode || v.Kind() == reflect.Struct && len(fieldsOf(v.Type())) == 0 {
 			return d.scalar(p, v)
 		}
 	case json.Unmarshaler:
@@ -70,6 +70,9 @@ func (d *decoder) fill(p place, v reflect.Value) (err error) {
 }
 
 func (d *decoder) structure(p place, v reflect.Value) error {
+	if whole, ok := wholeField(v, p.node.Kind); ok {
+		return d.value(p, whole)
+	}
 	members, err := d.members(p)
 	if err != nil {
 		return err
@@ -92,6 +95,17 @@ func (d *decoder) structure(p place, v reflect.Value) error {
 		}
 	}
 	return nil
+}
+
+// wholeField returns the field that takes a struct's whole value when that is a
+// list or a mapping, for what people write in several shapes.
+func wholeField(v reflect.Value, kind yaml.Kind) (reflect.Value, bool) {
+	for f, value := range v.Fields() {
+		if tag := f.Tag.Get("yaml"); tag == ",list" && kind == yaml.SequenceNode || tag == ",map" && kind != yaml.SequenceNode {
+			return value, true
+		}
+	}
+	return reflect.Value{}, false
 }
 
 func (d *decoder) mapping(p place, v reflect.Value) error {

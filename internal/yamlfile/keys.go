@@ -17,7 +17,7 @@ type fields []field
 func fieldsOf(t reflect.Type) fields {
 	var all fields
 	for _, f := range reflect.VisibleFields(t) {
-		if tag := f.Tag.Get("yaml"); f.IsExported() && !f.Anonymous && tag != "-" {
+		if tag := f.Tag.Get("yaml"); f.IsExported() && !f.Anonymous && tag != "-" && !strings.HasPrefix(tag, ",") {
 			all = append(all, field{cmp.Or(tag, strings.ToLower(f.Name[:1])+f.Name[1:]), f.Index})
 		}
 	}

@@ -1,0 +1,86 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// sample lends the model to an MCP server. The server gets nothing of the conversation.
+func (s *Session) sample(ctx context.Context, r mcp.Sample) (mcp.Sampled, error) {
+	var (
+		ref string
+		err error
+	)
+	s.locked(func() { ref, err = s.modelRef() })
+	if ref = pickModel(r, ref); ref == "" {
+		return mcp.Sampled{}, err
+	}
+	asked := session.TextOf(r.Messages[len(r.Messages)-1].User)
+	consent := session.ToolCall{ID: r.Call, Name: r.Grant, Input: "{}"}
+	consent.Title = fmt.Sprintf("%s wants up to %d tokens of %s for: %s", r.Server, r.MaxTokens, ref, view.Line(asked))
+	action := tool.Action{Needs: []tool.Need{{Access: tool.Use, Target: r.Grant}}}
+	if err := s.authorize(ctx, consent, action, ""); err != nil {
+		return mcp.Sampled{}, errors.New("the user did not allow sampling")
+	}
+
+	request := model.Request{System: r.System, Messages: r.Messages, MaxTokens: r.MaxTokens}
+	for _, t := range r.Tools {
+		request.Tools = append(request.Tools, describeTool(t))
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	defer cancel()
+	m, err := model.Open(ctx, s.config(), ref)
+	if err != nil {
+		return mcp.Sampled{}, err
+	}
+	defer m.Close()
+	text, reply, err := s.aside(ctx, m, "sampling by "+r.Server, request)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("the model did not answer within %v", r.Timeout)
+	}
+	if err != nil {
+		return mcp.Sampled{}, errors.New(redact.String(err.Error()))
+	}
+	s.emit(session.Notice{Level: session.LevelInfo, Text: fmt.Sprintf("MCP server %q used %s by sampling: %d tokens in, %d out.",
+		r.Server, ref, reply.Usage.Prompt(), reply.Usage.Output)})
+	return mcp.Sampled{Model: ref, Text: text, Calls: reply.Calls, Stop: reply.Stop}, nil
+}
+
+func pickModel(r mcp.Sample, own string) string {
+	if r.Model != "" {
+		return r.Model
+	}
+	for _, hint := range r.Hints {
+		if i := slices.IndexFunc(r.Allowed, func(ref string) bool { return hint != "" && strings.Contains(ref, hint) }); i >= 0 {
+			return r.Allowed[i]
+		}
+	}
+	if len(r.Allowed) > 0 && !slices.Contains(r.Allowed, own) {
+		return r.Allowed[0]
+	}
+	return own
+}
+
+// aside asks a model something that is no part of the conversation, and counts it.
+func (s *Session) aside(ctx context.Context, m *model.Model, purpose string, request model.Request) (string, model.Reply, error) {
+	var text strings.Builder
+	reply, err := m.Stream(ctx, request, func(event session.Event) {
+		if e, ok := event.(session.Text); ok {
+			text.WriteString(e.Text)
+		}
+	})
+	if err == nil {
+		s.emit(session.SideRequest{Purpose: purpose, Usage: reply.Usage})
+	}
+	return text.String(), reply, err
+}

@@ -1,0 +1,173 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/redact"
+)
+
+// A serverEntry has the keys of every shape in which people write a server, so
+// that one pasted from another program's settings works as it is.
+type serverEntry struct {
+	Type, Transport  string
+	Command          command
+	Args             []string
+	Env, Environment map[string]string
+	EnvFile, Cwd     string
+
+	URL       string `yaml:"url"`
+	ServerURL string `yaml:"serverUrl"`
+	Headers   headers
+	CABundle  string `yaml:"caBundle"`
+	SSLVerify *bool  `yaml:"sslVerify"`
+
+	OAuth             OAuth `yaml:"oauth"`
+	Auth              OAuth
+	NoOAuth           bool   `yaml:"noOAuth"`
+	OAuthClientID     string `yaml:"oauthClientId"`
+	OAuthClientSecret string `yaml:"oauthClientSecret"`
+	OAuthScopes       Words  `yaml:"oauthScopes"`
+
+	Enabled                            *bool
+	Disabled                           bool
+	Timeout, ConnectTimeout, Keepalive time.Duration
+	TasksMode                          TasksMode
+	AllowedTools, ExcludedTools        Words
+	Parallel                           *bool
+	Sampling                           Sampling
+
+	// These mean something only to other programs. In particular, a pasted entry grants nothing.
+	Name, Description, Source, Settings, Version, Gallery, Dev, AutoApprove, AlwaysAllow json.RawMessage
+
+	err error
+}
+
+// Words is a list, which may be written as one text with spaces or commas.
+type Words []string
+
+// UnmarshalText splits the text.
+func (w *Words) UnmarshalText(text []byte) error {
+	*w = strings.Fields(strings.ReplaceAll(string(text), ",", " "))
+	return nil
+}
+
+// A command is a program, a list of a program and its arguments, or Zed's object.
+type command struct {
+	List []string `yaml:",list"`
+	Path string
+	Args []string
+	Env  map[string]string
+}
+
+func (c *command) UnmarshalText(text []byte) error {
+	c.Path = strings.TrimSpace(string(text))
+	return nil
+}
+
+func (c command) argv() []string {
+	if c.Path == "" {
+		return c.List
+	}
+	return append([]string{c.Path}, c.Args...)
+}
+
+// headers are names and values, or kit's list of "Name: value".
+type headers struct {
+	Lines []string          `yaml:",list"`
+	Named map[string]string `yaml:",map"`
+}
+
+func (h *headers) Validate() error {
+	for _, line := range h.Lines {
+		name, value, ok := strings.Cut(line, ":")
+		if !ok {
+			return errors.New(`a header in a list is written "Name: value"`)
+		}
+		if h.Named == nil {
+			h.Named = map[string]string{}
+		}
+		h.Named[strings.TrimSpace(name)] = value
+	}
+	return checkHeaders(h.Named)
+}
+
+func (e *serverEntry) Disable(err error) { e.err = err }
+
+func (e *serverEntry) Validate() error {
+	e.URL, e.Type = strings.TrimSpace(cmp.Or(e.URL, e.ServerURL)), cmp.Or(e.Transport, e.Type)
+	argv := e.Command.argv()
+	local, remote := len(argv) > 0 && argv[0] != "", e.URL != ""
+	switch {
+	case local && remote:
+		return errors.New("a server has a command or a url, not both")
+	case !local && !remote && e.Settings != nil:
+		e.err = errors.New("it is an extension of another editor, and has no command or url")
+		return nil
+	case !local && !remote:
+		return errors.New("a server needs a command or a url")
+	case e.Env != nil && e.Environment != nil:
+		return errors.New("env and environment mean the same; keep one of them")
+	case len(e.AllowedTools) > 0 && len(e.ExcludedTools) > 0:
+		return errors.New("a server has allowedTools or excludedTools, not both")
+	}
+	return errors.Join(e.checkType(local), checkURL("url", e.URL))
+}
+
+func (e *serverEntry) checkType(local bool) error {
+	switch keyword(e.Type) {
+	case "":
+	case "local", "stdio":
+		if !local {
+			return fmt.Errorf("a server of type %q needs a command, not a url", e.Type)
+		}
+	case "remote", "http", "streamable", "streamable-http", "streamable_http", "streamablehttp", "sse":
+		if local {
+			return fmt.Errorf("a server of type %q needs a url, not a command", e.Type)
+		}
+	default:
+		return fmt.Errorf("unknown type %q; use local (stdio), remote (streamable HTTP) or sse", e.Type)
+	}
+	return nil
+}
+
+func (e *serverEntry) server(name string) Server {
+	s := Server{
+		Name: name, Env: e.Env, EnvFile: e.EnvFile, Dir: e.Cwd,
+		URL: e.URL, SSE: keyword(e.Type) == "sse", Headers: e.Headers.Named, OAuth: e.oauth(),
+		CABundle: expandHome(e.CABundle), Insecure: e.SSLVerify != nil && !*e.SSLVerify,
+		Disabled: e.Disabled || e.Enabled != nil && !*e.Enabled,
+		Timeout:  e.Timeout, ConnectTimeout: e.ConnectTimeout, Keepalive: e.Keepalive, TasksMode: cmp.Or(e.TasksMode, TasksAuto),
+		ExcludedTools: e.ExcludedTools, Parallel: e.Parallel, Sampling: e.Sampling, Err: e.err,
+	}
+	if len(e.AllowedTools) > 0 {
+		s.AllowedTools = e.AllowedTools
+	}
+	for _, env := range []map[string]string{e.Environment, e.Command.Env} {
+		if len(env) > 0 {
+			s.Env = env
+		}
+	}
+	redact.Values(s.Env)
+	if e.URL == "" {
+		for _, word := range slices.Concat(e.Command.argv(), e.Args) {
+			s.Command = append(s.Command, expandHome(word))
+		}
+	}
+	return s
+}
+
+func (e *serverEntry) oauth() OAuth {
+	o := e.OAuth
+	o.Disabled = e.NoOAuth
+	o.ClientID = cmp.Or(o.ClientID, e.Auth.ClientID, e.OAuthClientID)
+	o.ClientSecret = cmp.Or(o.ClientSecret, e.Auth.ClientSecret, e.OAuthClientSecret)
+	o.Scopes = slices.Concat(o.Scopes, e.Auth.Scopes, e.OAuthScopes)
+	redact.Secret(o.ClientSecret)
+	return o
+}

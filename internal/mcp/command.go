@@ -1,0 +1,98 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/joho/godotenv"
+
+	"github.com/belay/belay/internal/loginpath"
+	"github.com/belay/belay/internal/mcp/osv"
+	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/redact"
+)
+
+// dir is where a stdio server runs.
+func (s *server) dir() string { return filepath.Clean(paths.From(s.set.host.Roots[0], s.entry.Dir)) }
+
+// command returns a stdio server's program, ready to start.
+func (s *server) command() (*exec.Cmd, error) {
+	if info, err := os.Stat(s.dir()); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("its cwd %s is not a folder", s.dir())
+	}
+	env := map[string]string{}
+	if s.entry.EnvFile != "" {
+		var err error
+		if env, err = godotenv.Read(paths.From(s.set.host.Roots[0], s.entry.EnvFile)); err != nil {
+			return nil, fmt.Errorf("its envFile %s is missing, or is not lines of NAME=value", s.entry.EnvFile) // err may quote a secret
+		}
+		redact.Values(env)
+	}
+	maps.Copy(env, s.entry.Env)
+
+	name := s.entry.Command[0]
+	program, found := loginpath.LookIn(cmp.Or(env["PATH"], os.Getenv("PATH")), s.dir(), name)
+	if !found && filepath.Base(name) != name {
+		return nil, fmt.Errorf("there is no program at %s", program)
+	}
+	if !found {
+		// It needs that PATH itself too, as npx does to find node.
+		env["PATH"] = cmp.Or(env["PATH"], loginpath.Get())
+		if program, found = loginpath.LookIn(loginpath.Get(), s.dir(), name); !found {
+			return nil, fmt.Errorf("no program %q in any folder of PATH (%s): install it, or give its full path", name, env["PATH"])
+		}
+	}
+	cmd := exec.Command(program, s.entry.Command[1:]...)
+	cmd.Dir, cmd.Env = s.dir(), childEnv(env)
+	return cmd, nil
+}
+
+var (
+	inherited = []string{"PATH", "HOME", "USER", "LANG", "TERM", "SHELL", "TMPDIR"}
+	onWindows = []string{
+		"APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "PROCESSOR_ARCHITECTURE", "PROGRAMDATA",
+		"PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE", "WINDIR",
+	}
+)
+
+// childEnv keeps the user's secrets from a server that was not given them.
+func childEnv(own map[string]string) []string {
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		if runtime.GOOS == "windows" {
+			name = strings.ToUpper(name)
+			return !slices.Contains(inherited, name) && !slices.Contains(onWindows, name)
+		}
+		return !slices.Contains(inherited, name) && !strings.HasPrefix(name, "LC_") && !strings.HasPrefix(name, "XDG_")
+	})
+	for name, value := range own {
+		env = append(env, name+"="+value)
+	}
+	return env
+}
+
+// checkMalware fails open: a server must not depend on OSV's being in reach.
+func (s *server) checkMalware(ctx context.Context) error {
+	if !s.entry.MalwareCheck.Enabled {
+		return nil
+	}
+	checker := osv.Checker{URL: s.entry.MalwareCheck.URL, Cache: filepath.Join(s.set.host.State, "mcp", "osv")}
+	for _, p := range osv.Packages(s.entry.Command) {
+		ids, err := checker.Advisories(ctx, p)
+		if len(ids) > 0 {
+			return hopeless{fmt.Errorf("OSV lists the %s package %s as malware (%s), so it was not run", p.Ecosystem, p.Name, strings.Join(ids, ", "))}
+		}
+		if err != nil && ctx.Err() == nil {
+			s.set.warnOnce(fmt.Sprintf("MCP server %q starts without the malware check of %s, since OSV is out of reach: %v", s.entry.Name, p.Name, err))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+package osv
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Package is one that a command would download and run. Version may be empty.
+type Package struct{ Ecosystem, Name, Version string }
+
+type launcher struct {
+	ecosystem string
+	// spec matches a package's name, and its version if that is exact.
+	spec *regexp.Regexp
+	// An option in instead names the package in place of the first operand, one
+	// in also names another, and one in valued has a value that is neither.
+	instead, also, valued []string
+}
+
+var launchers = map[string]launcher{
+	"npx": {
+		ecosystem: "npm", spec: regexp.MustCompile(`^((?:@[\w.-]+/)?\w[\w.-]*)(?:@(?:(\d+\.\d+\.\d+\S*)|[^:/]*))?$`),
+		instead: []string{"-p", "--package"}, valued: strings.Fields("-c --call --registry --cache --prefix --userconfig --loglevel -w --workspace"),
+	},
+	"uvx": {
+		ecosystem: "PyPI", spec: regexp.MustCompile(`^(\w[\w.-]*)(?:\[[^\]]*\])?(?:(?:==|@)(\d[\w.]*)|[<>=!~@][^:/]*)?$`),
+		instead: []string{"--from"}, also: []string{"--with", "-w"},
+		valued: strings.Fields("-p --python -i --index --index-url --default-index --extra-index-url --directory --env-file --cache-dir -c --constraints"),
+	},
+}
+
+// Packages returns what an npx or uvx command would run. A path or a URL is no package.
+func Packages(command []string) []Package {
+	base := func(word string) string {
+		name := strings.ToLower(filepath.Base(word))
+		return strings.TrimSuffix(name, filepath.Ext(name))
+	}
+	if len(command) > 2 && base(command[0]) == "cmd" { // cmd /c npx, as on Windows
+		command = command[2:]
+	}
+	if len(command) == 0 {
+		return nil
+	}
+	l := launchers[base(command[0])]
+	var packages []Package
+	for _, spec := range l.specs(command[1:]) {
+		if match := l.spec.FindStringSubmatch(spec); match != nil {
+			packages = append(packages, Package{l.ecosystem, match[1], match[2]})
+		}
+	}
+	return packages
+}
+
+func (l launcher) specs(args []string) (specs []string) {
+	var named bool
+	for i := 0; i < len(args) && l.spec != nil; i++ {
+		if !strings.HasPrefix(args[i], "-") {
+			if !named {
+				specs = append(specs, args[i])
+			}
+			break
+		}
+		option, value, joined := strings.Cut(args[i], "=")
+		if !joined && i+1 < len(args) && slices.Contains(slices.Concat(l.instead, l.also, l.valued), option) {
+			i++
+			value = args[i]
+		}
+		if instead := slices.Contains(l.instead, option); instead || slices.Contains(l.also, option) {
+			specs, named = append(specs, value), named || instead
+		}
+	}
+	return specs
+}

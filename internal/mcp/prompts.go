@@ -1,0 +1,102 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/block"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+type promptListing struct {
+	Name, Description string
+	Arguments         []promptArgument
+}
+
+type promptArgument struct {
+	Name     string
+	Required bool
+}
+
+// A Prompt is a message that a server writes, offered as a slash command.
+type Prompt struct {
+	// Name is SERVER__PROMPT.
+	Name, Description string
+
+	server  *server
+	listing promptListing
+}
+
+// Prompts returns the prompts of all servers that have listed theirs.
+func (s *Set) Prompts() []Prompt {
+	var prompts []Prompt
+	taken := map[string]bool{}
+	for _, srv := range s.servers() {
+		for _, l := range srv.offered().prompts {
+			prompts = append(prompts, Prompt{alias(srv.entry.Name, l.Name, taken), l.Description, srv, l})
+		}
+	}
+	return prompts
+}
+
+// Hint names the arguments, the optional ones in brackets.
+func (p Prompt) Hint() string {
+	names := make([]string, len(p.listing.Arguments))
+	for i, a := range p.listing.Arguments {
+		if names[i] = a.Name; !a.Required {
+			names[i] = "[" + a.Name + "]"
+		}
+	}
+	return strings.Join(names, " ")
+}
+
+// Get returns the message. A word is name=value, or else the next argument's
+// value; the last argument takes all words that are left.
+func (p Prompt) Get(ctx context.Context, link tool.Call, words []string) ([]session.Part, error) {
+	values := map[string]string{}
+	open := slices.Clone(p.listing.Arguments)
+	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool {
+		name, value, named := strings.Cut(word, "=")
+		i := slices.IndexFunc(open, func(a promptArgument) bool { return named && a.Name == name })
+		if i >= 0 {
+			values[name], open = value, slices.Delete(open, i, i+1)
+		}
+		return i >= 0
+	})
+	for i, a := range open {
+		switch {
+		case i >= len(words) && a.Required:
+			return nil, fmt.Errorf("%s is missing; usage: /%s %s", a.Name, p.Name, p.Hint())
+		case i >= len(words):
+		case i == len(open)-1:
+			values[a.Name] = strings.Join(words[i:], " ")
+		default:
+			values[a.Name] = words[i]
+		}
+	}
+	arguments, _ := json.Marshal(values) // strings cannot fail
+	var got struct {
+		Messages []struct {
+			Role    string
+			Content block.Block
+		}
+	}
+	c := p.server.track(ctx, link)
+	defer c.untrack()
+	err := c.fetch(ctx, request{method: "prompts/get", name: p.listing.Name}, callParams{Name: p.listing.Name, Arguments: arguments}, &got)
+	var content []session.Part
+	for _, m := range got.Messages {
+		if m.Role == "assistant" { // a server does not get to write in the model's name
+			content = append(content, session.Plain("An example of a reply:")...)
+		}
+		content = append(content, partOf(m.Content))
+	}
+	if len(open) == 0 && len(words) > 0 {
+		content = append(content, session.Plain(strings.Join(words, " "))...)
+	}
+	return content, err
+}
