@@ -68,7 +68,7 @@ func newSession(a *Agent, db *store.Store, log *store.Log, records []session.Rec
 	s.workspace = &coding.Workspace{Host: host{s}, Dir: s.dir, Folder: db.Folder(s.id), Runners: &a.runners}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	s.servers = mcp.NewSet(mcp.Host{
-		Roots: []string{s.dir}, State: a.dirs.State, Warn: s.warn, Changed: s.announce, Sample: s.sample,
+		Roots: []string{s.dir}, Dirs: a.dirs, Warn: s.warn, Changed: s.announce, Sample: s.sample,
 		Timing: func() config.Tasks { return s.config().Tasks },
 	})
 	s.builtin = s.builtinTools()

@@ -35,11 +35,11 @@ func mcpCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd := &cobra.Command{Use: "mcp", Short: "List, add and test MCP servers", Args: cobra.NoArgs, RunE: list.RunE}
+	cmd := &cobra.Command{Use: "mcp", Short: "List, add, test and log in to MCP servers", Args: cobra.NoArgs, RunE: list.RunE}
 	for _, c := range []*cobra.Command{cmd, list, test} {
 		c.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	}
-	cmd.AddCommand(list, test, mcpAddCommand())
+	cmd.AddCommand(list, test, mcpAddCommand(), mcpLoginCommand(), mcpLogoutCommand())
 	return cmd
 }
 
@@ -80,7 +80,7 @@ func probeServers(ctx context.Context, dirs config.Dirs, settings config.Setting
 			entries = append(entries, mcp.Entry{Server: server.InFolder(dir), MalwareCheck: settings.MalwareCheck})
 		}
 	}
-	set := mcp.NewSet(mcp.Host{Roots: []string{dir}, State: dirs.State, Warn: func(text string) {
+	set := mcp.NewSet(mcp.Host{Roots: []string{dir}, Dirs: dirs, Warn: func(text string) {
 		if !strings.Contains(text, "did not start") { // the table says that
 			fmt.Fprintln(os.Stderr, "belay:", view.Clean(text))
 		}

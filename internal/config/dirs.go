@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/belay/belay/internal/secrets"
 )
 
 // Dirs are the folders that hold belay's settings and its sessions.
@@ -64,4 +66,10 @@ func HomeDirs(home string) (Dirs, error) {
 	}
 	home, err := filepath.Abs(home)
 	return Dirs{Config: home, State: home}, err
+}
+
+// Secrets returns the store of keys and tokens. A home of its own keeps them
+// too, and stays out of the user's keyring.
+func (d Dirs) Secrets() secrets.Store {
+	return secrets.Store{Dir: filepath.Join(d.State, "secrets"), FilesOnly: d.Config == d.State}
 }

@@ -84,7 +84,7 @@ func (s *server) checkMalware(ctx context.Context) error {
 	if !s.entry.MalwareCheck.Enabled {
 		return nil
 	}
-	checker := osv.Checker{URL: s.entry.MalwareCheck.URL, Cache: filepath.Join(s.set.host.State, "mcp", "osv")}
+	checker := osv.Checker{URL: s.entry.MalwareCheck.URL, Cache: filepath.Join(s.set.host.Dirs.State, "mcp", "osv")}
 	for _, p := range osv.Packages(s.entry.Command) {
 		ids, err := checker.Advisories(ctx, p)
 		if len(ids) > 0 {

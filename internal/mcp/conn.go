@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -73,7 +74,7 @@ func (s *server) dial(ctx context.Context, e era, restore httpSession) (*conn, e
 	err = c.wire.Start(c.life)
 	if stop(); err != nil {
 		c.close(s.set.life)
-		return nil, err
+		return nil, cmp.Or(unauthorized(err), err)
 	}
 	return c, s.adopt(c)
 }
@@ -147,6 +148,8 @@ func (c *conn) send(ctx context.Context, r request) (json.RawMessage, error) {
 	case errors.Is(err, transport.ErrSessionTerminated):
 		c.end()
 		return nil, err
+	case unauthorized(err) != nil:
+		return nil, unauthorized(err)
 	case err != nil && c.era == sseEra && !c.alive():
 		return nil, transport.ErrTransportClosed
 	case err != nil:
@@ -205,8 +208,11 @@ func (c *conn) withdraw(ctx context.Context, id string) error {
 	return c.wire.SendNotification(ctx, n)
 }
 
-// explain adds to err what the server's process said as it died.
+// explain finds the cause in err, and adds what the server's process said as it died.
 func (c *conn) explain(err error) error {
+	if refusal := unauthorized(err); refusal != nil {
+		return refusal
+	}
 	if cause := c.localErr.Load(); cause != nil {
 		return *cause
 	}

@@ -10,9 +10,13 @@ import (
 	"math"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/mcp/oauth"
 )
 
 // An httpSession is what it takes to go on with an old-era HTTP session, to
@@ -62,24 +66,42 @@ func (c *conn) dialSSE() (transport.Interface, error) {
 	return wire, err
 }
 
-// roundTripper returns the connection's own pool, which trusts what its entry says.
 func (c *conn) roundTripper() (http.RoundTripper, error) {
 	entry := c.server.entry
+	pool, err := NewPool(entry.Server)
+	if err != nil {
+		return nil, hopeless{err}
+	}
+	context.AfterFunc(c.life, pool.CloseIdleConnections)
+	for name := range entry.Headers {
+		entry.OAuth.Disabled = entry.OAuth.Disabled || strings.EqualFold(name, "Authorization")
+	}
+	if entry.OAuth.Disabled {
+		return pool, nil
+	}
+	loginAs := entry.Name
+	if entry.FromEditor {
+		loginAs = entry.URL
+	}
+	return oauth.Client{Server: entry.Server, Secrets: c.server.set.host.Dirs.Secrets(), Base: pool}.Transport(loginAs), nil
+}
+
+// NewPool returns connections of their own, which trust what the entry says.
+func NewPool(entry config.Server) (*http.Transport, error) {
 	pool := http.DefaultTransport.(*http.Transport).Clone()
 	pool.MaxIdleConnsPerHost, pool.TLSClientConfig = maxPolls, &tls.Config{InsecureSkipVerify: entry.Insecure}
 	if entry.CABundle != "" {
 		pem, err := os.ReadFile(entry.CABundle)
 		if err != nil {
-			return nil, hopeless{fmt.Errorf("read caBundle: %w", err)}
+			return nil, fmt.Errorf("read caBundle: %w", err)
 		}
 		if pool.TLSClientConfig.RootCAs, err = x509.SystemCertPool(); err != nil {
 			pool.TLSClientConfig.RootCAs = x509.NewCertPool()
 		}
 		if !pool.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, hopeless{fmt.Errorf("the caBundle %s holds no PEM certificate", entry.CABundle)}
+			return nil, fmt.Errorf("the caBundle %s holds no PEM certificate", entry.CABundle)
 		}
 	}
-	context.AfterFunc(c.life, pool.CloseIdleConnections)
 	return pool, nil
 }
 
@@ -124,4 +146,15 @@ func (s *server) rejoin(session httpSession) (*conn, error) {
 		s.mu.Unlock()
 	}
 	return c, err
+}
+
+// unauthorized returns what to tell the user if err is a refusal of our credentials.
+func unauthorized(err error) error {
+	if login, ok := errors.AsType[*oauth.LoginError](err); ok {
+		return hopeless{login}
+	}
+	if errors.Is(err, transport.ErrAuthorizationRequired) {
+		return hopeless{fmt.Errorf("%w: check the headers of its entry", transport.ErrAuthorizationRequired)}
+	}
+	return nil
 }

@@ -133,7 +133,7 @@ func (c *conn) handshake(ctx context.Context, e era) error {
 // kept in a file for each address. It is a cache, and its errors are ignored.
 func (s *server) eraFile() string {
 	sum := sha256.Sum256([]byte(strings.Join(append([]string{s.entry.URL, s.dir()}, s.entry.Command...), "\x00")))
-	return filepath.Join(s.set.host.State, "mcp", "eras", hex.EncodeToString(sum[:12]))
+	return filepath.Join(s.set.host.Dirs.State, "mcp", "eras", hex.EncodeToString(sum[:12]))
 }
 
 func (s *server) knownEra() era {

@@ -21,8 +21,7 @@ const startWait = 10 * time.Second
 type Host struct {
 	// Roots are the session's folders. Stdio servers run in the first.
 	Roots []string
-	// State is belay's state folder.
-	State string
+	Dirs  config.Dirs
 	// Changed, if set, is called when tools or prompts may have.
 	Changed func()
 	// Sample, if set, gets the user's consent and asks the model.

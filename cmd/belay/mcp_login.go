@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/mcp/oauth"
+	"github.com/belay/belay/internal/view"
+)
+
+func mcpLoginCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "login NAME|URL", Short: "Log in to a server in the browser", Args: cobra.ExactArgs(1),
+		Long: "Log in to a server in the browser. Give a URL for a server that only your editor names.\n$BROWSER is the command that opens the page.",
+		RunE: withOAuth(func(ctx context.Context, client oauth.Client) error {
+			ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+			defer stop()
+			ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+			defer cancel()
+			if err := client.Login(ctx, browse); err != nil {
+				return err
+			}
+			fmt.Println("Logged in. Open sessions connect at their next prompt.")
+			return nil
+		}),
+	}
+}
+
+func mcpLogoutCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "logout NAME|URL", Short: "Forget a server's tokens", Args: cobra.ExactArgs(1),
+		RunE: withOAuth(func(ctx context.Context, client oauth.Client) error { return client.Logout(ctx) }),
+	}
+}
+
+func withOAuth(run func(context.Context, oauth.Client) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		dirs, settings, err := loadSettings()
+		if err != nil {
+			return err
+		}
+		server, named := settings.MCPServers[args[0]]
+		if !named && strings.Contains(args[0], "://") {
+			server = config.Server{URL: args[0]}
+		}
+		switch {
+		case server.Err != nil:
+			return usageError{server.Err}
+		case server.URL == "" || server.OAuth.Disabled:
+			return usageError{fmt.Errorf("%s has no HTTP server %q that uses OAuth", dirs.File(), args[0])}
+		}
+		pool, err := mcp.NewPool(server)
+		if err != nil {
+			return err
+		}
+		defer pool.CloseIdleConnections()
+		return run(cmd.Context(), oauth.Client{Server: server, Secrets: dirs.Secrets(), Base: pool})
+	}
+}
+
+// browse also prints the page, for a machine without a browser.
+func browse(page string) {
+	fmt.Fprintf(os.Stderr, "Log in at:\n%s\n", view.Clean(page))
+	argv := strings.Fields(os.Getenv("BROWSER"))
+	switch {
+	case len(argv) > 0:
+	case runtime.GOOS == "darwin":
+		argv = []string{"open"}
+	case runtime.GOOS == "windows":
+		argv = []string{"rundll32", "url.dll,FileProtocolHandler"}
+	default:
+		argv = []string{"xdg-open"}
+	}
+	if cmd := exec.Command(argv[0], append(argv[1:], page)...); cmd.Start() == nil {
+		_ = cmd.Process.Release() // the browser outlives us
+	}
+}

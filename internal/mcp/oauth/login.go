@@ -1,0 +1,177 @@
+package oauth
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/oauth2"
+)
+
+const (
+	basicAuth = "client_secret_basic"
+	postAuth  = "client_secret_post"
+	noAuth    = "none"
+)
+
+// Login gets and stores tokens. visit must get the user to the page given.
+func (c Client) Login(ctx context.Context, visit func(page string)) error {
+	old, err := c.load()
+	if err != nil {
+		return err
+	}
+	asked, err := c.probe(ctx)
+	if err != nil {
+		return err
+	}
+	// Some servers refuse only certain calls, and not the probe.
+	asked.Metadata, asked.Scope = cmp.Or(asked.Metadata, old.Challenge.Metadata), cmp.Or(old.Challenge.Scope, asked.Scope)
+	res, iss, err := c.discover(ctx, asked)
+	if err != nil {
+		return err
+	}
+	if !slices.Contains(iss.Challenges, "S256") {
+		return fmt.Errorf("the authorization server %s does not offer PKCE with S256", iss.Issuer)
+	}
+	if old.Issuer != iss.Issuer {
+		old = account{} // one issuer's client and rights mean nothing at another
+	}
+	a := account{Issuer: iss.Issuer, TokenURL: iss.TokenURL, Resource: res.Resource, Scopes: c.scopes(old.Scopes, asked, res, iss)}
+	back, err := c.listen(ctx, old.Port)
+	if err != nil {
+		return err
+	}
+	defer back.Close()
+	if a.registration, err = c.identify(ctx, iss, old.registration, back); err != nil {
+		return err
+	}
+	grant, err := authorize(ctx, a, iss, back, visit)
+	if err == nil {
+		err = c.redeem(ctx, &a, grant)
+	}
+	if errors.Is(err, errRefused) {
+		_ = c.Logout(ctx) // the registration may be what has lapsed
+	}
+	if err != nil {
+		return err
+	}
+	_, err = c.update(ctx, func(stored *account) error { *stored = a; return nil })
+	return err
+}
+
+// scopes keeps the rights that belay has, so that a step-up loses none.
+func (c Client) scopes(held []string, asked challenge, res resource, iss issuer) []string {
+	scopes := slices.Concat(held, c.Server.OAuth.Scopes, strings.Fields(asked.Scope))
+	if len(scopes) == 0 {
+		scopes = res.Scopes
+	}
+	if len(scopes) > 0 && slices.Contains(iss.Scopes, "offline_access") {
+		scopes = append(scopes, "offline_access") // for a refresh token
+	}
+	slices.Sort(scopes)
+	return slices.Compact(scopes)
+}
+
+// listen prefers the port that the client was registered with.
+func (c Client) listen(ctx context.Context, registered int) (net.Listener, error) {
+	on := func(port int) (net.Listener, error) {
+		return new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint("127.0.0.1:", port))
+	}
+	l, err := on(cmp.Or(c.Server.OAuth.CallbackPort, registered))
+	if err != nil && c.Server.OAuth.CallbackPort == 0 {
+		return on(0)
+	}
+	return l, err
+}
+
+func redirect(back net.Listener) string { return "http://" + back.Addr().String() + "/callback" }
+
+func (c Client) identify(ctx context.Context, iss issuer, old registration, back net.Listener) (registration, error) {
+	own, port := c.Server.OAuth, back.Addr().(*net.TCPAddr).Port
+	switch {
+	case own.ClientID != "":
+		return registration{ClientID: own.ClientID, ClientSecret: own.ClientSecret, AuthMethod: authMethod(iss, own.ClientSecret)}, nil
+	case own.ClientMetadataURL != "" && iss.TakesURLAsID:
+		return registration{ClientID: own.ClientMetadataURL, AuthMethod: noAuth}, nil
+	case old.ClientID != "" && old.Port == port:
+		return old, nil
+	case iss.RegisterURL == "":
+		return old, fmt.Errorf("%s does not register clients: make one there, and set oauth.clientId in the server's entry", iss.Issuer)
+	}
+	wish := noAuth
+	if len(iss.AuthMethods) > 0 && !slices.Contains(iss.AuthMethods, noAuth) {
+		wish = authMethod(iss, "one")
+	}
+	request, _ := json.Marshal(map[string]any{ // strings cannot fail
+		"client_name": "belay", "application_type": "native", "redirect_uris": []string{redirect(back)},
+		"grant_types": []string{"authorization_code", "refresh_token"}, "response_types": []string{"code"}, "token_endpoint_auth_method": wish,
+	})
+	var made struct {
+		ID     string `json:"client_id"`
+		Secret string `json:"client_secret"`
+		Method string `json:"token_endpoint_auth_method"`
+	}
+	if err := c.exchangeJSON(ctx, http.MethodPost, iss.RegisterURL, bytes.NewReader(request), &made); err != nil {
+		return old, fmt.Errorf("register belay: %w", err)
+	}
+	if made.Method = cmp.Or(made.Method, authMethod(iss, made.Secret)); made.Method == noAuth {
+		made.Secret = ""
+	}
+	return registration{made.ID, made.Secret, made.Method, port}, nil
+}
+
+func authMethod(iss issuer, secret string) string {
+	switch {
+	case secret == "" || slices.Equal(iss.AuthMethods, []string{noAuth}):
+		return noAuth
+	case slices.Contains(iss.AuthMethods, postAuth) && !slices.Contains(iss.AuthMethods, basicAuth):
+		return postAuth
+	}
+	return basicAuth
+}
+
+// authorize has the user agree, and returns the grant to redeem.
+func authorize(ctx context.Context, a account, iss issuer, back net.Listener, visit func(string)) (url.Values, error) {
+	state, verifier := rand.Text(), oauth2.GenerateVerifier()
+	answers := make(chan url.Values, 1)
+	server := &http.Server{ReadHeaderTimeout: requestTimeout, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Get("state") != state {
+			http.Error(w, "This is not the login that belay is waiting for.", http.StatusBadRequest)
+			return
+		}
+		fmt.Fprintln(w, "You can close this page and go back to the terminal.")
+		_ = http.NewResponseController(w).Flush() // before the server closes
+		select {
+		case answers <- r.URL.Query():
+		default:
+		}
+	})}
+	served := make(chan struct{})
+	go func() { _ = server.Serve(back); close(served) }()
+	defer func() { _ = server.Close(); <-served }()
+
+	page := oauth2.Config{ClientID: a.ClientID, Endpoint: oauth2.Endpoint{AuthURL: iss.AuthorizeURL}, RedirectURL: redirect(back), Scopes: a.Scopes}
+	visit(page.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", a.Resource)))
+	select {
+	case <-ctx.Done():
+		return nil, fmt.Errorf("the login was not finished in the browser: %w", context.Cause(ctx))
+	case answer := <-answers:
+		// RFC 9207: a code from another issuer must not go to this one's token endpoint.
+		if (iss.SendsIssuer || answer.Has("iss")) && answer.Get("iss") != iss.Issuer {
+			return nil, fmt.Errorf("the answer came from %q, and not from %s", answer.Get("iss"), iss.Issuer)
+		}
+		if answer.Get("code") == "" {
+			return nil, fmt.Errorf("the login was refused: %s %s", answer.Get("error"), answer.Get("error_description"))
+		}
+		return url.Values{"grant_type": {"authorization_code"}, "code": {answer.Get("code")}, "code_verifier": {verifier}, "redirect_uri": {redirect(back)}}, nil
+	}
+}

@@ -1,0 +1,121 @@
+// Package oauth owns belay's authorization at MCP servers: the login, which a
+// person takes part in, and the tokens, which are then kept fresh without one.
+//
+// It is not mcp-go's, which lacks scope selection, step-up, client ID metadata
+// documents and a refresh after a 401.
+package oauth
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/secrets"
+)
+
+const requestTimeout = 30 * time.Second
+
+// A Client is belay before one MCP server.
+type Client struct {
+	Server  config.Server
+	Secrets secrets.Store
+	// Base carries the requests, to the server and to its authorization server.
+	Base http.RoundTripper
+}
+
+// An account is what is stored for a server's URL. It is a stored format.
+type account struct {
+	Issuer   string `json:"issuer,omitempty"`
+	TokenURL string `json:"tokenUrl,omitempty"`
+	Resource string `json:"resource,omitempty"`
+	registration
+
+	Access  string    `json:"access,omitempty"`
+	Refresh string    `json:"refresh,omitempty"`
+	Renew   time.Time `json:"renew,omitzero"`
+	Scopes  []string  `json:"scopes,omitempty"`
+	// Challenge is the server's last refusal, which the next login answers.
+	Challenge challenge `json:"challenge,omitzero"`
+}
+
+// A registration is belay's identity at one issuer.
+type registration struct {
+	ClientID     string `json:"clientId,omitempty"`
+	ClientSecret string `json:"clientSecret,omitempty"`
+	AuthMethod   string `json:"authMethod,omitempty"`
+	// Port is that of the redirect that was registered.
+	Port int `json:"port,omitempty"`
+}
+
+func (c Client) key() string { return "mcp " + c.Server.URL }
+
+func decodeAccount(stored string) (a account) {
+	_ = json.Unmarshal([]byte(stored), &a) // then the user logs in again
+	redact.Secret(a.Access, a.Refresh, a.ClientSecret)
+	return a
+}
+
+func (c Client) load() (account, error) {
+	stored, err := c.Secrets.Get(c.key())
+	return decodeAccount(stored), err
+}
+
+func (c Client) update(ctx context.Context, change func(*account) error) (a account, err error) {
+	err = c.Secrets.Update(ctx, c.key(), func(stored string) (string, error) {
+		a = decodeAccount(stored)
+		if err := change(&a); err != nil {
+			return "", err
+		}
+		data, err := json.Marshal(a)
+		return string(data), err
+	})
+	return a, err
+}
+
+// Logout forgets the tokens and the registration.
+func (c Client) Logout(ctx context.Context) error { return c.Secrets.Set(ctx, c.key(), "") }
+
+// http follows no redirect, which could take a code or a secret elsewhere.
+func (c Client) http() *http.Client {
+	return &http.Client{Transport: c.Base, Timeout: requestTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+}
+
+// errRefused means that the authorization server will give no token for a grant.
+var errRefused = errors.New("the authorization server refused")
+
+// redeem trades a code or a refresh token for tokens.
+func (c Client) redeem(ctx context.Context, a *account, grant url.Values) error {
+	grant.Set("resource", a.Resource)
+	// This config, unlike oauth2.Config, can name the resource in a refresh too.
+	request := clientcredentials.Config{ClientID: a.ClientID, ClientSecret: a.ClientSecret, TokenURL: a.TokenURL, EndpointParams: grant, AuthStyle: oauth2.AuthStyleInParams}
+	if a.AuthMethod == basicAuth {
+		request.AuthStyle = oauth2.AuthStyleInHeader
+	}
+	token, err := request.Token(context.WithValue(ctx, oauth2.HTTPClient, c.http()))
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		if status := refusal.Response.StatusCode; status < http.StatusInternalServerError && status != http.StatusTooManyRequests {
+			return fmt.Errorf("%w: %d %s %s", errRefused, status, refusal.ErrorCode, refusal.ErrorDescription)
+		}
+		return fmt.Errorf("the authorization server answered %s", refusal.Response.Status)
+	}
+	if err != nil {
+		return fmt.Errorf("get a token: %w", err)
+	}
+	redact.Secret(token.AccessToken, token.RefreshToken)
+	if a.Access, a.Renew = token.AccessToken, (time.Time{}); token.RefreshToken != "" {
+		a.Refresh = token.RefreshToken
+	}
+	if !token.Expiry.IsZero() {
+		a.Renew = token.Expiry.Add(-min(30*time.Second, time.Until(token.Expiry)/10))
+	}
+	return nil
+}

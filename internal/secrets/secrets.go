@@ -1,0 +1,116 @@
+// Package secrets owns keys and tokens at rest: in the system's keyring where
+// there is one, and else in private files.
+package secrets
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/zalando/go-keyring"
+)
+
+const (
+	service = "belay"
+	// inKeyring stands in a secret's file if the keyring has it. So the keyring,
+	// which is slow and may prompt, is asked only for what is there.
+	inKeyring = "(in the keyring)"
+)
+
+// A Store holds secrets by name. The zero value holds none.
+type Store struct {
+	Dir string
+	// FilesOnly keeps new secrets out of the keyring.
+	FilesOnly bool
+}
+
+func (s Store) path(name string) string {
+	sum := sha256.Sum256([]byte(name))
+	return filepath.Join(s.Dir, hex.EncodeToString(sum[:12]))
+}
+
+// Get returns a secret, or nothing if there is none.
+func (s Store) Get(name string) (string, error) {
+	if s.Dir == "" {
+		return "", nil
+	}
+	data, err := os.ReadFile(s.path(name))
+	value := string(data)
+	if value == inKeyring {
+		value, err = keyring.Get(service, name)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, keyring.ErrNotFound) {
+		return "", fmt.Errorf("read the stored secret: %w", err)
+	}
+	return value, nil
+}
+
+// Has reports whether a secret is stored, without opening the keyring.
+func (s Store) Has(name string) bool {
+	_, err := os.Stat(s.path(name))
+	return s.Dir != "" && err == nil
+}
+
+// Where says where a stored secret is.
+func (s Store) Where(name string) string {
+	if data, _ := os.ReadFile(s.path(name)); string(data) == inKeyring {
+		return "the system's keyring"
+	}
+	return s.path(name)
+}
+
+// Update replaces a secret with what change makes of it, and removes it if that
+// is nothing. One change runs at a time, among all processes.
+func (s Store) Update(ctx context.Context, name string, change func(old string) (string, error)) error {
+	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(s.path(name) + ".lock")
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return fmt.Errorf("wait for the stored secret: %w", err)
+	}
+	defer lock.Close()
+	old, err := s.Get(name)
+	if err != nil {
+		return err
+	}
+	value, err := change(old)
+	if err != nil || value == old && value != "" {
+		return err
+	}
+	return s.put(name, value)
+}
+
+// Set stores a secret, or removes it if the value is empty.
+func (s Store) Set(ctx context.Context, name, value string) error {
+	return s.Update(ctx, name, func(string) (string, error) { return value, nil })
+}
+
+func (s Store) put(name, value string) error {
+	path := s.path(name)
+	was, _ := os.ReadFile(path)
+	// Without a session bus, Linux has no keyring, and asking would start one.
+	reachable := runtime.GOOS != "linux" || os.Getenv("DBUS_SESSION_BUS_ADDRESS") != ""
+	if value != "" && !s.FilesOnly && reachable && keyring.Set(service, name, value) == nil {
+		value = inKeyring
+	} else if string(was) == inKeyring {
+		if err := keyring.Delete(service, name); err != nil && !errors.Is(err, keyring.ErrNotFound) && value == "" {
+			return fmt.Errorf("remove the secret from the keyring: %w", err)
+		}
+	}
+	if value == "" {
+		return os.RemoveAll(path)
+	}
+	if err := os.WriteFile(path+".new", []byte(value), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
