@@ -31,21 +31,28 @@ func (s *Server) Listen(ctx context.Context, address string) (net.Listener, erro
 
 // ServeListener serves [Server.Handler] until ctx ends, and closes l.
 func (s *Server) ServeListener(ctx context.Context, l net.Listener) error {
-	// Streams end with ctx, so shutting down takes no time.
+	// Streams end with base, so shutting down takes no time. Its cause tells a
+	// shutdown from a client that hangs up, which cancels a plain call's job.
+	base, shutDown := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer shutDown(http.ErrServerClosed)
 	server := &http.Server{
-		Handler: s.Handler(), BaseContext: func(net.Listener) context.Context { return ctx },
+		Handler: s.Handler(), BaseContext: func(net.Listener) context.Context { return base },
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute,
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(l) }()
 	select {
 	case err := <-failed:
+		shutDown(http.ErrServerClosed)
 		return errors.Join(err, server.Close())
 	case <-ctx.Done():
+		shutDown(http.ErrServerClosed)
 		ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
 		_ = server.Shutdown(ending) // Close ends what is left
-		<-failed
+		if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+			return errors.Join(err, server.Close())
+		}
 		return server.Close()
 	}
 }

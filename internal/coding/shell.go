@@ -50,6 +50,9 @@ func (w *Workspace) prepareShell(_ context.Context, in shellInput) (tool.Action,
 			return tool.Action{}, errors.New("neither bash nor sh is on PATH; on Windows, Git for Windows has one")
 		}
 	}
+	if in.Timeout < 0 {
+		return tool.Action{}, errors.New("the timeout is negative; give seconds, or leave it out")
+	}
 	w.Runners.Warm() // while the user is asked
 	policy := w.Host.Policy()
 	confined := policy.Mode == permission.Auto && sandbox.Supported().Files && !in.Outside

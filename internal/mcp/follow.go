@@ -158,4 +158,6 @@ func (c *call) stopWatching() {
 }
 
 // Report implements [task.Peer].
-func (c *call) Report(state session.TaskState, message string) { c.gauge.status(state, message) }
+func (c *call) Report(state session.TaskState, message string, count task.Count) {
+	c.gauge.status(state, message, count)
+}

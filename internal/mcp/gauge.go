@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"sync"
 
+	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -18,11 +19,14 @@ type gauge struct {
 	begun bool
 }
 
-func (g *gauge) status(state session.TaskState, message string) {
+func (g *gauge) status(state session.TaskState, message string, count task.Count) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.begun || g.now.Message == "" {
 		g.now.Message = message
+	}
+	if count != (task.Count{}) {
+		g.now.Done, g.now.Total = count.Done, count.Total
 	}
 	g.now.State, g.begun = state, true
 	g.link.Report(g.now)

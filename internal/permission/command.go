@@ -19,13 +19,21 @@ var (
 	// No argument makes these run anything, so the program alone is granted.
 	readers  = strings.Fields("cat head tail wc ls stat file du df diff cmp grep cut nl od realpath readlink sha256sum md5sum")
 	writers  = strings.Fields("mkdir touch cp mv tee ln")
-	wordOnly = strings.Fields("echo printf true false : test [ pwd sleep seq date which whoami uname basename dirname tr exit set")
+	wordOnly = strings.Fields("echo printf true false : test [ pwd sleep seq which whoami uname basename dirname tr exit set")
 	// These are granted with their subcommand, as in "git status".
 	suites = strings.Fields("git go cargo npm pnpm yarn bun uv poetry pip docker podman kubectl helm gh make just mvn gradle dotnet terraform bundle")
+	// These run or check the project's code, whichever part of it their arguments name.
+	testers = strings.Fields("pytest unittest mypy jest vitest tsc eslint rspec")
 	// After these subcommands, the next word is what really runs.
-	launchers = strings.Fields("run exec x dlx tool compose")
+	launchers = strings.Fields("run exec x dlx tool compose stash remote submodule bisect pr issue repo")
 	// One more argument can change all that these do, so just the one command is granted.
-	exactOnly = strings.Fields("rm rmdir chmod chown dd kill sed awk gawk perl ruby node python python3 php curl wget tar rsync sort rg env sh bash dash")
+	exactOnly = strings.Fields("date rm rmdir chmod chown dd kill sed awk gawk perl ruby node python python3 php curl wget tar rsync sort rg env sh bash dash")
+
+	// These options give a reading command a program to run, or a file to write.
+	hazards = map[string][]string{
+		"go":  strings.Fields("-exec -toolexec -vettool --exec --toolexec --vettool"),
+		"git": strings.Fields("--upload-pack --receive-pack --exec --extcmd --open-files-in-pager --output"),
+	}
 
 	subcommand = regexp.MustCompile(`^[a-z][\w:-]*$`)
 )
@@ -44,7 +52,7 @@ func (p Policy) judgeScript(v *Verdict, source string, confined bool) {
 		if p.denied(v, func(r Rule) bool { return r.denies(c) }) {
 			return
 		}
-		if !free && (c.argv[0].text != "cd" || len(c.env) > 0) && !slices.ContainsFunc(p.Allow, func(r Rule) bool { return r.allows(c) }) {
+		if !free && !c.isInert() && !slices.ContainsFunc(p.Allow, func(r Rule) bool { return r.allows(c) }) {
 			v.ask("it runs "+c.argv[0].text, c.grant())
 		}
 		files.arguments(c)
@@ -56,6 +64,11 @@ func (p Policy) judgeScript(v *Verdict, source string, confined bool) {
 	}
 }
 
+// isInert reports whether c only steers the shell, as in "cd web && make || true".
+func (c command) isInert() bool {
+	return len(c.env) == 0 && slices.Contains([]string{"cd", "true", "false", ":"}, c.argv[0].text)
+}
+
 func (r Rule) isAboutCommands() bool { return r.kind == prefixRule || r.kind == exactRule }
 
 // allows counts the variables as words, since one such as LD_PRELOAD changes what runs.
@@ -65,9 +78,21 @@ func (r Rule) allows(c command) bool {
 	}
 	want, have := r.words(), slices.Concat(c.env, c.argv)
 	if r.kind == prefixRule {
-		have = have[:min(len(have), len(want))]
+		n := min(len(have), len(want))
+		if c.hazardIn(have[n:]) {
+			return false
+		}
+		have = have[:n]
 	}
-	return len(want) > len(c.env) && slices.EqualFunc(want, have, func(text string, w word) bool { return !w.unknown && w.text == text })
+	return len(want) > len(c.env) && slices.Equal(want, have)
+}
+
+// hazardIn reports whether some of c's words make it do what its first ones do not say.
+func (c command) hazardIn(words []word) bool {
+	return slices.ContainsFunc(words, func(w word) bool {
+		option, _, _ := strings.Cut(w.text, "=")
+		return slices.Contains(hazards[program(c.argv[0])], option)
+	})
 }
 
 // denies is generous: "git push" also names /usr/bin/git -C dir push.
@@ -76,11 +101,11 @@ func (r Rule) denies(c command) bool {
 		return false
 	}
 	want := r.words()
-	if path.Base(want[0]) != path.Base(c.argv[0].text) || r.kind == exactRule && len(want) != len(c.argv) {
+	if path.Base(want[0].text) != path.Base(c.argv[0].text) || r.kind == exactRule && len(want) != len(c.argv) {
 		return false
 	}
-	for _, text := range want[1:] {
-		if !slices.ContainsFunc(c.argv[1:], func(w word) bool { return w.text == text || w.unknown && !w.glob }) {
+	for _, named := range want[1:] {
+		if !slices.ContainsFunc(c.argv[1:], func(w word) bool { return w.text == named.text || w.unknown && !w.glob }) {
 			return false
 		}
 	}
@@ -91,6 +116,8 @@ func (r Rule) denies(c command) bool {
 func (c command) grant() Rule {
 	name, kind, n := program(c.argv[0]), prefixRule, len(c.argv)
 	switch {
+	case c.hazardIn(c.argv):
+		kind = exactRule
 	case slices.Contains(readers, name), slices.Contains(writers, name), slices.Contains(wordOnly, name):
 		n = 1
 	case slices.Contains(suites, name) && n > 1 && subcommand.MatchString(c.argv[1].text):
@@ -101,13 +128,19 @@ func (c command) grant() Rule {
 		} else {
 			kind = exactRule
 		}
+	case len(c.argv) > 2 && strings.HasPrefix(name, "python") && c.argv[1].text == "-m" && slices.Contains(testers, c.argv[2].text):
+		n = 3
+	case slices.Contains(testers, name):
+		n = 1
 	case slices.Contains(suites, name), slices.Contains(exactOnly, name):
 		kind = exactRule
 	}
 	var quoted []string
 	for _, w := range slices.Concat(c.env, c.argv[:n]) {
 		text, err := syntax.Quote(w.text, syntax.LangPOSIX)
-		if w.unknown || err != nil {
+		if w.glob {
+			kind, text = exactRule, w.text // it is granted as a pattern, if it reads back as the same one
+		} else if w.unknown || err != nil {
 			return Rule{}
 		}
 		quoted = append(quoted, text)
@@ -176,7 +209,7 @@ func (f *fileCheck) arguments(c command) {
 func (f *fileCheck) argument(access tool.Access, path string, isGlob bool) {
 	named := []string{path}
 	if isGlob {
-		matches, _ := filepath.Glob(path) // a bad pattern stays as it is, in the shell too
+		matches, _ := filepath.Glob(strings.ReplaceAll(path, "[!", "[^")) // a bad pattern stays as it is, in the shell too
 		hidden := strings.HasPrefix(filepath.Base(path), ".")
 		named = append(named, slices.DeleteFunc(matches, func(m string) bool { return !hidden && strings.HasPrefix(filepath.Base(m), ".") })...)
 	}

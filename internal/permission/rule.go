@@ -3,6 +3,7 @@ package permission
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -36,7 +37,8 @@ func (r *Rule) UnmarshalText(text []byte) error {
 		valid = r.pattern != "" && doublestar.ValidatePattern(r.pattern)
 	case prefixRule:
 		r.pattern = strings.TrimSuffix(r.pattern, " *") // a prefix says that already
-		valid = len(r.words()) > 0
+		// "git push*" would match no command, and a deny rule must not fail in silence.
+		valid = len(r.words()) > 0 && !slices.ContainsFunc(r.words(), func(w word) bool { return w.glob })
 	case exactRule:
 		valid = len(r.words()) > 0
 	}

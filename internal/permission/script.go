@@ -48,6 +48,10 @@ func (s *script) parse(source string) {
 	if s.depth++; err != nil || s.depth > maxDepth || strings.ContainsAny(source, "\r\x00") {
 		s.giveUp("text that belay cannot parse")
 	}
+	// Bash joins a here-document's lines before it looks for the end, and the parser does not.
+	if strings.Contains(source, "<<") && strings.Contains(source, "\\\n") {
+		s.giveUp("a here-document and a continued line")
+	}
 	if err == nil && s.depth <= maxDepth {
 		syntax.Walk(file, s.visit)
 	}
@@ -177,14 +181,14 @@ func read(w *syntax.Word) (out word) {
 	return out
 }
 
-// words returns the words of a rule about commands, or none if it has others than plain ones.
-func (r Rule) words() []string {
-	var texts []string
+// words returns the words of a rule about commands, or none if it has others than plain ones and globs.
+func (r Rule) words() []word {
+	var words []word
 	for w, err := range syntax.NewParser().WordsSeq(strings.NewReader(r.pattern)) {
-		if err != nil || read(w).unknown {
+		if err != nil || read(w).unknown && !read(w).glob {
 			return nil
 		}
-		texts = append(texts, read(w).text)
+		words = append(words, read(w))
 	}
-	return texts
+	return words
 }

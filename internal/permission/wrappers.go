@@ -35,6 +35,7 @@ var (
 		busybox toybox ionice chrt taskset zsh ksh fish csh tcsh . source trap alias bind complete compgen enable fc hash
 		read mapfile readarray getopts unset wait shopt pushd popd let export declare typeset local readonly jobs`)
 	shellFlags = regexp.MustCompile(`^-[euxc]+$`)
+	strictness = regexp.MustCompile(`^([-+][eux]*o?|pipefail|errexit|nounset)$`)
 	assignment = regexp.MustCompile(`^[^=-][^=]*=`)
 )
 
@@ -56,7 +57,9 @@ func (s *script) add(c command) {
 	switch {
 	case c.argv[0].unknown:
 		s.giveUp("a program whose name is only known when it runs")
-	case name == "command" && len(args) > 0 && args[0] == word{text: "-v"}:
+	case name == "command" && len(args) > 0 && args[0] == word{text: "-v"}, name == "wait" && len(args) == 0:
+	case name == "set" && slices.ContainsFunc(args, func(w word) bool { return w.unknown || !strictness.MatchString(w.text) }):
+		s.giveUp("set, which changes how the rest is read") // as -k does, which makes any argument a variable
 	case wraps && len(args) > 0:
 		if inner, ok := w.unwrap(name, c); ok {
 			s.add(inner)

@@ -122,7 +122,7 @@ func Words(p session.Progress) string {
 	switch {
 	case p.Total > 0:
 		words = append(words, fmt.Sprintf("%s/%s (%.0f%%)", number(p.Done), number(p.Total), 100*share(p)))
-	case p.Done > 0:
+	case number(p.Done) != "0" && p.Done > 0: // a server may count in millionths when only its message is new
 		words = append(words, number(p.Done)+" done")
 	}
 	return strings.Join(words, " · ")

@@ -24,6 +24,7 @@ type extensionTask struct {
 }
 
 func extensionTaskOf(t job.Task, head envelope) extensionTask {
+	head.Meta.Count = count{t.Done, t.Total}
 	return extensionTask{envelope: head, taskStatus: statusOf(t), TTL: t.TTL.Milliseconds(), PollInterval: t.PollInterval.Milliseconds()}
 }
 

@@ -99,6 +99,13 @@ type resultMeta struct {
 	Server       *mcp.Implementation `json:"io.modelcontextprotocol/serverInfo,omitempty"`
 	Task         taskName            `json:"io.modelcontextprotocol/related-task,omitzero"`
 	Subscription json.RawMessage     `json:"io.modelcontextprotocol/subscriptionId,omitempty"`
+	// Count is ours: the extension has no field for it, and no progress token outlives a call.
+	Count count `json:"io.github.belay.belay/progress,omitzero"`
+}
+
+type count struct {
+	Done  float64 `json:"done"`
+	Total float64 `json:"total,omitempty"`
 }
 
 func (t terms) complete() envelope {

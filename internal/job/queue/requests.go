@@ -22,6 +22,8 @@ import (
 const (
 	defaultTTL  = 24 * time.Hour
 	defaultPoll = time.Second
+	// minTTLWish keeps a task from expiring between two polls of a client that asked for too little.
+	minTTLWish = 10 * time.Second
 )
 
 func (q *Queue) Tools() []job.Tool {
@@ -45,7 +47,7 @@ func (q *Queue) Submit(ctx context.Context, request job.Request) (job.Task, erro
 	}
 	ttl := cmp.Or(p.TTL, defaultTTL)
 	if request.TTL > 0 {
-		ttl = min(ttl, request.TTL)
+		ttl = min(ttl, max(request.TTL, minTTLWish))
 	}
 	r.Command = p.argv != nil
 	r.Task = job.Task{

@@ -18,8 +18,8 @@ import (
 type Peer interface {
 	// Request sends a request. A refusal is a [*jsonrpc.Error].
 	Request(ctx context.Context, method string, params Params) (json.RawMessage, error)
-	// Report passes on the task's state and message.
-	Report(state session.TaskState, message string)
+	// Report passes on the task's state, message and count, which is zero if it has none.
+	Report(state session.TaskState, message string, count Count)
 	// Answer returns the client's answer to the server's request.
 	Answer(ctx context.Context, key string, request Request) (json.RawMessage, error)
 }
@@ -197,7 +197,7 @@ func (f *Follower) polled(ctx context.Context, s Status, err error) {
 
 func (f *Follower) loseContact(err error) {
 	if f.failures++; f.failures == 1 {
-		f.peer.Report(session.Unreachable, err.Error())
+		f.peer.Report(session.Unreachable, err.Error(), Count{})
 	}
 }
 
@@ -208,10 +208,10 @@ func (f *Follower) observe(ctx context.Context, s Status) {
 	if !s.State.Ended() && s.State != session.InputRequired {
 		s.State = session.Working // as is any state that we do not know
 	}
-	if s.State != f.last.State || s.Message != f.last.Message || f.failures > 0 {
+	if s.State != f.last.State || s.Message != f.last.Message || s.Meta != f.last.Meta || f.failures > 0 {
 		f.changed = time.Now()
 		if !s.State.Ended() {
-			f.peer.Report(s.State, s.Message)
+			f.peer.Report(s.State, s.Message, s.Meta.Count)
 		}
 	}
 	f.last, f.failures = s, 0

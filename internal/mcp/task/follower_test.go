@@ -61,14 +61,14 @@ func (p *fakePeer) Request(ctx context.Context, method string, _ Params) (json.R
 	return json.RawMessage(replies[0]), nil
 }
 
-func (p *fakePeer) Report(state session.TaskState, _ string) {
+func (p *fakePeer) Report(state session.TaskState, _ string, _ Count) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.story = append(p.story, string(state))
 }
 
 func (p *fakePeer) Answer(context.Context, string, Request) (json.RawMessage, error) {
-	p.Report("asked", "")
+	p.Report("asked", "", Count{})
 	<-time.After(100 * time.Millisecond)
 	return json.RawMessage(`{}`), nil
 }

@@ -42,6 +42,15 @@ type Status struct {
 	Result json.RawMessage    `json:"result"`
 	Error  *jsonrpc.Error     `json:"error"`
 	Inputs map[string]Request `json:"inputRequests"`
+	Meta   struct {
+		Count Count `json:"io.github.belay.belay/progress"`
+	} `json:"_meta"`
+}
+
+// A Count is how far a task is. Only belay's own job server puts one in a status.
+type Count struct {
+	Done  float64 `json:"done"`
+	Total float64 `json:"total"`
 }
 
 // A Request is something that a server asks of the client.
