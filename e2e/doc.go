@@ -19,9 +19,12 @@
 // takes one waits until it matches; after "!" it checks that it does not match
 // now. After "!", a request must be refused, and stderr holds "CODE MESSAGE DATA".
 //
+// The condition [sandbox] holds where the system can confine commands.
+//
 // # Settings
 //
 //	settings [-only] FILE   add FILE to the model's settings, or use it alone; variables expand
+//	export NAME=VALUE...    add to the environment of each belay that starts from now on
 //	private                 check that only the user can read what is in $BELAY_HOME
 //
 // # The editor

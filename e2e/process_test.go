@@ -30,6 +30,11 @@ func (s *scene) settings(args []string) error {
 	return s.world.WriteSettings(text)
 }
 
+func (s *scene) export(pairs []string) error {
+	s.world.Env = append(s.world.Env, pairs...)
+	return nil
+}
+
 func (s *scene) private([]string) error {
 	files := 0
 	err := filepath.WalkDir(s.world.Home, func(path string, d fs.DirEntry, err error) error {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/internal/testkit"
 )
 
@@ -33,13 +34,21 @@ func TestScenarios(t *testing.T) {
 			t.Run(strings.Join(name, ","), func(t *testing.T) {
 				t.Parallel()
 				testscript.Run(t, testscript.Params{
-					Files: []string{file},
-					Cmds:  scriptCommands(),
-					Setup: func(env *testscript.Env) error { return setUp(t, env, variables) },
+					Condition: condition,
+					Files:     []string{file},
+					Cmds:      scriptCommands(),
+					Setup:     func(env *testscript.Env) error { return setUp(t, env, variables) },
 				})
 			})
 		}
 	}
+}
+
+func condition(name string) (bool, error) {
+	if name != "sandbox" {
+		return false, fmt.Errorf("unknown condition %q", name)
+	}
+	return sandbox.Supported().Files, nil
 }
 
 var eachLine = regexp.MustCompile(`(?m)^# each: (.*)$`)
@@ -125,6 +134,7 @@ const (
 
 var commands = map[string]command{
 	"settings": {(*scene).settings, 1, forbidden},
+	"export":   {(*scene).export, 1, forbidden},
 	"private":  {(*scene).private, 0, forbidden},
 
 	"launch":   {(*scene).launch, 0, forbidden},

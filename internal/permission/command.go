@@ -35,7 +35,12 @@ var (
 		"git": strings.Fields("--upload-pack --receive-pack --exec --extcmd --open-files-in-pager --output"),
 	}
 
-	subcommand = regexp.MustCompile(`^[a-z][\w:-]*$`)
+	// To these, a lone slash separates fields, and is no folder.
+	splitters = strings.Fields("cut awk gawk sort paste")
+
+	// These options of cp name its target, or link to its source.
+	unplainCopy = regexp.MustCompile(`^-(-|.*[tlsS])`)
+	subcommand  = regexp.MustCompile(`^[a-z][\w:-]*$`)
 )
 
 func (p Policy) judgeScript(v *Verdict, source string, confined bool) {
@@ -189,7 +194,13 @@ func (f *fileCheck) arguments(c command) {
 	if slices.Contains(writers, name) || name == "rm" {
 		access = tool.Write
 	}
-	for _, w := range c.argv[1:] {
+	// To take what cp only reads for a write would make "always" grant that write.
+	plainCopy := name == "cp" && !slices.ContainsFunc(c.argv[1:], func(w word) bool { return w.unknown && !w.glob || unplainCopy.MatchString(w.text) })
+	for i, w := range c.argv[1:] {
+		access := access
+		if plainCopy && i+2 < len(c.argv) && !strings.HasPrefix(c.argv[len(c.argv)-1].text, "-") {
+			access = tool.Read
+		}
 		if w.unknown && !w.glob {
 			if access == tool.Write || slices.Contains(readers, name) {
 				f.unknown("it runs " + name + " on files that are only known when it runs")
@@ -199,6 +210,9 @@ func (f *fileCheck) arguments(c command) {
 		text := w.text
 		if strings.HasPrefix(text, "-") { // as in --output=FILE and -oFILE
 			text = text[max(strings.IndexByte(text, '=')+1, min(2, len(text))):]
+		}
+		if text == "/" && slices.Contains(splitters, name) {
+			continue
 		}
 		for _, dir := range f.dirs {
 			f.argument(access, paths.From(dir, text), w.glob)
@@ -228,7 +242,7 @@ func (f *fileCheck) check(access tool.Access, path string) {
 	if f.confined {
 		f.policy.guard(f.verdict, access, place{filepath.Clean(path), paths.Resolve(path)})
 	} else {
-		f.policy.judgePath(f.verdict, access, path)
+		f.policy.judgePath(f.verdict, access, path, oneFile)
 	}
 }
 

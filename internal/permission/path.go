@@ -13,18 +13,24 @@ import (
 // A place is a path under both of its names.
 type place struct{ given, real string }
 
-func (p Policy) judgePath(v *Verdict, access tool.Access, path string) {
-	p.judgePlace(v, access, place{filepath.Clean(path), paths.Resolve(path)})
+// A reach is how much "always" grants for a write in the project. A yes to a
+// command's redirect is not one to every edit.
+type reach bool
+
+const oneFile, wholeProject reach = false, true
+
+func (p Policy) judgePath(v *Verdict, access tool.Access, path string, grant reach) {
+	p.judgePlace(v, access, place{filepath.Clean(path), paths.Resolve(path)}, grant)
 }
 
 // JudgeFound decides on reading a file that a search came upon. A search knows
 // where its clean paths lead, and following their links again would double its time.
 func (p Policy) JudgeFound(path, resolved string) (v Verdict) {
-	p.judgePlace(&v, tool.Read, place{path, resolved})
+	p.judgePlace(&v, tool.Read, place{path, resolved}, oneFile)
 	return v
 }
 
-func (p Policy) judgePlace(v *Verdict, access tool.Access, at place) {
+func (p Policy) judgePlace(v *Verdict, access tool.Access, at place, grant reach) {
 	if p.guard(v, access, at) {
 		return
 	}
@@ -37,6 +43,8 @@ func (p Policy) judgePlace(v *Verdict, access tool.Access, at place) {
 			pattern = strings.TrimSuffix(pattern, "/") + "/**"
 		}
 		v.ask(at.real+" is outside the project", Rule{ruleKind(access), pattern})
+	case access == tool.Write && p.Mode == Ask && grant == oneFile:
+		v.ask("it changes "+at.real, Rule{writeRule, literally(at.real)})
 	case access == tool.Write && p.Mode == Ask:
 		v.ask("it changes "+at.real, Rule{writeRule, literally(root) + "/**"})
 	}

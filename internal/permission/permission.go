@@ -72,7 +72,7 @@ func (p Policy) Judge(needs ...tool.Need) Verdict {
 		case tool.Use, tool.Query:
 			p.judgeTool(&v, need)
 		case tool.Read, tool.Write:
-			p.judgePath(&v, need.Access, need.Target)
+			p.judgePath(&v, need.Access, need.Target, wholeProject)
 		case tool.Execute, tool.ExecuteConfined:
 			p.judgeScript(&v, need.Target, need.Access == tool.ExecuteConfined)
 		default:

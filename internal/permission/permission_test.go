@@ -125,12 +125,15 @@ func TestGrants(t *testing.T) {
 		{"rm -f *.o", "exact:rm -f *.o", nil, []string{"rm -f *", "rm -f *.o a.go"}},
 		{"rm '*'", "exact:rm '*'", nil, []string{"rm *"}},
 		{"set -euo pipefail; ls", "shell:set, shell:ls", nil, []string{"set -k; ls LD_PRELOAD=x"}},
+		{"echo hi > log", "shell:echo, write:TOP/project/log", []string{"echo more >> log"}, []string{"echo hi > a.go"}},
+		{"cut -d / -f1 a.go", "shell:cut", []string{"cut -d/ -f2 a.go"}, []string{"cut -f1 out/secret"}},
+		{"cp out/secret .", "shell:cp, read:TOP/outside/secret", nil, []string{"cp a.go out/secret", "cp a.go out/secret -f", "cp -l out/secret ."}},
 		{"sudo ls", "", nil, nil},
 		{"rm $x", "", nil, nil},
 	} {
 		p := project(t, Ask)
 		grants := stored(p.Judge(running(c.command)).Grants)
-		if got := strings.Join(grants, ", "); got != c.grants {
+		if got := strings.ReplaceAll(strings.Join(grants, ", "), filepath.Dir(p.Roots[0]), "TOP"); got != c.grants {
 			t.Errorf("%s grants %q, want %q", c.command, got, c.grants)
 		}
 		if p.Allow = Parse(grants); grants != nil {
