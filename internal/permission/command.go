@@ -126,11 +126,12 @@ func (c command) grant() Rule {
 	case slices.Contains(readers, name), slices.Contains(writers, name), slices.Contains(wordOnly, name):
 		n = 1
 	case slices.Contains(suites, name) && n > 1 && subcommand.MatchString(c.argv[1].text):
-		if !slices.Contains(launchers, c.argv[1].text) {
+		switch {
+		case !slices.Contains(launchers, c.argv[1].text):
 			n = 2
-		} else if n > 2 && !strings.HasPrefix(c.argv[2].text, "-") {
+		case n > 2 && !strings.HasPrefix(c.argv[2].text, "-"):
 			n = 3
-		} else {
+		default:
 			kind = exactRule
 		}
 	case len(c.argv) > 2 && strings.HasPrefix(name, "python") && c.argv[1].text == "-m" && slices.Contains(testers, c.argv[2].text):

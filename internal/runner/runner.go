@@ -82,7 +82,8 @@ func launch(spec Spec, out io.Writer) (*proc.Group, chan struct{}, error) {
 	}
 	defer theirs.Close()
 	cmd := exec.Command(spec.Command[0], spec.Command[1:]...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(spec.Env, "PWD="+spec.Dir), theirs, theirs
+	spec.Env = append(spec.Env, "PWD="+spec.Dir)
+	cmd.Env, cmd.Stdout, cmd.Stderr = spec.Env, theirs, theirs
 	proc.Adopt()
 	var group *proc.Group
 	start := func() (err error) {
