@@ -30,15 +30,28 @@ func (c *conn) initialize(p acp.InitializeRequest) (outcome, error) {
 				Delete: &acp.SessionDeleteCapabilities{},
 			},
 		},
-		AuthMethods: []acp.AuthMethod{{Agent: &acp.AuthMethodAgent{
-			Id: keyMethod, Name: "API key",
-			Description: new("Uses a provider's key from the environment, such as ANTHROPIC_API_KEY, or from belay's settings."),
-		}}},
+		AuthMethods: c.authMethods(),
 	}}, nil
 }
 
+const loginMethod = "login"
+
+func (c *conn) authMethods() []acp.AuthMethod {
+	methods := []acp.AuthMethod{{Agent: &acp.AuthMethodAgent{
+		Id: keyMethod, Name: "API key",
+		Description: new("Uses a provider's key from `belay login`, from the environment, or from belay's settings."),
+	}}}
+	if c.caps.Auth.Terminal {
+		// Editors append these to the agent's command, so `belay acp login` exists too.
+		methods = append(methods, acp.AuthMethod{Terminal: &acp.AuthMethodTerminalInline{
+			Type: "terminal", Id: loginMethod, Name: "Enter an API key", Args: []string{"login"},
+		}})
+	}
+	return methods
+}
+
 func (c *conn) authenticate(p acp.AuthenticateRequest) (outcome, error) {
-	if p.MethodId != keyMethod {
+	if p.MethodId != keyMethod && p.MethodId != loginMethod {
 		return outcome{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "there is no authentication method %q: use %q", p.MethodId, keyMethod)
 	}
 	return outcome{}, c.agent.Ready(c.life)

@@ -6,6 +6,8 @@ import (
 	"github.com/belay/belay/agent"
 )
 
+var categories = map[string]acp.SessionConfigOptionCategory{"model": "model", modeOption: "mode", "effort": "thought_level"}
+
 func configOptions(own []agent.Option) []acp.SessionConfigOption {
 	options := []acp.SessionConfigOption{}
 	for _, o := range own {
@@ -14,7 +16,7 @@ func configOptions(own []agent.Option) []acp.SessionConfigOption {
 			choices = append(choices, acp.SessionConfigSelectOption{Value: acp.SessionConfigValueId(c.Value), Name: c.Name, Description: orNil(c.Description)})
 		}
 		options = append(options, acp.SessionConfigOption{Select: &acp.SessionConfigOptionSelect{
-			Type: "select", Id: acp.SessionConfigId(o.ID), Name: o.Name, Category: new(acp.SessionConfigOptionCategory(o.ID)),
+			Type: "select", Id: acp.SessionConfigId(o.ID), Name: o.Name, Category: new(categories[o.ID]),
 			CurrentValue: acp.SessionConfigValueId(o.Value), Options: acp.SessionConfigSelectOptions{Ungrouped: &choices},
 		}})
 	}

@@ -1,7 +1,6 @@
 package acpserver
 
 import (
-	"cmp"
 	"fmt"
 
 	acp "github.com/coder/acp-go-sdk"
@@ -39,8 +38,12 @@ func (f *frontend) show(r session.Record) {
 		f.echo(e.Content)
 	case session.Command:
 		f.echo(session.Plain(e.Text))
-	case session.Notice:
-		f.aside(markdown(e))
+	case session.Meter:
+		usage := acp.SessionUsageUpdate{Used: e.Used, Size: e.Window}
+		if e.Spent > 0 {
+			usage.Cost = &acp.Cost{Amount: e.Spent, Currency: "USD"}
+		}
+		f.send(acp.SessionUpdate{UsageUpdate: &usage})
 	case session.Plan:
 		entries := []acp.PlanEntry{}
 		for _, entry := range e.Entries {
@@ -53,11 +56,13 @@ func (f *frontend) show(r session.Record) {
 		}
 	case session.TurnEnd:
 		if e.Error != "" && f.replaying.Load() {
-			f.aside(markdown(session.Notice{Level: session.LevelError, Text: e.Error}))
+			f.aside(view.Notice(session.Notice{Level: session.LevelError, Text: e.Error}))
 		}
 		f.midSpeech = false
 	default:
-		if card := f.cards.Apply(r); card != nil {
+		if notice, ok := view.AsNotice(e); ok {
+			f.aside(view.Notice(notice))
+		} else if card := f.cards.Apply(r); card != nil {
 			f.showCard(card, e)
 		}
 	}
@@ -84,12 +89,4 @@ func (f *frontend) echo(content []session.Part) {
 			f.send(chunk{"user_message_chunk", block.Of(p)})
 		}
 	}
-}
-
-// markdown fences a notice, which may quote a server or a file.
-func markdown(n session.Notice) string {
-	if n.Level == session.LevelReply {
-		return n.Text
-	}
-	return fmt.Sprintf("**belay %s**\n%s", cmp.Or(n.Level, session.LevelInfo), view.Fence(n.Text))
 }

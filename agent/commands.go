@@ -32,6 +32,7 @@ func builtinCommands() []builtinCommand {
 		{Command{"tasks", "List, wait for, cancel or answer this session's tasks", "[wait] [cancel ID|all] [answer ID REPLY] [decline ID]"}, (*Session).tasksCommand, false},
 		{Command{"tool", "Run one tool directly, without the model", "SERVER__TOOL {json}"}, (*Session).toolCommand, false},
 		{Command{"undo", "Take back the last turn and its file edits", ""}, (*Session).undoCommand, true},
+		{Command{"compact", "Sum up the conversation, to free the context", "[focus]"}, (*Session).compactCommand, true},
 		{Command{"mcp", "Show the MCP servers and their tools", ""}, (*Session).mcpCommand, false},
 		{Command{"grants", "List or revoke what you have allowed for always", "[revoke NUMBER|all]"}, (*Session).grantsCommand, false},
 	}

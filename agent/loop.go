@@ -2,10 +2,8 @@ package agent
 
 import (
 	"context"
-	_ "embed"
-	"fmt"
-	"runtime"
 
+	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -18,41 +16,51 @@ func (s *Session) converse(t *Turn) (session.StopReason, error) {
 	s.servers.Start()
 	s.servers.Await(t.ctx)
 	s.awaitReattached(t.ctx)
+	var brake brake
 	for t.ctx.Err() == nil {
-		reply, tools, err := s.step(t.ctx)
-		if err != nil || reply.Stop != session.StopDone {
-			return reply.Stop, err
+		if s.overLimit(&brake) {
+			return session.StopSteps, nil
 		}
-		if len(reply.Calls) > 0 {
+		reply, tools, err := s.step(t.ctx)
+		switch {
+		case err != nil || reply.Stop != session.StopDone:
+			return reply.Stop, err
+		case s.repeats(&brake, reply.Calls):
+			return session.StopSteps, nil
+		case len(reply.Calls) > 0:
 			s.runCalls(t, tools, modelCalls(reply.Calls))
 			s.servers.Await(t.ctx) // a call may have changed its server's tools
-		} else if !s.idle(t.ctx) {
-			break
+		case !s.idle(t.ctx):
+			return session.StopDone, nil
 		}
 	}
-	return session.StopDone, nil
+	return session.StopCancelled, nil
 }
 
-// step asks the model once, and returns the tools that its calls may name.
+// step gets one reply from the model, and returns the tools that its calls may name.
 func (s *Session) step(ctx context.Context) (reply model.Reply, tools []tool.Tool, err error) {
-	var (
-		m       *model.Model
-		request model.Request
-	)
+	var m *model.Model
 	s.locked(func() {
 		if m, err = s.openModel(ctx); err == nil {
-			box := s.toolbox(m)
 			err = s.startStep()
-			request, tools = model.Request{System: s.system(), Messages: s.history.Messages(), Tools: box.offered}, box.all
 		}
 	})
 	if err != nil {
 		return reply, nil, err
 	}
-	if reply, err = m.Stream(ctx, request, s.emit); err == nil {
-		s.emit(session.StepEnd{Usage: reply.Usage})
+	var request model.Request
+	build := func() model.Request {
+		s.locked(func() { request, tools = s.request(m) })
+		return request
 	}
-	return reply, tools, err
+	if reply, err = s.fitting(ctx, m, build); err != nil {
+		return reply, nil, err
+	}
+	s.locked(func() {
+		s.record(session.StepEnd{Usage: reply.Usage, Model: m.Ref(), Cost: reply.Cost})
+		s.recordMeter(m, max(reply.Usage.Prompt(), request.Size)+reply.Usage.Output)
+	})
+	return reply, tools, nil
 }
 
 // startStep needs s.mu. Once calls run in the background, a step's start decides
@@ -66,6 +74,18 @@ func (s *Session) startStep() error {
 	return nil
 }
 
+// request needs s.mu.
+func (s *Session) request(m *model.Model) (model.Request, []tool.Tool) {
+	box := s.toolbox(m)
+	r := model.Request{System: s.system(), Messages: s.history.Messages(), Tools: box.offered, Effort: s.state.Settings[effortOption]}
+	overhead := fold.Tokens(r.System)
+	for _, t := range r.Tools {
+		overhead += t.Tokens()
+	}
+	r.Size = s.history.Tokens(overhead)
+	return r, box.all
+}
+
 // idle spends no tokens, and returns true when the model has news to read.
 func (s *Session) idle(ctx context.Context) (news bool) {
 	_ = s.await(ctx, func() bool {
@@ -73,13 +93,4 @@ func (s *Session) idle(ctx context.Context) (news bool) {
 		return news || !s.state.Awaiting()
 	})
 	return news
-}
-
-//go:embed system.md
-var systemPrompt string
-
-// system holds nothing that changes by itself, such as the date: it heads the
-// prefix that providers cache.
-func (s *Session) system() string {
-	return fmt.Sprintf("%s\nThe project is in %s, on %s.", systemPrompt, s.dir, runtime.GOOS)
 }

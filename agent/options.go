@@ -13,7 +13,7 @@ import (
 
 // An Option is a choice that a user can make for one session.
 type Option struct {
-	// ID is "model" or "mode".
+	// ID is "model", "effort" or "mode".
 	ID, Name string
 	Value    string
 	Choices  []Choice
@@ -22,11 +22,14 @@ type Option struct {
 // A Choice is one value of an [Option].
 type Choice struct {
 	Value, Name, Description string
+	// Group is the provider of a model.
+	Group string
 }
 
 const (
-	modelOption = "model"
-	modeOption  = "mode"
+	modelOption  = "model"
+	modeOption   = "mode"
+	effortOption = "effort"
 )
 
 // Options returns the session's options as they stand.
@@ -43,12 +46,28 @@ func (s *Session) Options() []Option {
 	}
 	models := Option{ID: modelOption, Name: "Model", Value: ref}
 	for _, c := range model.Choices(s.settings) {
-		models.Choices = append(models.Choices, Choice{Value: c.Ref, Name: c.Name})
+		models.Choices = append(models.Choices, Choice{Value: c.Ref, Name: c.Name, Group: c.Provider})
 	}
 	if !slices.ContainsFunc(models.Choices, func(c Choice) bool { return c.Value == ref }) {
-		models.Choices = append(models.Choices, Choice{Value: ref, Name: ref})
+		models.Choices = append(models.Choices, Choice{Value: ref, Name: ref, Group: strings.Split(ref, "/")[0]})
 	}
-	return []Option{models, mode}
+	effort := Option{ID: effortOption, Name: "Reasoning effort", Value: model.DefaultEffort}
+	for _, level := range s.efforts() {
+		if effort.Choices = append(effort.Choices, Choice{Value: level, Name: level}); level == s.state.Settings[effortOption] {
+			effort.Value = level
+		}
+	}
+	if len(effort.Choices) == 1 {
+		return []Option{models, mode}
+	}
+	return []Option{models, mode, effort}
+}
+
+// efforts needs s.mu.
+func (s *Session) efforts() []string {
+	ref, _ := s.modelRef()
+	known, _ := model.Describe(s.settings, ref) // then it has none
+	return append([]string{model.DefaultEffort}, known.Efforts...)
 }
 
 // SetOption changes an option, from the next request or call on. The model may
@@ -71,6 +90,10 @@ func (s *Session) SetOption(ctx context.Context, id, value string) error {
 		}
 		s.dropModel()
 		s.model = m
+	case effortOption:
+		if !slices.Contains(s.efforts(), value) {
+			return kindError{ErrInvalid, fmt.Errorf("this model's efforts are %v, not %q", s.efforts(), value)}
+		}
 	case modeOption:
 		if !slices.Contains(s.modes(), permission.Mode(value)) {
 			return kindError{ErrInvalid, fmt.Errorf("the modes are %v, not %q; full needs --mode full, or mode: full in the settings", s.modes(), value)}

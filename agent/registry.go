@@ -159,6 +159,18 @@ func (a *Agent) Info(ctx context.Context, id string) (session.Info, error) {
 	return db.Info(ctx, id)
 }
 
+// Log returns all that has happened in a session, whoever holds it.
+func (a *Agent) Log(ctx context.Context, id string) ([]session.Record, error) {
+	db, err := a.flushedStore(ctx)
+	if err == nil {
+		_, err = db.Info(ctx, id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return db.Records(ctx, id)
+}
+
 func (a *Agent) session(id string) *Session {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -70,17 +70,3 @@ func pickModel(r mcp.Sample, own string) string {
 	}
 	return own
 }
-
-// aside asks a model something that is no part of the conversation, and counts it.
-func (s *Session) aside(ctx context.Context, m *model.Model, purpose string, request model.Request) (string, model.Reply, error) {
-	var text strings.Builder
-	reply, err := m.Stream(ctx, request, func(event session.Event) {
-		if e, ok := event.(session.Text); ok {
-			text.WriteString(e.Text)
-		}
-	})
-	if err == nil {
-		s.emit(session.SideRequest{Purpose: purpose, Usage: reply.Usage})
-	}
-	return text.String(), reply, err
-}

@@ -54,6 +54,8 @@ type Session struct {
 
 	settings    config.Settings
 	settingsErr error
+	generation  int // counts the settings that were loaded
+	discovering bool
 	editors     []Server // the servers that the frontend named
 	model       *model.Model
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/model"
@@ -25,8 +26,30 @@ func (s *Session) loadSettings() {
 	} else {
 		s.settings, s.settingsErr = settings, nil
 		s.dropModel()
+		s.discover()
 	}
 	s.servers.Use(s.agent.entries(s.settings, s.dir, s.editors))
+}
+
+// discover asks local servers for their models, in the background. It needs s.mu.
+func (s *Session) discover() {
+	s.generation++
+	settings, generation := s.settings, s.generation
+	names := model.Discoverable(settings, false)
+	if s.discovering = len(names) > 0 && !s.closing; !s.discovering {
+		return
+	}
+	s.work.Go(func() {
+		settings = model.Discover(s.life, settings, names)
+		s.locked(func() {
+			if generation == s.generation {
+				s.settings, s.discovering = settings, false
+				s.dropModel()
+				s.wake()
+			}
+		})
+		s.announce()
+	})
 }
 
 // checkSettings refuses to work on defaults while the file is broken: they could
@@ -74,13 +97,32 @@ func (a *Agent) Ready(ctx context.Context) error {
 	if err != nil {
 		return kindError{ErrSettings, err}
 	}
-	ref, err := model.Default(settings)
+	ref, err := model.Default(model.Discover(ctx, settings, model.Discoverable(settings, false)))
 	if err != nil {
 		return err
 	}
 	m, err := model.Open(ctx, settings, ref)
 	if err == nil {
 		m.Close()
+	}
+	return err
+}
+
+// Logout removes the keys that `belay login` stored for these providers, or for
+// all. Keys in the environment or the settings stay.
+func (a *Agent) Logout(ctx context.Context, providers ...string) (err error) {
+	if len(providers) == 0 {
+		settings, _ := config.Load(a.dirs) // the built-in providers are known anyway
+		providers = model.Names(settings)
+	}
+	for _, name := range providers {
+		if key := model.KeyName(name); a.dirs.Secrets().Has(key) {
+			err = errors.Join(err, a.dirs.Secrets().Set(ctx, key, ""))
+		}
+	}
+	for _, s := range a.openSessions() {
+		s.locked(s.dropModel)
+		s.announce()
 	}
 	return err
 }

@@ -55,6 +55,8 @@ func (s *Session) Send(ctx context.Context, content []session.Part) (*Turn, erro
 			return false
 		case isCommand:
 			turn = s.startCommand(*cmd)
+		case s.discovering:
+			return false
 		default:
 			turn, err = s.startPrompt(ctx, prompt)
 		}

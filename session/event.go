@@ -64,7 +64,10 @@ type Seal struct {
 
 // StepEnd marks the end of the model's reply.
 type StepEnd struct {
-	Usage Usage `json:"usage"`
+	Usage Usage  `json:"usage"`
+	Model string `json:"model,omitempty"`
+	// Cost is in US dollars, and zero if the model has no known price.
+	Cost float64 `json:"cost,omitempty"`
 }
 
 // Usage counts tokens. Input leaves out those read from or written to a cache.
@@ -80,8 +83,9 @@ func (u Usage) Prompt() int64 { return u.Input + u.CacheRead + u.CacheWrite }
 
 // SideRequest counts a request to a model that is no part of the conversation.
 type SideRequest struct {
-	Purpose string `json:"purpose"`
-	Usage   Usage  `json:"usage"`
+	Purpose string  `json:"purpose"`
+	Cost    float64 `json:"cost,omitempty"`
+	Usage   Usage   `json:"usage"`
 }
 
 // ToolsLoaded adds tools that the model has searched for to those that it is offered.

@@ -31,84 +31,99 @@ func decode[E Event](data []byte) (Event, error) {
 }
 
 var decoders = map[string]func([]byte) (Event, error){
-	Prompt{}.Kind():       decode[Prompt],
-	Command{}.Kind():      decode[Command],
-	StepStart{}.Kind():    decode[StepStart],
-	Text{}.Kind():         decode[Text],
-	Reasoning{}.Kind():    decode[Reasoning],
-	StepEnd{}.Kind():      decode[StepEnd],
-	ToolCall{}.Kind():     decode[ToolCall],
-	Permission{}.Kind():   decode[Permission],
-	CallStarted{}.Kind():  decode[CallStarted],
-	TaskAccepted{}.Kind(): decode[TaskAccepted],
-	TaskStatus{}.Kind():   decode[TaskStatus],
-	Yielded{}.Kind():      decode[Yielded],
-	ToolResult{}.Kind():   decode[ToolResult],
-	Notice{}.Kind():       decode[Notice],
-	Setting{}.Kind():      decode[Setting],
-	TurnEnd{}.Kind():      decode[TurnEnd],
-	Question{}.Kind():     decode[Question],
-	Answer{}.Kind():       decode[Answer],
-	Proposed{}.Kind():     decode[Proposed],
-	FileSeen{}.Kind():     decode[FileSeen],
-	FileChanged{}.Kind():  decode[FileChanged],
-	Revoked{}.Kind():      decode[Revoked],
-	Plan{}.Kind():         decode[Plan],
-	Undo{}.Kind():         decode[Undo],
-	ToolsLoaded{}.Kind():  decode[ToolsLoaded],
-	SideRequest{}.Kind():  decode[SideRequest],
+	Prompt{}.Kind():            decode[Prompt],
+	Command{}.Kind():           decode[Command],
+	StepStart{}.Kind():         decode[StepStart],
+	Text{}.Kind():              decode[Text],
+	Reasoning{}.Kind():         decode[Reasoning],
+	StepEnd{}.Kind():           decode[StepEnd],
+	ToolCall{}.Kind():          decode[ToolCall],
+	Permission{}.Kind():        decode[Permission],
+	CallStarted{}.Kind():       decode[CallStarted],
+	TaskAccepted{}.Kind():      decode[TaskAccepted],
+	TaskStatus{}.Kind():        decode[TaskStatus],
+	Yielded{}.Kind():           decode[Yielded],
+	ToolResult{}.Kind():        decode[ToolResult],
+	Notice{}.Kind():            decode[Notice],
+	Setting{}.Kind():           decode[Setting],
+	TurnEnd{}.Kind():           decode[TurnEnd],
+	Question{}.Kind():          decode[Question],
+	Answer{}.Kind():            decode[Answer],
+	Proposed{}.Kind():          decode[Proposed],
+	FileSeen{}.Kind():          decode[FileSeen],
+	FileChanged{}.Kind():       decode[FileChanged],
+	Revoked{}.Kind():           decode[Revoked],
+	Plan{}.Kind():              decode[Plan],
+	Undo{}.Kind():              decode[Undo],
+	ToolsLoaded{}.Kind():       decode[ToolsLoaded],
+	SideRequest{}.Kind():       decode[SideRequest],
+	Retracted{}.Kind():         decode[Retracted],
+	Remark{}.Kind():            decode[Remark],
+	Meter{}.Kind():             decode[Meter],
+	CompactionStarted{}.Kind(): decode[CompactionStarted],
+	CompactionEnded{}.Kind():   decode[CompactionEnded],
 }
 
-func (Prompt) Kind() string       { return "prompt" }
-func (Command) Kind() string      { return "command" }
-func (StepStart) Kind() string    { return "step_start" }
-func (Text) Kind() string         { return "text" }
-func (Reasoning) Kind() string    { return "reasoning" }
-func (StepEnd) Kind() string      { return "step_end" }
-func (ToolCall) Kind() string     { return "tool_call" }
-func (Permission) Kind() string   { return "permission" }
-func (CallStarted) Kind() string  { return "call_started" }
-func (TaskAccepted) Kind() string { return "task_accepted" }
-func (TaskStatus) Kind() string   { return "task_status" }
-func (Yielded) Kind() string      { return "yielded" }
-func (ToolResult) Kind() string   { return "tool_result" }
-func (Notice) Kind() string       { return "notice" }
-func (Setting) Kind() string      { return "setting" }
-func (TurnEnd) Kind() string      { return "turn_end" }
-func (Question) Kind() string     { return "question" }
-func (Answer) Kind() string       { return "answer" }
-func (Proposed) Kind() string     { return "proposed" }
-func (FileSeen) Kind() string     { return "file_seen" }
-func (FileChanged) Kind() string  { return "file_changed" }
-func (Revoked) Kind() string      { return "revoked" }
-func (Plan) Kind() string         { return "plan" }
-func (Undo) Kind() string         { return "undo" }
-func (ToolsLoaded) Kind() string  { return "tools_loaded" }
-func (SideRequest) Kind() string  { return "side_request" }
+func (Prompt) Kind() string            { return "prompt" }
+func (Command) Kind() string           { return "command" }
+func (StepStart) Kind() string         { return "step_start" }
+func (Text) Kind() string              { return "text" }
+func (Reasoning) Kind() string         { return "reasoning" }
+func (StepEnd) Kind() string           { return "step_end" }
+func (ToolCall) Kind() string          { return "tool_call" }
+func (Permission) Kind() string        { return "permission" }
+func (CallStarted) Kind() string       { return "call_started" }
+func (TaskAccepted) Kind() string      { return "task_accepted" }
+func (TaskStatus) Kind() string        { return "task_status" }
+func (Yielded) Kind() string           { return "yielded" }
+func (ToolResult) Kind() string        { return "tool_result" }
+func (Notice) Kind() string            { return "notice" }
+func (Setting) Kind() string           { return "setting" }
+func (TurnEnd) Kind() string           { return "turn_end" }
+func (Question) Kind() string          { return "question" }
+func (Answer) Kind() string            { return "answer" }
+func (Proposed) Kind() string          { return "proposed" }
+func (FileSeen) Kind() string          { return "file_seen" }
+func (FileChanged) Kind() string       { return "file_changed" }
+func (Revoked) Kind() string           { return "revoked" }
+func (Plan) Kind() string              { return "plan" }
+func (Undo) Kind() string              { return "undo" }
+func (ToolsLoaded) Kind() string       { return "tools_loaded" }
+func (SideRequest) Kind() string       { return "side_request" }
+func (Retracted) Kind() string         { return "retracted" }
+func (Remark) Kind() string            { return "remark" }
+func (Meter) Kind() string             { return "meter" }
+func (CompactionStarted) Kind() string { return "compaction_started" }
+func (CompactionEnded) Kind() string   { return "compaction_ended" }
 
-func (Prompt) event()       {}
-func (Command) event()      {}
-func (StepStart) event()    {}
-func (Text) event()         {}
-func (Reasoning) event()    {}
-func (StepEnd) event()      {}
-func (ToolCall) event()     {}
-func (Permission) event()   {}
-func (CallStarted) event()  {}
-func (TaskAccepted) event() {}
-func (TaskStatus) event()   {}
-func (Yielded) event()      {}
-func (ToolResult) event()   {}
-func (Notice) event()       {}
-func (Setting) event()      {}
-func (TurnEnd) event()      {}
-func (Question) event()     {}
-func (Answer) event()       {}
-func (Proposed) event()     {}
-func (FileSeen) event()     {}
-func (FileChanged) event()  {}
-func (Revoked) event()      {}
-func (Plan) event()         {}
-func (Undo) event()         {}
-func (ToolsLoaded) event()  {}
-func (SideRequest) event()  {}
+func (Prompt) event()            {}
+func (Command) event()           {}
+func (StepStart) event()         {}
+func (Text) event()              {}
+func (Reasoning) event()         {}
+func (StepEnd) event()           {}
+func (ToolCall) event()          {}
+func (Permission) event()        {}
+func (CallStarted) event()       {}
+func (TaskAccepted) event()      {}
+func (TaskStatus) event()        {}
+func (Yielded) event()           {}
+func (ToolResult) event()        {}
+func (Notice) event()            {}
+func (Setting) event()           {}
+func (TurnEnd) event()           {}
+func (Question) event()          {}
+func (Answer) event()            {}
+func (Proposed) event()          {}
+func (FileSeen) event()          {}
+func (FileChanged) event()       {}
+func (Revoked) event()           {}
+func (Plan) event()              {}
+func (Undo) event()              {}
+func (ToolsLoaded) event()       {}
+func (SideRequest) event()       {}
+func (Retracted) event()         {}
+func (Remark) event()            {}
+func (Meter) event()             {}
+func (CompactionStarted) event() {}
+func (CompactionEnded) event()   {}

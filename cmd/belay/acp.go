@@ -24,6 +24,9 @@ func acpCommand() *cobra.Command {
 			return acpserver.Serve(ctx, a, os.Stdin, out)
 		}),
 	}
+	login := loginCommand()
+	login.Hidden, login.FParseErrWhitelist.UnknownFlags = true, true // it follows whatever flags the editor gives
+	cmd.AddCommand(login)
 	addModeFlag(cmd)
 	return cmd
 }

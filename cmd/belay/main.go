@@ -54,7 +54,7 @@ func execute() exitCode {
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
 	}
-	root.AddCommand(acpCommand(), runCommand(), tasksCommand(), jobsCommand(), mcpCommand())
+	root.AddCommand(acpCommand(), runCommand(), tasksCommand(), jobsCommand(), mcpCommand(), sessionsCommand(), modelsCommand(), loginCommand(), logoutCommand())
 	cmd, err := root.ExecuteContextC(ctx)
 	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
 		return code

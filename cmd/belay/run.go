@@ -42,6 +42,7 @@ refusal, 130 interrupted, 143 terminated.`,
 	cmd.Flags().BoolVarP(&flags.yes, "yes", "y", false, "allow every call that would ask for permission")
 	cmd.Flags().StringVar(&flags.resume, "resume", "", "go on with the session of this `ID`")
 	cmd.Flags().String("model", "", "use this `provider/model`")
+	cmd.Flags().String("effort", "", "reason at this `level`, such as low or high")
 	addModeFlag(cmd)
 	return cmd
 }
@@ -106,7 +107,7 @@ func (f *runFlags) open(cmd *cobra.Command, a *agent.Agent, screen *terminal.Scr
 		return nil, err
 	}
 	// The flags also override what a resumed session has chosen.
-	for _, option := range []string{"model", "mode"} {
+	for _, option := range []string{"model", "effort", "mode"} {
 		if value, _ := cmd.Flags().GetString(option); value != "" {
 			if err := s.SetOption(ctx, option, value); err != nil {
 				f.discard(ctx, a, s)

@@ -23,6 +23,7 @@ func Defaults() Settings {
 			MaxPollInterval: 5 * time.Second,
 			Timeout:         15 * time.Minute,
 		},
+		Limits:       Limits{Retries: 5, Stall: 2 * time.Minute},
 		MalwareCheck: MalwareCheck{Enabled: true, URL: cmp.Or(os.Getenv("OSV_ENDPOINT"), "https://api.osv.dev/v1/query")},
 	}
 }
@@ -34,6 +35,7 @@ type document struct {
 	serverLists
 	MalwareCheck MalwareCheck
 	Tasks        Tasks
+	Limits       Limits
 	Mode         permission.Mode
 	Permissions  Permissions
 	Jobs         Jobs
@@ -59,7 +61,8 @@ func (l serverLists) servers() map[string]Server {
 
 // Load reads the settings file, and registers the secrets in it for redaction.
 // Without a file, and beside an error, it returns [Defaults].
-func Load(dirs Dirs) (Settings, error) {
+func Load(dirs Dirs) (s Settings, err error) {
+	defer func() { s.Secrets = dirs.Secrets() }()
 	data, err := os.ReadFile(dirs.File())
 	if errors.Is(err, fs.ErrNotExist) {
 		return Defaults(), nil
@@ -72,13 +75,13 @@ func Load(dirs Dirs) (Settings, error) {
 
 func parse(name string, data []byte) (Settings, error) {
 	s := Defaults()
-	doc := document{Tasks: s.Tasks, MalwareCheck: s.MalwareCheck}
+	doc := document{Tasks: s.Tasks, Limits: s.Limits, MalwareCheck: s.MalwareCheck}
 	if err := (yamlfile.File{Name: name, Data: data, Expand: expand}).Decode(&doc); err != nil {
 		return s, err
 	}
 	return Settings{
 		Model: strings.TrimSpace(doc.Model), Providers: doc.Providers, MCPServers: doc.servers(), MalwareCheck: doc.MalwareCheck,
-		Tasks: doc.Tasks, Jobs: doc.Jobs, Mode: doc.Mode, Permissions: doc.Permissions,
+		Tasks: doc.Tasks, Limits: doc.Limits, Jobs: doc.Jobs, Mode: doc.Mode, Permissions: doc.Permissions,
 	}, nil
 }
 

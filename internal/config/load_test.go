@@ -20,7 +20,9 @@ func load(t *testing.T, text string) (Settings, error) {
 }
 
 func TestDefaultsHoldWithoutSettings(t *testing.T) {
-	if s, err := Load(Dirs{Config: t.TempDir()}); err != nil || !reflect.DeepEqual(s, Defaults()) {
+	dirs, defaults := Dirs{Config: t.TempDir()}, Defaults()
+	defaults.Secrets = dirs.Secrets()
+	if s, err := Load(dirs); err != nil || !reflect.DeepEqual(s, defaults) {
 		t.Errorf("no file: %+v, %v", s, err)
 	}
 	want := Defaults().Tasks

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,9 +16,16 @@ const (
 	OpenAI       = "openai"
 	Anthropic    = "anthropic"
 	Google       = "google"
+	OpenRouter   = "openrouter"
+	Vercel       = "vercel"
+	Azure        = "azure"
+	Bedrock      = "bedrock"
+	Ollama       = "ollama"
+	LlamaCpp     = "llamacpp"
+	LMStudio     = "lmstudio"
 )
 
-var providerTypes = []string{OpenAICompat, OpenAI, Anthropic, Google}
+var providerTypes = []string{OpenAICompat, OpenAI, Anthropic, Google, OpenRouter, Vercel, Azure, Bedrock, Ollama, LlamaCpp, LMStudio}
 
 // Validate tidies the entry and checks it. An empty Type is left for the
 // provider's name to decide.
@@ -25,9 +33,8 @@ func (p *Provider) Validate() error {
 	p.APIKey, p.BaseURL = strings.TrimSpace(p.APIKey), strings.TrimSpace(p.BaseURL)
 	redact.Key(p.APIKey)
 	written := p.Type
-	if p.Type = keyword(p.Type); p.Type == "openai-compatible" {
-		p.Type = OpenAICompat
-	}
+	p.Type = keyword(p.Type)
+	p.Type = cmp.Or(map[string]string{"openai-compatible": OpenAICompat, "gemini": Google, "llama.cpp": LlamaCpp}[p.Type], p.Type)
 	if p.Type != "" && !slices.Contains(providerTypes, p.Type) {
 		return fmt.Errorf("unknown type %q; use one of %s", written, strings.Join(providerTypes, ", "))
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/secrets"
 )
 
 // Settings are the user's choices, with defaults filled in.
@@ -15,7 +16,10 @@ type Settings struct {
 	Providers    map[string]Provider
 	MCPServers   map[string]Server
 	MalwareCheck MalwareCheck
-	Tasks        Tasks
+	Limits       Limits
+	// Secrets holds the keys that `belay login` stored.
+	Secrets secrets.Store
+	Tasks   Tasks
 	// Mode is the one that sessions start in, or empty.
 	Mode        permission.Mode
 	Permissions Permissions
@@ -35,6 +39,8 @@ type Provider struct {
 	APIKey  string `yaml:"apiKey"`
 	Headers map[string]string
 	Models  map[string]Model
+	// Region is Bedrock's.
+	Region string
 	// Err says why the entry cannot be used. Whoever wants it reports this.
 	Err error `yaml:"-"`
 }
@@ -43,6 +49,30 @@ type Provider struct {
 type Model struct {
 	ContextWindow int64
 	MaxTokens     int64
+	Name          string
+	Images        *bool
+	// Efforts are the levels of reasoning that it takes, and Effort the usual one.
+	Efforts Words
+	Effort  string
+	Price   *Price
+}
+
+// A Price is in US dollars for a million tokens.
+type Price struct {
+	Input      float64 `json:"input"`
+	Output     float64 `json:"output"`
+	CacheRead  float64 `json:"cacheRead,omitempty"`
+	CacheWrite float64 `json:"cacheWrite,omitempty"`
+}
+
+// Limits bound the work with the model. Zero Steps or Cost is no limit.
+type Limits struct {
+	// Steps counts a turn's requests, and Cost a session's US dollars.
+	Steps   uint32
+	Cost    float64
+	Retries uint32
+	// Stall is how long an answer may stand still.
+	Stall time.Duration
 }
 
 // Tasks says how slow calls are followed.

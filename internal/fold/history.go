@@ -11,12 +11,14 @@ import (
 
 // History builds the messages for the model. The zero value is empty.
 //
-// Messages are added only at a StepStart and never changed, so each request
-// extends the one before. Until then the reply in hand, its results and
+// Messages are added only as a step starts, and changed only by compaction and
+// undo, so each request extends the one before. Until then the reply in hand, its results and
 // whatever else came in are held apart: a background result that arrives in
 // mid-step cannot come between a call and its result.
 type History struct {
 	messages []Message
+	// size estimates the messages, and surplus is what the provider counted beyond that.
+	size, surplus int64
 	// events are those that the history was built from, for an Undo.
 	events []session.Event
 	turns  turns
@@ -56,8 +58,23 @@ func (h *History) Apply(event session.Event) {
 	case session.TurnEnd:
 	case session.Prompt:
 		h.waiting = append(h.waiting, e.Content...)
+	case session.Remark:
+		h.waiting = append(h.waiting, session.Plain("<belay>"+e.Text+"</belay>")...)
 	case session.StepStart:
 		h.settle()
+		if h.waiting != nil {
+			h.add(Message{User: h.waiting})
+			h.waiting = nil
+		}
+	case session.StepEnd:
+		h.surplus = e.Usage.Prompt() - h.size
+	case session.Retracted:
+		h.run.Reset()
+		h.reply = nil
+	case session.CompactionStarted:
+		h.settle()
+	case session.CompactionEnded:
+		h.compact(e)
 	case session.Text:
 		h.extend(e.Text, false)
 	case session.Reasoning:
@@ -160,7 +177,7 @@ func IsObject(text string) bool {
 func (h *History) settle() {
 	h.endRun(nil)
 	if slices.ContainsFunc(h.reply, func(b Block) bool { return b.Reasoning == nil }) {
-		h.messages = append(h.messages, Message{Assistant: h.reply})
+		h.add(Message{Assistant: h.reply})
 	}
 	var results []Result
 	for _, c := range h.step {
@@ -168,12 +185,9 @@ func (h *History) settle() {
 		c.late = true
 	}
 	if results != nil {
-		h.messages = append(h.messages, Message{Results: results})
+		h.add(Message{Results: results})
 	}
-	if h.waiting != nil {
-		h.messages = append(h.messages, Message{User: h.waiting})
-	}
-	h.reply, h.step, h.waiting = nil, nil, nil
+	h.reply, h.step = nil, nil
 }
 
 func (c *historyCall) answer() Result {

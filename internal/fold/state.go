@@ -24,14 +24,18 @@ type State struct {
 	Loaded []string
 	// Seen holds the digest of each file as the model knows it.
 	Seen map[string]string
+	// Spent is what the session has cost, in US dollars.
+	Spent float64
+	Meter session.Meter
 	// TurnOpen is set from a prompt to the end of its turn.
 	TurnOpen bool
 	// Unread is set while something waits that the model must react to in this turn.
 	Unread bool
 
-	turn  int
-	made  int
-	calls map[string]*OpenCall
+	turn       int
+	made       int
+	compaction string // the ID of the open one
+	calls      map[string]*OpenCall
 	// seenBefore holds, for each turn that stands, what it replaced in Seen.
 	seenBefore []map[string]string
 }
@@ -74,6 +78,16 @@ func (s *State) Apply(r session.Record) {
 		s.Unread = false
 	case session.TurnEnd:
 		s.TurnOpen, s.Unread = false, false
+	case session.StepEnd:
+		s.Spent += e.Cost
+	case session.SideRequest:
+		s.Spent += e.Cost
+	case session.Meter:
+		s.Meter = e
+	case session.CompactionStarted:
+		s.compaction = e.ID
+	case session.CompactionEnded:
+		s.compaction = ""
 	case session.Setting:
 		put(&s.Settings, e.Name, e.Value)
 	case session.Permission:
@@ -204,16 +218,22 @@ func (s *State) Recovery() []session.Event {
 			events = append(events, session.Yielded{Call: c.ID})
 		}
 	}
+	if s.compaction != "" {
+		events = append(events, session.CompactionEnded{ID: s.compaction, Error: "belay stopped meanwhile"})
+	}
 	if s.TurnOpen {
 		events = append(events, session.TurnEnd{Reason: session.StopInterrupted})
 	}
 	return events
 }
 
-// Reprise returns the records that introduce the open calls to someone who
+// Reprise returns the records that introduce the meter and the open calls to someone who
 // has not seen the log.
 func (s *State) Reprise() []session.Record {
 	var records []session.Record
+	if s.Meter.Window > 0 {
+		records = append(records, session.Record{At: time.Now(), Event: s.Meter})
+	}
 	for _, c := range s.Calls() {
 		add := func(e session.Event) { records = append(records, session.Record{At: c.Started, Event: e}) }
 		add(c.ToolCall)

@@ -58,3 +58,7 @@ func relayed(c *historyCall, q session.Question) string {
 		"Put the question to the user and end your reply. Pass on what they say with the tasks tool's answer action; never answer for them.\n</task-question>",
 		c.ID, c.Name, q.Message, want)
 }
+
+func summarized(summary string) string {
+	return "<summary>\nThe conversation so far was summed up to save space.\n\n" + summary + "\n</summary>"
+}

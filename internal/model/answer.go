@@ -7,13 +7,16 @@ import (
 
 // An answer gathers one reply. It merges the deltas that arrive together.
 type answer struct {
+	model    *Model
 	emit     func(session.Event)
+	alive    func() // called at each event that is no keepalive
 	pending  []byte
 	thinking bool // pending is reasoning
 	started  bool
 
 	calls []*call
 	usage session.Usage
+	cost  float64 // if the provider says
 	// stop is empty until the provider says why the answer ends.
 	stop session.StopReason
 	// closed is set by the stream's last event.
@@ -47,6 +50,12 @@ func (a *answer) add(delta string, thinking bool) {
 func (a *answer) seal(s session.Seal) {
 	a.flush()
 	a.emit(session.Reasoning{Seal: &s})
+}
+
+// sealForModel is seal for one that no other model of the provider can read.
+func (a *answer) sealForModel(s session.Seal) {
+	s.Provider, s.ID = a.model.provider.Type, a.model.id
+	a.seal(s)
 }
 
 func (a *answer) flush() {

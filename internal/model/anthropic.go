@@ -21,7 +21,26 @@ var anthropicDialect = dialect{
 	unseal: func(s *session.Seal) fantasy.ProviderOptions {
 		return fantasy.ProviderOptions{anthropic.Name: &anthropic.ReasoningOptionMetadata{Signature: string(s.Signature), RedactedData: s.Encrypted}}
 	},
-	maxTokens: 32000, // fantasy's 4096 would cut off the writing of a file
+	seals:     config.Anthropic,
+	options:   anthropicOptions,
+	maxTokens: anthropicTokens,
+}
+
+// anthropicTokens replaces fantasy's 4096, which would cut off the writing of a file.
+const anthropicTokens = 32000
+
+func anthropicOptions(m *Model, effort string, call *fantasy.Call) {
+	var options anthropic.ProviderOptions
+	if budget := min(budgets[effort], *call.MaxOutputTokens-1024); m.facts.budgeted && budget >= 1024 {
+		options.Thinking = &anthropic.ThinkingProviderOption{BudgetTokens: budget}
+	} else if !m.facts.budgeted && effort != "" {
+		options.Effort = new(anthropic.Effort(effort))
+	}
+	call.ProviderOptions = fantasy.ProviderOptions{anthropic.Name: &options}
+	if len(call.Tools) > 0 { // a request without tools is never extended
+		breakpoint := fantasy.ProviderOptions{anthropic.Name: &anthropic.ProviderCacheControlOptions{CacheControl: anthropic.CacheControl{Type: "ephemeral"}}}
+		call.Prompt[0].ProviderOptions, call.Prompt[len(call.Prompt)-1].ProviderOptions = breakpoint, breakpoint
+	}
 }
 
 type anthropicEvent struct {

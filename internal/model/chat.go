@@ -22,6 +22,12 @@ var chatDialect = dialect{
 	keyPrefix: "Bearer ",
 	decoder:   func() decoder { return new(chatStream).decode },
 	unseal:    func(*session.Seal) fantasy.ProviderOptions { return nil },
+	seals:     config.OpenAICompat,
+	options: func(_ *Model, effort string, call *fantasy.Call) {
+		if effort != "" {
+			call.ProviderOptions = fantasy.ProviderOptions{openaicompat.Name: &openaicompat.ProviderOptions{ExtraBody: map[string]any{"reasoning_effort": effort}}}
+		}
+	},
 }
 
 const done = "[DONE]"
@@ -30,15 +36,17 @@ type chatChunk struct {
 	Choices []struct {
 		Delta struct {
 			Content, Refusal, Reasoning string
-			ReasoningContent            string         `json:"reasoning_content"`
-			ToolCalls                   []chatFragment `json:"tool_calls"`
+			ReasoningContent            string            `json:"reasoning_content"`
+			ToolCalls                   []chatFragment    `json:"tool_calls"`
+			Details                     []reasoningDetail `json:"reasoning_details"`
 		}
 		FinishReason string `json:"finish_reason"`
 	}
 	Usage *struct {
-		Input   int64       `json:"prompt_tokens"`
-		Output  int64       `json:"completion_tokens"`
-		Details cachedUsage `json:"prompt_tokens_details"`
+		Input   int64           `json:"prompt_tokens"`
+		Output  int64           `json:"completion_tokens"`
+		Details cachedUsage     `json:"prompt_tokens_details"`
+		Cost    json.RawMessage // a number from gateways, and an object from some others
 	}
 	Error json.RawMessage
 }
@@ -66,6 +74,8 @@ type chatStream struct {
 	unsealed bool
 	// renamed is set when a fragment named the current call's tool once more.
 	renamed bool
+	gateway bool
+	details details
 }
 
 func (s *chatStream) decode(a *answer, data []byte) error {
@@ -85,6 +95,7 @@ func (s *chatStream) decode(a *answer, data []byte) error {
 	}
 	if u := chunk.Usage; u != nil {
 		a.usage = u.Details.usage(u.Input, u.Output)
+		_ = json.Unmarshal(u.Cost, &a.cost)
 	}
 	if len(chunk.Choices) == 0 {
 		return nil
@@ -99,6 +110,14 @@ func (s *chatStream) decode(a *answer, data []byte) error {
 	a.text(delta.Content + delta.Refusal)
 	for _, f := range delta.ToolCalls {
 		s.assemble(a, f)
+	}
+	if s.gateway {
+		for _, piece := range delta.Details {
+			s.details.add(piece)
+		}
+		if chunk.Choices[0].FinishReason != "" {
+			s.details.seal(a)
+		}
 	}
 	return chatFinish(a, chunk.Choices[0].FinishReason)
 }

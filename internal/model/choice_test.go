@@ -2,7 +2,6 @@ package model_test
 
 import (
 	"errors"
-	"slices"
 	"strings"
 	"testing"
 
@@ -36,8 +35,11 @@ func TestChoosingAModel(t *testing.T) {
 	if _, err := model.Open(t.Context(), s, "broken/m"); !errors.Is(err, unset) {
 		t.Errorf("open a disabled provider: %v", err)
 	}
-	want := []model.Choice{{Ref: "openai/gpt-5.6-sol", Name: "gpt-5.6-sol", Provider: "openai"}, {Ref: "own/org/m", Name: "org/m", Provider: "own"}}
-	if got := model.Choices(s); !slices.Equal(got, want) {
-		t.Errorf("choices: %v", got)
+	windows := map[string]int64{}
+	for _, c := range model.Choices(s) {
+		windows[c.Ref] = c.Window
+	}
+	if windows["openai/gpt-5.6-sol"] != 1_050_000 || windows["own/org/m"] != 128_000 || windows["broken/m"] != 0 || windows["anthropic/claude-sonnet-4-6"] != 0 {
+		t.Errorf("choices: %v", windows)
 	}
 }

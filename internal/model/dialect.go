@@ -14,6 +14,14 @@ import (
 type dialect struct {
 	provider             func(baseURL string, client *http.Client) (fantasy.Provider, error)
 	keyHeader, keyPrefix string
+	// signed is set if the SDK authenticates the request itself.
+	signed bool
+	// options, if set, adds the effort and whatever else the provider takes.
+	options func(m *Model, effort string, call *fantasy.Call)
+	// amend, if set, adds to the body what fantasy has no way to send.
+	amend func(m *Model, req Request, body object)
+	// seals names the provider whose seals unseal takes.
+	seals string
 	// decoder returns the reader of one reply's events.
 	decoder func() decoder
 	// unseal is nil where thoughts are not sent back.
@@ -27,17 +35,29 @@ type dialect struct {
 // A decoder adds the data of one server-sent event to the answer.
 type decoder func(a *answer, data []byte) error
 
-func dialectOf(providerType, id string) dialect {
-	switch {
-	case providerType == config.Anthropic:
+func dialectOf(p provider, id string) dialect {
+	switch p.Type {
+	case config.Anthropic:
 		return anthropicDialect
-	case providerType == config.Google:
+	case config.Bedrock:
+		return bedrockDialect(p)
+	case config.Google:
 		return googleDialect
-	case providerType == config.OpenAI && openai.IsResponsesModel(id):
-		return responsesDialect
-	case providerType == config.OpenAI:
-		d := chatDialect
-		d.provider, d.unseal = responsesDialect.provider, nil
+	case config.OpenRouter, config.Vercel:
+		return gatewayDialect()
+	case config.OpenAI, config.Azure:
+		d := responsesDialect
+		if !openai.IsResponsesModel(id) {
+			d.decoder, d.amend = chatDialect.decoder, nil
+			d.options = func(_ *Model, effort string, call *fantasy.Call) {
+				if effort != "" {
+					call.ProviderOptions = fantasy.ProviderOptions{openai.Name: &openai.ProviderOptions{ReasoningEffort: new(openai.ReasoningEffort(effort))}}
+				}
+			}
+		}
+		if p.Type == config.Azure {
+			d.keyHeader, d.keyPrefix = "Api-Key", ""
+		}
 		return d
 	}
 	return chatDialect

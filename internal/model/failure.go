@@ -3,39 +3,114 @@ package model
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/belay/belay/internal/redact"
 )
 
-// A failure reads well and holds no secret. Its cause may do neither.
-type failure struct {
+// A Failure is a request that brought no answer. It reads well and holds no secret.
+type Failure struct {
+	Kind Kind
+	// Wait is how long the provider asks to be left alone, if it says.
+	Wait time.Duration
+	// Window is the size of the context that an overflow names, if it does.
+	Window int64
+
 	message string
-	cause   error
 }
 
-func (f *failure) Error() string { return f.message }
-func (f *failure) Unwrap() error { return f.cause }
+// A Kind says what might mend a failure.
+type Kind int
 
-func (m *Model) failure(message string, cause error) error {
-	return &failure{redact.String(redact.Terminal(m.provider.name + "/" + m.id + ": " + message)), cause}
-}
+// The kinds of failure.
+const (
+	Final       Kind = iota // only the user can
+	Passing                 // trying again
+	Unreachable             // trying again, if a server is just starting
+	Overflow                // a shorter history
+	BadImage                // leaving the images out
+)
 
-func (m *Model) refusal(status int, body []byte) string {
-	message := fmt.Sprintf("the provider answered %d: %s", status, cmp.Or(complaint(body), http.StatusText(status)))
-	switch {
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return message + "; check " + m.provider.keySource
-	case status == http.StatusNotFound || status < http.StatusBadRequest:
-		return message + "; check the model's name and the provider's baseUrl"
-	case status == http.StatusTooManyRequests:
-		return message + "; wait and try again, or check the account's quota"
-	case status >= http.StatusInternalServerError:
-		return message + "; try again"
+func (f *Failure) Error() string { return f.message }
+
+// failure names the model in err, and keeps its kind if it has one.
+func (m *Model) failure(err error) *Failure {
+	f := Failure{}
+	if known, ok := errors.AsType[*Failure](err); ok {
+		f = *known
 	}
-	return message
+	f.message = redact.String(redact.Terminal(m.Ref() + ": " + err.Error()))
+	return &f
+}
+
+func passing(format string, args ...any) *Failure {
+	return &Failure{Kind: Passing, message: fmt.Sprintf(format, args...)}
+}
+
+var (
+	overflowWords = regexp.MustCompile(`(?i)context[_ ](length|size|window|limit)|prompt is too long|input is too long|request_too_large|` +
+		`exceeds? the maximum number of tokens|maximum prompt length|too many (input )?tokens\W*$|reduce the length of the messages`)
+	windowSize = regexp.MustCompile(`(?i)(?:"n_ctx":\s*|maximum (?:context|prompt) length is |tokens allowed \(|tokens > |context size \(|context length of (?:only )?)(\d+)`)
+	quotaWords = regexp.MustCompile(`(?i)insufficient_quota|credit balance|insufficient (credits|balance)|billing_(hard_limit|not_active)`)
+	keyWords   = regexp.MustCompile(`(?i)api[_ ]key`)
+	retryDelay = regexp.MustCompile(`"retryDelay":\s*"([\d.]+s)"`)
+)
+
+func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
+	f := &Failure{message: fmt.Sprintf("the provider answered %d: %s", status, cmp.Or(complaint(body), http.StatusText(status)))}
+	var advice string
+	switch {
+	case status == http.StatusPaymentRequired || quotaWords.Match(body):
+		advice = "the account is out of credit or quota: see its billing page, or choose another model"
+	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusBadRequest && keyWords.Match(body):
+		advice = "check " + m.provider.keySource
+	case status == http.StatusTooManyRequests:
+		f.Kind, f.Wait, advice = Passing, retryAfter(header, body), "wait and try again, or check the account's quota"
+	case status == http.StatusRequestEntityTooLarge || overflowWords.Match(body):
+		f.overflowed(body)
+	case status == http.StatusNotFound || status < http.StatusBadRequest || strings.Contains(f.message, "model") && status == http.StatusBadRequest && !mentionsImage(f.message):
+		advice = "check the model's name (`belay models` lists them) and the provider's baseUrl"
+	case mentionsImage(f.message):
+		f.Kind = BadImage
+	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout || status == http.StatusConflict:
+		f.Kind, f.Wait, advice = Passing, retryAfter(header, body), "try again"
+	}
+	if advice != "" {
+		f.message += "; " + advice
+	}
+	return f
+}
+
+func mentionsImage(message string) bool { return strings.Contains(strings.ToLower(message), "image") }
+
+func (f *Failure) overflowed(body []byte) {
+	f.Kind = Overflow
+	if match := windowSize.FindSubmatch(body); match != nil {
+		f.Window, _ = strconv.ParseInt(string(match[1]), 10, 32)
+	}
+}
+
+func retryAfter(header http.Header, body []byte) time.Duration {
+	value := header.Get("Retry-After")
+	if date, err := http.ParseTime(value); err == nil {
+		return time.Until(date)
+	}
+	forms := []string{header.Get("Retry-After-Ms") + "ms", value + "s"}
+	if match := retryDelay.FindSubmatch(body); match != nil { // Google's
+		forms = append(forms, string(match[1]))
+	}
+	for _, form := range forms {
+		if d, err := time.ParseDuration(form); err == nil {
+			return d
+		}
+	}
+	return 0
 }
 
 // complaint finds the message in a server's error, whatever its shape.
@@ -64,5 +139,12 @@ func present(value json.RawMessage) bool { return len(value) > 0 && string(value
 
 // brokeOff is the error for a failure that a stream reports midway.
 func brokeOff(report []byte) error {
-	return fmt.Errorf("the provider broke off: %s; try again", complaint(report))
+	f := passing("the provider broke off: %s", complaint(report))
+	switch {
+	case quotaWords.Match(report):
+		f.Kind = Final
+	case overflowWords.Match(report):
+		f.overflowed(report)
+	}
+	return f
 }

@@ -23,7 +23,23 @@ var googleDialect = dialect{
 	unseal: func(s *session.Seal) fantasy.ProviderOptions {
 		return fantasy.ProviderOptions{google.Name: &google.ReasoningMetadata{Signature: string(s.Signature)}}
 	},
-	adapt: adaptForGoogle,
+	seals:   config.Google,
+	options: googleOptions,
+	adapt:   adaptForGoogle,
+}
+
+func googleOptions(m *Model, effort string, call *fantasy.Call) {
+	thinking := google.ThinkingConfig{IncludeThoughts: new(true)}
+	switch {
+	case effort == "" && !m.facts.reasons:
+		return
+	case effort == "":
+	case m.facts.budgeted:
+		thinking.ThinkingBudget = new(budgets[effort])
+	default:
+		thinking.ThinkingLevel = new(strings.ToUpper(effort))
+	}
+	call.ProviderOptions = fantasy.ProviderOptions{google.Name: &google.ProviderOptions{ThinkingConfig: &thinking}}
 }
 
 // callSeal is the ID of a seal that belongs to a reply's first call, whatever

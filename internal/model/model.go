@@ -10,9 +10,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"math"
+	"net"
 	"net/http"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"charm.land/fantasy"
@@ -29,6 +34,10 @@ type Request struct {
 	Tools    []Tool
 	// MaxTokens, if set, bounds the reply more tightly than the model does.
 	MaxTokens int64
+	// Effort is one of the model's levels of reasoning. Any other is its usual one.
+	Effort string
+	// Size estimates the request, in tokens.
+	Size int64
 }
 
 // A Tool is offered to the model. Schema describes its arguments.
@@ -47,77 +56,112 @@ type Reply struct {
 	Calls []fold.Call
 	Stop  session.StopReason
 	Usage session.Usage
+	// Cost is in US dollars.
+	Cost float64
 }
 
 // A Model is one model of one provider. It is safe for concurrent use.
 type Model struct {
 	provider  provider
 	id        string
+	facts     Facts
+	stall     time.Duration
 	dialect   dialect
 	transport *transport
 	language  fantasy.LanguageModel
 	schemas   schemas
 	verdicts  sync.Map // of Takes, by schema
+
+	// These are learnt from the provider's refusals.
+	window atomic.Int64
+	blind  atomic.Bool
 }
 
 // Open prepares the model that ref names as "provider/model". It sends nothing.
 func Open(ctx context.Context, s config.Settings, ref string) (*Model, error) {
 	p, id, err := lookup(s, ref)
+	if err == nil {
+		err = p.unlock(s.Secrets)
+	}
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{provider: p, id: id, dialect: dialectOf(p.Type, id)}
+	m := &Model{provider: p, id: id, facts: p.facts(id), stall: cmp.Or(s.Limits.Stall, math.MaxInt64/4), dialect: dialectOf(p, id)}
+	m.window.Store(m.facts.Window)
+	m.blind.Store(!m.facts.Images)
 	m.transport = newTransport(p, m.dialect)
 	sdk, err := m.dialect.provider(p.BaseURL, m.transport.client())
 	if err == nil {
 		m.language, err = sdk.LanguageModel(ctx, id)
 	}
 	if err != nil {
-		return nil, m.failure(err.Error(), err)
+		return nil, m.failure(err)
 	}
 	return m, nil
 }
 
+// Ref returns "provider/model".
+func (m *Model) Ref() string { return m.provider.name + "/" + m.id }
+
 // Window returns the size of the model's context, in tokens.
-func (m *Model) Window() int64 { return cmp.Or(m.provider.Models[m.id].ContextWindow, 128_000) }
+func (m *Model) Window() int64 { return m.window.Load() }
+
+// Overflowed corrects the window after a request of this estimated size was too
+// large. If the provider names a larger window, the estimate was what was wrong.
+func (m *Model) Overflowed(f *Failure, estimate int64) {
+	window := estimate * 3 / 4
+	if f.Window > 0 && f.Window <= estimate {
+		window = f.Window
+	}
+	m.window.Store(max(min(window, m.Window()), 256))
+}
+
+// LeaveOutImages reports whether that changes the request.
+func (m *Model) LeaveOutImages(req Request) bool {
+	return slices.ContainsFunc(req.Messages, hasImage) && !m.blind.Swap(true)
+}
 
 // Close frees the idle connections.
 func (m *Model) Close() { m.transport.base.CloseIdleConnections() }
 
 // Stream asks the model once. It calls emit with each [session.Text] and
-// [session.Reasoning], in order and on the calling goroutine.
+// [session.Reasoning], in order and on the calling goroutine. Its error is
+// ctx's, or a [*Failure].
 func (m *Model) Stream(ctx context.Context, req Request, emit func(session.Event)) (Reply, error) {
-	reply, err := m.stream(ctx, req, emit)
-	if err != nil && ctx.Err() != nil {
+	streaming, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	// Reading a long prompt takes a local model longer than any one token does.
+	watchdog := time.AfterFunc(3*m.stall, func() { cancel(passing("the answer has stalled (the setting limits.stall)")) })
+	defer watchdog.Stop()
+	a := &answer{model: m, emit: emit, alive: func() { watchdog.Reset(m.stall) }}
+
+	resp, err := m.send(streaming, req)
+	if err == nil {
+		defer resp.Body.Close()
+		err = a.read(events(resp), m.dialect.decoder())
+	}
+	switch {
+	case err != nil && ctx.Err() != nil:
 		return Reply{}, ctx.Err()
-	}
-	return reply, err
-}
-
-func (m *Model) stream(ctx context.Context, req Request, emit func(session.Event)) (Reply, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	resp, err := m.send(ctx, m.call(req))
-	if err != nil {
-		return Reply{}, err
-	}
-	defer resp.Body.Close()
-
-	a := &answer{emit: emit}
-	if err := a.read(resp.Body, m.dialect.decoder()); err != nil {
-		return Reply{}, m.failure(err.Error(), err)
+	case err != nil:
+		return Reply{}, m.failure(cmp.Or(context.Cause(streaming), err))
 	}
 	// A connection is used again only if its body was read to the end, and a
 	// server that holds it open must not hold up the turn.
-	defer time.AfterFunc(50*time.Millisecond, cancel).Stop()
+	watchdog.Reset(50 * time.Millisecond)
 	drain(resp.Body)
-	return a.reply(), nil
+	reply := a.reply()
+	reply.Cost = cmp.Or(a.cost, m.facts.cost(reply.Usage))
+	return reply, nil
 }
 
 // send has fantasy make the request, and returns a successful response unread.
-func (m *Model) send(ctx context.Context, call fantasy.Call) (*http.Response, error) {
+func (m *Model) send(ctx context.Context, req Request) (*http.Response, error) {
 	var x exchange
-	parts, err := m.language.Stream(context.WithValue(ctx, exchangeKey{}, &x), call)
+	if m.dialect.amend != nil {
+		x.amend = func(body object) { m.dialect.amend(m, req, body) }
+	}
+	parts, err := m.language.Stream(context.WithValue(ctx, exchangeKey{}, &x), m.call(req))
 	if err == nil {
 		for part := range parts {
 			if part.Error != nil {
@@ -129,9 +173,13 @@ func (m *Model) send(ctx context.Context, call fantasy.Call) (*http.Response, er
 	case x.accepted != nil:
 		return x.accepted, nil // err is about the empty body that the SDK got
 	case x.status != 0:
-		return nil, m.failure(m.refusal(x.status, x.body), err)
+		return nil, m.refusal(x.status, x.header, x.body)
 	case x.err != nil:
-		return nil, m.failure(fmt.Sprintf("cannot reach %s: %v; check the network and the provider's baseUrl", m.provider.BaseURL, x.err), err)
+		f := passing("cannot reach %s: %v; check the network and the provider's baseUrl", x.host, x.err)
+		if op, ok := errors.AsType[*net.OpError](x.err); ok && op.Op == "dial" {
+			f.Kind = Unreachable
+		}
+		return nil, f
 	}
-	return nil, m.failure(fmt.Sprint("cannot make the request: ", err), err)
+	return nil, fmt.Errorf("cannot make the request: %w", err)
 }

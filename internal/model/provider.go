@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/secrets"
 )
 
 // ErrNoKey is wrapped by the errors that a key would mend.
@@ -18,22 +19,30 @@ var ErrNoKey = errors.New("no API key")
 
 // A builtin is a provider that needs no entry in the settings. Its name is its type.
 type builtin struct {
-	name, model, url, urlVar string
-	keyVars                  []string
+	name, url, urlVar string
+	// keyVars is empty for a server on the user's machine.
+	keyVars []string
+	// catalogue is its name there, and model the one to take unless told.
+	catalogue, model string
 }
 
 // In order of preference.
 var builtins = []builtin{
-	{config.Anthropic, "claude-sonnet-4-6", "https://api.anthropic.com", "ANTHROPIC_BASE_URL", []string{"ANTHROPIC_API_KEY"}},
-	{config.OpenAI, "gpt-5.6-sol", "https://api.openai.com/v1", "OPENAI_BASE_URL", []string{"OPENAI_API_KEY"}},
-	{config.Google, "gemini-3.1-pro-preview-customtools", "https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL", []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}},
+	{config.Anthropic, "https://api.anthropic.com", "ANTHROPIC_BASE_URL", []string{"ANTHROPIC_API_KEY"}, "anthropic", "claude-sonnet-4-6"},
+	{config.OpenAI, "https://api.openai.com/v1", "OPENAI_BASE_URL", []string{"OPENAI_API_KEY"}, "openai", "gpt-5.6-sol"},
+	{config.Google, "https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL", []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}, "gemini", "gemini-3.1-pro-preview-customtools"},
+	{config.OpenRouter, "https://openrouter.ai/api/v1", "", []string{"OPENROUTER_API_KEY"}, "openrouter", "anthropic/claude-sonnet-4.6"},
+	{config.Vercel, "https://ai-gateway.vercel.sh/v1", "", []string{"AI_GATEWAY_API_KEY"}, "vercel", "anthropic/claude-sonnet-4"},
+	{config.Azure, "", "AZURE_OPENAI_ENDPOINT", []string{"AZURE_OPENAI_API_KEY"}, "azure", "gpt-5"},
+	{config.Bedrock, "", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME", []string{"AWS_BEARER_TOKEN_BEDROCK"}, "bedrock", "us.anthropic.claude-opus-5"},
+	{name: config.Ollama, url: "http://127.0.0.1:11434", urlVar: "OLLAMA_HOST"},
+	{name: config.LlamaCpp, url: "http://127.0.0.1:8080"},
+	{name: config.LMStudio, url: "http://127.0.0.1:1234"},
 }
 
 func builtinNamed(name string) (builtin, bool) {
-	for _, b := range builtins {
-		if b.name == name {
-			return b, true
-		}
+	if i := slices.IndexFunc(builtins, func(b builtin) bool { return b.name == name }); i >= 0 {
+		return builtins[i], true
 	}
 	return builtin{}, false
 }
@@ -42,14 +51,17 @@ func builtinNamed(name string) (builtin, bool) {
 type provider struct {
 	config.Provider
 	name string
+	// kind is the builtin of the provider's type, if there is one.
+	kind builtin
+	// stock is set if it has that builtin's models, and named if the user has
+	// shown that they use it.
+	stock, named bool
 	// keySource tells the user where the key is set.
 	keySource string
-	// usual is the model to take when the entry lists none.
-	usual string
 }
 
-// names lists the providers in order of preference.
-func names(s config.Settings) []string {
+// Names lists the providers in order of preference.
+func Names(s config.Settings) []string {
 	all := slices.Sorted(maps.Keys(s.Providers))
 	for _, b := range builtins {
 		if !slices.Contains(all, b.name) {
@@ -59,41 +71,52 @@ func names(s config.Settings) []string {
 	return all
 }
 
+// KeyName is the name of the secret in which `belay login` keeps a provider's key.
+func KeyName(provider string) string { return "provider " + provider }
+
+// resolve neither opens the keyring nor looks for cloud credentials.
 func resolve(s config.Settings, name string) (provider, error) {
 	entry, configured := s.Providers[name]
 	p := provider{Provider: entry, name: name, keySource: "providers." + name + ".apiKey in config.yaml"}
 	if _, ok := builtinNamed(name); ok {
 		p.Type = cmp.Or(p.Type, name)
 	} else if !configured {
-		return p, fmt.Errorf("unknown provider %q; use one of %s, or add it to providers in config.yaml", name, strings.Join(names(s), ", "))
+		return p, fmt.Errorf("unknown provider %q; use one of %s, or add it to providers in config.yaml", name, strings.Join(Names(s), ", "))
 	}
 	if p.Err != nil {
 		return p, fmt.Errorf("provider %s: %w", name, p.Err)
 	}
 	p.Type = cmp.Or(p.Type, config.OpenAICompat)
-	needsKey := false
+	p.kind, _ = builtinNamed(p.Type)
 	// The usual key goes to the usual address, or where its namesake points.
-	if b, ok := builtinNamed(p.Type); ok && (name == b.name || p.BaseURL == "") {
-		needsKey = p.BaseURL == "" || strings.TrimRight(p.BaseURL, "/") == b.url
-		p.inherit(b)
+	p.stock = p.kind.name != "" && (name == p.kind.name || p.BaseURL == "")
+	needsKey := p.stock && p.kind.keyVars != nil && p.Type != config.Bedrock && (p.BaseURL == "" || strings.TrimRight(p.BaseURL, "/") == p.kind.url)
+	if p.stock {
+		p.inherit()
 	}
-	redact.Secret(p.APIKey)
+	stored := p.APIKey == "" && s.Secrets.Has(KeyName(name))
+	if stored {
+		p.keySource = "the key that `belay login " + name + "` stored"
+	}
+	p.named = configured || stored || p.APIKey != "" || strings.HasPrefix(s.Model, name+"/") || p.kind.keyVars == nil && os.Getenv(p.kind.urlVar) != ""
+	p.BaseURL = p.fullURL()
+	redact.Key(p.APIKey)
 	switch {
-	case p.BaseURL == "":
+	case needsKey && p.APIKey == "" && !stored:
+		return p, fmt.Errorf("%w for %s; run `belay login %[2]s`, or set %s", ErrNoKey, name, p.keySource)
+	case p.BaseURL == "" && p.Type != config.Bedrock:
 		return p, fmt.Errorf("provider %s has no address; set providers.%[1]s.baseUrl in config.yaml", name)
-	case needsKey && p.APIKey == "":
-		return p, fmt.Errorf("%w for %s; set %s", ErrNoKey, name, p.keySource)
 	}
 	return p, nil
 }
 
-func (p *provider) inherit(b builtin) {
-	p.usual, p.BaseURL = b.model, cmp.Or(p.BaseURL, os.Getenv(b.urlVar), b.url)
-	if p.APIKey != "" {
+func (p *provider) inherit() {
+	p.BaseURL = cmp.Or(p.BaseURL, os.Getenv(p.kind.urlVar), p.kind.url)
+	if p.APIKey != "" || p.kind.keyVars == nil {
 		return
 	}
-	p.keySource = b.keyVars[0] + " in the environment, or " + p.keySource
-	for _, name := range b.keyVars {
+	p.keySource = p.kind.keyVars[0] + " in the environment, or " + p.keySource
+	for _, name := range p.kind.keyVars {
 		if p.APIKey = strings.TrimSpace(os.Getenv(name)); p.APIKey != "" {
 			p.keySource = name
 			return
@@ -101,11 +124,31 @@ func (p *provider) inherit(b builtin) {
 	}
 }
 
-func (p *provider) models() []string {
-	if len(p.Models) == 0 && p.usual != "" {
-		return []string{p.usual}
+func (p *provider) isLocal() bool { return p.kind.name != "" && p.kind.keyVars == nil }
+
+// fullURL completes an address as its server's own docs and portal give it.
+func (p *provider) fullURL() string {
+	address := strings.TrimRight(p.BaseURL, "/")
+	if p.isLocal() && !strings.Contains(address, "://") { // OLLAMA_HOST is a host, and maybe a port
+		if address = "http://" + address; strings.Count(address, ":") == 1 {
+			address += ":11434"
+		}
 	}
-	return slices.Sorted(maps.Keys(p.Models))
+	switch bare := strings.Count(address, "/") == 2; {
+	case bare && p.isLocal():
+		return address + "/v1"
+	case bare && p.Type == config.Azure:
+		return address + "/openai/v1"
+	}
+	return p.BaseURL
+}
+
+func (p *provider) unlock(store secrets.Store) (err error) {
+	if p.APIKey == "" {
+		p.APIKey, err = store.Get(KeyName(p.name))
+		redact.Key(p.APIKey)
+	}
+	return err
 }
 
 // lookup returns the provider and the model's id, which may have slashes itself.

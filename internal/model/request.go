@@ -9,6 +9,7 @@ import (
 
 	"charm.land/fantasy"
 
+	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/session"
 )
@@ -24,20 +25,60 @@ func (m *Model) call(req Request) fantasy.Call {
 	}
 	add(fantasy.MessageRoleSystem, appendText(nil, req.System))
 	for _, message := range req.Messages {
-		add(fantasy.MessageRoleUser, userParts(message.User))
+		add(fantasy.MessageRoleUser, userParts(m.visible(message.User)))
 		add(fantasy.MessageRoleAssistant, m.assistantParts(message.Assistant))
 		// Images follow all the results: nothing may part a result from its call.
-		results, images := resultParts(message.Results)
+		results, images := m.resultParts(message.Results)
 		add(fantasy.MessageRoleTool, results)
 		add(fantasy.MessageRoleUser, images)
 	}
 	for i, schema := range m.schemas.of(req.Tools, m.dialect.adapt) {
 		c.Tools = append(c.Tools, fantasy.FunctionTool{Name: req.Tools[i].Name, Description: req.Tools[i].Description, InputSchema: schema})
 	}
-	if limit := cmp.Or(req.MaxTokens, m.provider.Models[m.id].MaxTokens, m.dialect.maxTokens); limit > 0 {
-		c.MaxOutputTokens = &limit
+	limit := cmp.Or(req.MaxTokens, m.provider.Models[m.id].MaxTokens)
+	if m.dialect.maxTokens > 0 {
+		limit = cmp.Or(limit, m.facts.maxTokens, m.dialect.maxTokens)
+	}
+	if limit > 0 { // some providers count it against the window before they start
+		c.MaxOutputTokens = new(min(limit, max(m.Window()-req.Size, 1024)))
+	}
+	if m.dialect.options != nil {
+		m.dialect.options(m, m.effort(req), &c)
 	}
 	return c
+}
+
+// effort returns the level to ask for, or nothing. A request with a bound of
+// its own gets none unasked, since thinking would use the bound up.
+func (m *Model) effort(req Request) string {
+	if slices.Contains(m.facts.Efforts, req.Effort) {
+		return req.Effort
+	}
+	if req.MaxTokens > 0 {
+		return ""
+	}
+	return m.facts.effort
+}
+
+// budgets stand for the levels where a provider wants a number of tokens.
+var budgets = map[string]int64{"low": 2048, "medium": 8192, "high": 24576}
+
+// visible puts a note in the place of each image, for a model that cannot see.
+func (m *Model) visible(content []session.Part) []session.Part {
+	if !m.blind.Load() || !slices.ContainsFunc(content, isImage) {
+		return content
+	}
+	content = slices.Clone(content)
+	for i, p := range content {
+		if isImage(p) {
+			content[i] = session.Part{Type: session.TextPart, Text: "(an image is left out, since this model cannot see it)"}
+		}
+	}
+	return content
+}
+
+func hasImage(m fold.Message) bool {
+	return slices.ContainsFunc(m.User, isImage) || slices.ContainsFunc(m.Results, func(r fold.Result) bool { return slices.ContainsFunc(r.Content, isImage) })
 }
 
 // appendText leaves out blank text, which providers refuse.
@@ -73,7 +114,7 @@ func (m *Model) assistantParts(blocks []fold.Block) []fantasy.MessagePart {
 			calls = append(calls, fantasy.ToolCallPart{ToolCallID: c.ID, ToolName: c.Name, Input: c.Input})
 		}
 		r := b.Reasoning
-		if r == nil || r.Seal == nil || r.Seal.Provider != m.provider.Type || m.dialect.unseal == nil {
+		if r == nil || r.Seal == nil || r.Seal.Provider != m.dialect.seals || m.dialect.unseal == nil {
 			continue
 		}
 		thought := fantasy.ReasoningPart{Text: r.Text, ProviderOptions: m.dialect.unseal(r.Seal)}
@@ -83,13 +124,17 @@ func (m *Model) assistantParts(blocks []fold.Block) []fantasy.MessagePart {
 			callSeals = append(callSeals, thought)
 		}
 	}
+	if m.dialect.seals == config.Google && callSeals == nil && calls != nil && !strings.Contains(m.id, "gemini-2") {
+		// Later Geminis refuse an unsigned call, such as another model's, without this word.
+		callSeals = append(callSeals, fantasy.ReasoningPart{ProviderOptions: m.dialect.unseal(&session.Seal{Signature: []byte("skip_thought_signature_validator")})})
+	}
 	return slices.Concat(appendText(thoughts, text.String()), callSeals, calls)
 }
 
-func resultParts(results []fold.Result) (parts, images []fantasy.MessagePart) {
+func (m *Model) resultParts(results []fold.Result) (parts, images []fantasy.MessagePart) {
 	for _, r := range results {
 		var lines []string
-		for _, p := range r.Content {
+		for _, p := range m.visible(r.Content) {
 			if !isImage(p) {
 				lines = append(lines, describe(p))
 				continue

@@ -10,7 +10,6 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// Thoughts get no seal here: fantasy does not send them back to this API.
 var responsesDialect = dialect{
 	provider: func(baseURL string, client *http.Client) (fantasy.Provider, error) {
 		return openai.New(openai.WithBaseURL(baseURL), openai.WithAPIKey(sdkKey), openai.WithHTTPClient(client), openai.WithUseResponsesAPI())
@@ -18,6 +17,37 @@ var responsesDialect = dialect{
 	keyHeader: "Authorization",
 	keyPrefix: "Bearer ",
 	decoder:   func() decoder { return decodeResponses },
+	amend:     amendForResponses,
+}
+
+// amendForResponses asks for encrypted thoughts and sends them back, which
+// fantasy does not, each before the reply that it led to.
+func amendForResponses(m *Model, req Request, body object) {
+	if effort := m.effort(req); effort != "" {
+		body.set("reasoning", map[string]string{"effort": effort, "summary": "auto"})
+	}
+	if m.facts.reasons || body["reasoning"] != nil {
+		body.set("include", []string{"reasoning.encrypted_content"})
+	}
+	seals, found := m.ownSeals(req.Messages)
+	if !found {
+		return
+	}
+	var input []object
+	inReply := false
+	for _, item := range body.list("input") {
+		wasInReply := inReply
+		if inReply = item.is("role", "assistant") || item.is("type", "function_call"); inReply && !wasInReply && len(seals) > 0 {
+			for _, seal := range seals[0] {
+				thought := object{"type": json.RawMessage(`"reasoning"`), "summary": json.RawMessage("[]")}
+				thought.set("encrypted_content", seal.Encrypted)
+				input = append(input, thought)
+			}
+			seals = seals[1:]
+		}
+		input = append(input, item)
+	}
+	body.set("input", input)
 }
 
 type responsesEvent struct {
@@ -26,6 +56,7 @@ type responsesEvent struct {
 	Item         struct {
 		Type, Name, Arguments string
 		CallID                string `json:"call_id"`
+		Encrypted             string `json:"encrypted_content"`
 	}
 	Response struct {
 		Error      json.RawMessage
@@ -53,6 +84,9 @@ func decodeResponses(a *answer, data []byte) error {
 			a.reasoning("\n\n")
 		}
 	case "response.output_item.done": // has the arguments whole, so their deltas are not needed
+		if e.Item.Encrypted != "" {
+			a.sealForModel(session.Seal{Encrypted: e.Item.Encrypted})
+		}
 		if e.Item.Type == "function_call" {
 			a.begin(call{id: e.Item.CallID, name: e.Item.Name, input: []byte(e.Item.Arguments)})
 		}

@@ -11,7 +11,7 @@ import (
 
 const maxEvent = 64 << 20
 
-var errCut = errors.New("the connection ended before the answer was complete; try again")
+var errCut = passing("the connection ended before the answer was complete; try again")
 
 // read decodes server-sent events up to the one that closes the answer.
 func (a *answer) read(body io.Reader, decode decoder) error {
@@ -25,6 +25,9 @@ func (a *answer) read(body io.Reader, decode decoder) error {
 		case isData:
 			data = append(data, bytes.TrimSpace(value)...)
 		case len(line) == 0 && len(data) > 0:
+			if len(data) > len(`{"type": "ping"}`) { // which is Anthropic's keepalive
+				a.alive()
+			}
 			if err := decode(a, data); err != nil {
 				return err
 			}

@@ -2,8 +2,10 @@ package model
 
 import (
 	"bytes"
+	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 )
 
 // sdkKey keeps the SDKs from looking for credentials. The transport replaces it.
@@ -11,7 +13,11 @@ const sdkKey = "unused"
 
 // An exchange is what became of one request. It travels in the request's context.
 type exchange struct {
+	amend func(object) // if set, changes the body on its way out
+
+	host     string
 	accepted *http.Response
+	header   http.Header
 	status   int // of a refusal, with its body
 	body     []byte
 	err      error
@@ -24,14 +30,15 @@ type exchangeKey struct{}
 type transport struct {
 	base   *http.Transport
 	header http.Header
+	signed bool
 }
 
 func newTransport(p provider, d dialect) *transport {
-	t := &transport{base: &http.Transport{Proxy: http.ProxyFromEnvironment}, header: http.Header{}}
+	t := &transport{base: &http.Transport{Proxy: http.ProxyFromEnvironment}, header: http.Header{}, signed: d.signed}
 	if standard, ok := http.DefaultTransport.(*http.Transport); ok {
 		t.base = standard.Clone()
 	}
-	if p.APIKey != "" {
+	if p.APIKey != "" && d.keyHeader != "" {
 		t.header.Set(d.keyHeader, d.keyPrefix+p.APIKey)
 	}
 	for name, value := range p.Headers {
@@ -56,9 +63,14 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	out := req.Clone(req.Context())
 	out.Header = t.header.Clone()
-	for _, name := range sdkHeaders {
-		if req.Header[name] != nil && out.Header[name] == nil {
-			out.Header[name] = req.Header[name]
+	for name, values := range req.Header {
+		if (t.signed || slices.Contains(sdkHeaders, name)) && out.Header[name] == nil {
+			out.Header[name] = values
+		}
+	}
+	if x.host = req.URL.Host; x.amend != nil {
+		if err := amend(out, x.amend); err != nil {
+			return nil, err
 		}
 	}
 	resp, err := t.base.RoundTrip(out)
@@ -70,11 +82,24 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if resp.StatusCode == http.StatusOK {
 		x.accepted = resp
 	} else {
-		x.status, x.body = resp.StatusCode, drain(resp.Body)
+		x.status, x.header, x.body = resp.StatusCode, resp.Header, drain(resp.Body)
 		_ = resp.Body.Close()
 	}
 	forSDK.Body = io.NopCloser(bytes.NewReader(x.body))
 	return &forSDK, nil
+}
+
+func amend(r *http.Request, change func(object)) error {
+	defer r.Body.Close()
+	var body object
+	if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
+		return err
+	}
+	change(body)
+	data, err := json.Marshal(body)
+	r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
+	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(data)), int64(len(data))
+	return err
 }
 
 // drain returns as much of a short body as arrives.

@@ -30,6 +30,10 @@ func (t *Transcript) Show(r session.Record) {
 		t.screen.Print(view.Clean(e.Text))
 	case session.StepEnd, session.TurnEnd:
 		t.screen.EndLine()
+	case session.CompactionStarted, session.CompactionEnded:
+		if notice, ok := view.AsNotice(e); ok {
+			t.screen.Note("belay: " + view.Clean(notice.Text))
+		}
 	case session.Plan:
 		for _, entry := range e.Entries {
 			t.screen.Note("plan    " + entry.Status + ": " + view.Line(entry.Content))

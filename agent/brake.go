@@ -1,0 +1,62 @@
+package agent
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/session"
+)
+
+// A model that makes the same calls this often in a row is warned, and then stopped.
+const warnAfter, stopAfter = 3, 5
+
+// A brake stops a turn that runs away.
+type brake struct {
+	steps uint32
+	calls string
+	same  int
+}
+
+// overLimit counts a step, and tells the user if it must not be taken.
+func (s *Session) overLimit(b *brake) (over bool) {
+	s.locked(func() {
+		var why string
+		switch limit := s.settings.Limits; {
+		case limit.Steps > 0 && b.steps >= limit.Steps:
+			why = fmt.Sprintf("The turn was stopped after %d steps (the setting limits.steps). Write again to go on.", b.steps)
+		case limit.Cost > 0 && s.state.Spent >= limit.Cost:
+			why = fmt.Sprintf("The session has cost $%.2f, and limits.cost is $%.2f. Raise that to go on.", s.state.Spent, limit.Cost)
+		}
+		if b.steps, over = b.steps+1, why != ""; over {
+			s.record(session.Notice{Level: session.LevelWarning, Text: why})
+		}
+	})
+	return over
+}
+
+// repeats reports whether the model must be stopped before these calls run.
+func (s *Session) repeats(b *brake, calls []fold.Call) bool {
+	var signature strings.Builder
+	for _, c := range calls {
+		var arguments map[string]json.RawMessage
+		if json.Unmarshal([]byte(c.Input), &arguments) == nil {
+			sorted, _ := json.Marshal(arguments) // its parts are JSON
+			c.Input = string(sorted)
+		}
+		if c.Name != "tasks" || string(arguments["action"]) != `"wait"` { // waiting again is no loop
+			signature.WriteString(c.Name + c.Input)
+		}
+	}
+	if signature.String() != b.calls || b.calls == "" {
+		b.calls, b.same = signature.String(), 0
+	}
+	switch b.same++; b.same {
+	case warnAfter:
+		s.emit(session.Remark{Text: fmt.Sprintf("You have repeated the same call %d times in a row. Try something else, or tell the user what is in the way.", warnAfter)})
+	case stopAfter:
+		s.warn(fmt.Sprintf("The turn was stopped, because the model repeated the same call of %s %d times in a row.", calls[0].Name, stopAfter))
+	}
+	return b.same >= stopAfter
+}

@@ -1,0 +1,89 @@
+package agent
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/session"
+)
+
+//go:embed compact.md
+var summaryPrompt string
+
+func summaryTokens(m *model.Model) int64 { return min(4096, m.Window()/8) }
+
+// summarize reads messages in as many requests as it takes for each to fit,
+// each with the summary so far.
+func (s *Session) summarize(ctx context.Context, m *model.Model, messages []fold.Message, focus string) (summary string, err error) {
+	system := summaryPrompt
+	if focus != "" {
+		system += "\nThe user wants it to focus on: " + focus
+	}
+	for overflows := 0; len(messages) > 0; {
+		var text strings.Builder
+		if summary != "" {
+			text.WriteString("Summary of what came before:\n" + summary + "\n\n")
+		}
+		room, taken := m.Window()/2, 0
+		for left := room; taken < len(messages); taken++ {
+			entry := transcribe(messages[taken], room)
+			if left -= fold.Tokens(entry); left < 0 && taken > 0 {
+				break
+			}
+			text.WriteString(entry)
+		}
+		request := model.Request{
+			System: system, MaxTokens: summaryTokens(m), Size: fold.Tokens(system + text.String()),
+			Messages: []fold.Message{{User: session.Plain("<conversation>\n" + text.String() + "</conversation>\nWrite the summary.")}},
+		}
+		next, _, err := s.aside(ctx, m, "compaction", request)
+		if failure, ok := errors.AsType[*model.Failure](err); ok && failure.Kind == model.Overflow && overflows < maxOverflows {
+			overflows++
+			m.Overflowed(failure, request.Size)
+			continue
+		}
+		if err == nil && strings.TrimSpace(next) == "" {
+			err = errors.New("the model wrote no summary")
+		}
+		if err != nil {
+			return "", err
+		}
+		summary, messages = strings.TrimSpace(next), messages[taken:]
+	}
+	return summary, nil
+}
+
+// transcribe writes a message as text of at most about room tokens. Of a call
+// and its result, the start and the end say enough.
+func transcribe(m fold.Message, room int64) string {
+	const brief = 500
+	var b strings.Builder
+	for _, p := range m.User {
+		fmt.Fprintf(&b, "User: %s%s\n", p.URI, p.Text)
+	}
+	for _, block := range m.Assistant {
+		if c := block.Call; c != nil {
+			fmt.Fprintf(&b, "Agent calls %s %s\n", c.Name, abridge(c.Input, brief))
+		} else if block.Text != "" {
+			fmt.Fprintf(&b, "Agent: %s\n", block.Text)
+		}
+	}
+	for _, r := range m.Results {
+		fmt.Fprintf(&b, "Result: %s\n", abridge(session.TextOf(r.Content), brief))
+	}
+	return abridge(b.String(), room)
+}
+
+func abridge(text string, tokens int64) string {
+	size := fold.Tokens(text)
+	if size <= tokens {
+		return text
+	}
+	half := int(int64(len(text)) * tokens / size / 2)
+	return strings.ToValidUTF8(text[:half]+" […] "+text[len(text)-half:], "")
+}

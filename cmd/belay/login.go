@@ -1,0 +1,69 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/model"
+)
+
+func loginCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "login [PROVIDER]", Short: "Store a provider's API key", Args: cobra.MaximumNArgs(1),
+		Long: "Store a provider's API key in the system's keyring, or else in a private file.\nThe key is read from stdin.",
+		Example: `  belay login
+  pass show openai | belay login openai`,
+		RunE: login,
+	}
+}
+
+func login(cmd *cobra.Command, args []string) error {
+	dirs, settings, err := loadSettings()
+	if err != nil {
+		return err
+	}
+	in, names := bufio.NewReader(os.Stdin), model.Names(settings)
+	if len(args) == 0 {
+		fmt.Fprintf(os.Stderr, "Provider (%s): ", strings.Join(names, ", "))
+		line, _ := in.ReadString('\n') // an empty name is refused below
+		args = []string{strings.TrimSpace(line)}
+	}
+	if !slices.Contains(names, args[0]) {
+		return usageError{fmt.Errorf("there is no provider %q; use one of %s", args[0], strings.Join(names, ", "))}
+	}
+	var key []byte
+	if fd := int(os.Stdin.Fd()); term.IsTerminal(fd) {
+		fmt.Fprintf(os.Stderr, "API key for %s (not shown): ", args[0])
+		key, _ = term.ReadPassword(fd)
+		fmt.Fprintln(os.Stderr)
+	} else {
+		key, _ = in.ReadBytes('\n')
+	}
+	words := strings.Fields(string(key))
+	if len(words) != 1 {
+		return usageError{errors.New("a key is one word; nothing was stored")}
+	}
+	name := model.KeyName(args[0])
+	if err := dirs.Secrets().Set(cmd.Context(), name, words[0]); err != nil {
+		return err
+	}
+	fmt.Printf("The key for %s is in %s.\n", args[0], dirs.Secrets().Where(name))
+	return nil
+}
+
+func logoutCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "logout [PROVIDER...]", Short: "Remove these or all stored API keys",
+		RunE: withAgent(func(cmd *cobra.Command, a *agent.Agent, providers []string) error {
+			return a.Logout(cmd.Context(), providers...)
+		}),
+	}
+}

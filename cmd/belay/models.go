@@ -1,0 +1,53 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/view"
+)
+
+func modelsCommand() *cobra.Command {
+	var asJSON, local bool
+	cmd := &cobra.Command{
+		Use: "models", Short: "List the models that can be used; * marks the default", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, settings, err := loadSettings()
+			if err != nil {
+				return err
+			}
+			settings = model.Discover(cmd.Context(), settings, model.Discoverable(settings, local))
+			choices := model.Choices(settings)
+			usual, err := model.Default(settings)
+			switch {
+			case asJSON:
+				return printJSON(append([]model.Choice{}, choices...))
+			case len(choices) == 0:
+				_, why := model.Describe(settings, usual)
+				return usageError{cmp.Or(err, why)}
+			}
+			return printModels(choices, usual)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&local, "local", false, "also look for Ollama, llama.cpp and LM Studio on their usual ports")
+	return cmd
+}
+
+func printModels(choices []model.Choice, usual string) error {
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "MODEL\tCONTEXT\t$/M IN\t$/M OUT\tIMAGES\tEFFORTS")
+	for _, c := range choices {
+		if c.Ref == usual {
+			c.Ref += " *"
+		}
+		fmt.Fprintf(w, "%s\t%d\t%g\t%g\t%t\t%s\n", view.Line(c.Ref), c.Window, c.Price.Input, c.Price.Output, c.Images, strings.Join(c.Efforts, " "))
+	}
+	return w.Flush()
+}

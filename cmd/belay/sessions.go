@@ -1,0 +1,96 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/session"
+)
+
+type sessionsFlags struct {
+	json        bool
+	dir, format string
+}
+
+func sessionsCommand() *cobra.Command {
+	var f sessionsFlags
+	cmd := &cobra.Command{
+		Use: "sessions", Short: "List, show, export and delete sessions", Args: cobra.NoArgs, RunE: withAgent(f.list),
+		Example: `  belay sessions --dir .
+  belay sessions export ID --format json > session.json`,
+	}
+	list := &cobra.Command{Use: "list", Short: "List sessions, newest first", Args: cobra.NoArgs, RunE: cmd.RunE}
+	show := &cobra.Command{Use: "show ID", Short: "Print a session's conversation", Args: cobra.ExactArgs(1), RunE: withAgent(f.export)}
+	export := &cobra.Command{Use: "export ID", Short: "Print a session as Markdown, or its whole log as JSON", Args: cobra.ExactArgs(1), RunE: show.RunE}
+	remove := &cobra.Command{Use: "delete ID...", Short: "Delete sessions, and cancel their tasks", Args: cobra.MinimumNArgs(1), RunE: withAgent(deleteSessions)}
+	for _, c := range []*cobra.Command{cmd, list, show, export} {
+		c.Flags().BoolVar(&f.json, "json", false, "print JSON")
+	}
+	for _, c := range []*cobra.Command{cmd, list} {
+		c.Flags().StringVar(&f.dir, "dir", "", "list only those of this `folder`")
+	}
+	export.Flags().StringVar(&f.format, "format", "markdown", "markdown or json")
+	cmd.AddCommand(list, show, export, remove)
+	return cmd
+}
+
+func (f *sessionsFlags) list(cmd *cobra.Command, a *agent.Agent, _ []string) (err error) {
+	if f.dir != "" {
+		if f.dir, err = filepath.Abs(f.dir); err != nil {
+			return err
+		}
+	}
+	all := []session.Info{}
+	for cursor, more := "", true; more; more = cursor != "" {
+		var page []session.Info
+		if page, cursor, err = a.Sessions(cmd.Context(), f.dir, cursor); err != nil {
+			return err
+		}
+		all = append(all, page...)
+	}
+	if f.json {
+		return printJSON(all)
+	}
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "ID\tLAST USED\tFOLDER\tTITLE")
+	for _, info := range all {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", info.ID, info.Updated.Format(time.DateTime), view.Line(info.Dir), view.Line(info.Title))
+	}
+	return w.Flush()
+}
+
+func (f *sessionsFlags) export(cmd *cobra.Command, a *agent.Agent, args []string) error {
+	info, err := a.Info(cmd.Context(), args[0])
+	if err != nil {
+		return err
+	}
+	records, err := a.Log(cmd.Context(), info.ID)
+	switch {
+	case err != nil:
+		return err
+	case f.json || f.format == "json":
+		return printJSON(struct {
+			session.Info
+			Log []session.Record `json:"log"`
+		}{info, records})
+	case f.format != "markdown" && f.format != "md":
+		return usageError{fmt.Errorf("the formats are markdown and json, not %q", f.format)}
+	}
+	fmt.Print(view.Markdown(info, records))
+	return nil
+}
+
+func deleteSessions(cmd *cobra.Command, a *agent.Agent, ids []string) (err error) {
+	for _, id := range ids {
+		err = errors.Join(err, a.Delete(cmd.Context(), id))
+	}
+	return err
+}

@@ -1,0 +1,87 @@
+package fold
+
+import (
+	"unicode/utf8"
+
+	"github.com/belay/belay/session"
+)
+
+// imageTokens is about what providers charge for a screenshot.
+const imageTokens = 1600
+
+// Tokens estimates a text's size: four ASCII characters to a token, and one
+// for any other. What providers report then corrects it.
+func Tokens(text string) int64 {
+	wide := 0
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf && utf8.RuneStart(text[i]) {
+			wide++
+		}
+	}
+	return int64((max(len(text)-3*wide, 0)+3)/4 + wide)
+}
+
+// Tokens estimates the message's size.
+func (m Message) Tokens() int64 {
+	const framing = 8
+	size := framing + partTokens(m.User)
+	for _, b := range m.Assistant {
+		switch size += Tokens(b.Text); {
+		case b.Call != nil:
+			size += framing + Tokens(b.Call.Name) + Tokens(b.Call.Input)
+		case b.Reasoning != nil && b.Reasoning.Seal != nil:
+			size += Tokens(b.Reasoning.Text)
+		}
+	}
+	for _, r := range m.Results {
+		size += framing + partTokens(r.Content)
+	}
+	return size
+}
+
+func partTokens(parts []session.Part) (size int64) {
+	for _, p := range parts {
+		if size += Tokens(p.Text) + Tokens(p.URI); p.Type == session.ImagePart {
+			size += imageTokens
+		}
+	}
+	return size
+}
+
+// Tokens estimates a request with these messages. overhead is the caller's
+// estimate of the rest, and the provider's last count stands if it says more.
+func (h *History) Tokens(overhead int64) int64 { return h.size + max(overhead, h.surplus) }
+
+func (h *History) add(m Message) {
+	h.messages, h.size = append(h.messages, m), h.size+m.Tokens()
+}
+
+func (h *History) compact(e session.CompactionEnded) {
+	if e.Error != "" {
+		return
+	}
+	kept := h.messages[min(max(e.Replaced, 0), len(h.messages)):]
+	h.messages, h.size, h.surplus = nil, 0, 0
+	h.add(Message{User: session.Plain(summarized(e.Summary))})
+	for _, m := range kept {
+		h.add(m)
+	}
+}
+
+// Cut returns how many messages to sum up so that about keep tokens stay. It
+// never parts a call from its result. The newest exchange stays even if it is
+// larger, up to most; a prompt that has no answer yet always does.
+func Cut(messages []Message, keep, most int64) int {
+	cut, size := len(messages), int64(0)
+	for i := len(messages) - 1; i >= 0; i-- {
+		if size += messages[i].Tokens(); messages[i].Results != nil {
+			continue
+		}
+		newest := cut == len(messages)
+		if size > keep && (!newest || size > most && messages[i].User == nil) {
+			break
+		}
+		cut = i
+	}
+	return cut
+}

@@ -1,0 +1,100 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"maps"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/belay/belay/internal/config"
+)
+
+const discoverTimeout = 2 * time.Second
+
+// Discoverable lists the providers whose models must be asked for: the local
+// servers that the user has named, and others of that wire form that list none.
+// With all, it has the local servers at their usual addresses too.
+func Discoverable(s config.Settings, all bool) (names []string) {
+	for _, name := range Names(s) {
+		p, err := resolve(s, name)
+		if err == nil && (p.isLocal() && (p.named || all) || p.Type == config.OpenAICompat && len(p.Models) == 0) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Discover returns the settings with the models that these providers list. One
+// that does not answer adds none.
+func Discover(ctx context.Context, s config.Settings, names []string) config.Settings {
+	ctx, cancel := context.WithTimeout(ctx, discoverTimeout)
+	defer cancel()
+	found := make([]map[string]config.Model, len(names))
+	var asking sync.WaitGroup
+	for i, name := range names {
+		if p, err := resolve(s, name); err == nil && p.unlock(s.Secrets) == nil {
+			asking.Go(func() { found[i] = p.discover(ctx) })
+		}
+	}
+	asking.Wait()
+	providers := map[string]config.Provider{}
+	maps.Copy(providers, s.Providers)
+	for i, name := range names {
+		if entry := providers[name]; len(found[i]) > 0 {
+			for id, own := range entry.Models {
+				own.ContextWindow = cmp.Or(own.ContextWindow, found[i][id].ContextWindow)
+				found[i][id] = own
+			}
+			entry.Models = found[i]
+			providers[name] = entry
+		}
+	}
+	s.Providers = providers
+	return s
+}
+
+func (p *provider) discover(ctx context.Context) map[string]config.Model {
+	t := newTransport(*p, chatDialect)
+	defer t.base.CloseIdleConnections()
+	get := func(address string, into any) {
+		r, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+		if err != nil {
+			return
+		}
+		r.Header = t.header
+		if reply, err := t.base.RoundTrip(r); err == nil {
+			defer reply.Body.Close()
+			_ = json.NewDecoder(io.LimitReader(reply.Body, 16<<20)).Decode(into) // then nothing is found
+		}
+	}
+	var (
+		list struct {
+			Data []struct {
+				ID     string
+				Length int64 `json:"context_length"`
+				VLLM   int64 `json:"max_model_len"`
+			}
+		}
+		served struct {
+			Settings struct {
+				Window int64 `json:"n_ctx"`
+			} `json:"default_generation_settings"`
+		}
+	)
+	base := strings.TrimRight(p.BaseURL, "/")
+	if get(base+"/models", &list); p.Type == config.LlamaCpp && len(list.Data) > 0 {
+		get(strings.TrimSuffix(base, "/v1")+"/props", &served)
+	}
+	models := map[string]config.Model{}
+	for _, m := range list.Data {
+		if m.ID != "" && !strings.Contains(m.ID, "embed") {
+			models[m.ID] = config.Model{ContextWindow: max(cmp.Or(served.Settings.Window, m.Length, m.VLLM), 0)}
+		}
+	}
+	return models
+}

@@ -1,0 +1,91 @@
+package model
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"github.com/belay/belay/session"
+)
+
+// gatewayDialect is OpenRouter's and Vercel's: the chat dialect, with thoughts
+// in reasoning_details, which must go back as they came.
+func gatewayDialect() dialect {
+	d := chatDialect
+	d.unseal, d.options, d.amend = nil, nil, amendForGateway
+	d.decoder = func() decoder { return (&chatStream{gateway: true}).decode }
+	return d
+}
+
+type reasoningDetail struct {
+	Type      string `json:"type"`
+	Index     int    `json:"index"`
+	ID        string `json:"id,omitempty"`
+	Format    string `json:"format,omitempty"`
+	Text      string `json:"text,omitempty"`
+	Summary   string `json:"summary,omitempty"`
+	Data      string `json:"data,omitempty"`
+	Signature string `json:"signature,omitempty"`
+}
+
+// details joins the pieces of a reply's reasoning_details.
+type details struct {
+	whole         []reasoningDetail
+	text, summary []byte // of the last one
+}
+
+func (d *details) add(piece reasoningDetail) {
+	if n := len(d.whole); n == 0 || piece.Data != "" || d.whole[n-1].Type != piece.Type || d.whole[n-1].Index != piece.Index {
+		d.close()
+		d.whole = append(d.whole, piece)
+	}
+	last := &d.whole[len(d.whole)-1]
+	last.ID, last.Format, last.Signature = cmp.Or(last.ID, piece.ID), cmp.Or(last.Format, piece.Format), cmp.Or(piece.Signature, last.Signature)
+	d.text, d.summary = append(d.text, piece.Text...), append(d.summary, piece.Summary...)
+}
+
+func (d *details) close() {
+	if n := len(d.whole); n > 0 {
+		d.whole[n-1].Text, d.whole[n-1].Summary = string(d.text), string(d.summary)
+	}
+	d.text, d.summary = nil, nil
+}
+
+func (d *details) seal(a *answer) {
+	if d.close(); d.whole != nil {
+		data, _ := json.Marshal(d.whole) // strings cannot fail
+		a.sealForModel(session.Seal{Encrypted: string(data)})
+		d.whole = nil
+	}
+}
+
+func amendForGateway(m *Model, req Request, body object) {
+	if effort := m.effort(req); effort != "" {
+		body.set("reasoning", map[string]string{"effort": effort})
+	}
+	seals, _ := m.ownSeals(req.Messages)
+	messages := body.list("messages")
+	for _, message := range messages {
+		if !message.is("role", "assistant") || len(seals) == 0 {
+			continue
+		}
+		if len(seals[0]) > 0 {
+			message["reasoning_details"] = json.RawMessage(seals[0][0].Encrypted)
+		}
+		seals = seals[1:]
+	}
+	if strings.HasPrefix(m.id, "anthropic/") && len(req.Tools) > 0 { // the others cache by themselves
+		markForCache(messages[0])
+		markForCache(messages[len(messages)-1])
+	}
+	body.set("messages", messages)
+}
+
+func markForCache(message object) {
+	parts := message.list("content")
+	if len(parts) == 0 {
+		parts = []object{{"type": json.RawMessage(`"text"`), "text": message["content"]}}
+	}
+	parts[len(parts)-1]["cache_control"] = json.RawMessage(`{"type":"ephemeral"}`)
+	message.set("content", parts)
+}

@@ -1,0 +1,87 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/session"
+)
+
+// Markdown writes a whole session out, as it happened.
+func Markdown(info session.Info, records []session.Record) string {
+	var (
+		b, speech strings.Builder
+		cards     Cards
+		meter     session.Meter
+	)
+	block := func(format string, args ...any) {
+		if said := strings.TrimSpace(speech.String()); said != "" {
+			b.WriteString("\n" + Clean(said) + "\n")
+		}
+		if speech.Reset(); format != "" {
+			fmt.Fprintf(&b, "\n"+format+"\n", args...)
+		}
+	}
+	fmt.Fprintf(&b, "# %s\n\nSession %s in %s, last used %s.\n", cmp.Or(Line(info.Title), "Untitled"), info.ID, Line(info.Dir), info.Updated.Format(time.DateTime))
+	for _, r := range records {
+		switch e := r.Event.(type) {
+		case session.Prompt:
+			block("## You\n\n%s\n\n## belay", Clean(cmp.Or(e.Typed, describe(e.Content))))
+		case session.Command:
+			block("## You\n\n%s\n\n## belay", Clean(e.Text))
+		case session.Text:
+			speech.WriteString(e.Text)
+		case session.StepEnd:
+			block("")
+		case session.Meter:
+			meter = e
+		case session.TurnEnd:
+			if e.Reason != session.StopDone {
+				block("%s", Notice(session.Notice{Text: strings.TrimSpace(fmt.Sprintf("The turn ended: %s. %s", e.Reason, e.Error))}))
+			}
+		default:
+			if notice, ok := AsNotice(e); ok {
+				block("%s", Notice(notice))
+			} else if card := cards.Apply(r); card != nil && card.State.Ended() {
+				block("**%s** %s\n\n%s", card.State, Line(card.Headline()), Fence(card.Input+"\n\n"+describe(card.Result)))
+			}
+		}
+	}
+	if block(""); meter.Window > 0 {
+		block("Context: %d of %d tokens. Cost: $%.4f.", meter.Used, meter.Window, meter.Spent)
+	}
+	return b.String()
+}
+
+func describe(content []session.Part) string {
+	lines := make([]string, len(content))
+	for i, p := range content {
+		if lines[i] = p.Text; p.Type != session.TextPart {
+			lines[i] = strings.TrimSpace(fmt.Sprintf("(%s %s)\n%s", p.Type, cmp.Or(p.URI, p.MIME), p.Text))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// AsNotice returns the words for an event, for a frontend that has no other way to show it.
+func AsNotice(event session.Event) (session.Notice, bool) {
+	switch e := event.(type) {
+	case session.Notice:
+		return e, true
+	case session.CompactionStarted:
+		return session.Notice{Level: session.LevelInfo, Text: "Compacting: older messages are being summed up, to make room."}, true
+	case session.CompactionEnded:
+		return session.Notice{Level: session.LevelWarning, Text: "Nothing was compacted: " + e.Error}, e.Error != ""
+	}
+	return session.Notice{}, false
+}
+
+// Notice returns a notice as Markdown. It is fenced, since it may quote a server or a file.
+func Notice(n session.Notice) string {
+	if n.Level == session.LevelReply {
+		return n.Text
+	}
+	return fmt.Sprintf("**belay %s**\n%s", cmp.Or(n.Level, session.LevelInfo), Fence(n.Text))
+}

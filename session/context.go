@@ -1,0 +1,31 @@
+package session
+
+// Retracted takes the reply in hand out of the history: its stream broke off.
+type Retracted struct{}
+
+// Remark is something that belay tells the model, and not the user.
+type Remark struct {
+	Text string `json:"text"`
+}
+
+// Meter says how full the model's context is, in tokens, and what the session
+// has cost so far, in US dollars.
+type Meter struct {
+	Used   int64   `json:"used"`
+	Window int64   `json:"window"`
+	Spent  float64 `json:"spent,omitempty"`
+}
+
+// CompactionStarted begins the summing up of older messages.
+type CompactionStarted struct {
+	ID string `json:"id"`
+}
+
+// CompactionEnded puts Summary in the place of the history's first Replaced
+// messages, unless it has an Error. The log keeps them all.
+type CompactionEnded struct {
+	ID       string `json:"id"`
+	Summary  string `json:"summary,omitempty"`
+	Replaced int    `json:"replaced,omitempty"`
+	Error    string `json:"error,omitempty"`
+}
