@@ -19,12 +19,17 @@ demo: build
 	CGO_ENABLED=0 go build -o bin/primes ./examples/demo
 	@sh examples/demo/demo.sh
 
-# belay between other people's programs. Needs Node 22.13 or later.
-interop: interop/node_modules
+# belay between other people's programs. Needs Node 22.13 and Python 3.11, or later ones.
+interop: interop/node_modules interop/.venv
 	CGO_ENABLED=0 go test -count=1 -tags interop ./interop
 
 interop/node_modules: interop/package-lock.json
 	cd interop && npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
+
+interop/.venv: interop/requirements.txt
+	python3 -m venv $@
+	$@/bin/pip install --quiet --only-binary :all: -r $<
 	touch $@
 
 bench:

@@ -49,6 +49,7 @@ func (s *Session) expand(ctx context.Context, content []session.Part) (session.P
 		return session.Prompt{}, &invocation{commands[i], text, args}
 	}
 	if strings.Contains(name, "__") {
+		s.servers.Start()
 		s.servers.Await(ctx)
 	}
 	all := s.expansions()

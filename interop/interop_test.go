@@ -1,8 +1,8 @@
 //go:build interop
 
 // Package interop puts belay between programs that other people wrote: the ACP
-// client acpx, and MCP servers on the official TypeScript SDK. Only the model
-// is scripted. Run it with `make interop`.
+// client acpx, MCP servers on the official TypeScript and Python SDKs, and the
+// official conformance suite. Only the model is scripted. Run it with `make interop`.
 package interop
 
 import (
@@ -19,8 +19,6 @@ import (
 
 	"github.com/belay/belay/internal/testkit"
 )
-
-func TestMain(m *testing.M) { testkit.Main(m) }
 
 func TestCoreTaskOnServerEverything(t *testing.T) {
 	followTask(t, "node_modules/@modelcontextprotocol/server-everything/dist/index.js",

@@ -12,6 +12,9 @@ package testkit
 import (
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,6 +30,7 @@ type World struct {
 	Model  *Model
 
 	faults    faults
+	osv       *httptest.Server
 	processes []*Process
 	servers   []*Server
 }
@@ -38,11 +42,13 @@ func NewWorld(dir string) (*World, error) {
 		return nil, err
 	}
 	w := &World{Binary: binary, Home: filepath.Join(dir, "home")}
+	w.osv = httptest.NewServer(http.HandlerFunc(serveOSV))
 	w.Env = []string{
 		"BELAY_HOME=" + w.Home,
 		"HOME=" + w.Home,
 		"PATH=" + os.Getenv("PATH"),
 		"SYSTEMROOT=" + os.Getenv("SYSTEMROOT"),
+		"OSV_ENDPOINT=" + w.osv.URL,
 		"GORACE=atexit_sleep_ms=0",
 	}
 	if err := os.MkdirAll(w.Home, 0o700); err != nil {
@@ -50,6 +56,16 @@ func NewWorld(dir string) (*World, error) {
 	}
 	w.Model = newModel(&w.faults)
 	return w, w.WriteSettings(w.ModelSettings())
+}
+
+// serveOSV stands in for OSV, so that no test asks the real one. It lists the
+// package "malware" and no other.
+func serveOSV(w http.ResponseWriter, r *http.Request) {
+	if query, _ := io.ReadAll(r.Body); strings.Contains(string(query), `"name":"malware"`) {
+		fmt.Fprint(w, `{"vulns": [{"id": "MAL-0000-1"}]}`)
+		return
+	}
+	fmt.Fprint(w, "{}")
 }
 
 // ModelSettings is the YAML that offers the scripted model as local/coder, the
@@ -90,6 +106,7 @@ func (w *World) Close() error {
 		s.close()
 	}
 	w.Model.close()
+	w.osv.Close()
 	return errors.Join(w.faults.list...)
 }
 
