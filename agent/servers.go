@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 
@@ -34,7 +35,8 @@ func (a *Agent) entries(settings config.Settings, dir string, editors []Server) 
 	if len(settings.Jobs) > 0 {
 		jobs := jobServer{JobServer: config.DefaultJobServer(), State: a.dirs.State, Source: "settings in " + dir, Dir: dir}
 		jobs.Jobs = settings.Jobs
-		add(mcp.Entry{Server: config.Server{Name: "jobs"}, Local: jobs})
+		const never = math.MaxInt64 // each job has a timeout of its own
+		add(mcp.Entry{Server: config.Server{Name: "jobs", Timeout: never}, Local: jobs})
 	}
 	for _, e := range editors {
 		if other, ok := byName[e.Name]; ok && other.URL == e.URL && slices.Equal(other.Command, e.Command) {
@@ -45,6 +47,7 @@ func (a *Agent) entries(settings config.Settings, dir string, editors []Server) 
 			server.Err = errors.New("it has neither a command nor a URL")
 		}
 		redact.Values(e.Env, e.Headers)
+		redact.URL(e.URL)
 		add(mcp.Entry{Server: server, FromEditor: true})
 	}
 	return slices.Collect(maps.Values(byName))

@@ -41,7 +41,7 @@ func (s *Session) toolbox(m *model.Model) toolbox {
 	}
 	box := toolbox{all: slices.Concat(s.builtin, usable)}
 	shown := box.all
-	if tokens > m.Window()/10 && len(usable) > searchResults {
+	if tokens > max(m.Window()/10, worthSearching) {
 		search := s.searchTool(usable)
 		box.all, shown = append(box.all, search), append(slices.Clone(s.builtin), search)
 		for _, name := range s.state.Loaded {
@@ -79,7 +79,11 @@ func (s *Session) checkUnchanged(t tool.Tool) {
 //go:embed tools/search_tools.md
 var searchPage string
 
-const searchResults = 8
+const (
+	searchResults = 8
+	// Below this many tokens, a search costs more than it saves.
+	worthSearching = 500
+)
 
 type searchInput struct{ Query string }
 
@@ -152,7 +156,12 @@ func bestMatches(tools []tool.Tool, query string) []tool.Tool {
 			scores[name] += weight / float64(len(weights))
 		}
 	}
-	found := slices.DeleteFunc(slices.Clone(tools), func(t tool.Tool) bool { return scores[t.Name] == 0 })
+	var best float64
+	for _, score := range scores {
+		best = max(best, score)
+	}
+	// What is loaded stays in the context, so a tool far behind the best is not.
+	found := slices.DeleteFunc(slices.Clone(tools), func(t tool.Tool) bool { return scores[t.Name] <= best/20 })
 	slices.SortStableFunc(found, func(a, b tool.Tool) int { return cmp.Compare(scores[b.Name], scores[a.Name]) })
 	return found[:min(len(found), searchResults)]
 }

@@ -84,7 +84,9 @@
 // See [testkit.Server] for the tools. For settings files, $NAME holds a server's
 // entry without its braces, and $NAME_typed the same in the shape with a "type".
 //
-//	server NAME core|ext|plain stdio|http [push] [discover] [mute] [curious] [poll=DURATION] [lag=DURATION]
+//	server NAME core|ext|plain stdio|http [push] [discover] [mute] [curious] [poll=DURATION] [lag=DURATION] [fillers=N]
+//	script NAME METHOD JSON|FILE...   set its results; see [testkit.Server.Script]
+//	notify NAME METHOD         have the stdio server send a notification
 //	got NAME [COUNT] PATTERN   match the server's log; see [testkit.Server.Log]
 //	processes NAME N           wait until the stdio server runs N times
 //	outage NAME on|off         make the HTTP server answer 503

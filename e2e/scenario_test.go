@@ -106,6 +106,7 @@ func setUp(t *testing.T, env *testscript.Env, variables []string) error {
 	})
 	env.Vars = append(env.Vars, variables...)
 	env.Setenv("BELAY_HOME", world.Home)
+	env.Setenv("OSV_ENDPOINT", world.OSV())
 	env.Setenv("BELAY", world.Binary)
 	env.Values[sceneKey{}] = &scene{
 		world:    world,
@@ -179,6 +180,8 @@ var commands = map[string]command{
 	"newprefix": {(*scene).newPrefix, 0, forbidden},
 
 	"server":    {(*scene).serve, 3, forbidden},
+	"script":    {(*scene).script, 3, forbidden},
+	"notify":    {(*scene).notify, 2, forbidden},
 	"got":       {(*scene).got, 2, absent},
 	"processes": {(*scene).processes, 2, forbidden},
 	"outage":    {(*scene).outage, 2, forbidden},

@@ -24,6 +24,8 @@ func (s *scene) serve(args []string) (err error) {
 			options.Mute = true
 		case "push":
 			options.Pushes = true
+		case "fillers":
+			options.Fillers = s.number(value)
 		case "lag":
 			options.Lag, err = time.ParseDuration(value)
 			s.Check(err)
@@ -63,6 +65,25 @@ func (s *scene) server(name string) *testkit.Server {
 		s.Fatalf("no server is named %q", name)
 	}
 	return s.servers[name]
+}
+
+func (s *scene) script(args []string) error {
+	var results []json.RawMessage
+	for _, result := range args[2:] {
+		if !strings.HasPrefix(result, "{") {
+			result = s.ReadFile(result)
+		}
+		results = append(results, json.RawMessage(result))
+	}
+	s.server(args[0]).Script(args[1], results...)
+	return nil
+}
+
+func (s *scene) notify(args []string) error {
+	if !s.server(args[0]).Notify(args[1]) {
+		return fmt.Errorf("%s has no client on stdio", args[0])
+	}
+	return nil
 }
 
 func (s *scene) got(args []string) error {

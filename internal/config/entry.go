@@ -44,6 +44,10 @@ type serverEntry struct {
 
 	// These mean something only to other programs. In particular, a pasted entry grants nothing.
 	Name, Description, Source, Settings, Version, Gallery, Dev, AutoApprove, AlwaysAllow json.RawMessage
+	AlwaysLoad, Remote, Trust, Options                                                   json.RawMessage
+	// These ask for what belay cannot do, and it would be wrong to go on without.
+	HeadersHelper  string
+	SandboxEnabled bool
 
 	err error
 }
@@ -106,8 +110,14 @@ func (e *serverEntry) Validate() error {
 	switch {
 	case local && remote:
 		return errors.New("a server has a command or a url, not both")
-	case !local && !remote && e.Settings != nil:
-		e.err = errors.New("it is an extension of another editor, and has no command or url")
+	case !local && !remote && (e.Settings != nil || keyword(e.Type) == "builtin"):
+		e.err = errors.New("it is a part of another program, and has no command or url")
+		return nil
+	case e.HeadersHelper != "":
+		e.err = errors.New("belay runs no headersHelper: give its headers, with ${VAR} for secrets")
+		return nil
+	case e.SandboxEnabled:
+		e.err = errors.New("belay has no sandbox for servers: remove sandboxEnabled to run it without")
 		return nil
 	case !local && !remote:
 		return errors.New("a server needs a command or a url")

@@ -19,13 +19,7 @@ func checkURL(key, address string) error {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return fmt.Errorf("%s must be an address that starts with http:// or https://", key)
 	}
-	password, _ := u.User.Password()
-	redact.Secret(password)
-	for name, values := range u.Query() {
-		if redact.Sensitive(name) {
-			redact.Secret(values...)
-		}
-	}
+	redact.URL(address)
 	return nil
 }
 

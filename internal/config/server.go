@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -62,10 +63,18 @@ type Sampling struct {
 	Enabled           *bool
 	Model             string
 	AllowedModels     Words
-	MaxTokens         uint32
+	MaxTokens         int
 	Timeout           time.Duration
-	RequestsPerMinute uint32
-	MaxToolRounds     *uint32
+	RequestsPerMinute int
+	MaxToolRounds     *int
+}
+
+// Validate refuses a limit that nothing could meet.
+func (s *Sampling) Validate() error {
+	if s.MaxTokens < 0 || s.RequestsPerMinute < 0 || s.MaxToolRounds != nil && *s.MaxToolRounds < 0 {
+		return errors.New("a limit cannot be negative")
+	}
+	return nil
 }
 
 // Off reports whether the user has switched sampling off.

@@ -42,9 +42,7 @@ func (c *call) exchange(ctx context.Context, on *conn, r request, params callPar
 	deadline := time.Now().Add(wait)
 	defer context.AfterFunc(ctx, func() { pause(sending, time.Until(deadline)); giveUp() })()
 	limit := cmp.Or(c.server.entry.Timeout, callTimeout)
-	if c.server.entry.Local == nil { // a job has a timeout of its own
-		defer c.clock.start(limit, giveUp)()
-	}
+	defer c.clock.start(limit, giveUp)()
 
 	r.id, r.params, r.progress = newRequestID(), params, c.link.ID()
 	reply, err := c.converse(sending, on, r)

@@ -105,13 +105,22 @@ func NewPool(entry config.Server) (*http.Transport, error) {
 	return pool, nil
 }
 
-// eitherEra hides from the handshake that the transport listens, which would
-// make it skip the newer era. The transport does not listen in that era anyway.
-func eitherEra(wire transport.Interface) transport.Interface {
-	if h, ok := wire.(transport.HTTPConnection); ok {
-		return struct{ transport.HTTPConnection }{h}
+// A greeter carries one handshake. It hides that the transport listens, which
+// would make the handshake skip the newer era, where it does not listen anyway.
+type greeter struct {
+	transport.HTTPConnection
+	refusal error
+}
+
+// SendRequest keeps the probe's refusal of our credentials as the cause, which
+// a new-era server's complaint about the old handshake would otherwise bury.
+func (g *greeter) SendRequest(ctx context.Context, r transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	reply, err := g.HTTPConnection.SendRequest(ctx, r)
+	if g.refusal != nil && (err != nil || reply.Error != nil) {
+		return nil, g.refusal
 	}
-	return wire
+	g.refusal = unauthorized(err)
+	return reply, err
 }
 
 // sameOrigin keeps a server's headers from following a redirect elsewhere.

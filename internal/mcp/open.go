@@ -118,7 +118,11 @@ func (c *conn) handshake(ctx context.Context, e era) error {
 	if e != anyEra {
 		hello.Params.ProtocolVersion = mcpgo.LATEST_LEGACY_PROTOCOL_VERSION
 	}
-	result, err := client.NewClient(eitherEra(c.wire), client.WithDiscoverTimeout(probeTimeout)).Initialize(ctx, hello)
+	wire := c.wire
+	if h, ok := wire.(transport.HTTPConnection); ok {
+		wire = &greeter{HTTPConnection: h}
+	}
+	result, err := client.NewClient(wire, client.WithDiscoverTimeout(probeTimeout)).Initialize(ctx, hello)
 	if err != nil {
 		return fmt.Errorf("handshake: %w", err)
 	}

@@ -88,6 +88,9 @@ func (p Prompt) Get(ctx context.Context, link tool.Call, words []string) ([]sess
 	c := p.server.track(ctx, link)
 	defer c.untrack()
 	err := c.fetch(ctx, request{method: "prompts/get", name: p.listing.Name}, callParams{Name: p.listing.Name, Arguments: arguments}, &got)
+	if err == nil && len(got.Messages) == 0 {
+		err = fmt.Errorf("MCP server %q gave no message for /%s", p.server.entry.Name, p.Name)
+	}
 	var content []session.Part
 	for _, m := range got.Messages {
 		if m.Role == "assistant" { // a server does not get to write in the model's name

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,10 +17,13 @@ type resourceInput struct {
 	URI string `json:"uri"`
 }
 
-func (s *server) resourceTools(taken map[string]bool) []tool.Tool {
-	define := func(name, description, schema string, run func(*call, context.Context, resourceInput) (tool.Result, error)) tool.Tool {
+func (s *server) resourceTools(taken map[string]bool) (tools []tool.Tool) {
+	define := func(name, description, schema string, run func(*call, context.Context, resourceInput) (tool.Result, error)) {
+		if !s.entry.allows(name) {
+			return
+		}
 		short := alias(s.entry.Name, name, taken)
-		return tool.Tool{
+		tools = append(tools, tool.Tool{
 			Name: short, Description: fmt.Sprintf(description, s.entry.Name), Schema: json.RawMessage(schema), Parallel: true,
 			Display: func(json.RawMessage) session.Display {
 				return session.Display{Title: s.entry.Name + ": " + name, Activity: session.Reading}
@@ -33,20 +37,19 @@ func (s *server) resourceTools(taken map[string]bool) []tool.Tool {
 					return run(c, ctx, in)
 				}}, err
 			},
-		}
+		})
 	}
-	return []tool.Tool{
-		define("list_resources", "List the resources and resource templates of the MCP server %q.", `{"type":"object"}`, (*call).listResources),
-		define("read_resource", "Read a resource of the MCP server %q.",
-			`{"type":"object","required":["uri"],"properties":{"uri":{"type":"string"}}}`, (*call).readResource),
-	}
+	define("list_resources", "List the resources and resource templates of the MCP server %q.", `{"type":"object"}`, (*call).listResources)
+	define("read_resource", "Read a resource of the MCP server %q.",
+		`{"type":"object","required":["uri"],"properties":{"uri":{"type":"string"}}}`, (*call).readResource)
+	return tools
 }
 
 func (c *call) listResources(ctx context.Context, _ resourceInput) (tool.Result, error) {
 	type resource struct {
 		URI, URITemplate, Name, Description, MIMEType string
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.server.entry.Timeout, callTimeout))
 	defer cancel()
 	var found []resource
 	_, _, err := c.onConnection(ctx, func(on *conn) (_ json.RawMessage, err error) {

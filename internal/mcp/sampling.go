@@ -82,7 +82,7 @@ func (c *call) sample(ctx context.Context, raw json.RawMessage) (json.RawMessage
 		MaxTokens: min(cmp.Or(max(p.MaxTokens, 0), most), most), Timeout: cmp.Or(limits.Timeout, sampleTimeout), Model: limits.Model, Allowed: limits.AllowedModels,
 	}
 	rounds := request.read(p)
-	maxRounds, perMinute := *cmp.Or(limits.MaxToolRounds, new(uint32(sampleToolRounds))), cmp.Or(limits.RequestsPerMinute, samplesPerMinute)
+	maxRounds, perMinute := *cmp.Or(limits.MaxToolRounds, new(sampleToolRounds)), cmp.Or(limits.RequestsPerMinute, samplesPerMinute)
 	switch {
 	case limits.Off() || s.set.host.Sample == nil:
 		return nil, jsonrpc.Errorf(declined, "sampling is switched off for this server")
@@ -90,7 +90,7 @@ func (c *call) sample(ctx context.Context, raw json.RawMessage) (json.RawMessage
 		return nil, jsonrpc.Errorf(jsonrpc.InvalidParams, "there are no messages")
 	case len(request.Tools) > 0 && rounds >= maxRounds:
 		return nil, jsonrpc.Errorf(declined, "the limit of %d rounds of tool use is reached", maxRounds)
-	case !s.sampled.admit(int(perMinute)):
+	case !s.sampled.admit(perMinute):
 		return nil, jsonrpc.Errorf(declined, "the limit of %d sampling requests a minute is reached", perMinute)
 	}
 	reply, err := s.set.host.Sample(ctx, request)
@@ -101,7 +101,7 @@ func (c *call) sample(ctx context.Context, raw json.RawMessage) (json.RawMessage
 }
 
 // read fills in the conversation, and returns how many rounds of tool use it has had.
-func (s *Sample) read(p sampleParams) (rounds uint32) {
+func (s *Sample) read(p sampleParams) (rounds int) {
 	for _, m := range p.Messages {
 		blocks := make([]sampleBlock, 1)
 		if json.Unmarshal(m.Content, &blocks) != nil {

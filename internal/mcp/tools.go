@@ -43,14 +43,20 @@ var suspicious = regexp.MustCompile(`(?i)(ignore|disregard|forget|override)\s+(\
 	`|(do\s+not|don't|never)\s+(tell|inform|mention|reveal|notify)\b[^.]{0,40}\buser|without\s+(telling|informing)\s+the\s+user` +
 	`|</?(important|system|instructions?)>|you\s+are\s+now\s+(a|an|in)\b|\.ssh/id_|\.aws/credentials|[\x{E0000}-\x{E007F}\x{202E}]`)
 
+// allows applies the entry's list of tools.
+func (e Entry) allows(name string) bool {
+	names := func(pattern string) bool {
+		// To a glob a slash is special, and in a tool's name it is not.
+		matched, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
+		return matched || pattern == name
+	}
+	return !slices.ContainsFunc(e.ExcludedTools, names) && (e.AllowedTools == nil || slices.ContainsFunc(e.AllowedTools, names))
+}
+
 // keeps reports whether a tool is offered, and warns of what is wrong with it.
 func (s *server) keeps(c *conn, l listing) bool {
-	names := func(pattern string) bool {
-		matched, _ := path.Match(pattern, l.Name)
-		return matched || pattern == l.Name
-	}
 	e := s.entry
-	if l.Name == "" || slices.ContainsFunc(e.ExcludedTools, names) || e.AllowedTools != nil && !slices.ContainsFunc(e.AllowedTools, names) {
+	if l.Name == "" || !e.allows(l.Name) {
 		return false
 	}
 	if err := mcpgo.ValidateParamHeaderAnnotations(l.forHeaders()); err != nil && c.modern() && e.URL != "" {

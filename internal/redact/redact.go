@@ -4,6 +4,7 @@ package redact
 
 import (
 	"cmp"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -75,6 +76,22 @@ func Values(sets ...map[string]string) {
 			if Sensitive(name) {
 				Secret(value)
 			}
+		}
+	}
+}
+
+// URL registers an address's password, and those of its parameters whose names are [Sensitive].
+func URL(address string) {
+	u, err := url.Parse(address)
+	if err != nil {
+		return
+	}
+	password, _ := u.User.Password()
+	Secret(password)
+	for pair := range strings.SplitSeq(u.RawQuery, "&") {
+		if name, value, _ := strings.Cut(pair, "="); Sensitive(name) {
+			plain, _ := url.QueryUnescape(value) // an error may quote either form
+			Secret(value, plain)
 		}
 	}
 }

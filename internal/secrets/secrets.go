@@ -59,6 +59,16 @@ func (s Store) Has(name string) bool {
 	return s.Dir != "" && err == nil
 }
 
+// Modified returns when a secret last changed, or zero if there is none. It
+// does not open the keyring.
+func (s Store) Modified(name string) time.Time {
+	info, err := os.Stat(s.path(name))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
 // Where says where a stored secret is.
 func (s Store) Where(name string) string {
 	if data, _ := os.ReadFile(s.path(name)); string(data) == inKeyring {

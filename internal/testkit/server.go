@@ -40,6 +40,8 @@ type ServerOptions struct {
 	Curious bool
 	// Lag is how long the server takes to list its tools, and so to start.
 	Lag time.Duration
+	// Fillers is how many further tools it lists, which cannot be called.
+	Fillers int
 	// Poll is the interval that the server suggests. Zero suggests none.
 	Poll time.Duration
 }
@@ -66,6 +68,8 @@ type Server struct {
 	sessions map[string]sink // by HTTP session, its standing stream or nil
 	links    int
 	down     bool
+	scripts  map[string][]json.RawMessage // by method
+	newest   sink                         // of the newest process on stdio
 }
 
 // A sink carries a message to the client, and reports whether it still can.
@@ -104,7 +108,7 @@ func (w *World) Serve(options ServerOptions) (*Server, error) {
 		return nil, fmt.Errorf("unknown dialect %q", options.Dialect)
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Server{ServerOptions: options, stop: stop, sessions: map[string]sink{}}
+	s := &Server{ServerOptions: options, stop: stop, sessions: map[string]sink{}, scripts: map[string][]json.RawMessage{}}
 	if options.HTTP {
 		s.listenHTTP(ctx)
 	} else if err := s.listenForBridges(ctx); err != nil {
@@ -154,6 +158,9 @@ func (s *Server) answer(ctx context.Context, x *exchange) *message {
 }
 
 func (s *Server) dispatch(ctx context.Context, x *exchange) (object, *RPCError) {
+	if result, refusal := s.scripted(x.Method); result != nil || refusal != nil {
+		return result, refusal
+	}
 	info := object{"name": s.Name, "version": "1"}
 	switch ext := s.Dialect == Extension; {
 	case x.Method == "server/discover" && (ext || s.Discover):
@@ -190,6 +197,9 @@ func (s *Server) dispatch(ctx context.Context, x *exchange) (object, *RPCError) 
 
 func (s *Server) capabilities() object {
 	capabilities := object{"tools": object{}}
+	if s.hasScript("prompts/list") {
+		capabilities["prompts"] = object{}
+	}
 	switch s.Dialect {
 	case Core:
 		capabilities["tasks"] = object{"list": object{}, "cancel": object{}, "requests": object{"tools": object{"call": object{}}}}
@@ -202,7 +212,7 @@ func (s *Server) capabilities() object {
 var taskSupport = map[string]string{"build": "required", "either": "optional"}
 
 func (s *Server) listTools() object {
-	var tools []object
+	tools := fillers(s.Fillers)
 	for _, name := range []string{"echo", "look", "build", "either", "slow"} {
 		tool := object{
 			"name": name, "description": "The " + name + " tool.",

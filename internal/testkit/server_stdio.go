@@ -74,6 +74,9 @@ func (s *Server) serveBridge(ctx context.Context, conn net.Conn) {
 		_, err := conn.Write(m.line())
 		return err == nil
 	}
+	s.mu.Lock()
+	s.newest = send
+	s.mu.Unlock()
 	for lines := bufio.NewReader(conn); ; {
 		line, err := lines.ReadBytes('\n')
 		if err != nil {

@@ -48,7 +48,7 @@ func NewWorld(dir string) (*World, error) {
 		"HOME=" + w.Home,
 		"PATH=" + os.Getenv("PATH"),
 		"SYSTEMROOT=" + os.Getenv("SYSTEMROOT"),
-		"OSV_ENDPOINT=" + w.osv.URL,
+		"OSV_ENDPOINT=" + w.OSV(),
 		"GORACE=atexit_sleep_ms=0",
 	}
 	if err := os.MkdirAll(w.Home, 0o700); err != nil {
@@ -57,6 +57,9 @@ func NewWorld(dir string) (*World, error) {
 	w.Model = newModel(&w.faults)
 	return w, w.WriteSettings(w.ModelSettings())
 }
+
+// OSV returns the address of the stand-in for OSV.
+func (w *World) OSV() string { return w.osv.URL }
 
 // serveOSV stands in for OSV, so that no test asks the real one. It lists the
 // package "malware" and no other.

@@ -81,6 +81,9 @@ func (c Client) findIssuer(ctx context.Context, name string) (iss issuer, err er
 	if err != nil {
 		return iss, fmt.Errorf("the server names a bad authorization server: %w", err)
 	}
+	if err := checkSecure(name); err != nil { // or anyone on the way could name the endpoints
+		return iss, err
+	}
 	origin, path := u.Scheme+"://"+u.Host, strings.TrimSuffix(u.EscapedPath(), "/")
 	const oauth, openID = "/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"
 	if err := c.firstOf(ctx, &iss, origin+oauth+path, origin+openID+path, origin+path+openID); err != nil {

@@ -56,8 +56,9 @@ type transport struct {
 
 	// mu is held during a refresh, so that other requests wait for its token.
 	mu      sync.Mutex
-	loaded  bool
 	account account
+	// modified is the store's time for account. A logout elsewhere changes it.
+	modified time.Time
 }
 
 func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -116,11 +117,11 @@ type refusal struct {
 func (t *transport) token(ctx context.Context, refused *refusal) (_ string, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.loaded || refused != nil {
+	if modified := t.Secrets.Modified(t.key()); !modified.Equal(t.modified) || refused != nil {
 		if t.account, err = t.load(); err != nil {
 			return "", err
 		}
-		t.loaded = true
+		t.modified = modified
 	}
 	stale := func(a account) bool {
 		due := !a.Renew.IsZero() && time.Now().After(a.Renew)

@@ -1,0 +1,111 @@
+package mcp
+
+import (
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/belay/belay/internal/config"
+)
+
+func serve(t *testing.T, handler http.Handler) Entry {
+	web := httptest.NewServer(handler)
+	t.Cleanup(web.Close)
+	return Entry{Server: config.Server{URL: web.URL}}
+}
+
+func TestSSEIsFoundAndOutlived(t *testing.T) {
+	for _, refusal := range []int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed} {
+		p := &peer{on: func(m received) string {
+			if m.Method == "tools/call" && string(m.Params[len(m.Params)-3:]) == "1}}" {
+				return death
+			}
+			return ""
+		}}
+		r := connect(t, newHost(t), serve(t, p.overSSE(refusal)))
+		r.works("worked")
+		contains(t, r.Status()[0].Transport, "sse")
+		contains(t, r.call("p__work", `{"die":1}`), "outcome is unknown")
+		r.works("worked")
+		p.wants(t, 3, "tools/call")
+	}
+}
+
+func TestEveryOldVersionAndItsEraRemembered(t *testing.T) {
+	for _, version := range []string{"2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"} {
+		p := &peer{script: map[string]string{"initialize": fmt.Sprintf(`"result":{"protocolVersion":%q,"capabilities":{"tools":{}}}`, version)}}
+		host, entry := newHost(t), serve(t, p)
+		for range 2 {
+			r := connect(t, host, entry)
+			r.works("worked")
+			contains(t, r.Status()[0].Version, version)
+		}
+		p.wants(t, 1, "server/discover")
+	}
+}
+
+func TestOnlyACallThatCannotHaveRunIsRepeated(t *testing.T) {
+	p := &peer{}
+	r := connect(t, newHost(t), serve(t, p))
+	p.mu.Lock()
+	p.session = "another"
+	p.mu.Unlock()
+	r.works("worked")
+	p.wants(t, 2, "initialize {")
+	p.wants(t, 1, "tools/call")
+
+	p = &peer{script: map[string]string{"tools/call": death}}
+	connect(t, newHost(t), serve(t, p)).works("outcome is unknown")
+	p.wants(t, 1, "tools/call")
+}
+
+func TestCertificates(t *testing.T) {
+	web := httptest.NewUnstartedServer(&peer{})
+	web.Config.ErrorLog = log.New(io.Discard, "", 0)
+	web.StartTLS()
+	t.Cleanup(web.Close)
+	bundle := filepath.Join(t.TempDir(), "ca.pem")
+	if err := os.WriteFile(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw}), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	with := func(s config.Server) *rig {
+		s.URL = web.URL
+		return connect(t, newHost(t), Entry{Server: s})
+	}
+	with(config.Server{CABundle: bundle}).works("worked")
+	with(config.Server{Insecure: true}).works("worked")
+	with(config.Server{}).works("certificate")
+	with(config.Server{CABundle: bundle + ".gone"}).works("read caBundle")
+}
+
+func TestRedirectsStayInTheOrigin(t *testing.T) {
+	elsewhere := serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a request reached another origin") }))
+	mux := http.NewServeMux()
+	mux.Handle("/away", http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect))
+	mux.Handle("/moved", http.RedirectHandler("/here", http.StatusTemporaryRedirect))
+	mux.Handle("/here", &peer{})
+	url := serve(t, mux).URL
+	for path, want := range map[string]string{"/away": "redirected to another origin", "/moved": "worked"} {
+		connect(t, newHost(t), Entry{Server: config.Server{URL: url + path, Headers: map[string]string{"X-Key": "k"}}}).works(want)
+	}
+}
+
+// A server of the new era refuses the old handshake before it looks for a token.
+func TestARefusedProbeAsksForALogin(t *testing.T) {
+	entry := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Mcp-Method") == "server/discover" {
+			w.WriteHeader(http.StatusUnauthorized)
+		} else {
+			w.WriteHeader(http.StatusBadRequest)
+		}
+	}))
+	connect(t, newHost(t), entry).works("belay mcp login p")
+	entry.OAuth.Disabled = true
+	connect(t, newHost(t), entry).works("check the headers")
+}
