@@ -43,6 +43,9 @@ func (c *conn) answer(ctx context.Context, r transport.JSONRPCRequest) (json.Raw
 		return json.RawMessage("{}"), nil
 	case "roots/list":
 		return c.server.roots()
+	case "elicitation/create", "sampling/createMessage":
+	default:
+		return nil, notOffered(r.Method)
 	}
 	params, _ := json.Marshal(r.Params) // it was JSON a moment ago
 	asker := c.server.asker(ctx, params)
@@ -95,7 +98,11 @@ func (c *call) Answer(ctx context.Context, key string, r task.Request) (json.Raw
 	case "roots/list":
 		return c.server.roots()
 	}
-	return nil, jsonrpc.Errorf(jsonrpc.MethodNotFound, "belay does not offer %s", r.Method)
+	return nil, notOffered(r.Method)
+}
+
+func notOffered(method string) error {
+	return jsonrpc.Errorf(jsonrpc.MethodNotFound, "belay does not offer %s", method)
 }
 
 func (s *server) roots() (json.RawMessage, error) {

@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/session"
 )
 
@@ -157,5 +158,8 @@ func TestConnectTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := connect(t, newHost(t), Entry{Local: &peer{script: map[string]string{"server/discover": silence, "initialize": silence}}})
 		contains(t, r.Status()[0].Error, "not ready within 1m0s")
+
+		deaf := &peer{script: map[string]string{"server/discover": silence}}
+		connect(t, newHost(t), Entry{Server: config.Server{ConnectTimeout: 2 * time.Second}, Local: deaf}).works("worked")
 	})
 }

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -21,8 +22,6 @@ import (
 const (
 	connectTimeout = 60 * time.Second
 	firstTries     = 3
-	// probeTimeout is how long a server gets to answer server/discover.
-	probeTimeout = 5 * time.Second
 	// eraLife is how long an old era is remembered: servers get upgraded.
 	eraLife = 7 * 24 * time.Hour
 )
@@ -102,7 +101,7 @@ func (s *server) greet(ctx context.Context, e era) (*conn, error) {
 	}
 	began := time.Now()
 	err = c.handshake(ctx, e)
-	if err != nil && e == anyEra && c.alive() && ctx.Err() == nil && time.Since(began) >= probeTimeout {
+	if err != nil && e == anyEra && c.alive() && ctx.Err() == nil && time.Since(began) >= s.probeTimeout() {
 		err = c.handshake(ctx, e) // a new-era server that was slow to start has missed the probe
 	}
 	if err != nil {
@@ -110,6 +109,12 @@ func (s *server) greet(ctx context.Context, e era) (*conn, error) {
 		return nil, c.explain(err)
 	}
 	return c, nil
+}
+
+// probeTimeout is how long a server gets to answer server/discover. One that
+// ignores it must have time left for the old handshake.
+func (s *server) probeTimeout() time.Duration {
+	return min(5*time.Second, cmp.Or(s.entry.ConnectTimeout, connectTimeout)/2)
 }
 
 func (c *conn) handshake(ctx context.Context, e era) error {
@@ -122,7 +127,7 @@ func (c *conn) handshake(ctx context.Context, e era) error {
 	if h, ok := wire.(transport.HTTPConnection); ok {
 		wire = &greeter{HTTPConnection: h}
 	}
-	result, err := client.NewClient(wire, client.WithDiscoverTimeout(probeTimeout)).Initialize(ctx, hello)
+	result, err := client.NewClient(wire, client.WithDiscoverTimeout(c.server.probeTimeout())).Initialize(ctx, hello)
 	if err != nil {
 		return fmt.Errorf("handshake: %w", err)
 	}

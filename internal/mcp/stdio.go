@@ -21,7 +21,7 @@ import (
 // A child is a stdio server's process.
 type child struct {
 	group  *proc.Group
-	stdin  io.Closer
+	stdin  inbox
 	stdout *os.File
 	lines  *lineGuard
 	stderr tail
@@ -51,14 +51,28 @@ func (c *conn) dialStdio() (transport.Interface, error) {
 	if err != nil {
 		return nil, hopeless{errors.Join(err, stdout.Close())}
 	}
-	ch.stdin, ch.stdout, c.child = stdin, stdout, ch
+	ch.stdin, ch.stdout, c.child = inbox{jsonrpc.NewWriter(stdin), stdin}, stdout, ch
 	c.server.set.work.Go(func() {
 		// A grandchild may hold stdout open long after the server has died.
 		<-ch.group.Exited()
 		_ = stdout.SetReadDeadline(time.Now().Add(lastWords))
 	})
 	ch.lines = &lineGuard{Reader: stdout, end: c.end}
-	return transport.NewIO(ch.lines, stdin, nil), nil
+	return transport.NewIO(ch.lines, ch.stdin, nil), nil
+}
+
+// An inbox queues what is written to a child. The transport's own write heeds
+// no context, so a server that has stopped reading would hang its callers.
+type inbox struct {
+	*jsonrpc.Writer
+	pipe io.Closer
+}
+
+func (in inbox) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), lastWords)
+	defer cancel()
+	in.Writer.Close(ctx)
+	return in.pipe.Close() // which ends a write that is stuck
 }
 
 // A lineGuard calls end when its reader ends, or sends a line that never does.
@@ -71,6 +85,9 @@ type lineGuard struct {
 
 func (r *lineGuard) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
+	if r.column == 0 && bytes.HasPrefix(p[:n], []byte("\uFEFF")) {
+		copy(p, "   ") // a byte order mark would cost the first reply
+	}
 	if i := bytes.LastIndexByte(p[:n], '\n'); i >= 0 {
 		r.column = -i - 1
 	}

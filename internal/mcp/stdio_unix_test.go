@@ -1,0 +1,40 @@
+//go:build unix
+
+package mcp
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/belay/belay/internal/config"
+)
+
+// shellServer shakes hands after a banner and lists "work". Then it runs the script.
+func shellServer(script string) config.Server {
+	const start = `answer() { read -r line; printf '%s{"jsonrpc":"2.0",%s,%s}\n' "$2" "$(echo "$line" | grep -o '"id":[^,]*')" "$1"; }
+answer '"error":{"code":-32601,"message":"no"}' "$(printf '\357\273\277')"
+printf 'Ready\n{"level":"info"}\n'
+answer '"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}}}'
+read -r initialized
+answer '"result":{"tools":[{"name":"work"}]}'
+`
+	return config.Server{Command: []string{"sh", "-c", start + script}}
+}
+
+func TestAServerThatStopsReadingTimesOut(t *testing.T) {
+	s := shellServer("exec sleep 600")
+	s.Timeout = 50 * time.Millisecond
+	moreThanAPipeHolds := `{"text":"` + strings.Repeat("x", 1<<20) + `"}`
+	contains(t, connect(t, newHost(t), Entry{Server: s}).call("p__work", moreThanAPipeHolds), "timed out")
+}
+
+func TestTheEndOfStderrExplainsADeath(t *testing.T) {
+	t.Setenv("NOT_GIVEN", "x")
+	s := shellServer(`read -r call; yes noise | head -n 100000 >&2; echo "given=$GIVEN other=$NOT_GIVEN." >&2; exit 3`)
+	s.Env = map[string]string{"GIVEN": "x"}
+	got := connect(t, newHost(t), Entry{Server: s}).call("p__work", "{}")
+	if contains(t, got, "outcome is unknown", "given=x other=."); len(got) > 3<<10 {
+		t.Errorf("the error has %d bytes", len(got))
+	}
+}
