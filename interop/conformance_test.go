@@ -50,7 +50,7 @@ func TestClientConformance(t *testing.T) {
 	must(t, err)
 	for _, revision := range []string{"2025-11-25", "2026-07-28"} {
 		t.Run(revision, func(t *testing.T) {
-			runNode(t, append(world.Env, "TMPDIR="+t.TempDir()), "node_modules/@modelcontextprotocol/conformance/dist/index.js", "client",
+			runNode(t, append(os.Environ(), "TMPDIR="+t.TempDir()), "node_modules/@modelcontextprotocol/conformance/dist/index.js", "client",
 				"--command", strings.Join([]string{self, asClient, world.Binary}, " "), "--requirements", revision, "--timeout", "120000")
 		})
 	}
