@@ -29,7 +29,10 @@ func (f *frontend) permit(ctx context.Context, r agent.PermissionRequest) (agent
 		{OptionId: "allow_always", Kind: acp.PermissionOptionKindAllowAlways, Name: view.Line("Always allow " + strings.Join(r.Grants, ", "))},
 		{OptionId: "reject_once", Kind: acp.PermissionOptionKindRejectOnce, Name: "Reject"},
 	}
-	if len(r.Grants) == 0 {
+	if r.Trust {
+		options[1].Name = "Trust this content"
+		decisions, options = decisions[1:], options[1:]
+	} else if len(r.Grants) == 0 {
 		decisions, options = slices.Delete(decisions, 1, 2), slices.Delete(options, 1, 2)
 	}
 	call := introduce(r.Call)

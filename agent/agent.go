@@ -11,12 +11,18 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
+
+	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/runner"
 	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/watch"
+	"github.com/belay/belay/tool"
 )
 
 // Errors that callers may want to tell apart, with [errors.Is].
@@ -50,13 +56,28 @@ type Options struct {
 	// Mode is the mode that sessions start in, in place of the settings': plan,
 	// ask, edit, auto or full.
 	Mode string
+	// Model is "provider/model", in place of the settings'.
+	Model string
+	Tasks TaskOptions
+	// Tools are offered in every session, beside belay's own.
+	Tools []tool.Tool
+	// Servers are MCP servers inside this process, by name.
+	Servers map[string]*server.MCPServer
+}
+
+// TaskOptions replace the settings under "tasks", unless they are zero. A negative
+// Timeout is none.
+type TaskOptions struct {
+	YieldAfter, PollInterval, MaxPollInterval, Timeout, TTL time.Duration
 }
 
 // An Agent opens sessions. It is safe for concurrent use.
 type Agent struct {
 	dirs    config.Dirs
 	mode    permission.Mode
+	opts    Options
 	runners runner.Pool
+	watcher watch.Watcher
 
 	// opening guards store, which is opened on first use: an editor waits for
 	// the handshake, and can show an error only after it.
@@ -74,6 +95,10 @@ func Open(opts Options) (*Agent, error) {
 		return nil, err
 	}
 	a := &Agent{dirs: dirs, sessions: map[string]*Session{}}
+	a.opts, a.watcher.Keep = opts, paths.Resolve(dirs.State)
+	if err := checkTools(opts.Tools); err != nil {
+		return nil, kindError{ErrInvalid, err}
+	}
 	if opts.Mode != "" {
 		if err := a.mode.UnmarshalText([]byte(opts.Mode)); err != nil {
 			return nil, kindError{ErrInvalid, err}
@@ -96,6 +121,7 @@ func (a *Agent) openStore(ctx context.Context) (*store.Store, error) {
 func (a *Agent) Close(ctx context.Context) error {
 	a.mu.Lock()
 	sessions := slices.Collect(maps.Values(a.sessions))
+	sessions = slices.DeleteFunc(sessions, func(s *Session) bool { return s.parent != nil }) // their parents see to them
 	a.sessions = nil
 	a.mu.Unlock()
 
@@ -107,6 +133,7 @@ func (a *Agent) Close(ctx context.Context) error {
 	closing.Wait()
 	a.runners.Close()
 
+	defer a.watcher.Close()
 	a.opening.Lock()
 	defer a.opening.Unlock()
 	if a.store != nil {

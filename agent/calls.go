@@ -98,6 +98,9 @@ func (s *Session) begin(ctx context.Context, target tool.Tool, call session.Tool
 	if !fold.IsObject(call.Input) {
 		return fmt.Errorf("the call did not run, because its arguments are not one JSON object: %s", fold.Title(call.Input))
 	}
+	if err := s.beforeTool(ctx, call); err != nil {
+		return err
+	}
 	action, err := safely(func() (tool.Action, error) { return target.Prepare(ctx, json.RawMessage(call.Input)) })
 	if err != nil {
 		return err
@@ -110,6 +113,7 @@ func (s *Session) begin(ctx context.Context, target tool.Tool, call session.Tool
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	s.instruct(call)
 	if err := s.commit(session.CallStarted{Call: call.ID}); err != nil {
 		return fmt.Errorf("the call did not run: %w", err)
 	}

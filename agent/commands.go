@@ -45,7 +45,9 @@ func (s *Session) Commands() []Command {
 		commands = append(commands, c.Command)
 	}
 	for _, e := range s.expansions() {
-		commands = append(commands, e.Command)
+		if !slices.ContainsFunc(commands, func(c Command) bool { return c.Name == e.Name }) {
+			commands = append(commands, e.Command)
+		}
 	}
 	return commands
 }
@@ -99,6 +101,7 @@ func (s *Session) toolCommand(t *Turn, args string) (string, error) {
 	if s.locked(func() { err = s.checkSettings() }); err != nil {
 		return "", err
 	}
+	s.askForTrust(t)
 	s.servers.Start()
 	s.servers.Await(t.ctx)
 	call := session.ToolCall{ID: newCallID(), Name: name, Input: input, Direct: true}

@@ -84,7 +84,7 @@ func (a *Agent) cancelHere(ctx context.Context, task session.Task) error {
 		return err
 	}
 	if task.Handle.Source != "" {
-		if _, err = resolve(s.servers, s.workspace.Folder, task.Handle); err != nil {
+		if _, err = s.resolve(task.Handle); err != nil {
 			err = fmt.Errorf("task %s will be cancelled when its editor opens the session again: %w", task.ID, err)
 		}
 	}
@@ -151,9 +151,9 @@ func (a *Agent) CancelServerTask(ctx context.Context, server, id string) error {
 
 // withServers lends the settings' servers, none of which is started until it is used.
 func (a *Agent) withServers(ctx context.Context, dir string, use func(*mcp.Set) error) error {
-	settings, err := config.Load(a.dirs)
+	settings, err := a.settings()
 	if err != nil {
-		return kindError{ErrSettings, err}
+		return err
 	}
 	if dir == "" {
 		if dir, err = os.Getwd(); err != nil {

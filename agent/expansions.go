@@ -2,10 +2,12 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/project"
 	"github.com/belay/belay/internal/words"
 	"github.com/belay/belay/session"
 )
@@ -20,7 +22,20 @@ type expansion struct {
 const expandTimeout = 30 * time.Second
 
 func (s *Session) expansions() []expansion {
-	var all []expansion
+	var (
+		all      []expansion
+		commands []project.Command
+	)
+	s.locked(func() { commands = s.files.Commands })
+	for _, c := range commands {
+		all = append(all, expansion{Command{c.Name, c.Description, c.Hint}, func(_ context.Context, text string) ([]session.Part, error) {
+			args := words.Split(text)
+			if len(args) < c.Needs {
+				return nil, fmt.Errorf("too few arguments; usage: /%s %s", c.Name, c.Hint)
+			}
+			return session.Plain(c.Expand(args)), nil
+		}})
+	}
 	for _, p := range s.servers.Prompts() {
 		all = append(all, expansion{Command{p.Name, p.Description, p.Hint()}, func(ctx context.Context, args string) ([]session.Part, error) {
 			return p.Get(ctx, promptCall{onlooker{newCallID(), make(chan session.Progress, 1)}}, words.Split(args))
@@ -40,7 +55,7 @@ func (promptCall) Ask(context.Context, session.Question) (session.Answer, error)
 // answers it: one of belay's own, or one that says why it cannot be expanded.
 func (s *Session) expand(ctx context.Context, content []session.Part) (session.Prompt, *invocation) {
 	text := strings.TrimSpace(session.TextOf(content))
-	if first := content[0]; first.Type != session.TextPart || !strings.HasPrefix(strings.TrimSpace(first.Text), "/") {
+	if first := content[0]; s.parent != nil || first.Type != session.TextPart || !strings.HasPrefix(strings.TrimSpace(first.Text), "/") {
 		return session.Prompt{Content: content}, nil
 	}
 	name, args := firstWord(text[1:])

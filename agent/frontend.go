@@ -31,6 +31,9 @@ type Frontend struct {
 type PermissionRequest struct {
 	Call  session.ToolCall
 	Diffs []session.Diff
+	// Trust is set if the question is whether a project's settings file, which is
+	// in Diffs, may take effect. A yes holds until the file changes.
+	Trust bool
 	// Reasons say why the call is not free.
 	Reasons []string
 	// Grants are the rules that [AllowAlways] would add to the session. With

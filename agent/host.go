@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/coding"
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/session"
 )
@@ -12,7 +13,12 @@ import (
 type host struct{ s *Session }
 
 func (h host) Policy() (p permission.Policy) {
-	h.s.locked(func() { p = h.s.policy() })
+	if h.s.parent != nil { // whatever its parent may do now, and no more
+		p = host{h.s.parent}.Policy()
+	} else {
+		h.s.locked(func() { p = h.s.policy() })
+	}
+	p.Readable = append(p.Readable, paths.Resolve(h.s.workspace.Folder))
 	return p
 }
 

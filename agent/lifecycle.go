@@ -49,9 +49,7 @@ func (s *Session) reattach(ctx context.Context, opts SessionOptions) error {
 
 // greet brings a new frontend up to date. It needs s.mu.
 func (s *Session) greet(opts SessionOptions, records []session.Record) {
-	s.dropFrontend()
-	s.front = &attachment{Frontend: opts.Frontend}
-	s.front.life, s.front.end = context.WithCancel(s.life)
+	s.attachFrontend(opts.Frontend)
 	if opts.Replay {
 		s.show(records...)
 	} else {
@@ -63,10 +61,22 @@ func (s *Session) greet(opts SessionOptions, records []session.Record) {
 		}
 	}
 	s.editors = opts.Servers
-	s.loadSettings()
+	s.follow()
+	s.reload()
+	s.useServers()
+	if len(s.settings.Hooks.SessionStart) > 0 {
+		s.work.Go(func() { s.startHooks(s.life) })
+	}
 	s.warnOfSandbox()
 	s.servers.Start()
 	s.wake()
+}
+
+// attachFrontend needs s.mu.
+func (s *Session) attachFrontend(front Frontend) {
+	s.dropFrontend()
+	s.front = &attachment{Frontend: front}
+	s.front.life, s.front.end = context.WithCancel(s.life)
 }
 
 // dropFrontend needs s.mu.
@@ -100,7 +110,9 @@ func (s *Session) Close(ctx context.Context) error {
 		for _, c := range s.state.Calls() {
 			needed = append(needed, c.Handle.Server)
 		}
-		s.servers.DropIdle(needed)
+		if s.children.Load() == 0 {
+			s.servers.DropIdle(needed)
+		}
 		s.work.Go(s.linger)
 	}
 	s.mu.Unlock()
@@ -156,8 +168,10 @@ func (s *Session) shutDown(ctx context.Context) error {
 
 	waiting, cancel := context.WithTimeout(ctx, lastCalls)
 	defer cancel()
-	_ = s.await(waiting, func() bool { return len(s.running) == 0 })
-	s.servers.Close(ctx)
+	_ = s.await(waiting, func() bool { return len(s.running) == 0 && s.hooksRunning == 0 })
+	if s.bury(); s.parent == nil {
+		s.servers.Close(ctx)
+	}
 	s.work.Wait()
 	s.workspace.Sweep()
 

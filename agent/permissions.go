@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,10 +67,16 @@ func (s *Session) warnOfSandbox() {
 // policy needs s.mu.
 func (s *Session) policy() permission.Policy {
 	dirs := s.agent.dirs
+	var skills []string
+	for _, skill := range s.files.Skills {
+		if skill.Own {
+			skills = append(skills, paths.Resolve(filepath.Dir(skill.Path)))
+		}
+	}
 	return permission.Policy{
 		Mode: s.mode(), Roots: []string{s.root},
 		Own:      []string{paths.Resolve(dirs.Config), paths.Resolve(dirs.File()), paths.Resolve(dirs.State)},
-		Readable: []string{paths.Resolve(s.workspace.Folder)},
+		Readable: skills,
 		Allow:    append(permission.Parse(s.state.Grants), s.settings.Permissions.Allow...),
 		Deny:     s.settings.Permissions.Deny,
 	}
@@ -108,7 +115,9 @@ func (s *Session) authorize(ctx context.Context, call session.ToolCall, action t
 	if decision == AllowAlways {
 		answer.Grants = request.Grants
 	}
-	s.emit(answer)
+	if s.emit(answer); s.parent != nil && answer.Grants != nil {
+		s.top().emit(answer)
+	}
 	if !answer.Allowed {
 		return errRejected
 	}

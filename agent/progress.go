@@ -128,7 +128,7 @@ func (s *Session) tick() {
 // canCancel is false while a task's server is not known, so that the request
 // stays for a process that knows it. It needs s.mu.
 func (s *Session) canCancel(open *fold.OpenCall) bool {
-	_, err := resolve(s.servers, s.workspace.Folder, open.Handle)
+	_, err := s.resolve(open.Handle)
 	return err == nil || !open.HasHandle()
 }
 

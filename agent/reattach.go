@@ -24,7 +24,14 @@ func resolve(servers *mcp.Set, folder string, h session.Handle) (tool.Func, erro
 	case coding.ShellSource:
 		return coding.Reattach(folder, h), nil
 	}
-	return nil, fmt.Errorf("nothing here can follow a task of the kind %q", h.Source)
+	return nil, fmt.Errorf("a task of the kind %q goes on only when its session is opened", h.Source)
+}
+
+func (s *Session) resolve(h session.Handle) (tool.Func, error) {
+	if h.Source == subagentSource {
+		return s.reattachSubagent(h), nil
+	}
+	return resolve(s.servers, s.workspace.Folder, h)
 }
 
 // follower follows a handle as soon as its server is known. Until then the task
@@ -36,7 +43,7 @@ func (s *Session) follower(h session.Handle) tool.Func {
 			why    error
 		)
 		err := s.await(ctx, func() bool {
-			if follow, why = resolve(s.servers, s.workspace.Folder, h); why != nil {
+			if follow, why = s.resolve(h); why != nil {
 				link.Report(session.Progress{State: session.Unreachable, Message: why.Error()})
 			}
 			return why == nil

@@ -47,11 +47,11 @@ func (a *Agent) NewSession(ctx context.Context, opts SessionOptions) (*Session, 
 	if err != nil {
 		return nil, err
 	}
-	log, err := db.Create(ctx, dir)
+	log, err := db.Create(ctx, dir, "")
 	if err != nil {
 		return nil, err
 	}
-	s, err := a.register(db, log, nil)
+	s, err := a.register(db, log, nil, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (a *Agent) load(ctx context.Context, id, dir string) (*Session, []session.R
 	if err != nil {
 		return nil, nil, err
 	}
-	s, err := a.register(db, log, records)
+	s, err := a.register(db, log, records, nil)
 	return s, records, err
 }
 
@@ -105,7 +105,7 @@ func (a *Agent) borrow(ctx context.Context, id string) (s *Session, giveBack fun
 	}
 	s.log.Leaving()
 	s.locked(func() {
-		s.loadSettings()
+		s.reload()
 		s.recover()
 	})
 	return s, func() error { return s.Detach(ctx, 0) }, nil
@@ -183,8 +183,8 @@ func (a *Agent) openSessions() []*Session {
 	return slices.Collect(maps.Values(a.sessions))
 }
 
-func (a *Agent) register(db *store.Store, log *store.Log, records []session.Record) (*Session, error) {
-	s := newSession(a, db, log, records)
+func (a *Agent) register(db *store.Store, log *store.Log, records []session.Record, parent *Session) (*Session, error) {
+	s := newSession(a, db, log, records, parent)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.sessions == nil {

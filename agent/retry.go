@@ -74,13 +74,7 @@ func (s *Session) aside(ctx context.Context, m *model.Model, purpose string, req
 		}
 	})
 	if err == nil {
-		s.locked(func() {
-			s.record(session.SideRequest{Purpose: purpose, Usage: reply.Usage, Cost: reply.Cost})
-			if meter := s.state.Meter; meter.Window > 0 && reply.Cost > 0 {
-				meter.Spent = s.state.Spent
-				s.record(meter)
-			}
-		})
+		s.charge(session.SideRequest{Purpose: purpose, Usage: reply.Usage, Cost: reply.Cost})
 	}
 	return text.String(), reply, err
 }

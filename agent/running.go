@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -42,12 +43,13 @@ func (s *Session) launch(id string, run tool.Func) *call {
 	c.ctx, c.cancel = context.WithCancel(s.life)
 	c.meter.shown = time.Now().Add(-meterInterval)
 	s.running[id] = c
+	made := s.state.Call(id).ToolCall
 	s.work.Go(func() {
 		result, err := safely(func() (tool.Result, error) { return run(c.ctx, c) })
 		if err != nil {
 			result = failure(err)
 		}
-		result = s.workspace.Cut(id, result)
+		result = s.afterTool(c.ctx, made, s.workspace.Cut(id, result))
 		s.locked(func() { c.finish(result, err) })
 	})
 	if !s.ticking {
@@ -65,6 +67,9 @@ func (c *call) Accept(handle session.Handle) {
 	defer s.mu.Unlock()
 	if s.state.Call(c.id) == nil {
 		return // cancelled meanwhile
+	}
+	if !json.Valid(handle.Detail) {
+		handle.Detail = nil // it would fail every later write of the log
 	}
 	if err := s.commit(session.TaskAccepted{Call: c.id, Handle: handle}); err != nil {
 		s.record(session.Notice{Level: session.LevelWarning, Text: fmt.Sprintf("Task %s would not survive a restart: %v", c.id, err)})
@@ -96,6 +101,7 @@ func (c *call) finish(result tool.Result, err error) {
 	delete(s.running, c.id)
 	s.wake()
 
+	defer s.applyDeferred()
 	open := s.state.Call(c.id)
 	switch {
 	case open == nil: // abort has ended it

@@ -32,6 +32,9 @@ func (a *Agent) entries(settings config.Settings, dir string, editors []Server) 
 	for _, server := range settings.MCPServers {
 		add(mcp.Entry{Server: server.InFolder(dir)})
 	}
+	for _, name := range slices.Sorted(maps.Keys(a.opts.Servers)) {
+		add(mcp.Entry{Server: config.Server{Name: name}, Local: embedded{a.opts.Servers[name]}})
+	}
 	if len(settings.Jobs) > 0 {
 		jobs := jobServer{JobServer: config.DefaultJobServer(), State: a.dirs.State, Source: "settings in " + dir, Dir: dir}
 		jobs.Jobs = settings.Jobs

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/belay/belay/internal/coding"
@@ -12,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/project"
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -27,6 +29,12 @@ type Session struct {
 	servers   *mcp.Set
 	workspace *coding.Workspace
 	builtin   []tool.Tool
+	parent    *Session // set for a subagent
+	children  atomic.Int32
+
+	// starting guards started, the sessionStart hooks that have run.
+	starting sync.Mutex
+	started  []string
 
 	// life ends, with the cause tool.ErrDetached, when the session leaves this
 	// process. work counts its goroutines, and gone is closed after the last.
@@ -34,6 +42,9 @@ type Session struct {
 	end  context.CancelCauseFunc
 	work sync.WaitGroup
 	gone chan struct{}
+	// afterlife ends a moment after life, for hooks that only tell of something.
+	afterlife context.Context
+	bury      context.CancelFunc
 
 	// mu guards all below. The two folds change only in publish, so the log, the
 	// model and the frontend get the same events in the same order.
@@ -44,35 +55,43 @@ type Session struct {
 	front   *attachment   // nil while no one looks on
 	closing bool          // no new work may start
 
-	turn      *Turn            // the model's open turn
-	turns     map[*Turn]bool   // that, and the commands that are running
-	exclusive *Turn            // the command that prompts must wait for
-	running   map[string]*call // by call ID, until their goroutines end
-	ticking   bool
-	warned    []string
-	yielded   bool // a call has run in the background in this process
+	turn         *Turn            // the model's open turn
+	turns        map[*Turn]bool   // that, and the commands that are running
+	exclusive    *Turn            // the command that prompts must wait for
+	running      map[string]*call // by call ID, until their goroutines end
+	ticking      bool
+	hooksRunning int
+	listeners    []*listener
+	warned       []string
+	yielded      bool // a call has run in the background in this process
 
 	settings    config.Settings
 	settingsErr error
+	files       project.Files
+	sources     sources
 	generation  int // counts the settings that were loaded
 	discovering bool
 	editors     []Server // the servers that the frontend named
 	model       *model.Model
 }
 
-func newSession(a *Agent, db *store.Store, log *store.Log, records []session.Record) *Session {
+func newSession(a *Agent, db *store.Store, log *store.Log, records []session.Record, parent *Session) *Session {
 	info := log.Info()
 	s := &Session{
-		agent: a, id: info.ID, dir: info.Dir, root: paths.Resolve(info.Dir), store: db, log: log,
+		agent: a, parent: parent, sources: sources{layers: map[string]config.ProjectFile{}}, id: info.ID, dir: info.Dir, root: paths.Resolve(info.Dir), store: db, log: log,
 		gone: make(chan struct{}), changed: make(chan struct{}),
 		turns: map[*Turn]bool{}, running: map[string]*call{}, settings: config.Defaults(),
 	}
 	s.workspace = &coding.Workspace{Host: host{s}, Dir: s.dir, Folder: db.Folder(s.id), Runners: &a.runners}
 	s.life, s.end = context.WithCancelCause(context.Background())
+	s.afterlife, s.bury = context.WithCancel(context.Background())
 	s.servers = mcp.NewSet(mcp.Host{
 		Roots: []string{s.dir}, Dirs: a.dirs, Warn: s.warn, Changed: s.announce, Sample: s.sample,
 		Timing: func() config.Tasks { return s.config().Tasks },
 	})
+	if parent != nil {
+		s.servers = parent.servers
+	}
 	s.builtin = s.builtinTools()
 	for _, r := range records {
 		s.state.Apply(r)
@@ -144,6 +163,11 @@ func (s *Session) fold(records []session.Record) {
 }
 
 func (s *Session) show(records ...session.Record) {
+	for _, l := range s.listeners {
+		for _, r := range records {
+			l.hear(r.Event)
+		}
+	}
 	if s.front != nil && s.front.Show != nil {
 		for _, r := range records {
 			// Timers show events too, and there a panic would end the process.

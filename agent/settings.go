@@ -1,12 +1,12 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/model"
-	"github.com/belay/belay/session"
 )
 
 func (s *Session) config() config.Settings {
@@ -15,20 +15,17 @@ func (s *Session) config() config.Settings {
 	return s.settings
 }
 
-// loadSettings needs s.mu.
-func (s *Session) loadSettings() {
-	settings, err := config.Load(s.agent.dirs)
+// settings returns the user's settings, with the agent's options on top.
+func (a *Agent) settings() (config.Settings, error) {
+	s, err := config.Load(a.dirs)
 	if err != nil {
-		if s.settingsErr == nil || s.settingsErr.Error() != err.Error() {
-			s.record(session.Notice{Level: session.LevelWarning, Text: err.Error()})
-		}
-		s.settingsErr = kindError{ErrSettings, err}
-	} else {
-		s.settings, s.settingsErr = settings, nil
-		s.dropModel()
-		s.discover()
+		return s, kindError{ErrSettings, err}
 	}
-	s.servers.Use(s.agent.entries(s.settings, s.dir, s.editors))
+	own, t := a.opts.Tasks, &s.Tasks
+	t.YieldAfter, t.TTL, t.Timeout = cmp.Or(own.YieldAfter, t.YieldAfter), cmp.Or(own.TTL, t.TTL), max(cmp.Or(own.Timeout, t.Timeout), 0)
+	t.PollInterval, t.MaxPollInterval = cmp.Or(own.PollInterval, t.PollInterval), cmp.Or(own.MaxPollInterval, t.MaxPollInterval)
+	s.Model, s.Digest = cmp.Or(a.opts.Model, s.Model), "own"+s.Digest
+	return s, nil
 }
 
 // discover asks local servers for their models, in the background. It needs s.mu.
@@ -52,11 +49,11 @@ func (s *Session) discover() {
 	})
 }
 
-// checkSettings refuses to work on defaults while the file is broken: they could
+// checkSettings refuses to work on defaults if the file was never good: they could
 // send a prompt where the user did not mean it to go. It needs s.mu.
 func (s *Session) checkSettings() error {
 	if s.settingsErr != nil {
-		s.loadSettings()
+		s.reload()
 		s.servers.Start()
 	}
 	return s.settingsErr
@@ -93,9 +90,9 @@ func (s *Session) dropModel() {
 // Ready returns nil if a new session would have a model to ask, and else says
 // what to set. It sends nothing.
 func (a *Agent) Ready(ctx context.Context) error {
-	settings, err := config.Load(a.dirs)
+	settings, err := a.settings()
 	if err != nil {
-		return kindError{ErrSettings, err}
+		return err
 	}
 	ref, err := model.Default(model.Discover(ctx, settings, model.Discoverable(settings, false)))
 	if err != nil {

@@ -4,6 +4,10 @@ import (
 	_ "embed"
 	"fmt"
 	"runtime"
+	"strings"
+
+	"github.com/belay/belay/internal/project"
+	"github.com/belay/belay/session"
 )
 
 //go:embed system.md
@@ -12,5 +16,31 @@ var systemPrompt string
 // system holds nothing that changes by itself, such as the date: it heads the
 // prefix that providers cache. It needs s.mu.
 func (s *Session) system() string {
-	return fmt.Sprintf("%s\nThe project is in %s, on %s.", systemPrompt, s.dir, runtime.GOOS)
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s\nThe project is in %s, on %s.", systemPrompt, s.dir, runtime.GOOS)
+	if s.parent != nil {
+		b.WriteString("\nAnother agent has given you your job, and reads only your last reply: put all that it needs there.")
+	}
+	for _, file := range s.files.Instructions {
+		fmt.Fprintf(&b, "\n\n<instructions from=%q>\n%s\n</instructions>", file.Path, file.Text)
+	}
+	if len(s.files.Skills) > 0 {
+		b.WriteString("\n\nSkills. When one fits the job, read its file first:")
+	}
+	for _, skill := range s.files.Skills {
+		fmt.Fprintf(&b, "\n- %s: %s (%s)", skill.Name, skill.Description, skill.Path)
+	}
+	return b.String()
+}
+
+// instruct gives the model a subfolder's instructions as it first touches a
+// file there. They enter the history, so that the cached prefix holds. It needs s.mu.
+func (s *Session) instruct(call session.ToolCall) {
+	for _, l := range call.Locations {
+		for _, file := range project.Below(s.dir, l.Path) {
+			if s.state.Instructed[file.Path] != file.Text {
+				s.record(session.Instructions{Path: file.Path, Text: file.Text})
+			}
+		}
+	}
 }

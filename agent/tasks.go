@@ -26,6 +26,9 @@ func (s *Session) list(c *fold.OpenCall, r session.Record) {
 			return
 		}
 		t.Progress = ending(t.Progress, end)
+		if c.Handle.Server != "" || c.Background {
+			s.taskEnded(c, end)
+		}
 	}
 	s.log.PutTask(t)
 }

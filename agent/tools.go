@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/belay/belay/internal/typed"
@@ -13,7 +14,28 @@ import (
 )
 
 func (s *Session) builtinTools() []tool.Tool {
-	return append(s.workspace.Tools(), s.tasksTool(), s.planTool(), askTool())
+	tools := append(s.workspace.Tools(), s.tasksTool())
+	if s.parent == nil {
+		tools = append(tools, s.planTool(), askTool())
+	}
+	if s.depth() < maxDepth {
+		tools = append(tools, s.subagentTool())
+	}
+	for _, own := range s.agent.opts.Tools { // a program's tool wins, also over one that belay gains later
+		tools = append(slices.DeleteFunc(tools, func(t tool.Tool) bool { return t.Name == own.Name }), own)
+	}
+	return tools
+}
+
+var toolName = regexp.MustCompile(`^[A-Za-z_][\w-]{0,63}$`)
+
+func checkTools(tools []tool.Tool) error {
+	for _, t := range tools {
+		if !toolName.MatchString(t.Name) || t.Prepare == nil {
+			return fmt.Errorf("the tool %q needs a Prepare, and a name of up to 64 letters, digits, underscores and dashes", t.Name)
+		}
+	}
+	return nil
 }
 
 //go:embed tools/plan.md

@@ -44,6 +44,7 @@ func (s *Session) Send(ctx context.Context, content []session.Part) (*Turn, erro
 		turn *Turn
 		err  error
 	)
+	s.catchUp()
 	prompt, cmd := s.expand(ctx, content)
 	waitErr := s.await(ctx, func() bool {
 		switch isCommand := cmd != nil; {
@@ -71,11 +72,9 @@ func (s *Session) startPrompt(ctx context.Context, prompt session.Prompt) (*Turn
 	if err := s.checkSettings(); err != nil {
 		return nil, err
 	}
-	if _, err := s.openModel(ctx); err != nil {
-		s.loadSettings() // the user may have mended it since
-		if _, err = s.openModel(ctx); err != nil {
-			return nil, err
-		}
+	// A file that waits for the user's trust may bring the model.
+	if _, err := s.openModel(ctx); err != nil && len(s.sources.untrusted) == 0 {
+		return nil, err
 	}
 	err := s.commit(prompt)
 	if s.turn == nil {
@@ -83,7 +82,7 @@ func (s *Session) startPrompt(ctx context.Context, prompt session.Prompt) (*Turn
 			if err != nil {
 				return session.StopError, err
 			}
-			return s.converse(t)
+			return s.converseWithHooks(t)
 		})
 	}
 	return s.turn, nil

@@ -29,3 +29,9 @@ type CompactionEnded struct {
 	Replaced int    `json:"replaced,omitempty"`
 	Error    string `json:"error,omitempty"`
 }
+
+// Instructions gives the model a subfolder's AGENTS.md.
+type Instructions struct {
+	Path string `json:"path"`
+	Text string `json:"text"`
+}

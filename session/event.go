@@ -104,6 +104,8 @@ type ToolCall struct {
 	Input string `json:"input"`
 	// Direct is set when the user made the call, and not the model.
 	Direct bool `json:"direct,omitempty"`
+	// Private is set for a matter between belay and the user, which the model never sees.
+	Private bool `json:"private,omitempty"`
 	Display
 }
 

@@ -62,6 +62,7 @@ var decoders = map[string]func([]byte) (Event, error){
 	Meter{}.Kind():             decode[Meter],
 	CompactionStarted{}.Kind(): decode[CompactionStarted],
 	CompactionEnded{}.Kind():   decode[CompactionEnded],
+	Instructions{}.Kind():      decode[Instructions],
 }
 
 func (Prompt) Kind() string            { return "prompt" }
@@ -95,6 +96,7 @@ func (Remark) Kind() string            { return "remark" }
 func (Meter) Kind() string             { return "meter" }
 func (CompactionStarted) Kind() string { return "compaction_started" }
 func (CompactionEnded) Kind() string   { return "compaction_ended" }
+func (Instructions) Kind() string      { return "instructions" }
 
 func (Prompt) event()            {}
 func (Command) event()           {}
@@ -127,3 +129,4 @@ func (Remark) event()            {}
 func (Meter) event()             {}
 func (CompactionStarted) event() {}
 func (CompactionEnded) event()   {}
+func (Instructions) event()      {}

@@ -18,8 +18,8 @@ import (
 )
 
 type runFlags struct {
-	json, yes bool
-	resume    string
+	json, yes, trust bool
+	resume           string
 }
 
 func runCommand() *cobra.Command {
@@ -40,6 +40,7 @@ refusal, 130 interrupted, 143 terminated.`,
 	}
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print each event as a line of JSON")
 	cmd.Flags().BoolVarP(&flags.yes, "yes", "y", false, "allow every call that would ask for permission")
+	cmd.Flags().BoolVar(&flags.trust, "trust", false, "trust the project's settings files as they are now")
 	cmd.Flags().StringVar(&flags.resume, "resume", "", "go on with the session of this `ID`")
 	cmd.Flags().String("model", "", "use this `provider/model`")
 	cmd.Flags().String("effort", "", "reason at this `level`, such as low or high")
@@ -128,7 +129,7 @@ func (f *runFlags) discard(ctx context.Context, a *agent.Agent, s *agent.Session
 func (f *runFlags) frontend(screen *terminal.Screen) agent.Frontend {
 	front := agent.Frontend{
 		Permit: func(_ context.Context, r agent.PermissionRequest) (agent.Decision, error) {
-			screen.Note("belay: refused " + view.Line(r.Call.Title) + ", since there is no terminal to ask on; --yes allows it")
+			screen.Note("belay: refused " + view.Line(r.Call.Title) + ", since there is no terminal to ask on; " + map[bool]string{false: "--yes", true: "--trust"}[r.Trust] + " allows it")
 			return agent.Reject, nil
 		},
 	}
@@ -136,8 +137,12 @@ func (f *runFlags) frontend(screen *terminal.Screen) agent.Frontend {
 		asker := terminal.NewAsker(screen, os.Stdin)
 		front.Permit, front.Ask = asker.Permit, asker.Ask
 	}
-	if f.yes {
-		front.Permit = func(context.Context, agent.PermissionRequest) (agent.Decision, error) { return agent.AllowOnce, nil }
+	ask := front.Permit
+	front.Permit = func(ctx context.Context, r agent.PermissionRequest) (agent.Decision, error) {
+		if r.Trust && f.trust || !r.Trust && f.yes {
+			return agent.AllowOnce, nil
+		}
+		return ask(ctx, r)
 	}
 	return front
 }

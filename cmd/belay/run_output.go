@@ -53,7 +53,7 @@ func (o *runOutput) show(r session.Record) {
 	o.print(r)
 	switch e := r.Event.(type) {
 	case session.ToolCall:
-		o.direct[e.ID] = e.Direct
+		o.direct[e.ID] = e.Direct && !e.Private
 	case session.TaskAccepted:
 		o.tasks[e.Call] = true
 	case session.ToolResult:

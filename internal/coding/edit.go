@@ -123,3 +123,21 @@ func (w *Workspace) apply(ctx context.Context, call string, shown document, text
 	w.Host.Record(session.FileSeen{Path: doc.real, Digest: digest(doc.text)})
 	return nil
 }
+
+// Tracking counts what run does to these files as part of a call's change, so
+// that it neither stands in the way of an undo nor makes the next edit stale.
+func (w *Workspace) Tracking(ctx context.Context, call string, paths []string, run func()) {
+	var docs []document
+	for _, path := range paths {
+		if doc, err := w.load(ctx, w.file(path)); err == nil {
+			docs = append(docs, doc)
+		}
+	}
+	run()
+	for _, doc := range docs {
+		if now, err := w.load(ctx, doc.file); err == nil && now.exists && stamp(now.bytes()) != stamp(doc.bytes()) {
+			w.Host.Record(session.FileChanged{Call: call, Path: doc.path, Before: doc.bytes(), After: stamp(now.bytes())})
+			w.Host.Record(session.FileSeen{Path: doc.real, Digest: digest(now.text)})
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,6 +40,7 @@ type document struct {
 	Mode         permission.Mode
 	Permissions  Permissions
 	Jobs         Jobs
+	Hooks        Hooks
 }
 
 // serverLists has the names that belay and others, VS Code, and Zed give the list.
@@ -70,19 +72,20 @@ func Load(dirs Dirs) (s Settings, err error) {
 	if err != nil {
 		return Defaults(), fmt.Errorf("read the settings: %w", err)
 	}
-	return parse(dirs.File(), data)
+	return Defaults().parse(dirs.File(), data)
 }
 
-func parse(name string, data []byte) (Settings, error) {
-	s := Defaults()
-	doc := document{Tasks: s.Tasks, Limits: s.Limits, MalwareCheck: s.MalwareCheck}
+// parse returns the settings with a file on top, or else as they were.
+func (s Settings) parse(name string, data []byte) (Settings, error) {
+	doc := document{Tasks: s.Tasks, Limits: s.Limits, MalwareCheck: s.MalwareCheck, Mode: s.Mode}
 	if err := (yamlfile.File{Name: name, Data: data, Expand: expand}).Decode(&doc); err != nil {
 		return s, err
 	}
-	return Settings{
-		Model: strings.TrimSpace(doc.Model), Providers: doc.Providers, MCPServers: doc.servers(), MalwareCheck: doc.MalwareCheck,
-		Tasks: doc.Tasks, Limits: doc.Limits, Jobs: doc.Jobs, Mode: doc.Mode, Permissions: doc.Permissions,
-	}, nil
+	s.Model, s.Digest = cmp.Or(strings.TrimSpace(doc.Model), s.Model), s.Digest+digest(data)
+	s.Tasks, s.Limits, s.MalwareCheck, s.Mode, s.Hooks = doc.Tasks, doc.Limits, doc.MalwareCheck, doc.Mode, s.Hooks.and(doc.Hooks)
+	s.Providers, s.MCPServers, s.Jobs = merged(s.Providers, doc.Providers), merged(s.MCPServers, doc.servers()), merged(s.Jobs, doc.Jobs)
+	s.Permissions = Permissions{slices.Concat(s.Permissions.Allow, doc.Permissions.Allow), slices.Concat(s.Permissions.Deny, doc.Permissions.Deny)}
+	return s, nil
 }
 
 // Validate refuses intervals that would poll without a pause.

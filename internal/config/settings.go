@@ -16,7 +16,10 @@ type Settings struct {
 	Providers    map[string]Provider
 	MCPServers   map[string]Server
 	MalwareCheck MalwareCheck
-	Limits       Limits
+	Hooks        Hooks
+	// Digest differs whenever the files that these came from do.
+	Digest string
+	Limits Limits
 	// Secrets holds the keys that `belay login` stored.
 	Secrets secrets.Store
 	Tasks   Tasks

@@ -58,6 +58,8 @@ func (h *History) Apply(event session.Event) {
 	case session.TurnEnd:
 	case session.Prompt:
 		h.waiting = append(h.waiting, e.Content...)
+	case session.Instructions:
+		h.waiting = append(h.waiting, session.Plain(instructions(e))...)
 	case session.Remark:
 		h.waiting = append(h.waiting, session.Plain("<belay>"+e.Text+"</belay>")...)
 	case session.StepStart:
@@ -143,6 +145,9 @@ var (
 // addCall mends what a provider would refuse to read back, so that one bad
 // call does not poison the session.
 func (h *History) addCall(e session.ToolCall) {
+	if e.Private {
+		return
+	}
 	if h.open == nil {
 		h.open, h.used = map[string]*historyCall{}, map[string]bool{}
 	}

@@ -24,6 +24,8 @@ type State struct {
 	Loaded []string
 	// Seen holds the digest of each file as the model knows it.
 	Seen map[string]string
+	// Instructed holds the subfolders' instructions that are in the history, by path.
+	Instructed map[string]string
 	// Spent is what the session has cost, in US dollars.
 	Spent float64
 	Meter session.Meter
@@ -58,6 +60,9 @@ type OpenCall struct {
 // HasHandle reports whether the call can be found again after a restart.
 func (c *OpenCall) HasHandle() bool { return c.Handle.Source != "" }
 
+// Unawaited reports whether the call is not meant to end.
+func (c *OpenCall) Unawaited() bool { return c.turn < 0 }
+
 // Apply advances the state by one record.
 func (s *State) Apply(r session.Record) {
 	switch e := r.Event.(type) {
@@ -87,7 +92,7 @@ func (s *State) Apply(r session.Record) {
 	case session.CompactionStarted:
 		s.compaction = e.ID
 	case session.CompactionEnded:
-		s.compaction = ""
+		s.compaction, s.Instructed = "", nil
 	case session.Setting:
 		put(&s.Settings, e.Name, e.Value)
 	case session.Permission:
@@ -109,6 +114,9 @@ func (s *State) Apply(r session.Record) {
 		s.see(e)
 	case session.Undo:
 		s.unsee()
+		s.Instructed = nil
+	case session.Instructions:
+		put(&s.Instructed, e.Path, e.Text)
 	case session.ToolCall:
 		s.made++
 		put(&s.calls, e.ID, &OpenCall{ToolCall: e, turn: s.turn, order: s.made})

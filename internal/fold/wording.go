@@ -62,3 +62,7 @@ func relayed(c *historyCall, q session.Question) string {
 func summarized(summary string) string {
 	return "<summary>\nThe conversation so far was summed up to save space.\n\n" + summary + "\n</summary>"
 }
+
+func instructions(e session.Instructions) string {
+	return fmt.Sprintf("<instructions from=%q>\nThese hold for the files in that folder.\n\n%s\n</instructions>", e.Path, e.Text)
+}

@@ -26,10 +26,11 @@ CREATE TABLE sessions (
 	id      TEXT PRIMARY KEY,
 	dir     TEXT NOT NULL,
 	title   TEXT NOT NULL DEFAULT '',
-	updated INTEGER NOT NULL
+	updated INTEGER NOT NULL,
+	parent  TEXT REFERENCES sessions ON DELETE CASCADE
 ) STRICT;
-CREATE INDEX sessions_by_time ON sessions (updated, id);
-CREATE INDEX sessions_by_dir ON sessions (dir, updated, id);
+CREATE INDEX sessions_by_time ON sessions (parent, updated, id);
+CREATE INDEX sessions_by_dir ON sessions (parent, dir, updated, id);
 CREATE TABLE events (
 	session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
 	seq     INTEGER NOT NULL,
@@ -76,15 +77,16 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 // Close closes the store. Its logs must be closed first.
 func (s *Store) Close() error { return s.db.Close() }
 
-// Create starts an empty session that works in dir.
-func (s *Store) Create(ctx context.Context, dir string) (*Log, error) {
+// Create starts an empty session that works in dir. One with a parent is a
+// subagent's: it is not listed, and is deleted with that.
+func (s *Store) Create(ctx context.Context, dir, parent string) (*Log, error) {
 	// Lower-case letters and digits make a file name on every system.
 	info := session.Info{ID: strings.ToLower(rand.Text()[:20]), Dir: dir, Updated: time.Now()}
 	held, err := s.hold(ctx, info.ID)
 	if err != nil {
 		return nil, err
 	}
-	_, err = s.db.ExecContext(ctx, "INSERT INTO sessions (id, dir, updated) VALUES (?, ?, ?)", info.ID, dir, info.Updated.UnixNano())
+	_, err = s.db.ExecContext(ctx, "INSERT INTO sessions (id, dir, updated, parent) VALUES (?, ?, ?, nullif(?, ''))", info.ID, dir, info.Updated.UnixNano(), parent)
 	if err != nil {
 		held.discard()
 		return nil, fmt.Errorf("store a new session: %w", err)
@@ -130,6 +132,10 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 	held, err := s.hold(ctx, id)
 	if err != nil {
 		return err
+	}
+	children, _ := sqlite.Collect(ctx, s.db, scanInfo, selectInfo+"WHERE parent = ?", id)
+	for _, child := range children {
+		_ = s.Delete(ctx, child.ID) // for its files; its rows go with the parent's anyway
 	}
 	if _, err := s.db.ExecContext(ctx, "DELETE FROM sessions WHERE id = ?", id); err != nil {
 		held.release()
@@ -199,7 +205,7 @@ func (s *Store) List(ctx context.Context, dir, cursor string) (page []session.In
 			return nil, "", fmt.Errorf("%w: %q", ErrBadCursor, cursor)
 		}
 	}
-	where, args := "WHERE (updated, id) < (?, ?)", []any{before, id}
+	where, args := "WHERE parent IS NULL AND (updated, id) < (?, ?)", []any{before, id}
 	if dir != "" {
 		where, args = where+" AND dir = ?", append(args, dir)
 	}

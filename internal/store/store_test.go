@@ -29,7 +29,7 @@ func start(t *testing.T) (*Store, *Log) {
 	t.Helper()
 	s, err := Open(t.Context(), filepath.Join(t.TempDir(), "state"))
 	must(t, err)
-	log, err := s.Create(t.Context(), "/project")
+	log, err := s.Create(t.Context(), "/project", "")
 	must(t, err)
 	t.Cleanup(func() { must(t, errors.Join(log.Close(), s.Close())) })
 	return s, log

@@ -1,0 +1,183 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/project"
+	"github.com/belay/belay/internal/watch"
+	"github.com/belay/belay/session"
+)
+
+// sources is what a session keeps from one reading of its files to the next.
+type sources struct {
+	watch *watch.Subscription
+	// unwatched is set if changes may be missed.
+	unwatched bool
+	// own and layers are the last good user's settings and project's files.
+	own    *config.Settings
+	layers map[string]config.ProjectFile
+	// untrusted wait for the user's word, and declined are the digests that got a no.
+	untrusted []config.ProjectFile
+	declined  []string
+	problems  []string
+	entries   []mcp.Entry
+	// deferred is set while a changed server waits for its tasks to end.
+	deferred bool
+}
+
+// reload reads the settings and the project's files. A file that is broken keeps
+// its last good state. It needs s.mu.
+func (s *Session) reload() {
+	if s.parent != nil {
+		return
+	}
+	src, dirs, folders := &s.sources, s.agent.dirs, project.Folders(s.dir)
+	s.files = project.Load(dirs.Config, folders, s.files)
+	problems := slices.Clone(s.files.Problems)
+	if own, err := s.agent.settings(); err == nil {
+		src.own, s.settingsErr = &own, nil
+	} else if problems = append(problems, err.Error()); src.own == nil {
+		s.settingsErr = err
+	}
+	settings := *cmp.Or(src.own, &s.settings)
+	src.untrusted = nil
+	for _, path := range config.ProjectPaths(folders) {
+		if s.settingsErr != nil || path == dirs.File() {
+			continue
+		}
+		var err error
+		if settings, err = s.addLayer(settings, path); err != nil {
+			problems = append(problems, err.Error())
+		}
+	}
+	if settings.Digest != s.settings.Digest {
+		s.settings = settings
+		s.dropModel()
+		s.discover()
+		s.useServers()
+	}
+	for _, c := range s.files.Commands {
+		if slices.ContainsFunc(builtinCommands(), func(own builtinCommand) bool { return own.Name == c.Name }) {
+			problems = append(problems, fmt.Sprintf("%s is left out: its name clashes with belay's own /%s.", c.Path, c.Name))
+		}
+	}
+	if src.watch != nil {
+		err := src.watch.Set(slices.Concat(s.files.Watch, config.ProjectPaths(folders), []string{dirs.File()}))
+		if src.unwatched = err != nil; err != nil {
+			problems = append(problems, fmt.Sprintf("belay cannot watch its files (%v), so it reads them again at each prompt.", err))
+		}
+	}
+	for _, problem := range problems {
+		if !slices.Contains(src.problems, problem) {
+			s.record(session.Notice{Level: session.LevelWarning, Text: problem})
+		}
+	}
+	src.problems = problems
+}
+
+// addLayer returns good settings also beside an error. It needs s.mu.
+func (s *Session) addLayer(under config.Settings, path string) (config.Settings, error) {
+	src := &s.sources
+	apply := func(f config.ProjectFile) (config.Settings, error) {
+		if len(f.Data) == 0 {
+			return under, nil
+		}
+		if s.agent.dirs.Trusts(f) {
+			return under.With(f)
+		}
+		settings, wantsTrust, err := under.Restricted(f)
+		if wantsTrust && !slices.Contains(src.declined, f.Digest()) {
+			src.untrusted = append(src.untrusted, f)
+		}
+		return settings, err
+	}
+	file, err := config.ReadProjectFile(path)
+	if err == nil {
+		var settings config.Settings
+		if settings, err = apply(file); err == nil {
+			src.layers[path] = file
+			return settings, nil
+		}
+	}
+	settings, _ := apply(src.layers[path]) // it was good before
+	return settings, err
+}
+
+// useServers brings the servers in line with the settings, except that one with
+// a running task stays as it is until that has ended. It needs s.mu.
+func (s *Session) useServers() {
+	if s.parent != nil {
+		return
+	}
+	entries := s.agent.entries(s.settings, s.dir, s.editors)
+	s.sources.deferred = false
+	for _, old := range s.sources.entries {
+		unchanged := slices.ContainsFunc(entries, func(e mcp.Entry) bool { return reflect.DeepEqual(e, old) })
+		if !unchanged && slices.ContainsFunc(s.state.Calls(), func(c *fold.OpenCall) bool {
+			return c.Handle.Server == old.Name && c.Progress.State != session.Unreachable
+		}) {
+			entries = append(slices.DeleteFunc(entries, func(e mcp.Entry) bool { return e.Name == old.Name }), old)
+			s.sources.deferred = true
+		}
+	}
+	s.sources.entries = entries
+	s.servers.Use(entries)
+	s.wake()
+}
+
+// applyDeferred needs s.mu.
+func (s *Session) applyDeferred() {
+	if s.sources.deferred && s.front != nil && !s.closing {
+		s.useServers()
+		s.servers.Start()
+	}
+}
+
+// follow reloads as files change. It needs s.mu, and starts the watching once.
+func (s *Session) follow() {
+	if s.sources.watch != nil {
+		return
+	}
+	watching := s.agent.watcher.Subscribe()
+	s.sources.watch = watching
+	s.work.Go(func() {
+		defer watching.Close()
+		for {
+			select {
+			case <-watching.Changed:
+				s.refresh(watching.Take())
+			case <-s.life.Done():
+				return
+			}
+		}
+	})
+}
+
+// catchUp makes sure that a prompt sees a change that has not settled yet.
+func (s *Session) catchUp() {
+	var stale bool
+	s.locked(func() { stale = s.sources.watch != nil && (s.sources.watch.Take() || s.sources.unwatched) })
+	s.refresh(stale)
+}
+
+func (s *Session) refresh(needed bool) {
+	if !needed {
+		return
+	}
+	s.locked(func() {
+		if s.closing || s.front == nil {
+			return // it reads them when it is resumed
+		}
+		before := s.settings.Digest
+		if s.reload(); s.settings.Digest != before {
+			s.servers.Start()
+		}
+	})
+	s.announce()
+}

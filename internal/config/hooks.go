@@ -1,0 +1,62 @@
+package config
+
+import (
+	"errors"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/yamlfile"
+)
+
+// Hooks are the commands that run on each kind of event.
+type Hooks struct {
+	SessionStart, BeforeTool, AfterTool, TaskEnd, TurnEnd []Hook
+}
+
+// A Hook is a command, which no shell reads.
+type Hook struct {
+	// Match is a tool's name, a glob or a regular expression. Empty matches all.
+	Match   string
+	Command []yamlfile.Verbatim
+	Timeout time.Duration
+}
+
+// Validate refuses a hook that could never run.
+func (h *Hook) Validate() error {
+	if len(h.Command) == 0 || strings.TrimSpace(string(h.Command[0])) == "" {
+		return errors.New("a hook needs a command, such as [./check]")
+	}
+	_, badGlob := path.Match(h.Match, "")
+	if _, err := regexp.Compile(h.Match); err != nil && badGlob != nil {
+		return err
+	}
+	return nil
+}
+
+// Matches reports whether the hook is for this tool.
+func (h Hook) Matches(tool string) bool {
+	asRegexp, _ := regexp.MatchString("^(?:"+h.Match+")$", tool) // it may be only a glob
+	return h.Match == "" || asRegexp || slices.ContainsFunc(strings.Split(h.Match, "|"), func(glob string) bool {
+		matched, _ := path.Match(strings.TrimSpace(glob), tool)
+		return matched
+	})
+}
+
+// Argv returns the command, with a leading ~ as the user's home.
+func (h Hook) Argv() []string {
+	argv := make([]string, len(h.Command))
+	for i, word := range h.Command {
+		argv[i] = expandHome(string(word))
+	}
+	return argv
+}
+
+func (h Hooks) and(more Hooks) Hooks {
+	return Hooks{
+		slices.Concat(h.SessionStart, more.SessionStart), slices.Concat(h.BeforeTool, more.BeforeTool), slices.Concat(h.AfterTool, more.AfterTool),
+		slices.Concat(h.TaskEnd, more.TaskEnd), slices.Concat(h.TurnEnd, more.TurnEnd),
+	}
+}

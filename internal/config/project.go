@@ -1,0 +1,135 @@
+package config
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/yamlfile"
+)
+
+const maxProjectFile = 1 << 20
+
+// A ProjectFile is a repository's settings file, as it was read.
+type ProjectFile struct {
+	Path string
+	Data []byte
+}
+
+// ProjectPaths returns where the settings files of these folders would be,
+// in order of growing weight.
+func ProjectPaths(folders []string) (all []string) {
+	for _, folder := range folders {
+		all = append(all, filepath.Join(folder, ".mcp.json"), filepath.Join(folder, ".belay", "config.yaml"))
+	}
+	return all
+}
+
+// ReadProjectFile returns a file with no Data if there is none.
+func ReadProjectFile(path string) (f ProjectFile, err error) {
+	f.Path = path
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return f, nil
+	case err != nil:
+		return f, err
+	case !info.Mode().IsRegular() || info.Size() > maxProjectFile:
+		return f, fmt.Errorf("%s is not a regular file of up to 1 MiB", path)
+	}
+	f.Data, err = os.ReadFile(path)
+	return f, err
+}
+
+// Digest names the file's content.
+func (f ProjectFile) Digest() string { return digest(f.Data) }
+
+func digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+func (d Dirs) trustFile(f ProjectFile) string {
+	return filepath.Join(d.State, "trust", digest([]byte(f.Path))[:24])
+}
+
+// Trusts reports whether the user has agreed to this content at this path.
+func (d Dirs) Trusts(f ProjectFile) bool {
+	agreed, _ := os.ReadFile(d.trustFile(f))
+	return string(agreed) == f.Digest()
+}
+
+// Trust records that the user has.
+func (d Dirs) Trust(f ProjectFile) error {
+	if err := os.MkdirAll(filepath.Dir(d.trustFile(f)), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(d.trustFile(f), []byte(f.Digest()), 0o600)
+}
+
+// untrusted is a file of which only what restricts is understood. The rest is
+// not even expanded or validated, since that registers secrets, and a secret
+// that a repository chose could hide a command from the user's eyes.
+type untrusted struct {
+	Tasks       Tasks
+	Mode        permission.Mode
+	Permissions struct {
+		Deny  []permission.Rule
+		Allow json.RawMessage
+	}
+
+	Model, Providers, Servers, Inputs, MalwareCheck, Limits, Jobs, Hooks json.RawMessage
+
+	MCPServers     json.RawMessage `yaml:"mcpServers"`
+	ContextServers json.RawMessage `yaml:"context_servers"`
+}
+
+// Restricted returns the settings with those parts of a file that only restrict,
+// and whether it has others, which need the user's trust.
+func (s Settings) Restricted(f ProjectFile) (_ Settings, wantsTrust bool, err error) {
+	doc := untrusted{Tasks: s.Tasks}
+	if err := (yamlfile.File{Name: f.Path, Data: f.Data}).Decode(&doc); err != nil {
+		return s, false, err
+	}
+	rank := func(m permission.Mode) int { return slices.Index(permission.Modes, cmp.Or(m, permission.Ask)) }
+	loosens := doc.Mode != "" && rank(doc.Mode) > rank(s.Mode)
+	if !loosens {
+		s.Mode = cmp.Or(doc.Mode, s.Mode)
+	}
+	s.Tasks, s.Permissions.Deny, s.Digest = doc.Tasks, slices.Concat(s.Permissions.Deny, doc.Permissions.Deny), s.Digest+"?"+f.Digest()
+	others := []json.RawMessage{
+		doc.Permissions.Allow, doc.Model, doc.Providers, doc.Servers, doc.MalwareCheck, doc.Limits, doc.Jobs, doc.Hooks, doc.MCPServers, doc.ContextServers,
+	}
+	return s, loosens || slices.ContainsFunc(others, func(v json.RawMessage) bool { return len(v) > len("{}") }), nil
+}
+
+// With returns the settings with a trusted file on top. Lists are joined, and an
+// entry replaces one of its name. No file of a project can choose the mode full.
+func (s Settings) With(f ProjectFile) (Settings, error) {
+	top, err := s.parse(f.Path, f.Data)
+	if err != nil {
+		return s, err
+	}
+	if top.Mode == permission.Full && s.Mode != permission.Full {
+		return s, fmt.Errorf("%s: only your own settings or --mode can choose the mode full", f.Path)
+	}
+	return top, nil
+}
+
+func merged[M ~map[string]V, V any](under, over M) M {
+	if len(under) == 0 && len(over) == 0 {
+		return under
+	}
+	all := M{}
+	maps.Copy(all, under)
+	maps.Copy(all, over)
+	return all
+}

@@ -1,0 +1,98 @@
+// Package hook owns the running of a user's command on an event.
+package hook
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/loginpath"
+	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/redact"
+)
+
+const (
+	timeout   = 30 * time.Second
+	maxOutput = 16 << 10
+)
+
+// An Event is what a hook reads from its stdin.
+type Event struct {
+	Event   string `json:"event"`
+	Session string `json:"sessionId"`
+	Dir     string `json:"cwd"`
+
+	Tool  string          `json:"tool,omitempty"`
+	Call  string          `json:"callId,omitempty"`
+	Title string          `json:"title,omitempty"`
+	Input json.RawMessage `json:"input,omitempty"`
+	// Paths are the files that the call names.
+	Paths  []string `json:"paths,omitempty"`
+	State  string   `json:"state,omitempty"`
+	Output string   `json:"output,omitempty"`
+
+	StopReason string `json:"stopReason,omitempty"`
+}
+
+// An Objection is a hook's exit code 2, with what it wrote to stderr.
+type Objection string
+
+func (o Objection) Error() string { return string(o) }
+
+// Run returns an [Objection], or another error if the hook crashed or timed out.
+func Run(ctx context.Context, h config.Hook, e Event) error {
+	argv := h.Argv()
+	env := redact.Environ()
+	program, found := loginpath.LookIn(os.Getenv("PATH"), e.Dir, argv[0])
+	if !found {
+		if program, found = loginpath.LookIn(loginpath.Get(), e.Dir, argv[0]); !found {
+			return fmt.Errorf("the %s hook %s was not found, or cannot be run", e.Event, argv[0])
+		}
+		env = append(env, "PATH="+loginpath.Get())
+	}
+	input, err := json.Marshal(e)
+	if err != nil {
+		return err
+	}
+	var stderr capped
+	cmd := exec.Command(program, argv[1:]...)
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = e.Dir, env, bytes.NewReader(append(input, '\n')), &stderr, 100*time.Millisecond
+	group, err := proc.Start(cmd)
+	if err != nil {
+		return fmt.Errorf("the %s hook %s did not start: %w", e.Event, argv[0], err)
+	}
+	limit := cmp.Or(h.Timeout, timeout)
+	running, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	select {
+	case <-group.Exited():
+	case <-running.Done():
+		group.Stop(running)
+		return cmp.Or(ctx.Err(), fmt.Errorf("the %s hook %s timed out after %v", e.Event, argv[0], limit))
+	}
+	said := redact.String(strings.ToValidUTF8(strings.TrimSpace(string(stderr)), ""))
+	exit, failed := errors.AsType[*exec.ExitError](group.Wait())
+	switch {
+	case !failed:
+		return nil
+	case exit.ExitCode() == 2:
+		return Objection(cmp.Or(said, "it gave no reason"))
+	}
+	return fmt.Errorf("the %s hook %s failed (%w): %s", e.Event, argv[0], exit, said)
+}
+
+// capped keeps the start of what is written to it.
+type capped []byte
+
+func (c *capped) Write(p []byte) (int, error) {
+	*c = append(*c, p[:min(len(p), maxOutput-len(*c))]...)
+	return len(p), nil
+}

@@ -1,0 +1,203 @@
+// Package watch owns the noticing of changes to files, on fsnotify. It watches
+// folders and not files, since editors save by renaming; it follows links; and it
+// watches the nearest folder above one that does not exist yet.
+package watch
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/belay/belay/internal/paths"
+)
+
+// settle is how long files must be quiet: a save is often several events.
+const settle = 80 * time.Millisecond
+
+// A Watcher serves many subscriptions, as systems allow a user few watchers.
+// The zero value is ready.
+type Watcher struct {
+	// Keep is a folder that stays watched until Close. On macOS a watch opens
+	// each file in its folder, and closing one would drop SQLite's locks on it.
+	Keep string
+
+	mu     sync.Mutex
+	system *fsnotify.Watcher
+	done   chan struct{}
+	subs   []*Subscription
+}
+
+// A Subscription is one set of paths.
+type Subscription struct {
+	// Changed gets a value once a change has settled.
+	Changed chan struct{}
+
+	// The rest is guarded by the watcher's mu.
+	watcher *Watcher
+	names   []string // without links, except as their last element
+	dirs    []string
+	timer   *time.Timer
+	dirty   bool
+}
+
+// Subscribe returns a subscription to nothing yet. It must be closed.
+func (w *Watcher) Subscribe() *Subscription {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	s := &Subscription{Changed: make(chan struct{}, 1), watcher: w}
+	w.subs = append(w.subs, s)
+	return s
+}
+
+// Set replaces the paths. A change to a folder's entries is one to the folder.
+// An error means that changes may be missed.
+func (s *Subscription) Set(wanted []string) (err error) {
+	var names, dirs []string
+	for _, path := range wanted {
+		names = append(names, namesOf(path)...)
+	}
+	for _, name := range names {
+		dirs = append(dirs, nearestDir(filepath.Dir(name)), nearestDir(name))
+	}
+	slices.Sort(dirs)
+	w := s.watcher
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.start(); err != nil {
+		return err
+	}
+	old := s.dirs
+	s.names, s.dirs = names, slices.Compact(dirs)
+	for _, dir := range s.dirs {
+		// Also one that we have: it may have been removed and made again.
+		if failed := w.system.Add(dir); failed != nil && !errors.Is(failed, fs.ErrNotExist) && !errors.Is(failed, fs.ErrPermission) {
+			err = failed
+		}
+		if old != nil && !slices.Contains(old, dir) {
+			s.touch() // what came into it before the watch has been missed
+		}
+	}
+	w.release(old)
+	return err
+}
+
+// namesOf returns where path leads, and each link on the way there.
+func namesOf(path string) []string {
+	names := []string{paths.Resolve(path)}
+	for at := path; names[0] != path && at != filepath.Dir(at); at = filepath.Dir(at) {
+		if _, err := os.Readlink(at); err == nil {
+			names = append(names, filepath.Join(paths.Resolve(filepath.Dir(at)), filepath.Base(at)))
+		}
+	}
+	return names
+}
+
+func nearestDir(path string) string {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if info, err := os.Lstat(path); err == nil && info.IsDir() {
+			break
+		}
+	}
+	return path
+}
+
+// start needs w.mu.
+func (w *Watcher) start() (err error) {
+	if w.system != nil {
+		return nil
+	}
+	if w.system, err = fsnotify.NewWatcher(); err != nil {
+		return err
+	}
+	w.done = make(chan struct{})
+	go w.relay(w.system, w.done)
+	return nil
+}
+
+func (w *Watcher) relay(system *fsnotify.Watcher, done chan struct{}) {
+	defer close(done)
+	for {
+		select {
+		case event, ok := <-system.Events:
+			if !ok {
+				return
+			}
+			w.notify(func(name string) bool { return paths.Within(event.Name, name) || filepath.Dir(event.Name) == name })
+		case _, ok := <-system.Errors:
+			if !ok {
+				return
+			}
+			w.notify(func(string) bool { return true }) // events were lost
+		}
+	}
+}
+
+func (w *Watcher) notify(affects func(name string) bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, s := range w.subs {
+		if slices.ContainsFunc(s.names, affects) {
+			s.touch()
+		}
+	}
+}
+
+// touch needs the watcher's mu.
+func (s *Subscription) touch() {
+	if s.dirty = true; s.timer == nil {
+		s.timer = time.AfterFunc(settle, func() {
+			select {
+			case s.Changed <- struct{}{}:
+			default:
+			}
+		})
+	}
+	s.timer.Reset(settle)
+}
+
+// Take reports whether anything has changed since it was last called, settled or not.
+func (s *Subscription) Take() (dirty bool) {
+	s.watcher.mu.Lock()
+	defer s.watcher.mu.Unlock()
+	dirty, s.dirty = s.dirty, false
+	return dirty
+}
+
+// release needs w.mu.
+func (w *Watcher) release(dirs []string) {
+	for _, dir := range dirs {
+		if dir != w.Keep && w.system != nil && !slices.ContainsFunc(w.subs, func(s *Subscription) bool { return slices.Contains(s.dirs, dir) }) {
+			_ = w.system.Remove(dir) // it may be gone
+		}
+	}
+}
+
+// Close ends the subscription.
+func (s *Subscription) Close() {
+	w := s.watcher
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if s.timer != nil {
+		s.timer.Stop()
+	}
+	w.subs = slices.DeleteFunc(w.subs, func(other *Subscription) bool { return other == s })
+	w.release(s.dirs)
+}
+
+// Close ends all watching.
+func (w *Watcher) Close() {
+	w.mu.Lock()
+	system, done := w.system, w.done
+	w.system = nil
+	w.mu.Unlock()
+	if system != nil {
+		_ = system.Close() // nothing is left to do about it
+		<-done
+	}
+}
