@@ -172,9 +172,9 @@ func (u *user) say(prompt string) (string, error) {
 	for {
 		before := len(u.editor.Screen(u.session))
 		_, err := u.editor.Prompt(u.session, prompt).Wait()
-		shown := u.editor.Screen(u.session)[before:]
-		fmt.Println(shown)
-		if err != nil || !strings.Contains(shown[strings.Index(shown, prompt):], "belay mcp login") || strings.Contains(shown, " connected ") {
+		_, shown, _ := strings.Cut(u.editor.Screen(u.session)[before:], prompt)
+		fmt.Println(prompt, shown)
+		if err != nil || !strings.Contains(shown, "belay mcp login") || strings.Contains(shown, " connected ") {
 			return shown, err
 		}
 		if u.logins++; u.logins > maxLogins {
