@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [interop]
+  build-tags: [interop, realmodel]
   relative-path-mode: gomod
 
 linters:

@@ -3,7 +3,7 @@ GOLANGCI_LINT ?= golangci-lint
 # The race detector needs a C compiler, and belay asks only for Go and make.
 RACE = $(shell test "$$(go env CGO_ENABLED)" = 1 && command -v $(firstword $(shell go env CC)) >/dev/null && echo -race)
 
-.PHONY: build test lint demo interop bench
+.PHONY: build test lint demo interop real-model bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/belay ./cmd/belay
@@ -31,6 +31,20 @@ interop/.venv: interop/requirements.txt
 	python3 -m venv $@
 	$@/bin/pip install --quiet --only-binary :all: -r $<
 	touch $@
+
+# belay with a small real model on llama.cpp's server. Needs micromamba, and
+# downloads the server and the model into REAL_MODEL once.
+REAL_MODEL ?= $(HOME)/.cache/belay-real-model
+
+real-model: $(REAL_MODEL)/model.gguf
+	CGO_ENABLED=0 go test -count=1 -v -tags realmodel ./realmodel -cache $(REAL_MODEL) -patience 5m
+
+$(REAL_MODEL)/model.gguf: | $(REAL_MODEL)/env/bin/llama-server
+	$(REAL_MODEL)/env/bin/python realmodel/convert.py HuggingFaceTB/SmolLM2-135M-Instruct $@
+
+$(REAL_MODEL)/env/bin/llama-server:
+	micromamba create -y -q -p $(REAL_MODEL)/env -c conda-forge 'llama.cpp=*=cpu*' python pip
+	$(REAL_MODEL)/env/bin/python -m pip install -q gguf huggingface_hub
 
 bench:
 	CGO_ENABLED=0 go test -run '^$$' -bench . -benchmem ./...

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,11 +33,14 @@ func (s *Session) fitting(ctx context.Context, m *model.Model, build func() mode
 	for overflows := 0; ; overflows++ {
 		request, window := build(), m.Window()
 		if overflow != nil || request.Size > window-min(reserve, window/4) {
-			cut := fold.Cut(request.Messages, min(keep, window/4)>>max(overflows-1, 0), window/2>>max(overflows-1, 0))
-			err := s.compact(ctx, m, request.Messages, cut, "", overflow != nil)
+			err := s.compact(ctx, m, request.Messages, cutFor(request.Messages, window, overflows), overflow != nil)
 			before := request.Size
-			if request = build(); overflow != nil && request.Size >= before {
-				return model.Reply{}, fmt.Errorf("%w; compacting does not help (%w), so shorten the prompt or choose a model with a larger context", overflow, orNoGain(err))
+			switch request = build(); {
+			case ctx.Err() != nil:
+				return model.Reply{}, ctx.Err()
+			case overflow != nil && (err != nil || overflows > 1 && request.Size >= before):
+				err = cmp.Or(err, errors.New("the summary is no shorter"))
+				return model.Reply{}, fmt.Errorf("%w; compacting does not help (%w), so shorten the prompt or choose a model with a larger context", overflow, err)
 			}
 		}
 		reply, err := s.persist(ctx, m, request, s.emit)
@@ -49,26 +53,33 @@ func (s *Session) fitting(ctx context.Context, m *model.Model, build func() mode
 	}
 }
 
-func orNoGain(err error) error {
-	if err == nil {
-		return errors.New("the summary is no shorter")
+// cutFor returns how many messages to sum up. Each overflow halves what stays,
+// whatever the window is taken to be.
+func cutFor(messages []fold.Message, window int64, overflows int) int {
+	stay, most := min(keep, window/4), window/2
+	if overflows > 0 {
+		half := tokensOf(messages) / 2
+		stay, most = min(stay, half)>>(overflows-1), min(most, half)>>(overflows-1)
 	}
-	return err
+	return fold.Cut(messages, stay, most)
+}
+
+func tokensOf(messages []fold.Message) (size int64) {
+	for _, message := range messages {
+		size += message.Tokens()
+	}
+	return size
 }
 
 // compact sums up the first cut messages. Unless it must, it does so only if
 // that frees a fair part of the window, or it would run again at every step.
-func (s *Session) compact(ctx context.Context, m *model.Model, messages []fold.Message, cut int, focus string, must bool) error {
-	var size int64
-	for _, message := range messages[:cut] {
-		size += message.Tokens()
-	}
-	if cut == 0 || !must && size < 2*summaryTokens(m) {
+func (s *Session) compact(ctx context.Context, m *model.Model, messages []fold.Message, cut int, must bool) error {
+	if cut == 0 || !must && tokensOf(messages[:cut]) < 2*summaryTokens(m) {
 		return errNothingOlder
 	}
 	end := session.CompactionEnded{ID: newCallID(), Replaced: cut}
 	s.emit(session.CompactionStarted{ID: end.ID})
-	return s.finishCompaction(ctx, m, end, messages[:cut], focus)
+	return s.finishCompaction(ctx, m, end, messages[:cut], "")
 }
 
 func (s *Session) finishCompaction(ctx context.Context, m *model.Model, end session.CompactionEnded, old []fold.Message, focus string) error {
@@ -80,6 +91,9 @@ func (s *Session) finishCompaction(ctx context.Context, m *model.Model, end sess
 		return err
 	}
 	end.Summary = summary + s.standing()
+	if asked := s.history.Asked(end.Replaced); asked != "" {
+		end.Summary += "\nThe user's request in this turn, in their words:\n" + abridge(asked, summaryTokens(m)/2)
+	}
 	err = s.commit(end)
 	request, _ := s.request(m)
 	s.recordMeter(m, request.Size)
@@ -123,8 +137,14 @@ func (s *Session) compactCommand(t *Turn, focus string) (_ string, err error) {
 			old = s.history.Messages()
 		}
 	})
+	if errors.Is(err, errNothingOlder) {
+		return "There is nothing to compact yet.", nil
+	}
 	if end.Replaced = len(old); err == nil {
 		err = s.finishCompaction(t.ctx, m, end, old, focus)
 	}
-	return "", err
+	if err != nil {
+		return "", err
+	}
+	return "The conversation was summed up.", nil
 }

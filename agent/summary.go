@@ -24,14 +24,15 @@ func (s *Session) summarize(ctx context.Context, m *model.Model, messages []fold
 	if focus != "" {
 		system += "\nThe user wants it to focus on: " + focus
 	}
+	room := m.Window() / 2
 	for overflows := 0; len(messages) > 0; {
 		var text strings.Builder
 		if summary != "" {
 			text.WriteString("Summary of what came before:\n" + summary + "\n\n")
 		}
-		room, taken := m.Window()/2, 0
+		taken := 0
 		for left := room; taken < len(messages); taken++ {
-			entry := transcribe(messages[taken], room)
+			entry := transcribe(messages[taken], room, taken == len(messages)-1)
 			if left -= fold.Tokens(entry); left < 0 && taken > 0 {
 				break
 			}
@@ -45,6 +46,7 @@ func (s *Session) summarize(ctx context.Context, m *model.Model, messages []fold
 		if failure, ok := errors.AsType[*model.Failure](err); ok && failure.Kind == model.Overflow && overflows < maxOverflows {
 			overflows++
 			m.Overflowed(failure, request.Size)
+			room = min(m.Window(), request.Size) / 2
 			continue
 		}
 		if err == nil && strings.TrimSpace(next) == "" {
@@ -59,9 +61,13 @@ func (s *Session) summarize(ctx context.Context, m *model.Model, messages []fold
 }
 
 // transcribe writes a message as text of at most about room tokens. Of a call
-// and its result, the start and the end say enough.
-func transcribe(m fold.Message, room int64) string {
-	const brief = 500
+// and its result, the start and the end say enough, but the model may not have
+// read the last results yet.
+func transcribe(m fold.Message, room int64, last bool) string {
+	brief := int64(500)
+	if last && m.Results != nil {
+		brief = max(brief, room/2/int64(len(m.Results)))
+	}
 	var b strings.Builder
 	for _, p := range m.User {
 		fmt.Fprintf(&b, "User: %s%s\n", p.URI, p.Text)

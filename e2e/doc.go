@@ -23,7 +23,8 @@
 //
 // # Settings
 //
-//	settings [-only] FILE   add FILE to the model's settings, or use it alone; variables expand
+//	settings [-only] FILE   add FILE to the model's settings, or use it alone; variables expand,
+//	                        among them $MODEL_URL and $MODEL_KEY
 //	export NAME=VALUE...    add to the environment of each belay that starts from now on
 //	private                 check that only the user can read what is in $BELAY_HOME
 //
@@ -75,8 +76,12 @@
 // # The model
 //
 //	reply PART...           queue one reply, of these parts:
-//	                        say TEXT, think TEXT, call TOOL JSON, finish REASON, status CODE, hang
+//	                        say TEXT, think TEXT, call TOOL JSON, finish REASON, status CODE, hang,
+//	                        drop, times N (repeats the text), after SECONDS (Retry-After)
 //	heard PATTERN           match the newest request; see [testkit.Model.Heard]
+//	aside PATTERN           match the newest request that belay made for itself
+//	context TOKENS          refuse larger requests as an overflow
+//	meter PATTERN           match the editor's usage; see [testkit.Editor.Meter]
 //	newprefix               excuse the next request from extending the last
 //
 // # MCP servers

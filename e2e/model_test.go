@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/belay/belay/internal/testkit"
 )
@@ -27,6 +28,12 @@ func (s *scene) reply(args []string) error {
 			r.Finish = next()
 		case "status":
 			r.Status = s.number(next())
+		case "after":
+			r.RetryAfter = next()
+		case "times":
+			r.Text = strings.Repeat(r.Text, s.number(next()))
+		case "drop":
+			r.Drop = true
 		case "hang":
 			r.Hang = true
 		default:
@@ -42,4 +49,15 @@ func (s *scene) heard(args []string) error { return s.match(args[0], s.world.Mod
 func (s *scene) newPrefix([]string) error {
 	s.world.Model.ExpectNewPrefix()
 	return nil
+}
+
+func (s *scene) aside(args []string) error { return s.match(args[0], s.world.Model.Aside) }
+
+func (s *scene) contextSize(args []string) error {
+	s.world.Model.SetWindow(s.number(args[0]))
+	return nil
+}
+
+func (s *scene) meter(args []string) error {
+	return s.match(args[0], func() string { return s.editor.Meter(s.session()) })
 }

@@ -23,6 +23,8 @@ func (s *scene) expand(text string) string {
 }
 
 func (s *scene) settings(args []string) error {
+	s.Setenv("MODEL_URL", s.world.Model.URL())
+	s.Setenv("MODEL_KEY", testkit.ModelKey)
 	text := s.expand(s.ReadFile(args[len(args)-1]))
 	if args[0] != "-only" {
 		text += s.world.ModelSettings()

@@ -177,6 +177,9 @@ var commands = map[string]command{
 
 	"reply":     {(*scene).reply, 1, forbidden},
 	"heard":     {(*scene).heard, 1, absent},
+	"aside":     {(*scene).aside, 1, absent},
+	"context":   {(*scene).contextSize, 1, forbidden},
+	"meter":     {(*scene).meter, 1, absent},
 	"newprefix": {(*scene).newPrefix, 0, forbidden},
 
 	"server":    {(*scene).serve, 3, forbidden},

@@ -28,6 +28,8 @@ type writer struct {
 	history fold.History
 	// replying is set from a request to the end of its reply.
 	replying bool
+	// compacts allows compaction, after which the model no longer reads each result.
+	compacts bool
 	undone   []string // the calls of turns that were taken back
 }
 
@@ -66,6 +68,18 @@ func (w *writer) moves(t *rapid.T) []func() {
 	when(w.replying, func() {
 		w.add(session.Reasoning{Text: oneOf(t, "hm", ""), Seal: oneOf(t, nil, &session.Seal{ID: "s"})})
 	})
+	when(w.replying, func() { w.add(session.Text{Text: "retracted"}, session.Retracted{}) })
+	when(w.state.TurnOpen && !w.replying, func() { w.add(session.Remark{Text: "mind"}) })
+	when(w.compacts && w.state.Unread && !w.replying, func() {
+		w.add(session.StepStart{})
+		w.compact(t, func(all []fold.Message) int {
+			return fold.Cut(all, oneOf[int64](t, 0, 30, 100), oneOf[int64](t, 0, 100))
+		})
+		w.replying = true
+	})
+	when(w.compacts && !w.state.TurnOpen && len(w.history.Messages()) > 0, func() {
+		w.compact(t, func(all []fold.Message) int { return len(all) })
+	})
 	for range 3 {
 		when(w.replying, func() {
 			w.add(session.StepEnd{})
@@ -99,8 +113,13 @@ func (w *writer) moves(t *rapid.T) []func() {
 	return moves
 }
 
-func generate(t *rapid.T) *writer {
-	var w writer
+func (w *writer) compact(t *rapid.T, cut func([]fold.Message) int) {
+	w.add(session.CompactionStarted{ID: "k"})
+	w.add(session.CompactionEnded{ID: "k", Summary: "so far", Replaced: cut(w.history.Messages()), Error: oneOf(t, "", "", "failed")})
+}
+
+func generate(t *rapid.T, compacts bool) *writer {
+	w := writer{compacts: compacts}
 	for range rapid.IntRange(10, 50).Draw(t, "moves") {
 		moves := w.moves(t)
 		moves[len(moves)-1-rapid.IntRange(0, len(moves)-1).Draw(t, "move")]()
@@ -110,7 +129,7 @@ func generate(t *rapid.T) *writer {
 
 func TestAnyLogReopensAtAnyCut(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		if err := foldtest.Check(generate(t).log); err != nil {
+		if err := foldtest.Check(generate(t, true).log); err != nil {
 			t.Fatal(err)
 		}
 	})
@@ -118,11 +137,14 @@ func TestAnyLogReopensAtAnyCut(t *testing.T) {
 
 func TestModelReadsEachResultOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := generate(t)
+		w := generate(t, false)
 		w.add(session.StepStart{})
 		var read strings.Builder
 		for _, m := range w.history.Messages() {
 			read.WriteString(session.TextOf(m.User))
+			if slices.ContainsFunc(m.Assistant, func(b fold.Block) bool { return strings.Contains(b.Text, "retracted") }) {
+				t.Fatal("the model reads a reply that was retracted")
+			}
 			for _, r := range m.Results {
 				read.WriteString(session.TextOf(r.Content))
 			}

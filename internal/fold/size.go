@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"strings"
 	"unicode/utf8"
 
 	"github.com/belay/belay/session"
@@ -84,4 +85,23 @@ func Cut(messages []Message, keep, most int64) int {
 		cut = i
 	}
 	return cut
+}
+
+// Asked returns what the user wrote in the open turn, as far as it would be lost
+// with the first cut messages. A summary may miss the point of the work in hand.
+func (h *History) Asked(cut int) string {
+	if !h.turns.open {
+		return ""
+	}
+	kept := session.TextOf(h.waiting)
+	for _, m := range h.messages[min(cut, len(h.messages)):] {
+		kept += session.TextOf(m.User)
+	}
+	var lost []string
+	for _, event := range h.events[h.turns.starts[len(h.turns.starts)-1]:] {
+		if p, ok := event.(session.Prompt); ok && !strings.Contains(kept, session.TextOf(p.Content)) {
+			lost = append(lost, session.TextOf(p.Content))
+		}
+	}
+	return strings.Join(lost, "\n")
 }

@@ -19,6 +19,8 @@ type answer struct {
 	cost  float64 // if the provider says
 	// stop is empty until the provider says why the answer ends.
 	stop session.StopReason
+	// refused is set by words of refusal, after which OpenAI stops as usual.
+	refused bool
 	// closed is set by the stream's last event.
 	closed bool
 }
@@ -86,7 +88,10 @@ func (a *answer) last(match func(*call) bool) *call {
 
 func (a *answer) reply() Reply {
 	r := Reply{Stop: a.stop, Usage: a.usage}
-	if a.stop != session.StopDone {
+	if a.refused {
+		r.Stop = session.StopRefusal
+	}
+	if r.Stop != session.StopDone {
 		return r // the arguments may be cut short, even where they parse
 	}
 	for _, c := range a.calls {

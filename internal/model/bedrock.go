@@ -41,7 +41,11 @@ func (e *awsEvents) Read(p []byte) (int, error) {
 		}
 		var chunk struct{ Bytes []byte }
 		if json.Unmarshal(message.Payload, &chunk) != nil || chunk.Bytes == nil { // an exception
-			chunk.Bytes, _ = json.Marshal(map[string]string{"type": "error", "message": complaint(message.Payload)})
+			report := map[string]string{"type": "error", "error": complaint(message.Payload)}
+			if kind := message.Headers.Get(":exception-type"); kind != nil {
+				report["code"] = kind.String()
+			}
+			chunk.Bytes, _ = json.Marshal(report)
 		}
 		fmt.Fprintf(&e.ready, "data: %s\n\n", bytes.ReplaceAll(chunk.Bytes, []byte("\n"), nil))
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"charm.land/catwalk/pkg/catwalk"
@@ -48,7 +49,11 @@ func (p *provider) catalogued(id string) (catwalk.Model, bool) {
 	if p.isLocal() || p.Models[id].ContextWindow > 0 && !p.stock {
 		return catwalk.Model{}, false
 	}
-	m, ok := catalogue()[cmp.Or(p.kind.catalogue, p.name)][id]
+	name := cmp.Or(p.kind.catalogue, p.name)
+	if p.Type == config.Bedrock && strings.HasPrefix(id, "eu.") {
+		name = "bedrock-europe"
+	}
+	m, ok := catalogue()[name][id]
 	return m, ok
 }
 
@@ -57,13 +62,13 @@ func (p *provider) facts(id string) Facts {
 	if m, ok := p.catalogued(id); ok {
 		f.Name, f.Window, f.Images, f.reasons = cmp.Or(m.Name, id), cmp.Or(m.ContextWindow, f.Window), m.SupportsImages, m.CanReason
 		f.maxTokens = min(m.DefaultMaxTokens, anthropicTokens)
-		// The catalogue's "in" and "out" of the cache are writing and reading it.
-		f.Price = config.Price{Input: m.CostPer1MIn, Output: m.CostPer1MOut, CacheWrite: max(m.CostPer1MInCached, m.CostPer1MIn)}
-		f.Price.CacheRead = cmp.Or(m.CostPer1MOutCached, min(m.CostPer1MInCached, m.CostPer1MIn))
+		f.Price = priceOf(m)
 		if !m.CanReason {
 			f.Efforts = nil
 		} else if len(m.ReasoningLevels) > 0 {
 			f.Efforts, f.effort, f.budgeted = m.ReasoningLevels, m.DefaultReasoningEffort, false
+			// It has levels, but refuses the adaptive thinking that fantasy sends with one.
+			f.budgeted = strings.Contains(id, "claude-opus-4-5")
 		}
 	}
 	own := p.Models[id]
@@ -73,6 +78,16 @@ func (p *provider) facts(id string) Facts {
 		f.Efforts, f.reasons, f.budgeted = own.Efforts, true, false
 	}
 	return f
+}
+
+// priceOf takes the lowest price for reading the cache, since the catalogue has
+// that under "in" for some models and under "out" for others.
+func priceOf(m catwalk.Model) config.Price {
+	in := m.CostPer1MIn
+	return config.Price{
+		Input: in, Output: m.CostPer1MOut, CacheWrite: max(in, m.CostPer1MInCached),
+		CacheRead: min(in, cmp.Or(m.CostPer1MInCached, in), cmp.Or(m.CostPer1MOutCached, in)),
+	}
 }
 
 func (f Facts) cost(u session.Usage) float64 {

@@ -108,6 +108,7 @@ func (s *chatStream) decode(a *answer, data []byte) error {
 		a.seal(session.Seal{Provider: config.OpenAICompat})
 	}
 	a.text(delta.Content + delta.Refusal)
+	a.refused = a.refused || delta.Refusal != ""
 	for _, f := range delta.ToolCalls {
 		s.assemble(a, f)
 	}

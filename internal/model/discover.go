@@ -72,29 +72,56 @@ func (p *provider) discover(ctx context.Context) map[string]config.Model {
 			_ = json.NewDecoder(io.LimitReader(reply.Body, 16<<20)).Decode(into) // then nothing is found
 		}
 	}
-	var (
-		list struct {
-			Data []struct {
-				ID     string
-				Length int64 `json:"context_length"`
-				VLLM   int64 `json:"max_model_len"`
-			}
+	var list struct {
+		Data []struct {
+			ID     string
+			Length int64 `json:"context_length"`
+			VLLM   int64 `json:"max_model_len"`
 		}
-		served struct {
-			Settings struct {
-				Window int64 `json:"n_ctx"`
-			} `json:"default_generation_settings"`
-		}
-	)
+	}
 	base := strings.TrimRight(p.BaseURL, "/")
-	if get(base+"/models", &list); p.Type == config.LlamaCpp && len(list.Data) > 0 {
-		get(strings.TrimSuffix(base, "/v1")+"/props", &served)
+	get(base+"/models", &list)
+	var served loaded
+	if path := loadedPaths[p.Type]; path != "" && len(list.Data) > 0 {
+		get(strings.TrimSuffix(base, "/v1")+path, &served)
 	}
 	models := map[string]config.Model{}
 	for _, m := range list.Data {
 		if m.ID != "" && !strings.Contains(m.ID, "embed") {
-			models[m.ID] = config.Model{ContextWindow: max(cmp.Or(served.Settings.Window, m.Length, m.VLLM), 0)}
+			models[m.ID] = config.Model{ContextWindow: max(cmp.Or(served.window(m.ID), m.Length, m.VLLM), 0)}
 		}
 	}
 	return models
+}
+
+var loadedPaths = map[string]string{config.LlamaCpp: "/props", config.Ollama: "/api/ps", config.LMStudio: "/api/v0/models"}
+
+// loaded is what a local server says of the models in its memory, whose context
+// is often far smaller than the one that they were trained for.
+type loaded struct {
+	LlamaCpp struct {
+		Window int64 `json:"n_ctx"`
+	} `json:"default_generation_settings"`
+	Ollama []struct {
+		Name   string
+		Window int64 `json:"context_length"`
+	} `json:"models"`
+	LMStudio []struct {
+		ID     string
+		Window int64 `json:"loaded_context_length"`
+	} `json:"data"`
+}
+
+func (l loaded) window(id string) int64 {
+	for _, m := range l.Ollama {
+		if m.Name == id {
+			return m.Window
+		}
+	}
+	for _, m := range l.LMStudio {
+		if m.ID == id {
+			return m.Window
+		}
+	}
+	return l.LlamaCpp.Window
 }

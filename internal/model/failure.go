@@ -22,7 +22,8 @@ type Failure struct {
 	// Window is the size of the context that an overflow names, if it does.
 	Window int64
 
-	message string
+	message  string
+	filtered bool // the prompt was refused for its content
 }
 
 // A Kind says what might mend a failure.
@@ -59,11 +60,16 @@ var (
 	windowSize = regexp.MustCompile(`(?i)(?:"n_ctx":\s*|maximum (?:context|prompt) length is |tokens allowed \(|tokens > |context size \(|context length of (?:only )?)(\d+)`)
 	quotaWords = regexp.MustCompile(`(?i)insufficient_quota|credit balance|insufficient (credits|balance)|billing_(hard_limit|not_active)`)
 	keyWords   = regexp.MustCompile(`(?i)api[_ ]key`)
-	retryDelay = regexp.MustCompile(`"retryDelay":\s*"([\d.]+s)"`)
+	// finalWords mark an error within a stream that would only come again.
+	finalWords = regexp.MustCompile(`"(invalid_request_error|authentication_error|permission_error|not_found_error|invalid_prompt|INVALID_ARGUMENT|validationException)"|"code":\s*40[0-4]\b`)
+	// filterWords are Azure's, for a prompt that it will not pass to the model.
+	filterWords = regexp.MustCompile(`"code":\s*"content_filter"`)
+	retryDelay  = regexp.MustCompile(`"retryDelay":\s*"([\d.]+s)"`)
 )
 
 func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 	f := &Failure{message: fmt.Sprintf("the provider answered %d: %s", status, cmp.Or(complaint(body), http.StatusText(status)))}
+	f.filtered = status == http.StatusBadRequest && filterWords.Match(body)
 	var advice string
 	switch {
 	case status == http.StatusPaymentRequired || quotaWords.Match(body):
@@ -76,7 +82,7 @@ func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 		f.overflowed(body)
 	case status == http.StatusNotFound || status < http.StatusBadRequest || strings.Contains(f.message, "model") && status == http.StatusBadRequest && !mentionsImage(f.message):
 		advice = "check the model's name (`belay models` lists them) and the provider's baseUrl"
-	case mentionsImage(f.message):
+	case mentionsImage(f.message) && status <= http.StatusInternalServerError: // which is what llama.cpp answers
 		f.Kind = BadImage
 	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout || status == http.StatusConflict:
 		f.Kind, f.Wait, advice = Passing, retryAfter(header, body), "try again"
@@ -116,9 +122,12 @@ func retryAfter(header http.Header, body []byte) time.Duration {
 // complaint finds the message in a server's error, whatever its shape.
 func complaint(body []byte) string {
 	var text string
-	var object struct{ Error, Message, Detail json.RawMessage }
+	var object struct {
+		Error, Message, Detail json.RawMessage
+		Metadata               struct{ Raw json.RawMessage } // OpenRouter's own message only says that there is one
+	}
 	if json.Unmarshal(body, &object) == nil {
-		for _, inner := range []json.RawMessage{object.Error, object.Message, object.Detail} {
+		for _, inner := range []json.RawMessage{object.Error, object.Metadata.Raw, object.Message, object.Detail} {
 			if present(inner) {
 				return complaint(inner)
 			}
@@ -126,6 +135,8 @@ func complaint(body []byte) string {
 	}
 	if json.Unmarshal(body, &text) != nil {
 		text = string(body)
+	} else if strings.HasPrefix(text, "{") {
+		return complaint([]byte(text))
 	}
 	// Redact first: half a secret would not be recognised.
 	text = strings.Join(strings.Fields(redact.String(text)), " ")
@@ -141,10 +152,10 @@ func present(value json.RawMessage) bool { return len(value) > 0 && string(value
 func brokeOff(report []byte) error {
 	f := passing("the provider broke off: %s", complaint(report))
 	switch {
-	case quotaWords.Match(report):
-		f.Kind = Final
 	case overflowWords.Match(report):
 		f.overflowed(report)
+	case quotaWords.Match(report) || finalWords.Match(report):
+		f.Kind = Final
 	}
 	return f
 }

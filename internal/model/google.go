@@ -92,7 +92,7 @@ func decodeGoogle(a *answer, data []byte) error {
 		a.stop = session.StopDone
 	case "MAX_TOKENS":
 		a.stop = session.StopLength
-	case "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY":
+	case "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE", "IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
 		a.stop = session.StopRefusal
 	default:
 		return brokeOff([]byte(reason))

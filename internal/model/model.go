@@ -109,7 +109,9 @@ func (m *Model) Window() int64 { return m.window.Load() }
 // Overflowed corrects the window after a request of this estimated size was too
 // large. If the provider names a larger window, the estimate was what was wrong.
 func (m *Model) Overflowed(f *Failure, estimate int64) {
-	window := estimate * 3 / 4
+	// Without a floor, one small request that a proxy refused would have the
+	// session compact at every step from then on.
+	window := max(estimate*3/4, cmp.Or(f.Window/2, 8192))
 	if f.Window > 0 && f.Window <= estimate {
 		window = f.Window
 	}
@@ -140,9 +142,11 @@ func (m *Model) Stream(ctx context.Context, req Request, emit func(session.Event
 		defer resp.Body.Close()
 		err = a.read(events(resp), m.dialect.decoder())
 	}
-	switch {
+	switch f, failed := errors.AsType[*Failure](err); {
 	case err != nil && ctx.Err() != nil:
 		return Reply{}, ctx.Err()
+	case failed && f.filtered:
+		return Reply{Stop: session.StopRefusal}, nil
 	case err != nil:
 		return Reply{}, m.failure(cmp.Or(context.Cause(streaming), err))
 	}
@@ -180,6 +184,8 @@ func (m *Model) send(ctx context.Context, req Request) (*http.Response, error) {
 			f.Kind = Unreachable
 		}
 		return nil, f
+	case m.dialect.signed:
+		return nil, fmt.Errorf("cannot sign the request: %w; log in to AWS, or set %s", err, m.provider.keySource)
 	}
 	return nil, fmt.Errorf("cannot make the request: %w", err)
 }

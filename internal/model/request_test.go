@@ -79,7 +79,7 @@ func TestSealsGoBackOnlyToTheirMaker(t *testing.T) {
 			body := w.sent(t, req)
 			if w == maker {
 				inOrder(t, body, marks[w.name])
-			} else if strings.Contains(body, `"hm"`) || strings.Contains(body, "ignature") {
+			} else if strings.Contains(body, `"hm"`) || strings.Contains(body, `"signed"`) || strings.Contains(body, "//79") {
 				t.Errorf("a seal of %s went to %s: %s", maker.name, w.name, body)
 			}
 		}

@@ -75,8 +75,11 @@ func decodeResponses(a *answer, data []byte) error {
 		return err
 	}
 	switch e.Type {
-	case "response.output_text.delta", "response.refusal.delta":
+	case "response.output_text.delta":
 		a.text(e.Delta)
+	case "response.refusal.delta":
+		a.text(e.Delta)
+		a.refused = true
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta":
 		a.reasoning(e.Delta)
 	case "response.reasoning_summary_part.added":

@@ -7,11 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 )
 
 const maxEvent = 64 << 20
 
 var errCut = passing("the connection ended before the answer was complete; try again")
+
+// keepalive matches Anthropic's and OpenAI's events. Other servers send comments.
+var keepalive = regexp.MustCompile(`^\{ ?(\}|"type": ?"(ping|keepalive)")`)
 
 // read decodes server-sent events up to the one that closes the answer.
 func (a *answer) read(body io.Reader, decode decoder) error {
@@ -25,7 +29,7 @@ func (a *answer) read(body io.Reader, decode decoder) error {
 		case isData:
 			data = append(data, bytes.TrimSpace(value)...)
 		case len(line) == 0 && len(data) > 0:
-			if len(data) > len(`{"type": "ping"}`) { // which is Anthropic's keepalive
+			if !keepalive.Match(data) {
 				a.alive()
 			}
 			if err := decode(a, data); err != nil {
@@ -47,6 +51,8 @@ func (a *answer) read(body io.Reader, decode decoder) error {
 		return nil
 	case errors.Is(lines.Err(), bufio.ErrTooLong):
 		return fmt.Errorf("the provider sent an event of more than %d MiB", maxEvent>>20)
+	case json.Valid(stray) && bytes.Contains(stray, []byte(`"error"`)): // Google's comes unframed
+		return brokeOff(stray)
 	case len(stray) > len("event"):
 		return fmt.Errorf("expected a stream of events, got: %s; check the provider's type and baseUrl", complaint(stray))
 	}

@@ -79,6 +79,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	forSDK := *resp
+	forSDK.Header = resp.Header.Clone() // Bedrock's SDK rewrites the Content-Type
 	if resp.StatusCode == http.StatusOK {
 		x.accepted = resp
 	} else {

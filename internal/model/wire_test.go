@@ -3,7 +3,6 @@ package model_test
 import (
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -59,15 +58,7 @@ func eachWire(t *testing.T, test func(*testing.T, wire)) {
 
 func (w wire) open(t testing.TB, apiKey string, handler http.HandlerFunc) *model.Model {
 	t.Helper()
-	server := httptest.NewServer(handler)
-	t.Cleanup(server.Close)
-	s := config.Settings{Providers: map[string]config.Provider{"local": {Type: w.kind, BaseURL: server.URL, APIKey: apiKey}}}
-	m, err := model.Open(t.Context(), s, "local/gpt-5")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(m.Close)
-	return m
+	return open(t, serve(t, config.Provider{Type: w.kind, APIKey: apiKey}, handler), "gpt-5")
 }
 
 func play(stream string) http.HandlerFunc {

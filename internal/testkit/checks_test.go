@@ -74,7 +74,7 @@ func post(t *testing.T, m *Model, messages ...string) (status int) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	req.Header.Set("Authorization", "Bearer "+modelKey)
+	req.Header.Set("Authorization", "Bearer "+ModelKey)
 	response, err := m.http.Client().Do(req)
 	if err != nil {
 		t.Fatal(err)

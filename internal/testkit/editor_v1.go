@@ -214,6 +214,13 @@ func (e *Editor) Titles(s Session) string {
 	return strings.Join(e.screens[s.ID].titles, "\n")
 }
 
+// Meter returns a session's newest usage, as in "meter: 900 of 8000, $0.25".
+func (e *Editor) Meter(s Session) string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.screens[s.ID].meter
+}
+
 // Updates counts a session's updates so far.
 func (e *Editor) Updates(s Session) int {
 	e.mu.Lock()

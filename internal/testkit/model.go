@@ -12,7 +12,8 @@ import (
 	"sync"
 )
 
-const modelKey = "key-of-the-scripted-model"
+// ModelKey is the key that the scripted model demands.
+const ModelKey = "key-of-the-scripted-model"
 
 // A Model answers in OpenAI's chat dialect with the replies that a test has
 // queued. It refuses a history that a provider would refuse, and one that would
@@ -26,6 +27,8 @@ type Model struct {
 	requests  []chatRequest
 	heads     []chatRequest // the newest request of each conversation
 	newPrefix bool
+	window    int
+	aside     string // the newest request without tools
 	improvise func(heard string) Reply
 }
 
@@ -40,6 +43,10 @@ type Reply struct {
 	Hang bool
 	// Status makes the reply an HTTP error, whose message is Text.
 	Status int
+	// RetryAfter is that error's header.
+	RetryAfter string
+	// Drop ends the stream before the answer does.
+	Drop bool
 }
 
 // A Call is the model's request to run a tool.
@@ -76,6 +83,21 @@ func (m *Model) ExpectNewPrefix() {
 	m.newPrefix = true
 }
 
+// SetWindow has the model refuse a request of more tokens, at four bytes each.
+func (m *Model) SetWindow(tokens int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.window = tokens
+}
+
+// Aside returns the newest request that belay made for itself, such as for a
+// summary, in the form of [Model.Heard]. The answer is always "A summary".
+func (m *Model) Aside() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.aside
+}
+
 // Heard returns the newest request, one item a line:
 //
 //	model: coder
@@ -107,7 +129,7 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		return // belay gave up on the request
 	}
 	reply, serial, err := m.next(body)
-	if r.Header.Get("Authorization") != "Bearer "+modelKey {
+	if r.Header.Get("Authorization") != "Bearer "+ModelKey {
 		err = errors.New("it lacks the key")
 	}
 	if err != nil {
@@ -116,6 +138,7 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	if reply.Status != 0 {
 		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Retry-After", reply.RetryAfter)
 		w.WriteHeader(reply.Status)
 		_, _ = w.Write(encode(object{"error": object{"message": reply.Text}}))
 		return
@@ -132,11 +155,16 @@ func (m *Model) next(body []byte) (reply Reply, serial int, err error) {
 	if err := json.Unmarshal(body, &req); err != nil {
 		return Reply{}, 0, err
 	}
-	if len(req.Tools) == 0 { // belay asks for itself, outside any turn
-		return Reply{Text: "A summary"}, 0, nil
-	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.window > 0 && len(body)/4 > m.window {
+		return Reply{Status: http.StatusBadRequest, Text: "Your input exceeds the context window of this model."}, 0, nil
+	}
+	if len(req.Tools) == 0 {
+		m.aside = req.String()
+		m.newPrefix = m.newPrefix || strings.Contains(m.aside, "<conversation>")
+		return Reply{Text: "A summary"}, 0, nil
+	}
 	m.requests = append(m.requests, req)
 	if err := errors.Join(req.checkCalls(), m.advance(req)); err != nil {
 		return Reply{}, 0, fmt.Errorf("%w\n%.4000s", err, req)
@@ -197,7 +225,7 @@ func (r Reply) stream(w http.ResponseWriter, serial int) {
 	if r.Finish != "" {
 		finish = r.Finish
 	}
-	if !r.Hang {
+	if !r.Hang && !r.Drop {
 		send(object{"delta": object{}, "finish_reason": finish})
 		sendEvent(w, []byte("[DONE]"))
 	}

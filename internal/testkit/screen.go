@@ -14,6 +14,7 @@ import (
 type screen struct {
 	entries []*entry
 	updates int
+	meter   string
 	titles  []string // every one that a tool call has had
 }
 
@@ -26,6 +27,8 @@ type update struct {
 	SessionUpdate, ToolCallID, Status, Title string
 	Content                                  json.RawMessage
 	Entries                                  []struct{ Content, Status string } // of a plan
+	Used, Size                               int64
+	Cost                                     struct{ Amount float64 }
 }
 
 // A block is ACP content, or a tool call's wrapping of it.
@@ -57,6 +60,9 @@ func (s *screen) apply(u update) error {
 	s.updates++
 	if u.ToolCallID != "" {
 		return s.applyCall(u)
+	}
+	if u.SessionUpdate == "usage_update" {
+		s.meter = fmt.Sprintf("meter: %d of %d, $%.2f\n", u.Used, u.Size, u.Cost.Amount)
 	}
 	if u.SessionUpdate == "plan" {
 		s.entries = append(s.entries, &entry{kind: "plan", text: fmt.Sprint(u.Entries)})

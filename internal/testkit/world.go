@@ -81,7 +81,7 @@ providers:
     baseUrl: %s
     apiKey: %s
     models: {coder: {contextWindow: 100000000}, other: {contextWindow: 100000000}}
-`, w.Model.URL(), modelKey)
+`, w.Model.URL(), ModelKey)
 }
 
 // WriteSettings replaces the user's config.yaml.

@@ -86,22 +86,22 @@ func requests(events []session.Event) error {
 	// Two folds, so that a message that is changed in place cannot hide in both.
 	var history, behind fold.History
 	var fed int
-	var undone bool
+	var rewritten bool
 	for i, e := range events {
-		if _, ok := e.(session.Undo); ok {
-			undone = true // which starts a new prefix
-		}
+		_, undo := e.(session.Undo)
+		end, compacted := e.(session.CompactionEnded)
+		rewritten = rewritten || undo || compacted && end.Error == "" // each starts a new prefix
 		if history.Apply(e); e.Kind() != (session.StepStart{}).Kind() {
 			continue
 		}
 		now, before := history.Messages(), behind.Messages()
-		if !undone && (len(now) < len(before) || len(before) > 0 && !reflect.DeepEqual(now[:len(before)], before)) {
+		if !rewritten && (len(now) < len(before) || len(before) > 0 && !reflect.DeepEqual(now[:len(before)], before)) {
 			return errors.New("a request does not extend the one before")
 		}
 		if err := acceptable(now); err != nil {
 			return err
 		}
-		for undone = false; fed <= i; fed++ {
+		for rewritten = false; fed <= i; fed++ {
 			behind.Apply(events[fed])
 		}
 	}

@@ -1,0 +1,108 @@
+package model_test
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/session"
+)
+
+func failureOf(t *testing.T, m *model.Model) *model.Failure {
+	t.Helper()
+	_, err := m.Stream(t.Context(), hello, ignore)
+	f, ok := errors.AsType[*model.Failure](err)
+	if !ok {
+		t.Fatalf("want a failure, got %v", err)
+	}
+	return f
+}
+
+func TestRefusalsAreSortedAndNoSDKRetries(t *testing.T) {
+	eachWire(t, func(t *testing.T, w wire) {
+		for _, c := range []struct {
+			status       int
+			after, body  string
+			kind         model.Kind
+			wait, window int64
+			says         string
+		}{
+			{429, "7", `{"error":{"message":"slow down"}}`, model.Passing, 7, 0, "slow down"},
+			{429, "", `{"error":{"message":"quota","details":[{"retryDelay":"9s"}]}}`, model.Passing, 9, 0, "try again"},
+			{429, "", `{"error":{"message":"no more","code":"insufficient_quota"}}`, model.Final, 0, 0, "billing"},
+			{529, "", `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, model.Passing, 0, 0, "Overloaded"},
+			{502, "", `<html><img src="image.png">`, model.Passing, 0, 0, "502"},
+			{500, "", `{"error":{"message":"image input is not supported"}}`, model.BadImage, 0, 0, "image"},
+			{404, "", `{"error":{"message":"unknown"}}`, model.Final, 0, 0, "belay models"},
+			{400, "", `{"error":{"message":"API key not valid."}}`, model.Final, 0, 0, "apiKey"},
+			{400, "", `{"error":{"message":"Provider returned error","metadata":{"raw":"{\"error\":{\"message\":\"the cause\"}}"}}}`, model.Final, 0, 0, ": the cause"},
+			{400, "", `{"error":{"message":"prompt is too long: 210000 tokens > 200000 maximum"}}`, model.Overflow, 0, 200000, "too long"},
+			{400, "", `{"error":{"message":"This model's maximum context length is 8192 tokens."}}`, model.Overflow, 0, 8192, "8192"},
+			{400, "", `{"error":{"message":"The input token count (9) exceeds the maximum number of tokens allowed (8)."}}`, model.Overflow, 0, 8, "exceeds"},
+			{400, "", `{"error":{"type":"exceed_context_size_error","message":"too much","n_ctx":1024}}`, model.Overflow, 0, 1024, "too much"},
+			{400, "", `{"message":"Input is too long for requested model."}`, model.Overflow, 0, 0, "too long"},
+		} {
+			var requests atomic.Int32
+			f := failureOf(t, w.open(t, key, func(rw http.ResponseWriter, _ *http.Request) {
+				requests.Add(1)
+				rw.Header().Set("Retry-After", c.after)
+				http.Error(rw, c.body, c.status)
+			}))
+			if f.Kind != c.kind || f.Wait != time.Duration(c.wait)*time.Second || f.Window != c.window || !strings.Contains(f.Error(), c.says) || requests.Load() != 1 {
+				t.Errorf("%s: got %#v after %d requests", c.body, f, requests.Load())
+			}
+		}
+	})
+}
+
+func TestErrorsWithinAStream(t *testing.T) {
+	eachWire(t, func(t *testing.T, w wire) {
+		for report, want := range map[string]model.Kind{
+			sse(`{"type":"error","error":{"type":"overloaded_error"}}`):        model.Passing,
+			sse(`{"type":"error","error":{"type":"invalid_request_error"}}`):   model.Final,
+			sse(`{"type":"error","error":{"code":"context_length_exceeded"}}`): model.Overflow,
+			"{\n \"error\": {\n  \"code\": 503\n }\n}\n":                       model.Passing,
+		} {
+			if f := failureOf(t, w.open(t, key, play(w.say("a")+report))); f.Kind != want {
+				t.Errorf("%s: got %#v", report, f)
+			}
+		}
+	})
+}
+
+func TestRefusalIsAStopReason(t *testing.T) {
+	check := func(w wire, handler http.HandlerFunc) {
+		t.Helper()
+		if got, err := w.open(t, key, handler).Stream(t.Context(), hello, ignore); err != nil || got.Stop != session.StopRefusal {
+			t.Errorf("%s: got %+v, %v", w.name, got, err)
+		}
+	}
+	check(wires[0], play(sse(`{"choices":[{"delta":{"refusal":"No."}}]}`)+wires[0].stop))
+	check(wires[1], play(sse(`{"type":"response.refusal.delta","delta":"No."}`)+wires[1].stop))
+	check(wires[2], play(sse(`{"type":"message_delta","delta":{"stop_reason":"refusal"}}`)))
+	check(wires[3], play(sse(`{"promptFeedback":{"blockReason":"SAFETY"}}`)))
+	check(wire{name: "azure", kind: config.Azure}, func(rw http.ResponseWriter, _ *http.Request) {
+		http.Error(rw, `{"error":{"code":"content_filter","message":"filtered"}}`, http.StatusBadRequest)
+	})
+}
+
+func TestKeepalivesDoNotHideAStall(t *testing.T) {
+	for i, keepalive := range []string{": ping\n\n", sse(`{"type":"keepalive","sequence_number":2}`), sse(`{"type": "ping"}`)} {
+		s := serve(t, config.Provider{Type: wires[i].kind}, func(rw http.ResponseWriter, r *http.Request) {
+			play(wires[i].say("a"))(rw, r)
+			for tick := time.Tick(time.Millisecond); r.Context().Err() == nil; <-tick {
+				play(keepalive)(rw, r)
+				rw.(http.Flusher).Flush()
+			}
+		})
+		s.Limits.Stall = 50 * time.Millisecond
+		if f := failureOf(t, open(t, s, "gpt-5")); f.Kind != model.Passing || !strings.Contains(f.Error(), "stalled") {
+			t.Errorf("%q: got %#v", keepalive, f)
+		}
+	}
+}
