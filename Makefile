@@ -37,7 +37,7 @@ interop/.venv: interop/requirements.txt
 REAL_MODEL ?= $(HOME)/.cache/belay-real-model
 
 real-model: $(REAL_MODEL)/model.gguf
-	CGO_ENABLED=0 go test -count=1 -v -tags realmodel ./realmodel -cache $(REAL_MODEL) -patience 5m
+	CGO_ENABLED=0 go test -count=1 -v -tags realmodel ./realmodel -cache $(REAL_MODEL) -patience 2m
 
 $(REAL_MODEL)/model.gguf: | $(REAL_MODEL)/env/bin/llama-server
 	$(REAL_MODEL)/env/bin/python realmodel/convert.py HuggingFaceTB/SmolLM2-135M-Instruct $@

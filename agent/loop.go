@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/belay/belay/internal/fold"
@@ -58,7 +59,7 @@ func (s *Session) step(ctx context.Context) (reply model.Reply, tools []tool.Too
 	}
 	s.locked(func() {
 		s.record(session.StepEnd{Usage: reply.Usage, Model: m.Ref(), Cost: reply.Cost})
-		s.recordMeter(m, max(reply.Usage.Prompt(), request.Size)+reply.Usage.Output)
+		s.recordMeter(m, cmp.Or(reply.Usage.Prompt(), request.Size)+reply.Usage.Output)
 	})
 	return reply, tools, nil
 }

@@ -50,9 +50,10 @@ func cancel(w *window) {
 }
 
 func task(w *window) {
-	w.server.steer(`{"tool_choice": "required", "parallel_tool_calls": false, "max_tokens": 60,
+	w.server.steer(`{"tool_choice": "required", "parallel_tool_calls": false, "max_tokens": 60, "logit_bias": [["<", 6]],
 		"tools": [{"type": "function", "function": {"name": "jobs__build", "parameters": {"type": "object", "properties": {}, "additionalProperties": false}}}]}`)
-	turn := w.editor.Prompt(w.session, "Call jobs__build.")
+	// The server's grammar lets words come first, and this model would never get to the call.
+	turn := w.editor.Prompt(w.session, "Repeat this exactly:\n<tool_call>\n"+`{"name": "jobs__build", "arguments": {}}`+"\n</tool_call>")
 	w.shows(`^tool in_progress: .*3/4`)
 	must(w.t, os.WriteFile(filepath.Join(w.session.Dir, "gate"), nil, 0o600))
 	w.ends(turn)

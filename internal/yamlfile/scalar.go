@@ -31,16 +31,35 @@ func setScalar(v reflect.Value, text string) (err error) {
 			return fmt.Errorf("%q is neither true nor false", text)
 		}
 		v.SetBool(truth)
-	case v.CanInt():
-		n, err := strconv.ParseFloat(strings.ReplaceAll(word, "_", ""), 64)
-		if err != nil || n != math.Trunc(n) || math.Abs(n) >= 1<<53 || v.OverflowInt(int64(n)) || grouped.MatchString(word) {
+	case v.CanInt() || v.CanUint():
+		if !setWhole(v, word) {
 			return fmt.Errorf("%q is not a whole number in range; write digits only, such as 128000", text)
 		}
-		v.SetInt(int64(n))
+	case v.CanFloat():
+		n, err := strconv.ParseFloat(word, 64)
+		if err != nil || n < 0 || math.IsNaN(n) || math.IsInf(n, 0) {
+			return fmt.Errorf("%q is not an amount; write it like 2.5", text)
+		}
+		v.SetFloat(n)
 	default:
 		return fmt.Errorf("a %s cannot be read from a file", v.Type())
 	}
 	return nil
+}
+
+func setWhole(v reflect.Value, word string) bool {
+	n, err := strconv.ParseFloat(strings.ReplaceAll(word, "_", ""), 64)
+	switch {
+	case err != nil || n != math.Trunc(n) || math.Abs(n) >= 1<<53 || grouped.MatchString(word):
+		return false
+	case v.CanInt() && !v.OverflowInt(int64(n)):
+		v.SetInt(int64(n))
+	case v.CanUint() && n >= 0 && !v.OverflowUint(uint64(n)):
+		v.SetUint(uint64(n))
+	default:
+		return false
+	}
+	return true
 }
 
 var (

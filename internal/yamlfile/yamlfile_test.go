@@ -12,6 +12,8 @@ type sample struct {
 	Name    string
 	On      bool
 	Size    int
+	Steps   uint32
+	Cost    float64
 	MaxWait time.Duration
 	List    []string
 	Raw     json.RawMessage
@@ -42,6 +44,8 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		"list:\n- a\n- [b]":          "f:3: list[1]: expected a single value, found a list",
 		"\nmaxWait: soon":            `f:2: maxWait: "soon" is not a length of time`,
 		"name:\u00a0a\non: 1":        "f:2: mapping values are not allowed in this context; line 1 has a no-break space",
+		"steps: -1":                  "f:1: steps:",
+		"cost: NaN":                  "f:1: cost:",
 		"size: 128.000":              "f:1: size:",
 		"list:\n\t- a":               "f:2: found character that cannot start any token; YAML is indented with spaces",
 		"on: 1\nlist: [a\nname: b":   "f:2:",
