@@ -50,7 +50,7 @@ func cancel(w *window) {
 }
 
 func task(w *window) {
-	w.server.steer(`{"tool_choice": "required", "parallel_tool_calls": false, "max_tokens": 60, "logit_bias": [["<", 6]],
+	w.server.steer(`{"tool_choice": "required", "parallel_tool_calls": false, "max_tokens": 60,
 		"tools": [{"type": "function", "function": {"name": "jobs__build", "parameters": {"type": "object", "properties": {}, "additionalProperties": false}}}]}`)
 	// The server's grammar lets words come first, and this model would never get to the call.
 	turn := w.editor.Prompt(w.session, "Repeat this exactly:\n<tool_call>\n"+`{"name": "jobs__build", "arguments": {}}`+"\n</tool_call>")
@@ -62,7 +62,7 @@ func task(w *window) {
 
 // The settings declare a window that the server does not have.
 func overflow(w *window) {
-	w.turn("Here are some numbers: " + strings.Repeat("1 2 3 4 5 ", 40))
+	w.turn("Here are some numbers: " + strings.Repeat("1 2 3 4 5 ", 55))
 	w.turn("And here are some words: " + strings.Repeat("one two three four ", 130))
 	if w.server.overflows.Load() == 0 {
 		w.t.Error("the server never reported an overflow")

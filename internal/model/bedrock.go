@@ -11,7 +11,7 @@ import (
 
 	"charm.land/fantasy"
 	"charm.land/fantasy/providers/bedrock"
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
+	"github.com/aws/smithy-go/eventstream"
 )
 
 // bedrockDialect is Anthropic's in AWS's wrapping. Without a key, the SDK signs
