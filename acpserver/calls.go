@@ -25,27 +25,53 @@ type callUpdate struct {
 	Content   []callContent          `json:"content,omitzero"`
 	Locations []acp.ToolCallLocation `json:"locations,omitempty"`
 	Input     json.RawMessage        `json:"rawInput,omitempty"`
+	Controls  json.RawMessage        `json:"capabilities,omitempty"`
 }
 
 type callContent struct {
 	Type    string      `json:"type"`
 	Content block.Block `json:"content,omitzero"`
-	// These are a diff's.
+	// These are a diff's in v1,
 	Path string  `json:"path,omitempty"`
 	Old  *string `json:"oldText,omitempty"`
 	New  *string `json:"newText,omitempty"`
+	// and these in v2.
+	Changes []fileChange `json:"changes,omitempty"`
+	Patch   *patch       `json:"patch,omitempty"`
 }
 
-func (u *callUpdate) addDiffs(diffs []session.Diff) {
+type fileChange struct {
+	Operation string `json:"operation"`
+	Path      string `json:"path"`
+}
+
+type patch struct {
+	Format string `json:"format"`
+	Text   string `json:"text"`
+}
+
+func diffContent(d session.Diff, v2 bool) callContent {
+	content := callContent{Type: "diff"}
+	d.Old, d.New = redact.String(d.Old), redact.String(d.New)
+	switch {
+	case v2 && d.Created:
+		content.Changes, content.Patch = []fileChange{{"add", d.Path}}, &patch{"git_patch", view.Patch(d)}
+	case v2:
+		content.Changes, content.Patch = []fileChange{{"modify", d.Path}}, &patch{"git_patch", view.Patch(d)}
+	case d.Created:
+		content.Path, content.New = d.Path, &d.New
+	default:
+		content.Path, content.Old, content.New = d.Path, &d.Old, &d.New
+	}
+	return content
+}
+
+func (u *callUpdate) addDiffs(diffs []session.Diff, v2 bool) {
 	if len(diffs) > 0 {
 		u.Locations = nil // the diffs know the lines too
 	}
 	for _, d := range diffs {
-		content := callContent{Type: "diff", Path: d.Path, New: new(redact.String(d.New))}
-		if !d.Created {
-			content.Old = new(redact.String(d.Old))
-		}
-		u.Content = append(u.Content, content)
+		u.Content = append(u.Content, diffContent(d, v2))
 		u.Locations = append(u.Locations, acp.ToolCallLocation{Path: d.Path, Line: orNil(int64(d.Line))})
 	}
 }
@@ -72,16 +98,21 @@ func introduce(call session.ToolCall) callUpdate {
 func (f *frontend) showCard(card *view.Card, cause session.Event) {
 	if call, ok := cause.(session.ToolCall); ok {
 		u := introduce(call)
-		u.Kind, f.midSpeech = "tool_call", false
+		if u.Kind, f.midSpeech = "tool_call", false; f.conn.can.v2 {
+			u.Kind = "tool_call_update"
+		}
 		f.send(u)
 		return
 	}
 	f.completeVisits(card)
-	if !card.State.Ended() && f.isAsking(card.ID) {
+	if !card.State.Ended() && !f.conn.can.v2 && f.showsButtons(card.ID) {
 		return // a new status would take the buttons away
 	}
 	u := callUpdate{Kind: "tool_call_update", ID: card.ID, Title: card.Headline(), Status: status(card.State), Content: []callContent{}}
-	if u.addDiffs(card.Diffs); card.Diffs != nil && card.State == session.Completed {
+	if f.conn.can.v2 {
+		u.addControls(card.State)
+	}
+	if u.addDiffs(card.Diffs, f.conn.can.v2); card.Diffs != nil && card.State == session.Completed {
 		f.send(u) // the diff says it all
 		return
 	}
@@ -97,6 +128,18 @@ func (f *frontend) showCard(card *view.Card, cause session.Event) {
 		}
 	}
 	f.send(u)
+}
+
+// addControls says what v2 can: that a call may be cancelled, or has been.
+func (u *callUpdate) addControls(state session.TaskState) {
+	switch {
+	case state == session.Cancelled:
+		u.Status, u.Controls = "cancelled", json.RawMessage(`null`)
+	case state.Ended():
+		u.Controls = json.RawMessage(`null`)
+	case state != "":
+		u.Controls = json.RawMessage(`{"cancel":{}}`)
+	}
 }
 
 func status(state session.TaskState) acp.ToolCallStatus {

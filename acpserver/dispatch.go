@@ -1,6 +1,7 @@
 package acpserver
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,8 +17,9 @@ import (
 
 // ACP's own error codes.
 const (
-	authRequired = -32000
-	notFound     = -32002
+	authRequired     = -32000
+	notFound         = -32002
+	requestCancelled = -32800
 )
 
 // An outcome is what a handler makes of a request.
@@ -29,31 +31,41 @@ type outcome struct {
 	after func()
 }
 
-type handler func(c *conn, params json.RawMessage) (outcome, error)
+// A handler's ctx ends if the editor cancels the request.
+type handler func(ctx context.Context, c *conn, params json.RawMessage) (outcome, error)
 
-func takes[P any](handle func(*conn, P) (outcome, error)) handler {
-	return func(c *conn, raw json.RawMessage) (outcome, error) {
+func takes[P any](handle func(*conn, context.Context, P) (outcome, error)) handler {
+	return func(ctx context.Context, c *conn, raw json.RawMessage) (outcome, error) {
 		params, err := jsonrpc.DecodeParams[P](raw)
 		if err != nil {
 			return outcome{}, err
 		}
-		return handle(c, params)
+		return handle(c, ctx, params)
 	}
 }
 
-var handlers = map[string]handler{
-	acp.AgentMethodInitialize:             takes((*conn).initialize),
-	acp.AgentMethodAuthenticate:           takes((*conn).authenticate),
-	acp.AgentMethodSessionNew:             takes((*conn).newSession),
-	acp.AgentMethodSessionLoad:            takes((*conn).loadSession),
-	acp.AgentMethodSessionResume:          takes((*conn).resumeSession),
-	acp.AgentMethodSessionList:            takes((*conn).listSessions),
-	acp.AgentMethodSessionClose:           takes((*conn).closeSession),
-	acp.AgentMethodSessionDelete:          takes((*conn).deleteSession),
-	acp.AgentMethodSessionPrompt:          takes((*conn).prompt),
-	acp.AgentMethodSessionCancel:          takes((*conn).cancel),
-	acp.AgentMethodSessionSetConfigOption: takes((*conn).setOption),
-	acp.AgentMethodSessionSetMode:         takes((*conn).setMode),
+// methods returns the methods of a version.
+func methods(v2 bool) map[string]handler {
+	m := map[string]handler{
+		acp.AgentMethodSessionNew:             takes((*conn).newSession),
+		acp.AgentMethodSessionResume:          takes((*conn).resumeSession),
+		acp.AgentMethodSessionList:            takes((*conn).listSessions),
+		acp.AgentMethodSessionClose:           takes((*conn).closeSession),
+		acp.AgentMethodSessionDelete:          takes((*conn).deleteSession),
+		acp.AgentMethodSessionCancel:          takes((*conn).cancel),
+		acp.AgentMethodSessionSetConfigOption: takes((*conn).setOption),
+		"session/fork":                        takes((*conn).forkSession),
+		"_session/steering":                   takes((*conn).steer),
+	}
+	if v2 {
+		m["auth/login"], m["auth/logout"] = takes((*conn).authenticate), takes((*conn).logout)
+		m[acp.AgentMethodSessionPrompt], m["tool_call/cancel"] = takes((*conn).submit), takes((*conn).cancelCall)
+	} else {
+		m[acp.AgentMethodAuthenticate], m["logout"] = takes((*conn).authenticate), takes((*conn).logout)
+		m[acp.AgentMethodSessionPrompt], m[acp.AgentMethodSessionLoad] = takes((*conn).prompt), takes((*conn).loadSession)
+		m[acp.AgentMethodSessionSetMode] = takes((*conn).setMode)
+	}
+	return m
 }
 
 // target is the params of any request about one session.
@@ -70,11 +82,28 @@ func (c *conn) receive(line jsonrpc.Line) {
 	case m.IsResponse():
 		c.passAnswer(m)
 	case m.Method == acp.AgentMethodInitialize:
-		c.handle(m)
-	case !c.initialized:
+		result, err := c.initialize(m.Params)
+		c.reply(m, result, err)
+	case c.methods == nil:
 		c.reply(m, nil, jsonrpc.Errorf(jsonrpc.InvalidRequest, "%s came before initialize", m.Method))
+	case m.Method == "$/cancel_request":
+		p, _ := jsonrpc.DecodeParams[struct {
+			ID json.RawMessage `json:"requestId"`
+		}](m.Params) // then there is no such request
+		c.endRequest(p.ID)
+		c.reply(m, nil, nil)
 	default:
 		c.enqueue(m)
+	}
+}
+
+// endRequest ends a request's context, if it has not been answered.
+func (c *conn) endRequest(id json.RawMessage) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if cancel := c.requests[string(id)]; cancel != nil {
+		cancel()
+		delete(c.requests, string(id))
 	}
 }
 
@@ -83,7 +112,11 @@ func (c *conn) receive(line jsonrpc.Line) {
 func (c *conn) enqueue(m jsonrpc.Message) {
 	about, _ := jsonrpc.DecodeParams[target](m.Params) // the handler reports bad params
 	mine := make(chan struct{})
+	ctx := c.life
 	c.mu.Lock()
+	if !m.IsNotification() {
+		ctx, c.requests[string(m.ID)] = context.WithCancel(ctx)
+	}
 	before := c.lanes[about.SessionID]
 	c.lanes[about.SessionID] = mine
 	c.mu.Unlock()
@@ -91,7 +124,7 @@ func (c *conn) enqueue(m jsonrpc.Message) {
 		if before != nil {
 			<-before
 		}
-		c.handle(m)
+		c.handle(ctx, m)
 		close(mine)
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -101,8 +134,8 @@ func (c *conn) enqueue(m jsonrpc.Message) {
 	})
 }
 
-func (c *conn) handle(m jsonrpc.Message) {
-	o, err := c.call(m)
+func (c *conn) handle(ctx context.Context, m jsonrpc.Message) {
+	o, err := c.call(ctx, m)
 	if err == nil && o.later != nil {
 		c.replying.Go(func() {
 			result, err := o.later()
@@ -116,15 +149,18 @@ func (c *conn) handle(m jsonrpc.Message) {
 	}
 }
 
-func (c *conn) call(m jsonrpc.Message) (o outcome, err error) {
+func (c *conn) call(ctx context.Context, m jsonrpc.Message) (o outcome, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			slog.Error("panic", "method", m.Method, "cause", cause, "stack", string(debug.Stack()))
 			err = fmt.Errorf("belay has a bug (its log has the stack): %v", cause)
 		}
 	}()
-	if handle := handlers[m.Method]; handle != nil {
-		return handle(c, m.Params)
+	if err := ctx.Err(); err != nil {
+		return o, err
+	}
+	if handle := c.methods[m.Method]; handle != nil {
+		return handle(ctx, c, m.Params)
 	}
 	return o, jsonrpc.Errorf(jsonrpc.MethodNotFound, "belay has no method %q", m.Method)
 }
@@ -133,24 +169,26 @@ func (c *conn) reply(m jsonrpc.Message, result any, err error) {
 	if m.IsNotification() {
 		return
 	}
-	if err != nil {
-		err = wireError(m, err)
+	if c.endRequest(m.ID); err != nil {
+		about, _ := jsonrpc.DecodeParams[target](m.Params)
+		err = wireError(about, err)
 	} else if result == nil {
 		result = struct{}{}
 	}
 	c.out.Send(jsonrpc.Response(m.ID, result, err))
 }
 
-func wireError(m jsonrpc.Message, err error) *jsonrpc.Error {
+func wireError(about target, err error) *jsonrpc.Error {
 	e := &jsonrpc.Error{Code: jsonrpc.InternalError, Message: redact.String(err.Error())}
 	switch {
 	case errors.As(err, &e):
 	case errors.Is(err, agent.ErrNotFound), errors.Is(err, agent.ErrClosed):
-		about, _ := jsonrpc.DecodeParams[target](m.Params)
 		e.Code = notFound
 		e.Data, _ = json.Marshal(about)
 	case errors.Is(err, agent.ErrInvalid):
 		e.Code = jsonrpc.InvalidParams
+	case errors.Is(err, context.Canceled):
+		e.Code = requestCancelled
 	case errors.Is(err, agent.ErrNoKey):
 		e.Code = authRequired
 	}

@@ -2,45 +2,51 @@ package acpserver
 
 import (
 	"sync"
-	"sync/atomic"
 
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/jsonrpc"
 	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/session"
 )
 
 // A frontend is the editor as one session sees it.
 type frontend struct {
 	conn *conn
 	// released is closed once the editor knows the session, and id is set.
-	released  chan struct{}
-	id        string
-	replaying atomic.Bool
+	released chan struct{}
+	id       string
+	resumed  bool
 
-	// These belong to show, which the session calls one event at a time.
+	// These belong to show and status, which the session calls one at a time.
+	replaying bool
 	cards     view.Cards
-	midSpeech bool // the last update was a piece of a message
+	step      string // the name of the model's newest reply
+	midSpeech bool   // the last update was a piece of a message
+	busy      bool
+	postponed []session.Record // notices that wait for a turn
+	title     string
 
 	menus menus
 
-	mu     sync.Mutex
-	held   []any               // the updates from before the release
-	asking map[string]int      // by call: the permission requests that are open
-	visits map[string][]string // by call: the URL elicitations that are not complete
+	mu       sync.Mutex
+	held     []any // the updates from before the release
+	standing standing
+	waits    []*wait
+	visits   map[string][]string // by call: the URL elicitations that are not complete
 }
 
 func newFrontend(c *conn) *frontend {
-	return &frontend{conn: c, released: make(chan struct{}), asking: map[string]int{}, visits: map[string][]string{}}
+	return &frontend{conn: c, released: make(chan struct{}), visits: map[string][]string{}}
 }
 
 func (f *frontend) bind() agent.Frontend {
-	front := agent.Frontend{Show: f.show, Changed: f.refresh, Permit: f.permit, Ask: f.ask}
-	if f.conn.caps.Fs.ReadTextFile {
+	front := agent.Frontend{Show: f.show, Status: f.status, Wakes: f.conn.can.v2, Changed: f.refresh, Permit: f.permit, Ask: f.ask}
+	if f.conn.can.read {
 		front.ReadFile = f.readFile
 	}
-	if f.conn.caps.Fs.WriteTextFile {
+	if f.conn.can.write {
 		front.WriteFile = f.writeFile
 	}
 	return front
@@ -64,6 +70,10 @@ func (f *frontend) release(id string) {
 func (f *frontend) send(update any) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.sendLocked(update)
+}
+
+func (f *frontend) sendLocked(update any) {
 	if f.id == "" {
 		f.held = append(f.held, update)
 	} else {

@@ -1,58 +1,107 @@
 package acpserver
 
 import (
+	"encoding/json"
+	"strings"
+
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/internal/buildinfo"
 	"github.com/belay/belay/internal/jsonrpc"
 )
 
-// keyMethod comes first among the ways to authenticate, because some editors
-// always call the first: it succeeds quietly when there is a key.
-const keyMethod = "api-key"
-
-// initialize answers version 1 to any version: an editor that cannot speak it hangs up.
-func (c *conn) initialize(p acp.InitializeRequest) (outcome, error) {
-	if !c.initialized { // handlers may be reading the capabilities by now
-		c.initialized, c.caps = true, p.ClientCapabilities
-	}
-	return outcome{result: acp.InitializeResponse{
-		ProtocolVersion: 1,
-		AgentInfo:       &acp.Implementation{Name: "belay", Title: new("belay"), Version: buildinfo.Version()},
-		AgentCapabilities: acp.AgentCapabilities{
-			LoadSession:        true,
-			McpCapabilities:    acp.McpCapabilities{Http: true, Sse: true},
-			PromptCapabilities: acp.PromptCapabilities{Image: true, EmbeddedContext: true},
-			SessionCapabilities: acp.SessionCapabilities{
-				List:   &acp.SessionListCapabilities{},
-				Resume: &acp.SessionResumeCapabilities{},
-				Close:  &acp.SessionCloseCapabilities{},
-				Delete: &acp.SessionDeleteCapabilities{},
-			},
-		},
-		AuthMethods: c.authMethods(),
-	}}, nil
+// abilities are what the editor has said that it can do. belay uses no more.
+type abilities struct {
+	v2                  bool
+	read, write         bool // files
+	forms, urls         bool // elicitations
+	terminalLogin       bool
+	notices, compaction bool
+	switches, groups    bool // among config options
+	// deafAtRest is set for an editor that drops updates outside a turn.
+	deafAtRest bool
 }
 
-const loginMethod = "login"
+// A flag is a capability, which is true or an object. Anything else means no,
+// so that no shape from a later schema fails the handshake.
+type flag bool
 
-func (c *conn) authMethods() []acp.AuthMethod {
-	methods := []acp.AuthMethod{{Agent: &acp.AuthMethodAgent{
-		Id: keyMethod, Name: "API key",
-		Description: new("Uses a provider's key from `belay login`, from the environment, or from belay's settings."),
-	}}}
-	if c.caps.Auth.Terminal {
-		// Editors append these to the agent's command, so `belay acp login` exists too.
-		methods = append(methods, acp.AuthMethod{Terminal: &acp.AuthMethodTerminalInline{
-			Type: "terminal", Id: loginMethod, Name: "Enter an API key", Args: []string{"login"},
-		}})
-	}
-	return methods
+func (f *flag) UnmarshalJSON(data []byte) error {
+	*f = data[0] == 't' || data[0] == '{'
+	return nil
 }
 
-func (c *conn) authenticate(p acp.AuthenticateRequest) (outcome, error) {
-	if p.MethodId != keyMethod && p.MethodId != loginMethod {
-		return outcome{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "there is no authentication method %q: use %q", p.MethodId, keyMethod)
+type capabilities struct {
+	FS          struct{ ReadTextFile, WriteTextFile flag }
+	Auth        struct{ Terminal flag }
+	Elicitation struct{ Form, URL flag }
+	Session     struct {
+		Notices, Compaction flag
+		ConfigOptions       *struct{ Boolean flag }
 	}
-	return outcome{}, c.agent.Ready(c.life)
+}
+
+type initializeParams struct {
+	ProtocolVersion uint16
+	// These are v1's,
+	ClientInfo         struct{ Name string }
+	ClientCapabilities json.RawMessage
+	// and these v2's.
+	Info, Capabilities json.RawMessage
+}
+
+func (p initializeParams) abilities() abilities {
+	// Some editors ask for the newest version that their library knows, in v1's words.
+	v2 := p.ProtocolVersion == 2 && (p.Info != nil || p.ClientCapabilities == nil)
+	var c capabilities
+	if v2 {
+		p.ClientCapabilities = p.Capabilities
+	}
+	_ = json.Unmarshal(p.ClientCapabilities, &c) // what cannot be read is not advertised
+	options := c.Session.ConfigOptions
+	return abilities{
+		v2: v2, read: !v2 && bool(c.FS.ReadTextFile), write: !v2 && bool(c.FS.WriteTextFile),
+		forms: bool(c.Elicitation.Form), urls: bool(c.Elicitation.URL), terminalLogin: bool(c.Auth.Terminal),
+		notices: v2 || bool(c.Session.Notices), compaction: v2 || bool(c.Session.Compaction),
+		switches: v2 || bool(orZero(options).Boolean), groups: v2 || options != nil,
+		deafAtRest: strings.HasPrefix(p.ClientInfo.Name, "CodeCompanion"),
+	}
+}
+
+const (
+	sharedSession = `"delete":{},"fork":{},"additionalDirectories":{},"systemPrompt":{"mode":{"override":{}}}`
+	v1Offer       = `{"loadSession":true,"promptCapabilities":{"image":true,"audio":false,"embeddedContext":true},"mcpCapabilities":{"http":true,"sse":true},` +
+		`"auth":{"logout":{}},"sessionCapabilities":{"list":{},"resume":{},"close":{},` + sharedSession + `}}`
+	v2Offer    = `{"auth":{},"session":{"prompt":{"image":{},"embeddedContext":{}},"mcp":{"stdio":{},"http":{}},` + sharedSession + `}}`
+	extensions = `{"steering":{"supported":true}}`
+)
+
+type initializeResult struct {
+	Version int                 `json:"protocolVersion"`
+	V1Info  *acp.Implementation `json:"agentInfo,omitempty"`
+	V1Offer json.RawMessage     `json:"agentCapabilities,omitempty"`
+	V2Info  *acp.Implementation `json:"info,omitempty"`
+	V2Offer json.RawMessage     `json:"capabilities,omitempty"`
+	Auth    []authMethod        `json:"authMethods"`
+	Meta    json.RawMessage     `json:"_meta"`
+}
+
+// initialize answers version 1 to one that it does not know: an editor that
+// cannot speak it hangs up.
+func (c *conn) initialize(params json.RawMessage) (initializeResult, error) {
+	p, err := jsonrpc.DecodeParams[initializeParams](params)
+	if err != nil {
+		return initializeResult{}, err
+	}
+	if c.methods == nil { // later, handlers may be reading these
+		c.can = p.abilities()
+		c.methods = methods(c.can.v2)
+	}
+	info := &acp.Implementation{Name: "belay", Title: new("belay"), Version: buildinfo.Version()}
+	result := initializeResult{Version: 1, V1Info: info, V1Offer: json.RawMessage(v1Offer)}
+	if c.can.v2 {
+		result = initializeResult{Version: 2, V2Info: info, V2Offer: json.RawMessage(v2Offer)}
+	}
+	result.Auth, result.Meta = c.authMethods(), json.RawMessage(extensions)
+	return result, nil
 }

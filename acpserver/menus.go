@@ -20,9 +20,9 @@ type menus struct {
 }
 
 // follow sends the session's commands, and from then on whatever changes.
-func (f *frontend) follow(s *agent.Session) {
+func (f *frontend) follow(s *agent.Session, options []agent.Option) {
 	f.menus.mu.Lock()
-	f.menus.session, f.menus.options = s, s.Options()
+	f.menus.session, f.menus.options = s, options
 	f.menus.mu.Unlock()
 	f.refresh()
 }
@@ -36,28 +36,46 @@ func (f *frontend) refresh() {
 	}
 	if commands := m.session.Commands(); !slices.Equal(commands, m.commands) {
 		m.commands = commands
-		f.send(commandsUpdate(commands))
+		f.send(f.conn.commandsUpdate(commands))
 	}
 	options := m.session.Options()
 	if reflect.DeepEqual(options, m.options) {
 		return
 	}
 	// An editor may show the mode in either form.
-	if mode := modes(options).CurrentModeId; mode != modes(m.options).CurrentModeId {
+	if mode := modes(options).CurrentModeId; !f.conn.can.v2 && mode != modes(m.options).CurrentModeId {
 		f.send(acp.SessionUpdate{CurrentModeUpdate: &acp.SessionCurrentModeUpdate{CurrentModeId: mode}})
 	}
 	m.options = options
-	f.send(acp.SessionUpdate{ConfigOptionUpdate: &acp.SessionConfigOptionUpdate{ConfigOptions: configOptions(options)}})
+	f.send(optionsUpdate{"config_option_update", f.conn.configOptions(options)})
 }
 
-func commandsUpdate(commands []agent.Command) acp.SessionUpdate {
-	var update acp.SessionAvailableCommandsUpdate
-	for _, c := range commands {
-		command := acp.AvailableCommand{Name: c.Name, Description: view.Line(c.Description)}
-		if c.Hint != "" {
-			command.Input = &acp.AvailableCommandInput{Unstructured: &acp.UnstructuredCommandInput{Hint: view.Line(c.Hint)}}
+type commandsUpdate struct {
+	Kind     string    `json:"sessionUpdate"`
+	Commands []command `json:"availableCommands"`
+}
+
+// A command and its input have a Type in v2.
+type command struct {
+	Type        string `json:"type,omitempty"`
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	Input       struct {
+		Type string `json:"type,omitempty"`
+		Hint string `json:"hint"`
+	} `json:"input,omitzero"`
+}
+
+func (c *conn) commandsUpdate(commands []agent.Command) commandsUpdate {
+	update := commandsUpdate{Kind: "available_commands_update"}
+	for _, own := range commands {
+		command := command{Name: own.Name, Description: view.Line(own.Description)}
+		if command.Input.Hint = view.Line(own.Hint); c.can.v2 {
+			if command.Type = "command"; command.Input.Hint != "" {
+				command.Input.Type = "text"
+			}
 		}
-		update.AvailableCommands = append(update.AvailableCommands, command)
+		update.Commands = append(update.Commands, command)
 	}
-	return acp.SessionUpdate{AvailableCommandsUpdate: &update}
+	return update
 }

@@ -36,7 +36,7 @@ func (f *frontend) permit(ctx context.Context, r agent.PermissionRequest) (agent
 		decisions, options = slices.Delete(decisions, 1, 2), slices.Delete(options, 1, 2)
 	}
 	call := introduce(r.Call)
-	call.addDiffs(r.Diffs)
+	call.addDiffs(r.Diffs, f.conn.can.v2)
 	call.Content = append(call.Content, textContent(view.Consent(r.Call, r.Reasons)))
 	picked, err := f.choose(ctx, call, options)
 	if err != nil {
@@ -45,16 +45,29 @@ func (f *frontend) permit(ctx context.Context, r agent.PermissionRequest) (agent
 	return decisions[picked], nil
 }
 
+// A permissionRequest has a Call in v1, and a Title and a Subject in v2.
+type permissionRequest struct {
+	target
+	Call    *callUpdate            `json:"toolCall,omitempty"`
+	Title   string                 `json:"title,omitempty"`
+	Subject *subject               `json:"subject,omitempty"`
+	Options []acp.PermissionOption `json:"options"`
+}
+
+type subject struct {
+	Type string     `json:"type"`
+	Call callUpdate `json:"toolCall"`
+}
+
 // choose returns the index of the option that the user picks.
 func (f *frontend) choose(ctx context.Context, call callUpdate, options []acp.PermissionOption) (int, error) {
-	f.countAsking(call.ID, +1)
-	defer f.countAsking(call.ID, -1)
+	defer f.waitFor(call.ID, true)()
 	reply, err := request[acp.RequestPermissionResponse](ctx, f, acp.ClientMethodSessionRequestPermission, func(t target) any {
-		return struct {
-			target
-			Call    callUpdate             `json:"toolCall"`
-			Options []acp.PermissionOption `json:"options"`
-		}{t, call, options}
+		if f.conn.can.v2 {
+			call.Status = "" // a running call never goes back to pending
+			return permissionRequest{target: t, Title: call.Title, Subject: &subject{"tool_call", call}, Options: options}
+		}
+		return permissionRequest{target: t, Call: &call, Options: options}
 	})
 	if err != nil {
 		return 0, err
@@ -68,18 +81,4 @@ func (f *frontend) choose(ctx context.Context, call callUpdate, options []acp.Pe
 		return 0, fmt.Errorf("the editor chose %q, which was not offered", selected.OptionId)
 	}
 	return i, nil
-}
-
-func (f *frontend) countAsking(call string, n int) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.asking[call] += n; f.asking[call] == 0 {
-		delete(f.asking, call)
-	}
-}
-
-func (f *frontend) isAsking(call string) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.asking[call] > 0
 }

@@ -1,8 +1,13 @@
 package acpserver
 
 import (
+	"context"
+	"errors"
+	"unicode/utf8"
+
 	acp "github.com/coder/acp-go-sdk"
 
+	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/block"
 	"github.com/belay/belay/internal/jsonrpc"
 	"github.com/belay/belay/session"
@@ -11,33 +16,90 @@ import (
 type promptParams struct {
 	target
 	Prompt []block.Block `json:"prompt"`
+	Key    *string       `json:"idempotencyKey"`
 }
 
-func (c *conn) prompt(p promptParams) (outcome, error) {
+func (c *conn) send(ctx context.Context, p promptParams, m agent.Message) (agent.Receipt, error) {
 	s, err := c.session(p.SessionID)
 	if err != nil {
-		return outcome{}, err
+		return agent.Receipt{}, err
 	}
-	content := make([]session.Part, len(p.Prompt))
+	m.Content = make([]session.Part, len(p.Prompt))
 	for i, b := range p.Prompt {
-		if content[i], err = b.Part(); err != nil {
-			return outcome{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "prompt[%d]: %v", i, err)
+		if m.Content[i], err = b.Part(); err != nil {
+			return agent.Receipt{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "prompt[%d]: %v", i, err)
 		}
 	}
-	turn, err := s.Send(c.life, content)
-	if err != nil {
+	return s.Submit(ctx, m)
+}
+
+// prompt is v1's, whose reply ends the turn.
+func (c *conn) prompt(ctx context.Context, p promptParams) (outcome, error) {
+	receipt, err := c.send(ctx, p, agent.Message{})
+	if receipt.Turn == nil {
 		return outcome{}, err
 	}
 	return outcome{later: func() (any, error) {
-		reason, err := turn.Wait()
+		defer context.AfterFunc(ctx, receipt.Turn.Cancel)()
+		reason, err := receipt.Turn.Wait()
 		return acp.PromptResponse{StopReason: acp.StopReason(reason)}, err
 	}}, nil
 }
 
-func (c *conn) cancel(p target) (outcome, error) {
+// submit is v2's prompt, whose reply says that the message is on disk.
+func (c *conn) submit(ctx context.Context, p promptParams) (outcome, error) {
+	if n := utf8.RuneCountInString(orZero(p.Key)); p.Key != nil && (n < 1 || n > 255) {
+		return outcome{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "idempotencyKey has 1 to 255 characters, not %d", n)
+	}
+	receipt, err := c.send(ctx, p, agent.Message{Key: orZero(p.Key)})
+	return outcome{result: struct {
+		ID string `json:"messageId"`
+	}{receipt.ID}}, err
+}
+
+type steerParams struct {
+	promptParams
+	Meta struct {
+		Steering struct{ IdleBehavior string }
+	} `json:"_meta"`
+}
+
+type steerResult struct {
+	Outcome string `json:"outcome"`
+}
+
+// steer adds a message to the open turn. If that has just ended, the message
+// opens one, unless the editor would rather have it back.
+func (c *conn) steer(ctx context.Context, p steerParams) (outcome, error) {
+	receipt, err := c.send(ctx, p.promptParams, agent.Message{Steer: p.Meta.Steering.IdleBehavior == "promptRequired"})
+	switch {
+	case errors.Is(err, agent.ErrNoTurn):
+		return outcome{result: steerResult{"promptRequired"}}, nil
+	case receipt.Turn == nil:
+		return outcome{}, err
+	case receipt.Joined: // even if the disk has failed: sent again, it would be doubled
+		return outcome{result: steerResult{"injected"}}, nil
+	}
+	return outcome{result: steerResult{"startedNewTurn"}}, err
+}
+
+func (c *conn) cancel(_ context.Context, p target) (outcome, error) {
 	s, err := c.session(p.SessionID)
 	if err == nil {
 		s.Cancel()
+	}
+	return outcome{}, err
+}
+
+type callParams struct {
+	target
+	Call string `json:"toolCallId"`
+}
+
+func (c *conn) cancelCall(_ context.Context, p callParams) (outcome, error) {
+	s, err := c.session(p.SessionID)
+	if err == nil {
+		err = s.CancelCall(p.Call)
 	}
 	return outcome{}, err
 }

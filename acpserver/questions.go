@@ -19,7 +19,8 @@ import (
 // requests if every field is a choice. Its error sends the question through the
 // conversation.
 func (f *frontend) ask(ctx context.Context, q session.Question) (session.Answer, error) {
-	if can := orZero(f.conn.caps.Elicitation); q.URL == "" && can.Form != nil || q.URL != "" && can.Url != nil {
+	if can := f.conn.can; q.URL == "" && can.forms || q.URL != "" && can.urls {
+		defer f.waitFor(q.Call, false)()
 		return f.elicit(ctx, q)
 	}
 	fields := form.Parse(q.Schema)

@@ -69,11 +69,12 @@ type conn struct {
 	dispatching, replying sync.WaitGroup
 
 	// These are set by initialize, on the goroutine that reads.
-	initialized bool
-	caps        acp.ClientCapabilities
+	methods map[string]handler // nil before
+	can     abilities
 
 	mu       sync.Mutex
-	lanes    map[string]chan struct{} // by session ID: closed when its last request has taken effect
+	lanes    map[string]chan struct{}      // by session ID: closed when its last request has taken effect
+	requests map[string]context.CancelFunc // by ID, until they are answered
 	sessions map[string]*agent.Session
 	closed   map[string]*agent.Session // these may still be up for their tasks
 	known    map[string]bool           // the sessions that were ever open here
@@ -83,7 +84,7 @@ func newConn(ctx context.Context, a *agent.Agent, out io.Writer) *conn {
 	c := &conn{
 		agent: a, out: jsonrpc.NewWriter(out),
 		lanes: map[string]chan struct{}{}, sessions: map[string]*agent.Session{},
-		closed: map[string]*agent.Session{}, known: map[string]bool{},
+		closed: map[string]*agent.Session{}, known: map[string]bool{}, requests: map[string]context.CancelFunc{},
 	}
 	c.life, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	var answers *io.PipeReader

@@ -1,7 +1,9 @@
 package acpserver
 
 import (
+	"cmp"
 	"fmt"
+	"strconv"
 
 	acp "github.com/coder/acp-go-sdk"
 
@@ -10,34 +12,52 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// A chunk is a piece of a message or a thought.
+// A chunk is a piece of a message or a thought. It has an ID in v2.
 type chunk struct {
 	Kind    string      `json:"sessionUpdate"`
+	ID      string      `json:"messageId,omitempty"`
 	Content block.Block `json:"content"`
 }
 
+// A message replaces all that was sent under its ID, in v2.
+type message struct {
+	Kind    string        `json:"sessionUpdate"`
+	ID      string        `json:"messageId"`
+	Content []block.Block `json:"content"`
+}
+
+// messageID names a message after its first record, so that it is the same in each replay.
+func messageID(r session.Record) string { return strconv.FormatInt(r.At.UnixNano(), 36) }
+
 // show turns an event into updates, live and in a replay alike. The two differ
-// only in what a live turn's request and reply carry: the prompt, and an error.
+// only in what is no part of the history, or what a live turn's request and reply carry.
 func (f *frontend) show(r session.Record) {
+	if f.step == "" { // the frontend may have come in the middle of a reply
+		f.step = messageID(r)
+	}
 	switch e := r.Event.(type) {
 	case session.Text:
-		f.say(e.Text)
+		f.say(f.step, e.Text)
 	case session.Reasoning:
 		if e.Text != "" {
-			f.send(chunk{"agent_thought_chunk", block.Text(e.Text)})
+			f.sendChunk("agent_thought_chunk", f.step+"-thought", e.Text)
 		}
 	case session.StepStart:
 		if f.midSpeech { // a task woke the model: keep its two replies apart
-			f.say("\n\n")
+			f.say(f.step, "\n\n")
 		}
-		f.midSpeech = false
+		f.step, f.midSpeech = messageID(r), false
+	case session.Retracted:
+		if f.conn.can.v2 {
+			f.send(message{"agent_message", f.step, []block.Block{}})
+		}
 	case session.Prompt:
 		if e.Typed != "" {
 			e.Content = session.Plain(e.Typed)
 		}
-		f.echo(e.Content)
+		f.echo(r, e.ID, e.Content)
 	case session.Command:
-		f.echo(session.Plain(e.Text))
+		f.echo(r, e.ID, session.Plain(e.Text))
 	case session.Meter:
 		usage := acp.SessionUsageUpdate{Used: e.Used, Size: e.Window}
 		if e.Spent > 0 {
@@ -45,48 +65,77 @@ func (f *frontend) show(r session.Record) {
 		}
 		f.send(acp.SessionUpdate{UsageUpdate: &usage})
 	case session.Plan:
-		entries := []acp.PlanEntry{}
-		for _, entry := range e.Entries {
-			entries = append(entries, acp.PlanEntry{Content: entry.Content, Status: acp.PlanEntryStatus(entry.Status), Priority: acp.PlanEntryPriorityMedium})
-		}
-		f.send(acp.UpdatePlan(entries...))
+		f.showPlan(e)
 	case session.Question:
 		if e.Relayed {
-			f.aside(fmt.Sprintf("Task %s asks:\n%s\nReply here, or with `/tasks answer %[1]s …` or `/tasks decline %[1]s`.", e.Call, view.Fence(view.Question(e))))
+			f.aside(r, fmt.Sprintf("Task %s asks:\n%s\nReply here, or with `/tasks answer %[1]s …` or `/tasks decline %[1]s`.", e.Call, view.Fence(view.Question(e))))
 		}
 	case session.TurnEnd:
-		if e.Error != "" && f.replaying.Load() {
-			f.aside(view.Notice(session.Notice{Level: session.LevelError, Text: e.Error}))
+		if e.Error != "" && f.replaying {
+			f.aside(r, view.Notice(session.Notice{Level: session.LevelError, Text: e.Error}))
 		}
 		f.midSpeech = false
+	case session.Notice, session.CompactionStarted, session.CompactionEnded:
+		f.notify(r)
 	default:
-		if notice, ok := view.AsNotice(e); ok {
-			f.aside(view.Notice(notice))
-		} else if card := f.cards.Apply(r); card != nil {
+		if card := f.cards.Apply(r); card != nil {
 			f.showCard(card, e)
 		}
 	}
 }
 
-func (f *frontend) say(text string) {
-	f.midSpeech = true
-	f.send(chunk{"agent_message_chunk", block.Text(text)})
+func (f *frontend) sendChunk(kind, id, text string) {
+	if !f.conn.can.v2 {
+		id = ""
+	}
+	f.send(chunk{kind, id, block.Text(text)})
+}
+
+func (f *frontend) say(id, text string) {
+	f.midSpeech = !f.conn.can.v2 // there, IDs keep messages apart
+	f.sendChunk("agent_message_chunk", id, text)
 }
 
 // aside says something of belay's own, in a paragraph apart from the model's words.
-func (f *frontend) aside(text string) {
+func (f *frontend) aside(r session.Record, text string) {
 	if f.midSpeech {
 		text = "\n\n" + text
 	}
-	f.say(text + "\n\n")
+	f.say(messageID(r)+"-aside", text+"\n\n")
 	f.midSpeech = false
 }
 
-func (f *frontend) echo(content []session.Part) {
+func (f *frontend) echo(r session.Record, id string, content []session.Part) {
 	f.midSpeech = false
-	if f.replaying.Load() {
-		for _, p := range content {
-			f.send(chunk{"user_message_chunk", block.Of(p)})
+	var blocks []block.Block
+	for _, p := range content {
+		blocks = append(blocks, block.Of(p))
+	}
+	if f.conn.can.v2 {
+		f.send(message{"user_message", cmp.Or(id, messageID(r)), blocks})
+	} else if f.replaying {
+		for _, b := range blocks {
+			f.send(chunk{Kind: "user_message_chunk", Content: b})
 		}
 	}
+}
+
+func (f *frontend) showPlan(plan session.Plan) {
+	entries := []acp.PlanEntry{}
+	for _, entry := range plan.Entries {
+		entries = append(entries, acp.PlanEntry{Content: entry.Content, Status: acp.PlanEntryStatus(entry.Status), Priority: acp.PlanEntryPriorityMedium})
+	}
+	if !f.conn.can.v2 {
+		f.send(acp.UpdatePlan(entries...))
+		return
+	}
+	type items struct {
+		Type    string          `json:"type"`
+		ID      string          `json:"planId"`
+		Entries []acp.PlanEntry `json:"entries"`
+	}
+	f.send(struct {
+		Kind string `json:"sessionUpdate"`
+		Plan items  `json:"plan"`
+	}{"plan_update", items{"items", "plan", entries}})
 }

@@ -31,6 +31,8 @@ var (
 	ErrNotFound = store.ErrNotFound
 	// ErrNoTask means that no task has the ID.
 	ErrNoTask = errors.New("no such task")
+	// ErrNoTurn means that there is no turn to steer.
+	ErrNoTurn = errors.New("no turn is open")
 	// ErrNoKey means that a model needs an API key.
 	ErrNoKey = model.ErrNoKey
 	// ErrSettings means that a settings file cannot be used.

@@ -120,7 +120,7 @@ func (s *Session) begin(ctx context.Context, target tool.Tool, call session.Tool
 	c := s.launch(call.ID, action.Run)
 	if c.unawaited = action.Unawaited; c.unawaited {
 		c.yieldAfter(min(s.settings.Tasks.YieldAfter, settleTime))
-	} else if !action.Foreground {
+	} else if !action.Foreground && s.state.Settings[backgroundOption] != "false" {
 		c.yieldAfter(s.settings.Tasks.YieldAfter)
 	}
 	return nil

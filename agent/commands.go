@@ -66,14 +66,14 @@ func firstWord(text string) (word, rest string) {
 
 // startCommand needs s.mu. A command runs beside the model's turn, so that it
 // is answered at once while that waits.
-func (s *Session) startCommand(cmd invocation) *Turn {
-	s.record(session.Command{Text: cmd.text})
+func (s *Session) startCommand(cmd invocation, origin session.Origin) (Receipt, error) {
 	if cmd.alone && s.turn != nil {
 		cmd.alone, cmd.run = false, func(*Session, *Turn, string) (string, error) {
 			return "", errors.New("a turn is open; wait for its end, or cancel it")
 		}
 	}
 	turn := s.startTurn(func(t *Turn) (session.StopReason, error) {
+		s.locked(func() {}) // until the command is in the log
 		reply, err := cmd.run(s, t, cmd.args)
 		switch {
 		case errors.Is(err, ErrSettings):
@@ -89,7 +89,7 @@ func (s *Session) startCommand(cmd invocation) *Turn {
 	if cmd.alone {
 		s.exclusive = turn
 	}
-	return turn
+	return Receipt{ID: origin.ID, Turn: turn, Joined: s.turn != nil}, s.commit(session.Command{Text: cmd.text, Origin: origin})
 }
 
 func (s *Session) toolCommand(t *Turn, args string) (string, error) {
@@ -108,6 +108,6 @@ func (s *Session) toolCommand(t *Turn, args string) (string, error) {
 	s.runCalls(t, slices.Concat(s.builtin, s.servers.Tools()), []session.ToolCall{call})
 	return "", s.await(t.ctx, func() bool {
 		c := s.state.Call(call.ID)
-		return c == nil || len(c.Relayed) > 0
+		return c == nil || len(c.Relayed) > 0 || c.Background && s.wakes()
 	})
 }

@@ -161,7 +161,7 @@ func (a *Agent) withServers(ctx context.Context, dir string, use func(*mcp.Set) 
 		}
 	}
 	settings.Tasks.Timeout = 0 // an onlooker cancels nothing
-	set := mcp.NewSet(mcp.Host{Roots: []string{dir}, Dirs: a.dirs, Onlooker: true, Warn: func(string) {}, Timing: func() config.Tasks { return settings.Tasks }})
+	set := mcp.NewSet(mcp.Host{Dir: dir, Dirs: a.dirs, Onlooker: true, Warn: func(string) {}, Timing: func() config.Tasks { return settings.Tasks }})
 	defer set.Close(context.WithoutCancel(ctx))
 	set.Use(a.entries(settings, dir, nil))
 	return use(set)

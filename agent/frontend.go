@@ -11,6 +11,11 @@ type Frontend struct {
 	// Show gets each event, one at a time and in the log's order. The session
 	// waits for it, so it must not call the session.
 	Show func(session.Record)
+	// Status is called as Show is: after a replay, and when the status may have changed.
+	Status func(Status)
+	// Wakes is for a frontend that can show work which no prompt has started. A
+	// turn then ends while its background tasks run on, and each result opens another.
+	Wakes bool
 	// Changed is called when the session's commands or options may have changed.
 	Changed func()
 	// Permit asks whether a call may run. Without it, such calls are refused.

@@ -60,7 +60,9 @@ func (s *Session) greet(opts SessionOptions, records []session.Record) {
 			s.show(session.Record{At: time.Now(), Event: session.TaskStatus{Call: c.ID, Progress: c.Progress}})
 		}
 	}
-	s.editors = opts.Servers
+	s.editors, s.moreDirs, s.ended = opts.Servers, opts.MoreDirs, Status{}
+	s.stir()
+	s.setSystem(opts)
 	s.follow()
 	s.reload()
 	s.useServers()

@@ -12,21 +12,21 @@ import (
 
 // converse is the turn loop: fold the history, stream the model, run the calls,
 // repeat. When the model has no more to do, the turn idles until one of its
-// tasks ends, the user writes, or there is nothing left to wait for.
+// tasks ends, the user writes, or there is nothing left to wait for. For a
+// frontend that wakes, the turn ends instead, and news opens the next.
 func (s *Session) converse(t *Turn) (session.StopReason, error) {
 	s.servers.Start()
 	s.servers.Await(t.ctx)
 	s.awaitReattached(t.ctx)
-	var brake brake
 	for t.ctx.Err() == nil {
-		if s.overLimit(&brake) {
+		if s.overLimit(&s.brake) {
 			return session.StopSteps, nil
 		}
 		reply, tools, err := s.step(t.ctx)
 		switch {
 		case err != nil || reply.Stop != session.StopDone:
 			return reply.Stop, err
-		case s.repeats(&brake, reply.Calls):
+		case s.repeats(&s.brake, reply.Calls):
 			return session.StopSteps, nil
 		case len(reply.Calls) > 0:
 			s.runCalls(t, tools, modelCalls(reply.Calls))
@@ -90,8 +90,8 @@ func (s *Session) request(m *model.Model) (model.Request, []tool.Tool) {
 // idle spends no tokens, and returns true when the model has news to read.
 func (s *Session) idle(ctx context.Context) (news bool) {
 	_ = s.await(ctx, func() bool {
-		news = s.state.Unread
-		return news || !s.state.Awaiting()
+		news = s.unread()
+		return news || s.wakes() || !s.state.Awaiting()
 	})
 	return news
 }

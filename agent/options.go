@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,10 +14,11 @@ import (
 
 // An Option is a choice that a user can make for one session.
 type Option struct {
-	// ID is "model", "effort" or "mode".
+	// ID is "model", "effort", "mode" or "background".
 	ID, Name string
 	Value    string
-	Choices  []Choice
+	// Choices is empty for a switch, whose value is "true" or "false".
+	Choices []Choice
 }
 
 // A Choice is one value of an [Option].
@@ -27,9 +29,10 @@ type Choice struct {
 }
 
 const (
-	modelOption  = "model"
-	modeOption   = "mode"
-	effortOption = "effort"
+	modelOption      = "model"
+	modeOption       = "mode"
+	effortOption     = "effort"
+	backgroundOption = "background"
 )
 
 // Options returns the session's options as they stand.
@@ -40,9 +43,10 @@ func (s *Session) Options() []Option {
 	for _, m := range s.modes() {
 		mode.Choices = append(mode.Choices, Choice{Value: string(m), Name: strings.ToUpper(string(m[:1])) + string(m[1:]), Description: describeMode(m)})
 	}
+	background := Option{ID: backgroundOption, Name: "Slow calls go to the background", Value: cmp.Or(s.state.Settings[backgroundOption], "true")}
 	ref, err := s.modelRef()
 	if err != nil {
-		return []Option{mode}
+		return []Option{mode, background}
 	}
 	models := Option{ID: modelOption, Name: "Model", Value: ref}
 	for _, c := range model.Choices(s.settings) {
@@ -58,9 +62,9 @@ func (s *Session) Options() []Option {
 		}
 	}
 	if len(effort.Choices) == 1 {
-		return []Option{models, mode}
+		return []Option{models, mode, background}
 	}
-	return []Option{models, mode, effort}
+	return []Option{models, mode, effort, background}
 }
 
 // efforts needs s.mu.
@@ -93,6 +97,10 @@ func (s *Session) SetOption(ctx context.Context, id, value string) error {
 	case effortOption:
 		if !slices.Contains(s.efforts(), value) {
 			return kindError{ErrInvalid, fmt.Errorf("this model's efforts are %v, not %q", s.efforts(), value)}
+		}
+	case backgroundOption:
+		if value != "true" && value != "false" {
+			return kindError{ErrInvalid, fmt.Errorf("the option %s is true or false, not %q", id, value)}
 		}
 	case modeOption:
 		if !slices.Contains(s.modes(), permission.Mode(value)) {

@@ -73,8 +73,12 @@ func (s *Session) policy() permission.Policy {
 			skills = append(skills, paths.Resolve(filepath.Dir(skill.Path)))
 		}
 	}
+	roots := []string{s.root}
+	for _, dir := range s.moreDirs {
+		roots = append(roots, paths.Resolve(dir))
+	}
 	return permission.Policy{
-		Mode: s.mode(), Roots: []string{s.root},
+		Mode: s.mode(), Roots: roots,
 		Own:      []string{paths.Resolve(dirs.Config), paths.Resolve(dirs.File()), paths.Resolve(dirs.State)},
 		Readable: skills,
 		Allow:    append(permission.Parse(s.state.Grants), s.settings.Permissions.Allow...),

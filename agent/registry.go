@@ -18,6 +18,12 @@ type SessionOptions struct {
 	// Dir is the absolute path of the folder to work in. Resume keeps the
 	// stored one if it is empty.
 	Dir string
+	// MoreDirs are further folders that count as part of the project.
+	MoreDirs []string
+	// System is added to belay's system prompt, or with ReplaceSystem takes the
+	// place of its guidance. The session keeps it until another is given.
+	System        string
+	ReplaceSystem bool
 	// Servers are MCP servers to use beside those in the settings.
 	Servers  []Server
 	Frontend Frontend
@@ -39,15 +45,17 @@ type Server struct {
 
 // NewSession starts a session. Its MCP servers connect in the background.
 func (a *Agent) NewSession(ctx context.Context, opts SessionOptions) (*Session, error) {
-	dir, err := checkDir(opts.Dir)
-	if err != nil {
+	if opts.Dir == "" {
+		return nil, kindError{ErrInvalid, errors.New("a new session needs the absolute path of its folder")}
+	}
+	if err := opts.check(); err != nil {
 		return nil, err
 	}
 	db, err := a.openStore(ctx)
 	if err != nil {
 		return nil, err
 	}
-	log, err := db.Create(ctx, dir, "")
+	log, err := db.Create(ctx, opts.Dir, "")
 	if err != nil {
 		return nil, err
 	}
@@ -61,11 +69,8 @@ func (a *Agent) NewSession(ctx context.Context, opts SessionOptions) (*Session, 
 // Resume opens a stored session and re-attaches its running tasks. A session
 // that is open in this agent already moves to the new frontend.
 func (a *Agent) Resume(ctx context.Context, id string, opts SessionOptions) (*Session, error) {
-	if opts.Dir != "" {
-		var err error
-		if opts.Dir, err = checkDir(opts.Dir); err != nil {
-			return nil, err
-		}
+	if err := opts.check(); err != nil {
+		return nil, err
 	}
 	if s := a.session(id); s != nil {
 		err := s.reattach(ctx, opts)
@@ -135,7 +140,7 @@ func (a *Agent) Delete(ctx context.Context, id string) error {
 // the next page if there is one. An empty dir matches every folder.
 func (a *Agent) Sessions(ctx context.Context, dir, cursor string) (page []session.Info, next string, err error) {
 	if dir != "" {
-		if dir, err = absolute(dir); err != nil {
+		if dir, err = absolute("cwd", dir); err != nil {
 			return nil, "", err
 		}
 	}
@@ -202,20 +207,32 @@ func (a *Agent) forget(s *Session) {
 	}
 }
 
-func absolute(dir string) (string, error) {
+func absolute(what, dir string) (string, error) {
 	if !filepath.IsAbs(dir) {
-		return "", kindError{ErrInvalid, fmt.Errorf("cwd must be an absolute path, and %q is not", dir)}
+		return "", kindError{ErrInvalid, fmt.Errorf("%s must be an absolute path, and %q is not", what, dir)}
 	}
 	return filepath.Clean(dir), nil
 }
 
-func checkDir(dir string) (string, error) {
-	dir, err := absolute(dir)
+// check also cleans the paths.
+func (o *SessionOptions) check() (err error) {
+	if o.Dir != "" {
+		o.Dir, err = checkDir("cwd", o.Dir)
+	}
+	o.MoreDirs = slices.Clone(o.MoreDirs)
+	for i := 0; i < len(o.MoreDirs) && err == nil; i++ {
+		o.MoreDirs[i], err = checkDir("an additional directory", o.MoreDirs[i])
+	}
+	return err
+}
+
+func checkDir(what, dir string) (string, error) {
+	dir, err := absolute(what, dir)
 	if err != nil {
 		return "", err
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return "", kindError{ErrInvalid, fmt.Errorf("cwd must be a folder that exists, and %q is not", dir)}
+		return "", kindError{ErrInvalid, fmt.Errorf("%s must be a folder that exists, and %q is not", what, dir)}
 	}
 	return dir, nil
 }

@@ -145,7 +145,7 @@ func (s *Session) abort(open *fold.OpenCall, why string) session.Event {
 		c.cancel()
 		text = "The call was cancelled, because " + why + ". It may have done part of its work."
 	}
-	return session.ToolResult{Call: open.ID, State: session.Cancelled, Content: session.Plain(text)}
+	return session.ToolResult{Call: open.ID, State: session.Cancelled, Content: session.Plain(text), Stopped: true}
 }
 
 // cancelCalls cancels running calls, and waits until their servers have been told.

@@ -60,6 +60,10 @@ type Session struct {
 	exclusive    *Turn            // the command that prompts must wait for
 	running      map[string]*call // by call ID, until their goroutines end
 	ticking      bool
+	stirred      bool   // see react
+	ended        Status // how the newest turn ended, until that is reported
+	brake        brake  // the open turn's own; only a prompt resets it
+	moreDirs     []string
 	hooksRunning int
 	listeners    []*listener
 	warned       []string
@@ -86,7 +90,7 @@ func newSession(a *Agent, db *store.Store, log *store.Log, records []session.Rec
 	s.life, s.end = context.WithCancelCause(context.Background())
 	s.afterlife, s.bury = context.WithCancel(context.Background())
 	s.servers = mcp.NewSet(mcp.Host{
-		Roots: []string{s.dir}, Dirs: a.dirs, Warn: s.warn, Changed: s.announce, Sample: s.sample,
+		Dir: s.dir, MoreDirs: s.otherDirs, Dirs: a.dirs, Warn: s.warn, Changed: s.announce, Sample: s.sample,
 		Timing: func() config.Tasks { return s.config().Tasks },
 	})
 	if parent != nil {
@@ -98,6 +102,11 @@ func newSession(a *Agent, db *store.Store, log *store.Log, records []session.Rec
 		s.history.Apply(r.Event)
 	}
 	return s
+}
+
+func (s *Session) otherDirs() (dirs []string) {
+	s.locked(func() { dirs = s.moreDirs })
+	return dirs
 }
 
 // ID returns the name under which the session is stored.
@@ -125,6 +134,7 @@ func (s *Session) commit(events ...session.Event) error {
 	s.fold(records)
 	err := s.log.Flush()
 	s.show(records...)
+	s.react()
 	return err
 }
 
@@ -141,6 +151,7 @@ func (s *Session) append(events []session.Event) []session.Record {
 func (s *Session) publish(records ...session.Record) {
 	s.fold(records)
 	s.show(records...)
+	s.react()
 }
 
 // fold advances the folds, and the store's copies of what lists show.
@@ -157,6 +168,11 @@ func (s *Session) fold(records []session.Record) {
 			continue // no one waits for these
 		case session.Prompt, session.Command:
 			s.log.Touch(s.state.Title, r.At)
+			s.stirred = true
+		case session.Woken, session.Yielded, session.Question:
+			s.stirred = true
+		case session.ToolResult:
+			s.stirred = s.stirred || call != nil && call.Background
 		}
 		s.wake()
 	}

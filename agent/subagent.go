@@ -118,6 +118,7 @@ func (s *Session) inherit(front Frontend) {
 	var ref, effort string
 	p.locked(func() {
 		s.settings, s.files, effort = p.settings, p.files, p.state.Settings[effortOption]
+		s.moreDirs = p.moreDirs
 		ref, _ = p.modelRef() // then the child's prompt fails alike
 		if limit := &s.settings.Limits.Cost; *limit > 0 {
 			*limit = max(*limit-p.state.Spent+s.state.Spent, 1e-9)

@@ -13,11 +13,34 @@ import (
 //go:embed system.md
 var systemPrompt string
 
+// The settings that keep a frontend's system prompt.
+const systemText, systemMode = "system", "systemMode"
+
+// setSystem needs s.mu.
+func (s *Session) setSystem(opts SessionOptions) {
+	mode := "append"
+	if opts.ReplaceSystem {
+		mode = "replace"
+	}
+	if opts.System != "" && (opts.System != s.state.Settings[systemText] || mode != s.state.Settings[systemMode]) {
+		s.record(session.Setting{Name: systemText, Value: opts.System}, session.Setting{Name: systemMode, Value: mode})
+	}
+}
+
 // system holds nothing that changes by itself, such as the date: it heads the
 // prefix that providers cache. It needs s.mu.
 func (s *Session) system() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s\nThe project is in %s, on %s.", systemPrompt, s.dir, runtime.GOOS)
+	if s.state.Settings[systemMode] != "replace" {
+		b.WriteString(systemPrompt + "\n")
+	}
+	if text := s.state.Settings[systemText]; text != "" {
+		b.WriteString(text + "\n\n")
+	}
+	fmt.Fprintf(&b, "The project is in %s, on %s.", s.dir, runtime.GOOS)
+	for _, dir := range s.moreDirs {
+		fmt.Fprintf(&b, "\nIt also has the folder %s.", dir)
+	}
 	if s.parent != nil {
 		b.WriteString("\nAnother agent has given you your job, and reads only your last reply: put all that it needs there.")
 	}

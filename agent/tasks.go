@@ -108,6 +108,21 @@ func (s *Session) tasksCommand(t *Turn, args string) (string, error) {
 	return s.control(t.ctx, task, verb, reply, byUser)
 }
 
+// CancelCall ends one running call, in the background or not, and leaves the turn
+// open. It does not wait until the call's server has been told.
+func (s *Session) CancelCall(id string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	open := s.state.Call(id)
+	switch {
+	case s.closing:
+		return ErrClosed
+	case open == nil || s.running[id] == nil:
+		return kindError{ErrInvalid, fmt.Errorf("the session has no running call %q", id)}
+	}
+	return s.commit(s.abort(open, byUser))
+}
+
 // control cancels, answers or declines a task, for the user or the model.
 func (s *Session) control(ctx context.Context, task session.Task, verb, reply, why string) (string, error) {
 	switch {

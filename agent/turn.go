@@ -8,7 +8,6 @@ import (
 	"maps"
 	"runtime/debug"
 	"slices"
-	"strings"
 
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
@@ -32,61 +31,8 @@ func (t *Turn) Wait() (session.StopReason, error) {
 	return t.reason, t.err
 }
 
-// Send stores a prompt and starts work on it. While a turn is open, the prompt
-// joins that turn and reaches the model at its next step. A slash command of
-// belay's own is answered without the model. ctx bounds only the sending: to
-// stop the turn, call [Session.Cancel].
-func (s *Session) Send(ctx context.Context, content []session.Part) (*Turn, error) {
-	if !slices.ContainsFunc(content, func(p session.Part) bool { return p.Type != session.TextPart || strings.TrimSpace(p.Text) != "" }) {
-		return nil, kindError{ErrInvalid, errors.New("the prompt is empty")}
-	}
-	var (
-		turn *Turn
-		err  error
-	)
-	s.catchUp()
-	prompt, cmd := s.expand(ctx, content)
-	waitErr := s.await(ctx, func() bool {
-		switch isCommand := cmd != nil; {
-		case s.closing:
-			err = ErrClosed
-		case s.turn != nil && s.turn.ctx.Err() != nil:
-			return false // a cancelled turn would take the prompt down with it
-		case s.exclusive != nil && (!isCommand || cmd.alone):
-			return false
-		case isCommand:
-			turn = s.startCommand(*cmd)
-		case s.discovering:
-			return false
-		default:
-			turn, err = s.startPrompt(ctx, prompt)
-		}
-		return true
-	})
-	return turn, errors.Join(waitErr, err)
-}
-
-// startPrompt needs s.mu.
-func (s *Session) startPrompt(ctx context.Context, prompt session.Prompt) (*Turn, error) {
-	// A prompt that cannot be tried is not logged: editors send it again.
-	if err := s.checkSettings(); err != nil {
-		return nil, err
-	}
-	// A file that waits for the user's trust may bring the model.
-	if _, err := s.openModel(ctx); err != nil && len(s.sources.untrusted) == 0 {
-		return nil, err
-	}
-	err := s.commit(prompt)
-	if s.turn == nil {
-		s.turn = s.startTurn(func(t *Turn) (session.StopReason, error) {
-			if err != nil {
-				return session.StopError, err
-			}
-			return s.converseWithHooks(t)
-		})
-	}
-	return s.turn, nil
-}
+// Cancel ends the turn with its foreground calls.
+func (t *Turn) Cancel() { t.cancel() }
 
 // startTurn needs s.mu.
 func (s *Session) startTurn(run func(*Turn) (session.StopReason, error)) *Turn {
@@ -109,7 +55,7 @@ func (s *Session) endTurn(t *Turn, reason session.StopReason, err error) bool {
 		reason, err = session.StopCancelled, nil
 	case err != nil:
 		reason = session.StopError
-	case reason == session.StopDone && t == s.turn && s.state.Unread:
+	case reason != session.StopSteps && reason != session.StopCancelled && t == s.turn && s.unread():
 		return false
 	}
 	defer close(t.done)
@@ -132,6 +78,9 @@ func (s *Session) endTurn(t *Turn, reason session.StopReason, err error) bool {
 			end.Error = redact.String(err.Error())
 		}
 		s.turn, events = nil, append(events, end)
+	}
+	if s.stirred = true; s.ended.Err == nil {
+		s.ended = Status{Stop: reason, Err: err}
 	}
 	if failed := s.commit(events...); failed != nil && err == nil {
 		reason, err = session.StopError, failed

@@ -29,12 +29,24 @@ type Prompt struct {
 	Content []Part `json:"content"`
 	// Typed is the slash command that Content stands for, if it does.
 	Typed string `json:"typed,omitempty"`
+	Origin
 }
+
+// Origin names a message from the user.
+type Origin struct {
+	ID string `json:"id,omitempty"`
+	// Key is the sender's name for it, by which a resend is known.
+	Key string `json:"key,omitempty"`
+}
+
+// Woken opens a turn without a prompt, for news of a background task.
+type Woken struct{}
 
 // Command is a slash command that belay answers itself. It opens no turn and
 // the model does not see it.
 type Command struct {
 	Text string `json:"text"`
+	Origin
 }
 
 // StepStart marks a request to the model. Whatever waited for the model's
@@ -253,6 +265,8 @@ type ToolResult struct {
 	Call    string    `json:"call"`
 	State   TaskState `json:"state"`
 	Content []Part    `json:"content,omitempty"`
+	// Stopped is set if the call was ended from this side, which is news to no one.
+	Stopped bool `json:"stopped,omitempty"`
 }
 
 // Plan replaces the model's plan.

@@ -63,6 +63,7 @@ var decoders = map[string]func([]byte) (Event, error){
 	CompactionStarted{}.Kind(): decode[CompactionStarted],
 	CompactionEnded{}.Kind():   decode[CompactionEnded],
 	Instructions{}.Kind():      decode[Instructions],
+	Woken{}.Kind():             decode[Woken],
 }
 
 func (Prompt) Kind() string            { return "prompt" }
@@ -97,6 +98,7 @@ func (Meter) Kind() string             { return "meter" }
 func (CompactionStarted) Kind() string { return "compaction_started" }
 func (CompactionEnded) Kind() string   { return "compaction_ended" }
 func (Instructions) Kind() string      { return "instructions" }
+func (Woken) Kind() string             { return "woken" }
 
 func (Prompt) event()            {}
 func (Command) event()           {}
@@ -130,3 +132,4 @@ func (Meter) event()             {}
 func (CompactionStarted) event() {}
 func (CompactionEnded) event()   {}
 func (Instructions) event()      {}
+func (Woken) event()             {}

@@ -33,8 +33,13 @@ type State struct {
 	TurnOpen bool
 	// Unread is set while something waits that the model must react to in this turn.
 	Unread bool
+	// News is set while the model has not read a background call's result or question.
+	News bool
+	// Keys holds the ID of each message that came with a key.
+	Keys map[string]string
 
 	turn       int
+	prompted   bool // the open turn has a prompt
 	made       int
 	compaction string // the ID of the open one
 	calls      map[string]*OpenCall
@@ -67,22 +72,26 @@ func (c *OpenCall) Unawaited() bool { return c.turn < 0 }
 func (s *State) Apply(r session.Record) {
 	switch e := r.Event.(type) {
 	case session.Prompt:
-		if !s.TurnOpen {
+		if s.receive(e.Origin); !s.prompted {
 			s.turn++
 			s.seenBefore = append(s.seenBefore, map[string]string{})
 		}
-		s.TurnOpen, s.Unread = true, true
+		s.TurnOpen, s.Unread, s.prompted = true, true, true
 		if s.Title == "" {
 			s.Title = Title(cmp.Or(e.Typed, session.TextOf(e.Content)))
 		}
+	case session.Woken:
+		s.TurnOpen, s.Unread = true, true
 	case session.Command:
-		if s.Title == "" && strings.HasPrefix(e.Text, "/tool ") {
+		if s.receive(e.Origin); s.Title == "" && strings.HasPrefix(e.Text, "/tool ") {
 			s.Title = Title(e.Text)
 		}
 	case session.StepStart:
-		s.Unread = false
+		s.Unread, s.News = false, false
 	case session.TurnEnd:
-		s.TurnOpen, s.Unread = false, false
+		s.TurnOpen, s.Unread, s.prompted = false, false, false
+		// A turn that was stopped, or has failed, must not start again at once.
+		s.News = s.News && e.Reason == session.StopInterrupted
 	case session.StepEnd:
 		s.Spent += e.Cost
 	case session.SideRequest:
@@ -151,7 +160,7 @@ func (s *State) applyToCall(c *OpenCall, r session.Record) {
 		}
 	case session.Question:
 		if e.Relayed {
-			s.Unread = s.Unread || s.awaits(c)
+			s.Unread, s.News = s.Unread || s.awaits(c), s.News || !c.Direct
 			c.Relayed = append(c.Relayed, e)
 		}
 		delete(c.Answers, e.Key)
@@ -163,7 +172,14 @@ func (s *State) applyToCall(c *OpenCall, r session.Record) {
 		}
 	case session.ToolResult:
 		s.Unread = s.Unread || s.awaits(c)
+		s.News = s.News || c.Background && !c.Direct && !e.Stopped
 		delete(s.calls, c.ID)
+	}
+}
+
+func (s *State) receive(o session.Origin) {
+	if o.Key != "" {
+		put(&s.Keys, o.Key, o.ID)
 	}
 }
 
@@ -200,6 +216,16 @@ func (s *State) Calls() []*OpenCall {
 	return slices.SortedFunc(maps.Values(s.calls), func(a, b *OpenCall) int { return cmp.Compare(a.order, b.order) })
 }
 
+// Background returns the IDs of the open calls that run in the background, oldest first.
+func (s *State) Background() (ids []string) {
+	for _, c := range s.Calls() {
+		if c.Background {
+			ids = append(ids, c.ID)
+		}
+	}
+	return ids
+}
+
 // Awaiting reports whether the open turn still has a call to wait for. It does
 // not wait for one with a relayed question: the user could not reply.
 func (s *State) Awaiting() bool {
@@ -212,51 +238,6 @@ func (s *State) Awaiting() bool {
 }
 
 func (s *State) awaits(c *OpenCall) bool { return s.TurnOpen && c.turn == s.turn && !c.Direct }
-
-// Recovery returns the events that end what a crash left open. Calls with a
-// handle stay open, in the background; none is ever run again.
-func (s *State) Recovery() []session.Event {
-	var events []session.Event
-	for _, c := range s.Calls() {
-		switch {
-		case !c.HasHandle():
-			text := CutOff(!c.Started.IsZero())
-			events = append(events, session.ToolResult{Call: c.ID, State: session.Failed, Content: session.Plain(text)})
-		case !c.Background:
-			events = append(events, session.Yielded{Call: c.ID})
-		}
-	}
-	if s.compaction != "" {
-		events = append(events, session.CompactionEnded{ID: s.compaction, Error: "belay stopped meanwhile"})
-	}
-	if s.TurnOpen {
-		events = append(events, session.TurnEnd{Reason: session.StopInterrupted})
-	}
-	return events
-}
-
-// Reprise returns the records that introduce the meter and the open calls to someone who
-// has not seen the log.
-func (s *State) Reprise() []session.Record {
-	var records []session.Record
-	if s.Meter.Window > 0 {
-		records = append(records, session.Record{At: time.Now(), Event: s.Meter})
-	}
-	for _, c := range s.Calls() {
-		add := func(e session.Event) { records = append(records, session.Record{At: c.Started, Event: e}) }
-		add(c.ToolCall)
-		if !c.Started.IsZero() {
-			add(session.CallStarted{Call: c.ID})
-		}
-		if c.HasHandle() {
-			add(session.TaskAccepted{Call: c.ID, Handle: c.Handle})
-		}
-		if c.Background {
-			add(session.Yielded{Call: c.ID})
-		}
-	}
-	return records
-}
 
 // Title makes a one-line title from the start of a text.
 func Title(text string) string {

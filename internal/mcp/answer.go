@@ -107,7 +107,11 @@ func notOffered(method string) error {
 
 func (s *server) roots() (json.RawMessage, error) {
 	var result mcpgo.ListRootsResult
-	for _, dir := range s.set.host.Roots {
+	dirs := []string{s.set.host.Dir}
+	if more := s.set.host.MoreDirs; more != nil {
+		dirs = append(dirs, more()...)
+	}
+	for _, dir := range dirs {
 		uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(dir), "/")}
 		result.Roots = append(result.Roots, mcpgo.Root{URI: uri.String(), Name: filepath.Base(dir)})
 	}

@@ -21,7 +21,7 @@ import (
 )
 
 // dir is where a stdio server runs.
-func (s *server) dir() string { return filepath.Clean(paths.From(s.set.host.Roots[0], s.entry.Dir)) }
+func (s *server) dir() string { return filepath.Clean(paths.From(s.set.host.Dir, s.entry.Dir)) }
 
 // command returns a stdio server's program, ready to start.
 func (s *server) command() (*exec.Cmd, error) {
@@ -31,7 +31,7 @@ func (s *server) command() (*exec.Cmd, error) {
 	env := map[string]string{}
 	if s.entry.EnvFile != "" {
 		var err error
-		if env, err = godotenv.Read(paths.From(s.set.host.Roots[0], s.entry.EnvFile)); err != nil {
+		if env, err = godotenv.Read(paths.From(s.set.host.Dir, s.entry.EnvFile)); err != nil {
 			return nil, fmt.Errorf("its envFile %s is missing, or is not lines of NAME=value", s.entry.EnvFile) // err may quote a secret
 		}
 		redact.Values(env)

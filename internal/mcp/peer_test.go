@@ -149,7 +149,7 @@ type rig struct {
 
 func newHost(t *testing.T) Host {
 	dir := t.TempDir()
-	return Host{Roots: []string{dir}, Dirs: config.Dirs{Config: dir, State: dir}, Warn: func(text string) { t.Log(text) }}
+	return Host{Dir: dir, Dirs: config.Dirs{Config: dir, State: dir}, Warn: func(text string) { t.Log(text) }}
 }
 
 func connect(t *testing.T, host Host, entry Entry) *rig {

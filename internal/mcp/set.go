@@ -19,9 +19,11 @@ const startWait = 10 * time.Second
 
 // A Host is what servers need of the session that uses them.
 type Host struct {
-	// Roots are the session's folders. Stdio servers run in the first.
-	Roots []string
-	Dirs  config.Dirs
+	// Dir is the session's folder, where stdio servers run. MoreDirs, if set,
+	// returns its other roots.
+	Dir      string
+	MoreDirs func() []string
+	Dirs     config.Dirs
 	// Changed, if set, is called when tools or prompts may have.
 	Changed func()
 	// Sample, if set, gets the user's consent and asks the model.

@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"math"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -78,3 +79,16 @@ func Consent(call session.ToolCall, reasons []string) string {
 
 // Diff writes a change as a unified diff.
 func Diff(d session.Diff) string { return Clean(udiff.Unified(d.Path, d.Path, d.Old, d.New)) }
+
+// Patch returns a change in Git's format.
+func Patch(d session.Diff) string {
+	name := filepath.ToSlash(d.Path)
+	if quoted := strconv.Quote(name); quoted != `"`+name+`"` {
+		name = quoted
+	}
+	head, from := fmt.Sprintf("diff --git %s %[1]s\n", name), name
+	if d.Created {
+		head, from = head+"new file mode 100644\n", "/dev/null"
+	}
+	return head + udiff.Unified(from, name, d.Old, d.New)
+}

@@ -1,0 +1,69 @@
+package fold
+
+import (
+	"time"
+
+	"github.com/belay/belay/session"
+)
+
+// Recovery returns the events that end what a crash left open. Calls with a
+// handle stay open, in the background; none is ever run again.
+func (s *State) Recovery() []session.Event {
+	var events []session.Event
+	for _, c := range s.Calls() {
+		switch {
+		case !c.HasHandle():
+			text := CutOff(!c.Started.IsZero())
+			events = append(events, session.ToolResult{Call: c.ID, State: session.Failed, Content: session.Plain(text)})
+		case !c.Background:
+			events = append(events, session.Yielded{Call: c.ID})
+		}
+	}
+	if s.compaction != "" {
+		events = append(events, session.CompactionEnded{ID: s.compaction, Error: "belay stopped meanwhile"})
+	}
+	if s.TurnOpen {
+		events = append(events, session.TurnEnd{Reason: session.StopInterrupted})
+	}
+	return events
+}
+
+// Reprise returns the records that introduce the meter and the open calls to someone who
+// has not seen the log.
+func (s *State) Reprise() []session.Record {
+	var records []session.Record
+	if s.Meter.Window > 0 {
+		records = append(records, session.Record{At: time.Now(), Event: s.Meter})
+	}
+	for _, c := range s.Calls() {
+		add := func(e session.Event) { records = append(records, session.Record{At: c.Started, Event: e}) }
+		add(c.ToolCall)
+		if !c.Started.IsZero() {
+			add(session.CallStarted{Call: c.ID})
+		}
+		if c.HasHandle() {
+			add(session.TaskAccepted{Call: c.ID, Handle: c.Handle})
+		}
+		if c.Background {
+			add(session.Yielded{Call: c.ID})
+		}
+	}
+	return records
+}
+
+// Severance returns the events that end, in a copy of the log, what is still
+// open in the original.
+func (s *State) Severance() []session.Event {
+	var events []session.Event
+	for _, c := range s.Calls() {
+		text := "This session is a fork. The call belongs to the session that it was forked from, where it may still run, and its result does not come here."
+		events = append(events, session.ToolResult{Call: c.ID, State: session.Cancelled, Content: session.Plain(text), Stopped: true})
+	}
+	if s.compaction != "" {
+		events = append(events, session.CompactionEnded{ID: s.compaction, Error: "the session was forked meanwhile"})
+	}
+	if s.TurnOpen || s.News {
+		events = append(events, session.TurnEnd{Reason: session.StopCancelled})
+	}
+	return events
+}
