@@ -91,7 +91,7 @@ func asking(request string) *peer {
 
 func TestRounds(t *testing.T) {
 	p, host := asking(`{"method":"roots/list"}`), newHost(t)
-	host.Roots = []string{"/my work"}
+	host.Dir = "/my work"
 	connect(t, host, Entry{Local: p}).works("worked")
 	p.wants(t, 1, `"uri":"file:///my%20work"`)
 
