@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/session"
 )
@@ -21,13 +22,19 @@ type brake struct {
 
 // overLimit counts a step, and tells the user if it must not be taken.
 func (s *Session) overLimit(b *brake) (over bool) {
+	var (
+		limit config.Limits
+		spent float64
+	)
+	top := s.top() // subagents that run side by side spend from one budget
+	top.locked(func() { limit, spent = top.settings.Limits, top.state.Spent })
 	s.locked(func() {
 		var why string
-		switch limit := s.settings.Limits; {
+		switch {
 		case limit.Steps > 0 && b.steps >= limit.Steps:
 			why = fmt.Sprintf("The turn was stopped after %d steps (the setting limits.steps). Write again to go on.", b.steps)
-		case limit.Cost > 0 && s.state.Spent >= limit.Cost:
-			why = fmt.Sprintf("The session has cost $%.2f, and limits.cost is $%.2f. Raise that to go on.", s.state.Spent, limit.Cost)
+		case limit.Cost > 0 && spent >= limit.Cost:
+			why = fmt.Sprintf("The session has cost $%.2f, and limits.cost is $%.2f. Raise that to go on.", spent, limit.Cost)
 		}
 		if b.steps, over = b.steps+1, why != ""; over {
 			s.record(session.Notice{Level: session.LevelWarning, Text: why})

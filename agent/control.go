@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/project"
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/session"
 )
@@ -160,6 +161,8 @@ func (a *Agent) withServers(ctx context.Context, dir string, use func(*mcp.Set) 
 			return err
 		}
 	}
+	// The faults are for sessions to report.
+	settings, _, _ = new(config.Layers).Apply(settings, a.dirs, project.Folders(dir))
 	settings.Tasks.Timeout = 0 // an onlooker cancels nothing
 	set := mcp.NewSet(mcp.Host{Dir: dir, Dirs: a.dirs, Onlooker: true, Warn: func(string) {}, Timing: func() config.Tasks { return settings.Tasks }})
 	defer set.Close(context.WithoutCancel(ctx))

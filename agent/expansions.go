@@ -30,10 +30,11 @@ func (s *Session) expansions() []expansion {
 	for _, c := range commands {
 		all = append(all, expansion{Command{c.Name, c.Description, c.Hint}, func(_ context.Context, text string) ([]session.Part, error) {
 			args := words.Split(text)
-			if len(args) < c.Needs {
+			prompt := c.Expand(args)
+			if len(args) < c.Needs || strings.TrimSpace(prompt) == "" {
 				return nil, fmt.Errorf("too few arguments; usage: /%s %s", c.Name, c.Hint)
 			}
-			return session.Plain(c.Expand(args)), nil
+			return session.Plain(prompt), nil
 		}})
 	}
 	for _, p := range s.servers.Prompts() {

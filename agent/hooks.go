@@ -44,7 +44,7 @@ func (s *Session) runHooks(ctx context.Context, hooks []config.Hook, e hook.Even
 func (s *Session) beforeTool(ctx context.Context, call session.ToolCall) error {
 	e := callEvent("beforeTool", call)
 	e.Session, e.Dir = s.id, s.dir
-	for _, h := range matching(s.config().Hooks.BeforeTool, call.Name) {
+	for _, h := range matching(s.top().config().Hooks.BeforeTool, call.Name) {
 		if err := hook.Run(ctx, h, e); err != nil {
 			return fmt.Errorf("the call was blocked by the user's hook: %w", err)
 		}
@@ -53,7 +53,7 @@ func (s *Session) beforeTool(ctx context.Context, call session.ToolCall) error {
 }
 
 func (s *Session) afterTool(ctx context.Context, call session.ToolCall, result tool.Result) tool.Result {
-	hooks := matching(s.config().Hooks.AfterTool, call.Name)
+	hooks := matching(s.top().config().Hooks.AfterTool, call.Name)
 	if len(hooks) == 0 || ctx.Err() != nil || call.Private {
 		return result
 	}
@@ -100,7 +100,7 @@ func (s *Session) startHooks(ctx context.Context) {
 	s.starting.Lock() // a prompt waits for those that the opening started
 	defer s.starting.Unlock()
 	hooks := slices.DeleteFunc(slices.Clone(s.config().Hooks.SessionStart), func(h config.Hook) bool {
-		key := fmt.Sprintf("%q", h.Command)
+		key := fmt.Sprintf("%q in %s", h.Command, h.Dir)
 		ran := slices.Contains(s.started, key)
 		if !ran {
 			s.started = append(s.started, key)

@@ -21,7 +21,7 @@ type sources struct {
 	unwatched bool
 	// own and layers are the last good user's settings and project's files.
 	own    *config.Settings
-	layers map[string]config.ProjectFile
+	layers config.Layers
 	// untrusted wait for the user's word, and declined are the digests that got a no.
 	untrusted []config.ProjectFile
 	declined  []string
@@ -46,14 +46,13 @@ func (s *Session) reload() {
 		s.settingsErr = err
 	}
 	settings := *cmp.Or(src.own, &s.settings)
-	src.untrusted = nil
-	for _, path := range config.ProjectPaths(folders) {
-		if s.settingsErr != nil || path == dirs.File() {
-			continue
-		}
-		var err error
-		if settings, err = s.addLayer(settings, path); err != nil {
-			problems = append(problems, err.Error())
+	if src.untrusted = nil; s.settingsErr == nil {
+		var faults []error
+		settings, src.untrusted, faults = src.layers.Apply(settings, dirs, folders)
+		settings = s.agent.overridden(settings)
+		src.untrusted = slices.DeleteFunc(src.untrusted, func(f config.ProjectFile) bool { return slices.Contains(src.declined, f.Digest()) })
+		for _, fault := range faults {
+			problems = append(problems, fault.Error())
 		}
 	}
 	if settings.Digest != s.settings.Digest {
@@ -79,34 +78,6 @@ func (s *Session) reload() {
 		}
 	}
 	src.problems = problems
-}
-
-// addLayer returns good settings also beside an error. It needs s.mu.
-func (s *Session) addLayer(under config.Settings, path string) (config.Settings, error) {
-	src := &s.sources
-	apply := func(f config.ProjectFile) (config.Settings, error) {
-		if len(f.Data) == 0 {
-			return under, nil
-		}
-		if s.agent.dirs.Trusts(f) {
-			return under.With(f)
-		}
-		settings, wantsTrust, err := under.Restricted(f)
-		if wantsTrust && !slices.Contains(src.declined, f.Digest()) {
-			src.untrusted = append(src.untrusted, f)
-		}
-		return settings, err
-	}
-	file, err := config.ReadProjectFile(path)
-	if err == nil {
-		var settings config.Settings
-		if settings, err = apply(file); err == nil {
-			src.layers[path] = file
-			return settings, nil
-		}
-	}
-	settings, _ := apply(src.layers[path]) // it was good before
-	return settings, err
 }
 
 // useServers brings the servers in line with the settings, except that one with

@@ -57,6 +57,7 @@ func (a *Agent) entries(settings config.Settings, dir string, editors []Server) 
 }
 
 func (s *Session) mcpCommand(t *Turn, _ string) (string, error) {
+	s.askForTrust(t)
 	s.servers.Start() // the user may just have logged in
 	s.servers.Await(t.ctx)
 	servers := s.servers.Status()

@@ -82,7 +82,7 @@ type Session struct {
 func newSession(a *Agent, db *store.Store, log *store.Log, records []session.Record, parent *Session) *Session {
 	info := log.Info()
 	s := &Session{
-		agent: a, parent: parent, sources: sources{layers: map[string]config.ProjectFile{}}, id: info.ID, dir: info.Dir, root: paths.Resolve(info.Dir), store: db, log: log,
+		agent: a, parent: parent, id: info.ID, dir: info.Dir, root: paths.Resolve(info.Dir), store: db, log: log,
 		gone: make(chan struct{}), changed: make(chan struct{}),
 		turns: map[*Turn]bool{}, running: map[string]*call{}, settings: config.Defaults(),
 	}

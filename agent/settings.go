@@ -21,11 +21,17 @@ func (a *Agent) settings() (config.Settings, error) {
 	if err != nil {
 		return s, kindError{ErrSettings, err}
 	}
+	s.Digest = "own" + s.Digest
+	return a.overridden(s), nil
+}
+
+// overridden puts the agent's options on top, which no file outweighs.
+func (a *Agent) overridden(s config.Settings) config.Settings {
 	own, t := a.opts.Tasks, &s.Tasks
 	t.YieldAfter, t.TTL, t.Timeout = cmp.Or(own.YieldAfter, t.YieldAfter), cmp.Or(own.TTL, t.TTL), max(cmp.Or(own.Timeout, t.Timeout), 0)
 	t.PollInterval, t.MaxPollInterval = cmp.Or(own.PollInterval, t.PollInterval), cmp.Or(own.MaxPollInterval, t.MaxPollInterval)
-	s.Model, s.Digest = cmp.Or(a.opts.Model, s.Model), "own"+s.Digest
-	return s, nil
+	s.Model = cmp.Or(a.opts.Model, s.Model)
+	return s
 }
 
 // discover asks local servers for their models, in the background. It needs s.mu.

@@ -93,6 +93,7 @@ func (s *Session) runSubagent(ctx context.Context, link tool.Call, log *store.Lo
 	r := &relay{parent: s, link: link}
 	for _, record := range records {
 		r.note(record.Event)
+		r.cards.Apply(record) // or the progress of its open calls would have no card
 	}
 	child.locked(func() { child.inherit(r.frontend()) })
 	err = child.finishJob(ctx, r, records != nil, prompt)
@@ -112,7 +113,7 @@ func (s *Session) runSubagent(ctx context.Context, link tool.Call, log *store.Lo
 	return tool.Text(report), nil
 }
 
-// inherit gives a child its parent's settings, and what is left of its budget. It needs s.mu.
+// inherit gives a child its parent's settings. It needs s.mu.
 func (s *Session) inherit(front Frontend) {
 	p := s.parent
 	var ref, effort string
@@ -120,9 +121,6 @@ func (s *Session) inherit(front Frontend) {
 		s.settings, s.files, effort = p.settings, p.files, p.state.Settings[effortOption]
 		s.moreDirs = p.moreDirs
 		ref, _ = p.modelRef() // then the child's prompt fails alike
-		if limit := &s.settings.Limits.Cost; *limit > 0 {
-			*limit = max(*limit-p.state.Spent+s.state.Spent, 1e-9)
-		}
 	})
 	s.settings.Hooks.SessionStart, s.settings.Hooks.TurnEnd = nil, nil
 	s.record(session.Setting{Name: modelOption, Value: ref}, session.Setting{Name: effortOption, Value: effort})

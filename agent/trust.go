@@ -18,8 +18,15 @@ func (s *Session) askForTrust(t *Turn) {
 		files []config.ProjectFile
 		front *attachment
 	)
-	s.locked(func() { files, front = slices.Clone(s.sources.untrusted), s.front })
+	s.locked(func() {
+		if s.turn == nil || s.turn == t { // a command leaves the asking to the open turn
+			files, front = slices.Clone(s.sources.untrusted), s.front
+		}
+	})
 	for _, f := range files {
+		if s.agent.dirs.Trusts(f) {
+			continue // in another session, meanwhile
+		}
 		text, _, _ := textedit.Decode(f.Data) // it has been parsed
 		call := session.ToolCall{ID: newCallID(), Name: "trust", Input: "{}", Direct: true, Private: true}
 		call.Title, call.Locations = "Trust "+f.Path+"?", []session.Location{{Path: f.Path}}

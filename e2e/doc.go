@@ -79,6 +79,7 @@
 //	                        say TEXT, think TEXT, call TOOL JSON, finish REASON, status CODE, hang,
 //	                        drop, times N (repeats the text), after SECONDS (Retry-After)
 //	heard PATTERN           match the newest request; see [testkit.Model.Heard]
+//	drained                 wait until every queued reply has been asked for
 //	aside PATTERN           match the newest request that belay made for itself
 //	context TOKENS          refuse larger requests as an overflow
 //	meter PATTERN           match the editor's usage; see [testkit.Editor.Meter]

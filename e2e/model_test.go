@@ -46,6 +46,8 @@ func (s *scene) reply(args []string) error {
 
 func (s *scene) heard(args []string) error { return s.match(args[0], s.world.Model.Heard) }
 
+func (s *scene) drained([]string) error { return s.count("0", s.world.Model.Queued) }
+
 func (s *scene) newPrefix([]string) error {
 	s.world.Model.ExpectNewPrefix()
 	return nil

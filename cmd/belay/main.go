@@ -16,6 +16,7 @@ import (
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/buildinfo"
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/project"
 	"github.com/belay/belay/internal/view"
 	"github.com/belay/belay/jobs"
 )
@@ -79,6 +80,26 @@ func loadSettings() (config.Dirs, config.Settings, error) {
 	settings, err := config.Load(dirs)
 	if err != nil {
 		return dirs, settings, usageError{err}
+	}
+	return dirs, settings, nil
+}
+
+// loadSettingsHere adds the project's files, as a session in this folder would.
+func loadSettingsHere() (config.Dirs, config.Settings, error) {
+	dirs, settings, err := loadSettings()
+	if err != nil {
+		return dirs, settings, err
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return dirs, settings, err
+	}
+	settings, untrusted, faults := new(config.Layers).Apply(settings, dirs, project.Folders(dir))
+	for _, f := range untrusted {
+		fmt.Fprintf(os.Stderr, "belay: %s is left out until you trust it; `belay run /mcp` asks\n", view.Line(f.Path))
+	}
+	for _, fault := range faults {
+		fmt.Fprintln(os.Stderr, "belay:", view.Line(fault.Error()))
 	}
 	return dirs, settings, nil
 }

@@ -46,7 +46,7 @@ func mcpCommand() *cobra.Command {
 func showServers(ctx context.Context, names []string, asJSON bool) ([]view.Server, error) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	dirs, settings, err := loadSettings()
+	dirs, settings, err := loadSettingsHere()
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func probeServers(ctx context.Context, dirs config.Dirs, settings config.Setting
 	}
 	for _, name := range names {
 		if _, ok := settings.MCPServers[name]; !ok {
-			return nil, usageError{fmt.Errorf("there is no MCP server %q in %s", name, dirs.File())}
+			return nil, usageError{fmt.Errorf("there is no MCP server %q in %s or in the project's trusted files", name, dirs.File())}
 		}
 	}
 	var entries []mcp.Entry

@@ -45,7 +45,7 @@ func mcpLogoutCommand() *cobra.Command {
 
 func withOAuth(run func(context.Context, oauth.Client) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		dirs, settings, err := loadSettings()
+		dirs, settings, err := loadSettingsHere()
 		if err != nil {
 			return err
 		}

@@ -18,7 +18,7 @@ func modelsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "models", Short: "List the models that can be used; * marks the default", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, settings, err := loadSettings()
+			_, settings, err := loadSettingsHere()
 			if err != nil {
 				return err
 			}

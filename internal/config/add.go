@@ -36,7 +36,7 @@ func AddServer(dirs Dirs, name string, entry NewServer) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	before, err := Defaults().parse(dirs.File(), data)
+	before, err := Defaults().parse(dirs.File(), "", data)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func AddServer(dirs Dirs, name string, entry NewServer) error {
 		data, err = addToYAML(text, name, entry)
 	}
 	if err == nil {
-		_, err = Defaults().parse(dirs.File(), data)
+		_, err = Defaults().parse(dirs.File(), "", data)
 	}
 	if err != nil {
 		return fmt.Errorf("add the server: %w", err)

@@ -22,6 +22,8 @@ type Hook struct {
 	Match   string
 	Command []yamlfile.Verbatim
 	Timeout time.Duration
+	// Dir is where a project's hook runs. The user's own run in the session's folder.
+	Dir string `yaml:"-"`
 }
 
 // Validate refuses a hook that could never run.
@@ -36,11 +38,12 @@ func (h *Hook) Validate() error {
 	return nil
 }
 
-// Matches reports whether the hook is for this tool.
+// Matches reports whether the hook is for this tool. Letter case does not
+// count, or a guard for "Edit" would let every edit pass.
 func (h Hook) Matches(tool string) bool {
-	asRegexp, _ := regexp.MatchString("^(?:"+h.Match+")$", tool) // it may be only a glob
+	asRegexp, _ := regexp.MatchString("(?i)^(?:"+h.Match+")$", tool) // it may be only a glob
 	return h.Match == "" || asRegexp || slices.ContainsFunc(strings.Split(h.Match, "|"), func(glob string) bool {
-		matched, _ := path.Match(strings.TrimSpace(glob), tool)
+		matched, _ := path.Match(strings.ToLower(strings.TrimSpace(glob)), strings.ToLower(tool))
 		return matched
 	})
 }
@@ -54,7 +57,13 @@ func (h Hook) Argv() []string {
 	return argv
 }
 
-func (h Hooks) and(more Hooks) Hooks {
+// and appends hooks that run in dir.
+func (h Hooks) and(more Hooks, dir string) Hooks {
+	for _, list := range [][]Hook{more.SessionStart, more.BeforeTool, more.AfterTool, more.TaskEnd, more.TurnEnd} {
+		for i := range list {
+			list[i].Dir = dir
+		}
+	}
 	return Hooks{
 		slices.Concat(h.SessionStart, more.SessionStart), slices.Concat(h.BeforeTool, more.BeforeTool), slices.Concat(h.AfterTool, more.AfterTool),
 		slices.Concat(h.TaskEnd, more.TaskEnd), slices.Concat(h.TurnEnd, more.TurnEnd),

@@ -72,18 +72,26 @@ func Load(dirs Dirs) (s Settings, err error) {
 	if err != nil {
 		return Defaults(), fmt.Errorf("read the settings: %w", err)
 	}
-	return Defaults().parse(dirs.File(), data)
+	return Defaults().parse(dirs.File(), "", data)
 }
 
-// parse returns the settings with a file on top, or else as they were.
-func (s Settings) parse(name string, data []byte) (Settings, error) {
+// parse returns the settings with a file on top, or else as they were. The file's
+// programs run in dir, or in the session's folder if that is empty.
+func (s Settings) parse(name, dir string, data []byte) (Settings, error) {
 	doc := document{Tasks: s.Tasks, Limits: s.Limits, MalwareCheck: s.MalwareCheck, Mode: s.Mode}
 	if err := (yamlfile.File{Name: name, Data: data, Expand: expand}).Decode(&doc); err != nil {
 		return s, err
 	}
+	servers := doc.servers()
+	for name, server := range servers {
+		if len(server.Command) > 0 && server.Dir == "" {
+			server.Dir = dir
+			servers[name] = server
+		}
+	}
 	s.Model, s.Digest = cmp.Or(strings.TrimSpace(doc.Model), s.Model), s.Digest+digest(data)
-	s.Tasks, s.Limits, s.MalwareCheck, s.Mode, s.Hooks = doc.Tasks, doc.Limits, doc.MalwareCheck, doc.Mode, s.Hooks.and(doc.Hooks)
-	s.Providers, s.MCPServers, s.Jobs = merged(s.Providers, doc.Providers), merged(s.MCPServers, doc.servers()), merged(s.Jobs, doc.Jobs)
+	s.Tasks, s.Limits, s.MalwareCheck, s.Mode, s.Hooks = doc.Tasks, doc.Limits, doc.MalwareCheck, doc.Mode, s.Hooks.and(doc.Hooks, dir)
+	s.Providers, s.MCPServers, s.Jobs = merged(s.Providers, doc.Providers), merged(s.MCPServers, servers), merged(s.Jobs, doc.Jobs)
 	s.Permissions = Permissions{slices.Concat(s.Permissions.Allow, doc.Permissions.Allow), slices.Concat(s.Permissions.Deny, doc.Permissions.Deny)}
 	return s, nil
 }

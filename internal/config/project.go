@@ -49,6 +49,15 @@ func ReadProjectFile(path string) (f ProjectFile, err error) {
 	return f, err
 }
 
+// folder is the one that the file's relative paths start from.
+func (f ProjectFile) folder() string {
+	dir := filepath.Dir(f.Path)
+	if filepath.Base(f.Path) == "config.yaml" {
+		return filepath.Dir(dir)
+	}
+	return dir
+}
+
 // Digest names the file's content.
 func (f ProjectFile) Digest() string { return digest(f.Data) }
 
@@ -96,7 +105,14 @@ type untrusted struct {
 // and whether it has others, which need the user's trust.
 func (s Settings) Restricted(f ProjectFile) (_ Settings, wantsTrust bool, err error) {
 	doc := untrusted{Tasks: s.Tasks}
-	if err := (yamlfile.File{Name: f.Path, Data: f.Data}).Decode(&doc); err != nil {
+	noteVariables := func(text string) (string, error) {
+		wantsTrust = wantsTrust || variable.MatchString(text)
+		return text, nil
+	}
+	if err := (yamlfile.File{Name: f.Path, Data: f.Data, Expand: noteVariables}).Decode(&doc); err != nil {
+		if wantsTrust {
+			return s, true, nil // the value may be good once it is expanded
+		}
 		return s, false, err
 	}
 	rank := func(m permission.Mode) int { return slices.Index(permission.Modes, cmp.Or(m, permission.Ask)) }
@@ -108,13 +124,13 @@ func (s Settings) Restricted(f ProjectFile) (_ Settings, wantsTrust bool, err er
 	others := []json.RawMessage{
 		doc.Permissions.Allow, doc.Model, doc.Providers, doc.Servers, doc.MalwareCheck, doc.Limits, doc.Jobs, doc.Hooks, doc.MCPServers, doc.ContextServers,
 	}
-	return s, loosens || slices.ContainsFunc(others, func(v json.RawMessage) bool { return len(v) > len("{}") }), nil
+	return s, wantsTrust || loosens || slices.ContainsFunc(others, func(v json.RawMessage) bool { return len(v) > len("{}") }), nil
 }
 
 // With returns the settings with a trusted file on top. Lists are joined, and an
 // entry replaces one of its name. No file of a project can choose the mode full.
 func (s Settings) With(f ProjectFile) (Settings, error) {
-	top, err := s.parse(f.Path, f.Data)
+	top, err := s.parse(f.Path, f.folder(), f.Data)
 	if err != nil {
 		return s, err
 	}

@@ -49,11 +49,11 @@ func (o Objection) Error() string { return string(o) }
 
 // Run returns an [Objection], or another error if the hook crashed or timed out.
 func Run(ctx context.Context, h config.Hook, e Event) error {
-	argv := h.Argv()
+	argv, dir := h.Argv(), cmp.Or(h.Dir, e.Dir)
 	env := redact.Environ()
-	program, found := loginpath.LookIn(os.Getenv("PATH"), e.Dir, argv[0])
+	program, found := loginpath.LookIn(os.Getenv("PATH"), dir, argv[0])
 	if !found {
-		if program, found = loginpath.LookIn(loginpath.Get(), e.Dir, argv[0]); !found {
+		if program, found = loginpath.LookIn(loginpath.Get(), dir, argv[0]); !found {
 			return fmt.Errorf("the %s hook %s was not found, or cannot be run", e.Event, argv[0])
 		}
 		env = append(env, "PATH="+loginpath.Get())
@@ -64,7 +64,7 @@ func Run(ctx context.Context, h config.Hook, e Event) error {
 	}
 	var stderr capped
 	cmd := exec.Command(program, argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = e.Dir, env, bytes.NewReader(append(input, '\n')), &stderr, 100*time.Millisecond
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = dir, env, bytes.NewReader(append(input, '\n')), &stderr, 100*time.Millisecond
 	group, err := proc.Start(cmd)
 	if err != nil {
 		return fmt.Errorf("the %s hook %s did not start: %w", e.Event, argv[0], err)

@@ -47,8 +47,8 @@ func Folders(dir string) []string {
 	}
 }
 
-// Load reads the files in the user's settings folder and in folders. A command
-// or skill that is broken now stays as it is in last.
+// Load reads the files in the user's settings folder and in folders. A file
+// that is broken now stays as it is in last.
 func Load(settings string, folders []string, last Files) Files {
 	l := loader{last: last}
 	l.instructions(settings)
@@ -91,7 +91,11 @@ func (l *loader) instructions(dir string) {
 		}
 		if err != nil {
 			l.Problems = append(l.Problems, err.Error())
-		} else if text = strings.TrimSpace(text); text != "" {
+			if i := slices.IndexFunc(l.last.Instructions, func(old Instructions) bool { return old.Path == path }); i >= 0 {
+				text = l.last.Instructions[i].Text
+			}
+		}
+		if text = strings.TrimSpace(text); text != "" {
 			l.Instructions = append(l.Instructions, Instructions{path, text})
 		}
 		return
@@ -122,7 +126,7 @@ func (l *loader) read(path string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s is left out: it is %w", path, err)
 	}
-	return strings.ToValidUTF8(strings.ReplaceAll(text, "\r\n", "\n"), "\ufffd"), nil
+	return strings.ToValidUTF8(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\ufffd"), nil
 }
 
 // entries lists a folder, without the hidden files that editors leave there.
@@ -198,10 +202,12 @@ type Skill struct {
 
 func (l *loader) skills(dir string) {
 	for _, folder := range l.entries(dir) {
-		if info, err := os.Stat(filepath.Join(dir, folder)); err != nil || !info.IsDir() {
+		files := l.entries(filepath.Join(dir, folder))
+		i := slices.IndexFunc(files, func(name string) bool { return strings.EqualFold(name, "SKILL.md") })
+		if i < 0 {
 			continue
 		}
-		path := filepath.Join(dir, folder, "SKILL.md")
+		path := filepath.Join(dir, folder, files[i])
 		head, _, err := l.page(path)
 		if err == nil && head.Description == "" {
 			err = fmt.Errorf("%s:1: a skill needs a description in its front matter", path)

@@ -25,7 +25,7 @@ type piece struct {
 
 var (
 	placeholder = regexp.MustCompile(`\\\$|\$(?:([1-9]\d?)(\d*)|\{([1-9]\d?)\}|\{@:(\d{1,4})(?::(\d{1,4}))?\}|(\+|@|ARGUMENTS\b|\{@\}|\{ARGUMENTS\}))`)
-	fence       = regexp.MustCompile("^[ \t>]*(```+|~~~+)(.*)")
+	fence       = regexp.MustCompile("^(?:[ \t>]|[-*+] |[0-9]+[.)] )*(```+|~~~+)(.*)")
 	backticks   = regexp.MustCompile("`+")
 )
 
@@ -43,7 +43,7 @@ func Parse(text string) (t Template) {
 		match := fence.FindStringSubmatch(line)
 		switch {
 		case open != "":
-			if match != nil && strings.HasPrefix(match[1], open) && strings.TrimSpace(match[2]) == "" {
+			if bare := strings.Trim(line, " \t>\n"); strings.HasPrefix(bare, open) && strings.Trim(bare, open[:1]) == "" {
 				open = ""
 			}
 		case match != nil && (match[1][0] == '~' || !strings.Contains(match[2], "`")):

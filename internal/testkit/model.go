@@ -68,6 +68,13 @@ func (m *Model) Queue(replies ...Reply) {
 	m.script = append(m.script, replies...)
 }
 
+// Queued returns how many replies have not been asked for.
+func (m *Model) Queued() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.script)
+}
+
 // Improvise has f answer when the script is empty, for a test that cannot know
 // how many requests there will be. f gets the request as [Model.Heard] shows it.
 func (m *Model) Improvise(f func(heard string) Reply) {

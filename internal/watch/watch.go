@@ -89,10 +89,21 @@ func (s *Subscription) Set(wanted []string) (err error) {
 
 // namesOf returns where path leads, and each link on the way there.
 func namesOf(path string) []string {
+	const maxLinks = 40 // they may form a ring
 	names := []string{paths.Resolve(path)}
-	for at := path; names[0] != path && at != filepath.Dir(at); at = filepath.Dir(at) {
-		if _, err := os.Readlink(at); err == nil {
-			names = append(names, filepath.Join(paths.Resolve(filepath.Dir(at)), filepath.Base(at)))
+	for todo := []string{path}; len(todo) > 0 && len(names) <= maxLinks; todo = todo[1:] {
+		for at := todo[0]; at != filepath.Dir(at); at = filepath.Dir(at) {
+			target, err := os.Readlink(at)
+			if err != nil {
+				continue
+			}
+			dir := paths.Resolve(filepath.Dir(at))
+			if !filepath.IsAbs(target) {
+				target = filepath.Join(dir, target)
+			}
+			if link := filepath.Join(dir, filepath.Base(at)); !slices.Contains(names[1:], link) {
+				names, todo = append(names, link), append(todo, target)
+			}
 		}
 	}
 	return names

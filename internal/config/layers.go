@@ -1,0 +1,55 @@
+package config
+
+// Layers puts a project's settings files on top of the user's, and remembers
+// the last good state of each. The zero value is ready.
+type Layers struct{ good map[string]layer }
+
+type layer struct {
+	ProjectFile
+	trusted bool
+}
+
+// Apply reads the files of these folders. It returns usable settings whatever is
+// wrong, the files that wait for the user's trust, and the faults of broken ones.
+func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, untrusted []ProjectFile, faults []error) {
+	if l.good == nil {
+		l.good = map[string]layer{}
+	}
+	for _, path := range ProjectPaths(folders) {
+		if path == dirs.File() {
+			continue
+		}
+		file, err := ReadProjectFile(path)
+		now, last := layer{file, dirs.Trusts(file)}, l.good[path]
+		var wantsTrust bool
+		if err == nil {
+			s, wantsTrust, err = now.over(s)
+		}
+		switch {
+		case err != nil:
+			faults = append(faults, err)
+			if last.Data == nil {
+				last = layer{ProjectFile: file} // its deny rules hold, if they can be read
+			}
+			s, _, _ = last.over(s)
+		case !wantsTrust || !last.trusted: // most faults show only once a file is trusted
+			l.good[path] = now
+		}
+		if wantsTrust {
+			untrusted = append(untrusted, file)
+		}
+	}
+	return s, untrusted, faults
+}
+
+// over returns the settings as they were beside an error.
+func (l layer) over(under Settings) (_ Settings, wantsTrust bool, err error) {
+	switch {
+	case len(l.Data) == 0:
+		return under, false, nil
+	case l.trusted:
+		top, err := under.With(l.ProjectFile)
+		return top, false, err
+	}
+	return under.Restricted(l.ProjectFile)
+}
