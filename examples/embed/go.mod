@@ -1,0 +1,7 @@
+module example.com/embed
+
+go 1.26.6
+
+require github.com/belay/belay v0.0.0
+
+replace github.com/belay/belay => ../..
