@@ -113,12 +113,14 @@ func ExampleAgent_CancelTask() {
 	defer a.Close(ctx)
 	s, err := a.NewSession(ctx, agent.SessionOptions{Dir: home})
 	check(err)
+	var cancelled bool
 	for event, err := range s.Prompt(ctx, "Index the archive.") {
 		check(err)
 		if e, ok := event.(session.Text); ok && e.Text == "Waiting." {
 			close(waiting)
 		}
-		if e, ok := event.(session.TaskStatus); ok && e.Total > 0 && e.State == session.Working {
+		if e, ok := event.(session.TaskStatus); ok && e.Total > 0 && !cancelled {
+			cancelled = true
 			fmt.Printf("%s, %v of %v\n", e.Message, e.Done, e.Total)
 			tasks, err := a.Tasks(ctx)
 			check(err)
