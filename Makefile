@@ -3,7 +3,7 @@ GOLANGCI_LINT ?= golangci-lint
 # The race detector needs a C compiler, and belay asks only for Go and make.
 RACE = $(shell test "$$(go env CGO_ENABLED)" = 1 && command -v $(firstword $(shell go env CC)) >/dev/null && echo -race)
 
-.PHONY: build test lint demo interop real-model bench
+.PHONY: soak build test lint demo interop real-model bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/belay ./cmd/belay
@@ -48,3 +48,9 @@ $(REAL_MODEL)/env/bin/llama-server:
 
 bench:
 	CGO_ENABLED=0 go test -run '^$$' -bench . -benchmem ./...
+
+# Kills, crashes, failing writes and a deaf editor, on Linux. SEED picks the faults.
+SEED ?= 1
+
+soak:
+	CGO_ENABLED=0 go test -count=1 -v -timeout 15m ./e2e -run TestSoak -soak.sessions 50 -soak.tasks 1000 -soak.seed $(SEED)

@@ -75,12 +75,12 @@ func (c *conn) steer(ctx context.Context, p steerParams) (outcome, error) {
 	switch {
 	case errors.Is(err, agent.ErrNoTurn):
 		return outcome{result: steerResult{"promptRequired"}}, nil
-	case receipt.Turn == nil:
+	case err != nil:
 		return outcome{}, err
-	case receipt.Joined: // even if the disk has failed: sent again, it would be doubled
+	case receipt.Joined:
 		return outcome{result: steerResult{"injected"}}, nil
 	}
-	return outcome{result: steerResult{"startedNewTurn"}}, err
+	return outcome{result: steerResult{"startedNewTurn"}}, nil
 }
 
 func (c *conn) cancel(_ context.Context, p target) (outcome, error) {

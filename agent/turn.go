@@ -58,6 +58,7 @@ func (s *Session) endTurn(t *Turn, reason session.StopReason, err error) bool {
 	case reason != session.StopSteps && reason != session.StopCancelled && t == s.turn && s.unread():
 		return false
 	}
+	slog.Info("turn ended", "session", s.id, "reason", reason, "error", err)
 	defer close(t.done)
 	defer t.cancel()
 	delete(s.turns, t)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"os"
 	"os/signal"
 
@@ -8,20 +9,26 @@ import (
 
 	"github.com/belay/belay/acpserver"
 	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/logging"
 )
 
 func acpCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "acp",
 		Short: "Serve an editor on stdin and stdout, with the Agent Client Protocol",
-		Args:  cobra.NoArgs,
+		Example: `  belay acp --mode edit
+  belay acp --log-level trace --log-file /tmp/belay.log`,
+		Args: cobra.NoArgs,
 		RunE: withAgent(func(cmd *cobra.Command, a *agent.Agent, _ []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
 			defer stop()
 			// Whatever a library prints must not land among the messages.
-			out := os.Stdout
+			in, out := io.Reader(os.Stdin), io.Writer(os.Stdout)
 			os.Stdout = os.Stderr
-			return acpserver.Serve(ctx, a, os.Stdin, out)
+			if logging.Tracing() {
+				in, out = io.TeeReader(in, logging.Lines("from editor")), io.MultiWriter(logging.Lines("to editor"), out)
+			}
+			return acpserver.Serve(ctx, a, in, out)
 		}),
 	}
 	login := loginCommand()

@@ -3,12 +3,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -16,6 +19,7 @@ import (
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/buildinfo"
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/logging"
 	"github.com/belay/belay/internal/project"
 	"github.com/belay/belay/internal/view"
 	"github.com/belay/belay/jobs"
@@ -40,22 +44,34 @@ type usageError struct{ error }
 func main() { os.Exit(int(execute())) }
 
 func execute() exitCode {
-	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
 	// Go would exit on the spot when stdout's reader goes, and leave servers behind.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
-	var parsed bool
+	var (
+		parsed            bool
+		logLevel, logFile string
+	)
 	root := &cobra.Command{
-		Use:              "belay",
-		Short:            "A coding agent in which long work never blocks and is never lost",
-		Version:          buildinfo.Version(),
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
+		Use:           "belay",
+		Short:         "A coding agent in which long work never blocks and is never lost",
+		Version:       buildinfo.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		Example: `  belay login                     # store an API key
+  belay acp                       # what an editor launches
+  belay run "fix the failing test"
+  belay tasks watch               # follow background work
+  belay doctor                    # if something is wrong`,
+		PersistentPreRunE: func(*cobra.Command, []string) error {
+			parsed = true
+			return startLog(logLevel, logFile)
+		},
 	}
-	root.AddCommand(acpCommand(), runCommand(), tasksCommand(), jobsCommand(), mcpCommand(), sessionsCommand(), modelsCommand(), loginCommand(), logoutCommand())
+	root.PersistentFlags().StringVar(&logLevel, "log-level", cmp.Or(os.Getenv("BELAY_LOG_LEVEL"), "warn"), "`level` of the log: error, warn, info, debug, or trace for each message")
+	root.PersistentFlags().StringVar(&logFile, "log-file", "", "`path` of the log, in place of belay.log beside the sessions")
+	root.AddCommand(acpCommand(), runCommand(), tasksCommand(), jobsCommand(), mcpCommand(), sessionsCommand(), modelsCommand(), loginCommand(), logoutCommand(), doctorCommand())
 	cmd, err := root.ExecuteContextC(ctx)
 	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
 		return code
@@ -70,6 +86,17 @@ func execute() exitCode {
 		return exitUsage
 	}
 	return exitFailed
+}
+
+func startLog(level, path string) error {
+	if dirs, err := config.DefaultDirs(); path == "" && err == nil { // a command that needs them reports that
+		path = filepath.Join(dirs.State, "belay.log")
+	}
+	if err := logging.Start(level, path, os.Stderr); err != nil {
+		return usageError{err}
+	}
+	slog.Info("started", "version", buildinfo.Version(), "os", runtime.GOOS)
+	return nil
 }
 
 func loadSettings() (config.Dirs, config.Settings, error) {
@@ -106,6 +133,7 @@ func loadSettingsHere() (config.Dirs, config.Settings, error) {
 
 func addModeFlag(cmd *cobra.Command) {
 	cmd.Flags().String("mode", "", "start in this `mode`: plan, ask, edit, auto or full")
+	_ = cmd.RegisterFlagCompletionFunc("mode", cobra.FixedCompletions([]string{"plan", "ask", "edit", "auto", "full"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // withAgent runs a command on the user's agent, and closes that afterwards.

@@ -36,6 +36,7 @@ func mcpCommand() *cobra.Command {
 		},
 	}
 	cmd := &cobra.Command{Use: "mcp", Short: "List, add, test and log in to MCP servers", Args: cobra.NoArgs, RunE: list.RunE}
+	cmd.Example = "  belay mcp add builds -- build-server\n  belay mcp test builds\n  belay mcp login reports"
 	for _, c := range []*cobra.Command{cmd, list, test} {
 		c.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	}

@@ -17,6 +17,7 @@ func modelsCommand() *cobra.Command {
 	var asJSON, local bool
 	cmd := &cobra.Command{
 		Use: "models", Short: "List the models that can be used; * marks the default", Args: cobra.NoArgs,
+		Example: "  belay models --local",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, settings, err := loadSettingsHere()
 			if err != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/belay/belay/internal/buildinfo"
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/logging"
 	"github.com/belay/belay/internal/mcp/task"
 )
 
@@ -66,7 +67,10 @@ func (s *server) dial(ctx context.Context, e era, restore httpSession) (*conn, e
 		c.end()
 		return nil, err
 	}
-	c.wire.SetNotificationHandler(c.notified)
+	c.wire.SetNotificationHandler(func(n mcpgo.JSONRPCNotification) {
+		logging.Trace("from server "+s.entry.Name, n)
+		c.notified(n)
+	})
 	if both, ok := c.wire.(transport.BidirectionalInterface); ok {
 		both.SetRequestHandler(c.requested)
 	}
@@ -141,9 +145,11 @@ func (c *conn) send(ctx context.Context, r request) (json.RawMessage, error) {
 		defer cancel()
 		defer context.AfterFunc(c.life, cancel)()
 	}
-	reply, err := c.wire.SendRequest(ctx, transport.JSONRPCRequest{
-		JSONRPC: mcpgo.JSONRPC_VERSION, ID: mcpgo.NewRequestId(r.id), Method: r.method, Params: params, Header: c.headers(r, params),
-	})
+	message := transport.JSONRPCRequest{JSONRPC: mcpgo.JSONRPC_VERSION, ID: mcpgo.NewRequestId(r.id), Method: r.method, Params: params}
+	logging.Trace("to server "+c.server.entry.Name, message)
+	message.Header = c.headers(r, params)
+	reply, err := c.wire.SendRequest(ctx, message)
+	logging.Trace("from server "+c.server.entry.Name, reply)
 	switch {
 	case errors.Is(err, transport.ErrSessionTerminated):
 		c.end()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 )
 
@@ -24,10 +25,7 @@ func (m *Model) Takes(schema json.RawMessage) error {
 const maxSchema = 256 << 10
 
 func checkSchema(schema json.RawMessage) error {
-	var top struct {
-		Type       any
-		Properties map[string]json.RawMessage
-	}
+	var top struct{ Type, Properties any }
 	switch {
 	case !present(schema) || bytes.Equal(schema, []byte("true")):
 		return nil
@@ -36,34 +34,51 @@ func checkSchema(schema json.RawMessage) error {
 	case json.Unmarshal(schema, &top) != nil:
 		return errors.New("its schema is not a JSON Schema of an object")
 	}
-	if types, _ := top.Type.([]any); top.Type != nil && top.Type != "object" && !slices.Contains(types, any("object")) {
+	_, named := top.Properties.(map[string]any)
+	// PHP writes an empty object as [].
+	if list, isList := top.Properties.([]any); top.Properties != nil && !named && (!isList || len(list) > 0) {
+		return errors.New("its schema is not a JSON Schema of an object")
+	}
+	if top.Type != nil && !allows(top.Type, "object") {
 		return fmt.Errorf("its arguments are of type %v, and a model can only send an object", top.Type)
 	}
 	return nil
 }
 
+// allows reports whether a schema's type is name, or a list with it.
+func allows(kind any, name string) bool {
+	list, _ := kind.([]any)
+	return kind == name || slices.ContainsFunc(list, func(k any) bool { return k == name })
+}
+
 // adaptForAll mends, at one level of a schema, what strict providers refuse.
 func adaptForAll(schema map[string]any) {
-	if schema["type"] == "object" && schema["properties"] == nil {
+	if allows(schema["type"], "object") && schema["properties"] == nil {
 		schema["properties"] = map[string]any{}
 	}
-	if schema["type"] == "array" && schema["items"] == nil {
+	if tuple, ok := schema["items"].([]any); ok && len(tuple) > 0 {
+		schema["items"] = map[string]any{"anyOf": tuple}
+	}
+	if _, ok := schema["items"].(map[string]any); !ok && allows(schema["type"], "array") {
 		schema["items"] = map[string]any{}
 	}
 	properties, hasProperties := schema["properties"].(map[string]any)
 	if listed, ok := schema["required"].([]any); !ok {
 		delete(schema, "required") // draft 3's true or false
 	} else if hasProperties {
+		seen := map[string]bool{}
 		schema["required"] = slices.DeleteFunc(listed, func(name any) bool {
 			text, _ := name.(string)
-			return properties[text] == nil
+			again := seen[text]
+			seen[text] = true
+			return again || properties[text] == nil
 		})
 	}
 }
 
 // flattenTop turns a choice among objects into one object with all their
 // properties, because no provider takes a choice at the top.
-func flattenTop(schema map[string]any) {
+func flattenTop(schema map[string]any, adapt func(map[string]any)) {
 	properties, _ := schema["properties"].(map[string]any)
 	merged := map[string]any{}
 	for _, key := range []string{"allOf", "anyOf", "oneOf"} {
@@ -71,7 +86,12 @@ func flattenTop(schema map[string]any) {
 		for _, option := range options {
 			option, _ := option.(map[string]any)
 			more, _ := option["properties"].(map[string]any)
-			maps.Copy(merged, more)
+			for name, property := range more {
+				if other, ok := merged[name]; ok && key != "allOf" {
+					property = either(other, property)
+				}
+				merged[name] = property
+			}
 			if needed, _ := option["required"].([]any); key == "allOf" {
 				own, _ := schema["required"].([]any)
 				schema["required"] = append(own, needed...)
@@ -79,8 +99,25 @@ func flattenTop(schema map[string]any) {
 		}
 		delete(schema, key)
 	}
+	for _, property := range merged {
+		if made, _ := property.(map[string]any); adapt != nil && len(made) == 1 && made["anyOf"] != nil {
+			adapt(made)
+		}
+	}
 	maps.Copy(merged, properties)
 	schema["properties"] = merged
 	delete(schema, "not")
 	delete(schema, "enum")
+}
+
+// either returns a schema that takes what a or b does.
+func either(a, b any) any {
+	options := []any{a}
+	if only, _ := a.(map[string]any); len(only) == 1 && only["anyOf"] != nil {
+		options, _ = only["anyOf"].([]any)
+	}
+	if slices.ContainsFunc(options, func(o any) bool { return reflect.DeepEqual(o, b) }) {
+		return a
+	}
+	return map[string]any{"anyOf": append(options, b)}
 }

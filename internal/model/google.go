@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"charm.land/fantasy"
@@ -120,6 +121,7 @@ func (p googlePart) addTo(a *answer) {
 // adaptForGoogle saves what fantasy would lose: it keeps only a single type and
 // the description, and takes anything else for a string.
 func adaptForGoogle(schema map[string]any) {
+	values := constants(schema)
 	for _, key := range []string{"allOf", "anyOf", "oneOf"} {
 		options, _ := schema[key].([]any)
 		for _, option := range options {
@@ -130,12 +132,17 @@ func adaptForGoogle(schema map[string]any) {
 			}
 		}
 	}
-	types, _ := schema["type"].([]any)
-	for _, t := range types {
-		if t != "null" {
-			schema["type"] = t
-			break
+	if types, ok := schema["type"].([]any); ok {
+		schema["type"] = "string"
+		if i := slices.IndexFunc(types, func(t any) bool { return t != "null" }); i >= 0 {
+			schema["type"] = types[i]
 		}
+	}
+	if len(values) > 1 {
+		schema["enum"] = values
+	}
+	if schema["enum"] != nil && schema["type"] == nil {
+		schema["type"] = "string"
 	}
 	if schema["type"] == "array" && schema["items"] == nil {
 		schema["items"] = map[string]any{"type": "string"}
@@ -146,4 +153,19 @@ func adaptForGoogle(schema map[string]any) {
 		schema["description"] = strings.TrimSpace(fmt.Sprintf("%s One of %s.", description, list))
 		delete(schema, "enum")
 	}
+}
+
+// constants returns the values of a schema that is a choice among constants.
+func constants(schema map[string]any) (values []any) {
+	for _, key := range []string{"anyOf", "oneOf"} {
+		options, _ := schema[key].([]any)
+		for _, option := range options {
+			option, _ := option.(map[string]any)
+			if option["const"] == nil {
+				return nil
+			}
+			values = append(values, option["const"])
+		}
+	}
+	return values
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -41,7 +42,7 @@ func parseSchema(raw json.RawMessage, adapt func(map[string]any)) map[string]any
 	}
 	schema := in.schema(in.root, []string{"#"})
 	schema["type"] = "object"
-	flattenTop(schema)
+	flattenTop(schema, adapt)
 	adaptForAll(schema)
 	required := []string{} // fantasy ignores a list of any other type
 	listed, _ := schema["required"].([]any)
@@ -83,7 +84,8 @@ func (in *inliner) schema(source map[string]any, open []string) map[string]any {
 			named, _ := source[key].(map[string]any)
 			copied := map[string]any{}
 			for _, name := range slices.Sorted(maps.Keys(named)) {
-				copied[name] = in.value(named[name], open)
+				property, _ := named[name].(map[string]any) // true, or nonsense, takes anything
+				copied[name] = in.schema(property, open)
 			}
 			out[key] = copied
 		case "default", "const", "examples":
@@ -93,7 +95,7 @@ func (in *inliner) schema(source map[string]any, open []string) map[string]any {
 			out[key] = in.value(source[key], open)
 		}
 	}
-	if in.adapt != nil {
+	if in.adapt != nil && in.depth > 1 {
 		in.adapt(out)
 	}
 	if in.depth > 1 { // the top is done last
@@ -126,9 +128,15 @@ func (in *inliner) find(ref string) map[string]any {
 	if steps[0] != "#" {
 		return nil
 	}
-	at := in.root
+	var at any = in.root
 	for _, step := range steps[1:] {
-		at, _ = at[pointerEscapes.Replace(step)].(map[string]any)
+		named, _ := at.(map[string]any)
+		list, _ := at.([]any)
+		at = named[pointerEscapes.Replace(step)]
+		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(list) {
+			at = list[i]
+		}
 	}
-	return at
+	found, _ := at.(map[string]any)
+	return found
 }

@@ -74,6 +74,18 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	return &Store{db: db, dir: dir}, nil
 }
 
+// Check reads the whole store, and says what is damaged.
+func (s *Store) Check(ctx context.Context) error {
+	var verdict string
+	if err := s.db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict); err != nil {
+		verdict = err.Error()
+	}
+	if verdict != "ok" {
+		return fmt.Errorf("%s is damaged (%s); `belay sessions export` saves what can be read, and if you then move it away, belay starts a new one", filepath.Join(s.dir, "sessions.db"), verdict)
+	}
+	return nil
+}
+
 // Close closes the store. Its logs must be closed first.
 func (s *Store) Close() error { return s.db.Close() }
 

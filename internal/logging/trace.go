@@ -1,0 +1,87 @@
+package logging
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+
+	"github.com/belay/belay/internal/redact"
+)
+
+// Tracing reports whether messages are logged.
+func Tracing() bool { return slog.Default().Enabled(context.Background(), levelTrace) }
+
+// Trace logs a message, which way being such as "to editor".
+func Trace(way string, message any) {
+	if !Tracing() {
+		return
+	}
+	data, err := json.Marshal(message)
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	var v any
+	if err != nil || decoder.Decode(&v) != nil {
+		v = "[not JSON]" // whose secrets cannot be found
+	}
+	slog.Log(context.Background(), levelTrace, way, "message", scrub(v, false))
+}
+
+// maxText keeps files and images from filling the trace.
+const maxText = 2 << 10
+
+// scrub also goes by the place of a value, since an editor's message is traced
+// before anyone has read it and registered its secrets.
+func scrub(v any, secret bool) any {
+	switch v := v.(type) {
+	case map[string]any:
+		_, isServer := v["command"].(string)
+		for key, value := range v {
+			hide := secret || redact.Sensitive(key) && key != "progressToken" || key == "env" || key == "headers" || key == "args" && isServer
+			v[key] = scrub(value, hide && key != "name")
+		}
+	case []any:
+		for i := range v {
+			v[i] = scrub(v[i], secret)
+		}
+	case string:
+		if strings.HasPrefix(v, "http") {
+			redact.URL(v)
+		}
+		if v = redact.String(v); secret {
+			return "[redacted]"
+		}
+		if len(v) > maxText {
+			return fmt.Sprintf("%s… (%d bytes)", strings.ToValidUTF8(v[:maxText], ""), len(v))
+		}
+		return v
+	}
+	return v
+}
+
+// Lines returns a writer that traces each line written to it. One goroutine may use it.
+func Lines(way string) io.Writer { return &lines{way: way} }
+
+type lines struct {
+	way  string
+	line []byte
+}
+
+// maxLine bounds what is held of one line; a longer one is traced as no JSON.
+const maxLine = 16 << 20
+
+func (l *lines) Write(data []byte) (int, error) {
+	for piece := range bytes.Lines(data) {
+		if len(l.line) < maxLine {
+			l.line = append(l.line, piece...)
+		}
+		if piece[len(piece)-1] == '\n' {
+			Trace(l.way, json.RawMessage(l.line))
+			l.line = nil
+		}
+	}
+	return len(data), nil
+}
