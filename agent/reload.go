@@ -17,8 +17,6 @@ import (
 // sources is what a session keeps from one reading of its files to the next.
 type sources struct {
 	watch *watch.Subscription
-	// unwatched is set if changes may be missed.
-	unwatched bool
 	// own and layers are the last good user's settings and project's files.
 	own    *config.Settings
 	layers config.Layers
@@ -68,7 +66,7 @@ func (s *Session) reload() {
 	}
 	if src.watch != nil {
 		err := src.watch.Set(slices.Concat(s.files.Watch, config.ProjectPaths(folders), []string{dirs.File()}))
-		if src.unwatched = err != nil; err != nil {
+		if err != nil {
 			problems = append(problems, fmt.Sprintf("belay cannot watch its files (%v), so it reads them again at each prompt.", err))
 		}
 	}
@@ -122,7 +120,7 @@ func (s *Session) follow() {
 		for {
 			select {
 			case <-watching.Changed:
-				s.refresh(watching.Take())
+				s.refresh()
 			case <-s.life.Done():
 				return
 			}
@@ -130,17 +128,8 @@ func (s *Session) follow() {
 	})
 }
 
-// catchUp makes sure that a prompt sees a change that has not settled yet.
-func (s *Session) catchUp() {
-	var stale bool
-	s.locked(func() { stale = s.sources.watch != nil && (s.sources.watch.Take() || s.sources.unwatched) })
-	s.refresh(stale)
-}
-
-func (s *Session) refresh(needed bool) {
-	if !needed {
-		return
-	}
+// refresh also comes before each prompt, which can overtake the news of a save.
+func (s *Session) refresh() {
 	s.locked(func() {
 		if s.closing || s.front == nil {
 			return // it reads them when it is resumed

@@ -58,5 +58,7 @@ func (s *Session) askForTrust(t *Turn) {
 			s.conclude(call.ID, result)
 		})
 	}
-	s.refresh(len(files) > 0)
+	if len(files) > 0 {
+		s.refresh()
+	}
 }

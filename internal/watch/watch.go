@@ -43,7 +43,6 @@ type Subscription struct {
 	names   []string // without links, except as their last element
 	dirs    []string
 	timer   *time.Timer
-	dirty   bool
 }
 
 // Subscribe returns a subscription to nothing yet. It must be closed.
@@ -161,7 +160,7 @@ func (w *Watcher) notify(affects func(name string) bool) {
 
 // touch needs the watcher's mu.
 func (s *Subscription) touch() {
-	if s.dirty = true; s.timer == nil {
+	if s.timer == nil {
 		s.timer = time.AfterFunc(settle, func() {
 			select {
 			case s.Changed <- struct{}{}:
@@ -170,14 +169,6 @@ func (s *Subscription) touch() {
 		})
 	}
 	s.timer.Reset(settle)
-}
-
-// Take reports whether anything has changed since it was last called, settled or not.
-func (s *Subscription) Take() (dirty bool) {
-	s.watcher.mu.Lock()
-	defer s.watcher.mu.Unlock()
-	dirty, s.dirty = s.dirty, false
-	return dirty
 }
 
 // release needs w.mu.

@@ -115,7 +115,7 @@ func TestSubscriptionsShareAFolder(t *testing.T) {
 	gone.Close()
 	write(t, "file", "text")
 	sees("text")
-	if neighbour.Take() {
+	if len(neighbour.Changed) > 0 {
 		t.Error("a change to another file was reported")
 	}
 }
