@@ -25,7 +25,7 @@ func TestEmbeddingExample(t *testing.T) {
 	world.Model.Queue(testkit.Reply{Calls: []testkit.Call{{Name: "clock", Arguments: "{}"}}}, testkit.Reply{Text: "It is late."})
 	run := exec.CommandContext(t.Context(), program, "what time is it?")
 	run.Dir, run.Env = t.TempDir(), world.Env
-	if out, err := run.CombinedOutput(); err != nil || string(out) != "It is late." {
+	if out, err := run.Output(); err != nil || string(out) != "It is late." {
 		t.Errorf("got %q, %v", out, err)
 	}
 	if heard := world.Model.Heard(); !regexp.MustCompile(`(?m)^tool: \d{4}-\d\d-\d\dT`).MatchString(heard) {
