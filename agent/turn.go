@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"slices"
 
+	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -83,7 +84,11 @@ func (s *Session) endTurn(t *Turn, reason session.StopReason, err error) bool {
 	if s.stirred = true; s.ended.Err == nil {
 		s.ended = Status{Stop: reason, Err: err}
 	}
-	if failed := s.commit(events...); failed != nil && err == nil {
+	if reason == session.StopCancelled && !slices.ContainsFunc(events, func(e session.Event) bool { return fold.CallOf(e) != "" }) {
+		// The user waits, and a crash at this moment would end the turn just as well.
+		s.record(events...)
+		s.log.Hurry()
+	} else if failed := s.commit(events...); failed != nil && err == nil {
 		reason, err = session.StopError, failed
 	}
 	t.reason, t.err = reason, err
