@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -40,9 +41,12 @@ type Subscription struct {
 
 	// The rest is guarded by the watcher's mu.
 	watcher *Watcher
-	names   []string // without links, except as their last element
-	dirs    []string
-	timer   *time.Timer
+	// names are the paths without links, except as their last element, and above
+	// are those and the folders above them. Both are in lower case, as a file
+	// system may ignore it, and are sets because each write to the store is an event.
+	names, above map[string]bool
+	dirs         []string
+	timer        *time.Timer
 }
 
 // Subscribe returns a subscription to nothing yet. It must be closed.
@@ -72,7 +76,13 @@ func (s *Subscription) Set(wanted []string) (err error) {
 		return err
 	}
 	old := s.dirs
-	s.names, s.dirs = names, slices.Compact(dirs)
+	s.names, s.above, s.dirs = map[string]bool{}, map[string]bool{}, slices.Compact(dirs)
+	for _, name := range names {
+		name = strings.ToLower(name)
+		for s.names[name] = true; !s.above[name]; name = filepath.Dir(name) {
+			s.above[name] = true
+		}
+	}
 	for _, dir := range s.dirs {
 		// Also one that we have: it may have been removed and made again.
 		if failed := w.system.Add(dir); failed != nil && !errors.Is(failed, fs.ErrNotExist) && !errors.Is(failed, fs.ErrPermission) {
@@ -138,21 +148,23 @@ func (w *Watcher) relay(system *fsnotify.Watcher, done chan struct{}) {
 			if !ok {
 				return
 			}
-			w.notify(func(name string) bool { return paths.Within(event.Name, name) || filepath.Dir(event.Name) == name })
+			name := strings.ToLower(filepath.Clean(event.Name))
+			dir := filepath.Dir(name)
+			w.notify(func(s *Subscription) bool { return s.above[name] || s.names[dir] })
 		case _, ok := <-system.Errors:
 			if !ok {
 				return
 			}
-			w.notify(func(string) bool { return true }) // events were lost
+			w.notify(func(*Subscription) bool { return true }) // events were lost
 		}
 	}
 }
 
-func (w *Watcher) notify(affects func(name string) bool) {
+func (w *Watcher) notify(affects func(*Subscription) bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, s := range w.subs {
-		if slices.ContainsFunc(s.names, affects) {
+		if affects(s) {
 			s.touch()
 		}
 	}
