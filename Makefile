@@ -22,6 +22,7 @@ demo: build
 # belay between other people's programs. Needs Node 22.13 and Python 3.11, or later ones.
 interop: interop/node_modules interop/.venv
 	CGO_ENABLED=0 go test -count=1 -tags interop ./interop
+	CGO_ENABLED=0 go test -count=1 ./e2e -run 'TestScenarios/ACP=2' -v2schema $(CURDIR)/interop/node_modules/@agentclientprotocol/sdk/schema/v2/schema.unstable.json
 
 interop/node_modules: interop/package-lock.json
 	cd interop && npm ci --ignore-scripts --no-audit --no-fund

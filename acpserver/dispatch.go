@@ -73,25 +73,33 @@ type target struct {
 	SessionID string `json:"sessionId"`
 }
 
+// An incoming is a request or notification, and the way back.
+type incoming struct {
+	jsonrpc.Message
+	respond responder
+}
+
 // receive runs on the goroutine that reads, and waits for no session.
-func (c *conn) receive(line jsonrpc.Line) {
-	m := line.Message
+func (c *conn) receive(line jsonrpc.Line, respond responder) {
+	m := incoming{line.Message, respond}
 	switch {
+	case line.Batch != nil && c.can.v2:
+		c.receiveBatch(line.Batch)
 	case line.Fault != nil:
-		c.out.Send(jsonrpc.Response(m.ID, nil, line.Fault))
+		respond(jsonrpc.Response(m.ID, nil, line.Fault), nil)
 	case m.IsResponse():
-		c.passAnswer(m)
+		c.passAnswer(m.Message)
 	case m.Method == acp.AgentMethodInitialize:
 		result, err := c.initialize(m.Params)
-		c.reply(m, result, err)
+		c.reply(m, outcome{result: result}, err)
 	case c.methods == nil:
-		c.reply(m, nil, jsonrpc.Errorf(jsonrpc.InvalidRequest, "%s came before initialize", m.Method))
+		c.reply(m, outcome{}, jsonrpc.Errorf(jsonrpc.InvalidRequest, "%s came before initialize", m.Method))
 	case m.Method == "$/cancel_request":
 		p, _ := jsonrpc.DecodeParams[struct {
 			ID json.RawMessage `json:"requestId"`
 		}](m.Params) // then there is no such request
 		c.endRequest(p.ID)
-		c.reply(m, nil, nil)
+		c.reply(m, outcome{}, nil)
 	default:
 		c.enqueue(m)
 	}
@@ -109,7 +117,7 @@ func (c *conn) endRequest(id json.RawMessage) {
 
 // enqueue makes the messages about one session take effect in the order in
 // which they came, so that a cancel cannot overtake its prompt.
-func (c *conn) enqueue(m jsonrpc.Message) {
+func (c *conn) enqueue(m incoming) {
 	about, _ := jsonrpc.DecodeParams[target](m.Params) // the handler reports bad params
 	mine := make(chan struct{})
 	ctx := c.life
@@ -134,22 +142,19 @@ func (c *conn) enqueue(m jsonrpc.Message) {
 	})
 }
 
-func (c *conn) handle(ctx context.Context, m jsonrpc.Message) {
+func (c *conn) handle(ctx context.Context, m incoming) {
 	o, err := c.call(ctx, m)
 	if err == nil && o.later != nil {
 		c.replying.Go(func() {
 			result, err := o.later()
-			c.reply(m, result, err)
+			c.reply(m, outcome{result: result}, err)
 		})
 		return
 	}
-	c.reply(m, o.result, err)
-	if o.after != nil {
-		o.after()
-	}
+	c.reply(m, o, err)
 }
 
-func (c *conn) call(ctx context.Context, m jsonrpc.Message) (o outcome, err error) {
+func (c *conn) call(ctx context.Context, m incoming) (o outcome, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			slog.Error("panic", "method", m.Method, "cause", cause, "stack", string(debug.Stack()))
@@ -165,17 +170,17 @@ func (c *conn) call(ctx context.Context, m jsonrpc.Message) (o outcome, err erro
 	return o, jsonrpc.Errorf(jsonrpc.MethodNotFound, "belay has no method %q", m.Method)
 }
 
-func (c *conn) reply(m jsonrpc.Message, result any, err error) {
+func (c *conn) reply(m incoming, o outcome, err error) {
 	if m.IsNotification() {
 		return
 	}
 	if c.endRequest(m.ID); err != nil {
 		about, _ := jsonrpc.DecodeParams[target](m.Params)
 		err = wireError(about, err)
-	} else if result == nil {
-		result = struct{}{}
+	} else if o.result == nil {
+		o.result = struct{}{}
 	}
-	c.out.Send(jsonrpc.Response(m.ID, result, err))
+	m.respond(jsonrpc.Response(m.ID, o.result, err), o.after)
 }
 
 func wireError(about target, err error) *jsonrpc.Error {

@@ -41,7 +41,7 @@ func Serve(ctx context.Context, a *agent.Agent, in io.Reader, out io.Writer) err
 			if !ok {
 				return c.shutDown(ctx, turnsEnd)
 			}
-			c.receive(line)
+			c.receive(line, c.respond)
 		case <-ctx.Done():
 			return c.shutDown(ctx, 0)
 		case <-c.out.Done():

@@ -8,7 +8,10 @@
 //
 //	# each: DIALECT=core,ext TRANSPORT=stdio,http
 //
-// runs it once for each combination of those variables.
+// runs it once for each combination of those variables. A scenario that launches
+// an editor also runs once for each version of ACP, which is in $ACP, unless it
+// has a line "# only v1: WHY" or "# only v2: WHY". The conditions [v1] and [v2]
+// pick single commands. v2's schema is checked only under `make interop`.
 //
 // Whatever the commands say, a scenario fails if belay sends an invalid ACP
 // message, updates a tool call after its end, gives the model a history that is
@@ -32,6 +35,7 @@
 //
 //	launch [-raw|-forms]    open a window on `belay acp`, and initialize unless -raw; sets $PID
 //	launch -files           the same, offering fs/*; see [testkit.Editor.InitializeWithFiles]
+//	launch -other           the same, in the other version of ACP
 //	unsaved FILE TEXT       type TEXT in the place of that editor's buffer
 //	onsave TEXT             have it add TEXT to what it writes
 //	respond JSON            how a window with -forms answers elicitations; not at all at first
@@ -45,6 +49,8 @@
 //	prompt TEXT [FILE]      send a prompt; FILE is a JSON array of further content blocks
 //	prompt -bytes N         send one of N bytes, which end in "END"
 //	ends REASON             wait for the turn of $SESSION to end so; "! ends" for an error
+//	                        in v2, see [testkit.Turn.Wait]
+//	steer TEXT              send a steering message, and print its outcome
 //	turn TEXT [FILE]        prompt, and wait for end_turn
 //	cancel                  cancel the turn
 //	permit once|always|no|open   how to answer requests for permission; once at first
@@ -52,6 +58,8 @@
 //	shows PATTERN           match the session's screen; see [testkit.Editor.Screen]
 //	screen                  print it
 //	showed PATTERN          match every title that its tool calls have had
+//	state PATTERN           match its states in v2; see [testkit.Editor.States]
+//	sent PATTERN            match belay's messages as JSON, and print the match
 //	request METHOD JSON     send any request, and print its result
 //	send LINE | -bytes N    send a raw line, or a request of N bytes; "! answered" reads the refusal
 //

@@ -10,6 +10,7 @@ import (
 )
 
 func (s *scene) launch(args []string) error {
+	s.world.V2 = (s.Getenv("ACP") == "2") != slices.Contains(args, "-other")
 	editor, err := s.world.Launch(s.MkAbs("."))
 	if err != nil {
 		return err
@@ -145,6 +146,22 @@ func (s *scene) showed(args []string) error {
 	return s.match(args[0], func() string { return s.editor.Titles(s.session()) })
 }
 
+func (s *scene) state(args []string) error {
+	return s.match(args[0], func() string { return s.editor.States(s.session()) })
+}
+
+func (s *scene) sent(args []string) error {
+	err := s.match(args[0], s.editor.Wire)
+	s.printf("%s\n", s.compile(args[0]).FindString(s.editor.Wire()))
+	return err
+}
+
+func (s *scene) steer(args []string) error {
+	outcome, err := s.editor.Steer(s.session(), args[0])
+	s.printf("%s\n", outcome)
+	return err
+}
+
 func (s *scene) screen([]string) error {
 	s.printf("%s", s.editor.Screen(s.session()))
 	return nil
@@ -159,7 +176,7 @@ func (s *scene) request(args []string) error {
 }
 
 func (s *scene) send(args []string) error {
-	line := args[0]
+	line := strings.ReplaceAll(args[0], "$SESSION", s.Getenv("SESSION"))
 	if line == "-bytes" {
 		padding := strings.Repeat("x", s.number(args[1]))
 		line = `{"jsonrpc":"2.0","id":"long","method":"session/list","params":{"cursor":"` + padding + `"}}`

@@ -30,11 +30,12 @@ func TestScenarios(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, variables := range variants(string(text)) {
+			v2 := slices.Contains(variables, "ACP=2")
 			name := append([]string{strings.TrimSuffix(filepath.Base(file), ".txtar")}, variables...)
 			t.Run(strings.Join(name, ","), func(t *testing.T) {
 				t.Parallel()
 				testscript.Run(t, testscript.Params{
-					Condition: condition,
+					Condition: func(name string) (bool, error) { return condition(name, v2) },
 					Files:     []string{file},
 					Cmds:      scriptCommands(),
 					Setup:     func(env *testscript.Env) error { return setUp(t, env, variables) },
@@ -44,23 +45,35 @@ func TestScenarios(t *testing.T) {
 	}
 }
 
-func condition(name string) (bool, error) {
-	if name != "sandbox" {
-		return false, fmt.Errorf("unknown condition %q", name)
+func condition(name string, v2 bool) (bool, error) {
+	switch name {
+	case "v1", "v2":
+		return v2 == (name == "v2"), nil
+	case "sandbox":
+		return sandbox.Supported().Files, nil
 	}
-	return sandbox.Supported().Files, nil
+	return false, fmt.Errorf("unknown condition %q", name)
 }
 
-var eachLine = regexp.MustCompile(`(?m)^# each: (.*)$`)
+var (
+	eachLine   = regexp.MustCompile(`(?m)^# each: (.*)$`)
+	onlyLine   = regexp.MustCompile(`(?m)^# only v([12]): `)
+	launchLine = regexp.MustCompile(`(?m)^launch\b`)
+)
 
 // variants returns every combination of NAME=value that a scenario asks for.
 func variants(text string) [][]string {
 	all := [][]string{nil}
-	match := eachLine.FindStringSubmatch(text)
-	if match == nil {
-		return all
+	var fields []string
+	if match := eachLine.FindStringSubmatch(text); match != nil {
+		fields = strings.Fields(match[1])
 	}
-	for field := range strings.FieldsSeq(match[1]) {
+	if match := onlyLine.FindStringSubmatch(text); match != nil {
+		fields = append(fields, "ACP="+match[1])
+	} else if launchLine.MatchString(text) {
+		fields = append(fields, "ACP=1,2")
+	}
+	for _, field := range fields {
 		name, values, _ := strings.Cut(field, "=")
 		var longer [][]string
 		for _, variables := range all {
@@ -161,6 +174,9 @@ var commands = map[string]command{
 	"asked":    {(*scene).asked, 1, forbidden},
 	"shows":    {(*scene).shows, 1, absent},
 	"showed":   {(*scene).showed, 1, absent},
+	"state":    {(*scene).state, 1, absent},
+	"sent":     {(*scene).sent, 1, absent},
+	"steer":    {(*scene).steer, 1, refused},
 	"screen":   {(*scene).screen, 0, forbidden},
 	"request":  {(*scene).request, 2, refused},
 	"send":     {(*scene).send, 1, forbidden},

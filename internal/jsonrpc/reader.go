@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"regexp"
@@ -17,6 +18,8 @@ type Line struct {
 	Message
 	// Fault is the error to answer with. Message.ID is set if it could be told.
 	Fault *Error
+	// Batch holds the members of an array. Fault is for a reader that takes none.
+	Batch []Line
 }
 
 // Read sends r's lines on the channel, and closes it at the end of r. If ctx
@@ -60,13 +63,25 @@ func readLine(in *bufio.Reader) (line []byte, tooLong bool, err error) {
 	}
 }
 
+func parseBatch(data []byte) (lines []Line) {
+	var members []json.RawMessage
+	if data[0] != '[' || json.Unmarshal(data, &members) != nil {
+		return nil
+	}
+	for _, member := range members {
+		m, fault := Parse(member)
+		lines = append(lines, Line{Message: m, Fault: fault})
+	}
+	return lines
+}
+
 // leadingID finds an id that comes before any nested value.
 var leadingID = regexp.MustCompile(`^\{[^{\[]*?"id"\s*:\s*(-?(?:0|[1-9]\d*)|"[\w.:-]*")\s*,`)
 
 func parseLine(data []byte, tooLong bool) Line {
 	if !tooLong {
 		m, fault := Parse(data)
-		return Line{Message: m, Fault: fault}
+		return Line{Message: m, Fault: fault, Batch: parseBatch(data)}
 	}
 	line := Line{Fault: Errorf(InvalidRequest, "the message is longer than the limit of %d MiB", MaxLine>>20)}
 	if id := leadingID.FindSubmatch(data); id != nil {

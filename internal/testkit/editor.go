@@ -12,10 +12,12 @@ import (
 // An Editor drives one `belay acp` and records all that it gets.
 //
 // This file is the JSON-RPC connection. What depends on the version of ACP is
-// in editor_v1.go and screen.go, so that scenarios do not.
+// in editor_acp.go, editor_v2.go and screen.go, so that scenarios do not.
 type Editor struct {
 	*Process
+	v2     bool
 	schema *Schema
+	wire   tape // all that belay has sent but chunks
 	faults *faults
 
 	writing sync.Mutex
@@ -44,12 +46,16 @@ type Request struct {
 
 // Launch starts `belay acp` in dir. Call [Editor.Initialize] next.
 func (w *World) Launch(dir string) (*Editor, error) {
-	schema, err := ACPSchema()
+	load := loadSchema
+	if w.V2 {
+		load = loadV2Schema
+	}
+	schema, err := load()
 	if err != nil {
 		return nil, err
 	}
 	e := &Editor{
-		schema: schema, faults: &w.faults, choice: AllowOnce,
+		v2: w.V2, schema: schema, faults: &w.faults, choice: AllowOnce,
 		requests: map[string]*Request{}, screens: map[string]*screen{},
 	}
 	cmd := w.command(dir, "acp")
@@ -130,7 +136,23 @@ func (e *Editor) until(what string, holds func() bool) error {
 	return err
 }
 
+// Wire returns belay's messages as they came, a line each, but for the chunks of text.
+func (e *Editor) Wire() string { return e.wire.String() }
+
 func (e *Editor) receive(line []byte) {
+	// Last, so that whoever sees a line there finds that it has taken effect.
+	if !bytes.Contains(line, []byte(`_chunk"`)) {
+		defer func() { _, _ = e.wire.Write(line) }()
+	}
+	var batch []message
+	if e.v2 && line[0] == '[' && json.Unmarshal(line, &batch) == nil {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		for _, m := range batch {
+			e.noteSession(m.Result)
+		}
+		return
+	}
 	var m message
 	if err := json.Unmarshal(line, &m); err != nil {
 		e.faults.addf("stdout carried %.200q: %w", line, err)

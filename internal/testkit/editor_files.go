@@ -13,8 +13,7 @@ func (e *Editor) InitializeWithFiles() error {
 	e.mu.Lock()
 	e.buffers = map[string]string{}
 	e.mu.Unlock()
-	abilities := object{"fs": object{"readTextFile": true, "writeTextFile": true}}
-	return e.Send("initialize", object{"protocolVersion": 1, "clientCapabilities": abilities}).Wait(nil)
+	return e.initialize(object{"fs": object{"readTextFile": true, "writeTextFile": true}})
 }
 
 // Type replaces a file's buffer, and does not save it.

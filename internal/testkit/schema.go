@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,17 +14,20 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// A Schema checks what an agent sends against ACP's published JSON schema.
+// A Schema checks what one side sends against ACP's published JSON schema.
 //
 // It picks the definition by method. The schema's root would accept almost
 // anything, since it allows for extension methods.
 type Schema struct {
-	params  map[string]*jsonschema.Schema // of the agent's requests and notifications
+	params  map[string]*jsonschema.Schema // of its requests and notifications
 	results map[string]*jsonschema.Schema // of its responses
 	failure *jsonschema.Schema
 }
 
-// ACPSchema returns the schema that ships with the ACP SDK in go.mod.
+// steering is an extension, which takes the params of a prompt.
+const steering = "_session/steering"
+
+// ACPSchema returns v1's schema for an agent, which ships with the ACP SDK in go.mod.
 func ACPSchema() (*Schema, error) { return loadSchema() }
 
 var loadSchema = sync.OnceValues(func() (*Schema, error) {
@@ -31,7 +35,21 @@ var loadSchema = sync.OnceValues(func() (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	path := filepath.Join(dir, "schema", "schema.json")
+	return ReadSchema(filepath.Join(dir, "schema", "schema.unstable.json"), "agent")
+})
+
+// No Go module ships v2's schema, so `make interop` supplies it.
+var v2SchemaPath = flag.String("v2schema", "", "the `file` with ACP v2's schema; without it, only JSON-RPC's rules are checked there")
+
+var loadV2Schema = sync.OnceValues(func() (*Schema, error) {
+	if *v2SchemaPath == "" {
+		return nil, nil
+	}
+	return ReadSchema(*v2SchemaPath, "agent")
+})
+
+// ReadSchema returns the schema in a file, for what "agent" or "client" sends.
+func ReadSchema(path, sender string) (*Schema, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("read ACP's schema (try go mod download): %w", err)
@@ -51,9 +69,9 @@ var loadSchema = sync.OnceValues(func() (*Schema, error) {
 		switch response := strings.HasSuffix(name, "Response"); {
 		case name == "Error":
 			s.failure, err = compiler.Compile(path + "#/$defs/" + name)
-		case response && def.Side == "agent":
+		case response && def.Side == sender:
 			s.results[def.Method], err = compiler.Compile(path + "#/$defs/" + name)
-		case !response && (def.Side == "client" || def.Side == "protocol"):
+		case !response && def.Side != sender && def.Side != "":
 			s.params[def.Method], err = compiler.Compile(path + "#/$defs/" + name)
 		}
 		if err != nil {
@@ -61,10 +79,10 @@ var loadSchema = sync.OnceValues(func() (*Schema, error) {
 		}
 	}
 	return s, nil
-})
+}
 
-// Check validates one line from the agent. If it is a response, answers names
-// the method of the request.
+// Check validates one line. If it is a response, answers names the method of the
+// request. A nil schema checks only the envelope.
 func (s *Schema) Check(line []byte, answers string) error {
 	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(line))
 	if err != nil {
@@ -75,7 +93,7 @@ func (s *Schema) Check(line []byte, answers string) error {
 		return errors.New("not JSON-RPC 2.0")
 	}
 	if method, ok := m["method"].(string); ok {
-		return validate(s.params[method], method, m["params"])
+		return s.validate(method, m["params"], false)
 	}
 	_, hasID := m["id"]
 	result, hasResult := m["result"]
@@ -83,13 +101,22 @@ func (s *Schema) Check(line []byte, answers string) error {
 	switch {
 	case !hasID || hasResult == hasFailure:
 		return errors.New("a response needs an id, and a result or else an error")
-	case hasFailure:
+	case hasFailure && s != nil:
 		return s.failure.Validate(failure)
 	}
-	return validate(s.results[answers], answers, result)
+	return s.validate(answers, result, true)
 }
 
-func validate(schema *jsonschema.Schema, method string, value any) error {
+func (s *Schema) validate(method string, value any, isResult bool) error {
+	if s == nil || isResult && method == steering {
+		return nil
+	}
+	schema := s.params[method]
+	if isResult {
+		schema = s.results[method]
+	} else if method == steering && s.params["session/prompt"] != nil {
+		schema = s.params["session/prompt"]
+	}
 	if schema == nil {
 		return fmt.Errorf("ACP has no method %q in this direction", method)
 	}

@@ -12,7 +12,9 @@ import (
 // A screen folds a session's updates as an editor does: chunks join, and each
 // field of a tool call replaces the one before.
 type screen struct {
+	v2      bool
 	entries []*entry
+	states  []state
 	updates int
 	meter   string
 	titles  []string // every one that a tool call has had
@@ -20,13 +22,22 @@ type screen struct {
 
 type entry struct {
 	kind, text          string
+	id                  string // of a message, in v2
+	states              int    // how many came before that message
 	call, status, title string // of a tool call
 }
 
+func (e *entry) ended() bool { return e.status == "completed" || e.status == "failed" }
+
+type planEntries []struct{ Content, Status string }
+
 type update struct {
+	state
+	MessageID, Severity, Description         string
+	Plan                                     struct{ Entries planEntries }
 	SessionUpdate, ToolCallID, Status, Title string
 	Content                                  json.RawMessage
-	Entries                                  []struct{ Content, Status string } // of a plan
+	Entries                                  planEntries
 	Used, Size                               int64
 	Cost                                     struct{ Amount float64 }
 }
@@ -36,6 +47,7 @@ type block struct {
 	Type, Text       string
 	Content          *block
 	OldText, NewText string // of a diff
+	Patch            struct{ Text string }
 }
 
 func (b block) String() string {
@@ -43,6 +55,9 @@ func (b block) String() string {
 	case b.Content != nil:
 		return b.Content.String()
 	case b.Type == "diff":
+		if b.Patch.Text != "" {
+			b.OldText, b.NewText = sides(b.Patch.Text)
+		}
 		return fmt.Sprintf("<diff %q %q>", b.OldText, b.NewText)
 	case b.Type == "text":
 		return b.Text
@@ -50,50 +65,86 @@ func (b block) String() string {
 	return "<" + b.Type + ">"
 }
 
-var chunkKinds = map[string]string{
-	"user_message_chunk":  "user",
-	"agent_message_chunk": "agent",
-	"agent_thought_chunk": "thought",
-}
+var messageKinds = map[string]string{"user_message": "user", "agent_message": "agent", "agent_thought": "thought"}
 
 func (s *screen) apply(u update) error {
 	s.updates++
-	if u.ToolCallID != "" {
+	add := func(kind, text string) { s.entries = append(s.entries, &entry{kind: kind, text: text}) }
+	switch u.SessionUpdate {
+	case "tool_call", "tool_call_update":
 		return s.applyCall(u)
-	}
-	if u.SessionUpdate == "usage_update" {
+	case "state_update":
+		return s.applyState(u.state)
+	case "usage_update":
 		s.meter = fmt.Sprintf("meter: %d of %d, $%.2f\n", u.Used, u.Size, u.Cost.Amount)
+	case "plan", "plan_update":
+		add("plan", fmt.Sprint(append(u.Entries, u.Plan.Entries...)))
+	case "notice":
+		add("notice", u.Severity+" "+u.Title+" "+u.Description)
+	case "compaction_update":
+		add("compaction", u.Status)
+	default:
+		return s.applyMessage(u)
 	}
-	if u.SessionUpdate == "plan" {
-		s.entries = append(s.entries, &entry{kind: "plan", text: fmt.Sprint(u.Entries)})
-	}
-	kind, ok := chunkKinds[u.SessionUpdate]
+	return nil
+}
+
+// applyMessage adds a chunk to its message, or replaces the message.
+func (s *screen) applyMessage(u update) error {
+	name, isChunk := strings.CutSuffix(u.SessionUpdate, "_chunk")
+	kind, ok := messageKinds[name]
 	if !ok {
 		return nil
 	}
-	var b block
-	if err := json.Unmarshal(u.Content, &b); err != nil {
-		return err
+	e := s.message(kind, u.MessageID)
+	blocks := make([]block, 1)
+	var into any = &blocks[0]
+	if !isChunk {
+		e.text, into = "", &blocks
 	}
-	if len(s.entries) == 0 || s.entries[len(s.entries)-1].kind != kind {
-		s.entries = append(s.entries, &entry{kind: kind})
+	err := json.Unmarshal(u.Content, into)
+	for _, b := range blocks {
+		e.text += b.String()
 	}
-	s.entries[len(s.entries)-1].text += b.String()
+	return err
+}
+
+// message returns the entry with this ID, or without one the last entry, if it is of this kind.
+func (s *screen) message(kind, id string) *entry {
+	for _, e := range slices.Backward(s.entries) {
+		if e.kind == kind && e.id == id {
+			return e
+		}
+		if id == "" {
+			break
+		}
+	}
+	e := &entry{kind: kind, id: id, states: len(s.states)}
+	s.entries = append(s.entries, e)
+	return e
+}
+
+func (s *screen) call(id string) *entry {
+	if i := slices.IndexFunc(s.entries, func(e *entry) bool { return e.call == id }); i >= 0 {
+		return s.entries[i]
+	}
 	return nil
 }
 
 func (s *screen) applyCall(u update) error {
-	i := slices.IndexFunc(s.entries, func(e *entry) bool { return e.call == u.ToolCallID })
-	if i < 0 {
-		if u.SessionUpdate != "tool_call" {
+	e := s.call(u.ToolCallID)
+	if e == nil {
+		if u.SessionUpdate != "tool_call" && (!s.v2 || u.Status != "pending") {
 			return errors.New("an update for a tool call that was never announced")
 		}
-		i = len(s.entries)
-		s.entries = append(s.entries, &entry{kind: "tool", call: u.ToolCallID, status: "pending"})
+		e = &entry{kind: "tool", call: u.ToolCallID, status: "pending"}
+		s.entries = append(s.entries, e)
 	}
-	e := s.entries[i]
-	if e.status == "completed" || e.status == "failed" {
+	if e.ended() {
 		return errors.New("an update for a tool call that has ended")
+	}
+	if s.v2 && u.Status == "cancelled" {
+		u.Status = "failed"
 	}
 	e.status, e.title = cmp.Or(u.Status, e.status), cmp.Or(u.Title, e.title)
 	s.titles = append(s.titles, e.title)

@@ -28,6 +28,7 @@ type World struct {
 	Home   string   // BELAY_HOME
 	Env    []string // all of belay's environment, so that no real key gets in
 	Model  *Model
+	V2     bool // editors that start from now on speak ACP v2
 
 	faults    faults
 	osv       *httptest.Server

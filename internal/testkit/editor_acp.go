@@ -14,12 +14,15 @@ type Session struct {
 	Servers []*Server
 }
 
-func (s Session) params() object {
+func (e *Editor) params(s Session) object {
 	servers := []object{}
 	for _, server := range s.Servers {
 		entry := object{"type": "http", "name": server.Name, "url": server.URL(), "headers": []object{}}
 		if command := server.Command(); command != nil {
 			entry = object{"name": server.Name, "command": command[0], "args": command[1:], "env": []object{}}
+			if e.v2 {
+				entry["type"] = "stdio"
+			}
 		}
 		servers = append(servers, entry)
 	}
@@ -31,8 +34,14 @@ func (s Session) params() object {
 }
 
 // Initialize shakes hands, offering none of an editor's optional abilities.
-func (e *Editor) Initialize() error {
-	return e.Send("initialize", object{"protocolVersion": 1, "clientCapabilities": object{}}).Wait(nil)
+func (e *Editor) Initialize() error { return e.initialize(object{}) }
+
+func (e *Editor) initialize(abilities object) error {
+	params := object{"protocolVersion": 1, "clientCapabilities": abilities}
+	if e.v2 {
+		params = object{"protocolVersion": 2, "capabilities": abilities, "info": object{"name": "testkit", "version": "1"}}
+	}
+	return e.Send("initialize", params).Wait(nil)
 }
 
 // InitializeWithForms shakes hands, offering elicitation by form and by URL.
@@ -41,8 +50,7 @@ func (e *Editor) InitializeWithForms() error {
 	e.mu.Lock()
 	e.forms = true
 	e.mu.Unlock()
-	abilities := object{"elicitation": object{"form": object{}, "url": object{}}}
-	return e.Send("initialize", object{"protocolVersion": 1, "clientCapabilities": abilities}).Wait(nil)
+	return e.initialize(object{"elicitation": object{"form": object{}, "url": object{}}})
 }
 
 // Fill sets the response to later elicitations, and gives it to those that
@@ -61,22 +69,29 @@ func (e *Editor) Fill(response json.RawMessage) {
 func (e *Editor) New(dir string, servers ...*Server) (Session, error) {
 	s := Session{Dir: dir, Servers: servers}
 	var result struct{ SessionID string }
-	err := e.Send("session/new", s.params()).Wait(&result)
+	err := e.Send("session/new", e.params(s)).Wait(&result)
 	s.ID = result.SessionID
 	return s, err
 }
 
 // Load comes back to a session and asks for a replay.
-func (e *Editor) Load(s Session) error { return e.reopen("session/load", s) }
+func (e *Editor) Load(s Session) error {
+	params := e.params(s)
+	if !e.v2 {
+		return e.reopen("session/load", s, params)
+	}
+	params["replayFrom"] = object{"type": "start"}
+	return e.reopen("session/resume", s, params)
+}
 
 // Resume comes back to a session without a replay.
-func (e *Editor) Resume(s Session) error { return e.reopen("session/resume", s) }
+func (e *Editor) Resume(s Session) error { return e.reopen("session/resume", s, e.params(s)) }
 
-func (e *Editor) reopen(method string, s Session) error {
+func (e *Editor) reopen(method string, s Session, params object) error {
 	e.mu.Lock()
-	e.screens[s.ID] = &screen{}
+	e.screens[s.ID] = &screen{v2: e.v2}
 	e.mu.Unlock()
-	return e.Send(method, s.params()).Wait(nil)
+	return e.Send(method, params).Wait(nil)
 }
 
 // Close frees a session.
@@ -92,15 +107,23 @@ func (e *Editor) Delete(s Session) error {
 // SetOption sets one of a session's options, and returns the value that it then has.
 func (e *Editor) SetOption(s Session, id, value string) (string, error) {
 	var result struct {
-		ConfigOptions []struct{ ID, CurrentValue string }
+		ConfigOptions []struct {
+			ID, ConfigID string
+			CurrentValue any // a string or a bool
+		}
 	}
 	params := object{"sessionId": s.ID, "configId": id, "value": value}
+	if value == "true" || value == "false" {
+		params["type"], params["value"] = "boolean", value == "true"
+	} else if e.v2 {
+		params["type"] = "id"
+	}
 	if err := e.Send("session/set_config_option", params).Wait(&result); err != nil {
 		return "", err
 	}
 	for _, option := range result.ConfigOptions {
-		if option.ID == id {
-			return option.CurrentValue, nil
+		if option.ID == id || option.ConfigID == id {
+			return fmt.Sprint(option.CurrentValue), nil
 		}
 	}
 	return "", fmt.Errorf("the response lacks the option %q", id)
@@ -132,23 +155,38 @@ func (e *Editor) List(dir string) (pages [][]Listing, err error) {
 }
 
 // A Turn is a prompt that has been sent.
-type Turn struct{ request *Request }
+type Turn struct {
+	request *Request
+	screen  *screen
+}
 
 // Prompt sends text, and after it any further content blocks.
 func (e *Editor) Prompt(s Session, text string, blocks ...json.RawMessage) Turn {
 	e.mu.Lock()
-	if screen := e.screens[s.ID]; screen != nil {
+	screen := e.screens[s.ID]
+	if screen != nil && !e.v2 { // there, belay echoes it
 		screen.entries = append(screen.entries, &entry{kind: "user", text: text})
 	}
 	e.mu.Unlock()
 	prompt := append([]json.RawMessage{encode(textBlock(text))}, blocks...)
-	return Turn{e.Send("session/prompt", object{"sessionId": s.ID, "prompt": prompt})}
+	return Turn{e.Send("session/prompt", object{"sessionId": s.ID, "prompt": prompt}), screen}
+}
+
+// Steer sends text into the open turn, and returns what became of it.
+func (e *Editor) Steer(s Session, text string) (outcome string, err error) {
+	var result struct{ Outcome string }
+	err = e.Send(steering, object{"sessionId": s.ID, "prompt": []object{textBlock(text)}}).Wait(&result)
+	return result.Outcome, err
 }
 
 func textBlock(text string) object { return object{"type": "text", "text": text} }
 
-// Wait waits for the turn to end, and returns why it did.
+// Wait waits for the turn to end, and returns why it did. In v2 that is when
+// the session is idle, and the background work that the prompt caused has ended.
 func (t Turn) Wait() (stopReason string, err error) {
+	if t.request.editor.v2 {
+		return t.waitForRest()
+	}
 	var result struct{ StopReason string }
 	err = t.request.Wait(&result)
 	return result.StopReason, err
@@ -198,6 +236,10 @@ func (e *Editor) Questions() int {
 //	thought: The build tool fits.
 //	tool in_progress: TITLE | CONTENT
 //	agent: It is under way.
+//	notice: warning TITLE DESCRIPTION
+//	compaction: completed
+//
+// A call that v2 reports as cancelled shows as failed, as it does in v1.
 func (e *Editor) Screen(s Session) string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -233,7 +275,7 @@ func (e *Editor) Updates(s Session) int {
 func (e *Editor) noteSession(result json.RawMessage) {
 	var named struct{ SessionID string }
 	if json.Unmarshal(result, &named) == nil && named.SessionID != "" && e.screens[named.SessionID] == nil {
-		e.screens[named.SessionID] = &screen{}
+		e.screens[named.SessionID] = &screen{v2: e.v2}
 	}
 }
 
@@ -242,10 +284,14 @@ func (e *Editor) handle(m message) (answer *message) {
 	var params struct {
 		SessionID, Message, URL string
 		Update, ToolCall        update
+		Subject                 struct{ ToolCall update }
 		Options                 []struct{ OptionID, Kind string }
 	}
 	if err := json.Unmarshal(m.Params, &params); err != nil {
 		e.faults.addf("read %s: %w", m.Method, err)
+	}
+	if e.v2 {
+		params.ToolCall = params.Subject.ToolCall
 	}
 	if screen := e.screens[params.SessionID]; screen != nil && bytes.Contains(params.ToolCall.Content, []byte(`"diff"`)) {
 		_ = screen.applyCall(params.ToolCall) // the user sees the diff beside the question
