@@ -109,6 +109,9 @@ func (f *frontend) showCard(card *view.Card, cause session.Event) {
 		return // a new status would take the buttons away
 	}
 	u := callUpdate{Kind: "tool_call_update", ID: card.ID, Title: card.Headline(), Status: status(card.State), Content: []callContent{}}
+	if f.conn.can.cutsTitles {
+		u.Title = "`" + strings.ReplaceAll(u.Title, "`", "'") + "`"
+	}
 	if f.conn.can.v2 {
 		u.addControls(card.State)
 	}

@@ -20,6 +20,8 @@ type abilities struct {
 	switches, groups    bool // among config options
 	// deafAtRest is set for an editor that drops updates outside a turn.
 	deafAtRest bool
+	// cutsTitles is set for one that shows a call's title up to its first colon, unless it is code.
+	cutsTitles bool
 }
 
 // A flag is a capability, which is true or an object. Anything else means no,
@@ -59,12 +61,13 @@ func (p initializeParams) abilities() abilities {
 	}
 	_ = json.Unmarshal(p.ClientCapabilities, &c) // what cannot be read is not advertised
 	options := c.Session.ConfigOptions
+	codeCompanion := strings.HasPrefix(p.ClientInfo.Name, "CodeCompanion")
 	return abilities{
 		v2: v2, read: !v2 && bool(c.FS.ReadTextFile), write: !v2 && bool(c.FS.WriteTextFile),
 		forms: bool(c.Elicitation.Form), urls: bool(c.Elicitation.URL), terminalLogin: bool(c.Auth.Terminal),
 		notices: v2 || bool(c.Session.Notices), compaction: v2 || bool(c.Session.Compaction),
 		switches: v2 || bool(orZero(options).Boolean), groups: v2 || options != nil,
-		deafAtRest: strings.HasPrefix(p.ClientInfo.Name, "CodeCompanion"),
+		deafAtRest: codeCompanion, cutsTitles: codeCompanion,
 	}
 }
 
