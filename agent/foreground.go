@@ -32,7 +32,7 @@ func (s *Session) react() {
 	}
 	s.stirred = false
 	if s.wakes() && s.state.News && s.turn == nil && s.exclusive == nil && !s.closing {
-		s.turn = s.startTurn(s.converseWithHooks)
+		s.turn = s.startTurn(s.takeUpNews)
 		s.record(session.Woken{}) // which reports
 		return
 	}
@@ -46,6 +46,20 @@ func (s *Session) react() {
 	if s.front.Status != nil {
 		s.front.Status(status)
 	}
+}
+
+// takeUpNews is a turn that no prompt opened. It makes a prompt's checks, since a
+// result may come in the first moment of a resume.
+func (s *Session) takeUpNews(t *Turn) (session.StopReason, error) {
+	var err error
+	s.locked(func() { err = s.checkSettings() })
+	if err == nil {
+		err = s.await(t.ctx, func() bool { return !s.discovering })
+	}
+	if err != nil {
+		return session.StopError, err
+	}
+	return s.converseWithHooks(t)
 }
 
 // stir is react for a change that no event tells of. It needs s.mu.
