@@ -128,7 +128,15 @@ func (s *Session) follow() {
 	})
 }
 
-// refresh also comes before each prompt, which can overtake the news of a save.
+// catchUp comes before each prompt, which can overtake the news of a save.
+func (s *Session) catchUp() {
+	var watching *watch.Subscription
+	var undecided bool // another window may have trusted a file
+	if s.locked(func() { watching, undecided = s.sources.watch, len(s.sources.untrusted) > 0 }); watching != nil && (undecided || watching.Stale()) {
+		s.refresh()
+	}
+}
+
 func (s *Session) refresh() {
 	s.locked(func() {
 		if s.closing || s.front == nil {

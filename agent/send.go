@@ -46,7 +46,7 @@ func (s *Session) Submit(ctx context.Context, m Message) (receipt Receipt, err e
 	if !slices.ContainsFunc(m.Content, func(p session.Part) bool { return p.Type != session.TextPart || strings.TrimSpace(p.Text) != "" }) {
 		return receipt, kindError{ErrInvalid, errors.New("the prompt is empty")}
 	}
-	s.refresh()
+	s.catchUp()
 	prompt, cmd := s.expand(ctx, m.Content)
 	prompt.Origin = session.Origin{ID: "m" + strings.ToLower(rand.Text()[:12]), Key: m.Key}
 	waitErr := s.await(ctx, func() bool {

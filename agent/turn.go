@@ -9,7 +9,6 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -59,7 +58,7 @@ func (s *Session) endTurn(t *Turn, reason session.StopReason, err error) bool {
 	case reason != session.StopSteps && reason != session.StopCancelled && t == s.turn && s.unread():
 		return false
 	}
-	slog.Info("turn ended", "session", s.id, "reason", reason, "error", err)
+	slog.Debug("turn ended", "session", s.id, "reason", reason, "error", err)
 	defer close(t.done)
 	defer t.cancel()
 	delete(s.turns, t)
@@ -84,11 +83,7 @@ func (s *Session) endTurn(t *Turn, reason session.StopReason, err error) bool {
 	if s.stirred = true; s.ended.Err == nil {
 		s.ended = Status{Stop: reason, Err: err}
 	}
-	if reason == session.StopCancelled && !slices.ContainsFunc(events, func(e session.Event) bool { return fold.CallOf(e) != "" }) {
-		// The user waits, and a crash at this moment would end the turn just as well.
-		s.record(events...)
-		s.log.Hurry()
-	} else if failed := s.commit(events...); failed != nil && err == nil {
+	if failed := s.commit(events...); failed != nil && err == nil {
 		reason, err = session.StopError, failed
 	}
 	t.reason, t.err = reason, err

@@ -81,15 +81,6 @@ func (l *Log) change(apply func()) {
 	}
 }
 
-// Hurry starts to write the batch now, and does not wait for it.
-func (l *Log) Hurry() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.timer != nil {
-		l.timer.Reset(0)
-	}
-}
-
 // Flush returns once all that was added is on disk.
 func (l *Log) Flush() error {
 	l.writing.Lock()

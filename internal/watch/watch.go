@@ -47,6 +47,8 @@ type Subscription struct {
 	names, above map[string]bool
 	dirs         []string
 	timer        *time.Timer
+	stamps       []stamp
+	blind        bool // changes may be missed
 }
 
 // Subscribe returns a subscription to nothing yet. It must be closed.
@@ -62,8 +64,9 @@ func (w *Watcher) Subscribe() *Subscription {
 // An error means that changes may be missed.
 func (s *Subscription) Set(wanted []string) (err error) {
 	var names, dirs []string
+	var stamps []stamp
 	for _, path := range wanted {
-		names = append(names, namesOf(path)...)
+		names, stamps = append(names, namesOf(path)...), append(stamps, stampOf(path))
 	}
 	for _, name := range names {
 		dirs = append(dirs, nearestDir(filepath.Dir(name)), nearestDir(name))
@@ -72,6 +75,7 @@ func (s *Subscription) Set(wanted []string) (err error) {
 	w := s.watcher
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	defer func() { s.stamps, s.blind = stamps, err != nil }()
 	if err := w.start(); err != nil {
 		return err
 	}
