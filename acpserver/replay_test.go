@@ -29,6 +29,7 @@ func TestReplayEndsAsTheLiveSessionDid(outer *testing.T) {
 		defer func() { must(t, w.Close()) }()
 		server, err := w.Serve(testkit.ServerOptions{Name: "jobs", HTTP: true, Poll: 20 * time.Millisecond, Dialect: oneOf(t, testkit.Core, testkit.Extension)})
 		must(t, err)
+		w.V2 = oneOf(t, false, true)
 		editor, err := w.Launch(dir)
 		must(t, err)
 		must(t, editor.Initialize())
