@@ -79,6 +79,10 @@ func (s *Session) endTurn(t *Turn, reason session.StopReason, err error) bool {
 			end.Error = redact.String(err.Error())
 		}
 		s.turn, events = nil, append(events, end)
+		// A refused prompt would have the next ones refused too. What tools did must stay known.
+		if reason == session.StopRefusal && s.state.Prompted && len(t.calls) == 0 {
+			events = append(events, session.Undo{})
+		}
 	}
 	if s.stirred = true; s.ended.Err == nil {
 		s.ended = Status{Stop: reason, Err: err}

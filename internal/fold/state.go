@@ -29,8 +29,8 @@ type State struct {
 	// Spent is what the session has cost, in US dollars.
 	Spent float64
 	Meter session.Meter
-	// TurnOpen is set from a prompt to the end of its turn.
-	TurnOpen bool
+	// TurnOpen is set until a turn's end, and Prompted too once it has a prompt.
+	TurnOpen, Prompted bool
 	// Unread is set while something waits that the model must react to in this turn.
 	Unread bool
 	// News is set while the model has not read a background call's result or question.
@@ -39,7 +39,6 @@ type State struct {
 	Keys map[string]string
 
 	turn       int
-	prompted   bool // the open turn has a prompt
 	made       int
 	compaction string // the ID of the open one
 	calls      map[string]*OpenCall
@@ -72,11 +71,11 @@ func (c *OpenCall) Unawaited() bool { return c.turn < 0 }
 func (s *State) Apply(r session.Record) {
 	switch e := r.Event.(type) {
 	case session.Prompt:
-		if s.receive(e.Origin); !s.prompted {
+		if s.receive(e.Origin); !s.Prompted {
 			s.turn++
 			s.seenBefore = append(s.seenBefore, map[string]string{})
 		}
-		s.TurnOpen, s.Unread, s.prompted = true, true, true
+		s.TurnOpen, s.Unread, s.Prompted = true, true, true
 		if s.Title == "" {
 			s.Title = Title(cmp.Or(e.Typed, session.TextOf(e.Content)))
 		}
@@ -89,7 +88,7 @@ func (s *State) Apply(r session.Record) {
 	case session.StepStart:
 		s.Unread, s.News = false, false
 	case session.TurnEnd:
-		s.TurnOpen, s.Unread, s.prompted = false, false, false
+		s.TurnOpen, s.Unread, s.Prompted = false, false, false
 		// A turn that was stopped, or has failed, must not start again at once.
 		s.News = s.News && e.Reason == session.StopInterrupted
 	case session.StepEnd:
