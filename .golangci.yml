@@ -77,7 +77,7 @@ linters:
               desc: only commands import acpserver
         below-agent:
           list-mode: lax
-          files: ["!$test", "!${base-path}/cmd/**", "!${base-path}/acpserver/**", "!${base-path}/agent/**", "!${base-path}/examples/**"]
+          files: ["!$test", "!${base-path}/cmd/**", "!${base-path}/acpserver/**", "!${base-path}/internal/terminal/**", "!${base-path}/agent/**", "!${base-path}/examples/**"]
           deny:
             - pkg: github.com/belay/belay/agent
               desc: agent imports this package, not the reverse

@@ -30,7 +30,11 @@ func (a *Agent) Fork(ctx context.Context, id string, opts SessionOptions) (*Sess
 		state.Apply(r)
 	}
 	now := time.Now()
-	for _, e := range state.Severance() {
+	events := state.Severance()
+	if opts.Dir != info.Dir && len(state.Grants) > 0 { // "make test" is another program there
+		events = append(events, session.Revoked{Grants: state.Grants})
+	}
+	for _, e := range events {
 		records = append(records, session.Record{At: now, Event: e})
 	}
 	log, err := a.store.Create(ctx, opts.Dir, "")

@@ -250,7 +250,7 @@ func (s *soak) checkLeaks() {
 			s.Errorf("%v: %v, and the processes %v", err, open, children(editor.PID()))
 		}
 		s.must(editor.Signal(syscall.SIGQUIT)) // which prints every goroutine
-		_, err = editor.Process.Wait()
+		_, err = editor.Wait()
 		s.must(err)
 		_, dump, ok := strings.Cut(editor.Stderr(), "SIGQUIT")
 		if !ok {

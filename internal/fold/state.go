@@ -33,7 +33,8 @@ type State struct {
 	TurnOpen, Prompted bool
 	// Unread is set while something waits that the model must react to in this turn.
 	Unread bool
-	// News is set while the model has not read a background call's result or question.
+	// News is set while the model has not read a background call's result or
+	// question, or a prompt that came just before a crash.
 	News bool
 	// Keys holds the ID of each message that came with a key.
 	Keys map[string]string
@@ -88,9 +89,9 @@ func (s *State) Apply(r session.Record) {
 	case session.StepStart:
 		s.Unread, s.News = false, false
 	case session.TurnEnd:
-		s.TurnOpen, s.Unread, s.Prompted = false, false, false
 		// A turn that was stopped, or has failed, must not start again at once.
-		s.News = s.News && e.Reason == session.StopInterrupted
+		s.News = (s.News || s.Unread) && e.Reason == session.StopInterrupted
+		s.TurnOpen, s.Unread, s.Prompted = false, false, false
 	case session.StepEnd:
 		s.Spent += e.Cost
 	case session.SideRequest:
