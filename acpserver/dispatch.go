@@ -100,9 +100,17 @@ func (c *conn) receive(line jsonrpc.Line, respond responder) {
 		}](m.Params) // then there is no such request
 		c.endRequest(p.ID)
 		c.reply(m, outcome{}, nil)
+	case !m.IsNotification() && c.swamped():
+		c.reply(m, outcome{}, jsonrpc.ErrSwamped)
 	default:
 		c.enqueue(m)
 	}
+}
+
+func (c *conn) swamped() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.requests) >= jsonrpc.MaxOpen
 }
 
 // endRequest ends a request's context, if it has not been answered.

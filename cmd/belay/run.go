@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/jsonrpc"
 	"github.com/belay/belay/internal/terminal"
 	"github.com/belay/belay/internal/view"
 	"github.com/belay/belay/session"
@@ -51,9 +52,12 @@ refusal, 130 interrupted, 143 terminated.`,
 func (f *runFlags) run(cmd *cobra.Command, a *agent.Agent, args []string) error {
 	prompt := strings.Join(args, " ")
 	if prompt == "-" {
-		data, err := io.ReadAll(os.Stdin)
+		data, err := io.ReadAll(io.LimitReader(os.Stdin, jsonrpc.MaxLine+1))
 		if err != nil {
 			return fmt.Errorf("read the prompt: %w", err)
+		}
+		if len(data) > jsonrpc.MaxLine {
+			return usageError{fmt.Errorf("the prompt is longer than the limit of %d MiB; name a file in it instead", jsonrpc.MaxLine>>20)}
 		}
 		prompt = string(data)
 	}

@@ -32,7 +32,7 @@ const serversKey = "mcpServers"
 // changes nothing unless the file is valid before and after.
 func AddServer(dirs Dirs, name string, entry NewServer) error {
 	path := paths.Resolve(dirs.File())
-	data, err := os.ReadFile(path)
+	data, err := readFile(path, maxOwnFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

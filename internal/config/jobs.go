@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -157,7 +156,7 @@ func DefaultJobServer() JobServer {
 // LoadJobs reads a jobs.yaml.
 func LoadJobs(path string) (JobServer, error) {
 	s := DefaultJobServer()
-	data, err := os.ReadFile(path)
+	data, err := readFile(path, maxOwnFile)
 	if err != nil {
 		return s, fmt.Errorf("read the jobs: %w", err)
 	}

@@ -65,7 +65,7 @@ func (l serverLists) servers() map[string]Server {
 // Without a file, and beside an error, it returns [Defaults].
 func Load(dirs Dirs) (s Settings, err error) {
 	defer func() { s.Secrets = dirs.Secrets() }()
-	data, err := os.ReadFile(dirs.File())
+	data, err := readFile(dirs.File(), maxOwnFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Defaults(), nil
 	}

@@ -17,8 +17,6 @@ import (
 	"github.com/belay/belay/internal/yamlfile"
 )
 
-const maxProjectFile = 1 << 20
-
 // A ProjectFile is a repository's settings file, as it was read.
 type ProjectFile struct {
 	Path string
@@ -37,15 +35,9 @@ func ProjectPaths(folders []string) (all []string) {
 // ReadProjectFile returns a file with no Data if there is none.
 func ReadProjectFile(path string) (f ProjectFile, err error) {
 	f.Path = path
-	switch info, err := os.Stat(path); {
-	case errors.Is(err, fs.ErrNotExist):
+	if f.Data, err = readFile(path, maxProjectFile); errors.Is(err, fs.ErrNotExist) {
 		return f, nil
-	case err != nil:
-		return f, err
-	case !info.Mode().IsRegular() || info.Size() > maxProjectFile:
-		return f, fmt.Errorf("%s is not a regular file of up to 1 MiB", path)
 	}
-	f.Data, err = os.ReadFile(path)
 	return f, err
 }
 

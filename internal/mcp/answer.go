@@ -83,8 +83,18 @@ func (s *server) asker(ctx context.Context, params json.RawMessage) *call {
 	return found
 }
 
+// Each question is stored and opens a dialog, so a call may not flood the user.
+const (
+	maxAsking   = 32
+	maxQuestion = 1 << 20
+)
+
 // Answer implements [task.Peer].
 func (c *call) Answer(ctx context.Context, key string, r task.Request) (json.RawMessage, error) {
+	defer c.asking.Add(-1)
+	if c.asking.Add(1) > maxAsking {
+		return nil, jsonrpc.Errorf(jsonrpc.InvalidRequest, "belay takes at most %d requests of one call at a time", maxAsking)
+	}
 	c.clock.hold(+1)
 	defer c.clock.hold(-1)
 	ctx, cancel := context.WithCancel(ctx)
@@ -119,6 +129,9 @@ func (s *server) roots() (json.RawMessage, error) {
 }
 
 func (c *call) elicit(ctx context.Context, key string, r task.Request) (json.RawMessage, error) {
+	if len(r.Params) > maxQuestion {
+		return nil, jsonrpc.Errorf(jsonrpc.InvalidParams, "the question is longer than the limit of %d MiB", maxQuestion>>20)
+	}
 	p, err := jsonrpc.DecodeParams[struct {
 		Message string          `json:"message"`
 		Schema  json.RawMessage `json:"requestedSchema"`

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 
@@ -23,6 +24,8 @@ type call struct {
 	link   tool.Call
 	gauge  gauge
 	clock  clock
+	// asking counts the server's requests that are being answered.
+	asking atomic.Int64
 
 	// These are guarded by server.mu.
 	taskID   string

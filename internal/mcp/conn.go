@@ -219,6 +219,9 @@ func (c *conn) explain(err error) error {
 	if refusal := unauthorized(err); refusal != nil {
 		return refusal
 	}
+	if errors.Is(err, transport.ErrMessageTooLarge) {
+		return errTooLong
+	}
 	if cause := c.localErr.Load(); cause != nil {
 		return *cause
 	}

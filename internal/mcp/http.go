@@ -9,13 +9,13 @@ import (
 	"log/slog"
 	"math"
 	"net/http"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/jsonrpc"
 	"github.com/belay/belay/internal/mcp/oauth"
 )
 
@@ -39,6 +39,7 @@ func (c *conn) dialHTTP(restore httpSession) (transport.Interface, error) {
 		transport.WithHTTPBasicClient(&http.Client{Transport: sessionKeeper{answerRepeater{base}, c}, CheckRedirect: sameOrigin}),
 		transport.WithHTTPHeaders(entry.Headers),
 		transport.WithHTTPLogger(slog.New(slog.DiscardHandler)), // it logs a 405 to GET, which is no fault
+		transport.WithHTTPMaxMessageBytes(jsonrpc.MaxLine),
 		transport.WithSession(restore.ID),
 		transport.WithContinuousListening(),                                //nolint:staticcheck // core tasks push on this stream
 		transport.WithContinuousListeningBackoff(time.Second, time.Minute), //nolint:staticcheck // the same
@@ -57,6 +58,7 @@ func (c *conn) dialSSE() (transport.Interface, error) {
 	wire, err := transport.NewSSE(c.server.entry.URL,
 		transport.WithHTTPClient(&http.Client{Transport: base, CheckRedirect: sameOrigin}),
 		transport.WithHeaders(c.server.entry.Headers),
+		transport.WithMaxMessageBytes(jsonrpc.MaxLine),
 		transport.WithSSELogger(slog.New(slog.DiscardHandler)),
 		transport.WithResponseTimeout(math.MaxInt64), // calls have their own
 	)
@@ -91,7 +93,7 @@ func NewPool(entry config.Server) (*http.Transport, error) {
 	pool := http.DefaultTransport.(*http.Transport).Clone()
 	pool.MaxIdleConnsPerHost, pool.TLSClientConfig = maxPolls, &tls.Config{InsecureSkipVerify: entry.Insecure}
 	if entry.CABundle != "" {
-		pem, err := os.ReadFile(entry.CABundle)
+		pem, err := entry.ReadCABundle()
 		if err != nil {
 			return nil, fmt.Errorf("read caBundle: %w", err)
 		}

@@ -17,8 +17,11 @@ type offers struct {
 	resources bool
 }
 
-// maxItems ends a list that never does.
-const maxItems = 10_000
+// These end a list that never does.
+const (
+	maxItems     = 10_000
+	maxListBytes = 64 << 20
+)
 
 type pageParams struct {
 	Cursor string `json:"cursor,omitempty"`
@@ -29,7 +32,7 @@ type pageParams struct {
 func list[T any](ctx context.Context, c *conn, method, member string) ([]T, error) {
 	var items []T
 	seen := map[string]bool{"": true}
-	for cursor := ""; ; {
+	for cursor, size := "", 0; ; {
 		var (
 			page map[string]json.RawMessage
 			raw  []json.RawMessage
@@ -40,6 +43,9 @@ func list[T any](ctx context.Context, c *conn, method, member string) ([]T, erro
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", method, err)
+		}
+		if size += len(reply); size > maxListBytes {
+			return nil, fmt.Errorf("%s: more than the limit of %d MiB", method, maxListBytes>>20)
 		}
 		cursor = ""
 		_, _ = json.Unmarshal(page[member], &raw), json.Unmarshal(page["nextCursor"], &cursor) // either may be missing

@@ -75,12 +75,18 @@ func (in inbox) Close() error {
 	return in.pipe.Close() // which ends a write that is stuck
 }
 
-// A lineGuard calls end when its reader ends, or sends a line that never does.
+var (
+	errTooLong = fmt.Errorf("the server sent a message longer than the limit of %d MiB", jsonrpc.MaxLine>>20)
+	errTooDeep = fmt.Errorf("the server sent a message nested deeper than the limit of %d levels", maxNesting)
+)
+
+// A lineGuard calls end when its reader ends, or sends a line past a limit.
 type lineGuard struct {
 	io.Reader
 	end     func()
 	column  int
-	tooLong atomic.Bool
+	nesting nesting
+	refusal atomic.Pointer[error]
 }
 
 func (r *lineGuard) Read(p []byte) (int, error) {
@@ -92,7 +98,11 @@ func (r *lineGuard) Read(p []byte) (int, error) {
 		r.column = -i - 1
 	}
 	if r.column += n; r.column > jsonrpc.MaxLine {
-		r.tooLong.Store(true)
+		r.refusal.Store(&errTooLong)
+	} else if r.nesting.tooDeep(p[:n]) {
+		r.refusal.Store(&errTooDeep)
+	}
+	if r.refusal.Load() != nil {
 		n, err = 0, io.EOF
 	}
 	if err != nil {
@@ -109,8 +119,8 @@ func (ch *child) stop(ctx context.Context) {
 }
 
 func (ch *child) explain(err error) error {
-	if ch.lines.tooLong.Load() {
-		return fmt.Errorf("the server sent a message longer than the limit of %d MiB", jsonrpc.MaxLine>>20)
+	if refusal := ch.lines.refusal.Load(); refusal != nil {
+		return *refusal
 	}
 	select {
 	case <-ch.group.Exited():

@@ -10,7 +10,13 @@ import (
 	"regexp"
 )
 
-const maxEvent = 64 << 20
+const (
+	maxEvent = 64 << 20
+	// maxStream ends an answer that never does, which no stall would.
+	maxStream = 256 << 20
+)
+
+var errLongEvent = fmt.Errorf("the provider sent an event of more than %d MiB", maxEvent>>20)
 
 var errCut = passing("the connection ended before the answer was complete; try again")
 
@@ -23,9 +29,14 @@ func (a *answer) read(body io.Reader, decode decoder) error {
 	lines := bufio.NewScanner(flushingReader{body, a.flush})
 	lines.Buffer(make([]byte, 32<<10), maxEvent)
 	var data, stray []byte
-	for !a.closed && lines.Scan() {
+	for size := 0; !a.closed && lines.Scan(); {
 		line := lines.Bytes()
+		size += len(line)
 		switch value, isData := bytes.CutPrefix(line, []byte("data:")); {
+		case size > maxStream:
+			return fmt.Errorf("the provider's answer is longer than the limit of %d MiB; set maxTokens for the model", maxStream>>20)
+		case len(data) > maxEvent:
+			return errLongEvent
 		case isData:
 			data = append(data, bytes.TrimSpace(value)...)
 		case len(line) == 0 && len(data) > 0:
@@ -50,7 +61,7 @@ func (a *answer) read(body io.Reader, decode decoder) error {
 	case a.stop != "":
 		return nil
 	case errors.Is(lines.Err(), bufio.ErrTooLong):
-		return fmt.Errorf("the provider sent an event of more than %d MiB", maxEvent>>20)
+		return errLongEvent
 	case json.Valid(stray) && bytes.Contains(stray, []byte(`"error"`)): // Google's comes unframed
 		return brokeOff(stray)
 	case len(stray) > len("event"):

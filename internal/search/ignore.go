@@ -71,9 +71,11 @@ func gitFolder(dir string) string {
 	return paths.From(git, strings.TrimSpace(textOf(filepath.Join(git, "commondir"))))
 }
 
+const maxIgnoreFile = 16 << 20
+
 // textOf is empty for what is not a regular file: a pipe would block for ever.
 func textOf(path string) string {
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxIgnoreFile {
 		return ""
 	}
 	data, _ := os.ReadFile(path) // git too goes on without it

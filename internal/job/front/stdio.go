@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/belay/belay/internal/jsonrpc"
@@ -50,6 +51,7 @@ type stream struct {
 	*peer
 	out  *jsonrpc.Writer
 	work sync.WaitGroup
+	open atomic.Int64 // the requests that wait
 }
 
 func (s *stream) read(calls, reading context.Context, in io.Reader) {
@@ -64,6 +66,8 @@ func (s *stream) read(calls, reading context.Context, in io.Reader) {
 				s.out.Send(jsonrpc.Response(line.ID, nil, line.Fault))
 			case line.IsResponse() || line.IsNotification():
 				s.hear(line.Message)
+			case s.open.Load() >= jsonrpc.MaxOpen:
+				s.out.Send(jsonrpc.Response(line.ID, nil, jsonrpc.ErrSwamped))
 			default:
 				s.serve(calls, reading, line.Message)
 			}
@@ -93,7 +97,9 @@ func (s *stream) serve(calls, reading context.Context, m jsonrpc.Message) {
 
 func (s *stream) finish(ctx context.Context, r *request, rest wait) {
 	ctx, done := s.track(ctx, r.id)
+	s.open.Add(1)
 	s.work.Go(func() {
+		defer s.open.Add(-1)
 		defer done()
 		if result, err := rest(ctx); !withdrawn(ctx) {
 			r.answer(result, err, s.deliver)
