@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/terminal"
 	"github.com/belay/belay/session"
 )
@@ -30,7 +31,7 @@ func (o *runOutput) begin(id string, asJSON bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if asJSON {
-		lines := json.NewEncoder(os.Stdout)
+		lines := json.NewEncoder(redact.TerminalJSON(os.Stdout))
 		_ = lines.Encode(map[string]string{"kind": "session", "id": id})
 		o.print = func(r session.Record) { _ = lines.Encode(r) } // a closed pipe is no reason to drop a turn
 	} else {

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/terminal"
 	"github.com/belay/belay/internal/view"
 	"github.com/belay/belay/session"
@@ -168,7 +169,7 @@ func watchTasks(cmd *cobra.Command, a *agent.Agent, args []string) error {
 }
 
 func printJSON(v any) error {
-	out := json.NewEncoder(os.Stdout)
+	out := json.NewEncoder(redact.TerminalJSON(os.Stdout))
 	out.SetIndent("", "  ")
 	return out.Encode(v)
 }

@@ -29,7 +29,7 @@ func Start(levelName, path string, stderr io.Writer) error {
 	}
 	slog.SetDefault(slog.New(slog.NewMultiHandler(
 		slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: max(level, slog.LevelWarn), ReplaceAttr: tidy}),
-		slog.NewJSONHandler(file(path), &slog.HandlerOptions{Level: level, ReplaceAttr: tidy}).WithAttrs([]slog.Attr{slog.Int("pid", os.Getpid())}),
+		slog.NewJSONHandler(redact.TerminalJSON(file(path)), &slog.HandlerOptions{Level: level, ReplaceAttr: tidy}).WithAttrs([]slog.Attr{slog.Int("pid", os.Getpid())}),
 	)))
 	return nil
 }

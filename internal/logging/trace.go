@@ -39,9 +39,10 @@ func scrub(v any, secret bool) any {
 	switch v := v.(type) {
 	case map[string]any:
 		_, isServer := v["command"].(string)
+		_, isPair := v["value"] // as in ACP's env and headers
 		for key, value := range v {
 			hide := secret || redact.Sensitive(key) && key != "progressToken" || key == "env" || key == "headers" || key == "args" && isServer
-			v[key] = scrub(value, hide && key != "name")
+			v[key] = scrub(value, hide && (key != "name" || !isPair))
 		}
 	case []any:
 		for i := range v {
@@ -49,7 +50,7 @@ func scrub(v any, secret bool) any {
 		}
 	case string:
 		if strings.HasPrefix(v, "http") {
-			redact.URL(v)
+			v = redact.Address(v)
 		}
 		if v = redact.String(v); secret {
 			return "[redacted]"

@@ -15,6 +15,7 @@ import (
 
 	"github.com/belay/belay/internal/form"
 	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/logging"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/session"
 )
@@ -24,6 +25,7 @@ type callKey struct{}
 
 // requested answers a request that an old-era server sends.
 func (c *conn) requested(ctx context.Context, r transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	logging.Trace("from server "+c.server.entry.Name, r)
 	result, err := c.answer(ctx, r)
 	if ctx.Err() != nil {
 		return nil, nil // no answer, so that the task still asks after a restart

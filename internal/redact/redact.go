@@ -81,17 +81,31 @@ func Values(sets ...map[string]string) {
 }
 
 // URL registers an address's password, and those of its parameters whose names are [Sensitive].
-func URL(address string) {
+func URL(address string) { Secret(secretsOf(address)...) }
+
+// Address hides what [URL] would register. It is for an address that anyone may have written.
+func Address(address string) string {
+	for _, secret := range secretsOf(address) {
+		if secret != "" {
+			address = strings.ReplaceAll(address, secret, mask)
+		}
+	}
+	return address
+}
+
+func secretsOf(address string) []string {
 	u, err := url.Parse(address)
 	if err != nil {
-		return
+		return nil
 	}
 	password, _ := u.User.Password()
-	Secret(password)
+	_, escaped, _ := strings.Cut(u.User.String(), ":")
+	secrets := []string{escaped, password}
 	for pair := range strings.SplitSeq(u.RawQuery, "&") {
 		if name, value, _ := strings.Cut(pair, "="); Sensitive(name) {
 			plain, _ := url.QueryUnescape(value) // an error may quote either form
-			Secret(value, plain)
+			secrets = append(secrets, value, plain)
 		}
 	}
+	return secrets
 }

@@ -60,5 +60,5 @@ func (b *Board) AllCompleted() bool {
 }
 
 func taskLine(t session.Task) string {
-	return strings.TrimSpace(strings.Join([]string{t.ID, view.Line(t.Title), string(t.State), view.Age(t, time.Now()), view.TaskProgress(t)}, "  "))
+	return strings.TrimSpace(strings.Join([]string{t.ID, view.Line(t.Title), view.Line(string(t.State)), view.Age(t, time.Now()), view.TaskProgress(t)}, "  "))
 }

@@ -36,7 +36,7 @@ func (t *Transcript) Show(r session.Record) {
 		}
 	case session.Plan:
 		for _, entry := range e.Entries {
-			t.screen.Note("plan    " + entry.Status + ": " + view.Line(entry.Content))
+			t.screen.Note("plan    " + view.Line(entry.Status+": "+entry.Content))
 		}
 	case session.Notice:
 		if e.Level == session.LevelReply {

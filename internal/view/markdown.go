@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -18,7 +19,7 @@ func Markdown(info session.Info, records []session.Record) string {
 	)
 	block := func(format string, args ...any) {
 		if said := strings.TrimSpace(speech.String()); said != "" {
-			b.WriteString("\n" + Clean(said) + "\n")
+			b.WriteString("\n" + closeFence(Clean(said)) + "\n")
 		}
 		if speech.Reset(); format != "" {
 			fmt.Fprintf(&b, "\n"+format+"\n", args...)
@@ -28,9 +29,9 @@ func Markdown(info session.Info, records []session.Record) string {
 	for _, r := range records {
 		switch e := r.Event.(type) {
 		case session.Prompt:
-			block("## You\n\n%s\n\n## belay", Clean(cmp.Or(e.Typed, describe(e.Content))))
+			block("## You\n\n%s\n\n## belay", closeFence(Clean(cmp.Or(e.Typed, describe(e.Content)))))
 		case session.Command:
-			block("## You\n\n%s\n\n## belay", Clean(e.Text))
+			block("## You\n\n%s\n\n## belay", closeFence(Clean(e.Text)))
 		case session.Text:
 			speech.WriteString(e.Text)
 		case session.StepEnd:
@@ -53,6 +54,25 @@ func Markdown(info session.Info, records []session.Record) string {
 		block("Context: %d of %d tokens. Cost: $%.4f.", meter.Used, meter.Window, meter.Spent)
 	}
 	return b.String()
+}
+
+var fenceLine = regexp.MustCompile("(?m)^( {0,3})(?:(`{3,})([^`\n]*)|(~{3,})(.*))$")
+
+// closeFence ends a code block that Markdown leaves open. The start of the next
+// block would end it instead, and leave that block's text outside.
+func closeFence(markdown string) string {
+	var indent, open string
+	for _, m := range fenceLine.FindAllStringSubmatch(markdown, -1) {
+		if fence := m[2] + m[4]; open == "" {
+			indent, open = m[1], fence
+		} else if strings.HasPrefix(fence, open) && strings.TrimSpace(m[3]+m[5]) == "" {
+			open = ""
+		}
+	}
+	if open == "" {
+		return markdown
+	}
+	return markdown + "\n" + indent + open
 }
 
 func describe(content []session.Part) string {
