@@ -3,7 +3,7 @@ GOLANGCI_LINT ?= golangci-lint
 # The race detector needs a C compiler, and belay asks only for Go and make.
 RACE = $(shell test "$$(go env CGO_ENABLED)" = 1 && command -v $(firstword $(shell go env CC)) >/dev/null && echo -race)
 
-.PHONY: soak build test lint demo interop real-model bench
+.PHONY: fuzz soak build test lint demo interop real-model bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/belay ./cmd/belay
@@ -46,6 +46,14 @@ $(REAL_MODEL)/model.gguf: | $(REAL_MODEL)/env/bin/llama-server
 $(REAL_MODEL)/env/bin/llama-server:
 	micromamba create -y -q -p $(REAL_MODEL)/env -c conda-forge 'llama.cpp=*=cpu*' python pip
 	$(REAL_MODEL)/env/bin/python -m pip install -q gguf huggingface_hub
+
+# Go fuzzes one target at a time. A failing input is kept in the package's testdata.
+FUZZTIME ?= 5s
+
+fuzz:
+	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ target; do \
+		CGO_ENABLED=0 go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "$${file%/*}" || exit; \
+	done
 
 bench:
 	CGO_ENABLED=0 go test -run '^$$' -bench . -benchmem ./...

@@ -75,7 +75,7 @@ func Parse(schema json.RawMessage) Form {
 }
 
 func (p property) choices() []Choice {
-	if p.Items != nil {
+	if p.Items != nil && p.Type != "boolean" {
 		return p.Items.choices()
 	}
 	var choices []Choice

@@ -1,0 +1,60 @@
+package model
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/belay/belay/session"
+)
+
+func FuzzStreamReadsTheSameInPieces(f *testing.F) {
+	for _, events := range [][]string{
+		{`{"choices":[{"delta":{"content":"a","reasoning":"b","tool_calls":[{"index":0,"id":"c","function":{"name":"n","arguments":"{}"}}]},"finish_reason":"stop"}]}`, done},
+		{`{"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"c","name":"n"}}`, `{"type":"content_block_delta","index":1,"delta":{"type":"input_json_delta","partial_json":"{"}}`, `{"type":"content_block_stop"}`, `{"type":"message_delta","delta":{"stop_reason":"end_turn"}}`},
+		{`{"candidates":[{"content":{"parts":[{"text":"a","thought":true},{"functionCall":{"name":"n","args":{}},"thoughtSignature":"s"}]},"finishReason":"STOP"}]}`},
+		{`{"type":"response.output_text.delta","delta":"a"}`, `{"type":"response.output_item.done","item":{"type":"reasoning"}}`, `{"type":"response.completed"}`},
+		{"null", `{"error":{}}`},
+	} {
+		f.Add("data: " + strings.Join(events, "\n\ndata: ") + "\r\n\r\n")
+	}
+	f.Fuzz(func(t *testing.T, stream string) {
+		for _, d := range []dialect{chatDialect, anthropicDialect, googleDialect, responsesDialect, gatewayDialect()} {
+			read := func(body io.Reader) string {
+				var said strings.Builder
+				a := &answer{model: &Model{}, alive: func() {}, emit: func(e session.Event) {
+					if text, ok := e.(session.Text); ok {
+						said.WriteString(text.Text)
+					}
+				}}
+				err := a.read(body, d.decoder())
+				reply := a.reply()
+				if err == nil && reply.Stop == "" {
+					t.Error("an answer without an end passes for whole")
+				}
+				for _, c := range reply.Calls {
+					said.WriteString(c.Name + c.Input)
+				}
+				return fmt.Sprint(said.String(), reply.Stop, reply.Usage, err)
+			}
+			if whole, pieces := read(strings.NewReader(stream)), read(iotest.OneByteReader(strings.NewReader(stream))); whole != pieces {
+				t.Errorf("got %q whole and %q in pieces", whole, pieces)
+			}
+		}
+	})
+}
+
+type endless string
+
+func (e endless) Read(p []byte) (int, error) { return copy(p, e), nil }
+
+func TestAnEndlessAnswerIsRefused(t *testing.T) {
+	filler := strings.Repeat("x", 8<<10) + "\n"
+	for line, want := range map[string]string{"data:": "event of more than 64 MiB", ":": "limit of 256 MiB"} {
+		if err := new(answer).read(endless(line+filler), nil); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
