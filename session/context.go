@@ -1,8 +1,5 @@
 package session
 
-// Retracted takes the reply in hand out of the history: its stream broke off.
-type Retracted struct{}
-
 // Remark is something that belay tells the model, and not the user.
 type Remark struct {
 	Text string `json:"text"`
@@ -34,4 +31,9 @@ type CompactionEnded struct {
 type Instructions struct {
 	Path string `json:"path"`
 	Text string `json:"text"`
+}
+
+// ToolsLoaded adds tools that the model has searched for to those that it is offered.
+type ToolsLoaded struct {
+	Names []string `json:"names"`
 }

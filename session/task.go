@@ -1,14 +1,9 @@
 package session
 
-import "time"
-
-// Info describes a stored session.
-type Info struct {
-	ID      string    `json:"id"`
-	Dir     string    `json:"dir"`
-	Title   string    `json:"title,omitempty"`
-	Updated time.Time `json:"updated"`
-}
+import (
+	"encoding/json"
+	"time"
+)
 
 // A Task is a call that got a handle or moved to the background.
 type Task struct {
@@ -21,4 +16,65 @@ type Task struct {
 	Started time.Time `json:"started,omitzero"`
 	Updated time.Time `json:"updated,omitzero"`
 	Progress
+}
+
+// TaskAccepted holds the handle by which a running call is found again.
+type TaskAccepted struct {
+	Call   string `json:"call"`
+	Handle Handle `json:"handle"`
+}
+
+// A Handle names work that runs outside belay's process.
+type Handle struct {
+	// Source says who can follow the task, such as "mcp".
+	Source string `json:"source"`
+	// Server is the name of the server that runs it, if one does.
+	Server string `json:"server,omitempty"`
+	// TaskID is the task's name there.
+	TaskID string `json:"taskId"`
+	// Portable is set when the task needs no process that belay keeps up.
+	Portable bool `json:"portable,omitempty"`
+	// Detail is whatever else the source needs.
+	Detail json.RawMessage `json:"detail,omitempty"`
+}
+
+// TaskStatus is the newest word on a running call. It replaces the one before.
+type TaskStatus struct {
+	Call string `json:"call"`
+	Progress
+}
+
+// Progress describes work under way.
+type Progress struct {
+	State   TaskState `json:"state,omitempty"`
+	Message string    `json:"message,omitempty"`
+	Done    float64   `json:"done,omitempty"`
+	// Total is zero when it is not known.
+	Total float64 `json:"total,omitempty"`
+	// Output is the end of what the work has printed.
+	Output string `json:"output,omitempty"`
+}
+
+// A TaskState says where a call stands.
+type TaskState string
+
+// The states of a running call, then those of an ended one.
+const (
+	Working       TaskState = "working"
+	InputRequired TaskState = "input_required"
+	Unreachable   TaskState = "unreachable"
+
+	Completed TaskState = "completed"
+	Failed    TaskState = "failed"
+	Cancelled TaskState = "cancelled"
+)
+
+// Ended reports whether the state is final.
+func (s TaskState) Ended() bool { return s == Completed || s == Failed || s == Cancelled }
+
+// Yielded moves a running call to the background: the model works on.
+type Yielded struct {
+	Call string `json:"call"`
+	// Unawaited is set if the turn does not wait for the call, as for a dev server.
+	Unawaited bool `json:"unawaited,omitempty"`
 }

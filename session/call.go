@@ -1,0 +1,71 @@
+package session
+
+// ToolCall is a request to run a tool. Exactly one [ToolResult] ends it.
+type ToolCall struct {
+	// ID is belay's name for the call, and for the task that it may become.
+	ID string `json:"id"`
+	// ModelID is the provider's name for it: maybe empty, maybe not unique.
+	ModelID string `json:"modelId,omitempty"`
+	Name    string `json:"name"`
+	// Input is the arguments as the model wrote them, valid JSON or not.
+	Input string `json:"input"`
+	// Direct is set when the user made the call, and not the model.
+	Direct bool `json:"direct,omitempty"`
+	// Private is set for a matter between belay and the user, which the model never sees.
+	Private bool `json:"private,omitempty"`
+	Display
+}
+
+// Display is how a call is shown to the user.
+type Display struct {
+	Title     string     `json:"title,omitempty"`
+	Activity  Activity   `json:"activity,omitempty"`
+	Locations []Location `json:"locations,omitempty"`
+}
+
+// An Activity sorts calls for an editor's icons.
+type Activity string
+
+// The activities. The empty one is "other".
+const (
+	Reading   Activity = "read"
+	Editing   Activity = "edit"
+	Searching Activity = "search"
+	Executing Activity = "execute"
+	Thinking  Activity = "think"
+)
+
+// A Location is a place in a file that a call touches.
+type Location struct {
+	Path string `json:"path"`
+	Line int    `json:"line,omitempty"`
+}
+
+// Permission is the user's answer about a call.
+type Permission struct {
+	Call    string `json:"call"`
+	Allowed bool   `json:"allowed"`
+	// Grants are the rules that an "always" adds to the session.
+	Grants []string `json:"grants,omitempty"`
+	// Fingerprint stands for the tool's description as it was.
+	Fingerprint string `json:"fingerprint,omitempty"`
+}
+
+// Revoked takes grants away.
+type Revoked struct {
+	Grants []string `json:"grants"`
+}
+
+// CallStarted is on disk before the call runs. A call without it never ran.
+type CallStarted struct {
+	Call string `json:"call"`
+}
+
+// ToolResult ends a call.
+type ToolResult struct {
+	Call    string    `json:"call"`
+	State   TaskState `json:"state"`
+	Content []Part    `json:"content,omitempty"`
+	// Stopped is set if the call was ended from this side, which is news to no one.
+	Stopped bool `json:"stopped,omitempty"`
+}

@@ -1,0 +1,55 @@
+package session
+
+// StepStart marks a request to the model. Whatever waited for the model's
+// attention enters the history here.
+type StepStart struct{}
+
+// Text is a piece of the model's answer.
+type Text struct {
+	Text string `json:"text"`
+}
+
+// Reasoning is a piece of the model's thinking. A Seal ends the thought.
+type Reasoning struct {
+	Text string `json:"text,omitempty"`
+	Seal *Seal  `json:"seal,omitempty"`
+}
+
+// A Seal is what a provider wants back with a thought. It means nothing to
+// any other provider.
+type Seal struct {
+	Provider string `json:"provider"`
+	// Signature is bytes because Google's are not valid UTF-8.
+	Signature []byte `json:"signature,omitempty"`
+	Encrypted string `json:"encrypted,omitempty"`
+	ID        string `json:"id,omitempty"`
+}
+
+// StepEnd marks the end of the model's reply.
+type StepEnd struct {
+	Usage Usage  `json:"usage"`
+	Model string `json:"model,omitempty"`
+	// Cost is in US dollars, and zero if the model has no known price.
+	Cost float64 `json:"cost,omitempty"`
+}
+
+// Usage counts tokens. Input leaves out those read from or written to a cache.
+type Usage struct {
+	Input      int64 `json:"input,omitempty"`
+	Output     int64 `json:"output,omitempty"`
+	CacheRead  int64 `json:"cacheRead,omitempty"`
+	CacheWrite int64 `json:"cacheWrite,omitempty"`
+}
+
+// Prompt returns all the tokens that the model read.
+func (u Usage) Prompt() int64 { return u.Input + u.CacheRead + u.CacheWrite }
+
+// SideRequest counts a request to a model that is no part of the conversation.
+type SideRequest struct {
+	Purpose string  `json:"purpose"`
+	Cost    float64 `json:"cost,omitempty"`
+	Usage   Usage   `json:"usage"`
+}
+
+// Retracted takes the reply in hand out of the history: its stream broke off.
+type Retracted struct{}

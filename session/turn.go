@@ -1,0 +1,47 @@
+package session
+
+// Prompt is a message from the user. It opens a turn, or joins the open one.
+type Prompt struct {
+	Content []Part `json:"content"`
+	// Typed is the slash command that Content stands for, if it does.
+	Typed string `json:"typed,omitempty"`
+	Origin
+}
+
+// Origin names a message from the user.
+type Origin struct {
+	ID string `json:"id,omitempty"`
+	// Key is the sender's name for it, by which a resend is known.
+	Key string `json:"key,omitempty"`
+}
+
+// Woken opens a turn without a prompt, for news of a background task.
+type Woken struct{}
+
+// Command is a slash command that belay answers itself. It opens no turn and
+// the model does not see it.
+type Command struct {
+	Text string `json:"text"`
+	Origin
+}
+
+// TurnEnd ends the open turn.
+type TurnEnd struct {
+	Reason StopReason `json:"reason"`
+	Error  string     `json:"error,omitempty"`
+}
+
+// A StopReason says why a turn ended.
+type StopReason string
+
+// The stop reasons.
+const (
+	StopDone      StopReason = "end_turn"
+	StopLength    StopReason = "max_tokens"
+	StopSteps     StopReason = "max_turn_requests"
+	StopRefusal   StopReason = "refusal"
+	StopCancelled StopReason = "cancelled"
+	StopError     StopReason = "error"
+	// StopInterrupted is written on reopening, for a turn that a crash cut off.
+	StopInterrupted StopReason = "interrupted"
+)
