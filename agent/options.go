@@ -75,7 +75,8 @@ func (s *Session) efforts() []string {
 }
 
 // SetOption changes an option, from the next request or call on. The model may
-// be any "provider/model" of a known provider.
+// be any "provider/model" of a known provider. While a project's file waits for
+// the user's trust it may bring the provider, so the next turn judges the model.
 func (s *Session) SetOption(ctx context.Context, id, value string) error {
 	defer s.announce()
 	s.mu.Lock()
@@ -86,17 +87,18 @@ func (s *Session) SetOption(ctx context.Context, id, value string) error {
 	if err := s.checkSettings(); err != nil {
 		return err
 	}
+	undecided := len(s.sources.untrusted) > 0
 	switch id {
 	case modelOption:
 		m, err := model.Open(ctx, s.settings, value)
-		if err != nil {
+		if err != nil && (!undecided || !strings.Contains(value, "/")) {
 			return kindError{ErrInvalid, err}
 		}
 		s.dropModel()
 		s.model = m
 	case effortOption:
-		if !slices.Contains(s.efforts(), value) {
-			return kindError{ErrInvalid, fmt.Errorf("this model's efforts are %v, not %q", s.efforts(), value)}
+		if efforts := s.efforts(); !slices.Contains(efforts, value) && (!undecided || len(efforts) > 1) {
+			return kindError{ErrInvalid, fmt.Errorf("this model's efforts are %v, not %q", efforts, value)}
 		}
 	case backgroundOption:
 		if value != "true" && value != "false" {
