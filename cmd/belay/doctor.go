@@ -14,6 +14,7 @@ import (
 	"github.com/belay/belay/internal/buildinfo"
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/project"
 	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/internal/view"
@@ -33,7 +34,7 @@ func doctorCommand() *cobra.Command {
 			d := doctor{dirs: dirs}
 			if settings, ok := d.settings(); ok {
 				d.model(cmd.Context(), a, settings)
-				d.servers(cmd.Context(), settings)
+				d.servers(cmd.Context(), d.project(settings))
 			}
 			d.sandbox()
 			d.store(cmd.Context())
@@ -74,6 +75,22 @@ func (d *doctor) settings() (config.Settings, bool) {
 	return settings, err == nil
 }
 
+// project adds the files of the project in this folder, as a session would.
+func (d *doctor) project(settings config.Settings) config.Settings {
+	dir, err := os.Getwd()
+	if err != nil {
+		return settings // the check of the servers reports it
+	}
+	settings, untrusted, faults := new(config.Layers).Apply(settings, d.dirs, project.Folders(dir))
+	for _, f := range untrusted {
+		report("warn", "project", f.Path+" is left out until you trust it.\n`belay run /mcp` asks.")
+	}
+	for _, fault := range faults {
+		d.fail("project", fault, "Mend the file.")
+	}
+	return settings
+}
+
 func (d *doctor) model(ctx context.Context, a *agent.Agent, settings config.Settings) {
 	if err := a.Ready(ctx); err != nil {
 		d.fail("model", err, "`belay login` stores a key, and `belay models` lists what can be used.")
@@ -102,7 +119,7 @@ func (d *doctor) servers(ctx context.Context, settings config.Settings) {
 func (d *doctor) sandbox() {
 	switch support := sandbox.Supported(); {
 	case !support.Files:
-		report("warn", "sandbox", "none, so auto mode asks before each command.\nIt needs Linux 5.13 or later with Landlock enabled.")
+		report("warn", "sandbox", "none, so auto mode asks before each command.\nIt needs Linux 6.2 or later with Landlock enabled.")
 	case !support.TCP:
 		report("warn", "sandbox", "it confines files, but not the network.\nThat needs Linux 6.7 or later.")
 	default:
