@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/model"
@@ -114,13 +117,16 @@ func (a *Agent) Ready(ctx context.Context) error {
 // Logout removes the keys that `belay login` stored for these providers, or for
 // all. Keys in the environment or the settings stay.
 func (a *Agent) Logout(ctx context.Context, providers ...string) (err error) {
+	settings, _ := config.Load(a.dirs) // the built-in providers are known anyway
+	known := model.Names(settings)
 	if len(providers) == 0 {
-		settings, _ := config.Load(a.dirs) // the built-in providers are known anyway
-		providers = model.Names(settings)
+		providers = known
 	}
 	for _, name := range providers {
 		if key := model.KeyName(name); a.dirs.Secrets().Has(key) {
 			err = errors.Join(err, a.dirs.Secrets().Set(ctx, key, ""))
+		} else if !slices.Contains(known, name) { // a slip must not pass for a logout
+			err = errors.Join(err, kindError{ErrInvalid, fmt.Errorf("there is no provider %q; use one of %s", name, strings.Join(known, ", "))})
 		}
 	}
 	for _, s := range a.openSessions() {

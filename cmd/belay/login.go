@@ -62,6 +62,7 @@ func login(cmd *cobra.Command, args []string) error {
 func logoutCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "logout [PROVIDER...]", Short: "Remove these or all stored API keys",
+		Example: "  belay logout openai",
 		RunE: withAgent(func(cmd *cobra.Command, a *agent.Agent, providers []string) error {
 			return a.Logout(cmd.Context(), providers...)
 		}),

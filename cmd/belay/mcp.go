@@ -26,7 +26,7 @@ func mcpCommand() *cobra.Command {
 		},
 	}
 	test := &cobra.Command{
-		Use: "test [NAME...]", Short: "The same for some servers, and fail if one does not connect",
+		Use: "test [NAME...]", Short: "Connect to these or all servers, and fail if one does not answer",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			servers, err := showServers(cmd.Context(), names, asJSON)
 			if err == nil && slices.ContainsFunc(servers, func(s view.Server) bool { return s.Error != "" }) {

@@ -48,7 +48,7 @@ func printModels(choices []model.Choice, usual string) error {
 		if c.Ref == usual {
 			c.Ref += " *"
 		}
-		fmt.Fprintf(w, "%s\t%d\t%g\t%g\t%t\t%s\n", view.Line(c.Ref), c.Window, c.Price.Input, c.Price.Output, c.Images, view.Line(strings.Join(c.Efforts, " ")))
+		fmt.Fprintf(w, "%s\t%d\t%.6g\t%.6g\t%t\t%s\n", view.Line(c.Ref), c.Window, c.Price.Input, c.Price.Output, c.Images, view.Line(strings.Join(c.Efforts, " ")))
 	}
 	return w.Flush()
 }

@@ -133,7 +133,11 @@ func (f *runFlags) discard(ctx context.Context, a *agent.Agent, s *agent.Session
 func (f *runFlags) frontend(screen *terminal.Screen) agent.Frontend {
 	front := agent.Frontend{
 		Permit: func(_ context.Context, r agent.PermissionRequest) (agent.Decision, error) {
-			screen.Note("belay: refused " + view.Line(r.Call.Title) + ", since there is no terminal to ask on; " + map[bool]string{false: "--yes", true: "--trust"}[r.Trust] + " allows it")
+			flag := "--yes"
+			if r.Trust {
+				flag = "--trust"
+			}
+			screen.Note(fmt.Sprintf("belay: refused %s, since there is no terminal to ask on; %s allows it", view.Line(r.Call.Title), flag))
 			return agent.Reject, nil
 		},
 	}

@@ -29,7 +29,7 @@ func tasksCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tasks",
 		Short: "List, show, watch and cancel the tasks of all sessions",
-		Long:  "An ID is belay's or the server's, or the start of one.",
+		Long:  "List, show, watch and cancel the tasks of all sessions.\nAn ID is belay's or the server's, or the start of one.",
 		Example: `  belay tasks
   belay tasks watch
   belay tasks cancel k3v
