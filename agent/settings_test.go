@@ -1,0 +1,37 @@
+package agent
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/belay/belay/internal/config"
+)
+
+func TestOptionsOutweighATrustedProjectFile(t *testing.T) {
+	dir := t.TempDir()
+	file := config.ProjectFile{
+		Path: filepath.Join(dir, ".belay", "config.yaml"),
+		Data: []byte("{model: theirs/m, mode: edit, tasks: {yieldAfter: 1h, timeout: 2h, ttl: 3h}}"),
+	}
+	must(t, os.Mkdir(filepath.Dir(file.Path), 0o700))
+	must(t, os.WriteFile(file.Path, file.Data, 0o600))
+	a, err := Open(Options{Home: t.TempDir(), Model: "ours/m", Mode: "plan", Tasks: TaskOptions{YieldAfter: time.Second, Timeout: -1}})
+	must(t, err)
+	must(t, a.dirs.Trust(file))
+	s, err := a.NewSession(t.Context(), SessionOptions{Dir: dir})
+	must(t, err)
+	defer func() { must(t, a.Close(t.Context())) }()
+
+	values := map[string]string{}
+	for _, o := range s.Options() {
+		values[o.ID] = o.Value
+	}
+	if values[modelOption] != "ours/m" || values[modeOption] != "plan" {
+		t.Errorf("the session's options are %v, want ours/m in plan mode", values)
+	}
+	if got := s.config().Tasks; got.YieldAfter != time.Second || got.Timeout != 0 || got.TTL != 3*time.Hour {
+		t.Errorf("the task settings are %+v, want the options' yieldAfter and timeout, and the file's ttl", got)
+	}
+}
