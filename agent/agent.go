@@ -60,6 +60,7 @@ type Options struct {
 	Mode string
 	// Model is "provider/model", in place of the settings'.
 	Model string
+	// Tasks says how slow calls are followed.
 	Tasks TaskOptions
 	// Tools are offered in every session, beside belay's own.
 	Tools []tool.Tool

@@ -46,7 +46,7 @@ type Session struct {
 	afterlife context.Context
 	bury      context.CancelFunc
 
-	// mu guards all below. The two folds change only in publish, so the log, the
+	// mu guards all below. The two folds change only in fold, so the log, the
 	// model and the frontend get the same events in the same order.
 	mu      sync.Mutex
 	state   fold.State
@@ -154,7 +154,7 @@ func (s *Session) publish(records ...session.Record) {
 	s.react()
 }
 
-// fold advances the folds, and the store's copies of what lists show.
+// fold advances the folds, and the store's copies of what lists show. It needs s.mu.
 func (s *Session) fold(records []session.Record) {
 	for _, r := range records {
 		call := s.state.Call(fold.CallOf(r.Event)) // before a result closes it

@@ -17,7 +17,7 @@ import (
 const byUser = "the user asked for it"
 
 // list updates a call's entry in the list of tasks, as of a record. Every command
-// has a handle, but a quick one is no task worth remembering.
+// has a handle, but a quick one is no task worth remembering. It needs s.mu.
 func (s *Session) list(c *fold.OpenCall, r session.Record) {
 	t := session.Task{ID: c.ID, Session: s.id, Title: c.Title, Handle: c.Handle, Started: c.Started, Updated: r.At, Progress: c.Progress}
 	if end, ok := r.Event.(session.ToolResult); ok {

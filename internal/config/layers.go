@@ -19,7 +19,7 @@ func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, unt
 		if path == dirs.File() {
 			continue
 		}
-		file, err := ReadProjectFile(path)
+		file, err := readProjectFile(path)
 		now, last := layer{file, dirs.Trusts(file)}, l.good[path]
 		var wantsTrust bool
 		if err == nil {

@@ -32,8 +32,8 @@ func ProjectPaths(folders []string) (all []string) {
 	return all
 }
 
-// ReadProjectFile returns a file with no Data if there is none.
-func ReadProjectFile(path string) (f ProjectFile, err error) {
+// readProjectFile returns a file with no Data if there is none.
+func readProjectFile(path string) (f ProjectFile, err error) {
 	f.Path = path
 	if f.Data, err = readFile(path, maxProjectFile); errors.Is(err, fs.ErrNotExist) {
 		return f, nil

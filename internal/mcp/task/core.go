@@ -44,7 +44,7 @@ func (f *Follower) fetchResult(ctx context.Context) {
 				f.end(result, nil)
 			case !ended:
 				// The next status says whether the task or only the line failed.
-			case Gone(err):
+			case isGone(err):
 				f.end(nil, lost(err))
 			case refused:
 				f.end(nil, withMessage(errFailed, refusal.Message))

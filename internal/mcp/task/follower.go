@@ -35,8 +35,8 @@ const (
 	beat = 500 * time.Millisecond
 )
 
-// ErrCancelled means that someone else cancelled the task on its server.
-var ErrCancelled = errors.New("the task was cancelled on its server")
+// errCancelled means that someone else cancelled the task on its server.
+var errCancelled = errors.New("the task was cancelled on its server")
 
 // ErrTimeout means that a task stood still for longer than the settings allow.
 var ErrTimeout = errors.New("the task timed out")
@@ -178,9 +178,9 @@ func (f *Follower) polled(ctx context.Context, s Status, err error) {
 	stale := f.again && err == nil && !s.State.Ended()
 	f.polling, f.again = false, false
 	switch {
-	case Gone(err) && f.line != nil && f.last.State.Ended():
+	case isGone(err) && f.line != nil && f.last.State.Ended():
 		f.fetchResult(ctx) // a server may forget a task while its result is on the way
-	case Gone(err):
+	case isGone(err):
 		f.end(nil, lost(err))
 	case err != nil:
 		f.loseContact(err)
@@ -217,7 +217,7 @@ func (f *Follower) observe(ctx context.Context, s Status) {
 	f.last, f.failures = s, 0
 	switch {
 	case s.State == session.Cancelled:
-		f.end(nil, withMessage(ErrCancelled, s.Message))
+		f.end(nil, withMessage(errCancelled, s.Message))
 	case f.dialect == Core && s.State != session.Working:
 		f.fetchResult(ctx)
 	case s.State.Ended():

@@ -100,9 +100,9 @@ func ParseStatus(data json.RawMessage) (Status, error) {
 
 var goneWords = regexp.MustCompile(`(?i)task.*(not found|expired|does not exist)|(unknown|no such) task`)
 
-// Gone reports whether err is a server's word that it does not know a task.
+// isGone reports whether err is a server's word that it does not know a task.
 // The specification asks for InvalidParams; some servers only say so in words.
-func Gone(err error) bool {
+func isGone(err error) bool {
 	refusal, ok := errors.AsType[*jsonrpc.Error](err)
 	return ok && (refusal.Code == jsonrpc.InvalidParams || refusal.Code == jsonrpc.MethodNotFound || goneWords.MatchString(refusal.Message))
 }
