@@ -113,8 +113,15 @@ func Open(opts Options) (*Agent, error) {
 func (a *Agent) openStore(ctx context.Context) (*store.Store, error) {
 	a.opening.Lock()
 	defer a.opening.Unlock()
+	a.mu.Lock()
+	closed := a.sessions == nil
+	a.mu.Unlock()
 	var err error
-	if a.store == nil {
+	switch {
+	case a.store != nil:
+	case closed: // no one would close the store
+		err = ErrClosed
+	default:
 		a.store, err = store.Open(ctx, a.dirs.State)
 	}
 	return a.store, err

@@ -30,6 +30,9 @@ func (s *Session) reattach(ctx context.Context, opts SessionOptions) error {
 	if s.closing {
 		return ErrClosed
 	}
+	if s.parent != nil { // its frontend is the line to its parent
+		return kindError{ErrInvalid, fmt.Errorf("session %s is a subagent at work for session %s; resume that one", s.id, s.top().id)}
+	}
 	if opts.Dir != "" && opts.Dir != s.dir {
 		return kindError{ErrInvalid, fmt.Errorf("session %s is at work in %s, and cannot move to %s until it is closed and its tasks have ended", s.id, s.dir, opts.Dir)}
 	}
