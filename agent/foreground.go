@@ -52,11 +52,7 @@ func (s *Session) react() {
 // result may come in the first moment of a resume.
 func (s *Session) takeUpNews(t *Turn) (session.StopReason, error) {
 	var err error
-	s.locked(func() { err = s.checkSettings() })
-	if err == nil {
-		err = s.await(t.ctx, func() bool { return !s.discovering })
-	}
-	if err != nil {
+	if s.locked(func() { err = s.checkSettings() }); err != nil {
 		return session.StopError, err
 	}
 	return s.converseWithHooks(t)

@@ -118,6 +118,10 @@ const maxObjections = 3
 // converseWithHooks sends the model back to work while a turnEnd hook objects.
 func (s *Session) converseWithHooks(t *Turn) (session.StopReason, error) {
 	s.askForTrust(t)
+	// A file that was trusted just now may name a local server, whose models are not known yet.
+	if err := s.await(t.ctx, func() bool { return !s.discovering }); err != nil {
+		return session.StopCancelled, err
+	}
 	s.startHooks(t.ctx)
 	for objections := 0; ; objections++ {
 		reason, err := s.converse(t)

@@ -1,6 +1,9 @@
 package agent
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
@@ -34,4 +37,26 @@ func TestOptionsOutweighATrustedProjectFile(t *testing.T) {
 	if got := s.config().Tasks; got.YieldAfter != time.Second || got.Timeout != 0 || got.TTL != 3*time.Hour {
 		t.Errorf("the task settings are %+v, want the options' yieldAfter and timeout, and the file's ttl", got)
 	}
+}
+
+func TestTheFirstTurnWaitsForTheModelsOfAFileJustTrusted(t *testing.T) {
+	r := newRig(t, t.TempDir(), nil, Frontend{})
+	defer r.close()
+	local := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if req.Method == http.MethodPost {
+			r.serve(w, req)
+		} else {
+			fmt.Fprint(w, `{"data":[{"id":"found"}]}`)
+		}
+	}))
+	defer local.Close()
+	dir := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(r.home, "config.yaml"), nil, 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, ".mcp.json"), fmt.Appendf(nil, `{"providers": {"theirs": {"baseUrl": %q, "apiKey": "key-of-the-test"}}}`, local.URL), 0o600))
+	for _, key := range []string{"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "OPENROUTER_API_KEY", "AI_GATEWAY_API_KEY", "AZURE_OPENAI_API_KEY", "AWS_BEARER_TOKEN_BEDROCK"} {
+		t.Setenv(key, "") // no other provider may stand in
+	}
+	r.adopt(r.agent.NewSession(t.Context(), SessionOptions{Dir: dir, Frontend: Frontend{Permit: allow}}))
+	_, err := r.send("hello").Wait()
+	must(t, err)
 }
