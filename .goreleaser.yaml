@@ -5,6 +5,7 @@ builds:
   - main: ./cmd/belay
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
+    tags: [grpcnotrace] # see the Makefile
     ldflags: ["-s -w -X github.com/belay/belay/internal/buildinfo.release={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     goos: [linux, darwin, windows]

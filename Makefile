@@ -5,8 +5,10 @@ RACE = $(shell test "$$(go env CGO_ENABLED)" = 1 && command -v $(firstword $(she
 
 .PHONY: fuzz soak build test lint demo interop real-model bench
 
+# Without gRPC's debug pages, which need templates, the linker can drop the
+# methods that nothing calls: a third of the program.
 build:
-	CGO_ENABLED=0 go build -o bin/belay ./cmd/belay
+	CGO_ENABLED=0 go build -tags grpcnotrace -o bin/belay ./cmd/belay
 
 test:
 	go test $(RACE) -timeout 30m ./...
