@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
 )
 
 // Open opens or creates the database at path. The format's version is the
@@ -49,6 +49,8 @@ func open(ctx context.Context, path string, migrations []string) (*sql.DB, error
 	} else if !errors.Is(err, os.ErrExist) {
 		return nil, err
 	}
+	// As durable as fsync, and it does not wait for the file's timestamps.
+	_, _ = sqlite.Fdatasync(true) // macOS and Windows have none
 	db, err := sql.Open("sqlite", address(path))
 	if err != nil {
 		return nil, err

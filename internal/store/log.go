@@ -121,19 +121,20 @@ func (l *Log) putBack(records []session.Record, tasks map[string]session.Task) {
 func (l *Log) write(records []session.Record, tasks map[string]session.Task, info session.Info) error {
 	ctx := context.Background()
 	return sqlite.Transact(ctx, l.store.db, func(tx *sql.Tx) error {
+		addEvent := tx.StmtContext(ctx, l.store.addEvent)
 		for i, r := range records {
 			data, err := json.Marshal(r.Event)
 			if err != nil {
 				return err
 			}
-			if _, err := tx.ExecContext(ctx, "INSERT INTO events VALUES (?, ?, ?, ?, ?)", l.id, l.seq+i, r.At.UnixNano(), r.Event.Kind(), string(data)); err != nil {
+			if _, err := addEvent.ExecContext(ctx, l.id, l.seq+i, r.At.UnixNano(), r.Event.Kind(), string(data)); err != nil {
 				return err
 			}
 		}
 		if err := putTasks(ctx, tx, tasks); err != nil || info == l.stored {
 			return err
 		}
-		_, err := tx.ExecContext(ctx, "UPDATE sessions SET title = ?, updated = ? WHERE id = ?", info.Title, info.Updated.UnixNano(), l.id)
+		_, err := tx.StmtContext(ctx, l.store.touch).ExecContext(ctx, info.Title, info.Updated.UnixNano(), l.id)
 		return err
 	})
 }

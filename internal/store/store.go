@@ -63,15 +63,25 @@ var (
 type Store struct {
 	db  *sql.DB
 	dir string
+	// These run at each flush, and parsing them would take as long again.
+	addEvent, touch *sql.Stmt
 }
 
 // Open opens the store in dir, and creates it if need be.
 func Open(ctx context.Context, dir string) (*Store, error) {
-	db, err := sqlite.Open(ctx, filepath.Join(dir, "sessions.db"), migrations)
+	path := filepath.Join(dir, "sessions.db")
+	db, err := sqlite.Open(ctx, path, migrations)
 	if err != nil {
 		return nil, err
 	}
-	return &Store{db: db, dir: dir}, nil
+	s := &Store{db: db, dir: dir}
+	if s.addEvent, err = db.PrepareContext(ctx, "INSERT INTO events VALUES (?, ?, ?, ?, ?)"); err == nil {
+		s.touch, err = db.PrepareContext(ctx, "UPDATE sessions SET title = ?, updated = ? WHERE id = ?")
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open the store %s: %w; if the file is damaged, move it away and belay starts a new one", path, err), db.Close())
+	}
+	return s, nil
 }
 
 // Check reads the whole store, and says what is damaged.

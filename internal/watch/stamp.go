@@ -7,18 +7,21 @@ import (
 	"time"
 )
 
+// tick bounds the step of a file system's clock: 10 ms on Linux, 16 ms on Windows.
+const tick = 20 * time.Millisecond
+
 // A stamp is a path as it was when a subscription was set.
 type stamp struct {
 	path string
 	info fs.FileInfo // nil if there was none
 	// recent is set if it had only just changed: a second change within one tick
-	// of the file system's clock would look like none.
+	// would look like none.
 	recent bool
 }
 
 func stampOf(path string) stamp {
 	info, _ := os.Stat(path)
-	return stamp{path, info, info != nil && time.Since(info.ModTime()).Abs() < settle}
+	return stamp{path, info, info != nil && time.Since(info.ModTime()).Abs() < tick}
 }
 
 func (s stamp) stale() bool {
