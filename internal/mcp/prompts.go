@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/block"
+	"github.com/belay/belay/internal/words"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -56,11 +57,11 @@ func (p Prompt) Hint() string {
 
 // Get returns the message. A word is name=value, or else the next argument's
 // value; the last argument takes all words that are left.
-func (p Prompt) Get(ctx context.Context, link tool.Call, words []string) ([]session.Part, error) {
+func (p Prompt) Get(ctx context.Context, link tool.Call, args []words.Word) ([]session.Part, error) {
 	values := map[string]string{}
 	open := slices.Clone(p.listing.Arguments)
-	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool {
-		name, value, named := strings.Cut(word, "=")
+	args = slices.DeleteFunc(slices.Clone(args), func(word words.Word) bool {
+		name, value, named := strings.Cut(word.Text, "=")
 		i := slices.IndexFunc(open, func(a promptArgument) bool { return named && a.Name == name })
 		if i >= 0 {
 			values[name], open = value, slices.Delete(open, i, i+1)
@@ -69,13 +70,13 @@ func (p Prompt) Get(ctx context.Context, link tool.Call, words []string) ([]sess
 	})
 	for i, a := range open {
 		switch {
-		case i >= len(words) && a.Required:
+		case i >= len(args) && a.Required:
 			return nil, fmt.Errorf("%s is missing; usage: /%s %s", a.Name, p.Name, p.Hint())
-		case i >= len(words):
+		case i >= len(args):
 		case i == len(open)-1:
-			values[a.Name] = strings.Join(words[i:], " ")
+			values[a.Name] = words.Join(args[i:])
 		default:
-			values[a.Name] = words[i]
+			values[a.Name] = args[i].Text
 		}
 	}
 	arguments, _ := json.Marshal(values) // strings cannot fail
@@ -98,8 +99,8 @@ func (p Prompt) Get(ctx context.Context, link tool.Call, words []string) ([]sess
 		}
 		content = append(content, partOf(m.Content))
 	}
-	if len(open) == 0 && len(words) > 0 {
-		content = append(content, session.Plain(strings.Join(words, " "))...)
+	if len(open) == 0 && len(args) > 0 {
+		content = append(content, session.Plain(words.Join(args))...)
 	}
 	return content, err
 }

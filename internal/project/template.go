@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/belay/belay/internal/words"
 )
 
 // A Template is a command's text, with places for its arguments.
@@ -112,25 +114,29 @@ func (t *Template) place(match []string) piece {
 
 // Hint describes the arguments, for a command whose author has not.
 func (t Template) Hint() string {
-	var words []string
+	var hints []string
 	for n := range t.Needs {
-		words = append(words, fmt.Sprintf("<arg%d>", n+1))
+		hints = append(hints, fmt.Sprintf("<arg%d>", n+1))
 	}
 	if t.open {
-		words = append(words, "[...]")
+		hints = append(hints, "[...]")
 	}
-	return strings.Join(words, " ")
+	return strings.Join(hints, " ")
 }
 
 // Expand fills the arguments in, once. If it has no place for any, they follow it.
-func (t Template) Expand(args []string) string {
+func (t Template) Expand(args []words.Word) string {
 	var b strings.Builder
 	for _, p := range t.pieces {
 		rest := args[min(p.from, len(args)):]
-		b.WriteString(p.text + strings.Join(rest[:min(p.count, len(rest))], " "))
+		if p.count == 1 && len(rest) > 0 {
+			b.WriteString(rest[0].Text)
+		} else {
+			b.WriteString(p.text + words.Join(rest[:min(p.count, len(rest))]))
+		}
 	}
 	if t.Needs == 0 && !t.open && len(args) > 0 {
-		b.WriteString("\n\n" + strings.Join(args, " "))
+		b.WriteString("\n\n" + words.Join(args))
 	}
 	return b.String()
 }

@@ -3,6 +3,8 @@ package project
 import (
 	"strings"
 	"testing"
+
+	"github.com/belay/belay/internal/words"
 )
 
 var templates = []struct {
@@ -25,7 +27,7 @@ var templates = []struct {
 func TestExpand(t *testing.T) {
 	for _, c := range templates {
 		template := Parse(c.text)
-		if got := template.Expand([]string{"a", "$1", "c"}); got != c.want || template.Needs != c.needs {
+		if got := template.Expand(words.Split("a $1 c")); got != c.want || template.Needs != c.needs {
 			t.Errorf("%q: got %q, needing %d; want %q, needing %d", c.text, got, template.Needs, c.want, c.needs)
 		}
 	}
@@ -35,7 +37,10 @@ func FuzzTemplate(f *testing.F) {
 	for _, c := range templates {
 		f.Add(c.text, "$1")
 	}
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+	one := func(arg string) []words.Word { return words.Split(`"` + escape.Replace(arg) + `"`) }
 	f.Fuzz(func(t *testing.T, text, arg string) {
+		arg = string([]rune(arg))
 		const mark = "\x00"
 		if strings.Contains(text, mark) {
 			return
@@ -44,7 +49,7 @@ func FuzzTemplate(f *testing.F) {
 		if got := template.Expand(nil); !strings.Contains(text, "$") && got != text {
 			t.Errorf("text without a dollar sign became %q", got)
 		}
-		if got, want := template.Expand([]string{arg}), strings.ReplaceAll(template.Expand([]string{mark}), mark, arg); got != want {
+		if got, want := template.Expand(one(arg)), strings.ReplaceAll(template.Expand(one(mark)), mark, arg); got != want {
 			t.Errorf("an argument was read as a template: got %q, want %q", got, want)
 		}
 		if fenced := "~~~\n" + text; !strings.Contains(text, "~~~") && Parse(fenced).Expand(nil) != fenced {

@@ -12,11 +12,11 @@ func FuzzSplit(f *testing.F) {
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 	f.Fuzz(func(t *testing.T, text string) {
 		text = string([]rune(text))
-		words := Split(text)
+		words := texts(text)
 		if !strings.ContainsAny(text, `"'\`) && !slices.Equal(words, strings.Fields(text)) {
 			t.Errorf("plain text gives %q", words)
 		}
-		if got := Split(`a "` + quote.Replace(text) + `" b`); !slices.Equal(got, []string{"a", text, "b"}) {
+		if got := texts(`a "` + quote.Replace(text) + `" b`); !slices.Equal(got, []string{"a", text, "b"}) {
 			t.Errorf("quoted text gives %q", got)
 		}
 	})
