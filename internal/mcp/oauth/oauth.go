@@ -102,7 +102,10 @@ func (c Client) redeem(ctx context.Context, a *account, grant url.Values) error 
 	}
 	token, err := request.Token(context.WithValue(ctx, oauth2.HTTPClient, c.http()))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		if status := refusal.Response.StatusCode; status < http.StatusInternalServerError && status != http.StatusTooManyRequests {
+		// A gateway's 403 or 404 says nothing about the grant, unless it has OAuth's error code.
+		status := refusal.Response.StatusCode
+		coded := refusal.ErrorCode != "" && status < http.StatusInternalServerError && status != http.StatusTooManyRequests
+		if coded || status == http.StatusBadRequest || status == http.StatusUnauthorized {
 			return fmt.Errorf("%w: %d %s %s", errRefused, status, refusal.ErrorCode, refusal.ErrorDescription)
 		}
 		return fmt.Errorf("the authorization server answered %s", refusal.Response.Status)

@@ -123,7 +123,7 @@ func TestOneRefreshForManyCallsAndProcesses(t *testing.T) {
 }
 
 func TestOnlyARefusedRefreshCostsTheLogin(t *testing.T) {
-	for status, lost := range map[int]bool{http.StatusServiceUnavailable: false, http.StatusBadRequest: true} {
+	for status, lost := range map[int]bool{503: false, 403: false, 404: false, 408: false, 400: true, 401: true} {
 		s := loggedIn(t)
 		through := s.Transport("x")
 		s.with(func() { s.expired, s.outage = true, status })
