@@ -7,12 +7,34 @@ import (
 )
 
 // MarshalJSON writes the record as {"at": time, "kind": name, "event": fields}.
+// It leaves out [Handle.Detail], which may hold credentials.
 func (r Record) MarshalJSON() ([]byte, error) {
+	if accepted, ok := r.Event.(TaskAccepted); ok {
+		accepted.Handle.Detail = nil
+		r.Event = accepted
+	}
 	return json.Marshal(struct {
 		At    time.Time `json:"at"`
 		Kind  string    `json:"kind"`
 		Event Event     `json:"event"`
 	}{r.At, r.Event.Kind(), r.Event})
+}
+
+// UnmarshalJSON reads what [Record.MarshalJSON] wrote.
+func (r *Record) UnmarshalJSON(data []byte) error {
+	var wire struct {
+		At    time.Time
+		Kind  string
+		Event json.RawMessage
+	}
+	if err := json.Unmarshal(data, &wire); err != nil {
+		return err
+	}
+	event, err := Decode(wire.Kind, wire.Event)
+	if err == nil {
+		*r = Record{At: wire.At, Event: event}
+	}
+	return err
 }
 
 // Decode returns the event of this kind whose fields are in the JSON data.
