@@ -13,6 +13,9 @@ import (
 )
 
 func (c *call) Ask(ctx context.Context, q session.Question) (session.Answer, error) {
+	if !storable(q.Schema) {
+		return session.Answer{}, errors.New("the question's schema is not JSON")
+	}
 	s := c.session
 	ctx, stop := either(ctx, c.ctx)
 	defer stop()
@@ -27,6 +30,9 @@ func (c *call) Ask(ctx context.Context, q session.Question) (session.Answer, err
 	if !shown {
 		return c.relay(ctx, q)
 	}
+	if !storable(answer.Content) {
+		return session.Answer{}, errors.New("the answer's content is not JSON")
+	}
 	answer.Call, answer.Key = c.id, q.Key
 	s.locked(func() {
 		if s.state.Call(c.id) != nil {
@@ -35,6 +41,9 @@ func (c *call) Ask(ctx context.Context, q session.Question) (session.Answer, err
 	})
 	return answer, nil
 }
+
+// storable is false of a field that would fail every later write of the log.
+func storable(field json.RawMessage) bool { return len(field) == 0 || json.Valid(field) }
 
 // pose logs a question, unless it was answered just before a restart and the
 // task never got the answer. Logging it voids any older answer, so that a yes to

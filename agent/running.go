@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -68,8 +67,8 @@ func (c *call) Accept(handle session.Handle) {
 	if s.state.Call(c.id) == nil {
 		return // cancelled meanwhile
 	}
-	if !json.Valid(handle.Detail) {
-		handle.Detail = nil // it would fail every later write of the log
+	if !storable(handle.Detail) {
+		handle.Detail = nil
 	}
 	if err := s.commit(session.TaskAccepted{Call: c.id, Handle: handle}); err != nil {
 		s.record(session.Notice{Level: session.LevelWarning, Text: fmt.Sprintf("Task %s would not survive a restart: %v", c.id, err)})
