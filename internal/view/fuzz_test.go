@@ -49,3 +49,10 @@ func TestAnExportClosesTheFenceThatSpeechLeftOpen(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExportLeavesOutAReplyThatBrokeOff(t *testing.T) {
+	got := Markdown(session.Info{}, []session.Record{{Event: session.Text{Text: "half"}}, {Event: session.Retracted{}}, {Event: session.Text{Text: "whole"}}})
+	if !strings.HasSuffix(got, ".\n\nwhole\n") {
+		t.Errorf("got %q", got)
+	}
+}

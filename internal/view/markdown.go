@@ -34,6 +34,8 @@ func Markdown(info session.Info, records []session.Record) string {
 			block("## You\n\n%s\n\n## belay", closeFence(Clean(e.Text)))
 		case session.Text:
 			speech.WriteString(e.Text)
+		case session.Retracted:
+			speech.Reset()
 		case session.StepEnd:
 			block("")
 		case session.Meter:
