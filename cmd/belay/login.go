@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/model"
@@ -33,21 +32,20 @@ func login(cmd *cobra.Command, args []string) error {
 	in, names := bufio.NewReader(os.Stdin), model.Names(settings)
 	if len(args) == 0 {
 		fmt.Fprintf(os.Stderr, "Provider (%s): ", strings.Join(names, ", "))
-		line, _ := in.ReadString('\n') // an empty name is refused below
+		line, err := readLine(cmd.Context(), in)
+		if err != nil {
+			return err
+		}
 		args = []string{strings.TrimSpace(line)}
 	}
 	if !slices.Contains(names, args[0]) {
 		return usageError{fmt.Errorf("there is no provider %q; use one of %s", args[0], strings.Join(names, ", "))}
 	}
-	var key []byte
-	if fd := int(os.Stdin.Fd()); term.IsTerminal(fd) {
-		fmt.Fprintf(os.Stderr, "API key for %s (not shown): ", args[0])
-		key, _ = term.ReadPassword(fd)
-		fmt.Fprintln(os.Stderr)
-	} else {
-		key, _ = in.ReadBytes('\n')
+	key, err := readSecret(cmd.Context(), in, "API key for "+args[0]+" (not shown): ")
+	if err != nil {
+		return err
 	}
-	words := strings.Fields(string(key))
+	words := strings.Fields(key)
 	if len(words) != 1 {
 		return usageError{errors.New("a key is one word; nothing was stored")}
 	}

@@ -54,6 +54,8 @@ func showServers(ctx context.Context, names []string, asJSON bool) ([]view.Serve
 	servers, err := probeServers(ctx, dirs, settings, names)
 	switch {
 	case err != nil:
+	case ctx.Err() != nil:
+		err = exitInterrupted
 	case asJSON:
 		err = printJSON(append([]view.Server{}, servers...))
 	case len(servers) == 0:

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/belay/belay/agent"
-	"github.com/belay/belay/internal/jsonrpc"
 	"github.com/belay/belay/internal/terminal"
 	"github.com/belay/belay/internal/view"
 	"github.com/belay/belay/session"
@@ -52,14 +50,10 @@ refusal, 130 interrupted, 143 terminated.`,
 func (f *runFlags) run(cmd *cobra.Command, a *agent.Agent, args []string) error {
 	prompt := strings.Join(args, " ")
 	if prompt == "-" {
-		data, err := io.ReadAll(io.LimitReader(os.Stdin, jsonrpc.MaxLine+1))
-		if err != nil {
-			return fmt.Errorf("read the prompt: %w", err)
+		var err error
+		if prompt, err = readPrompt(cmd.Context()); err != nil {
+			return err
 		}
-		if len(data) > jsonrpc.MaxLine {
-			return usageError{fmt.Errorf("the prompt is longer than the limit of %d MiB; name a file in it instead", jsonrpc.MaxLine>>20)}
-		}
-		prompt = string(data)
 	}
 	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()

@@ -47,6 +47,12 @@ func (o *runOutput) begin(id string, asJSON bool) {
 func (o *runOutput) show(r session.Record) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	switch e := r.Event.(type) {
+	case session.TaskAccepted:
+		o.tasks[e.Call] = true
+	case session.ToolResult:
+		delete(o.tasks, e.Call)
+	}
 	if o.print == nil {
 		o.held = append(o.held, r)
 		return
@@ -55,10 +61,7 @@ func (o *runOutput) show(r session.Record) {
 	switch e := r.Event.(type) {
 	case session.ToolCall:
 		o.direct[e.ID] = e.Direct && !e.Private
-	case session.TaskAccepted:
-		o.tasks[e.Call] = true
 	case session.ToolResult:
-		delete(o.tasks, e.Call)
 		if o.direct[e.Call] && e.State != session.Completed {
 			o.failed.Store(true)
 		}
