@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"time"
 
-	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/runner"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -34,12 +32,9 @@ func followShell(ctx context.Context, call tool.Call, run *runner.Run) (tool.Res
 	status, err := run.Wait(ctx, func(status runner.Status) { call.Report(shellProgress(status)) })
 	if err != nil {
 		if !errors.Is(context.Cause(ctx), tool.ErrDetached) {
-			if failed := run.Stop(); failed != nil {
+			if failed := run.End(ctx); failed != nil {
 				return tool.Result{}, fmt.Errorf("the command could not be stopped: %w", failed)
 			}
-			dying, cancel := context.WithTimeout(context.WithoutCancel(ctx), proc.Grace+time.Second)
-			defer cancel()
-			_, _ = run.Wait(dying, func(runner.Status) {}) // the runner sees to it without us too
 		}
 		return tool.Result{}, err
 	}

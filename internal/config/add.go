@@ -13,6 +13,7 @@ import (
 	"github.com/tailscale/hujson"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/textedit"
 )
@@ -61,10 +62,7 @@ func AddServer(dirs Dirs, name string, entry NewServer) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return atomicfile.WriteSynced(path, data)
 }
 
 func addToJSON(tree hujson.Value, name string, entry NewServer) ([]byte, error) {

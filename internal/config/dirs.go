@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/secrets"
 )
 
@@ -20,7 +20,7 @@ func (d Dirs) File() string { return filepath.Join(d.Config, "config.yaml") }
 // DefaultDirs returns $BELAY_HOME for both folders, or else those of XDG.
 func DefaultDirs() (Dirs, error) {
 	if home := os.Getenv("BELAY_HOME"); home != "" {
-		home, err := filepath.Abs(expandHome(home))
+		home, err := filepath.Abs(paths.Home(home))
 		if err != nil {
 			return Dirs{}, fmt.Errorf("resolve BELAY_HOME: %w", err)
 		}
@@ -44,19 +44,6 @@ func baseDir(xdg, windows, underHome string) (string, error) {
 	}
 	home, err := os.UserHomeDir()
 	return filepath.Join(home, underHome), err
-}
-
-// expandHome does for a leading ~ what a shell would have done.
-func expandHome(path string) string {
-	rest, ok := strings.CutPrefix(path, "~")
-	if !ok || rest != "" && !os.IsPathSeparator(rest[0]) {
-		return path
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return path
-	}
-	return home + rest
 }
 
 // HomeDirs returns home for both folders, or [DefaultDirs] if it is empty.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/redact"
 )
 
@@ -150,7 +151,7 @@ func (e *serverEntry) server(name string) Server {
 	s := Server{
 		Name: name, Env: e.Env, EnvFile: e.EnvFile, Dir: e.Cwd,
 		URL: e.URL, SSE: keyword(e.Type) == "sse", Headers: e.Headers.Named, OAuth: e.oauth(),
-		CABundle: expandHome(e.CABundle), Insecure: e.SSLVerify != nil && !*e.SSLVerify,
+		CABundle: paths.Home(e.CABundle), Insecure: e.SSLVerify != nil && !*e.SSLVerify,
 		Disabled: e.Disabled || e.Enabled != nil && !*e.Enabled,
 		Timeout:  e.Timeout, ConnectTimeout: e.ConnectTimeout, Keepalive: e.Keepalive, TasksMode: cmp.Or(e.TasksMode, TasksAuto),
 		ExcludedTools: e.ExcludedTools, Parallel: e.Parallel, Sampling: e.Sampling, Err: e.err,
@@ -166,7 +167,7 @@ func (e *serverEntry) server(name string) Server {
 	redact.Values(s.Env)
 	if e.URL == "" {
 		for _, word := range slices.Concat(e.Command.argv(), e.Args) {
-			s.Command = append(s.Command, expandHome(word))
+			s.Command = append(s.Command, paths.Home(word))
 		}
 	}
 	return s

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/redact"
 )
 
@@ -27,7 +28,7 @@ func expand(text string) (string, error) {
 		case name == "workspaceFolder" || name == "workspaceFolderBasename":
 			return reference // see InFolder
 		case name == "userHome":
-			return expandHome("~")
+			return paths.Home("~")
 		case name == "pathSeparator" || name == "/":
 			return string(filepath.Separator)
 		case isInput: // VS Code would ask for it

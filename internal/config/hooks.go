@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/yamlfile"
 )
 
@@ -52,7 +53,7 @@ func (h Hook) Matches(tool string) bool {
 func (h Hook) Argv() []string {
 	argv := make([]string, len(h.Command))
 	for i, word := range h.Command {
-		argv[i] = expandHome(string(word))
+		argv[i] = paths.Home(string(word))
 	}
 	return argv
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/job/params"
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/yamlfile"
 )
@@ -111,7 +112,7 @@ func (j *Job) Validate() error {
 	if len(j.Command) == 0 || strings.TrimSpace(string(j.Command[0])) == "" {
 		return errors.New("a job needs a command, such as [go, test, ./...]")
 	}
-	j.Dir = expandHome(j.Dir)
+	j.Dir = paths.Home(j.Dir)
 	redact.Values(j.Env)
 	return j.Params.Check(j.Argv())
 }

@@ -7,13 +7,18 @@ import (
 	"strings"
 )
 
-// From returns path as seen from dir, with a leading ~ as the user's home. It
-// does not clean the path: "link/.." is not "." to the system.
-func From(dir, path string) string {
+// Home does for a leading ~ what a shell would have done.
+func Home(path string) string {
 	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/")) {
 		return home + path[1:]
 	}
-	if filepath.IsAbs(path) {
+	return path
+}
+
+// From returns path as seen from dir, with a leading ~ as the user's home. It
+// does not clean the path: "link/.." is not "." to the system.
+func From(dir, path string) string {
+	if path = Home(path); filepath.IsAbs(path) {
 		return path
 	}
 	return dir + string(filepath.Separator) + path

@@ -21,6 +21,9 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/belay/belay/internal/atomicfile"
+	"github.com/belay/belay/internal/proc"
 )
 
 const (
@@ -89,6 +92,17 @@ func (r *Run) LogPath() string { return r.path("log") }
 // Stop asks the runner to end the command and all that it started.
 func (r *Run) Stop() error { return os.WriteFile(r.path("stop"), nil, 0o600) }
 
+// End is [Run.Stop], and waits for as long as a command may take to go.
+func (r *Run) End(ctx context.Context) error {
+	if err := r.Stop(); err != nil {
+		return err
+	}
+	dying, cancel := context.WithTimeout(context.WithoutCancel(ctx), proc.Grace+time.Second)
+	defer cancel()
+	_, _ = r.Wait(dying, func(Status) {}) // the runner sees to it without us too
+	return nil
+}
+
 // Wait calls changed with each new status, and returns the one with the exit.
 // When ctx ends, the command runs on.
 func (r *Run) Wait(ctx context.Context, changed func(Status)) (Status, error) {
@@ -152,13 +166,10 @@ func (r *Run) Peek() (status Status) {
 
 func (r *Run) write(status Status) error {
 	data, err := json.Marshal(status)
-	if err == nil {
-		err = os.WriteFile(r.path("status.new"), data, 0o600)
-	}
 	if err != nil {
 		return err
 	}
-	return os.Rename(r.path("status.new"), r.path("status"))
+	return atomicfile.Write(r.path("status"), data)
 }
 
 // Output returns up to head bytes from the start of the output and its tail,

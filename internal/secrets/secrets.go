@@ -16,6 +16,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/zalando/go-keyring"
+
+	"github.com/belay/belay/internal/atomicfile"
 )
 
 const (
@@ -45,7 +47,8 @@ func (s Store) Get(name string) (string, error) {
 	data, err := os.ReadFile(s.path(name))
 	value := string(data)
 	if value == inKeyring {
-		value, err = keyring.Get(service, name)
+		value = ""
+		err = withKeyring(func() (err error) { value, err = keyring.Get(service, name); return err })
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, keyring.ErrNotFound) {
 		return "", fmt.Errorf("read the stored secret: %w", err)
@@ -80,6 +83,26 @@ func (s Store) Where(name string) string {
 // Update replaces a secret with what change makes of it, and removes it if that
 // is nothing. One change runs at a time, among all processes.
 func (s Store) Update(ctx context.Context, name string, change func(old string) (string, error)) error {
+	return s.locked(ctx, name, func() error {
+		old, err := s.Get(name)
+		if err != nil {
+			return err
+		}
+		value, err := change(old)
+		if err != nil || value == old && value != "" {
+			return err
+		}
+		return s.put(name, value)
+	})
+}
+
+// Set stores a secret, or removes it if the value is empty. It also replaces one
+// that cannot be read.
+func (s Store) Set(ctx context.Context, name, value string) error {
+	return s.locked(ctx, name, func() error { return s.put(name, value) })
+}
+
+func (s Store) locked(ctx context.Context, name string, change func() error) error {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return err
 	}
@@ -88,39 +111,30 @@ func (s Store) Update(ctx context.Context, name string, change func(old string) 
 		return fmt.Errorf("wait for the stored secret: %w", err)
 	}
 	defer lock.Close()
-	old, err := s.Get(name)
-	if err != nil {
-		return err
-	}
-	value, err := change(old)
-	if err != nil || value == old && value != "" {
-		return err
-	}
-	return s.put(name, value)
-}
-
-// Set stores a secret, or removes it if the value is empty.
-func (s Store) Set(ctx context.Context, name, value string) error {
-	return s.Update(ctx, name, func(string) (string, error) { return value, nil })
+	return change()
 }
 
 func (s Store) put(name, value string) error {
 	path := s.path(name)
 	was, _ := os.ReadFile(path)
-	// Without a session bus, Linux has no keyring, and asking would start one.
-	reachable := runtime.GOOS != "linux" || os.Getenv("DBUS_SESSION_BUS_ADDRESS") != ""
-	if value != "" && !s.FilesOnly && reachable && keyring.Set(service, name, value) == nil {
+	if value != "" && !s.FilesOnly && withKeyring(func() error { return keyring.Set(service, name, value) }) == nil {
 		value = inKeyring
 	} else if string(was) == inKeyring {
-		if err := keyring.Delete(service, name); err != nil && !errors.Is(err, keyring.ErrNotFound) && value == "" {
+		err := withKeyring(func() error { return keyring.Delete(service, name) })
+		if err != nil && !errors.Is(err, keyring.ErrNotFound) && value == "" {
 			return fmt.Errorf("remove the secret from the keyring: %w", err)
 		}
 	}
 	if value == "" {
 		return os.RemoveAll(path)
 	}
-	if err := os.WriteFile(path+".new", []byte(value), 0o600); err != nil {
-		return err
+	return atomicfile.WriteSynced(path, []byte(value))
+}
+
+// withKeyring spares a Linux without a session bus, where asking would start one.
+func withKeyring(use func() error) error {
+	if runtime.GOOS == "linux" && os.Getenv("DBUS_SESSION_BUS_ADDRESS") == "" {
+		return errors.New("the desktop's keyring cannot be reached from here")
 	}
-	return os.Rename(path+".new", path)
+	return use()
 }

@@ -30,3 +30,20 @@ func TestKeyringOrPrivateFile(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretInALockedKeyringCanBeReplaced(t *testing.T) {
+	t.Setenv("DBUS_SESSION_BUS_ADDRESS", "unused: the keyring is a mock")
+	keyring.MockInit()
+	s := Store{Dir: t.TempDir()}
+	if err := s.Set(t.Context(), "name", "old"); err != nil {
+		t.Fatal(err)
+	}
+	keyring.MockInitWithError(errors.New("it is locked"))
+	if s.Set(t.Context(), "name", "") == nil {
+		t.Error("a secret that stays in the keyring passed for removed")
+	}
+	err := s.Set(t.Context(), "name", "new")
+	if got, _ := s.Get("name"); got != "new" || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+}

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/belay/belay/internal/atomicfile"
 )
 
 // A HeldError says which process writes a session that another one wants.
@@ -93,9 +95,7 @@ func (s *Store) Held(id string) bool {
 // announce and read ignore errors: the holder's name only improves a message.
 func (h *hold) announce() {
 	data, _ := json.Marshal(h.self)
-	if os.WriteFile(h.path+".new", data, 0o600) == nil {
-		_ = os.Rename(h.path+".new", h.path)
-	}
+	_ = atomicfile.Write(h.path, data)
 }
 
 func (h *hold) read() (other holder) {

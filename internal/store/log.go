@@ -14,8 +14,11 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// batchDelay is the longest that a record waits for the disk.
-const batchDelay = 200 * time.Millisecond
+const (
+	// batchDelay is the longest that a record waits for a disk that works.
+	batchDelay = 200 * time.Millisecond
+	retryDelay = 5 * time.Second
+)
 
 // A Log writes one session. Records reach the disk in order, so what a crash
 // leaves is always a prefix. Those that fail to are kept and tried again.
@@ -72,8 +75,13 @@ func (l *Log) change(apply func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	apply()
+	l.flushIn(batchDelay)
+}
+
+// flushIn needs l.mu.
+func (l *Log) flushIn(delay time.Duration) {
 	if l.timer == nil {
-		l.timer = time.AfterFunc(batchDelay, func() {
+		l.timer = time.AfterFunc(delay, func() {
 			if err := l.Flush(); err != nil {
 				slog.Error("a batch of events is not on disk yet", "error", err)
 			}
@@ -115,6 +123,7 @@ func (l *Log) putBack(records []session.Record, tasks map[string]session.Task) {
 			l.tasks[id] = t
 		}
 	}
+	l.flushIn(retryDelay)
 }
 
 // write has no caller's context: a cancelled turn must still reach the disk.

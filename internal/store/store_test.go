@@ -113,6 +113,21 @@ func TestFailedFlushLosesNothing(t *testing.T) {
 	must(t, err)
 }
 
+func TestAFailedBatchIsTriedAgainUnasked(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, log := start(t)
+		_, err := s.db.ExecContext(t.Context(), "CREATE TRIGGER broken BEFORE INSERT ON events BEGIN SELECT RAISE(FAIL, 'disk full'); END")
+		must(t, err)
+		add(log, session.StepStart{})
+		<-time.After(2 * batchDelay)
+		wantEvents(t, log)
+		_, err = s.db.ExecContext(t.Context(), "DROP TRIGGER broken")
+		must(t, err)
+		<-time.After(retryDelay)
+		wantEvents(t, log, session.StepStart{})
+	})
+}
+
 func TestListPagesThroughTies(t *testing.T) {
 	s, _ := start(t) // a session in another folder
 	var want, got []string
