@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"syscall"
 	"testing"
+
+	"github.com/belay/belay/jobs"
 )
 
 func TestJobsOutliveAKilledServer(t *testing.T) {
@@ -86,6 +88,26 @@ func TestOnExitStop(t *testing.T) {
 	gone(t, command)
 	c, _ = s.spawn(modern)
 	expect(t, c.about("tasks/get", id), "result.status", "failed")
+}
+
+func TestOnExitStopSparesTheJobsOfAnotherFile(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "")
+	c, server := s.spawn(modern)
+	id := c.start("gated", object{"gate": "a"})
+	s.started("a")
+	must(t, c.pipe.Close())
+	must(t, server.Wait())
+
+	options := newSite(t, "onExit: stop\nstopAfter: 1ms").options()
+	options.Home = s.options().Home
+	other, err := jobs.Open(t.Context(), options)
+	must(t, err)
+	must(t, other.Close(t.Context()))
+
+	s.put("a", "")
+	c, _ = s.spawn(modern)
+	expect(t, c.result(id), "content.0.text", "~opened a")
 }
 
 func TestTwoServersShareOneLimit(t *testing.T) {

@@ -9,11 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/job"
-	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/runner"
 	"github.com/belay/belay/session"
@@ -51,16 +48,13 @@ func (q *Queue) followCommand(ctx context.Context, r record, run *runner.Run) en
 		return commandEnding(run, status)
 	}
 	cancelled := errors.Is(context.Cause(ctx), errCancelled)
-	if !cancelled && q.opts.OnExit != config.Stop {
+	if !cancelled && !q.stopsOnExit(r) {
 		return nil
 	}
 	// The task is marked first, in case this server is killed while it waits. Its
 	// worker stays taken until the command is really gone.
 	_, _ = q.update(context.WithoutCancel(ctx), r.ID, failed(shutDown)) // no change if it was cancelled
-	_ = run.Stop()
-	dying, cancel := context.WithTimeout(context.WithoutCancel(ctx), proc.Grace+time.Second)
-	defer cancel()
-	_, _ = run.Wait(dying, func(runner.Status) {})
+	_ = run.End(ctx)
 	return failed(shutDown)
 }
 

@@ -53,7 +53,7 @@ func (q *Queue) start(r record) {
 	case p.argv == nil:
 		q.work(&q.bound, r.ID, func(ctx context.Context) ending { return q.runFunc(ctx, r, p) })
 	default:
-		q.work(q.commandWorkers(), r.ID, func(ctx context.Context) ending {
+		q.work(q.commandWorkers(r), r.ID, func(ctx context.Context) ending {
 			run, err := runner.Start(q.folder(r.ID), q.spec(p))
 			if err != nil {
 				return failed(err.Error())
@@ -75,14 +75,19 @@ func (q *Queue) adopt() error {
 		if status := run.Poll(); status.Exit != nil {
 			q.finish(r.ID, commandEnding(run, status))
 		} else {
-			q.work(q.commandWorkers(), r.ID, func(ctx context.Context) ending { return q.followCommand(ctx, r, run) })
+			q.work(q.commandWorkers(r), r.ID, func(ctx context.Context) ending { return q.followCommand(ctx, r, run) })
 		}
 	}
 	return err
 }
 
-func (q *Queue) commandWorkers() *sync.WaitGroup {
-	if q.opts.OnExit == config.Stop {
+// stopsOnExit is never true of a command that was adopted from another file of jobs.
+func (q *Queue) stopsOnExit(r record) bool {
+	return q.opts.OnExit == config.Stop && r.Source == q.opts.Source
+}
+
+func (q *Queue) commandWorkers(r record) *sync.WaitGroup {
+	if q.stopsOnExit(r) {
 		return &q.bound
 	}
 	return &q.detached
