@@ -88,9 +88,7 @@ func (s *Session) useServers() {
 	s.sources.deferred = false
 	for _, old := range s.sources.entries {
 		unchanged := slices.ContainsFunc(entries, func(e mcp.Entry) bool { return reflect.DeepEqual(e, old) })
-		if !unchanged && slices.ContainsFunc(s.state.Calls(), func(c *fold.OpenCall) bool {
-			return c.Handle.Server == old.Name && c.Progress.State != session.Unreachable
-		}) {
+		if !unchanged && s.hasTaskOn(old.Name) {
 			entries = append(slices.DeleteFunc(entries, func(e mcp.Entry) bool { return e.Name == old.Name }), old)
 			s.sources.deferred = true
 		}
@@ -98,6 +96,29 @@ func (s *Session) useServers() {
 	s.sources.entries = entries
 	s.servers.Use(entries)
 	s.wake()
+}
+
+// hasTaskOn counts no task that is out of contact: the change may be its cure. It needs s.mu.
+func (s *Session) hasTaskOn(server string) bool {
+	for _, lent := range s.lent.Range {
+		if lent == server {
+			return true
+		}
+	}
+	return slices.ContainsFunc(s.state.Calls(), func(c *fold.OpenCall) bool {
+		return c.Handle.Server == server && c.Progress.State != session.Unreachable
+	})
+}
+
+// noteLoan follows each event of a call with a handle. It needs s.mu.
+func (s *Session) noteLoan(c *fold.OpenCall) {
+	switch {
+	case s.parent == nil:
+	case s.state.Call(c.ID) == nil || c.Progress.State == session.Unreachable:
+		s.top().lent.Delete(c.ID)
+	default:
+		s.top().lent.Store(c.ID, c.Handle.Server)
+	}
 }
 
 // applyDeferred needs s.mu.

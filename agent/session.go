@@ -31,6 +31,9 @@ type Session struct {
 	builtin   []tool.Tool
 	parent    *Session // set for a subagent
 	children  atomic.Int32
+	// lent holds, by call ID, the servers on which subagents have tasks. Their
+	// own state is out of reach, since a parent may not take a child's lock.
+	lent sync.Map
 
 	// starting guards started, the sessionStart hooks that have run.
 	starting sync.Mutex
@@ -162,6 +165,7 @@ func (s *Session) fold(records []session.Record) {
 		s.history.Apply(r.Event)
 		if call != nil && (call.HasHandle() || call.Background) {
 			s.list(call, r)
+			s.noteLoan(call)
 		}
 		switch r.Event.(type) {
 		case session.Text, session.Reasoning, session.TaskStatus:
