@@ -26,7 +26,7 @@ func (f *frontend) permit(ctx context.Context, r agent.PermissionRequest) (agent
 	decisions := []agent.Decision{agent.AllowOnce, agent.AllowAlways, agent.Reject}
 	options := []acp.PermissionOption{
 		{OptionId: "allow_once", Kind: acp.PermissionOptionKindAllowOnce, Name: "Allow once"},
-		{OptionId: "allow_always", Kind: acp.PermissionOptionKindAllowAlways, Name: view.Line("Always allow " + strings.Join(r.Grants, ", "))},
+		{OptionId: "allow_always", Kind: acp.PermissionOptionKindAllowAlways, Name: view.Line(view.Spell("Always allow " + strings.Join(r.Grants, ", ")))},
 		{OptionId: "reject_once", Kind: acp.PermissionOptionKindRejectOnce, Name: "Reject"},
 	}
 	if r.Trust {
@@ -36,7 +36,12 @@ func (f *frontend) permit(ctx context.Context, r agent.PermissionRequest) (agent
 		decisions, options = slices.Delete(decisions, 1, 2), slices.Delete(options, 1, 2)
 	}
 	call := introduce(r.Call)
-	call.addDiffs(r.Diffs, f.conn.can.v2)
+	call.Title = view.Line(view.Spell(r.Call.Title))
+	diffs := slices.Clone(r.Diffs)
+	for i, d := range diffs {
+		diffs[i].Old, diffs[i].New = view.SpellFile(d.Old), view.SpellFile(d.New)
+	}
+	call.addDiffs(diffs, f.conn.can.v2)
 	call.Content = append(call.Content, textContent(view.Consent(r.Call, r.Reasons)))
 	picked, err := f.choose(ctx, call, options)
 	if err != nil {

@@ -27,7 +27,7 @@ func (s *Session) sample(ctx context.Context, r mcp.Sample) (mcp.Sampled, error)
 	}
 	asked := session.TextOf(r.Messages[len(r.Messages)-1].User)
 	consent := session.ToolCall{ID: r.Call, Name: r.Grant, Input: "{}"}
-	consent.Title = fmt.Sprintf("%s wants up to %d tokens of %s for: %s", r.Server, r.MaxTokens, ref, view.Line(asked))
+	consent.Title = fmt.Sprintf("%s wants up to %d tokens of %s for: %s", r.Server, r.MaxTokens, ref, view.Line(view.Spell(asked)))
 	action := tool.Action{Needs: []tool.Need{{Access: tool.Use, Target: r.Grant}}}
 	if err := s.authorize(ctx, consent, action, ""); err != nil {
 		return mcp.Sampled{}, errors.New("the user did not allow sampling")

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -23,6 +24,22 @@ func Terminal(s string) string {
 		}
 		return r
 	}, escape.ReplaceAllLiteralString(s, ""))
+}
+
+// Visible returns s with Go's escapes for all that could hide or reorder a part
+// of it. Among that are Unicode's line separators, which end a comment in YAML.
+func Visible(s string) string {
+	var out strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		text := s[:size]
+		if control(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || !utf8.ValidString(text) {
+			text = strings.Trim(strconv.Quote(text), `"`)
+		}
+		out.WriteString(text)
+		s = s[size:]
+	}
+	return out.String()
 }
 
 // control includes the bidirectional overrides, which make a command read as another.

@@ -70,17 +70,17 @@ func (a *Asker) Permit(ctx context.Context, r agent.PermissionRequest) (agent.De
 		return agent.Reject, err
 	}
 	defer end()
-	a.screen.Note(view.Line(r.Call.Title))
+	a.screen.Note(view.Line(view.Spell(r.Call.Title)))
 	for _, d := range r.Diffs {
 		a.screen.Note(view.Diff(d))
 	}
 	if r.Diffs == nil && r.Call.Activity != session.Executing {
-		a.screen.Note(view.Clean(r.Call.Input))
+		a.screen.Note(view.Spell(r.Call.Input))
 	}
 	a.screen.Note(view.Consent(r.Call, r.Reasons))
 	var always string
 	if r.Grants != nil {
-		always = fmt.Sprintf("[a]lways (%s), ", view.Line(strings.Join(r.Grants, ", ")))
+		always = fmt.Sprintf("[a]lways (%s), ", view.Line(view.Spell(strings.Join(r.Grants, ", "))))
 	}
 	reply, err := a.read(ctx, "Allow? [y]es, "+always+"[N]o: ")
 	switch strings.ToLower(reply) {

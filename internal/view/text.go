@@ -17,6 +17,19 @@ import (
 // Clean returns text without secrets, escape sequences and control characters.
 func Clean(text string) string { return redact.String(redact.Terminal(text)) }
 
+// Spell is [Clean] for a text that the user is asked to agree to. It writes
+// control characters as escapes, since deleting a sequence hides what it encloses.
+func Spell(text string) string { return redact.Visible(redact.String(text)) }
+
+// SpellFile is [Spell] for a file's text, whose CRLF line ends stay as they are.
+func SpellFile(text string) string {
+	lines := strings.Split(redact.String(text), "\r\n")
+	for i, line := range lines {
+		lines[i] = redact.Visible(line)
+	}
+	return strings.Join(lines, "\r\n")
+}
+
 // Line returns text cleaned, on one line, and short enough for a title.
 func Line(text string) string {
 	const most = 160
@@ -74,11 +87,13 @@ func Consent(call session.ToolCall, reasons []string) string {
 	if Line(call.Title) != call.Title {
 		text = call.Title + "\n\n" + text
 	}
-	return Clean(text)
+	return Spell(text)
 }
 
-// Diff writes a change as a unified diff.
-func Diff(d session.Diff) string { return Clean(udiff.Unified(d.Path, d.Path, d.Old, d.New)) }
+// Diff writes a change that the user is asked about as a unified diff.
+func Diff(d session.Diff) string {
+	return Spell(strings.ReplaceAll(udiff.Unified(d.Path, d.Path, d.Old, d.New), "\r\n", "\n"))
+}
 
 // Patch returns a change in Git's format.
 func Patch(d session.Diff) string {
