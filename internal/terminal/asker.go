@@ -4,10 +4,11 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
-	"sync"
 
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/form"
@@ -18,22 +19,23 @@ import (
 // An Asker puts questions to the person at the terminal, one at a time.
 type Asker struct {
 	screen *Screen
-	lines  func() <-chan string
-	turn   chan struct{}
+	in     *os.File
+	// turn guards all below.
+	turn chan struct{}
+	// line brings the outcome of the read that is under way, or is nil. A
+	// terminal's Read cannot be interrupted, so it outlasts a withdrawn question.
+	line  chan typed
+	asked bool
 }
 
-// NewAsker returns an asker that reads answers from in, from the first question on.
-func NewAsker(screen *Screen, in io.Reader) *Asker {
-	return &Asker{screen: screen, turn: make(chan struct{}, 1), lines: sync.OnceValue(func() <-chan string {
-		lines := make(chan string)
-		go func() { // it ends with the process: a terminal's Read cannot be interrupted
-			defer close(lines)
-			for scanner := bufio.NewScanner(in); scanner.Scan(); {
-				lines <- scanner.Text()
-			}
-		}()
-		return lines
-	})}
+type typed struct {
+	text string
+	err  error
+}
+
+// NewAsker returns an asker that reads answers from the terminal in.
+func NewAsker(screen *Screen, in *os.File) *Asker {
+	return &Asker{screen: screen, in: in, turn: make(chan struct{}, 1)}
 }
 
 // begin waits for the terminal, and returns what gives it back.
@@ -47,16 +49,34 @@ func (a *Asker) begin(ctx context.Context) (end func(), err error) {
 	}
 }
 
+// dropTyped forgets what was typed so far, which answers no question yet to be seen.
+func (a *Asker) dropTyped() {
+	_ = flushInput(a.in) // a terminal that has gone gives no answer either
+	select {
+	case <-a.line:
+		a.line = nil
+	default:
+	}
+}
+
+// read returns io.EOF for Ctrl-D, after which a terminal can be read again.
 func (a *Asker) read(ctx context.Context, prompt string) (string, error) {
 	a.screen.EndLine()
 	fmt.Fprint(a.screen.err, prompt)
+	if a.asked = true; a.line == nil {
+		a.line = make(chan typed, 1)
+		go func(line chan<- typed) { // it ends with the next line, or with the process
+			text, err := bufio.NewReader(a.in).ReadString('\n') // a terminal gives one line at a time
+			line <- typed{text, err}
+		}(a.line)
+	}
 	select {
-	case line, ok := <-a.lines():
-		if !ok {
+	case line := <-a.line:
+		if a.line = nil; line.err != nil {
 			fmt.Fprintln(a.screen.err)
-			return "", io.EOF
+			return "", line.err
 		}
-		return strings.TrimSpace(line), nil
+		return strings.TrimSpace(line.text), nil
 	case <-ctx.Done():
 		fmt.Fprintln(a.screen.err)
 		return "", ctx.Err()
@@ -82,7 +102,11 @@ func (a *Asker) Permit(ctx context.Context, r agent.PermissionRequest) (agent.De
 	if r.Grants != nil {
 		always = fmt.Sprintf("[a]lways (%s), ", view.Line(view.Spell(strings.Join(r.Grants, ", "))))
 	}
+	a.dropTyped()
 	reply, err := a.read(ctx, "Allow? [y]es, "+always+"[N]o: ")
+	if errors.Is(err, io.EOF) {
+		return agent.Reject, nil
+	}
 	switch strings.ToLower(reply) {
 	case "y", "yes":
 		return agent.AllowOnce, nil
@@ -100,6 +124,9 @@ func (a *Asker) Ask(ctx context.Context, q session.Question) (session.Answer, er
 	}
 	defer end()
 	a.screen.Note(view.Question(q))
+	if a.asked { // until then nothing is stale, and a script may type ahead
+		a.dropTyped()
+	}
 	fields := form.Parse(q.Schema)
 	if len(fields) == 0 {
 		if reply, _ := a.read(ctx, "Go on? [y/N]: "); !strings.HasPrefix(strings.ToLower(reply), "y") {
@@ -125,11 +152,11 @@ func (a *Asker) Ask(ctx context.Context, q session.Question) (session.Answer, er
 
 func (a *Asker) readField(ctx context.Context, field form.Field) (json.RawMessage, error) {
 	for {
-		typed, err := a.read(ctx, view.Line(field.Title)+" (Ctrl-D declines): ")
+		text, err := a.read(ctx, view.Line(field.Title)+" (Ctrl-D declines): ")
 		if err != nil {
 			return nil, err
 		}
-		value, err := field.Value(typed)
+		value, err := field.Value(text)
 		if err == nil {
 			return value, nil
 		}
