@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -76,7 +75,7 @@ func Load(dirs Dirs) (s Settings, err error) {
 }
 
 // parse returns the settings with a file on top, or else as they were. The file's
-// programs run in dir, or in the session's folder if that is empty.
+// programs and rules start in dir, or in the session's folder if that is empty.
 func (s Settings) parse(name, dir string, data []byte) (Settings, error) {
 	doc := document{Tasks: s.Tasks, Limits: s.Limits, MalwareCheck: s.MalwareCheck, Mode: s.Mode}
 	if err := (yamlfile.File{Name: name, Data: data, Expand: expand}).Decode(&doc); err != nil {
@@ -92,7 +91,7 @@ func (s Settings) parse(name, dir string, data []byte) (Settings, error) {
 	s.Model, s.Digest = cmp.Or(strings.TrimSpace(doc.Model), s.Model), s.Digest+digest(data)
 	s.Tasks, s.Limits, s.MalwareCheck, s.Mode, s.Hooks = doc.Tasks, doc.Limits, doc.MalwareCheck, doc.Mode, s.Hooks.and(doc.Hooks, dir)
 	s.Providers, s.MCPServers, s.Jobs = merged(s.Providers, doc.Providers), merged(s.MCPServers, servers), merged(s.Jobs, doc.Jobs)
-	s.Permissions = Permissions{slices.Concat(s.Permissions.Allow, doc.Permissions.Allow), slices.Concat(s.Permissions.Deny, doc.Permissions.Deny)}
+	s.Permissions = s.Permissions.and(doc.Permissions, dir)
 	return s, nil
 }
 

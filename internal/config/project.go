@@ -112,7 +112,7 @@ func (s Settings) Restricted(f ProjectFile) (_ Settings, wantsTrust bool, err er
 	if !loosens {
 		s.Mode = cmp.Or(doc.Mode, s.Mode)
 	}
-	s.Tasks, s.Permissions.Deny, s.Digest = doc.Tasks, slices.Concat(s.Permissions.Deny, doc.Permissions.Deny), s.Digest+"?"+f.Digest()
+	s.Tasks, s.Permissions, s.Digest = doc.Tasks, s.Permissions.and(Permissions{Deny: doc.Permissions.Deny}, f.folder()), s.Digest+"?"+f.Digest()
 	others := []json.RawMessage{
 		doc.Permissions.Allow, doc.Model, doc.Providers, doc.Servers, doc.MalwareCheck, doc.Limits, doc.Jobs, doc.Hooks, doc.MCPServers, doc.ContextServers,
 	}

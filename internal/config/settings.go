@@ -3,6 +3,7 @@
 package config
 
 import (
+	"slices"
 	"time"
 
 	"github.com/belay/belay/internal/permission"
@@ -33,6 +34,24 @@ type Settings struct {
 // Permissions are the rules that hold in every session. Deny wins.
 type Permissions struct {
 	Allow, Deny []permission.Rule
+}
+
+// and adds a file's rules, whose paths start at dir unless that is empty. Its
+// deny rules hold from the session's folders too.
+func (p Permissions) and(more Permissions, dir string) Permissions {
+	all := Permissions{slices.Concat(p.Allow, more.Allow), slices.Concat(p.Deny, more.Deny)}
+	if dir == "" {
+		return all
+	}
+	for i, r := range more.Allow {
+		all.Allow[len(p.Allow)+i] = r.From(dir)
+	}
+	for _, r := range more.Deny {
+		if own := r.From(dir); own != r {
+			all.Deny = append(all.Deny, own)
+		}
+	}
+	return all
 }
 
 // A Provider is a service that runs models.

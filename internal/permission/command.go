@@ -46,6 +46,9 @@ var (
 func (p Policy) judgeScript(v *Verdict, source string, confined bool) {
 	var s script
 	s.parse(source)
+	if all := slices.Concat(s.wrappers, s.commands); p.denied(v, func(r Rule) bool { return slices.ContainsFunc(all, r.denies) }) {
+		return
+	}
 	free := confined || p.Mode == Full
 	// What cannot be read might be just what a rule denies.
 	if s.opaque != "" && (!free || slices.ContainsFunc(p.Deny, Rule.isAboutCommands)) {
@@ -54,9 +57,6 @@ func (p Policy) judgeScript(v *Verdict, source string, confined bool) {
 	files := fileCheck{policy: p, verdict: v, confined: free, dirs: []string{p.Roots[0]}}
 	files.followCd(s.commands)
 	for _, c := range s.commands {
-		if p.denied(v, func(r Rule) bool { return r.denies(c) }) {
-			return
-		}
 		if !free && !c.isInert() && !slices.ContainsFunc(p.Allow, func(r Rule) bool { return r.allows(c) }) {
 			v.ask("it runs "+c.argv[0].text, c.grant())
 		}

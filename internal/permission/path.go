@@ -56,7 +56,7 @@ func (p Policy) guard(v *Verdict, access tool.Access, at place) (settled bool) {
 	denies := func(r Rule) bool {
 		// What must not be read cannot be edited either: an edit reads.
 		return slices.ContainsFunc([]tool.Access{access, tool.Read}, func(a tool.Access) bool {
-			return r.kind == ruleKind(a) && (p.covers(r, a, at.real) || p.covers(r, a, at.given))
+			return r.kind == ruleKind(a) && (p.forbids(r, at.real) || p.forbids(r, at.given))
 		})
 	}
 	if p.denied(v, denies) || p.Mode == Full || readable && access == tool.Read {
@@ -66,31 +66,83 @@ func (p Policy) guard(v *Verdict, access tool.Access, at place) (settled bool) {
 	if what == "" {
 		return false
 	}
-	// "Everything in the project" does not mean these.
-	names := func(r Rule) bool { return !strings.HasSuffix(r.pattern, "*") && p.covers(r, access, at.real) }
-	if !slices.ContainsFunc(p.Allow, names) {
+	if !slices.ContainsFunc(p.Allow, func(r Rule) bool { return p.names(r, access, at.real) }) {
 		v.ask(at.given+" "+what, Rule{ruleKind(access), literally(at.real)})
 	}
 	return true
 }
 
-// covers reports whether a rule names a path. Leave to write includes reading.
-// A pattern without a slash names files in any folder; any other that is
-// relative starts at the project.
+// covers reports whether an allow rule holds for a path.
 func (p Policy) covers(r Rule, access tool.Access, path string) bool {
-	if r.kind != writeRule && r.kind != ruleKind(access) {
+	return r.permits(access) && holds(r.globFrom(p.Roots[0]), path)
+}
+
+// names reports whether an allow rule spells out a special path, or a special
+// folder above it. "Everything in this folder" and "*.json" do not mean these.
+func (p Policy) names(r Rule, access tool.Access, path string) bool {
+	pattern := r.globFrom(p.Roots[0])
+	if name := pattern[strings.LastIndex(pattern, "/")+1:]; !r.permits(access) || strings.ContainsAny(escaped.ReplaceAllString(name, ""), "*?[") {
 		return false
 	}
+	for !glob(pattern, filepath.ToSlash(path)) {
+		above := filepath.Dir(path)
+		if above == path || p.sensitive(access, place{above, above}) == "" {
+			return false
+		}
+		path = above
+	}
+	return true
+}
+
+// forbids reports whether a deny rule holds for a path. It starts at each root,
+// and a name without a slash is found anywhere, except among the folders that
+// hold the project: "build" must not deny all of ~/build/app.
+func (p Policy) forbids(r Rule, path string) bool {
+	if strings.Contains(r.pattern, "/") {
+		return slices.ContainsFunc(p.Roots, func(root string) bool { return holds(r.globFrom(root), path) })
+	}
+	shared := p.Roots[0]
+	for !paths.Within(shared, path) {
+		if shared == filepath.Dir(shared) { // the path is on another drive
+			return holds("**/"+r.pattern, path)
+		}
+		shared = filepath.Dir(shared)
+	}
+	return holds(r.globFrom(shared), path)
+}
+
+// permits counts leave to write as leave to read.
+func (r Rule) permits(access tool.Access) bool {
+	return r.kind == writeRule || r.kind == ruleKind(access)
+}
+
+// From returns a rule whose relative pattern starts at dir, whatever the session's folders.
+func (r Rule) From(dir string) Rule {
+	if (r.kind == readRule || r.kind == writeRule) && !filepath.IsAbs(r.pattern) && !strings.HasPrefix(r.pattern, "~/") {
+		r.pattern = r.globFrom(paths.Resolve(dir))
+	}
+	return r
+}
+
+// globFrom returns the rule's pattern as an absolute one. Without a slash, it
+// names files in any folder below dir.
+func (r Rule) globFrom(dir string) string {
+	below := func(dir string) string { return strings.TrimSuffix(literally(dir), "/") + "/" }
 	pattern := r.pattern
 	switch rest, inHome := strings.CutPrefix(pattern, "~/"); {
 	case inHome:
-		pattern = literally(paths.Resolve(paths.From("", "~"))) + "/" + rest
+		pattern = below(paths.Resolve(paths.From("", "~"))) + rest
 	case !strings.Contains(pattern, "/"):
-		pattern = literally(p.Roots[0]) + "/**/" + pattern
+		pattern = below(dir) + "**/" + pattern
 	case !filepath.IsAbs(pattern):
-		pattern = literally(p.Roots[0]) + "/" + strings.TrimPrefix(pattern, "./")
+		pattern = below(dir) + strings.TrimPrefix(pattern, "./")
 	}
-	pattern, path = strings.TrimSuffix(pattern, "/"), filepath.ToSlash(path)
+	return strings.TrimSuffix(pattern, "/")
+}
+
+// holds reports whether a pattern matches a path or a folder above it.
+func holds(pattern, path string) bool {
+	path = filepath.ToSlash(path)
 	return glob(pattern, path) || glob(pattern+"/**", path)
 }
 

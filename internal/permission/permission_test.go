@@ -68,6 +68,11 @@ func TestModes(t *testing.T) {
 		{tool.Write, "sub/new", "+write:sub/**", "refused free free free free"},
 		{tool.Write, "sub/key.pem", "-read:*.pem", "refused refused refused refused refused"},
 		{tool.Read, "pem", "-read:*.pem", "refused refused refused refused refused"},
+		{tool.Execute, "ls | xargs wc", "-shell:xargs", "refused refused refused refused refused"},
+		{tool.Execute, "nohup env A=1 make", "-shell:env", "refused refused refused refused refused"},
+		{tool.Execute, "bash -c make", "-shell:bash -c", "refused refused refused refused refused"},
+		{tool.Execute, "eval make", "-shell:eval", "refused refused refused refused refused"},
+		{tool.Execute, "time make", "-shell:time", "refused refused refused refused refused"},
 		{tool.Execute, "make", "", "refused asked asked asked free"},
 		{tool.Execute, "make all", "+shell:make", "refused free free free free"},
 		{tool.ExecuteConfined, "make", "", "refused free free free free"},
@@ -96,6 +101,40 @@ func TestModes(t *testing.T) {
 		}
 		if strings.Join(got, " ") != c.want {
 			t.Errorf("%s %s with %q: got %s, want %s", c.access, c.target, c.rule, got, c.want)
+		}
+	}
+}
+
+func TestPathRules(t *testing.T) {
+	for _, c := range []struct{ rule, target, want string }{
+		{"-read:*.pem", "../lib/key.pem", "refused"},
+		{"-read:*.pem", "../outside/deep/key.pem", "refused"},
+		{"-read:lib", "../lib/a", "refused"},
+		{"-write:vendor/**", "../lib/vendor/a", "refused"},
+		{"-write:vendor/**", "sub/vendor/a", "free"},
+		{"-write:project", "a.go", "free"},
+		{"+write:*.pem", "../outside/key.pem", "asked"},
+
+		{"+write:TOP/outside", "../outside/a", "free"},
+		{"+write:TOP/outside", "../outside/.env", "asked"},
+		{"+write:TOP", ".git/hooks/pre-commit", "asked"},
+		{"+write:TOP", "../own/config.yaml", "asked"},
+		{"+write:sub", "sub/.belay/config.yaml", "asked"},
+		{"+write:sub/**/", "sub/.env", "asked"},
+		{"+write:*.json", ".mcp.json", "asked"},
+		{"+write:**/.env", "sub/.env", "free"},
+		{`+write:.env.\[a\]`, ".env.[a]", "free"},
+		{"+write:.git/hooks", ".git/hooks/pre-commit", "free"},
+		{"+write:TOP/own", "../own/config.yaml", "free"},
+	} {
+		p := project(t, Edit)
+		top := filepath.Dir(p.Roots[0])
+		p.Roots = append(p.Roots, top+"/lib")
+		if p.Allow = Parse([]string{strings.Replace(c.rule[1:], "TOP", top, 1)}); c.rule[0] == '-' {
+			p.Deny = p.Allow
+		}
+		if got := outcome(p.Judge(tool.Need{Access: tool.Write, Target: paths.From(p.Roots[0], c.target)})); got != c.want {
+			t.Errorf("writing %s with %q is %s, want %s", c.target, c.rule, got, c.want)
 		}
 	}
 }

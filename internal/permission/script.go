@@ -14,6 +14,8 @@ import (
 // what is known to be harmless: any other construct makes it opaque.
 type script struct {
 	commands []command
+	// wrappers only run some of the commands. They need no leave, but can be denied.
+	wrappers []command
 	files    []redirect
 	// opaque says what keeps the lists from being complete.
 	opaque string
@@ -64,12 +66,14 @@ var localName = regexp.MustCompile(`^[a-z][a-z0-9]*$`)
 func (s *script) visit(node syntax.Node) bool {
 	switch n := node.(type) {
 	case nil, *syntax.File, *syntax.Stmt, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.IfClause, *syntax.WhileClause,
-		*syntax.ForClause, *syntax.CaseClause, *syntax.CaseItem, *syntax.TimeClause, *syntax.ProcSubst,
+		*syntax.ForClause, *syntax.CaseClause, *syntax.CaseItem, *syntax.ProcSubst,
 		*syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted, *syntax.Comment:
 	case *syntax.CmdSubst:
 		if n.TempFile || n.ReplyVar {
 			s.giveUp("an unusual substitution")
 		}
+	case *syntax.TimeClause:
+		s.wrappers = append(s.wrappers, command{argv: []word{{text: "time"}}})
 	case *syntax.CallExpr:
 		s.call(n)
 	case *syntax.Assign:

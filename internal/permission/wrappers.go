@@ -62,12 +62,14 @@ func (s *script) add(c command) {
 		s.giveUp("set, which changes how the rest is read") // as -k does, which makes any argument a variable
 	case wraps && len(args) > 0:
 		if inner, ok := w.unwrap(name, c); ok {
+			s.wrappers = append(s.wrappers, c)
 			s.add(inner)
 			return
 		}
 		s.hidden(c)
 	case name == "eval" || slices.Contains(shells, name):
 		if s.addSource(name, c) {
+			s.wrappers = append(s.wrappers, c)
 			return
 		}
 	case name == "find":
