@@ -104,6 +104,4 @@ const (
 	Write Access = "write"
 	// Execute has a bash command line as its Target.
 	Execute Access = "execute"
-	// ExecuteConfined is Execute inside belay's sandbox.
-	ExecuteConfined Access = "execute-confined"
 )

@@ -58,7 +58,7 @@ func (w *Workspace) prepareShell(_ context.Context, in shellInput) (tool.Action,
 	confined := policy.Mode == permission.Auto && sandbox.Supported().Files && !in.Outside
 	need := tool.Need{Access: tool.Execute, Target: in.Command}
 	if confined {
-		need.Access = tool.ExecuteConfined
+		need.Access = permission.ExecuteConfined
 	}
 	return tool.Action{Needs: []tool.Need{need}, Unawaited: in.Background, Run: func(ctx context.Context, call tool.Call) (tool.Result, error) {
 		spec := runner.Spec{

@@ -34,6 +34,10 @@ func (m *Mode) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// ExecuteConfined is [tool.Execute] for a tool that puts the command in the
+// sandbox, which only belay's own shell can.
+const ExecuteConfined tool.Access = "execute-confined"
+
 // A Policy is what a session is allowed at one moment. Its paths are absolute,
 // and hold no symbolic link.
 type Policy struct {
@@ -73,8 +77,8 @@ func (p Policy) Judge(needs ...tool.Need) Verdict {
 			p.judgeTool(&v, need)
 		case tool.Read, tool.Write:
 			p.judgePath(&v, need.Access, need.Target, wholeProject)
-		case tool.Execute, tool.ExecuteConfined:
-			p.judgeScript(&v, need.Target, need.Access == tool.ExecuteConfined)
+		case tool.Execute, ExecuteConfined:
+			p.judgeScript(&v, need.Target, need.Access == ExecuteConfined)
 		default:
 			v.ask(fmt.Sprintf("it needs %s on %s", need.Access, need.Target), Rule{})
 		}
