@@ -86,27 +86,41 @@ func (p Param) texts(value json.RawMessage, inScript bool) ([]string, error) {
 }
 
 var (
-	shell      = regexp.MustCompile(`(?i)^((ba|da|z|k|a|fi|c|tc)?sh)(\.exe)?$`)
-	scriptFlag = regexp.MustCompile(`^-[a-z]*c[a-z]*$`)
-	// On Windows these read their whole command line.
-	wholeLine = regexp.MustCompile(`(?i)^(cmd|powershell|pwsh)(\.exe)?$|\.(bat|cmd)$`)
+	shell = regexp.MustCompile(`(?i)^(ba|da|z|k|mk|a|c|tc)?sh(\.exe)?$`)
+	// These take a script as the value of an option, which may be in the same word.
+	byOption   = regexp.MustCompile(`(?i)^(fish|su|runuser|flock)(\.exe)?$`)
+	scriptFlag = regexp.MustCompile(`^(-[A-Za-z]*c[A-Za-z]*|--(session-)?command)$`)
+	withScript = regexp.MustCompile(`^(-[A-Za-z]*c|--(session-)?command=)`)
+	// After these a shell takes the name of a setting, as in -o pipefail.
+	settingFlag = regexp.MustCompile(`^[-+][A-Za-z]*[oO][A-Za-z]*$`)
+	// These read their whole command line, or hand it to a shell.
+	wholeLine = regexp.MustCompile(`(?i)^(ssh|cmd|powershell|pwsh)(\.exe)?$|\.(bat|cmd)$`)
 )
 
 // isScript reports whether a shell will read the word at index i as code.
 func isScript(command []string, i int) bool {
 	for at, word := range command[:i] {
-		program := filepath.Base(word)
-		if wholeLine.MatchString(program) {
+		program, between := filepath.Base(word), command[at+1:i]
+		switch {
+		case wholeLine.MatchString(program),
+			shell.MatchString(program) && awaitScript(between),
+			byOption.MatchString(program) && (awaitScript(between) || withScript.MatchString(command[i])):
 			return true
-		}
-		if !shell.MatchString(program) {
-			continue
-		}
-		between := command[at+1 : i]
-		if flag := slices.IndexFunc(between, scriptFlag.MatchString); flag >= 0 {
-			// The script is the first word after -c that is not an option.
-			return !slices.ContainsFunc(between[flag:], func(w string) bool { return !strings.HasPrefix(w, "-") && w != "pipefail" })
 		}
 	}
 	return false
+}
+
+// awaitScript reports whether a shell's arguments have a -c, and only options after it.
+func awaitScript(args []string) bool {
+	flag := slices.IndexFunc(args, scriptFlag.MatchString)
+	if flag < 0 {
+		return false
+	}
+	for i := flag + 1; i < len(args); i++ {
+		if !strings.HasPrefix(args[i], "-") && !strings.HasPrefix(args[i], "+") && !settingFlag.MatchString(args[i-1]) {
+			return false
+		}
+	}
+	return true
 }
