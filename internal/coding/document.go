@@ -26,6 +26,7 @@ type document struct {
 	direct bool
 	// conflict is set if text is the disk's, and the editor has other unsaved text.
 	conflict bool
+	readOnly bool
 }
 
 // digest names a text whatever its line ends, which editors change as they read.
@@ -59,6 +60,7 @@ func (w *Workspace) load(ctx context.Context, f file) (document, error) {
 		return doc, err
 	}
 	if doc.exists = err == nil; doc.exists {
+		doc.readOnly = info.Mode()&0o200 == 0
 		if err := doc.decode(data); err != nil {
 			return doc, err
 		}
@@ -91,11 +93,23 @@ func (w *Workspace) load(ctx context.Context, f file) (document, error) {
 	return doc, nil
 }
 
+// checkMode refuses to replace a read-only file, which a rename would do without
+// a word. An editor decides for itself.
+func (w *Workspace) checkMode(doc document) error {
+	if doc.readOnly && (doc.direct || w.Host.Editor().Write == nil) {
+		return fmt.Errorf("%s is read-only, so nothing was written; ask the user whether to make it writable", doc.path)
+	}
+	return nil
+}
+
 // save writes through the editor where it can, so that its buffer and its own
 // undo keep up.
 func (w *Workspace) save(ctx context.Context, doc document) error {
 	if doc.conflict {
 		return fmt.Errorf("%s has changed on disk, and has unsaved changes in the editor too; ask the user to save or reload it", doc.path)
+	}
+	if err := w.checkMode(doc); err != nil {
+		return err
 	}
 	if err := doc.makeFolder(); err != nil {
 		return err

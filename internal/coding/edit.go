@@ -64,6 +64,9 @@ func (w *Workspace) prepareChange(ctx context.Context, path string, change rewri
 		err = fmt.Errorf("%s has changed since you read it, so nothing was written; read it again", f.path)
 	}
 	if err == nil {
+		err = w.checkMode(doc)
+	}
+	if err == nil {
 		text, report, err = change(doc)
 	}
 	if err == nil {
