@@ -17,6 +17,7 @@ import (
 	"github.com/belay/belay/internal/jsonrpc"
 	"github.com/belay/belay/internal/logging"
 	"github.com/belay/belay/internal/mcp/task"
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 )
 
@@ -130,6 +131,13 @@ func (s *server) roots() (json.RawMessage, error) {
 	return json.Marshal(result)
 }
 
+// isPage reports whether an address is a web page's, and reads as what it is. An
+// editor hands other schemes to whichever program claims them.
+func isPage(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && redact.Visible(address) == address
+}
+
 func (c *call) elicit(ctx context.Context, key string, r task.Request) (json.RawMessage, error) {
 	if len(r.Params) > maxQuestion {
 		return nil, jsonrpc.Errorf(jsonrpc.InvalidParams, "the question is longer than the limit of %d MiB", maxQuestion>>20)
@@ -141,6 +149,9 @@ func (c *call) elicit(ctx context.Context, key string, r task.Request) (json.Raw
 	}](r.Params)
 	if err != nil {
 		return nil, err
+	}
+	if p.URL != "" && !isPage(p.URL) {
+		return nil, jsonrpc.Errorf(jsonrpc.InvalidParams, "belay sends the user to only http and https addresses")
 	}
 	answer, err := c.link.Ask(ctx, session.Question{Key: key, Message: p.Message, Schema: p.Schema, URL: p.URL})
 	if err != nil {
