@@ -86,7 +86,7 @@ func introduce(call session.ToolCall) callUpdate {
 		Activity: cmp.Or(call.Activity, "other"), Status: acp.ToolCallStatusPending,
 	}
 	if fold.IsObject(call.Input) {
-		u.Input = json.RawMessage(call.Input)
+		u.Input = redact.JSON(json.RawMessage(call.Input))
 	}
 	for _, l := range call.Locations {
 		u.Locations = append(u.Locations, acp.ToolCallLocation{Path: l.Path, Line: orNil(int64(l.Line))})

@@ -123,7 +123,7 @@ func (f *frontend) echo(r session.Record, id string, content []session.Part) {
 func (f *frontend) showPlan(plan session.Plan) {
 	entries := []acp.PlanEntry{}
 	for _, entry := range plan.Entries {
-		entries = append(entries, acp.PlanEntry{Content: entry.Content, Status: acp.PlanEntryStatus(entry.Status), Priority: acp.PlanEntryPriorityMedium})
+		entries = append(entries, acp.PlanEntry{Content: view.Clean(entry.Content), Status: acp.PlanEntryStatus(entry.Status), Priority: acp.PlanEntryPriorityMedium})
 	}
 	if !f.conn.can.v2 {
 		f.send(acp.UpdatePlan(entries...))

@@ -2,9 +2,26 @@ package redact
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 )
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// JSON is [String] for each string in valid JSON, however it is escaped. All
+// else keeps its bytes.
+func JSON(data json.RawMessage) json.RawMessage {
+	return jsonString.ReplaceAllFunc(data, func(quoted []byte) []byte {
+		var text string
+		_ = json.Unmarshal(quoted, &text) // it is valid
+		if hidden := String(text); hidden != text {
+			quoted, _ = json.Marshal(hidden)
+		}
+		return quoted
+	})
+}
 
 // TerminalJSON returns a writer of JSON that escapes the control characters
 // which encoding/json leaves, such as the one-character CSI. The values stay
