@@ -48,14 +48,19 @@ func register(value string) {
 
 var bearer = regexp.MustCompile(`[Bb]earer +[\w.~+/=-]{16,}`)
 
-// String returns s without the registered secrets and without bearer tokens.
-func String(s string) string {
+// Known returns s without the registered secrets.
+func Known(s string) string {
 	known.RLock()
 	defer known.RUnlock()
 	for _, secret := range known.secrets {
 		s = strings.ReplaceAll(s, secret, mask)
 	}
-	if strings.Contains(s, "earer ") {
+	return s
+}
+
+// String is [Known], and also masks what looks like a bearer token.
+func String(s string) string {
+	if s = Known(s); strings.Contains(s, "earer ") {
 		s = bearer.ReplaceAllLiteralString(s, "Bearer "+mask)
 	}
 	return s

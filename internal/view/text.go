@@ -19,11 +19,12 @@ func Clean(text string) string { return redact.String(redact.Terminal(text)) }
 
 // Spell is [Clean] for a text that the user is asked to agree to. It writes
 // control characters as escapes, since deleting a sequence hides what it encloses.
-func Spell(text string) string { return redact.Visible(redact.String(text)) }
+// It masks only known secrets, since any word can be made to look like a token.
+func Spell(text string) string { return redact.Visible(redact.Known(text)) }
 
 // SpellFile is [Spell] for a file's text, whose CRLF line ends stay as they are.
 func SpellFile(text string) string {
-	lines := strings.Split(redact.String(text), "\r\n")
+	lines := strings.Split(redact.Known(text), "\r\n")
 	for i, line := range lines {
 		lines[i] = redact.Visible(line)
 	}

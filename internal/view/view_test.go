@@ -60,3 +60,10 @@ func TestCardFollowsATask(t *testing.T) {
 		t.Errorf("a status revives the ended call: %+v", c)
 	}
 }
+
+func TestConsentShowsAWordThatLooksLikeAToken(t *testing.T) {
+	const command = "rm -r Bearer ~/documents/that/matter"
+	if got := Consent(session.ToolCall{Display: session.Display{Title: command}}, nil); !strings.Contains(got, command) {
+		t.Errorf("got %q", got)
+	}
+}
