@@ -10,7 +10,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tailscale/hujson"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -23,7 +22,7 @@ func (f File) parse() (*yaml.Node, error) {
 		return nil, err
 	}
 	// JSON goes first: YAML knows neither its comments nor all of its escapes.
-	value, jsonErr := hujson.Parse(text)
+	value, jsonErr := parseJSON(text)
 	if jsonErr == nil {
 		return (&jsonTree{text: text}).node(value), nil
 	}

@@ -33,7 +33,7 @@ func resolve(n *yaml.Node) *yaml.Node {
 // measure refuses anchors that contain themselves or multiply without end, so
 // that nothing after it needs a guard.
 func (d *decoder) measure(n *yaml.Node, depth int) error {
-	const maxNodes, maxDepth = 1 << 20, 200
+	const maxNodes = 1 << 20
 	if d.nodes++; d.nodes > maxNodes || depth > maxDepth {
 		return d.fail(place{line: n.Line}, errors.New("the document is too large or too deep; does an anchor refer to itself?"))
 	}

@@ -61,3 +61,17 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestDeepJSONIsRefusedAndBracketsInTextDoNotCount(t *testing.T) {
+	var got struct{ Raw json.RawMessage }
+	for _, level := range []string{"[", `["]",`, "[/*]*/"} {
+		err := File{Name: "f", Data: []byte(`{"raw":` + strings.Repeat(level, 1<<20))}.Decode(&got)
+		if err == nil || !strings.Contains(err.Error(), "f:1: the document is too deep") {
+			t.Errorf("%s: got %.200v", level, err)
+		}
+	}
+	many := strings.Repeat("[", 300)
+	if err := (File{Name: "f", Data: []byte(`{"raw": "\"` + many + `" /*` + many + `*/} //` + many)}).Decode(&got); err != nil {
+		t.Error(err)
+	}
+}
