@@ -10,7 +10,7 @@ import (
 type responder func(response jsonrpc.Message, after func())
 
 func (c *conn) respond(response jsonrpc.Message, after func()) {
-	if c.out.Send(response); after != nil {
+	if c.out.Reply(response); after != nil {
 		after()
 	}
 }
@@ -46,7 +46,7 @@ func (b *batch) respond(response jsonrpc.Message, after func()) {
 	if len(b.responses) < b.due {
 		return
 	}
-	b.out.Send(b.responses)
+	b.out.Reply(b.responses)
 	for _, after := range b.afters {
 		after()
 	}

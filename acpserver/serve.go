@@ -34,6 +34,14 @@ const (
 func Serve(ctx context.Context, a *agent.Agent, in io.Reader, out io.Writer) error {
 	c := newConn(ctx, a, out)
 	defer c.stop()
+	// Even replies fill their backlog in the end, and then this loop waits for the editor.
+	defer context.AfterFunc(ctx, func() {
+		select {
+		case <-time.After(serversEnd):
+			c.out.Refuse()
+		case <-c.life.Done():
+		}
+	})()
 	lines := jsonrpc.Read(c.life, in)
 	for {
 		select {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -81,5 +82,24 @@ func TestPeerThatStopsReading(t *testing.T) {
 		w.Close(ctx) // the bubble fails if this, or the sender, stays blocked
 		_ = peer.Close()
 		<-w.Done()
+	})
+}
+
+func TestAReplyDoesNotWaitBehindNews(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		peer, out := io.Pipe()
+		w := NewWriter(out)
+		w.Send("taken, and never read")
+		synctest.Wait()
+		w.Send(strings.Repeat("x", maxBacklog))
+		w.Reply("a wait here would be a deadlock")
+		w.Reply(strings.Repeat("x", maxBacklog))
+		var queued atomic.Bool
+		go func() { w.Reply("too many"); queued.Store(true) }()
+		if synctest.Wait(); queued.Load() {
+			t.Error("replies have no bound")
+		}
+		_ = peer.Close()
+		w.Close(t.Context())
 	})
 }

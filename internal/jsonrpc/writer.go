@@ -19,6 +19,7 @@ type Writer struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	backlog []byte
+	replies int  // the bytes of the backlog that came from Reply
 	closing bool // no more is accepted
 }
 
@@ -31,26 +32,36 @@ func NewWriter(w io.Writer) *Writer {
 }
 
 // Send queues a message.
-func (w *Writer) Send(message any) {
+func (w *Writer) Send(message any) { w.send(message, false) }
+
+// Reply is Send with a backlog of its own. A reader that had to wait behind a
+// flood of news would not see its input end.
+func (w *Writer) Reply(message any) { w.send(message, true) }
+
+func (w *Writer) send(message any, reply bool) {
 	line, err := json.Marshal(message)
 	if err != nil {
 		slog.Error("a message cannot be encoded", "error", err)
 		return
 	}
-	_, _ = w.Write(append(line, '\n')) // Done tells of a peer that has gone
+	_, _ = w.queue(append(line, '\n'), reply) // Done tells of a peer that has gone
 }
 
 // Write queues whole lines.
-func (w *Writer) Write(lines []byte) (int, error) {
+func (w *Writer) Write(lines []byte) (int, error) { return w.queue(lines, false) }
+
+func (w *Writer) queue(lines []byte, reply bool) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for len(w.backlog) > maxBacklog && !w.closing {
+	for len(w.backlog) > maxBacklog && (!reply || w.replies > maxBacklog) && !w.closing {
 		w.changed.Wait()
 	}
 	if w.closing {
 		return 0, io.ErrClosedPipe
 	}
-	w.backlog = append(w.backlog, lines...)
+	if w.backlog = append(w.backlog, lines...); reply {
+		w.replies += len(lines)
+	}
 	w.changed.Broadcast()
 	return len(lines), nil
 }
@@ -64,7 +75,7 @@ func (w *Writer) drain(to io.Writer) {
 			w.changed.Wait()
 		}
 		batch := w.backlog
-		w.backlog = nil
+		w.backlog, w.replies = nil, 0
 		w.changed.Broadcast()
 		w.mu.Unlock()
 		if len(batch) == 0 {

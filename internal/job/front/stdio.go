@@ -63,11 +63,11 @@ func (s *stream) read(calls, reading context.Context, in io.Reader) {
 			case !ok:
 				return
 			case line.Fault != nil:
-				s.out.Send(jsonrpc.Response(line.ID, nil, line.Fault))
+				s.out.Reply(jsonrpc.Response(line.ID, nil, line.Fault))
 			case line.IsResponse() || line.IsNotification():
 				s.hear(line.Message)
 			case s.open.Load() >= jsonrpc.MaxOpen:
-				s.out.Send(jsonrpc.Response(line.ID, nil, jsonrpc.ErrSwamped))
+				s.out.Reply(jsonrpc.Response(line.ID, nil, jsonrpc.ErrSwamped))
 			default:
 				s.serve(calls, reading, line.Message)
 			}
