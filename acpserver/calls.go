@@ -127,6 +127,7 @@ func (f *frontend) showCard(card *view.Card, cause session.Event) {
 		case p.Type == session.TextPart || p.Type == session.ResourcePart && p.Data == nil:
 			u.Content = append(u.Content, textContent(p.Text))
 		default:
+			p.Name, p.MIME, p.URI = view.Line(p.Name), view.Line(p.MIME), strings.Join(strings.Fields(view.Clean(p.URI)), "%20")
 			u.Content = append(u.Content, callContent{Type: "content", Content: block.Of(p)})
 		}
 	}
