@@ -51,6 +51,7 @@ func (a *Agent) entries(settings config.Settings, dir string, editors []Server) 
 		}
 		redact.Values(e.Env, e.Headers)
 		redact.URL(e.URL)
+		redact.Arguments(e.Command)
 		add(mcp.Entry{Server: server, FromEditor: true})
 	}
 	return slices.Collect(maps.Values(byName))

@@ -169,6 +169,7 @@ func (e *serverEntry) server(name string) Server {
 		for _, word := range slices.Concat(e.Command.argv(), e.Args) {
 			s.Command = append(s.Command, paths.Home(word))
 		}
+		redact.Arguments(s.Command)
 	}
 	return s
 }

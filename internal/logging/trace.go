@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"strings"
+	"sync"
 
 	"github.com/belay/belay/internal/redact"
 )
@@ -20,6 +22,7 @@ func Trace(way string, message any) {
 	if !Tracing() {
 		return
 	}
+	hideEnviron()
 	data, err := json.Marshal(message)
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
@@ -29,6 +32,14 @@ func Trace(way string, message any) {
 	}
 	slog.Log(context.Background(), levelTrace, way, "message", scrub(v, false))
 }
+
+// hideEnviron is for a command that prints belay's own environment.
+var hideEnviron = sync.OnceFunc(func() {
+	for _, pair := range os.Environ() {
+		name, value, _ := strings.Cut(pair, "=")
+		redact.Values(map[string]string{name: value})
+	}
+})
 
 // maxText keeps files and images from filling the trace.
 const maxText = 2 << 10

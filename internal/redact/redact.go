@@ -4,7 +4,6 @@ package redact
 
 import (
 	"cmp"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -64,53 +63,4 @@ func String(s string) string {
 		s = bearer.ReplaceAllLiteralString(s, "Bearer "+mask)
 	}
 	return s
-}
-
-// Short words must stand alone: PATH, KEYBOARD and GIT_AUTHOR_NAME are harmless.
-var sensitive = regexp.MustCompile(`(?i)secret|passw(or)?d|passphrase|credential|authorization|cookie|` +
-	`(token|(api|access|private)key)([^a-z]|$)|(^|[^a-z])(key|pass|pat|auth|jwt|dsn)$|(api|access|private)[_-]key`)
-
-// Sensitive reports whether an environment variable or a header of this name
-// looks as if it holds a secret.
-func Sensitive(name string) bool { return sensitive.MatchString(name) }
-
-// Values registers those values of an environment or of headers whose names are [Sensitive].
-func Values(sets ...map[string]string) {
-	for _, set := range sets {
-		for name, value := range set {
-			if Sensitive(name) {
-				Secret(value)
-			}
-		}
-	}
-}
-
-// URL registers an address's password, and those of its parameters whose names are [Sensitive].
-func URL(address string) { Secret(secretsOf(address)...) }
-
-// Address hides what [URL] would register. It is for an address that anyone may have written.
-func Address(address string) string {
-	for _, secret := range secretsOf(address) {
-		if secret != "" {
-			address = strings.ReplaceAll(address, secret, mask)
-		}
-	}
-	return address
-}
-
-func secretsOf(address string) []string {
-	u, err := url.Parse(address)
-	if err != nil {
-		return nil
-	}
-	password, _ := u.User.Password()
-	_, escaped, _ := strings.Cut(u.User.String(), ":")
-	secrets := []string{escaped, password}
-	for pair := range strings.SplitSeq(u.RawQuery, "&") {
-		if name, value, _ := strings.Cut(pair, "="); Sensitive(name) {
-			plain, _ := url.QueryUnescape(value) // an error may quote either form
-			secrets = append(secrets, value, plain)
-		}
-	}
-	return secrets
 }

@@ -31,3 +31,13 @@ func TestSensitive(t *testing.T) {
 		}
 	}
 }
+
+func TestSecretsAreFoundInFlagsAndAddresses(t *testing.T) {
+	Arguments([]string{"server", "--api-key=hush-one", "--token", "hush-two", "--auth", "--verbose", "--name", "my-own-server", "postgres://u:hush-three@h/db?a=b"})
+	Values(map[string]string{"CONN": "postgres://u:hush-four@h"})
+	URL("https://h/my-long-named-server-for-reports-v2/hush5hush5hush5hush5hush5/mcp?sig=hush-six&page=the-first")
+	const plain = " --verbose my-own-server my-long-named-server-for-reports-v2 the-first"
+	if got := String("hush-one hush-two hush-three hush-four hush5hush5hush5hush5hush5 hush-six" + plain); strings.Contains(got, "hush") || !strings.HasSuffix(got, plain) {
+		t.Errorf("got %q", got)
+	}
+}
