@@ -164,7 +164,8 @@ func (a *Agent) Info(ctx context.Context, id string) (session.Info, error) {
 	return db.Info(ctx, id)
 }
 
-// Log returns all that has happened in a session, whoever holds it.
+// Log returns all that has happened in a session, whoever holds it. If the log is
+// damaged, it returns what comes before the damage, and an error.
 func (a *Agent) Log(ctx context.Context, id string) ([]session.Record, error) {
 	db, err := a.flushedStore(ctx)
 	if err == nil {

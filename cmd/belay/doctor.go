@@ -1,19 +1,26 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/buildinfo"
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/job/queue"
+	"github.com/belay/belay/internal/loginpath"
 	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/project"
 	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/internal/store"
@@ -25,6 +32,7 @@ func doctorCommand() *cobra.Command {
 		Use: "doctor", Short: "Check the settings, keys, servers, sandbox and store", Args: cobra.NoArgs,
 		Long: "Check the settings, keys, servers, sandbox and store, and say how to mend what is wrong.\n" +
 			"It starts your MCP servers, and asks no model anything. The exit code is 1 if a check fails.",
+		Example: "  cd my-project && belay doctor",
 		RunE: withAgent(func(cmd *cobra.Command, a *agent.Agent, _ []string) error {
 			dirs, err := config.DefaultDirs()
 			if err != nil {
@@ -32,9 +40,14 @@ func doctorCommand() *cobra.Command {
 			}
 			fmt.Printf("belay %s on %s/%s\n", buildinfo.Version(), runtime.GOOS, runtime.GOARCH)
 			d := doctor{dirs: dirs}
+			if d.dir, err = os.Getwd(); err != nil {
+				return err
+			}
 			if settings, ok := d.settings(); ok {
 				d.model(cmd.Context(), a, settings)
-				d.servers(cmd.Context(), d.project(settings))
+				settings = d.project(settings)
+				d.programs(settings)
+				d.servers(cmd.Context(), settings)
 			}
 			d.sandbox()
 			d.store(cmd.Context())
@@ -48,6 +61,7 @@ func doctorCommand() *cobra.Command {
 
 type doctor struct {
 	dirs   config.Dirs
+	dir    string
 	failed bool
 }
 
@@ -77,11 +91,11 @@ func (d *doctor) settings() (config.Settings, bool) {
 
 // project adds the files of the project in this folder, as a session would.
 func (d *doctor) project(settings config.Settings) config.Settings {
-	dir, err := os.Getwd()
-	if err != nil {
-		return settings // the check of the servers reports it
+	folders := project.Folders(d.dir)
+	for _, problem := range project.Load(d.dirs.Config, folders, project.Files{}).Problems {
+		report("warn", "project", problem)
 	}
-	settings, untrusted, faults := new(config.Layers).Apply(settings, d.dirs, project.Folders(dir))
+	settings, untrusted, faults := new(config.Layers).Apply(settings, d.dirs, folders)
 	for _, f := range untrusted {
 		report("warn", "project", f.Path+" is left out until you trust it.\n`belay run /mcp` asks.")
 	}
@@ -89,6 +103,27 @@ func (d *doctor) project(settings config.Settings) config.Settings {
 		d.fail("project", fault, "Mend the file.")
 	}
 	return settings
+}
+
+// programs looks for what hooks and jobs would run, and runs none of it.
+func (d *doctor) programs(settings config.Settings) {
+	look := func(subject, path, dir, program string) {
+		if _, found := loginpath.LookIn(path, dir, program); found {
+			return
+		}
+		if _, found := loginpath.LookIn(loginpath.Get(), dir, program); !found {
+			d.fail(subject, fmt.Errorf("%s was not found, or cannot be run", program), "Install it, or mend the command.")
+		}
+	}
+	hooks := settings.Hooks
+	for _, h := range slices.Concat(hooks.SessionStart, hooks.BeforeTool, hooks.AfterTool, hooks.TaskEnd, hooks.TurnEnd) {
+		look("hook", os.Getenv("PATH"), cmp.Or(h.Dir, d.dir), h.Argv()[0])
+	}
+	for _, name := range slices.Sorted(maps.Keys(settings.Jobs)) {
+		if j := settings.Jobs[name]; !strings.Contains(j.Argv()[0], "{{") {
+			look("job", cmp.Or(j.Env["PATH"], os.Getenv("PATH")), paths.From(d.dir, j.Dir), j.Argv()[0])
+		}
+	}
 }
 
 func (d *doctor) model(ctx context.Context, a *agent.Agent, settings config.Settings) {
@@ -101,7 +136,9 @@ func (d *doctor) model(ctx context.Context, a *agent.Agent, settings config.Sett
 }
 
 func (d *doctor) servers(ctx context.Context, settings config.Settings) {
+	slow := time.AfterFunc(3*time.Second, func() { fmt.Fprintln(os.Stderr, "Waiting for MCP servers…") })
 	servers, err := probeServers(ctx, d.dirs, settings, nil)
+	slow.Stop()
 	if err != nil {
 		d.fail("servers", err, "")
 	} else if len(servers) == 0 {
@@ -133,8 +170,11 @@ func (d *doctor) store(ctx context.Context) {
 		err = errors.Join(db.Check(ctx), db.Close())
 	}
 	if err != nil {
-		d.fail("store", err, "Check the folder's permissions and free space. belay never overwrites a store that it cannot read.")
+		d.fail("store", err, "belay never overwrites a store that it cannot read. `belay sessions export` saves what can still be read.")
 	} else {
 		report("ok", "store", d.dirs.State)
+	}
+	if err := queue.Check(ctx, d.dirs.State); err != nil {
+		d.fail("jobs", err, "")
 	}
 }

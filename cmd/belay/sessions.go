@@ -72,20 +72,20 @@ func (f *sessionsFlags) export(cmd *cobra.Command, a *agent.Agent, args []string
 	if err != nil {
 		return err
 	}
-	records, err := a.Log(cmd.Context(), info.ID)
+	records, damage := a.Log(cmd.Context(), info.ID)
 	switch {
-	case err != nil:
-		return err
+	case damage != nil && records == nil:
+		return damage
 	case f.json || f.format == "json":
-		return printJSON(struct {
+		return errors.Join(printJSON(struct {
 			session.Info
 			Log []session.Record `json:"log"`
-		}{info, records})
+		}{info, records}), damage)
 	case f.format != "markdown" && f.format != "md":
 		return usageError{fmt.Errorf("the formats are markdown and json, not %q", f.format)}
 	}
 	fmt.Print(view.Markdown(info, records))
-	return nil
+	return damage
 }
 
 func deleteSessions(cmd *cobra.Command, a *agent.Agent, ids []string) (err error) {

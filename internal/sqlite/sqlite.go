@@ -42,6 +42,9 @@ func open(ctx context.Context, path string, migrations []string) (*sql.DB, error
 		return nil, err
 	}
 	defer setup.Close()
+	if err := checkSize(path); err != nil {
+		return nil, err
+	}
 	// SQLite would make the file readable by all, and its journal likewise. An
 	// existing file is not opened: closing it would drop this process's locks.
 	if f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
@@ -57,7 +60,7 @@ func open(ctx context.Context, path string, migrations []string) (*sql.DB, error
 	}
 	db.SetMaxOpenConns(1)
 	if err := migrate(ctx, db, migrations); err != nil {
-		return nil, errors.Join(err, db.Close())
+		return nil, errors.Join(Advise(err), db.Close())
 	}
 	return db, nil
 }
@@ -71,10 +74,10 @@ func address(path string) string {
 func migrate(ctx context.Context, db *sql.DB, migrations []string) error {
 	var version int
 	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
-		return fmt.Errorf("%w; if the file is damaged, move it away and belay starts a new one", err)
+		return err
 	}
 	if version < 0 {
-		return fmt.Errorf("its format %d is none of belay's; move it away and belay starts a new one", version)
+		return fmt.Errorf("its format %d is none of belay's; %s", version, StartAnew)
 	}
 	if version > len(migrations) {
 		return fmt.Errorf("a newer belay wrote it (format %d; this one reads up to %d): upgrade belay", version, len(migrations))
@@ -96,31 +99,32 @@ func migrate(ctx context.Context, db *sql.DB, migrations []string) error {
 func Transact(ctx context.Context, db *sql.DB, change func(*sql.Tx) error) error {
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
-		return err
+		return Advise(err)
 	}
 	if err := change(tx); err != nil {
 		_ = tx.Rollback() // the first error is the cause
-		return err
+		return Advise(err)
 	}
-	return tx.Commit()
+	return Advise(tx.Commit())
 }
 
-// Collect runs a query and returns what scan makes of each row.
+// Collect runs a query and returns what scan makes of each row: with an error,
+// of those before it.
 func Collect[T any](ctx context.Context, db Querier, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
 	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
-		return nil, err
+		return nil, Advise(err)
 	}
 	defer rows.Close()
 	var all []T
 	for rows.Next() {
 		v, err := scan(rows)
 		if err != nil {
-			return nil, err
+			return all, err
 		}
 		all = append(all, v)
 	}
-	return all, rows.Err()
+	return all, Advise(rows.Err())
 }
 
 // A Querier is a database or a transaction.

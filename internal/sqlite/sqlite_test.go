@@ -2,6 +2,7 @@ package sqlite_test
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -53,7 +54,11 @@ func TestUnreadableFileIsLeftAlone(t *testing.T) {
 	for want, spoil := range map[string]func(path string) error{
 		"upgrade belay":   func(path string) error { return run(t, path, formats, "PRAGMA user_version=3") },
 		"none of belay's": func(path string) error { return run(t, path, formats, "PRAGMA user_version=-1") },
-		"damaged":         func(path string) error { return os.WriteFile(path, bytes.Repeat([]byte("junk"), 999), 0o600) },
+		"only 1 bytes":    func(path string) error { return os.WriteFile(path, []byte("S"), 0o600) },
+		"only 0 bytes": func(path string) error {
+			return errors.Join(os.WriteFile(path, nil, 0o600), os.WriteFile(path+"-wal", []byte("the newest work"), 0o600))
+		},
+		"damaged": func(path string) error { return os.WriteFile(path, bytes.Repeat([]byte("junk"), 999), 0o600) },
 	} {
 		path := filepath.Join(t.TempDir(), "db")
 		must(t, spoil(path))
@@ -64,6 +69,20 @@ func TestUnreadableFileIsLeftAlone(t *testing.T) {
 		if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
 			t.Errorf("%s: the file was changed", want)
 		}
+	}
+}
+
+func TestCheckNamesADatabaseThatCannotBeWritten(t *testing.T) {
+	db, err := sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "db"), formats)
+	must(t, err)
+	defer db.Close()
+	for range 2 { // it leaves nothing behind
+		must(t, sqlite.Check(t.Context(), db))
+	}
+	_, err = db.ExecContext(t.Context(), "PRAGMA query_only=1") // file modes do not bind root
+	must(t, err)
+	if err := sqlite.Check(t.Context(), db); err == nil || !strings.Contains(err.Error(), "check the permissions") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -79,22 +79,25 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 		s.touch, err = db.PrepareContext(ctx, "UPDATE sessions SET title = ?, updated = ? WHERE id = ?")
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("open the store %s: %w; if the file is damaged, move it away and belay starts a new one", path, err), db.Close())
+		return nil, errors.Join(fmt.Errorf("the store %s is damaged (%w); %s", path, err, sqlite.StartAnew), db.Close())
 	}
 	return s, nil
 }
 
-// Check reads the whole store, and says what is damaged.
+// Check reads the whole store, and says what is damaged or cannot be written.
 func (s *Store) Check(ctx context.Context) error {
-	var verdict string
-	if err := s.db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict); err != nil {
-		verdict = err.Error()
+	if err := sqlite.Check(ctx, s.db); err != nil {
+		return fmt.Errorf("%s: %w", filepath.Join(s.dir, "sessions.db"), err)
 	}
-	if verdict != "ok" {
-		return fmt.Errorf("%s is damaged (%s); `belay sessions export` saves what can be read, and if you then move it away, belay starts a new one", filepath.Join(s.dir, "sessions.db"), verdict)
+	held, err := s.hold(ctx, newID())
+	if err == nil {
+		held.discard()
 	}
-	return nil
+	return err
 }
+
+// newID has lower-case letters and digits, which make a file name on every system.
+func newID() string { return strings.ToLower(rand.Text()[:20]) }
 
 // Close closes the store. Its logs must be closed first.
 func (s *Store) Close() error { return s.db.Close() }
@@ -102,8 +105,7 @@ func (s *Store) Close() error { return s.db.Close() }
 // Create starts an empty session that works in dir. One with a parent is a
 // subagent's: it is not listed, and is deleted with that.
 func (s *Store) Create(ctx context.Context, dir, parent string) (*Log, error) {
-	// Lower-case letters and digits make a file name on every system.
-	info := session.Info{ID: strings.ToLower(rand.Text()[:20]), Dir: dir, Updated: time.Now()}
+	info := session.Info{ID: newID(), Dir: dir, Updated: time.Now()}
 	held, err := s.hold(ctx, info.ID)
 	if err != nil {
 		return nil, err
@@ -111,7 +113,7 @@ func (s *Store) Create(ctx context.Context, dir, parent string) (*Log, error) {
 	_, err = s.db.ExecContext(ctx, "INSERT INTO sessions (id, dir, updated, parent) VALUES (?, ?, ?, nullif(?, ''))", info.ID, dir, info.Updated.UnixNano(), parent)
 	if err != nil {
 		held.discard()
-		return nil, fmt.Errorf("store a new session: %w", err)
+		return nil, fmt.Errorf("store a new session in %s: %w", s.dir, sqlite.Advise(err))
 	}
 	return newLog(s, held, info, 0), nil
 }
@@ -170,7 +172,8 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 // Folder returns where a session keeps files. It is made by whoever needs it.
 func (s *Store) Folder(id string) string { return filepath.Join(s.dir, "sessions", id) }
 
-// Records returns a session's log as far as it is on disk.
+// Records returns a session's log as far as it is on disk: with an error, as far
+// as it can be read.
 func (s *Store) Records(ctx context.Context, id string) ([]session.Record, error) {
 	records, err := sqlite.Collect(ctx, s.db, func(rows *sql.Rows) (session.Record, error) {
 		var (
@@ -185,7 +188,7 @@ func (s *Store) Records(ctx context.Context, id string) ([]session.Record, error
 		return session.Record{At: time.Unix(0, at), Event: event}, err
 	}, "SELECT at, kind, data FROM events WHERE session = ? ORDER BY seq", id)
 	if err != nil {
-		return nil, fmt.Errorf("read session %s, which is damaged or from a newer belay: %w", id, err)
+		return records, fmt.Errorf("read session %s in %s, which is damaged or from a newer belay: %w", id, s.dir, err)
 	}
 	return records, nil
 }
@@ -233,7 +236,7 @@ func (s *Store) List(ctx context.Context, dir, cursor string) (page []session.In
 	}
 	page, err = sqlite.Collect(ctx, s.db, scanInfo, selectInfo+where+" ORDER BY updated DESC, id DESC LIMIT ?", append(args, pageSize+1)...)
 	if err != nil {
-		return nil, "", fmt.Errorf("list sessions: %w", err)
+		return nil, "", fmt.Errorf("list the sessions in %s: %w", s.dir, err)
 	}
 	if len(page) > pageSize {
 		page = page[:pageSize]

@@ -63,7 +63,7 @@ func (s *Store) tasks(ctx context.Context, where string, args ...any) ([]session
 		return t, err
 	}, "SELECT data FROM tasks "+where, args...)
 	if err != nil {
-		return nil, fmt.Errorf("read tasks: %w", err)
+		return nil, fmt.Errorf("read the tasks in %s, which `belay doctor` checks: %w", s.dir, err)
 	}
 	return tasks, nil
 }

@@ -69,6 +69,23 @@ func openSQLite(ctx context.Context, dir string) (*sqliteStore, error) {
 	return s, nil
 }
 
+// Check says what is wrong with the store of jobs in a state folder, if there is one.
+func Check(ctx context.Context, dir string) error {
+	path := filepath.Join(dir, "jobs.db")
+	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	db, err := sqlite.Open(ctx, path, migrations)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if err := sqlite.Check(ctx, db); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
 func (s *sqliteStore) close() error {
 	err := errors.Join(s.db.Close(), s.alive.Close())
 	_ = os.Remove(s.alive.Path()) // a missing lock is a dead server too
