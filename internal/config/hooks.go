@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -32,11 +33,18 @@ func (h *Hook) Validate() error {
 	if len(h.Command) == 0 || strings.TrimSpace(string(h.Command[0])) == "" {
 		return errors.New("a hook needs a command, such as [./check]")
 	}
-	_, badGlob := path.Match(h.Match, "")
-	if _, err := regexp.Compile(h.Match); err != nil && badGlob != nil {
-		return err
+	if _, err := regexp.Compile(h.Match); err != nil && slices.ContainsFunc(strings.Split(h.Match, "|"), notGlob) {
+		return fmt.Errorf("match %q is neither a glob for tools' names nor a regular expression: %w", h.Match, err)
 	}
 	return nil
+}
+
+// regexpSyntax is what a glob would look for in a tool's name, and never find.
+var regexpSyntax = regexp.MustCompile(`[(){}+$\\]|\.\*|(^|[^[])\^`)
+
+func notGlob(pattern string) bool {
+	_, err := path.Match(pattern, "")
+	return err != nil || regexpSyntax.MatchString(pattern)
 }
 
 // Matches reports whether the hook is for this tool. Letter case does not
