@@ -12,19 +12,30 @@ import (
 type frontMatter struct{ Name, Description, Hint string }
 
 var (
-	frontMatterStart = regexp.MustCompile(`^\s*---[ \t]*\n`)
-	frontMatterEnd   = regexp.MustCompile(`(?m)^---[ \t]*$`)
+	frontMatterStart = regexp.MustCompile(`^\s*---[ \t\xa0]*\n`)
+	frontMatterEnd   = regexp.MustCompile(`(?m)^---[ \t\xa0]*$`)
 	// People write a hint such as "[file] [focus]" without quotes, which is no YAML.
 	hintLine = regexp.MustCompile(`(?im)^(?:argument[-_ ]?)?hint:[ \t]*(.*?)[ \t]*$`)
-	// Nor is a sentence with a colon, and YAML would cut one off at "#12".
-	sentenceLine = regexp.MustCompile(`(?im)^description:[ \t]+([\pL\d].*(?:: | #\S).*)$`)
+	// A description goes on over the lines that are indented, or are no key and no comment.
+	descriptionValue = regexp.MustCompile(`(?im)^description:(.*(?:\n+(?:[ \t].*|[^\s#:][^\n:]*)$)*)`)
+	// yamlValue starts a value that was written as YAML: quoted as a whole, a block, or nothing.
+	yamlValue = regexp.MustCompile(`^(?:\s*(?:"(?:[^"\\]|\\(?s:.))*"|'(?:[^']|'')*'|[|>][-+\d]{0,2}|null|~)(?:[ \t]+#.*)?|[ \t]+# .*)[ \t]*\n`)
 )
 
-// asYAML mends what people write in front matter, and keeps each line in its place.
-func asYAML(text string) string {
-	return sentenceLine.ReplaceAllStringFunc(hintLine.ReplaceAllString(text, ""), func(line string) string {
-		return "description: '" + strings.ReplaceAll(sentenceLine.FindStringSubmatch(line)[1], "'", "''") + "'"
-	})
+// quoteDescription makes YAML of a description that is prose, which YAML would
+// cut off at a "#" and refuse for a colon or its first character. Each line
+// keeps its number.
+func quoteDescription(block string) string {
+	at := descriptionValue.FindStringSubmatchIndex(block)
+	if at == nil {
+		return block
+	}
+	before, value, after := block[:at[2]], block[at[2]:at[3]], block[at[3]:]
+	if yamlValue.MatchString(value + after) {
+		return block
+	}
+	prose := strings.ReplaceAll(strings.Join(strings.Fields(value), " "), "'", "''")
+	return before + " '" + prose + "'" + strings.Repeat("\n", strings.Count(value, "\n")) + after
 }
 
 // page reads a Markdown file. Its front matter may have other programs' keys.
@@ -47,11 +58,13 @@ func parsePage(path, text string) (head frontMatter, body string, err error) {
 		return head, "", fmt.Errorf("%s:%d: the front matter has no closing ---", path, skipped)
 	}
 	block := strings.Repeat("\n", skipped) + text[:end[0]] // so that errors count lines rightly
+	// Text from a web page has no-break spaces, which YAML does not take for spaces.
+	block = strings.ReplaceAll(block, "\u00a0", " ")
 	if hint := hintLine.FindStringSubmatch(block); hint != nil {
 		head.Hint = strings.Trim(hint[1], `"'`)
 	}
 	var keys map[string]json.RawMessage
-	err = yamlfile.File{Name: path, Data: []byte(asYAML(block))}.Decode(&keys)
+	err = yamlfile.File{Name: path, Data: []byte(quoteDescription(hintLine.ReplaceAllString(block, "")))}.Decode(&keys)
 	for key, value := range keys {
 		into := map[string]*string{"name": &head.Name, "description": &head.Description}[strings.ToLower(key)]
 		if into != nil && json.Unmarshal(value, into) != nil {

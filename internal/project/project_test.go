@@ -45,6 +45,7 @@ func TestACommandAsPeopleSaveIt(t *testing.T) {
 		"\xff\xfe" + strings.Join(strings.Split(page, ""), "\x00") + "\x00",
 		strings.ReplaceAll(page, "\n", "\r"),
 		"\n" + strings.ReplaceAll(page, "---", "--- "),
+		strings.NewReplacer(": ", ":\u00a0", "---", "---\u00a0").Replace(page),
 		strings.NewReplacer("description", "Description", "argument-hint", "model: any\nargumentHint").Replace(page),
 		strings.Replace(page, "Fix: it's #12", ">\n  Fix: it's\n  #12", 1),
 	} {
@@ -58,12 +59,40 @@ func TestACommandAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestADescriptionIsReadAsItWasMeant(t *testing.T) {
+	for written, want := range map[string]string{
+		"Fix issue # 12 and C# code":     "Fix issue # 12 and C# code",
+		"[beta] Fill forms":              "[beta] Fill forms",
+		`"PDF" forms`:                    `"PDF" forms`,
+		`"PDF" or "Word"`:                `"PDF" or "Word"`,
+		"`go vet` it":                    "`go vet` it",
+		"'Tis *new*":                     "'Tis *new*",
+		"#12 again":                      "#12 again",
+		"Fill forms.\n  Use when: asked": "Fill forms. Use when: asked",
+		"Use when: asked\n\n\tto fill":   "Use when: asked to fill",
+		"\n  Use when: asked":            "Use when: asked",
+		"Use when: asked\nto fill":       "Use when: asked to fill",
+		"Fill\n# a comment":              "Fill",
+		`"Say \"a\": b" # a comment`:     `Say "a": b`,
+		"'It''s\n  wrapped'":             "It's wrapped",
+		"\n  \"Quoted\"":                 "Quoted",
+		"|- # a comment\n  a: b\n  c":    "a: b c",
+		"# a comment":                    "",
+		"null":                           "",
+	} {
+		head, _, err := parsePage("f.md", "---\ndescription: "+written+"\nname: 'a'\n---\nx")
+		if err != nil || head != (frontMatter{Name: "a", Description: want}) {
+			t.Errorf("%q: got %+v, %v", written, head, err)
+		}
+	}
+}
+
 func TestABrokenCommandStaysAsItWas(t *testing.T) {
 	tree := newTree(t)
 	tree.write(".belay/commands/fix.md", page)
 	good := tree.load(Files{})
 	for text, want := range map[string]string{
-		"---\nname: a\ndescription: [b\n---\nx": "fix.md:3: ",
+		"---\ndescription: a\nname: [b\n---\nx": "fix.md:3: ",
 		"\n---\ndescription: b\nx":              "fix.md:2: the front matter has no closing",
 		" \n":                                   "it has no text",
 		strings.Repeat("x", maxFile+1):          "256 KiB",
