@@ -60,11 +60,32 @@ func serve() {
 	}
 	status := out.status()
 	exit.At, status.Exit = time.Now(), &exit
-	_ = r.write(status)
+	r.writeExit(status)
 	_ = os.Stdout.Close() // wakes the process that started us
 	if err == nil {
 		<-drained // or that child would die of SIGPIPE at its next word
 	}
+}
+
+// exitPatience is how long a runner holds a result for a disk that is full.
+const exitPatience = time.Hour
+
+// writeExit keeps trying while someone may want the result, which is nowhere else.
+func (r *Run) writeExit(status Status) {
+	for start := time.Now(); r.write(status) != nil && r.unwanted() == "" && time.Since(start) < exitPatience; {
+		time.Sleep(beat)
+	}
+}
+
+// unwanted says why the run should end, if it should.
+func (r *Run) unwanted() (why string) {
+	if _, err := os.Stat(r.path("stop")); err == nil {
+		return "it was stopped"
+	}
+	if _, err := os.Stat(r.dir); errors.Is(err, os.ErrNotExist) {
+		return "its folder was removed" // no one could ever stop it otherwise
+	}
+	return ""
 }
 
 func launch(spec Spec, out io.Writer) (*proc.Group, chan struct{}, error) {
@@ -129,11 +150,8 @@ func (r *Run) supervise(group *proc.Group, spec Spec, out *recorder) Exit {
 		case <-signals:
 			return stop("it was stopped by a signal to its runner")
 		case <-ticks.C:
-			if _, err := os.Stat(r.path("stop")); err == nil {
-				return stop("it was stopped")
-			}
-			if _, err := os.Stat(r.dir); errors.Is(err, os.ErrNotExist) {
-				return stop("its folder was removed") // no one could ever stop it otherwise
+			if why := r.unwanted(); why != "" {
+				return stop(why)
 			}
 			if status := out.status(); status.Size != size {
 				size, heard = status.Size, time.Now()
