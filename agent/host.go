@@ -43,9 +43,10 @@ func (h host) Seen(path string) (digest string) {
 	return digest
 }
 
-func (h host) IsOpen(call string) (open bool) {
+func (h host) ResultStored(call string) bool {
+	var open bool
 	h.s.locked(func() { open = h.s.state.Call(call) != nil })
-	return open
+	return !open && h.s.log.Flush() == nil // a call ends even if its commit fails
 }
 
 func (h host) Silence() time.Duration { return h.s.config().Tasks.Timeout }

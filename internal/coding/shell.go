@@ -112,11 +112,11 @@ func (w *Workspace) runShell(ctx context.Context, call tool.Call, spec runner.Sp
 }
 
 // Sweep removes the folders of commands whose whole output is in the log, once
-// their results are. It adds the calls given to those.
+// their results are on disk. It adds the calls given to those.
 func (w *Workspace) Sweep(spent ...string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.spent = append(slices.DeleteFunc(w.spent, func(call string) bool {
-		return !w.Host.IsOpen(call) && os.RemoveAll(runFolder(w.Folder, call)) == nil
+		return w.Host.ResultStored(call) && os.RemoveAll(runFolder(w.Folder, call)) == nil
 	}), spent...)
 }

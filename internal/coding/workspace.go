@@ -25,8 +25,8 @@ type Host interface {
 	Commit(session.Event) error
 	// Seen returns the digest of a file as the model last saw it, if it has.
 	Seen(path string) string
-	// IsOpen reports whether a call still lacks its result.
-	IsOpen(call string) bool
+	// ResultStored reports whether a call has a result that is on disk.
+	ResultStored(call string) bool
 	// Silence is how long a command may print nothing. Zero is for ever.
 	Silence() time.Duration
 }
