@@ -9,5 +9,15 @@ func (e *Editor) Deafen() (listen func()) {
 	return e.mu.Unlock
 }
 
+// PromptDeaf is [Editor.Prompt] and [Editor.Deafen] with nothing read in between.
+func (e *Editor) PromptDeaf(s Session, text string) (turn Turn, listen func()) {
+	listen = e.Deafen()
+	r, id := &Request{editor: e, method: "session/prompt"}, encode(len(e.requests)+1)
+	e.requests[string(id)] = r
+	params := object{"sessionId": s.ID, "prompt": []object{textBlock(text)}}
+	_ = e.SendRaw(message{ID: id, Method: r.method, Params: encode(params)}.line()) // the turn tells if belay has gone
+	return Turn{r, e.screens[s.ID]}, listen
+}
+
 // Arguments returns the JSON that the job was called with.
 func (j *Job) Arguments() string { return string(j.call.params.Arguments) }
