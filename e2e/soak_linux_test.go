@@ -3,6 +3,7 @@ package e2e
 import (
 	"flag"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -103,6 +104,9 @@ func (s *soak) open() {
 	}
 	s.stock(0, onStdio, onHTTP)
 	s.stock(1, onStdio, onHTTP)
+	if !slices.ContainsFunc(s.processes(), process.isServer) {
+		s.Fatal("the stdio servers cannot be found, to be crashed or counted")
+	}
 }
 
 func (s *soak) launch(window int) {
