@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -167,7 +168,7 @@ func (s *Session) fold(records []session.Record) {
 			s.list(call, r)
 			s.noteLoan(call)
 		}
-		switch r.Event.(type) {
+		switch e := r.Event.(type) {
 		case session.Text, session.Reasoning, session.TaskStatus:
 			continue // no one waits for these
 		case session.Prompt, session.Command:
@@ -177,9 +178,20 @@ func (s *Session) fold(records []session.Record) {
 			s.stirred = true
 		case session.ToolResult:
 			s.stirred = s.stirred || call != nil && call.Background
+			if call != nil {
+				s.logCall(call, e.State, r.At)
+			}
 		}
 		s.wake()
 	}
+}
+
+func (s *Session) logCall(c *fold.OpenCall, state session.TaskState, ended time.Time) {
+	var took time.Duration
+	if !c.Started.IsZero() {
+		took = ended.Sub(c.Started)
+	}
+	slog.Debug("tool call", "session", s.id, "call", c.ID, "tool", c.Name, "state", state, "ms", took.Milliseconds())
 }
 
 func (s *Session) show(records ...session.Record) {

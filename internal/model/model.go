@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"net"
 	"net/http"
@@ -130,6 +131,33 @@ func (m *Model) Close() { m.transport.base.CloseIdleConnections() }
 // [session.Reasoning], in order and on the calling goroutine. Its error is
 // ctx's, or a [*Failure].
 func (m *Model) Stream(ctx context.Context, req Request, emit func(session.Event)) (Reply, error) {
+	var x exchange
+	start := time.Now()
+	reply, err := m.stream(ctx, req, &x, emit)
+	if slog.Default().Enabled(ctx, slog.LevelDebug) {
+		status := x.status
+		if x.accepted != nil {
+			status = x.accepted.StatusCode
+		}
+		slog.Debug("model request", "model", m.Ref(), "messages", len(req.Messages), "tools", len(req.Tools), "estimatedTokens", req.Size,
+			"status", status, "outcome", outcome(reply, err), "inputTokens", reply.Usage.Prompt(), "outputTokens", reply.Usage.Output,
+			"calls", len(reply.Calls), "ms", time.Since(start).Milliseconds())
+	}
+	return reply, err
+}
+
+// outcome gives a failure's kind and not its words, which may quote the request.
+func outcome(reply Reply, err error) string {
+	if f, ok := errors.AsType[*Failure](err); ok {
+		return [...]string{Final: "final failure", Passing: "passing failure", Unreachable: "unreachable", Overflow: "overflow", BadImage: "bad image"}[f.Kind]
+	}
+	if err != nil {
+		return "cancelled"
+	}
+	return string(reply.Stop)
+}
+
+func (m *Model) stream(ctx context.Context, req Request, x *exchange, emit func(session.Event)) (Reply, error) {
 	streaming, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	// Reading a long prompt takes a local model longer than any one token does.
@@ -137,7 +165,7 @@ func (m *Model) Stream(ctx context.Context, req Request, emit func(session.Event
 	defer watchdog.Stop()
 	a := &answer{model: m, emit: emit, alive: func() { watchdog.Reset(m.stall) }}
 
-	resp, err := m.send(streaming, req)
+	resp, err := m.send(streaming, req, x)
 	if err == nil {
 		defer resp.Body.Close()
 		err = a.read(events(resp), m.dialect.decoder())
@@ -160,12 +188,11 @@ func (m *Model) Stream(ctx context.Context, req Request, emit func(session.Event
 }
 
 // send has fantasy make the request, and returns a successful response unread.
-func (m *Model) send(ctx context.Context, req Request) (*http.Response, error) {
-	var x exchange
+func (m *Model) send(ctx context.Context, req Request, x *exchange) (*http.Response, error) {
 	if m.dialect.amend != nil {
 		x.amend = func(body object) { m.dialect.amend(m, req, body) }
 	}
-	parts, err := m.language.Stream(context.WithValue(ctx, exchangeKey{}, &x), m.call(req))
+	parts, err := m.language.Stream(context.WithValue(ctx, exchangeKey{}, x), m.call(req))
 	if err == nil {
 		for part := range parts {
 			if part.Error != nil {
