@@ -34,6 +34,7 @@ func jobsCommand() *cobra.Command {
 	}
 	serve.Flags().StringVar(&file, "config", "jobs.yaml", "the `file` that names the jobs")
 	serve.Flags().StringVar(&address, "listen", "", "serve streamable HTTP on this `[host]:port`, and not stdio")
+	completeFlag(serve, "config", completeFiles)
 	cmd := &cobra.Command{
 		Use: "jobs", Short: "Turn slow commands into durable MCP tasks", Example: serve.Example, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }, // without it, cobra lets a mistyped subcommand succeed

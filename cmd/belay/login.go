@@ -20,7 +20,8 @@ func loginCommand() *cobra.Command {
 		Long: "Store a provider's API key in the system's keyring, or else in a private file.\nThe key is read from stdin.",
 		Example: `  belay login
   pass show openai | belay login openai`,
-		RunE: login,
+		ValidArgsFunction: oneArg(completeProviders),
+		RunE:              login,
 	}
 }
 
@@ -60,7 +61,8 @@ func login(cmd *cobra.Command, args []string) error {
 func logoutCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "logout [PROVIDER...]", Short: "Remove these or all stored API keys",
-		Example: "  belay logout openai",
+		Example:           "  belay logout openai",
+		ValidArgsFunction: eachArg(completeProviders),
 		RunE: withAgent(func(cmd *cobra.Command, a *agent.Agent, providers []string) error {
 			return a.Logout(cmd.Context(), providers...)
 		}),

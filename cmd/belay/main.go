@@ -53,30 +53,8 @@ func execute() exitCode {
 	ctx, stop := signal.NotifyContext(context.Background(), endings...)
 	defer stop()
 
-	var (
-		parsed            bool
-		logLevel, logFile string
-	)
-	root := &cobra.Command{
-		Use:           "belay",
-		Short:         "A coding agent in which long work never blocks and is never lost",
-		Version:       buildinfo.Version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
-		Example: `  belay login                     # store an API key
-  belay acp                       # what an editor launches
-  belay run "fix the failing test"
-  belay tasks watch               # follow background work
-  belay doctor                    # if something is wrong`,
-		PersistentPreRunE: func(*cobra.Command, []string) error {
-			parsed = true
-			return startLog(logLevel, logFile)
-		},
-	}
-	root.PersistentFlags().StringVar(&logLevel, "log-level", cmp.Or(os.Getenv("BELAY_LOG_LEVEL"), "warn"), "`level` of the log: error, warn, info, debug, or trace for each message")
-	root.PersistentFlags().StringVar(&logFile, "log-file", "", "`path` of the log, in place of belay.log beside the sessions")
-	root.AddCommand(acpCommand(), runCommand(), tasksCommand(), jobsCommand(), mcpCommand(), sessionsCommand(), modelsCommand(), loginCommand(), logoutCommand(), doctorCommand())
-	cmd, err := root.ExecuteContextC(ctx)
+	var parsed bool
+	cmd, err := rootCommand(func() { parsed = true }).ExecuteContextC(ctx)
 	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
 		return code
 	}
@@ -92,8 +70,43 @@ func execute() exitCode {
 	return exitFailed
 }
 
+// rootCommand calls parsed once the command line has proved well formed.
+func rootCommand(parsed func()) *cobra.Command {
+	var logLevel, logFile string
+	root := &cobra.Command{
+		Use:           "belay",
+		Short:         "A coding agent in which long work never blocks and is never lost",
+		Version:       buildinfo.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		Example: `  belay login                     # store an API key
+  belay acp                       # what an editor launches
+  belay run "fix the failing test"
+  belay tasks watch               # follow background work
+  belay doctor                    # if something is wrong`,
+		PersistentPreRunE: func(*cobra.Command, []string) error {
+			parsed()
+			return startLog(logLevel, logFile)
+		},
+	}
+	root.PersistentFlags().StringVar(&logLevel, "log-level", cmp.Or(os.Getenv("BELAY_LOG_LEVEL"), "warn"), "`level` of the log: error, warn, info, debug, or trace for each message")
+	root.PersistentFlags().StringVar(&logFile, "log-file", "", "`path` of the log, in place of belay.log beside the sessions")
+	root.AddCommand(acpCommand(), runCommand(), tasksCommand(), jobsCommand(), mcpCommand(), sessionsCommand(), modelsCommand(), loginCommand(), logoutCommand(), doctorCommand())
+	completeFlag(root, "log-level", completeWords("error", "warn", "info", "debug", "trace"))
+	completeFlag(root, "log-file", completeFiles)
+	addCompletion(root)
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Example = "  belay help tasks watch"
+	return root
+}
+
 func startLog(level, path string) error {
-	if dirs, err := config.DefaultDirs(); path == "" && err == nil { // a command that needs them reports that
+	if path != "" {
+		if err := logging.Check(path); err != nil {
+			return usageError{err}
+		}
+	} else if dirs, err := config.DefaultDirs(); err == nil { // a command that needs them reports that
 		path = filepath.Join(dirs.State, "belay.log")
 	}
 	if err := logging.Start(level, path, os.Stderr); err != nil {
@@ -137,7 +150,7 @@ func loadSettingsHere() (config.Dirs, config.Settings, error) {
 
 func addModeFlag(cmd *cobra.Command) {
 	cmd.Flags().String("mode", "", "start in this `mode`: plan, ask, edit, auto or full")
-	_ = cmd.RegisterFlagCompletionFunc("mode", cobra.FixedCompletions([]string{"plan", "ask", "edit", "auto", "full"}, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "mode", completeWords("plan", "ask", "edit", "auto", "full"))
 }
 
 // withAgent runs a command on the user's agent, and closes that afterwards.

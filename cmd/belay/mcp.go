@@ -20,6 +20,7 @@ func mcpCommand() *cobra.Command {
 	var asJSON bool
 	list := &cobra.Command{
 		Use: "list", Short: "Connect to the settings' servers, and show their state and tools", Args: cobra.NoArgs,
+		Example: "  belay mcp list\n  belay mcp list --json",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := showServers(cmd.Context(), nil, asJSON)
 			return err
@@ -27,6 +28,8 @@ func mcpCommand() *cobra.Command {
 	}
 	test := &cobra.Command{
 		Use: "test [NAME...]", Short: "Connect to these or all servers, and fail if one does not answer",
+		Example:           "  belay mcp test\n  belay mcp test builds reports",
+		ValidArgsFunction: eachArg(completeServers),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			servers, err := showServers(cmd.Context(), names, asJSON)
 			if err == nil && slices.ContainsFunc(servers, func(s view.Server) bool { return s.Error != "" }) {
@@ -104,7 +107,8 @@ func mcpAddCommand() *cobra.Command {
 		Short: "Add a server to the settings",
 		Example: `  belay mcp add builds --env CI=1 -- build-server --fast
   belay mcp add reports https://example.com/mcp --header 'Authorization: Bearer ${TOKEN}'`,
-		Args: cobra.MinimumNArgs(2),
+		Args:              cobra.MinimumNArgs(2),
+		ValidArgsFunction: completeFiles, // for the command
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 2 && strings.Contains(args[1], "://") {
 				entry.URL = args[1]
@@ -128,6 +132,7 @@ func mcpAddCommand() *cobra.Command {
 	cmd.Flags().StringArrayVarP(&env, "env", "e", nil, "set `NAME=VALUE` for the command")
 	cmd.Flags().StringArrayVarP(&headers, "header", "H", nil, "send `'Name: value'` with each request")
 	cmd.Flags().StringVar(&entry.Type, "type", "", "sse, for a server on the old HTTP transport")
+	completeFlag(cmd, "type", completeWords("sse"))
 	return cmd
 }
 

@@ -21,7 +21,9 @@ import (
 func mcpLoginCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "login NAME|URL", Short: "Log in to a server in the browser", Args: cobra.ExactArgs(1),
-		Long: "Log in to a server in the browser. Give a URL for a server that only your editor names.\n$BROWSER is the command that opens the page.",
+		Long:              "Log in to a server in the browser. Give a URL for a server that only your editor names.\n$BROWSER is the command that opens the page.",
+		Example:           "  belay mcp login reports\n  belay mcp login https://example.com/mcp",
+		ValidArgsFunction: oneArg(completeHTTPServers),
 		RunE: withOAuth(func(ctx context.Context, client oauth.Client) error {
 			ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 			defer stop()
@@ -39,7 +41,9 @@ func mcpLoginCommand() *cobra.Command {
 func mcpLogoutCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "logout NAME|URL", Short: "Forget a server's tokens", Args: cobra.ExactArgs(1),
-		RunE: withOAuth(func(ctx context.Context, client oauth.Client) error { return client.Logout(ctx) }),
+		Example:           "  belay mcp logout reports",
+		ValidArgsFunction: oneArg(completeHTTPServers),
+		RunE:              withOAuth(func(ctx context.Context, client oauth.Client) error { return client.Logout(ctx) }),
 	}
 }
 

@@ -34,8 +34,9 @@ refusal, 130 interrupted, 143 terminated.`,
 		Example: `  belay run "why does the build fail?"
   belay run --resume ID "and now fix it"
   belay run '/tool builds__make {"target": "all"}'`,
-		Args: cobra.MinimumNArgs(1),
-		RunE: withAgent(flags.run),
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: completeFiles, // which a prompt may name
+		RunE:              withAgent(flags.run),
 	}
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print each event as a line of JSON")
 	cmd.Flags().BoolVarP(&flags.yes, "yes", "y", false, "allow every call that would ask for permission")
@@ -43,6 +44,9 @@ refusal, 130 interrupted, 143 terminated.`,
 	cmd.Flags().StringVar(&flags.resume, "resume", "", "go on with the session of this `ID`")
 	cmd.Flags().String("model", "", "use this `provider/model`")
 	cmd.Flags().String("effort", "", "reason at this `level`, such as low or high")
+	completeFlag(cmd, "resume", completeSessions)
+	completeFlag(cmd, "model", completeModels)
+	completeFlag(cmd, "effort", completeWords("low", "medium", "high"))
 	addModeFlag(cmd)
 	return cmd
 }

@@ -27,17 +27,38 @@ func sessionsCommand() *cobra.Command {
 		Example: `  belay sessions --dir .
   belay sessions export ID --format json > session.json`,
 	}
-	list := &cobra.Command{Use: "list", Short: "List sessions, newest first", Args: cobra.NoArgs, RunE: cmd.RunE}
-	show := &cobra.Command{Use: "show ID", Short: "Print a session's conversation", Args: cobra.ExactArgs(1), RunE: withAgent(f.export)}
-	export := &cobra.Command{Use: "export ID", Short: "Print a session as Markdown, or its whole log as JSON", Args: cobra.ExactArgs(1), RunE: show.RunE}
-	remove := &cobra.Command{Use: "delete ID...", Short: "Delete sessions, and cancel their tasks", Args: cobra.MinimumNArgs(1), RunE: withAgent(deleteSessions)}
+	list := &cobra.Command{
+		Use: "list", Short: "List sessions, newest first", Args: cobra.NoArgs,
+		Example: "  belay sessions list --dir .\n  belay sessions list --json",
+		RunE:    cmd.RunE,
+	}
+	show := &cobra.Command{
+		Use: "show ID", Short: "Print a session's conversation", Args: cobra.ExactArgs(1),
+		Example:           "  belay sessions show ID | less",
+		ValidArgsFunction: oneArg(completeSessions),
+		RunE:              withAgent(f.export),
+	}
+	export := &cobra.Command{
+		Use: "export ID", Short: "Print a session as Markdown, or its whole log as JSON", Args: cobra.ExactArgs(1),
+		Example:           "  belay sessions export ID > session.md\n  belay sessions export ID --format json > session.json",
+		ValidArgsFunction: oneArg(completeSessions),
+		RunE:              show.RunE,
+	}
+	remove := &cobra.Command{
+		Use: "delete ID...", Short: "Delete sessions, and cancel their tasks", Args: cobra.MinimumNArgs(1),
+		Example:           "  belay sessions delete ID",
+		ValidArgsFunction: eachArg(completeSessions),
+		RunE:              withAgent(deleteSessions),
+	}
 	for _, c := range []*cobra.Command{cmd, list, show, export} {
 		c.Flags().BoolVar(&f.json, "json", false, "print JSON")
 	}
 	for _, c := range []*cobra.Command{cmd, list} {
 		c.Flags().StringVar(&f.dir, "dir", "", "list only those of this `folder`")
+		completeFlag(c, "dir", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	}
 	export.Flags().StringVar(&f.format, "format", "markdown", "markdown or json")
+	completeFlag(export, "format", completeWords("markdown", "json"))
 	cmd.AddCommand(list, show, export, remove)
 	return cmd
 }

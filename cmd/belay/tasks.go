@@ -37,12 +37,32 @@ func tasksCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: withAgent(f.list),
 	}
-	list := &cobra.Command{Use: "list", Short: "List running tasks, and the newest ended ones", Args: cobra.NoArgs, RunE: withAgent(f.list)}
-	show := &cobra.Command{Use: "show ID", Short: "Show a task and its latest output", Args: cobra.ExactArgs(1), RunE: withAgent(f.show)}
-	cancel := &cobra.Command{Use: "cancel ID...|all", Short: "Cancel tasks", Args: cobra.MinimumNArgs(1), RunE: withAgent(f.cancel)}
-	watch := &cobra.Command{Use: "watch [ID...]", Short: "Follow these or all running tasks to their end; fail if one does", RunE: withAgent(watchTasks)}
+	list := &cobra.Command{
+		Use: "list", Short: "List running tasks, and the newest ended ones", Args: cobra.NoArgs,
+		Example: "  belay tasks list --json\n  belay tasks list --server builds",
+		RunE:    withAgent(f.list),
+	}
+	show := &cobra.Command{
+		Use: "show ID", Short: "Show a task and its latest output", Args: cobra.ExactArgs(1),
+		Example:           "  belay tasks show k3v",
+		ValidArgsFunction: oneArg(completeTasks(true)),
+		RunE:              withAgent(f.show),
+	}
+	cancel := &cobra.Command{
+		Use: "cancel ID...|all", Short: "Cancel tasks", Args: cobra.MinimumNArgs(1),
+		Example:           "  belay tasks cancel k3v\n  belay tasks cancel all",
+		ValidArgsFunction: eachArg(completeTasks(false, "all")),
+		RunE:              withAgent(f.cancel),
+	}
+	watch := &cobra.Command{
+		Use: "watch [ID...]", Short: "Follow these or all running tasks to their end; fail if one does",
+		Example:           "  belay tasks watch\n  belay tasks watch k3v && echo done",
+		ValidArgsFunction: eachArg(completeTasks(false)),
+		RunE:              withAgent(watchTasks),
+	}
 	for _, c := range []*cobra.Command{cmd, list, show, cancel} {
 		c.Flags().StringVar(&f.server, "server", "", "ask the MCP server of this `NAME`, also about tasks that belay did not start")
+		completeFlag(c, "server", completeServers)
 		if c != cancel {
 			c.Flags().BoolVar(&f.json, "json", false, "print JSON")
 		}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/belay/belay/internal/redact"
 )
@@ -18,7 +19,8 @@ import (
 const levelTrace = slog.LevelDebug - 4
 
 // Start sends records of a level and above to the file at path, which is made
-// when the first comes. Warnings and errors also go to stderr.
+// when the first comes. Warnings and errors also go to stderr, as does the
+// first failure to write the file.
 func Start(levelName, path string, stderr io.Writer) error {
 	level, ok := map[string]slog.Level{
 		"trace": levelTrace, "debug": slog.LevelDebug, "info": slog.LevelInfo,
@@ -29,7 +31,7 @@ func Start(levelName, path string, stderr io.Writer) error {
 	}
 	slog.SetDefault(slog.New(slog.NewMultiHandler(
 		slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: max(level, slog.LevelWarn), ReplaceAttr: tidy}),
-		slog.NewJSONHandler(redact.TerminalJSON(file(path)), &slog.HandlerOptions{Level: level, ReplaceAttr: tidy}).WithAttrs([]slog.Attr{slog.Int("pid", os.Getpid())}),
+		slog.NewJSONHandler(redact.TerminalJSON(&file{path: path, stderr: stderr}), &slog.HandlerOptions{Level: level, ReplaceAttr: tidy}).WithAttrs([]slog.Attr{slog.Int("pid", os.Getpid())}),
 	)))
 	return nil
 }
@@ -51,21 +53,44 @@ func tidy(_ []string, a slog.Attr) slog.Attr {
 // maxFile is the size at which the file becomes PATH.1, in the place of the last.
 const maxFile = 16 << 20
 
-// A file is opened for each record, since any belay process may have moved it.
-type file string
+// Check makes the file at path, or says why no log can be written there.
+func Check(path string) error {
+	if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+		return nil // its reader would take the trial for the end
+	}
+	return appendTo(path, nil)
+}
 
-func (path file) Write(record []byte) (int, error) {
-	name := string(path)
-	if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && info.Size() > maxFile {
-		_ = os.Rename(name, name+".1") // then it grows on
+// A file is opened for each record, since any belay process may have moved it.
+type file struct {
+	path   string
+	stderr io.Writer
+	told   sync.Once // of a failure, which slog would drop
+}
+
+func (f *file) Write(record []byte) (int, error) {
+	if info, err := os.Stat(f.path); err == nil && info.Mode().IsRegular() && info.Size() > maxFile {
+		_ = os.Rename(f.path, f.path+".1") // then it grows on
 	}
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+	if err := appendTo(f.path, record); err != nil {
+		f.told.Do(func() { fmt.Fprintln(f.stderr, "belay:", redact.Terminal(err.Error())) })
 		return 0, err
 	}
-	f, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	return len(record), nil
+}
+
+func appendTo(path string, record []byte) error {
+	var f *os.File
+	err := os.MkdirAll(filepath.Dir(path), 0o700)
+	if err == nil {
+		f, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	}
+	if err == nil {
+		_, err = f.Write(record)
+		err = errors.Join(err, f.Close())
+	}
 	if err != nil {
-		return 0, err
+		return fmt.Errorf("the log cannot be written: %w; name another file with --log-file", err)
 	}
-	n, err := f.Write(record)
-	return n, errors.Join(err, f.Close())
+	return nil
 }
