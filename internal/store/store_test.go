@@ -176,7 +176,8 @@ func TestOneWriterAtATime(t *testing.T) {
 			}
 		}
 		log.Leaving()
-		time.AfterFunc(time.Second, func() { _ = os.Remove(log.held.path) })
+		holder := log.held.path
+		time.AfterFunc(time.Second, func() { _ = os.Remove(holder) })
 		time.AfterFunc(2*time.Second, func() { log.Touch("last words", time.Now()); _ = log.Close() })
 		next, _, err := s.Resume(t.Context(), log.id, "/moved")
 		must(t, err)
