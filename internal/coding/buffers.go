@@ -1,6 +1,7 @@
 package coding
 
 import (
+	"slices"
 	"sync"
 	"time"
 )
@@ -10,9 +11,7 @@ import (
 type buffers struct {
 	mu    sync.Mutex
 	files map[string]sighting
-	// from and until span the newest commands; running counts those not ended.
-	from, until time.Time
-	running     int
+	spans []*span
 }
 
 // A sighting is what editor and disk had when they were last compared.
@@ -21,26 +20,37 @@ type sighting struct {
 	stale, unsaved bool
 }
 
+// A span is a time in which a change to a file is put down to a command.
+type span struct{ from, until time.Time }
+
 const (
-	// catchUp is how long after a command an editor may not have reloaded yet.
+	// catchUp is how long after a change an editor may not have reloaded yet.
 	catchUp = 10 * time.Second
+	// waited is how long the user is taken to wait for a command, and not to edit.
+	waited = 30 * time.Second
 	// clockSlack covers the coarse clock that stamps files.
 	clockSlack = 10 * time.Millisecond
 )
 
-// command notes that a command runs until the returned function is called.
-func (b *buffers) command() (ended func()) {
+// command notes that a command runs until the returned function is called. Only
+// its start and its end count: in between, as under a dev server, the user works on.
+func (b *buffers) command(background bool) (ended func()) {
+	began, length := time.Now().Add(-clockSlack), waited
+	if background {
+		length = catchUp / 2
+	}
+	start := &span{began, began.Add(length)}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.running == 0 && time.Since(b.until) > catchUp {
-		b.from = time.Now().Add(-clockSlack)
-	}
-	b.running++
+	b.spans = append(slices.DeleteFunc(b.spans, func(s *span) bool { return time.Since(s.until) > catchUp }), start)
 	return func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		b.running--
-		b.until = time.Now()
+		if now := time.Now(); now.Before(start.until) {
+			start.until = now
+		} else {
+			b.spans = append(b.spans, &span{now.Add(-min(catchUp, now.Sub(began))), now})
+		}
 	}
 }
 
@@ -58,7 +68,9 @@ func (b *buffers) compare(path, buffer, disk string, modified time.Time) (stale,
 	case seen && disk == last.disk: // only the buffer has
 		now.unsaved = true
 	default:
-		now.stale = modified.After(b.from) && (b.running > 0 || time.Since(b.until) < catchUp && !modified.After(b.until))
+		now.stale = slices.ContainsFunc(b.spans, func(s *span) bool {
+			return modified.After(s.from) && !modified.After(s.until) && time.Since(s.until) < catchUp
+		})
 		now.unsaved = !now.stale
 	}
 	if b.files == nil {

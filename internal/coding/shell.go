@@ -75,6 +75,7 @@ func (w *Workspace) prepareShell(_ context.Context, in shellInput) (tool.Action,
 			}
 			spec.Writable, spec.Env = sandbox.Writable(append(slices.Clone(policy.Roots), temp), policy.Own), append(spec.Env, "TMPDIR="+temp)
 		}
+		defer w.buffers.command(in.Background)()
 		return w.runShell(ctx, call, spec)
 	}}, nil
 }
@@ -92,7 +93,6 @@ func (w *Workspace) runShell(ctx context.Context, call tool.Call, spec runner.Sp
 	if err := ctx.Err(); err != nil {
 		return tool.Result{}, err
 	}
-	defer w.buffers.command()()
 	call.Accept(session.Handle{Source: ShellSource, TaskID: call.ID(), Portable: true})
 	run, err := w.Runners.Start(runFolder(w.Folder, call.ID()), spec)
 	if err != nil {
