@@ -131,7 +131,7 @@ func (r *Run) Wait(ctx context.Context, changed func(Status)) (Status, error) {
 // Poll returns the status now. A run without a runner ends here, as lost.
 func (r *Run) Poll() Status {
 	status := r.Peek()
-	if status.Exit != nil || r.starting() {
+	if status.Exit != nil {
 		return status
 	}
 	lock := flock.New(r.path("lock"))
@@ -145,16 +145,6 @@ func (r *Run) Poll() Status {
 		_ = r.write(status) // then the next follower comes to the same
 	}
 	return status
-}
-
-// starting reports whether our own runner lives, which may not hold the lock yet.
-func (r *Run) starting() bool {
-	select {
-	case <-r.settled:
-		return false
-	default:
-		return r.settled != nil
-	}
 }
 
 // Peek returns the status as the runner last wrote it.

@@ -44,6 +44,8 @@ func serve() {
 		return
 	}
 	defer lock.Close()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // whoever started us may have gone
+	_, _ = os.Stdout.WriteString("\n")
 	out := newRecorder(r.LogPath())
 	group, drained, err := launch(o.Spec, out)
 	exit := Exit{Code: -1}

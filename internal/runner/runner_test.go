@@ -31,6 +31,18 @@ func run(t testing.TB, script string, writable []string) string {
 	return r.Output(status, 0)
 }
 
+func TestAnotherProcessNeverFindsAStartedRunLost(t *testing.T) {
+	dir := t.TempDir()
+	r, err := Start(dir, Spec{Command: []string{os.Args[0], "-test.run=^$"}, Dir: os.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	Attach(dir).Poll()
+	if status, err := r.Wait(t.Context(), func(Status) {}); err != nil || status.Exit.Code != 0 {
+		t.Errorf("got %v, %v", status.Exit, err)
+	}
+}
+
 func TestSandboxHasNoTCP(t *testing.T) {
 	if !sandbox.Supported().TCP {
 		t.Skip("this system cannot keep a command off TCP")

@@ -29,8 +29,9 @@ func Start(dir string, spec Spec) (*Run, error) {
 
 // An idleRunner waits for its order, and exits if its stdin closes first.
 type idleRunner struct {
-	stdin   io.WriteCloser
-	settled chan struct{}
+	stdin io.WriteCloser
+	// locked is closed when the runner holds its lock, or has died.
+	locked, settled chan struct{}
 }
 
 func spawn() (*idleRunner, error) {
@@ -49,16 +50,18 @@ func spawn() (*idleRunner, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start a runner: %w", err)
 	}
-	r := &idleRunner{stdin: stdin, settled: make(chan struct{})}
-	go collect(cmd, stdout, r.settled)
+	r := &idleRunner{stdin: stdin, locked: make(chan struct{}), settled: make(chan struct{})}
+	go r.collect(cmd, stdout)
 	return r, nil
 }
 
 // collect keeps a runner from staying a zombie. No one waits for it, because
 // the runner is meant to outlive us.
-func collect(cmd *exec.Cmd, stdout io.Reader, settled chan<- struct{}) {
+func (r *idleRunner) collect(cmd *exec.Cmd, stdout io.Reader) {
+	_, _ = stdout.Read(make([]byte, 1))
+	close(r.locked)
 	_, _ = io.Copy(io.Discard, stdout)
-	close(settled)
+	close(r.settled)
 	_ = cmd.Wait()
 }
 
@@ -71,5 +74,6 @@ func (r *idleRunner) start(dir string, spec Spec) (*Run, error) {
 	if err != nil {
 		return nil, fmt.Errorf("hand the command to its runner: %w", err)
 	}
+	<-r.locked // until then, another process would take the run for lost
 	return &Run{dir: dir, settled: r.settled}, nil
 }
