@@ -37,7 +37,11 @@ func (a *Agent) entries(settings config.Settings, dir string, editors []Server) 
 	}
 	if len(settings.Jobs) > 0 {
 		jobs := jobServer{JobServer: config.DefaultJobServer(), State: a.dirs.State, Source: "settings in " + dir, Dir: dir}
-		jobs.Jobs = settings.Jobs
+		jobs.Jobs = config.Jobs{}
+		for name, j := range settings.Jobs {
+			j.Async, j.AsyncAfter = true, 0 // without a handle, it would not survive a restart
+			jobs.Jobs[name] = j
+		}
 		const never = math.MaxInt64 // each job has a timeout of its own
 		add(mcp.Entry{Server: config.Server{Name: "jobs", Timeout: never}, Local: jobs})
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/loginpath"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/runner"
 	"github.com/belay/belay/session"
@@ -23,7 +24,7 @@ const (
 )
 
 func (q *Queue) spec(p prepared) runner.Spec {
-	spec := runner.Spec{Command: p.argv, Dir: p.Dir, Env: redact.Environ(), Timeout: p.Timeout}
+	spec := runner.Spec{Command: p.argv, Dir: p.Dir, Env: append(redact.Environ(), "PATH="+loginpath.Get()), Timeout: p.Timeout}
 	if !filepath.IsAbs(spec.Dir) {
 		spec.Dir = filepath.Join(q.opts.Dir, spec.Dir)
 	}
