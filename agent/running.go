@@ -143,6 +143,9 @@ func (s *Session) abort(open *fold.OpenCall, why string) session.Event {
 	if c := s.running[open.ID]; c != nil {
 		c.cancel()
 		text = "The call was cancelled, because " + why + ". It may have done part of its work."
+		if output := strings.TrimSpace(open.Progress.Output); output != "" {
+			text += " Its last output:\n" + output
+		}
 	}
 	return session.ToolResult{Call: open.ID, State: session.Cancelled, Content: session.Plain(text), Stopped: true}
 }
