@@ -32,6 +32,9 @@ type Request struct {
 	TTL time.Duration
 }
 
+// Queued is the message of a task that waits for a worker.
+const Queued = "queued"
+
 // A Task is one run of a job. One that waits in the queue is working too.
 type Task struct {
 	ID string `json:"-"`

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/mcp/task"
+	"github.com/belay/belay/tool"
 )
 
 const (
@@ -18,6 +20,8 @@ const (
 	// long if a task was asked for, briefly if the server may choose one.
 	askedTaskWait  = 30 * time.Second
 	chosenTaskWait = time.Second
+	// lateHTTPWait is short, since some HTTP servers stop only when their stream is closed.
+	lateHTTPWait = 2 * time.Second
 	// cancelTimeout bounds telling a server of a cancellation.
 	cancelTimeout = 10 * time.Second
 	// callTimeout is how long a plain call may go without progress.
@@ -37,22 +41,71 @@ func (c *call) exchange(ctx context.Context, on *conn, r request, params callPar
 	} else if r.method == "tools/call" && on.hasExtension() && c.server.entry.TasksMode != config.TasksNever {
 		wait = chosenTaskWait
 	}
-	sending, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	waiting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
 	deadline := time.Now().Add(wait)
-	defer context.AfterFunc(ctx, func() { pause(sending, time.Until(deadline)); giveUp() })()
+	defer context.AfterFunc(ctx, func() { pause(waiting, time.Until(deadline)); giveUp() })()
 	limit := cmp.Or(c.server.entry.Timeout, callTimeout)
 	defer c.clock.start(limit, giveUp)()
 
 	r.id, r.params, r.progress = newRequestID(), params, c.link.ID()
-	reply, err := c.converse(sending, on, r)
-	if err == nil || sending.Err() == nil {
-		return reply, err
+	sent := c.begin(ctx, on, r)
+	select {
+	case <-sent.done:
+		return sent.reply, sent.err
+	case <-waiting.Done():
+	}
+	if errors.Is(context.Cause(ctx), tool.ErrDetached) {
+		sent.hangUp() // the work is to run on
+		return nil, ctx.Err()
+	}
+	if wait == 0 || !c.server.background(func() { c.cancelLateTask(on, sent) }) {
+		sent.hangUp()
 	}
 	telling, cancel := context.WithTimeout(on.life, cancelTimeout)
 	defer cancel()
 	_ = on.withdraw(telling, r.id) // a server may ignore it anyway
 	return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: it made no progress for %v (the server's timeout setting), and was cancelled; it may have done part of its work", errSilent, limit))
+}
+
+// A pending request has its reply or error once done is closed.
+type pending struct {
+	hangUp context.CancelFunc
+	done   chan struct{}
+	reply  json.RawMessage
+	err    error
+}
+
+// begin sends a request that can outlast its call.
+func (c *call) begin(ctx context.Context, on *conn, r request) *pending {
+	open, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	p := &pending{hangUp: hangUp, done: make(chan struct{})}
+	if !c.server.background(func() {
+		defer close(p.done)
+		defer hangUp()
+		defer context.AfterFunc(c.server.set.life, hangUp)()
+		p.reply, p.err = c.converse(open, on, r)
+	}) {
+		hangUp()
+		p.err = errClosed
+		close(p.done)
+	}
+	return p
+}
+
+// cancelLateTask is for a server that answers with a task although the call was withdrawn.
+func (c *call) cancelLateTask(on *conn, sent *pending) {
+	wait := askedTaskWait
+	if c.server.entry.URL != "" {
+		wait = lateHTTPWait
+	}
+	defer time.AfterFunc(wait, sent.hangUp).Stop()
+	<-sent.done
+	if late, _, isTask := task.Created(sent.reply); isTask {
+		telling, cancel := context.WithTimeout(on.life, cancelTimeout)
+		defer cancel()
+		_, _ = on.send(telling, request{method: "tasks/cancel", params: task.Params{TaskID: late.ID}, name: late.ID}) // no one is left to tell of a failure
+	}
 }
 
 // converse sends a request during which the server may put questions to the user.

@@ -5,12 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/mark3labs/mcp-go/client/transport"
 
-	"github.com/belay/belay/internal/jsonrpc"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -45,8 +42,9 @@ func (c *call) follow(ctx context.Context, id string, dialect task.Dialect, on *
 		} else {
 			err = fmt.Errorf("%w, so belay cancelled it", err)
 		}
+	default:
+		c.bind(nil)
 	}
-	c.bind(nil)
 	return outcome(reply, err)
 }
 
@@ -60,27 +58,6 @@ func outcome(reply json.RawMessage, failure error) (tool.Result, error) {
 		return tool.Result{Content: append(session.Plain(failure.Error()), result.Content...), IsError: true}, nil
 	}
 	return result, err
-}
-
-// cancel sends tasks/cancel, and keeps trying through a short outage.
-func (c *call) cancel() error {
-	ctx, stop := context.WithTimeout(c.server.set.life, cancelTimeout)
-	defer stop()
-	var last error
-	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval = 100 * time.Millisecond
-	_, _ = backoff.Retry(ctx, func() (struct{}, error) {
-		_, last = c.Request(ctx, "tasks/cancel", task.Params{TaskID: c.taskID})
-		if _, refused := errors.AsType[*jsonrpc.Error](last); refused || errors.Is(last, errClosed) {
-			return struct{}{}, nil
-		}
-		return struct{}{}, last
-	}, backoff.WithBackOff(pauses))
-	// InvalidParams means that the task has ended or is gone, which is as good.
-	if refusal, ok := errors.AsType[*jsonrpc.Error](last); last == nil || ok && refusal.Code == jsonrpc.InvalidParams {
-		return nil
-	}
-	return fmt.Errorf("MCP server %q did not confirm the cancellation, so task %q may still run there: %s", c.server.entry.Name, c.taskID, last.Error())
 }
 
 // Request implements [task.Peer]. It stays on the task's own connection while

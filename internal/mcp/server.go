@@ -192,6 +192,16 @@ func (s *server) retire() {
 	s.stopIfUnused()
 }
 
+// background runs work that the set waits for as it closes, unless the server is closed.
+func (s *server) background(work func()) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.set.work.Go(work)
+	}
+	return !s.closed
+}
+
 // stopIfUnused needs s.mu.
 func (s *server) stopIfUnused() {
 	if s.retired && len(s.calls) == 0 && !s.closed {

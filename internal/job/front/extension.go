@@ -24,7 +24,7 @@ type extensionTask struct {
 }
 
 func extensionTaskOf(t job.Task, head envelope) extensionTask {
-	head.Meta.Count = count{t.Done, t.Total}
+	head.Meta.Count, head.Meta.Queued = count{t.Done, t.Total}, t.Message == job.Queued
 	return extensionTask{envelope: head, taskStatus: statusOf(t), TTL: t.TTL.Milliseconds(), PollInterval: t.PollInterval.Milliseconds()}
 }
 

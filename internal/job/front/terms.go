@@ -101,6 +101,8 @@ type resultMeta struct {
 	Subscription json.RawMessage     `json:"io.modelcontextprotocol/subscriptionId,omitempty"`
 	// Count is ours: the extension has no field for it, and no progress token outlives a call.
 	Count count `json:"io.github.belay.belay/progress,omitzero"`
+	// Queued tells belay that the task stands still for a good reason.
+	Queued bool `json:"io.github.belay.belay/queued,omitempty"`
 }
 
 type count struct {

@@ -51,7 +51,7 @@ func (q *Queue) Submit(ctx context.Context, request job.Request) (job.Task, erro
 	}
 	r.Command = p.argv != nil
 	r.Task = job.Task{
-		ID: strings.ToLower(rand.Text()), Progress: session.Progress{State: session.Working, Message: "queued"},
+		ID: strings.ToLower(rand.Text()), Progress: session.Progress{State: session.Working, Message: job.Queued},
 		Created: now, Updated: now, TTL: ttl, PollInterval: cmp.Or(p.PollInterval, defaultPoll),
 	}
 	// Not ctx: a write that is given up may still land, and run a job that was refused.

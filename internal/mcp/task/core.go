@@ -13,6 +13,10 @@ import (
 // resultTimeout bounds fetching the result of a task that has ended.
 const resultTimeout = 2 * time.Minute
 
+// maxRefusals is how often a completed task's result is asked for again after an
+// error, which is then more likely the server's or a gateway's than the task's.
+const maxRefusals = 3
+
 // fetchResult opens tasks/result, which brings an ended task's result and is
 // also the line on which a waiting task's questions come. If it breaks, the
 // next poll opens it again.
@@ -46,8 +50,10 @@ func (f *Follower) fetchResult(ctx context.Context) {
 				// The next status says whether the task or only the line failed.
 			case isGone(err):
 				f.end(nil, lost(err))
-			case refused:
+			case refused && f.refusals == maxRefusals:
 				f.end(nil, withMessage(errFailed, refusal.Message))
+			case refused:
+				f.refusals++
 			default:
 				f.loseContact(err)
 			}

@@ -58,6 +58,7 @@ type Follower struct {
 	last     Status
 	changed  time.Time
 	failures int // in a row
+	refusals int // of the result
 	timer    *time.Timer
 	polling  bool
 	again    bool               // a push came during the poll, which may therefore be stale
@@ -228,8 +229,12 @@ func (f *Follower) observe(ctx context.Context, s Status) {
 }
 
 // checkTimeout runs only on a fresh status, so that neither an outage nor a
-// laptop's sleep counts against a task. Nor does the user's time to answer.
+// laptop's sleep counts against a task. Nor does the user's time to answer, or
+// a wait for one of the job server's workers.
 func (f *Follower) checkTimeout() {
+	if f.last.Meta.Queued {
+		f.changed = time.Now()
+	}
 	limit := f.timing.Timeout
 	if limit > 0 && f.last.State == session.Working && time.Since(f.changed) >= limit {
 		f.end(nil, fmt.Errorf("%w: it did not change for %v (the setting tasks.timeout)", ErrTimeout, limit))

@@ -19,10 +19,11 @@ import (
 
 const (
 	working = `{"status":"working"}`
+	queued  = `{"status":"working","_meta":{"io.github.belay.belay/queued":true}}`
 	done    = `{"status":"completed","result":"ok"}`
 	asking  = `{"status":"input_required","inputRequests":{"k":{"method":"elicitation/create"}}}`
 	// These stand for what a server does instead of replying.
-	down, gone, hang, slowOK = "down", "gone", "hang", "slow"
+	down, gone, busy, hang, slowOK = "down", "gone", "busy", "hang", "slow"
 )
 
 // A script has the replies to each method in order. The last one repeats.
@@ -51,6 +52,8 @@ func (p *fakePeer) Request(ctx context.Context, method string, _ Params) (json.R
 		return nil, errors.New("503")
 	case gone:
 		return nil, jsonrpc.Errorf(jsonrpc.InvalidParams, "no")
+	case busy:
+		return nil, jsonrpc.Errorf(jsonrpc.InternalError, "database is locked")
 	case hang:
 		<-ctx.Done()
 		return nil, ctx.Err()
@@ -121,6 +124,9 @@ func TestWaysToAnEnd(t *testing.T) {
 		"cancelled elsewhere":     {Core, list{`{"status":"cancelled"}`}, nil, "", "cancelled on its server"},
 		"failure":                 {Extension, list{failed}, nil, "", "no disk: ENOSPC"},
 		"core failure":            {Core, list{failed}, list{down}, "tasks/result", "no disk"},
+		"result refused once":     {Core, list{done}, list{busy, `"ok"`}, "tasks/result tasks/result", "ok"},
+		"result always refused":   {Core, list{done}, list{busy}, "tasks/result tasks/result tasks/result tasks/result", "database is locked"},
+		"long in the queue":       {Extension, append(slices.Repeat(list{queued}, 99), done), nil, "working", "ok"},
 		"no result":               {Extension, list{`{"status":"completed"}`}, nil, "", "sent no result"},
 		"going backwards":         {Core, list{done, working}, list{down, `"ok"`}, "tasks/result unreachable tasks/result", "ok"},
 		"forgotten on delivery":   {Core, list{done, gone}, list{slowOK}, "tasks/result", "ok"},

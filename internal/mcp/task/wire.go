@@ -43,7 +43,8 @@ type Status struct {
 	Error  *jsonrpc.Error     `json:"error"`
 	Inputs map[string]Request `json:"inputRequests"`
 	Meta   struct {
-		Count Count `json:"io.github.belay.belay/progress"`
+		Count  Count `json:"io.github.belay.belay/progress"`
+		Queued bool  `json:"io.github.belay.belay/queued"`
 	} `json:"_meta"`
 }
 
