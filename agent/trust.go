@@ -54,6 +54,7 @@ func (s *Session) askForTrust(t *Turn) {
 			result := tool.Text("Trusted, until the file changes.")
 			if err != nil {
 				result, s.sources.declined = failure(err), append(s.sources.declined, f.Digest())
+				s.sources.layers.Refuse(f)
 			}
 			s.conclude(call.ID, result)
 		})

@@ -2,7 +2,10 @@ package config
 
 // Layers puts a project's settings files on top of the user's, and remembers
 // the last good state of each. The zero value is ready.
-type Layers struct{ good map[string]layer }
+type Layers struct {
+	good    map[string]layer
+	refused map[string]bool
+}
 
 type layer struct {
 	ProjectFile
@@ -13,7 +16,7 @@ type layer struct {
 // wrong, the files that wait for the user's trust, and the faults of broken ones.
 func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, untrusted []ProjectFile, faults []error) {
 	if l.good == nil {
-		l.good = map[string]layer{}
+		l.good, l.refused = map[string]layer{}, map[string]bool{}
 	}
 	for _, path := range ProjectPaths(folders) {
 		if path == dirs.File() {
@@ -21,9 +24,12 @@ func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, unt
 		}
 		file, err := readProjectFile(path)
 		now, last := layer{file, dirs.Trusts(file)}, l.good[path]
-		var wantsTrust bool
+		var (
+			top        Settings
+			wantsTrust bool
+		)
 		if err == nil {
-			s, wantsTrust, err = now.over(s)
+			top, wantsTrust, err = now.over(s)
 		}
 		switch {
 		case err != nil:
@@ -32,14 +38,31 @@ func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, unt
 				last = layer{ProjectFile: file} // its deny rules hold, if they can be read
 			}
 			s, _, _ = last.over(s)
-		case !wantsTrust || !last.trusted: // most faults show only once a file is trusted
-			l.good[path] = now
+		case wantsTrust && last.trusted: // it stays the good one, as most faults show only once a file is trusted
+			if !l.refused[path] && dirs.Trusts(last.ProjectFile) {
+				top, _, _ = now.over(last.lingering(s))
+			}
+			s = top
+		default:
+			s, l.good[path] = top, now
+			delete(l.refused, path)
 		}
 		if wantsTrust {
 			untrusted = append(untrusted, file)
 		}
 	}
 	return s, untrusted, faults
+}
+
+// Refuse notes that the user does not trust a file as it is now. It follows an Apply.
+func (l *Layers) Refuse(f ProjectFile) { l.refused[f.Path] = true }
+
+// lingering is what holds of a trusted file that has changed, until the user
+// decides: an edit must not take its guards away, but may take back what it allowed.
+func (l layer) lingering(under Settings) Settings {
+	top, _, _ := l.over(under) // it was good
+	top.Permissions.Allow, top.Mode = under.Permissions.Allow, under.Mode
+	return top
 }
 
 // over returns the settings as they were beside an error.
