@@ -138,6 +138,7 @@ func (c *conn) enqueue(m incoming) {
 	c.mu.Unlock()
 	c.dispatching.Go(func() {
 		if before != nil {
+			c.unblock(m.Method, about.SessionID)
 			<-before
 		}
 		c.handle(ctx, m)
@@ -148,6 +149,17 @@ func (c *conn) enqueue(m incoming) {
 			delete(c.lanes, about.SessionID)
 		}
 	})
+}
+
+// unblock cancels ahead of a message that is about to. A prompt before it may be
+// waiting for just the work that it would end, such as a compaction.
+func (c *conn) unblock(method, sessionID string) {
+	switch method {
+	case acp.AgentMethodSessionCancel, acp.AgentMethodSessionClose, acp.AgentMethodSessionDelete:
+		if s, err := c.session(sessionID); err == nil {
+			s.Cancel()
+		}
+	}
 }
 
 func (c *conn) handle(ctx context.Context, m incoming) {

@@ -2,7 +2,9 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -64,6 +66,10 @@ func (s *Session) expand(ctx context.Context, content []session.Part) (session.P
 	if i := slices.IndexFunc(commands, func(c builtinCommand) bool { return c.Name == name }); i >= 0 {
 		return session.Prompt{}, &invocation{commands[i], text, args}
 	}
+	ctx, cancel := context.WithTimeout(ctx, expandTimeout)
+	defer cancel()
+	s.locked(func() { s.expanding[&cancel] = true })
+	defer s.locked(func() { delete(s.expanding, &cancel) })
 	if strings.Contains(name, "__") {
 		s.servers.Start()
 		s.servers.Await(ctx)
@@ -73,13 +79,37 @@ func (s *Session) expand(ctx context.Context, content []session.Part) (session.P
 	if i < 0 { // it may well be a path
 		return session.Prompt{Content: content}, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, expandTimeout)
-	defer cancel()
+	_, args = firstWord(strings.TrimSpace(withMentions(content))[1:])
 	expanded, err := all[i].expand(ctx, args)
 	if err != nil {
-		fail := func(*Session, *Turn, string) (string, error) { return "", err }
+		fail := func(_ *Session, t *Turn, _ string) (string, error) {
+			if errors.Is(err, context.Canceled) {
+				t.cancel()
+			}
+			return "", err
+		}
 		return session.Prompt{}, &invocation{builtinCommand{Command: all[i].Command, run: fail}, text, args}
 	}
 	attachments := slices.DeleteFunc(slices.Clone(content), func(p session.Part) bool { return p.Type == session.TextPart })
 	return session.Prompt{Content: append(expanded, attachments...), Typed: text}, nil
+}
+
+// withMentions returns the text as it was typed: an editor takes each file that
+// is mentioned out of it, and here that is one quoted word again.
+func withMentions(content []session.Part) string {
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+	var pieces []string
+	for _, p := range content {
+		switch p.Type {
+		case session.TextPart:
+			pieces = append(pieces, p.Text)
+		case session.LinkPart, session.ResourcePart:
+			name := p.URI
+			if u, err := url.Parse(name); err == nil && u.Scheme == "file" {
+				name = u.Path
+			}
+			pieces = append(pieces, `"`+escape.Replace(name)+`"`)
+		}
+	}
+	return strings.Join(pieces, " ")
 }

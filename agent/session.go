@@ -59,10 +59,11 @@ type Session struct {
 	front   *attachment   // nil while no one looks on
 	closing bool          // no new work may start
 
-	turn         *Turn            // the model's open turn
-	turns        map[*Turn]bool   // that, and the commands that are running
-	exclusive    *Turn            // the command that prompts must wait for
-	running      map[string]*call // by call ID, until their goroutines end
+	turn         *Turn                        // the model's open turn
+	turns        map[*Turn]bool               // that, and the commands that are running
+	exclusive    *Turn                        // the command that prompts must wait for
+	expanding    map[*context.CancelFunc]bool // the slash commands that wait for a server
+	running      map[string]*call             // by call ID, until their goroutines end
 	ticking      bool
 	stirred      bool   // see react
 	ended        Status // how the newest turn ended, until that is reported
@@ -88,7 +89,7 @@ func newSession(a *Agent, db *store.Store, log *store.Log, records []session.Rec
 	s := &Session{
 		agent: a, parent: parent, id: info.ID, dir: info.Dir, root: paths.Resolve(info.Dir), store: db, log: log,
 		gone: make(chan struct{}), changed: make(chan struct{}),
-		turns: map[*Turn]bool{}, running: map[string]*call{}, settings: config.Defaults(),
+		turns: map[*Turn]bool{}, expanding: map[*context.CancelFunc]bool{}, running: map[string]*call{}, settings: config.Defaults(),
 	}
 	s.workspace = &coding.Workspace{Host: host{s}, Dir: s.dir, Folder: db.Folder(s.id), Runners: &a.runners}
 	s.life, s.end = context.WithCancelCause(context.Background())

@@ -102,6 +102,9 @@ func (s *Session) Cancel() {
 	for t := range s.turns {
 		t.cancel()
 	}
+	for cancel := range s.expanding {
+		(*cancel)()
+	}
 }
 
 // endTurns is Cancel, and waits until it has taken effect.

@@ -86,9 +86,11 @@
 //	reply PART...           queue one reply, of these parts:
 //	                        say TEXT, think TEXT, call TOOL JSON, finish REASON, status CODE, hang,
 //	                        drop, times N (repeats the text), after SECONDS (Retry-After)
+//	improvise               say "ok" whenever no reply is queued
 //	heard PATTERN           match the newest request; see [testkit.Model.Heard]
 //	drained                 wait until every queued reply has been asked for
 //	aside PATTERN           match the newest request that belay made for itself
+//	aside -hang             leave the next one unfinished
 //	context TOKENS          refuse larger requests as an overflow
 //	meter PATTERN           match the editor's usage; see [testkit.Editor.Meter]
 //	newprefix               excuse the next request from extending the last

@@ -44,6 +44,11 @@ func (s *scene) reply(args []string) error {
 	return nil
 }
 
+func (s *scene) improvise([]string) error {
+	s.world.Model.Improvise(func(string) testkit.Reply { return testkit.Reply{Text: "ok"} })
+	return nil
+}
+
 func (s *scene) heard(args []string) error { return s.match(args[0], s.world.Model.Heard) }
 
 func (s *scene) drained([]string) error { return s.count("0", s.world.Model.Queued) }
@@ -53,7 +58,13 @@ func (s *scene) newPrefix([]string) error {
 	return nil
 }
 
-func (s *scene) aside(args []string) error { return s.match(args[0], s.world.Model.Aside) }
+func (s *scene) aside(args []string) error {
+	if args[0] == "-hang" {
+		s.world.Model.HangAside()
+		return nil
+	}
+	return s.match(args[0], s.world.Model.Aside)
+}
 
 func (s *scene) contextSize(args []string) error {
 	s.world.Model.SetWindow(s.number(args[0]))

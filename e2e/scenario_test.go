@@ -194,6 +194,7 @@ var commands = map[string]command{
 	"reply":     {(*scene).reply, 1, forbidden},
 	"heard":     {(*scene).heard, 1, absent},
 	"drained":   {(*scene).drained, 0, forbidden},
+	"improvise": {(*scene).improvise, 0, forbidden},
 	"aside":     {(*scene).aside, 1, absent},
 	"context":   {(*scene).contextSize, 1, forbidden},
 	"meter":     {(*scene).meter, 1, absent},

@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,7 +10,7 @@ import (
 // A state is one state_update of ACP v2.
 type state struct {
 	State, StopReason string
-	Error             *RPCError
+	Error             json.RawMessage // an [RPCError]; a compaction's is text
 	Background        []struct{ ToolCallID string }
 }
 
@@ -61,8 +62,8 @@ func (t Turn) waitForRest() (stopReason string, err error) {
 		end, ok = t.screen.restAfter(receipt.MessageID)
 		return ok
 	})
-	if end.Error != nil {
-		return "", end.Error
+	if failure := new(RPCError); json.Unmarshal(end.Error, failure) == nil {
+		return "", failure
 	}
 	return end.StopReason, err
 }

@@ -28,6 +28,7 @@ type Model struct {
 	heads     []chatRequest // the newest request of each conversation
 	newPrefix bool
 	window    int
+	hangAside bool   // the next such request gets no end
 	aside     string // the newest request without tools
 	improvise func(heard string) Reply
 }
@@ -95,6 +96,13 @@ func (m *Model) SetWindow(tokens int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.window = tokens
+}
+
+// HangAside leaves the next request that belay makes for itself unfinished.
+func (m *Model) HangAside() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.hangAside = true
 }
 
 // Aside returns the newest request that belay made for itself, such as for a
@@ -170,7 +178,8 @@ func (m *Model) next(body []byte) (reply Reply, serial int, err error) {
 	if len(req.Tools) == 0 {
 		m.aside = req.String()
 		m.newPrefix = m.newPrefix || strings.Contains(m.aside, "<conversation>")
-		return Reply{Text: "A summary"}, 0, nil
+		reply, m.hangAside = Reply{Text: "A summary", Hang: m.hangAside}, false
+		return reply, 0, nil
 	}
 	m.requests = append(m.requests, req)
 	if err := errors.Join(req.checkCalls(), m.advance(req)); err != nil {
@@ -206,7 +215,7 @@ func (r Reply) stream(w http.ResponseWriter, serial int) {
 	send := func(choice object) {
 		choice["index"] = 0
 		chunk := object{"id": "reply", "object": "chat.completion.chunk", "choices": []object{choice}}
-		if choice["finish_reason"] != nil {
+		if choice["finish_reason"] != nil || r.Hang {
 			chunk["usage"] = object{"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
 		}
 		sendEvent(w, encode(chunk))
