@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/internal/model"
@@ -43,7 +44,7 @@ func (s *Session) fitting(ctx context.Context, m *model.Model, build func() mode
 				return model.Reply{}, fmt.Errorf("%w; compacting does not help (%w), so shorten the prompt or choose a model with a larger context", overflow, err)
 			}
 		}
-		reply, err := s.persist(ctx, m, request, s.emit)
+		reply, err := s.persist(ctx, m, request, s.emit, func(wait time.Duration) error { return s.pauseStep(ctx, m, wait) })
 		failure, failed := errors.AsType[*model.Failure](err)
 		if !failed || failure.Kind != model.Overflow || overflows == maxOverflows {
 			return reply, err

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/internal/model"
@@ -24,6 +25,7 @@ func (s *Session) converse(t *Turn) (session.StopReason, error) {
 		}
 		reply, tools, err := s.step(t.ctx)
 		switch {
+		case errors.Is(err, errOutdated):
 		case err != nil || reply.Stop != session.StopDone:
 			return reply.Stop, err
 		case s.repeats(&s.brake, reply.Calls):

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,12 +21,18 @@ const (
 	unreachableRetries = 2
 )
 
+// errOutdated ends the retries of a step's request, so that it is made anew.
+var errOutdated = errors.New("the request is out of date")
+
 // persist is the one layer in which requests are retried. After each failure,
 // emit gets a [session.Retracted]. No tool has run by then: calls come with a
-// whole reply or not at all.
-func (s *Session) persist(ctx context.Context, m *model.Model, request model.Request, emit func(session.Event)) (model.Reply, error) {
+// whole reply or not at all. pause waits before a retry, or fails.
+func (s *Session) persist(ctx context.Context, m *model.Model, request model.Request, emit func(session.Event), pause func(time.Duration) error) (model.Reply, error) {
 	for retries := uint32(0); ; retries++ {
 		reply, err := m.Stream(ctx, request, emit)
+		if err != nil && reply.Usage != (session.Usage{}) {
+			s.charge(session.SideRequest{Purpose: "unfinished", Usage: reply.Usage, Cost: reply.Cost})
+		}
 		failure, failed := errors.AsType[*model.Failure](err)
 		if !failed {
 			return reply, err
@@ -54,12 +61,24 @@ func (s *Session) persist(ctx context.Context, m *model.Model, request model.Req
 		}
 		cause, _, _ := strings.Cut(err.Error(), "; ") // the advice is for when belay gives up
 		s.warn(fmt.Sprintf("%s\nRetrying in %v (%d of %d).", cause, wait.Round(100*time.Millisecond), retries+1, most))
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return reply, ctx.Err()
+		if err := pause(wait); err != nil {
+			return reply, err
 		}
 	}
+}
+
+// pauseStep ends early if the user chooses another model, and fails then or if
+// there is news that the request lacks.
+func (s *Session) pauseStep(ctx context.Context, m *model.Model, wait time.Duration) (err error) {
+	pausing, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	_ = s.await(pausing, func() bool { return s.model != m })
+	s.locked(func() {
+		if s.model != m || s.unread() {
+			err = errOutdated
+		}
+	})
+	return cmp.Or(ctx.Err(), err)
 }
 
 // aside asks a model something that is no part of the conversation, and counts it.
@@ -72,6 +91,12 @@ func (s *Session) aside(ctx context.Context, m *model.Model, purpose string, req
 		case session.Retracted:
 			text.Reset()
 		}
+	}, func(wait time.Duration) error {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+		return ctx.Err()
 	})
 	if err == nil {
 		s.charge(session.SideRequest{Purpose: purpose, Usage: reply.Usage, Cost: reply.Cost})

@@ -129,7 +129,7 @@ func (m *Model) Close() { m.transport.base.CloseIdleConnections() }
 
 // Stream asks the model once. It calls emit with each [session.Text] and
 // [session.Reasoning], in order and on the calling goroutine. Its error is
-// ctx's, or a [*Failure].
+// ctx's, or a [*Failure]; beside it is what the provider had counted by then.
 func (m *Model) Stream(ctx context.Context, req Request, emit func(session.Event)) (Reply, error) {
 	var x exchange
 	start := time.Now()
@@ -170,20 +170,22 @@ func (m *Model) stream(ctx context.Context, req Request, x *exchange, emit func(
 		defer resp.Body.Close()
 		err = a.read(events(resp), m.dialect.decoder())
 	}
+	spent := Reply{Usage: a.usage, Cost: cmp.Or(a.cost, m.facts.cost(a.usage))}
 	switch f, failed := errors.AsType[*Failure](err); {
 	case err != nil && ctx.Err() != nil:
-		return Reply{}, ctx.Err()
+		return spent, ctx.Err()
 	case failed && f.filtered:
-		return Reply{Stop: session.StopRefusal}, nil
+		spent.Stop = session.StopRefusal
+		return spent, nil
 	case err != nil:
-		return Reply{}, m.failure(cmp.Or(context.Cause(streaming), err))
+		return spent, m.failure(cmp.Or(context.Cause(streaming), err))
 	}
 	// A connection is used again only if its body was read to the end, and a
 	// server that holds it open must not hold up the turn.
 	watchdog.Reset(50 * time.Millisecond)
 	drain(resp.Body)
 	reply := a.reply()
-	reply.Cost = cmp.Or(a.cost, m.facts.cost(reply.Usage))
+	reply.Cost = spent.Cost
 	return reply, nil
 }
 
