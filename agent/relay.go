@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -78,7 +79,16 @@ func (r *relay) permit(ctx context.Context, request PermissionRequest) (Decision
 	}
 	request.Call.ID = r.link.ID()
 	request.Reasons = append(slices.Clone(request.Reasons), "a subagent wants it")
-	return front.Permit(ctx, request)
+	decision, err := front.Permit(ctx, request)
+	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+		r.parent.locked(func() {
+			// An editor withdraws every request with its turn, and a background task runs on.
+			if c := r.parent.state.Call(r.link.ID()); c != nil && c.Background {
+				err = errors.New("the request was dismissed")
+			}
+		})
+	}
+	return decision, err
 }
 
 // charge counts a request that is no step of this session's conversation.

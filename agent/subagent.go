@@ -116,14 +116,19 @@ func (s *Session) runSubagent(ctx context.Context, link tool.Call, log *store.Lo
 // inherit gives a child its parent's settings. It needs s.mu.
 func (s *Session) inherit(front Frontend) {
 	p := s.parent
-	var ref, effort string
+	var chosen []session.Event
 	p.locked(func() {
-		s.settings, s.files, effort = p.settings, p.files, p.state.Settings[effortOption]
-		s.moreDirs = p.moreDirs
-		ref, _ = p.modelRef() // then the child's prompt fails alike
+		s.settings, s.files, s.moreDirs = p.settings, p.files, p.moreDirs
+		ref, _ := p.modelRef() // then the child's prompt fails alike
+		chosen = append(chosen, session.Setting{Name: modelOption, Value: ref})
+		for _, name := range []string{effortOption, backgroundOption, systemText, systemMode} {
+			if value := p.state.Settings[name]; value != s.state.Settings[name] {
+				chosen = append(chosen, session.Setting{Name: name, Value: value})
+			}
+		}
 	})
 	s.settings.Hooks.SessionStart, s.settings.Hooks.TurnEnd = nil, nil
-	s.record(session.Setting{Name: modelOption, Value: ref}, session.Setting{Name: effortOption, Value: effort})
+	s.record(chosen...)
 	s.attachFrontend(front)
 	s.recover()
 }
