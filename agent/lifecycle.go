@@ -19,7 +19,12 @@ func (s *Session) attach(opts SessionOptions, records []session.Record) error {
 		return ErrClosed
 	}
 	s.greet(opts, records)
+	cutOff := s.state.TurnOpen && s.turn == nil
 	s.recover()
+	// Such a frontend had its prompt acknowledged, and would wait for an answer.
+	if cutOff && s.wakes() && s.turn == nil && len(s.state.Calls()) == 0 {
+		s.record(session.Notice{Level: session.LevelWarning, Text: "belay stopped in the middle of the last turn. Write again to go on."})
+	}
 	return nil
 }
 
