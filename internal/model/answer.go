@@ -10,6 +10,7 @@ type answer struct {
 	model    *Model
 	emit     func(session.Event)
 	alive    func() // called at each event that is no keepalive
+	hollow   bool   // set by the decoder at an empty delta, which counts as a keepalive
 	pending  []byte
 	thinking bool // pending is reasoning
 	started  bool

@@ -89,6 +89,7 @@ func (s *anthropicStream) decode(a *answer, data []byte) error {
 			a.begin(call{index: e.Index, id: e.Block.ID, name: e.Block.Name})
 		}
 	case "content_block_delta":
+		a.hollow = cmp.Or(e.Delta.Thinking, e.Delta.Text, e.Delta.Signature, e.Delta.PartialJSON) == ""
 		a.reasoning(e.Delta.Thinking)
 		a.text(e.Delta.Text)
 		s.block.Signature += e.Delta.Signature

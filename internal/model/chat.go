@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 
 	"charm.land/fantasy"
@@ -34,12 +35,7 @@ const done = "[DONE]"
 
 type chatChunk struct {
 	Choices []struct {
-		Delta struct {
-			Content, Refusal, Reasoning string
-			ReasoningContent            string            `json:"reasoning_content"`
-			ToolCalls                   []chatFragment    `json:"tool_calls"`
-			Details                     []reasoningDetail `json:"reasoning_details"`
-		}
+		Delta        chatDelta
 		FinishReason string `json:"finish_reason"`
 	}
 	Usage *struct {
@@ -49,6 +45,18 @@ type chatChunk struct {
 		Cost    json.RawMessage // a number from gateways, and an object from some others
 	}
 	Error json.RawMessage
+}
+
+type chatDelta struct {
+	Content, Refusal, Reasoning string
+	ReasoningContent            string            `json:"reasoning_content"`
+	ToolCalls                   []chatFragment    `json:"tool_calls"`
+	Details                     []reasoningDetail `json:"reasoning_details"`
+}
+
+func (d *chatDelta) empty() bool {
+	return cmp.Or(d.Content, d.Refusal, d.Reasoning, d.ReasoningContent) == "" && len(d.Details) == 0 &&
+		!slices.ContainsFunc(d.ToolCalls, func(f chatFragment) bool { return f.Function.Name != "" || f.input() != "" })
 }
 
 type cachedUsage struct {
@@ -97,10 +105,11 @@ func (s *chatStream) decode(a *answer, data []byte) error {
 		a.usage = u.Details.usage(u.Input, u.Output)
 		_ = json.Unmarshal(u.Cost, &a.cost)
 	}
-	if len(chunk.Choices) == 0 {
+	if a.hollow = len(chunk.Choices) == 0; a.hollow {
 		return nil
 	}
 	delta := &chunk.Choices[0].Delta
+	a.hollow = delta.empty() && chunk.Choices[0].FinishReason == ""
 	a.reasoning(cmp.Or(delta.ReasoningContent, delta.Reasoning))
 	s.unsealed = s.unsealed || delta.ReasoningContent != ""
 	if s.unsealed && (delta.Content != "" || len(delta.ToolCalls) > 0) {
@@ -141,11 +150,7 @@ func chatFinish(a *answer, reason string) error {
 // assemble adds a fragment to its call. Servers leave out or repeat ids,
 // indexes and names, so none of them alone tells where a call begins.
 func (s *chatStream) assemble(a *answer, f chatFragment) {
-	var input string
-	if json.Unmarshal(f.Function.Arguments, &input) != nil {
-		input = string(f.Function.Arguments)
-	}
-	name, c := f.Function.Name, f.continues(a)
+	name, input, c := f.Function.Name, f.input(), f.continues(a)
 	switch {
 	case c == nil && name == "" && f.ID == "" && input == "":
 		return
@@ -159,6 +164,13 @@ func (s *chatStream) assemble(a *answer, f chatFragment) {
 		c.index = *f.Index
 	}
 	c.id, c.name, c.input = cmp.Or(c.id, f.ID), cmp.Or(c.name, name), append(c.input, input...)
+}
+
+func (f chatFragment) input() (text string) {
+	if json.Unmarshal(f.Function.Arguments, &text) != nil {
+		return string(f.Function.Arguments)
+	}
+	return text
 }
 
 // continues returns the call that the fragment seems to belong to, or nil.

@@ -56,8 +56,12 @@ func passing(format string, args ...any) *Failure {
 
 var (
 	overflowWords = regexp.MustCompile(`(?i)context[_ ](length|size|window|limit)|prompt is too long|input is too long|request_too_large|` +
-		`exceeds? the maximum number of tokens|maximum prompt length|too many (input )?tokens\W*$|reduce the length of the messages`)
-	windowSize = regexp.MustCompile(`(?i)(?:"n_ctx":\s*|maximum (?:context|prompt) length is |tokens allowed \(|tokens > |context size \(|context length of (?:only )?)(\d+)`)
+		`exceeds? the maximum number of tokens|maximum prompt length|too many (input )?tokens\W*$|reduce the length of the messages|` +
+		`exceeded model token limit|prompt exceeds max length|range of input length should be|` +
+		`(prompt|input) token(s| count)( of \d+)? exceeds? the (\w+ )?limit|tokens \+ .max_new_tokens. must be`)
+	windowSize = regexp.MustCompile(`(?i)(?:"n_ctx":\s*|maximum (?:context|prompt) length is |tokens allowed \(|tokens > |context size \(|context length of (?:only )?|` +
+		`context length \(|model token limit: |input length should be \[\d+, ?|token(?:s| count of \d+) exceeds? the (?:\w+ )?limit of |\+ .max_new_tokens. must be <= )(\d+)`)
+	imageWords = regexp.MustCompile(`(?i)image|\bvision\b|multi-?modal`)
 	quotaWords = regexp.MustCompile(`(?i)insufficient_quota|credit balance|insufficient (credits|balance)|billing_(hard_limit|not_active)`)
 	keyWords   = regexp.MustCompile(`(?i)api[_ ]key`)
 	// finalWords mark an error within a stream that would only come again.
@@ -71,6 +75,10 @@ func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 	f := &Failure{message: fmt.Sprintf("the provider answered %d: %s", status, cmp.Or(complaint(body), http.StatusText(status)))}
 	f.filtered = status == http.StatusBadRequest && filterWords.Match(body)
 	var advice string
+	said := f.message
+	if imageWords.MatchString(m.id) { // the name alone says nothing of what was refused
+		said = strings.ReplaceAll(said, m.id, "")
+	}
 	switch {
 	case status == http.StatusPaymentRequired || quotaWords.Match(body):
 		advice = "the account is out of credit or quota: see its billing page, or choose another model"
@@ -80,9 +88,11 @@ func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 		f.Kind, f.Wait, advice = Passing, retryAfter(header, body), "wait and try again, or check the account's quota"
 	case status == http.StatusRequestEntityTooLarge || overflowWords.Match(body):
 		f.overflowed(body)
-	case status == http.StatusNotFound || status < http.StatusBadRequest || strings.Contains(f.message, "model") && status == http.StatusBadRequest && !mentionsImage(f.message):
+	case status == http.StatusNotFound && cannotSee(said): // OpenRouter's
+		f.Kind = BadImage
+	case status == http.StatusNotFound || status < http.StatusBadRequest || strings.Contains(f.message, "model") && status == http.StatusBadRequest && !imageWords.MatchString(said):
 		advice = "check the model's name (`belay models` lists them) and the provider's baseUrl"
-	case mentionsImage(f.message) && status <= http.StatusInternalServerError: // which is what llama.cpp answers
+	case imageWords.MatchString(said) && status <= http.StatusInternalServerError: // which is what llama.cpp answers
 		f.Kind = BadImage
 	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout || status == http.StatusConflict:
 		f.Kind, f.Wait, advice = Passing, retryAfter(header, body), "try again"
@@ -93,7 +103,10 @@ func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 	return f
 }
 
-func mentionsImage(message string) bool { return strings.Contains(strings.ToLower(message), "image") }
+// cannotSee is for an error whose status does not blame the request's content.
+func cannotSee(message string) bool {
+	return imageWords.MatchString(message) && strings.Contains(strings.ToLower(message), "support")
+}
 
 func (f *Failure) overflowed(body []byte) {
 	f.Kind = Overflow
@@ -154,6 +167,8 @@ func brokeOff(report []byte) error {
 	switch {
 	case overflowWords.Match(report):
 		f.overflowed(report)
+	case cannotSee(f.message):
+		f.Kind = BadImage
 	case quotaWords.Match(report) || finalWords.Match(report):
 		f.Kind = Final
 	}

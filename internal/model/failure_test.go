@@ -38,6 +38,9 @@ func TestRefusalsAreSortedAndNoSDKRetries(t *testing.T) {
 			{529, "", `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, model.Passing, 0, 0, "Overloaded"},
 			{502, "", `<html><img src="image.png">`, model.Passing, 0, 0, "502"},
 			{500, "", `{"error":{"message":"image input is not supported"}}`, model.BadImage, 0, 0, "image"},
+			{404, "", `{"error":{"message":"No endpoints found that support image input","code":404}}`, model.BadImage, 0, 0, "image"},
+			{400, "", `{"error":{"message":"m is not a multimodal model"}}`, model.BadImage, 0, 0, "multimodal"},
+			{404, "", `{"error":{"message":"The model image-1 does not exist"}}`, model.Final, 0, 0, "belay models"},
 			{404, "", `{"error":{"message":"unknown"}}`, model.Final, 0, 0, "belay models"},
 			{400, "", `{"error":{"message":"API key not valid."}}`, model.Final, 0, 0, "apiKey"},
 			{400, "", `{"error":{"message":"Provider returned error","metadata":{"raw":"{\"error\":{\"message\":\"the cause\"}}"}}}`, model.Final, 0, 0, ": the cause"},
@@ -46,6 +49,13 @@ func TestRefusalsAreSortedAndNoSDKRetries(t *testing.T) {
 			{400, "", `{"error":{"message":"The input token count (9) exceeds the maximum number of tokens allowed (8)."}}`, model.Overflow, 0, 8, "exceeds"},
 			{400, "", `{"error":{"type":"exceed_context_size_error","message":"too much","n_ctx":1024}}`, model.Overflow, 0, 1024, "too much"},
 			{400, "", `{"message":"Input is too long for requested model."}`, model.Overflow, 0, 0, "too long"},
+			{400, "", `{"error":{"message":"Your request exceeded model token limit: 262144 (requested: 270000)"}}`, model.Overflow, 0, 262144, "limit"},
+			{400, "", `{"error":{"code":"1261","message":"Prompt exceeds max length"}}`, model.Overflow, 0, 0, "length"},
+			{400, "", `{"error":{"message":"Range of input length should be [1, 129024]"}}`, model.Overflow, 0, 129024, "length"},
+			{400, "", `{"error":{"message":"prompt token count of 130389 exceeds the limit of 128000"}}`, model.Overflow, 0, 128000, "limit"},
+			{400, "", `{"error":{"message":"Input tokens exceed the configured limit of 272000 tokens."}}`, model.Overflow, 0, 272000, "limit"},
+			{422, "", "{\"error\":\"`inputs` tokens + `max_new_tokens` must be <= 8192. Given: 9000\"}", model.Overflow, 0, 8192, "8192"},
+			{413, "", `{"error":{"message":"the body exceeds the limit of 20 MB"}}`, model.Overflow, 0, 0, "20 MB"},
 		} {
 			var requests atomic.Int32
 			f := failureOf(t, w.open(t, key, func(rw http.ResponseWriter, _ *http.Request) {
@@ -63,10 +73,11 @@ func TestRefusalsAreSortedAndNoSDKRetries(t *testing.T) {
 func TestErrorsWithinAStream(t *testing.T) {
 	eachWire(t, func(t *testing.T, w wire) {
 		for report, want := range map[string]model.Kind{
-			sse(`{"type":"error","error":{"type":"overloaded_error"}}`):        model.Passing,
-			sse(`{"type":"error","error":{"type":"invalid_request_error"}}`):   model.Final,
-			sse(`{"type":"error","error":{"code":"context_length_exceeded"}}`): model.Overflow,
-			"{\n \"error\": {\n  \"code\": 503\n }\n}\n":                       model.Passing,
+			sse(`{"type":"error","error":{"type":"overloaded_error"}}`):            model.Passing,
+			sse(`{"type":"error","error":{"type":"invalid_request_error"}}`):       model.Final,
+			sse(`{"type":"error","error":{"code":"context_length_exceeded"}}`):     model.Overflow,
+			sse(`{"type":"error","error":{"message":"Images are not supported"}}`): model.BadImage,
+			"{\n \"error\": {\n  \"code\": 503\n }\n}\n":                           model.Passing,
 		} {
 			if f := failureOf(t, w.open(t, key, play(w.say("a")+report))); f.Kind != want {
 				t.Errorf("%s: got %#v", report, f)
@@ -92,10 +103,14 @@ func TestRefusalIsAStopReason(t *testing.T) {
 }
 
 func TestKeepalivesDoNotHideAStall(t *testing.T) {
-	for i, keepalive := range []string{": ping\n\n", sse(`{"type":"keepalive","sequence_number":2}`), sse(`{"type": "ping"}`)} {
-		s := serve(t, config.Provider{Type: wires[i].kind}, func(rw http.ResponseWriter, r *http.Request) {
+	for i, keepalive := range []string{
+		": ping\n\n" + sse(`{"choices":[]}`, `{"choices":[{"delta":{"role":"assistant","tool_calls":[{"index":0}]}}]}`),
+		sse(`{"type":"keepalive","sequence_number":2}`), sse(`{"type": "ping"}`), sse(`{"candidates":[]}`),
+	} {
+		keepalive += wires[i].say("")
+		s := serve(t, config.Provider{Type: wires[i].kind, APIKey: key}, func(rw http.ResponseWriter, r *http.Request) {
 			play(wires[i].say("a"))(rw, r)
-			for tick := time.Tick(time.Millisecond); r.Context().Err() == nil; <-tick {
+			for tick, end := time.Tick(time.Millisecond), time.Now().Add(5*time.Second); r.Context().Err() == nil && time.Now().Before(end); <-tick {
 				play(keepalive)(rw, r)
 				rw.(http.Flusher).Flush()
 			}
@@ -104,5 +119,14 @@ func TestKeepalivesDoNotHideAStall(t *testing.T) {
 		if f := failureOf(t, open(t, s, "gpt-5")); f.Kind != model.Passing || !strings.Contains(f.Error(), "stalled") {
 			t.Errorf("%q: got %#v", keepalive, f)
 		}
+	}
+}
+
+func TestAModelsNameSaysNothingOfImages(t *testing.T) {
+	s := serve(t, config.Provider{Type: config.OpenAICompat, APIKey: key}, func(rw http.ResponseWriter, _ *http.Request) {
+		http.Error(rw, `{"error":{"message":"The model big-vision is not supported"}}`, http.StatusNotFound)
+	})
+	if f := failureOf(t, open(t, s, "big-vision")); f.Kind != model.Final {
+		t.Errorf("got %#v", f)
 	}
 }

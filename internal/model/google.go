@@ -81,11 +81,12 @@ func decodeGoogle(a *answer, data []byte) error {
 	if chunk.PromptFeedback.BlockReason != "" {
 		a.stop = session.StopRefusal
 	}
-	if len(chunk.Candidates) == 0 {
+	if a.hollow = true; len(chunk.Candidates) == 0 {
 		return nil
 	}
 	for _, part := range chunk.Candidates[0].Content.Parts {
 		part.addTo(a)
+		a.hollow = a.hollow && part.Text == "" && part.FunctionCall == nil && len(part.ThoughtSignature) == 0
 	}
 	switch reason := chunk.Candidates[0].FinishReason; reason {
 	case "", "FINISH_REASON_UNSPECIFIED":

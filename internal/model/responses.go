@@ -3,6 +3,7 @@ package model
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 
 	"charm.land/fantasy"
 	"charm.land/fantasy/providers/openai"
@@ -74,6 +75,7 @@ func decodeResponses(a *answer, data []byte) error {
 	if err := unmarshal(data, &e); err != nil {
 		return err
 	}
+	a.hollow = e.Delta == "" && strings.HasSuffix(e.Type, ".delta")
 	switch e.Type {
 	case "response.output_text.delta":
 		a.text(e.Delta)

@@ -20,7 +20,7 @@ var errLongEvent = fmt.Errorf("the provider sent an event of more than %d MiB", 
 
 var errCut = passing("the connection ended before the answer was complete; try again")
 
-// keepalive matches Anthropic's and OpenAI's events. Other servers send comments.
+// keepalive matches Anthropic's and OpenAI's events. Other servers send comments, or empty deltas.
 var keepalive = regexp.MustCompile(`^\{ ?(\}|"type": ?"(ping|keepalive)")`)
 
 // read decodes server-sent events up to the one that closes the answer.
@@ -40,11 +40,12 @@ func (a *answer) read(body io.Reader, decode decoder) error {
 		case isData:
 			data = append(data, bytes.TrimSpace(value)...)
 		case len(line) == 0 && len(data) > 0:
-			if !keepalive.Match(data) {
-				a.alive()
-			}
+			a.hollow = false
 			if err := decode(a, data); err != nil {
 				return err
+			}
+			if !a.hollow && !keepalive.Match(data) {
+				a.alive()
 			}
 			data = data[:0]
 		case len(stray) < 4096 && !isFraming(line):
