@@ -42,22 +42,36 @@ func (s *Session) summarize(ctx context.Context, m *model.Model, messages []fold
 			System: system, MaxTokens: summaryTokens(m), Size: fold.Tokens(system + text.String()),
 			Messages: []fold.Message{{User: session.Plain("<conversation>\n" + text.String() + "</conversation>\nWrite the summary.")}},
 		}
-		next, _, err := s.aside(ctx, m, "compaction", request)
+		next, reply, err := s.aside(ctx, m, "compaction", request)
 		if failure, ok := errors.AsType[*model.Failure](err); ok && failure.Kind == model.Overflow && overflows < maxOverflows {
 			overflows++
 			m.Overflowed(failure, request.Size)
 			room = min(m.Window(), request.Size) / 2
 			continue
 		}
-		if err == nil && strings.TrimSpace(next) == "" {
-			err = errors.New("the model wrote no summary")
+		if next = strings.TrimSpace(next); err == nil {
+			err = checkSummary(next, reply.Stop, request.MaxTokens)
 		}
 		if err != nil {
 			return "", err
 		}
-		summary, messages = strings.TrimSpace(next), messages[taken:]
+		summary, messages = next, messages[taken:]
 	}
 	return summary, nil
+}
+
+// checkSummary says why text must not replace the history. A long one that was
+// cut may: some models always write up to their limit.
+func checkSummary(text string, stop session.StopReason, limit int64) error {
+	switch {
+	case stop == session.StopRefusal:
+		return errors.New("the summary was refused or filtered")
+	case stop == session.StopLength && fold.Tokens(text) < min(64, limit/4):
+		return errors.New("the model reached its token limit at the start of the summary")
+	case text == "":
+		return errors.New("the model wrote no summary")
+	}
+	return nil
 }
 
 // transcribe writes a message as text of at most about room tokens. Of a call

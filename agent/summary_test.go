@@ -1,0 +1,30 @@
+package agent
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestOnlyAUsableSummaryReplacesTheHistory(t *testing.T) {
+	long := strings.Repeat("word ", 100)
+	for _, c := range []struct {
+		text, finish string
+		replaces     bool
+	}{
+		{long, "content_filter", false},
+		{"The user", "length", false},
+		{long, "length", true},
+		{"Short.", "stop", true},
+	} {
+		r := newRig(t, t.TempDir(), []reply{{Text: "noted", Finish: "stop"}, {Text: c.text, Finish: c.finish}}, Frontend{})
+		_, err := r.send("remember plums").Wait()
+		must(t, err)
+		_, err = r.send("/compact").Wait()
+		var replaced bool
+		r.session.locked(func() { replaced = len(r.session.history.Messages()) == 1 })
+		if replaced != c.replaces {
+			t.Errorf("%.10q ending in %s: replaced is %t, with %v", c.text, c.finish, replaced, err)
+		}
+		r.close()
+	}
+}
