@@ -56,7 +56,7 @@ func (c *conn) dialSSE() (transport.Interface, error) {
 		return nil, err
 	}
 	wire, err := transport.NewSSE(c.server.entry.URL,
-		transport.WithHTTPClient(&http.Client{Transport: base, CheckRedirect: sameOrigin}),
+		transport.WithHTTPClient(&http.Client{Transport: sseKeeper{base}, CheckRedirect: sameOrigin}),
 		transport.WithHeaders(c.server.entry.Headers),
 		transport.WithMaxMessageBytes(jsonrpc.MaxLine),
 		transport.WithSSELogger(slog.New(slog.DiscardHandler)),

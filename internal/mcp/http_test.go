@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 
 	"github.com/belay/belay/internal/config"
@@ -34,6 +35,29 @@ func TestSSEIsFoundAndOutlived(t *testing.T) {
 		contains(t, r.call("p__work", `{"die":1}`), "outcome is unknown")
 		r.works("worked")
 		p.wants(t, 3, "tools/call")
+	}
+}
+
+func TestAForgottenSSESessionIsRenewed(t *testing.T) {
+	for status, text := range map[int]string{http.StatusNotFound: "", http.StatusBadRequest: "No transport found for sessionId"} {
+		var current atomic.Pointer[http.Handler]
+		p := &peer{}
+		entry := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodGet {
+				current.Store(new(p.overSSE(status)))
+			}
+			if h := current.Load(); h != nil {
+				(*h).ServeHTTP(w, r)
+			} else {
+				http.Error(w, text, status)
+			}
+		}))
+		entry.SSE = true
+		r := connect(t, newHost(t), entry)
+		current.Store(nil)
+		r.works("worked")
+		p.wants(t, 2, "initialize {")
+		p.wants(t, 1, "tools/call")
 	}
 }
 

@@ -22,17 +22,24 @@ type sessionKeeper struct {
 	conn *conn
 }
 
-var unknownSession = regexp.MustCompile(`(?i)(no valid|invalid|unknown|no such) session|session (id )?(not found|expired)|not initialized`)
+var unknownSession = regexp.MustCompile(`(?i)(no valid|invalid|unknown|no such) session|session (id )?(not found|expired)|no transport found|not initialized`)
+
+// disowns reports whether reply is a 400 for an unknown session. Its body can still be read.
+func disowns(reply *http.Response) bool {
+	if reply.StatusCode != http.StatusBadRequest {
+		return false
+	}
+	body, _ := io.ReadAll(io.LimitReader(reply.Body, 64<<10)) // what is missing is of an error's text
+	_ = reply.Body.Close()
+	reply.Body = io.NopCloser(bytes.NewReader(body))
+	return unknownSession.Match(body)
+}
 
 func (k sessionKeeper) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Method != http.MethodDelete {
 		reply, err := k.next.RoundTrip(r)
-		if err == nil && reply.StatusCode == http.StatusBadRequest && r.Header.Get(transport.HeaderKeySessionID) != "" {
-			body, _ := io.ReadAll(io.LimitReader(reply.Body, 64<<10)) // what is missing is of an error's text
-			_ = reply.Body.Close()
-			if reply.Body = io.NopCloser(bytes.NewReader(body)); unknownSession.Match(body) {
-				reply.StatusCode = http.StatusNotFound
-			}
+		if err == nil && r.Header.Get(transport.HeaderKeySessionID) != "" && disowns(reply) {
+			reply.StatusCode = http.StatusNotFound
 		}
 		return reply, err
 	}
@@ -42,6 +49,19 @@ func (k sessionKeeper) RoundTrip(r *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(r.Context(), goodbyeTimeout)
 	defer cancel() // the reply's body is not read
 	return k.next.RoundTrip(r.WithContext(ctx))
+}
+
+// An sseKeeper reports an expired session as streamable HTTP does. The server
+// may leave its stream open, so the transport would never notice.
+type sseKeeper struct{ next http.RoundTripper }
+
+func (k sseKeeper) RoundTrip(r *http.Request) (*http.Response, error) {
+	reply, err := k.next.RoundTrip(r)
+	if err == nil && r.Method == http.MethodPost && (reply.StatusCode == http.StatusNotFound || disowns(reply)) {
+		_ = reply.Body.Close()
+		return nil, transport.ErrSessionTerminated
+	}
+	return reply, err
 }
 
 // An answerRepeater sends the answer to a server's request again through an
