@@ -42,18 +42,29 @@ func (s *Session) toolbox(m *model.Model) toolbox {
 	box := toolbox{all: slices.Concat(s.builtin, usable)}
 	shown := box.all
 	if tokens > max(m.Window()/10, worthSearching) {
-		search := s.searchTool(usable)
-		box.all, shown = append(box.all, search), append(slices.Clone(s.builtin), search)
-		for _, name := range s.state.Loaded {
-			if i := slices.IndexFunc(usable, func(t tool.Tool) bool { return t.Name == name }); i >= 0 {
-				shown = append(shown, usable[i])
-			}
-		}
+		room := m.Window() / 5
+		search := s.searchTool(usable, room)
+		box.all, shown = append(box.all, search), slices.Concat(s.builtin, []tool.Tool{search}, newest(usable, s.state.Loaded, room))
 	}
 	for _, t := range shown {
 		box.offered = append(box.offered, describeTool(t))
 	}
 	return box
+}
+
+// newest returns the last of the loaded tools that fit in room tokens. They are
+// sorted by name, so that finding one again leaves the prompt cache whole.
+func newest(tools []tool.Tool, loaded []string, room int64) []tool.Tool {
+	var kept []tool.Tool
+	for _, name := range slices.Backward(loaded) {
+		if i := slices.IndexFunc(tools, func(t tool.Tool) bool { return t.Name == name }); i >= 0 {
+			if size := describeTool(tools[i]).Tokens(); size <= room {
+				kept, room = append(kept, tools[i]), room-size
+			}
+		}
+	}
+	slices.SortFunc(kept, func(a, b tool.Tool) int { return cmp.Compare(a.Name, b.Name) })
+	return kept
 }
 
 func describeTool(t tool.Tool) model.Tool {
@@ -87,7 +98,8 @@ const (
 
 type searchInput struct{ Query string }
 
-func (s *Session) searchTool(tools []tool.Tool) tool.Tool {
+// searchTool loads the best matches that fit in room tokens.
+func (s *Session) searchTool(tools []tool.Tool, room int64) tool.Tool {
 	search := typed.Tool[searchInput]{
 		Name: "search_tools", Page: searchPage, Parallel: true,
 		Display: func(in searchInput) session.Display {
@@ -95,22 +107,41 @@ func (s *Session) searchTool(tools []tool.Tool) tool.Tool {
 		},
 		Prepare: func(_ context.Context, in searchInput) (tool.Action, error) {
 			return tool.Action{Run: func(context.Context, tool.Call) (tool.Result, error) {
-				var loaded session.ToolsLoaded
-				lines := []string{"Loaded:"}
-				for _, t := range bestMatches(tools, in.Query) {
-					summary, _, _ := strings.Cut(strings.TrimSpace(t.Description), "\n")
-					loaded.Names, lines = append(loaded.Names, t.Name), append(lines, t.Name+": "+summary)
-				}
-				if loaded.Names == nil {
-					return tool.Text("No tool matches; try other words."), nil
-				}
-				s.emit(loaded)
-				return tool.Text(strings.Join(lines, "\n")), nil
+				return tool.Text(s.loadTools(bestMatches(tools, in.Query), room)), nil
 			}}, nil
 		},
 	}.Build()
 	search.Description = strings.Replace(search.Description, "SERVERS", overview(tools), 1)
 	return search
+}
+
+// loadTools returns what the model is told. The best match comes first in found.
+func (s *Session) loadTools(found []tool.Tool, room int64) string {
+	if len(found) == 0 {
+		return "No tool matches; try other words."
+	}
+	var (
+		loaded      session.ToolsLoaded
+		lines, rest []string
+		left        = room
+	)
+	for _, t := range found {
+		switch size := describeTool(t).Tokens(); {
+		case size > room:
+			rest = append(rest, t.Name+" is too large for this model's context.")
+		case size > left:
+			rest = append(rest, t.Name+" matches too; search for its name to load it.")
+		default:
+			summary, _, _ := strings.Cut(strings.TrimSpace(t.Description), "\n")
+			loaded.Names, lines, left = append(loaded.Names, t.Name), append(lines, t.Name+": "+summary), left-size
+		}
+	}
+	if loaded.Names != nil {
+		slices.Reverse(loaded.Names) // the best counts as the newest, and stays longest
+		s.emit(loaded)
+		lines = slices.Insert(lines, 0, "Loaded:")
+	}
+	return strings.Join(append(lines, rest...), "\n")
 }
 
 // overview names each server with its first few tools.

@@ -111,9 +111,7 @@ func (s *State) Apply(r session.Record) {
 		}
 	case session.ToolsLoaded:
 		for _, name := range e.Names {
-			if !slices.Contains(s.Loaded, name) {
-				s.Loaded = append(s.Loaded, name)
-			}
+			s.Loaded = append(slices.DeleteFunc(s.Loaded, func(old string) bool { return old == name }), name)
 		}
 		s.Loaded = s.Loaded[max(0, len(s.Loaded)-maxLoaded):]
 	case session.Revoked:
