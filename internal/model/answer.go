@@ -31,6 +31,8 @@ type call struct {
 	index    int
 	id, name string
 	input    []byte
+	// signature is Gemini's in the chat dialect, until it is sealed.
+	signature string
 }
 
 func (a *answer) text(delta string)      { a.add(delta, false) }

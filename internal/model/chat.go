@@ -48,15 +48,55 @@ type chatChunk struct {
 }
 
 type chatDelta struct {
-	Content, Refusal, Reasoning string
-	ReasoningContent            string            `json:"reasoning_content"`
-	ToolCalls                   []chatFragment    `json:"tool_calls"`
-	Details                     []reasoningDetail `json:"reasoning_details"`
+	Content            chatContent
+	Refusal, Reasoning string
+	ReasoningContent   string            `json:"reasoning_content"`
+	ToolCalls          []chatFragment    `json:"tool_calls"`
+	Details            []reasoningDetail `json:"reasoning_details"`
 }
 
 func (d *chatDelta) empty() bool {
-	return cmp.Or(d.Content, d.Refusal, d.Reasoning, d.ReasoningContent) == "" && len(d.Details) == 0 &&
+	return cmp.Or(d.Refusal, d.Reasoning, d.ReasoningContent) == "" && len(d.Content) == 0 && len(d.Details) == 0 &&
 		!slices.ContainsFunc(d.ToolCalls, func(f chatFragment) bool { return f.Function.Name != "" || f.input() != "" })
+}
+
+// chatContent is a string, or Mistral's list of chunks. It holds no empty piece.
+type chatContent []chatPiece
+
+type chatPiece struct {
+	text     string
+	thinking bool
+}
+
+func (c *chatContent) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		var text string
+		err := json.Unmarshal(data, &text)
+		c.add(text, false)
+		return err
+	}
+	var chunks []struct {
+		Text     string
+		Thinking json.RawMessage // a list of texts, or a string
+	}
+	err := json.Unmarshal(data, &chunks)
+	for _, chunk := range chunks {
+		thoughts := make([]struct{ Text string }, 1)
+		if json.Unmarshal(chunk.Thinking, &thoughts[0].Text) != nil {
+			_ = json.Unmarshal(chunk.Thinking, &thoughts) // else there are none
+		}
+		for _, thought := range thoughts {
+			c.add(thought.Text, true)
+		}
+		c.add(chunk.Text, false)
+	}
+	return err
+}
+
+func (c *chatContent) add(text string, thinking bool) {
+	if text != "" {
+		*c = append(*c, chatPiece{text, thinking})
+	}
 }
 
 type cachedUsage struct {
@@ -75,6 +115,7 @@ type chatFragment struct {
 		Name      string
 		Arguments json.RawMessage // a string, or from some servers the object itself
 	}
+	Extra callExtra `json:"extra_content"`
 }
 
 type chatStream struct {
@@ -89,6 +130,7 @@ type chatStream struct {
 func (s *chatStream) decode(a *answer, data []byte) error {
 	if string(data) == done {
 		a.closed = true
+		a.sealCalls()
 		if a.last(func(c *call) bool { return !json.Valid(c.input) }) == nil {
 			a.stop = cmp.Or(a.stop, session.StopDone)
 		}
@@ -112,11 +154,14 @@ func (s *chatStream) decode(a *answer, data []byte) error {
 	a.hollow = delta.empty() && chunk.Choices[0].FinishReason == ""
 	a.reasoning(cmp.Or(delta.ReasoningContent, delta.Reasoning))
 	s.unsealed = s.unsealed || delta.ReasoningContent != ""
-	if s.unsealed && (delta.Content != "" || len(delta.ToolCalls) > 0) {
+	if s.unsealed && (len(delta.Content) > 0 || len(delta.ToolCalls) > 0) {
 		s.unsealed = false
 		a.seal(session.Seal{Provider: config.OpenAICompat})
 	}
-	a.text(delta.Content + delta.Refusal)
+	for _, piece := range delta.Content {
+		a.add(piece.text, piece.thinking)
+	}
+	a.text(delta.Refusal)
 	a.refused = a.refused || delta.Refusal != ""
 	for _, f := range delta.ToolCalls {
 		s.assemble(a, f)
@@ -128,6 +173,9 @@ func (s *chatStream) decode(a *answer, data []byte) error {
 		if chunk.Choices[0].FinishReason != "" {
 			s.details.seal(a)
 		}
+	}
+	if chunk.Choices[0].FinishReason != "" {
+		a.sealCalls()
 	}
 	return chatFinish(a, chunk.Choices[0].FinishReason)
 }
@@ -164,6 +212,7 @@ func (s *chatStream) assemble(a *answer, f chatFragment) {
 		c.index = *f.Index
 	}
 	c.id, c.name, c.input = cmp.Or(c.id, f.ID), cmp.Or(c.name, name), append(c.input, input...)
+	c.signature = cmp.Or(f.Extra.Google.Signature, c.signature)
 }
 
 func (f chatFragment) input() (text string) {

@@ -193,6 +193,8 @@ func (m *Model) stream(ctx context.Context, req Request, x *exchange, emit func(
 func (m *Model) send(ctx context.Context, req Request, x *exchange) (*http.Response, error) {
 	if m.dialect.amend != nil {
 		x.amend = func(body object) { m.dialect.amend(m, req, body) }
+	} else if signatures := m.signatures(req.Messages); signatures != nil {
+		x.amend = func(body object) { signCalls(body, signatures) }
 	}
 	parts, err := m.language.Stream(context.WithValue(ctx, exchangeKey{}, x), m.call(req))
 	if err == nil {
