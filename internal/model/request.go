@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -92,7 +93,7 @@ func appendText(parts []fantasy.MessagePart, text string) []fantasy.MessagePart 
 func userParts(content []session.Part) (parts []fantasy.MessagePart) {
 	for _, p := range content {
 		if isImage(p) {
-			parts = append(parts, fantasy.FilePart{Data: p.Data, MediaType: p.MIME})
+			parts = append(parts, imagePart(p))
 		} else {
 			parts = appendText(parts, describe(p))
 		}
@@ -140,7 +141,7 @@ func (m *Model) resultParts(results []fold.Result) (parts, images []fantasy.Mess
 				continue
 			}
 			lines = append(lines, "(an image follows the results)")
-			images = append(appendText(images, "Image from the tool call "+r.ID+":"), fantasy.FilePart{Data: p.Data, MediaType: p.MIME})
+			images = append(appendText(images, "Image from the tool call "+r.ID+":"), imagePart(p))
 		}
 		text := strings.Join(lines, "\n")
 		if strings.TrimSpace(text) == "" {
@@ -158,7 +159,12 @@ func (m *Model) resultParts(results []fold.Result) (parts, images []fantasy.Mess
 // isImage admits only the usual formats. One that a provider refuses would
 // stay in the history and fail every later request.
 func isImage(p session.Part) bool {
-	return len(p.Data) > 0 && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, p.MIME)
+	return len(p.Data) > 0 && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, imagePart(p).MediaType)
+}
+
+// imagePart goes by the bytes, as providers do: a declared type may be wrong.
+func imagePart(p session.Part) fantasy.FilePart {
+	return fantasy.FilePart{Data: p.Data, MediaType: http.DetectContentType(p.Data)}
 }
 
 func describe(p session.Part) string {

@@ -21,18 +21,37 @@ func inOrder(t *testing.T, body string, wants ...string) {
 	}
 }
 
+const png = "\x89PNG\r\n\x1a\n"
+
+func TestAnImageGoesByItsBytes(t *testing.T) {
+	content := []session.Part{
+		{Type: session.ImagePart, MIME: "image/jpeg", Data: []byte(png)},
+		{Type: session.ImagePart, MIME: "image/gif", Data: []byte("Not Found")},
+	}
+	req := model.Request{Messages: []fold.Message{
+		{User: content},
+		{Assistant: []fold.Block{{Call: &fold.Call{ID: "a", Name: "t", Input: "{}"}}}},
+		{Results: []fold.Result{{ID: "a", Content: content}}},
+	}}
+	eachWire(t, func(t *testing.T, w wire) {
+		if body := w.sent(t, req); strings.Count(body, "image/png") != 2 || strings.Count(body, "cannot be shown") != 2 {
+			t.Errorf("got %s", body)
+		}
+	})
+}
+
 func TestHistoryReachesTheModel(t *testing.T) {
 	req := model.Request{System: "rules", Messages: []fold.Message{
 		{User: []session.Part{{Type: session.LinkPart, URI: "file:///linked"}, {Type: session.ResourcePart, URI: "file:///e", Text: "embedded"}}},
 		{Assistant: []fold.Block{{Text: "before"}, {Call: &fold.Call{ID: "a", Name: "t", Input: "{}"}}, {Text: "after"}, {Call: &fold.Call{ID: "b", Name: "t", Input: "{}"}}}},
 		{Results: []fold.Result{
-			{ID: "a", Content: []session.Part{{Type: session.ImagePart, MIME: "image/png", Data: []byte("pixels")}}},
+			{ID: "a", Content: []session.Part{{Type: session.ImagePart, MIME: "image/png", Data: []byte(png)}}},
 			{ID: "b", Content: session.Plain("second result"), IsError: true},
 		}},
 	}}
 	eachWire(t, func(t *testing.T, w wire) {
 		body := w.sent(t, req)
-		inOrder(t, body, "file:///linked", "embedded", "beforeafter", "second result", "cGl4ZWxz")
+		inOrder(t, body, "file:///linked", "embedded", "beforeafter", "second result", "iVBORw0KGgo=")
 		inOrder(t, body, "rules")
 	})
 }
