@@ -40,14 +40,18 @@ func (s *server) command() (*exec.Cmd, error) {
 
 	name := s.entry.Command[0]
 	program, found := loginpath.LookIn(cmp.Or(env["PATH"], os.Getenv("PATH")), s.dir(), name)
+	var hint string
+	if len(s.entry.Command) == 1 && strings.ContainsAny(name, " \t") {
+		hint = "; no shell splits a command, so put the program in command and its arguments in args"
+	}
 	if !found && filepath.Base(name) != name {
-		return nil, fmt.Errorf("there is no program at %s", program)
+		return nil, fmt.Errorf("there is no program at %s%s", program, hint)
 	}
 	if !found {
 		// It needs that PATH itself too, as npx does to find node.
 		env["PATH"] = cmp.Or(env["PATH"], loginpath.Get())
 		if program, found = loginpath.LookIn(loginpath.Get(), s.dir(), name); !found {
-			return nil, fmt.Errorf("no program %q in any folder of PATH (%s): install it, or give its full path", name, env["PATH"])
+			return nil, fmt.Errorf("no program %q in any folder of PATH (%s): install it, or give its full path%s", name, env["PATH"], hint)
 		}
 	}
 	cmd := exec.Command(program, s.entry.Command[1:]...)

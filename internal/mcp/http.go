@@ -122,6 +122,7 @@ func (g *greeter) SendRequest(ctx context.Context, r transport.JSONRPCRequest) (
 		return nil, g.refusal
 	}
 	g.refusal = unauthorized(err)
+	mendGreeting(reply)
 	return reply, err
 }
 

@@ -51,7 +51,7 @@ func list[T any](ctx context.Context, c *conn, method, member string) ([]T, erro
 		_, _ = json.Unmarshal(page[member], &raw), json.Unmarshal(page["nextCursor"], &cursor) // either may be missing
 		for _, data := range raw {
 			var item T
-			if err := json.Unmarshal(data, &item); err != nil {
+			if err := decodeItem(data, &item); err != nil {
 				c.server.set.warnOnce(fmt.Sprintf("MCP server %q: an item of %s is left out, since it cannot be read: %v", c.server.entry.Name, method, err))
 				continue
 			}

@@ -123,8 +123,8 @@ func (c *conn) handshake(ctx context.Context, e era) error {
 	if e != anyEra {
 		hello.Params.ProtocolVersion = mcpgo.LATEST_LEGACY_PROTOCOL_VERSION
 	}
-	wire := c.wire
-	if h, ok := wire.(transport.HTTPConnection); ok {
+	var wire transport.Interface = lenientWire{c.wire}
+	if h, ok := c.wire.(transport.HTTPConnection); ok {
 		wire = &greeter{HTTPConnection: h}
 	}
 	result, err := client.NewClient(wire, client.WithDiscoverTimeout(c.server.probeTimeout())).Initialize(ctx, hello)

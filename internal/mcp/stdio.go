@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -58,7 +59,7 @@ func (c *conn) dialStdio() (transport.Interface, error) {
 		_ = stdout.SetReadDeadline(time.Now().Add(lastWords))
 	})
 	ch.lines = &lineGuard{Reader: stdout, end: c.end}
-	return transport.NewIO(ch.lines, ch.stdin, nil), nil
+	return transport.NewIO(&replyFinder{lines: bufio.NewReader(ch.lines)}, ch.stdin, nil), nil
 }
 
 // An inbox queues what is written to a child. The transport's own write heeds

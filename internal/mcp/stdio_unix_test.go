@@ -22,6 +22,22 @@ answer '"result":{"tools":[{"name":"work"}]}'
 	return config.Server{Command: []string{"sh", "-c", start + script}}
 }
 
+func TestABannerWithoutANewlineCostsNoReply(t *testing.T) {
+	for _, banner := range []string{"working... ", `{"level":"info"}`, `step {1/2} "`} {
+		s := shellServer(`answer '` + worked + `' '` + banner + `'; read -r next`)
+		s.Timeout = 5 * time.Second
+		connect(t, newHost(t), Entry{Server: s}).works("worked")
+	}
+}
+
+func TestALoggedRequestIsNotTheServersOwn(t *testing.T) {
+	s := shellServer(`echo 'got {"jsonrpc":"2.0","id":1,"method":"ping"}'; echo 'got {"jsonrpc":"2.0","id":2,"method":"ping","params":{"result":1}}'
+answer '` + worked + `'; answer '` + worked + `'; read -r next`)
+	r := connect(t, newHost(t), Entry{Server: s})
+	r.works("worked")
+	r.works("worked") // an answer to a ping would have used this one up
+}
+
 func TestAServerThatStopsReadingTimesOut(t *testing.T) {
 	s := shellServer("exec sleep 600")
 	s.Timeout = 50 * time.Millisecond

@@ -27,7 +27,7 @@ const maxSchema = 256 << 10
 func checkSchema(schema json.RawMessage) error {
 	var top struct{ Type, Properties any }
 	switch {
-	case !present(schema) || bytes.Equal(schema, []byte("true")):
+	case !present(schema) || bytes.Equal(schema, []byte("true")) || bytes.Equal(schema, []byte("[]")):
 		return nil
 	case len(schema) > maxSchema:
 		return fmt.Errorf("its schema is larger than %d KiB", maxSchema>>10)

@@ -1,0 +1,99 @@
+package mcp
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
+)
+
+// This file holds what belay forgives in a server's messages.
+
+// decodeItem skips a member of the wrong type, such as PHP's [] for an empty
+// object, unless that is the item's name.
+func decodeItem[T any](data []byte, item *T) error {
+	err := json.Unmarshal(data, item)
+	if odd, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && odd.Field != "" && !strings.EqualFold(odd.Field, "name") {
+		return nil
+	}
+	return err
+}
+
+// A lenientWire carries one handshake that is not on HTTP; see [greeter].
+type lenientWire struct{ transport.Interface }
+
+func (w lenientWire) SendRequest(ctx context.Context, r transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	reply, err := w.Interface.SendRequest(ctx, r)
+	mendGreeting(reply)
+	return reply, err
+}
+
+// mendGreeting leaves of a handshake's result what belay uses, in the types that
+// mcp-go demands. A capability is there unless it is null or false.
+func mendGreeting(reply *transport.JSONRPCResponse) {
+	var result, declared map[string]json.RawMessage
+	if reply == nil || json.Unmarshal(reply.Result, &result) != nil || result["capabilities"] == nil {
+		return
+	}
+	// Each decoding skips what has the wrong type, and what was JSON can be encoded.
+	var caps mcpgo.ServerCapabilities
+	_ = json.Unmarshal(result["capabilities"], &declared)
+	maps.DeleteFunc(declared, func(_ string, value json.RawMessage) bool { return string(value) == "false" })
+	data, _ := json.Marshal(declared)
+	_ = json.Unmarshal(data, &caps)
+	result["capabilities"], _ = json.Marshal(caps)
+	for _, unused := range []string{"serverInfo", "instructions", "_meta"} {
+		delete(result, unused)
+	}
+	reply.Result, _ = json.Marshal(result)
+}
+
+// A replyFinder reads lines, without the banner that may start a reply's line.
+type replyFinder struct {
+	lines *bufio.Reader
+	rest  []byte
+	err   error
+}
+
+func (r *replyFinder) Read(p []byte) (int, error) {
+	if len(r.rest) == 0 && r.err == nil {
+		r.rest, r.err = r.lines.ReadBytes('\n')
+		r.rest = withoutBanner(r.rest)
+	}
+	if len(r.rest) == 0 {
+		return 0, r.err
+	}
+	n := copy(p, r.rest)
+	if r.rest = r.rest[n:]; len(r.rest) == 0 {
+		r.rest = nil // a long line is not kept while the server idles
+	}
+	return n, nil
+}
+
+// withoutBanner looks only for a reply, since a server that logs to stdout
+// quotes the requests that it gets.
+func withoutBanner(line []byte) []byte {
+	if json.Valid(line) {
+		return line
+	}
+	const tries = 16 // each may read the whole line
+	rest := line
+	for range tries {
+		i := bytes.IndexByte(rest, '{')
+		if i < 0 {
+			break
+		}
+		var m struct{ JSONRPC, Method string }
+		if json.Unmarshal(rest[i:], &m) == nil && m.JSONRPC != "" && m.Method == "" {
+			return rest[i:]
+		}
+		rest = rest[i+1:]
+	}
+	return line
+}
