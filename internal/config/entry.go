@@ -90,6 +90,7 @@ type headers struct {
 
 func (h *headers) Validate() error {
 	for _, line := range h.Lines {
+		hideVariables(line)
 		name, value, ok := strings.Cut(line, ":")
 		if !ok {
 			return errors.New(`a header in a list is written "Name: value"`)

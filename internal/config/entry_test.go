@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/belay/belay/internal/redact"
 )
 
 func TestPastedEntries(t *testing.T) {
@@ -78,6 +80,22 @@ func TestAddServerKeepsTheRest(t *testing.T) {
 		data, _ := os.ReadFile(dirs.File())
 		if s, err := Load(dirs); err != nil || !reflect.DeepEqual(s.MCPServers["a/b"].Command, command) || !strings.Contains(string(data), "mine") {
 			t.Errorf("%q became %q: %v", text, data, err)
+		}
+	}
+}
+
+func TestAVariableInAHeaderIsASecret(t *testing.T) {
+	for i, text := range []string{
+		`mcpServers: {s: {url: "http://127.0.0.1", headers: {X-Custom: "${PLAIN}", X-Mode: "${MODE_UNSET:-written-out}"}}}`,
+		`mcpServers: {s: {url: "http://127.0.0.1", headers: ["X-Custom: id=${PLAIN}"]}}`,
+		`providers: {p: {baseUrl: "http://127.0.0.1", apiKey: k, headers: {X-Custom: " ${PLAIN}"}}}`,
+	} {
+		value := "private-value-" + string(rune('a'+i))
+		t.Setenv("PLAIN", value)
+		t.Setenv("FOLDER", "some-folder")
+		_, err := load(t, text+"\nmodel: p/${FOLDER}")
+		if got := redact.String(value + " some-folder written-out"); err != nil || got != "[redacted] some-folder written-out" {
+			t.Errorf("%s: got %q, %v", text, got, err)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/redact"
@@ -18,7 +19,10 @@ var variable = regexp.MustCompile(`\$(\$?)\{(?:env:(?://)?)?([A-Za-z_]\w*|input:
 // expand replaces ${VAR} and ${VAR:-default}. $${VAR} stands for a plain
 // ${VAR}, and any other dollar sign is text: passwords and scripts have them.
 func expand(text string) (string, error) {
-	var unset error
+	var (
+		unset  error
+		values []string
+	)
 	text = variable.ReplaceAllStringFunc(text, func(reference string) string {
 		match := variable.FindStringSubmatch(reference)
 		escaped, name, hasDefault, fallback := match[1] != "", match[2], match[3] != "", match[4]
@@ -41,9 +45,24 @@ func expand(text string) (string, error) {
 		if redact.Sensitive(name) {
 			redact.Secret(value)
 		}
+		values = append(values, value)
 		return cmp.Or(value, fallback)
 	})
+	if values != nil {
+		expansions.Store(text, values)
+	}
 	return text, unset
+}
+
+// expansions holds the variables' values in each text that expand has returned,
+// since expand is not told which key a text belongs to.
+var expansions sync.Map
+
+// hideVariables makes secrets of what variables gave to text, whatever their names.
+func hideVariables(text string) {
+	if values, ok := expansions.Load(text); ok {
+		redact.Secret(values.([]string)...)
+	}
 }
 
 // InFolder returns the entry for a session that works in dir.

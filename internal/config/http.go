@@ -27,6 +27,7 @@ func checkURL(key, address string) error {
 func checkHeaders(headers map[string]string) error {
 	redact.Values(headers)
 	for name, value := range headers {
+		hideVariables(value)
 		headers[name] = strings.TrimSpace(value)
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(headers[name]) {
 			return fmt.Errorf("the header %q has a character that HTTP does not allow in its name or value", name)
