@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/belay/belay/internal/fold"
@@ -60,7 +61,15 @@ func (s *Session) launch(id string, run tool.Func) *call {
 
 func (c *call) ID() string { return c.id }
 
+// Accept stores the handle on another goroutine. SQLite would double the stack of
+// the call's own, which then keeps it for as long as the task runs.
 func (c *call) Accept(handle session.Handle) {
+	var storing sync.WaitGroup
+	storing.Go(func() { c.accept(handle) })
+	storing.Wait()
+}
+
+func (c *call) accept(handle session.Handle) {
 	s := c.session
 	s.mu.Lock()
 	defer s.mu.Unlock()
