@@ -72,7 +72,10 @@ func (s *Session) persist(ctx context.Context, m *model.Model, request model.Req
 func (s *Session) pauseStep(ctx context.Context, m *model.Model, wait time.Duration) (err error) {
 	pausing, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	_ = s.await(pausing, func() bool { return s.model != m })
+	_ = s.await(pausing, func() bool {
+		ref, _ := s.modelRef()
+		return s.model != m && ref != m.Ref() // any reload drops the model
+	})
 	s.locked(func() {
 		if s.model != m || s.unread() {
 			err = errOutdated

@@ -65,7 +65,7 @@ func (c *call) ID() string { return c.id }
 // the call's own, which then keeps it for as long as the task runs.
 func (c *call) Accept(handle session.Handle) {
 	var storing sync.WaitGroup
-	storing.Go(func() { c.accept(handle) })
+	storing.Go(func() { _, _ = safely(func() (struct{}, error) { c.accept(handle); return struct{}{}, nil }) })
 	storing.Wait()
 }
 

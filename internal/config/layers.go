@@ -61,7 +61,9 @@ func (l *Layers) Refuse(f ProjectFile) { l.refused[f.Path] = true }
 // decides: an edit must not take its guards away, but may take back what it allowed.
 func (l layer) lingering(under Settings) Settings {
 	top, _, _ := l.over(under) // it was good
-	top.Permissions.Allow, top.Mode = under.Permissions.Allow, under.Mode
+	if top.Permissions.Allow = under.Permissions.Allow; rank(top.Mode) > rank(under.Mode) {
+		top.Mode = under.Mode
+	}
 	return top
 }
 

@@ -107,7 +107,6 @@ func (s Settings) Restricted(f ProjectFile) (_ Settings, wantsTrust bool, err er
 		}
 		return s, false, err
 	}
-	rank := func(m permission.Mode) int { return slices.Index(permission.Modes, cmp.Or(m, permission.Ask)) }
 	loosens := doc.Mode != "" && rank(doc.Mode) > rank(s.Mode)
 	if !loosens {
 		s.Mode = cmp.Or(doc.Mode, s.Mode)
@@ -141,3 +140,6 @@ func merged[M ~map[string]V, V any](under, over M) M {
 	maps.Copy(all, over)
 	return all
 }
+
+// rank is the higher, the more a mode allows.
+func rank(m permission.Mode) int { return slices.Index(permission.Modes, cmp.Or(m, permission.Ask)) }

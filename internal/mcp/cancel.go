@@ -22,21 +22,23 @@ func (c *call) cancel() error {
 	refusal, refused := errors.AsType[*jsonrpc.Error](err)
 	// InvalidParams means that the task has ended or is gone, which is as good.
 	if err == nil || refused && refusal.Code == jsonrpc.InvalidParams {
+		c.bind(nil)
 		return nil
 	}
 	text := fmt.Sprintf("MCP server %q did not confirm the cancellation, so task %q may still run there: %v", c.server.entry.Name, c.taskID, err)
-	if !refused && c.server.background(func() { _ = c.sendCancel(cancelPatience) }) {
-		text += "; belay tries on for an hour, while the session is open"
+	if !refused && c.server.background(func() { _ = c.sendCancel(cancelPatience); c.bind(nil) }) {
+		text += "; belay tries on for up to an hour, if the session stays open"
+	} else {
+		c.bind(nil)
 	}
 	return errors.New(text)
 }
 
 func (c *call) sendCancel(patience time.Duration) (last error) {
-	defer c.bind(nil)
 	ctx, stop := context.WithTimeout(c.server.set.life, patience)
 	defer stop()
 	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.MaxInterval = 100*time.Millisecond, cancelTimeout
+	pauses.InitialInterval, pauses.MaxInterval = 100*time.Millisecond, time.Minute
 	_, _ = backoff.Retry(ctx, func() (struct{}, error) {
 		once, stop := context.WithTimeout(ctx, cancelTimeout)
 		defer stop()

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -55,8 +57,8 @@ func (c *call) exchange(ctx context.Context, on *conn, r request, params callPar
 		return sent.reply, sent.err
 	case <-waiting.Done():
 	}
-	if errors.Is(context.Cause(ctx), tool.ErrDetached) {
-		sent.hangUp() // the work is to run on
+	if wait > 0 && errors.Is(context.Cause(ctx), tool.ErrDetached) {
+		sent.hangUp() // it may be a task, and those run on
 		return nil, ctx.Err()
 	}
 	if wait == 0 || !c.server.background(func() { c.cancelLateTask(on, sent) }) {
@@ -83,6 +85,12 @@ func (c *call) begin(ctx context.Context, on *conn, r request) *pending {
 	if !c.server.background(func() {
 		defer close(p.done)
 		defer hangUp()
+		defer func() {
+			if cause := recover(); cause != nil { // it ends one call, as it would on the call's own goroutine
+				slog.Error("panic", "cause", cause, "stack", string(debug.Stack()))
+				p.err = hopeless{fmt.Errorf("belay has a bug (its log has the stack): %v", cause)}
+			}
+		}()
 		defer context.AfterFunc(c.server.set.life, hangUp)()
 		p.reply, p.err = c.converse(open, on, r)
 	}) {

@@ -22,6 +22,10 @@ import (
 // marker is the only argument of a program that is started to be a runner.
 const marker = "--belay-runner"
 
+// lockedMark on stdout says that a runner holds its lock. Another package's init
+// may have printed text before it.
+const lockedMark = 0
+
 // A runner takes over in init, so that any program that links this package is
 // its own runner, with nothing to add to its main.
 func init() {
@@ -45,7 +49,7 @@ func serve() {
 	}
 	defer lock.Close()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // whoever started us may have gone
-	_, _ = os.Stdout.WriteString("\n")
+	_, _ = os.Stdout.Write([]byte{lockedMark})
 	out := newRecorder(r.LogPath())
 	group, drained, err := launch(o.Spec, out)
 	exit := Exit{Code: -1}

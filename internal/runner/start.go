@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -58,7 +59,7 @@ func spawn() (*idleRunner, error) {
 // collect keeps a runner from staying a zombie. No one waits for it, because
 // the runner is meant to outlive us.
 func (r *idleRunner) collect(cmd *exec.Cmd, stdout io.Reader) {
-	_, _ = stdout.Read(make([]byte, 1))
+	_, _ = bufio.NewReader(stdout).ReadBytes(lockedMark)
 	close(r.locked)
 	_, _ = io.Copy(io.Discard, stdout)
 	close(r.settled)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/loginpath"
 	"github.com/belay/belay/tool"
 )
 
@@ -78,6 +79,9 @@ func (q *Queue) poke() {
 
 // dispatch sleeps until it is poked, unless the store gives it reason to look.
 func (q *Queue) dispatch() {
+	if len(q.opts.Jobs) > len(q.opts.Funcs) {
+		loginpath.Get() // it can take seconds, which must not fall between a claim and its start
+	}
 	for {
 		next, err := q.look()
 		if err != nil {
