@@ -66,14 +66,14 @@ var (
 	keyWords   = regexp.MustCompile(`(?i)api[_ ]key`)
 	// finalWords mark an error within a stream that would only come again.
 	finalWords = regexp.MustCompile(`"(invalid_request_error|authentication_error|permission_error|not_found_error|invalid_prompt|INVALID_ARGUMENT|validationException)"|"code":\s*40[0-4]\b`)
-	// filterWords are Azure's, for a prompt that it will not pass to the model.
-	filterWords = regexp.MustCompile(`"code":\s*"content_filter"`)
+	// filterWords are Azure's and OpenRouter's, for a prompt that they will not pass to the model.
+	filterWords = regexp.MustCompile(`"code":\s*"content_filter"|"flagged_input"|Your input was flagged`)
 	retryDelay  = regexp.MustCompile(`"retryDelay":\s*"([\d.]+s)"`)
 )
 
 func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 	f := &Failure{message: fmt.Sprintf("the provider answered %d: %s", status, cmp.Or(complaint(body), http.StatusText(status)))}
-	f.filtered = status == http.StatusBadRequest && filterWords.Match(body)
+	f.filtered = (status == http.StatusBadRequest || status == http.StatusForbidden) && filterWords.Match(body)
 	var advice string
 	said := f.message
 	if imageWords.MatchString(m.id) { // the name alone says nothing of what was refused

@@ -100,6 +100,9 @@ func TestRefusalIsAStopReason(t *testing.T) {
 	check(wire{name: "azure", kind: config.Azure}, func(rw http.ResponseWriter, _ *http.Request) {
 		http.Error(rw, `{"error":{"code":"content_filter","message":"filtered"}}`, http.StatusBadRequest)
 	})
+	check(wire{name: "openrouter", kind: config.OpenRouter}, func(rw http.ResponseWriter, _ *http.Request) {
+		http.Error(rw, `{"error":{"code":403,"message":"moderated","metadata":{"flagged_input":"x"}}}`, http.StatusForbidden)
+	})
 }
 
 func TestKeepalivesDoNotHideAStall(t *testing.T) {

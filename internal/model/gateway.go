@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/session"
 )
 
@@ -75,17 +76,23 @@ func amendForGateway(m *Model, req Request, body object) {
 		seals = seals[1:]
 	}
 	if strings.HasPrefix(m.id, "anthropic/") && len(req.Tools) > 0 { // the others cache by themselves
-		markForCache(messages[0])
-		markForCache(messages[len(messages)-1])
+		markForCache(m.provider.Type, messages[0])
+		markForCache(m.provider.Type, messages[len(messages)-1])
 	}
 	body.set("messages", messages)
 }
 
-func markForCache(message object) {
-	parts := message.list("content")
+// markForCache marks a message's last part. Vercel takes the mark on the message
+// itself where that is plain text.
+func markForCache(gateway string, message object) {
+	mark, parts := json.RawMessage(`{"type":"ephemeral"}`), message.list("content")
+	if len(parts) == 0 && gateway == config.Vercel {
+		message["cache_control"] = mark
+		return
+	}
 	if len(parts) == 0 {
 		parts = []object{{"type": json.RawMessage(`"text"`), "text": message["content"]}}
 	}
-	parts[len(parts)-1]["cache_control"] = json.RawMessage(`{"type":"ephemeral"}`)
+	parts[len(parts)-1]["cache_control"] = mark
 	message.set("content", parts)
 }

@@ -72,6 +72,7 @@ func TestEachProvidersRequest(t *testing.T) {
 		{config.Google, "gemini-3-pro-preview", 3, []string{":streamGenerateContent?alt=sse", `"thinkingLevel":"LOW"`, `"includeThoughts":true`}},
 		{config.Google, "gemini-2.5-pro", 3, []string{`"thinkingBudget":2048`}},
 		{config.OpenRouter, "anthropic/new", 0, []string{`"reasoning":{"effort":"low"}`, cached + `,"text":"hello"`}},
+		{config.Vercel, "anthropic/new", 0, []string{`"reasoning":{"effort":"low"}`, cached + `,"content":"be brief"`}},
 		{config.Ollama, "qwen3", 0, []string{"/v1/chat/completions", `"reasoning_effort":"low"`}},
 	} {
 		requests := make(chan string, 1)
