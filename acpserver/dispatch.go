@@ -4,14 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
-	"runtime/debug"
 
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/panics"
 	"github.com/belay/belay/internal/redact"
 )
 
@@ -175,12 +174,7 @@ func (c *conn) handle(ctx context.Context, m incoming) {
 }
 
 func (c *conn) call(ctx context.Context, m incoming) (o outcome, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			slog.Error("panic", "method", m.Method, "cause", cause, "stack", string(debug.Stack()))
-			err = fmt.Errorf("belay has a bug (its log has the stack): %v", cause)
-		}
-	}()
+	defer panics.Catch(func(bug error) { err = bug }, slog.String("method", m.Method))
 	if err := ctx.Err(); err != nil {
 		return o, err
 	}

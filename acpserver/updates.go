@@ -106,17 +106,19 @@ func (f *frontend) aside(r session.Record, text string) {
 }
 
 func (f *frontend) echo(r session.Record, id string, content []session.Part) {
-	f.midSpeech = false
+	if f.midSpeech = false; !f.conn.can.v2 && !f.replaying {
+		return // the editor shows what it has sent
+	}
 	var blocks []block.Block
 	for _, p := range content {
 		blocks = append(blocks, block.Of(p))
 	}
 	if f.conn.can.v2 {
 		f.send(message{"user_message", cmp.Or(id, messageID(r)), blocks})
-	} else if f.replaying {
-		for _, b := range blocks {
-			f.send(chunk{Kind: "user_message_chunk", Content: b})
-		}
+		return
+	}
+	for _, b := range blocks {
+		f.send(chunk{Kind: "user_message_chunk", Content: b})
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/panics"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -65,11 +66,12 @@ func (c *call) ID() string { return c.id }
 // the call's own, which then keeps it for as long as the task runs.
 func (c *call) Accept(handle session.Handle) {
 	var storing sync.WaitGroup
-	storing.Go(func() { _, _ = safely(func() (struct{}, error) { c.accept(handle); return struct{}{}, nil }) })
+	storing.Go(func() { c.accept(handle) })
 	storing.Wait()
 }
 
 func (c *call) accept(handle session.Handle) {
+	defer panics.Catch(nil)
 	s := c.session
 	s.mu.Lock()
 	defer s.mu.Unlock()

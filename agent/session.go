@@ -13,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/panics"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/project"
 	"github.com/belay/belay/internal/store"
@@ -203,8 +204,10 @@ func (s *Session) show(records ...session.Record) {
 	}
 	if s.front != nil && s.front.Show != nil {
 		for _, r := range records {
-			// Timers show events too, and there a panic would end the process.
-			_, _ = safely(func() (struct{}, error) { s.front.Show(r); return struct{}{}, nil })
+			func() {
+				defer panics.Catch(nil) // timers show events too, and there it would end the process
+				s.front.Show(r)
+			}()
 		}
 	}
 }

@@ -154,7 +154,7 @@ func (s *Session) finishJob(ctx context.Context, r *relay, resumed bool, prompt 
 			return err
 		}
 	}
-	turn, err := s.Send(ctx, []session.Part{{Type: session.TextPart, Text: prompt}})
+	turn, err := s.Send(ctx, session.Plain(prompt))
 	if err != nil {
 		return err
 	}

@@ -3,12 +3,11 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
-	"runtime/debug"
 	"slices"
 
+	"github.com/belay/belay/internal/panics"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -120,14 +119,8 @@ func (s *Session) endTurns(ctx context.Context) {
 	}
 }
 
-// safely turns a panic into an error, so that it ends one turn or call and not
-// the process with all its sessions.
+// safely returns a panic of f as its error.
 func safely[T any](f func() (T, error)) (v T, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			slog.Error("panic", "cause", cause, "stack", string(debug.Stack()))
-			err = fmt.Errorf("belay has a bug (its log has the stack): %v", cause)
-		}
-	}()
+	defer panics.Catch(func(bug error) { err = bug })
 	return f()
 }

@@ -9,6 +9,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/belay/belay/session"
 )
@@ -78,4 +79,9 @@ func Of(p session.Part) Block {
 	default:
 		return Text(p.Text)
 	}
+}
+
+// ModelsSee reports whether every provider takes an image of this media type.
+func ModelsSee(mime string) bool {
+	return slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mime)
 }

@@ -10,10 +10,10 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/belay/belay/internal/block"
 	"github.com/belay/belay/internal/textedit"
 	"github.com/belay/belay/internal/typed"
 	"github.com/belay/belay/session"
@@ -81,7 +81,7 @@ func readRaw(ctx context.Context, f file, in readInput, why error) (tool.Result,
 	source := bufio.NewReader(opened)
 	start, _ := source.Peek(source.Size()) // a short file is no fault
 	kind := http.DetectContentType(start)
-	switch isImage := slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind); {
+	switch isImage := block.ModelsSee(kind); {
 	case isImage && info.Size() > maxImage:
 		return tool.Result{}, fmt.Errorf("%s is an image of %d KiB, and a model takes up to %d; make a smaller copy", f.path, info.Size()>>10, maxImage>>10)
 	case isImage:

@@ -2,28 +2,27 @@ package config
 
 // Layers puts a project's settings files on top of the user's, and remembers
 // the last good state of each. The zero value is ready.
-type Layers struct {
-	good    map[string]layer
-	refused map[string]bool
-}
+type Layers struct{ good map[string]layer }
 
 type layer struct {
 	ProjectFile
 	trusted bool
+	// superseded is set once the user has refused a later content of the file.
+	superseded bool
 }
 
 // Apply reads the files of these folders. It returns usable settings whatever is
 // wrong, the files that wait for the user's trust, and the faults of broken ones.
 func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, untrusted []ProjectFile, faults []error) {
 	if l.good == nil {
-		l.good, l.refused = map[string]layer{}, map[string]bool{}
+		l.good = map[string]layer{}
 	}
 	for _, path := range ProjectPaths(folders) {
 		if path == dirs.File() {
 			continue
 		}
 		file, err := readProjectFile(path)
-		now, last := layer{file, dirs.Trusts(file)}, l.good[path]
+		now, last := layer{ProjectFile: file, trusted: dirs.Trusts(file)}, l.good[path]
 		var (
 			top        Settings
 			wantsTrust bool
@@ -39,13 +38,12 @@ func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, unt
 			}
 			s, _, _ = last.over(s)
 		case wantsTrust && last.trusted: // it stays the good one, as most faults show only once a file is trusted
-			if !l.refused[path] && dirs.Trusts(last.ProjectFile) {
+			if !last.superseded && dirs.Trusts(last.ProjectFile) {
 				top, _, _ = now.over(last.lingering(s))
 			}
 			s = top
 		default:
 			s, l.good[path] = top, now
-			delete(l.refused, path)
 		}
 		if wantsTrust {
 			untrusted = append(untrusted, file)
@@ -55,7 +53,11 @@ func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, unt
 }
 
 // Refuse notes that the user does not trust a file as it is now. It follows an Apply.
-func (l *Layers) Refuse(f ProjectFile) { l.refused[f.Path] = true }
+func (l *Layers) Refuse(f ProjectFile) {
+	last := l.good[f.Path]
+	last.superseded = true
+	l.good[f.Path] = last
+}
 
 // lingering is what holds of a trusted file that has changed, until the user
 // decides: an edit must not take its guards away, but may take back what it allowed.

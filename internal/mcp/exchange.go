@@ -6,13 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/mcp/task"
+	"github.com/belay/belay/internal/panics"
 	"github.com/belay/belay/tool"
 )
 
@@ -85,12 +84,7 @@ func (c *call) begin(ctx context.Context, on *conn, r request) *pending {
 	if !c.server.background(func() {
 		defer close(p.done)
 		defer hangUp()
-		defer func() {
-			if cause := recover(); cause != nil { // it ends one call, as it would on the call's own goroutine
-				slog.Error("panic", "cause", cause, "stack", string(debug.Stack()))
-				p.err = hopeless{fmt.Errorf("belay has a bug (its log has the stack): %v", cause)}
-			}
-		}()
+		defer panics.Catch(func(bug error) { p.err = hopeless{bug} })
 		defer context.AfterFunc(c.server.set.life, hangUp)()
 		p.reply, p.err = c.converse(open, on, r)
 	}) {

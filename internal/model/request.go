@@ -10,6 +10,7 @@ import (
 
 	"charm.land/fantasy"
 
+	"github.com/belay/belay/internal/block"
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/session"
@@ -159,7 +160,7 @@ func (m *Model) resultParts(results []fold.Result) (parts, images []fantasy.Mess
 // isImage admits only the usual formats. One that a provider refuses would
 // stay in the history and fail every later request.
 func isImage(p session.Part) bool {
-	return len(p.Data) > 0 && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, imagePart(p).MediaType)
+	return len(p.Data) > 0 && block.ModelsSee(imagePart(p).MediaType)
 }
 
 // imagePart goes by the bytes, as providers do: a declared type may be wrong.
