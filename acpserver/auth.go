@@ -3,8 +3,15 @@ package acpserver
 import (
 	"cmp"
 	"context"
+	"errors"
+	"os"
 
+	acp "github.com/coder/acp-go-sdk"
+
+	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/view"
 )
 
 // keyMethod comes first among the ways to authenticate, because some editors
@@ -19,13 +26,52 @@ type authMethod struct {
 	Name        string   `json:"name"`
 	Description string   `json:"description,omitempty"`
 	Args        []string `json:"args,omitempty"`
+	Meta        authMeta `json:"_meta,omitzero"`
+}
+
+type authMeta struct {
+	Command *loginCommand `json:"terminal-auth,omitempty"`
+}
+
+// A loginCommand is what the editor runs in its terminal.
+type loginCommand struct {
+	Path  string            `json:"command"`
+	Args  []string          `json:"args"`
+	Env   map[string]string `json:"env,omitempty"`
+	Label string            `json:"label"`
+}
+
+// newLoginCommand returns nil if belay cannot find its own program.
+func newLoginCommand() *loginCommand {
+	self, err := os.Executable()
+	if err != nil {
+		return nil
+	}
+	// The terminal lacks the variables of the agent's entry in the editor's
+	// settings, and would store the key where this process does not look.
+	env := map[string]string{}
+	for _, name := range []string{"BELAY_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"} {
+		if value := os.Getenv(name); value != "" {
+			env[name] = value
+		}
+	}
+	return &loginCommand{Path: self, Args: []string{"login"}, Env: env, Label: "belay login"}
 }
 
 func (c *conn) authMethods() []authMethod {
 	methods := []authMethod{{ID: keyMethod, Name: "API key", Description: "Uses a provider's key from `belay login`, from the environment, or from belay's settings."}}
+	login := authMethod{ID: loginMethod, Name: "Enter an API key", Description: "Runs `belay login` in a terminal."}
 	if c.can.terminalLogin {
 		// Editors append these to the agent's command, so `belay acp login` exists too.
-		methods = append(methods, authMethod{ID: loginMethod, Type: "terminal", Name: "Enter an API key", Args: []string{"login"}})
+		login.Type, login.Args = "terminal", []string{"login"}
+	}
+	if c.can.commandLogin {
+		login.Meta.Command = newLoginCommand()
+	}
+	if c.can.terminalLogin || login.Meta.Command != nil {
+		// Beside the other button, "API key" would not say what this one does.
+		methods[0].Name = "Check again"
+		methods = append(methods, login)
 	}
 	for i := range methods {
 		if m := &methods[i]; c.can.v2 {
@@ -40,6 +86,14 @@ func (c *conn) authenticate(ctx context.Context, p struct{ MethodID string }) (o
 		return outcome{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "there is no authentication method %q: use %q", p.MethodID, keyMethod)
 	}
 	return outcome{}, c.agent.Ready(ctx)
+}
+
+// explainMissingKey repeats a prompt's error in the conversation, because Zed
+// shows its buttons for logging in but drops the error's text.
+func (c *conn) explainMissingKey(sessionID string, err error) {
+	if c.can.commandLogin && !c.can.v2 && errors.Is(err, agent.ErrNoKey) {
+		c.update(sessionID, acp.UpdateAgentMessageText("belay has "+view.Clean(redact.String(err.Error()))+"\n\n"))
+	}
 }
 
 func (c *conn) logout(ctx context.Context, _ struct{}) (outcome, error) {

@@ -190,6 +190,9 @@ func (c *conn) reply(m incoming, o outcome, err error) {
 	}
 	if c.endRequest(m.ID); err != nil {
 		about, _ := jsonrpc.DecodeParams[target](m.Params)
+		if m.Method == acp.AgentMethodSessionPrompt {
+			c.explainMissingKey(about.SessionID, err)
+		}
 		err = wireError(about, err)
 	} else if o.result == nil {
 		o.result = struct{}{}

@@ -18,6 +18,9 @@ type abilities struct {
 	terminalLogin       bool
 	notices, compaction bool
 	switches, groups    bool // among config options
+	// commandLogin is set for an editor that runs the command in an auth method's
+	// _meta, as Zed does.
+	commandLogin bool
 	// deafAtRest is set for an editor that drops updates outside a turn.
 	deafAtRest bool
 	// cutsTitles is set for one that shows a call's title up to its first colon, unless it is code.
@@ -41,6 +44,9 @@ type capabilities struct {
 		Notices, Compaction flag
 		ConfigOptions       *struct{ Boolean flag }
 	}
+	Meta struct {
+		TerminalAuth flag `json:"terminal-auth"`
+	} `json:"_meta"`
 }
 
 type initializeParams struct {
@@ -67,7 +73,8 @@ func (p initializeParams) abilities() abilities {
 		forms: bool(c.Elicitation.Form), urls: bool(c.Elicitation.URL), terminalLogin: bool(c.Auth.Terminal),
 		notices: v2 || bool(c.Session.Notices), compaction: v2 || bool(c.Session.Compaction),
 		switches: v2 || bool(orZero(options).Boolean), groups: v2 || options != nil,
-		deafAtRest: codeCompanion, cutsTitles: codeCompanion,
+		commandLogin: bool(c.Meta.TerminalAuth),
+		deafAtRest:   codeCompanion, cutsTitles: codeCompanion,
 	}
 }
 

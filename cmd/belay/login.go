@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/model"
@@ -32,12 +34,11 @@ func login(cmd *cobra.Command, args []string) error {
 	}
 	in, names := bufio.NewReader(os.Stdin), model.Names(settings)
 	if len(args) == 0 {
-		fmt.Fprintf(os.Stderr, "Provider (%s): ", strings.Join(names, ", "))
-		line, err := readLine(cmd.Context(), in)
+		name, err := askProvider(cmd.Context(), in, names)
 		if err != nil {
 			return err
 		}
-		args = []string{strings.TrimSpace(line)}
+		args = []string{name}
 	}
 	if !slices.Contains(names, args[0]) {
 		return usageError{fmt.Errorf("there is no provider %q; use one of %s", args[0], strings.Join(names, ", "))}
@@ -56,6 +57,20 @@ func login(cmd *cobra.Command, args []string) error {
 	}
 	fmt.Printf("The key for %s is in %s.\n", args[0], dirs.Secrets().Where(name))
 	return nil
+}
+
+// askProvider asks again after a typo on a terminal, because an editor closes
+// its terminal when belay exits, before an error can be read.
+func askProvider(ctx context.Context, in *bufio.Reader, names []string) (string, error) {
+	for {
+		fmt.Fprintf(os.Stderr, "Provider (%s): ", strings.Join(names, ", "))
+		line, err := readLine(ctx, in)
+		name := strings.TrimSpace(line)
+		if err != nil || name == "" || slices.Contains(names, name) || !term.IsTerminal(int(os.Stdin.Fd())) {
+			return name, err
+		}
+		fmt.Fprintf(os.Stderr, "There is no provider %q.\n", name)
+	}
 }
 
 func logoutCommand() *cobra.Command {
