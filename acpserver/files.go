@@ -2,6 +2,10 @@ package acpserver
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
 
 	acp "github.com/coder/acp-go-sdk"
 )
@@ -10,12 +14,25 @@ func (f *frontend) readFile(ctx context.Context, path string) (string, error) {
 	reply, err := request[acp.ReadTextFileResponse](ctx, f, acp.ClientMethodFsReadTextFile, func(t target) any {
 		return acp.ReadTextFileRequest{SessionId: acp.SessionId(t.SessionID), Path: path}
 	})
-	return reply.Content, err
+	return reply.Content, fileError(err)
 }
 
 func (f *frontend) writeFile(ctx context.Context, path, text string) error {
 	_, err := request[acp.WriteTextFileResponse](ctx, f, acp.ClientMethodFsWriteTextFile, func(t target) any {
 		return acp.WriteTextFileRequest{SessionId: acp.SessionId(t.SessionID), Path: path, Content: text}
 	})
+	return fileError(err)
+}
+
+// fileError tells a file that the editor does not have from a request that failed.
+func fileError(err error) error {
+	refusal, ok := errors.AsType[*acp.RequestError](err)
+	if !ok {
+		return err
+	}
+	// Zed has no code for a write outside its project, only these words.
+	if refusal.Code == notFound || strings.Contains(refusal.Error(), "invalid path") {
+		return fmt.Errorf("%w: %w", fs.ErrNotExist, err)
+	}
 	return err
 }

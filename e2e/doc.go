@@ -36,7 +36,8 @@
 //	launch [-raw|-forms]    open a window on `belay acp`, and initialize unless -raw; sets $PID
 //	launch -files           the same, offering fs/*; see [testkit.Editor.InitializeWithFiles]
 //	launch -other           the same, in the other version of ACP
-//	unsaved FILE TEXT       type TEXT in the place of that editor's buffer
+//	unsaved FILE TEXT [N]   type TEXT, N times, in the place of that editor's buffer
+//	fsfail read|write [CODE TEXT]   have it answer with this error, or no longer
 //	onsave TEXT             have it add TEXT to what it writes
 //	respond JSON            how a window with -forms answers elicitations; not at all at first
 //	window N                go back to the Nth window

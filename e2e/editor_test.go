@@ -31,7 +31,11 @@ func (s *scene) launch(args []string) error {
 }
 
 func (s *scene) unsaved(args []string) error {
-	s.editor.Type(s.MkAbs(args[0]), args[1])
+	text := args[1]
+	if len(args) > 2 {
+		text = strings.Repeat(text, s.number(args[2]))
+	}
+	s.editor.Type(s.MkAbs(args[0]), text)
 	return nil
 }
 

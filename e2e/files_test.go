@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
+
+	"github.com/belay/belay/internal/testkit"
 )
 
 func (s *scene) unescape(text string) string {
@@ -14,6 +17,15 @@ func (s *scene) unescape(text string) string {
 
 func (s *scene) put(args []string) error {
 	return os.WriteFile(s.MkAbs(args[0]), []byte(s.unescape(args[1])), 0o600)
+}
+
+func (s *scene) failFiles(args []string) error {
+	var err *testkit.RPCError
+	if len(args) > 1 {
+		err = &testkit.RPCError{Code: s.number(args[1]), Message: strings.Join(args[2:], " ")}
+	}
+	s.editor.FailFiles("fs/"+args[0]+"_text_file", err)
+	return nil
 }
 
 func (s *scene) holds(args []string) error {

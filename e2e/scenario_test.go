@@ -169,6 +169,7 @@ var commands = map[string]command{
 	"respond":  {(*scene).respond, 1, forbidden},
 	"unsaved":  {(*scene).unsaved, 2, forbidden},
 	"onsave":   {(*scene).onSave, 1, forbidden},
+	"fsfail":   {(*scene).failFiles, 1, forbidden},
 	"put":      {(*scene).put, 2, forbidden},
 	"holds":    {(*scene).holds, 2, forbidden},
 	"asked":    {(*scene).asked, 1, forbidden},

@@ -80,11 +80,12 @@ func (b *buffers) compare(path, buffer, disk string, modified time.Time) (stale,
 	return now.stale, now.unsaved
 }
 
-func (b *buffers) known(path string) bool {
+// wasSaved reports whether the buffer is as it was last seen, with nothing unsaved.
+func (b *buffers) wasSaved(path, buffer string) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	_, seen := b.files[path]
-	return seen
+	last := b.files[path]
+	return last.buffer == buffer && !last.unsaved
 }
 
 func (b *buffers) forget(path string) {

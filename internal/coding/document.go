@@ -22,11 +22,15 @@ type document struct {
 	encoding textedit.Encoding
 	// mark is the byte order mark, if the editor takes it for part of the text.
 	mark string
-	// direct is set if the editor would not keep the file's bytes.
+	// direct is set if the file is written to disk, and not through the editor.
 	direct bool
 	// conflict is set if text is the disk's, and the editor has other unsaved text.
 	conflict bool
-	readOnly bool
+	// unsaved is set if text is the editor's, and the disk does not have it.
+	unsaved bool
+	// editorErr is why the editor gave no text for a file that it may have open.
+	editorErr error
+	readOnly  bool
 }
 
 // digest names a text whatever its line ends, which editors change as they read.
@@ -69,34 +73,56 @@ func (w *Workspace) load(ctx context.Context, f file) (document, error) {
 	if read == nil || doc.direct {
 		return doc, nil
 	}
-	// An editor that cannot read the file leaves the disk's text standing.
 	buffer, err := read(ctx, f.path)
 	if rest, ok := strings.CutPrefix(buffer, textedit.Mark); ok {
 		buffer, doc.mark = rest, textedit.Mark
 	}
 	switch {
 	case err != nil:
+		doc.noteFailedRead(err)
 		return doc, ctx.Err()
 	case !doc.exists:
-		doc.text, doc.exists = buffer, buffer != "" && !w.buffers.known(f.real) // else it has been deleted
-		if !doc.exists {
-			doc.text = ""
+		if buffer != "" && !w.buffers.wasSaved(f.real, digest(buffer)) { // else it has been deleted
+			doc.text, doc.exists, doc.unsaved = buffer, true, true
 		}
 	default:
 		shown, stored := digest(buffer), digest(doc.text)
 		stale, unsaved := w.buffers.compare(f.real, shown, stored, info.ModTime())
+		doc.conflict, doc.direct = stale && unsaved, stale
 		// Where the two agree, only the disk is sure to have the true line ends.
-		if doc.conflict, doc.direct = stale && unsaved, stale; !stale && shown != stored {
-			doc.text = buffer
+		if !stale && shown != stored {
+			doc.text, doc.unsaved = buffer, true
 		}
 	}
 	return doc, nil
 }
 
-// checkMode refuses to replace a read-only file, which a rename would do without
-// a word. An editor decides for itself.
-func (w *Workspace) checkMode(doc document) error {
-	if doc.readOnly && (doc.direct || w.Host.Editor().Write == nil) {
+// noteFailedRead leaves the disk's text standing, and decides how the file may
+// still be written.
+func (d *document) noteFailedRead(err error) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		// An editor that does not find a file that exists would not write it either.
+		d.direct = d.exists
+	case d.exists:
+		d.editorErr = err
+	default:
+		// Some editors fail like this for every new file. Making it on disk leaves
+		// alone any buffer that there is.
+		d.direct = true
+	}
+}
+
+// checkWritable refuses a change that could cost the user unsaved text. It also
+// refuses to replace a read-only file, which a rename would do without a word;
+// an editor decides that for itself.
+func (w *Workspace) checkWritable(doc document) error {
+	switch {
+	case doc.editorErr != nil:
+		return fmt.Errorf("the editor did not give its text of %s, which may have unsaved changes, so nothing was written; try again, or tell the user: %w", doc.path, doc.editorErr)
+	case doc.conflict:
+		return fmt.Errorf("%s has changed on disk, and has unsaved changes in the editor too; ask the user to save or reload it", doc.path)
+	case doc.readOnly && (doc.direct || w.Host.Editor().Write == nil):
 		return fmt.Errorf("%s is read-only, so nothing was written; ask the user whether to make it writable", doc.path)
 	}
 	return nil
@@ -105,10 +131,7 @@ func (w *Workspace) checkMode(doc document) error {
 // save writes through the editor where it can, so that its buffer and its own
 // undo keep up.
 func (w *Workspace) save(ctx context.Context, doc document) error {
-	if doc.conflict {
-		return fmt.Errorf("%s has changed on disk, and has unsaved changes in the editor too; ask the user to save or reload it", doc.path)
-	}
-	if err := w.checkMode(doc); err != nil {
+	if err := w.checkWritable(doc); err != nil {
 		return err
 	}
 	if err := doc.makeFolder(); err != nil {
@@ -118,7 +141,11 @@ func (w *Workspace) save(ctx context.Context, doc document) error {
 	if write == nil || doc.direct {
 		return doc.replace(doc.bytes())
 	}
-	if err := write(ctx, doc.path, doc.mark+doc.text); err != nil {
+	err := write(ctx, doc.path, doc.mark+doc.text)
+	if !doc.exists && errors.Is(err, fs.ErrNotExist) { // a new file outside the editor's project
+		return doc.replace(doc.bytes())
+	}
+	if err != nil {
 		return fmt.Errorf("the editor did not write %s: %w", doc.path, err)
 	}
 	if !doc.exists {

@@ -43,6 +43,9 @@ func (w *Workspace) writeTool() tool.Tool {
 		Display: func(in writeInput) session.Display { return w.display("Write", session.Editing, in.Path, 0) },
 		Prepare: func(ctx context.Context, in writeInput) (tool.Action, error) {
 			return w.prepareChange(ctx, in.Path, func(doc document) (text, report string, err error) {
+				if doc.unsaved && w.Host.Seen(doc.real) == "" {
+					return "", "", fmt.Errorf("%s has unsaved changes in the editor, so nothing was written; read it first, and keep them", doc.path)
+				}
 				if doc.encoding.Marked() || doc.mark != "" {
 					in.Content = strings.TrimPrefix(in.Content, textedit.Mark) // or it would have two
 				}
@@ -59,12 +62,12 @@ func (w *Workspace) prepareChange(ctx context.Context, path string, change rewri
 	f := w.file(path)
 	action := tool.Action{Needs: []tool.Need{{Access: tool.Write, Target: f.path}}}
 	doc, err := w.load(ctx, f)
+	if err == nil {
+		err = w.checkWritable(doc)
+	}
 	var text, report string
 	if seen := w.Host.Seen(f.real); err == nil && doc.exists && seen != "" && seen != digest(doc.text) {
 		err = fmt.Errorf("%s has changed since you read it, so nothing was written; read it again", f.path)
-	}
-	if err == nil {
-		err = w.checkMode(doc)
 	}
 	if err == nil {
 		text, report, err = change(doc)
@@ -101,6 +104,9 @@ func diff(doc document, text string) session.Diff {
 // apply writes a change that the user has agreed to, if it is still that change.
 func (w *Workspace) apply(ctx context.Context, call string, shown document, text string) error {
 	doc, err := w.load(ctx, shown.file)
+	if err == nil {
+		err = w.checkWritable(doc)
+	}
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/belay/belay/internal/block"
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/textedit"
 	"github.com/belay/belay/internal/typed"
 	"github.com/belay/belay/session"
@@ -28,13 +29,24 @@ type readInput struct {
 	Offset, Limit, Skip int
 }
 
+// withLines takes the lines from a file:// address, unless the model has chosen others.
+func (in readInput) withLines() readInput {
+	if file, _ := paths.ParseFileURI(in.Path); file.First > 0 && in.Offset == 0 {
+		in.Offset = file.First
+		in.Limit = cmp.Or(in.Limit, file.Last-file.First+1)
+	}
+	return in
+}
+
 func (w *Workspace) readTool() tool.Tool {
 	return typed.Tool[readInput]{
 		Name: "read", Page: page("read"), Parallel: true,
-		Display: func(in readInput) session.Display { return w.display("Read", session.Reading, in.Path, in.Offset) },
+		Display: func(in readInput) session.Display {
+			return w.display("Read", session.Reading, in.Path, in.withLines().Offset)
+		},
 		Prepare: func(_ context.Context, in readInput) (tool.Action, error) {
 			f := w.file(in.Path)
-			return reading(f, func(ctx context.Context) (tool.Result, error) { return w.read(ctx, f, in) }), nil
+			return reading(f, func(ctx context.Context) (tool.Result, error) { return w.read(ctx, f, in.withLines()) }), nil
 		},
 	}.Build()
 }
@@ -60,12 +72,15 @@ func (w *Workspace) read(ctx context.Context, f file, in readInput) (tool.Result
 		return tool.Result{}, fmt.Errorf("%s: %w", f.path, fs.ErrNotExist)
 	}
 	w.Host.Record(session.FileSeen{Path: f.real, Digest: digest(doc.text)})
-	if doc.text == "" {
-		return tool.Text("[The file is empty.]"), nil
+	text := "[The file is empty.]"
+	if doc.text != "" {
+		text, err = readLines(ctx, strings.NewReader(doc.text), in)
 	}
-	text, err := readLines(ctx, strings.NewReader(doc.text), in)
-	if doc.conflict {
+	switch {
+	case doc.conflict:
 		text += "\n[This is the file on disk. The editor has other, unsaved text for it.]"
+	case doc.editorErr != nil:
+		text += "\n[This is the file on disk. The editor did not give its text, and may have unsaved changes.]"
 	}
 	return tool.Text(text), err
 }

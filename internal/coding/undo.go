@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 
@@ -43,6 +44,9 @@ func (w *Workspace) restore(ctx context.Context, f file, changes []session.FileC
 	if err != nil && !errors.Is(err, textedit.ErrBinary) {
 		return err
 	}
+	if doc.editorErr != nil {
+		return fmt.Errorf("the editor did not give its text, which may have unsaved changes: %w", doc.editorErr)
+	}
 	// Each change whose outcome is the bytes in hand is taken back. One that was
 	// logged but never written, or is taken back already, fits nothing.
 	data, exists := doc.bytes(), doc.exists
@@ -63,5 +67,9 @@ func (w *Workspace) restore(ctx context.Context, f file, changes []session.FileC
 		// It is only a buffer, which can be emptied but not closed.
 	}
 	_ = doc.decode(data) // a binary file too is written as it was
-	return w.save(ctx, doc)
+	if err := w.save(ctx, doc); err != nil {
+		return err
+	}
+	_, _ = w.load(ctx, f) // or the buffer's new text would later pass for the user's typing
+	return nil
 }

@@ -32,6 +32,7 @@ type Host interface {
 }
 
 // An Editor holds text that may not be on disk yet. Either function may be nil.
+// Both fail with [io/fs.ErrNotExist] for a file that the editor does not have.
 type Editor struct {
 	Read  func(ctx context.Context, path string) (string, error)
 	Write func(ctx context.Context, path, text string) error
@@ -68,8 +69,14 @@ func page(name string) string {
 	return string(text)
 }
 
-// locate returns the absolute path that the model means.
-func (w *Workspace) locate(path string) string { return filepath.Clean(paths.From(w.Dir, path)) }
+// locate returns the absolute path that the model means. Permissions, hooks and
+// titles all start from it, so none of them sees a file:// address.
+func (w *Workspace) locate(path string) string {
+	if file, ok := paths.ParseFileURI(path); ok {
+		path = file.Path
+	}
+	return filepath.Clean(paths.From(w.Dir, path))
+}
 
 // short returns a path as the user would name it.
 func (w *Workspace) short(path string) string {

@@ -57,7 +57,7 @@ func (h *History) Apply(event session.Event) {
 		return // bulky, and nothing to the model
 	case session.TurnEnd:
 	case session.Prompt:
-		h.waiting = append(h.waiting, e.Content...)
+		h.waiting = append(h.waiting, spellMentions(e.Content)...)
 	case session.Instructions:
 		h.waiting = append(h.waiting, session.Plain(instructions(e))...)
 	case session.Remark:

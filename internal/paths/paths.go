@@ -51,6 +51,13 @@ func Resolve(path string) string {
 	return at
 }
 
+// Same reports whether two paths lead to one file or folder that exists.
+func Same(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
 // Within reports whether path is dir or below it, by their names alone.
 func Within(dir, path string) bool {
 	rel, err := filepath.Rel(dir, path)

@@ -23,18 +23,19 @@ type Editor struct {
 	writing sync.Mutex
 	stdin   io.WriteCloser
 
-	mu        sync.Mutex
-	requests  map[string]*Request // by id
-	strays    []message           // responses to lines that were sent raw
-	screens   map[string]*screen  // by session
-	choice    Choice
-	questions int               // permission requests so far
-	open      []message         // those of them that wait for an answer
-	forms     bool              // elicitation was offered
-	filling   json.RawMessage   // the answer to elicitations; nil leaves them open
-	unfilled  []json.RawMessage // the ids of those
-	buffers   map[string]string // by path; nil unless files were offered
-	onSave    string            // what the editor adds to a file that it writes
+	mu         sync.Mutex
+	requests   map[string]*Request // by id
+	strays     []message           // responses to lines that were sent raw
+	screens    map[string]*screen  // by session
+	choice     Choice
+	questions  int                  // permission requests so far
+	open       []message            // those of them that wait for an answer
+	forms      bool                 // elicitation was offered
+	filling    json.RawMessage      // the answer to elicitations; nil leaves them open
+	unfilled   []json.RawMessage    // the ids of those
+	buffers    map[string]string    // by path; nil unless files were offered
+	onSave     string               // what the editor adds to a file that it writes
+	fileErrors map[string]*RPCError // by method
 }
 
 // A Request is one that the editor has sent.

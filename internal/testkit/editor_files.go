@@ -12,6 +12,7 @@ import (
 func (e *Editor) InitializeWithFiles() error {
 	e.mu.Lock()
 	e.buffers = map[string]string{}
+	e.fileErrors = map[string]*RPCError{}
 	e.mu.Unlock()
 	return e.initialize(object{"fs": object{"readTextFile": true, "writeTextFile": true}})
 }
@@ -30,8 +31,18 @@ func (e *Editor) FormatOnSave(text string) {
 	e.onSave = text
 }
 
+// FailFiles has the editor answer a method of fs/* with an error. A nil error ends that.
+func (e *Editor) FailFiles(method string, err *RPCError) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.fileErrors[method] = err
+}
+
 // serveFile needs e.mu.
 func (e *Editor) serveFile(m message) *message {
+	if err := e.fileErrors[m.Method]; err != nil {
+		return &message{ID: m.ID, Error: err}
+	}
 	var file struct{ Path, Content string }
 	err := json.Unmarshal(m.Params, &file)
 	result := object{}
