@@ -107,21 +107,18 @@ func (d *doctor) project(settings config.Settings) config.Settings {
 
 // programs looks for what hooks and jobs would run, and runs none of it.
 func (d *doctor) programs(settings config.Settings) {
-	look := func(subject, path, dir, program string) {
-		if _, found := loginpath.LookIn(path, dir, program); found {
-			return
-		}
-		if _, found := loginpath.LookIn(loginpath.Get(), dir, program); !found {
-			d.fail(subject, fmt.Errorf("%s was not found, or cannot be run", program), "Install it, or mend the command.")
+	look := func(subject, ownPath, dir, program string) {
+		if _, err := loginpath.Find(program, dir, ownPath); err != nil {
+			d.fail(subject, fmt.Errorf("%s was not found, or cannot be run", program), err.Error())
 		}
 	}
 	hooks := settings.Hooks
 	for _, h := range slices.Concat(hooks.SessionStart, hooks.BeforeTool, hooks.AfterTool, hooks.TaskEnd, hooks.TurnEnd) {
-		look("hook", os.Getenv("PATH"), cmp.Or(h.Dir, d.dir), h.Argv()[0])
+		look("hook", "", cmp.Or(h.Dir, d.dir), h.Argv()[0])
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings.Jobs)) {
 		if j := settings.Jobs[name]; !strings.Contains(j.Argv()[0], "{{") {
-			look("job", cmp.Or(j.Env["PATH"], os.Getenv("PATH")), paths.From(d.dir, j.Dir), j.Argv()[0])
+			look("job", j.Env["PATH"], paths.From(d.dir, j.Dir), j.Argv()[0])
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -44,9 +43,9 @@ func (w *Workspace) prepareShell(_ context.Context, in shellInput) (tool.Action,
 		return tool.Action{}, errors.New("the command is empty")
 	}
 	// Permissions are judged by bash's grammar, which sh's is close to.
-	shell, err := exec.LookPath("bash")
+	shell, err := loginpath.Find("bash", w.Dir, "")
 	if err != nil {
-		if shell, err = exec.LookPath("sh"); err != nil {
+		if shell, err = loginpath.Find("sh", w.Dir, ""); err != nil {
 			return tool.Action{}, errors.New("neither bash nor sh is on PATH; on Windows, Git for Windows has one")
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"strings"
 	"time"
@@ -50,14 +49,11 @@ func (o Objection) Error() string { return string(o) }
 // Run returns an [Objection], or another error if the hook crashed or timed out.
 func Run(ctx context.Context, h config.Hook, e Event) error {
 	argv, dir := h.Argv(), cmp.Or(h.Dir, e.Dir)
-	env := redact.Environ()
-	program, found := loginpath.LookIn(os.Getenv("PATH"), dir, argv[0])
-	if !found {
-		if program, found = loginpath.LookIn(loginpath.Get(), dir, argv[0]); !found {
-			return fmt.Errorf("the %s hook %s was not found, or cannot be run", e.Event, argv[0])
-		}
-		env = append(env, "PATH="+loginpath.Get())
+	program, err := loginpath.Find(argv[0], dir, "")
+	if err != nil {
+		return fmt.Errorf("the %s hook %s was not found, or cannot be run: %w", e.Event, argv[0], err)
 	}
+	env := append(redact.Environ(), "PATH="+loginpath.Get())
 	input, err := json.Marshal(e)
 	if err != nil {
 		return err

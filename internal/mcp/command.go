@@ -1,15 +1,12 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/joho/godotenv"
@@ -39,48 +36,19 @@ func (s *server) command() (*exec.Cmd, error) {
 	maps.Copy(env, s.entry.Env)
 
 	name := s.entry.Command[0]
-	program, found := loginpath.LookIn(cmp.Or(env["PATH"], os.Getenv("PATH")), s.dir(), name)
-	var hint string
-	if len(s.entry.Command) == 1 && strings.ContainsAny(name, " \t") {
-		hint = "; no shell splits a command, so put the program in command and its arguments in args"
-	}
-	if !found && filepath.Base(name) != name {
-		return nil, fmt.Errorf("there is no program at %s%s", program, hint)
-	}
-	if !found {
-		// It needs that PATH itself too, as npx does to find node.
-		env["PATH"] = cmp.Or(env["PATH"], loginpath.Get())
-		if program, found = loginpath.LookIn(loginpath.Get(), s.dir(), name); !found {
-			return nil, fmt.Errorf("no program %q in any folder of PATH (%s): install it, or give its full path%s", name, env["PATH"], hint)
+	program, err := loginpath.Find(name, s.dir(), env["PATH"])
+	if err != nil {
+		if len(s.entry.Command) == 1 && strings.ContainsAny(name, " \t") {
+			err = fmt.Errorf("%w; no shell splits a command, so put the program in command and its arguments in args", err)
 		}
+		return nil, err
+	}
+	if env["PATH"] == "" {
+		env["PATH"] = loginpath.Get() // even npx by its full path needs it, to find node
 	}
 	cmd := exec.Command(program, s.entry.Command[1:]...)
 	cmd.Dir, cmd.Env = s.dir(), childEnv(env)
 	return cmd, nil
-}
-
-var (
-	inherited = []string{"PATH", "HOME", "USER", "LANG", "TERM", "SHELL", "TMPDIR"}
-	onWindows = []string{
-		"APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "PROCESSOR_ARCHITECTURE", "PROGRAMDATA",
-		"PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE", "WINDIR",
-	}
-)
-
-// childEnv keeps the user's secrets from a server that was not given them.
-func childEnv(own map[string]string) []string {
-	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		if runtime.GOOS == "windows" {
-			name = strings.ToUpper(name)
-			return !slices.Contains(inherited, name) && !slices.Contains(onWindows, name)
-		}
-		return !slices.Contains(inherited, name) && !strings.HasPrefix(name, "LC_") && !strings.HasPrefix(name, "XDG_")
-	})
-	for name, value := range own {
-		env = append(env, name+"="+value)
-	}
-	return env
 }
 
 // checkMalware fails open: a server must not depend on OSV's being in reach.

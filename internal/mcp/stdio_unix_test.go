@@ -54,3 +54,12 @@ func TestTheEndOfStderrExplainsADeath(t *testing.T) {
 		t.Errorf("the error has %d bytes", len(got))
 	}
 }
+
+func TestAServerGetsProxiesAndAuthorities(t *testing.T) {
+	t.Setenv("no_proxy", "localhost")
+	t.Setenv("NODE_EXTRA_CA_CERTS", "/ca.pem")
+	t.Setenv("all_proxy", "inherited")
+	s := shellServer(`read -r call; echo "$no_proxy $NODE_EXTRA_CA_CERTS ${all_proxy:-$ALL_PROXY}." >&2; exit 3`)
+	s.Env = map[string]string{"ALL_PROXY": "own"}
+	contains(t, connect(t, newHost(t), Entry{Server: s}).call("p__work", "{}"), "localhost /ca.pem own.")
+}

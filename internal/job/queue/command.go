@@ -28,6 +28,10 @@ func (q *Queue) spec(p prepared) runner.Spec {
 	if !filepath.IsAbs(spec.Dir) {
 		spec.Dir = filepath.Join(q.opts.Dir, spec.Dir)
 	}
+	// For a program that is missing, the runner's failure becomes the task's result.
+	if program, err := loginpath.Find(p.argv[0], spec.Dir, p.Env["PATH"]); err == nil {
+		spec.Command = append([]string{program}, p.argv[1:]...)
+	}
 	for name, value := range p.Env {
 		spec.Env = append(spec.Env, name+"="+value)
 	}
