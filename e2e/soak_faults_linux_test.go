@@ -65,7 +65,7 @@ func (s *soak) fillDisk(window int) {
 	s.witness()
 	s.must(limitFiles(pid, 0))
 	for _, p := range s.processes() {
-		if p.parent == pid && p.isRunner() && !slices.Contains(spared, p.pid) {
+		if p.isRunnerOf(pid) && !slices.Contains(spared, p.pid) {
 			_ = limitFiles(p.pid, 0) // it may have gone
 		}
 	}

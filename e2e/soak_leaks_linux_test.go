@@ -21,6 +21,15 @@ type process struct {
 func (p process) isRunner() bool { return strings.Contains(p.command, "--belay-runner") }
 func (p process) isServer() bool { return strings.Contains(p.command, "-testkit.bridge") }
 
+// isRunnerOf goes by who reads the runner's stdout, since that is not its parent.
+func (p process) isRunnerOf(pid int) bool {
+	pipe, err := os.Readlink(fmt.Sprintf("/proc/%d/fd/1", p.pid))
+	return err == nil && p.isRunner() && slices.ContainsFunc(descriptors(pid), func(fd string) bool {
+		target, _ := os.Readlink(fd) // it may have been closed
+		return target == pipe
+	})
+}
+
 func readProc(pid int, name string) string {
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, name)) // it may have gone, or be another user's
 	return string(text)
@@ -105,7 +114,7 @@ func (s *soak) checkLeaks(fresh footprint) {
 	s.must(testkit.Until("the stdio servers to end", func() bool { return s.servers[0].Processes() == 0 }))
 	// A command whose call was cut off has no session that waits for it.
 	s.awaitProcesses("only the windows and their spare runners", func(p process) bool {
-		return slices.ContainsFunc(s.windows[:], func(e *testkit.Editor) bool { return p.pid == e.PID() || p.parent == e.PID() && p.isRunner() })
+		return slices.ContainsFunc(s.windows[:], func(e *testkit.Editor) bool { return p.pid == e.PID() || p.isRunnerOf(e.PID()) })
 	})
 	for _, editor := range s.windows {
 		// A spare runner takes three descriptors and a goroutine. A few more goroutines may be on their way out.

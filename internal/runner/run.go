@@ -1,7 +1,8 @@
 // Package runner owns commands that outlive whoever started them.
 //
-// Each runs under a runner: this same program, detached, as the command's
-// parent. The runner and those who follow it share only a folder:
+// Each runs under a runner: this same program, as the command's parent, and
+// outside its starter's process tree. The runner and those who follow it share
+// only a folder:
 //
 //	lock     held by the runner for as long as it lives
 //	log      the output, up to MaxLog

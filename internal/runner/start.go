@@ -3,7 +3,6 @@ package runner
 import (
 	"bufio"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/runner/launcher"
 )
 
 // An order is what a runner reads from its stdin.
@@ -33,37 +33,68 @@ type idleRunner struct {
 	stdin io.WriteCloser
 	// locked is closed when the runner holds its lock, or has died.
 	locked, settled chan struct{}
+	// launchErr is why there is no runner. It is set before locked is closed.
+	launchErr error
+}
+
+// command returns what starts a runner, and whether that is a launcher.
+func command() (cmd *exec.Cmd, isLauncher bool) {
+	// The first process of a container is given every orphan, and would have to
+	// collect it. It has no tree to leave either.
+	isLauncher = os.Getpid() != 1
+	args := []string{marker}
+	if isLauncher {
+		args = []string{launcher.Marker, marker}
+	}
+	cmd = exec.Command(launcher.Self(), args...)
+	cmd.Env = redact.Environ()
+	proc.Detach(cmd)
+	return cmd, isLauncher
 }
 
 func spawn() (*idleRunner, error) {
-	self, err := os.Executable()
-	if _, gone := os.Stat(self); err != nil || gone != nil {
-		self = "/proc/self/exe" // an upgrade has removed the file
-	}
-	cmd := exec.Command(self, marker)
-	cmd.Env = redact.Environ()
-	proc.Detach(cmd)
-	stdin, inErr := cmd.StdinPipe()
-	stdout, outErr := cmd.StdoutPipe()
-	if err = errors.Join(inErr, outErr); err == nil {
-		err = cmd.Start()
-	}
+	// Not cmd's own pipes, which Wait would close when the launcher exits.
+	theirIn, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, fmt.Errorf("start a runner: %w", err)
 	}
+	defer theirIn.Close()
+	stdout, theirOut, err := os.Pipe()
+	if err != nil {
+		_ = stdin.Close()
+		return nil, fmt.Errorf("start a runner: %w", err)
+	}
+	defer theirOut.Close()
+	cmd, isLauncher := command()
+	cmd.Stdin, cmd.Stdout = theirIn, theirOut
+	if err := cmd.Start(); err != nil {
+		_ = stdin.Close()
+		_ = stdout.Close()
+		return nil, fmt.Errorf("start a runner: %w", err)
+	}
 	r := &idleRunner{stdin: stdin, locked: make(chan struct{}), settled: make(chan struct{})}
-	go r.collect(cmd, stdout)
+	// No one waits for this goroutine, because the runner is meant to outlive us.
+	go func() {
+		if isLauncher {
+			r.follow(stdout, cmd.Wait())
+		} else {
+			r.follow(stdout, nil)
+			_ = cmd.Wait() // or it would stay a zombie
+		}
+	}()
 	return r, nil
 }
 
-// collect keeps a runner from staying a zombie. No one waits for it, because
-// the runner is meant to outlive us.
-func (r *idleRunner) collect(cmd *exec.Cmd, stdout io.Reader) {
-	_, _ = bufio.NewReader(stdout).ReadBytes(lockedMark)
+// follow reads the runner's stdout to its end.
+func (r *idleRunner) follow(stdout *os.File, launcherErr error) {
+	_, err := bufio.NewReader(stdout).ReadBytes(lockedMark)
+	if err != nil && launcherErr != nil { // a launcher may also die after its work
+		r.launchErr = fmt.Errorf("start a runner: its launcher failed: %w", launcherErr)
+	}
 	close(r.locked)
 	_, _ = io.Copy(io.Discard, stdout)
+	_ = stdout.Close()
 	close(r.settled)
-	_ = cmd.Wait()
 }
 
 func (r *idleRunner) start(dir string, spec Spec) (*Run, error) {
@@ -76,5 +107,8 @@ func (r *idleRunner) start(dir string, spec Spec) (*Run, error) {
 		return nil, fmt.Errorf("hand the command to its runner: %w", err)
 	}
 	<-r.locked // until then, another process would take the run for lost
+	if r.launchErr != nil {
+		return nil, r.launchErr
+	}
 	return &Run{dir: dir, settled: r.settled}, nil
 }

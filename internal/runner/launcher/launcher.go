@@ -1,0 +1,34 @@
+// Package launcher owns the step by which a runner leaves belay's process tree.
+// A launcher is this same program: it starts the runner and exits. That leaves
+// an orphan, which an editor that kills all of belay's descendants does not find.
+//
+// The package imports only os, so that its init comes before those of the large
+// libraries, which would add 10 ms to each command.
+package launcher
+
+import "os"
+
+// Marker is the first argument of a launcher. The second is the only argument
+// of the process that it starts.
+const Marker = "--belay-launcher"
+
+func init() {
+	if len(os.Args) != 3 || os.Args[1] != Marker {
+		return
+	}
+	self := Self()
+	inherit := &os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}}
+	if _, err := os.StartProcess(self, []string{self, os.Args[2]}, inherit); err != nil {
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// Self returns the path by which this program can be started again.
+func Self() string {
+	self, err := os.Executable()
+	if _, gone := os.Stat(self); err != nil || gone != nil {
+		return "/proc/self/exe" // an upgrade has removed the file
+	}
+	return self
+}
