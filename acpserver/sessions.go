@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
+	"path/filepath"
 
 	acp "github.com/coder/acp-go-sdk"
 
@@ -72,8 +74,15 @@ func (c *conn) listSessions(ctx context.Context, p acp.ListSessionsRequest) (out
 	page, next, err := c.agent.Sessions(ctx, orZero(p.Cwd), orZero(p.Cursor))
 	list := acp.ListSessionsResponse{Sessions: []acp.SessionInfo{}, NextCursor: orNil(next)}
 	for _, info := range page {
+		if dir := orZero(p.Cwd); dir != "" {
+			info.Dir = filepath.Clean(dir) // by any other name, the editor would take it for another project
+		}
+		moreDirs, err := c.agent.MoreDirs(ctx, info.ID)
+		if err != nil {
+			slog.Warn("a session is listed without its additional directories", "error", err)
+		}
 		list.Sessions = append(list.Sessions, acp.SessionInfo{
-			SessionId: acp.SessionId(info.ID), Cwd: info.Dir, Title: orNil(view.Line(info.Title)),
+			SessionId: acp.SessionId(info.ID), Cwd: info.Dir, AdditionalDirectories: moreDirs, Title: orNil(view.Line(info.Title)),
 			UpdatedAt: new(info.Updated.UTC().Format("2006-01-02T15:04:05.000Z07:00")),
 		})
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/session"
 )
@@ -73,6 +74,9 @@ func (a *Agent) Resume(ctx context.Context, id string, opts SessionOptions) (*Se
 		return nil, err
 	}
 	if s := a.session(id); s != nil {
+		if paths.Same(opts.Dir, s.dir) { // another name for its folder is no move
+			opts.Dir = s.dir
+		}
 		err := s.reattach(ctx, opts)
 		if !errors.Is(err, ErrClosed) {
 			return s, err
@@ -136,8 +140,9 @@ func (a *Agent) Delete(ctx context.Context, id string) error {
 	return db.Delete(ctx, id)
 }
 
-// Sessions returns a page of stored sessions, newest first, and the cursor of
-// the next page if there is one. An empty dir matches every folder.
+// Sessions returns a page of the stored sessions that have a message, newest
+// first, and the cursor of the next page if there is one. An empty dir matches
+// every folder, and any other also matches through symbolic links.
 func (a *Agent) Sessions(ctx context.Context, dir, cursor string) (page []session.Info, next string, err error) {
 	if dir != "" {
 		if dir, err = absolute("cwd", dir); err != nil {
@@ -162,6 +167,16 @@ func (a *Agent) Info(ctx context.Context, id string) (session.Info, error) {
 		return session.Info{}, err
 	}
 	return db.Info(ctx, id)
+}
+
+// MoreDirs returns the [SessionOptions.MoreDirs] with which a stored session
+// was last opened.
+func (a *Agent) MoreDirs(ctx context.Context, id string) ([]string, error) {
+	db, err := a.openStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return db.MoreDirs(id)
 }
 
 // Log returns all that has happened in a session, whoever holds it. If the log is

@@ -8,10 +8,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -115,6 +113,9 @@ func (s *Store) Create(ctx context.Context, dir, parent string) (*Log, error) {
 		held.discard()
 		return nil, fmt.Errorf("store a new session in %s: %w", s.dir, sqlite.Advise(err))
 	}
+	if parent == "" {
+		s.pruneUnused(ctx)
+	}
 	return newLog(s, held, info, 0), nil
 }
 
@@ -215,33 +216,4 @@ func (s *Store) Info(ctx context.Context, id string) (session.Info, error) {
 		return session.Info{}, fmt.Errorf("%w: %q", ErrNotFound, id)
 	}
 	return found[0], nil
-}
-
-const pageSize = 50
-
-// List returns a page of sessions, newest first, and the next page's cursor
-// if there is one. An empty dir matches every folder.
-func (s *Store) List(ctx context.Context, dir, cursor string) (page []session.Info, next string, err error) {
-	before, id := int64(math.MaxInt64), ""
-	if cursor != "" {
-		var stamp string
-		stamp, id, _ = strings.Cut(cursor, ".")
-		if before, err = strconv.ParseInt(stamp, 36, 64); err != nil || id == "" {
-			return nil, "", fmt.Errorf("%w: %q", ErrBadCursor, cursor)
-		}
-	}
-	where, args := "WHERE parent IS NULL AND (updated, id) < (?, ?)", []any{before, id}
-	if dir != "" {
-		where, args = where+" AND dir = ?", append(args, dir)
-	}
-	page, err = sqlite.Collect(ctx, s.db, scanInfo, selectInfo+where+" ORDER BY updated DESC, id DESC LIMIT ?", append(args, pageSize+1)...)
-	if err != nil {
-		return nil, "", fmt.Errorf("list the sessions in %s: %w", s.dir, err)
-	}
-	if len(page) > pageSize {
-		page = page[:pageSize]
-		last := page[pageSize-1]
-		next = strconv.FormatInt(last.Updated.UnixNano(), 36) + "." + last.ID
-	}
-	return page, next, nil
 }

@@ -133,7 +133,7 @@ func TestListPagesThroughTies(t *testing.T) {
 	var want, got []string
 	for i := range pageSize + 3 {
 		id := fmt.Sprintf("s%03d", i)
-		_, err := s.db.ExecContext(t.Context(), "INSERT INTO sessions (id, dir, updated) VALUES (?, '/many', ?)", id, i/10)
+		_, err := s.db.ExecContext(t.Context(), "INSERT INTO sessions (id, dir, title, updated) VALUES (?, '/many', 'a title', ?)", id, i/10)
 		must(t, err)
 		want = slices.Insert(want, 0, id)
 	}
@@ -150,6 +150,36 @@ func TestListPagesThroughTies(t *testing.T) {
 	}
 	if _, _, err := s.List(t.Context(), "", "nonsense"); !errors.Is(err, ErrBadCursor) {
 		t.Errorf("a made-up cursor: %v", err)
+	}
+}
+
+func TestUnusedSessionsDoNotPileUp(t *testing.T) {
+	s, open := start(t)
+	create := func(events ...session.Event) string {
+		log, err := s.Create(t.Context(), "/project", "")
+		must(t, err)
+		add(log, events...)
+		must(t, log.Close())
+		return log.id
+	}
+	untitled := create(session.Prompt{})
+	var newest string
+	for range 3 * keepNewest {
+		newest = create(session.Setting{Name: "mode", Value: "edit"})
+	}
+	for _, id := range []string{open.id, untitled, newest} {
+		_, err := s.Info(t.Context(), id)
+		must(t, err)
+	}
+	var rows int
+	must(t, s.db.QueryRowContext(t.Context(), "SELECT count(*) FROM sessions").Scan(&rows))
+	locks, err := filepath.Glob(filepath.Join(s.dir, "locks", "*.lock"))
+	must(t, err)
+	if want := keepNewest + 2; rows != want || len(locks) != want {
+		t.Errorf("%d sessions and %d locks are left, want %d", rows, len(locks), want)
+	}
+	if page, _, err := s.List(t.Context(), "", ""); err != nil || len(page) != 1 || page[0].ID != untitled {
+		t.Errorf("listed %v, %v", page, err)
 	}
 }
 

@@ -1,0 +1,74 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/sqlite"
+	"github.com/belay/belay/session"
+)
+
+const pageSize = 50
+
+// List returns a page of the sessions that have a message, newest first, and the
+// next page's cursor if there is one. An empty dir matches every folder, and any
+// other matches that folder under each of its names.
+func (s *Store) List(ctx context.Context, dir, cursor string) (page []session.Info, next string, err error) {
+	before, id := int64(math.MaxInt64), ""
+	if cursor != "" {
+		var stamp string
+		stamp, id, _ = strings.Cut(cursor, ".")
+		if before, err = strconv.ParseInt(stamp, 36, 64); err != nil || id == "" {
+			return nil, "", fmt.Errorf("%w: %q", ErrBadCursor, cursor)
+		}
+	}
+	where, args := "WHERE parent IS NULL AND (updated, id) < (?, ?) AND "+hasMessage, []any{before, id}
+	if dir != "" {
+		aliases, err := s.aliases(ctx, dir)
+		if err != nil {
+			return nil, "", fmt.Errorf("list the projects in %s: %w", s.dir, err)
+		}
+		where += " AND dir IN (?" + strings.Repeat(", ?", len(aliases)) + ")"
+		args = append(args, dir)
+		for _, alias := range aliases {
+			args = append(args, alias)
+		}
+	}
+	page, err = sqlite.Collect(ctx, s.db, scanInfo, selectInfo+where+" ORDER BY updated DESC, id DESC LIMIT ?", append(args, pageSize+1)...)
+	if err != nil {
+		return nil, "", fmt.Errorf("list the sessions in %s: %w", s.dir, err)
+	}
+	if len(page) > pageSize {
+		page = page[:pageSize]
+		last := page[pageSize-1]
+		next = strconv.FormatInt(last.Updated.UnixNano(), 36) + "." + last.ID
+	}
+	return page, next, nil
+}
+
+// selectDirs steps through the index from one folder to the next. DISTINCT would
+// visit every session.
+const selectDirs = `
+WITH RECURSIVE dirs(name) AS (
+	SELECT min(dir) FROM sessions WHERE parent IS NULL
+	UNION ALL
+	SELECT (SELECT min(dir) FROM sessions WHERE parent IS NULL AND dir > name) FROM dirs WHERE name IS NOT NULL
+)
+SELECT name FROM dirs WHERE name != ?`
+
+// aliases returns the other names under which sessions have been opened in dir.
+func (s *Store) aliases(ctx context.Context, dir string) ([]string, error) {
+	others, err := sqlite.Collect(ctx, s.db, scanString, selectDirs, dir)
+	return slices.DeleteFunc(others, func(other string) bool { return !paths.Same(dir, other) }), err
+}
+
+func scanString(rows *sql.Rows) (text string, err error) {
+	err = rows.Scan(&text)
+	return text, err
+}
