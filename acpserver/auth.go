@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	acp "github.com/coder/acp-go-sdk"
 
@@ -72,6 +73,9 @@ func (c *conn) authMethods() []authMethod {
 		// Beside the other button, "API key" would not say what this one does.
 		methods[0].Name = "Check again"
 		methods = append(methods, login)
+	}
+	if login.Meta.Command != nil {
+		slices.Reverse(methods) // Zed calls none by itself, and highlights the first
 	}
 	for i := range methods {
 		if m := &methods[i]; c.can.v2 {
