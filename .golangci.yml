@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [interop, realmodel]
+  build-tags: [interop, realmodel, zed]
   relative-path-mode: gomod
 
 linters:

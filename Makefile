@@ -3,7 +3,7 @@ GOLANGCI_LINT ?= golangci-lint
 # The race detector needs a C compiler, and belay asks only for Go and make.
 RACE = $(shell test "$$(go env CGO_ENABLED)" = 1 && command -v $(firstword $(shell go env CC)) >/dev/null && echo -race)
 
-.PHONY: fuzz soak build test lint demo interop real-model bench
+.PHONY: fuzz soak build test lint demo interop real-model zed bench
 
 # Without gRPC's debug pages, which need templates, the linker can drop the
 # methods that nothing calls: a third of the program.
@@ -48,6 +48,20 @@ $(REAL_MODEL)/model.gguf: | $(REAL_MODEL)/env/bin/llama-server
 $(REAL_MODEL)/env/bin/llama-server:
 	micromamba create -y -q -p $(REAL_MODEL)/env -c conda-forge 'llama.cpp=*=cpu*' python pip
 	$(REAL_MODEL)/env/bin/python -m pip install -q gguf huggingface_hub
+
+# belay in the real Zed, on Linux, with no network but loopback. Needs micromamba,
+# and downloads Zed into ZED_CACHE once; the test names the system's packages that
+# it lacks. Screenshots and traces go to ZED_CACHE/out. ZED_TESTS picks tests.
+ZED_CACHE ?= $(HOME)/.cache/belay-zed
+ZED_TESTS ?= .
+ZED = $(ZED_CACHE)/env/lib/zed/zed-editor
+
+zed: $(ZED)
+	go list -deps ./cmd/belay >/dev/null # fetches the modules while there is a network
+	CGO_ENABLED=0 go test -count=1 -v -timeout 20m -tags zed -exec $(CURDIR)/zed/isolate.sh ./zed -run '$(ZED_TESTS)' -zed $(ZED) -out $(ZED_CACHE)/out
+
+$(ZED):
+	micromamba create -y -q -p $(ZED_CACHE)/env -c conda-forge zed=0.226.4
 
 # Go fuzzes one target at a time. A failing input is kept in the package's testdata.
 FUZZTIME ?= 5s

@@ -1,0 +1,238 @@
+//go:build zed && linux
+
+// Package zed drives the real Zed, with belay as its agent, on an X server
+// without a monitor. Only the model and the task server are scripted. Run it with
+// `make zed`, and look at the pictures that it leaves.
+//
+// A step queues the model's replies, acts as the user through an [editor], checks
+// the [wire], waits for the [screen] to catch up, and saves a picture.
+package zed
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/belay/belay/internal/testkit"
+)
+
+var (
+	zedProgram = flag.String("zed", "", "the `path` of zed-editor")
+	outputDir  = flag.String("out", "", "the `folder` for screenshots and traces")
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }
+
+var project = map[string]string{
+	"pkg/__init__.py": "\"\"\"A small shop.\"\"\"\n\nVERSION = \"1.0\"\n",
+	"check.sh": `printf '\033[32mPASSED\033[0m test_cart\n'
+printf '\033[31mFAILED\033[0m test_changelog: no entry for 1.1\n'
+exit 3
+`,
+}
+
+var (
+	readVersion = testkit.Call{Name: "read", Arguments: `{"path": "pkg/__init__.py"}`}
+	editVersion = testkit.Call{Name: "edit", Arguments: `{"path": "pkg/__init__.py", "old_string": "1.0", "new_string": "1.1"}`}
+	edited      = strings.Replace(project["pkg/__init__.py"], "1.0", "1.1", 1)
+)
+
+func TestMainJob(t *testing.T) {
+	world := newWorld(t)
+	server, err := world.Serve(testkit.ServerOptions{Name: "ci", Dialect: testkit.Extension, HTTP: true, Pushes: true})
+	must(t, err)
+	must(t, world.WriteSettings(world.ModelSettings()+fmt.Sprintf(`tasks: {yieldAfter: 2s}
+permissions: {allow: ["tool:ci__build"]}
+mcpServers: {ci: {url: %q}}
+`, server.URL())))
+	zed := newEditor(t, world, project)
+	zed.open()
+
+	answerPrompt(zed, world.Model)
+	editWithConsent(zed, world.Model)
+	runFailingCommand(zed, world.Model)
+	job := startTask(zed, world.Model, server)
+	talkMeanwhile(zed, world.Model)
+	listTasks(zed)
+	zed.quit()
+	returnToResult(zed, world.Model, job)
+	if n := len(server.Jobs()); n != 1 {
+		t.Errorf("the build ran %d times", n)
+	}
+}
+
+func answerPrompt(zed *editor, model *testkit.Model) {
+	model.Queue(calls(readVersion), says("The shop is at version 1.0."))
+	zed.send("Which version is this?")
+	zed.wire.turnEnds()
+	zed.wire.has(`"method":"fs/read_text_file"`, `__init__\.py`)
+	zed.screen.shows("shop is at version")
+	zed.screen.save("prompt")
+}
+
+func editWithConsent(zed *editor, model *testkit.Model) {
+	model.Queue(calls(editVersion), says("The version is raised."))
+	zed.send("Make it 1.1")
+	zed.awaitRequest(`"type":"diff"`)
+	// Bare underscores would be Markdown's bold.
+	zed.wire.hasExactly(0, `"title":"[^"`+"`"+`]*__init__`)
+	zed.fileHolds("pkg/__init__.py", project["pkg/__init__.py"])
+	zed.screen.save("consent")
+
+	zed.allow()
+	zed.wire.turnEnds()
+	zed.wire.has(`"method":"fs/write_text_file"`)
+	zed.fileHolds("pkg/__init__.py", edited)
+	zed.screen.shows("version is raised")
+	zed.screen.save("edit")
+}
+
+func runFailingCommand(zed *editor, model *testkit.Model) {
+	model.Queue(calls(testkit.Call{Name: "shell", Arguments: `{"command": "sh check.sh"}`}), says("One check fails: the changelog lacks an entry."))
+	zed.send("Run the checks")
+	zed.awaitRequest(`sh check\.sh`)
+	zed.wire.hasExactly(1, `"sessionUpdate":"tool_call"`, `"terminal_info"`, `"cwd":"[^"]*/shop"`)
+	zed.screen.save("command-consent")
+
+	zed.allow()
+	zed.wire.turnEnds()
+	zed.wire.hasExactly(1, `"terminal_output"`, `\\u001b\[31mFAILED`)
+	zed.wire.hasExactly(1, `"terminal_exit"`, `"exit_code":3`)
+	zed.screen.shows("changelog lacks")
+	zed.screen.save("command")
+}
+
+func startTask(zed *editor, model *testkit.Model, server *testkit.Server) *testkit.Job {
+	model.Queue(calls(testkit.Call{Name: "ci__build", Arguments: `{}`}), says("The build runs in the background."))
+	zed.send("Build it anyway")
+	job, err := server.NextJob()
+	must(zed.t, err)
+	zed.wire.turnEnds()
+	job.Report("compiling 12 of 40")
+	zed.wire.has(`"sessionUpdate":"tool_call_update"`, `compiling 12 of 40`)
+	zed.screen.shows("compiling")
+	zed.screen.save("task")
+	return job
+}
+
+func talkMeanwhile(zed *editor, model *testkit.Model) {
+	model.Queue(says("Add a line for 1.1 to the changelog."))
+	zed.send("Meanwhile, how do I mend that check?")
+	zed.wire.turnEnds()
+	zed.wire.hasExactly(0, `"method":"session/cancel"`)
+	zed.screen.shows("Add a line")
+	zed.screen.save("meanwhile")
+}
+
+func listTasks(zed *editor) {
+	zed.send("/tasks")
+	zed.wire.turnEnds()
+	zed.wire.has(`"sessionUpdate":"agent_message_chunk"`, `compiling 12 of 40`)
+	zed.screen.shows("working")
+	zed.screen.save("tasks")
+}
+
+// returnToResult ends the task while Zed is closed. No prompt asks for the result.
+func returnToResult(zed *editor, model *testkit.Model, job *testkit.Job) {
+	if state := job.State(); state != "working" {
+		zed.t.Fatalf("after the quit the task is %s", state)
+	}
+	job.Finish("Built shop-1.1.tar.gz")
+	model.Queue(says("The build has finished: `shop-1.1.tar.gz` is ready."))
+	zed.open()
+	zed.openThread("Which version")
+	zed.wire.has(`"status":"completed"`, `Built shop-1\.1`)
+	zed.screen.shows("build has finished")
+	zed.wire.hasExactly(0, `"method":"session/prompt"`)
+	zed.wire.hasExactly(1, `"terminal_output"`, `FAILED`)
+	if heard := model.Heard(); !strings.Contains(heard, "Built shop-1.1.tar.gz") {
+		zed.t.Errorf("the model never got the result:\n%s", heard)
+	}
+	zed.screen.save("result")
+}
+
+func TestLogin(t *testing.T) {
+	world := newWorld(t)
+	must(t, world.WriteSettings("model: openai/coder\n"))
+	world.Env = append(world.Env, "OPENAI_BASE_URL="+world.Model.URL())
+	zed := newEditor(t, world, project)
+	zed.open()
+
+	zed.send("Hello")
+	zed.wire.has(`"code":-32000`)
+	zed.screen.shows("belay has no")
+	zed.screen.save("no-key")
+
+	zed.screen.click("Authenticate")
+	zed.screen.shows("Check again")
+	zed.screen.save("methods")
+
+	zed.screen.click("Enter an")
+	zed.screen.shows("Provider")
+	zed.desktop.typeLine("openai")
+	zed.screen.shows("not shown")
+	zed.screen.save("login")
+
+	zed.wire.skip()
+	zed.desktop.typeLine(testkit.ModelKey)
+	zed.wire.has(`^to editor`, `"result":.*"sessionId"`)
+	zed.screen.click("include context")
+	world.Model.Queue(says("The key works."))
+	zed.send("Hello again")
+	zed.wire.turnEnds()
+	zed.screen.shows("key works")
+	zed.screen.save("logged-in")
+}
+
+func TestSubagentAsksToEdit(t *testing.T) {
+	world := newWorld(t)
+	zed := newEditor(t, world, project)
+	zed.open()
+
+	world.Model.Queue(
+		calls(testkit.Call{Name: "subagent", Arguments: `{"prompt": "Raise the version to 1.1", "description": "Raise the version"}`}),
+		calls(readVersion),
+		calls(editVersion),
+		says("It is 1.1 now."),
+		says("The subagent has raised the version."),
+	)
+	zed.send("Have a subagent raise the version")
+	zed.awaitRequest(`"type":"diff"`)
+	zed.screen.save("consent")
+
+	zed.allow()
+	zed.wire.turnEnds()
+	zed.fileHolds("pkg/__init__.py", edited)
+	zed.screen.shows("subagent has raised")
+	zed.screen.save("edit")
+}
+
+func says(text string) testkit.Reply { return testkit.Reply{Text: text} }
+
+func calls(call testkit.Call) testkit.Reply { return testkit.Reply{Calls: []testkit.Call{call}} }
+
+// newWorld also clears what an earlier run of the test left.
+func newWorld(t *testing.T) *testkit.World {
+	if *zedProgram == "" || *outputDir == "" {
+		t.Fatal("-zed and -out are missing; run `make zed`")
+	}
+	must(t, os.RemoveAll(artifact(t, "")))
+	must(t, os.MkdirAll(artifact(t, ""), 0o700))
+	world, err := testkit.NewWorld(t.TempDir())
+	must(t, err)
+	t.Cleanup(func() { must(t, world.Close()) })
+	return world
+}
+
+// artifact returns the path of a file that outlives the test.
+func artifact(t *testing.T, name string) string { return filepath.Join(*outputDir, t.Name(), name) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
