@@ -1,0 +1,36 @@
+package runner
+
+import (
+	"bytes"
+	"os"
+)
+
+// Since returns the output from offset up to a status, and how many bytes it
+// skipped first: those before the last limit, and those that are not kept. After
+// a skip it starts with a whole line.
+func (r *Run) Since(status Status, offset, limit int64) (data []byte, skipped int64) {
+	tailStart := status.Size - int64(len(status.Tail))
+	from := min(max(offset, status.Size-limit), status.Size)
+	if from < tailStart {
+		data = r.readLog(from, tailStart)
+	}
+	data = append(data, status.Tail[max(from-tailStart, 0):]...)
+	if int64(len(data)) < status.Size-offset {
+		_, data, _ = bytes.Cut(data, []byte("\n"))
+	}
+	return data, max(status.Size-offset-int64(len(data)), 0)
+}
+
+// readLog returns nil unless the log has the whole range.
+func (r *Run) readLog(from, to int64) []byte {
+	f, err := os.Open(r.LogPath())
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	data := make([]byte, to-from)
+	if _, err := f.ReadAt(data, from); err != nil {
+		return nil
+	}
+	return data
+}
