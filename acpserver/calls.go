@@ -3,6 +3,7 @@ package acpserver
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	acp "github.com/coder/acp-go-sdk"
@@ -18,7 +19,7 @@ import (
 type callUpdate struct {
 	Kind      string                 `json:"sessionUpdate,omitempty"`
 	ID        string                 `json:"toolCallId"`
-	Title     string                 `json:"title"`
+	Title     string                 `json:"title,omitempty"`
 	Name      string                 `json:"name,omitempty"`
 	Activity  session.Activity       `json:"kind,omitempty"`
 	Status    acp.ToolCallStatus     `json:"status,omitempty"`
@@ -26,11 +27,13 @@ type callUpdate struct {
 	Locations []acp.ToolCallLocation `json:"locations,omitempty"`
 	Input     json.RawMessage        `json:"rawInput,omitempty"`
 	Controls  json.RawMessage        `json:"capabilities,omitempty"`
+	Meta      terminalMeta           `json:"_meta,omitzero"`
 }
 
 type callContent struct {
-	Type    string      `json:"type"`
-	Content block.Block `json:"content,omitzero"`
+	Type     string      `json:"type"`
+	Content  block.Block `json:"content,omitzero"`
+	Terminal string      `json:"terminalId,omitempty"`
 	// These are a diff's in v1,
 	Path string  `json:"path,omitempty"`
 	Old  *string `json:"oldText,omitempty"`
@@ -80,9 +83,17 @@ func textContent(text string) callContent {
 	return callContent{Type: "content", Content: block.Text(view.Fence(text))}
 }
 
+// title makes a line safe for editors, which read it as Markdown unless it is a command's.
+func title(call session.ToolCall, line string) string {
+	if call.Activity == session.Executing {
+		return line
+	}
+	return view.Inline(line)
+}
+
 func introduce(call session.ToolCall) callUpdate {
 	u := callUpdate{
-		ID: call.ID, Title: view.Line(call.Title), Name: view.Line(call.Name),
+		ID: call.ID, Title: title(call, view.Line(call.Title)), Name: view.Line(call.Name),
 		Activity: cmp.Or(call.Activity, "other"), Status: acp.ToolCallStatusPending,
 	}
 	if fold.IsObject(call.Input) {
@@ -94,25 +105,44 @@ func introduce(call session.ToolCall) callUpdate {
 	return u
 }
 
-// showCard sends title, status and content every time, since editors replace them.
+// showCard leaves out, in a replay, the states between a call's first and its last.
 func (f *frontend) showCard(card *view.Card, cause session.Event) {
 	if call, ok := cause.(session.ToolCall); ok {
 		u := introduce(call)
 		if u.Kind, f.midSpeech = "tool_call", false; f.conn.can.v2 {
 			u.Kind = "tool_call_update"
 		}
+		if f.isTerminal(call) {
+			f.openTerminal(&u, call)
+		}
 		f.send(u)
 		return
 	}
+	if f.replaying {
+		f.unsent = slices.DeleteFunc(f.unsent, func(other *view.Card) bool { return other == card })
+		if !card.State.Ended() {
+			f.unsent = append(f.unsent, card)
+			return
+		}
+	}
+	f.updateCard(card)
+}
+
+// updateCard sends title, status and content every time, since editors replace them.
+func (f *frontend) updateCard(card *view.Card) {
 	f.completeVisits(card)
 	if !card.State.Ended() && !f.conn.can.v2 && f.showsButtons(card.ID) {
 		return // a new status would take the buttons away
 	}
-	u := callUpdate{Kind: "tool_call_update", ID: card.ID, Title: card.Headline(), Status: status(card.State), Content: []callContent{}}
-	if f.conn.can.cutsTitles {
-		u.Title = "`" + strings.ReplaceAll(u.Title, "`", "'") + "`"
+	if f.isTerminal(card.ToolCall) {
+		f.updateTerminal(card)
+		return
 	}
-	if f.conn.can.v2 {
+	u := callUpdate{Kind: "tool_call_update", ID: card.ID, Title: title(card.ToolCall, card.Headline()), Status: status(card.State), Content: []callContent{}}
+	if f.conn.can.cutsTitles {
+		u.Title = "`" + strings.ReplaceAll(card.Headline(), "`", "'") + "`"
+	}
+	if f.conn.can.v2 && (!card.Private || card.State.Ended()) { // a subagent's call is cancelled with the subagent
 		u.addControls(card.State)
 	}
 	if u.addDiffs(card.Diffs, f.conn.can.v2); card.Diffs != nil && card.State == session.Completed {

@@ -18,6 +18,7 @@ type frontend struct {
 	released chan struct{}
 	id       string
 	resumed  bool
+	dir      string
 
 	// These belong to show and status, which the session calls one at a time.
 	replaying bool
@@ -25,7 +26,11 @@ type frontend struct {
 	step      string // the name of the model's newest reply
 	midSpeech bool   // the last update was a piece of a message
 	busy      bool
-	postponed []session.Record // notices that wait for a turn
+	woken     bool                 // the open turn has no prompt, whose reply would say how it ended
+	terminals map[string]*terminal // by call, until it ends
+	unsent    []*view.Card         // the open cards that changed in the replay
+	meter     *session.Meter       // the replay's last
+	postponed []session.Record     // notices that wait for a turn
 	title     string
 
 	menus menus
@@ -38,11 +43,18 @@ type frontend struct {
 }
 
 func newFrontend(c *conn) *frontend {
-	return &frontend{conn: c, released: make(chan struct{}), visits: map[string][]string{}}
+	return &frontend{conn: c, released: make(chan struct{}), visits: map[string][]string{}, terminals: map[string]*terminal{}}
 }
 
 func (f *frontend) bind() agent.Frontend {
-	front := agent.Frontend{Show: f.show, Status: f.status, Wakes: f.conn.can.v2, Changed: f.refresh, Permit: f.permit, Ask: f.ask}
+	can := f.conn.can
+	front := agent.Frontend{
+		Show: f.show, Status: f.status, Changed: f.refresh, Permit: f.permit, Ask: f.ask,
+		Wakes: can.v2 || can.queuesPrompts, WakesIsGuess: !can.v2,
+	}
+	if can.terminals {
+		front.Output = f.printOutput
+	}
 	if f.conn.can.read {
 		front.ReadFile = f.readFile
 	}

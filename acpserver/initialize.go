@@ -21,6 +21,11 @@ type abilities struct {
 	// commandLogin is set for an editor that runs the command in an auth method's
 	// _meta, as Zed does.
 	commandLogin bool
+	// terminals is set for an editor that draws a command's output as a terminal.
+	terminals bool
+	// queuesPrompts is set for one that holds a message back until the turn ends,
+	// and shows work outside a turn.
+	queuesPrompts bool
 	// deafAtRest is set for an editor that drops updates outside a turn.
 	deafAtRest bool
 	// cutsTitles is set for one that shows a call's title up to its first colon, unless it is code.
@@ -45,7 +50,8 @@ type capabilities struct {
 		ConfigOptions       *struct{ Boolean flag }
 	}
 	Meta struct {
-		TerminalAuth flag `json:"terminal-auth"`
+		TerminalAuth   flag `json:"terminal-auth"`
+		TerminalOutput flag `json:"terminal_output"`
 	} `json:"_meta"`
 }
 
@@ -69,6 +75,7 @@ func (p initializeParams) abilities() abilities {
 	options := c.Session.ConfigOptions
 	codeCompanion := strings.HasPrefix(p.ClientInfo.Name, "CodeCompanion")
 	return abilities{
+		terminals: !v2 && bool(c.Meta.TerminalOutput), queuesPrompts: strings.EqualFold(p.ClientInfo.Name, "zed"),
 		v2: v2, read: !v2 && bool(c.FS.ReadTextFile), write: !v2 && bool(c.FS.WriteTextFile),
 		forms: bool(c.Elicitation.Form), urls: bool(c.Elicitation.URL), terminalLogin: bool(c.Auth.Terminal),
 		notices: v2 || bool(c.Session.Notices), compaction: v2 || bool(c.Session.Compaction),

@@ -124,6 +124,7 @@ func (c *conn) reopen(ctx context.Context, p openParams, replay bool) (outcome, 
 // open registers a session. Updates that were held follow the reply, before
 // which the editor does not know the session.
 func (c *conn) open(p openParams, front *frontend, open func(agent.SessionOptions) (*agent.Session, error)) (outcome, error) {
+	front.dir = p.Dir
 	opts, err := p.options(front)
 	if err != nil {
 		return outcome{}, err

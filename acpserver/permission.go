@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	acp "github.com/coder/acp-go-sdk"
 
@@ -26,7 +25,7 @@ func (f *frontend) permit(ctx context.Context, r agent.PermissionRequest) (agent
 	decisions := []agent.Decision{agent.AllowOnce, agent.AllowAlways, agent.Reject}
 	options := []acp.PermissionOption{
 		{OptionId: "allow_once", Kind: acp.PermissionOptionKindAllowOnce, Name: "Allow once"},
-		{OptionId: "allow_always", Kind: acp.PermissionOptionKindAllowAlways, Name: view.Line(view.Spell("Always allow " + strings.Join(r.Grants, ", ")))},
+		{OptionId: "allow_always", Kind: acp.PermissionOptionKindAllowAlways, Name: "Always allow " + view.Grants(r.Grants)},
 		{OptionId: "reject_once", Kind: acp.PermissionOptionKindRejectOnce, Name: "Reject"},
 	}
 	if r.Trust {
@@ -36,13 +35,18 @@ func (f *frontend) permit(ctx context.Context, r agent.PermissionRequest) (agent
 		decisions, options = slices.Delete(decisions, 1, 2), slices.Delete(options, 1, 2)
 	}
 	call := introduce(r.Call)
-	call.Title = view.Line(view.Spell(r.Call.Title))
+	call.Title = title(r.Call, view.Line(view.Spell(r.Call.Title)))
+	if f.isTerminal(r.Call) {
+		call.showAsTerminal(r.Call)
+	}
 	diffs := slices.Clone(r.Diffs)
 	for i, d := range diffs {
 		diffs[i].Old, diffs[i].New = view.SpellFile(d.Old), view.SpellFile(d.New)
 	}
 	call.addDiffs(diffs, f.conn.can.v2)
-	call.Content = append(call.Content, textContent(view.Consent(r.Call, r.Reasons)))
+	if more := view.Consent(r.Call, r.Reasons); more != "" {
+		call.Content = append(call.Content, textContent(more))
+	}
 	picked, err := f.choose(ctx, call, options)
 	if err != nil {
 		return agent.Reject, err

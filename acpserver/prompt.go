@@ -42,8 +42,18 @@ func (c *conn) prompt(ctx context.Context, p promptParams) (outcome, error) {
 	return outcome{later: func() (any, error) {
 		defer context.AfterFunc(ctx, receipt.Turn.Cancel)()
 		reason, err := receipt.Turn.Wait()
-		return acp.PromptResponse{StopReason: acp.StopReason(reason)}, err
+		return acp.PromptResponse{StopReason: acp.StopReason(reason), Usage: usage(receipt.Turn.Usage())}, err
 	}}, nil
+}
+
+func usage(u session.Usage) *acp.Usage {
+	if u == (session.Usage{}) {
+		return nil
+	}
+	return &acp.Usage{
+		InputTokens: u.Input, OutputTokens: u.Output, TotalTokens: u.Prompt() + u.Output,
+		CachedReadTokens: orNil(u.CacheRead), CachedWriteTokens: orNil(u.CacheWrite),
+	}
 }
 
 // submit is v2's prompt, whose reply says that the message is on disk.

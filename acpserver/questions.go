@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	acp "github.com/coder/acp-go-sdk"
 
@@ -88,7 +89,11 @@ func (f *frontend) askChoices(ctx context.Context, q session.Question, fields fo
 	if len(fields) == 0 { // a plain confirmation
 		fields = form.Form{{Choices: []form.Choice{{Title: "Yes"}}}}
 	}
-	content := map[string]json.RawMessage{}
+	content := []callContent{}
+	if view.Line(q.Message) != strings.TrimSpace(q.Message) { // else the title says it all
+		content = append(content, textContent(q.Message))
+	}
+	answers := map[string]json.RawMessage{}
 	for _, field := range fields {
 		var options []acp.PermissionOption
 		for i, c := range field.Choices {
@@ -100,16 +105,16 @@ func (f *frontend) askChoices(ctx context.Context, q session.Question, fields fo
 		if len(fields) > 1 {
 			title = field.Title + ": " + title
 		}
-		picked, err := f.choose(ctx, callUpdate{ID: q.Call, Title: view.Line(title), Content: []callContent{textContent(q.Message)}}, options)
+		picked, err := f.choose(ctx, callUpdate{ID: q.Call, Title: view.Inline(view.Line(title)), Content: content}, options)
 		if err != nil || picked == len(field.Choices) {
 			return session.Answer{Verdict: session.Declined}, err
 		}
 		if field.Name != "" {
-			if content[field.Name], err = field.Value(field.Choices[picked].Value); err != nil {
+			if answers[field.Name], err = field.Value(field.Choices[picked].Value); err != nil {
 				return session.Answer{}, err
 			}
 		}
 	}
-	data, err := json.Marshal(content)
+	data, err := json.Marshal(answers)
 	return session.Answer{Verdict: session.Accepted, Content: data}, err
 }

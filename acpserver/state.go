@@ -42,10 +42,10 @@ type wait struct {
 
 // status is first called when the replay, if there is one, has ended.
 func (f *frontend) status(s agent.Status) {
-	if f.replaying && f.conn.can.v2 {
-		f.send(plainUpdate{Kind: "replay_complete"})
+	if f.replaying {
+		f.finishReplay()
 	}
-	f.replaying, f.busy = false, s.Busy
+	f.busy = s.Busy
 	if s.Title != f.title {
 		f.title = s.Title
 		f.send(plainUpdate{"session_info_update", view.Line(s.Title)})
@@ -63,6 +63,21 @@ func (f *frontend) status(s agent.Status) {
 	}
 	f.standing.Status = s
 	f.sendState()
+}
+
+// finishReplay sends the last state of what changed many times.
+func (f *frontend) finishReplay() {
+	f.replaying = false
+	for _, card := range f.unsent {
+		f.updateCard(card)
+	}
+	if f.meter != nil {
+		f.showMeter(*f.meter)
+	}
+	f.unsent, f.meter = nil, nil
+	if f.conn.can.v2 {
+		f.send(plainUpdate{Kind: "replay_complete"})
+	}
 }
 
 // sendState tells a v2 editor of a change. It needs f.mu.

@@ -55,26 +55,22 @@ func (f *frontend) show(r session.Record) {
 		if e.Typed != "" {
 			e.Content = session.Plain(e.Typed)
 		}
+		f.woken = false
 		f.echo(r, e.ID, e.Content)
 	case session.Command:
 		f.echo(r, e.ID, session.Plain(e.Text))
 	case session.Meter:
-		usage := acp.SessionUsageUpdate{Used: e.Used, Size: e.Window}
-		if e.Spent > 0 {
-			usage.Cost = &acp.Cost{Amount: e.Spent, Currency: "USD"}
-		}
-		f.send(acp.SessionUpdate{UsageUpdate: &usage})
+		f.showMeter(e)
+	case session.Woken:
+		f.woken = true
 	case session.Plan:
 		f.showPlan(e)
 	case session.Question:
 		if e.Relayed {
-			f.aside(r, fmt.Sprintf("Task %s asks:\n%s\nReply here, or with `/tasks answer %[1]s …` or `/tasks decline %[1]s`.", e.Call, view.Fence(view.Question(e))))
+			f.aside(r, fmt.Sprintf("Task %s asks:\n%s\nReply here, or with `/tasks answer …` or `/tasks decline`.", e.Call, view.Fence(view.Question(e))))
 		}
 	case session.TurnEnd:
-		if e.Error != "" && f.replaying {
-			f.aside(r, view.Notice(session.Notice{Level: session.LevelError, Text: e.Error}))
-		}
-		f.midSpeech = false
+		f.showTurnEnd(r, e)
 	case session.Notice, session.CompactionStarted, session.CompactionEnded:
 		f.notify(r)
 	default:
@@ -82,6 +78,32 @@ func (f *frontend) show(r session.Record) {
 			f.showCard(card, e)
 		}
 	}
+}
+
+// showTurnEnd says what no reply to a prompt, and no v2 state, says.
+func (f *frontend) showTurnEnd(r session.Record, end session.TurnEnd) {
+	unanswered := f.woken && !f.conn.can.v2
+	f.woken = false
+	switch {
+	case end.Error != "" && (f.replaying || unanswered):
+		f.aside(r, view.Notice(session.Notice{Level: session.LevelError, Text: end.Error}))
+	case unanswered && end.Reason == session.StopLength:
+		f.aside(r, view.Notice(session.Notice{Level: session.LevelWarning, Text: "The reply was cut at the model's token limit."}))
+	case unanswered && end.Reason == session.StopRefusal:
+		f.aside(r, view.Notice(session.Notice{Level: session.LevelWarning, Text: "The model refused to go on."}))
+	}
+}
+
+func (f *frontend) showMeter(m session.Meter) {
+	if f.replaying {
+		f.meter = &m
+		return
+	}
+	usage := acp.SessionUsageUpdate{Used: m.Used, Size: m.Window}
+	if m.Spent > 0 {
+		usage.Cost = &acp.Cost{Amount: m.Spent, Currency: "USD"}
+	}
+	f.send(acp.SessionUpdate{UsageUpdate: &usage})
 }
 
 func (f *frontend) sendChunk(kind, id, text string) {

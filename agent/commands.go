@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/project"
 	"github.com/belay/belay/session"
 )
 
@@ -27,6 +28,13 @@ type builtinCommand struct {
 	alone bool
 }
 
+// ownCommands returns belay's commands, less /stop if the user has a command of
+// that name: theirs is older than belay's. It needs s.mu.
+func (s *Session) ownCommands() []builtinCommand {
+	replaced := slices.ContainsFunc(s.files.Commands, func(c project.Command) bool { return c.Name == "stop" })
+	return slices.DeleteFunc(builtinCommands(), func(c builtinCommand) bool { return replaced && c.Name == "stop" })
+}
+
 func builtinCommands() []builtinCommand {
 	return []builtinCommand{
 		{Command{"tasks", "List, wait for, cancel or answer this session's tasks", "[wait] [cancel ID|all] [answer ID REPLY] [decline ID]"}, (*Session).tasksCommand, false},
@@ -35,15 +43,18 @@ func builtinCommands() []builtinCommand {
 		{Command{"compact", "Sum up the conversation, to free the context", "[focus]"}, (*Session).compactCommand, true},
 		{Command{"mcp", "Show the MCP servers and their tools", ""}, (*Session).mcpCommand, false},
 		{Command{"grants", "List or revoke what you have allowed for always", "[revoke NUMBER|all]"}, (*Session).grantsCommand, false},
+		{Command{"stop", "Stop the model's work; background tasks run on", ""}, (*Session).stopCommand, false},
 	}
 }
 
 // Commands returns the slash commands that the session understands.
 func (s *Session) Commands() []Command {
 	var commands []Command
-	for _, c := range builtinCommands() {
-		commands = append(commands, c.Command)
-	}
+	s.locked(func() {
+		for _, c := range s.ownCommands() {
+			commands = append(commands, c.Command)
+		}
+	})
 	for _, e := range s.expansions() {
 		if !slices.ContainsFunc(commands, func(c Command) bool { return c.Name == e.Name }) {
 			commands = append(commands, e.Command)
@@ -110,4 +121,31 @@ func (s *Session) toolCommand(t *Turn, args string) (string, error) {
 		c := s.state.Call(call.ID)
 		return c == nil || len(c.Relayed) > 0 || c.Background && s.wakes()
 	})
+}
+
+// stopCommand is the stop button, for an editor that shows none outside a turn.
+func (s *Session) stopCommand(own *Turn, _ string) (string, error) {
+	var others []*Turn
+	s.locked(func() {
+		for t := range s.turns {
+			if t != own {
+				t.cancel()
+				others = append(others, t)
+			}
+		}
+	})
+	reply := "The model was not working."
+	for _, t := range others {
+		reply = "Stopped."
+		select {
+		case <-t.done:
+		case <-own.ctx.Done():
+		}
+	}
+	s.locked(func() {
+		if n := len(s.state.Background()); n > 0 {
+			reply += fmt.Sprintf(" Tasks still running: %d. `/tasks cancel all` ends them.", n)
+		}
+	})
+	return reply, nil
 }

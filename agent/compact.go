@@ -106,7 +106,9 @@ func (s *Session) standing() string {
 	const mostFiles = 60
 	var b strings.Builder
 	for _, c := range s.state.Calls() {
-		fmt.Fprintf(&b, "\nStill running, as task %s: %s %s", c.ID, c.Name, fold.Title(c.Input))
+		if !c.Private {
+			fmt.Fprintf(&b, "\nStill running, as task %s: %s %s", c.ID, c.Name, fold.Title(c.Input))
+		}
 	}
 	files := slices.DeleteFunc(slices.Sorted(maps.Keys(s.state.Seen)), func(path string) bool { return s.state.Seen[path] == "" })
 	if len(files) > 0 {

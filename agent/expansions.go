@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/project"
 	"github.com/belay/belay/internal/words"
 	"github.com/belay/belay/session"
@@ -62,7 +62,8 @@ func (s *Session) expand(ctx context.Context, content []session.Part) (session.P
 		return session.Prompt{Content: content}, nil
 	}
 	name, args := firstWord(text[1:])
-	commands := builtinCommands()
+	var commands []builtinCommand
+	s.locked(func() { commands = s.ownCommands() })
 	if i := slices.IndexFunc(commands, func(c builtinCommand) bool { return c.Name == name }); i >= 0 {
 		return session.Prompt{}, &invocation{commands[i], text, args}
 	}
@@ -105,8 +106,8 @@ func withMentions(content []session.Part) string {
 			pieces = append(pieces, p.Text)
 		case session.LinkPart, session.ResourcePart:
 			name := p.URI
-			if u, err := url.Parse(name); err == nil && u.Scheme == "file" {
-				name = u.Path
+			if file, ok := paths.ParseFileURI(name); ok {
+				name = file.Path
 			}
 			pieces = append(pieces, `"`+escape.Replace(name)+`"`)
 		}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/session"
 )
 
@@ -18,7 +19,15 @@ type Status struct {
 }
 
 // wakes needs s.mu.
-func (s *Session) wakes() bool { return s.front != nil && s.front.Wakes }
+func (s *Session) wakes() bool {
+	if s.front == nil {
+		return false
+	}
+	if policy := s.settings.Tasks.Turn; s.front.WakesIsGuess && (policy == config.TurnEnd || policy == config.TurnWait) {
+		return policy == config.TurnEnd
+	}
+	return s.front.Wakes
+}
 
 // unread reports whether the model has something to react to. It needs s.mu.
 func (s *Session) unread() bool { return s.state.Unread || s.wakes() && s.state.News }
@@ -31,16 +40,16 @@ func (s *Session) react() {
 		return
 	}
 	s.stirred = false
-	if s.wakes() && s.state.News && s.turn == nil && s.exclusive == nil && !s.closing {
+	if s.wakes() && s.state.News && s.turn == nil && s.exclusive == nil && !s.closing && !s.attaching {
 		s.turn = s.startTurn(s.takeUpNews)
 		s.record(session.Woken{}) // which reports
 		return
 	}
-	status := Status{Title: s.state.Title, Busy: len(s.turns) > 0}
+	status := Status{Title: s.state.Title, Busy: len(s.turns) > 0 || s.attaching && s.wakes() && s.state.News}
 	if !status.Busy {
 		status.Stop, status.Err, s.ended = s.ended.Stop, s.ended.Err, Status{}
 	}
-	if s.front.Wakes {
+	if s.wakes() {
 		status.Background = s.state.Background()
 	}
 	if s.front.Status != nil {

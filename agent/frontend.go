@@ -16,6 +16,13 @@ type Frontend struct {
 	// Wakes is for a frontend that can show work which no prompt has started. A
 	// turn then ends while its background tasks run on, and each result opens another.
 	Wakes bool
+	// WakesIsGuess is for an editor that does not say whether it can show such
+	// work, and whose user may be unable to write during a turn. The setting
+	// tasks.turn then outweighs Wakes.
+	WakesIsGuess bool
+	// Output is called as Show is, with what a running command has newly printed:
+	// no secrets, and no escapes but colour and cursor movement. It is not logged.
+	Output func(call, text string)
 	// Changed is called when the session's commands or options may have changed.
 	Changed func()
 	// Permit asks whether a call may run. Without it, such calls are refused.
@@ -28,6 +35,8 @@ type Frontend struct {
 	Ask func(ctx context.Context, question session.Question) (session.Answer, error)
 	// ReadFile returns a file's text as an editor has it, saved or not, and
 	// WriteFile replaces and saves it. Without them, the disk is used.
+	// An error that is [io/fs.ErrNotExist] says that the editor does not have the
+	// file. After any other from ReadFile, belay does not change the file.
 	ReadFile  func(ctx context.Context, path string) (string, error)
 	WriteFile func(ctx context.Context, path, text string) error
 }

@@ -6,7 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/project"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -19,13 +22,23 @@ func (s *Session) attach(opts SessionOptions, records []session.Record) error {
 		return ErrClosed
 	}
 	s.greet(opts, records)
-	cutOff := s.state.TurnOpen && s.turn == nil
 	s.recover()
-	// Such a frontend had its prompt acknowledged, and would wait for an answer.
-	if cutOff && s.wakes() && s.turn == nil && len(s.state.Calls()) == 0 {
-		s.record(session.Notice{Level: session.LevelWarning, Text: "belay stopped in the middle of the last turn. Write again to go on."})
-	}
+	s.finishAttaching()
 	return nil
+}
+
+// finishAttaching says if the last turn was cut off, and lets news wake the model. It needs s.mu.
+func (s *Session) finishAttaching() {
+	if s.state.CutOff {
+		text := "belay stopped in the middle of the last turn."
+		if goesOn := s.wakes() && (s.state.News || len(s.state.Calls()) > 0); !goesOn {
+			text += " Write again to go on."
+		}
+		// Not logged: it holds for each load until the next turn, and no longer.
+		s.show(session.Record{At: time.Now(), Event: session.Notice{Level: session.LevelWarning, Text: text}})
+	}
+	s.attaching = false
+	s.stir()
 }
 
 // reattach moves an open session to another frontend.
@@ -52,12 +65,19 @@ func (s *Session) reattach(ctx context.Context, opts SessionOptions) error {
 		}
 	}
 	s.greet(opts, records)
+	s.finishAttaching()
 	return nil
 }
 
 // greet brings a new frontend up to date. It needs s.mu.
 func (s *Session) greet(opts SessionOptions, records []session.Record) {
+	// The settings name the secrets that a replay must hide. Their faults are told below.
+	if settings, err := s.agent.settings(); err == nil && opts.Replay {
+		settings, _, _ = new(config.Layers).Apply(settings, s.agent.dirs, project.Folders(s.dir))
+		model.HideKeys(settings)
+	}
 	s.attachFrontend(opts.Frontend)
+	s.attaching = true
 	if opts.Replay {
 		s.show(records...)
 	} else {
@@ -67,8 +87,14 @@ func (s *Session) greet(opts SessionOptions, records []session.Record) {
 		if c.HasHandle() || c.Background {
 			s.show(session.Record{At: time.Now(), Event: session.TaskStatus{Call: c.ID, Progress: c.Progress}})
 		}
+		if running := s.running[c.ID]; running != nil {
+			s.showOutput(c.ID, running.printed)
+		}
 	}
 	s.editors, s.moreDirs, s.ended = opts.Servers, opts.MoreDirs, Status{}
+	if err := s.store.SetMoreDirs(s.id, opts.MoreDirs); err != nil {
+		s.warnOnce("The list of sessions will not show this one's additional directories: " + err.Error())
+	}
 	s.stir()
 	s.setSystem(opts)
 	s.follow()

@@ -139,7 +139,7 @@ func (s *Session) showElapsed() {
 	crowd := time.Duration(len(s.running)) * 50 * time.Millisecond
 	for id, c := range s.running {
 		open := s.state.Call(id)
-		if open == nil {
+		if open == nil || open.Unawaited() { // no one counts a dev server's seconds
 			continue
 		}
 		every := max(time.Second-tickInterval/2, crowd, min(now.Sub(open.Started)/60, 30*time.Second))

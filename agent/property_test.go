@@ -88,6 +88,10 @@ func upshot(records []session.Record) string {
 		case session.TaskStatus:
 			status[e.Call] = e.Progress
 			continue
+		case session.Notice:
+			if strings.Contains(e.Text, "middle of the last turn") {
+				continue // said at each load, and no part of the log
+			}
 		case session.CallStarted:
 			status[e.Call] = session.Progress{State: session.Working}
 		case session.ToolResult:

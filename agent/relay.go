@@ -27,7 +27,7 @@ type relay struct {
 func (r *relay) frontend() Frontend {
 	editor := host{r.parent}.Editor()
 	return Frontend{
-		Show: r.show, Permit: r.permit, ReadFile: editor.Read, WriteFile: editor.Write,
+		Show: r.show, Output: r.output, Permit: r.permit, ReadFile: editor.Read, WriteFile: editor.Write,
 		Ask: func(ctx context.Context, q session.Question) (session.Answer, error) {
 			q.Key = q.Call + "/" + q.Key
 			return r.link.Ask(ctx, q)
@@ -63,6 +63,7 @@ func (r *relay) show(record session.Record) {
 		_ = host{r.parent}.Commit(e) // the child's own copy is on disk
 	default:
 		if card := r.cards.Apply(record); card != nil {
+			r.parent.locked(func() { r.mirror(card.ToolCall, e) })
 			if card.State.Ended() {
 				r.done = append(r.done[max(0, len(r.done)-shown):], string(card.State)+": "+card.Headline())
 			}
@@ -71,14 +72,49 @@ func (r *relay) show(record session.Record) {
 	}
 }
 
+// mirror repeats the events of a child's edit, or of a call that the user was
+// asked about, on a card in the parent's session. It needs the parent's mu.
+func (r *relay) mirror(call session.ToolCall, event session.Event) {
+	if _, edits := event.(session.Proposed); edits {
+		r.openCard(call)
+	}
+	if r.parent.state.Call(call.ID) == nil {
+		return
+	}
+	switch event.(type) {
+	case session.Proposed, session.CallStarted, session.ToolResult:
+		r.parent.record(event)
+	case session.Yielded:
+		r.parent.record(session.ToolResult{Call: call.ID, State: session.Completed, Content: session.Plain("It runs on, as a task of the subagent.")})
+	}
+}
+
+// openCard needs the parent's mu. The parent's model never sees the call.
+func (r *relay) openCard(call session.ToolCall) {
+	if r.parent.state.Call(call.ID) == nil {
+		call.Direct, call.Private = true, true
+		r.parent.record(call)
+	}
+}
+
+func (r *relay) output(call, text string) {
+	r.parent.locked(func() {
+		if r.parent.state.Call(call) != nil {
+			r.parent.showOutput(call, text)
+		}
+	})
+}
+
 // permit waits for a user if the session is closed for now.
 func (r *relay) permit(ctx context.Context, request PermissionRequest) (Decision, error) {
 	var front *attachment
 	if err := r.parent.await(ctx, func() bool { front = r.parent.front; return front != nil }); err != nil || front.Permit == nil {
 		return Reject, err
 	}
-	request.Call.ID = r.link.ID()
-	request.Reasons = append(slices.Clone(request.Reasons), "a subagent wants it")
+	r.parent.locked(func() { r.openCard(request.Call) })
+	if r.parent.parent == nil {
+		request.Reasons = append(slices.Clone(request.Reasons), "a subagent wants it")
+	}
 	decision, err := front.Permit(ctx, request)
 	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
 		r.parent.locked(func() {

@@ -60,7 +60,7 @@ func (s *Session) reload() {
 		s.useServers()
 	}
 	for _, c := range s.files.Commands {
-		if slices.ContainsFunc(builtinCommands(), func(own builtinCommand) bool { return own.Name == c.Name }) {
+		if slices.ContainsFunc(s.ownCommands(), func(own builtinCommand) bool { return own.Name == c.Name }) {
 			problems = append(problems, fmt.Sprintf("%s is left out: its name clashes with belay's own /%s.", c.Path, c.Name))
 		}
 	}

@@ -30,6 +30,7 @@ type call struct {
 	// These are guarded by Session.mu.
 	yield     *time.Timer
 	unawaited bool
+	printed   string // the end of a command's output, for the next frontend
 	// unheard is set from re-attaching to the first status.
 	unheard bool
 	// owed is set while the log's answers may not have reached the task: from
@@ -136,7 +137,7 @@ func failure(err error) tool.Result {
 }
 
 func resultEvent(id string, result tool.Result) session.ToolResult {
-	end := session.ToolResult{Call: id, State: session.Completed, Content: slices.Clone(result.Content)}
+	end := session.ToolResult{Call: id, State: session.Completed, Content: slices.Clone(result.Content), ExitCode: result.ExitCode}
 	if result.IsError {
 		end.State = session.Failed
 	}
@@ -191,7 +192,9 @@ func (s *Session) runningIDs() (ids []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, c := range s.state.Calls() {
-		ids = append(ids, c.ID)
+		if !c.Private {
+			ids = append(ids, c.ID)
+		}
 	}
 	return ids
 }

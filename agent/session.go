@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -59,6 +60,9 @@ type Session struct {
 	changed chan struct{} // closed and replaced to wake await
 	front   *attachment   // nil while no one looks on
 	closing bool          // no new work may start
+	// attaching keeps a result from waking the model until the settings are read
+	// and what a crash left open is ended.
+	attaching bool
 
 	turn         *Turn                        // the model's open turn
 	turns        map[*Turn]bool               // that, and the commands that are running
@@ -176,6 +180,10 @@ func (s *Session) fold(records []session.Record) {
 		case session.Prompt, session.Command:
 			s.log.Touch(s.state.Title, r.At)
 			s.stirred = true
+		case session.StepEnd:
+			s.turn.count(e.Usage)
+		case session.SideRequest:
+			cmp.Or(s.turn, s.exclusive).count(e.Usage)
 		case session.Woken, session.Yielded, session.Question:
 			s.stirred = true
 		case session.ToolResult:

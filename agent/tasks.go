@@ -87,12 +87,15 @@ func (s *Session) tasksCommand(t *Turn, args string) (string, error) {
 		if len(tasks) == 0 {
 			return "This session has no tasks.", err
 		}
-		return view.Fence(view.TaskTable(tasks, time.Now(), false)), err
+		return view.TaskList(tasks, time.Now()), err
 	}
 	if verb == "wait" {
 		return "", s.await(t.ctx, func() bool {
 			return !slices.ContainsFunc(s.state.Calls(), func(c *fold.OpenCall) bool { return len(c.Relayed) == 0 })
 		})
+	}
+	if verb == "answer" || verb == "decline" {
+		id, reply = s.addressee(t.ctx, rest)
 	}
 	if !slices.Contains([]string{"cancel", "answer", "decline"}, verb) || id == "" {
 		return "", errors.New("use /tasks, /tasks wait, /tasks cancel ID|all, /tasks answer ID REPLY or /tasks decline ID")
@@ -106,6 +109,23 @@ func (s *Session) tasksCommand(t *Turn, args string) (string, error) {
 		return "", err
 	}
 	return s.control(t.ctx, task, verb, reply, byUser)
+}
+
+// addressee splits "[ID] REPLY". The ID may be left out while just one task asks.
+func (s *Session) addressee(ctx context.Context, args string) (id, reply string) {
+	id, reply = firstWord(args)
+	var asking []*fold.OpenCall
+	s.locked(func() {
+		asking = slices.DeleteFunc(s.state.Calls(), func(c *fold.OpenCall) bool { return len(c.Relayed) == 0 })
+	})
+	if len(asking) != 1 {
+		return id, reply
+	}
+	// A short reply, such as "y", may happen to be the start of an ID.
+	if task, err := s.task(ctx, id); err == nil && (reply != "" || id == task.ID || id == task.Handle.TaskID) {
+		return id, reply
+	}
+	return asking[0].ID, args
 }
 
 // CancelCall ends one running call, in the background or not, and leaves the turn

@@ -67,6 +67,12 @@ func (s *Session) manageTasks(ctx context.Context, in tasksInput) (string, error
 
 // waitForTask leaves the result to the history, which delivers it exactly once.
 func (s *Session) waitForTask(ctx context.Context, id string, limit time.Duration) (string, error) {
+	var advice string
+	s.locked(func() {
+		if s.wakes() && s.front.WakesIsGuess { // the user cannot write while the turn waits
+			limit, advice = min(limit, s.settings.Tasks.YieldAfter), " Do not wait again: end your reply, and its result comes in a later message."
+		}
+	})
 	waiting, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	var ended bool
@@ -78,5 +84,5 @@ func (s *Session) waitForTask(ctx context.Context, id string, limit time.Duratio
 	if ended {
 		return fmt.Sprintf("Task %s has ended. Its result is in a task-result message.", id), nil
 	}
-	return fmt.Sprintf("Task %s is still running.", id), ctx.Err()
+	return fmt.Sprintf("Task %s is still running.%s", id, advice), ctx.Err()
 }

@@ -17,7 +17,8 @@ import (
 type Turn struct {
 	ctx    context.Context
 	cancel context.CancelFunc
-	calls  []string // guarded by Session.mu
+	calls  []string      // guarded by Session.mu
+	usage  session.Usage // the same, until done is closed
 
 	done   chan struct{}
 	reason session.StopReason
@@ -28,6 +29,24 @@ type Turn struct {
 func (t *Turn) Wait() (session.StopReason, error) {
 	<-t.done
 	return t.reason, t.err
+}
+
+// Usage waits for the turn's end, and returns the tokens of its requests, those
+// of its subagents and summaries included.
+func (t *Turn) Usage() session.Usage {
+	<-t.done
+	return t.usage
+}
+
+// count needs Session.mu.
+func (t *Turn) count(u session.Usage) {
+	if t == nil {
+		return
+	}
+	t.usage.Input += u.Input
+	t.usage.Output += u.Output
+	t.usage.CacheRead += u.CacheRead
+	t.usage.CacheWrite += u.CacheWrite
 }
 
 // Cancel ends the turn with its foreground calls.
@@ -73,7 +92,7 @@ func (s *Session) endTurn(t *Turn, reason session.StopReason, err error) bool {
 		}
 	}
 	if t == s.turn {
-		end := session.TurnEnd{Reason: reason}
+		end := session.TurnEnd{Reason: reason, Detached: detached}
 		if err != nil {
 			end.Error = redact.String(err.Error())
 		}

@@ -35,6 +35,7 @@
 //
 //	launch [-raw|-forms]    open a window on `belay acp`, and initialize unless -raw; sets $PID
 //	launch -files           the same, offering fs/*; see [testkit.Editor.InitializeWithFiles]
+//	launch -zed             the same, with Zed's name and its terminals, in v1
 //	launch -other           the same, in the other version of ACP
 //	unsaved FILE TEXT [N]   type TEXT, N times, in the place of that editor's buffer
 //	fsfail read|write [CODE TEXT]   have it answer with this error, or no longer

@@ -24,6 +24,9 @@ func (s *scene) launch(args []string) error {
 	if slices.Contains(args, "-forms") {
 		return editor.InitializeWithForms()
 	}
+	if slices.Contains(args, "-zed") {
+		return editor.InitializeAsZed()
+	}
 	if slices.Contains(args, "-files") {
 		return editor.InitializeWithFiles()
 	}

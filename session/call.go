@@ -68,4 +68,6 @@ type ToolResult struct {
 	Content []Part    `json:"content,omitempty"`
 	// Stopped is set if the call was ended from this side, which is news to no one.
 	Stopped bool `json:"stopped,omitempty"`
+	// ExitCode is that of a command, if it has one.
+	ExitCode *int `json:"exitCode,omitempty"`
 }

@@ -29,6 +29,8 @@ type Command struct {
 type TurnEnd struct {
 	Reason StopReason `json:"reason"`
 	Error  string     `json:"error,omitempty"`
+	// Detached is set if the turn was cancelled because belay was going away.
+	Detached bool `json:"detached,omitempty"`
 }
 
 // A StopReason says why a turn ended.

@@ -78,6 +78,8 @@ type Result struct {
 	// WholeIn names a file that holds all the output, if the tool keeps one.
 	// Otherwise belay makes one when it has to cut the content.
 	WholeIn string
+	// ExitCode is that of a command, if it has one.
+	ExitCode *int
 }
 
 // Text returns a result that is just this text.

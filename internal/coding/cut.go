@@ -54,7 +54,7 @@ func (w *Workspace) Cut(call string, r tool.Result) tool.Result {
 	if text != "" {
 		rest = append(session.Plain(text), rest...)
 	}
-	return tool.Result{Content: rest, IsError: r.IsError}
+	return tool.Result{Content: rest, IsError: r.IsError, ExitCode: r.ExitCode}
 }
 
 // keep stores data, and says where.

@@ -29,7 +29,11 @@ func Reattach(sessionFolder string, h session.Handle) tool.Func {
 }
 
 func followShell(ctx context.Context, call tool.Call, run *runner.Run) (tool.Result, error) {
-	status, err := run.Wait(ctx, func(status runner.Status) { call.Report(shellProgress(status)) })
+	live := newLiveOutput(call, run)
+	status, err := run.Wait(ctx, func(status runner.Status) {
+		live.advance(status)
+		call.Report(shellProgress(status))
+	})
 	if err != nil {
 		if !errors.Is(context.Cause(ctx), tool.ErrDetached) {
 			if failed := run.End(ctx); failed != nil {
@@ -38,11 +42,15 @@ func followShell(ctx context.Context, call tool.Call, run *runner.Run) (tool.Res
 		}
 		return tool.Result{}, err
 	}
+	live.advance(status)
 	text := strings.TrimRight(run.Output(status, maxBytes), "\n")
 	if status.Exit.Code != 0 || text == "" {
 		text = strings.TrimLeft(fmt.Sprintf("%s\n[%s]", text, status.Exit), "\n")
 	}
 	result := tool.Result{Content: session.Plain(text), IsError: status.Exit.Code != 0, WholeIn: run.LogPath()}
+	if status.Exit.Code >= 0 {
+		result.ExitCode = &status.Exit.Code
+	}
 	if status.Size > runner.MaxLog {
 		result.WholeIn += fmt.Sprintf(" (its first %d MiB)", runner.MaxLog>>20)
 	}

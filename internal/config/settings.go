@@ -3,7 +3,9 @@
 package config
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/belay/belay/internal/permission"
@@ -108,4 +110,25 @@ type Tasks struct {
 	Timeout time.Duration
 	// TTL is how long servers are asked to keep a task. Zero leaves it to them.
 	TTL time.Duration `yaml:"ttl"`
+	// Turn says what a turn in an ACP v1 editor does once only its tasks are left.
+	Turn TurnPolicy
+}
+
+// A TurnPolicy says whether a turn waits for its background tasks.
+type TurnPolicy string
+
+// The policies. The empty one is TurnAuto.
+const (
+	TurnAuto TurnPolicy = "auto" // go by the editor's name
+	TurnEnd  TurnPolicy = "end"
+	TurnWait TurnPolicy = "wait"
+)
+
+// UnmarshalText reads a policy in any case.
+func (p *TurnPolicy) UnmarshalText(text []byte) error {
+	*p = TurnPolicy(strings.ToLower(strings.TrimSpace(string(text))))
+	if !slices.Contains([]TurnPolicy{TurnAuto, TurnEnd, TurnWait}, *p) {
+		return fmt.Errorf("unknown value %q; use auto, end or wait", text)
+	}
+	return nil
 }

@@ -33,9 +33,10 @@ type State struct {
 	TurnOpen, Prompted bool
 	// Unread is set while something waits that the model must react to in this turn.
 	Unread bool
-	// News is set while the model has not read a background call's result or
-	// question, or a prompt that came just before a crash.
+	// News is set while the model has not read a background call's result or question.
 	News bool
+	// CutOff is set while the last turn is one that belay did not live to finish.
+	CutOff bool
 	// Keys holds the ID of each message that came with a key.
 	Keys map[string]string
 
@@ -76,12 +77,12 @@ func (s *State) Apply(r session.Record) {
 			s.turn++
 			s.seenBefore = append(s.seenBefore, map[string]string{})
 		}
-		s.TurnOpen, s.Unread, s.Prompted = true, true, true
+		s.TurnOpen, s.Unread, s.Prompted, s.CutOff = true, true, true, false
 		if s.Title == "" {
 			s.Title = Title(cmp.Or(e.Typed, session.TextOf(e.Content)))
 		}
 	case session.Woken:
-		s.TurnOpen, s.Unread = true, true
+		s.TurnOpen, s.Unread, s.CutOff = true, true, false
 	case session.Command:
 		if s.receive(e.Origin); s.Title == "" && strings.HasPrefix(e.Text, "/tool ") {
 			s.Title = Title(e.Text)
@@ -90,7 +91,8 @@ func (s *State) Apply(r session.Record) {
 		s.Unread, s.News = false, false
 	case session.TurnEnd:
 		// A turn that was stopped, or has failed, must not start again at once.
-		s.News = (s.News || s.Unread) && e.Reason == session.StopInterrupted
+		s.CutOff = e.Reason == session.StopInterrupted || e.Detached
+		s.News = s.News && s.CutOff
 		s.TurnOpen, s.Unread, s.Prompted = false, false, false
 	case session.StepEnd:
 		s.Spent += e.Cost
@@ -121,7 +123,7 @@ func (s *State) Apply(r session.Record) {
 		s.see(e)
 	case session.Undo:
 		s.unsee()
-		s.Instructed = nil
+		s.Instructed, s.CutOff = nil, false
 	case session.Instructions:
 		put(&s.Instructed, e.Path, e.Text)
 	case session.ToolCall:

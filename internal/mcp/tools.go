@@ -92,7 +92,9 @@ func (s *server) tool(name string, l listing) tool.Tool {
 	}
 	return tool.Tool{
 		Name: name, Description: l.Description, Schema: l.Schema, Parallel: parallel,
-		Display: func(json.RawMessage) session.Display { return display },
+		Display: func(input json.RawMessage) session.Display {
+			return session.Display{Title: display.Title + briefArguments(input), Activity: display.Activity}
+		},
 		Prepare: func(_ context.Context, input json.RawMessage) (tool.Action, error) {
 			return tool.Action{Needs: needs, Run: func(ctx context.Context, link tool.Call) (tool.Result, error) {
 				c := s.track(ctx, link)

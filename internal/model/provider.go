@@ -71,6 +71,13 @@ func Names(s config.Settings) []string {
 	return all
 }
 
+// HideKeys registers for redaction the providers' keys in the settings and the environment.
+func HideKeys(s config.Settings) {
+	for _, name := range Names(s) {
+		_, _ = resolve(s, name) // which registers the key, also of a provider that cannot be used
+	}
+}
+
 // KeyName is the name of the secret in which `belay login` keeps a provider's key.
 func KeyName(provider string) string { return "provider " + provider }
 

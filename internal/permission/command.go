@@ -58,7 +58,7 @@ func (p Policy) judgeScript(v *Verdict, source string, confined bool) {
 	files.followCd(s.commands)
 	for _, c := range s.commands {
 		if !free && !c.isInert() && !slices.ContainsFunc(p.Allow, func(r Rule) bool { return r.allows(c) }) {
-			v.ask("it runs "+c.argv[0].text, c.grant())
+			v.ask(reasonRuns+c.argv[0].text, c.grant())
 		}
 		files.arguments(c)
 	}

@@ -44,9 +44,9 @@ func (p Policy) judgePlace(v *Verdict, access tool.Access, at place, grant reach
 		}
 		v.ask(at.real+" is outside the project", Rule{ruleKind(access), pattern})
 	case access == tool.Write && p.Mode == Ask && grant == oneFile:
-		v.ask("it changes "+at.real, Rule{writeRule, literally(at.real)})
+		v.ask(reasonChanges+at.real, Rule{writeRule, literally(at.real)})
 	case access == tool.Write && p.Mode == Ask:
-		v.ask("it changes "+at.real, Rule{writeRule, literally(root) + "/**"})
+		v.ask(reasonChanges+at.real, Rule{writeRule, literally(root) + "/**"})
 	}
 }
 

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -97,10 +98,10 @@ func (a *Asker) Permit(ctx context.Context, r agent.PermissionRequest) (agent.De
 	if r.Diffs == nil && r.Call.Activity != session.Executing {
 		a.screen.Note(view.Spell(r.Call.Input))
 	}
-	a.screen.Note(view.Consent(r.Call, r.Reasons))
+	a.screen.Note(cmp.Or(view.Consent(r.Call, r.Reasons), "This needs your consent."))
 	var always string
 	if r.Grants != nil {
-		always = fmt.Sprintf("[a]lways (%s), ", view.Line(view.Spell(strings.Join(r.Grants, ", "))))
+		always = fmt.Sprintf("[a]lways (%s), ", view.Grants(r.Grants))
 	}
 	a.dropTyped()
 	reply, err := a.read(ctx, "Allow? [y]es, "+always+"[N]o: ")

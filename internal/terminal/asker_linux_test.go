@@ -105,7 +105,7 @@ func TestAPromptHidesNothing(t *testing.T) {
 	const text = "\x1b]hidden\a"
 	u := newUser(t)
 	call := session.ToolCall{Input: text, Display: session.Display{Title: text}}
-	u.decides(agent.PermissionRequest{Call: call, Grants: []string{text}}, "a\n", agent.AllowAlways)
+	u.decides(agent.PermissionRequest{Call: call, Grants: []string{"tool:" + text}}, "a\n", agent.AllowAlways)
 	// In the title, the input, the consent and the grant.
 	if seen := u.seen.String(); strings.Count(seen, `\x1b]hidden\a`) != 4 {
 		t.Errorf("got %q", seen)

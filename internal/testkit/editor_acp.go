@@ -44,6 +44,15 @@ func (e *Editor) initialize(abilities object) error {
 	return e.Send("initialize", params).Wait(nil)
 }
 
+// InitializeAsZed shakes hands in v1 with Zed's name, offering its terminals. On
+// the screen, one reads <terminal in DIR "OUTPUT" exit CODE>.
+func (e *Editor) InitializeAsZed() error {
+	return e.Send("initialize", object{
+		"protocolVersion": 1, "clientInfo": object{"name": "zed", "version": "1"},
+		"clientCapabilities": object{"_meta": object{"terminal_output": true}},
+	}).Wait(nil)
+}
+
 // InitializeWithForms shakes hands, offering elicitation by form and by URL.
 // Each one is a line "asks: MESSAGE URL" on the screen, and its completion a line "visited".
 func (e *Editor) InitializeWithForms() error {

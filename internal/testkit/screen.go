@@ -25,6 +25,7 @@ type entry struct {
 	id                  string // of a message, in v2
 	states              int    // how many came before that message
 	call, status, title string // of a tool call
+	dir, output, exit   string // of its terminal
 }
 
 func (e *entry) ended() bool { return e.status == "completed" || e.status == "failed" }
@@ -40,6 +41,13 @@ type update struct {
 	Entries                                  planEntries
 	Used, Size                               int64
 	Cost                                     struct{ Amount float64 }
+	Meta                                     struct {
+		Info   *struct{ Cwd string } `json:"terminal_info"`
+		Output struct{ Data string } `json:"terminal_output"`
+		Exit   *struct {
+			Code json.RawMessage `json:"exit_code"`
+		} `json:"terminal_exit"`
+	} `json:"_meta"`
 }
 
 // A block is ACP content, or a tool call's wrapping of it.
@@ -148,6 +156,13 @@ func (s *screen) applyCall(u update) error {
 	}
 	e.status, e.title = cmp.Or(u.Status, e.status), cmp.Or(u.Title, e.title)
 	s.titles = append(s.titles, e.title)
+	if u.Meta.Info != nil && u.SessionUpdate == "tool_call" { // Zed reads it nowhere else
+		e.dir = u.Meta.Info.Cwd
+	}
+	e.output += u.Meta.Output.Data
+	if u.Meta.Exit != nil {
+		e.exit = " exit " + string(u.Meta.Exit.Code)
+	}
 	if u.Content == nil {
 		return nil
 	}
@@ -166,7 +181,8 @@ func (s *screen) String() string {
 	var out strings.Builder
 	for _, e := range s.entries {
 		if e.kind == "tool" {
-			fmt.Fprintf(&out, "tool %s: %s | %s\n", e.status, e.title, oneLine(e.text))
+			terminal := fmt.Sprintf("<terminal in %s %q%s>", e.dir, e.output, e.exit)
+			fmt.Fprintf(&out, "tool %s: %s | %s\n", e.status, e.title, strings.Replace(oneLine(e.text), "<terminal>", terminal, 1))
 		} else {
 			fmt.Fprintf(&out, "%s: %s\n", e.kind, oneLine(e.text))
 		}

@@ -5,10 +5,13 @@ package view
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 )
 
@@ -25,9 +28,11 @@ type Card struct {
 	Elapsed    time.Duration
 	Task       bool // it has a handle on a server
 	Background bool
+	Unawaited  bool // it is not meant to end
 	// Regained is set by the first status after contact was lost.
 	Regained bool
 	Result   []session.Part
+	ExitCode *int
 	Diffs    []session.Diff
 
 	started time.Time
@@ -56,9 +61,10 @@ func (cs *Cards) Apply(r session.Record) *Card {
 		c.Regained = c.State == session.Unreachable && e.State != session.Unreachable
 		c.Progress = e.Progress
 	case session.Yielded:
-		c.Background = true
+		c.Background, c.Unawaited = true, e.Unawaited
 	case session.ToolResult:
 		c.Progress, c.Regained, c.Result = session.Progress{State: e.State}, false, e.Content
+		c.ExitCode = e.ExitCode
 		delete(cs.open, c.ID)
 	case session.Question, session.Answer:
 		return nil
@@ -79,7 +85,7 @@ func (c *Card) Headline() string {
 	if status := c.Status(); status != "" {
 		words = append(words, status)
 	}
-	if c.Task || c.Elapsed >= time.Second {
+	if (c.Task || c.Elapsed >= time.Second) && (!c.Unawaited || c.State.Ended()) {
 		words = append(words, Duration(c.Elapsed))
 	}
 	return strings.Join(words, " · ")
@@ -119,11 +125,31 @@ func Words(p session.Progress) string {
 	if message := Line(p.Message); message != "" {
 		words = append(words, message)
 	}
+	// The message may give the count already, as in "step 3 of 10" or "30%".
+	said := numeral.FindAllString(strings.ReplaceAll(Line(p.Message), ",", ""), -1)
+	done, total, percent := number(p.Done), number(p.Total), fmt.Sprintf("%.0f%%", 100*share(p))
 	switch {
+	case p.Total > 0 && (slices.Contains(said, percent) || slices.Contains(said, number(100*share(p))+"%")):
+	case p.Total > 0 && slices.Contains(said, done) && slices.Contains(said, total):
+		words[len(words)-1] += " (" + percent + ")"
 	case p.Total > 0:
-		words = append(words, fmt.Sprintf("%s/%s (%.0f%%)", number(p.Done), number(p.Total), 100*share(p)))
-	case number(p.Done) != "0" && p.Done > 0: // a server may count in millionths when only its message is new
-		words = append(words, number(p.Done)+" done")
+		words = append(words, done+"/"+total+" ("+percent+")")
+	case p.Done > 0 && done != "0" && !slices.Contains(said, done): // a server may count in millionths when only its message is new
+		words = append(words, done+" done")
 	}
 	return strings.Join(words, " · ")
+}
+
+var numeral = regexp.MustCompile(`\d+(\.\d+)?%?`)
+
+// Transcript is what a terminal shows of an ended call that it did not see running.
+func (c *Card) Transcript() string {
+	text := session.TextOf(c.Result)
+	if c.ExitCode != nil { // the terminal gets that by itself, and what follows it is for the model
+		if i := strings.LastIndex(text, fmt.Sprintf("[exit code %d]", *c.ExitCode)); i == 0 || i > 0 && *c.ExitCode != 0 {
+			text = text[:i]
+		}
+	}
+	var filter redact.Stream
+	return filter.Write([]byte(text)) + filter.Flush()
 }

@@ -48,7 +48,7 @@ func Markdown(info session.Info, records []session.Record) string {
 			if notice, ok := AsNotice(e); ok {
 				block("%s", Notice(notice))
 			} else if card := cards.Apply(r); card != nil && card.State.Ended() {
-				block("**%s** %s\n\n%s", card.State, Line(card.Headline()), Fence(card.Input+"\n\n"+describe(card.Result)))
+				block("**%s** %s\n\n%s", card.State, Inline(Line(card.Headline())), Fence(card.Input+"\n\n"+describe(card.Result)))
 			}
 		}
 	}

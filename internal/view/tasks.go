@@ -34,6 +34,25 @@ func TaskTable(tasks []session.Task, now time.Time, withSession bool) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
+// TaskList lists tasks as Markdown, in short lines that fit an editor's panel.
+func TaskList(tasks []session.Task, now time.Time) string {
+	const width = 48
+	var items []string
+	for _, t := range tasks {
+		lines := []string{Inline(shortLine(t.Title, width)), "task `" + t.ID + "`"}
+		if t.Handle.Server != "" {
+			lines = append(lines, "on its server "+Inline(Line(t.Handle.TaskID)))
+		}
+		lines = append(lines, Line(string(t.State))+" · "+Age(t, now))
+		t.Message = shortLine(t.Message, width)
+		if news := Words(t.Progress); news != "" && !t.State.Ended() {
+			lines = append(lines, Inline(news))
+		}
+		items = append(items, "- "+strings.Join(lines, "  \n  "))
+	}
+	return strings.Join(items, "\n")
+}
+
 // TaskProgress is a running task's bar and latest news.
 func TaskProgress(t session.Task) string {
 	if t.State.Ended() {

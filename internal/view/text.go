@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 )
@@ -32,8 +34,9 @@ func SpellFile(text string) string {
 }
 
 // Line returns text cleaned, on one line, and short enough for a title.
-func Line(text string) string {
-	const most = 160
+func Line(text string) string { return shortLine(text, 160) }
+
+func shortLine(text string, most int) string {
 	runes := []rune(strings.Join(strings.Fields(Clean(text)), " "))
 	if len(runes) > most {
 		return string(runes[:most-1]) + "…"
@@ -44,15 +47,44 @@ func Line(text string) string {
 // Fence returns text cleaned, in a Markdown code block that it cannot close.
 func Fence(text string) string {
 	text = strings.TrimRight(Clean(text), "\n")
-	longest, run := 2, 0
+	fence := backticks(text, 3)
+	return fence + "\n" + text + "\n" + fence
+}
+
+// backticks returns a run of at least least, and longer than any in text.
+func backticks(text string, least int) string {
+	longest, run := least-1, 0
 	for i := range len(text) {
 		if run++; text[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)
 	}
-	fence := strings.Repeat("`", longest+1)
-	return fence + "\n" + text + "\n" + fence
+	return strings.Repeat("`", longest+1)
+}
+
+var (
+	// markup matches in a word that Markdown would change. An underscore inside a name is safe.
+	markup = regexp.MustCompile("[*`\\[\\\\~$]|<[^=]|&#?\\w+;|--|(^|[^\\pL\\pN_])_|_($|[^\\pL\\pN_])")
+	// opensBlock matches a first word that would make a heading, a list or a quotation.
+	opensBlock = regexp.MustCompile(`^(#+|[-+]|>.*|\d+[.)])$`)
+)
+
+// Inline makes a line read the same as Markdown. The words that hold markup become
+// code, which also reads well in an editor that shows the line as it is.
+func Inline(line string) string {
+	words := strings.Split(line, " ")
+	for i, word := range words {
+		if !markup.MatchString(word) && (i > 0 || !opensBlock.MatchString(word)) {
+			continue
+		}
+		ticks := backticks(word, 1)
+		if len(ticks) > 1 {
+			word = " " + word + " "
+		}
+		words[i] = ticks + word + ticks
+	}
+	return strings.Join(words, " ")
 }
 
 // Duration writes d as 7s, 3m07s or 2h03m.
@@ -81,14 +113,26 @@ func share(p session.Progress) float64 { return min(max(p.Done/p.Total, 0), 1) }
 
 func number(f float64) string { return strconv.FormatFloat(math.Round(f*100)/100, 'f', -1, 64) }
 
-// Consent says what the user is asked to allow, and why. A title that one line
-// cannot hold is given in full, since it may be a command.
+// Consent says what a request's title does not, which may be nothing. A title
+// that one line cannot hold is given in full, since it may be a command.
 func Consent(call session.ToolCall, reasons []string) string {
-	text := "Asked because " + strings.Join(reasons, "; ") + "."
+	var paragraphs []string
 	if Line(call.Title) != call.Title {
-		text = call.Title + "\n\n" + text
+		paragraphs = append(paragraphs, call.Title)
 	}
-	return Spell(text)
+	if reasons = permission.Telling(call, reasons); len(reasons) > 0 {
+		paragraphs = append(paragraphs, "Asked because "+strings.Join(reasons, "; ")+".")
+	}
+	return Spell(strings.Join(paragraphs, "\n\n"))
+}
+
+// Grants says in plain words what an "always" would allow.
+func Grants(grants []string) string {
+	var words []string
+	for _, rule := range permission.Parse(grants) {
+		words = append(words, rule.Describe())
+	}
+	return Line(Spell(strings.Join(words, ", ")))
 }
 
 // Diff writes a change that the user is asked about as a unified diff.

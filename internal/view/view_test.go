@@ -67,3 +67,28 @@ func TestConsentShowsAWordThatLooksLikeAToken(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestInlineKeepsMarkdownFromChangingATitle(t *testing.T) {
+	for line, want := range map[string]string{
+		"Edit pkg/__init__.py":    "Edit `pkg/__init__.py`",
+		"jobs__build a_b.go · 3s": "jobs__build a_b.go · 3s",
+		"Find **/*.go <b> &amp;":  "Find `**/*.go` `<b>` `&amp;`",
+		"# ![x](http://a/b) a`b":  "`#` `![x](http://a/b)` `` a`b ``",
+	} {
+		if got := Inline(line); got != want {
+			t.Errorf("%q gives %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestProgressHasOneCount(t *testing.T) {
+	for message, want := range map[string]string{
+		"step 3 of 10": "step 3 of 10 (30%)",
+		"at 30%":       "at 30%",
+		"linking":      "linking · 3/10 (30%)",
+	} {
+		if got := Words(session.Progress{Message: message, Done: 3, Total: 10}); got != want {
+			t.Errorf("%q gives %q, want %q", message, got, want)
+		}
+	}
+}
