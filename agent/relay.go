@@ -84,8 +84,6 @@ func (r *relay) mirror(call session.ToolCall, event session.Event) {
 	switch event.(type) {
 	case session.Proposed, session.CallStarted, session.ToolResult:
 		r.parent.record(event)
-	case session.Yielded:
-		r.parent.record(session.ToolResult{Call: call.ID, State: session.Completed, Content: session.Plain("It runs on, as a task of the subagent.")})
 	}
 }
 
