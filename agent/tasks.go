@@ -94,7 +94,7 @@ func (s *Session) tasksCommand(t *Turn, args string) (string, error) {
 			return !slices.ContainsFunc(s.state.Calls(), func(c *fold.OpenCall) bool { return len(c.Relayed) == 0 })
 		})
 	}
-	if verb == "answer" || verb == "decline" {
+	if verb == "answer" || verb == "decline" && id == "" {
 		id, reply = s.addressee(t.ctx, rest)
 	}
 	if !slices.Contains([]string{"cancel", "answer", "decline"}, verb) || id == "" {
