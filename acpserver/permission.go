@@ -38,6 +38,7 @@ func (f *frontend) permit(ctx context.Context, r agent.PermissionRequest) (agent
 	call.Title = title(r.Call, view.Line(view.Spell(r.Call.Title)))
 	if f.isTerminal(r.Call) {
 		call.showAsTerminal(r.Call)
+		call.Title = view.Spell(r.Call.Title) // the user must see a word that only looks like a token
 	}
 	diffs := slices.Clone(r.Diffs)
 	for i, d := range diffs {

@@ -3,6 +3,7 @@ package acpserver
 import (
 	acp "github.com/coder/acp-go-sdk"
 
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/view"
 	"github.com/belay/belay/session"
 )
@@ -42,7 +43,7 @@ func (f *frontend) isTerminal(call session.ToolCall) bool {
 
 // showAsTerminal gives the whole command as the title, since the card cannot be opened.
 func (u *callUpdate) showAsTerminal(call session.ToolCall) {
-	u.Title = view.Spell(call.Title)
+	u.Title = view.Spell(redact.String(call.Title))
 	u.Content = []callContent{{Type: "terminal", Terminal: call.ID}}
 }
 
