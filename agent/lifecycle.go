@@ -10,6 +10,7 @@ import (
 	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/project"
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -31,7 +32,8 @@ func (s *Session) attach(opts SessionOptions, records []session.Record) error {
 func (s *Session) finishAttaching() {
 	if s.state.CutOff {
 		text := "belay stopped in the middle of the last turn."
-		if goesOn := s.wakes() && (s.state.News || len(s.state.Calls()) > 0); !goesOn {
+		bringsNews := func(c *fold.OpenCall) bool { return !c.Direct && !c.Unawaited() }
+		if goesOn := s.wakes() && (s.state.News || slices.ContainsFunc(s.state.Calls(), bringsNews)); !goesOn {
 			text += " Write again to go on."
 		}
 		// Not logged: it holds for each load until the next turn, and no longer.
@@ -71,10 +73,9 @@ func (s *Session) reattach(ctx context.Context, opts SessionOptions) error {
 
 // greet brings a new frontend up to date. It needs s.mu.
 func (s *Session) greet(opts SessionOptions, records []session.Record) {
-	// The settings name the secrets that a replay must hide. Their faults are told below.
-	if settings, err := s.agent.settings(); err == nil && opts.Replay {
-		settings, _, _ = new(config.Layers).Apply(settings, s.agent.dirs, project.Folders(s.dir))
-		model.HideKeys(settings)
+	isCall := func(r session.Record) bool { return fold.CallOf(r.Event) != "" }
+	if opts.Replay || len(s.state.Calls()) > 0 {
+		s.hideSecrets(opts.Servers, slices.ContainsFunc(records, isCall))
 	}
 	s.attachFrontend(opts.Frontend)
 	s.attaching = true
@@ -106,6 +107,27 @@ func (s *Session) greet(opts SessionOptions, records []session.Record) {
 	s.warnOfSandbox()
 	s.servers.Start()
 	s.wake()
+}
+
+// hideSecrets registers the secrets that calls may have printed, since a frontend
+// is shown those before the model and the servers are set up. Stored keys are read
+// only on demand, because a keyring may ask the user. Faults are told by whatever
+// needs the settings or the key.
+func (s *Session) hideSecrets(editors []Server, stored bool) {
+	for _, server := range editors {
+		hideServerSecrets(server)
+	}
+	settings, err := s.agent.settings()
+	if err != nil {
+		return
+	}
+	settings, _, _ = new(config.Layers).Apply(settings, s.agent.dirs, project.Folders(s.dir))
+	if model.HideKeys(settings); stored {
+		for _, name := range model.Names(settings) {
+			key, _ := settings.Secrets.Get(model.KeyName(name))
+			redact.Key(key)
+		}
+	}
 }
 
 // attachFrontend needs s.mu.

@@ -53,12 +53,16 @@ func (a *Agent) entries(settings config.Settings, dir string, editors []Server) 
 		if e.URL == "" && (len(e.Command) == 0 || e.Command[0] == "") {
 			server.Err = errors.New("it has neither a command nor a URL")
 		}
-		redact.Values(e.Env, e.Headers)
-		redact.URL(e.URL)
-		redact.Arguments(e.Command)
+		hideServerSecrets(e)
 		add(mcp.Entry{Server: server, FromEditor: true})
 	}
 	return slices.Collect(maps.Values(byName))
+}
+
+func hideServerSecrets(server Server) {
+	redact.Values(server.Env, server.Headers)
+	redact.URL(server.URL)
+	redact.Arguments(server.Command)
 }
 
 func (s *Session) mcpCommand(t *Turn, _ string) (string, error) {
