@@ -37,6 +37,7 @@ exit 3
 var (
 	readVersion = testkit.Call{Name: "read", Arguments: `{"path": "pkg/__init__.py"}`}
 	editVersion = testkit.Call{Name: "edit", Arguments: `{"path": "pkg/__init__.py", "old_string": "1.0", "new_string": "1.1"}`}
+	build       = testkit.Call{Name: "ci__build", Arguments: `{}`}
 	edited      = strings.Replace(project["pkg/__init__.py"], "1.0", "1.1", 1)
 )
 
@@ -62,6 +63,7 @@ mcpServers: {ci: {url: %q}}
 	if n := len(server.Jobs()); n != 1 {
 		t.Errorf("the build ran %d times", n)
 	}
+	stopWokenModel(zed, world.Model, server)
 }
 
 func answerPrompt(zed *editor, model *testkit.Model) {
@@ -106,7 +108,7 @@ func runFailingCommand(zed *editor, model *testkit.Model) {
 }
 
 func startTask(zed *editor, model *testkit.Model, server *testkit.Server) *testkit.Job {
-	model.Queue(calls(testkit.Call{Name: "ci__build", Arguments: `{}`}), says("The build runs in the background."))
+	model.Queue(calls(build), says("The build runs in the background."))
 	zed.send("Build it anyway")
 	job, err := server.NextJob()
 	must(zed.t, err)
@@ -152,6 +154,23 @@ func returnToResult(zed *editor, model *testkit.Model, job *testkit.Job) {
 		zed.t.Errorf("the model never got the result:\n%s", heard)
 	}
 	zed.screen.save("result")
+}
+
+// stopWokenModel stops work for which Zed has no button. It does so in a loaded
+// thread, because Zed refuses a slash command if it has missed their list.
+func stopWokenModel(zed *editor, model *testkit.Model, server *testkit.Server) {
+	model.Queue(calls(build), says("A second build is under way."), testkit.Reply{Text: "It failed, so I am reading the log", Hang: true})
+	zed.send("Build it again")
+	job, err := server.NextJob()
+	must(zed.t, err)
+	zed.wire.turnEnds()
+	job.Fail("out of disk space")
+	zed.screen.shows("reading the log")
+
+	zed.send("/stop")
+	zed.wire.turnEnds()
+	zed.screen.shows("Stopped")
+	zed.screen.save("stop")
 }
 
 func TestLogin(t *testing.T) {
