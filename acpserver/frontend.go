@@ -27,6 +27,7 @@ type frontend struct {
 	midSpeech bool   // the last update was a piece of a message
 	busy      bool
 	woken     bool                 // the open turn has no prompt, whose reply would say how it ended
+	lastEnded string               // says which background task ended last, until the model's next step
 	terminals map[string]*terminal // by call, until it ends
 	unsent    []*view.Card         // the open cards that changed in the replay
 	meter     *session.Meter       // the replay's last

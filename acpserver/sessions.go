@@ -71,6 +71,16 @@ func (c *conn) deleteSession(ctx context.Context, p target) (outcome, error) {
 }
 
 func (c *conn) listSessions(ctx context.Context, p acp.ListSessionsRequest) (outcome, error) {
+	// Zed drops the commands that come right after a load. It asks for this list
+	// once it listens to the thread.
+	if c.can.queuesPrompts {
+		c.mu.Lock()
+		open := maps.Clone(c.sessions)
+		c.mu.Unlock()
+		for id, s := range open {
+			c.update(id, c.commandsUpdate(s.Commands()))
+		}
+	}
 	page, next, err := c.agent.Sessions(ctx, orZero(p.Cwd), orZero(p.Cursor))
 	list := acp.ListSessionsResponse{Sessions: []acp.SessionInfo{}, NextCursor: orNil(next)}
 	for _, info := range page {

@@ -46,7 +46,7 @@ func (f *frontend) show(r session.Record) {
 		if f.midSpeech { // a task woke the model: keep its two replies apart
 			f.say(f.step, "\n\n")
 		}
-		f.step, f.midSpeech = messageID(r), false
+		f.step, f.midSpeech, f.lastEnded = messageID(r), false, ""
 	case session.Retracted:
 		if f.conn.can.v2 {
 			f.send(message{"agent_message", f.step, []block.Block{}})
@@ -63,6 +63,9 @@ func (f *frontend) show(r session.Record) {
 		f.showMeter(e)
 	case session.Woken:
 		f.woken = true
+		if f.lastEnded != "" && !f.conn.can.v2 { // its card may be far above
+			f.aside(r, f.lastEnded)
+		}
 	case session.Plan:
 		f.showPlan(e)
 	case session.Question:
@@ -76,6 +79,9 @@ func (f *frontend) show(r session.Record) {
 	default:
 		if card := f.cards.Apply(r); card != nil {
 			f.showCard(card, e)
+			if card.Background && card.State.Ended() {
+				f.lastEnded = fmt.Sprintf("**Task %s:** %s", card.State, view.Inline(view.Line(card.Title)))
+			}
 		}
 	}
 }

@@ -80,7 +80,7 @@ func firstWord(text string) (word, rest string) {
 func (s *Session) startCommand(cmd invocation, origin session.Origin) (Receipt, error) {
 	if cmd.alone && s.turn != nil {
 		cmd.alone, cmd.run = false, func(*Session, *Turn, string) (string, error) {
-			return "", errors.New("a turn is open; wait for its end, or cancel it")
+			return "", errors.New("a turn is open; wait for its end, or end it with /stop")
 		}
 	}
 	turn := s.startTurn(func(t *Turn) (session.StopReason, error) {

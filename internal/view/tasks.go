@@ -41,7 +41,7 @@ func TaskList(tasks []session.Task, now time.Time) string {
 	for _, t := range tasks {
 		lines := []string{Inline(shortLine(t.Title, width)), "task `" + t.ID + "`"}
 		if t.Handle.Server != "" {
-			lines = append(lines, "on its server "+Inline(Line(t.Handle.TaskID)))
+			lines = append(lines, "server's ID: "+Inline(Line(t.Handle.TaskID)))
 		}
 		lines = append(lines, Line(string(t.State))+" · "+Age(t, now))
 		t.Message = shortLine(t.Message, width)
