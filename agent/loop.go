@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
+
+// maxMistakes is how often a reply that is no answer is asked for again.
+const maxMistakes = 2
 
 // converse is the turn loop: fold the history, stream the model, run the calls,
 // repeat. When the model has no more to do, the turn idles until one of its
@@ -19,15 +23,27 @@ func (s *Session) converse(t *Turn) (session.StopReason, error) {
 	s.servers.Start()
 	s.servers.Await(t.ctx)
 	s.awaitReattached(t.ctx)
-	for t.ctx.Err() == nil {
+	for mistakes := 0; t.ctx.Err() == nil; {
 		if s.overLimit(&s.brake) {
 			return session.StopSteps, nil
 		}
 		reply, tools, err := s.step(t.ctx)
+		toModel, toUser := reply.Mistake(describeTools(tools))
+		if toModel == "" {
+			mistakes = 0
+		}
 		switch {
 		case errors.Is(err, errOutdated):
 		case err != nil || reply.Stop != session.StopDone:
+			if reply.CutCall != "" {
+				s.emit(session.Remark{Text: fmt.Sprintf("The token limit cut your last reply off in its call of %s, so none of its calls ran. Do that work in smaller calls.", reply.CutCall)})
+			}
 			return reply.Stop, err
+		case toModel != "" && mistakes == maxMistakes:
+			return session.StopError, fmt.Errorf("%s, %d times in a row; write again, or choose another model", toUser, mistakes+1)
+		case toModel != "":
+			mistakes++
+			s.emit(session.Remark{Text: toModel})
 		case s.repeats(&s.brake, reply.Calls):
 			return session.StopSteps, nil
 		case len(reply.Calls) > 0:

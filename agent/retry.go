@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/session"
 )
@@ -28,16 +30,26 @@ var errOutdated = errors.New("the request is out of date")
 // emit gets a [session.Retracted]. No tool has run by then: calls come with a
 // whole reply or not at all. pause waits before a retry, or fails.
 func (s *Session) persist(ctx context.Context, m *model.Model, request model.Request, emit func(session.Event), pause func(time.Duration) error) (model.Reply, error) {
-	for retries := uint32(0); ; retries++ {
+	var repairs []session.Repair
+	s.locked(func() { request.Repairs = s.state.Repairs[m.Ref()] })
+	for retries := uint32(0); ; {
 		reply, err := m.Stream(ctx, request, emit)
 		if err != nil && reply.Usage != (session.Usage{}) {
 			s.charge(session.SideRequest{Purpose: "unfinished", Usage: reply.Usage, Cost: reply.Cost})
 		}
 		failure, failed := errors.AsType[*model.Failure](err)
 		if !failed {
+			if err == nil { // a repair that did not help is not kept
+				s.remember(repairs, emit)
+			}
 			return reply, err
 		}
 		emit(session.Retracted{})
+		if repair, ok := m.Repair(request, failure); ok {
+			slog.Debug("a refused request is repaired", "model", m.Ref(), "rule", repair.Rule)
+			request, repairs = request.With(repair), append(repairs, repair)
+			continue
+		}
 		most := s.config().Limits.Retries
 		switch failure.Kind {
 		case model.Passing:
@@ -64,6 +76,24 @@ func (s *Session) persist(ctx context.Context, m *model.Model, request model.Req
 		if err := pause(wait); err != nil {
 			return reply, err
 		}
+		retries++
+	}
+}
+
+// remember logs repairs. Those of the messages go to emit, as they hold only for
+// the messages of its request.
+func (s *Session) remember(repairs []session.Repair, emit func(session.Event)) {
+	var images int
+	for _, r := range repairs {
+		if r.Rule == fold.DropThoughts || r.Rule == fold.DropImages {
+			emit(r)
+		} else {
+			s.emit(r)
+		}
+		images += len(r.Images)
+	}
+	if images > 0 {
+		s.warn(fmt.Sprintf("The provider refused the request for its images, so the model no longer sees %d of them.", images))
 	}
 }
 
@@ -86,15 +116,7 @@ func (s *Session) pauseStep(ctx context.Context, m *model.Model, wait time.Durat
 
 // aside asks a model something that is no part of the conversation, and counts it.
 func (s *Session) aside(ctx context.Context, m *model.Model, purpose string, request model.Request) (string, model.Reply, error) {
-	var text strings.Builder
-	reply, err := s.persist(ctx, m, request, func(event session.Event) {
-		switch e := event.(type) {
-		case session.Text:
-			text.WriteString(e.Text)
-		case session.Retracted:
-			text.Reset()
-		}
-	}, func(wait time.Duration) error {
+	reply, err := s.persist(ctx, m, request, func(session.Event) {}, func(wait time.Duration) error {
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
@@ -104,5 +126,5 @@ func (s *Session) aside(ctx context.Context, m *model.Model, purpose string, req
 	if err == nil {
 		s.charge(session.SideRequest{Purpose: purpose, Usage: reply.Usage, Cost: reply.Cost})
 	}
-	return text.String(), reply, err
+	return reply.Text, reply, err
 }

@@ -175,7 +175,7 @@ func (s *Session) fold(records []session.Record) {
 			s.noteLoan(call)
 		}
 		switch e := r.Event.(type) {
-		case session.Text, session.Reasoning, session.TaskStatus:
+		case session.Text, session.Reasoning, session.Mark, session.TaskStatus:
 			continue // no one waits for these
 		case session.Prompt, session.Command:
 			s.log.Touch(s.state.Title, r.At)

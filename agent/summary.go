@@ -15,12 +15,16 @@ import (
 //go:embed compact.md
 var summaryPrompt string
 
+// summaryTokens is the size that a summary should keep to.
 func summaryTokens(m *model.Model) int64 { return min(4096, m.Window()/8) }
+
+// summaryRoom is its request's limit, which also has to hold the model's thinking.
+func summaryRoom(m *model.Model) int64 { return min(24_000, m.Window()/4) }
 
 // summarize reads messages in as many requests as it takes for each to fit,
 // each with the summary so far.
 func (s *Session) summarize(ctx context.Context, m *model.Model, messages []fold.Message, focus string) (summary string, err error) {
-	system := summaryPrompt
+	system := summaryPrompt + fmt.Sprintf("Use at most %d words.\n", summaryTokens(m)/2)
 	if focus != "" {
 		system += "\nThe user wants it to focus on: " + focus
 	}
@@ -39,7 +43,7 @@ func (s *Session) summarize(ctx context.Context, m *model.Model, messages []fold
 			text.WriteString(entry)
 		}
 		request := model.Request{
-			System: system, MaxTokens: summaryTokens(m), Size: fold.Tokens(system + text.String()),
+			System: system, MaxTokens: summaryRoom(m), Size: fold.Tokens(system + text.String()),
 			Messages: []fold.Message{{User: session.Plain("<conversation>\n" + text.String() + "</conversation>\nWrite the summary.")}},
 		}
 		next, reply, err := s.aside(ctx, m, "compaction", request)
@@ -50,7 +54,7 @@ func (s *Session) summarize(ctx context.Context, m *model.Model, messages []fold
 			continue
 		}
 		if next = strings.TrimSpace(next); err == nil {
-			err = checkSummary(next, reply.Stop, request.MaxTokens)
+			err = checkSummary(next, reply.Stop)
 		}
 		if err != nil {
 			return "", err
@@ -60,14 +64,13 @@ func (s *Session) summarize(ctx context.Context, m *model.Model, messages []fold
 	return summary, nil
 }
 
-// checkSummary says why text must not replace the history. A long one that was
-// cut may: some models always write up to their limit.
-func checkSummary(text string, stop session.StopReason, limit int64) error {
+// checkSummary says why text must not replace the history.
+func checkSummary(text string, stop session.StopReason) error {
 	switch {
 	case stop == session.StopRefusal:
 		return errors.New("the summary was refused or filtered")
-	case stop == session.StopLength && fold.Tokens(text) < min(64, limit/4):
-		return errors.New("the model reached its token limit at the start of the summary")
+	case stop == session.StopLength:
+		return errors.New("the model reached its token limit before the end of the summary")
 	case text == "":
 		return errors.New("the model wrote no summary")
 	}

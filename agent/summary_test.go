@@ -13,7 +13,7 @@ func TestOnlyAUsableSummaryReplacesTheHistory(t *testing.T) {
 	}{
 		{long, "content_filter", false},
 		{"The user", "length", false},
-		{long, "length", true},
+		{long, "length", false},
 		{"Short.", "stop", true},
 	} {
 		r := newRig(t, t.TempDir(), []reply{{Text: "noted", Finish: "stop"}, {Text: c.text, Finish: c.finish}}, Frontend{})

@@ -46,9 +46,7 @@ func (s *Session) toolbox(m *model.Model) toolbox {
 		search := s.searchTool(usable, room)
 		box.all, shown = append(box.all, search), slices.Concat(s.builtin, []tool.Tool{search}, newest(usable, s.state.Loaded, room))
 	}
-	for _, t := range shown {
-		box.offered = append(box.offered, describeTool(t))
-	}
+	box.offered = describeTools(shown)
 	return box
 }
 
@@ -65,6 +63,13 @@ func newest(tools []tool.Tool, loaded []string, room int64) []tool.Tool {
 	}
 	slices.SortFunc(kept, func(a, b tool.Tool) int { return cmp.Compare(a.Name, b.Name) })
 	return kept
+}
+
+func describeTools(tools []tool.Tool) (described []model.Tool) {
+	for _, t := range tools {
+		described = append(described, describeTool(t))
+	}
+	return described
 }
 
 func describeTool(t tool.Tool) model.Tool {

@@ -85,6 +85,8 @@ var decoders = map[string]func([]byte) (Event, error){
 	CompactionStarted{}.Kind(): decode[CompactionStarted],
 	CompactionEnded{}.Kind():   decode[CompactionEnded],
 	Instructions{}.Kind():      decode[Instructions],
+	Mark{}.Kind():              decode[Mark],
+	Repair{}.Kind():            decode[Repair],
 	Woken{}.Kind():             decode[Woken],
 }
 
@@ -120,6 +122,8 @@ func (Meter) Kind() string             { return "meter" }
 func (CompactionStarted) Kind() string { return "compaction_started" }
 func (CompactionEnded) Kind() string   { return "compaction_ended" }
 func (Instructions) Kind() string      { return "instructions" }
+func (Mark) Kind() string              { return "mark" }
+func (Repair) Kind() string            { return "repair" }
 func (Woken) Kind() string             { return "woken" }
 
 func (Prompt) event()            {}
@@ -154,4 +158,6 @@ func (Meter) event()             {}
 func (CompactionStarted) event() {}
 func (CompactionEnded) event()   {}
 func (Instructions) event()      {}
+func (Mark) event()              {}
+func (Repair) event()            {}
 func (Woken) event()             {}

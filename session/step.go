@@ -53,3 +53,23 @@ type SideRequest struct {
 
 // Retracted takes the reply in hand out of the history: its stream broke off.
 type Retracted struct{}
+
+// Mark keeps the shape of a reply, which its provider wants back. It ends the
+// text or thought in hand.
+type Mark struct {
+	// Phase is the provider's name for the text that ends here, such as "commentary".
+	Phase string `json:"phase,omitempty"`
+	// Calls is how many of the reply's calls stand here. The others follow the reply.
+	Calls int `json:"calls,omitempty"`
+}
+
+// Repair changes what a model is sent from now on, since its provider refused
+// the history as it was. The log keeps everything.
+type Repair struct {
+	// Model is "provider/model".
+	Model string `json:"model"`
+	// Rule names the change.
+	Rule string `json:"rule"`
+	// Images are the ones to leave out, counted from 0 through the history.
+	Images []int `json:"images,omitempty"`
+}

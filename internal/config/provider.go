@@ -25,6 +25,12 @@ const (
 	LMStudio     = "lmstudio"
 )
 
+// The two APIs of OpenAI and of the servers like it.
+const (
+	ChatAPI      = "chat"
+	ResponsesAPI = "responses"
+)
+
 var providerTypes = []string{OpenAICompat, OpenAI, Anthropic, Google, OpenRouter, Vercel, Azure, Bedrock, Ollama, LlamaCpp, LMStudio}
 
 // Validate tidies the entry and checks it. An empty Type is left for the
@@ -37,6 +43,9 @@ func (p *Provider) Validate() error {
 	p.Type = cmp.Or(map[string]string{"openai-compatible": OpenAICompat, "gemini": Google, "llama.cpp": LlamaCpp}[p.Type], p.Type)
 	if p.Type != "" && !slices.Contains(providerTypes, p.Type) {
 		return fmt.Errorf("unknown type %q; use one of %s", written, strings.Join(providerTypes, ", "))
+	}
+	if p.API = keyword(p.API); p.API != "" && p.API != ChatAPI && p.API != ResponsesAPI {
+		return fmt.Errorf("unknown api %q; use chat or responses", p.API)
 	}
 	return errors.Join(checkURL("baseUrl", p.BaseURL), checkHeaders(p.Headers))
 }

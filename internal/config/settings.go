@@ -63,6 +63,8 @@ type Provider struct {
 	APIKey  string `yaml:"apiKey"`
 	Headers map[string]string
 	Models  map[string]Model
+	// API is ChatAPI or ResponsesAPI, or empty for the usual one of the type.
+	API string `yaml:"api"`
 	// Region is Bedrock's.
 	Region string
 	// Err says why the entry cannot be used. Whoever wants it reports this.

@@ -11,8 +11,8 @@ import (
 
 // History builds the messages for the model. The zero value is empty.
 //
-// Messages are added only as a step starts, and changed only by compaction and
-// undo, so each request extends the one before. Until then the reply in hand, its results and
+// Messages are added only as a step starts, and changed only by compaction, undo
+// and a repair, so each request extends the one before. Until then the reply in hand, its results and
 // whatever else came in are held apart: a background result that arrives in
 // mid-step cannot come between a call and its result.
 type History struct {
@@ -26,16 +26,17 @@ type History struct {
 	reply   []Block
 	run     strings.Builder // the text or thought that is still growing
 	thought bool            // run is a thought
+	model   string          // that wrote reply
+	places  []int           // in reply, of the calls that did not come last
 	step    []*historyCall  // the calls in reply
 	waiting []session.Part  // for the next user message
 
 	open map[string]*historyCall
-	used map[string]bool // the call IDs that the model has been shown
+	used map[string]bool // the providers' call IDs in the history
 }
 
 type historyCall struct {
 	session.ToolCall
-	shownID            string
 	started            bool
 	yielded, unawaited bool
 	handle             session.Handle
@@ -69,10 +70,14 @@ func (h *History) Apply(event session.Event) {
 			h.waiting = nil
 		}
 	case session.StepEnd:
-		h.surplus = e.Usage.Prompt() - h.size
+		h.surplus, h.model = e.Usage.Prompt()-h.size, e.Model
+	case session.Mark:
+		h.mark(e)
+	case session.Repair:
+		h.repair(e)
 	case session.Retracted:
 		h.run.Reset()
-		h.reply = nil
+		h.reply, h.places = nil, nil
 	case session.CompactionStarted:
 		h.settle()
 	case session.CompactionEnded:
@@ -126,6 +131,17 @@ func (h *History) extend(text string, thought bool) {
 	h.run.WriteString(text)
 }
 
+func (h *History) mark(e session.Mark) {
+	before := len(h.reply)
+	h.endRun(nil)
+	if len(h.reply) > before && !h.thought {
+		h.reply[before].Phase = e.Phase
+	}
+	for range e.Calls {
+		h.places = append(h.places, len(h.reply)+len(h.places))
+	}
+}
+
 func (h *History) endRun(seal *session.Seal) {
 	text := h.run.String()
 	h.run.Reset()
@@ -137,10 +153,7 @@ func (h *History) endRun(seal *session.Seal) {
 	}
 }
 
-var (
-	plainID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
-	notName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
-)
+var notName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
 // addCall mends what a provider would refuse to read back, so that one bad
 // call does not poison the session.
@@ -151,16 +164,15 @@ func (h *History) addCall(e session.ToolCall) {
 	if h.open == nil {
 		h.open, h.used = map[string]*historyCall{}, map[string]bool{}
 	}
-	c := &historyCall{ToolCall: e, shownID: e.ModelID, late: e.Direct}
+	c := &historyCall{ToolCall: e, late: e.Direct}
 	h.open[e.ID] = c
 	if e.Direct {
 		return
 	}
-	if !plainID.MatchString(c.shownID) || h.used[c.shownID] {
-		c.shownID = e.ID
+	call := Call{ID: e.ID, Name: notName.ReplaceAllString(e.Name, "_"), Input: e.Input}
+	if !h.used[e.ModelID] {
+		call.ModelID, h.used[e.ModelID] = e.ModelID, true
 	}
-	h.used[c.shownID] = true
-	call := Call{ID: c.shownID, Name: notName.ReplaceAllString(e.Name, "_"), Input: e.Input}
 	if call.Name == "" || len(call.Name) > 64 {
 		call.Name = "unknown"
 	}
@@ -168,7 +180,11 @@ func (h *History) addCall(e session.ToolCall) {
 		call.Input = "{}"
 	}
 	h.endRun(nil)
-	h.reply = append(h.reply, Block{Call: &call})
+	place := len(h.reply)
+	if len(h.step) < len(h.places) {
+		place = min(place, h.places[len(h.step)])
+	}
+	h.reply = slices.Insert(h.reply, place, Block{Call: &call})
 	h.step = append(h.step, c)
 }
 
@@ -182,7 +198,7 @@ func IsObject(text string) bool {
 func (h *History) settle() {
 	h.endRun(nil)
 	if slices.ContainsFunc(h.reply, func(b Block) bool { return b.Reasoning == nil }) {
-		h.add(Message{Assistant: h.reply})
+		h.add(Message{Assistant: h.reply, Model: h.model})
 	}
 	var results []Result
 	for _, c := range h.step {
@@ -192,16 +208,16 @@ func (h *History) settle() {
 	if results != nil {
 		h.add(Message{Results: results})
 	}
-	h.reply, h.step = nil, nil
+	h.reply, h.step, h.places, h.model = nil, nil, nil, ""
 }
 
 func (c *historyCall) answer() Result {
 	switch {
 	case c.result != nil:
-		return Result{ID: c.shownID, Content: orNothing(c.result.Content), IsError: c.result.State != session.Completed}
+		return Result{ID: c.ID, Content: orNothing(c.result.Content), IsError: c.result.State != session.Completed}
 	case c.yielded || c.handle.Source != "":
-		return Result{ID: c.shownID, Content: session.Plain(inBackground(c))}
+		return Result{ID: c.ID, Content: session.Plain(inBackground(c))}
 	default:
-		return Result{ID: c.shownID, Content: session.Plain(CutOff(c.started)), IsError: true}
+		return Result{ID: c.ID, Content: session.Plain(CutOff(c.started)), IsError: true}
 	}
 }

@@ -2,8 +2,8 @@ package fold
 
 import "github.com/belay/belay/session"
 
-// A Message is one entry of the history that a model reads. Just one of its
-// fields is set.
+// A Message is one entry of the history that a model reads. Just one of User,
+// Assistant and Results is set.
 type Message struct {
 	// User is what the user wrote, or what belay reports in the user's place.
 	User []session.Part
@@ -11,19 +11,23 @@ type Message struct {
 	Assistant []Block
 	// Results answers each call of the message before, in the same order.
 	Results []Result
+	// Model is the "provider/model" that wrote the reply, if that is whole.
+	Model string
 }
 
-// A Block is a piece of a model's reply. Just one of its fields is set.
+// A Block is a piece of a model's reply. It is a text, a thought or a call.
 type Block struct {
-	Text      string
-	Reasoning *session.Reasoning
-	Call      *Call
+	Text, Phase string
+	Reasoning   *session.Reasoning
+	Call        *Call
 }
 
 // A Call is a tool call as every provider accepts it: the ID is unique and
 // plain, and Input is a JSON object.
 type Call struct {
 	ID, Name, Input string
+	// ModelID is the provider's own ID, if it gave one that is unique in the history.
+	ModelID string
 }
 
 // A Result answers the call with the same ID.

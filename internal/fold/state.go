@@ -26,6 +26,8 @@ type State struct {
 	Seen map[string]string
 	// Instructed holds the subfolders' instructions that are in the history, by path.
 	Instructed map[string]string
+	// Repairs holds, by model, the rules by which its requests are changed.
+	Repairs map[string][]string
 	// Spent is what the session has cost, in US dollars.
 	Spent float64
 	Meter session.Meter
@@ -104,6 +106,10 @@ func (s *State) Apply(r session.Record) {
 		s.compaction = e.ID
 	case session.CompactionEnded:
 		s.compaction, s.Instructed = "", nil
+	case session.Repair:
+		if e.Rule != DropThoughts && e.Rule != DropImages {
+			put(&s.Repairs, e.Model, append(slices.Clip(s.Repairs[e.Model]), e.Rule))
+		}
 	case session.Setting:
 		put(&s.Settings, e.Name, e.Value)
 	case session.Permission:

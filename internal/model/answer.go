@@ -1,23 +1,36 @@
 package model
 
 import (
+	"cmp"
+	"strings"
+
 	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/session"
 )
 
 // An answer gathers one reply. It merges the deltas that arrive together.
 type answer struct {
-	model    *Model
-	emit     func(session.Event)
-	alive    func() // called at each event that is no keepalive
-	hollow   bool   // set by the decoder at an empty delta, which counts as a keepalive
+	model  *Model
+	emit   func(session.Event)
+	alive  func() // called at each event that is no keepalive
+	waits  func() // called at a keepalive while the model thinks
+	hollow bool   // set by the decoder at an empty delta, which counts as a keepalive
+	// pondering is set while the model thinks, which it may do without a word.
+	pondering bool
+
+	tags     thinkTags
 	pending  []byte
 	thinking bool // pending is reasoning
 	started  bool
+	said     strings.Builder
 
 	calls []*call
-	usage session.Usage
-	cost  float64 // if the provider says
+	// placed counts the calls whose place in the reply has been emitted.
+	placed int
+	// lastTool names the newest call, of which the decoder may know before it begins it.
+	lastTool string
+	usage    session.Usage
+	cost     float64 // if the provider says
 	// stop is empty until the provider says why the answer ends.
 	stop session.StopReason
 	// refused is set by words of refusal, after which OpenAI stops as usual.
@@ -35,7 +48,7 @@ type call struct {
 	signature string
 }
 
-func (a *answer) text(delta string)      { a.add(delta, false) }
+func (a *answer) text(delta string)      { a.tags.split(delta, a.add) }
 func (a *answer) reasoning(delta string) { a.add(delta, true) }
 
 func (a *answer) add(delta string, thinking bool) {
@@ -45,22 +58,43 @@ func (a *answer) add(delta string, thinking bool) {
 	if thinking != a.thinking {
 		a.flush()
 	}
-	a.pending, a.thinking = append(a.pending, delta...), thinking
+	a.placeCalls()
+	if !thinking {
+		a.said.WriteString(delta)
+	}
+	a.pending, a.thinking, a.pondering = append(a.pending, delta...), thinking, thinking
 	if !a.started {
 		a.started = true
 		a.flush()
 	}
 }
 
+// placeCalls marks where the calls so far stand, since something follows them.
+func (a *answer) placeCalls() {
+	if n := len(a.calls) - a.placed; n > 0 {
+		a.flush()
+		a.emit(session.Mark{Calls: n})
+		a.placed += n
+	}
+}
+
 func (a *answer) seal(s session.Seal) {
 	a.flush()
+	a.placeCalls()
 	a.emit(session.Reasoning{Seal: &s})
 }
 
-// sealForModel is seal for one that no other model of the provider can read.
+// sealForModel is seal in the dialects that several types of provider share.
 func (a *answer) sealForModel(s session.Seal) {
 	s.Provider, s.ID = a.model.provider.Type, a.model.id
 	a.seal(s)
+}
+
+// endText ends a message that has a phase.
+func (a *answer) endText(phase string) {
+	a.tags.end(a.add)
+	a.flush()
+	a.emit(session.Mark{Phase: phase})
 }
 
 func (a *answer) flush() {
@@ -74,8 +108,15 @@ func (a *answer) flush() {
 	a.pending = a.pending[:0]
 }
 
+// finish emits all that waits, at the end of the stream.
+func (a *answer) finish() {
+	a.tags.end(a.add)
+	a.flush()
+}
+
 func (a *answer) begin(c call) *call {
-	a.calls = append(a.calls, &c)
+	a.tags.end(a.add)
+	a.calls, a.pondering = append(a.calls, &c), false
 	return &c
 }
 
@@ -90,9 +131,15 @@ func (a *answer) last(match func(*call) bool) *call {
 }
 
 func (a *answer) reply() Reply {
-	r := Reply{Stop: a.stop, Usage: a.usage}
+	r := Reply{Text: a.said.String(), Stop: a.stop, Usage: a.usage}
 	if a.refused {
 		r.Stop = session.StopRefusal
+	}
+	if r.Stop == session.StopLength {
+		r.CutCall = a.lastTool
+		if n := len(a.calls); n > 0 {
+			r.CutCall = cmp.Or(a.lastTool, a.calls[n-1].name, "a tool")
+		}
 	}
 	if r.Stop != session.StopDone {
 		return r // the arguments may be cut short, even where they parse

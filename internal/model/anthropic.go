@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"strings"
 
 	"charm.land/fantasy"
 	"charm.land/fantasy/providers/anthropic"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/session"
 )
 
@@ -18,28 +20,42 @@ var anthropicDialect = dialect{
 	},
 	keyHeader: "X-Api-Key",
 	decoder:   func() decoder { return new(anthropicStream).decode },
-	unseal: func(s *session.Seal) fantasy.ProviderOptions {
-		return fantasy.ProviderOptions{anthropic.Name: &anthropic.ReasoningOptionMetadata{Signature: string(s.Signature), RedactedData: s.Encrypted}}
+	reply: func(_ *Model, _ Request, blocks []fold.Block) []fantasy.MessagePart {
+		return replyParts(blocks, anthropicThought)
 	},
-	seals:     config.Anthropic,
-	options:   anthropicOptions,
-	maxTokens: anthropicTokens,
+	options:    anthropicOptions,
+	needsLimit: true,
 }
 
-// anthropicTokens replaces fantasy's 4096, which would cut off the writing of a file.
-const anthropicTokens = 32000
+func anthropicThought(r *session.Reasoning) fantasy.MessagePart {
+	if r.Seal.Provider != config.Anthropic {
+		return nil
+	}
+	seal := &anthropic.ReasoningOptionMetadata{Signature: string(r.Seal.Signature), RedactedData: r.Seal.Encrypted}
+	return fantasy.ReasoningPart{Text: r.Text, ProviderOptions: fantasy.ProviderOptions{anthropic.Name: seal}}
+}
 
-func anthropicOptions(m *Model, effort string, call *fantasy.Call) {
+func anthropicOptions(m *Model, req Request, call *fantasy.Call) {
 	var options anthropic.ProviderOptions
-	if budget := min(budgets[effort], *call.MaxOutputTokens-1024); m.facts.budgeted && budget >= 1024 {
+	effort := m.effort(req)
+	switch budget := min(budgets[effort], *call.MaxOutputTokens-1024); {
+	case m.facts.budgeted && budget >= 1024:
 		options.Thinking = &anthropic.ThinkingProviderOption{BudgetTokens: budget}
-	} else if !m.facts.budgeted && effort != "" {
-		options.Effort = new(anthropic.Effort(effort))
+	case m.facts.budgeted:
+	case effort != "":
+		options.Effort, options.ThinkingDisplay = new(anthropic.Effort(effort)), new(anthropic.ThinkingDisplaySummarized)
+	case m.facts.reasons && !req.has(noEffort) && strings.Contains(m.id, "claude"):
+		// It thinks unasked, and shows that only when asked.
+		options.ExtraBody = map[string]any{"thinking": map[string]string{"type": "adaptive", "display": "summarized"}}
 	}
 	call.ProviderOptions = fantasy.ProviderOptions{anthropic.Name: &options}
-	if len(call.Tools) > 0 { // a request without tools is never extended
-		breakpoint := fantasy.ProviderOptions{anthropic.Name: &anthropic.ProviderCacheControlOptions{CacheControl: anthropic.CacheControl{Type: "ephemeral"}}}
-		call.Prompt[0].ProviderOptions, call.Prompt[len(call.Prompt)-1].ProviderOptions = breakpoint, breakpoint
+	if len(call.Tools) == 0 { // a request without tools is never extended
+		return
+	}
+	mark := fantasy.ProviderOptions{anthropic.Name: &anthropic.ProviderCacheControlOptions{CacheControl: anthropic.CacheControl{Type: "ephemeral"}}}
+	call.Prompt[0].ProviderOptions = mark
+	for _, i := range cacheMarks(req.Messages) {
+		call.Prompt[len(call.Prompt)-len(req.Messages)+i].ProviderOptions = mark
 	}
 }
 
@@ -82,7 +98,7 @@ func (s *anthropicStream) decode(a *answer, data []byte) error {
 	case "message_start":
 		a.usage = session.Usage(e.Message.Usage)
 	case "content_block_start":
-		s.block = e.Block
+		s.block, a.pondering = e.Block, strings.HasSuffix(e.Block.Type, "thinking")
 		a.reasoning(e.Block.Thinking)
 		a.text(e.Block.Text)
 		if e.Block.Type == "tool_use" {
@@ -122,7 +138,7 @@ func (s *anthropicStream) closeBlock(a *answer, c *call) {
 	if s.block.Signature != "" || s.block.Data != "" {
 		a.seal(session.Seal{Provider: config.Anthropic, Signature: []byte(s.block.Signature), Encrypted: s.block.Data})
 	}
-	s.block = anthropicBlock{}
+	s.block, a.pondering = anthropicBlock{}, false
 }
 
 var anthropicStops = map[string]session.StopReason{

@@ -22,20 +22,24 @@ func (o object) list(key string) (items []object) {
 
 func (o object) is(key, text string) bool { return string(o[key]) == `"`+text+`"` }
 
-// ownSeals returns, for each of the model's replies in order, the seals that this
-// very model made. found is false if there is none at all.
-func (m *Model) ownSeals(messages []fold.Message) (seals [][]*session.Seal, found bool) {
-	for _, message := range messages {
-		if len(m.assistantParts(message.Assistant)) == 0 {
-			continue
+// eachReply calls change with each of the model's messages in a chat request, and its blocks.
+func eachReply(body object, messages []fold.Message, change func(wire object, blocks []fold.Block)) {
+	wire := body.list("messages")
+	offset := len(wire) - len(messages) // the system prompt
+	for i, message := range messages {
+		if message.Assistant != nil && offset >= 0 {
+			change(wire[offset+i], message.Assistant)
 		}
-		var own []*session.Seal
-		for _, b := range message.Assistant {
-			if r := b.Reasoning; r != nil && r.Seal != nil && r.Seal.Provider == m.provider.Type && r.Seal.ID == m.id {
-				own = append(own, r.Seal)
-			}
-		}
-		seals, found = append(seals, own), found || own != nil
 	}
-	return seals, found
+	body.set("messages", wire)
+}
+
+// sealed returns the thoughts among blocks whose seal is of this kind.
+func sealed(blocks []fold.Block, kind string) (thoughts []*session.Reasoning) {
+	for _, b := range blocks {
+		if b.Reasoning != nil && b.Reasoning.Seal.Provider == kind {
+			thoughts = append(thoughts, b.Reasoning)
+		}
+	}
+	return thoughts
 }

@@ -61,7 +61,7 @@ func (p *provider) facts(id string) Facts {
 	f := Facts{Name: id, Window: 128_000, Images: true, Efforts: []string{"low", "medium", "high"}, budgeted: true}
 	if m, ok := p.catalogued(id); ok {
 		f.Name, f.Window, f.Images, f.reasons = cmp.Or(m.Name, id), cmp.Or(m.ContextWindow, f.Window), m.SupportsImages, m.CanReason
-		f.maxTokens = min(m.DefaultMaxTokens, anthropicTokens)
+		f.maxTokens = m.DefaultMaxTokens
 		f.Price = priceOf(m)
 		if !m.CanReason {
 			f.Efforts = nil

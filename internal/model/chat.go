@@ -4,32 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"net/http"
 	"slices"
 	"strings"
 
-	"charm.land/fantasy"
-	"charm.land/fantasy/providers/openaicompat"
-
-	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/session"
 )
-
-var chatDialect = dialect{
-	provider: func(baseURL string, client *http.Client) (fantasy.Provider, error) {
-		return openaicompat.New(openaicompat.WithBaseURL(baseURL), openaicompat.WithAPIKey(sdkKey), openaicompat.WithHTTPClient(client))
-	},
-	keyHeader: "Authorization",
-	keyPrefix: "Bearer ",
-	decoder:   func() decoder { return new(chatStream).decode },
-	unseal:    func(*session.Seal) fantasy.ProviderOptions { return nil },
-	seals:     config.OpenAICompat,
-	options: func(_ *Model, effort string, call *fantasy.Call) {
-		if effort != "" {
-			call.ProviderOptions = fantasy.ProviderOptions{openaicompat.Name: &openaicompat.ProviderOptions{ExtraBody: map[string]any{"reasoning_effort": effort}}}
-		}
-	},
-}
 
 const done = "[DONE]"
 
@@ -41,6 +20,7 @@ type chatChunk struct {
 	Usage *struct {
 		Input   int64           `json:"prompt_tokens"`
 		Output  int64           `json:"completion_tokens"`
+		Total   int64           `json:"total_tokens"`
 		Details cachedUsage     `json:"prompt_tokens_details"`
 		Cost    json.RawMessage // a number from gateways, and an object from some others
 	}
@@ -100,12 +80,13 @@ func (c *chatContent) add(text string, thinking bool) {
 }
 
 type cachedUsage struct {
-	Cached int64 `json:"cached_tokens"`
+	Cached  int64 `json:"cached_tokens"`
+	Written int64 `json:"cache_write_tokens"`
 }
 
 // usage takes the cached tokens out of an input count that includes them.
 func (c cachedUsage) usage(input, output int64) session.Usage {
-	return session.Usage{Input: max(input-c.Cached, 0), Output: output, CacheRead: c.Cached}
+	return session.Usage{Input: max(input-c.Cached-c.Written, 0), Output: output, CacheRead: c.Cached, CacheWrite: c.Written}
 }
 
 type chatFragment struct {
@@ -119,8 +100,8 @@ type chatFragment struct {
 }
 
 type chatStream struct {
-	// unsealed is set during reasoning_content, which its servers want back.
-	unsealed bool
+	// unsealed is the kind of seal that the thought in hand gets at its end.
+	unsealed string
 	// renamed is set when a fragment named the current call's tool once more.
 	renamed bool
 	gateway bool
@@ -144,7 +125,7 @@ func (s *chatStream) decode(a *answer, data []byte) error {
 		return brokeOff(chunk.Error)
 	}
 	if u := chunk.Usage; u != nil {
-		a.usage = u.Details.usage(u.Input, u.Output)
+		a.usage = u.Details.usage(u.Input, max(u.Output, u.Total-u.Input)) // xAI counts reasoning only in the total
 		_ = json.Unmarshal(u.Cost, &a.cost)
 	}
 	if a.hollow = len(chunk.Choices) == 0; a.hollow {
@@ -153,13 +134,21 @@ func (s *chatStream) decode(a *answer, data []byte) error {
 	delta := &chunk.Choices[0].Delta
 	a.hollow = delta.empty() && chunk.Choices[0].FinishReason == ""
 	a.reasoning(cmp.Or(delta.ReasoningContent, delta.Reasoning))
-	s.unsealed = s.unsealed || delta.ReasoningContent != ""
-	if s.unsealed && (len(delta.Content) > 0 || len(delta.ToolCalls) > 0) {
-		s.unsealed = false
-		a.seal(session.Seal{Provider: config.OpenAICompat})
+	if delta.ReasoningContent != "" {
+		s.unsealed = inReasoningContent
+	} else if delta.Reasoning != "" && !s.gateway {
+		s.unsealed = inReasoning
+	}
+	if s.unsealed != "" && (len(delta.Content) > 0 || len(delta.ToolCalls) > 0) {
+		a.seal(session.Seal{Provider: s.unsealed})
+		s.unsealed = ""
 	}
 	for _, piece := range delta.Content {
-		a.add(piece.text, piece.thinking)
+		if piece.thinking {
+			a.reasoning(piece.text)
+		} else {
+			a.text(piece.text)
+		}
 	}
 	a.text(delta.Refusal)
 	a.refused = a.refused || delta.Refusal != ""

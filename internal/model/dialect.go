@@ -1,13 +1,13 @@
 package model
 
 import (
+	"cmp"
 	"net/http"
 
 	"charm.land/fantasy"
-	"charm.land/fantasy/providers/openai"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/session"
+	"github.com/belay/belay/internal/fold"
 )
 
 // A dialect is all that differs between the providers' wire forms.
@@ -16,26 +16,27 @@ type dialect struct {
 	keyHeader, keyPrefix string
 	// signed is set if the SDK authenticates the request itself.
 	signed bool
+	// reply converts one of the model's earlier replies.
+	reply func(m *Model, req Request, blocks []fold.Block) []fantasy.MessagePart
 	// options, if set, adds the effort and whatever else the provider takes.
-	options func(m *Model, effort string, call *fantasy.Call)
-	// amend, if set, adds to the body what fantasy has no way to send.
-	amend func(m *Model, req Request, body object)
-	// seals names the provider whose seals unseal takes.
-	seals string
+	options func(m *Model, req Request, call *fantasy.Call)
+	// amend, if set, returns the change that adds to the body what fantasy has no
+	// way to send, or nil if there is nothing to add.
+	amend func(m *Model, req Request) func(body object)
 	// decoder returns the reader of one reply's events.
 	decoder func() decoder
-	// unseal is nil where thoughts are not sent back.
-	unseal func(*session.Seal) fantasy.ProviderOptions
 	// adapt, if set, rewrites each level of a tool's schema.
 	adapt func(schema map[string]any)
-	// maxTokens applies when the settings name none. Zero leaves it to the server.
-	maxTokens int64
+	// needsLimit is set if each request must bound its reply.
+	needsLimit bool
 }
 
 // A decoder adds the data of one server-sent event to the answer.
 type decoder func(a *answer, data []byte) error
 
-func dialectOf(p provider, id string) dialect {
+// dialectOf returns the provider's dialect. api chooses between OpenAI's two.
+func dialectOf(p provider, api string) dialect {
+	d := chatDialect
 	switch p.Type {
 	case config.Anthropic:
 		return anthropicDialect
@@ -44,21 +45,15 @@ func dialectOf(p provider, id string) dialect {
 	case config.Google:
 		return googleDialect
 	case config.OpenRouter, config.Vercel:
-		return gatewayDialect()
+		d = gatewayDialect()
 	case config.OpenAI, config.Azure:
-		d := responsesDialect
-		if !openai.IsResponsesModel(id) {
-			d.decoder, d.amend = chatDialect.decoder, nil
-			d.options = func(_ *Model, effort string, call *fantasy.Call) {
-				if effort != "" {
-					call.ProviderOptions = fantasy.ProviderOptions{openai.Name: &openai.ProviderOptions{ReasoningEffort: new(openai.ReasoningEffort(effort))}}
-				}
-			}
-		}
-		if p.Type == config.Azure {
-			d.keyHeader, d.keyPrefix = "Api-Key", ""
-		}
-		return d
+		d, api = openAIChatDialect(), cmp.Or(api, config.ResponsesAPI)
 	}
-	return chatDialect
+	if api == config.ResponsesAPI {
+		d = responsesDialect
+	}
+	if p.Type == config.Azure {
+		d.keyHeader, d.keyPrefix = "Api-Key", ""
+	}
+	return d
 }

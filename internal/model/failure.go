@@ -9,8 +9,10 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/redact"
 )
 
@@ -24,6 +26,10 @@ type Failure struct {
 
 	message  string
 	filtered bool // the prompt was refused for its content
+	inBytes  bool // the overflow is of the request's bytes, and not its tokens
+	// rules and images are what [Model.Repair] tries.
+	rules  []string
+	images blame
 }
 
 // A Kind says what might mend a failure.
@@ -54,45 +60,70 @@ func passing(format string, args ...any) *Failure {
 	return &Failure{Kind: Passing, message: fmt.Sprintf(format, args...)}
 }
 
+// pattern matches in any case. It is compiled on first use, which spares each launch the time.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)" + expression) })
+}
+
 var (
-	overflowWords = regexp.MustCompile(`(?i)context[_ ](length|size|window|limit)|prompt is too long|input is too long|request_too_large|` +
+	overflowWords = pattern(`context[_ ](length|size|window|limit)|prompt is too long|input is too long|` +
 		`exceeds? the maximum number of tokens|maximum prompt length|too many (input )?tokens\W*$|reduce the length of the messages|` +
 		`exceeded model token limit|prompt exceeds max length|range of input length should be|` +
 		`(prompt|input) token(s| count)( of \d+)? exceeds? the (\w+ )?limit|tokens \+ .max_new_tokens. must be`)
-	windowSize = regexp.MustCompile(`(?i)(?:"n_ctx":\s*|maximum (?:context|prompt) length is |tokens allowed \(|tokens > |context size \(|context length of (?:only )?|` +
+	windowSize = pattern(`(?:"n_ctx":\s*|maximum (?:context|prompt) length is |tokens allowed \(|tokens > |context size \(|context length of (?:only )?|` +
 		`context length \(|model token limit: |input length should be \[\d+, ?|token(?:s| count of \d+) exceeds? the (?:\w+ )?limit of |\+ .max_new_tokens. must be <= )(\d+)`)
-	imageWords = regexp.MustCompile(`(?i)image|\bvision\b|multi-?modal`)
-	quotaWords = regexp.MustCompile(`(?i)insufficient_quota|credit balance|insufficient (credits|balance)|billing_(hard_limit|not_active)`)
-	keyWords   = regexp.MustCompile(`(?i)api[_ ]key`)
+	imageWords = pattern(`image|\bvision\b|multi-?modal`)
+	quotaWords = pattern(`insufficient_quota|credit balance|insufficient (credits|balance)|billing_(hard_limit|not_active)`)
+	byteWords  = pattern(`request_too_large|request (payload|body) size exceeds|request entity too large`)
+	keyWords   = pattern(`api[_ ]key`)
 	// finalWords mark an error within a stream that would only come again.
-	finalWords = regexp.MustCompile(`"(invalid_request_error|authentication_error|permission_error|not_found_error|invalid_prompt|INVALID_ARGUMENT|validationException)"|"code":\s*40[0-4]\b`)
+	finalWords = pattern(`(?-i)"(invalid_request_error|authentication_error|permission_error|not_found_error|invalid_prompt|INVALID_ARGUMENT|validationException)"|"code":\s*40[0-4]\b`)
 	// filterWords are Azure's and OpenRouter's, for a prompt that they will not pass to the model.
-	filterWords = regexp.MustCompile(`"code":\s*"content_filter"|"flagged_input"|Your input was flagged`)
-	retryDelay  = regexp.MustCompile(`"retryDelay":\s*"([\d.]+s)"`)
+	filterWords = pattern(`"code":\s*"content_filter"|"flagged_input"|Your input was flagged`)
+	retryDelay  = pattern(`"retryDelay":\s*"([\d.]+s)"`)
+	// waitWords match "try again in 1m2.5s" and "retry after 20 seconds".
+	waitWords = pattern(`(?:again|retry|wait)(?: in| after| for)? (?:((?:[\d.]+(?:ms|h|m|s))+)\b|([\d.]+) ?(millisecond|sec|min|hour))`)
+	zeroQuota = pattern(`\blimit:? 0([^.\d]|\.\D|$)`)
+	// These tell a refusal of some images from one of all.
+	tooManyImages = pattern(`too many images|(at most|maximum of|up to|more than) \d+ image|image count|number of images`)
+	largeImage    = pattern(`image.{0,80}(too (large|big)|exceed)`)
+	damagedImage  = pattern(`(unsupported|invalid|corrupt(ed)?|not (a )?valid|(not|unable to|failed to) (process|decode|load|read)( the| input)?) image([^_]|$)|image.{0,60}(corrupt|not valid|valid image|media type)`)
 )
 
 func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 	f := &Failure{message: fmt.Sprintf("the provider answered %d: %s", status, cmp.Or(complaint(body), http.StatusText(status)))}
-	f.filtered = (status == http.StatusBadRequest || status == http.StatusForbidden) && filterWords.Match(body)
+	f.filtered = (status == http.StatusBadRequest || status == http.StatusForbidden) && filterWords().Match(body)
 	var advice string
 	said := f.message
-	if imageWords.MatchString(m.id) { // the name alone says nothing of what was refused
+	if imageWords().MatchString(m.id) { // the name alone says nothing of what was refused
 		said = strings.ReplaceAll(said, m.id, "")
 	}
+	if status == http.StatusBadRequest || status == http.StatusUnprocessableEntity || status == http.StatusInternalServerError || status == http.StatusForbidden {
+		f.rules = remediesFor(body) // llama.cpp answers 500 when a template refuses
+	}
+	if (status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == http.StatusNotImplemented) && !cannotSee(said) {
+		f.rules = []string{useChat}
+	}
 	switch {
-	case status == http.StatusPaymentRequired || quotaWords.Match(body):
+	case status == http.StatusTooManyRequests && zeroQuota().Match(body):
+		advice = m.zeroQuotaAdvice()
+	case status == http.StatusPaymentRequired || quotaWords().Match(body):
 		advice = "the account is out of credit or quota: see its billing page, or choose another model"
-	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusBadRequest && keyWords.Match(body):
+	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusBadRequest && keyWords().Match(body):
 		advice = "check " + m.provider.keySource
 	case status == http.StatusTooManyRequests:
 		f.Kind, f.Wait, advice = Passing, retryAfter(header, body), "wait and try again, or check the account's quota"
-	case status == http.StatusRequestEntityTooLarge || overflowWords.Match(body):
+	case overflowWords().Match(body):
 		f.overflowed(body)
+	case status == http.StatusRequestEntityTooLarge || byteWords().Match(body):
+		f.Kind, f.inBytes, f.images = Overflow, true, olderImages
+	case status < http.StatusInternalServerError && blameOf(said) != noImage:
+		f.images = blameOf(said)
 	case status == http.StatusNotFound && cannotSee(said): // OpenRouter's
 		f.Kind = BadImage
-	case status == http.StatusNotFound || status < http.StatusBadRequest || strings.Contains(f.message, "model") && status == http.StatusBadRequest && !imageWords.MatchString(said):
+	case status == http.StatusNotFound || status < http.StatusBadRequest || strings.Contains(f.message, "model") && status == http.StatusBadRequest && !imageWords().MatchString(said):
 		advice = "check the model's name (`belay models` lists them) and the provider's baseUrl"
-	case imageWords.MatchString(said) && status <= http.StatusInternalServerError: // which is what llama.cpp answers
+	case imageWords().MatchString(said) && status <= http.StatusInternalServerError: // which is what llama.cpp answers
 		f.Kind = BadImage
 	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout || status == http.StatusConflict:
 		f.Kind, f.Wait, advice = Passing, retryAfter(header, body), "try again"
@@ -103,14 +134,40 @@ func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 	return f
 }
 
+func (m *Model) zeroQuotaAdvice() string {
+	advice := "this key has no quota at all for the model, so waiting does not help: turn on billing, or choose another model"
+	gemini, _ := builtinNamed(config.Google)
+	usual := m.provider.kind.model
+	if strings.Contains(m.id, "gemini") && !strings.Contains(m.id, "/") {
+		usual = gemini.model // which takes free keys
+	}
+	if usual != "" && usual != m.id {
+		advice += ", such as " + m.provider.name + "/" + usual
+	}
+	return advice
+}
+
+// blameOf returns the images that a refusal is about, unless it is about all.
+func blameOf(message string) blame {
+	switch {
+	case tooManyImages().MatchString(message):
+		return olderImages
+	case largeImage().MatchString(message):
+		return largestImage
+	case damagedImage().MatchString(message):
+		return newestImage
+	}
+	return noImage
+}
+
 // cannotSee is for an error whose status does not blame the request's content.
 func cannotSee(message string) bool {
-	return imageWords.MatchString(message) && strings.Contains(strings.ToLower(message), "support")
+	return imageWords().MatchString(message) && strings.Contains(strings.ToLower(message), "support")
 }
 
 func (f *Failure) overflowed(body []byte) {
-	f.Kind = Overflow
-	if match := windowSize.FindSubmatch(body); match != nil {
+	f.Kind, f.rules = Overflow, nil
+	if match := windowSize().FindSubmatch(body); match != nil {
 		f.Window, _ = strconv.ParseInt(string(match[1]), 10, 32)
 	}
 }
@@ -121,8 +178,12 @@ func retryAfter(header http.Header, body []byte) time.Duration {
 		return time.Until(date)
 	}
 	forms := []string{header.Get("Retry-After-Ms") + "ms", value + "s"}
-	if match := retryDelay.FindSubmatch(body); match != nil { // Google's
+	if match := retryDelay().FindSubmatch(body); match != nil { // Google's
 		forms = append(forms, string(match[1]))
+	}
+	if match := waitWords().FindSubmatch(body); match != nil {
+		unit := map[string]string{"millisecond": "ms", "sec": "s", "min": "m", "hour": "h"}[strings.ToLower(string(match[3]))]
+		forms = append(forms, string(match[1])+string(match[2])+unit)
 	}
 	for _, form := range forms {
 		if d, err := time.ParseDuration(form); err == nil {
@@ -164,12 +225,15 @@ func present(value json.RawMessage) bool { return len(value) > 0 && string(value
 // brokeOff is the error for a failure that a stream reports midway.
 func brokeOff(report []byte) error {
 	f := passing("the provider broke off: %s", complaint(report))
+	f.Wait, f.rules = retryAfter(nil, report), remediesFor(report)
 	switch {
-	case overflowWords.Match(report):
+	case blameOf(f.message) != noImage:
+		f.Kind, f.images = Final, blameOf(f.message)
+	case overflowWords().Match(report):
 		f.overflowed(report)
 	case cannotSee(f.message):
 		f.Kind = BadImage
-	case quotaWords.Match(report) || finalWords.Match(report):
+	case quotaWords().Match(report) || zeroQuota().Match(report) || finalWords().Match(report):
 		f.Kind = Final
 	}
 	return f

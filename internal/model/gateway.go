@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/session"
 )
 
@@ -13,7 +14,10 @@ import (
 // in reasoning_details, which must go back as they came.
 func gatewayDialect() dialect {
 	d := chatDialect
-	d.unseal, d.options, d.amend = nil, nil, amendForGateway
+	d.options = nil
+	d.amend = func(m *Model, req Request) func(object) {
+		return func(body object) { amendForGateway(m, req, body) }
+	}
 	d.decoder = func() decoder { return (&chatStream{gateway: true}).decode }
 	return d
 }
@@ -64,20 +68,21 @@ func amendForGateway(m *Model, req Request, body object) {
 	if effort := m.effort(req); effort != "" {
 		body.set("reasoning", map[string]string{"effort": effort})
 	}
-	seals, _ := m.ownSeals(req.Messages)
-	messages := body.list("messages")
-	for _, message := range messages {
-		if !message.is("role", "assistant") || len(seals) == 0 {
-			continue
+	eachReply(body, req.Messages, func(wire object, blocks []fold.Block) {
+		if thoughts := sealed(blocks, m.provider.Type); thoughts != nil {
+			wire["reasoning_details"] = json.RawMessage(thoughts[0].Seal.Encrypted)
 		}
-		if len(seals[0]) > 0 {
-			message["reasoning_details"] = json.RawMessage(seals[0][0].Encrypted)
+		if req.has(fillReasoning) {
+			wire.set("reasoning_content", "(none)")
 		}
-		seals = seals[1:]
+	})
+	if !strings.HasPrefix(m.id, "anthropic/") || len(req.Tools) == 0 { // the others cache by themselves
+		return
 	}
-	if strings.HasPrefix(m.id, "anthropic/") && len(req.Tools) > 0 { // the others cache by themselves
-		markForCache(m.provider.Type, messages[0])
-		markForCache(m.provider.Type, messages[len(messages)-1])
+	messages := body.list("messages")
+	markForCache(m.provider.Type, messages[0])
+	for _, i := range cacheMarks(req.Messages) {
+		markForCache(m.provider.Type, messages[len(messages)-len(req.Messages)+i])
 	}
 	body.set("messages", messages)
 }

@@ -12,27 +12,68 @@ import (
 	"charm.land/fantasy/providers/google"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/session"
 )
 
+// googleDialect reads the stream itself: fantasy's adds up running totals of tokens,
+// and takes a reply with a call for whole although it was cut or hit the token limit.
 var googleDialect = dialect{
 	provider: func(baseURL string, client *http.Client) (fantasy.Provider, error) {
 		return google.New(google.WithBaseURL(baseURL), google.WithGeminiAPIKey(sdkKey), google.WithHTTPClient(client))
 	},
 	keyHeader: "X-Goog-Api-Key",
 	decoder:   func() decoder { return decodeGoogle },
-	unseal: func(s *session.Seal) fantasy.ProviderOptions {
-		return fantasy.ProviderOptions{google.Name: &google.ReasoningMetadata{Signature: string(s.Signature)}}
-	},
-	seals:   config.Google,
-	options: googleOptions,
-	adapt:   adaptForGoogle,
+	reply:     googleReply,
+	options:   googleOptions,
+	adapt:     adaptForGoogle,
 }
 
-func googleOptions(m *Model, effort string, call *fantasy.Call) {
+// googleReply puts each signature before the part that it came on, since fantasy
+// gives it to the next text or call.
+func googleReply(m *Model, _ Request, blocks []fold.Block) (parts []fantasy.MessagePart) {
+	sign := func(signature []byte) fantasy.MessagePart {
+		return fantasy.ReasoningPart{ProviderOptions: fantasy.ProviderOptions{google.Name: &google.ReasoningMetadata{Signature: string(signature)}}}
+	}
+	var (
+		forCalls     [][]byte
+		forNext      []byte
+		unsignedText = -1 // the last text's place in parts, if it has no signature
+		firstCall    = true
+	)
+	for _, b := range blocks {
+		switch {
+		case b.Reasoning != nil && b.Reasoning.Seal.ID == callSeal:
+			forCalls = append(forCalls, b.Reasoning.Seal.Signature)
+			continue
+		case b.Reasoning != nil:
+			forNext = b.Reasoning.Seal.Signature
+			continue
+		case b.Call != nil && len(forCalls) > 0:
+			forNext, forCalls = forCalls[0], forCalls[1:]
+		case b.Call != nil && firstCall && forNext == nil && m.wantsSignedCalls():
+			forNext = []byte(anyCall)
+		}
+		if forNext != nil {
+			parts = append(parts, sign(forNext))
+		}
+		if unsignedText = -1; b.Call == nil && forNext == nil {
+			unsignedText = len(parts)
+		}
+		parts = append(parts, replyParts([]fold.Block{b}, nil)...)
+		forNext, firstCall = nil, firstCall && b.Call == nil
+	}
+	if forNext != nil && unsignedText >= 0 { // it came on a last, empty part
+		parts = slices.Insert(parts, unsignedText, sign(forNext))
+	}
+	return parts
+}
+
+func googleOptions(m *Model, req Request, call *fantasy.Call) {
+	effort := m.effort(req)
 	thinking := google.ThinkingConfig{IncludeThoughts: new(true)}
 	switch {
-	case effort == "" && !m.facts.reasons:
+	case effort == "" && (!m.facts.reasons || req.has(noEffort)):
 		return
 	case effort == "":
 	case m.facts.budgeted:
@@ -43,7 +84,7 @@ func googleOptions(m *Model, effort string, call *fantasy.Call) {
 	call.ProviderOptions = fantasy.ProviderOptions{google.Name: &google.ProviderOptions{ThinkingConfig: &thinking}}
 }
 
-// callSeal is the ID of a seal that belongs to a reply's first call, whatever
+// callSeal is the ID of a seal that belongs to the next call, whatever
 // text comes between them in the history.
 const callSeal = "call"
 
@@ -76,7 +117,7 @@ func decodeGoogle(a *answer, data []byte) error {
 		return brokeOff(chunk.Error)
 	}
 	if u := chunk.UsageMetadata; u.PromptTokenCount > 0 { // each chunk has the totals so far
-		a.usage = cachedUsage{u.CachedContentTokenCount}.usage(u.PromptTokenCount, u.CandidatesTokenCount+u.ThoughtsTokenCount)
+		a.usage = cachedUsage{Cached: u.CachedContentTokenCount}.usage(u.PromptTokenCount, u.CandidatesTokenCount+u.ThoughtsTokenCount)
 	}
 	if chunk.PromptFeedback.BlockReason != "" {
 		a.stop = session.StopRefusal
@@ -107,12 +148,14 @@ func (p googlePart) addTo(a *answer) {
 	if p.Thought {
 		a.reasoning(p.Text)
 	}
-	if c := p.FunctionCall; c != nil {
+	if p.FunctionCall != nil {
 		seal.ID = callSeal
-		a.begin(call{id: c.ID, name: c.Name, input: c.Args})
 	}
 	if len(seal.Signature) > 0 {
 		a.seal(seal)
+	}
+	if c := p.FunctionCall; c != nil {
+		a.begin(call{id: c.ID, name: c.Name, input: c.Args})
 	}
 	if !p.Thought {
 		a.text(p.Text)

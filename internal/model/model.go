@@ -16,7 +16,6 @@ import (
 	"math"
 	"net"
 	"net/http"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,6 +38,8 @@ type Request struct {
 	Effort string
 	// Size estimates the request, in tokens.
 	Size int64
+	// Repairs are the rules that the provider's refusals have called for.
+	Repairs []string
 }
 
 // A Tool is offered to the model. Schema describes its arguments.
@@ -50,8 +51,12 @@ type Tool struct {
 // Tokens estimates what the tool's definition takes of the context.
 func (t Tool) Tokens() int64 { return int64(len(t.Name)+len(t.Description)+len(t.Schema))/4 + 10 }
 
-// A Reply is what remains of an answer once its text has been emitted.
+// A Reply is a whole answer.
 type Reply struct {
+	// Text is all that was emitted as such.
+	Text string
+	// CutCall names the tool whose call the token limit has cut, if it has.
+	CutCall string
 	// Calls have the provider's id, maybe empty, and the arguments as written,
 	// maybe invalid. There are none unless Stop is [session.StopDone].
 	Calls []fold.Call
@@ -63,19 +68,35 @@ type Reply struct {
 
 // A Model is one model of one provider. It is safe for concurrent use.
 type Model struct {
-	provider  provider
-	id        string
-	facts     Facts
-	stall     time.Duration
+	provider provider
+	id       string
+	facts    Facts
+	stall    time.Duration
+	endpoint *endpoint
+	// fallback is Chat Completions, for a server that may lack Responses.
+	fallback *endpoint
+	images   imageFitter
+	schemas  schemas
+	verdicts sync.Map // of Takes, by schema
+	// window is corrected by the provider's refusals.
+	window atomic.Int64
+}
+
+// An endpoint is a provider's API in one dialect.
+type endpoint struct {
 	dialect   dialect
 	transport *transport
 	language  fantasy.LanguageModel
-	schemas   schemas
-	verdicts  sync.Map // of Takes, by schema
+}
 
-	// These are learnt from the provider's refusals.
-	window atomic.Int64
-	blind  atomic.Bool
+func openEndpoint(ctx context.Context, p provider, id, api string) (*endpoint, error) {
+	e := &endpoint{dialect: dialectOf(p, api)}
+	e.transport = newTransport(p, e.dialect)
+	sdk, err := e.dialect.provider(p.BaseURL, e.transport.client())
+	if err == nil {
+		e.language, err = sdk.LanguageModel(ctx, id)
+	}
+	return e, err
 }
 
 // Open prepares the model that ref names as "provider/model". It sends nothing.
@@ -87,13 +108,12 @@ func Open(ctx context.Context, s config.Settings, ref string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{provider: p, id: id, facts: p.facts(id), stall: cmp.Or(s.Limits.Stall, math.MaxInt64/4), dialect: dialectOf(p, id)}
+	m := &Model{provider: p, id: id, facts: p.facts(id), stall: cmp.Or(s.Limits.Stall, math.MaxInt64/4)}
 	m.window.Store(m.facts.Window)
-	m.blind.Store(!m.facts.Images)
-	m.transport = newTransport(p, m.dialect)
-	sdk, err := m.dialect.provider(p.BaseURL, m.transport.client())
-	if err == nil {
-		m.language, err = sdk.LanguageModel(ctx, id)
+	m.images.blind.Store(!m.facts.Images)
+	m.endpoint, err = openEndpoint(ctx, p, id, p.API)
+	if err == nil && p.API == "" && (p.Type == config.OpenAI || p.Type == config.Azure) && p.BaseURL != p.kind.url {
+		m.fallback, err = openEndpoint(ctx, p, id, config.ChatAPI)
 	}
 	if err != nil {
 		return nil, m.failure(err)
@@ -110,6 +130,9 @@ func (m *Model) Window() int64 { return m.window.Load() }
 // Overflowed corrects the window after a request of this estimated size was too
 // large. If the provider names a larger window, the estimate was what was wrong.
 func (m *Model) Overflowed(f *Failure, estimate int64) {
+	if f.inBytes {
+		return // which says nothing of the window
+	}
 	// Without a floor, one small request that a proxy refused would have the
 	// session compact at every step from then on.
 	window := max(estimate*3/4, cmp.Or(f.Window/2, 8192))
@@ -121,14 +144,19 @@ func (m *Model) Overflowed(f *Failure, estimate int64) {
 
 // LeaveOutImages reports whether that changes the request.
 func (m *Model) LeaveOutImages(req Request) bool {
-	return slices.ContainsFunc(req.Messages, hasImage) && !m.blind.Swap(true)
+	return newestImage.pick(req.Messages) != nil && !m.images.blind.Swap(true)
 }
 
 // Close frees the idle connections.
-func (m *Model) Close() { m.transport.base.CloseIdleConnections() }
+func (m *Model) Close() {
+	m.endpoint.transport.base.CloseIdleConnections()
+	if m.fallback != nil {
+		m.fallback.transport.base.CloseIdleConnections()
+	}
+}
 
-// Stream asks the model once. It calls emit with each [session.Text] and
-// [session.Reasoning], in order and on the calling goroutine. Its error is
+// Stream asks the model once. It calls emit with each [session.Text], [session.Reasoning]
+// and [session.Mark], in order and on the calling goroutine. Its error is
 // ctx's, or a [*Failure]; beside it is what the provider had counted by then.
 func (m *Model) Stream(ctx context.Context, req Request, emit func(session.Event)) (Reply, error) {
 	var x exchange
@@ -157,18 +185,36 @@ func outcome(reply Reply, err error) string {
 	return string(reply.Stop)
 }
 
+// maxSilentThought is how long keepalives alone keep a thought from counting as a stall.
+const maxSilentThought = time.Hour
+
 func (m *Model) stream(ctx context.Context, req Request, x *exchange, emit func(session.Event)) (Reply, error) {
 	streaming, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	// Reading a long prompt takes a local model longer than any one token does.
 	watchdog := time.AfterFunc(3*m.stall, func() { cancel(passing("the answer has stalled (the setting limits.stall)")) })
 	defer watchdog.Stop()
-	a := &answer{model: m, emit: emit, alive: func() { watchdog.Reset(m.stall) }}
+	lastWord := time.Now()
+	a := &answer{model: m, emit: emit}
+	a.alive = func() {
+		lastWord = time.Now()
+		watchdog.Reset(m.stall)
+	}
+	a.waits = func() {
+		if time.Since(lastWord) < maxSilentThought {
+			watchdog.Reset(m.stall)
+		}
+	}
 
-	resp, err := m.send(streaming, req, x)
+	e := m.endpoint
+	if req.has(useChat) && m.fallback != nil {
+		e = m.fallback
+	}
+	req.Messages = m.shape(req)
+	resp, err := m.send(streaming, e, req, x)
 	if err == nil {
 		defer resp.Body.Close()
-		err = a.read(events(resp), m.dialect.decoder())
+		err = a.read(events(resp), e.dialect.decoder())
 	}
 	spent := Reply{Usage: a.usage, Cost: cmp.Or(a.cost, m.facts.cost(a.usage))}
 	switch f, failed := errors.AsType[*Failure](err); {
@@ -190,13 +236,11 @@ func (m *Model) stream(ctx context.Context, req Request, x *exchange, emit func(
 }
 
 // send has fantasy make the request, and returns a successful response unread.
-func (m *Model) send(ctx context.Context, req Request, x *exchange) (*http.Response, error) {
-	if m.dialect.amend != nil {
-		x.amend = func(body object) { m.dialect.amend(m, req, body) }
-	} else if signatures := m.signatures(req.Messages); signatures != nil {
-		x.amend = func(body object) { signCalls(body, signatures) }
+func (m *Model) send(ctx context.Context, e *endpoint, req Request, x *exchange) (*http.Response, error) {
+	if e.dialect.amend != nil {
+		x.amend = e.dialect.amend(m, req)
 	}
-	parts, err := m.language.Stream(context.WithValue(ctx, exchangeKey{}, x), m.call(req))
+	parts, err := e.language.Stream(context.WithValue(ctx, exchangeKey{}, x), m.call(e.dialect, req))
 	if err == nil {
 		for part := range parts {
 			if part.Error != nil {
@@ -215,7 +259,7 @@ func (m *Model) send(ctx context.Context, req Request, x *exchange) (*http.Respo
 			f.Kind = Unreachable
 		}
 		return nil, f
-	case m.dialect.signed:
+	case e.dialect.signed:
 		return nil, fmt.Errorf("cannot sign the request: %w; log in to AWS, or set %s", err, m.provider.keySource)
 	}
 	return nil, fmt.Errorf("cannot make the request: %w", err)

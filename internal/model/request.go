@@ -4,84 +4,94 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
 	"charm.land/fantasy"
 
-	"github.com/belay/belay/internal/block"
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/session"
 )
 
-// call converts each message without regard to those after it, so that a
-// request extends the one before and the provider's cache hits.
-func (m *Model) call(req Request) fantasy.Call {
+// call converts a request whose messages [Model.shape] has made.
+func (m *Model) call(d dialect, req Request) fantasy.Call {
 	var c fantasy.Call
-	add := func(role fantasy.MessageRole, parts []fantasy.MessagePart) {
-		if len(parts) > 0 {
-			c.Prompt = append(c.Prompt, fantasy.Message{Role: role, Content: parts})
+	if parts := appendText(nil, req.System); parts != nil {
+		c.Prompt = append(c.Prompt, fantasy.Message{Role: fantasy.MessageRoleSystem, Content: parts})
+	}
+	for _, message := range req.Messages {
+		switch {
+		case message.User != nil:
+			c.Prompt = append(c.Prompt, fantasy.Message{Role: fantasy.MessageRoleUser, Content: userParts(message.User)})
+		case message.Results != nil:
+			c.Prompt = append(c.Prompt, fantasy.Message{Role: fantasy.MessageRoleTool, Content: resultParts(message.Results)})
+		default:
+			c.Prompt = append(c.Prompt, fantasy.Message{Role: fantasy.MessageRoleAssistant, Content: d.reply(m, req, message.Assistant)})
 		}
 	}
-	add(fantasy.MessageRoleSystem, appendText(nil, req.System))
-	for _, message := range req.Messages {
-		add(fantasy.MessageRoleUser, userParts(m.visible(message.User)))
-		add(fantasy.MessageRoleAssistant, m.assistantParts(message.Assistant))
-		// Images follow all the results: nothing may part a result from its call.
-		results, images := m.resultParts(message.Results)
-		add(fantasy.MessageRoleTool, results)
-		add(fantasy.MessageRoleUser, images)
-	}
-	for i, schema := range m.schemas.of(req.Tools, m.dialect.adapt) {
+	for i, schema := range m.schemas.of(req.Tools, d.adapt) {
 		c.Tools = append(c.Tools, fantasy.FunctionTool{Name: req.Tools[i].Name, Description: req.Tools[i].Description, InputSchema: schema})
 	}
-	limit := cmp.Or(req.MaxTokens, m.provider.Models[m.id].MaxTokens)
-	if m.dialect.maxTokens > 0 {
-		limit = cmp.Or(limit, m.facts.maxTokens, m.dialect.maxTokens)
-	}
-	if limit > 0 { // some providers count it against the window before they start
+	if limit := m.replyLimit(d, req); limit > 0 { // some providers count it against the window before they start
 		c.MaxOutputTokens = new(min(limit, max(m.Window()-req.Size, 1024)))
 	}
-	if m.dialect.options != nil {
-		m.dialect.options(m, m.effort(req), &c)
+	if d.options != nil {
+		d.options(m, req, &c)
 	}
 	return c
 }
 
+// replyLimit returns the most tokens to ask for. Zero leaves that to the server.
+func (m *Model) replyLimit(d dialect, req Request) int64 {
+	most := cmp.Or(m.provider.Models[m.id].MaxTokens, m.facts.maxTokens)
+	limit := m.provider.Models[m.id].MaxTokens
+	switch effort := m.effort(req); {
+	case req.MaxTokens > 0:
+		limit = min(req.MaxTokens, cmp.Or(most, req.MaxTokens))
+	case limit > 0 || !d.needsLimit:
+	case effort == "xhigh" || effort == "max":
+		limit = min(topEffortTokens, cmp.Or(most, topEffortTokens))
+	default:
+		limit = min(usualTokens, cmp.Or(most, usualTokens))
+	}
+	if req.has(shortReplies) {
+		return min(limit, shortTokens)
+	}
+	return limit
+}
+
+// The limits of a reply where a provider wants one. fantasy's 4096 would cut off
+// the writing of a file, but every model takes it.
+const (
+	usualTokens     = 32000
+	topEffortTokens = 64000
+	shortTokens     = 4096
+)
+
 // effort returns the level to ask for, or nothing. A request with a bound of
-// its own gets none unasked, since thinking would use the bound up.
+// its own gets the lowest unasked, since thinking would use the bound up.
 func (m *Model) effort(req Request) string {
-	if slices.Contains(m.facts.Efforts, req.Effort) {
-		return req.Effort
-	}
-	if req.MaxTokens > 0 {
+	switch f := m.facts; {
+	case req.has(noEffort):
 		return ""
+	case slices.Contains(f.Efforts, req.Effort):
+		return req.Effort
+	case req.MaxTokens == 0:
+		return f.effort
+	case !f.reasons || len(f.Efforts) == 0 || f.budgeted && m.provider.Type != config.Google:
+		return "" // such a model thinks only when asked to
 	}
-	return m.facts.effort
+	for _, level := range []string{"none", "minimal", "low"} {
+		if slices.Contains(m.facts.Efforts, level) {
+			return level
+		}
+	}
+	return m.facts.Efforts[0]
 }
 
 // budgets stand for the levels where a provider wants a number of tokens.
 var budgets = map[string]int64{"low": 2048, "medium": 8192, "high": 24576}
-
-// visible puts a note in the place of each image, for a model that cannot see.
-func (m *Model) visible(content []session.Part) []session.Part {
-	if !m.blind.Load() || !slices.ContainsFunc(content, isImage) {
-		return content
-	}
-	content = slices.Clone(content)
-	for i, p := range content {
-		if isImage(p) {
-			content[i] = session.Part{Type: session.TextPart, Text: "(an image is left out, since this model cannot see it)"}
-		}
-	}
-	return content
-}
-
-func hasImage(m fold.Message) bool {
-	return slices.ContainsFunc(m.User, isImage) || slices.ContainsFunc(m.Results, func(r fold.Result) bool { return slices.ContainsFunc(r.Content, isImage) })
-}
 
 // appendText leaves out blank text, which providers refuse.
 func appendText(parts []fantasy.MessagePart, text string) []fantasy.MessagePart {
@@ -94,7 +104,7 @@ func appendText(parts []fantasy.MessagePart, text string) []fantasy.MessagePart 
 func userParts(content []session.Part) (parts []fantasy.MessagePart) {
 	for _, p := range content {
 		if isImage(p) {
-			parts = append(parts, imagePart(p))
+			parts = append(parts, fantasy.FilePart{Data: p.Data, MediaType: mediaType(p)})
 		} else {
 			parts = appendText(parts, describe(p))
 		}
@@ -105,67 +115,37 @@ func userParts(content []session.Part) (parts []fantasy.MessagePart) {
 	return parts
 }
 
-// assistantParts gives thoughts, one text, then calls: the chat dialect would
-// keep only the last of several texts.
-func (m *Model) assistantParts(blocks []fold.Block) []fantasy.MessagePart {
-	var thoughts, callSeals, calls []fantasy.MessagePart
-	var text strings.Builder
+// replyParts keeps a reply's order. thought returns nil for a seal of another kind.
+func replyParts(blocks []fold.Block, thought func(*session.Reasoning) fantasy.MessagePart) (parts []fantasy.MessagePart) {
 	for _, b := range blocks {
-		text.WriteString(b.Text)
-		if c := b.Call; c != nil {
-			calls = append(calls, fantasy.ToolCallPart{ToolCallID: c.ID, ToolName: c.Name, Input: c.Input})
-		}
-		r := b.Reasoning
-		if r == nil || r.Seal == nil || r.Seal.Provider != m.dialect.seals || m.dialect.unseal == nil {
-			continue
-		}
-		thought := fantasy.ReasoningPart{Text: r.Text, ProviderOptions: m.dialect.unseal(r.Seal)}
-		if r.Seal.ID != callSeal {
-			thoughts = append(thoughts, thought)
-		} else if callSeals == nil {
-			callSeals = append(callSeals, thought)
+		switch {
+		case b.Call != nil:
+			parts = append(parts, callPart(b.Call))
+		case b.Reasoning == nil:
+			parts = append(parts, fantasy.TextPart{Text: b.Text})
+		case thought != nil:
+			if part := thought(b.Reasoning); part != nil {
+				parts = append(parts, part)
+			}
 		}
 	}
-	if m.dialect.seals == config.Google && callSeals == nil && calls != nil && !strings.Contains(m.id, "gemini-2") {
-		// Later Geminis refuse an unsigned call, such as another model's, without this word.
-		callSeals = append(callSeals, fantasy.ReasoningPart{ProviderOptions: m.dialect.unseal(&session.Seal{Signature: []byte("skip_thought_signature_validator")})})
-	}
-	return slices.Concat(appendText(thoughts, text.String()), callSeals, calls)
+	return parts
 }
 
-func (m *Model) resultParts(results []fold.Result) (parts, images []fantasy.MessagePart) {
+func callPart(c *fold.Call) fantasy.MessagePart {
+	return fantasy.ToolCallPart{ToolCallID: c.ID, ToolName: c.Name, Input: c.Input}
+}
+
+func resultParts(results []fold.Result) (parts []fantasy.MessagePart) {
 	for _, r := range results {
-		var lines []string
-		for _, p := range m.visible(r.Content) {
-			if !isImage(p) {
-				lines = append(lines, describe(p))
-				continue
-			}
-			lines = append(lines, "(an image follows the results)")
-			images = append(appendText(images, "Image from the tool call "+r.ID+":"), imagePart(p))
-		}
-		text := strings.Join(lines, "\n")
-		if strings.TrimSpace(text) == "" {
-			text = "(no output)"
-		}
+		text := session.TextOf(r.Content)
 		var output fantasy.ToolResultOutputContent = fantasy.ToolResultOutputContentText{Text: text}
 		if r.IsError {
 			output = fantasy.ToolResultOutputContentError{Error: errors.New(text)}
 		}
 		parts = append(parts, fantasy.ToolResultPart{ToolCallID: r.ID, Output: output})
 	}
-	return parts, images
-}
-
-// isImage admits only the usual formats. One that a provider refuses would
-// stay in the history and fail every later request.
-func isImage(p session.Part) bool {
-	return len(p.Data) > 0 && block.ModelsSee(imagePart(p).MediaType)
-}
-
-// imagePart goes by the bytes, as providers do: a declared type may be wrong.
-func imagePart(p session.Part) fantasy.FilePart {
-	return fantasy.FilePart{Data: p.Data, MediaType: http.DetectContentType(p.Data)}
+	return parts
 }
 
 func describe(p session.Part) string {

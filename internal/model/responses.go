@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"strings"
@@ -8,56 +9,100 @@ import (
 	"charm.land/fantasy"
 	"charm.land/fantasy/providers/openai"
 
+	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/session"
 )
 
+// responsesDialect reads the stream itself: fantasy's loses a message's phase, the
+// final form of an encrypted thought, refusals, and the tokens written to the cache.
 var responsesDialect = dialect{
 	provider: func(baseURL string, client *http.Client) (fantasy.Provider, error) {
-		return openai.New(openai.WithBaseURL(baseURL), openai.WithAPIKey(sdkKey), openai.WithHTTPClient(client), openai.WithUseResponsesAPI())
+		return openai.New(openai.WithBaseURL(baseURL), openai.WithAPIKey(sdkKey), openai.WithHTTPClient(client),
+			openai.WithUseResponsesAPI(), openai.WithResponsesAPIFunc(func(string) bool { return true }))
 	},
 	keyHeader: "Authorization",
 	keyPrefix: "Bearer ",
 	decoder:   func() decoder { return decodeResponses },
-	amend:     amendForResponses,
+	reply:     func(_ *Model, _ Request, blocks []fold.Block) []fantasy.MessagePart { return replyParts(blocks, nil) },
+	amend: func(m *Model, req Request) func(object) {
+		return func(body object) {
+			askForThoughts(m, req, body)
+			restoreReplies(m, req.Messages, body)
+		}
+	},
 }
 
-// amendForResponses asks for encrypted thoughts and sends them back, which
-// fantasy does not, each before the reply that it led to.
-func amendForResponses(m *Model, req Request, body object) {
-	if effort := m.effort(req); effort != "" {
-		body.set("reasoning", map[string]string{"effort": effort, "summary": "auto"})
+func askForThoughts(m *Model, req Request, body object) {
+	effort := m.effort(req)
+	if effort == "" && (!m.facts.reasons || req.has(noEffort)) {
+		return
 	}
-	if m.facts.reasons || body["reasoning"] != nil {
-		body.set("include", []string{"reasoning.encrypted_content"})
+	reasoning := object{}
+	if effort != "" {
+		reasoning.set("effort", effort)
 	}
-	seals, found := m.ownSeals(req.Messages)
-	if !found {
+	if !req.has(noSummary) {
+		reasoning.set("summary", "auto")
+	}
+	body.set("reasoning", reasoning)
+	body.set("include", []string{"reasoning.encrypted_content"})
+}
+
+// restoreReplies adds what fantasy leaves out of the model's replies: each
+// encrypted thought before the item that it led to, and each message's phase.
+func restoreReplies(m *Model, messages []fold.Message, body object) {
+	type addition struct {
+		thoughts []*session.Reasoning
+		phase    string
+	}
+	var (
+		additions []addition // one for each text and call
+		needed    bool
+	)
+	for _, message := range messages {
+		from := 0
+		for i, b := range message.Assistant {
+			if b.Reasoning == nil {
+				a := addition{sealed(message.Assistant[from:i], m.provider.Type), b.Phase}
+				additions, from = append(additions, a), i+1
+				needed = needed || a.thoughts != nil || a.phase != ""
+			}
+		}
+	}
+	if !needed {
 		return
 	}
 	var input []object
-	inReply := false
 	for _, item := range body.list("input") {
-		wasInReply := inReply
-		if inReply = item.is("role", "assistant") || item.is("type", "function_call"); inReply && !wasInReply && len(seals) > 0 {
-			for _, seal := range seals[0] {
-				thought := object{"type": json.RawMessage(`"reasoning"`), "summary": json.RawMessage("[]")}
-				thought.set("encrypted_content", seal.Encrypted)
-				input = append(input, thought)
+		if (item.is("role", "assistant") || item.is("type", "function_call")) && len(additions) > 0 {
+			for _, thought := range additions[0].thoughts {
+				if thought.Seal.Encrypted != "" {
+					input = append(input, reasoningItem(thought.Seal.Encrypted))
+				}
 			}
-			seals = seals[1:]
+			if phase := additions[0].phase; phase != "" {
+				item.set("phase", phase)
+			}
+			additions = additions[1:]
 		}
 		input = append(input, item)
 	}
 	body.set("input", input)
 }
 
+func reasoningItem(encrypted string) object {
+	item := object{"type": json.RawMessage(`"reasoning"`), "summary": json.RawMessage("[]")}
+	item.set("encrypted_content", encrypted)
+	return item
+}
+
 type responsesEvent struct {
 	Type, Delta  string
 	SummaryIndex int `json:"summary_index"`
 	Item         struct {
-		Type, Name, Arguments string
-		CallID                string `json:"call_id"`
-		Encrypted             string `json:"encrypted_content"`
+		Type, Name, Arguments, Phase string
+		CallID                       string `json:"call_id"`
+		Encrypted                    string `json:"encrypted_content"`
 	}
 	Response struct {
 		Error      json.RawMessage
@@ -88,12 +133,18 @@ func decodeResponses(a *answer, data []byte) error {
 		if e.SummaryIndex > 0 {
 			a.reasoning("\n\n")
 		}
+	case "response.output_item.added":
+		a.pondering = e.Item.Type == "reasoning"
+		a.lastTool = cmp.Or(e.Item.Name, a.lastTool)
 	case "response.output_item.done": // has the arguments whole, so their deltas are not needed
-		if e.Item.Encrypted != "" {
+		a.pondering = false
+		switch {
+		case e.Item.Encrypted != "":
 			a.sealForModel(session.Seal{Encrypted: e.Item.Encrypted})
-		}
-		if e.Item.Type == "function_call" {
+		case e.Item.Type == "function_call":
 			a.begin(call{id: e.Item.CallID, name: e.Item.Name, input: []byte(e.Item.Arguments)})
+		case e.Item.Phase != "":
+			a.endText(e.Item.Phase)
 		}
 	case "response.completed", "response.incomplete":
 		u := e.Response.Usage

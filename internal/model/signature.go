@@ -2,8 +2,9 @@ package model
 
 import (
 	"encoding/json"
-	"slices"
+	"strings"
 
+	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/session"
 )
@@ -34,45 +35,30 @@ func (a *answer) sealCalls() {
 	a.seal(session.Seal{Provider: signedCalls, ID: a.model.Ref(), Encrypted: string(data)})
 }
 
-// signatures returns this model's own, for each reply that has calls. It
-// returns nil if there is none at all.
-func (m *Model) signatures(messages []fold.Message) (replies [][]string) {
-	found := false
-	for _, message := range messages {
-		if !slices.ContainsFunc(message.Assistant, func(b fold.Block) bool { return b.Call != nil }) {
-			continue
-		}
-		var own []string
-		for _, b := range message.Assistant {
-			if r := b.Reasoning; r != nil && r.Seal != nil && r.Seal.Provider == signedCalls && r.Seal.ID == m.Ref() {
-				_ = json.Unmarshal([]byte(r.Seal.Encrypted), &own) // sealCalls wrote it
-			}
-		}
-		replies, found = append(replies, own), found || own != nil
-	}
-	if !found {
-		return nil
-	}
-	return replies
+// anyCall stands for the signature of a call that Gemini did not make.
+const anyCall = "skip_thought_signature_validator"
+
+// wantsSignedCalls reports whether the model is a Gemini that refuses an unsigned call.
+func (m *Model) wantsSignedCalls() bool {
+	return (m.provider.Type == config.Google || strings.HasPrefix(strings.TrimPrefix(m.id, "models/"), "gemini-")) && !strings.Contains(m.id, "gemini-2")
 }
 
-// signCalls puts what [Model.signatures] returned on the calls in body.
-func signCalls(body object, replies [][]string) {
-	messages := body.list("messages")
-	for _, message := range messages {
-		calls := message.list("tool_calls")
-		if len(calls) == 0 || len(replies) == 0 {
-			continue
-		}
-		for i, signature := range replies[0] {
-			if signature != "" && i < len(calls) {
-				var extra callExtra
-				extra.Google.Signature = signature
-				calls[i].set("extra_content", extra)
-			}
-		}
-		message.set("tool_calls", calls)
-		replies = replies[1:]
+// signCalls puts a reply's signatures on the calls of its message.
+func (m *Model) signCalls(wire object, blocks []fold.Block) {
+	var signatures []string
+	if m.wantsSignedCalls() {
+		signatures = []string{anyCall}
 	}
-	body.set("messages", messages)
+	for _, thought := range sealed(blocks, signedCalls) {
+		_ = json.Unmarshal([]byte(thought.Seal.Encrypted), &signatures) // sealCalls wrote it
+	}
+	calls := wire.list("tool_calls")
+	for i, signature := range signatures {
+		if signature != "" && i < len(calls) {
+			var extra callExtra
+			extra.Google.Signature = signature
+			calls[i].set("extra_content", extra)
+			wire.set("tool_calls", calls)
+		}
+	}
 }

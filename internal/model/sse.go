@@ -25,7 +25,7 @@ var keepalive = regexp.MustCompile(`^\{ ?(\}|"type": ?"(ping|keepalive)")`)
 
 // read decodes server-sent events up to the one that closes the answer.
 func (a *answer) read(body io.Reader, decode decoder) error {
-	defer a.flush()
+	defer a.finish()
 	lines := bufio.NewScanner(flushingReader{body, a.flush})
 	lines.Buffer(make([]byte, 32<<10), maxEvent)
 	var data, stray []byte
@@ -46,8 +46,12 @@ func (a *answer) read(body io.Reader, decode decoder) error {
 			}
 			if !a.hollow && !keepalive.Match(data) {
 				a.alive()
+			} else if a.pondering {
+				a.waits()
 			}
 			data = data[:0]
+		case a.pondering && bytes.HasPrefix(line, []byte(":")):
+			a.waits()
 		case len(stray) < 4096 && !isFraming(line):
 			stray = append(stray, line...)
 		}

@@ -90,7 +90,8 @@ func requests(events []session.Event) error {
 	for i, e := range events {
 		_, undo := e.(session.Undo)
 		end, compacted := e.(session.CompactionEnded)
-		rewritten = rewritten || undo || compacted && end.Error == "" // each starts a new prefix
+		_, repaired := e.(session.Repair)
+		rewritten = rewritten || undo || repaired || compacted && end.Error == "" // each starts a new prefix
 		if history.Apply(e); e.Kind() != (session.StepStart{}).Kind() {
 			continue
 		}

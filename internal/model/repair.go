@@ -1,0 +1,126 @@
+package model
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/session"
+)
+
+// The rules by which one model's requests are changed. They are stored in logs.
+const (
+	replyAfterResults = "reply-after-results"
+	alternateRoles    = "alternate-roles"
+	fillReasoning     = "fill-reasoning"
+	noThoughts        = "no-thoughts"
+	noSummary         = "no-summary"
+	noEffort          = "no-effort"
+	plainIDs          = "plain-ids"
+	shortReplies      = "short-replies"
+	useChat           = "use-chat"
+)
+
+// A remedy pairs the words of a refusal with the rule that mends it.
+type remedy struct {
+	words func() *regexp.Regexp
+	rule  string
+}
+
+// remedies is the one table of refusals that belay mends. The first that fits,
+// and would change the request, is tried.
+var remedies = []remedy{
+	// Mistral.
+	{pattern(`role .{0,2}user.{0,2} after role .{0,2}tool`), replyAfterResults},
+	// Strict chat templates.
+	{pattern(`roles? (must|should) alternate|should alternate with|(successive|consecutive) user`), alternateRoles},
+	// Kimi and DeepSeek, with thinking on.
+	{pattern(`reasoning_content.{0,80}(missing|passed back|required)|missing.{0,20}reasoning_content`), fillReasoning},
+	// Servers that send thoughts and take none back.
+	{pattern(`(messages.{0,80}reasoning|reasoning_(content|details)).{0,80}(unsupported|not (supported|permitted|allowed))|(unknown|unrecognized|extra).{0,40}reasoning_(content|details)`), noThoughts},
+	// OpenAI, for an organisation that is not verified.
+	{pattern(`reasoning\.summary|reasoning summar`), noSummary},
+	// A model that does not reason as it was taken to.
+	{pattern(`reasoning[._]effort|output_config|thinking[._ ]?(level|budget|config|type)|budget_tokens|expected .thinking.|` +
+		`not support (thinking|reasoning|the effort)|(thinking|encrypted content) is not supported`), noEffort},
+	// Thinking that is bound to an older history, or that another account or model made.
+	{pattern(`thinking.{0,80}(signature|bound|be modified)|signature.{0,40}(thinking|thought)|thought.?signature|redacted_thinking|encrypted.content`), fold.DropThoughts},
+	{pattern(`tool.(call|use).id.{0,80}(must be|should match|invalid|too long)|invalid .{0,40}(call_id|tool_calls.{0,6}id)`), plainIDs},
+	{pattern(`max_(output_|completion_)?tokens.{0,40}(> \d|too large|must be (less|at most|<=))`), shortReplies},
+}
+
+// remediesFor returns the rules that might mend a refusal with these words.
+func remediesFor(body []byte) (rules []string) {
+	for _, r := range remedies {
+		if r.words().Match(body) {
+			rules = append(rules, r.rule)
+		}
+	}
+	return rules
+}
+
+// Repair returns the change that might get a refused request through. A request
+// gets each rule once, and has only so many images, so asking again comes to an end.
+func (m *Model) Repair(req Request, f *Failure) (session.Repair, bool) {
+	r := session.Repair{Model: m.Ref()}
+	for _, r.Rule = range f.rules {
+		if m.changes(req, r.Rule) {
+			return r, true
+		}
+	}
+	r.Rule, r.Images = fold.DropImages, f.images.pick(req.Messages)
+	return r, r.Images != nil
+}
+
+func (m *Model) changes(req Request, rule string) bool {
+	switch rule {
+	case fold.DropThoughts:
+		return slices.ContainsFunc(req.Messages, func(message fold.Message) bool {
+			return message.Model == m.Ref() && slices.ContainsFunc(message.Assistant, func(b fold.Block) bool { return b.Reasoning != nil })
+		})
+	case useChat:
+		return m.fallback != nil && !req.has(rule)
+	}
+	return !req.has(rule)
+}
+
+// With returns the request as a repair leaves it.
+func (r Request) With(repair session.Repair) Request {
+	r.Messages = fold.Repaired(r.Messages, repair)
+	r.Repairs = append(slices.Clip(r.Repairs), repair.Rule)
+	return r
+}
+
+func (r Request) has(rule string) bool { return slices.Contains(r.Repairs, rule) }
+
+// A blame says which images a refusal is about.
+type blame int
+
+const (
+	noImage blame = iota
+	newestImage
+	largestImage
+	olderImages
+)
+
+// pick returns the images to leave out, as a [session.Repair] counts them.
+func (b blame) pick(messages []fold.Message) []int {
+	var images, sizes []int
+	fold.MapImages(messages, func(p session.Part) session.Part {
+		if isImage(p) {
+			images = append(images, len(sizes))
+		}
+		sizes = append(sizes, len(p.Data))
+		return p
+	})
+	switch {
+	case b == noImage || images == nil:
+		return nil
+	case b == newestImage: // the others have passed before
+		return images[len(images)-1:]
+	case b == largestImage:
+		return []int{slices.MaxFunc(images, func(i, j int) int { return cmp.Compare(sizes[i], sizes[j]) })}
+	}
+	return images[:max(len(images)/2, 1)]
+}
