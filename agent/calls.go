@@ -11,7 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/arguments"
 	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/surrogate"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -35,8 +37,13 @@ func (s *Session) runCalls(t *Turn, tools []tool.Tool, calls []session.ToolCall)
 	targets := make([]tool.Tool, len(calls))
 	for i := range calls {
 		targets[i] = find(tools, calls[i].Name)
+		calls[i].Input = surrogate.Replace(calls[i].Input)
+		input := arguments.Convert(targets[i].Schema, calls[i].Input)
+		if input != calls[i].Input { // which stays, since a reply must go back as it came
+			calls[i].Converted = input
+		}
 		if display := targets[i].Display; display != nil {
-			calls[i].Display = display(json.RawMessage(calls[i].Input))
+			calls[i].Display = display(json.RawMessage(input))
 		}
 		calls[i].Title = cmp.Or(calls[i].Title, calls[i].Name)
 	}
@@ -59,6 +66,7 @@ func (s *Session) runCalls(t *Turn, tools []tool.Tool, calls []session.ToolCall)
 		if t.ctx.Err() != nil {
 			return
 		}
+		call.Input = cmp.Or(call.Converted, call.Input)
 		err := s.begin(t.ctx, targets[i], call)
 		if errors.Is(err, context.Canceled) {
 			t.cancel()

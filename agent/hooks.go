@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,12 +11,14 @@ import (
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/internal/hook"
+	"github.com/belay/belay/internal/surrogate"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
 
 func callEvent(name string, call session.ToolCall) hook.Event {
-	e := hook.Event{Event: name, Tool: call.Name, Call: call.ID, Title: call.Title, Input: json.RawMessage(call.Input)}
+	input := surrogate.Replace(cmp.Or(call.Converted, call.Input)) // an old log may hold one
+	e := hook.Event{Event: name, Tool: call.Name, Call: call.ID, Title: call.Title, Input: json.RawMessage(input)}
 	for _, l := range call.Locations {
 		e.Paths = append(e.Paths, l.Path)
 	}

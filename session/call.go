@@ -9,6 +9,9 @@ type ToolCall struct {
 	Name    string `json:"name"`
 	// Input is the arguments as the model wrote them, valid JSON or not.
 	Input string `json:"input"`
+	// Converted is what the tool gets in the place of Input, if that has strings
+	// where the schema wants other values.
+	Converted string `json:"converted,omitempty"`
 	// Direct is set when the user made the call, and not the model.
 	Direct bool `json:"direct,omitempty"`
 	// Private is set for a matter between belay and the user, which the model never sees.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/belay/belay/internal/arguments"
 )
 
 // New returns a tool that runs a Go function, without asking the user. Its schema
@@ -16,23 +18,20 @@ func New[In any](name, description string, run func(ctx context.Context, in In, 
 	if err != nil {
 		panic(fmt.Sprintf("tool %s: %v", name, err))
 	}
-	resolved, err := schema.Resolve(nil)
+	raw, _ := json.Marshal(schema) // else it does not compile
+	validator, err := arguments.NewValidator(raw)
 	if err != nil {
 		panic(fmt.Sprintf("tool %s: %v", name, err))
 	}
-	raw, _ := json.Marshal(schema) // it has just been resolved
 	return Tool{Name: name, Description: description, Schema: raw, Prepare: func(_ context.Context, input json.RawMessage) (Action, error) {
-		var (
-			in    In
-			loose any
-		)
-		err := json.Unmarshal(input, &loose)
+		var in In
+		err := arguments.Decode(input, &in)
 		if err == nil {
-			err = resolved.Validate(loose)
+			err = validator.Validate(input)
 		}
-		if err == nil {
-			err = json.Unmarshal(input, &in)
+		if err != nil {
+			return Action{}, arguments.Misfit(err)
 		}
-		return Action{Needs: []Need{{Query, name}}, Run: func(ctx context.Context, call Call) (Result, error) { return run(ctx, in, call) }}, err
+		return Action{Needs: []Need{{Query, name}}, Run: func(ctx context.Context, call Call) (Result, error) { return run(ctx, in, call) }}, nil
 	}}
 }

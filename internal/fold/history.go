@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/surrogate"
 	"github.com/belay/belay/session"
 )
 
@@ -169,7 +170,7 @@ func (h *History) addCall(e session.ToolCall) {
 	if e.Direct {
 		return
 	}
-	call := Call{ID: e.ID, Name: notName.ReplaceAllString(e.Name, "_"), Input: e.Input}
+	call := Call{ID: e.ID, Name: notName.ReplaceAllString(e.Name, "_"), Input: surrogate.Replace(e.Input)}
 	if !h.used[e.ModelID] {
 		call.ModelID, h.used[e.ModelID] = e.ModelID, true
 	}

@@ -6,6 +6,8 @@ import (
 	"io"
 	"log/slog"
 	"sync"
+
+	"github.com/belay/belay/internal/surrogate"
 )
 
 // maxBacklog is how much may wait for a slow peer before senders wait too.
@@ -44,7 +46,7 @@ func (w *Writer) send(message any, reply bool) {
 		slog.Error("a message cannot be encoded", "error", err)
 		return
 	}
-	_, _ = w.queue(append(line, '\n'), reply) // Done tells of a peer that has gone
+	_, _ = w.queue(append(surrogate.Replace(line), '\n'), reply) // Done tells of a peer that has gone
 }
 
 // Write queues whole lines.

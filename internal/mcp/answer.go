@@ -18,6 +18,7 @@ import (
 	"github.com/belay/belay/internal/logging"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/surrogate"
 	"github.com/belay/belay/session"
 )
 
@@ -37,7 +38,7 @@ func (c *conn) requested(ctx context.Context, r transport.JSONRPCRequest) (*tran
 	if err != nil {
 		return nil, nil // the call was cancelled or detached
 	}
-	return transport.NewJSONRPCResultResponse(r.ID, result), nil
+	return transport.NewJSONRPCResultResponse(r.ID, surrogate.Replace(result)), nil
 }
 
 func (c *conn) answer(ctx context.Context, r transport.JSONRPCRequest) (json.RawMessage, error) {

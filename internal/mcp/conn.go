@@ -20,6 +20,7 @@ import (
 	"github.com/belay/belay/internal/jsonrpc"
 	"github.com/belay/belay/internal/logging"
 	"github.com/belay/belay/internal/mcp/task"
+	"github.com/belay/belay/internal/surrogate"
 )
 
 // A conn is one process or one HTTP session of a server. mcp-go carries its
@@ -145,7 +146,7 @@ func (c *conn) send(ctx context.Context, r request) (json.RawMessage, error) {
 		defer cancel()
 		defer context.AfterFunc(c.life, cancel)()
 	}
-	message := transport.JSONRPCRequest{JSONRPC: mcpgo.JSONRPC_VERSION, ID: mcpgo.NewRequestId(r.id), Method: r.method, Params: params}
+	message := transport.JSONRPCRequest{JSONRPC: mcpgo.JSONRPC_VERSION, ID: mcpgo.NewRequestId(r.id), Method: r.method, Params: surrogate.Replace(params)}
 	logging.Trace("to server "+c.server.entry.Name, message)
 	message.Header = c.headers(r, params)
 	reply, err := c.wire.SendRequest(ctx, message)
@@ -164,7 +165,7 @@ func (c *conn) send(ctx context.Context, r request) (json.RawMessage, error) {
 		data, _ := json.Marshal(reply.Error.Data) // it was JSON a moment ago
 		return nil, &jsonrpc.Error{Code: reply.Error.Code, Message: reply.Error.Message, Data: data}
 	}
-	return reply.Result, nil
+	return surrogate.Replace(reply.Result), nil
 }
 
 type requestMeta struct {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay/belay/internal/arguments"
 	"github.com/belay/belay/internal/block"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -30,7 +31,7 @@ func (s *server) resourceTools(taken map[string]bool) (tools []tool.Tool) {
 			},
 			Prepare: func(_ context.Context, input json.RawMessage) (tool.Action, error) {
 				var in resourceInput
-				err := json.Unmarshal(input, &in)
+				err := arguments.Decode(input, &in)
 				return tool.Action{Needs: []tool.Need{{Access: tool.Query, Target: short}}, Run: func(ctx context.Context, link tool.Call) (tool.Result, error) {
 					c := s.track(ctx, link)
 					defer c.untrack()

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay/belay/internal/arguments"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -36,12 +37,12 @@ func (t Tool[In]) Build() tool.Tool {
 		},
 		Prepare: func(ctx context.Context, input json.RawMessage) (tool.Action, error) {
 			var in In
-			err := json.Unmarshal(input, &in)
+			err := arguments.Decode(input, &in)
 			if err == nil {
 				err = checkRequired(schema, input)
 			}
 			if err != nil {
-				return tool.Action{}, fmt.Errorf("the call did not run, because its arguments do not fit: %w", err)
+				return tool.Action{}, arguments.Misfit(err)
 			}
 			return t.Prepare(ctx, in)
 		},
