@@ -1,20 +1,39 @@
-GOLANGCI_LINT ?= golangci-lint
+# A Go that is older than go.mod asks for fetches that version, also on a machine
+# that is set to keep to its own. `make GOTOOLCHAIN=local` forbids that.
+export GOTOOLCHAIN = auto
+
+# Before make 4.4, $(shell) does not get what is exported.
+go_env = $(shell GOTOOLCHAIN=$(GOTOOLCHAIN) go env $(1))
 
 # The race detector needs a C compiler, and belay asks only for Go and make.
-RACE = $(shell test "$$(go env CGO_ENABLED)" = 1 && command -v $(firstword $(shell go env CC)) >/dev/null && echo -race)
+RACE = $(shell test "$(call go_env,CGO_ENABLED)" = 1 && command -v $(firstword $(call go_env,CC)) >/dev/null && echo -race)
 
-.PHONY: fuzz soak build test lint demo interop real-model zed bench
+.PHONY: fuzz soak build install test lint linter demo interop real-model zed bench
 
 # Without gRPC's debug pages, which need templates, the linker can drop the
 # methods that nothing calls: a third of the program.
 build:
 	CGO_ENABLED=0 go build -tags grpcnotrace -o bin/belay ./cmd/belay
 
+install:
+	CGO_ENABLED=0 go install -tags grpcnotrace ./cmd/belay
+
 test:
 	go test $(RACE) -timeout 30m ./...
 
-lint:
-	$(GOLANGCI_LINT) run ./...
+# The linter is built into a cache outside the tree, unless GOLANGCI_LINT names one.
+LINT_VERSION = 2.15.0
+LINT_DIR = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/belay-ci/bin
+GO_VERSION = $(firstword $(call go_env,GOVERSION))
+
+lint: $(if $(GOLANGCI_LINT),,linter)
+	$(or $(GOLANGCI_LINT),"$(LINT_DIR)/golangci-lint") run ./...
+
+# It cannot read code for a newer Go than the one that built it, and
+# `go install` with a version does not look at our go.mod.
+linter:
+	@"$(LINT_DIR)/golangci-lint" version 2>/dev/null | grep -qF 'version $(LINT_VERSION) built with $(GO_VERSION) ' || \
+		CGO_ENABLED=0 GOTOOLCHAIN=$(GO_VERSION) GOBIN="$(LINT_DIR)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 
 # A real job that outlives belay, with no key and no network.
 demo: build

@@ -1,6 +1,6 @@
 module example.com/embed
 
-go 1.26.6
+go 1.27.3
 
 require github.com/belay/belay v0.0.0
 
