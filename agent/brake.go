@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/session"
 )
 
@@ -28,6 +29,9 @@ func (s *Session) overLimit(b *brake) (over bool) {
 	)
 	top := s.top() // subagents that run side by side spend from one budget
 	top.locked(func() { limit, spent = top.settings.Limits, top.state.Spent })
+	if limit.Cost > 0 {
+		s.warnOfNoPrice()
+	}
 	s.locked(func() {
 		var why string
 		switch {
@@ -41,6 +45,28 @@ func (s *Session) overLimit(b *brake) (over bool) {
 		}
 	})
 	return over
+}
+
+// warnOfNoPrice says that limits.cost cannot count this session's model. The top
+// session says it, since that is the one which the user sees.
+func (s *Session) warnOfNoPrice() {
+	var (
+		choice model.Choice
+		err    error
+	)
+	s.locked(func() {
+		var ref string
+		if ref, err = s.modelRef(); err == nil {
+			choice, err = model.Describe(s.settings, ref)
+		}
+	})
+	if err != nil || choice.Priced() { // the step reports a model that cannot be used
+		return
+	}
+	text := fmt.Sprintf("The model %s has no price, so limits.cost counts it only if the provider reports a cost itself. "+
+		"Set its price under providers.%s.models in config.yaml.", choice.Ref, choice.Provider)
+	top := s.top()
+	top.locked(func() { top.warnOnce(text) })
 }
 
 // repeats reports whether the model must be stopped before these calls run.

@@ -14,7 +14,7 @@ import (
 )
 
 func modelsCommand() *cobra.Command {
-	var asJSON, local bool
+	var asJSON, local, refresh bool
 	cmd := &cobra.Command{
 		Use: "models", Short: "List the models that can be used; * marks the default", Args: cobra.NoArgs,
 		Example: "  belay models --local",
@@ -23,12 +23,21 @@ func modelsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if refresh {
+				count, err := model.Refresh(cmd.Context(), settings)
+				if err != nil {
+					return err
+				}
+				fmt.Fprintf(os.Stderr, "belay: fetched the catalogue, with %d models\n", count)
+			}
 			settings = model.Discover(cmd.Context(), settings, model.Discoverable(settings, local))
 			choices := model.Choices(settings)
 			usual, err := model.Default(settings)
 			switch {
 			case asJSON:
 				return printJSON(append([]model.Choice{}, choices...))
+			case len(choices) == 0 && refresh:
+				return nil // which needs no key
 			case len(choices) == 0:
 				_, why := model.Describe(settings, usual)
 				return usageError{cmp.Or(err, why)}
@@ -38,6 +47,7 @@ func modelsCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().BoolVar(&local, "local", false, "also look for Ollama, llama.cpp and LM Studio on their usual ports")
+	cmd.Flags().BoolVar(&refresh, "refresh", false, "first fetch the newest catalogue of models, from $CATWALK_URL if that is set")
 	return cmd
 }
 

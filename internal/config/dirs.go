@@ -17,6 +17,8 @@ type Dirs struct{ Config, State string }
 // File returns the path of the settings file.
 func (d Dirs) File() string { return filepath.Join(d.Config, "config.yaml") }
 
+func (d Dirs) catalogue() string { return filepath.Join(d.State, "catalogue") }
+
 // DefaultDirs returns $BELAY_HOME for both folders, or else those of XDG.
 func DefaultDirs() (Dirs, error) {
 	if home := os.Getenv("BELAY_HOME"); home != "" {

@@ -63,7 +63,7 @@ func (l serverLists) servers() map[string]Server {
 // Load reads the settings file, and registers the secrets in it for redaction.
 // Without a file, and beside an error, it returns [Defaults].
 func Load(dirs Dirs) (s Settings, err error) {
-	defer func() { s.Secrets = dirs.Secrets() }()
+	defer func() { s.Secrets, s.CatalogueDir = dirs.Secrets(), dirs.catalogue() }()
 	data, err := readFile(dirs.File(), maxOwnFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Defaults(), nil

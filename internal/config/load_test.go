@@ -21,7 +21,7 @@ func load(t *testing.T, text string) (Settings, error) {
 
 func TestDefaultsHoldWithoutSettings(t *testing.T) {
 	dirs, defaults := Dirs{Config: t.TempDir()}, Defaults()
-	defaults.Secrets = dirs.Secrets()
+	defaults.Secrets, defaults.CatalogueDir = dirs.Secrets(), dirs.catalogue()
 	if s, err := Load(dirs); err != nil || !reflect.DeepEqual(s, defaults) {
 		t.Errorf("no file: %+v, %v", s, err)
 	}

@@ -25,7 +25,9 @@ type Settings struct {
 	Limits Limits
 	// Secrets holds the keys that `belay login` stored.
 	Secrets secrets.Store
-	Tasks   Tasks
+	// CatalogueDir holds what `belay models --refresh` fetched.
+	CatalogueDir string
+	Tasks        Tasks
 	// Mode is the one that sessions start in, or empty.
 	Mode        permission.Mode
 	Permissions Permissions

@@ -21,7 +21,7 @@ func TestChoosingAModel(t *testing.T) {
 		t.Errorf("open without a key: %v", err)
 	}
 	t.Setenv("OPENAI_API_KEY", key)
-	if ref, err := model.Default(s); ref != "openai/gpt-5.6-sol" {
+	if ref, err := model.Default(s); ref != "openai/gpt-6.1-sol" {
 		t.Errorf("with a key: %q, %v", ref, err)
 	}
 	unset := errors.New("not set")
@@ -39,7 +39,7 @@ func TestChoosingAModel(t *testing.T) {
 	for _, c := range model.Choices(s) {
 		windows[c.Ref] = c.Window
 	}
-	if windows["openai/gpt-5.6-sol"] != 1_050_000 || windows["own/org/m"] != 128_000 || windows["broken/m"] != 0 || windows["anthropic/claude-sonnet-4-6"] != 0 {
+	if windows["openai/gpt-6.1-sol"] != 1_050_000 || windows["own/org/m"] != 128_000 || windows["broken/m"] != 0 || windows["anthropic/claude-sonnet-4-6"] != 0 {
 		t.Errorf("choices: %v", windows)
 	}
 }

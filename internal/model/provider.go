@@ -26,15 +26,16 @@ type builtin struct {
 	catalogue, model string
 }
 
-// In order of preference.
+// In order of preference. Each default is the newest model of middle price that
+// the provider's catalogue has. Google's must take free keys, as no Pro model does.
 var builtins = []builtin{
-	{config.Anthropic, "https://api.anthropic.com", "ANTHROPIC_BASE_URL", []string{"ANTHROPIC_API_KEY"}, "anthropic", "claude-sonnet-4-6"},
-	{config.OpenAI, "https://api.openai.com/v1", "OPENAI_BASE_URL", []string{"OPENAI_API_KEY"}, "openai", "gpt-5.6-sol"},
-	{config.Google, "https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL", []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}, "gemini", "gemini-3.1-pro-preview-customtools"},
-	{config.OpenRouter, "https://openrouter.ai/api/v1", "", []string{"OPENROUTER_API_KEY"}, "openrouter", "anthropic/claude-sonnet-4.6"},
-	{config.Vercel, "https://ai-gateway.vercel.sh/v1", "", []string{"AI_GATEWAY_API_KEY"}, "vercel", "anthropic/claude-sonnet-4"},
+	{config.Anthropic, "https://api.anthropic.com", "ANTHROPIC_BASE_URL", []string{"ANTHROPIC_API_KEY"}, "anthropic", "claude-sonnet-5-5"},
+	{config.OpenAI, "https://api.openai.com/v1", "OPENAI_BASE_URL", []string{"OPENAI_API_KEY"}, "openai", "gpt-6.1-sol"},
+	{config.Google, "https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL", []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}, "gemini", "gemini-3.8-flash"},
+	{config.OpenRouter, "https://openrouter.ai/api/v1", "", []string{"OPENROUTER_API_KEY"}, "openrouter", "anthropic/claude-sonnet-5.5"},
+	{config.Vercel, "https://ai-gateway.vercel.sh/v1", "", []string{"AI_GATEWAY_API_KEY"}, "vercel", "anthropic/claude-sonnet-5.5"},
 	{config.Azure, "", "AZURE_OPENAI_ENDPOINT", []string{"AZURE_OPENAI_API_KEY"}, "azure", "gpt-5"},
-	{config.Bedrock, "", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME", []string{"AWS_BEARER_TOKEN_BEDROCK"}, "bedrock", "us.anthropic.claude-opus-5"},
+	{config.Bedrock, "", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME", []string{"AWS_BEARER_TOKEN_BEDROCK"}, "bedrock", "us.anthropic.claude-sonnet-5-5"},
 	{name: config.Ollama, url: "http://127.0.0.1:11434", urlVar: "OLLAMA_HOST"},
 	{name: config.LlamaCpp, url: "http://127.0.0.1:8080"},
 	{name: config.LMStudio, url: "http://127.0.0.1:1234"},
@@ -58,6 +59,8 @@ type provider struct {
 	stock, named bool
 	// keySource tells the user where the key is set.
 	keySource string
+	// catalogueDir holds what [Refresh] has fetched.
+	catalogueDir string
 }
 
 // Names lists the providers in order of preference.
@@ -84,7 +87,7 @@ func KeyName(provider string) string { return "provider " + provider }
 // resolve neither opens the keyring nor looks for cloud credentials.
 func resolve(s config.Settings, name string) (provider, error) {
 	entry, configured := s.Providers[name]
-	p := provider{Provider: entry, name: name, keySource: "providers." + name + ".apiKey in config.yaml"}
+	p := provider{Provider: entry, name: name, catalogueDir: s.CatalogueDir, keySource: "providers." + name + ".apiKey in config.yaml"}
 	if _, ok := builtinNamed(name); ok {
 		p.Type = cmp.Or(p.Type, name)
 	} else if !configured {
@@ -107,6 +110,9 @@ func resolve(s config.Settings, name string) (provider, error) {
 	}
 	p.named = configured || stored || p.APIKey != "" || strings.HasPrefix(s.Model, name+"/") || p.kind.keyVars == nil && os.Getenv(p.kind.urlVar) != ""
 	p.BaseURL = p.fullURL()
+	if p.Type == config.Bedrock && p.named {
+		p.kind.model = inGeography(p.kind.model, geography(p.awsRegion(stored)))
+	}
 	redact.Key(p.APIKey)
 	switch {
 	case needsKey && p.APIKey == "" && !stored:

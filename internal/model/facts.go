@@ -1,0 +1,129 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+
+	"charm.land/catwalk/pkg/catwalk"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/session"
+)
+
+// Facts describe a model: the settings' word, else the catalogue's, else a guess.
+type Facts struct {
+	Name   string `json:"name"`
+	Window int64  `json:"contextWindow"`
+	Images bool   `json:"images"`
+	// Efforts are the levels of reasoning that can be asked for.
+	Efforts []string     `json:"efforts,omitempty"`
+	Price   config.Price `json:"price,omitzero"`
+
+	maxTokens int64  // the most that it can write in one reply, if that is known
+	effort    string // that is asked for unless the user chooses
+	// reasons is set if it is known to, and budgeted if its effort is a number of tokens.
+	reasons, budgeted bool
+	priced            bool
+}
+
+// Priced reports whether the price is known. Only the settings can say that it is zero.
+func (f Facts) Priced() bool { return f.priced }
+
+// DefaultEffort leaves the effort to the model's entry or to its provider.
+const DefaultEffort = "default"
+
+var usualEfforts = []string{"low", "medium", "high"}
+
+// cacheWriteFactor is what Anthropic and OpenAI charge for writing to the cache,
+// as a multiple of the price of input.
+const cacheWriteFactor = 1.25
+
+func (p *provider) facts(id string) Facts {
+	var name modelName
+	if !p.isLocal() { // a local model only borrows such a name
+		name = parseName(id)
+	}
+	f := Facts{Name: id, Window: 128_000, Images: true, Efforts: usualEfforts, budgeted: true}
+	gen, known := name.generation()
+	if known {
+		f.Window, f.maxTokens, f.budgeted = gen.window, gen.maxTokens, gen.budgeted
+		f.Efforts, f.effort, f.reasons = gen.efforts, gen.effort, gen.efforts != nil
+	}
+	m, listed := p.catalogued(id)
+	if !listed && known {
+		m = p.namesake(id, name)
+	}
+	if m.ID != "" {
+		f.take(m)
+	}
+	if known && !listed && f.reasons && (p.Type == config.OpenRouter || p.Type == config.Vercel) {
+		f.Efforts = usualEfforts // a gateway has levels of its own
+	}
+	own := p.Models[id]
+	f.override(own)
+	// Levels mean that there is no budget, but at the makers' own APIs the
+	// generation decides: the wrong one of the two is refused.
+	if known && slices.Contains([]string{config.Anthropic, config.Bedrock, config.Google}, p.Type) {
+		f.budgeted = gen.budgeted
+	} else if own.Efforts != nil || len(m.ReasoningLevels) > 0 {
+		f.budgeted = false
+	}
+	if f.Price.CacheWrite == 0 && (name.family == claude || name.family == gpt || p.Type == config.OpenAI || p.Type == config.Azure) {
+		f.Price.CacheWrite = cacheWriteFactor * f.Price.Input
+	}
+	return f
+}
+
+// take adopts what the catalogue says.
+func (f *Facts) take(m catwalk.Model) {
+	f.Name, f.Images, f.reasons = cmp.Or(m.Name, f.Name), m.SupportsImages, m.CanReason
+	f.Window, f.maxTokens = cmp.Or(m.ContextWindow, f.Window), cmp.Or(m.DefaultMaxTokens, f.maxTokens)
+	f.Price, f.priced = priceOf(m), hasPrice(m)
+	switch {
+	case !m.CanReason:
+		f.Efforts, f.effort = nil, ""
+	case len(m.ReasoningLevels) > 0:
+		f.Efforts, f.effort = m.ReasoningLevels, m.DefaultReasoningEffort
+	}
+	// These suit a chat, and are too little for work with tools.
+	if (f.effort == "none" || f.effort == "minimal") && slices.Contains(f.Efforts, "medium") {
+		f.effort = "medium"
+	}
+}
+
+// override adopts what the settings say.
+func (f *Facts) override(own config.Model) {
+	f.Name, f.Window = cmp.Or(own.Name, f.Name), cmp.Or(own.ContextWindow, f.Window)
+	f.Images = *cmp.Or(own.Images, &f.Images)
+	if own.Price != nil {
+		f.Price, f.priced = *own.Price, true
+	}
+	if own.Efforts != nil {
+		f.Efforts, f.reasons = own.Efforts, true
+	}
+	if !slices.Contains(f.Efforts, f.effort) {
+		f.effort = ""
+	}
+	f.effort = cmp.Or(own.Effort, f.effort)
+}
+
+func hasPrice(m catwalk.Model) bool { return m.CostPer1MIn > 0 || m.CostPer1MOut > 0 }
+
+// priceOf tells the two prices of the cache apart by their size. The catalogue
+// mostly has writing under "in" and reading under "out", but for some models it
+// has reading under "in".
+func priceOf(m catwalk.Model) config.Price {
+	in := m.CostPer1MIn
+	price := config.Price{Input: in, Output: m.CostPer1MOut}
+	price.CacheRead = min(in, cmp.Or(m.CostPer1MInCached, in), cmp.Or(m.CostPer1MOutCached, in))
+	if m.CostPer1MInCached >= in {
+		price.CacheWrite = m.CostPer1MInCached
+	}
+	return price
+}
+
+func (f Facts) cost(u session.Usage) float64 {
+	p := f.Price
+	return (float64(u.Input)*p.Input + float64(u.Output)*p.Output +
+		float64(u.CacheRead)*cmp.Or(p.CacheRead, p.Input) + float64(u.CacheWrite)*cmp.Or(p.CacheWrite, p.Input)) / 1e6
+}
