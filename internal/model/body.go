@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"encoding/json"
 
 	"github.com/belay/belay/internal/fold"
@@ -25,10 +26,11 @@ func (o object) is(key, text string) bool { return string(o[key]) == `"`+text+`"
 // eachReply calls change with each of the model's messages in a chat request, and its blocks.
 func eachReply(body object, messages []fold.Message, change func(wire object, blocks []fold.Block)) {
 	wire := body.list("messages")
-	offset := len(wire) - len(messages) // the system prompt
-	for i, message := range messages {
-		if message.Assistant != nil && offset >= 0 {
-			change(wire[offset+i], message.Assistant)
+	replies := slices.DeleteFunc(slices.Clone(messages), func(m fold.Message) bool { return m.Assistant == nil })
+	for _, message := range wire {
+		if message.is("role", "assistant") && len(replies) > 0 {
+			change(message, replies[0].Assistant)
+			replies = replies[1:]
 		}
 	}
 	body.set("messages", wire)

@@ -46,7 +46,7 @@ func TestChatSignaturesGoBackOnTheirCalls(t *testing.T) {
 			hello.Messages[0],
 			{Assistant: []fold.Block{{Call: &fold.Call{ID: "old", Name: "t", Input: "{}"}}}},
 			{Results: []fold.Result{{ID: "old"}}},
-			{Assistant: blocks},
+			{Assistant: blocks, Model: "local/gpt-5"},
 			{Results: []fold.Result{{ID: "a"}, {ID: "b"}, {ID: "c"}}},
 		}}
 		for i, w := range wires {

@@ -23,7 +23,7 @@ type dialect struct {
 	// amend, if set, returns the change that adds to the body what fantasy has no
 	// way to send, or nil if there is nothing to add.
 	amend func(m *Model, req Request) func(body object)
-	// decoder returns the reader of one reply's events.
+	// decoder returns the reader of one reply's events. Without it, fantasy reads them.
 	decoder func() decoder
 	// adapt, if set, rewrites each level of a tool's schema.
 	adapt func(schema map[string]any)

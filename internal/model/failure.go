@@ -77,7 +77,7 @@ var (
 	byteWords  = pattern(`request_too_large|request (payload|body) size exceeds|request entity too large`)
 	keyWords   = pattern(`api[_ ]key`)
 	// finalWords mark an error within a stream that would only come again.
-	finalWords = pattern(`(?-i)"(invalid_request_error|authentication_error|permission_error|not_found_error|invalid_prompt|INVALID_ARGUMENT|validationException)"|"code":\s*40[0-4]\b`)
+	finalWords = pattern(`(?-i)"(invalid_request_error|authentication_error|permission_error|not_found_error|invalid_prompt|INVALID_ARGUMENT)"|alidationException|"code":\s*40[0-4]\b`)
 	// filterWords are Azure's and OpenRouter's, for a prompt that they will not pass to the model.
 	filterWords = pattern(`"code":\s*"content_filter"|"flagged_input"|Your input was flagged`)
 	retryDelay  = pattern(`"retryDelay":\s*"([\d.]+s)"`)

@@ -34,6 +34,9 @@ func TestRefusalsAreSortedAndNoSDKRetries(t *testing.T) {
 		}{
 			{429, "7", `{"error":{"message":"slow down"}}`, model.Passing, 7, 0, "slow down"},
 			{429, "", `{"error":{"message":"quota","details":[{"retryDelay":"9s"}]}}`, model.Passing, 9, 0, "try again"},
+			{429, "", `{"error":{"message":"Please try again in 1m2s."}}`, model.Passing, 62, 0, "try again"},
+			{429, "", `{"error":{"message":"Please retry after 20 seconds."}}`, model.Passing, 20, 0, "try again"},
+			{429, "", `{"error":{"message":"Quota exceeded, limit: 0, model: pro. Please retry in 9s."}}`, model.Final, 0, 0, "no quota at all"},
 			{429, "", `{"error":{"message":"no more","code":"insufficient_quota"}}`, model.Final, 0, 0, "billing"},
 			{529, "", `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, model.Passing, 0, 0, "Overloaded"},
 			{502, "", `<html><img src="image.png">`, model.Passing, 0, 0, "502"},
@@ -95,7 +98,7 @@ func TestRefusalIsAStopReason(t *testing.T) {
 	}
 	check(wires[0], play(sse(`{"choices":[{"delta":{"refusal":"No."}}]}`)+wires[0].stop))
 	check(wires[1], play(sse(`{"type":"response.refusal.delta","delta":"No."}`)+wires[1].stop))
-	check(wires[2], play(sse(`{"type":"message_delta","delta":{"stop_reason":"refusal"}}`)))
+	check(wires[2], play(sse(`{"type":"message_delta","delta":{"stop_reason":"refusal"}}`, `{"type":"message_stop"}`)))
 	check(wires[3], play(sse(`{"promptFeedback":{"blockReason":"SAFETY"}}`)))
 	check(wire{name: "azure", kind: config.Azure}, func(rw http.ResponseWriter, _ *http.Request) {
 		http.Error(rw, `{"error":{"code":"content_filter","message":"filtered"}}`, http.StatusBadRequest)
@@ -122,6 +125,38 @@ func TestKeepalivesDoNotHideAStall(t *testing.T) {
 		if f := failureOf(t, open(t, s, "gpt-5")); f.Kind != model.Passing || !strings.Contains(f.Error(), "stalled") {
 			t.Errorf("%q: got %#v", keepalive, f)
 		}
+	}
+}
+
+func TestPingsDuringAThoughtAreNoStall(t *testing.T) {
+	for i, c := range []struct{ thought, ping string }{
+		{sse(`{"choices":[{"delta":{"reasoning":"hm"}}]}`), ": processing\n\n"},
+		{sse(`{"type":"response.output_item.added","item":{"type":"reasoning"}}`), sse(`{"type":"keepalive"}`)},
+		{sse(`{"type":"content_block_start","index":0,"content_block":{"type":"thinking"}}`), sse(`{"type":"ping"}`)},
+	} {
+		const stall = 500 * time.Millisecond
+		s := serve(t, config.Provider{Type: wires[i].kind, APIKey: key}, func(rw http.ResponseWriter, r *http.Request) {
+			play(c.thought)(rw, r)
+			for tick, end := time.Tick(time.Millisecond), time.Now().Add(2*stall); time.Now().Before(end); <-tick {
+				play(c.ping)(rw, r)
+				rw.(http.Flusher).Flush()
+			}
+			play(wires[i].stop)(rw, r)
+			rw.(http.Flusher).Flush()
+			<-r.Context().Done() // nor does a connection that stays open hold the reply up
+		})
+		s.Limits.Stall = stall
+		if _, err := open(t, s, "gpt-5").Stream(t.Context(), hello, ignore); err != nil {
+			t.Errorf("%s: %v", wires[i].name, err)
+		}
+	}
+}
+
+func TestACutReplyOfClaudeIsCounted(t *testing.T) {
+	w := wires[2]
+	got, err := w.open(t, key, play(w.start+w.say("a"))).Stream(t.Context(), hello, ignore)
+	if want := (session.Usage{Input: 7, CacheRead: 3}); err == nil || got.Usage != want {
+		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}
 }
 

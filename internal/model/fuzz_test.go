@@ -13,7 +13,6 @@ import (
 func FuzzStreamReadsTheSameInPieces(f *testing.F) {
 	for _, events := range [][]string{
 		{`{"choices":[{"delta":{"content":"a","reasoning":"b","tool_calls":[{"index":0,"id":"c","function":{"name":"n","arguments":"{}"}}]},"finish_reason":"stop"}]}`, done},
-		{`{"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"c","name":"n"}}`, `{"type":"content_block_delta","index":1,"delta":{"type":"input_json_delta","partial_json":"{"}}`, `{"type":"content_block_stop"}`, `{"type":"message_delta","delta":{"stop_reason":"end_turn"}}`},
 		{`{"candidates":[{"content":{"parts":[{"text":"a","thought":true},{"functionCall":{"name":"n","args":{}},"thoughtSignature":"s"}]},"finishReason":"STOP"}]}`},
 		{`{"type":"response.output_text.delta","delta":"a"}`, `{"type":"response.output_item.done","item":{"type":"reasoning"}}`, `{"type":"response.completed"}`},
 		{"null", `{"error":{}}`},
@@ -21,15 +20,16 @@ func FuzzStreamReadsTheSameInPieces(f *testing.F) {
 		f.Add("data: " + strings.Join(events, "\n\ndata: ") + "\r\n\r\n")
 	}
 	f.Fuzz(func(t *testing.T, stream string) {
-		for _, d := range []dialect{chatDialect, anthropicDialect, googleDialect, responsesDialect, gatewayDialect()} {
+		for _, d := range []dialect{chatDialect, googleDialect, responsesDialect, gatewayDialect()} {
 			read := func(body io.Reader) string {
 				var said strings.Builder
-				a := &answer{model: &Model{}, alive: func() {}, emit: func(e session.Event) {
+				a := &answer{model: &Model{}, alive: func() {}, waits: func() {}, emit: func(e session.Event) {
 					if text, ok := e.(session.Text); ok {
 						said.WriteString(text.Text)
 					}
 				}}
 				err := a.read(body, d.decoder())
+				a.finish()
 				reply := a.reply()
 				if err == nil && reply.Stop == "" {
 					t.Error("an answer without an end passes for whole")

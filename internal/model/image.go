@@ -38,7 +38,7 @@ func mediaType(p session.Part) string { return http.DetectContentType(p.Data) }
 // An imageFitter makes images fit for one model.
 type imageFitter struct {
 	blind  atomic.Bool
-	scaled sync.Map // the parts that it has made, by the first byte of their originals
+	scaled sync.Map // the parts that it has made, by where their originals lie in memory
 }
 
 // fit returns the image, a smaller one, or a note in its place.
@@ -53,7 +53,11 @@ func (f *imageFitter) fit(p session.Part) session.Part {
 	if max(size.Width, size.Height) <= maxEdge && len(p.Data) <= maxImageBytes {
 		return p
 	}
-	if made, ok := f.scaled.Load(&p.Data[0]); ok {
+	original := struct {
+		start *byte
+		size  int
+	}{&p.Data[0], len(p.Data)}
+	if made, ok := f.scaled.Load(original); ok {
 		return made.(session.Part)
 	}
 	data, err := scaleDown(p.Data, size)
@@ -61,7 +65,7 @@ func (f *imageFitter) fit(p session.Part) session.Part {
 	if err != nil {
 		made = session.Plain(fmt.Sprintf("(an image is left out, since it is too large and cannot be scaled down: %v)", err))[0]
 	}
-	f.scaled.Store(&p.Data[0], made)
+	f.scaled.Store(original, made)
 	return made
 }
 

@@ -1,9 +1,8 @@
 // Package model owns the conversation with a language model: which provider a
 // name stands for, the request in that provider's form, and the reply as events.
 //
-// fantasy writes and sends each request. The reply's stream is read here,
-// because the SDKs' cost for a delta grows with the answer, and because they
-// can take a stream that was cut for one that ended.
+// fantasy writes and sends each request, and reads Anthropic's and Bedrock's replies.
+// The others are read here; each dialect says why.
 package model
 
 import (
@@ -11,16 +10,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"math"
-	"net"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"charm.land/fantasy"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/fold"
@@ -80,23 +74,6 @@ type Model struct {
 	verdicts sync.Map // of Takes, by schema
 	// window is corrected by the provider's refusals.
 	window atomic.Int64
-}
-
-// An endpoint is a provider's API in one dialect.
-type endpoint struct {
-	dialect   dialect
-	transport *transport
-	language  fantasy.LanguageModel
-}
-
-func openEndpoint(ctx context.Context, p provider, id, api string) (*endpoint, error) {
-	e := &endpoint{dialect: dialectOf(p, api)}
-	e.transport = newTransport(p, e.dialect)
-	sdk, err := e.dialect.provider(p.BaseURL, e.transport.client())
-	if err == nil {
-		e.language, err = sdk.LanguageModel(ctx, id)
-	}
-	return e, err
 }
 
 // Open prepares the model that ref names as "provider/model". It sends nothing.
@@ -183,84 +160,4 @@ func outcome(reply Reply, err error) string {
 		return "cancelled"
 	}
 	return string(reply.Stop)
-}
-
-// maxSilentThought is how long keepalives alone keep a thought from counting as a stall.
-const maxSilentThought = time.Hour
-
-func (m *Model) stream(ctx context.Context, req Request, x *exchange, emit func(session.Event)) (Reply, error) {
-	streaming, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	// Reading a long prompt takes a local model longer than any one token does.
-	watchdog := time.AfterFunc(3*m.stall, func() { cancel(passing("the answer has stalled (the setting limits.stall)")) })
-	defer watchdog.Stop()
-	lastWord := time.Now()
-	a := &answer{model: m, emit: emit}
-	a.alive = func() {
-		lastWord = time.Now()
-		watchdog.Reset(m.stall)
-	}
-	a.waits = func() {
-		if time.Since(lastWord) < maxSilentThought {
-			watchdog.Reset(m.stall)
-		}
-	}
-
-	e := m.endpoint
-	if req.has(useChat) && m.fallback != nil {
-		e = m.fallback
-	}
-	req.Messages = m.shape(req)
-	resp, err := m.send(streaming, e, req, x)
-	if err == nil {
-		defer resp.Body.Close()
-		err = a.read(events(resp), e.dialect.decoder())
-	}
-	spent := Reply{Usage: a.usage, Cost: cmp.Or(a.cost, m.facts.cost(a.usage))}
-	switch f, failed := errors.AsType[*Failure](err); {
-	case err != nil && ctx.Err() != nil:
-		return spent, ctx.Err()
-	case failed && f.filtered:
-		spent.Stop = session.StopRefusal
-		return spent, nil
-	case err != nil:
-		return spent, m.failure(cmp.Or(context.Cause(streaming), err))
-	}
-	// A connection is used again only if its body was read to the end, and a
-	// server that holds it open must not hold up the turn.
-	watchdog.Reset(50 * time.Millisecond)
-	drain(resp.Body)
-	reply := a.reply()
-	reply.Cost = spent.Cost
-	return reply, nil
-}
-
-// send has fantasy make the request, and returns a successful response unread.
-func (m *Model) send(ctx context.Context, e *endpoint, req Request, x *exchange) (*http.Response, error) {
-	if e.dialect.amend != nil {
-		x.amend = e.dialect.amend(m, req)
-	}
-	parts, err := e.language.Stream(context.WithValue(ctx, exchangeKey{}, x), m.call(e.dialect, req))
-	if err == nil {
-		for part := range parts {
-			if part.Error != nil {
-				err = part.Error
-			}
-		}
-	}
-	switch {
-	case x.accepted != nil:
-		return x.accepted, nil // err is about the empty body that the SDK got
-	case x.status != 0:
-		return nil, m.refusal(x.status, x.header, x.body)
-	case x.err != nil:
-		f := passing("cannot reach %s: %v; check the network and the provider's baseUrl", x.host, x.err)
-		if op, ok := errors.AsType[*net.OpError](x.err); ok && op.Op == "dial" {
-			f.Kind = Unreachable
-		}
-		return nil, f
-	case e.dialect.signed:
-		return nil, fmt.Errorf("cannot sign the request: %w; log in to AWS, or set %s", err, m.provider.keySource)
-	}
-	return nil, fmt.Errorf("cannot make the request: %w", err)
 }

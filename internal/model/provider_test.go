@@ -67,7 +67,8 @@ func TestEachProvidersRequest(t *testing.T) {
 		{config.Anthropic, "claude-sonnet-4-6", 2, []string{"/v1/messages", `"effort":"low"`, `"type":"adaptive"`, `"be brief",` + cached, `"hello",` + cached}},
 		{config.Anthropic, "claude-opus-4-5-20251101", 2, []string{`"budget_tokens":2048`, `"max_tokens":32000`}},
 		{config.OpenAI, "gpt-5", 1, []string{"/responses", `"effort":"low"`, `"store":false`, "reasoning.encrypted_content"}},
-		{config.OpenAI, "tuned", 0, []string{"/chat/completions", `"reasoning_effort":"low"`, `"include_usage":true`}},
+		{config.OpenAI, "tuned", 1, []string{"/responses", `"effort":"low"`}},
+		{config.Azure, "my-deployment", 1, []string{"/openai/v1/responses"}},
 		{config.Azure, "gpt-5", 1, []string{"/openai/v1/responses", "Api-Key:[" + key}},
 		{config.Google, "gemini-3-pro-preview", 3, []string{":streamGenerateContent?alt=sse", `"thinkingLevel":"LOW"`, `"includeThoughts":true`}},
 		{config.Google, "gemini-2.5-pro", 3, []string{`"thinkingBudget":2048`}},
@@ -110,6 +111,7 @@ func TestEncryptedThoughtsGoBackOnlyToTheirModel(t *testing.T) {
 		}
 		history.Apply(session.Prompt{Content: session.Plain("go")})
 		ask("gpt-5", history.Apply)
+		history.Apply(session.StepEnd{Model: "local/gpt-5"})
 		history.Apply(session.ToolCall{ID: "a", Name: "t", Input: "{}"})
 		has(t, ask("gpt-5", ignore), c.want)
 		if other := ask("gpt-5-mini", ignore); strings.Contains(other, "sealed") {
@@ -123,11 +125,13 @@ func playAWS(stream, exception string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/vnd.amazon.eventstream")
 		for event := range strings.SplitSeq(strings.TrimSpace(stream), "\n\n") {
-			payload, _ := json.Marshal(map[string][]byte{"bytes": []byte(strings.TrimPrefix(event, "data: "))})
-			_ = eventstream.NewEncoder().Encode(w, eventstream.Message{Payload: payload})
+			_, data, _ := strings.Cut(event, "data: ")
+			payload, _ := json.Marshal(map[string][]byte{"bytes": []byte(data)})
+			kind := eventstream.Headers{{Name: ":message-type", Value: eventstream.StringValue("event")}, {Name: ":event-type", Value: eventstream.StringValue("chunk")}}
+			_ = eventstream.NewEncoder().Encode(w, eventstream.Message{Headers: kind, Payload: payload})
 		}
 		if exception != "" {
-			kind := eventstream.Headers{{Name: ":exception-type", Value: eventstream.StringValue(exception)}}
+			kind := eventstream.Headers{{Name: ":message-type", Value: eventstream.StringValue("exception")}, {Name: ":exception-type", Value: eventstream.StringValue(exception)}}
 			_ = eventstream.NewEncoder().Encode(w, eventstream.Message{Headers: kind, Payload: []byte(`{"message":"the cause"}`)})
 		}
 	}
@@ -180,9 +184,13 @@ func TestLocalServersAreAskedForModelsAndWindows(t *testing.T) {
 }
 
 func TestCost(t *testing.T) {
-	price := &config.Price{Input: 1e6, Output: 10e6, CacheRead: 0.1e6}
+	price := &config.Price{Input: 1e6, Output: 10e6, CacheRead: 0.1e6, CacheWrite: 1.25e6}
 	p := config.Provider{Models: map[string]config.Model{"m": {Price: price}}}
-	for stream, want := range map[string]float64{wires[0].stop: 7 + 50 + 0.3, sse(`{"usage":{"cost":2}}`, "[DONE]"): 2} {
+	for stream, want := range map[string]float64{
+		wires[0].stop: 7 + 50 + 0.3, sse(`{"usage":{"cost":2}}`, "[DONE]"): 2,
+		sse(`{"usage":{"prompt_tokens":10,"prompt_tokens_details":{"cache_write_tokens":4}}}`, "[DONE]"): 6 + 4*1.25,
+		sse(`{"usage":{"prompt_tokens":1,"completion_tokens":2,"total_tokens":6}}`, "[DONE]"):            1 + 50, // with reasoning, as xAI counts
+	} {
 		if got, err := open(t, serve(t, p, play(stream)), "m").Stream(t.Context(), hello, ignore); err != nil || math.Abs(got.Cost-want) > 1e-9 {
 			t.Errorf("got %+v, %v; want %v", got, err, want)
 		}

@@ -51,7 +51,7 @@ func TestHistoryReachesTheModel(t *testing.T) {
 	}}
 	eachWire(t, func(t *testing.T, w wire) {
 		body := w.sent(t, req)
-		inOrder(t, body, "file:///linked", "embedded", "beforeafter", "second result", "iVBORw0KGgo=")
+		inOrder(t, body, "file:///linked", "embedded", "before", "after", "second result", "iVBORw0KGgo=")
 		inOrder(t, body, "rules")
 	})
 }
@@ -76,8 +76,9 @@ func TestSchemasAreInlinedExactlyAndAlwaysAlike(t *testing.T) {
 func TestSealsGoBackOnlyToTheirMaker(t *testing.T) {
 	streams := map[string]string{
 		"chat": sse(`{"choices":[{"delta":{"reasoning_content":"hm"}}]}`) + wires[0].call,
-		"anthropic": sse(`{"type":"content_block_delta","delta":{"thinking":"hm"}}`,
-			`{"type":"content_block_delta","delta":{"signature":"signed"}}`, `{"type":"content_block_stop"}`),
+		"anthropic": sse(`{"type":"content_block_start","content_block":{"type":"thinking"}}`,
+			`{"type":"content_block_delta","delta":{"type":"thinking_delta","thinking":"hm"}}`,
+			`{"type":"content_block_delta","delta":{"type":"signature_delta","signature":"signed"}}`, `{"type":"content_block_stop"}`),
 		"google": sse(`{"candidates":[{"content":{"parts":[{"functionCall":{"name":"t"},"thoughtSignature":"//79"}]}}]}`),
 	}
 	marks := map[string]string{"chat": `"reasoning_content":"hm"`, "anthropic": `"signed"`, "google": `"name":"t"},"thoughtSignature":"//79"`}
@@ -95,6 +96,13 @@ func TestSealsGoBackOnlyToTheirMaker(t *testing.T) {
 			{Results: []fold.Result{{ID: "a"}}},
 		}}
 		for _, w := range wires {
+			// Another provider may well speak the same dialect.
+			if req.Messages[1].Model = "other/gpt-5"; w == maker {
+				if body := w.sent(t, req); strings.Contains(body, marks[w.name]) {
+					t.Errorf("another provider's seal was sent: %s", body)
+				}
+				req.Messages[1].Model = "local/gpt-5"
+			}
 			body := w.sent(t, req)
 			if w == maker {
 				inOrder(t, body, marks[w.name])

@@ -11,7 +11,7 @@ import (
 )
 
 // shape is the one place that fits the history to a provider. Each message that
-// it returns is one message on the wire, and holds only what is to be sent. None
+// it returns is sent, and holds only what is to be sent. None
 // depends on those after it, so a request extends the one before.
 func (m *Model) shape(req Request) []fold.Message {
 	var (
@@ -127,10 +127,10 @@ func splitResults(all []fold.Result, ids map[string]string) (results []fold.Resu
 // cacheMarks returns the messages to mark for Claude's cache: the last, and the
 // last of the request before. Anthropic looks back only 20 blocks from a mark, and
 // many parallel calls add more than that.
-func cacheMarks(messages []fold.Message) []int {
+func cacheMarks[M any](messages []M, isReply func(M) bool) []int {
 	marks := []int{len(messages) - 1}
 	for i := len(messages) - 1; i > 0; i-- {
-		if messages[i].Assistant != nil {
+		if isReply(messages[i]) {
 			return append(marks, i-1)
 		}
 	}

@@ -18,14 +18,15 @@ const (
 
 var errLongEvent = fmt.Errorf("the provider sent an event of more than %d MiB", maxEvent>>20)
 
+var errLongStream = fmt.Errorf("the provider's answer is longer than the limit of %d MiB; set maxTokens for the model", maxStream>>20)
+
 var errCut = passing("the connection ended before the answer was complete; try again")
 
-// keepalive matches Anthropic's and OpenAI's events. Other servers send comments, or empty deltas.
+// keepalive matches OpenAI's events. Other servers send comments, or empty deltas.
 var keepalive = regexp.MustCompile(`^\{ ?(\}|"type": ?"(ping|keepalive)")`)
 
 // read decodes server-sent events up to the one that closes the answer.
 func (a *answer) read(body io.Reader, decode decoder) error {
-	defer a.finish()
 	lines := bufio.NewScanner(flushingReader{body, a.flush})
 	lines.Buffer(make([]byte, 32<<10), maxEvent)
 	var data, stray []byte
@@ -34,7 +35,7 @@ func (a *answer) read(body io.Reader, decode decoder) error {
 		size += len(line)
 		switch value, isData := bytes.CutPrefix(line, []byte("data:")); {
 		case size > maxStream:
-			return fmt.Errorf("the provider's answer is longer than the limit of %d MiB; set maxTokens for the model", maxStream>>20)
+			return errLongStream
 		case len(data) > maxEvent:
 			return errLongEvent
 		case isData:
@@ -67,12 +68,18 @@ func (a *answer) read(body io.Reader, decode decoder) error {
 		return nil
 	case errors.Is(lines.Err(), bufio.ErrTooLong):
 		return errLongEvent
-	case json.Valid(stray) && bytes.Contains(stray, []byte(`"error"`)): // Google's comes unframed
-		return brokeOff(stray)
 	case len(stray) > len("event"):
-		return fmt.Errorf("expected a stream of events, got: %s; check the provider's type and baseUrl", complaint(stray))
+		return notAStream(stray)
 	}
 	return errCut
+}
+
+// notAStream is the error for text that came in the place of events.
+func notAStream(text []byte) error {
+	if json.Valid(text) && bytes.Contains(text, []byte(`"error"`)) { // Google's comes unframed
+		return brokeOff(text)
+	}
+	return fmt.Errorf("expected a stream of events, got: %s; check the provider's type and baseUrl", complaint(text))
 }
 
 func isFraming(line []byte) bool {

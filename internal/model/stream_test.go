@@ -18,10 +18,15 @@ import (
 func TestReply(t *testing.T) {
 	eachWire(t, func(t *testing.T, w wire) {
 		stream := ": ping\n\n" + strings.Repeat(w.say("é"), 500) + w.call + w.stop
-		for _, stream := range []string{stream, strings.ReplaceAll(stream, "\n", "\r\n"), strings.TrimSpace(stream)} {
+		streams := []string{stream, strings.ReplaceAll(stream, "\n", "\r\n")}
+		if w.name != "anthropic" { // whose SDK wants the last blank line
+			streams = append(streams, strings.TrimSpace(stream))
+		}
+		for _, stream := range streams {
 			var texts []string
 			got, err := w.open(t, key, play(stream)).Stream(t.Context(), hello, func(e session.Event) { texts = append(texts, e.(session.Text).Text) })
 			want := model.Reply{
+				Text:  strings.Repeat("é", 500),
 				Calls: []fold.Call{{ID: "c1", Name: "read", Input: `{"n":1}`}},
 				Stop:  session.StopDone, Usage: session.Usage{Input: 7, Output: 5, CacheRead: 3},
 			}
@@ -50,7 +55,7 @@ func TestUnfinishedAnswerGivesNoCall(t *testing.T) {
 			}
 		}
 		got, err := w.open(t, key, play(w.call+w.length)).Stream(t.Context(), hello, ignore)
-		if err != nil || got.Stop != session.StopLength || got.Calls != nil {
+		if err != nil || got.Stop != session.StopLength || got.Calls != nil || got.CutCall != "read" {
 			t.Errorf("at the token limit: got %+v, %v", got, err)
 		}
 	})
@@ -115,28 +120,6 @@ func TestChatCallsAreAssembled(t *testing.T) {
 		}
 		if err != nil || !slices.Equal(got, []string{`t{"a":1}`, `t{"b":2}`}) {
 			t.Errorf("%s: got %q, %v", name, got, err)
-		}
-	}
-}
-
-func BenchmarkStream(b *testing.B) {
-	run := func(name string, w wire, deltas int, stream string) {
-		b.Run(w.name+"/"+name, func(b *testing.B) {
-			m := w.open(b, key, play(stream+w.stop))
-			for b.Loop() {
-				if _, err := m.Stream(b.Context(), hello, ignore); err != nil {
-					b.Fatal(err)
-				}
-			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*deltas), "ns/delta")
-		})
-	}
-	for _, w := range wires {
-		for _, n := range []int{1000, 100_000} {
-			run(fmt.Sprint(n), w, n, strings.Repeat(w.say("word "), n))
-		}
-		if w.args != "" {
-			run("1MB-arguments", w, 100_000, w.call+strings.Repeat(strings.Replace(w.args, "%s", "0123456789", 1), 100_000))
 		}
 	}
 }

@@ -14,6 +14,8 @@ const sdkKey = "unused"
 // An exchange is what became of one request. It travels in the request's context.
 type exchange struct {
 	amend func(object) // if set, changes the body on its way out
+	// watched, if set, takes a successful reply's body to the SDK.
+	watched *watchedBody
 
 	host     string
 	accepted *http.Response
@@ -26,7 +28,7 @@ type exchange struct {
 type exchangeKey struct{}
 
 // A transport stands between an SDK and the network. It decides which
-// credentials leave, and keeps a successful reply from the SDK.
+// credentials leave, and keeps from the SDK a reply that belay reads itself.
 type transport struct {
 	base   *http.Transport
 	header http.Header
@@ -78,8 +80,12 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		x.err = err
 		return nil, err
 	}
+	if resp.StatusCode == http.StatusOK && x.watched != nil {
+		forSDK := *resp
+		x.accepted, x.watched.ReadCloser, forSDK.Body = resp, resp.Body, x.watched
+		return &forSDK, nil
+	}
 	forSDK := *resp
-	forSDK.Header = resp.Header.Clone() // Bedrock's SDK rewrites the Content-Type
 	if resp.StatusCode == http.StatusOK {
 		x.accepted = resp
 	} else {

@@ -200,6 +200,7 @@ func (m *Model) advance(req chatRequest) error {
 	excused := m.newPrefix
 	m.newPrefix = false
 	switch i := slices.IndexFunc(m.heads, req.extends); {
+	case i >= 0 && len(m.script) > 0 && m.script[0].Status == http.StatusBadRequest: // a refused request is not cached
 	case i >= 0:
 		m.heads[i] = req
 	case excused || req.opens():

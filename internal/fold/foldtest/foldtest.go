@@ -30,9 +30,14 @@ func Check(log []session.Record) error {
 	return nil
 }
 
-func reopen(log []session.Record) error {
-	var state fold.State
-	var events []session.Event
+// Reopened returns a log's events, those that reopening it after a crash adds, a
+// prompt, and the start of its first step.
+func Reopened(log []session.Record) []session.Event {
+	events, _ := recovered(log)
+	return append(events, session.Prompt{Content: session.Plain("go on")}, session.StepStart{})
+}
+
+func recovered(log []session.Record) (events []session.Event, state fold.State) {
 	for _, r := range log {
 		state.Apply(r)
 		events = append(events, r.Event)
@@ -41,10 +46,15 @@ func reopen(log []session.Record) error {
 		state.Apply(session.Record{Event: e})
 		events = append(events, e)
 	}
+	return events, state
+}
+
+func reopen(log []session.Record) error {
+	events, state := recovered(log)
 	if again := state.Recovery(); again != nil {
 		return fmt.Errorf("a second recovery finds more to do: %+v", again)
 	}
-	return errors.Join(endsOnce(events), requests(append(events, session.Prompt{Content: session.Plain("go on")}, session.StepStart{})))
+	return errors.Join(endsOnce(events), requests(Reopened(log)))
 }
 
 func endsOnce(events []session.Event) error {

@@ -1,0 +1,121 @@
+package model
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+
+	"charm.land/fantasy"
+	"charm.land/fantasy/providers/anthropic"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/session"
+)
+
+// take adds one part of fantasy's reading of an Anthropic stream.
+func (a *answer) take(part fantasy.StreamPart) {
+	switch part.Type {
+	case fantasy.StreamPartTypeTextDelta:
+		a.text(part.Delta)
+	case fantasy.StreamPartTypeReasoningStart:
+		a.pondering = true
+	case fantasy.StreamPartTypeReasoningDelta:
+		a.reasoning(part.Delta)
+	case fantasy.StreamPartTypeReasoningEnd:
+		a.pondering = false
+		if seal, ok := part.ProviderMetadata[anthropic.Name].(*anthropic.ReasoningOptionMetadata); ok {
+			a.seal(session.Seal{Provider: config.Anthropic, Signature: []byte(seal.Signature), Encrypted: seal.RedactedData})
+		}
+	case fantasy.StreamPartTypeToolCall:
+		if !part.ProviderExecuted {
+			a.begin(call{id: part.ID, name: part.ToolCallName, input: []byte(part.ToolCallInput)})
+		}
+	case fantasy.StreamPartTypeFinish:
+		u := part.Usage
+		a.usage = session.Usage{Input: u.InputTokens, Output: u.OutputTokens, CacheRead: u.CacheReadTokens, CacheWrite: u.CacheCreationTokens}
+		a.stop = stopReason(part.FinishReason)
+	}
+	if !strings.HasSuffix(string(part.Type), "_delta") || part.Delta != "" || part.ToolCallInput != "" {
+		a.alive()
+	}
+}
+
+func stopReason(reason fantasy.FinishReason) session.StopReason {
+	switch reason {
+	case fantasy.FinishReasonLength:
+		return session.StopLength
+	case fantasy.FinishReasonContentFilter:
+		return session.StopRefusal
+	}
+	return session.StopDone
+}
+
+// A watchedBody is a response on its way to fantasy. It sees what fantasy does not
+// report: pings, the last event, and the tokens of a reply that never ends.
+type watchedBody struct {
+	io.ReadCloser
+	answer *answer
+	// ending is called when the last event has come, and the body should end.
+	ending func()
+
+	head  []byte
+	size  int
+	ended bool
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	b.answer.flush() // so that no text waits for the network
+	if b.ended {
+		b.ending()
+	}
+	n, err := b.ReadCloser.Read(p)
+	b.head = append(b.head, p[:min(n, 4096-len(b.head))]...)
+	b.size += n
+	b.ended = b.ended || bytes.Contains(p[:n], []byte("event: message_stop\n"))
+	if b.answer.pondering {
+		b.answer.waits()
+	}
+	switch {
+	case b.size > maxStream:
+		return n, errLongStream
+	case b.ended && err != nil:
+		return n, io.EOF
+	}
+	return n, err
+}
+
+// usage returns what the stream's first event has counted.
+func (b *watchedBody) usage() session.Usage {
+	var start struct {
+		Message struct {
+			Usage struct {
+				Input      int64 `json:"input_tokens"`
+				Output     int64 `json:"output_tokens"`
+				CacheRead  int64 `json:"cache_read_input_tokens"`
+				CacheWrite int64 `json:"cache_creation_input_tokens"`
+			}
+		}
+	}
+	_, data, _ := bytes.Cut(b.head, []byte("data:"))
+	_ = json.NewDecoder(bytes.NewReader(data)).Decode(&start) // else nothing was counted
+	return session.Usage(start.Message.Usage)
+}
+
+// explain turns fantasy's error about this body into a failure.
+func (b *watchedBody) explain(err error) error {
+	_, report, reported := strings.Cut(err.Error(), "{")
+	start := bytes.TrimSpace(b.head)
+	switch isText := len(start) > 0 && start[0] >= ' '; { // Bedrock's stream is binary
+	case errors.Is(err, errLongStream):
+		return errLongStream
+	case isText && !isFraming(start) && !bytes.HasPrefix(start, []byte("data")):
+		return notAStream(start)
+	case reported && json.Valid([]byte("{"+report)):
+		return brokeOff([]byte("{" + report))
+	case strings.Contains(err.Error(), "Exception"): // Bedrock's
+		return brokeOff([]byte(err.Error()))
+	}
+	return errCut
+}
