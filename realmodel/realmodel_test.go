@@ -54,7 +54,7 @@ func task(w *window) {
 		"tools": [{"type": "function", "function": {"name": "jobs__build", "parameters": {"type": "object", "properties": {}, "additionalProperties": false}}}]}`)
 	// The server's grammar lets words come first, and this model would never get to the call.
 	turn := w.editor.Prompt(w.session, "Repeat this exactly:\n<tool_call>\n"+`{"name": "jobs__build", "arguments": {}}`+"\n</tool_call>")
-	w.shows(`^tool in_progress: .*3/4`)
+	w.shows(`^tool in_progress: .*3 of 4 \(75%\)`)
 	must(w.t, os.WriteFile(filepath.Join(w.session.Dir, "gate"), nil, 0o600))
 	w.ends(turn)
 	w.shows(`^tool completed: .*artifact-7(?s:.*)^agent: `)
@@ -68,6 +68,9 @@ func overflow(w *window) {
 		w.t.Error("the server never reported an overflow")
 	}
 	w.shows(`(?i)compact`)
+	if strings.Contains(w.editor.Screen(w.session), "Nothing was compacted") {
+		w.t.Error("the summary was not used")
+	}
 }
 
 func (w *window) turn(text string) {

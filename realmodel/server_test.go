@@ -26,6 +26,9 @@ var cache = flag.String("cache", "", "the `folder` that holds llama.cpp and the 
 
 const contextSize = 1024
 
+// oneSentence is a grammar, in JSON, for a model that would never stop by itself.
+const oneSentence = `"root ::= [A-Z] [a-z ]{20,60} \".\""`
+
 // A server is llama.cpp's, behind a proxy that keeps replies short and can force
 // a call, which so small a model would not think of.
 type server struct {
@@ -69,6 +72,9 @@ func (s *server) rewrite(r *http.Request) error {
 		return err
 	}
 	body["max_tokens"], body["tool_choice"] = json.RawMessage("16"), json.RawMessage(`"none"`)
+	if body["tools"] == nil { // a summary, which belay uses only if the model ends it
+		body["grammar"], body["max_tokens"] = json.RawMessage(oneSentence), json.RawMessage("100")
+	}
 	if members := s.next.Swap(nil); members != nil {
 		if err := json.Unmarshal([]byte(*members), &body); err != nil {
 			return err
