@@ -1,8 +1,8 @@
 package model
 
 import (
-	"slices"
 	"encoding/json"
+	"slices"
 
 	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/session"
