@@ -42,7 +42,7 @@ func anthropicOptions(m *Model, req Request, call *fantasy.Call) {
 	case m.facts.budgeted:
 	case effort != "":
 		options.Effort, options.ThinkingDisplay = new(anthropic.Effort(effort)), new(anthropic.ThinkingDisplaySummarized)
-	case m.facts.reasons && !req.has(noEffort) && strings.Contains(m.id, "claude"):
+	case m.facts.reasons && !req.effortRefused() && strings.Contains(m.id, "claude"):
 		// It thinks unasked, and shows that only when asked.
 		options.ExtraBody = map[string]any{"thinking": map[string]string{"type": "adaptive", "display": "summarized"}}
 	}

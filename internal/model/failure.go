@@ -72,6 +72,8 @@ var (
 		`(prompt|input) token(s| count)( of \d+)? exceeds? the (\w+ )?limit|tokens \+ .max_new_tokens. must be`)
 	windowSize = pattern(`(?:"n_ctx":\s*|maximum (?:context|prompt) length is |tokens allowed \(|tokens > |context size \(|context length of (?:only )?|` +
 		`context length \(|model token limit: |input length should be \[\d+, ?|token(?:s| count of \d+) exceeds? the (?:\w+ )?limit of |\+ .max_new_tokens. must be <= )(\d+)`)
+	// limitWords are Groq's, which name the context window although only the reply's limit is at fault.
+	limitWords = pattern(`maximum value for .max_(completion_)?tokens`)
 	imageWords = pattern(`image|\bvision\b|multi-?modal`)
 	quotaWords = pattern(`insufficient_quota|credit balance|insufficient (credits|balance)|billing_(hard_limit|not_active)`)
 	byteWords  = pattern(`request_too_large|request (payload|body) size exceeds|request entity too large`)
@@ -113,7 +115,7 @@ func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 		advice = "check " + m.provider.keySource
 	case status == http.StatusTooManyRequests:
 		f.Kind, f.Wait, advice = Passing, retryAfter(header, body), "wait and try again, or check the account's quota"
-	case overflowWords().Match(body):
+	case overflowWords().Match(body) && !limitWords().Match(body):
 		f.overflowed(body)
 	case status == http.StatusRequestEntityTooLarge || byteWords().Match(body):
 		f.Kind, f.inBytes, f.images = Overflow, true, olderImages

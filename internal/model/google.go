@@ -73,7 +73,7 @@ func googleOptions(m *Model, req Request, call *fantasy.Call) {
 	effort := m.effort(req)
 	thinking := google.ThinkingConfig{IncludeThoughts: new(true)}
 	switch {
-	case effort == "" && (!m.facts.reasons || req.has(noEffort)):
+	case effort == "" && (!m.facts.reasons || req.effortRefused()):
 		return
 	case effort == "":
 	case m.facts.budgeted:

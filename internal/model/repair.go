@@ -17,8 +17,10 @@ const (
 	noThoughts        = "no-thoughts"
 	noSummary         = "no-summary"
 	noEffort          = "no-effort"
+	noLowEffort       = "no-low-effort"
 	plainIDs          = "plain-ids"
 	shortReplies      = "short-replies"
+	noLimit           = "no-limit"
 	useChat           = "use-chat"
 )
 
@@ -42,12 +44,18 @@ var remedies = []remedy{
 	// OpenAI, for an organisation that is not verified.
 	{pattern(`reasoning\.summary|reasoning summar`), noSummary},
 	// A model that does not reason as it was taken to.
-	{pattern(`reasoning[._]effort|output_config|thinking[._ ]?(level|budget|config|type)|budget_tokens|expected .thinking.|` +
+	{pattern(`reasoning[._]?effort|reasoning is mandatory|output_config|thinking[._ ]?(level|budget|config|type)|budget_tokens|expected .thinking.|` +
 		`not support (thinking|reasoning|the effort)|(thinking|encrypted content) is not supported`), noEffort},
 	// Thinking that is bound to an older history, or that another account or model made.
 	{pattern(`thinking.{0,80}(signature|bound|be modified)|signature.{0,40}(thinking|thought)|thought.?signature|redacted_thinking|encrypted.content`), fold.DropThoughts},
-	{pattern(`tool.(call|use).id.{0,80}(must be|should match|invalid|too long)|invalid .{0,40}(call_id|tool_calls.{0,6}id)`), plainIDs},
-	{pattern(`max_(output_|completion_)?tokens.{0,40}(> \d|too large|must be (less|at most|<=))`), shortReplies},
+	{pattern(`tool.(call|use).id.{0,80}(must be|should (be|match)|invalid|too long)|invalid .{0,40}(call_id|tool_calls.{0,6}id)`), plainIDs},
+	// A model that writes less than it was taken to. A gateway may have escaped the ">".
+	{pattern(`max_?(output_?|completion_)?tokens.{0,40}((>|u003e) \d|too large|must be (less|at most|<=)|supported range)|` +
+		`range of max_tokens|maximum tokens you requested exceeds`), shortReplies},
+	// OpenAI's reasoning models, under a name that does not tell fantasy so.
+	{pattern(`max_tokens.{0,3} is not supported`), noLimit},
+	// Azure, for a deployment that has only Chat Completions.
+	{pattern(`not supported by (the )?responses api|responses api is (not |enabled only)|requested operation is unsupported`), useChat},
 }
 
 // remediesFor returns the rules that might mend a refusal with these words.
@@ -65,6 +73,9 @@ func remediesFor(body []byte) (rules []string) {
 func (m *Model) Repair(req Request, f *Failure) (session.Repair, bool) {
 	r := session.Repair{Model: m.Ref()}
 	for _, r.Rule = range f.rules {
+		if r.Rule == noEffort && req.MaxTokens > 0 {
+			r.Rule = noLowEffort // a summary's level says nothing of the one that steps ask for
+		}
 		if m.changes(req, r.Rule) {
 			return r, true
 		}
@@ -93,6 +104,10 @@ func (r Request) With(repair session.Repair) Request {
 }
 
 func (r Request) has(rule string) bool { return slices.Contains(r.Repairs, rule) }
+
+func (r Request) effortRefused() bool {
+	return r.has(noEffort) || r.MaxTokens > 0 && r.has(noLowEffort)
+}
 
 // A blame says which images a refusal is about.
 type blame int

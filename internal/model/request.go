@@ -55,6 +55,9 @@ func (m *Model) replyLimit(d dialect, req Request) int64 {
 	default:
 		limit = min(usualTokens, cmp.Or(most, usualTokens))
 	}
+	if req.has(noLimit) && !d.needsLimit {
+		return 0
+	}
 	if req.has(shortReplies) {
 		return min(limit, shortTokens)
 	}
@@ -73,7 +76,7 @@ const (
 // its own gets the lowest unasked, since thinking would use the bound up.
 func (m *Model) effort(req Request) string {
 	switch f := m.facts; {
-	case req.has(noEffort):
+	case req.effortRefused():
 		return ""
 	case slices.Contains(f.Efforts, req.Effort):
 		return req.Effort

@@ -34,7 +34,7 @@ var responsesDialect = dialect{
 
 func askForThoughts(m *Model, req Request, body object) {
 	effort := m.effort(req)
-	if effort == "" && (!m.facts.reasons || req.has(noEffort)) {
+	if effort == "" && (!m.facts.reasons || req.effortRefused()) {
 		return
 	}
 	reasoning := object{}
