@@ -162,3 +162,11 @@ func TestALargeImageIsScaledDownOrDroppedAlone(t *testing.T) {
 		t.Errorf("got %d by %d, %v", size.Width, size.Height, err)
 	}
 }
+
+func TestResponsesCountsReasoningThatIsOnlyInTheTotal(t *testing.T) {
+	stream := sse(`{"type":"response.completed","response":{"usage":{"input_tokens":10,"output_tokens":5,"total_tokens":115}}}`)
+	reply, err := wires[1].open(t, key, play(stream)).Stream(t.Context(), hello, ignore)
+	if err != nil || reply.Usage.Output != 105 {
+		t.Errorf("got %+v, %v", reply.Usage, err)
+	}
+}

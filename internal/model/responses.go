@@ -110,6 +110,7 @@ type responsesEvent struct {
 		Usage      struct {
 			Input   int64       `json:"input_tokens"`
 			Output  int64       `json:"output_tokens"`
+			Total   int64       `json:"total_tokens"`
 			Details cachedUsage `json:"input_tokens_details"`
 		}
 	}
@@ -148,7 +149,8 @@ func decodeResponses(a *answer, data []byte) error {
 		}
 	case "response.completed", "response.incomplete":
 		u := e.Response.Usage
-		a.usage, a.stop, a.closed = u.Details.usage(u.Input, u.Output), session.StopDone, true
+		a.usage = u.Details.usage(u.Input, max(u.Output, u.Total-u.Input)) // some servers count reasoning only in the total
+		a.stop, a.closed = session.StopDone, true
 		if e.Response.Incomplete.Reason == "content_filter" {
 			a.stop = session.StopRefusal
 		} else if e.Type == "response.incomplete" {
