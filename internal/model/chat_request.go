@@ -14,8 +14,8 @@ import (
 )
 
 // chatDialect is Chat Completions, as servers other than OpenAI's speak it.
-// It reads the stream itself: these servers frame calls and thoughts in many ways
-// that fantasy does not take, and local ones are fast enough for its cost to show.
+// It reads the stream itself: fantasy's tells calls apart by their index alone, which
+// these servers leave out or repeat, and copies a call's arguments at each delta.
 var chatDialect = dialect{
 	provider: func(baseURL string, client *http.Client) (fantasy.Provider, error) {
 		return openaicompat.New(openaicompat.WithBaseURL(baseURL), openaicompat.WithAPIKey(sdkKey), openaicompat.WithHTTPClient(client))
