@@ -112,6 +112,9 @@ func (s *State) Apply(r session.Record) {
 		}
 	case session.Setting:
 		put(&s.Settings, e.Name, e.Value)
+		if e.Name == "effort" { // a repair may have switched another level off
+			s.Repairs = nil
+		}
 	case session.Permission:
 		s.Grants = append(s.Grants, e.Grants...)
 		if c := s.calls[e.Call]; c != nil && e.Allowed && e.Fingerprint != "" {

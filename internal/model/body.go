@@ -1,7 +1,10 @@
 package model
 
 import (
+	"bytes"
 	"encoding/json"
+	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/belay/belay/internal/fold"
@@ -12,7 +15,16 @@ import (
 type object map[string]json.RawMessage
 
 func (o object) set(key string, value any) {
-	o[key], _ = json.Marshal(value) // belay's own values cannot fail
+	o[key] = encode(value)
+}
+
+// encode escapes no more than the SDKs do, so that what they wrote keeps its bytes.
+func encode(value any) json.RawMessage {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // belay's own values cannot fail
+	return bytes.TrimSpace(out.Bytes())
 }
 
 // list returns a member that is a list of objects.
@@ -23,17 +35,24 @@ func (o object) list(key string) (items []object) {
 
 func (o object) is(key, text string) bool { return string(o[key]) == `"`+text+`"` }
 
-// eachReply calls change with each of the model's messages in a chat request, and its blocks.
+// eachReply calls change with each of the model's messages in a chat request, and its
+// blocks. A message that it leaves alone keeps its bytes, as in the request before.
 func eachReply(body object, messages []fold.Message, change func(wire object, blocks []fold.Block)) {
-	wire := body.list("messages")
+	var all []json.RawMessage
+	_ = json.Unmarshal(body["messages"], &all) // the SDK wrote it
 	replies := slices.DeleteFunc(slices.Clone(messages), func(m fold.Message) bool { return m.Assistant == nil })
-	for _, message := range wire {
-		if message.is("role", "assistant") && len(replies) > 0 {
-			change(message, replies[0].Assistant)
-			replies = replies[1:]
+	for i, message := range body.list("messages") {
+		if !message.is("role", "assistant") || len(replies) == 0 {
+			continue
+		}
+		before := maps.Clone(message)
+		change(message, replies[0].Assistant)
+		replies = replies[1:]
+		if !reflect.DeepEqual(before, message) {
+			all[i] = encode(message)
 		}
 	}
-	body.set("messages", wire)
+	body.set("messages", all)
 }
 
 // sealed returns the thoughts among blocks whose seal is of this kind.

@@ -103,10 +103,10 @@ func amend(r *http.Request, change func(object)) error {
 		return err
 	}
 	change(body)
-	data, err := json.Marshal(body)
+	data := encode(body)
 	r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(data)), int64(len(data))
-	return err
+	return nil
 }
 
 // drain returns as much of a short body as arrives.

@@ -139,6 +139,10 @@ func (m *Model) close() {
 }
 
 func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
+	if strings.HasSuffix(r.URL.Path, "/responses") { // it speaks only Chat Completions
+		http.NotFound(w, r)
+		return
+	}
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		return // belay gave up on the request

@@ -134,7 +134,7 @@ func (s *Server) Log() string { return s.log.String() }
 // answer handles a message and returns the response, if one is due.
 func (s *Server) answer(ctx context.Context, x *exchange) *message {
 	if x.Method == "" {
-		_, _ = fmt.Fprintf(&s.log, "response %s\n", x.Result)
+		_, _ = fmt.Fprintf(&s.log, "response %s\n", string(x.Result))
 		s.answered(x)
 		return nil
 	}
