@@ -77,7 +77,7 @@ linters:
               desc: only commands import acpserver
         below-agent:
           list-mode: lax
-          files: ["!$test", "!${base-path}/cmd/**", "!${base-path}/acpserver/**", "!${base-path}/internal/terminal/**", "!${base-path}/agent/**", "!${base-path}/examples/**"]
+          files: ["!$test", "!${base-path}/cmd/**", "!${base-path}/acpserver/**", "!${base-path}/internal/ui/terminal/**", "!${base-path}/agent/**", "!${base-path}/examples/**"]
           deny:
             - pkg: github.com/belay/belay/agent
               desc: agent imports this package, not the reverse
@@ -89,11 +89,11 @@ linters:
               desc: acpserver reaches these through agent
             - pkg: github.com/belay/belay/internal/mcp
               desc: acpserver reaches these through agent
-            - pkg: github.com/belay/belay/internal/coding
+            - pkg: github.com/belay/belay/internal/tools/coding
               desc: acpserver reaches these through agent
             - pkg: github.com/belay/belay/internal/permission
               desc: acpserver reaches these through agent
-            - pkg: github.com/belay/belay/internal/store
+            - pkg: github.com/belay/belay/internal/journal/store
               desc: acpserver reaches these through agent
         below-the-parts:
           list-mode: lax
@@ -103,11 +103,11 @@ linters:
               desc: tool and session lie below this package
             - pkg: github.com/belay/belay/internal/mcp
               desc: tool and session lie below this package
-            - pkg: github.com/belay/belay/internal/coding
+            - pkg: github.com/belay/belay/internal/tools/coding
               desc: tool and session lie below this package
             - pkg: github.com/belay/belay/internal/permission
               desc: tool and session lie below this package
-            - pkg: github.com/belay/belay/internal/store
+            - pkg: github.com/belay/belay/internal/journal/store
               desc: tool and session lie below this package
         session:
           list-mode: lax

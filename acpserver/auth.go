@@ -10,9 +10,9 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/agent"
-	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/ui/view"
 )
 
 // keyMethod comes first among the ways to authenticate, because some editors

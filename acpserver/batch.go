@@ -3,7 +3,7 @@ package acpserver
 import (
 	"sync"
 
-	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
 // A responder sends the response to one request, and then calls after unless it is nil.

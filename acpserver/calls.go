@@ -8,10 +8,10 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/internal/block"
-	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
 

@@ -9,8 +9,8 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/agent"
-	"github.com/belay/belay/internal/jsonrpc"
 	"github.com/belay/belay/internal/panics"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/internal/redact"
 )
 

@@ -8,7 +8,7 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/agent"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/ui/view"
 )
 
 // menus are the commands and options as the editor last heard of them.

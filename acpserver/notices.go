@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/belay/belay/internal/block"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/protocol/block"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/internal/form"
-	"github.com/belay/belay/internal/jsonrpc"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/protocol/form"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/belay/belay/acpserver"
 	"github.com/belay/belay/agent"
-	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/internal/testkit"
 )
 

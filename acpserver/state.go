@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/belay/belay/agent"
-	"github.com/belay/belay/internal/jsonrpc"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
 

@@ -4,7 +4,7 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
 

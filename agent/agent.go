@@ -16,12 +16,12 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/config/watch"
+	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
-	"github.com/belay/belay/internal/runner"
-	"github.com/belay/belay/internal/store"
-	"github.com/belay/belay/internal/watch"
+	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/tool"
 )
 

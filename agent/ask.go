@@ -8,7 +8,7 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/belay/belay/internal/form"
+	"github.com/belay/belay/internal/protocol/form"
 	"github.com/belay/belay/session"
 )
 

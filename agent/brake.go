@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/session"
 )

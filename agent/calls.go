@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay/belay/internal/arguments"
-	"github.com/belay/belay/internal/fold"
-	"github.com/belay/belay/internal/surrogate"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/protocol/surrogate"
+	"github.com/belay/belay/internal/tools/arguments"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )

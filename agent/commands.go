@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/belay/belay/internal/fold"
-	"github.com/belay/belay/internal/project"
+	"github.com/belay/belay/internal/config/project"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/session"
 )
 

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/config/project"
+	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/mcp"
-	"github.com/belay/belay/internal/project"
-	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/session"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/project"
 	"github.com/belay/belay/internal/words"
 	"github.com/belay/belay/session"
 )

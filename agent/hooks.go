@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/fold"
 	"github.com/belay/belay/internal/hook"
-	"github.com/belay/belay/internal/surrogate"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/protocol/surrogate"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )

@@ -3,9 +3,9 @@ package agent
 import (
 	"time"
 
-	"github.com/belay/belay/internal/coding"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/session"
 )
 

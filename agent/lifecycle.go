@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/config/project"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/model"
-	"github.com/belay/belay/internal/project"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"

@@ -12,8 +12,8 @@ import (
 
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
-	"github.com/belay/belay/internal/sandbox"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/process/sandbox"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 )

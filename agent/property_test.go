@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/belay/belay/internal/fold/foldtest"
+	"github.com/belay/belay/internal/journal/fold/foldtest"
 	"github.com/belay/belay/session"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/belay/belay/internal/coding"
 	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/session"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/config/project"
+	"github.com/belay/belay/internal/config/watch"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/mcp"
-	"github.com/belay/belay/internal/project"
-	"github.com/belay/belay/internal/watch"
 	"github.com/belay/belay/session"
 )
 

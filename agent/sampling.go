@@ -10,7 +10,7 @@ import (
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )

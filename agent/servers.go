@@ -14,7 +14,7 @@ import (
 	"github.com/belay/belay/internal/job/queue"
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/ui/view"
 )
 
 // entries returns the MCP servers of a session in dir: the settings', the job

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/fold"
-	"github.com/belay/belay/internal/store"
-	"github.com/belay/belay/internal/typed"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/journal/store"
+	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/belay/belay/internal/project"
+	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/session"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay/belay/internal/fold"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay/belay/internal/typed"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/tools/typed"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )

@@ -12,7 +12,7 @@ import (
 	"unicode"
 
 	"github.com/belay/belay/internal/model"
-	"github.com/belay/belay/internal/typed"
+	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/belay/belay/internal/typed"
+	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )

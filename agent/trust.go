@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/textedit"
+	"github.com/belay/belay/internal/tools/textedit"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )

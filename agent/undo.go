@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/fold"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
 

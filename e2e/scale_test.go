@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/testkit"
 	"github.com/belay/belay/session"
 )

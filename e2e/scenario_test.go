@@ -13,7 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/belay/belay/internal/sandbox"
+	"github.com/belay/belay/internal/process/sandbox"
 	"github.com/belay/belay/internal/testkit"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/session"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/testkit"
 	"github.com/belay/belay/session"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/belay/belay/internal/arguments"
+	"github.com/belay/belay/internal/tools/arguments"
 )
 
 // New returns a tool that runs a Go function, without asking the user. Its schema

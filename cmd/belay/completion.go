@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/model"
-	"github.com/belay/belay/internal/store"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
 

@@ -17,14 +17,14 @@ import (
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/buildinfo"
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/job/queue"
-	"github.com/belay/belay/internal/loginpath"
+	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/project"
-	"github.com/belay/belay/internal/sandbox"
-	"github.com/belay/belay/internal/store"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/process/loginpath"
+	"github.com/belay/belay/internal/process/sandbox"
+	"github.com/belay/belay/internal/ui/view"
 )
 
 func doctorCommand() *cobra.Command {

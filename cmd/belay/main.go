@@ -19,9 +19,9 @@ import (
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/buildinfo"
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/logging"
-	"github.com/belay/belay/internal/project"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/jobs"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/mcp"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/ui/view"
 )
 
 func mcpCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/internal/model"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/ui/view"
 )
 
 func modelsCommand() *cobra.Command {

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/belay/belay/agent"
-	"github.com/belay/belay/internal/terminal"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/ui/terminal"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
 

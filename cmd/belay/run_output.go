@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/terminal"
+	"github.com/belay/belay/internal/ui/terminal"
 	"github.com/belay/belay/session"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
 // await gives up on a read when belay is told to end. Nothing can interrupt the

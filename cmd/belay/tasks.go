@@ -14,8 +14,8 @@ import (
 
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/terminal"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/ui/terminal"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
 

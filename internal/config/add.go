@@ -15,7 +15,7 @@ import (
 
 	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/textedit"
+	"github.com/belay/belay/internal/tools/textedit"
 )
 
 // A NewServer is an entry that is to be written.

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/belay/belay/internal/config/secrets"
 	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/secrets"
 )
 
 // Dirs are the folders that hold belay's settings and its sessions.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/config/yamlfile"
 	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/yamlfile"
 )
 
 // Hooks are the commands that run on each kind of event.

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/config/yamlfile"
 	"github.com/belay/belay/internal/job/params"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/yamlfile"
 )
 
 // JobServer is what jobs.yaml holds.

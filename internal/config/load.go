@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/config/yamlfile"
 	"github.com/belay/belay/internal/permission"
-	"github.com/belay/belay/internal/yamlfile"
 )
 
 // Defaults returns the settings that hold without a file.

@@ -13,8 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/belay/belay/internal/config/yamlfile"
 	"github.com/belay/belay/internal/permission"
-	"github.com/belay/belay/internal/yamlfile"
 )
 
 // A ProjectFile is a repository's settings file, as it was read.

@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/belay/belay/internal/yamlfile"
+	"github.com/belay/belay/internal/config/yamlfile"
 )
 
 var update = flag.Bool("update", false, "write docs/settings.schema.json anew")

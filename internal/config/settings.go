@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/config/secrets"
 	"github.com/belay/belay/internal/permission"
-	"github.com/belay/belay/internal/secrets"
 )
 
 // Settings are the user's choices, with defaults filled in.

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/loginpath"
-	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/process/loginpath"
+	"github.com/belay/belay/internal/process/proc"
 	"github.com/belay/belay/internal/redact"
 )
 

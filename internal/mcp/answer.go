@@ -13,12 +13,12 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/belay/belay/internal/form"
-	"github.com/belay/belay/internal/jsonrpc"
 	"github.com/belay/belay/internal/logging"
 	"github.com/belay/belay/internal/mcp/task"
+	"github.com/belay/belay/internal/protocol/form"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
+	"github.com/belay/belay/internal/protocol/surrogate"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/surrogate"
 	"github.com/belay/belay/session"
 )
 

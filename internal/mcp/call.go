@@ -12,8 +12,8 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/jsonrpc"
 	"github.com/belay/belay/internal/mcp/task"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/tool"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/belay/belay/internal/jsonrpc"
 	"github.com/belay/belay/internal/mcp/task"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
 // cancelPatience is how long belay goes on trying after it has reported a failure.

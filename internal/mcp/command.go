@@ -11,9 +11,9 @@ import (
 
 	"github.com/joho/godotenv"
 
-	"github.com/belay/belay/internal/loginpath"
 	"github.com/belay/belay/internal/mcp/osv"
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/internal/redact"
 )
 

@@ -17,10 +17,10 @@ import (
 
 	"github.com/belay/belay/internal/buildinfo"
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/jsonrpc"
 	"github.com/belay/belay/internal/logging"
 	"github.com/belay/belay/internal/mcp/task"
-	"github.com/belay/belay/internal/surrogate"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
+	"github.com/belay/belay/internal/protocol/surrogate"
 )
 
 // A conn is one process or one HTTP session of a server. mcp-go carries its

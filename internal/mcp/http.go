@@ -15,8 +15,8 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/jsonrpc"
 	"github.com/belay/belay/internal/mcp/oauth"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
 // An httpSession is what it takes to go on with an old-era HTTP session, to

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
 // A filter says which notifications a subscription wants.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/block"
+	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/words"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"

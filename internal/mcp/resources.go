@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/belay/belay/internal/arguments"
-	"github.com/belay/belay/internal/block"
+	"github.com/belay/belay/internal/protocol/block"
+	"github.com/belay/belay/internal/tools/arguments"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )

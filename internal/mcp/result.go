@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/belay/belay/internal/block"
+	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )

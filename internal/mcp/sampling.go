@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay/belay/internal/block"
-	"github.com/belay/belay/internal/fold"
-	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/protocol/block"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )

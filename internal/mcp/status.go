@@ -8,7 +8,7 @@ import (
 	"github.com/sony/gobreaker/v2"
 
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/view"
+	"github.com/belay/belay/internal/ui/view"
 )
 
 // Status describes each server, by name.

@@ -15,8 +15,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/client/transport"
 
-	"github.com/belay/belay/internal/jsonrpc"
-	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/process/proc"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
 // A child is a stdio server's process.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/session"
 )
 

@@ -8,7 +8,7 @@ import (
 	"charm.land/fantasy/providers/anthropic"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/session"
 )
 

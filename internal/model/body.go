@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/session"
 )
 

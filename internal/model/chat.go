@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/surrogate"
+	"github.com/belay/belay/internal/protocol/surrogate"
 	"github.com/belay/belay/session"
 )
 

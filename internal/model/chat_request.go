@@ -10,7 +10,7 @@ import (
 	"charm.land/fantasy/providers/openaicompat"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/journal/fold"
 )
 
 // chatDialect is Chat Completions, as servers other than OpenAI's speak it.

@@ -7,7 +7,7 @@ import (
 	"charm.land/fantasy"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/journal/fold"
 )
 
 // A dialect is all that differs between the providers' wire forms.

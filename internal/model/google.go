@@ -12,7 +12,7 @@ import (
 	"charm.land/fantasy/providers/google"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/session"
 )
 

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/image/draw"
 	_ "golang.org/x/image/webp" // for image.Decode
 
-	"github.com/belay/belay/internal/block"
+	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/session"
 )
 

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/session"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/config/secrets"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/secrets"
 )
 
 // ErrNoKey is wrapped by the errors that a key would mend.

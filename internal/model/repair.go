@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/session"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/session"
 )
 

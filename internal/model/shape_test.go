@@ -9,8 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/belay/belay/internal/fold"
-	"github.com/belay/belay/internal/fold/foldtest"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/journal/fold/foldtest"
 	"github.com/belay/belay/session"
 )
 

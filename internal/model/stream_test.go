@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay/belay/internal/fold"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/session"
 )

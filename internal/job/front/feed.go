@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/belay/belay/internal/job"
-	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
 // maxFollowed bounds the tasks of one feed or subscription. Clients can always poll.

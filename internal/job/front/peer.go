@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
 // errWithdrawn is the cause of a request's end when its client wants no answer.

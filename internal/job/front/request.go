@@ -8,7 +8,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/belay/belay/internal/job"
-	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
 // queueFull is this server's own code, so that a client can tell "try later"

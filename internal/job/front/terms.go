@@ -8,7 +8,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/belay/belay/internal/buildinfo"
-	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/session"
 )
 

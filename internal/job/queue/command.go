@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/job"
-	"github.com/belay/belay/internal/loginpath"
+	"github.com/belay/belay/internal/process/loginpath"
+	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/runner"
 	"github.com/belay/belay/session"
 )
 

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/loginpath"
+	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/tool"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/job"
-	"github.com/belay/belay/internal/runner"
+	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/session"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/job"
 	"github.com/belay/belay/internal/job/params"
-	"github.com/belay/belay/internal/runner"
+	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/session"
 )
 

@@ -18,8 +18,8 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/config/secrets"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/secrets"
 )
 
 const requestTimeout = 30 * time.Second

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/config/secrets"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/secrets"
 )
 
 // A site is an MCP server and its authorization server. Each refresh token works once.

@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/belay/belay/internal/jsonrpc"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/session"
 )
 

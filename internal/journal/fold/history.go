@@ -1,0 +1,224 @@
+package fold
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/protocol/surrogate"
+	"github.com/belay/belay/session"
+)
+
+// History builds the messages for the model. The zero value is empty.
+//
+// Messages are added only as a step starts, and changed only by compaction, undo
+// and a repair, so each request extends the one before. Until then the reply in hand, its results and
+// whatever else came in are held apart: a background result that arrives in
+// mid-step cannot come between a call and its result.
+type History struct {
+	messages []Message
+	// size estimates the messages, and surplus is what the provider counted beyond that.
+	size, surplus int64
+	// events are those that the history was built from, for an Undo.
+	events []session.Event
+	turns  turns
+
+	reply   []Block
+	run     strings.Builder // the text or thought that is still growing
+	thought bool            // run is a thought
+	model   string          // that wrote reply
+	places  []int           // in reply, of the calls that did not come last
+	step    []*historyCall  // the calls in reply
+	waiting []session.Part  // for the next user message
+
+	open map[string]*historyCall
+	used map[string]bool // the providers' call IDs in the history
+}
+
+type historyCall struct {
+	session.ToolCall
+	started            bool
+	yielded, unawaited bool
+	handle             session.Handle
+	// late is set once the result can no longer stand beside the call.
+	late   bool
+	result *session.ToolResult
+}
+
+// Messages returns the history as of the last StepStart. The caller must not change it.
+func (h *History) Messages() []Message { return slices.Clip(h.messages) }
+
+// Apply advances the history by one event.
+func (h *History) Apply(event session.Event) {
+	switch e := event.(type) {
+	case session.Undo:
+		h.undo()
+		return
+	case session.TaskStatus, session.Proposed:
+		return // bulky, and nothing to the model
+	case session.TurnEnd:
+	case session.Prompt:
+		h.waiting = append(h.waiting, spellMentions(e.Content)...)
+	case session.Instructions:
+		h.waiting = append(h.waiting, session.Plain(instructions(e))...)
+	case session.Remark:
+		h.waiting = append(h.waiting, session.Plain("<belay>"+e.Text+"</belay>")...)
+	case session.StepStart:
+		h.settle()
+		if h.waiting != nil {
+			h.add(Message{User: h.waiting})
+			h.waiting = nil
+		}
+	case session.StepEnd:
+		h.surplus, h.model = e.Usage.Prompt()-h.size, e.Model
+	case session.Mark:
+		h.mark(e)
+	case session.Repair:
+		h.repair(e)
+	case session.Retracted:
+		h.run.Reset()
+		h.reply, h.places = nil, nil
+	case session.CompactionStarted:
+		h.settle()
+	case session.CompactionEnded:
+		h.compact(e)
+	case session.Text:
+		h.extend(e.Text, false)
+	case session.Reasoning:
+		h.extend(e.Text, true)
+		if e.Seal != nil {
+			h.endRun(e.Seal)
+		}
+	case session.ToolCall:
+		h.addCall(e)
+	default:
+		c := h.open[CallOf(e)]
+		if c == nil {
+			return
+		}
+		h.applyToCall(c, e)
+	}
+	h.turns.see(len(h.events), event)
+	h.events = append(h.events, event)
+}
+
+func (h *History) applyToCall(c *historyCall, event session.Event) {
+	switch e := event.(type) {
+	case session.CallStarted:
+		c.started = true
+	case session.TaskAccepted:
+		c.handle = e.Handle
+	case session.Yielded:
+		c.yielded, c.unawaited = true, e.Unawaited
+	case session.Question:
+		if e.Relayed {
+			h.waiting = append(h.waiting, session.Plain(relayed(c, e))...)
+		}
+	case session.ToolResult:
+		delete(h.open, c.ID)
+		c.result = &e
+		if c.late {
+			h.waiting = append(h.waiting, lateResult(c)...)
+		}
+	}
+}
+
+func (h *History) extend(text string, thought bool) {
+	if thought != h.thought {
+		h.endRun(nil)
+		h.thought = thought
+	}
+	h.run.WriteString(text)
+}
+
+func (h *History) mark(e session.Mark) {
+	before := len(h.reply)
+	h.endRun(nil)
+	if len(h.reply) > before && !h.thought {
+		h.reply[before].Phase = e.Phase
+	}
+	for range e.Calls {
+		h.places = append(h.places, len(h.reply)+len(h.places))
+	}
+}
+
+func (h *History) endRun(seal *session.Seal) {
+	text := h.run.String()
+	h.run.Reset()
+	switch {
+	case h.thought && (text != "" || seal != nil):
+		h.reply = append(h.reply, Block{Reasoning: &session.Reasoning{Text: text, Seal: seal}})
+	case strings.TrimSpace(text) != "": // providers refuse a blank block
+		h.reply = append(h.reply, Block{Text: text})
+	}
+}
+
+var notName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+
+// addCall mends what a provider would refuse to read back, so that one bad
+// call does not poison the session.
+func (h *History) addCall(e session.ToolCall) {
+	if e.Private {
+		return
+	}
+	if h.open == nil {
+		h.open, h.used = map[string]*historyCall{}, map[string]bool{}
+	}
+	c := &historyCall{ToolCall: e, late: e.Direct}
+	h.open[e.ID] = c
+	if e.Direct {
+		return
+	}
+	call := Call{ID: e.ID, Name: notName.ReplaceAllString(e.Name, "_"), Input: surrogate.Replace(e.Input)}
+	if !h.used[e.ModelID] {
+		call.ModelID, h.used[e.ModelID] = e.ModelID, true
+	}
+	if call.Name == "" || len(call.Name) > 64 {
+		call.Name = "unknown"
+	}
+	if !IsObject(e.Input) {
+		call.Input = "{}"
+	}
+	h.endRun(nil)
+	place := len(h.reply)
+	if len(h.step) < len(h.places) {
+		place = min(place, h.places[len(h.step)])
+	}
+	h.reply = slices.Insert(h.reply, place, Block{Call: &call})
+	h.step = append(h.step, c)
+}
+
+// IsObject reports whether text is one JSON object.
+func IsObject(text string) bool {
+	return strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text))
+}
+
+// settle is the one place that repairs a turn: however it was cut off, each
+// call gets one result.
+func (h *History) settle() {
+	h.endRun(nil)
+	if slices.ContainsFunc(h.reply, func(b Block) bool { return b.Reasoning == nil }) {
+		h.add(Message{Assistant: h.reply, Model: h.model})
+	}
+	var results []Result
+	for _, c := range h.step {
+		results = append(results, c.answer())
+		c.late = true
+	}
+	if results != nil {
+		h.add(Message{Results: results})
+	}
+	h.reply, h.step, h.places, h.model = nil, nil, nil, ""
+}
+
+func (c *historyCall) answer() Result {
+	switch {
+	case c.result != nil:
+		return Result{ID: c.ID, Content: orNothing(c.result.Content), IsError: c.result.State != session.Completed}
+	case c.yielded || c.handle.Source != "":
+		return Result{ID: c.ID, Content: session.Plain(inBackground(c))}
+	default:
+		return Result{ID: c.ID, Content: session.Plain(CutOff(c.started)), IsError: true}
+	}
+}

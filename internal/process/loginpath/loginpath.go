@@ -1,0 +1,105 @@
+// Package loginpath owns where programs are found, and the PATH that they get:
+// that of the user's terminal. An editor that is started from a desktop passes
+// on a bare one, or none.
+package loginpath
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/belay/belay/internal/process/proc"
+	"github.com/belay/belay/internal/redact"
+)
+
+// patience bounds a profile that waits for input or the network.
+const patience = 3 * time.Second
+
+// Get returns the PATH for the user's programs. The first call asks the login shell.
+var Get = sync.OnceValue(func() string {
+	inherited := filepath.SplitList(os.Getenv("PATH"))
+	first := preferred(inherited, os.Getenv("VIRTUAL_ENV"))
+	login := ask(os.Getenv("SHELL"), join(inherited, systemFolders()))
+	return join(first, filepath.SplitList(login), inherited, systemFolders())
+})
+
+func systemFolders() []string {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	return []string{"/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin"}
+}
+
+// preferred returns the folders that were put ahead of the system's, such as a
+// virtualenv's. They must stay first, although a profile puts its own before them.
+func preferred(inherited []string, virtualenv string) []string {
+	var folders []string
+	for _, folder := range inherited {
+		if folder == "/usr/bin" || folder == "/bin" {
+			break
+		}
+		if !slices.Contains(systemFolders(), folder) {
+			folders = append(folders, folder)
+		}
+	}
+	bin := filepath.Join(virtualenv, "bin")
+	if runtime.GOOS == "windows" {
+		bin = filepath.Join(virtualenv, "Scripts")
+	}
+	if virtualenv != "" && !slices.Contains(folders, bin) {
+		folders = slices.Insert(folders, 0, bin)
+	}
+	return folders
+}
+
+// join leaves out repeats, and empty entries, which would mean the current folder.
+func join(lists ...[]string) string {
+	var folders []string
+	for _, folder := range slices.Concat(lists...) {
+		if folder != "" && !slices.Contains(folders, folder) {
+			folders = append(folders, folder)
+		}
+	}
+	return strings.Join(folders, string(filepath.ListSeparator))
+}
+
+// The marks set the answer apart from whatever a profile prints.
+var answer = regexp.MustCompile(`<belay-path>\s*(.+?)\s*</belay-path>`)
+
+// ask returns the PATH that a login shell makes of path, or nothing.
+func ask(shell, path string) string {
+	if shell == "" || runtime.GOOS == "windows" {
+		return ""
+	}
+	shell, found := lookIn(path, "", shell)
+	if !found {
+		return ""
+	}
+	var out bytes.Buffer
+	// Interactive too, since version managers install themselves in the rc file.
+	cmd := exec.Command(shell, "-l", "-i", "-c", `echo '<belay-path>'; printenv PATH; echo '</belay-path>'`)
+	cmd.Env, cmd.Stdout, cmd.WaitDelay = append(redact.Environ(), "PATH="+path), &out, 50*time.Millisecond
+	group, err := proc.Start(cmd)
+	if err != nil {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	select {
+	case <-group.Exited():
+	case <-ctx.Done():
+		group.Stop(ctx)
+	}
+	if match := answer.FindSubmatch(out.Bytes()); match != nil {
+		return string(match[1])
+	}
+	return ""
+}

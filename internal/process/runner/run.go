@@ -1,0 +1,179 @@
+// Package runner owns commands that outlive whoever started them.
+//
+// Each runs under a runner: this same program, as the command's parent, and
+// outside its starter's process tree. The runner and those who follow it share
+// only a folder:
+//
+//	lock     held by the runner for as long as it lives
+//	log      the output, up to MaxLog
+//	status   JSON, replaced as a whole: the output's size and tail, and the exit
+//	stop     exists once someone wants the command ended
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/belay/belay/internal/atomicfile"
+	"github.com/belay/belay/internal/process/proc"
+)
+
+const (
+	// MaxLog is how much of a command's output is kept from its start.
+	MaxLog = 16 << 20
+	// maxTail is how much is kept from its end.
+	maxTail = 32 << 10
+	// beat is how often a runner writes its status and looks for a stop, and
+	// how often its followers read.
+	beat = 100 * time.Millisecond
+)
+
+// A Spec says what to run. It reaches the runner through a pipe, so that the
+// environment is never on disk.
+type Spec struct {
+	Command []string      `json:"command"`
+	Dir     string        `json:"dir"`
+	Env     []string      `json:"env"`
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// Silence ends a command that prints nothing for so long.
+	Silence time.Duration `json:"silence,omitempty"`
+	// Writable, if set, confines the command to a sandbox with these folders.
+	Writable []string `json:"writable,omitempty"`
+}
+
+// A Status is how far a command is. It is a stored format.
+type Status struct {
+	Size int64  `json:"size"`
+	Tail []byte `json:"tail,omitempty"`
+	Exit *Exit  `json:"exit,omitempty"`
+}
+
+// An Exit is how a command ended.
+type Exit struct {
+	// Code is -1 if the command has none, and then Note says why.
+	Code int       `json:"code"`
+	Note string    `json:"note,omitempty"`
+	At   time.Time `json:"at"`
+	// Lost is set if the runner died, so that the outcome is unknown.
+	Lost bool `json:"lost,omitempty"`
+}
+
+func (e Exit) String() string {
+	if e.Note != "" {
+		return e.Note
+	}
+	return fmt.Sprintf("exit code %d", e.Code)
+}
+
+// A Run is a command under its runner.
+type Run struct {
+	dir string
+	// settled is closed when the runner has written the exit, or has died. It is
+	// nil if another process started the runner.
+	settled <-chan struct{}
+}
+
+// Attach returns the run in dir, which another process started.
+func Attach(dir string) *Run { return &Run{dir: dir} }
+
+func (r *Run) path(name string) string { return filepath.Join(r.dir, name) }
+
+// LogPath returns the file that holds the output.
+func (r *Run) LogPath() string { return r.path("log") }
+
+// Stop asks the runner to end the command and all that it started.
+func (r *Run) Stop() error { return os.WriteFile(r.path("stop"), nil, 0o600) }
+
+// End is [Run.Stop], and waits for as long as a command may take to go.
+func (r *Run) End(ctx context.Context) error {
+	if err := r.Stop(); err != nil {
+		return err
+	}
+	dying, cancel := context.WithTimeout(context.WithoutCancel(ctx), proc.Grace+time.Second)
+	defer cancel()
+	_, _ = r.Wait(dying, func(Status) {}) // the runner sees to it without us too
+	return nil
+}
+
+// Wait calls changed with each new status, and returns the one with the exit.
+// When ctx ends, the command runs on.
+func (r *Run) Wait(ctx context.Context, changed func(Status)) (Status, error) {
+	poll := time.NewTicker(beat)
+	defer poll.Stop()
+	settled := r.settled
+	for size := int64(0); ; {
+		status := r.Poll()
+		if status.Exit != nil {
+			return status, nil
+		}
+		if status.Size != size {
+			size = status.Size
+			changed(status)
+		}
+		select {
+		case <-poll.C:
+		case <-settled:
+			settled = nil
+		case <-ctx.Done():
+			return status, ctx.Err()
+		}
+	}
+}
+
+// Poll returns the status now. A run without a runner ends here, as lost.
+func (r *Run) Poll() Status {
+	status := r.Peek()
+	if status.Exit != nil {
+		return status
+	}
+	lock := flock.New(r.path("lock"))
+	defer lock.Close()
+	if free, err := lock.TryLock(); !free && !errors.Is(err, os.ErrNotExist) {
+		return status
+	}
+	if status = r.Peek(); status.Exit == nil {
+		// Written under the lock: a runner that is only late finds it, and starts nothing.
+		status.Exit = &Exit{Code: -1, At: time.Now(), Lost: true, Note: "its runner died, so its outcome is unknown; it was not run again"}
+		_ = r.write(status) // then the next follower comes to the same
+	}
+	return status
+}
+
+// Peek returns the status as the runner last wrote it.
+func (r *Run) Peek() (status Status) {
+	data, _ := os.ReadFile(r.path("status"))
+	_ = json.Unmarshal(data, &status) // none yet, or cut short by a power cut
+	return status
+}
+
+func (r *Run) write(status Status) error {
+	data, err := json.Marshal(status)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(r.path("status"), data)
+}
+
+// Output returns up to head bytes from the start of the output and its tail,
+// as valid UTF-8, and says between them how much is left out.
+func (r *Run) Output(status Status, head int64) string {
+	beforeTail := status.Size - int64(len(status.Tail))
+	var start []byte
+	if f, err := os.Open(r.LogPath()); err == nil {
+		defer f.Close()
+		start, _ = io.ReadAll(io.LimitReader(f, min(head, beforeTail))) // what is missing is counted below
+	}
+	if gap := beforeTail - int64(len(start)); gap > 0 {
+		start = fmt.Appendf(start, "\n[… %d bytes left out …]\n", gap)
+	}
+	return strings.ToValidUTF8(string(append(start, status.Tail...)), "\ufffd")
+}

@@ -1,0 +1,111 @@
+package coding
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/belay/belay/internal/tools/search"
+	"github.com/belay/belay/internal/tools/typed"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+type globInput struct{ Pattern, Path string }
+
+func (w *Workspace) globTool() tool.Tool {
+	return typed.Tool[globInput]{
+		Name: "glob", Page: page("glob"), Parallel: true,
+		Display: func(in globInput) session.Display {
+			return w.display("Find "+in.Pattern+" in", session.Searching, in.Path, 0)
+		},
+		Prepare: func(_ context.Context, in globInput) (tool.Action, error) {
+			// A pattern that leaves the folder names another, which is the one to ask about.
+			if base, rest := doublestar.SplitPattern(filepath.ToSlash(in.Pattern)); filepath.IsAbs(base) || strings.HasPrefix(base, "~") {
+				in.Path, in.Pattern = base, "./"+rest
+			} else if strings.Contains(base, "..") {
+				in.Path, in.Pattern = filepath.Join(in.Path, base), "./"+rest
+			}
+			f := w.file(in.Path)
+			return reading(f, func(ctx context.Context) (tool.Result, error) { return w.glob(ctx, f, in.Pattern) }), nil
+		},
+	}.Build()
+}
+
+func (w *Workspace) glob(ctx context.Context, f file, pattern string) (tool.Result, error) {
+	const most = 1000
+	if info, err := os.Stat(f.real); err == nil && !info.IsDir() {
+		return tool.Result{}, fmt.Errorf("%s is not a folder", f.path)
+	}
+	files, err := f.tree(pattern).Files(ctx)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	policy := w.Host.Policy()
+	var list listing
+	for path := range files {
+		if policy.JudgeFound(f.below(path), path).Refusal != nil {
+			continue
+		}
+		if list.cut = len(list.lines) == most; list.cut || !list.add(w.listed(f.below(path))) {
+			break
+		}
+	}
+	return list.result("No file matches.", "narrow the pattern or the path"), ctx.Err()
+}
+
+func (f file) tree(glob string) search.Tree {
+	tree := search.Tree{Dir: f.real, Project: f.real, Glob: glob}
+	if f.inProject {
+		tree.Project = f.root
+	}
+	return tree
+}
+
+// below returns the name that the editor knows for a path at or below f.real.
+func (f file) below(path string) string {
+	if f.path == f.real {
+		return path
+	}
+	return filepath.Join(f.path, path[len(f.real):])
+}
+
+// listed quotes a name that would not stay on its line.
+func (w *Workspace) listed(path string) string {
+	if path = w.short(path); strings.ContainsFunc(path, unicode.IsControl) {
+		return strconv.Quote(path)
+	}
+	return path
+}
+
+// A listing is a result that ends in time, so that it is not cut in the middle.
+type listing struct {
+	lines, notes []string
+	size         int
+	cut          bool
+}
+
+func (l *listing) add(line string) bool {
+	if l.size += len(line) + 1; l.size > maxBytes-2000 || len(l.lines) >= maxLines-10 {
+		l.cut = true
+		return false
+	}
+	l.lines = append(l.lines, line)
+	return true
+}
+
+func (l *listing) result(ifEmpty, advice string) tool.Result {
+	lines := l.lines
+	if l.cut {
+		lines = append(lines, "[Cut here, as there are more; "+advice+".]")
+	} else if lines == nil {
+		lines = []string{ifEmpty}
+	}
+	return tool.Text(strings.Join(append(lines, l.notes...), "\n"))
+}

@@ -1,0 +1,166 @@
+package terminal
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/protocol/form"
+	"github.com/belay/belay/internal/ui/view"
+	"github.com/belay/belay/session"
+)
+
+// An Asker puts questions to the person at the terminal, one at a time.
+type Asker struct {
+	screen *Screen
+	in     *os.File
+	// turn guards all below.
+	turn chan struct{}
+	// line brings the outcome of the read that is under way, or is nil. A
+	// terminal's Read cannot be interrupted, so it outlasts a withdrawn question.
+	line  chan typed
+	asked bool
+}
+
+type typed struct {
+	text string
+	err  error
+}
+
+// NewAsker returns an asker that reads answers from the terminal in.
+func NewAsker(screen *Screen, in *os.File) *Asker {
+	return &Asker{screen: screen, in: in, turn: make(chan struct{}, 1)}
+}
+
+// begin waits for the terminal, and returns what gives it back.
+func (a *Asker) begin(ctx context.Context) (end func(), err error) {
+	select {
+	case a.turn <- struct{}{}:
+		a.screen.pause(true)
+		return func() { a.screen.pause(false); <-a.turn }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// dropTyped forgets what was typed so far, which answers no question yet to be seen.
+func (a *Asker) dropTyped() {
+	_ = flushInput(a.in) // a terminal that has gone gives no answer either
+	select {
+	case <-a.line:
+		a.line = nil
+	default:
+	}
+}
+
+// read returns io.EOF for Ctrl-D, after which a terminal can be read again.
+func (a *Asker) read(ctx context.Context, prompt string) (string, error) {
+	a.screen.EndLine()
+	fmt.Fprint(a.screen.err, prompt)
+	if a.asked = true; a.line == nil {
+		a.line = make(chan typed, 1)
+		go func(line chan<- typed) { // it ends with the next line, or with the process
+			text, err := bufio.NewReader(a.in).ReadString('\n') // a terminal gives one line at a time
+			line <- typed{text, err}
+		}(a.line)
+	}
+	select {
+	case line := <-a.line:
+		if a.line = nil; line.err != nil {
+			fmt.Fprintln(a.screen.err)
+			return "", line.err
+		}
+		return strings.TrimSpace(line.text), nil
+	case <-ctx.Done():
+		fmt.Fprintln(a.screen.err)
+		return "", ctx.Err()
+	}
+}
+
+// Permit implements [agent.Frontend]. Anything but a yes is a no.
+func (a *Asker) Permit(ctx context.Context, r agent.PermissionRequest) (agent.Decision, error) {
+	end, err := a.begin(ctx)
+	if err != nil {
+		return agent.Reject, err
+	}
+	defer end()
+	a.screen.Note(view.Line(view.Spell(r.Call.Title)))
+	for _, d := range r.Diffs {
+		a.screen.Note(view.Diff(d))
+	}
+	if r.Diffs == nil && r.Call.Activity != session.Executing {
+		a.screen.Note(view.Spell(r.Call.Input))
+	}
+	a.screen.Note(cmp.Or(view.Consent(r.Call, r.Reasons), "This needs your consent."))
+	var always string
+	if r.Grants != nil {
+		always = fmt.Sprintf("[a]lways (%s), ", view.Grants(r.Grants))
+	}
+	a.dropTyped()
+	reply, err := a.read(ctx, "Allow? [y]es, "+always+"[N]o: ")
+	if errors.Is(err, io.EOF) {
+		return agent.Reject, nil
+	}
+	switch strings.ToLower(reply) {
+	case "y", "yes":
+		return agent.AllowOnce, nil
+	case "a", "always":
+		return agent.AllowAlways, nil
+	}
+	return agent.Reject, err
+}
+
+// Ask implements [agent.Frontend]. The end of input declines.
+func (a *Asker) Ask(ctx context.Context, q session.Question) (session.Answer, error) {
+	end, err := a.begin(ctx)
+	if err != nil {
+		return session.Answer{}, err
+	}
+	defer end()
+	a.screen.Note(view.Question(q))
+	if a.asked { // until then nothing is stale, and a script may type ahead
+		a.dropTyped()
+	}
+	fields := form.Parse(q.Schema)
+	if len(fields) == 0 {
+		if reply, _ := a.read(ctx, "Go on? [y/N]: "); !strings.HasPrefix(strings.ToLower(reply), "y") {
+			return session.Answer{Verdict: session.Declined}, ctx.Err()
+		}
+		if q.URL != "" {
+			return session.Answer{Verdict: session.Accepted}, nil
+		}
+	}
+	content := map[string]json.RawMessage{}
+	for _, field := range fields {
+		value, err := a.readField(ctx, field)
+		if err != nil {
+			return session.Answer{Verdict: session.Declined}, ctx.Err()
+		}
+		if value != nil {
+			content[field.Name] = value
+		}
+	}
+	data, err := json.Marshal(content)
+	return session.Answer{Verdict: session.Accepted, Content: data}, err
+}
+
+func (a *Asker) readField(ctx context.Context, field form.Field) (json.RawMessage, error) {
+	for {
+		text, err := a.read(ctx, view.Line(field.Title)+" (Ctrl-D declines): ")
+		if err != nil {
+			return nil, err
+		}
+		value, err := field.Value(text)
+		if err == nil {
+			return value, nil
+		}
+		a.screen.Note(view.Line(err.Error()))
+	}
+}
