@@ -21,3 +21,9 @@ func Catch(report func(error), about ...slog.Attr) {
 		report(fmt.Errorf("belay has a bug (its log has the stack): %v", cause))
 	}
 }
+
+// Call returns a panic of f as its error.
+func Call[T any](f func() (T, error)) (v T, err error) {
+	defer Catch(func(bug error) { err = bug })
+	return f()
+}

@@ -37,6 +37,8 @@ type State struct {
 	Unread bool
 	// News is set while the model has not read a background call's result or question.
 	News bool
+	// HasYielded is set once any call has moved to the background.
+	HasYielded bool
 	// CutOff is set while the last turn is one that belay did not live to finish.
 	CutOff bool
 	// Keys holds the ID of each message that came with a key.
@@ -67,6 +69,10 @@ type OpenCall struct {
 
 // HasHandle reports whether the call can be found again after a restart.
 func (c *OpenCall) HasHandle() bool { return c.Handle.Source != "" }
+
+// IsTask reports whether the call is work of its own, which the calls after it do
+// not wait for: it runs in the background, or as a task on an MCP server.
+func (c *OpenCall) IsTask() bool { return c.Background || c.Handle.Server != "" }
 
 // Unawaited reports whether the call is not meant to end.
 func (c *OpenCall) Unawaited() bool { return c.turn < 0 }
@@ -164,7 +170,8 @@ func (s *State) applyToCall(c *OpenCall, r session.Record) {
 	case session.TaskStatus:
 		c.Progress = e.Progress
 	case session.Yielded:
-		if c.Background = true; e.Unawaited {
+		c.Background, s.HasYielded = true, true
+		if e.Unawaited {
 			c.turn = -1
 		}
 	case session.Question:

@@ -114,6 +114,13 @@ func (l *Log) Flush() error {
 	return nil
 }
 
+// Stored returns how many records are on disk.
+func (l *Log) Stored() int {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	return l.seq
+}
+
 func (l *Log) putBack(records []session.Record, tasks map[string]session.Task) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -1,0 +1,30 @@
+// Package fault owns the kinds of error that package agent exports, so that the
+// packages below it can return them.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The kinds. Package agent documents each.
+var (
+	ErrNoTask   = errors.New("no such task")
+	ErrNoTurn   = errors.New("no turn is open")
+	ErrSettings = errors.New("bad settings")
+	ErrInvalid  = errors.New("invalid request")
+	ErrClosed   = errors.New("the session is closed")
+)
+
+// Of returns an error that is of a kind, and keeps its own words.
+func Of(kind, err error) error { return kindError{kind, err} }
+
+// Invalid formats an error of the kind [ErrInvalid].
+func Invalid(format string, args ...any) error { return Of(ErrInvalid, fmt.Errorf(format, args...)) }
+
+type kindError struct {
+	kind error
+	error
+}
+
+func (e kindError) Unwrap() []error { return []error{e.kind, e.error} }

@@ -1,0 +1,110 @@
+package journal
+
+import (
+	"context"
+	"sync"
+
+	"github.com/belay/belay/session"
+)
+
+// A Feed holds what one follower of a journal has not taken yet, so that a slow
+// follower keeps no one from writing. It is safe for concurrent use.
+type Feed struct {
+	paced   bool
+	ready   chan struct{}
+	stopped chan struct{}
+	stop    func()
+
+	mu    sync.Mutex
+	items []Item
+	size  int // roughly, in bytes
+}
+
+// An Item is a record, or else a function to call in its place in the order.
+type Item struct {
+	Record session.Record
+	Run    func()
+}
+
+// maxBehind is how many bytes a paced feed holds before it counts as behind.
+const maxBehind = 1 << 20
+
+// NewFeed returns an empty feed. Only a paced one ever counts as behind.
+func NewFeed(paced bool) *Feed {
+	f := &Feed{paced: paced, ready: make(chan struct{}, 1), stopped: make(chan struct{})}
+	f.stop = sync.OnceFunc(func() { close(f.stopped) })
+	return f
+}
+
+// Add appends an item.
+func (f *Feed) Add(item Item) { f.add(item, sizeOf(item.Record.Event)) }
+
+// Offer appends an item of this size, unless the feed is behind.
+func (f *Feed) Offer(item Item, size int) bool {
+	if f.behind() {
+		return false
+	}
+	f.add(item, size)
+	return true
+}
+
+func (f *Feed) add(item Item, size int) {
+	const overhead = 128
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.items, f.size = append(f.items, item), f.size+size+overhead
+	select {
+	case f.ready <- struct{}{}:
+	default:
+	}
+}
+
+func sizeOf(event session.Event) (size int) {
+	switch e := event.(type) {
+	case session.Text:
+		return len(e.Text)
+	case session.Reasoning:
+		return len(e.Text)
+	case session.ToolResult:
+		for _, p := range e.Content {
+			size += len(p.Text) + len(p.Data)
+		}
+	}
+	return size
+}
+
+func (f *Feed) behind() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.paced && f.size > maxBehind
+}
+
+// Ready receives when there may be items to take.
+func (f *Feed) Ready() <-chan struct{} { return f.ready }
+
+// Take returns the items that wait, oldest first.
+func (f *Feed) Take() []Item {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	items := f.items
+	f.items, f.size = nil, 0
+	return items
+}
+
+// CatchUp returns once the follower has run all items so far, the feed has
+// stopped, or ctx has ended.
+func (f *Feed) CatchUp(ctx context.Context) {
+	reached := make(chan struct{})
+	f.Add(Item{Run: func() { close(reached) }})
+	select {
+	case <-reached:
+	case <-f.stopped:
+	case <-ctx.Done():
+	}
+}
+
+// Stop says that no more will be taken.
+func (f *Feed) Stop() { f.stop() }
+
+// Stopped is closed by Stop.
+func (f *Feed) Stopped() <-chan struct{} { return f.stopped }
