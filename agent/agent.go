@@ -1,5 +1,4 @@
-// Package agent owns belay's turn loop, and is the API for Go programs. It
-// knows no editor protocol.
+// Package agent is belay's API for Go programs. It knows no editor protocol.
 //
 // An [Agent] is a registry of sessions over one store. A [Session] records
 // each event in its log and hands it to a [Frontend].
@@ -8,7 +7,7 @@ package agent
 import (
 	"context"
 	"errors"
-	"maps"
+	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -17,6 +16,8 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/config/watch"
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/paths"
@@ -30,26 +31,18 @@ var (
 	// ErrNotFound means that no session has the ID.
 	ErrNotFound = store.ErrNotFound
 	// ErrNoTask means that no task has the ID.
-	ErrNoTask = errors.New("no such task")
+	ErrNoTask = fault.ErrNoTask
 	// ErrNoTurn means that there is no turn to steer.
-	ErrNoTurn = errors.New("no turn is open")
+	ErrNoTurn = fault.ErrNoTurn
 	// ErrNoKey means that a model needs an API key.
 	ErrNoKey = model.ErrNoKey
 	// ErrSettings means that a settings file cannot be used.
-	ErrSettings = errors.New("bad settings")
+	ErrSettings = fault.ErrSettings
 	// ErrInvalid means that an argument makes no sense.
-	ErrInvalid = errors.New("invalid request")
+	ErrInvalid = fault.ErrInvalid
 	// ErrClosed means that the session or the agent has been closed.
-	ErrClosed = errors.New("the session is closed")
+	ErrClosed = fault.ErrClosed
 )
-
-// A kindError is an error of one of the kinds above that keeps its own words.
-type kindError struct {
-	kind error
-	error
-}
-
-func (e kindError) Unwrap() []error { return []error{e.kind, e.error} }
 
 // Options configure an agent. The zero value uses the user's own settings and sessions.
 type Options struct {
@@ -81,14 +74,12 @@ type Agent struct {
 	opts    Options
 	runners runner.Pool
 	watcher watch.Watcher
+	live    engine.Live
 
 	// opening guards store, which is opened on first use: an editor waits for
 	// the handshake, and can show an error only after it.
 	opening sync.Mutex
 	store   *store.Store
-
-	mu       sync.Mutex
-	sessions map[string]*Session // nil once closed
 }
 
 // Open returns an agent, which must be closed.
@@ -97,48 +88,55 @@ func Open(opts Options) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Agent{dirs: dirs, sessions: map[string]*Session{}}
-	a.opts, a.watcher.Keep = opts, paths.Resolve(dirs.State)
-	if err := checkTools(opts.Tools); err != nil {
-		return nil, kindError{ErrInvalid, err}
+	a := &Agent{dirs: dirs, opts: opts}
+	a.watcher.Keep = paths.Resolve(dirs.State)
+	for _, t := range opts.Tools {
+		if !toolName.MatchString(t.Name) || t.Prepare == nil {
+			return nil, fault.Invalid("the tool %q needs a Prepare, and a name of up to 64 letters, digits, underscores and dashes", t.Name)
+		}
 	}
 	if opts.Mode != "" {
 		if err := a.mode.UnmarshalText([]byte(opts.Mode)); err != nil {
-			return nil, kindError{ErrInvalid, err}
+			return nil, fault.Of(ErrInvalid, err)
 		}
 	}
 	return a, nil
 }
 
-func (a *Agent) openStore(ctx context.Context) (*store.Store, error) {
+var toolName = regexp.MustCompile(`^[A-Za-z_][\w-]{0,63}$`)
+
+func (a *Agent) openStore(ctx context.Context) (_ *store.Store, err error) {
 	a.opening.Lock()
 	defer a.opening.Unlock()
-	a.mu.Lock()
-	closed := a.sessions == nil
-	a.mu.Unlock()
-	var err error
-	switch {
-	case a.store != nil:
-	case closed: // no one would close the store
-		err = ErrClosed
-	default:
+	if a.live.Closed() {
+		return nil, ErrClosed
+	}
+	if a.store == nil {
 		a.store, err = store.Open(ctx, a.dirs.State)
 	}
 	return a.store, err
 }
 
-// Close detaches every session, as [Session.Detach] does without grace.
-func (a *Agent) Close(ctx context.Context) error {
-	a.mu.Lock()
-	sessions := slices.Collect(maps.Values(a.sessions))
-	sessions = slices.DeleteFunc(sessions, func(s *Session) bool { return s.parent != nil }) // their parents see to them
-	a.sessions = nil
-	a.mu.Unlock()
+// flushedStore returns the store, with all that the open sessions have logged.
+func (a *Agent) flushedStore(ctx context.Context) (*store.Store, error) {
+	for _, e := range a.live.All() {
+		if err := e.Journal.Log().Flush(); err != nil {
+			return nil, err
+		}
+	}
+	return a.openStore(ctx)
+}
 
-	errs := make([]error, len(sessions))
+// Close detaches every session, as [Session.Detach] does without grace. After it,
+// the agent's methods fail with [ErrClosed].
+func (a *Agent) Close(ctx context.Context) error {
+	a.live.Close()
+	// Subagents are their parents' to detach.
+	engines := slices.DeleteFunc(a.live.All(), func(e *engine.Engine) bool { return e.Scope.Depth() > 0 })
+	errs := make([]error, len(engines))
 	var closing sync.WaitGroup
-	for i, s := range sessions {
-		closing.Go(func() { errs[i] = s.Detach(ctx, 0) })
+	for i, e := range engines {
+		closing.Go(func() { errs[i] = e.Detach(ctx, 0) })
 	}
 	closing.Wait()
 	a.runners.Close()

@@ -3,13 +3,14 @@ package agent
 import (
 	"context"
 
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/session"
 )
 
 // A Frontend is a session's way to its user. Any field may be nil.
 type Frontend struct {
-	// Show gets each event, one at a time and in the log's order. The session
-	// waits for it, so it must not call the session.
+	// Show gets each event, one at a time and in the log's order. A turn's
+	// end and the session's methods wait for it, so it must not call them.
 	Show func(session.Record)
 	// Status is called as Show is: after a replay, and when the status may have changed.
 	Status func(Status)
@@ -65,21 +66,32 @@ const (
 	AllowAlways
 )
 
-// An attachment is a frontend for as long as it is the session's.
-type attachment struct {
-	Frontend
-	life context.Context
-	end  context.CancelFunc
+// A Status says what a session is doing.
+type Status struct {
+	Title string
+	// Busy is set while a turn or a command is open.
+	Busy bool
+	// Stop and Err say how the work ended, in the first status that is not Busy.
+	Stop session.StopReason
+	Err  error
+	// Background lists the calls that run in the background, oldest first, for
+	// a frontend with [Frontend.Wakes].
+	Background []string
 }
 
-// during returns a context that also ends with the attachment.
-func (a *attachment) during(ctx context.Context) (context.Context, context.CancelFunc) {
-	return either(ctx, a.life)
-}
-
-// either returns a context with ctx's values that ends when ctx or other does.
-func either(ctx, other context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(other, cancel)
-	return ctx, func() { stop(); cancel() }
+func (f Frontend) internal() frontend.Frontend {
+	own := frontend.Frontend{
+		Show: f.Show, Output: f.Output, Changed: f.Changed, Wakes: f.Wakes, WakesIsGuess: f.WakesIsGuess,
+		Ask: f.Ask, ReadFile: f.ReadFile, WriteFile: f.WriteFile,
+	}
+	if f.Status != nil {
+		own.Status = func(s frontend.Status) { f.Status(Status(s)) }
+	}
+	if f.Permit != nil {
+		own.Permit = func(ctx context.Context, r frontend.PermissionRequest) (frontend.Decision, error) {
+			decision, err := f.Permit(ctx, PermissionRequest(r))
+			return frontend.Decision(decision), err
+		}
+	}
+	return own
 }

@@ -3,12 +3,19 @@ package agent
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/conversation"
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/engine/scope"
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/process/sandbox"
 	"github.com/belay/belay/session"
 )
 
@@ -28,36 +35,37 @@ type Choice struct {
 	Group string
 }
 
+// An option's ID is the name of its setting in the log.
 const (
-	modelOption      = "model"
-	modeOption       = "mode"
-	effortOption     = "effort"
-	backgroundOption = "background"
+	modelOption      = conversation.ModelSetting
+	effortOption     = conversation.EffortSetting
+	modeOption       = scope.ModeSetting
+	backgroundOption = calls.BackgroundSetting
 )
 
 // Options returns the session's options as they stand.
 func (s *Session) Options() []Option {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	mode := Option{ID: modeOption, Name: "Mode", Value: string(s.mode())}
-	for _, m := range s.modes() {
+	e := s.engine
+	chosen := journal.Get(e.Journal, func(tx *journal.Tx) map[string]string { return maps.Clone(tx.State.Settings) })
+	mode := Option{ID: modeOption, Name: "Mode", Value: string(e.Scope.Grants.Mode())}
+	for _, m := range e.Scope.Grants.Modes() {
 		mode.Choices = append(mode.Choices, Choice{Value: string(m), Name: strings.ToUpper(string(m[:1])) + string(m[1:]), Description: describeMode(m)})
 	}
-	background := Option{ID: backgroundOption, Name: "Slow calls go to the background", Value: cmp.Or(s.state.Settings[backgroundOption], "true")}
-	ref, err := s.modelRef()
+	background := Option{ID: backgroundOption, Name: "Slow calls go to the background", Value: cmp.Or(chosen[backgroundOption], "true")}
+	ref, err := e.Conversation.Models.Chosen()
 	if err != nil {
 		return []Option{mode, background}
 	}
 	models := Option{ID: modelOption, Name: "Model", Value: ref}
-	for _, c := range model.Choices(s.settings) {
+	for _, c := range model.Choices(e.Scope.Settings()) {
 		models.Choices = append(models.Choices, Choice{Value: c.Ref, Name: c.Name, Group: c.Provider})
 	}
 	if !slices.ContainsFunc(models.Choices, func(c Choice) bool { return c.Value == ref }) {
 		models.Choices = append(models.Choices, Choice{Value: ref, Name: ref, Group: strings.Split(ref, "/")[0]})
 	}
 	effort := Option{ID: effortOption, Name: "Reasoning effort", Value: model.DefaultEffort}
-	for _, level := range s.efforts() {
-		if effort.Choices = append(effort.Choices, Choice{Value: level, Name: level}); level == s.state.Settings[effortOption] {
+	for _, level := range efforts(e) {
+		if effort.Choices = append(effort.Choices, Choice{Value: level, Name: level}); level == chosen[effortOption] {
 			effort.Value = level
 		}
 	}
@@ -67,50 +75,69 @@ func (s *Session) Options() []Option {
 	return []Option{models, mode, effort, background}
 }
 
-// efforts needs s.mu.
-func (s *Session) efforts() []string {
-	ref, _ := s.modelRef()
-	known, _ := model.Describe(s.settings, ref) // then it has none
+func efforts(e *engine.Engine) []string {
+	ref, _ := e.Conversation.Models.Chosen()
+	known, _ := model.Describe(e.Scope.Settings(), ref) // then it has none
 	return append([]string{model.DefaultEffort}, known.Efforts...)
+}
+
+func describeMode(m permission.Mode) string {
+	if m == permission.Auto && !sandbox.Supported().Files {
+		return scope.NoSandbox
+	}
+	return map[permission.Mode]string{
+		permission.Plan: "Read only",
+		permission.Ask:  "Ask before edits and commands",
+		permission.Edit: "Edits in the project are free; ask before commands",
+		permission.Auto: "Edits are free, and so are commands inside the sandbox",
+		permission.Full: "Nothing is asked, and there is no sandbox",
+	}[m]
 }
 
 // SetOption changes an option, from the next request or call on. The model may
 // be any "provider/model" of a known provider. While a project's file waits for
 // the user's trust it may bring the provider, so the next turn judges the model.
 func (s *Session) SetOption(ctx context.Context, id, value string) error {
-	defer s.announce()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closing {
+	e := s.engine
+	if journal.Get(e.Journal, e.Turns.Closed) {
 		return ErrClosed
 	}
-	if err := s.checkSettings(); err != nil {
+	if err := e.CheckSettings(); err != nil {
 		return err
 	}
-	undecided := len(s.sources.untrusted) > 0
+	if err := checkOption(ctx, e, id, value); err != nil {
+		return err
+	}
+	err := e.Journal.Commit(session.Setting{Name: id, Value: value})
+	if id == modeOption {
+		e.Scope.Grants.WarnOfSandbox()
+	}
+	e.Front.Peek().CatchUp(ctx)
+	e.Front.Announce()
+	return err
+}
+
+func checkOption(ctx context.Context, e *engine.Engine, id, value string) error {
+	undecided := len(e.Scope.Untrusted()) > 0
 	switch id {
 	case modelOption:
-		m, err := model.Open(ctx, s.settings, value)
-		if err != nil && (!undecided || !strings.Contains(value, "/")) {
-			return kindError{ErrInvalid, err}
+		if _, err := e.Conversation.Models.OpenRef(ctx, value); err != nil && (!undecided || !strings.Contains(value, "/")) {
+			return fault.Of(ErrInvalid, err)
 		}
-		s.dropModel()
-		s.model = m
 	case effortOption:
-		if efforts := s.efforts(); !slices.Contains(efforts, value) && (!undecided || len(efforts) > 1) {
-			return kindError{ErrInvalid, fmt.Errorf("this model's efforts are %v, not %q", efforts, value)}
+		if levels := efforts(e); !slices.Contains(levels, value) && (!undecided || len(levels) > 1) {
+			return fault.Invalid("this model's efforts are %v, not %q", levels, value)
 		}
 	case backgroundOption:
 		if value != "true" && value != "false" {
-			return kindError{ErrInvalid, fmt.Errorf("the option %s is true or false, not %q", id, value)}
+			return fault.Invalid("the option %s is true or false, not %q", id, value)
 		}
 	case modeOption:
-		if !slices.Contains(s.modes(), permission.Mode(value)) {
-			return kindError{ErrInvalid, fmt.Errorf("the modes are %v, not %q; full needs --mode full, or mode: full in the settings", s.modes(), value)}
+		if modes := e.Scope.Grants.Modes(); !slices.Contains(modes, permission.Mode(value)) {
+			return fault.Invalid("the modes are %v, not %q; full needs --mode full, or mode: full in the settings", modes, value)
 		}
-		defer s.warnOfSandbox()
 	default:
-		return kindError{ErrInvalid, fmt.Errorf("there is no option %q", id)}
+		return fault.Invalid("there is no option %q", id)
 	}
-	return s.commit(session.Setting{Name: id, Value: value})
+	return nil
 }

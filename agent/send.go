@@ -2,11 +2,13 @@ package agent
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/engine/command"
+	"github.com/belay/belay/internal/engine/turns"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/session"
 )
 
@@ -42,61 +44,59 @@ func (s *Session) Send(ctx context.Context, content []session.Part) (*Turn, erro
 }
 
 // Submit is [Session.Send] with a receipt. Without an error, the message is on disk.
-func (s *Session) Submit(ctx context.Context, m Message) (receipt Receipt, err error) {
+func (s *Session) Submit(ctx context.Context, m Message) (Receipt, error) {
 	if !slices.ContainsFunc(m.Content, func(p session.Part) bool { return p.Type != session.TextPart || strings.TrimSpace(p.Text) != "" }) {
-		return receipt, kindError{ErrInvalid, errors.New("the prompt is empty")}
+		return Receipt{}, fault.Invalid("the prompt is empty")
 	}
-	s.catchUp()
-	prompt, cmd := s.expand(ctx, m.Content)
-	prompt.Origin = session.Origin{ID: "m" + strings.ToLower(rand.Text()[:12]), Key: m.Key}
-	waitErr := s.await(ctx, func() bool {
-		switch isCommand := cmd != nil; {
-		case s.closing:
-			err = ErrClosed
-		case ctx.Err() != nil:
-			err = ctx.Err()
-		case s.state.Keys[m.Key] != "":
-			receipt.ID, err = s.state.Keys[m.Key], s.log.Flush()
-		case s.turn != nil && s.turn.ctx.Err() != nil:
-			return false // a cancelled turn would take the prompt down with it
-		case m.Steer && s.turn == nil:
-			err = ErrNoTurn
-		case s.exclusive != nil && (!isCommand || cmd.alone):
-			return false
-		case isCommand:
-			receipt, err = s.startCommand(*cmd, prompt.Origin)
-		case s.discovering:
-			return false
-		default:
-			receipt, err = s.startPrompt(ctx, prompt)
+	e := s.engine
+	message, cancelled := prepare(ctx, e, m.Content)
+	message.Key, message.Steer = m.Key, m.Steer
+	admitted, err := e.Turns.Admit(ctx, message)
+	receipt := Receipt{ID: admitted.ID, Joined: admitted.Joined}
+	if admitted.Turn != nil {
+		receipt.Turn = &Turn{admitted.Turn}
+		if cancelled {
+			admitted.Turn.Cancel()
 		}
-		return true
-	})
-	return receipt, errors.Join(waitErr, err)
+	}
+	e.Front.Peek().CatchUp(ctx)
+	return receipt, err
 }
 
-// startPrompt needs s.mu.
-func (s *Session) startPrompt(ctx context.Context, prompt session.Prompt) (Receipt, error) {
-	// A prompt that cannot be tried is not logged: editors send it again.
-	if err := s.checkSettings(); err != nil {
-		return Receipt{}, err
+// prepare does all that can wait before a message is admitted. cancelled is set if
+// [Session.Cancel] was called meanwhile.
+func prepare(ctx context.Context, e *engine.Engine, content []session.Part) (m turns.Message, cancelled bool) {
+	preparing, done := e.Turns.Preparing(ctx)
+	defer done()
+	if e.Scope.Env.Stale() && e.Front.Peek() != nil { // a prompt can overtake the news of a save
+		e.Scope.Reload()
+	}
+	m = command.Parse(preparing, e, content)
+	if m.Command != nil {
+		return m, false
+	}
+	if m.Unusable = e.Scope.Env.Current().Err; m.Unusable != nil {
+		return m, false
 	}
 	// A file that waits for the user's trust may bring the model.
-	if _, err := s.openModel(ctx); err != nil && len(s.sources.untrusted) == 0 {
-		return Receipt{}, err
+	if _, err := e.Conversation.Models.Open(preparing); preparing.Err() == nil && len(e.Scope.Untrusted()) == 0 {
+		m.Unusable = err
 	}
-	var err error
-	joined := s.turn != nil
-	if !joined {
-		s.brake = brake{}
-		s.turn = s.startTurn(func(t *Turn) (session.StopReason, error) {
-			var failed error
-			if s.locked(func() { failed = err }); failed != nil {
-				return session.StopError, failed
-			}
-			return s.converseWithHooks(t)
-		})
-	}
-	err = s.commit(prompt)
-	return Receipt{ID: prompt.ID, Turn: s.turn, Joined: joined}, err
+	return m, preparing.Err() != nil
 }
+
+// A Turn is belay's work on a prompt or a command.
+type Turn struct{ turn *turns.Turn }
+
+// Wait returns why the turn ended. With an error, that is [session.StopError].
+func (t *Turn) Wait() (session.StopReason, error) {
+	result := t.turn.Wait()
+	return result.Reason, result.Err
+}
+
+// Usage waits for the turn's end, and returns the tokens of its requests, those
+// of its subagents and summaries included.
+func (t *Turn) Usage() session.Usage { return t.turn.Wait().Usage }
+
+// Cancel ends the turn with its foreground calls.
+func (t *Turn) Cancel() { t.turn.Cancel() }

@@ -1,273 +1,160 @@
 package agent
 
 import (
-	"cmp"
 	"context"
-	"log/slog"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/config/project"
+	"github.com/belay/belay/internal/config/watch"
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/engine/command"
+	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
-	"github.com/belay/belay/internal/journal/store"
-	"github.com/belay/belay/internal/mcp"
-	"github.com/belay/belay/internal/model"
-	"github.com/belay/belay/internal/panics"
-	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/tools/coding"
-	"github.com/belay/belay/session"
-	"github.com/belay/belay/tool"
 )
 
 // A Session is one conversation, open for writing. It is safe for concurrent use.
 type Session struct {
-	agent     *Agent
-	id, dir   string
-	root      string // dir without symbolic links
-	store     *store.Store
-	log       *store.Log
-	servers   *mcp.Set
-	workspace *coding.Workspace
-	builtin   []tool.Tool
-	parent    *Session // set for a subagent
-	children  atomic.Int32
-	// lent holds, by call ID, the servers on which subagents have tasks. Their
-	// own state is out of reach, since a parent may not take a child's lock.
-	lent sync.Map
-
-	// starting guards started, the sessionStart hooks that have run.
-	starting sync.Mutex
-	started  []string
-
-	// life ends, with the cause tool.ErrDetached, when the session leaves this
-	// process. work counts its goroutines, and gone is closed after the last.
-	life context.Context
-	end  context.CancelCauseFunc
-	work sync.WaitGroup
-	gone chan struct{}
-	// afterlife ends a moment after life, for hooks that only tell of something.
-	afterlife context.Context
-	bury      context.CancelFunc
-
-	// mu guards all below. The two folds change only in fold, so the log, the
-	// model and the frontend get the same events in the same order.
-	mu      sync.Mutex
-	state   fold.State
-	history fold.History
-	changed chan struct{} // closed and replaced to wake await
-	front   *attachment   // nil while no one looks on
-	closing bool          // no new work may start
-	// attaching keeps a result from waking the model until the settings are read
-	// and what a crash left open is ended.
-	attaching bool
-
-	turn         *Turn                        // the model's open turn
-	turns        map[*Turn]bool               // that, and the commands that are running
-	exclusive    *Turn                        // the command that prompts must wait for
-	expanding    map[*context.CancelFunc]bool // the slash commands that wait for a server
-	running      map[string]*call             // by call ID, until their goroutines end
-	ticking      bool
-	stirred      bool   // see react
-	ended        Status // how the newest turn ended, until that is reported
-	brake        brake  // the open turn's own; only a prompt resets it
-	moreDirs     []string
-	hooksRunning int
-	listeners    []*listener
-	warned       []string
-	yielded      bool // a call has run in the background in this process
-
-	settings    config.Settings
-	settingsErr error
-	files       project.Files
-	sources     sources
-	generation  int // counts the settings that were loaded
-	discovering bool
-	editors     []Server // the servers that the frontend named
-	model       *model.Model
-}
-
-func newSession(a *Agent, db *store.Store, log *store.Log, records []session.Record, parent *Session) *Session {
-	info := log.Info()
-	s := &Session{
-		agent: a, parent: parent, id: info.ID, dir: info.Dir, root: paths.Resolve(info.Dir), store: db, log: log,
-		gone: make(chan struct{}), changed: make(chan struct{}),
-		turns: map[*Turn]bool{}, expanding: map[*context.CancelFunc]bool{}, running: map[string]*call{}, settings: config.Defaults(),
-	}
-	s.workspace = &coding.Workspace{Host: host{s}, Dir: s.dir, Folder: db.Folder(s.id), Runners: &a.runners}
-	s.life, s.end = context.WithCancelCause(context.Background())
-	s.afterlife, s.bury = context.WithCancel(context.Background())
-	s.servers = mcp.NewSet(mcp.Host{
-		Dir: s.dir, MoreDirs: s.otherDirs, Dirs: a.dirs, Warn: s.warn, Changed: s.announce, Sample: s.sample,
-		Timing: func() config.Tasks { return s.config().Tasks },
-	})
-	if parent != nil {
-		s.servers = parent.servers
-	}
-	s.builtin = s.builtinTools()
-	for _, r := range records {
-		s.state.Apply(r)
-		s.history.Apply(r.Event)
-	}
-	return s
-}
-
-func (s *Session) otherDirs() (dirs []string) {
-	s.locked(func() { dirs = s.moreDirs })
-	return dirs
+	engine  *engine.Engine
+	watcher *watch.Watcher
 }
 
 // ID returns the name under which the session is stored.
-func (s *Session) ID() string { return s.id }
+func (s *Session) ID() string { return s.engine.ID }
 
 // Done is closed once the session has left this process.
-func (s *Session) Done() <-chan struct{} { return s.gone }
+func (s *Session) Done() <-chan struct{} { return s.engine.Gone() }
 
-func (s *Session) locked(f func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	f()
+// A Command is a slash command that a session understands.
+type Command struct {
+	Name, Description string
+	// Hint describes the arguments, if there are any.
+	Hint string
 }
 
-// record adds events to the log's next batch. It needs s.mu.
-func (s *Session) record(events ...session.Event) {
-	s.publish(s.append(events)...)
+// Commands returns the slash commands that the session understands.
+func (s *Session) Commands() []Command {
+	var commands []Command
+	for _, c := range command.List(s.engine) {
+		commands = append(commands, Command(c))
+	}
+	return commands
 }
 
-// commit is record for what must be on disk before anyone acts on it. If that
-// fails, the events still count, and are written with the next batch that can
-// be. It needs s.mu.
-func (s *Session) commit(events ...session.Event) error {
-	records := s.append(events)
-	s.fold(records)
-	err := s.log.Flush()
-	s.show(records...)
-	s.react()
+// Cancel ends the open turn and running commands, with their foreground calls.
+// Background tasks run on.
+func (s *Session) Cancel() { s.engine.Turns.Cancel(nil) }
+
+// CancelCall ends one running call, in the background or not, and leaves the turn
+// open. It does not wait until the call's server has been told.
+func (s *Session) CancelCall(id string) error {
+	e := s.engine
+	err := journal.Get(e.Journal, func(tx *journal.Tx) error {
+		if e.Turns.Closed(tx) {
+			return ErrClosed
+		}
+		return e.Calls.Abort(tx, id)
+	})
+	e.Front.Peek().CatchUp(context.Background())
 	return err
 }
 
-func (s *Session) append(events []session.Event) []session.Record {
-	records := make([]session.Record, len(events))
-	for i, e := range events {
-		records[i] = session.Record{At: time.Now(), Event: e}
-		s.log.Append(records[i])
+// AddServer gives the session another MCP server, until it is resumed with others.
+// The server connects in the background, and the next turn waits for its tools.
+func (s *Session) AddServer(added Server) error {
+	if added.Name == "" || (len(added.Command) == 0) == (added.URL == "") {
+		return fault.Invalid("a server needs a name, and either a command or a URL")
 	}
-	return records
+	return s.changeServers(func() error { return s.engine.Scope.Servers.Add(added.internal()) })
 }
 
-// publish needs s.mu.
-func (s *Session) publish(records ...session.Record) {
-	s.fold(records)
-	s.show(records...)
-	s.react()
+// RemoveServer takes away a server that was added, or given in [SessionOptions]. One
+// with a running task stays until that has ended.
+func (s *Session) RemoveServer(name string) error {
+	return s.changeServers(func() error { return s.engine.Scope.Servers.Remove(name) })
 }
 
-// fold advances the folds, and the store's copies of what lists show. It needs s.mu.
-func (s *Session) fold(records []session.Record) {
-	for _, r := range records {
-		call := s.state.Call(fold.CallOf(r.Event)) // before a result closes it
-		s.state.Apply(r)
-		s.history.Apply(r.Event)
-		if call != nil && (call.HasHandle() || call.Background) {
-			s.list(call, r)
-			s.noteLoan(call)
+func (s *Session) changeServers(change func() error) error {
+	e := s.engine
+	if journal.Get(e.Journal, e.Turns.Closed) {
+		return ErrClosed
+	}
+	if err := change(); err != nil {
+		return err
+	}
+	e.Scope.Servers.Start()
+	e.Front.Announce()
+	return nil
+}
+
+// Detach frees the session and leaves all its tasks running, to be re-attached
+// by a later Resume. An open turn gets grace to finish, and then ends as
+// cancelled. When ctx ends, MCP servers that are still up are killed.
+func (s *Session) Detach(ctx context.Context, grace time.Duration) error {
+	return s.engine.Detach(ctx, grace)
+}
+
+// Close cancels the open turn with its foreground calls, and frees the session.
+// Background tasks run on. While one of them needs this process, as a stdio
+// server's does, the agent keeps the session and collects its results. It also
+// keeps one whose last events are not on disk yet, and says why.
+func (s *Session) Close(ctx context.Context) error {
+	e := s.engine
+	e.Turns.Stop(ctx, nil)
+	var (
+		dropped *frontend.Attachment
+		needed  []string
+		keep    bool
+		err     error
+	)
+	e.Journal.Update(func(tx *journal.Tx) {
+		dropped, err = e.Front.Drop(tx), tx.Commit()
+		keep = (needsProcess(tx) || err != nil) && !e.Turns.Closed(tx)
+		for _, c := range tx.State.Calls() {
+			needed = append(needed, c.Handle.Server)
 		}
-		switch e := r.Event.(type) {
-		case session.Text, session.Reasoning, session.Mark, session.TaskStatus:
-			continue // no one waits for these
-		case session.Prompt, session.Command:
-			s.log.Touch(s.state.Title, r.At)
-			s.stirred = true
-		case session.StepEnd:
-			s.turn.count(e.Usage)
-		case session.SideRequest:
-			cmp.Or(s.turn, s.exclusive).count(e.Usage)
-		case session.Woken, session.Yielded, session.Question:
-			s.stirred = true
-		case session.ToolResult:
-			s.stirred = s.stirred || call != nil && call.Background
-			if call != nil {
-				s.logCall(call, e.State, r.At)
-			}
-		}
-		s.wake()
+	})
+	defer dropped.Close(ctx)
+	if !keep {
+		return e.Detach(ctx, 0)
 	}
+	e.Scope.Servers.Rest(needed, e.HasSubagents())
+	e.Journal.Update(func(tx *journal.Tx) { e.Go(tx, func(life context.Context) { freeWhenDone(life, e) }) })
+	return err
 }
 
-func (s *Session) logCall(c *fold.OpenCall, state session.TaskState, ended time.Time) {
-	var took time.Duration
-	if !c.Started.IsZero() {
-		took = ended.Sub(c.Started)
-	}
-	slog.Debug("tool call", "session", s.id, "call", c.ID, "tool", c.Name, "state", state, "ms", took.Milliseconds())
+func needsProcess(tx *journal.Tx) bool {
+	return slices.ContainsFunc(tx.State.Calls(), func(c *fold.OpenCall) bool { return !c.Handle.Portable })
 }
 
-func (s *Session) show(records ...session.Record) {
-	for _, l := range s.listeners {
-		for _, r := range records {
-			l.hear(r.Event)
-		}
-	}
-	if s.front != nil && s.front.Show != nil {
-		for _, r := range records {
-			func() {
-				defer panics.Catch(nil) // timers show events too, and there it would end the process
-				s.front.Show(r)
-			}()
-		}
-	}
-}
+// storeRetry is how often a closed session tries to write its last events.
+const storeRetry = time.Second
 
-// wake needs s.mu.
-func (s *Session) wake() {
-	close(s.changed)
-	s.changed = make(chan struct{})
-}
-
-// await returns once ready, which runs under s.mu, returns true.
-func (s *Session) await(ctx context.Context, ready func() bool) error {
+// freeWhenDone frees a closed session once nothing needs it and all is on disk,
+// unless it is resumed first.
+func freeWhenDone(life context.Context, e *engine.Engine) {
 	for {
-		var changed chan struct{}
-		s.locked(func() {
-			if !ready() {
-				changed = s.changed
+		var unstored error
+		_ = e.Journal.Await(life, func(tx *journal.Tx) bool {
+			if e.Front.Current(tx) != nil || e.Turns.Closed(tx) {
+				return true
 			}
+			if needsProcess(tx) {
+				return false
+			}
+			if unstored = tx.Commit(); unstored == nil && e.Turns.Close(tx) {
+				go e.ShutDown(context.Background()) //nolint:errcheck // all is on disk, and Detach waits for it
+			}
+			return true
 		})
-		if changed == nil {
-			return nil
+		if unstored == nil {
+			return
 		}
 		select {
-		case <-changed:
-		case <-ctx.Done():
-			return ctx.Err()
+		case <-time.After(storeRetry):
+		case <-life.Done():
+			return
 		}
-	}
-}
-
-// emit is record for a caller that does not hold s.mu.
-func (s *Session) emit(event session.Event) {
-	s.locked(func() { s.record(event) })
-}
-
-func (s *Session) warn(text string) {
-	s.emit(session.Notice{Level: session.LevelWarning, Text: text})
-}
-
-// warnOnce needs s.mu.
-func (s *Session) warnOnce(text string) {
-	if !slices.Contains(s.warned, text) {
-		s.warned = append(s.warned, text)
-		s.record(session.Notice{Level: session.LevelWarning, Text: text})
-	}
-}
-
-// announce tells the frontend that commands or options may have changed. It
-// must not have s.mu.
-func (s *Session) announce() {
-	var front *attachment
-	if s.locked(func() { front = s.front }); front != nil && front.Changed != nil {
-		front.Changed()
 	}
 }

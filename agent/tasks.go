@@ -4,154 +4,176 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
+	"os"
 	"time"
 
-	"github.com/belay/belay/internal/journal/fold"
-	"github.com/belay/belay/internal/ui/view"
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/config/project"
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/engine/scope"
+	"github.com/belay/belay/internal/journal/store"
+	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/session"
 )
 
-// byUser is a reason for cancelling.
-const byUser = "the user asked for it"
+// This file holds what can be done to tasks from outside their sessions, which
+// another process may be writing.
 
-// list updates a call's entry in the list of tasks, as of a record. Every command
-// has a handle, but a quick one is no task worth remembering. It needs s.mu.
-func (s *Session) list(c *fold.OpenCall, r session.Record) {
-	t := session.Task{ID: c.ID, Session: s.id, Title: c.Title, Handle: c.Handle, Started: c.Started, Updated: r.At, Progress: c.Progress}
-	if end, ok := r.Event.(session.ToolResult); ok {
-		if c.Handle.Server == "" && !c.Background && r.At.Sub(c.Started) < time.Second {
-			s.log.DropTask(c.ID)
-			return
-		}
-		t.Progress = ending(t.Progress, end)
-		if c.Handle.Server != "" || c.Background {
-			s.taskEnded(c, end)
-		}
-	}
-	s.log.PutTask(t)
-}
-
-// ending returns a task's last progress, with the end of its result as output.
-func ending(p session.Progress, end session.ToolResult) session.Progress {
-	p.Message, p.Output = "", session.TextOf(end.Content)
-	p = tidy(p)
-	p.State = end.State
-	return p
-}
-
-// tasks returns the session's running tasks, and then those that ended last.
-func (s *Session) tasks(ctx context.Context) ([]session.Task, error) {
-	if err := s.log.Flush(); err != nil {
+// Tasks returns the running tasks of all sessions, and then the 50 newest of
+// those that have ended, as the store last heard of them.
+func (a *Agent) Tasks(ctx context.Context) ([]session.Task, error) {
+	db, err := a.flushedStore(ctx)
+	if err != nil {
 		return nil, err
 	}
-	return s.store.Tasks(ctx, s.id)
+	return db.Tasks(ctx, "")
 }
 
-// task finds one of the session's tasks as [pickTask] does.
-func (s *Session) task(ctx context.Context, id string) (session.Task, error) {
-	tasks, err := s.tasks(ctx)
+// Task returns a task by belay's ID or its server's, or by the start of one.
+func (a *Agent) Task(ctx context.Context, id string) (session.Task, error) {
+	db, err := a.flushedStore(ctx)
 	if err != nil {
 		return session.Task{}, err
 	}
-	return pickTask(tasks, id)
-}
-
-// pickTask finds a task by belay's ID or its server's, or by the start of one.
-func pickTask(tasks []session.Task, id string) (session.Task, error) {
-	if id == "" {
-		return session.Task{}, kindError{ErrInvalid, errors.New("name a task by its id")}
-	}
-	keep := func(match func(name string) bool) []session.Task {
-		return slices.DeleteFunc(slices.Clone(tasks), func(t session.Task) bool { return !match(t.ID) && !match(t.Handle.TaskID) })
-	}
-	found := keep(func(name string) bool { return name == id })
-	if len(found) == 0 {
-		found = keep(func(name string) bool { return strings.HasPrefix(name, id) })
-	}
-	switch len(found) {
-	case 0:
-		return session.Task{}, kindError{ErrNoTask, fmt.Errorf("there is no task %q", id)}
-	case 1:
-		return found[0], nil
-	}
-	return session.Task{}, kindError{ErrInvalid, fmt.Errorf("%q fits several tasks, among them %s and %s", id, found[0].ID, found[1].ID)}
-}
-
-func (s *Session) tasksCommand(t *Turn, args string) (string, error) {
-	verb, rest := firstWord(args)
-	id, reply := firstWord(rest)
-	if verb == "" || verb == "list" {
-		tasks, err := s.tasks(t.ctx)
-		if len(tasks) == 0 {
-			return "This session has no tasks.", err
-		}
-		return view.TaskList(tasks, time.Now()), err
-	}
-	if verb == "wait" {
-		return "", s.await(t.ctx, func() bool {
-			return !slices.ContainsFunc(s.state.Calls(), func(c *fold.OpenCall) bool { return len(c.Relayed) == 0 })
-		})
-	}
-	if verb == "answer" || verb == "decline" && id == "" {
-		id, reply = s.addressee(t.ctx, rest)
-	}
-	if !slices.Contains([]string{"cancel", "answer", "decline"}, verb) || id == "" {
-		return "", errors.New("use /tasks, /tasks wait, /tasks cancel ID|all, /tasks answer ID REPLY or /tasks decline ID")
-	}
-	if verb == "cancel" && id == "all" {
-		ids := s.runningIDs()
-		return fmt.Sprintf("Tasks cancelled: %d.", len(ids)), s.cancelCalls(t.ctx, ids, byUser)
-	}
-	task, err := s.task(t.ctx, id)
+	found, err := db.FindTasks(ctx, id)
 	if err != nil {
-		return "", err
+		return session.Task{}, err
 	}
-	return s.control(t.ctx, task, verb, reply, byUser)
+	return calls.Pick(found, id)
 }
 
-// addressee splits "[ID] REPLY". The ID may be left out while just one task asks.
-func (s *Session) addressee(ctx context.Context, args string) (id, reply string) {
-	id, reply = firstWord(args)
-	var asking []*fold.OpenCall
-	s.locked(func() {
-		asking = slices.DeleteFunc(s.state.Calls(), func(c *fold.OpenCall) bool { return len(c.Relayed) == 0 })
+// storePoll is how often the store is read for what another process does.
+const storePoll = 100 * time.Millisecond
+
+// CancelTask cancels a task, whichever process holds its session, and returns
+// once it has ended. If it cannot be reached now, the wish stays on disk for
+// the next process that opens the session.
+func (a *Agent) CancelTask(ctx context.Context, id string) error {
+	task, err := a.Task(ctx, id)
+	if err != nil || task.State.Ended() {
+		return err
+	}
+	if err := a.store.RequestCancel(ctx, task.ID); err != nil {
+		return err
+	}
+	const patience = 10 * time.Second
+	for deadline := time.Now().Add(patience); ; {
+		err := a.cancelHere(ctx, task)
+		if _, held := errors.AsType[*store.HeldError](err); !held {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("task %s is marked for cancelling, but its process does not react: %w", task.ID, err)
+		}
+		// Trying for the session has taken a moment, in which its holder may have acted.
+		if task, err = a.store.Task(ctx, task.ID); err != nil || task.State.Ended() {
+			return err
+		}
+	}
+}
+
+func (a *Agent) cancelHere(ctx context.Context, task session.Task) error {
+	e, giveBack, err := a.borrow(ctx, task.Session)
+	if err != nil {
+		return err
+	}
+	if task.Handle.Source != "" {
+		if err = e.Reach(task.Handle); err != nil {
+			err = fmt.Errorf("task %s will be cancelled when its editor opens the session again: %w", task.ID, err)
+		}
+	}
+	if err == nil {
+		err = e.Calls.Cancel(ctx, []string{task.ID}, calls.ByUser)
+	}
+	return errors.Join(err, giveBack())
+}
+
+// WatchTask calls show with each change of a task, until it has ended or ctx
+// does. While no process follows the task, WatchTask asks its server. It takes
+// nothing from the session, which still gets the result when it is opened.
+func (a *Agent) WatchTask(ctx context.Context, id string, show func(session.Task)) error {
+	task, err := a.Task(ctx, id)
+	if err != nil {
+		return err
+	}
+	poll := time.NewTicker(storePoll)
+	defer poll.Stop()
+	for show(task); !task.State.Ended(); {
+		held := a.store.Held(task.Session)
+		newer, err := a.store.Task(ctx, task.ID)
+		if err != nil {
+			return err
+		}
+		if newer.Progress != task.Progress {
+			show(newer)
+		}
+		if task = newer; !held && !task.State.Ended() {
+			return a.observe(ctx, task, show)
+		}
+		select {
+		case <-poll.C:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// observe follows a task that no session does.
+func (a *Agent) observe(ctx context.Context, task session.Task, show func(session.Task)) error {
+	if task.Handle.Source == "" {
+		return fmt.Errorf("task %s ran inside a belay process that has gone, so its outcome is unknown", task.ID)
+	}
+	info, err := a.Info(ctx, task.Session)
+	if err != nil {
+		return err
+	}
+	return a.withServers(ctx, info.Dir, func(set *mcp.Set) error {
+		return engine.Observe(ctx, set, a.store.Folder(task.Session), task, show)
 	})
-	if len(asking) != 1 {
-		return id, reply
-	}
-	// A short reply, such as "y", may happen to be the start of an ID.
-	if task, err := s.task(ctx, id); err == nil && (reply != "" || id == task.ID || id == task.Handle.TaskID) {
-		return id, reply
-	}
-	return asking[0].ID, args
 }
 
-// CancelCall ends one running call, in the background or not, and leaves the turn
-// open. It does not wait until the call's server has been told.
-func (s *Session) CancelCall(id string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	open := s.state.Call(id)
-	switch {
-	case s.closing:
-		return ErrClosed
-	case open == nil || s.running[id] == nil:
-		return kindError{ErrInvalid, fmt.Errorf("the session has no running call %q", id)}
-	}
-	return s.commit(s.abort(open, byUser))
+// ServerTasks asks an MCP server of the settings for its own list of tasks,
+// whoever started them. Only servers of protocol version 2025-11-25 keep one.
+func (a *Agent) ServerTasks(ctx context.Context, server string) (tasks []session.Task, err error) {
+	err = a.withServers(ctx, "", func(set *mcp.Set) error {
+		tasks, err = set.ListTasks(ctx, server)
+		return err
+	})
+	return tasks, err
 }
 
-// control cancels, answers or declines a task, for the user or the model.
-func (s *Session) control(ctx context.Context, task session.Task, verb, reply, why string) (string, error) {
-	switch {
-	case task.State.Ended():
-		return fmt.Sprintf("Task %s has ended already, as %s.", task.ID, task.State), nil
-	case verb == "answer":
-		return fmt.Sprintf("The answer goes to task %s.", task.ID), s.answer(task.ID, session.Accepted, reply)
-	case verb == "decline":
-		return fmt.Sprintf("Task %s is told that the user declines.", task.ID), s.answer(task.ID, session.Declined, "")
+// ServerTask asks an MCP server of the settings about a task, whoever started it.
+func (a *Agent) ServerTask(ctx context.Context, server, id string) (task session.Task, err error) {
+	err = a.withServers(ctx, "", func(set *mcp.Set) error {
+		task, err = set.GetTask(ctx, server, id)
+		return err
+	})
+	return task, err
+}
+
+// CancelServerTask cancels a task on an MCP server of the settings, whoever started it.
+func (a *Agent) CancelServerTask(ctx context.Context, server, id string) error {
+	return a.withServers(ctx, "", func(set *mcp.Set) error { return set.CancelTask(ctx, server, id) })
+}
+
+// withServers lends the settings' servers, none of which is started until it is used.
+func (a *Agent) withServers(ctx context.Context, dir string, use func(*mcp.Set) error) error {
+	settings, err := a.settings()
+	if err != nil {
+		return err
 	}
-	return fmt.Sprintf("Task %s is cancelled.", task.ID), s.cancelCalls(ctx, []string{task.ID}, why)
+	if dir == "" {
+		if dir, err = os.Getwd(); err != nil {
+			return err
+		}
+	}
+	// The faults are for sessions to report.
+	settings, _, _ = new(config.Layers).Apply(settings, a.dirs, project.Folders(dir))
+	settings.Tasks.Timeout = 0 // an onlooker cancels nothing
+	set := mcp.NewSet(mcp.Host{Dir: dir, Dirs: a.dirs, Onlooker: true, Warn: func(string) {}, Timing: func() config.Tasks { return settings.Tasks }})
+	defer set.Close(context.WithoutCancel(ctx))
+	set.Use(scope.Source{Dir: dir, State: a.dirs.State, Embedded: a.opts.Servers}.Entries(settings, nil))
+	return use(set)
 }

@@ -37,7 +37,7 @@ func Discover(ctx context.Context, s config.Settings, names []string) config.Set
 	found := make([]map[string]config.Model, len(names))
 	var asking sync.WaitGroup
 	for i, name := range names {
-		if p, err := resolve(s, name); err == nil && p.unlock(s.Secrets) == nil {
+		if p, err := resolve(s, name); err == nil && p.unlock(ctx, s.Secrets) == nil {
 			asking.Go(func() { found[i] = p.discover(ctx) })
 		}
 	}

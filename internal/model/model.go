@@ -80,7 +80,7 @@ type Model struct {
 func Open(ctx context.Context, s config.Settings, ref string) (*Model, error) {
 	p, id, err := lookup(s, ref)
 	if err == nil {
-		err = p.unlock(s.Secrets)
+		err = p.unlock(ctx, s.Secrets)
 	}
 	if err != nil {
 		return nil, err

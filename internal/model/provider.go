@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -74,10 +75,12 @@ func Names(s config.Settings) []string {
 	return all
 }
 
-// HideKeys registers for redaction the providers' keys in the settings and the environment.
-func HideKeys(s config.Settings) {
+// HideStoredKeys registers for redaction the keys that `belay login` has stored.
+// Those in the settings and the environment are registered as they are read.
+func HideStoredKeys(ctx context.Context, s config.Settings) {
 	for _, name := range Names(s) {
-		_, _ = resolve(s, name) // which registers the key, also of a provider that cannot be used
+		key, _ := s.Secrets.Read(ctx, KeyName(name)) // whoever needs the key reports that
+		redact.Key(key)
 	}
 }
 
@@ -156,9 +159,9 @@ func (p *provider) fullURL() string {
 	return p.BaseURL
 }
 
-func (p *provider) unlock(store secrets.Store) (err error) {
+func (p *provider) unlock(ctx context.Context, store secrets.Store) (err error) {
 	if p.APIKey == "" {
-		p.APIKey, err = store.Get(KeyName(p.name))
+		p.APIKey, err = store.Read(ctx, KeyName(p.name))
 		redact.Key(p.APIKey)
 	}
 	return err

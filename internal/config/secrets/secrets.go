@@ -56,6 +56,29 @@ func (s Store) Get(name string) (string, error) {
 	return value, nil
 }
 
+// Read is [Store.Get] that gives up when ctx ends. A keyring can wait for the user
+// and cannot be interrupted, so its reading is left to finish by itself.
+func (s Store) Read(ctx context.Context, name string) (string, error) {
+	if !s.Has(name) {
+		return "", nil
+	}
+	var (
+		value string
+		err   error
+		done  = make(chan struct{})
+	)
+	go func() {
+		defer close(done)
+		value, err = s.Get(name)
+	}()
+	select {
+	case <-done:
+		return value, err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
 // Has reports whether a secret is stored, without opening the keyring.
 func (s Store) Has(name string) bool {
 	_, err := os.Stat(s.path(name))

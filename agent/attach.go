@@ -1,0 +1,156 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/conversation"
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/session"
+)
+
+const (
+	// replacedWait is how long a frontend that is replaced gets to be shown the rest.
+	replacedWait = time.Second
+	// keyringWait is how long a replay waits for stored keys, in order to hide them.
+	keyringWait = 2 * time.Second
+)
+
+// reattach moves an open session to another frontend.
+func (s *Session) reattach(ctx context.Context, opts SessionOptions) error {
+	e := s.engine
+	switch {
+	case journal.Get(e.Journal, e.Turns.Closed):
+		return ErrClosed
+	case e.Scope.Depth() > 0: // its frontend is the line to its parent
+		return fault.Invalid("session %s is a subagent at work for another session; resume that one", e.ID)
+	case opts.Dir != "" && !paths.Same(opts.Dir, e.Scope.Dir):
+		return fault.Invalid("session %s is at work in %s, and cannot move to %s until it is closed and its tasks have ended", e.ID, e.Scope.Dir, opts.Dir)
+	}
+	return s.attach(ctx, opts, nil, false)
+}
+
+// attach gives the session a frontend, and returns once that is up to date. first is
+// set if the session was just read from the store, and records are then its log.
+func (s *Session) attach(ctx context.Context, opts SessionOptions, records []session.Record, first bool) error {
+	e := s.engine
+	// The files come first: they name the secrets that a replay must hide.
+	changes := e.Scope.Env.Watch(s.watcher)
+	problems := loadSurroundings(e, opts)
+	var (
+		added, replaced *frontend.Attachment
+		stored          int
+	)
+	err := journal.Get(e.Journal, func(tx *journal.Tx) error {
+		if changes != nil {
+			e.Go(tx, func(life context.Context) { reloadOnChange(life, e, changes) })
+		}
+		if e.Turns.Closed(tx) {
+			return ErrClosed
+		}
+		if opts.Replay && !first {
+			if err := tx.Commit(); err != nil {
+				return err
+			}
+			stored = e.Journal.Log().Stored()
+		}
+		added, replaced = e.Front.Attach(tx, opts.Frontend.internal())
+		greet(tx, e, added, opts, problems)
+		if first {
+			e.Recover(tx)
+		}
+		tellOfCutOff(tx, e, added)
+		e.Go(tx, e.RunStartHooks)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	replacing, cancel := context.WithTimeout(ctx, replacedWait)
+	defer cancel()
+	replaced.Close(replacing)
+	if !opts.Replay {
+		records = nil
+	} else if !first {
+		records, err = e.Store.Records(ctx, e.ID)
+		records = records[:min(stored, len(records))] // the feed has the rest
+	}
+	hideStoredKeys(ctx, e, records)
+	added.Start(records)
+	e.Scope.Grants.WarnOfSandbox()
+	e.Scope.Servers.Start()
+	added.CatchUp(ctx)
+	return err
+}
+
+// loadSurroundings reads the files and names the servers. It returns what to warn of.
+func loadSurroundings(e *engine.Engine, opts SessionOptions) []string {
+	problems, _ := e.Scope.Env.Load()
+	e.Scope.SetMoreDirs(opts.MoreDirs)
+	if err := e.Store.SetMoreDirs(e.ID, opts.MoreDirs); err != nil {
+		problems = append(problems, "The list of sessions will not show this one's additional directories: "+err.Error())
+	}
+	var servers []config.Server
+	for _, given := range opts.Servers {
+		servers = append(servers, given.internal())
+	}
+	e.Scope.Servers.Replace(servers)
+	return problems
+}
+
+// greet shows a new frontend where the session stands.
+func greet(tx *journal.Tx, e *engine.Engine, added *frontend.Attachment, opts SessionOptions, problems []string) {
+	if !opts.Replay {
+		added.ShowOnly(tx.State.Reprise()...)
+	}
+	e.Calls.Greet(tx, added)
+	e.Turns.Greet(tx)
+	conversation.SetSystem(tx, opts.System, opts.ReplaceSystem)
+	for _, problem := range problems {
+		tx.Warn(problem)
+	}
+}
+
+// tellOfCutOff logs nothing: it holds for each load until the next turn, and no longer.
+func tellOfCutOff(tx *journal.Tx, e *engine.Engine, added *frontend.Attachment) {
+	if !tx.State.CutOff {
+		return
+	}
+	text := "belay stopped in the middle of the last turn."
+	bringsNews := func(c *fold.OpenCall) bool { return !c.Direct && !c.Unawaited() }
+	if goesOn := e.Turns.Wakes(tx) && (tx.State.News || slices.ContainsFunc(tx.State.Calls(), bringsNews)); !goesOn {
+		text += " Write again to go on."
+	}
+	added.ShowOnly(session.Record{At: time.Now(), Event: session.Notice{Level: session.LevelWarning, Text: text}})
+}
+
+// hideStoredKeys is for a replay with calls, which may have printed one. Otherwise
+// stored keys are read only on demand, because a keyring may ask the user.
+func hideStoredKeys(ctx context.Context, e *engine.Engine, replay []session.Record) {
+	if slices.ContainsFunc(replay, func(r session.Record) bool { return fold.CallOf(r.Event) != "" }) {
+		ctx, cancel := context.WithTimeout(ctx, keyringWait)
+		defer cancel()
+		model.HideStoredKeys(ctx, e.Scope.Settings())
+	}
+}
+
+func reloadOnChange(life context.Context, e *engine.Engine, changes <-chan struct{}) {
+	for {
+		select {
+		case <-changes:
+			if e.Front.Peek() != nil { // else it reads them when it is resumed
+				e.Scope.Reload()
+			}
+		case <-life.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,111 @@
+package conversation
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/session"
+)
+
+const (
+	// A model that makes the same calls this often in a row is warned, and then stopped.
+	warnAfter, stopAfter = 3, 5
+	// maxMistakes is how often a reply that is no answer is asked for again.
+	maxMistakes = 2
+)
+
+// A Brake stops a turn that runs away. The zero value has counted nothing.
+type Brake struct {
+	steps    uint32
+	calls    string // the last reply's
+	same     int
+	mistakes int
+}
+
+// A Verdict is what a brake makes of a step. The zero value lets it stand.
+type Verdict struct {
+	// ToModel is a remark for the next request, and ToUser a warning.
+	ToModel, ToUser string
+	// Stop, if set, ends the turn, with Err if it is [session.StopError].
+	Stop session.StopReason
+	Err  error
+	// Again is set if the reply was no answer, and is to be asked for again.
+	Again bool
+}
+
+// BeforeStep counts a step, and stops the turn if it must not be taken.
+func (b *Brake) BeforeStep(limits config.Limits, spent float64) Verdict {
+	taken := b.steps
+	b.steps++
+	switch {
+	case limits.Steps > 0 && taken >= limits.Steps:
+		return Verdict{Stop: session.StopSteps, ToUser: fmt.Sprintf("The turn was stopped after %d steps (the setting limits.steps). Write again to go on.", taken)}
+	case limits.Cost > 0 && spent >= limits.Cost:
+		return Verdict{Stop: session.StopSteps, ToUser: fmt.Sprintf("The session has cost $%.2f, and limits.cost is $%.2f. Raise that to go on.", spent, limits.Cost)}
+	}
+	return Verdict{}
+}
+
+// AfterStep judges a reply before its calls run.
+func (b *Brake) AfterStep(reply model.Reply, tools []model.Tool) Verdict {
+	if reply.Stop != session.StopDone {
+		v := Verdict{Stop: reply.Stop}
+		if reply.CutCall != "" {
+			v.ToModel = fmt.Sprintf("The token limit cut your last reply off in its call of %s, so none of its calls ran. Do that work in smaller calls.", reply.CutCall)
+		}
+		return v
+	}
+	toModel, toUser := reply.Mistake(tools)
+	if toModel == "" {
+		b.mistakes = 0
+		return b.countRepeats(reply.Calls)
+	}
+	b.mistakes++
+	if b.mistakes <= maxMistakes {
+		return Verdict{ToModel: toModel, Again: true}
+	}
+	b.mistakes = 0
+	return Verdict{Stop: session.StopError, Err: fmt.Errorf("%s, %d times in a row; write again, or choose another model", toUser, maxMistakes+1)}
+}
+
+func (b *Brake) countRepeats(made []fold.Call) Verdict {
+	var signature strings.Builder
+	for _, c := range made {
+		var input map[string]json.RawMessage
+		if json.Unmarshal([]byte(c.Input), &input) == nil {
+			sorted, _ := json.Marshal(input) // its parts are JSON
+			c.Input = string(sorted)
+		}
+		if c.Name != "tasks" || string(input["action"]) != `"wait"` { // waiting again is no loop
+			signature.WriteString(c.Name + c.Input)
+		}
+	}
+	if signature.String() != b.calls || b.calls == "" {
+		b.calls, b.same = signature.String(), 0
+	}
+	b.same++
+	switch {
+	case b.same == warnAfter:
+		return Verdict{ToModel: fmt.Sprintf("You have repeated the same call %d times in a row. Try something else, or tell the user what is in the way.", warnAfter)}
+	case b.same >= stopAfter:
+		return Verdict{Stop: session.StopSteps, ToUser: fmt.Sprintf("The turn was stopped, because the model repeated the same call of %s %d times in a row.", made[0].Name, b.same)}
+	}
+	return Verdict{}
+}
+
+// NoPrice returns the warning that limits.cost cannot count a model, or nothing.
+func NoPrice(settings config.Settings, ref string) string {
+	if settings.Limits.Cost <= 0 {
+		return ""
+	}
+	choice, err := model.Describe(settings, ref)
+	if err != nil || choice.Priced() { // the step reports a model that cannot be used
+		return ""
+	}
+	return fmt.Sprintf("The model %s has no price, so limits.cost counts it only if the provider reports a cost itself. "+
+		"Set its price under providers.%s.models in config.yaml.", choice.Ref, choice.Provider)
+}

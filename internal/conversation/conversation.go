@@ -1,0 +1,195 @@
+// Package conversation owns the exchange with the model: the system prompt, one
+// step with its retries and repairs, compaction, and the brake on a turn that runs
+// away. It reads and writes a journal, and knows no turn, call or frontend.
+package conversation
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/belay/belay/internal/config/environment"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/session"
+)
+
+// The settings in a session's log that the conversation reads.
+const (
+	ModelSetting  = "model"
+	EffortSetting = "effort"
+	// SystemSetting is a frontend's system prompt, and SystemModeSetting is "append" or "replace".
+	SystemSetting     = "system"
+	SystemModeSetting = "systemMode"
+)
+
+// Options connect a conversation to its surroundings.
+type Options struct {
+	Journal *journal.Journal
+	Env     *environment.Environment
+	// Place returns where the model works.
+	Place func() Place
+	// HasNews reports whether something waits that a request made earlier lacks.
+	HasNews func(*journal.Tx) bool
+	// Spent is told of each request once it is in the journal.
+	Spent func(session.SideRequest)
+}
+
+// A Conversation is safe for concurrent use, with one step at a time.
+type Conversation struct {
+	Models    *Models
+	opts      Options
+	requester *requester
+	compactor *compactor
+}
+
+// New returns a conversation, whose Models must be closed.
+func New(opts Options) *Conversation {
+	c := &Conversation{opts: opts, Models: &Models{journal: opts.Journal, env: opts.Env}}
+	c.requester = &requester{journal: opts.Journal, env: opts.Env, spent: opts.Spent}
+	c.compactor = &compactor{journal: opts.Journal, requester: c.requester}
+	return c
+}
+
+// ErrOutdated means that a step was given up between two tries, since its request
+// is out of date. The next step makes it anew.
+var ErrOutdated = errors.New("the request is out of date")
+
+// An Offer returns the tools to describe to a model.
+type Offer func(*model.Model) []model.Tool
+
+// maxOverflows bounds the tries when a provider's window is smaller than declared.
+const maxOverflows = 4
+
+// Step gets one reply from the model. It makes room first if the history seems too
+// long, and again if the provider says so: an estimate never refuses a request.
+func (c *Conversation) Step(ctx context.Context, offer Offer) (model.Reply, error) {
+	m, err := c.Models.Open(ctx)
+	if err != nil {
+		return model.Reply{}, err
+	}
+	if err := journal.Get(c.opts.Journal, startStep); err != nil {
+		return model.Reply{}, err
+	}
+	var overflow error
+	for overflows := 0; ; overflows++ {
+		request, err := c.fittingRequest(ctx, m, offer, overflow, overflows)
+		if err != nil {
+			return model.Reply{}, err
+		}
+		reply, err := c.requester.streamWithRetry(ctx, m, request,
+			func(e session.Event) { c.opts.Journal.Stream(ctx, e) },
+			func(wait time.Duration) error { return c.pause(ctx, m, wait) })
+		if err == nil {
+			c.endStep(ctx, m, request, reply)
+			return reply, nil
+		}
+		failure, failed := errors.AsType[*model.Failure](err)
+		if !failed || failure.Kind != model.Overflow || overflows == maxOverflows {
+			return reply, err
+		}
+		overflow = err
+		m.Overflowed(failure, request.Size)
+	}
+}
+
+// startStep waits for the disk only once calls run in the background. A step's
+// start then decides where their results stand in the history, and losing it in a
+// crash would rewrite what the model has read.
+func startStep(tx *journal.Tx) error {
+	if tx.State.HasYielded {
+		return tx.Commit(session.StepStart{})
+	}
+	tx.Record(session.StepStart{})
+	return nil
+}
+
+func (c *Conversation) endStep(ctx context.Context, m *model.Model, request model.Request, reply model.Reply) {
+	c.opts.Journal.Stream(ctx, session.StepEnd{Usage: reply.Usage, Model: m.Ref(), Cost: reply.Cost})
+	c.recordMeter(m, cmp.Or(reply.Usage.Prompt(), request.Size)+reply.Usage.Output)
+	c.opts.Spent(session.SideRequest{Purpose: "subagent", Usage: reply.Usage, Cost: reply.Cost})
+}
+
+func (c *Conversation) recordMeter(m *model.Model, used int64) {
+	c.opts.Journal.Update(func(tx *journal.Tx) {
+		tx.Record(session.Meter{Used: used, Window: m.Window(), Spent: tx.State.Spent})
+	})
+}
+
+func (c *Conversation) request(m *model.Model, offer Offer) model.Request {
+	r := model.Request{Tools: offer(m)}
+	place, files := c.opts.Place(), c.opts.Env.Current().Files
+	c.opts.Journal.Update(func(tx *journal.Tx) {
+		r.System, r.Messages, r.Effort = systemPrompt(tx.State.Settings, place, files), tx.History.Messages(), tx.State.Settings[EffortSetting]
+		overhead := fold.Tokens(r.System)
+		for _, t := range r.Tools {
+			overhead += t.Tokens()
+		}
+		r.Size = tx.History.Tokens(overhead)
+	})
+	return r
+}
+
+// fittingRequest compacts if the request leaves too little room, or after an overflow.
+func (c *Conversation) fittingRequest(ctx context.Context, m *model.Model, offer Offer, overflow error, overflows int) (model.Request, error) {
+	before := c.request(m, offer)
+	if overflow == nil && before.Size <= m.Window()-min(reserve, m.Window()/4) {
+		return before, nil
+	}
+	err := c.compactor.compactOlder(ctx, m, before.Messages, overflows)
+	request := c.request(m, offer)
+	if err == nil {
+		c.recordMeter(m, request.Size)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return request, ctx.Err()
+	case overflow != nil && (err != nil || overflows > 1 && request.Size >= before.Size):
+		err = cmp.Or(err, errors.New("the summary is no shorter"))
+		return request, fmt.Errorf("%w; compacting does not help (%w), so shorten the prompt or choose a model with a larger context", overflow, err)
+	}
+	return request, nil
+}
+
+// pause waits before a retry. It ends early if the user chooses another model, and
+// fails then, or if there is news that the request lacks.
+func (c *Conversation) pause(ctx context.Context, m *model.Model, wait time.Duration) error {
+	pausing, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	_ = c.opts.Journal.Await(pausing, func(tx *journal.Tx) bool {
+		ref, _ := c.Models.Ref(tx)
+		return ref != m.Ref()
+	})
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if now, _ := c.Models.Open(ctx); now != m || journal.Get(c.opts.Journal, c.opts.HasNews) {
+		return ErrOutdated
+	}
+	return nil
+}
+
+// Compact sums up the whole conversation. It fails with [ErrNothingOlder] if there is none.
+func (c *Conversation) Compact(ctx context.Context, focus string, offer Offer) error {
+	if journal.Get(c.opts.Journal, func(tx *journal.Tx) bool { return len(tx.History.Messages()) == 0 }) {
+		return ErrNothingOlder
+	}
+	m, err := c.Models.Open(ctx)
+	if err != nil {
+		return err
+	}
+	if err := c.compactor.compact(ctx, m, math.MaxInt, focus); err != nil {
+		return err
+	}
+	c.recordMeter(m, c.request(m, offer).Size)
+	return nil
+}
+
+// Aside asks a model something that is no part of the conversation, and counts it.
+func (c *Conversation) Aside(ctx context.Context, m *model.Model, purpose string, request model.Request) (model.Reply, error) {
+	return c.requester.aside(ctx, m, purpose, request)
+}

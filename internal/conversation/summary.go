@@ -1,0 +1,113 @@
+package conversation
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/session"
+)
+
+//go:embed compact.md
+var summaryPrompt string
+
+// summaryTokens is the size that a summary should keep to.
+func summaryTokens(m *model.Model) int64 { return min(4096, m.Window()/8) }
+
+// summaryRoom is its request's limit, which also has to hold the model's thinking.
+func summaryRoom(m *model.Model) int64 { return min(24_000, m.Window()/4) }
+
+// summarize reads messages in as many requests as it takes for each to fit,
+// each with the summary so far.
+func summarize(ctx context.Context, r *requester, m *model.Model, messages []fold.Message, focus string) (summary string, err error) {
+	system := summaryPrompt + fmt.Sprintf("Use at most %d words.\n", summaryTokens(m)/2)
+	if focus != "" {
+		system += "\nThe user wants it to focus on: " + focus
+	}
+	room := m.Window() / 2
+	for overflows := 0; len(messages) > 0; {
+		var text strings.Builder
+		if summary != "" {
+			text.WriteString("Summary of what came before:\n" + summary + "\n\n")
+		}
+		taken := 0
+		for left := room; taken < len(messages); taken++ {
+			entry := transcribe(messages[taken], room, taken == len(messages)-1)
+			if left -= fold.Tokens(entry); left < 0 && taken > 0 {
+				break
+			}
+			text.WriteString(entry)
+		}
+		request := model.Request{
+			System: system, MaxTokens: summaryRoom(m), Size: fold.Tokens(system + text.String()),
+			Messages: []fold.Message{{User: session.Plain("<conversation>\n" + text.String() + "</conversation>\nWrite the summary.")}},
+		}
+		reply, err := r.aside(ctx, m, "compaction", request)
+		if failure, ok := errors.AsType[*model.Failure](err); ok && failure.Kind == model.Overflow && overflows < maxOverflows {
+			overflows++
+			m.Overflowed(failure, request.Size)
+			room = min(m.Window(), request.Size) / 2
+			continue
+		}
+		next := strings.TrimSpace(reply.Text)
+		if err == nil {
+			err = checkSummary(next, reply.Stop)
+		}
+		if err != nil {
+			return "", err
+		}
+		summary, messages = next, messages[taken:]
+	}
+	return summary, nil
+}
+
+// checkSummary says why text must not replace the history.
+func checkSummary(text string, stop session.StopReason) error {
+	switch {
+	case stop == session.StopRefusal:
+		return errors.New("the summary was refused or filtered")
+	case stop == session.StopLength:
+		return errors.New("the model reached its token limit before the end of the summary")
+	case text == "":
+		return errors.New("the model wrote no summary")
+	}
+	return nil
+}
+
+// transcribe writes a message as text of at most about room tokens. Of a call
+// and its result, the start and the end say enough, but the model may not have
+// read the last results yet.
+func transcribe(m fold.Message, room int64, last bool) string {
+	brief := int64(500)
+	if last && m.Results != nil {
+		brief = max(brief, room/2/int64(len(m.Results)))
+	}
+	var b strings.Builder
+	for _, p := range m.User {
+		fmt.Fprintf(&b, "User: %s%s\n", p.URI, p.Text)
+	}
+	for _, block := range m.Assistant {
+		if c := block.Call; c != nil {
+			fmt.Fprintf(&b, "Agent calls %s %s\n", c.Name, abridge(c.Input, brief))
+		} else if block.Text != "" {
+			fmt.Fprintf(&b, "Agent: %s\n", block.Text)
+		}
+	}
+	for _, r := range m.Results {
+		fmt.Fprintf(&b, "Result: %s\n", abridge(session.TextOf(r.Content), brief))
+	}
+	return abridge(b.String(), room)
+}
+
+func abridge(text string, tokens int64) string {
+	size := fold.Tokens(text)
+	if size <= tokens {
+		return text
+	}
+	half := int(int64(len(text)) * tokens / size / 2)
+	return strings.ToValidUTF8(text[:half]+" […] "+text[len(text)-half:], "")
+}

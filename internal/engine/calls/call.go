@@ -1,0 +1,134 @@
+package calls
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/belay/belay/internal/engine/turns"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/panics"
+	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// A call is a tool's function on its goroutine. It implements [tool.Call].
+type call struct {
+	calls   *Calls
+	journal *journal.Journal
+	id      string
+	turn    *turns.Turn // nil for a call from before a restart
+	ctx     context.Context
+	cancel  context.CancelFunc
+	done    chan struct{}
+	// stopErr says why a cancelled call's work may still run. It is set before done is closed.
+	stopErr error
+	meter   meter
+	state   journal.Guarded[callState]
+}
+
+type callState struct {
+	yield     *time.Timer
+	unawaited bool
+	logged    time.Time // when its progress last was
+	printed   string    // the end of a command's output, for the next frontend
+	// missed counts the bytes of output that a slow frontend did not get.
+	missed int
+
+	// awaitingFirstStatus is set from a recovery to the first word of the task.
+	awaitingFirstStatus bool
+	// replayAnswers is set while the log's answers may not have reached the task:
+	// from the recovery of one that was waiting until it is seen at work.
+	replayAnswers bool
+	asked         []string // the keys of the questions since the recovery
+}
+
+func (c *call) ID() string { return c.id }
+
+// Accept stores the handle on another goroutine. SQLite would double the stack of
+// the call's own, which then keeps it for as long as the task runs.
+func (c *call) Accept(handle session.Handle) {
+	if !storable(handle.Detail) {
+		handle.Detail = nil
+	}
+	var storing sync.WaitGroup
+	storing.Go(func() {
+		defer panics.Catch(nil)
+		c.journal.Update(func(tx *journal.Tx) {
+			if tx.State.Call(c.id) == nil {
+				return // cancelled meanwhile
+			}
+			if err := tx.Commit(session.TaskAccepted{Call: c.id, Handle: handle}); err != nil {
+				tx.Warn(fmt.Sprintf("Task %s would not survive a restart: %v", c.id, err))
+			}
+		})
+	})
+	storing.Wait()
+}
+
+// storable is false of a field that would fail every later write of the log.
+func storable(field json.RawMessage) bool { return len(field) == 0 || json.Valid(field) }
+
+func (c *call) yieldAfter(tx *journal.Tx, d time.Duration) {
+	c.state.In(tx).yield = time.AfterFunc(d, func() { c.journal.Update(c.moveToBackground) })
+}
+
+func (c *call) moveToBackground(tx *journal.Tx) {
+	if open := tx.State.Call(c.id); open != nil && !open.Background && c.ctx.Err() == nil {
+		tx.Record(session.Yielded{Call: c.id, Unawaited: c.state.In(tx).unawaited})
+	}
+}
+
+// finish follows the return of the call's function.
+func (c *call) finish(tx *journal.Tx, result tool.Result, err error) {
+	defer close(c.done)
+	defer c.cancel()
+	if yield := c.state.In(tx).yield; yield != nil {
+		yield.Stop()
+	}
+	c.flushProgress(tx)
+	delete(c.calls.state.In(tx).running, c.id)
+	tx.Wake()
+
+	switch open := tx.State.Call(c.id); {
+	case open == nil: // it was aborted
+		if err != nil && !errors.Is(err, context.Canceled) {
+			c.stopErr = err
+			tx.Warn(redact.String(err.Error()))
+		}
+	case err == nil || c.calls.opts.Life.Err() == nil:
+		Conclude(tx, c.id, result)
+	case !open.HasHandle(): // belay is going away, and the work with it
+		Conclude(tx, c.id, Failure(errors.New(fold.CutOff(true))))
+	}
+}
+
+// Conclude ends a call with a result.
+func Conclude(tx *journal.Tx, id string, result tool.Result) {
+	_ = tx.Commit(ResultEvent(id, result)) // the turn's end reports a store that still fails
+}
+
+// Failure returns an error as a call's result.
+func Failure(err error) tool.Result {
+	return tool.Result{Content: session.Plain(redact.String(err.Error())), IsError: true}
+}
+
+// ResultEvent returns the event that ends a call with a result.
+func ResultEvent(id string, result tool.Result) session.ToolResult {
+	end := session.ToolResult{Call: id, State: session.Completed, Content: slices.Clone(result.Content), ExitCode: result.ExitCode}
+	if result.IsError {
+		end.State = session.Failed
+	}
+	for i := range end.Content {
+		// The store would mend it too, and the history would then differ after a restart.
+		end.Content[i].Text = strings.ToValidUTF8(end.Content[i].Text, "\ufffd")
+	}
+	return end
+}

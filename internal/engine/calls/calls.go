@@ -1,0 +1,220 @@
+// Package calls owns a session's running tool calls: their order, moving them to the
+// background, their progress and questions, their end, and the list of tasks.
+package calls
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/engine/turns"
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/panics"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// Options connect the calls to the rest of a session.
+type Options struct {
+	Journal *journal.Journal
+	Front   *frontend.Slot
+	// Life ends, with the cause [tool.ErrDetached], when the session leaves this
+	// process. Work counts its goroutines.
+	Life context.Context
+	Work *sync.WaitGroup
+	// Finish makes the result that the model reads of what a tool has returned.
+	Finish func(ctx context.Context, call session.ToolCall, result tool.Result) tool.Result
+	// Ended is called after each call's end.
+	Ended func()
+	// CanReach reports whether a stored handle's work can be found now.
+	CanReach func(session.Handle) bool
+}
+
+// Calls is safe for concurrent use.
+type Calls struct {
+	opts  Options
+	state journal.Guarded[state]
+}
+
+type state struct {
+	running map[string]*call // by ID, until their goroutines end
+	ticking bool
+}
+
+// New returns the calls of a session, of which none runs yet.
+func New(opts Options) *Calls {
+	cs := &Calls{opts: opts}
+	opts.Journal.Update(func(tx *journal.Tx) {
+		cs.state.In(tx).running = map[string]*call{}
+		tx.Observe(cs.logEnd)
+	})
+	return cs
+}
+
+// NewID returns nine letters and digits, which the strictest provider takes.
+func NewID() string { return strings.ToLower(rand.Text()[:9]) }
+
+// ByUser is a reason for cancelling.
+const ByUser = "the user asked for it"
+
+func (cs *Calls) logEnd(_ *journal.Tx, r session.Record, c *fold.OpenCall) {
+	end, ok := r.Event.(session.ToolResult)
+	if !ok || c == nil {
+		return
+	}
+	var took time.Duration
+	if !c.Started.IsZero() {
+		took = r.At.Sub(c.Started)
+	}
+	slog.Debug("tool call", "session", cs.opts.Journal.Log().Info().ID, "call", c.ID, "tool", c.Name, "state", end.State, "ms", took.Milliseconds())
+}
+
+// launch runs an open call's function. t is nil for one from before a restart.
+func (cs *Calls) launch(tx *journal.Tx, id string, t *turns.Turn, run tool.Func) *call {
+	c := &call{calls: cs, journal: cs.opts.Journal, id: id, turn: t, done: make(chan struct{})}
+	c.ctx, c.cancel = context.WithCancel(cs.opts.Life)
+	c.meter.shown = time.Now().Add(-meterInterval)
+	s, made := cs.state.In(tx), tx.State.Call(id).ToolCall
+	s.running[id] = c
+	cs.opts.Work.Go(func() {
+		result, err := panics.Call(func() (tool.Result, error) { return run(c.ctx, c) })
+		if err != nil {
+			result = Failure(err)
+		}
+		result = cs.opts.Finish(c.ctx, made, result)
+		c.journal.Update(func(tx *journal.Tx) { c.finish(tx, result, err) })
+		cs.opts.Ended()
+	})
+	if !s.ticking {
+		s.ticking = true
+		cs.opts.Work.Go(cs.tick)
+	}
+	return c
+}
+
+// Recover ends what a crash left open, and follows the tasks again.
+func (cs *Calls) Recover(tx *journal.Tx, follow func(*fold.OpenCall) tool.Func) {
+	tx.Record(tx.State.Recovery()...)
+	for _, open := range tx.State.Calls() {
+		own := cs.launch(tx, open.ID, nil, follow(open)).state.In(tx)
+		own.awaitingFirstStatus, own.replayAnswers = true, open.Progress.State != session.Working
+	}
+}
+
+// recoveryWait is how long the first turn after a resume waits for its tasks' first
+// statuses, so that the model gets the results that came meanwhile.
+const recoveryWait = 2 * time.Second
+
+// AwaitRecovered counts from now and not from the resume, since a server that was
+// slow to start would have used up the time.
+func (cs *Calls) AwaitRecovered(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, recoveryWait)
+	defer cancel()
+	err := cs.opts.Journal.Await(ctx, func(tx *journal.Tx) bool {
+		for _, c := range cs.state.In(tx).running {
+			if c.state.In(tx).awaitingFirstStatus {
+				return false
+			}
+		}
+		return true
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		cs.opts.Journal.Update(func(tx *journal.Tx) {
+			for _, c := range cs.state.In(tx).running {
+				c.state.In(tx).awaitingFirstStatus = false // a silent server does not hold up every turn
+			}
+		})
+	}
+}
+
+// Greet shows a new frontend how far each call is.
+func (cs *Calls) Greet(tx *journal.Tx, to *frontend.Attachment) {
+	for _, open := range tx.State.Calls() {
+		if open.HasHandle() || open.IsTask() {
+			to.ShowOnly(session.Record{At: time.Now(), Event: session.TaskStatus{Call: open.ID, Progress: open.Progress}})
+		}
+		if c := cs.state.In(tx).running[open.ID]; c != nil {
+			to.ShowOutput(open.ID, c.state.In(tx).printed)
+		}
+	}
+}
+
+// NoneRunning reports whether every call's goroutine has ended.
+func (cs *Calls) NoneRunning(tx *journal.Tx) bool { return len(cs.state.In(tx).running) == 0 }
+
+// abort cancels a call, and returns the event that ends it. The call's goroutine
+// tells its server meanwhile, so no one waits for the network.
+func (cs *Calls) abort(tx *journal.Tx, open *fold.OpenCall, why string) session.Event {
+	text := "The call did not run: " + why + "."
+	if c := cs.state.In(tx).running[open.ID]; c != nil {
+		c.cancel()
+		text = "The call was cancelled, because " + why + ". It may have done part of its work."
+		if output := strings.TrimSpace(open.Progress.Output); output != "" {
+			text += " Its last output:\n" + output
+		}
+	}
+	return session.ToolResult{Call: open.ID, State: session.Cancelled, Content: session.Plain(text), Stopped: true}
+}
+
+// EndForeground returns the events that end a turn's calls, other than those in the
+// background. When belay is going away, those that have started run on too.
+func (cs *Calls) EndForeground(tx *journal.Tx, ids []string, detached bool) (events []session.Event) {
+	for _, id := range ids {
+		if open := tx.State.Call(id); open != nil && !open.Background && (!detached || open.Started.IsZero()) {
+			events = append(events, cs.abort(tx, open, "its turn ended"))
+		}
+	}
+	return events
+}
+
+// Abort ends one running call, and does not wait until its server has been told.
+func (cs *Calls) Abort(tx *journal.Tx, id string) error {
+	open := tx.State.Call(id)
+	if open == nil || cs.state.In(tx).running[id] == nil {
+		return fault.Invalid("the session has no running call %q", id)
+	}
+	return tx.Commit(cs.abort(tx, open, ByUser))
+}
+
+// Cancel ends running calls, and waits until their servers have been told.
+func (cs *Calls) Cancel(ctx context.Context, ids []string, why string) error {
+	var cancelled []*call
+	err := journal.Get(cs.opts.Journal, func(tx *journal.Tx) error {
+		var events []session.Event
+		for _, id := range ids {
+			if open, c := tx.State.Call(id), cs.state.In(tx).running[id]; open != nil && c != nil && cs.opts.Life.Err() == nil {
+				cancelled, events = append(cancelled, c), append(events, cs.abort(tx, open, why))
+			}
+		}
+		return tx.Commit(events...)
+	})
+	for _, c := range cancelled {
+		select {
+		case <-c.done:
+			err = errors.Join(err, c.stopErr)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return err
+}
+
+// CancelAll is Cancel for every call. It returns how many there were.
+func (cs *Calls) CancelAll(ctx context.Context, why string) (int, error) {
+	var ids []string
+	cs.opts.Journal.Update(func(tx *journal.Tx) {
+		for _, c := range tx.State.Calls() {
+			if !c.Private {
+				ids = append(ids, c.ID)
+			}
+		}
+	})
+	return len(ids), cs.Cancel(ctx, ids, why)
+}

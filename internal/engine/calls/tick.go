@@ -1,0 +1,72 @@
+package calls
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/session"
+)
+
+// tickInterval is how often running calls are looked after.
+const tickInterval = 500 * time.Millisecond
+
+// tick runs while any call does. It keeps the elapsed times current, and carries
+// out the cancellations that other processes ask for.
+func (cs *Calls) tick() {
+	ticker := time.NewTicker(tickInterval)
+	defer ticker.Stop()
+	for more := true; more; {
+		select {
+		case <-ticker.C:
+		case <-cs.opts.Life.Done():
+			return
+		}
+		cs.cancelRequested()
+		cs.opts.Journal.Update(func(tx *journal.Tx) {
+			cs.showElapsed(tx)
+			more = !cs.NoneRunning(tx)
+			cs.state.In(tx).ticking = more
+		})
+	}
+}
+
+// cancelRequested leaves a request whose task is out of reach for a process that can reach it.
+func (cs *Calls) cancelRequested() {
+	j, life := cs.opts.Journal, cs.opts.Life
+	ids, err := j.Log().CancelRequests(life)
+	if err != nil && life.Err() == nil {
+		slog.Warn("requests to cancel tasks cannot be read", "session", j.Log().Info().ID, "error", err)
+	}
+	for _, id := range ids {
+		handle := journal.Get(j, func(tx *journal.Tx) session.Handle {
+			return cmp.Or(tx.State.Call(id), new(fold.OpenCall)).Handle
+		})
+		if handle.Source != "" && !cs.opts.CanReach(handle) {
+			continue
+		}
+		j.Update(func(tx *journal.Tx) {
+			if life.Err() == nil {
+				_ = cs.Abort(tx, id) // it has ended meanwhile, or is asked for again
+			}
+		})
+	}
+}
+
+// showElapsed repeats the status of calls that have been quiet: every second at
+// first, and more seldom as they age or crowd.
+func (cs *Calls) showElapsed(tx *journal.Tx) {
+	running := cs.state.In(tx).running
+	crowd := time.Duration(len(running)) * 50 * time.Millisecond
+	for id, c := range running {
+		open := tx.State.Call(id)
+		if open == nil || open.Unawaited() { // no one counts a dev server's seconds
+			continue
+		}
+		if c.meter.quietFor(max(time.Second-tickInterval/2, crowd, min(time.Since(open.Started)/60, 30*time.Second))) {
+			tx.Repeat(session.TaskStatus{Call: id, Progress: open.Progress})
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/belay/belay/internal/config/project"
+	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/engine/scope"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/panics"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// consent stands between a call and its running: hooks, rules, and the user.
+type consent struct {
+	journal *journal.Journal
+	front   *frontend.Slot
+	scope   *scope.Scope
+	hooks   *hooks
+	folder  string
+}
+
+var errRejected = errors.New("the user did not allow this call, so it did not run; do not try it another way")
+
+// admit prepares a call, and returns once it may run.
+func (c *consent) admit(ctx context.Context, target tool.Tool, call session.ToolCall) (tool.Action, error) {
+	if err := c.hooks.beforeTool(ctx, call); err != nil {
+		return tool.Action{}, err
+	}
+	action, err := panics.Call(func() (tool.Action, error) { return target.Prepare(ctx, json.RawMessage(call.Input)) })
+	if err == nil {
+		err = c.authorize(ctx, call, action, scope.Fingerprint(target))
+	}
+	if err == nil {
+		c.addInstructions(call)
+	}
+	return action, err
+}
+
+// authorize returns nil if the call may run. The user is not asked about a call of their own.
+func (c *consent) authorize(ctx context.Context, call session.ToolCall, action tool.Action, fingerprint string) error {
+	verdict := c.scope.Policy(c.folder).Judge(action.Needs...)
+	if verdict.Refusal != nil {
+		return verdict.Refusal
+	}
+	if action.Diffs != nil {
+		c.journal.Record(session.Proposed{Call: call.ID, Diffs: action.Diffs})
+	}
+	if verdict.Free() || call.Direct {
+		return nil
+	}
+	request := frontend.PermissionRequest{Call: call, Diffs: action.Diffs, Reasons: verdict.Reasons}
+	for _, rule := range verdict.Grants {
+		request.Grants = append(request.Grants, rule.String())
+	}
+	decision, err := c.front.Permit(ctx, request)
+	if err != nil {
+		return fmt.Errorf("the call did not run, because the user could not be asked: %w", err)
+	}
+	answer := session.Permission{Call: call.ID, Allowed: decision != frontend.Reject, Fingerprint: fingerprint}
+	if decision == frontend.AllowAlways {
+		answer.Grants = request.Grants
+	}
+	c.scope.Grants.Note(c.journal, answer)
+	if !answer.Allowed {
+		return errRejected
+	}
+	return c.scope.Policy(c.folder).Judge(action.Needs...).Refusal // the mode may have changed meanwhile
+}
+
+// addInstructions gives the model a subfolder's instructions as it first touches a
+// file there. They enter the history, so that the cached prefix holds.
+func (c *consent) addInstructions(call session.ToolCall) {
+	for _, l := range call.Locations {
+		for _, file := range project.Below(c.scope.Dir, l.Path) {
+			c.journal.Update(func(tx *journal.Tx) {
+				if tx.State.Instructed[file.Path] != file.Text {
+					tx.Record(session.Instructions{Path: file.Path, Text: file.Text})
+				}
+			})
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package frontend
+
+import (
+	"context"
+
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/panics"
+	"github.com/belay/belay/session"
+)
+
+// An Attachment is a frontend for as long as it is a session's. It calls Show,
+// Status and Output from a goroutine of its own, in order and outside the lock.
+type Attachment struct {
+	Frontend
+	feed *journal.Feed
+	// attached ends when the frontend is dropped or replaced.
+	attached context.Context
+	detach   context.CancelFunc
+	// exited is closed when the goroutine has ended.
+	exited chan struct{}
+}
+
+// Start shows the replay, and then what has happened since the attaching.
+func (a *Attachment) Start(replay []session.Record) {
+	go func() {
+		defer close(a.exited)
+		for _, r := range replay {
+			a.deliver(journal.Item{Record: r})
+		}
+		for {
+			select {
+			case <-a.feed.Ready():
+			case <-a.feed.Stopped():
+				return
+			}
+			for _, item := range a.feed.Take() {
+				a.deliver(item)
+			}
+		}
+	}()
+}
+
+func (a *Attachment) deliver(item journal.Item) {
+	defer panics.Catch(nil)
+	select {
+	case <-a.feed.Stopped():
+		return
+	default:
+	}
+	if item.Run != nil {
+		item.Run()
+	} else if a.Show != nil {
+		a.Show(item.Record)
+	}
+}
+
+// ShowOnly shows records to this frontend, and logs nothing.
+func (a *Attachment) ShowOnly(records ...session.Record) {
+	for _, r := range records {
+		a.feed.Add(journal.Item{Record: r})
+	}
+}
+
+// ShowStatus passes a status on, after the events so far.
+func (a *Attachment) ShowStatus(s Status) {
+	if a.Status != nil {
+		a.feed.Add(journal.Item{Run: func() { a.Status(s) }})
+	}
+}
+
+// ShowOutput passes a command's output on. It reports false if the frontend has
+// fallen too far behind to get it.
+func (a *Attachment) ShowOutput(call, text string) bool {
+	if a == nil || a.Output == nil || text == "" {
+		return true
+	}
+	return a.feed.Offer(journal.Item{Run: func() { a.Output(call, text) }}, len(text))
+}
+
+// CatchUp returns once the frontend has been shown all so far, or has gone, or ctx
+// has ended. A nil attachment has nothing to be shown.
+func (a *Attachment) CatchUp(ctx context.Context) {
+	if a != nil {
+		a.feed.CatchUp(ctx)
+	}
+}
+
+// Close shows a dropped frontend the rest, for as long as ctx lasts.
+func (a *Attachment) Close(ctx context.Context) {
+	if a == nil {
+		return
+	}
+	a.feed.CatchUp(ctx)
+	a.feed.Stop()
+	select {
+	case <-a.exited:
+	case <-ctx.Done(): // it ends when the frontend's function returns
+	}
+}

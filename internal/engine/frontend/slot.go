@@ -1,0 +1,105 @@
+package frontend
+
+import (
+	"context"
+
+	"github.com/belay/belay/internal/contexts"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/panics"
+	"github.com/belay/belay/session"
+)
+
+// A Slot holds a session's frontend, if it has one now.
+type Slot struct {
+	journal *journal.Journal
+	current journal.Guarded[*Attachment]
+}
+
+// NewSlot returns an empty slot.
+func NewSlot(j *journal.Journal) *Slot { return &Slot{journal: j} }
+
+// Attach puts a frontend in the slot. The caller must close the one that it
+// replaces, which may be nil, and start the new one.
+func (s *Slot) Attach(tx *journal.Tx, f Frontend) (added, replaced *Attachment) {
+	replaced = s.Drop(tx)
+	added = &Attachment{Frontend: f, feed: journal.NewFeed(true), exited: make(chan struct{})}
+	added.attached, added.detach = context.WithCancel(context.Background())
+	tx.Subscribe(added.feed)
+	*s.current.In(tx) = added
+	return added, replaced
+}
+
+// Drop empties the slot, and withdraws the requests that are open. The caller
+// must close the attachment, which may be nil.
+func (s *Slot) Drop(tx *journal.Tx) *Attachment {
+	dropped := s.Current(tx)
+	if dropped != nil {
+		dropped.detach()
+		tx.Unsubscribe(dropped.feed)
+	}
+	*s.current.In(tx) = nil
+	tx.Wake()
+	return dropped
+}
+
+// Current returns the frontend, or nil.
+func (s *Slot) Current(tx *journal.Tx) *Attachment { return *s.current.In(tx) }
+
+// Peek is Current outside an update.
+func (s *Slot) Peek() *Attachment { return journal.Get(s.journal, s.Current) }
+
+// Await waits for a frontend.
+func (s *Slot) Await(ctx context.Context) (a *Attachment, err error) {
+	err = s.journal.Await(ctx, func(tx *journal.Tx) bool {
+		a = s.Current(tx)
+		return a != nil
+	})
+	return a, err
+}
+
+// Announce tells the frontend that commands or options may have changed.
+func (s *Slot) Announce() {
+	defer panics.Catch(nil)
+	if a := s.Peek(); a != nil && a.Changed != nil {
+		a.Changed()
+	}
+}
+
+// Permit asks for consent. A frontend that cannot ask refuses.
+func (s *Slot) Permit(ctx context.Context, request PermissionRequest) (Decision, error) {
+	return ask(ctx, s, func(ctx context.Context, f Frontend) (Decision, error) {
+		if f.Permit == nil {
+			return Reject, nil
+		}
+		return f.Permit(ctx, request)
+	})
+}
+
+// Ask puts a question. A frontend that cannot ask declines.
+func (s *Slot) Ask(ctx context.Context, q session.Question) (session.Answer, error) {
+	return ask(ctx, s, func(ctx context.Context, f Frontend) (session.Answer, error) {
+		if f.Ask == nil {
+			return session.Answer{Verdict: session.Declined}, nil
+		}
+		return f.Ask(ctx, q)
+	})
+}
+
+// ask waits for a frontend, and asks the next one if this one goes without an answer.
+func ask[T any](ctx context.Context, s *Slot, put func(context.Context, Frontend) (T, error)) (answer T, err error) {
+	for {
+		a, err := s.Await(ctx)
+		if err != nil {
+			return answer, err
+		}
+		asking, stop := contexts.Either(ctx, a.attached)
+		a.CatchUp(asking) // the user sees the call before its request
+		if err = asking.Err(); err == nil {
+			answer, err = put(asking, a.Frontend)
+		}
+		stop()
+		if err == nil || ctx.Err() != nil || a.attached.Err() == nil {
+			return answer, err
+		}
+	}
+}

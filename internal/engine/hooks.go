@@ -1,0 +1,171 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/engine/scope"
+	"github.com/belay/belay/internal/hook"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/protocol/surrogate"
+	"github.com/belay/belay/internal/tools/coding"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// hooks runs the user's commands on a session's events.
+type hooks struct {
+	journal   *journal.Journal
+	scope     *scope.Scope
+	workspace *coding.Workspace
+	life      context.Context
+	work      *sync.WaitGroup
+	// ctx ends a moment after life, for the hooks that no one waits for.
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running journal.Guarded[int] // of those
+
+	// starting guards started, the sessionStart hooks that have run.
+	starting sync.Mutex
+	started  []string
+}
+
+func newHooks(life context.Context, work *sync.WaitGroup, j *journal.Journal, within *scope.Scope, workspace *coding.Workspace) *hooks {
+	h := &hooks{journal: j, scope: within, workspace: workspace, life: life, work: work}
+	h.ctx, h.cancel = context.WithCancel(context.Background())
+	j.Update(func(tx *journal.Tx) { tx.Observe(h.taskEnded) })
+	return h
+}
+
+func callEvent(name string, call session.ToolCall) hook.Event {
+	input := surrogate.Replace(cmp.Or(call.Converted, call.Input)) // an old log may hold one
+	e := hook.Event{Event: name, Tool: call.Name, Call: call.ID, Title: call.Title, Input: json.RawMessage(input)}
+	for _, l := range call.Locations {
+		e.Paths = append(e.Paths, l.Path)
+	}
+	return e
+}
+
+func matching(all []config.Hook, name string) []config.Hook {
+	return slices.DeleteFunc(slices.Clone(all), func(h config.Hook) bool { return !h.Matches(name) })
+}
+
+func (h *hooks) runOne(ctx context.Context, one config.Hook, e hook.Event) error {
+	e.Session, e.Dir = h.journal.Log().Info().ID, h.scope.Dir
+	return hook.Run(ctx, one, e)
+}
+
+// run runs hooks in order, and returns their objections. Other failures go to the user.
+func (h *hooks) run(ctx context.Context, all []config.Hook, e hook.Event) (objections error) {
+	for _, one := range all {
+		err := h.runOne(ctx, one, e)
+		if objection, ok := errors.AsType[hook.Objection](err); ok {
+			objections = errors.Join(objections, fmt.Errorf("the user's %s hook objects: %w", e.Event, objection))
+		} else if err != nil && ctx.Err() == nil {
+			h.journal.Warn(err.Error())
+		}
+	}
+	return objections
+}
+
+// runAndTell is run, and passes objections on to the model. It reports whether there were any.
+func (h *hooks) runAndTell(ctx context.Context, all []config.Hook, e hook.Event) bool {
+	err := h.run(ctx, all, e)
+	if err != nil {
+		h.journal.Record(session.Remark{Text: err.Error()})
+	}
+	return err != nil
+}
+
+// notify runs hooks that no one waits for.
+func (h *hooks) notify(tx *journal.Tx, all []config.Hook, e hook.Event) {
+	if len(all) == 0 || h.life.Err() != nil {
+		return
+	}
+	*h.running.In(tx)++
+	h.work.Go(func() {
+		h.runAndTell(h.ctx, all, e)
+		h.journal.Update(func(tx *journal.Tx) {
+			*h.running.In(tx)--
+			tx.Wake()
+		})
+	})
+}
+
+func (h *hooks) noneRunning(tx *journal.Tx) bool { return *h.running.In(tx) == 0 }
+
+// sessionStart runs each of its hooks once, also one that is trusted only later.
+func (h *hooks) sessionStart(ctx context.Context) {
+	h.starting.Lock() // a prompt waits for those that the opening started
+	defer h.starting.Unlock()
+	var due []config.Hook
+	for _, one := range h.scope.Hooks().SessionStart {
+		if key := fmt.Sprintf("%q in %s", one.Command, one.Dir); !slices.Contains(h.started, key) {
+			h.started, due = append(h.started, key), append(due, one)
+		}
+	}
+	h.runAndTell(ctx, due, hook.Event{Event: "sessionStart"})
+}
+
+// beforeTool lets a call pass only if every hook does: a guard that is broken must not wave it through.
+func (h *hooks) beforeTool(ctx context.Context, call session.ToolCall) error {
+	for _, one := range matching(h.scope.Hooks().BeforeTool, call.Name) {
+		if err := h.runOne(ctx, one, callEvent("beforeTool", call)); err != nil {
+			return fmt.Errorf("the call was blocked by the user's hook: %w", err)
+		}
+	}
+	return nil
+}
+
+func (h *hooks) afterTool(ctx context.Context, call session.ToolCall, result tool.Result) tool.Result {
+	all := matching(h.scope.Hooks().AfterTool, call.Name)
+	if len(all) == 0 || ctx.Err() != nil || call.Private {
+		return result
+	}
+	e := callEvent("afterTool", call)
+	e.State, e.Output = string(calls.ResultEvent(call.ID, result).State), session.TextOf(result.Content)
+	var edited []string
+	if call.Activity == session.Editing && !result.IsError {
+		edited = e.Paths // a formatter's work is part of the edit
+	}
+	h.workspace.Tracking(ctx, call.ID, edited, func() {
+		if err := h.run(ctx, all, e); err != nil {
+			result.Content, result.IsError = append(result.Content, session.Plain(err.Error())...), true
+		}
+	})
+	return result
+}
+
+func (h *hooks) taskEnded(tx *journal.Tx, r session.Record, call *fold.OpenCall) {
+	end, ok := r.Event.(session.ToolResult)
+	if !ok || call == nil || !call.IsTask() {
+		return
+	}
+	e := callEvent("taskEnd", call.ToolCall)
+	e.State, e.Output = string(end.State), session.TextOf(end.Content)
+	h.notify(tx, matching(h.scope.Hooks().TaskEnd, call.Name), e)
+}
+
+// objectsToEnd runs the turnEnd hooks of a turn that is done, and reports whether one
+// sends the model back to work.
+func (h *hooks) objectsToEnd(ctx context.Context) bool {
+	return h.runAndTell(ctx, h.scope.Hooks().TurnEnd, hook.Event{Event: "turnEnd", StopReason: string(session.StopDone)})
+}
+
+// turnEnded tells the turnEnd hooks of an end to which they cannot object.
+func (h *hooks) turnEnded(ctx context.Context, reason session.StopReason) {
+	if ctx.Err() != nil {
+		reason = session.StopCancelled
+	}
+	h.journal.Update(func(tx *journal.Tx) {
+		h.notify(tx, h.scope.Hooks().TurnEnd, hook.Event{Event: "turnEnd", StopReason: string(reason)})
+	})
+}

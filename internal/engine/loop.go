@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/belay/belay/internal/conversation"
+	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/engine/turns"
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/tools/builtin"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// A loop does the model's turns, one at a time.
+type loop struct {
+	*Engine
+	// brake counts from the last prompt that opened a turn, through the turns that results open.
+	brake conversation.Brake
+	last  *turns.Turn
+}
+
+// maxObjections keeps a turnEnd hook from holding a turn open for ever.
+const maxObjections = 3
+
+// run is a whole turn: get ready, and then ask the model and run its calls until it
+// has no more to do and no hook objects.
+func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
+	ctx := t.Context()
+	if t != l.last && t.Prompted {
+		l.brake = conversation.Brake{}
+	}
+	l.last = t
+	if err := l.Prepare(t); err != nil {
+		return session.StopError, err
+	}
+	l.hooks.sessionStart(ctx)
+	l.Calls.AwaitRecovered(ctx)
+
+	for objections := 0; ctx.Err() == nil; {
+		reply, tools, verdict := l.step(ctx)
+		switch {
+		case verdict.Stop != "":
+			l.hooks.turnEnded(ctx, verdict.Stop)
+			return verdict.Stop, verdict.Err
+		case verdict.Again:
+		case len(reply.Calls) > 0:
+			l.Scheduler.Run(t, tools, calls.OfModel(reply.Calls))
+			l.Scope.Servers.Await(ctx) // a call may have changed its server's tools
+		case l.Turns.AwaitNews(ctx):
+		case ctx.Err() != nil || objections == maxObjections:
+			l.hooks.turnEnded(ctx, session.StopDone)
+			return session.StopDone, nil
+		case l.hooks.objectsToEnd(ctx):
+			objections++
+		default:
+			return session.StopDone, nil
+		}
+	}
+	l.hooks.turnEnded(ctx, session.StopCancelled)
+	return session.StopCancelled, nil
+}
+
+// step gets one reply from the model, and returns the tools that its calls may name.
+func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation.Verdict) {
+	settings := l.Scope.Settings()
+	if settings.Limits.Cost > 0 {
+		ref, _ := l.Conversation.Models.Chosen() // then the step says why
+		if warning := conversation.NoPrice(settings, ref); warning != "" {
+			l.Scope.WarnOnce(warning)
+		}
+	}
+	if verdict := l.tell(l.brake.BeforeStep(settings.Limits, l.Scope.Spent())); verdict.Stop != "" {
+		return model.Reply{}, nil, verdict
+	}
+	var box builtin.Toolbox
+	reply, err := l.Conversation.Step(ctx, func(m *model.Model) []model.Tool {
+		box = l.Toolbox(m)
+		return box.Offered
+	})
+	switch {
+	case errors.Is(err, conversation.ErrOutdated):
+		return reply, nil, conversation.Verdict{Again: true}
+	case err != nil:
+		return reply, nil, conversation.Verdict{Stop: session.StopError, Err: err}
+	}
+	return reply, box.All, l.tell(l.brake.AfterStep(reply, box.Offered))
+}
+
+// tell logs what a verdict has to say.
+func (l *loop) tell(v conversation.Verdict) conversation.Verdict {
+	if v.ToModel != "" {
+		l.Journal.Record(session.Remark{Text: v.ToModel})
+	}
+	if v.ToUser != "" {
+		l.Journal.Warn(v.ToUser)
+	}
+	return v
+}
+
+// CheckSettings fails if the user's settings have never been good, after another look at them.
+func (e *Engine) CheckSettings() error {
+	if e.Scope.Env.Current().Err != nil {
+		e.Scope.Reload()
+	}
+	return e.Scope.Env.Current().Err
+}
+
+// Prepare comes before a turn uses tools: it asks about untrusted settings, and starts the servers.
+func (e *Engine) Prepare(t *turns.Turn) error {
+	if err := e.CheckSettings(); err != nil {
+		return err
+	}
+	askForTrust(e, t)
+	e.Scope.Servers.Start()
+	e.Scope.Servers.Await(t.Context())
+	return nil
+}

@@ -1,0 +1,75 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// An Onlooker is a [tool.Call] that writes nothing and answers nothing.
+type Onlooker struct {
+	id   string
+	news chan session.Progress // holds the newest
+}
+
+// NewOnlooker returns an onlooker of the call with this ID.
+func NewOnlooker(id string) Onlooker { return Onlooker{id, make(chan session.Progress, 1)} }
+
+func (o Onlooker) ID() string { return o.id }
+
+func (Onlooker) Accept(session.Handle) {}
+
+func (o Onlooker) Report(p session.Progress) {
+	for {
+		select {
+		case o.news <- p:
+			return
+		case <-o.news:
+		}
+	}
+}
+
+func (Onlooker) Ask(ctx context.Context, _ session.Question) (session.Answer, error) {
+	<-ctx.Done()
+	return session.Answer{}, ctx.Err()
+}
+
+// Observe shows the changes of a task that no session follows, until it has ended or
+// ctx has. folder is that of the task's session.
+func Observe(ctx context.Context, servers *mcp.Set, folder string, task session.Task, show func(session.Task)) error {
+	follow, err := Follower(servers, folder, task.Handle)
+	if err != nil {
+		return fmt.Errorf("no belay follows task %s now, and %w", task.ID, err)
+	}
+	following, detach := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer detach(nil)
+	defer context.AfterFunc(ctx, func() { detach(tool.ErrDetached) })()
+	link, ended := NewOnlooker(task.ID), make(chan session.ToolResult)
+	go func() {
+		result, err := follow(following, link)
+		if err != nil {
+			result = calls.Failure(err)
+		}
+		ended <- calls.ResultEvent(task.ID, result)
+	}()
+	for {
+		select {
+		case p := <-link.news:
+			task.Progress, task.Updated = calls.Tidy(p), time.Now()
+			show(task)
+		case end := <-ended:
+			if errors.Is(context.Cause(following), tool.ErrDetached) {
+				return ctx.Err()
+			}
+			task.Progress, task.Updated = calls.LastProgress(task.Progress, end), time.Now()
+			show(task)
+			return nil
+		}
+	}
+}

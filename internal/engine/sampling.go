@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/tools/builtin"
+	"github.com/belay/belay/internal/ui/view"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// sample lends the model to an MCP server. The server gets nothing of the conversation.
+func sample(ctx context.Context, e *Engine, r mcp.Sample) (mcp.Sampled, error) {
+	ref, err := e.Conversation.Models.Chosen()
+	if ref = pickModel(r, ref); ref == "" {
+		return mcp.Sampled{}, err
+	}
+	asked := session.TextOf(r.Messages[len(r.Messages)-1].User)
+	call := session.ToolCall{ID: r.Call, Name: r.Grant, Input: "{}"}
+	call.Title = fmt.Sprintf("%s wants up to %d tokens of %s for: %s", r.Server, r.MaxTokens, ref, view.Line(view.Spell(asked)))
+	action := tool.Action{Needs: []tool.Need{{Access: tool.Use, Target: r.Grant}}}
+	if err := e.consent.authorize(ctx, call, action, ""); err != nil {
+		return mcp.Sampled{}, errors.New("the user did not allow sampling")
+	}
+
+	request := model.Request{System: r.System, Messages: r.Messages, MaxTokens: r.MaxTokens, Tools: builtin.Describe(r.Tools)}
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	defer cancel()
+	m, err := model.Open(ctx, e.Scope.Settings(), ref)
+	if err != nil {
+		return mcp.Sampled{}, err
+	}
+	defer m.Close()
+	reply, err := e.Conversation.Aside(ctx, m, "sampling by "+r.Server, request)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("the model did not answer within %v", r.Timeout)
+	}
+	if err != nil {
+		return mcp.Sampled{}, errors.New(redact.String(err.Error()))
+	}
+	e.Journal.Record(session.Notice{Level: session.LevelInfo, Text: fmt.Sprintf("MCP server %q used %s by sampling: %d tokens in, %d out.",
+		r.Server, ref, reply.Usage.Prompt(), reply.Usage.Output)})
+	return mcp.Sampled{Model: ref, Text: reply.Text, Calls: reply.Calls, Stop: reply.Stop}, nil
+}
+
+func pickModel(r mcp.Sample, own string) string {
+	if r.Model != "" {
+		return r.Model
+	}
+	for _, hint := range r.Hints {
+		if i := slices.IndexFunc(r.Allowed, func(ref string) bool { return hint != "" && strings.Contains(ref, hint) }); i >= 0 {
+			return r.Allowed[i]
+		}
+	}
+	if len(r.Allowed) > 0 && !slices.Contains(r.Allowed, own) {
+		return r.Allowed[0]
+	}
+	return own
+}

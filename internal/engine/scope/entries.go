@@ -1,0 +1,84 @@
+package scope
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/job/front"
+	"github.com/belay/belay/internal/job/queue"
+	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/redact"
+)
+
+// A Source is what, beside the settings, decides which servers a session has.
+type Source struct {
+	// Dir is the session's folder, and State belay's.
+	Dir, State string
+	Embedded   map[string]*server.MCPServer
+}
+
+// Entries returns the settings' servers, the job server, and those that were added.
+// One that is both in the settings and added keeps the settings' options; another
+// whose name is taken gets a number.
+func (s Source) Entries(settings config.Settings, added []config.Server) []mcp.Entry {
+	byName := map[string]mcp.Entry{}
+	add := func(e mcp.Entry) {
+		for name, n := e.Name, 2; byName[e.Name].Name != ""; n++ {
+			e.Name = name + strconv.Itoa(n)
+		}
+		e.MalwareCheck = settings.MalwareCheck
+		byName[e.Name] = e
+	}
+	for _, own := range settings.MCPServers {
+		add(mcp.Entry{Server: own.InFolder(s.Dir)})
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Embedded)) {
+		add(mcp.Entry{Server: config.Server{Name: name}, Local: embedded{s.Embedded[name]}})
+	}
+	if len(settings.Jobs) > 0 {
+		const never = math.MaxInt64 // each job has a timeout of its own
+		add(mcp.Entry{Server: config.Server{Name: "jobs", Timeout: never}, Local: s.jobServer(settings.Jobs)})
+	}
+	for _, e := range added {
+		if other, ok := byName[e.Name]; ok && other.URL == e.URL && slices.Equal(other.Command, e.Command) {
+			continue
+		}
+		if e.URL == "" && (len(e.Command) == 0 || e.Command[0] == "") {
+			e.Err = errors.New("it has neither a command nor a URL")
+		}
+		redact.Values(e.Env, e.Headers)
+		redact.URL(e.URL)
+		redact.Arguments(e.Command)
+		add(mcp.Entry{Server: e, FromEditor: true})
+	}
+	return slices.Collect(maps.Values(byName))
+}
+
+func (s Source) jobServer(jobs config.Jobs) jobServer {
+	j := jobServer{JobServer: config.DefaultJobServer(), State: s.State, Source: "settings in " + s.Dir, Dir: s.Dir}
+	j.Jobs = config.Jobs{}
+	for name, job := range jobs {
+		job.Async, job.AsyncAfter = true, 0 // without a handle, it would not survive a restart
+		j.Jobs[name] = job
+	}
+	return j
+}
+
+// A jobServer serves the settings' jobs inside this process.
+type jobServer queue.Options
+
+func (j jobServer) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	q, err := queue.Open(ctx, queue.Options(j))
+	if err != nil {
+		return err
+	}
+	return errors.Join(front.Serve(ctx, q, in, out), q.Close(ctx))
+}

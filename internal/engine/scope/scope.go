@@ -1,0 +1,188 @@
+// Package scope owns what a session works within: its folder, environment, servers,
+// grants and budget, and its user. A subagent gets a [Scope.Child], and is
+// otherwise a plain session.
+package scope
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/config/environment"
+	"github.com/belay/belay/internal/conversation"
+	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/session"
+)
+
+// Options describe the scope of a session that a user has opened.
+type Options struct {
+	Dirs config.Dirs
+	Dir  string
+	// Journal holds the grants, the mode and what was spent, and User is its frontend.
+	Journal *journal.Journal
+	User    *frontend.Slot
+	// Mode, if set, replaces the settings' as the one that sessions start in.
+	Mode permission.Mode
+	// Override and Reserved are those of [environment.Options].
+	Override func(config.Settings) config.Settings
+	Reserved []string
+	// Embedded are a program's own MCP servers.
+	Embedded map[string]*server.MCPServer
+	// Sample lends the model to a server.
+	Sample func(context.Context, mcp.Sample) (mcp.Sampled, error)
+}
+
+// A Scope is safe for concurrent use.
+type Scope struct {
+	Dirs    config.Dirs
+	Dir     string
+	Env     *environment.Environment
+	Servers *Servers
+	Grants  *Grants
+	User    *frontend.Slot
+
+	top      *journal.Journal
+	moreDirs *atomic.Pointer[[]string]
+	parents  []parent // the outermost first
+}
+
+// A parent is a session, and its call that a subagent works for.
+type parent struct {
+	journal *journal.Journal
+	call    string
+}
+
+// New returns a scope that has read no file and started no server. It must be closed.
+func New(opts Options) *Scope {
+	s := &Scope{Dirs: opts.Dirs, Dir: opts.Dir, User: opts.User, top: opts.Journal, moreDirs: new(atomic.Pointer[[]string])}
+	s.SetMoreDirs(nil)
+	s.Env = environment.New(environment.Options{
+		Dirs: opts.Dirs, Dir: opts.Dir, Override: opts.Override, Reserved: opts.Reserved, Discovered: s.announce,
+	})
+	s.Grants = &Grants{journal: opts.Journal, env: s.Env, startMode: opts.Mode}
+	s.Servers = newServers(s.Env, opts.Embedded, mcp.Host{
+		Dir: opts.Dir, MoreDirs: s.MoreDirs, Dirs: opts.Dirs, Warn: s.top.Warn, Changed: s.User.Announce, Sample: opts.Sample,
+		Timing: func() config.Tasks { return s.Settings().Tasks },
+	})
+	return s
+}
+
+// Child returns the scope of a subagent that works in dir, for a call in the
+// journal of this scope's session.
+func (s *Scope) Child(dir string, j *journal.Journal, call string) *Scope {
+	child := *s
+	child.Dir, child.parents = dir, append(slices.Clip(s.parents), parent{j, call})
+	return &child
+}
+
+// Depth is 0 for a user's session, 1 for its subagent, and so on.
+func (s *Scope) Depth() int { return len(s.parents) }
+
+// Close stops the servers and the watching of files. A child's are not its own to stop.
+func (s *Scope) Close(ctx context.Context) {
+	if s.Depth() == 0 {
+		s.Servers.close(ctx)
+		s.Env.Close()
+	}
+}
+
+// Settings returns the settings as they are now.
+func (s *Scope) Settings() config.Settings { return s.Env.Current().Settings }
+
+// Hooks returns the hooks that apply. A subagent has no start and no turns that a user would notice.
+func (s *Scope) Hooks() config.Hooks {
+	hooks := s.Settings().Hooks
+	if s.Depth() > 0 {
+		hooks.SessionStart, hooks.TurnEnd = nil, nil
+	}
+	return hooks
+}
+
+// Untrusted returns the settings files to ask the user about. A subagent leaves that to its parent.
+func (s *Scope) Untrusted() []config.ProjectFile {
+	if s.Depth() > 0 {
+		return nil
+	}
+	return s.Env.Current().Untrusted
+}
+
+// MoreDirs returns the further folders that count as part of the project.
+func (s *Scope) MoreDirs() []string { return *s.moreDirs.Load() }
+
+// SetMoreDirs replaces them.
+func (s *Scope) SetMoreDirs(dirs []string) { s.moreDirs.Store(&dirs) }
+
+// Reload reads the files again, tells the user what is wrong with them, and brings
+// the servers in line.
+func (s *Scope) Reload() {
+	problems, changed := s.Env.Load()
+	for _, problem := range problems {
+		s.top.Warn(problem)
+	}
+	if changed {
+		s.Servers.Sync()
+		s.Servers.Start()
+	}
+	s.announce()
+}
+
+func (s *Scope) announce() {
+	s.top.Update((*journal.Tx).Wake)
+	s.User.Announce()
+}
+
+// Policy returns what is allowed now. The session may also read its own folder in the store.
+func (s *Scope) Policy(ownFolder string) permission.Policy {
+	env := s.Env.Current()
+	p := permission.Policy{
+		Roots: []string{paths.Resolve(s.Dir)},
+		Own:   []string{paths.Resolve(s.Dirs.Config), paths.Resolve(s.Dirs.File()), paths.Resolve(s.Dirs.State)},
+		Deny:  env.Settings.Permissions.Deny,
+	}
+	for _, dir := range s.MoreDirs() {
+		p.Roots = append(p.Roots, paths.Resolve(dir))
+	}
+	for _, skill := range env.Files.Skills {
+		if skill.Own {
+			p.Readable = append(p.Readable, paths.Resolve(filepath.Dir(skill.Path)))
+		}
+	}
+	p.Readable = append(p.Readable, paths.Resolve(ownFolder))
+	for _, outer := range s.parents { // a subagent's job may name a file of its parent's
+		p.Readable = append(p.Readable, paths.Resolve(filepath.Join(filepath.Dir(ownFolder), outer.journal.Log().Info().ID)))
+	}
+	p.Mode, p.Allow = s.Grants.Mode(), append(permission.Parse(s.Grants.List()), env.Settings.Permissions.Allow...)
+	return p
+}
+
+// Spent returns what the user's session has cost, with all its subagents.
+func (s *Scope) Spent() float64 {
+	return journal.Get(s.top, func(tx *journal.Tx) float64 { return tx.State.Spent })
+}
+
+// WarnOnce tells the user of something, once for all the sessions of the scope.
+func (s *Scope) WarnOnce(text string) { s.top.WarnOnce(text) }
+
+// ChargeParents counts a request of this session in those that it works for.
+func (s *Scope) ChargeParents(request session.SideRequest) {
+	for _, outer := range s.parents {
+		outer.journal.Update(func(tx *journal.Tx) { conversation.Charge(tx, request) })
+	}
+}
+
+// NoteChange puts the way back from an edit on disk in the sessions that this one
+// works for, so that /undo there takes it back.
+func (s *Scope) NoteChange(change session.FileChanged) {
+	for _, outer := range s.parents {
+		change.Call = outer.call
+		_ = outer.journal.Commit(change) // the session's own copy is on disk
+	}
+}

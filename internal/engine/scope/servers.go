@@ -1,0 +1,147 @@
+package scope
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/config/environment"
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/session"
+)
+
+// Servers keeps a scope's MCP servers in line with its settings and its frontend.
+type Servers struct {
+	*mcp.Set
+	env      *environment.Environment
+	source   Source
+	tasks    sync.Map // the name of each running task's server, by call
+	deferred atomic.Bool
+
+	mu      sync.Mutex
+	added   []config.Server // by the frontend
+	entries []mcp.Entry
+	changed chan struct{}
+	// resting is set while no one is attached, and closed for good.
+	resting, closed bool
+}
+
+func newServers(env *environment.Environment, embedded map[string]*server.MCPServer, host mcp.Host) *Servers {
+	source := Source{Dir: host.Dir, State: host.Dirs.State, Embedded: embedded}
+	return &Servers{Set: mcp.NewSet(host), env: env, source: source, changed: make(chan struct{})}
+}
+
+// Replace sets the servers that the frontend names, without connecting to them.
+func (s *Servers) Replace(added []config.Server) {
+	s.edit(func() { s.added, s.resting = added, false })
+}
+
+// Add adds one to those.
+func (s *Servers) Add(added config.Server) (err error) {
+	s.edit(func() {
+		if slices.ContainsFunc(s.source.Entries(s.env.Current().Settings, s.added), func(e mcp.Entry) bool { return e.Name == added.Name }) {
+			err = fault.Invalid("the session has a server %q already", added.Name)
+			return
+		}
+		s.added = append(slices.Clip(s.added), added)
+	})
+	return err
+}
+
+// Remove removes one of those.
+func (s *Servers) Remove(name string) (err error) {
+	s.edit(func() {
+		kept := slices.DeleteFunc(slices.Clone(s.added), func(added config.Server) bool { return added.Name == name })
+		if len(kept) == len(s.added) {
+			err = fault.Invalid("no server %q was added to this session; one from the settings is removed there", name)
+		}
+		s.added = kept
+	})
+	return err
+}
+
+// Sync applies the settings as they are now.
+func (s *Servers) Sync() { s.edit(func() {}) }
+
+// edit leaves a changed server with a running task as it is, until that has ended.
+func (s *Servers) edit(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+	if s.closed || s.resting {
+		return
+	}
+	entries, deferred := s.source.Entries(s.env.Current().Settings, s.added), false
+	for _, old := range s.entries {
+		unchanged := slices.ContainsFunc(entries, func(e mcp.Entry) bool { return reflect.DeepEqual(e, old) })
+		if !unchanged && s.hasTask(old.Name) {
+			entries = append(slices.DeleteFunc(entries, func(e mcp.Entry) bool { return e.Name == old.Name }), old)
+			deferred = true
+		}
+	}
+	s.entries = entries
+	s.deferred.Store(deferred)
+	s.Use(entries)
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+// Changed returns a channel that is closed at the next change of the servers.
+func (s *Servers) Changed() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.changed
+}
+
+// Track notes where a call runs, after each of its events. A task that is out of
+// contact holds no change back: the change may be its cure.
+func (s *Servers) Track(call *fold.OpenCall, ended bool) {
+	if ended || call.Handle.Server == "" || call.Progress.State == session.Unreachable {
+		s.tasks.Delete(call.ID)
+	} else {
+		s.tasks.Store(call.ID, call.Handle.Server)
+	}
+}
+
+func (s *Servers) hasTask(name string) bool {
+	for _, host := range s.tasks.Range {
+		if host == name {
+			return true
+		}
+	}
+	return false
+}
+
+// CallEnded applies the changes that waited for a task.
+func (s *Servers) CallEnded() {
+	if s.deferred.Load() {
+		s.Sync()
+		s.Start()
+	}
+}
+
+// Rest leaves the servers as they are until the next Replace. Unless all are needed,
+// it stops those that have no call and are not named in keep.
+func (s *Servers) Rest(keep []string, allNeeded bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.resting = true
+	s.deferred.Store(false)
+	if !allNeeded {
+		s.DropIdle(keep)
+	}
+}
+
+func (s *Servers) close(ctx context.Context) {
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	s.Close(ctx)
+}

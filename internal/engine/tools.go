@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/belay/belay/internal/engine/scope"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/tools/builtin"
+	"github.com/belay/belay/internal/tools/coding"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// maxDepth is how deep subagents nest.
+const maxDepth = 2
+
+func (e *Engine) ownTools(programs []tool.Tool) []tool.Tool {
+	tasks := builtin.TasksTool{Journal: e.Journal, Tasks: e.Tasks, MaxWait: func() (time.Duration, bool) {
+		return e.Scope.Settings().Tasks.YieldAfter, journal.Get(e.Journal, e.Turns.HoldsUser)
+	}}
+	tools := append(e.Workspace.Tools(), tasks.Build())
+	if e.Scope.Depth() == 0 {
+		tools = append(tools, builtin.Plan(e.Journal), builtin.AskUser())
+	}
+	if e.Scope.Depth() < maxDepth {
+		tools = append(tools, builtin.Subagent(e.subagents.start))
+	}
+	for _, own := range programs { // a program's tool wins, also over one that belay gains later
+		tools = append(slices.DeleteFunc(tools, func(t tool.Tool) bool { return t.Name == own.Name }), own)
+	}
+	return tools
+}
+
+// Tools returns every tool that can be called now.
+func (e *Engine) Tools() []tool.Tool { return slices.Concat(e.tools, e.Scope.Servers.Tools()) }
+
+// Toolbox returns the tools of a step with this model.
+func (e *Engine) Toolbox(m *model.Model) builtin.Toolbox {
+	served := e.Scope.Servers.Tools()
+	e.Scope.Grants.RevokeChanged(served)
+	return builtin.Pack(e.Journal, m, e.tools, served)
+}
+
+// A workspaceHost is a session as the coding tools see it. It implements [coding.Host].
+type workspaceHost struct {
+	journal *journal.Journal
+	scope   *scope.Scope
+	folder  string
+}
+
+func (h workspaceHost) Policy() permission.Policy { return h.scope.Policy(h.folder) }
+
+// Editor is the user's as it is now, also for a subagent. Without one, the disk is used.
+func (h workspaceHost) Editor() coding.Editor {
+	if attached := h.scope.User.Peek(); attached != nil {
+		return coding.Editor{Read: attached.ReadFile, Write: attached.WriteFile}
+	}
+	return coding.Editor{}
+}
+
+func (h workspaceHost) Record(e session.Event) { h.journal.Record(e) }
+
+func (h workspaceHost) Commit(e session.Event) error {
+	err := h.journal.Commit(e)
+	if change, ok := e.(session.FileChanged); ok {
+		h.scope.NoteChange(change)
+	}
+	return err
+}
+
+func (h workspaceHost) Seen(path string) string {
+	return journal.Get(h.journal, func(tx *journal.Tx) string { return tx.State.Seen[path] })
+}
+
+func (h workspaceHost) ResultStored(call string) bool {
+	ended := journal.Get(h.journal, func(tx *journal.Tx) bool { return tx.State.Call(call) == nil })
+	return ended && h.journal.Log().Flush() == nil // a call ends even if its commit fails
+}
+
+func (h workspaceHost) Silence() time.Duration { return h.scope.Settings().Tasks.Timeout }

@@ -1,0 +1,103 @@
+package turns
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/session"
+)
+
+// A Message is a prompt for the model, or a slash command.
+type Message struct {
+	// Prompt is used unless Command is set.
+	Prompt  session.Prompt
+	Command *Command
+	// Key makes a resend harmless, and Steer makes the message fail unless a turn is open.
+	Key   string
+	Steer bool
+	// Unusable, if set, says why no model could answer. Such a prompt is not logged:
+	// editors send it again.
+	Unusable error
+}
+
+// A Command is a slash command that belay answers itself.
+type Command struct {
+	Text string
+	// Alone is set if it changes the history. Its turn says whether it may.
+	Alone bool
+	Run   Func
+}
+
+// A Receipt says what became of a message. Package agent documents it.
+type Receipt struct {
+	ID     string
+	Turn   *Turn
+	Joined bool
+}
+
+// Preparing returns a context for the work before [Turns.Admit], which [Turns.Cancel] ends too.
+func (ts *Turns) Preparing(ctx context.Context) (_ context.Context, done func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	ts.opts.Journal.Update(func(tx *journal.Tx) { ts.state.In(tx).preparing[&cancel] = true })
+	return ctx, func() {
+		ts.opts.Journal.Update(func(tx *journal.Tx) { delete(ts.state.In(tx).preparing, &cancel) })
+		cancel()
+	}
+}
+
+// Admit logs a message as soon as it may, and then starts its turn or has it join the open one.
+func (ts *Turns) Admit(ctx context.Context, m Message) (receipt Receipt, err error) {
+	origin := session.Origin{ID: "m" + strings.ToLower(rand.Text()[:12]), Key: m.Key}
+	waitErr := ts.opts.Journal.Await(ctx, func(tx *journal.Tx) bool {
+		switch s := ts.state.In(tx); {
+		case s.closing:
+			err = fault.ErrClosed
+		case ctx.Err() != nil:
+			err = ctx.Err()
+		case tx.State.Keys[m.Key] != "":
+			receipt.ID, err = tx.State.Keys[m.Key], tx.Commit()
+		case s.model != nil && s.model.ctx.Err() != nil:
+			return false // a cancelled turn would take the prompt down with it
+		case m.Steer && s.model == nil:
+			err = fault.ErrNoTurn
+		case s.exclusive != nil && (m.Command == nil || m.Command.Alone):
+			return false
+		case m.Command != nil:
+			receipt, err = ts.admitCommand(tx, *m.Command, origin)
+		case m.Unusable != nil:
+			err = m.Unusable
+		default:
+			m.Prompt.Origin = origin
+			receipt, err = ts.admitPrompt(tx, m.Prompt)
+		}
+		return true
+	})
+	return receipt, errors.Join(waitErr, err)
+}
+
+func (ts *Turns) admitPrompt(tx *journal.Tx, prompt session.Prompt) (Receipt, error) {
+	s := ts.state.In(tx)
+	err := tx.Commit(prompt)
+	joined := s.model != nil
+	if !joined {
+		s.model = &Turn{Prompted: true}
+		ts.start(tx, s.model, ts.opts.Converse, err)
+	}
+	return Receipt{ID: prompt.ID, Turn: s.model, Joined: joined}, err
+}
+
+func (ts *Turns) admitCommand(tx *journal.Tx, c Command, origin session.Origin) (Receipt, error) {
+	s := ts.state.In(tx)
+	err := tx.Commit(session.Command{Text: c.Text, Origin: origin})
+	t := &Turn{Prompted: true, Alone: c.Alone && s.model == nil}
+	if t.Alone {
+		s.exclusive = t
+	}
+	// It runs although the disk is full, so that tasks can still be cancelled.
+	ts.start(tx, t, c.Run, nil)
+	return Receipt{ID: origin.ID, Turn: t, Joined: s.model != nil}, err
+}

@@ -1,0 +1,50 @@
+package turns
+
+import (
+	"cmp"
+
+	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/session"
+)
+
+// observe counts tokens, and notes the events that may change the status.
+func (ts *Turns) observe(tx *journal.Tx, r session.Record, call *fold.OpenCall) {
+	switch s := ts.state.In(tx); e := r.Event.(type) {
+	case session.StepEnd:
+		s.model.count(tx, e.Usage)
+	case session.SideRequest:
+		cmp.Or(s.model, s.exclusive).count(tx, e.Usage)
+	case session.Prompt, session.Yielded, session.Question:
+		s.statusDirty = true
+	case session.ToolResult:
+		s.statusDirty = s.statusDirty || call != nil && call.Background
+	}
+}
+
+// Greet gives a new frontend its first status.
+func (ts *Turns) Greet(tx *journal.Tx) {
+	s := ts.state.In(tx)
+	s.statusDirty, s.ended = true, Result{}
+	ts.publishStatus(tx)
+}
+
+// publishStatus counts a session that is about to wake as busy, so that no frontend
+// sees it at rest with a result unread.
+func (ts *Turns) publishStatus(tx *journal.Tx) {
+	s, attached := ts.state.In(tx), ts.opts.Front.Current(tx)
+	if !s.statusDirty || attached == nil {
+		return
+	}
+	s.statusDirty = false
+	status := frontend.Status{Title: tx.State.Title, Busy: len(s.all) > 0 || ts.dueToWake(tx)}
+	if !status.Busy {
+		status.Stop, status.Err = s.ended.Reason, s.ended.Err
+		s.ended = Result{}
+	}
+	if ts.Wakes(tx) {
+		status.Background = tx.State.Background()
+	}
+	attached.ShowStatus(status)
+}

@@ -1,0 +1,104 @@
+// Package builtin owns the tools that work on the session itself, and the choice of
+// which tools a model is offered.
+package builtin
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/tools/typed"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+//go:embed pages/plan.md
+var planPage string
+
+// Plan returns the tool with which the model shows its plan.
+func Plan(j *journal.Journal) tool.Tool {
+	return typed.Tool[session.Plan]{
+		Name: "plan", Page: planPage,
+		Display: func(session.Plan) session.Display {
+			return session.Display{Title: "Update the plan", Activity: session.Thinking}
+		},
+		Prepare: func(_ context.Context, plan session.Plan) (tool.Action, error) {
+			for _, entry := range plan.Entries {
+				if !slices.Contains([]string{"pending", "in_progress", "completed"}, entry.Status) {
+					return tool.Action{}, fmt.Errorf("a status is pending, in_progress or completed, not %q", entry.Status)
+				}
+			}
+			return tool.Action{Run: func(context.Context, tool.Call) (tool.Result, error) {
+				j.Record(plan)
+				return tool.Text("The user sees the plan."), nil
+			}}, nil
+		},
+	}.Build()
+}
+
+//go:embed pages/ask_user.md
+var askPage string
+
+type askInput struct {
+	Question string
+	Choices  []string
+}
+
+// AskUser returns the tool with which the model asks the user.
+func AskUser() tool.Tool {
+	return typed.Tool[askInput]{
+		Name: "ask_user", Page: askPage,
+		Display: func(in askInput) session.Display {
+			return session.Display{Title: in.Question, Activity: session.Thinking}
+		},
+		Prepare: func(_ context.Context, in askInput) (tool.Action, error) {
+			return tool.Action{Foreground: true, Run: in.ask}, nil
+		},
+	}.Build()
+}
+
+func (in askInput) ask(ctx context.Context, link tool.Call) (tool.Result, error) {
+	field, _ := json.Marshal(struct { // strings cannot fail
+		Type string   `json:"type"`
+		Enum []string `json:"enum,omitempty"`
+	}{"string", in.Choices})
+	schema := fmt.Appendf(nil, `{"type":"object","required":["answer"],"properties":{"answer":%s}}`, field)
+	// Not link.Ask, which would relay the model's own question to the model.
+	answer, shown, err := calls.AskUser(ctx, link, session.Question{Call: link.ID(), Key: "answer", Message: in.Question, Schema: schema})
+	switch {
+	case err != nil:
+		return tool.Result{}, err
+	case !shown:
+		return tool.Text("The editor cannot show the question. Ask it in your reply, and end the reply."), nil
+	case answer.Verdict != session.Accepted:
+		return tool.Text("The user gave no answer."), nil
+	}
+	return tool.Text("The user answered: " + string(answer.Content)), nil
+}
+
+//go:embed pages/subagent.md
+var subagentPage string
+
+// SubagentInput is the arguments of the subagent tool.
+type SubagentInput struct{ Prompt, Description string }
+
+// Subagent returns the tool that has run do a job in a session of its own.
+func Subagent(run func(ctx context.Context, link tool.Call, prompt string) (tool.Result, error)) tool.Tool {
+	return typed.Tool[SubagentInput]{
+		Name: "subagent", Page: subagentPage, Parallel: true,
+		Display: func(in SubagentInput) session.Display {
+			return session.Display{Title: "Subagent: " + fold.Title(cmp.Or(in.Description, in.Prompt))}
+		},
+		Prepare: func(_ context.Context, in SubagentInput) (tool.Action, error) {
+			return tool.Action{Needs: []tool.Need{{Access: tool.Query, Target: "subagent"}}, Run: func(ctx context.Context, link tool.Call) (tool.Result, error) {
+				return run(ctx, link, in.Prompt)
+			}}, nil
+		},
+	}.Build()
+}
