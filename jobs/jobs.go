@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/job/front"
+	"github.com/belay/belay/internal/job/server"
 	"github.com/belay/belay/internal/job/queue"
 	"github.com/belay/belay/tool"
 )
@@ -123,12 +123,12 @@ func (j Job) settings() (config.Job, error) {
 
 // Serve speaks MCP on a pair of streams, as on stdio, until in or ctx ends.
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
-	return front.Serve(ctx, s.queue, in, out)
+	return server.Serve(ctx, s.queue, in, out)
 }
 
 // Handler speaks MCP's streamable HTTP. If the server has tokens, each request
 // needs one; if not, it must be addressed to a loopback host.
-func (s *Server) Handler() http.Handler { return front.Handler(s.queue, s.tokens) }
+func (s *Server) Handler() http.Handler { return server.Handler(s.queue, s.tokens) }
 
 // Close stops the server. Its commands run on, unless the file says onExit: stop.
 // Jobs that cannot are given until the file's stopAfter, or the end of ctx.

@@ -1,4 +1,4 @@
-// Package job owns the words that the job server's parts share: its front,
+// Package job owns the words that the job server's parts share: its MCP server,
 // which speaks MCP, and its queue, which stores and runs tasks.
 package job
 

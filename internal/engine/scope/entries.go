@@ -12,8 +12,8 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/job/front"
 	"github.com/belay/belay/internal/job/queue"
+	jobserver "github.com/belay/belay/internal/job/server"
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/redact"
 )
@@ -80,5 +80,5 @@ func (j jobServer) Serve(ctx context.Context, in io.Reader, out io.Writer) error
 	if err != nil {
 		return err
 	}
-	return errors.Join(front.Serve(ctx, q, in, out), q.Close(ctx))
+	return errors.Join(jobserver.Serve(ctx, q, in, out), q.Close(ctx))
 }

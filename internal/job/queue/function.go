@@ -108,15 +108,15 @@ func (c funcCall) Ask(ctx context.Context, q session.Question) (session.Answer, 
 		}
 		if err != nil {
 			withdrawn := session.Answer{Key: q.Key, Verdict: session.Dismissed}
-			_, _ = c.queue.update(context.WithoutCancel(ctx), c.id, func(r *record) { r.settle(withdrawn) })
+			_, _ = c.queue.update(context.WithoutCancel(ctx), c.id, func(r *record) { r.recordAnswer(withdrawn) })
 			return session.Answer{}, err
 		}
 	}
 	return session.Answer{}, errCancelled
 }
 
-// settle closes a question.
-func (r *record) settle(a session.Answer) {
+// recordAnswer closes a question.
+func (r *record) recordAnswer(a session.Answer) {
 	if r.Answers == nil {
 		r.Answers = map[string]session.Answer{}
 	}

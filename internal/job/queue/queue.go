@@ -70,7 +70,7 @@ func Open(ctx context.Context, opts Options) (*Queue, error) {
 	return q, nil
 }
 
-func (q *Queue) poke() {
+func (q *Queue) wakeDispatcher() {
 	select {
 	case q.poked <- struct{}{}:
 	default:
@@ -83,7 +83,7 @@ func (q *Queue) dispatch() {
 		loginpath.Get() // it can take seconds, which must not fall between a claim and its start
 	}
 	for {
-		next, err := q.look()
+		next, err := q.dispatchOnce()
 		if err != nil {
 			slog.Error("the job store fails", "error", err)
 			next = time.Now().Add(time.Second)
@@ -101,7 +101,7 @@ func (q *Queue) dispatch() {
 	}
 }
 
-func (q *Queue) look() (next time.Time, err error) {
+func (q *Queue) dispatchOnce() (next time.Time, err error) {
 	if err := q.adopt(); err != nil {
 		return next, err
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// This file holds what clients can ask of a queue. The front's Backend says
+// This file holds what clients can ask of a queue. The server's Backend says
 // what each method promises.
 
 const (
@@ -58,7 +58,7 @@ func (q *Queue) Submit(ctx context.Context, request job.Request) (job.Task, erro
 	if err := q.store.add(context.WithoutCancel(ctx), r, q.limit); err != nil {
 		return job.Task{}, err
 	}
-	q.poke()
+	q.wakeDispatcher()
 	return r.Task, nil
 }
 
@@ -72,7 +72,7 @@ func (q *Queue) own(ctx context.Context, principal, id string) (record, error) {
 		return record{}, job.ErrNoTask
 	}
 	if !r.State.Ended() {
-		q.poke() // its server may have died while this one slept
+		q.wakeDispatcher() // its server may have died while this one slept
 	}
 	return r, nil
 }
@@ -132,7 +132,7 @@ func (q *Queue) Answer(ctx context.Context, principal, id string, answers []sess
 	_, err := q.update(ctx, id, func(r *record) {
 		for _, a := range answers {
 			if _, open := r.Questions[a.Key]; open {
-				r.settle(a)
+				r.recordAnswer(a)
 			}
 		}
 	})

@@ -131,7 +131,7 @@ func (q *Queue) awaitEnd(ctx context.Context, id string) {
 // finish records a task's end and frees its worker. It keeps trying while the
 // server lives, as the disk may be full for a while.
 func (q *Queue) finish(id string, end ending) {
-	defer q.poke()
+	defer q.wakeDispatcher()
 	ctx := context.WithoutCancel(q.life)
 	for {
 		_, err := q.update(ctx, id, end)

@@ -18,26 +18,26 @@ const resultTimeout = 2 * time.Minute
 const maxRefusals = 3
 
 // fetchResult opens tasks/result, which brings an ended task's result and is
-// also the line on which a waiting task's questions come. If it breaks, the
+// also the request during which a waiting task's questions come. If it breaks, the
 // next poll opens it again.
 func (f *Follower) fetchResult(ctx context.Context) {
 	ended := f.last.State.Ended()
-	if f.line != nil {
-		// A line may die without a word, also one that was opened for a question.
+	if f.abortResult != nil {
+		// The request may die without a word, also one that was opened for a question.
 		if ended && time.Since(f.changed) >= resultTimeout {
-			f.line()
+			f.abortResult()
 		}
 		return
 	}
-	open, hangUp := context.WithCancel(ctx)
-	f.line = hangUp
+	open, abort := context.WithCancel(ctx)
+	f.abortResult = abort
 	f.background(ctx, func() func() {
-		defer hangUp()
+		defer abort()
 		result, err := f.peer.Request(open, "tasks/result", Params{TaskID: f.id})
 		return func() {
-			f.line = nil
+			f.abortResult = nil
 			if f.last.State.Ended() {
-				f.changed = time.Now() // the next line gets its own time
+				f.changed = time.Now() // the next request gets its own time
 			}
 			refusal, refused := errors.AsType[*jsonrpc.Error](err)
 			switch {
@@ -47,7 +47,7 @@ func (f *Follower) fetchResult(ctx context.Context) {
 			case err == nil:
 				f.end(result, nil)
 			case !ended:
-				// The next status says whether the task or only the line failed.
+				// The next status says whether the task or only the request failed.
 			case isGone(err):
 				f.end(nil, lost(err))
 			case refused && f.refusals == maxRefusals:

@@ -6,9 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"sync"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/session"
@@ -30,9 +31,9 @@ const (
 	// pollTimeout ends a poll on a connection that died without a word, as
 	// they do when a laptop sleeps.
 	pollTimeout = 20 * time.Second
-	// Slow polls fall on a common beat, because waking the process costs more
+	// Slow polls fall on a common tick, because waking the process costs more
 	// than a poll does.
-	beat = 500 * time.Millisecond
+	tick = 500 * time.Millisecond
 )
 
 // errCancelled means that someone else cancelled the task on its server.
@@ -55,15 +56,15 @@ type Follower struct {
 	steps    chan func()
 	requests sync.WaitGroup
 
-	last     Status
-	changed  time.Time
-	failures int // in a row
-	refusals int // of the result
-	timer    *time.Timer
-	polling  bool
-	again    bool               // a push came during the poll, which may therefore be stale
-	line     context.CancelFunc // set while tasks/result is open, and hangs it up
-	inputs   map[string]*input
+	last        Status
+	changed     time.Time
+	outage      backoff.BackOff // set while the server is out of reach
+	refusals    int             // of the result
+	timer       *time.Timer
+	polling     bool
+	again       bool               // a push came during the poll, which may therefore be stale
+	abortResult context.CancelFunc // set while tasks/result is open, and aborts it
+	inputs      map[string]*input
 
 	ended  bool
 	result json.RawMessage
@@ -114,7 +115,7 @@ func (f *Follower) Run(ctx context.Context, first Status) (json.RawMessage, erro
 		f.last = first // for its interval
 		f.timer.Reset(f.delay())
 		f.last = Status{}
-		f.hear(ctx, first)
+		f.receive(ctx, first)
 	}
 	for !f.ended {
 		select {
@@ -123,7 +124,7 @@ func (f *Follower) Run(ctx context.Context, first Status) (json.RawMessage, erro
 		case <-f.timer.C:
 			f.poll(ctx)
 		case s := <-f.pushed:
-			f.hear(ctx, s)
+			f.receive(ctx, s)
 		case <-f.active:
 			f.changed = time.Now()
 		case step := <-f.steps:
@@ -146,10 +147,10 @@ func (f *Follower) background(ctx context.Context, work func() (then func())) {
 	})
 }
 
-// hear takes a status that no poll brought. The extension's results and
+// receive takes a status that no poll brought. The extension's results and
 // questions are fetched afresh: a notification's numbers have been through
 // floats, and the reply to tools/call need not have them at all.
-func (f *Follower) hear(ctx context.Context, s Status) {
+func (f *Follower) receive(ctx context.Context, s Status) {
 	if s.State == "" || f.dialect == Extension && s.State != session.Working {
 		f.poll(ctx)
 		return
@@ -159,7 +160,8 @@ func (f *Follower) hear(ctx context.Context, s Status) {
 }
 
 func (f *Follower) poll(ctx context.Context) {
-	if f.again = f.polling; f.polling {
+	f.again = f.polling
+	if f.polling {
 		return
 	}
 	f.polling = true
@@ -179,7 +181,7 @@ func (f *Follower) polled(ctx context.Context, s Status, err error) {
 	stale := f.again && err == nil && !s.State.Ended()
 	f.polling, f.again = false, false
 	switch {
-	case isGone(err) && f.line != nil && f.last.State.Ended():
+	case isGone(err) && f.abortResult != nil && f.last.State.Ended():
 		f.fetchResult(ctx) // a server may forget a task while its result is on the way
 	case isGone(err):
 		f.end(nil, lost(err))
@@ -196,12 +198,6 @@ func (f *Follower) polled(ctx context.Context, s Status, err error) {
 	}
 }
 
-func (f *Follower) loseContact(err error) {
-	if f.failures++; f.failures == 1 {
-		f.peer.Report(session.Unreachable, err.Error(), Count{})
-	}
-}
-
 func (f *Follower) observe(ctx context.Context, s Status) {
 	if f.last.State.Ended() {
 		s = f.last // an ended task cannot go back to work
@@ -209,13 +205,14 @@ func (f *Follower) observe(ctx context.Context, s Status) {
 	if !s.State.Ended() && s.State != session.InputRequired {
 		s.State = session.Working // as is any state that we do not know
 	}
-	if s.State != f.last.State || s.Message != f.last.Message || s.Meta != f.last.Meta || f.failures > 0 {
+	moved := s.Meta.Count != f.last.Meta.Count || s.Meta.Queued != f.last.Meta.Queued
+	if s.State != f.last.State || s.Message != f.last.Message || moved || f.outage != nil {
 		f.changed = time.Now()
 		if !s.State.Ended() {
 			f.peer.Report(s.State, s.Message, s.Meta.Count)
 		}
 	}
-	f.last, f.failures = s, 0
+	f.last, f.outage = s, nil
 	switch {
 	case s.State == session.Cancelled:
 		f.end(nil, withMessage(errCancelled, s.Message))
@@ -241,16 +238,32 @@ func (f *Follower) checkTimeout() {
 	}
 }
 
-func (f *Follower) delay() time.Duration {
-	d := min(cmp.Or(f.last.interval(), f.timing.PollInterval), f.timing.MaxPollInterval)
-	if d >= 8*beat && f.failures == 0 {
-		d = time.Until(time.Now().Add(d).Truncate(beat))
+// pollInterval is the time between polls while the server answers.
+func (f *Follower) pollInterval() time.Duration {
+	return max(min(cmp.Or(f.last.interval(), f.timing.PollInterval), f.timing.MaxPollInterval), minInterval)
+}
+
+func (f *Follower) loseContact(err error) {
+	if f.outage != nil {
+		return
 	}
-	switch {
-	case f.failures > 0:
-		d = min(max(d, minInterval)<<min(f.failures, 10), f.timing.MaxPollInterval)
-		d -= rand.N(d/2 + 1) // so that tasks do not all return at once
-	case f.timing.Timeout > 0 && f.last.State == session.Working:
+	// Each wait is between half and all of a doubling interval, so that tasks do not all return at once.
+	longest := f.timing.MaxPollInterval
+	f.outage = &backoff.ExponentialBackOff{
+		InitialInterval: min(2*f.pollInterval(), longest) / 4 * 3, MaxInterval: longest / 4 * 3, Multiplier: 2, RandomizationFactor: 1.0 / 3,
+	}
+	f.peer.Report(session.Unreachable, err.Error(), Count{})
+}
+
+func (f *Follower) delay() time.Duration {
+	if f.outage != nil {
+		return max(f.outage.NextBackOff(), minInterval)
+	}
+	d := f.pollInterval()
+	if d >= 8*tick {
+		d = time.Until(time.Now().Add(d).Truncate(tick))
+	}
+	if f.timing.Timeout > 0 && f.last.State == session.Working {
 		d = min(d, f.timing.Timeout-time.Since(f.changed))
 	}
 	return max(d, minInterval)

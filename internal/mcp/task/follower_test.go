@@ -172,7 +172,7 @@ func TestTimeoutCountsFromTheLastChange(t *testing.T) {
 func TestPushDoesNotWaitForAPoll(t *testing.T) {
 	for _, dialect := range []Dialect{Core, Extension} {
 		_, outcome, took := follow(t, dialect, script{"tasks/get": {working, done}, "tasks/result": {`"ok"`}}, func(f *Follower) {
-			time.AfterFunc(time.Millisecond, func() { f.Push(Status{State: session.Completed}) })
+			time.AfterFunc(time.Millisecond, func() { f.Push(Status{Summary: Summary{State: session.Completed}}) })
 		})
 		if outcome != `"ok"` || took != time.Millisecond {
 			t.Errorf("%s: got %q after %v", dialect, outcome, took)

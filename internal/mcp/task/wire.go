@@ -1,5 +1,5 @@
-// Package task owns MCP tasks as a client sees them: their wire forms in both
-// dialects, and the follower that takes one from its handle to its result.
+// Package task owns MCP tasks: their wire forms in both dialects, which the client
+// and the job server share, and the follower that takes one to its result.
 package task
 
 import (
@@ -27,31 +27,56 @@ const (
 // ExtensionID names the extension among capabilities.
 const ExtensionID = "io.modelcontextprotocol/tasks"
 
-// A Status is a task as its server describes it, in either dialect.
-type Status struct {
-	ID      string            `json:"taskId"`
-	State   session.TaskState `json:"status"`
-	Message string            `json:"statusMessage"`
-	Created string            `json:"createdAt"`
-	Updated string            `json:"lastUpdatedAt"`
-
-	CoreInterval      float64 `json:"pollInterval"`
-	ExtensionInterval float64 `json:"pollIntervalMs"`
-
-	// The rest is the extension's alone.
-	Result json.RawMessage    `json:"result"`
-	Error  *jsonrpc.Error     `json:"error"`
-	Inputs map[string]Request `json:"inputRequests"`
-	Meta   struct {
-		Count  Count `json:"io.github.belay.belay/progress"`
-		Queued bool  `json:"io.github.belay.belay/queued"`
-	} `json:"_meta"`
+// A Ref names a task.
+type Ref struct {
+	ID string `json:"taskId"`
 }
 
-// A Count is how far a task is. Only belay's own job server puts one in a status.
+// A Summary is what the two dialects say alike about a task.
+type Summary struct {
+	ID      string            `json:"taskId"`
+	State   session.TaskState `json:"status"`
+	Message string            `json:"statusMessage,omitempty"`
+	Created string            `json:"createdAt"`
+	Updated string            `json:"lastUpdatedAt"`
+}
+
+// A Status is a task as its server describes it. A server fills in the fields of
+// one dialect. Lengths of time are in milliseconds.
+type Status struct {
+	Summary
+
+	CoreTTL      *float64 `json:"ttl,omitempty"`
+	CoreInterval float64  `json:"pollInterval,omitempty"`
+
+	// The rest is the extension's alone.
+	ResultType        string             `json:"resultType,omitempty"`
+	ExtensionTTL      *float64           `json:"ttlMs,omitempty"`
+	ExtensionInterval float64            `json:"pollIntervalMs,omitempty"`
+	Result            json.RawMessage    `json:"result,omitempty"`
+	Error             *jsonrpc.Error     `json:"error,omitempty"`
+	Inputs            map[string]Request `json:"inputRequests,omitempty"`
+	Meta              Meta               `json:"_meta,omitzero"`
+}
+
+// Meta is the _meta of a status. Only belay's own job server sets Count and Queued.
+type Meta struct {
+	Subscription json.RawMessage `json:"io.modelcontextprotocol/subscriptionId,omitempty"`
+	// Count is here because the extension has no field for it, and no progress token outlives a call.
+	Count Count `json:"io.github.belay.belay/progress,omitzero"`
+	// Queued says that the task stands still for a good reason.
+	Queued bool `json:"io.github.belay.belay/queued,omitempty"`
+}
+
+// A Count is how far a task is.
 type Count struct {
 	Done  float64 `json:"done"`
-	Total float64 `json:"total"`
+	Total float64 `json:"total,omitempty"`
+}
+
+// A CoreCreation is the core dialect's reply to a call that became a task.
+type CoreCreation struct {
+	Task Status `json:"task"`
 }
 
 // A Request is something that a server asks of the client.
@@ -66,7 +91,7 @@ type Params struct {
 	Responses map[string]json.RawMessage `json:"inputResponses,omitempty"`
 }
 
-// interval returns the server's wish, or zero if it has no sensible one.
+// interval returns the interval that the server asks for, or zero if it has no sensible one.
 func (s Status) interval() time.Duration {
 	ms := cmp.Or(s.CoreInterval, s.ExtensionInterval)
 	return time.Duration(min(max(ms, 0), 1e9) * float64(time.Millisecond))
@@ -76,15 +101,14 @@ func (s Status) interval() time.Duration {
 func Created(reply json.RawMessage) (Status, Dialect, bool) {
 	var r struct {
 		Status
-		Type string  `json:"resultType"`
-		Task *Status `json:"task"`
+		CoreCreation
 	}
 	_ = json.Unmarshal(reply, &r) // an odd field must not cost us the task's id
 	switch {
-	case r.Type == "task" && r.ID != "":
+	case r.ResultType == "task" && r.ID != "":
 		return r.Status, Extension, true
-	case r.Task != nil && r.Task.ID != "":
-		return *r.Task, Core, true
+	case r.Task.ID != "":
+		return r.Task, Core, true
 	}
 	return Status{}, "", false
 }

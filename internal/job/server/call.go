@@ -1,4 +1,4 @@
-package front
+package server
 
 import (
 	"context"
@@ -72,16 +72,16 @@ func (r *request) callTool(ctx context.Context) (any, error) {
 	}
 	tool := tools[i]
 	async := tool.Async || tool.TaskOnly
-	wish := job.Request{Principal: r.principal, Tool: tool.Name, Arguments: params.Arguments}
-	if len(wish.Arguments) == 0 || string(wish.Arguments) == "null" {
-		wish.Arguments = json.RawMessage("{}")
+	submission := job.Request{Principal: r.principal, Tool: tool.Name, Arguments: params.Arguments}
+	if len(submission.Arguments) == 0 || string(submission.Arguments) == "null" {
+		submission.Arguments = json.RawMessage("{}")
 	}
 
 	switch {
 	case r.coreTasks() && params.Task != nil && !async:
 		return nil, jsonrpc.Errorf(jsonrpc.MethodNotFound, "%s does not run as a task: call it without the task param", tool.Name)
 	case r.coreTasks() && params.Task != nil:
-		return r.createCore(ctx, wish, params.Task.TTL)
+		return r.createCore(ctx, submission, params.Task.TTL)
 	case tool.TaskOnly && !r.modern():
 		return nil, jsonrpc.Errorf(jsonrpc.MethodNotFound, "%s runs only as a task: call it with the task param of protocol version %s", tool.Name, mcp.ProtocolVersion20251125)
 	case tool.TaskOnly && !r.extensionTasks():
@@ -90,7 +90,7 @@ func (r *request) callTool(ctx context.Context) (any, error) {
 		return r.plainly(params.State), r.backend.Answer(ctx, r.principal, params.State, params.Responses.answers())
 	}
 
-	t, err := r.submit(ctx, wish, params.Responses)
+	t, err := r.submit(ctx, submission, params.Responses)
 	switch missing, _ := errors.AsType[*job.MissingError](err); {
 	case missing != nil && len(params.Responses) == 0 && r.canAskInRounds(missing.Questions):
 		return r.anotherRound(missing.Questions, ""), nil
@@ -105,13 +105,13 @@ func (r *request) callTool(ctx context.Context) (any, error) {
 }
 
 // submit takes the arguments that are missing from the user's answers.
-func (r *request) submit(ctx context.Context, wish job.Request, given responses) (job.Task, error) {
-	t, err := r.backend.Submit(ctx, wish)
+func (r *request) submit(ctx context.Context, submission job.Request, given responses) (job.Task, error) {
+	t, err := r.backend.Submit(ctx, submission)
 	missing, ok := errors.AsType[*job.MissingError](err)
 	if !ok || len(given) == 0 {
 		return t, err
 	}
-	arguments, err := jsonrpc.DecodeParams[map[string]json.RawMessage](wish.Arguments)
+	arguments, err := jsonrpc.DecodeParams[map[string]json.RawMessage](submission.Arguments)
 	if err != nil {
 		return t, err
 	}
@@ -120,17 +120,17 @@ func (r *request) submit(ctx context.Context, wish job.Request, given responses)
 			arguments[name] = value
 		}
 	}
-	if wish.Arguments, err = json.Marshal(arguments); err != nil {
+	if submission.Arguments, err = json.Marshal(arguments); err != nil {
 		return t, err
 	}
-	return r.backend.Submit(ctx, wish)
+	return r.backend.Submit(ctx, submission)
 }
 
 // plainly waits for a job on behalf of a client that gets no task.
 func (r *request) plainly(id string) wait {
 	return func(ctx context.Context) (any, error) {
 		defer r.cancelIfWithdrawn(ctx, id)
-		t, err := r.attend(ctx, id, r.meter, resultMeta{})
+		t, err := r.awaitEnd(ctx, id, r.reporter, resultMeta{})
 		switch {
 		case err != nil:
 			return nil, err
@@ -141,10 +141,10 @@ func (r *request) plainly(id string) wait {
 	}
 }
 
-// attend passes on a job's progress and questions until it ends, or has
+// awaitEnd passes on a job's progress and questions until it ends, or has
 // questions that a modern client must get as the result of its call.
-func (r *request) attend(ctx context.Context, id string, progress *meter, meta resultMeta) (job.Task, error) {
-	asking := r.newInterview(id, meta)
+func (r *request) awaitEnd(ctx context.Context, id string, progress *reporter, meta resultMeta) (job.Task, error) {
+	asking := r.newQuestioner(id, meta)
 	defer asking.end()
 	for t, err := range r.backend.Watch(ctx, r.principal, id) {
 		if ctx.Err() != nil {
@@ -157,7 +157,7 @@ func (r *request) attend(ctx context.Context, id string, progress *meter, meta r
 		if t.State.Ended() || t.State == session.InputRequired && r.canAskInRounds(t.Questions) {
 			return t, nil
 		}
-		asking.keepTo(ctx, t.Questions)
+		asking.update(ctx, t.Questions)
 	}
 	return job.Task{}, fmt.Errorf("the server stopped waiting before the job had ended: see %s", logURI(id))
 }

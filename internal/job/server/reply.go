@@ -1,4 +1,4 @@
-package front
+package server
 
 import (
 	"context"
@@ -57,14 +57,14 @@ func (r *reply) event(field string, data []byte) {
 	_ = control.SetWriteDeadline(time.Time{})
 }
 
-func (r *reply) beat() { r.event(":", nil) }
+func (r *reply) sendHeartbeat() { r.event(":", nil) }
 
 // keepAlive beats until stop is called.
 func (r *reply) keepAlive(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var beating sync.WaitGroup
 	beating.Go(func() {
-		for ticks := time.Tick(heartbeat); ; r.beat() {
+		for ticks := time.Tick(heartbeat); ; r.sendHeartbeat() {
 			select {
 			case <-ticks:
 			case <-ctx.Done():

@@ -1,6 +1,6 @@
-// Package front owns the job server's side of MCP: both dialects of tasks, on
+// Package server owns the job server's side of MCP: both dialects of tasks, on
 // stdio and on streamable HTTP.
-package front
+package server
 
 import (
 	"context"

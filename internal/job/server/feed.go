@@ -1,10 +1,11 @@
-package front
+package server
 
 import (
 	"context"
 	"sync"
 
 	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
@@ -23,9 +24,9 @@ type feed struct {
 }
 
 type followed struct {
-	meter   *meter
-	told    taskStatus // what the client knows
-	watched bool
+	reporter *reporter
+	told     task.Summary // what the client knows
+	watched  bool
 }
 
 func newFeed(b Backend, principal string) *feed {
@@ -33,13 +34,13 @@ func newFeed(b Backend, principal string) *feed {
 }
 
 // add follows a task from the state in which the client has just seen it.
-func (f *feed) add(t job.Task, progress *meter) {
+func (f *feed) add(t job.Task, progress *reporter) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if t.State.Ended() {
 		delete(f.tasks, t.ID)
 	} else if f.tasks[t.ID] == nil && len(f.tasks) < maxFollowed {
-		f.tasks[t.ID] = &followed{meter: progress, told: statusOf(t)}
+		f.tasks[t.ID] = &followed{reporter: progress, told: statusOf(t)}
 		select {
 		case f.grown <- struct{}{}:
 		default:
@@ -47,11 +48,11 @@ func (f *feed) add(t job.Task, progress *meter) {
 	}
 }
 
-func (f *feed) meter(id string) *meter {
+func (f *feed) reporter(id string) *reporter {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if task := f.tasks[id]; task != nil {
-		return task.meter
+	if entry := f.tasks[id]; entry != nil {
+		return entry.reporter
 	}
 	return nil
 }
@@ -70,10 +71,10 @@ func (f *feed) run(ctx context.Context, send sender) {
 	var watchers sync.WaitGroup
 	for ctx.Err() == nil {
 		f.mu.Lock()
-		for id, task := range f.tasks {
-			if !task.watched {
-				task.watched = true
-				watchers.Go(func() { f.push(ctx, send, id, task) })
+		for id, entry := range f.tasks {
+			if !entry.watched {
+				entry.watched = true
+				watchers.Go(func() { f.push(ctx, send, id, entry) })
 			}
 		}
 		f.mu.Unlock()
@@ -88,20 +89,20 @@ func (f *feed) run(ctx context.Context, send sender) {
 	f.runs = false
 }
 
-func (f *feed) push(ctx context.Context, send sender, id string, task *followed) {
+func (f *feed) push(ctx context.Context, send sender, id string, entry *followed) {
 	for t, err := range f.backend.Watch(ctx, f.principal, id) {
 		if err != nil {
 			break
 		}
-		task.meter.report(send, t, resultMeta{Task: taskName{id}})
-		if now := statusOf(t); now != task.told {
-			task.told = now
+		entry.reporter.report(send, t, resultMeta{Task: task.Ref{ID: id}})
+		if now := statusOf(t); now != entry.told {
+			entry.told = now
 			send(jsonrpc.Notify("notifications/tasks/status", coreTaskOf(t)))
 		}
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	task.watched = false
+	entry.watched = false
 	if ctx.Err() == nil {
 		delete(f.tasks, id)
 	}

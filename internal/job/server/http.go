@@ -1,4 +1,4 @@
-package front
+package server
 
 import (
 	"context"
@@ -10,6 +10,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/belay/belay/internal/contexts"
+	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
@@ -19,17 +21,17 @@ const maxBody = 4 << 20
 // its bearer token; without any, everyone is the principal "" and must name a
 // loopback host. Streams end when their request's context does.
 func Handler(b Backend, tokens map[string]string) http.Handler {
-	return &handler{backend: b, gate: newGate(tokens), sessions: sessions{of: map[string][]*httpSession{}}}
+	return &handler{backend: b, authenticator: newAuthenticator(tokens), sessions: sessions{of: map[string][]*httpSession{}}}
 }
 
 type handler struct {
-	backend  Backend
-	gate     gate
-	sessions sessions
+	backend       Backend
+	authenticator authenticator
+	sessions      sessions
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	principal, ok := h.gate.admit(w, r)
+	principal, ok := h.authenticator.admit(w, r)
 	if !ok {
 		return
 	}
@@ -68,10 +70,10 @@ func streamFeed(ctx context.Context, w http.ResponseWriter, s *httpSession) {
 		refuse(w, http.StatusConflict, "the session already has a stream")
 		return
 	}
-	ctx, cancel := s.bound(ctx)
+	ctx, cancel := contexts.Either(ctx, s.life)
 	defer cancel()
 	out := &reply{w: w}
-	out.beat() // the client waits for the headers
+	out.sendHeartbeat() // the client waits for the headers
 	defer out.keepAlive(ctx)()
 	s.feed.run(ctx, out.send)
 }
@@ -97,7 +99,7 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request, principal string)
 	case err != nil:
 		writeJSON(w, http.StatusBadRequest, jsonrpc.Response(m.ID, nil, err))
 	case modern && isRequest:
-		ctx, cancel := withdrawnOnHangUp(r.Context())
+		ctx, cancel := withdrawnOnDisconnect(r.Context())
 		defer cancel()
 		serveRequest(ctx, &reply{w: w, modern: true}, newPeer(h.backend, principal), m, meta)
 	case modern:
@@ -109,11 +111,11 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request, principal string)
 	default:
 		s := h.session(w, r, principal)
 		if s != nil && isRequest {
-			ctx, cancel := s.bound(r.Context())
+			ctx, cancel := contexts.Either(r.Context(), s.life)
 			defer cancel()
 			serveRequest(ctx, &reply{w: w}, s.peer, m, meta)
 		} else if s != nil {
-			s.hear(m)
+			s.receive(m)
 			w.WriteHeader(http.StatusAccepted)
 		}
 	}
@@ -158,17 +160,17 @@ func checkHeaders(header http.Header, m jsonrpc.Message, meta requestMeta) error
 	if extensionMethods[m.Method] == nil {
 		return nil
 	}
-	task, err := jsonrpc.DecodeParams[taskName](m.Params)
-	if name, _ := mcp.DecodeHeaderValue(header.Get(mcp.HeaderName)); err == nil && name != task.ID {
+	named, err := jsonrpc.DecodeParams[task.Ref](m.Params)
+	if name, _ := mcp.DecodeHeaderValue(header.Get(mcp.HeaderName)); err == nil && name != named.ID {
 		return jsonrpc.Errorf(mcp.HEADER_MISMATCH, "the header %s must hold the taskId", mcp.HeaderName)
 	}
 	return err
 }
 
-// withdrawnOnHangUp makes the end of a request its cancellation, as it is
+// withdrawnOnDisconnect makes the end of a request its cancellation, as it is
 // where there are no sessions. A base context that ends with a cause, as on a
 // signal, is the server's own end, and leaves the jobs running.
-func withdrawnOnHangUp(request context.Context) (context.Context, context.CancelFunc) {
+func withdrawnOnDisconnect(request context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(request))
 	stop := context.AfterFunc(request, func() {
 		if cause := context.Cause(request); cause != context.Canceled { //nolint:errorlint // a signal's cause matches it under errors.Is
@@ -195,7 +197,7 @@ func serveRequest(ctx context.Context, out *reply, p *peer, m jsonrpc.Message, m
 		stop()
 	}
 	if withdrawn(tracked) {
-		out.beat() // an empty stream: the client wants no answer
+		out.sendHeartbeat() // an empty stream: the client wants no answer
 		return
 	}
 	r.answer(result, err, out.deliver)

@@ -1,4 +1,4 @@
-package front
+package server
 
 import (
 	"crypto/sha256"
@@ -9,12 +9,12 @@ import (
 	"strings"
 )
 
-// A gate admits HTTP requests. It holds each principal's token as a hash, so
+// An authenticator admits HTTP requests. It holds each principal's token as a hash, so
 // that comparing takes the same time whatever the token's length.
-type gate map[string][sha256.Size]byte
+type authenticator map[string][sha256.Size]byte
 
-func newGate(tokens map[string]string) gate {
-	g := gate{}
+func newAuthenticator(tokens map[string]string) authenticator {
+	g := authenticator{}
 	for principal, token := range tokens {
 		g[principal] = sha256.Sum256([]byte(token))
 	}
@@ -22,7 +22,7 @@ func newGate(tokens map[string]string) gate {
 }
 
 // admit returns who is asking, or refuses the request.
-func (g gate) admit(w http.ResponseWriter, r *http.Request) (principal string, ok bool) {
+func (g authenticator) admit(w http.ResponseWriter, r *http.Request) (principal string, ok bool) {
 	local := isLoopback(r.Host)
 	switch {
 	case !originIsOwn(r, local):

@@ -1,41 +1,37 @@
-package front
+package server
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/session"
 )
 
-// An extensionTask is a task in the extension's dialect.
-type extensionTask struct {
-	envelope
-	taskStatus
-	TTL          int64                   `json:"ttlMs"`
-	PollInterval int64                   `json:"pollIntervalMs,omitempty"`
-	Requests     map[string]inputRequest `json:"inputRequests,omitempty"`
-	Result       *toolResult             `json:"result,omitempty"`
-	Error        *jsonrpc.Error          `json:"error,omitempty"`
-}
-
-func extensionTaskOf(t job.Task, head envelope) extensionTask {
-	head.Meta.Count, head.Meta.Queued = count{t.Done, t.Total}, t.Message == job.Queued
-	return extensionTask{envelope: head, taskStatus: statusOf(t), TTL: t.TTL.Milliseconds(), PollInterval: t.PollInterval.Milliseconds()}
+// extensionTaskOf returns a task in the extension's dialect.
+func extensionTaskOf(t job.Task, head envelope) task.Status {
+	return task.Status{
+		Summary: statusOf(t), ResultType: head.ResultType, ExtensionTTL: new(millis(t.TTL)), ExtensionInterval: millis(t.PollInterval),
+		Meta: task.Meta{Subscription: head.Meta.Subscription, Count: task.Count{Done: t.Done, Total: t.Total}, Queued: t.Message == job.Queued},
+	}
 }
 
 // detailed returns the task with its questions, result or error.
-func (r *request) detailed(t job.Task, head envelope) extensionTask {
+func (r *request) detailed(t job.Task, head envelope) task.Status {
 	view := extensionTaskOf(t, head)
 	switch t.State {
 	case session.InputRequired:
-		view.Requests = inputRequests(t.Questions)
+		view.Inputs = inputRequests(t.Questions)
 	case session.Completed:
-		view.Result, _ = r.outcome(t) // a completed task has a result
+		if result, err := r.outcome(t); err == nil {
+			view.Result, _ = json.Marshal(result) // it has only text, numbers and bytes
+		}
 	case session.Failed:
 		view.Error = failure(t)
 	}
@@ -43,15 +39,15 @@ func (r *request) detailed(t job.Task, head envelope) extensionTask {
 }
 
 // createExtension answers with the task, or with its result if that comes
-// within patience.
-func (r *request) createExtension(t job.Task, patience time.Duration) any {
+// within maxWait.
+func (r *request) createExtension(t job.Task, maxWait time.Duration) any {
 	head := envelope{ResultType: "task"}
-	if patience <= 0 {
+	if maxWait <= 0 {
 		return extensionTaskOf(t, head)
 	}
 	return wait(func(ctx context.Context) (any, error) {
 		defer r.cancelIfWithdrawn(ctx, t.ID)
-		soon, cancel := context.WithTimeout(ctx, patience)
+		soon, cancel := context.WithTimeout(ctx, maxWait)
 		defer cancel()
 		for now, err := range r.backend.Watch(soon, r.principal, t.ID) {
 			if err != nil {
@@ -63,7 +59,7 @@ func (r *request) createExtension(t job.Task, patience time.Duration) any {
 			if t.State == session.InputRequired {
 				break
 			}
-			r.meter.report(r.send, t, resultMeta{})
+			r.reporter.report(r.send, t, resultMeta{})
 		}
 		return extensionTaskOf(t, head), nil
 	})

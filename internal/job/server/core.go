@@ -1,48 +1,31 @@
-package front
+package server
 
 import (
 	"context"
 	"time"
 
 	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
-	"github.com/belay/belay/session"
 )
 
-// maxTTLWish keeps a client's wish from overflowing a Duration.
-const maxTTLWish = 100 * 365 * 24 * time.Hour
+// maxRequestedTTL keeps the TTL that a client asks for from overflowing a Duration.
+const maxRequestedTTL = 100 * 365 * 24 * time.Hour
 
-type taskName struct {
-	ID string `json:"taskId"`
-}
-
-// taskStatus is what the two dialects say alike about a task.
-type taskStatus struct {
-	taskName
-	Status  session.TaskState `json:"status"`
-	Message string            `json:"statusMessage,omitempty"`
-	Created string            `json:"createdAt"`
-	Updated string            `json:"lastUpdatedAt"`
-}
-
-func statusOf(t job.Task) taskStatus {
+func statusOf(t job.Task) task.Summary {
 	const layout = "2006-01-02T15:04:05.000Z"
-	return taskStatus{taskName{t.ID}, t.State, t.Message, t.Created.UTC().Format(layout), t.Updated.UTC().Format(layout)}
+	return task.Summary{ID: t.ID, State: t.State, Message: t.Message, Created: t.Created.UTC().Format(layout), Updated: t.Updated.UTC().Format(layout)}
 }
 
-// A coreTask is a task in protocol version 2025-11-25.
-type coreTask struct {
-	taskStatus
-	TTL          int64 `json:"ttl"`
-	PollInterval int64 `json:"pollInterval,omitempty"`
-}
+func millis(d time.Duration) float64 { return float64(d.Milliseconds()) }
 
-func coreTaskOf(t job.Task) coreTask {
-	return coreTask{statusOf(t), t.TTL.Milliseconds(), t.PollInterval.Milliseconds()}
+// coreTaskOf returns a task as protocol version 2025-11-25 has it.
+func coreTaskOf(t job.Task) task.Status {
+	return task.Status{Summary: statusOf(t), CoreTTL: new(millis(t.TTL)), CoreInterval: millis(t.PollInterval)}
 }
 
 func (r *request) taskID() (string, error) {
-	params, err := jsonrpc.DecodeParams[taskName](r.params)
+	params, err := jsonrpc.DecodeParams[task.Ref](r.params)
 	if err == nil && params.ID == "" {
 		err = jsonrpc.Errorf(jsonrpc.InvalidParams, "the params lack taskId")
 	}
@@ -59,16 +42,14 @@ func (r *request) namedTask(ctx context.Context) (job.Task, error) {
 
 // createCore refuses bad arguments with an error, unlike a plain call: a tool's
 // result is no valid answer to a request for a task.
-func (r *request) createCore(ctx context.Context, wish job.Request, ttlMillis float64) (any, error) {
-	wish.TTL = time.Duration(min(max(ttlMillis, 0)*float64(time.Millisecond), float64(maxTTLWish)))
-	t, err := r.backend.Submit(ctx, wish)
+func (r *request) createCore(ctx context.Context, submission job.Request, ttlMillis float64) (any, error) {
+	submission.TTL = time.Duration(min(max(ttlMillis, 0)*float64(time.Millisecond), float64(maxRequestedTTL)))
+	t, err := r.backend.Submit(ctx, submission)
 	if err != nil {
 		return nil, err
 	}
-	r.then = func() { r.feed.add(t, r.meter) }
-	return struct {
-		Task coreTask `json:"task"`
-	}{coreTaskOf(t)}, nil
+	r.then = func() { r.feed.add(t, r.reporter) }
+	return task.CoreCreation{Task: coreTaskOf(t)}, nil
 }
 
 func (r *request) getCore(ctx context.Context) (any, error) {
@@ -86,8 +67,8 @@ func (r *request) resultCore(context.Context) (any, error) {
 		return nil, err
 	}
 	return wait(func(ctx context.Context) (any, error) {
-		related := resultMeta{Task: taskName{id}}
-		t, err := r.attend(ctx, id, r.feed.meter(id), related)
+		related := resultMeta{Task: task.Ref{ID: id}}
+		t, err := r.awaitEnd(ctx, id, r.feed.reporter(id), related)
 		if err != nil {
 			return nil, err
 		}
@@ -108,13 +89,13 @@ func (r *request) listCore(ctx context.Context) (any, error) {
 		return nil, err
 	}
 	page, next, err := r.backend.List(ctx, r.principal, params.Cursor)
-	tasks := make([]coreTask, len(page))
+	tasks := make([]task.Status, len(page))
 	for i, t := range page {
 		tasks[i] = coreTaskOf(t)
 	}
 	return struct {
-		Tasks []coreTask `json:"tasks"`
-		Next  string     `json:"nextCursor,omitempty"`
+		Tasks []task.Status `json:"tasks"`
+		Next  string        `json:"nextCursor,omitempty"`
 	}{tasks, next}, err
 }
 

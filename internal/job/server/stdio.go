@@ -1,4 +1,4 @@
-package front
+package server
 
 import (
 	"context"
@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// lastCalls is how long open calls may take after the end of input.
-	lastCalls = 3 * time.Second
-	// lastWords is how long the client may take to read the last answers.
-	lastWords = time.Second
+	// drainTimeout is how long open calls may take after the end of input.
+	drainTimeout = 3 * time.Second
+	// flushTimeout is how long the client may take to read the last answers.
+	flushTimeout = time.Second
 )
 
 // Serve serves one client, the principal "", on a stream of lines. At the end
@@ -33,14 +33,14 @@ func Serve(ctx context.Context, b Backend, in io.Reader, out io.Writer) error {
 	s.read(calls, reading, in)
 	endReading()
 
-	giveUp := time.AfterFunc(lastCalls, endCalls)
-	stopWriting := time.AfterFunc(lastCalls+lastWords, s.out.Refuse)
+	giveUp := time.AfterFunc(drainTimeout, endCalls)
+	stopWriting := time.AfterFunc(drainTimeout+flushTimeout, s.out.Refuse)
 	s.work.Wait()
 	giveUp.Stop()
 	stopWriting.Stop()
 	endCalls()
 
-	flush, cancel := context.WithTimeout(ctx, lastCalls)
+	flush, cancel := context.WithTimeout(ctx, drainTimeout)
 	defer cancel()
 	s.out.Close(flush)
 	return nil
@@ -65,7 +65,7 @@ func (s *stream) read(calls, reading context.Context, in io.Reader) {
 			case line.Fault != nil:
 				s.out.Reply(jsonrpc.Response(line.ID, nil, line.Fault))
 			case line.IsResponse() || line.IsNotification():
-				s.hear(line.Message)
+				s.receive(line.Message)
 			case s.open.Load() >= jsonrpc.MaxOpen:
 				s.out.Reply(jsonrpc.Response(line.ID, nil, jsonrpc.ErrSwamped))
 			default:

@@ -1,4 +1,4 @@
-package front
+package server
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"sync"
 
+	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/session"
 )
 
@@ -30,15 +31,11 @@ func elicitationOf(q session.Question) elicitation {
 	return elicitation{Mode: "form", Message: q.Message, Schema: q.Schema}
 }
 
-type inputRequest struct {
-	Method string      `json:"method"`
-	Params elicitation `json:"params"`
-}
-
-func inputRequests(questions map[string]session.Question) map[string]inputRequest {
-	requests := make(map[string]inputRequest, len(questions))
+func inputRequests(questions map[string]session.Question) map[string]task.Request {
+	requests := make(map[string]task.Request, len(questions))
 	for key, q := range questions {
-		requests[key] = inputRequest{elicit, elicitationOf(q)}
+		params, _ := json.Marshal(elicitationOf(q)) // the store has held the question as JSON
+		requests[key] = task.Request{Method: elicit, Params: params}
 	}
 	return requests
 }
@@ -96,49 +93,49 @@ func (t terms) canAskInRounds(questions map[string]session.Question) bool {
 func (t terms) anotherRound(questions map[string]session.Question, state string) any {
 	return struct {
 		envelope
-		Requests map[string]inputRequest `json:"inputRequests"`
+		Requests map[string]task.Request `json:"inputRequests"`
 		State    string                  `json:"requestState,omitempty"`
 	}{envelope{ResultType: "input_required"}, inputRequests(questions), state}
 }
 
-// An interview puts a job's questions to the client while a request is open.
-type interview struct {
+// A questioner puts a job's questions to the client while a request is open.
+type questioner struct {
 	*request
-	task   string
+	taskID string
 	meta   resultMeta
 	put    map[string]context.CancelFunc // by the question's key
 	asking sync.WaitGroup
 }
 
-func (r *request) newInterview(task string, meta resultMeta) *interview {
-	return &interview{request: r, task: task, meta: meta, put: map[string]context.CancelFunc{}}
+func (r *request) newQuestioner(taskID string, meta resultMeta) *questioner {
+	return &questioner{request: r, taskID: taskID, meta: meta, put: map[string]context.CancelFunc{}}
 }
 
-// keepTo asks the questions that are new, and takes back those that are gone.
-func (v *interview) keepTo(ctx context.Context, open map[string]session.Question) {
-	for key, takeBack := range v.put {
+// update asks the questions that are new, and takes back those that are gone.
+func (v *questioner) update(ctx context.Context, open map[string]session.Question) {
+	for key, withdraw := range v.put {
 		if _, ok := open[key]; !ok {
-			takeBack()
+			withdraw()
 			delete(v.put, key)
 		}
 	}
 	for key, q := range open {
 		if v.put[key] == nil && (!v.modern() || !v.canShow(q)) {
-			ctx, takeBack := context.WithCancel(ctx)
-			v.put[key] = takeBack
+			ctx, withdraw := context.WithCancel(ctx)
+			v.put[key] = withdraw
 			v.asking.Go(func() { v.ask(ctx, key, q) })
 		}
 	}
 }
 
 // ask dismisses a question that the client cannot show, or its job would wait for ever.
-func (v *interview) ask(ctx context.Context, key string, q session.Question) {
+func (v *questioner) ask(ctx context.Context, key string, q session.Question) {
 	var reply response
 	if v.canShow(q) {
 		params := elicitationOf(q)
 		params.Meta = v.meta
 		if q.URL != "" {
-			params.ID = v.task + "/" + key
+			params.ID = v.taskID + "/" + key
 		}
 		result, err := v.call(ctx, v.send, elicit, params)
 		if err != nil || json.Unmarshal(result, &reply) != nil {
@@ -148,14 +145,14 @@ func (v *interview) ask(ctx context.Context, key string, q session.Question) {
 	if ctx.Err() != nil {
 		return // the question stays open for the next client
 	}
-	if err := v.backend.Answer(ctx, v.principal, v.task, []session.Answer{reply.answer(key)}); err != nil && ctx.Err() == nil {
-		slog.Warn("an answer did not reach its job", "task", v.task, "error", err)
+	if err := v.backend.Answer(ctx, v.principal, v.taskID, []session.Answer{reply.answer(key)}); err != nil && ctx.Err() == nil {
+		slog.Warn("an answer did not reach its job", "task", v.taskID, "error", err)
 	}
 }
 
-func (v *interview) end() {
-	for _, takeBack := range v.put {
-		takeBack()
+func (v *questioner) end() {
+	for _, withdraw := range v.put {
+		withdraw()
 	}
 	v.asking.Wait()
 }

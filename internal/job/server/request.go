@@ -1,4 +1,4 @@
-package front
+package server
 
 import (
 	"context"
@@ -20,7 +20,7 @@ type request struct {
 	*peer
 	terms
 	id, params json.RawMessage
-	meter      *meter
+	reporter   *reporter
 	// send is for messages that belong to this request, and precede its answer.
 	send sender
 	// then is called once the answer is on its way, if it is set.
@@ -99,7 +99,7 @@ func (r *request) begin(ctx context.Context, name string, meta requestMeta) (_ a
 	if err != nil {
 		return nil, err
 	}
-	r.meter = newMeter(meta.ProgressToken)
+	r.reporter = newReporter(meta.ProgressToken)
 	return run(r, ctx)
 }
 

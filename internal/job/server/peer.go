@@ -1,4 +1,4 @@
-package front
+package server
 
 import (
 	"context"
@@ -58,8 +58,8 @@ type cancellation struct {
 	RequestID json.RawMessage `json:"requestId"`
 }
 
-// hear takes a response or a notification.
-func (p *peer) hear(m jsonrpc.Message) {
+// receive takes a response or a notification.
+func (p *peer) receive(m jsonrpc.Message) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if reply, ok := p.asked[string(m.ID)]; ok && m.IsResponse() {

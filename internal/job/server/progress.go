@@ -1,4 +1,4 @@
-package front
+package server
 
 import (
 	"encoding/json"
@@ -10,12 +10,12 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// nudge is added to the progress when only the message is new. MCP wants the
+// minStep is added to the progress when only the message is new. MCP wants the
 // number to grow each time, and a whole step would overtake the job's own count.
-const nudge = 1e-6
+const minStep = 1e-6
 
-// A meter reports progress on one token. A nil meter reports nothing.
-type meter struct {
+// A reporter reports progress on one token. A nil reporter reports nothing.
+type reporter struct {
 	token json.RawMessage
 
 	mu    sync.Mutex
@@ -25,11 +25,11 @@ type meter struct {
 	ended bool
 }
 
-func newMeter(token json.RawMessage) *meter {
+func newReporter(token json.RawMessage) *reporter {
 	if len(token) == 0 || string(token) == "null" {
 		return nil
 	}
-	return &meter{token: token}
+	return &reporter{token: token}
 }
 
 type progressParams struct {
@@ -40,7 +40,7 @@ type progressParams struct {
 	Meta     resultMeta      `json:"_meta,omitzero"`
 }
 
-func (m *meter) report(send sender, t job.Task, meta resultMeta) {
+func (m *reporter) report(send sender, t job.Task, meta resultMeta) {
 	if m == nil {
 		return
 	}
@@ -50,7 +50,7 @@ func (m *meter) report(send sender, t job.Task, meta resultMeta) {
 	if m.ended = m.ended || t.State.Ended(); m.ended || now == m.last || t.Updated.Before(m.at) {
 		return
 	}
-	m.last, m.at, m.value = now, t.Updated, max(now.Done, m.value+nudge)
+	m.last, m.at, m.value = now, t.Updated, max(now.Done, m.value+minStep)
 	if now.Total < m.value {
 		now.Total = 0 // more than all of it would be nonsense
 	}

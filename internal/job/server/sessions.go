@@ -1,4 +1,4 @@
-package front
+package server
 
 import (
 	"context"
@@ -64,11 +64,4 @@ func (s *sessions) close(closed *httpSession) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.of[closed.principal] = slices.DeleteFunc(s.of[closed.principal], func(s *httpSession) bool { return s == closed })
-}
-
-// bound returns a context that also ends with the session.
-func (s *httpSession) bound(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(s.life, cancel)
-	return ctx, func() { stop(); cancel() }
 }

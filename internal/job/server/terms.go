@@ -1,4 +1,4 @@
-package front
+package server
 
 import (
 	"context"
@@ -8,11 +8,10 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/belay/belay/internal/buildinfo"
+	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/session"
 )
-
-const extension = "io.modelcontextprotocol/tasks"
 
 // terms are what a request may count on: agreed by initialize in the old era,
 // and stated in each request since 2026-07-28.
@@ -49,7 +48,9 @@ func (t terms) modern() bool { return mcp.IsModernProtocol(t.version) }
 func (t terms) coreTasks() bool { return t.version == mcp.ProtocolVersion20251125 }
 
 // extensionTasks reports whether the client has declared the tasks extension.
-func (t terms) extensionTasks() bool { return t.modern() && t.client.Extensions[extension] != nil }
+func (t terms) extensionTasks() bool {
+	return t.modern() && t.client.Extensions[task.ExtensionID] != nil
+}
 
 func (t terms) canShow(q session.Question) bool {
 	e := t.client.Elicitation
@@ -84,8 +85,8 @@ func unsupportedVersion(version string) error {
 func needsExtension(what string) error {
 	return &jsonrpc.Error{
 		Code:    mcp.MISSING_REQUIRED_CLIENT_CAPABILITY,
-		Message: fmt.Sprintf("%s needs a client that declares the extension %s", what, extension),
-		Data:    json.RawMessage(`{"requiredCapabilities":{"extensions":{"` + extension + `":{}}}}`),
+		Message: fmt.Sprintf("%s needs a client that declares the extension %s", what, task.ExtensionID),
+		Data:    json.RawMessage(`{"requiredCapabilities":{"extensions":{"` + task.ExtensionID + `":{}}}}`),
 	}
 }
 
@@ -97,17 +98,8 @@ type envelope struct {
 
 type resultMeta struct {
 	Server       *mcp.Implementation `json:"io.modelcontextprotocol/serverInfo,omitempty"`
-	Task         taskName            `json:"io.modelcontextprotocol/related-task,omitzero"`
+	Task         task.Ref            `json:"io.modelcontextprotocol/related-task,omitzero"`
 	Subscription json.RawMessage     `json:"io.modelcontextprotocol/subscriptionId,omitempty"`
-	// Count is ours: the extension has no field for it, and no progress token outlives a call.
-	Count count `json:"io.github.belay.belay/progress,omitzero"`
-	// Queued tells belay that the task stands still for a good reason.
-	Queued bool `json:"io.github.belay.belay/queued,omitempty"`
-}
-
-type count struct {
-	Done  float64 `json:"done"`
-	Total float64 `json:"total,omitempty"`
 }
 
 func (t terms) complete() envelope {
@@ -174,5 +166,5 @@ func (r *request) discover(context.Context) (any, error) {
 		cacheable
 		Versions []string           `json:"supportedVersions"`
 		Offer    serverCapabilities `json:"capabilities"`
-	}{head, mcp.ValidProtocolVersions, serverCapabilities{Extensions: map[string]struct{}{extension: {}}}}, nil
+	}{head, mcp.ValidProtocolVersions, serverCapabilities{Extensions: map[string]struct{}{task.ExtensionID: {}}}}, nil
 }
