@@ -1,5 +1,6 @@
 // Package e2e runs the scenarios in ../testdata against the real belay program.
-// A new bug costs one txtar file there, and no Go.
+// A new bug costs one txtar file there, and no Go. The file goes in the folder of
+// the part that it is about; the test has the name of the file alone.
 //
 //	go test ./e2e -run 'TestScenarios/task_cancel' -patience 5s
 //

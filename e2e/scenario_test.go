@@ -20,11 +20,16 @@ import (
 func TestMain(m *testing.M) { testkit.Main(m) }
 
 func TestScenarios(t *testing.T) {
-	files, err := filepath.Glob("../testdata/*.txtar")
+	files, err := filepath.Glob("../testdata/*/*.txtar")
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no scenarios: %v", err)
 	}
+	seen := map[string]string{}
 	for _, file := range files {
+		if other, taken := seen[filepath.Base(file)]; taken {
+			t.Fatalf("%s and %s would be tests of one name; rename one", other, file)
+		}
+		seen[filepath.Base(file)] = file
 		text, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)
