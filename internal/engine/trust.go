@@ -9,7 +9,7 @@ import (
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal"
-	"github.com/belay/belay/internal/tools/textedit"
+	"github.com/belay/belay/internal/text/charset"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -33,7 +33,7 @@ func askForTrust(e *Engine, t *turns.Turn) {
 }
 
 func askAbout(e *Engine, t *turns.Turn, f config.ProjectFile) {
-	text, _, _ := textedit.Decode(f.Data) // it has been parsed
+	text := string(charset.Decode(f.Data))
 	call := session.ToolCall{ID: calls.NewID(), Name: "trust", Input: "{}", Direct: true, Private: true}
 	call.Title, call.Locations = "Trust "+f.Path+"?", []session.Location{{Path: f.Path}}
 	e.Journal.Update(func(tx *journal.Tx) { t.AddCall(tx, call) })

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/text/shorten"
 )
 
 // Tracing reports whether messages are logged.
@@ -67,7 +68,7 @@ func scrub(v any, secret bool) any {
 			return "[redacted]"
 		}
 		if len(v) > maxText {
-			return fmt.Sprintf("%s… (%d bytes)", strings.ToValidUTF8(v[:maxText], ""), len(v))
+			return fmt.Sprintf("%s… (%d bytes)", shorten.Head(v, maxText), len(v))
 		}
 		return v
 	}

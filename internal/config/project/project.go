@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/tools/textedit"
+	"github.com/belay/belay/internal/text/charset"
 )
 
 // maxFile is far above any real one, and keeps a file from filling the context.
@@ -122,10 +122,10 @@ func (l *loader) read(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, _, err := textedit.Decode(data)
-	if err != nil {
-		return "", fmt.Errorf("%s is left out: it is %w", path, err)
+	if charset.IsBinary(data) {
+		return "", fmt.Errorf("%s is left out: it is a binary file", path)
 	}
+	text := string(charset.Decode(data))
 	return strings.ToValidUTF8(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\ufffd"), nil
 }
 

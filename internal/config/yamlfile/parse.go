@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/belay/belay/internal/text/charset"
 )
 
 // parse returns the document's root, or nil if the file is blank.
@@ -41,11 +41,7 @@ var looksLikeJSON = regexp.MustCompile(`^(\s|//.*|/\*(?s:.*?)\*/)*\{(\s|//.*)*"`
 
 // text returns the file as UTF-8 in which every line ends in a newline.
 func (f File) text() ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), f.Data)
-	if err != nil {
-		return nil, &Error{File: f.Name, Line: 1, Err: err}
-	}
-	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
+	text := []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(charset.Decode(f.Data))))
 	for i, line := range bytes.Split(text, []byte("\n")) {
 		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
 			return nil, &Error{File: f.Name, Line: i + 1, Err: errors.New("this is not UTF-8 text; save the file as UTF-8")}

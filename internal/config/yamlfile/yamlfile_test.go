@@ -51,7 +51,7 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		"on: 1\nlist: [a\nname: b":   "f:2:",
 		"{\n\"on\": 1\n\"size\": 2}": "f:3: invalid character",
 		"{\n\"size\": true}":         "f:2: size:",
-		"on: 1\nname: caf\xe9":       "f:2: this is not UTF-8",
+		"on: 1\nname: éé\xe9":        "f:2: this is not UTF-8",
 		"on: 1\n---\non: 0":          "f:2: a second document",
 		"raw: &a [*a]":               "f:1: the document is too large or too deep",
 	} {

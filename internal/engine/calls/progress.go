@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/text/shorten"
 	"github.com/belay/belay/session"
 )
 
@@ -96,8 +97,8 @@ func Tidy(p session.Progress) session.Progress {
 		p.Done, p.Total = 0, 0
 	}
 	p.Message, p.Output = redact.String(p.Message), redact.String(p.Output)
-	p.Message = strings.ToValidUTF8(p.Message[:min(len(p.Message), maxMessage)], "")
-	p.Output = strings.ToValidUTF8(p.Output[max(0, len(p.Output)-maxOutput):], "")
+	p.Message = shorten.Head(p.Message, maxMessage)
+	p.Output = shorten.Tail(p.Output, maxOutput)
 	return p
 }
 

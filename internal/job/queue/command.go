@@ -14,6 +14,7 @@ import (
 	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/text/shorten"
 	"github.com/belay/belay/session"
 )
 
@@ -88,7 +89,7 @@ func progress(p session.Progress, tail []byte, pattern *regexp.Regexp) session.P
 			continue
 		}
 		if !said {
-			p.Message, said = strings.ToValidUTF8(line[:min(len(line), maxMessage)], ""), true
+			p.Message, said = shorten.Head(line, maxMessage), true
 		}
 		if pattern == nil {
 			break

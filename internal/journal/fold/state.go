@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/text/shorten"
 	"github.com/belay/belay/session"
 )
 
@@ -259,9 +260,5 @@ func (s *State) awaits(c *OpenCall) bool { return s.TurnOpen && c.turn == s.turn
 func Title(text string) string {
 	const most = 80
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	runes := []rune(strings.Join(strings.Fields(line[:min(len(line), 8*most)]), " "))
-	if len(runes) > most {
-		return string(runes[:most-1]) + "…"
-	}
-	return string(runes)
+	return shorten.Line(shorten.Head(line, 8*most), most)
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/belay/belay/internal/text/shorten"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -74,17 +75,17 @@ func (w *Workspace) keep(name string, data []byte) string {
 const halfLines, halfBytes = maxLines/2 - 3, maxBytes/2 - 300
 
 func head(text string) string {
-	lines := strings.SplitN(text[:min(len(text), halfBytes)], "\n", halfLines+1)
+	lines := strings.SplitN(shorten.Head(text, halfBytes), "\n", halfLines+1)
 	if len(lines) > 1 && len(lines[len(lines)-1]) < 1000 || len(lines) > halfLines {
 		lines = lines[:len(lines)-1] // it is cut short, or past the limit
 	}
-	return strings.ToValidUTF8(strings.Join(lines, "\n"), "")
+	return strings.Join(lines, "\n")
 }
 
 func tail(text string) string {
-	lines := strings.Split(text[max(0, len(text)-halfBytes):], "\n")
+	lines := strings.Split(shorten.Tail(text, halfBytes), "\n")
 	if len(lines) > 2 && len(lines[0]) < 1000 {
 		lines = lines[1:]
 	}
-	return strings.ToValidUTF8(strings.Join(lines[max(0, len(lines)-halfLines):], "\n"), "")
+	return strings.Join(lines[max(0, len(lines)-halfLines):], "\n")
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/belay/belay/internal/text/charset"
 	"github.com/belay/belay/internal/tools/textedit"
 )
 
@@ -74,8 +75,8 @@ func (w *Workspace) load(ctx context.Context, f file) (document, error) {
 		return doc, nil
 	}
 	buffer, err := read(ctx, f.path)
-	if rest, ok := strings.CutPrefix(buffer, textedit.Mark); ok {
-		buffer, doc.mark = rest, textedit.Mark
+	if rest, ok := strings.CutPrefix(buffer, charset.MarkUTF8); ok {
+		buffer, doc.mark = rest, charset.MarkUTF8
 	}
 	switch {
 	case err != nil:

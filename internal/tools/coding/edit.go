@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/belay/belay/internal/text/charset"
 	"github.com/belay/belay/internal/tools/textedit"
 	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/session"
@@ -47,7 +48,7 @@ func (w *Workspace) writeTool() tool.Tool {
 					return "", "", fmt.Errorf("%s has unsaved changes in the editor, so nothing was written; read it first, and keep them", doc.path)
 				}
 				if doc.encoding.Marked() || doc.mark != "" {
-					in.Content = strings.TrimPrefix(in.Content, textedit.Mark) // or it would have two
+					in.Content = strings.TrimPrefix(in.Content, charset.MarkUTF8) // or it would have two
 				}
 				return textedit.LikeLines(in.Content, doc.text), fmt.Sprintf("Wrote %s.", w.short(doc.path)), nil
 			})

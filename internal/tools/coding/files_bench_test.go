@@ -24,7 +24,7 @@ func (r reader) Policy() permission.Policy {
 	return permission.Policy{Mode: permission.Ask, Roots: []string{r.root}}
 }
 
-// BenchmarkGrep times the whole tool, permissions included, and ripgrep by itself.
+// BenchmarkGrep times the whole tool, permissions included.
 func BenchmarkGrep(b *testing.B) {
 	goroot, err := exec.CommandContext(b.Context(), "go", "env", "GOROOT").Output()
 	if err != nil {
@@ -33,22 +33,10 @@ func BenchmarkGrep(b *testing.B) {
 	dir := paths.Resolve(filepath.Join(strings.TrimSpace(string(goroot)), "src"))
 	w := &Workspace{Dir: dir, Host: reader{root: dir}}
 	for _, c := range [][2]string{{"literal", "ErrShortWrite"}, {"regex", `func \(\w+ \*\w+\) ReadFrom\(`}, {"folded", "(?i)errshortwrite"}, {"classes", `[A-Z]{9}[0-9]{4}[a-z]`}} {
-		grep := func(b *testing.B) {
+		b.Run(c[0], func(b *testing.B) {
 			for b.Loop() {
 				if result, err := w.grep(b.Context(), w.file(""), grepInput{Pattern: c[1], Limit: maxLines}); err != nil || strings.Contains(session.TextOf(result.Content), "[Cut here") {
 					b.Fatalf("the search did not reach the end: %v", err)
-				}
-			}
-		}
-		b.Run(c[0]+"/builtin", func(b *testing.B) { b.Setenv("PATH", ""); grep(b) })
-		if _, err := exec.LookPath("rg"); err != nil {
-			continue
-		}
-		b.Run(c[0]+"/assisted", grep)
-		b.Run(c[0]+"/ripgrep", func(b *testing.B) {
-			for b.Loop() {
-				if out, err := exec.CommandContext(b.Context(), "rg", "--no-config", "--hidden", "-n", c[1], dir).CombinedOutput(); err != nil && len(out) > 0 {
-					b.Fatalf("%v: %s", err, out)
 				}
 			}
 		})

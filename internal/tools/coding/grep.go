@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"iter"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -52,9 +51,6 @@ func (in grepInput) query() search.Query {
 	}
 	if in.FilesOnly {
 		q.PerFile, q.Around = 1, 0
-	}
-	if program, err := exec.LookPath("rg"); err == nil {
-		q.Ripgrep = program
 	}
 	return q
 }

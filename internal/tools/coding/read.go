@@ -2,7 +2,6 @@ package coding
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,10 +10,11 @@ import (
 	"io/fs"
 	"net/http"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/protocol/block"
+	"github.com/belay/belay/internal/text/charset"
+	"github.com/belay/belay/internal/text/shorten"
 	"github.com/belay/belay/internal/tools/textedit"
 	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/session"
@@ -102,19 +102,11 @@ func readRaw(ctx context.Context, f file, in readInput, why error) (tool.Result,
 	case isImage:
 		data, err := io.ReadAll(source)
 		return tool.Result{Content: []session.Part{{Type: session.ImagePart, Data: data, MIME: kind}}}, err
-	case errors.Is(why, textedit.ErrBinary) || bytes.IndexByte(start, 0) >= 0:
+	case errors.Is(why, textedit.ErrBinary) || charset.IsBinary(start):
 		return tool.Result{}, fmt.Errorf("%s is a binary file (%s, %d bytes), so it is not shown", f.path, kind, info.Size())
 	}
-	text, err := readLines(ctx, source, in)
+	text, err := readLines(ctx, charset.NewReader(source, start), in)
 	return tool.Text(text), err
-}
-
-// wholeRunes cuts text, which is longer than n, where no character is lost.
-func wholeRunes(text []byte, n int) []byte {
-	for least := n - utf8.UTFMax; n > least && !utf8.RuneStart(text[n]); {
-		n--
-	}
-	return text[:n]
 }
 
 // readLines holds no more than it returns, however long the file or its lines.
@@ -139,7 +131,7 @@ func readLines(ctx context.Context, r io.Reader, in readInput) (string, error) {
 		case len(out) > room && whole > 0:
 			return fmt.Sprintf("%s\n[Lines %d to %d. For more, use offset %d.]", out[:whole], first, line-1, line), nil
 		case len(out) > room:
-			out = wholeRunes(out, room)
+			out = out[:shorten.Boundary(out, room)]
 			return fmt.Sprintf("%s\n[Line %d goes on. For more, use offset %[2]d and skip %d.]", out, line, max(in.Skip, 0)+len(out)), nil
 		case err == nil:
 			line, column, whole = line+1, 0, len(out)

@@ -16,8 +16,6 @@ type Query struct {
 	Around int
 	// Limit is the most matches in all, and PerFile, unless it is zero, in one file.
 	Limit, PerFile int
-	// Ripgrep is the program's path, if there is one.
-	Ripgrep string
 }
 
 // A File has matches, or could not be searched to its end.
@@ -48,13 +46,14 @@ func Grep(ctx context.Context, files iter.Seq[string], q Query) (found []File, m
 	// One batch is searched while the next is gathered.
 	var searching sync.WaitGroup
 	for batch := range batches(files) {
-		if searching.Wait(); more {
+		searching.Wait()
+		if more {
 			break
 		}
 		searching.Go(func() {
-			left, narrowed := q.narrow(ctx, e, batch)
-			for _, file := range q.scan(ctx, scanners, left, narrowed) {
-				if file.Lines, more = q.spend(file.Lines); len(file.Lines) > 0 || file.Err != nil {
+			for _, file := range q.scan(ctx, scanners, batch) {
+				file.Lines, more = q.spend(file.Lines)
+				if len(file.Lines) > 0 || file.Err != nil {
 					found = append(found, file)
 				}
 				if more {
@@ -67,33 +66,21 @@ func Grep(ctx context.Context, files iter.Seq[string], q Query) (found []File, m
 	return found, more, ctx.Err()
 }
 
-// narrow gives ripgrep up at its first failure.
-func (q *Query) narrow(ctx context.Context, e *expression, batch []string) (left []string, narrowed bool) {
-	if q.Ripgrep != "" {
-		if left, narrowed = narrow(ctx, q.Ripgrep, e, batch); narrowed {
-			return left, true
-		}
-	}
-	q.Ripgrep = ""
-	return batch, false
-}
+// batchSize bounds the files that are gathered before any is searched.
+const batchSize = 1024
 
-// batches are short enough for a command line.
 func batches(files iter.Seq[string]) iter.Seq[[]string] {
-	most := 96 << 10
-	if runtime.GOOS == "windows" {
-		most = 24 << 10
-	}
 	return func(yield func([]string) bool) {
 		var batch []string
-		size := 0
 		for file := range files {
-			if batch, size = append(batch, file), size+len(file)+3; size >= most {
-				if !yield(batch) {
-					return
-				}
-				batch, size = nil, 0
+			batch = append(batch, file)
+			if len(batch) < batchSize {
+				continue
 			}
+			if !yield(batch) {
+				return
+			}
+			batch = nil
 		}
 		if batch != nil {
 			yield(batch)
@@ -102,7 +89,7 @@ func batches(files iter.Seq[string]) iter.Seq[[]string] {
 }
 
 // scan starts files in order, so those that it skips lie beyond the limit.
-func (q *Query) scan(ctx context.Context, scanners []*scanner, batch []string, narrowed bool) []File {
+func (q *Query) scan(ctx context.Context, scanners []*scanner, batch []string) []File {
 	var (
 		files          = make([]File, len(batch))
 		taken, matches atomic.Int64
@@ -119,11 +106,13 @@ func (q *Query) scan(ctx context.Context, scanners []*scanner, batch []string, n
 				if i >= len(batch) {
 					return
 				}
-				if file := &files[i]; narrowed || s.mayMatch(ctx, batch[i]) {
-					file.Path = batch[i]
-					file.Lines, file.Err = s.lines(ctx, file.Path, most, q.Around)
-					matches.Add(int64(countMatches(file.Lines)))
+				if !s.mayMatch(ctx, batch[i]) {
+					continue
 				}
+				file := &files[i]
+				file.Path = batch[i]
+				file.Lines, file.Err = s.lines(ctx, file.Path, most, q.Around)
+				matches.Add(int64(countMatches(file.Lines)))
 			}
 		})
 	}

@@ -14,7 +14,6 @@ import (
 // An expression is a regular expression for one line, without its line end.
 type expression struct {
 	exact *regexp.Regexp
-	tree  *syntax.Regexp
 	prog  *syntax.Prog
 	// literal is in every match.
 	literal []byte
@@ -25,7 +24,7 @@ func compile(pattern string) (*expression, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; the syntax is RE2's, and for plain text there is literal", err)
 	}
-	e := &expression{tree: tree, literal: []byte(required(tree))}
+	e := &expression{literal: []byte(required(tree))}
 	if bytes.ContainsRune(e.literal, '\n') {
 		return nil, errors.New("a pattern matches within one line, so it cannot hold a line end")
 	}

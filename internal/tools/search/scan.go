@@ -9,11 +9,14 @@ import (
 	"strings"
 	"syscall"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/belay/belay/internal/text/charset"
+	"github.com/belay/belay/internal/text/shorten"
 )
 
 const (
+	// maxWhole is the largest file that is decoded as a whole, as read does it.
+	maxWhole = 16 << 20
+	// blockSize is how much of a larger one is searched at a time.
 	blockSize = 128 << 10
 	// maxLine is the longest line that is searched, and width how much of one is shown.
 	maxLine = 16 << 20
@@ -26,11 +29,11 @@ const (
 type scanner struct {
 	matcher
 	head   *bufio.Reader
-	buffer []byte
+	buffer bytes.Buffer
 }
 
 func (e *expression) scanner() *scanner {
-	return &scanner{e.matcher(), bufio.NewReaderSize(nil, sniffed), make([]byte, blockSize)}
+	return &scanner{matcher: e.matcher(), head: bufio.NewReaderSize(nil, sniffed)}
 }
 
 // blocks calls use until it returns false. A binary file has no blocks.
@@ -42,17 +45,21 @@ func (s *scanner) blocks(ctx context.Context, path string, use func([]byte) bool
 	}
 	defer file.Close()
 	s.head.Reset(file)
-	var text io.Reader = s.head
-	switch start, _ := s.head.Peek(sniffed); { // a short file is no fault
-	case bytes.HasPrefix(start, []byte("\xff\xfe")), bytes.HasPrefix(start, []byte("\xfe\xff")):
-		text = transform.NewReader(text, unicode.BOMOverride(transform.Nop))
-	case bytes.IndexByte(start, 0) >= 0:
+	start, _ := s.head.Peek(sniffed) // a short file is no fault
+	if charset.IsBinary(start) {
 		return nil
-	case bytes.HasPrefix(start, []byte("\ufeff")):
-		_, _ = s.head.Discard(len("\ufeff")) // it is in the buffer
 	}
-	lines := bufio.NewScanner(text)
-	lines.Buffer(s.buffer, maxLine)
+	s.buffer.Reset()
+	size, err := s.buffer.ReadFrom(io.LimitReader(s.head, maxWhole+1))
+	if err != nil {
+		return err
+	}
+	if size <= maxWhole {
+		use(charset.Decode(s.buffer.Bytes()))
+		return nil
+	}
+	lines := bufio.NewScanner(charset.NewReader(io.MultiReader(&s.buffer, s.head), s.buffer.Bytes()))
+	lines.Buffer(make([]byte, blockSize), maxLine)
 	lines.Split(wholeLines)
 	for ctx.Err() == nil && lines.Scan() && use(lines.Bytes()) {
 	}
@@ -81,17 +88,19 @@ func (s *scanner) mayMatch(ctx context.Context, path string) (found bool) {
 
 // lines returns a file's first matches, each with the lines around it.
 func (s *scanner) lines(ctx context.Context, path string, most, around int) (found []Line, err error) {
-	var number, owed, spare int // spare counts the lines at found's end that no match has claimed
+	// after counts the lines that are still to follow a match, and spare those
+	// at found's end that no match has claimed.
+	var number, after, spare int
 	err = s.blocks(ctx, path, func(block []byte) bool {
-		for hit := s.next(block); len(block) > 0 && (most > 0 || owed > 0); {
+		for hit := s.next(block); len(block) > 0 && (most > 0 || after > 0); {
 			line, rest := cutLine(block)
 			isMatch := hit == 0
 			hit, block, number = hit-(len(block)-len(rest)), rest, number+1
 			switch {
 			case isMatch:
-				hit, most, owed, spare = s.next(block), most-1, around, 0
-			case owed > 0:
-				owed--
+				hit, most, after, spare = s.next(block), most-1, around, 0
+			case after > 0:
+				after--
 			case around == 0:
 				continue
 			case spare < around:
@@ -104,7 +113,7 @@ func (s *scanner) lines(ctx context.Context, path string, most, around int) (fou
 			}
 			found = append(found, Line{number, s.excerpt(line, isMatch), isMatch})
 		}
-		return most > 0 || owed > 0
+		return most > 0 || after > 0
 	})
 	return found[:len(found)-spare], err
 }
@@ -115,7 +124,8 @@ func (s *scanner) excerpt(line []byte, isMatch bool) string {
 	if isMatch && len(line) > width {
 		from = max(s.exact.FindIndex(line)[0]-width/4, 0)
 	}
-	to := min(from+width, len(line))
+	from = shorten.Boundary(line, from)
+	to := shorten.Boundary(line, from+width)
 	text := strings.ToValidUTF8(string(line[from:to]), "\ufffd")
 	if from > 0 {
 		text = "[…]" + text

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -129,33 +128,6 @@ func TestMatcherAgreesWithRegexp(t *testing.T) {
 	})
 }
 
-func TestRipgrepChangesNothing(outer *testing.T) {
-	rg := program(outer, "rg")
-	texts := map[string]string{"config": "--invert-match"}
-	for i, text := range []string{"", "\n", "a\r\n", "\ufeffa", "éa", "É", "\u212a", "a\xffa", "\xe9", "٣", "1 ", "\u00a0", "--", "abc\x00", "\xff\xfea\x00\xe9\x00", "\xfe\xff\x00k"} {
-		texts[fmt.Sprint("-", i)] = text
-	}
-	dir := plant(outer, texts)
-	outer.Setenv("RIPGREP_CONFIG_PATH", filepath.Join(dir, "config"))
-	files, err := Tree{Dir: dir}.Files(outer.Context())
-	must(outer, err)
-	rapid.Check(outer, func(t *rapid.T) {
-		q := Query{Pattern: anyPattern.Draw(t, "pattern"), Limit: 100}
-		without, _, err := Grep(outer.Context(), files, q)
-		must(t, err)
-		q.Ripgrep = rg
-		with, _, err := Grep(outer.Context(), files, q)
-		must(t, err)
-		if !reflect.DeepEqual(with, without) {
-			t.Fatalf("with %v\nwithout %v", with, without)
-		}
-		e, _ := compile(q.Pattern)
-		if _, ok := narrow(outer.Context(), rg, e, slices.Collect(files)); !ok {
-			t.Fatalf("ripgrep refuses %s", forRipgrep(e.tree))
-		}
-	})
-}
-
 func TestGrep(t *testing.T) {
 	long := strings.Repeat("y", 2*blockSize)
 	for _, c := range []struct {
@@ -167,10 +139,12 @@ func TestGrep(t *testing.T) {
 		{"x\n2\n3\n4\nx", Query{Around: 1, Limit: 1}, "1:x 2-2 more"},
 		{"x\nx", Query{Limit: 2}, "1:x 2:x"},
 		{"x\nx", Query{Limit: 1, PerFile: 1}, "1:x"},
-		{"x\r\n", Query{Limit: 1, Ripgrep: "no such program"}, "1:x"},
+		{"x\r\n", Query{Limit: 1}, "1:x"},
 		{"x\x00", Query{Limit: 1}, ""},
 		{"\xff\xfex\x00", Query{Limit: 1}, "1:x"},
 		{strings.Repeat("\n", blockSize) + "x", Query{Around: 1, Limit: 1}, fmt.Sprintf("%d- %d:x", blockSize, blockSize+1)},
+		{"caf\xe9 x", Query{Limit: 1}, "1:café x"},
+		{"\xe9\n" + strings.Repeat(strings.Repeat("y", 1023)+"\n", maxWhole>>10) + "\xe9x", Query{Limit: 1}, fmt.Sprintf("%d:éx", maxWhole>>10+2)},
 		{long + "x", Query{Limit: 1}, "1:[…]" + long[:width/4] + "x"},
 	} {
 		c.q.Pattern = "x$"

@@ -1,8 +1,5 @@
 // Package search owns finding files by name and lines by pattern, in what git
 // does not ignore.
-//
-// Which files count, and which lines match, is decided here alone. Ripgrep only
-// rules files out sooner, so results are the same with it and without.
 package search
 
 import (

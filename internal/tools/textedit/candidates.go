@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/belay/belay/internal/text/shorten"
 )
 
 // This file words a refusal so that the model's next try can succeed.
@@ -54,7 +56,7 @@ func quote(b *strings.Builder, lines []string, from, to int) {
 	const width = 300
 	fmt.Fprintf(b, "\n\nFrom line %d:", from+1)
 	for _, line := range lines[from:min(to, len(lines))] {
-		b.WriteString("\n" + strings.TrimSuffix(line[:min(len(line), width)], "\r"))
+		b.WriteString("\n" + strings.TrimSuffix(shorten.Head(line, width), "\r"))
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/text/shorten"
 	"github.com/belay/belay/session"
 )
 
@@ -37,11 +38,7 @@ func SpellFile(text string) string {
 func Line(text string) string { return shortLine(text, 160) }
 
 func shortLine(text string, most int) string {
-	runes := []rune(strings.Join(strings.Fields(Clean(text)), " "))
-	if len(runes) > most {
-		return string(runes[:most-1]) + "…"
-	}
-	return string(runes)
+	return shorten.Line(Clean(text), most)
 }
 
 // Fence returns text cleaned, in a Markdown code block that it cannot close.
