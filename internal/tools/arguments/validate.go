@@ -11,26 +11,26 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// A Validator checks arguments against a schema.
-type Validator struct{ schema *jsonschema.Schema }
+// A validator checks arguments against a schema.
+type validator struct{ schema *jsonschema.Schema }
 
-// NewValidator compiles a schema.
-func NewValidator(schema json.RawMessage) (Validator, error) {
+// newValidator compiles a schema.
+func newValidator(schema json.RawMessage) (validator, error) {
 	const address = "urn:belay:arguments"
 	parsed, err := jsonschema.UnmarshalJSON(bytes.NewReader(schema))
 	if err != nil {
-		return Validator{}, err
+		return validator{}, err
 	}
 	compiler := jsonschema.NewCompiler()
 	if err := compiler.AddResource(address, parsed); err != nil {
-		return Validator{}, err
+		return validator{}, err
 	}
 	compiled, err := compiler.Compile(address)
-	return Validator{compiled}, err
+	return validator{compiled}, err
 }
 
-// Validate names each mistake and its place.
-func (v Validator) Validate(input json.RawMessage) error {
+// validate names each mistake and its place.
+func (v validator) validate(input json.RawMessage) error {
 	parsed, err := jsonschema.UnmarshalJSON(bytes.NewReader(input))
 	if err == nil {
 		err = v.schema.Validate(parsed)

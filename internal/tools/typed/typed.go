@@ -5,7 +5,6 @@ package typed
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	"github.com/belay/belay/internal/tools/arguments"
@@ -28,42 +27,20 @@ type Tool[In any] struct {
 func (t Tool[In]) Build() tool.Tool {
 	description, schema, _ := strings.Cut(strings.ReplaceAll(t.Page, "\r\n", "\n"), "\n```json\n")
 	schema = strings.TrimSuffix(strings.TrimSpace(schema), "```")
+	parser := arguments.Lenient[In](json.RawMessage(schema))
 	return tool.Tool{
-		Name: t.Name, Description: strings.TrimSpace(description), Schema: json.RawMessage(schema), Parallel: t.Parallel,
+		Name: t.Name, Description: strings.TrimSpace(description), Schema: parser.Schema, Parallel: t.Parallel,
 		Display: func(input json.RawMessage) session.Display {
 			var in In
 			_ = json.Unmarshal(input, &in) // Prepare reports it
 			return t.Display(in)
 		},
 		Prepare: func(ctx context.Context, input json.RawMessage) (tool.Action, error) {
-			var in In
-			err := arguments.Decode(input, &in)
-			if err == nil {
-				err = checkRequired(schema, input)
-			}
+			in, err := parser.Parse(input)
 			if err != nil {
-				return tool.Action{}, arguments.Misfit(err)
+				return tool.Action{}, err
 			}
 			return t.Prepare(ctx, in)
 		},
 	}
-}
-
-func checkRequired(schema string, input json.RawMessage) error {
-	var (
-		wants struct{ Required []string }
-		given map[string]json.RawMessage
-	)
-	if err := json.Unmarshal([]byte(schema), &wants); err != nil {
-		return err
-	}
-	if err := json.Unmarshal(input, &given); err != nil {
-		return err
-	}
-	for _, name := range wants.Required {
-		if value, ok := given[name]; !ok || string(value) == "null" {
-			return fmt.Errorf("%q is missing", name)
-		}
-	}
-	return nil
 }
