@@ -1,7 +1,6 @@
 package acpserver
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -59,17 +58,17 @@ func newLoginCommand() *loginCommand {
 	return &loginCommand{Path: self, Args: []string{"login"}, Env: env, Label: "belay login"}
 }
 
-func (c *conn) authMethods() []authMethod {
+func authMethods(can abilities) []authMethod {
 	methods := []authMethod{{ID: keyMethod, Name: "API key", Description: "Uses a provider's key from `belay login`, from the environment, or from belay's settings."}}
 	login := authMethod{ID: loginMethod, Name: "Enter an API key", Description: "Runs `belay login` in a terminal."}
-	if c.can.terminalLogin {
+	if can.terminalLogin {
 		// Editors append these to the agent's command, so `belay acp login` exists too.
 		login.Type, login.Args = "terminal", []string{"login"}
 	}
-	if c.can.commandLogin {
+	if can.commandLogin {
 		login.Meta.Command = newLoginCommand()
 	}
-	if c.can.terminalLogin || login.Meta.Command != nil {
+	if can.terminalLogin || login.Meta.Command != nil {
 		// Beside the other button, "API key" would not say what this one does.
 		methods[0].Name = "Check again"
 		methods = append(methods, login)
@@ -77,29 +76,24 @@ func (c *conn) authMethods() []authMethod {
 	if login.Meta.Command != nil {
 		slices.Reverse(methods) // Zed calls none by itself, and highlights the first
 	}
-	for i := range methods {
-		if m := &methods[i]; c.can.v2 {
-			m.ID, m.MethodID, m.Type = "", m.ID, cmp.Or(m.Type, "agent")
-		}
-	}
 	return methods
 }
 
-func (c *conn) authenticate(ctx context.Context, p struct{ MethodID string }) (outcome, error) {
+func (h *handlers) authenticate(ctx context.Context, p struct{ MethodID string }) (outcome, error) {
 	if p.MethodID != keyMethod && p.MethodID != loginMethod {
 		return outcome{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "there is no authentication method %q: use %q", p.MethodID, keyMethod)
 	}
-	return outcome{}, c.agent.Ready(ctx)
+	return outcome{}, h.agent.Ready(ctx)
 }
 
 // explainMissingKey repeats a prompt's error in the conversation, because Zed
 // shows its buttons for logging in but drops the error's text.
-func (c *conn) explainMissingKey(sessionID string, err error) {
-	if c.can.commandLogin && !c.can.v2 && errors.Is(err, agent.ErrNoKey) {
-		c.update(sessionID, acp.UpdateAgentMessageText("belay has "+view.Clean(redact.String(err.Error()))+"\n\n"))
+func (e *editor) explainMissingKey(sessionID string, err error) {
+	if e.can.hidesAuthError && errors.Is(err, agent.ErrNoKey) {
+		e.update(sessionID, acp.UpdateAgentMessageText("belay has "+view.Clean(redact.String(err.Error()))+"\n\n"))
 	}
 }
 
-func (c *conn) logout(ctx context.Context, _ struct{}) (outcome, error) {
-	return outcome{}, c.agent.Logout(ctx)
+func (h *handlers) logout(ctx context.Context, _ struct{}) (outcome, error) {
+	return outcome{}, h.agent.Logout(ctx)
 }

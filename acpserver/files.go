@@ -10,15 +10,18 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 )
 
-func (f *frontend) readFile(ctx context.Context, path string) (string, error) {
-	reply, err := request[acp.ReadTextFileResponse](ctx, f, acp.ClientMethodFsReadTextFile, func(t target) any {
+// files reads and writes through the editor, which has the unsaved text.
+type files struct{ out *outbox }
+
+func (f files) read(ctx context.Context, path string) (string, error) {
+	reply, err := request[acp.ReadTextFileResponse](ctx, f.out, acp.ClientMethodFsReadTextFile, func(t target) acp.ReadTextFileRequest {
 		return acp.ReadTextFileRequest{SessionId: acp.SessionId(t.SessionID), Path: path}
 	})
 	return reply.Content, fileError(err)
 }
 
-func (f *frontend) writeFile(ctx context.Context, path, text string) error {
-	_, err := request[acp.WriteTextFileResponse](ctx, f, acp.ClientMethodFsWriteTextFile, func(t target) any {
+func (f files) write(ctx context.Context, path, text string) error {
+	_, err := request[acp.WriteTextFileResponse](ctx, f.out, acp.ClientMethodFsWriteTextFile, func(t target) acp.WriteTextFileRequest {
 		return acp.WriteTextFileRequest{SessionId: acp.SessionId(t.SessionID), Path: path, Content: text}
 	})
 	return fileError(err)

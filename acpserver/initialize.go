@@ -10,26 +10,41 @@ import (
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
-// abilities are what the editor has said that it can do. belay uses no more.
+// abilities are what the editor can do, by its own word or by its version of ACP.
+// belay uses no more.
 type abilities struct {
-	v2                  bool
 	read, write         bool // files
 	forms, urls         bool // elicitations
 	terminalLogin       bool
 	notices, compaction bool
-	switches, groups    bool // among config options
-	// commandLogin is set for an editor that runs the command in an auth method's
+	batches             bool // of JSON-RPC
+	// messageIDs is set for an editor that keeps messages apart by their IDs.
+	messageIDs bool
+	// states is set for one that is told when work starts and how it ends, with or without a prompt.
+	states bool
+	// buttonsOnCard is set for one that puts a request for permission on its call's card.
+	buttonsOnCard bool
+	// commandLogin is set for one that runs the command in an auth method's
 	// _meta, as Zed does.
 	commandLogin bool
-	// terminals is set for an editor that draws a command's output as a terminal.
+	// hidesAuthError is set for one that shows its buttons for logging in, but not the error's text.
+	hidesAuthError bool
+	// terminals is set for one that draws a command's output as a terminal.
 	terminals bool
 	// queuesPrompts is set for one that holds a message back until the turn ends,
 	// and shows work outside a turn.
 	queuesPrompts bool
-	// deafAtRest is set for an editor that drops updates outside a turn.
-	deafAtRest bool
+	// dropsIdleUpdates is set for one that drops updates outside a turn.
+	dropsIdleUpdates bool
 	// cutsTitles is set for one that shows a call's title up to its first colon, unless it is code.
 	cutsTitles bool
+}
+
+// A protocol is all that initialize decides.
+type protocol struct {
+	can     abilities
+	encode  encoder
+	methods map[string]handler
 }
 
 // A flag is a capability, which is true or an object. Anything else means no,
@@ -64,33 +79,58 @@ type initializeParams struct {
 	Info, Capabilities json.RawMessage
 }
 
-func (p initializeParams) abilities() abilities {
+// negotiate answers version 1 to one that it does not know: an editor that
+// cannot speak it hangs up.
+func (p initializeParams) negotiate() protocol {
 	// Some editors ask for the newest version that their library knows, in v1's words.
-	v2 := p.ProtocolVersion == 2 && (p.Info != nil || p.ClientCapabilities == nil)
-	var c capabilities
-	if v2 {
-		p.ClientCapabilities = p.Capabilities
+	if p.ProtocolVersion == 2 && (p.Info != nil || p.ClientCapabilities == nil) {
+		return p.negotiateV2()
 	}
-	_ = json.Unmarshal(p.ClientCapabilities, &c) // what cannot be read is not advertised
+	return p.negotiateV1()
+}
+
+func (p initializeParams) negotiateV1() protocol {
+	c := parseCapabilities(p.ClientCapabilities)
+	can := p.sharedAbilities(c)
+	can.read, can.write = bool(c.FS.ReadTextFile), bool(c.FS.WriteTextFile)
+	can.notices, can.compaction = bool(c.Session.Notices), bool(c.Session.Compaction)
+	can.terminals = bool(c.Meta.TerminalOutput)
+	can.buttonsOnCard = true
+	can.hidesAuthError = can.commandLogin
 	options := c.Session.ConfigOptions
+	return protocol{can, v1{switches: bool(orZero(options).Boolean), groups: options != nil}, v1Methods()}
+}
+
+func (p initializeParams) negotiateV2() protocol {
+	can := p.sharedAbilities(parseCapabilities(p.Capabilities))
+	can.notices, can.compaction = true, true
+	can.batches, can.messageIDs, can.states = true, true, true
+	return protocol{can, v2{}, v2Methods()}
+}
+
+func parseCapabilities(data json.RawMessage) capabilities {
+	var c capabilities
+	_ = json.Unmarshal(data, &c) // what cannot be read is not advertised
+	return c
+}
+
+func (p initializeParams) sharedAbilities(c capabilities) abilities {
 	codeCompanion := strings.HasPrefix(p.ClientInfo.Name, "CodeCompanion")
 	return abilities{
-		terminals: !v2 && bool(c.Meta.TerminalOutput), queuesPrompts: strings.EqualFold(p.ClientInfo.Name, "zed"),
-		v2: v2, read: !v2 && bool(c.FS.ReadTextFile), write: !v2 && bool(c.FS.WriteTextFile),
-		forms: bool(c.Elicitation.Form), urls: bool(c.Elicitation.URL), terminalLogin: bool(c.Auth.Terminal),
-		notices: v2 || bool(c.Session.Notices), compaction: v2 || bool(c.Session.Compaction),
-		switches: v2 || bool(orZero(options).Boolean), groups: v2 || options != nil,
-		commandLogin: bool(c.Meta.TerminalAuth),
-		deafAtRest:   codeCompanion, cutsTitles: codeCompanion,
+		forms:            bool(c.Elicitation.Form),
+		urls:             bool(c.Elicitation.URL),
+		terminalLogin:    bool(c.Auth.Terminal),
+		commandLogin:     bool(c.Meta.TerminalAuth),
+		queuesPrompts:    strings.EqualFold(p.ClientInfo.Name, "zed"),
+		dropsIdleUpdates: codeCompanion,
+		cutsTitles:       codeCompanion,
 	}
 }
 
+// Both versions offer these.
 const (
 	sharedSession = `"delete":{},"fork":{},"additionalDirectories":{},"systemPrompt":{"mode":{"override":{}}}`
-	v1Offer       = `{"loadSession":true,"promptCapabilities":{"image":true,"audio":false,"embeddedContext":true},"mcpCapabilities":{"http":true,"sse":true},` +
-		`"auth":{"logout":{}},"sessionCapabilities":{"list":{},"resume":{},"close":{},` + sharedSession + `}}`
-	v2Offer    = `{"auth":{},"session":{"prompt":{"image":{},"embeddedContext":{}},"mcp":{"stdio":{},"http":{}},` + sharedSession + `}}`
-	extensions = `{"steering":{"supported":true}}`
+	extensions    = `{"steering":{"supported":true}}`
 )
 
 type initializeResult struct {
@@ -103,22 +143,14 @@ type initializeResult struct {
 	Meta    json.RawMessage     `json:"_meta"`
 }
 
-// initialize answers version 1 to one that it does not know: an editor that
-// cannot speak it hangs up.
 func (c *conn) initialize(params json.RawMessage) (initializeResult, error) {
 	p, err := jsonrpc.DecodeParams[initializeParams](params)
 	if err != nil {
 		return initializeResult{}, err
 	}
-	if c.methods == nil { // later, handlers may be reading these
-		c.can = p.abilities()
-		c.methods = methods(c.can.v2)
+	if !c.editor.initialized() { // later, handlers may be reading it
+		c.editor.protocol = p.negotiate()
 	}
 	info := &acp.Implementation{Name: "belay", Title: new("belay"), Version: buildinfo.Version()}
-	result := initializeResult{Version: 1, V1Info: info, V1Offer: json.RawMessage(v1Offer)}
-	if c.can.v2 {
-		result = initializeResult{Version: 2, V2Info: info, V2Offer: json.RawMessage(v2Offer)}
-	}
-	result.Auth, result.Meta = c.authMethods(), json.RawMessage(extensions)
-	return result, nil
+	return c.editor.encode.handshake(info, authMethods(c.editor.can)), nil
 }

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"sync"
 
-	acp "github.com/coder/acp-go-sdk"
-
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/ui/view"
 )
 
 // menus are the commands and options as the editor last heard of them.
 type menus struct {
+	out *outbox
+
 	mu       sync.Mutex
 	session  *agent.Session // nil until the editor knows it
 	commands []agent.Command
@@ -20,15 +20,14 @@ type menus struct {
 }
 
 // follow sends the session's commands, and from then on whatever changes.
-func (f *frontend) follow(s *agent.Session, options []agent.Option) {
-	f.menus.mu.Lock()
-	f.menus.session, f.menus.options = s, options
-	f.menus.mu.Unlock()
-	f.refresh()
+func (m *menus) follow(s *agent.Session, options []agent.Option) {
+	m.mu.Lock()
+	m.session, m.options = s, options
+	m.mu.Unlock()
+	m.refresh()
 }
 
-func (f *frontend) refresh() {
-	m := &f.menus
+func (m *menus) refresh() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.session == nil {
@@ -36,18 +35,12 @@ func (f *frontend) refresh() {
 	}
 	if commands := m.session.Commands(); !slices.Equal(commands, m.commands) {
 		m.commands = commands
-		f.send(f.conn.commandsUpdate(commands))
+		m.out.send(m.out.encode.commands(commands))
 	}
-	options := m.session.Options()
-	if reflect.DeepEqual(options, m.options) {
-		return
+	if options := m.session.Options(); !reflect.DeepEqual(options, m.options) {
+		m.out.sendAll(m.out.encode.optionsChanged(m.options, options))
+		m.options = options
 	}
-	// An editor may show the mode in either form.
-	if mode := modes(options).CurrentModeId; !f.conn.can.v2 && mode != modes(m.options).CurrentModeId {
-		f.send(acp.SessionUpdate{CurrentModeUpdate: &acp.SessionCurrentModeUpdate{CurrentModeId: mode}})
-	}
-	m.options = options
-	f.send(optionsUpdate{"config_option_update", f.conn.configOptions(options)})
 }
 
 type commandsUpdate struct {
@@ -66,16 +59,12 @@ type command struct {
 	} `json:"input,omitzero"`
 }
 
-func (c *conn) commandsUpdate(commands []agent.Command) commandsUpdate {
-	update := commandsUpdate{Kind: "available_commands_update"}
+func newCommandsUpdate(commands []agent.Command) commandsUpdate {
+	u := commandsUpdate{Kind: "available_commands_update"}
 	for _, own := range commands {
-		command := command{Name: own.Name, Description: view.Line(own.Description)}
-		if command.Input.Hint = view.Line(own.Hint); c.can.v2 {
-			if command.Type = "command"; command.Input.Hint != "" {
-				command.Input.Type = "text"
-			}
-		}
-		update.Commands = append(update.Commands, command)
+		c := command{Name: own.Name, Description: view.Line(own.Description)}
+		c.Input.Hint = view.Line(own.Hint)
+		u.Commands = append(u.Commands, c)
 	}
-	return update
+	return u
 }

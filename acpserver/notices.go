@@ -26,11 +26,11 @@ type compactionUpdate struct {
 
 // notify tells the user something of belay's own: in the protocol's words for
 // it if the editor knows them, else in the conversation.
-func (f *frontend) notify(r session.Record) {
-	can := f.conn.can
-	if update, ok := compaction(r.Event); ok && can.compaction {
-		f.midSpeech = false
-		f.send(update)
+func (t *transcript) notify(r session.Record) {
+	can := t.out.can
+	if u, ok := compaction(r.Event); ok && can.compaction {
+		t.midMessage = false
+		t.out.send(u)
 		return
 	}
 	n, ok := view.AsNotice(r.Event)
@@ -38,14 +38,14 @@ func (f *frontend) notify(r session.Record) {
 	switch {
 	case !ok:
 	case can.notices && !answers:
-		if !f.replaying { // they are no part of the history
+		if !t.replaying { // they are no part of the history
 			title, rest, _ := strings.Cut(strings.TrimSpace(view.Clean(n.Text)), "\n")
-			f.send(noticeUpdate{"notice", cmp.Or(n.Level, session.LevelInfo), title, rest})
+			t.out.send(noticeUpdate{"notice", cmp.Or(n.Level, session.LevelInfo), title, rest})
 		}
-	case can.deafAtRest && !f.busy && !f.replaying && !answers:
-		f.postponed = append(f.postponed, r)
+	case can.dropsIdleUpdates && !t.busy && !t.replaying && !answers:
+		t.postponed = append(t.postponed, r)
 	default:
-		f.aside(r, view.Notice(n))
+		t.sayAside(r, view.Notice(n))
 	}
 }
 
@@ -55,7 +55,8 @@ func compaction(event session.Event) (compactionUpdate, bool) {
 	case session.CompactionStarted:
 		u.ID, u.Status = e.ID, "in_progress"
 	case session.CompactionEnded:
-		if u.ID, u.Status, u.Error = e.ID, "failed", view.Clean(e.Error); e.Error == "" {
+		u.ID, u.Status, u.Error = e.ID, "failed", view.Clean(e.Error)
+		if e.Error == "" {
 			u.Status, u.Summary = "completed", []block.Block{block.Text(e.Summary)}
 		}
 	}

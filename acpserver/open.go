@@ -37,8 +37,8 @@ type openParams struct {
 	} `json:"mcpServers"`
 }
 
-func (p openParams) options(front *frontend) (agent.SessionOptions, error) {
-	opts := agent.SessionOptions{Dir: p.Dir, MoreDirs: p.MoreDirs, Frontend: front.bind()}
+func (p openParams) options() (agent.SessionOptions, error) {
+	opts := agent.SessionOptions{Dir: p.Dir, MoreDirs: p.MoreDirs}
 	if p.Dir == "" {
 		return opts, jsonrpc.Errorf(jsonrpc.InvalidParams, "cwd is missing: give the project's absolute path")
 	}
@@ -63,7 +63,8 @@ func (p openParams) system(opts *agent.SessionOptions) error {
 	if p.System == nil {
 		return nil
 	}
-	if opts.ReplaceSystem = p.System.Mode == "override"; !opts.ReplaceSystem && p.System.Mode != "append" {
+	opts.ReplaceSystem = p.System.Mode == "override"
+	if !opts.ReplaceSystem && p.System.Mode != "append" {
 		return jsonrpc.Errorf(jsonrpc.InvalidParams, "systemPrompt.mode is append or override, not %q", p.System.Mode)
 	}
 	var texts []string
@@ -74,7 +75,8 @@ func (p openParams) system(opts *agent.SessionOptions) error {
 		}
 		texts = append(texts, part.Text)
 	}
-	if opts.System = strings.Join(texts, "\n\n"); opts.System == "" {
+	opts.System = strings.Join(texts, "\n\n")
+	if opts.System == "" {
 		return jsonrpc.Errorf(jsonrpc.InvalidParams, "systemPrompt.content is empty")
 	}
 	return nil
@@ -86,67 +88,70 @@ type openResult struct {
 	Options []configOption        `json:"configOptions"`
 }
 
-func (c *conn) newSession(ctx context.Context, p openParams) (outcome, error) {
-	return c.open(p, newFrontend(c), func(opts agent.SessionOptions) (*agent.Session, error) { return c.agent.NewSession(ctx, opts) })
+// An opening says how a session comes to the editor.
+type opening struct {
+	resumed, replay bool
+	// updatesFirst is set if updates precede the reply. Else they are held until
+	// after it, when the editor knows the session.
+	updatesFirst bool
 }
 
-func (c *conn) forkSession(ctx context.Context, p openParams) (outcome, error) {
+func (h *handlers) newSession(ctx context.Context, p openParams) (outcome, error) {
+	return h.open(p, opening{}, func(opts agent.SessionOptions) (*agent.Session, error) { return h.agent.NewSession(ctx, opts) })
+}
+
+func (h *handlers) forkSession(ctx context.Context, p openParams) (outcome, error) {
 	if p.Cursor != "" {
 		return outcome{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "there is no cursor %q: belay forks whole sessions", p.Cursor)
 	}
-	return c.open(p, newFrontend(c), func(opts agent.SessionOptions) (*agent.Session, error) { return c.agent.Fork(ctx, p.SessionID, opts) })
+	return h.open(p, opening{}, func(opts agent.SessionOptions) (*agent.Session, error) { return h.agent.Fork(ctx, p.SessionID, opts) })
 }
 
-func (c *conn) loadSession(ctx context.Context, p openParams) (outcome, error) {
-	return c.reopen(ctx, p, true)
+func (h *handlers) loadSession(ctx context.Context, p openParams) (outcome, error) {
+	return h.reopen(ctx, p, opening{replay: true, updatesFirst: true})
 }
 
-func (c *conn) resumeSession(ctx context.Context, p openParams) (outcome, error) {
-	replay := c.can.v2 && p.ReplayFrom != nil
+func (h *handlers) resumeV1(ctx context.Context, p openParams) (outcome, error) {
+	return h.reopen(ctx, p, opening{})
+}
+
+// resumeV2 sends the session's state, and a replay if one is asked for, before its reply.
+func (h *handlers) resumeV2(ctx context.Context, p openParams) (outcome, error) {
+	replay := p.ReplayFrom != nil
 	if replay && p.ReplayFrom.Type != "start" {
 		return outcome{}, jsonrpc.Errorf(jsonrpc.InvalidParams, `replayFrom.type is "start", not %q`, p.ReplayFrom.Type)
 	}
-	return c.reopen(ctx, p, replay)
+	return h.reopen(ctx, p, opening{replay: replay, updatesFirst: true})
 }
 
-// reopen sends a replay, and in v2 the session's state, before its reply.
-func (c *conn) reopen(ctx context.Context, p openParams, replay bool) (outcome, error) {
-	front := newFrontend(c)
-	if front.replaying, front.resumed = replay, true; replay || c.can.v2 {
-		front.release(p.SessionID)
-	}
-	return c.open(p, front, func(opts agent.SessionOptions) (*agent.Session, error) {
-		opts.Replay = replay
-		return c.agent.Resume(ctx, p.SessionID, opts)
-	})
+func (h *handlers) reopen(ctx context.Context, p openParams, how opening) (outcome, error) {
+	how.resumed = true
+	return h.open(p, how, func(opts agent.SessionOptions) (*agent.Session, error) { return h.agent.Resume(ctx, p.SessionID, opts) })
 }
 
-// open registers a session. Updates that were held follow the reply, before
-// which the editor does not know the session.
-func (c *conn) open(p openParams, front *frontend, open func(agent.SessionOptions) (*agent.Session, error)) (outcome, error) {
-	front.dir = p.Dir
-	opts, err := p.options(front)
+// open gives a session a frontend, and adds it to the connection's.
+func (h *handlers) open(p openParams, how opening, open func(agent.SessionOptions) (*agent.Session, error)) (outcome, error) {
+	opts, err := p.options()
 	if err != nil {
 		return outcome{}, err
 	}
+	front := newFrontend(h.editor, p.Dir, how)
+	if how.updatesFirst {
+		front.out.release(p.SessionID)
+	}
+	opts.Frontend, opts.Replay = front.bind(), how.replay
 	s, err := open(opts)
 	if err != nil {
 		return outcome{}, err
 	}
+	h.sessions.add(s)
+	var newID string
+	if !how.resumed {
+		newID = s.ID()
+	}
 	options := s.Options()
-	result := openResult{Options: c.configOptions(options)}
-	if !front.resumed {
-		result.ID = s.ID()
-	}
-	if !c.can.v2 {
-		result.Modes = modes(options)
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.sessions[s.ID()], c.known[s.ID()] = s, true
-	delete(c.closed, s.ID())
-	return outcome{result: result, after: func() {
-		front.release(s.ID())
-		front.follow(s, options)
+	return outcome{result: h.editor.encode.opened(newID, options), after: func() {
+		front.out.release(s.ID())
+		front.menus.follow(s, options)
 	}}, nil
 }

@@ -39,42 +39,37 @@ type optionsUpdate struct {
 	Options []configOption `json:"configOptions"`
 }
 
-func (c *conn) configOptions(own []agent.Option) []configOption {
-	options := []configOption{}
-	for _, o := range own {
-		option := configOption{ID: o.ID, Type: "select", Name: o.Name, Category: categories[o.ID], Value: o.Value, Choices: c.choices(o.Choices)}
-		if c.can.v2 {
-			option.ID, option.ConfigID = "", o.ID
-		}
-		if len(o.Choices) == 0 {
-			if !c.can.switches {
-				continue
-			}
-			option.Type, option.Value = "boolean", o.Value == "true"
-		}
-		options = append(options, option)
+// newConfigOption leaves the ID and any grouping to the encoder.
+func newConfigOption(o agent.Option) configOption {
+	option := configOption{Type: "select", Name: o.Name, Category: categories[o.ID], Value: o.Value}
+	if len(o.Choices) == 0 {
+		option.Type, option.Value = "boolean", o.Value == "true"
 	}
-	return options
+	for _, c := range o.Choices {
+		option.Choices = append(option.Choices, newChoice(c))
+	}
+	return option
 }
 
-// choices groups models by their provider, if there are several.
-func (c *conn) choices(own []agent.Choice) []choice {
-	var flat, groups []choice
-	for _, o := range own {
-		one := choice{Value: o.Value, Name: o.Name, Description: o.Description}
-		i := slices.IndexFunc(groups, func(g choice) bool { return g.Name == o.Group })
+func newChoice(c agent.Choice) choice {
+	return choice{Value: c.Value, Name: c.Name, Description: c.Description}
+}
+
+// groupChoices groups models by their provider. It returns nil unless there are several.
+func groupChoices(choices []agent.Choice) []choice {
+	var groups []choice
+	for _, c := range choices {
+		i := slices.IndexFunc(groups, func(g choice) bool { return g.Name == c.Group })
 		if i < 0 {
-			i, groups = len(groups), append(groups, choice{Group: o.Group, Name: o.Group})
-			if c.can.v2 {
-				groups[i].Group, groups[i].GroupID = "", o.Group
-			}
+			i = len(groups)
+			groups = append(groups, choice{Name: c.Group})
 		}
-		flat, groups[i].Choices = append(flat, one), append(groups[i].Choices, one)
+		groups[i].Choices = append(groups[i].Choices, newChoice(c))
 	}
-	if c.can.groups && len(groups) > 1 {
-		return groups
+	if len(groups) < 2 {
+		return nil
 	}
-	return flat
+	return groups
 }
 
 type setOptionParams struct {
@@ -83,8 +78,8 @@ type setOptionParams struct {
 	Value any    `json:"value"` // a string or a bool
 }
 
-func (c *conn) setOption(ctx context.Context, p setOptionParams) (outcome, error) {
-	s, err := c.session(p.SessionID)
+func (h *handlers) setOption(ctx context.Context, p setOptionParams) (outcome, error) {
+	s, err := h.sessions.get(p.SessionID)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -96,26 +91,12 @@ func (c *conn) setOption(ctx context.Context, p setOptionParams) (outcome, error
 	if err := s.SetOption(ctx, p.ID, fmt.Sprint(p.Value)); err != nil {
 		return outcome{}, err
 	}
-	return outcome{result: optionsUpdate{Options: c.configOptions(s.Options())}}, nil
+	return outcome{result: optionsUpdate{Options: h.editor.encode.options(s.Options())}}, nil
 }
 
 const modeOption = "mode"
 
-func (c *conn) setMode(ctx context.Context, p acp.SetSessionModeRequest) (outcome, error) {
-	_, err := c.setOption(ctx, setOptionParams{target{string(p.SessionId)}, modeOption, string(p.ModeId)})
+func (h *handlers) setMode(ctx context.Context, p acp.SetSessionModeRequest) (outcome, error) {
+	_, err := h.setOption(ctx, setOptionParams{target{string(p.SessionId)}, modeOption, string(p.ModeId)})
 	return outcome{}, err
-}
-
-func modes(options []agent.Option) *acp.SessionModeState {
-	var state acp.SessionModeState
-	for _, o := range options {
-		if o.ID != modeOption {
-			continue
-		}
-		state.CurrentModeId = acp.SessionModeId(o.Value)
-		for _, c := range o.Choices {
-			state.AvailableModes = append(state.AvailableModes, acp.SessionMode{Id: acp.SessionModeId(c.Value), Name: c.Name, Description: orNil(c.Description)})
-		}
-	}
-	return &state
 }

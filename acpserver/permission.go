@@ -11,17 +11,14 @@ import (
 	"github.com/belay/belay/internal/ui/view"
 )
 
-// request asks the editor, once it knows the session.
-func request[R any](ctx context.Context, f *frontend, method string, params func(target) any) (R, error) {
-	select {
-	case <-f.released:
-		return acp.SendRequest[R](f.conn.editor, ctx, method, params(target{f.id}))
-	case <-ctx.Done():
-		return *new(R), ctx.Err()
-	}
+// An asker puts a session's requests for permission, and its questions, to the user.
+type asker struct {
+	out    *outbox
+	state  *stateTracker
+	visits *pageVisits
 }
 
-func (f *frontend) permit(ctx context.Context, r agent.PermissionRequest) (agent.Decision, error) {
+func (a *asker) permit(ctx context.Context, r agent.PermissionRequest) (agent.Decision, error) {
 	decisions := []agent.Decision{agent.AllowOnce, agent.AllowAlways, agent.Reject}
 	options := []acp.PermissionOption{
 		{OptionId: "allow_once", Kind: acp.PermissionOptionKindAllowOnce, Name: "Allow once"},
@@ -36,7 +33,7 @@ func (f *frontend) permit(ctx context.Context, r agent.PermissionRequest) (agent
 	}
 	call := introduce(r.Call)
 	call.Title = title(r.Call, view.Line(view.Spell(r.Call.Title)))
-	if f.isTerminal(r.Call) {
+	if a.out.can.showsAsTerminal(r.Call) {
 		call.showAsTerminal(r.Call)
 		call.Title = view.Spell(r.Call.Title) // the user must see a word that only looks like a token
 	}
@@ -44,11 +41,11 @@ func (f *frontend) permit(ctx context.Context, r agent.PermissionRequest) (agent
 	for i, d := range diffs {
 		diffs[i].Old, diffs[i].New = view.SpellFile(d.Old), view.SpellFile(d.New)
 	}
-	call.addDiffs(diffs, f.conn.can.v2)
+	call.addDiffs(diffs, a.out.encode)
 	if more := view.Consent(r.Call, r.Reasons); more != "" {
 		call.Content = append(call.Content, textContent(more))
 	}
-	picked, err := f.choose(ctx, call, options)
+	picked, err := a.choose(ctx, call, options)
 	if err != nil {
 		return agent.Reject, err
 	}
@@ -64,20 +61,11 @@ type permissionRequest struct {
 	Options []acp.PermissionOption `json:"options"`
 }
 
-type subject struct {
-	Type string     `json:"type"`
-	Call callUpdate `json:"toolCall"`
-}
-
 // choose returns the index of the option that the user picks.
-func (f *frontend) choose(ctx context.Context, call callUpdate, options []acp.PermissionOption) (int, error) {
-	defer f.waitFor(call.ID, true)()
-	reply, err := request[acp.RequestPermissionResponse](ctx, f, acp.ClientMethodSessionRequestPermission, func(t target) any {
-		if f.conn.can.v2 {
-			call.Status = "" // a running call never goes back to pending
-			return permissionRequest{target: t, Title: call.Title, Subject: &subject{"tool_call", call}, Options: options}
-		}
-		return permissionRequest{target: t, Call: &call, Options: options}
+func (a *asker) choose(ctx context.Context, call callUpdate, options []acp.PermissionOption) (int, error) {
+	defer a.state.waitFor(wait{call: call.ID, buttons: a.out.can.buttonsOnCard})()
+	reply, err := request[acp.RequestPermissionResponse](ctx, a.out, acp.ClientMethodSessionRequestPermission, func(t target) permissionRequest {
+		return a.out.encode.permissionRequest(t, call, options)
 	})
 	if err != nil {
 		return 0, err

@@ -19,23 +19,24 @@ type promptParams struct {
 	Key    *string       `json:"idempotencyKey"`
 }
 
-func (c *conn) send(ctx context.Context, p promptParams, m agent.Message) (agent.Receipt, error) {
-	s, err := c.session(p.SessionID)
+func (h *handlers) send(ctx context.Context, p promptParams, m agent.Message) (agent.Receipt, error) {
+	s, err := h.sessions.get(p.SessionID)
 	if err != nil {
 		return agent.Receipt{}, err
 	}
 	m.Content = make([]session.Part, len(p.Prompt))
 	for i, b := range p.Prompt {
-		if m.Content[i], err = b.Part(); err != nil {
+		m.Content[i], err = b.Part()
+		if err != nil {
 			return agent.Receipt{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "prompt[%d]: %v", i, err)
 		}
 	}
 	return s.Submit(ctx, m)
 }
 
-// prompt is v1's, whose reply ends the turn.
-func (c *conn) prompt(ctx context.Context, p promptParams) (outcome, error) {
-	receipt, err := c.send(ctx, p, agent.Message{})
+// promptV1 replies when the turn ends.
+func (h *handlers) promptV1(ctx context.Context, p promptParams) (outcome, error) {
+	receipt, err := h.send(ctx, p, agent.Message{})
 	if receipt.Turn == nil {
 		return outcome{}, err
 	}
@@ -56,12 +57,12 @@ func usage(u session.Usage) *acp.Usage {
 	}
 }
 
-// submit is v2's prompt, whose reply says that the message is on disk.
-func (c *conn) submit(ctx context.Context, p promptParams) (outcome, error) {
+// promptV2 replies when the message is on disk.
+func (h *handlers) promptV2(ctx context.Context, p promptParams) (outcome, error) {
 	if n := utf8.RuneCountInString(orZero(p.Key)); p.Key != nil && (n < 1 || n > 255) {
 		return outcome{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "idempotencyKey has 1 to 255 characters, not %d", n)
 	}
-	receipt, err := c.send(ctx, p, agent.Message{Key: orZero(p.Key)})
+	receipt, err := h.send(ctx, p, agent.Message{Key: orZero(p.Key)})
 	return outcome{result: struct {
 		ID string `json:"messageId"`
 	}{receipt.ID}}, err
@@ -80,8 +81,8 @@ type steerResult struct {
 
 // steer adds a message to the open turn. If that has just ended, the message
 // opens one, unless the editor would rather have it back.
-func (c *conn) steer(ctx context.Context, p steerParams) (outcome, error) {
-	receipt, err := c.send(ctx, p.promptParams, agent.Message{Steer: p.Meta.Steering.IdleBehavior == "promptRequired"})
+func (h *handlers) steer(ctx context.Context, p steerParams) (outcome, error) {
+	receipt, err := h.send(ctx, p.promptParams, agent.Message{Steer: p.Meta.Steering.IdleBehavior == "promptRequired"})
 	switch {
 	case errors.Is(err, agent.ErrNoTurn):
 		return outcome{result: steerResult{"promptRequired"}}, nil
@@ -93,8 +94,8 @@ func (c *conn) steer(ctx context.Context, p steerParams) (outcome, error) {
 	return outcome{result: steerResult{"startedNewTurn"}}, nil
 }
 
-func (c *conn) cancel(_ context.Context, p target) (outcome, error) {
-	s, err := c.session(p.SessionID)
+func (h *handlers) cancel(_ context.Context, p target) (outcome, error) {
+	s, err := h.sessions.get(p.SessionID)
 	if err == nil {
 		s.Cancel()
 	}
@@ -106,8 +107,8 @@ type callParams struct {
 	Call string `json:"toolCallId"`
 }
 
-func (c *conn) cancelCall(_ context.Context, p callParams) (outcome, error) {
-	s, err := c.session(p.SessionID)
+func (h *handlers) cancelCall(_ context.Context, p callParams) (outcome, error) {
+	s, err := h.sessions.get(p.SessionID)
 	if err == nil {
 		err = s.CancelCall(p.Call)
 	}

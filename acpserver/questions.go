@@ -11,7 +11,6 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/internal/protocol/form"
-	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
@@ -19,16 +18,16 @@ import (
 // ask uses the best that the editor has: an elicitation, else permission
 // requests if every field is a choice. Its error sends the question through the
 // conversation.
-func (f *frontend) ask(ctx context.Context, q session.Question) (session.Answer, error) {
-	if can := f.conn.can; q.URL == "" && can.forms || q.URL != "" && can.urls {
-		defer f.waitFor(q.Call, false)()
-		return f.elicit(ctx, q)
+func (a *asker) ask(ctx context.Context, q session.Question) (session.Answer, error) {
+	if can := a.out.can; q.URL == "" && can.forms || q.URL != "" && can.urls {
+		defer a.state.waitFor(wait{call: q.Call})()
+		return a.elicit(ctx, q)
 	}
 	fields := form.Parse(q.Schema)
 	if q.URL != "" || slices.ContainsFunc(fields, func(f form.Field) bool { return len(f.Choices) == 0 || f.Type == "array" }) {
 		return session.Answer{}, errors.New("the editor has no way to show this question")
 	}
-	return f.askChoices(ctx, q, fields)
+	return a.askChoices(ctx, q, fields)
 }
 
 // An elicitation keeps the server's schema as it came. The SDK's type refuses
@@ -43,17 +42,22 @@ type elicitation struct {
 	URL     string          `json:"url,omitempty"`
 }
 
-func (f *frontend) elicit(ctx context.Context, q session.Question) (session.Answer, error) {
+type elicitationReply struct {
+	Action  session.Verdict `json:"action"`
+	Content json.RawMessage `json:"content"`
+}
+
+func (a *asker) elicit(ctx context.Context, q session.Question) (session.Answer, error) {
 	e := elicitation{Call: q.Call, Mode: "form", Message: view.Clean(q.Message), Schema: q.Schema}
 	if q.URL != "" {
 		e.Mode, e.Schema, e.ID, e.URL = "url", nil, q.Call+"/"+q.Key, q.URL
 	} else if e.Schema == nil {
 		e.Schema = json.RawMessage(`{"type":"object","properties":{}}`)
 	}
-	reply, err := request[struct {
-		Action  session.Verdict `json:"action"`
-		Content json.RawMessage `json:"content"`
-	}](ctx, f, acp.ClientMethodElicitationCreate, func(t target) any { e.target = t; return e })
+	reply, err := request[elicitationReply](ctx, a.out, acp.ClientMethodElicitationCreate, func(t target) elicitation {
+		e.target = t
+		return e
+	})
 	switch {
 	case err != nil:
 		return session.Answer{}, err
@@ -62,9 +66,7 @@ func (f *frontend) elicit(ctx context.Context, q session.Question) (session.Answ
 	case reply.Action != session.Accepted:
 		return session.Answer{Verdict: session.Dismissed}, nil
 	case q.URL != "":
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.visits[q.Call] = append(f.visits[q.Call], e.ID)
+		a.visits.add(q.Call, e.ID)
 		return session.Answer{Verdict: session.Accepted}, nil
 	case len(reply.Content) == 0 || string(reply.Content) == "null":
 		reply.Content = json.RawMessage("{}")
@@ -72,20 +74,7 @@ func (f *frontend) elicit(ctx context.Context, q session.Question) (session.Answ
 	return session.Answer{Verdict: session.Accepted, Content: reply.Content}, nil
 }
 
-// completeVisits tells the editor when a call no longer waits for a page.
-func (f *frontend) completeVisits(card *view.Card) {
-	if card.State != session.Working && !card.State.Ended() {
-		return
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, id := range f.visits[card.ID] {
-		f.conn.out.Send(jsonrpc.Notify(acp.ClientMethodElicitationComplete, acp.CompleteElicitationNotification{ElicitationId: acp.ElicitationId(id)}))
-	}
-	delete(f.visits, card.ID)
-}
-
-func (f *frontend) askChoices(ctx context.Context, q session.Question, fields form.Form) (session.Answer, error) {
+func (a *asker) askChoices(ctx context.Context, q session.Question, fields form.Form) (session.Answer, error) {
 	if len(fields) == 0 { // a plain confirmation
 		fields = form.Form{{Choices: []form.Choice{{Title: "Yes"}}}}
 	}
@@ -105,7 +94,7 @@ func (f *frontend) askChoices(ctx context.Context, q session.Question, fields fo
 		if len(fields) > 1 {
 			title = field.Title + ": " + title
 		}
-		picked, err := f.choose(ctx, callUpdate{ID: q.Call, Title: view.Inline(view.Line(title)), Content: content}, options)
+		picked, err := a.choose(ctx, callUpdate{ID: q.Call, Title: view.Inline(view.Line(title)), Content: content}, options)
 		if err != nil || picked == len(field.Choices) {
 			return session.Answer{Verdict: session.Declined}, err
 		}

@@ -1,19 +1,17 @@
 // Package acpserver owns the Agent Client Protocol: one editor's connection,
 // its sessions, and their events as updates.
+//
+// A request comes in through conn, which keeps the order, and is carried out by
+// handlers. Each session has a frontend, whose parts decide what the editor is
+// told. An encoder, v1 or v2, decides in which shape.
 package acpserver
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
-	"log/slog"
-	"maps"
-	"slices"
 	"sync"
 	"time"
-
-	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
@@ -38,82 +36,20 @@ func Serve(ctx context.Context, a *agent.Agent, in io.Reader, out io.Writer) err
 	defer context.AfterFunc(ctx, func() {
 		select {
 		case <-time.After(serversEnd):
-			c.out.Refuse()
+			c.editor.out.Refuse()
 		case <-c.life.Done():
 		}
 	})()
-	lines := jsonrpc.Read(c.life, in)
-	for {
-		select {
-		case line, ok := <-lines:
-			if !ok {
-				return c.shutDown(ctx, turnsEnd)
-			}
-			c.receive(line, c.respond)
-		case <-ctx.Done():
-			return c.shutDown(ctx, 0)
-		case <-c.out.Done():
-			return c.shutDown(ctx, 0)
-		}
+	dispatcher := jsonrpc.Dispatcher{
+		Out:     c.editor.out,
+		Handle:  c.receive,
+		Open:    &c.open,
+		Batches: func() bool { return c.editor.can.batches },
 	}
-}
-
-// A conn is the connection to one editor.
-//
-// Requests from the editor go through belay's own reader, dispatcher and writer,
-// because the SDK's Connection closes on a long line, lets messages overtake
-// each other and drops those that come just before the end. Requests to the
-// editor go through the SDK, which is fed only their answers.
-type conn struct {
-	agent   *agent.Agent
-	out     *jsonrpc.Writer
-	editor  *acp.Connection
-	answers *io.PipeWriter
-	// life outlasts every request, as sessions do.
-	life context.Context
-	stop context.CancelFunc
-	// dispatching counts the requests that have not taken effect yet, and
-	// replying those that have not been answered.
-	dispatching, replying sync.WaitGroup
-
-	// These are set by initialize, on the goroutine that reads.
-	methods map[string]handler // nil before
-	can     abilities
-
-	mu       sync.Mutex
-	lanes    map[string]chan struct{}      // by session ID: closed when its last request has taken effect
-	requests map[string]context.CancelFunc // by ID, until they are answered
-	sessions map[string]*agent.Session
-	closed   map[string]*agent.Session // these may still be up for their tasks
-	known    map[string]bool           // the sessions that were ever open here
-}
-
-func newConn(ctx context.Context, a *agent.Agent, out io.Writer) *conn {
-	c := &conn{
-		agent: a, out: jsonrpc.NewWriter(out),
-		lanes: map[string]chan struct{}{}, sessions: map[string]*agent.Session{},
-		closed: map[string]*agent.Session{}, known: map[string]bool{}, requests: map[string]context.CancelFunc{},
+	if inputEnded := dispatcher.Run(ctx, in); inputEnded {
+		return c.shutDown(ctx, turnsEnd)
 	}
-	c.life, c.stop = context.WithCancel(context.WithoutCancel(ctx))
-	var answers *io.PipeReader
-	answers, c.answers = io.Pipe()
-	c.editor = acp.NewConnection(nil, c.out, answers)
-	c.editor.SetLogger(slog.New(slog.DiscardHandler))
-	return c
-}
-
-// maxAnswer stays under the line length at which the SDK closes its connection.
-const maxAnswer = 9 << 20
-
-func (c *conn) passAnswer(m jsonrpc.Message) {
-	if m.ID == nil || string(m.ID) == "null" {
-		return // an editor's complaint about a line, which no request waits for
-	}
-	line, err := json.Marshal(m)
-	if err != nil || len(line) > maxAnswer {
-		line, _ = json.Marshal(jsonrpc.Response(m.ID, nil, errors.New("the editor's answer is longer than 9 MiB")))
-	}
-	_, _ = c.answers.Write(append(line, '\n')) // it fails only during shutdown
+	return c.shutDown(ctx, 0)
 }
 
 func (c *conn) shutDown(ctx context.Context, grace time.Duration) error {
@@ -122,12 +58,13 @@ func (c *conn) shutDown(ctx context.Context, grace time.Duration) error {
 		return context.WithDeadline(context.WithoutCancel(ctx), began.Add(d))
 	}
 	// An editor that has stopped reading must not keep sessions from closing.
-	defer time.AfterFunc(serversEnd, func() { c.out.Refuse(); c.stop() }).Stop()
-	c.dispatching.Wait()
+	defer time.AfterFunc(serversEnd, func() {
+		c.editor.out.Refuse()
+		c.stop()
+	}).Stop()
+	c.order.wait()
 
-	c.mu.Lock()
-	sessions := slices.AppendSeq(slices.Collect(maps.Values(c.sessions)), maps.Values(c.closed))
-	c.mu.Unlock()
+	sessions := c.handlers.sessions.all()
 	stopping, cancel := by(serversEnd)
 	defer cancel()
 	errs := make([]error, len(sessions))
@@ -142,8 +79,6 @@ func (c *conn) shutDown(ctx context.Context, grace time.Duration) error {
 
 	flushing, cancel := by(outputEnd)
 	defer cancel()
-	c.out.Close(flushing)
-	_ = c.answers.Close()
-	<-c.editor.Done()
+	c.editor.close(flushing)
 	return errors.Join(errs...)
 }

@@ -37,8 +37,15 @@ type terminal struct {
 	printed bool
 }
 
-func (f *frontend) isTerminal(call session.ToolCall) bool {
-	return f.conn.can.terminals && call.Activity == session.Executing
+// terminals shows running commands in an editor that can draw them.
+type terminals struct {
+	out  *outbox
+	dir  string
+	open map[string]*terminal // by call, until it ends
+}
+
+func (can abilities) showsAsTerminal(call session.ToolCall) bool {
+	return can.terminals && call.Activity == session.Executing
 }
 
 // showAsTerminal gives the whole command as the title, since the card cannot be opened.
@@ -47,14 +54,14 @@ func (u *callUpdate) showAsTerminal(call session.ToolCall) {
 	u.Content = []callContent{{Type: "terminal", Terminal: call.ID}}
 }
 
-func (f *frontend) openTerminal(u *callUpdate, call session.ToolCall) {
+func (ts *terminals) start(u *callUpdate, call session.ToolCall) {
 	u.showAsTerminal(call)
-	u.Meta.Info = &terminalInfo{call.ID, f.dir}
-	f.terminals[call.ID] = &terminal{status: u.Status}
+	u.Meta.Info = &terminalInfo{call.ID, ts.dir}
+	ts.open[call.ID] = &terminal{status: u.Status}
 }
 
-func (f *frontend) printOutput(call, text string) {
-	t := f.terminals[call]
+func (ts *terminals) print(call, text string) {
+	t := ts.open[call]
 	if t == nil || text == "" {
 		return
 	}
@@ -63,12 +70,12 @@ func (f *frontend) printOutput(call, text string) {
 	if t.status == acp.ToolCallStatusInProgress {
 		u.Status = t.status // Zed marks every running call as cancelled when a turn is
 	}
-	f.send(u)
+	ts.out.send(u)
 }
 
-// updateTerminal sends only a change of status: the output says the rest.
-func (f *frontend) updateTerminal(card *view.Card) {
-	t := f.terminals[card.ID]
+// update sends only a change of status: the output says the rest.
+func (ts *terminals) update(card *view.Card) {
+	t := ts.open[card.ID]
 	if t.status == status(card.State) {
 		return
 	}
@@ -77,13 +84,13 @@ func (f *frontend) updateTerminal(card *view.Card) {
 	if card.State.Ended() {
 		switch {
 		case !t.printed:
-			f.printOutput(card.ID, card.Transcript())
+			ts.print(card.ID, card.Transcript())
 		case card.State == session.Cancelled:
-			f.printOutput(card.ID, "\n[cancelled]\n")
+			ts.print(card.ID, "\n[cancelled]\n")
 		}
 		u.Meta.Exit = &terminalExit{card.ID, card.ExitCode}
-		delete(f.terminals, card.ID)
+		delete(ts.open, card.ID)
 	}
 	t.status = u.Status
-	f.send(u)
+	ts.out.send(u)
 }

@@ -43,25 +43,31 @@ func (e embedded) Serve(ctx context.Context, in io.Reader, out io.Writer) error 
 	defer handling.Wait()
 	serving, stop := context.WithCancel(e.server.WithContext(ctx, client))
 	defer stop()
-	for lines := jsonrpc.Read(serving, in); ; {
+	handling.Go(func() { client.forward(serving, w) })
+	jsonrpc.Dispatcher{Out: w, Handle: func(m jsonrpc.Message, _ jsonrpc.Responder) {
+		handling.Go(func() { e.handle(serving, m, w) })
+	}}.Run(serving, in)
+	return nil
+}
+
+func (e embedded) handle(ctx context.Context, m jsonrpc.Message, w *jsonrpc.Writer) {
+	message, _ := json.Marshal(m) // it was JSON a moment ago
+	reply, err := panics.Call(func() (mcpgo.JSONRPCMessage, error) { return e.server.HandleMessage(ctx, message), nil })
+	if err != nil {
+		w.Send(jsonrpc.Response(m.ID, nil, err))
+	} else if reply != nil {
+		w.Send(reply)
+	}
+}
+
+// forward sends the server's notifications until ctx ends.
+func (s embeddedSession) forward(ctx context.Context, w *jsonrpc.Writer) {
+	for {
 		select {
-		case n := <-client.news:
+		case n := <-s.news:
 			w.Send(n)
 		case <-ctx.Done():
-			return nil
-		case line, ok := <-lines:
-			if !ok {
-				return nil
-			}
-			message, _ := json.Marshal(line.Message) // it was JSON a moment ago
-			handling.Go(func() {
-				reply, err := panics.Call(func() (mcpgo.JSONRPCMessage, error) { return e.server.HandleMessage(serving, message), nil })
-				if err != nil {
-					w.Send(jsonrpc.Response(line.ID, nil, err))
-				} else if reply != nil {
-					w.Send(reply)
-				}
-			})
+			return
 		}
 	}
 }

@@ -184,7 +184,7 @@ func withdrawnOnDisconnect(request context.Context) (context.Context, context.Ca
 
 func serveRequest(ctx context.Context, out *reply, p *peer, m jsonrpc.Message, meta requestMeta) {
 	r := p.newRequest(m, out.send)
-	tracked, done := p.track(ctx, m.ID)
+	tracked, done := p.open.Track(ctx, m.ID)
 	defer done()
 	// Cut short, a method might store a task and not tell, so that none could cancel it.
 	result, err := r.begin(context.WithoutCancel(ctx), m.Method, meta)

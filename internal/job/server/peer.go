@@ -23,32 +23,18 @@ type peer struct {
 	backend   Backend
 	principal string
 	feed      *feed
+	open      jsonrpc.Requests // the client's requests that wait
 
 	mu     sync.Mutex
-	agreed terms                              // zero before initialize
-	open   map[string]context.CancelCauseFunc // the client's requests that wait, by id
-	asked  map[string]chan jsonrpc.Message    // the server's requests that wait, by id
+	agreed terms                           // zero before initialize
+	asked  map[string]chan jsonrpc.Message // the server's requests that wait, by id
 	lastID int
 }
 
 func newPeer(b Backend, principal string) *peer {
 	return &peer{
 		backend: b, principal: principal, feed: newFeed(b, principal),
-		open: map[string]context.CancelCauseFunc{}, asked: map[string]chan jsonrpc.Message{},
-	}
-}
-
-// track returns a context that the client can end by the request's id.
-func (p *peer) track(ctx context.Context, id json.RawMessage) (_ context.Context, done func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.open[string(id)] = cancel
-	return ctx, func() {
-		cancel(nil)
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		delete(p.open, string(id))
+		asked: map[string]chan jsonrpc.Message{},
 	}
 }
 
@@ -67,9 +53,8 @@ func (p *peer) receive(m jsonrpc.Message) {
 		reply <- m
 	}
 	if m.Method == "notifications/cancelled" {
-		params, err := jsonrpc.DecodeParams[cancellation](m.Params)
-		if cancel, ok := p.open[string(params.RequestID)]; ok && err == nil {
-			cancel(errWithdrawn)
+		if params, err := jsonrpc.DecodeParams[cancellation](m.Params); err == nil {
+			p.open.Cancel(params.RequestID, errWithdrawn)
 		}
 	}
 }

@@ -42,7 +42,7 @@ func (s *sessions) open(p *peer) *httpSession {
 func (s *httpSession) idle() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.open) == 0
+	return s.open.Len() == 0
 }
 
 // find returns nil for another principal's session too.

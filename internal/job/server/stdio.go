@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/belay/belay/internal/protocol/jsonrpc"
@@ -30,7 +29,13 @@ func Serve(ctx context.Context, b Backend, in io.Reader, out io.Writer) error {
 
 	s.feed.claim()
 	s.work.Go(func() { s.feed.run(reading, s.out.Send) })
-	s.read(calls, reading, in)
+	jsonrpc.Dispatcher{Out: s.out, Open: &s.open, Handle: func(m jsonrpc.Message, _ jsonrpc.Responder) {
+		if m.IsRequest() {
+			s.serve(calls, reading, m)
+		} else {
+			s.receive(m)
+		}
+	}}.Run(reading, in)
 	endReading()
 
 	giveUp := time.AfterFunc(drainTimeout, endCalls)
@@ -51,32 +56,6 @@ type stream struct {
 	*peer
 	out  *jsonrpc.Writer
 	work sync.WaitGroup
-	open atomic.Int64 // the requests that wait
-}
-
-func (s *stream) read(calls, reading context.Context, in io.Reader) {
-	lines := jsonrpc.Read(reading, in)
-	for {
-		select {
-		case line, ok := <-lines:
-			switch {
-			case !ok:
-				return
-			case line.Fault != nil:
-				s.out.Reply(jsonrpc.Response(line.ID, nil, line.Fault))
-			case line.IsResponse() || line.IsNotification():
-				s.receive(line.Message)
-			case s.open.Load() >= jsonrpc.MaxOpen:
-				s.out.Reply(jsonrpc.Response(line.ID, nil, jsonrpc.ErrSwamped))
-			default:
-				s.serve(calls, reading, line.Message)
-			}
-		case <-s.out.Done():
-			return
-		case <-reading.Done():
-			return
-		}
-	}
 }
 
 func (s *stream) serve(calls, reading context.Context, m jsonrpc.Message) {
@@ -96,10 +75,8 @@ func (s *stream) serve(calls, reading context.Context, m jsonrpc.Message) {
 }
 
 func (s *stream) finish(ctx context.Context, r *request, rest wait) {
-	ctx, done := s.track(ctx, r.id)
-	s.open.Add(1)
+	ctx, done := s.open.Track(ctx, r.id)
 	s.work.Go(func() {
-		defer s.open.Add(-1)
 		defer done()
 		if result, err := rest(ctx); !withdrawn(ctx) {
 			r.answer(result, err, s.deliver)

@@ -1,5 +1,6 @@
 // Package jsonrpc owns JSON-RPC 2.0 on a stream of lines, for the servers that
-// belay runs: a reader that outlives any bad line, and a writer that keeps order.
+// belay runs: a reader that outlives any bad line, a dispatcher with its table
+// of open requests, and a writer that keeps order.
 package jsonrpc
 
 import (
@@ -44,6 +45,9 @@ type Message struct {
 
 // IsResponse reports whether the message answers a request.
 func (m *Message) IsResponse() bool { return m.Method == "" }
+
+// IsRequest reports whether the message wants an answer.
+func (m *Message) IsRequest() bool { return m.Method != "" && m.ID != nil }
 
 // IsNotification reports whether the message wants no answer.
 func (m *Message) IsNotification() bool { return m.Method != "" && m.ID == nil }

@@ -13,12 +13,6 @@ import (
 // MaxLine is the size of the longest message that is read.
 const MaxLine = 64 << 20
 
-// MaxOpen is how many requests of one peer may wait for their answers.
-const MaxOpen = 1 << 14
-
-// ErrSwamped refuses a request past [MaxOpen].
-var ErrSwamped = Errorf(InvalidRequest, "%d requests are open, which is the limit; wait for their answers", MaxOpen)
-
 // A Line is one line of input: a message, or the reason why it is none.
 type Line struct {
 	Message

@@ -37,7 +37,7 @@ func NewWriter(w io.Writer) *Writer {
 func (w *Writer) Send(message any) { w.send(message, false) }
 
 // Reply is Send with a backlog of its own. A reader that had to wait behind a
-// flood of news would not see its input end.
+// flood of notifications would not see its input end.
 func (w *Writer) Reply(message any) { w.send(message, true) }
 
 func (w *Writer) send(message any, reply bool) {
@@ -61,7 +61,8 @@ func (w *Writer) queue(lines []byte, reply bool) (int, error) {
 	if w.closing {
 		return 0, io.ErrClosedPipe
 	}
-	if w.backlog = append(w.backlog, lines...); reply {
+	w.backlog = append(w.backlog, lines...)
+	if reply {
 		w.replies += len(lines)
 	}
 	w.changed.Broadcast()

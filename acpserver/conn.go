@@ -1,0 +1,138 @@
+package acpserver
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"log/slog"
+	"sync"
+
+	acp "github.com/coder/acp-go-sdk"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/panics"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
+)
+
+// A conn takes one editor's messages to their handlers, in order, and answers them.
+//
+// It does not use the SDK's Connection, which closes on a long line and drops
+// the messages that come just before the end.
+type conn struct {
+	editor   *editor
+	handlers *handlers
+	// life outlasts every request, as sessions do.
+	life context.Context
+	stop context.CancelFunc
+
+	open  jsonrpc.Requests
+	order sequencer
+	// replying counts the requests that have taken effect, and wait for their result.
+	replying sync.WaitGroup
+}
+
+func newConn(ctx context.Context, a *agent.Agent, out io.Writer) *conn {
+	c := &conn{editor: newEditor(out)}
+	c.handlers = &handlers{agent: a, editor: c.editor, sessions: newSessionTable()}
+	c.life, c.stop = context.WithCancel(context.WithoutCancel(ctx))
+	return c
+}
+
+// An incoming is a request or notification, and the way back.
+type incoming struct {
+	jsonrpc.Message
+	respond jsonrpc.Responder
+	// untrack is set for a request that the editor can cancel.
+	untrack func()
+}
+
+type cancelParams struct {
+	ID json.RawMessage `json:"requestId"`
+}
+
+// receive runs on the goroutine that reads, and waits for no session.
+func (c *conn) receive(message jsonrpc.Message, respond jsonrpc.Responder) {
+	m := incoming{Message: message, respond: respond}
+	switch {
+	case m.IsResponse():
+		c.editor.passAnswer(message)
+	case m.Method == acp.AgentMethodInitialize:
+		result, err := c.initialize(m.Params)
+		c.reply(m, outcome{result: result}, err)
+	case !c.editor.initialized():
+		c.reply(m, outcome{}, jsonrpc.Errorf(jsonrpc.InvalidRequest, "%s came before initialize", m.Method))
+	case m.Method == "$/cancel_request":
+		p, _ := jsonrpc.DecodeParams[cancelParams](m.Params) // then there is no such request
+		c.open.Cancel(p.ID, nil)
+		c.reply(m, outcome{}, nil)
+	default:
+		c.enqueue(m)
+	}
+}
+
+// enqueue makes the messages about one session take effect in the order in
+// which they came, so that a cancel cannot overtake its prompt.
+func (c *conn) enqueue(m incoming) {
+	about, _ := jsonrpc.DecodeParams[target](m.Params) // the handler reports bad params
+	ctx := c.life
+	if m.IsRequest() {
+		ctx, m.untrack = c.open.Track(ctx, m.ID)
+	}
+	c.order.add(about.SessionID, step{
+		beforeWaiting: func() { c.cancelEarly(m.Method, about.SessionID) },
+		run:           func() { c.handle(ctx, m) },
+	})
+}
+
+// cancelEarly cancels ahead of a message that is about to. A prompt before it may be
+// waiting for just the work that it would end, such as a compaction.
+func (c *conn) cancelEarly(method, sessionID string) {
+	switch method {
+	case acp.AgentMethodSessionCancel, acp.AgentMethodSessionClose, acp.AgentMethodSessionDelete:
+		if s, err := c.handlers.sessions.get(sessionID); err == nil {
+			s.Cancel()
+		}
+	}
+}
+
+func (c *conn) handle(ctx context.Context, m incoming) {
+	o, err := c.call(ctx, m)
+	if err == nil && o.later != nil {
+		c.replying.Go(func() {
+			result, err := o.later()
+			c.reply(m, outcome{result: result}, err)
+		})
+		return
+	}
+	c.reply(m, o, err)
+}
+
+func (c *conn) call(ctx context.Context, m incoming) (o outcome, err error) {
+	defer panics.Catch(func(bug error) { err = bug }, slog.String("method", m.Method))
+	if err := ctx.Err(); err != nil {
+		return o, err
+	}
+	if handle := c.editor.methods[m.Method]; handle != nil {
+		return handle(ctx, c.handlers, m.Params)
+	}
+	return o, jsonrpc.Errorf(jsonrpc.MethodNotFound, "belay has no method %q", m.Method)
+}
+
+func (c *conn) reply(m incoming, o outcome, err error) {
+	if m.IsNotification() {
+		return
+	}
+	if m.untrack != nil {
+		m.untrack()
+	}
+	if err != nil {
+		about, _ := jsonrpc.DecodeParams[target](m.Params)
+		if m.Method == acp.AgentMethodSessionPrompt {
+			c.editor.explainMissingKey(about.SessionID, err)
+		}
+		err = wireError(about, err)
+	} else if o.result == nil {
+		o.result = struct{}{}
+	}
+	m.respond(jsonrpc.Response(m.ID, o.result, err), o.after)
+}

@@ -1,0 +1,41 @@
+package acpserver
+
+import (
+	acp "github.com/coder/acp-go-sdk"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/protocol/block"
+	"github.com/belay/belay/internal/ui/view"
+	"github.com/belay/belay/session"
+)
+
+// An update is the payload of one session/update, ready to be marshalled.
+type update any
+
+// An encoder puts what belay has to say in the shapes of one version of ACP. It
+// keeps no state. A method returns no updates for what its version cannot say.
+type encoder interface {
+	handshake(info *acp.Implementation, auth []authMethod) initializeResult
+
+	// opened is the reply to a request that opens a session.
+	opened(id string, options []agent.Option) openResult
+	options(options []agent.Option) []configOption
+	optionsChanged(before, after []agent.Option) []update
+	commands(commands []agent.Command) update
+
+	userMessage(id string, content []block.Block, replaying bool) []update
+	// chunk is a piece of the message or thought with this ID.
+	chunk(kind, id, text string) update
+	// retraction takes back all that was sent of a message.
+	retraction(id string) []update
+	plan(entries []acp.PlanEntry) update
+
+	// newCall and changedCall complete an update that has what the versions share.
+	newCall(u callUpdate) update
+	changedCall(u callUpdate, card *view.Card) update
+	diff(d session.Diff) callContent
+	permissionRequest(about target, call callUpdate, options []acp.PermissionOption) permissionRequest
+
+	state(s sessionState) []update
+	replayEnd() []update
+}

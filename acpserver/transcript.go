@@ -1,0 +1,200 @@
+package acpserver
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	acp "github.com/coder/acp-go-sdk"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/protocol/block"
+	"github.com/belay/belay/internal/ui/view"
+	"github.com/belay/belay/session"
+)
+
+// A transcript turns a session's events into the conversation that the editor shows.
+type transcript struct {
+	out   *outbox
+	cards *cards
+
+	replaying  bool
+	busy       bool
+	title      string
+	step       string           // the ID of the model's newest reply
+	midMessage bool             // the next chunk would join the last one
+	woken      bool             // the open turn has no prompt, whose reply would say how it ended
+	lastEnded  string           // says which background task ended last, until the model's next step
+	meter      *session.Meter   // the replay's last
+	postponed  []session.Record // notices that wait for a turn
+}
+
+type plainUpdate struct {
+	Kind  string `json:"sessionUpdate"`
+	Title string `json:"title,omitempty"`
+}
+
+// A chunk is a piece of a message or a thought. It has an ID in v2.
+type chunk struct {
+	Kind    string      `json:"sessionUpdate"`
+	ID      string      `json:"messageId,omitempty"`
+	Content block.Block `json:"content"`
+}
+
+// messageID names a message after its first record, so that it is the same in each replay.
+func messageID(r session.Record) string { return strconv.FormatInt(r.At.UnixNano(), 36) }
+
+// show turns an event into updates, live and in a replay alike. The two differ
+// only in what is no part of the history, or what a live turn's request and reply carry.
+func (t *transcript) show(r session.Record) {
+	if t.step == "" { // the frontend may have come in the middle of a reply
+		t.step = messageID(r)
+	}
+	switch e := r.Event.(type) {
+	case session.Text:
+		t.say(t.step, e.Text)
+	case session.Reasoning:
+		if e.Text != "" {
+			t.out.send(t.out.encode.chunk("agent_thought_chunk", t.step+"-thought", e.Text))
+		}
+	case session.StepStart:
+		if t.midMessage { // a task woke the model: keep its two replies apart
+			t.say(t.step, "\n\n")
+		}
+		t.step, t.midMessage, t.lastEnded = messageID(r), false, ""
+	case session.Retracted:
+		t.out.sendAll(t.out.encode.retraction(t.step))
+	case session.Prompt:
+		if e.Typed != "" {
+			e.Content = session.Plain(e.Typed)
+		}
+		t.woken = false
+		t.showUserMessage(r, e.ID, e.Content)
+	case session.Command:
+		t.showUserMessage(r, e.ID, session.Plain(e.Text))
+	case session.Meter:
+		t.showMeter(e)
+	case session.Woken:
+		t.woken = true
+		if t.lastEnded != "" && !t.out.can.states { // its card may be far above
+			t.sayAside(r, t.lastEnded)
+		}
+	case session.Plan:
+		t.showPlan(e)
+	case session.Question:
+		if e.Relayed {
+			t.sayAside(r, fmt.Sprintf("Task %s asks:\n%s\nReply here, or with `/tasks answer …` or `/tasks decline`.", e.Call, view.Fence(view.Question(e))))
+		}
+	case session.TurnEnd:
+		t.showTurnEnd(r, e)
+	case session.Notice, session.CompactionStarted, session.CompactionEnded:
+		t.notify(r)
+	default:
+		t.showCall(r)
+	}
+}
+
+func (t *transcript) showCall(r session.Record) {
+	card := t.cards.all.Apply(r)
+	if card == nil {
+		return
+	}
+	switch call, isNew := r.Event.(session.ToolCall); {
+	case isNew:
+		t.midMessage = false
+		t.cards.announce(call)
+	case t.replaying:
+		t.cards.replay(card)
+	default:
+		t.cards.update(card)
+	}
+	if card.Background && card.State.Ended() {
+		t.lastEnded = fmt.Sprintf("**Task %s:** %s", card.State, view.Inline(view.Line(card.Title)))
+	}
+}
+
+// showTurnEnd says what no reply to a prompt, and no state update, says.
+func (t *transcript) showTurnEnd(r session.Record, end session.TurnEnd) {
+	unanswered := t.woken && !t.out.can.states
+	t.woken = false
+	switch {
+	case end.Error != "" && (t.replaying || unanswered):
+		t.sayAside(r, view.Notice(session.Notice{Level: session.LevelError, Text: end.Error}))
+	case unanswered && end.Reason == session.StopLength:
+		t.sayAside(r, view.Notice(session.Notice{Level: session.LevelWarning, Text: "The reply was cut at the model's token limit."}))
+	case unanswered && end.Reason == session.StopRefusal:
+		t.sayAside(r, view.Notice(session.Notice{Level: session.LevelWarning, Text: "The model refused to go on."}))
+	}
+}
+
+func (t *transcript) showMeter(m session.Meter) {
+	if t.replaying {
+		t.meter = &m
+		return
+	}
+	usage := acp.SessionUsageUpdate{Used: m.Used, Size: m.Window}
+	if m.Spent > 0 {
+		usage.Cost = &acp.Cost{Amount: m.Spent, Currency: "USD"}
+	}
+	t.out.send(acp.SessionUpdate{UsageUpdate: &usage})
+}
+
+func (t *transcript) say(id, text string) {
+	t.midMessage = !t.out.can.messageIDs
+	t.out.send(t.out.encode.chunk("agent_message_chunk", id, text))
+}
+
+// sayAside says something of belay's own, in a paragraph apart from the model's words.
+func (t *transcript) sayAside(r session.Record, text string) {
+	if t.midMessage {
+		text = "\n\n" + text
+	}
+	t.say(messageID(r)+"-aside", text+"\n\n")
+	t.midMessage = false
+}
+
+func (t *transcript) showPlan(plan session.Plan) {
+	entries := []acp.PlanEntry{}
+	for _, entry := range plan.Entries {
+		entries = append(entries, acp.PlanEntry{Content: view.Clean(entry.Content), Status: acp.PlanEntryStatus(entry.Status), Priority: acp.PlanEntryPriorityMedium})
+	}
+	t.out.send(t.out.encode.plan(entries))
+}
+
+func (t *transcript) showUserMessage(r session.Record, id string, content []session.Part) {
+	t.midMessage = false
+	var blocks []block.Block
+	for _, p := range content {
+		blocks = append(blocks, block.Of(p))
+	}
+	t.out.sendAll(t.out.encode.userMessage(cmp.Or(id, messageID(r)), blocks, t.replaying))
+}
+
+// setStatus is first called when the replay, if there is one, has ended.
+func (t *transcript) setStatus(s agent.Status) {
+	if t.replaying {
+		t.finishReplay()
+	}
+	t.busy = s.Busy
+	if s.Title != t.title {
+		t.title = s.Title
+		t.out.send(plainUpdate{"session_info_update", view.Line(s.Title)})
+	}
+	if s.Busy {
+		for _, r := range t.postponed {
+			t.notify(r)
+		}
+		t.postponed = nil
+	}
+}
+
+// finishReplay sends the last state of what changed many times.
+func (t *transcript) finishReplay() {
+	t.replaying = false
+	t.cards.finishReplay()
+	if t.meter != nil {
+		t.showMeter(*t.meter)
+	}
+	t.meter = nil
+	t.out.sendAll(t.out.encode.replayEnd())
+}

@@ -1,0 +1,168 @@
+package acpserver
+
+import (
+	"cmp"
+	"encoding/json"
+
+	acp "github.com/coder/acp-go-sdk"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/protocol/block"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
+	"github.com/belay/belay/internal/ui/view"
+	"github.com/belay/belay/session"
+)
+
+// v2 is the encoder for version 2 of ACP, in which messages have IDs, and the
+// session's state is an update like any other.
+type v2 struct{}
+
+const v2Offer = `{"auth":{},"session":{"prompt":{"image":{},"embeddedContext":{}},"mcp":{"stdio":{},"http":{}},` + sharedSession + `}}`
+
+func (v2) handshake(info *acp.Implementation, auth []authMethod) initializeResult {
+	result := initializeResult{Version: 2, V2Info: info, V2Offer: json.RawMessage(v2Offer), Meta: json.RawMessage(extensions)}
+	for _, m := range auth {
+		m.ID, m.MethodID = "", m.ID
+		m.Type = cmp.Or(m.Type, "agent")
+		result.Auth = append(result.Auth, m)
+	}
+	return result
+}
+
+func (e v2) opened(id string, options []agent.Option) openResult {
+	return openResult{ID: id, Options: e.options(options)}
+}
+
+func (v2) options(own []agent.Option) []configOption {
+	options := []configOption{}
+	for _, o := range own {
+		option := newConfigOption(o)
+		option.ConfigID = o.ID
+		if groups := groupChoices(o.Choices); groups != nil {
+			for i := range groups {
+				groups[i].GroupID = groups[i].Name
+			}
+			option.Choices = groups
+		}
+		options = append(options, option)
+	}
+	return options
+}
+
+func (e v2) optionsChanged(_, after []agent.Option) []update {
+	return []update{optionsUpdate{"config_option_update", e.options(after)}}
+}
+
+func (v2) commands(commands []agent.Command) update {
+	u := newCommandsUpdate(commands)
+	for i := range u.Commands {
+		c := &u.Commands[i]
+		c.Type = "command"
+		if c.Input.Hint != "" {
+			c.Input.Type = "text"
+		}
+	}
+	return u
+}
+
+// A message replaces all that was sent under its ID.
+type message struct {
+	Kind    string        `json:"sessionUpdate"`
+	ID      string        `json:"messageId"`
+	Content []block.Block `json:"content"`
+}
+
+func (v2) userMessage(id string, content []block.Block, _ bool) []update {
+	return []update{message{"user_message", id, content}}
+}
+
+func (v2) chunk(kind, id, text string) update { return chunk{kind, id, block.Text(text)} }
+
+func (v2) retraction(id string) []update {
+	return []update{message{"agent_message", id, []block.Block{}}}
+}
+
+type planUpdate struct {
+	Kind string    `json:"sessionUpdate"`
+	Plan planItems `json:"plan"`
+}
+
+type planItems struct {
+	Type    string          `json:"type"`
+	ID      string          `json:"planId"`
+	Entries []acp.PlanEntry `json:"entries"`
+}
+
+func (v2) plan(entries []acp.PlanEntry) update {
+	return planUpdate{"plan_update", planItems{"items", "plan", entries}}
+}
+
+func (v2) newCall(u callUpdate) update {
+	u.Kind = "tool_call_update"
+	return u
+}
+
+// changedCall adds that the call may be cancelled, or has been.
+func (v2) changedCall(u callUpdate, card *view.Card) update {
+	u.Kind = "tool_call_update"
+	switch {
+	case card.State == session.Cancelled:
+		u.Status, u.Controls = "cancelled", json.RawMessage(`null`)
+	case card.State.Ended():
+		u.Controls = json.RawMessage(`null`)
+	case card.State != "" && !card.Private: // a subagent's call is cancelled with the subagent
+		u.Controls = json.RawMessage(`{"cancel":{}}`)
+	}
+	return u
+}
+
+type fileChange struct {
+	Operation string `json:"operation"`
+	Path      string `json:"path"`
+}
+
+type patch struct {
+	Format string `json:"format"`
+	Text   string `json:"text"`
+}
+
+func (v2) diff(d session.Diff) callContent {
+	change := fileChange{"modify", d.Path}
+	if d.Created {
+		change.Operation = "add"
+	}
+	return callContent{Type: "diff", Changes: []fileChange{change}, Patch: &patch{"git_patch", view.Patch(d)}}
+}
+
+type subject struct {
+	Type string     `json:"type"`
+	Call callUpdate `json:"toolCall"`
+}
+
+func (v2) permissionRequest(about target, call callUpdate, options []acp.PermissionOption) permissionRequest {
+	call.Status = "" // a running call never goes back to pending
+	return permissionRequest{target: about, Title: call.Title, Subject: &subject{"tool_call", call}, Options: options}
+}
+
+type stateUpdate struct {
+	Kind       string             `json:"sessionUpdate"`
+	State      string             `json:"state"`
+	Background []backgroundWork   `json:"background"`
+	Stop       session.StopReason `json:"stopReason,omitempty"`
+	Error      *jsonrpc.Error     `json:"error,omitempty"`
+}
+
+type backgroundWork struct {
+	Type string `json:"type"`
+	Call string `json:"toolCallId"`
+}
+
+func (v2) state(s sessionState) []update {
+	u := stateUpdate{Kind: "state_update", State: s.name, Background: []backgroundWork{}, Stop: s.stop, Error: s.err}
+	for _, id := range s.background {
+		u.Background = append(u.Background, backgroundWork{"tool_call", id})
+	}
+	return []update{u}
+}
+
+func (v2) replayEnd() []update { return []update{plainUpdate{Kind: "replay_complete"}} }
