@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/contexts"
+	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/panics"
 	"github.com/belay/belay/tool"
@@ -29,27 +31,30 @@ const (
 	callTimeout = 120 * time.Second
 )
 
-var errSilent = errors.New("the call timed out")
+var errTimedOut = errors.New("the call timed out")
 
 // exchange sends one round of a call. It returns a task's handle even if ctx ended meanwhile.
-func (c *call) exchange(ctx context.Context, on *conn, r request, params callParams) (json.RawMessage, error) {
+func (c *call) exchange(ctx context.Context, on *dial.Conn, r dial.Request, params callParams) (json.RawMessage, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	var wait time.Duration
 	if params.Task != nil {
 		wait = askedTaskWait
-	} else if r.method == "tools/call" && on.hasExtension() && c.server.entry.TasksMode != config.TasksNever {
+	} else if r.Method == "tools/call" && on.HasExtension() && c.client.entry.TasksMode != config.TasksNever {
 		wait = chosenTaskWait
 	}
 	waiting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
 	deadline := time.Now().Add(wait)
-	defer context.AfterFunc(ctx, func() { pause(waiting, time.Until(deadline)); giveUp() })()
-	limit := cmp.Or(c.server.entry.Timeout, callTimeout)
-	defer c.clock.start(limit, giveUp)()
+	defer context.AfterFunc(ctx, func() {
+		background.Sleep(waiting, time.Until(deadline))
+		giveUp()
+	})()
+	limit := cmp.Or(c.client.entry.Timeout, callTimeout)
+	defer c.timeout.start(limit, giveUp)()
 
-	r.id, r.params, r.progress = newRequestID(), params, c.link.ID()
+	r.ID, r.Params, r.Progress = dial.NewRequestID(), params, c.link.ID()
 	sent := c.begin(ctx, on, r)
 	select {
 	case <-sent.done:
@@ -57,98 +62,61 @@ func (c *call) exchange(ctx context.Context, on *conn, r request, params callPar
 	case <-waiting.Done():
 	}
 	if wait > 0 && errors.Is(context.Cause(ctx), tool.ErrDetached) {
-		sent.hangUp() // it may be a task, and those run on
+		sent.abort() // it may be a task, and those run on
 		return nil, ctx.Err()
 	}
-	if wait == 0 || !c.server.background(func() { c.cancelLateTask(on, sent) }) {
-		sent.hangUp()
+	if wait == 0 || !c.client.work.TryGo(func() { c.cancelLateTask(on, sent) }) {
+		sent.abort()
 	}
-	telling, cancel := context.WithTimeout(on.life, cancelTimeout)
+	telling, cancel := context.WithTimeout(on.Context(), cancelTimeout)
 	defer cancel()
-	_ = on.withdraw(telling, r.id) // a server may ignore it anyway
-	return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: it made no progress for %v (the server's timeout setting), and was cancelled; it may have done part of its work", errSilent, limit))
+	_ = on.Withdraw(telling, r.ID) // a server may ignore it anyway
+	return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: it made no progress for %v (the server's timeout setting), and was cancelled; it may have done part of its work", errTimedOut, limit))
 }
 
 // A pending request has its reply or error once done is closed.
 type pending struct {
-	hangUp context.CancelFunc
-	done   chan struct{}
-	reply  json.RawMessage
-	err    error
+	abort context.CancelFunc
+	done  chan struct{}
+	reply json.RawMessage
+	err   error
 }
 
 // begin sends a request that can outlast its call.
-func (c *call) begin(ctx context.Context, on *conn, r request) *pending {
-	open, hangUp := context.WithCancel(context.WithoutCancel(ctx))
-	p := &pending{hangUp: hangUp, done: make(chan struct{})}
-	if !c.server.background(func() {
+func (c *call) begin(ctx context.Context, on *dial.Conn, r dial.Request) *pending {
+	open, abort := contexts.Either(context.WithoutCancel(ctx), c.client.work.Context())
+	p := &pending{abort: abort, done: make(chan struct{})}
+	if !c.client.work.TryGo(func() {
 		defer close(p.done)
-		defer hangUp()
-		defer panics.Catch(func(bug error) { p.err = hopeless{bug} })
-		defer context.AfterFunc(c.server.set.life, hangUp)()
-		p.reply, p.err = c.converse(open, on, r)
+		defer abort()
+		defer panics.Catch(func(bug error) { p.err = dial.Permanent(bug) })
+		p.reply, p.err = c.sendInteractive(open, on, r)
 	}) {
-		hangUp()
-		p.err = errClosed
+		abort()
+		p.err = dial.ErrClosed
 		close(p.done)
 	}
 	return p
 }
 
 // cancelLateTask is for a server that answers with a task although the call was withdrawn.
-func (c *call) cancelLateTask(on *conn, sent *pending) {
+func (c *call) cancelLateTask(on *dial.Conn, sent *pending) {
 	wait := askedTaskWait
-	if c.server.entry.URL != "" {
+	if c.client.entry.URL != "" {
 		wait = lateHTTPWait
 	}
-	defer time.AfterFunc(wait, sent.hangUp).Stop()
+	defer time.AfterFunc(wait, sent.abort).Stop()
 	<-sent.done
 	if late, _, isTask := task.Created(sent.reply); isTask {
-		telling, cancel := context.WithTimeout(on.life, cancelTimeout)
+		telling, cancel := context.WithTimeout(on.Context(), cancelTimeout)
 		defer cancel()
-		_, _ = on.send(telling, request{method: "tasks/cancel", params: task.Params{TaskID: late.ID}, name: late.ID}) // no one is left to tell of a failure
+		_, _ = on.Send(telling, dial.Request{Method: "tasks/cancel", Params: task.Params{TaskID: late.ID}, Name: late.ID}) // no one is left to tell of a failure
 	}
 }
 
-// converse sends a request during which the server may put questions to the user.
-func (c *call) converse(ctx context.Context, on *conn, r request) (json.RawMessage, error) {
-	listen := func(n int) {
-		c.server.mu.Lock()
-		defer c.server.mu.Unlock()
-		c.listening += n
-	}
-	listen(+1)
-	defer listen(-1)
-	return on.send(context.WithValue(ctx, callKey{}, c), r)
-}
-
-// A clock runs down while a call gives no sign of life, and no one is being asked anything.
-type clock struct {
-	mu    sync.Mutex
-	timer *time.Timer // nil while no request is open
-	limit time.Duration
-	held  int
-}
-
-func (c *clock) start(limit time.Duration, expired func()) (stop func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.timer, c.limit = time.AfterFunc(limit, expired), limit
-	return func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.timer.Stop()
-		c.timer = nil
-	}
-}
-
-// hold stops the clock for +1, frees it for -1, and winds it up in any case.
-func (c *clock) hold(n int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.held += n; c.timer != nil && c.held > 0 {
-		c.timer.Stop()
-	} else if c.timer != nil {
-		c.timer.Reset(c.limit)
-	}
+// sendInteractive sends a request during which the server may put questions to the user.
+func (c *call) sendInteractive(ctx context.Context, on *dial.Conn, r dial.Request) (json.RawMessage, error) {
+	ctx, done := c.client.router.Expect(ctx, c.link.ID())
+	defer done()
+	return on.Send(ctx, r)
 }

@@ -5,45 +5,51 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 
-	"github.com/mark3labs/mcp-go/client/transport"
-
+	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
 
+// A remoteTask is the task that a call has become, and its follower's [task.Peer].
+type remoteTask struct {
+	*call
+	id string
+
+	mu sync.Mutex
+	// bound is the connection that the task is followed on, if there is one.
+	bound            *dial.Conn
+	release, unwatch func()
+}
+
 // follow takes a task to its end. on is the connection that it is known on,
 // if there is one; first is zero when re-attaching.
-func (c *call) follow(ctx context.Context, id string, dialect task.Dialect, on *conn, first task.Status) (tool.Result, error) {
-	s := c.server
-	follower := task.NewFollower(id, dialect, s.set.host.Timing(), c)
-	s.mu.Lock()
-	c.taskID, c.follower, s.tasks[id] = id, follower, c
-	if early, ok := s.early.take(id); ok {
-		follower.Push(early)
-	}
-	s.mu.Unlock()
-	c.bind(on)
+func (c *call) follow(ctx context.Context, id string, dialect task.Dialect, on *dial.Conn, first task.Status) (tool.Result, error) {
+	t := &remoteTask{call: c, id: id}
+	follower := task.NewFollower(id, dialect, c.client.host.Timing(), t)
+	c.client.router.AddTask(c.link.ID(), id, follower)
+	t.bind(on)
 
 	reply, err := follower.Run(ctx, first)
 	interrupted := ctx.Err() != nil && errors.Is(err, ctx.Err())
 	switch {
 	case interrupted && errors.Is(context.Cause(ctx), tool.ErrDetached):
-		c.stopWatching() // but stay bound, so that the HTTP session is kept
+		t.stopWatching() // but stay bound, so that the HTTP session is kept
 		return tool.Result{}, err
 	case interrupted:
-		if failed := c.cancel(); failed != nil {
+		if failed := t.cancel(); failed != nil {
 			err = failed
 		}
 	case errors.Is(err, task.ErrTimeout):
-		if failed := c.cancel(); failed != nil {
+		if failed := t.cancel(); failed != nil {
 			err = errors.Join(err, failed)
 		} else {
 			err = fmt.Errorf("%w, so belay cancelled it", err)
 		}
 	default:
-		c.bind(nil)
+		t.bind(nil)
 	}
 	return outcome(reply, err)
 }
@@ -63,44 +69,32 @@ func outcome(reply json.RawMessage, failure error) (tool.Result, error) {
 // Request implements [task.Peer]. It stays on the task's own connection while
 // that lives, and then tries a new one: a server may well know a task that
 // another process or session started.
-func (c *call) Request(ctx context.Context, method string, params task.Params) (json.RawMessage, error) {
-	reply, err := c.request(ctx, method, params)
-	if errors.Is(err, transport.ErrSessionTerminated) {
-		return c.request(ctx, method, params)
+func (t *remoteTask) Request(ctx context.Context, method string, params task.Params) (json.RawMessage, error) {
+	reply, err := t.request(ctx, method, params)
+	if errors.Is(err, dial.ErrSessionEnded) {
+		return t.request(ctx, method, params)
 	}
 	return reply, err
 }
 
-func (c *call) request(ctx context.Context, method string, params task.Params) (json.RawMessage, error) {
-	c.binding.Lock()
-	on := c.bound
-	c.binding.Unlock()
-	if on == nil || !on.alive() {
+func (t *remoteTask) request(ctx context.Context, method string, params task.Params) (json.RawMessage, error) {
+	t.mu.Lock()
+	on := t.bound
+	t.mu.Unlock()
+	if on == nil || !on.Alive() {
 		var err error
-		if on, err = c.server.connect(ctx); err != nil {
+		if on, err = t.client.supervisor.Connect(ctx); err != nil {
 			// Not wrapped: a refused handshake is no word on the task.
 			return nil, connectError{err}
 		}
-		c.bind(on)
+		t.bind(on)
 	}
-	r := request{method: method, params: params, name: params.TaskID}
+	r := dial.Request{Method: method, Params: params, Name: params.TaskID}
 	if method == "tasks/result" {
-		return c.converse(ctx, on, r)
+		return t.sendInteractive(ctx, on, r)
 	}
-	if method == "tasks/get" {
-		select {
-		case on.polls <- struct{}{}:
-			defer func() { <-on.polls }()
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-	return on.send(ctx, r)
+	return on.Send(ctx, r)
 }
-
-// maxPolls bounds a connection's open polls, so that a thousand tasks that are
-// due together do not open a thousand sockets.
-const maxPolls = 32
 
 // A connectError hides its cause from all but the question whether the server was stopped.
 type connectError struct{ cause error }
@@ -108,33 +102,33 @@ type connectError struct{ cause error }
 func (e connectError) Error() string { return e.cause.Error() }
 
 func (e connectError) Is(target error) bool {
-	return target == errClosed && errors.Is(e.cause, errClosed)
+	return target == dial.ErrClosed && errors.Is(e.cause, dial.ErrClosed)
 }
 
 // bind moves the task to a connection, or off any.
-func (c *call) bind(to *conn) {
-	c.stopWatching()
-	c.binding.Lock()
-	defer c.binding.Unlock()
-	if c.bound != nil {
-		c.bound.needed.Add(-1)
+func (t *remoteTask) bind(to *dial.Conn) {
+	t.stopWatching()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.bound != nil {
+		t.release()
 	}
-	if c.bound = to; to != nil {
-		to.needed.Add(1)
-		c.unwatch = to.watch(c.taskID)
+	t.bound = to
+	if to != nil {
+		t.release, t.unwatch = to.Retain(), to.Watch(t.id)
 	}
 }
 
-func (c *call) stopWatching() {
-	c.binding.Lock()
-	defer c.binding.Unlock()
-	if c.unwatch != nil {
-		c.unwatch()
-		c.unwatch = nil
+func (t *remoteTask) stopWatching() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.unwatch != nil {
+		t.unwatch()
+		t.unwatch = nil
 	}
 }
 
 // Report implements [task.Peer].
-func (c *call) Report(state session.TaskState, message string, count task.Count) {
-	c.gauge.status(state, message, count)
+func (t *remoteTask) Report(state session.TaskState, message string, count task.Count) {
+	t.progress.status(state, message, count)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
@@ -23,7 +24,7 @@ const Source = "mcp"
 // detail is the stored form of a handle's Detail.
 type detail struct {
 	Dialect task.Dialect `json:"dialect"`
-	httpSession
+	dial.Session
 	// Address lets a terminal reach a server that only an editor has named.
 	Address *address `json:"address,omitempty"`
 }
@@ -34,11 +35,8 @@ type address struct {
 	URL     string            `json:"url,omitempty"`
 }
 
-func (s *server) handle(id string, dialect task.Dialect, on *conn) session.Handle {
-	d := detail{Dialect: dialect}
-	if on.session != "" {
-		d.httpSession = httpSession{ID: on.session, Version: on.version}
-	}
+func (s *Client) handle(id string, dialect task.Dialect, on *dial.Conn) session.Handle {
+	d := detail{Dialect: dialect, Session: on.Session()}
 	if e := s.entry; e.FromEditor && !holdsSecret(e.Server) {
 		d.Address = &address{Command: e.Command, Env: e.Env, URL: e.URL}
 	}
@@ -69,17 +67,17 @@ func (s *Set) Reattach(h session.Handle) (tool.Func, error) {
 		return nil, fmt.Errorf("MCP server %q is disabled, or in neither the settings nor the editor's list", h.Server)
 	}
 	return func(ctx context.Context, link tool.Call) (tool.Result, error) {
-		c := srv.track(ctx, link)
-		defer c.untrack()
-		var on *conn
+		c, done := srv.newCall(ctx, link)
+		defer done()
+		var on *dial.Conn
 		if d.ID != "" && srv.entry.URL != "" {
-			on, _ = srv.rejoin(d.httpSession) // without it, a new session is tried
+			on, _ = srv.dialer.Rejoin(d.Session) // without it, a new session is tried
 		}
 		return c.follow(ctx, h.TaskID, d.Dialect, on, task.Status{})
 	}, nil
 }
 
-func (s *Set) serverFor(name string, at *address) *server {
+func (s *Set) serverFor(name string, at *address) *Client {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if srv := s.offered[name]; srv != nil && !srv.entry.Disabled {
@@ -89,12 +87,12 @@ func (s *Set) serverFor(name string, at *address) *server {
 		return nil
 	}
 	e := Entry{Server: config.Server{Name: name, Command: at.Command, Env: at.Env, URL: at.URL}, FromEditor: true}
-	for _, srv := range s.all {
-		if srv.stored && reflect.DeepEqual(srv.entry, e) {
+	for _, srv := range s.unlisted {
+		if reflect.DeepEqual(srv.entry, e) {
 			return srv
 		}
 	}
-	srv := s.add(e)
-	srv.stored = true
+	srv := s.newClient(e)
+	s.unlisted = append(s.unlisted, srv)
 	return srv
 }

@@ -67,7 +67,7 @@ func TestKeepalive(t *testing.T) {
 		elapse(time.Second)
 		p.wants(t, 1, "ping")
 		deaf.Store(true)
-		elapse(180*time.Second + pingTimeout + time.Second)
+		elapse((180 + 30 + 1) * time.Second)
 		p.wants(t, 2, "started")
 	})
 }

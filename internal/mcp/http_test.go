@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -87,6 +88,31 @@ func TestOnlyACallThatCannotHaveRunIsRepeated(t *testing.T) {
 	p = &peer{script: map[string]string{"tools/call": death}}
 	connect(t, newHost(t), serve(t, p)).works("outcome is unknown")
 	p.wants(t, 1, "tools/call")
+}
+
+// The server takes the call, ends its stream, and has forgotten the session
+// when the client comes back for the rest.
+func TestACallWhoseSessionEndsMidReplyIsNotRepeated(t *testing.T) {
+	p := &peer{}
+	var calls atomic.Int64
+	entry := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		switch {
+		case r.Header.Get("Last-Event-ID") != "":
+			w.WriteHeader(http.StatusNotFound)
+		case bytes.Contains(body, []byte("tools/call")):
+			calls.Add(1)
+			w.Header().Set("Content-Type", "text/event-stream")
+			fmt.Fprint(w, "id: 1\nretry: 1\ndata: \n\n")
+		default:
+			p.ServeHTTP(w, r)
+		}
+	}))
+	contains(t, connect(t, newHost(t), entry).call("p__work", "{}"), "outcome is unknown", "session terminated")
+	if calls.Load() != 1 {
+		t.Errorf("the call was sent %d times", calls.Load())
+	}
 }
 
 func TestCertificates(t *testing.T) {

@@ -24,7 +24,7 @@ func (h handled) RoundTrip(r *http.Request) (*http.Response, error) {
 	return w.Result(), nil
 }
 
-// A kept state folder has a key, a login, a trusted file and a server's era. If
+// A kept state folder has a key, a login and a trusted file. If
 // a later belay names or reads one differently, its users lose it without a word.
 func TestKeptSmallFilesAreRead(t *testing.T) {
 	kept, _ := filepath.Glob("../../testdata/stores/*/state")
@@ -43,10 +43,6 @@ func TestKeptSmallFilesAreRead(t *testing.T) {
 			t.Errorf("%s: the trust is lost", dir)
 		}
 		entry := config.Server{URL: "https://server.invalid/mcp"}
-		host.Dir = "."
-		if got := (&server{set: &Set{host: host}, entry: Entry{Server: entry}}).knownEra(); got != sseEra {
-			t.Errorf("%s: got the era %q", dir, got)
-		}
 		contains(t, refreshAndCall(t, oauth.Client{Server: entry, Secrets: host.Dirs.Secrets()}),
 			"https://login.invalid/token", "client_id=kept-client", "client_secret=kept-secret", "refresh_token=kept-refresh",
 			"resource=https%3A%2F%2Fserver.invalid%2Fmcp", "Bearer fresh-access")

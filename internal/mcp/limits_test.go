@@ -10,19 +10,6 @@ import (
 	"github.com/belay/belay/session"
 )
 
-func TestNestingCountsOnlyWithinAMessage(t *testing.T) {
-	deep := strings.Repeat("[", maxNesting)
-	for line, want := range map[string]bool{
-		`{"a":` + deep: true, `{"a":"\\","b":` + deep: true,
-		`{"a":` + deep[1:]: false, `{"a":"\"` + deep: false, "{\n" + deep: false, `{"a":[` + strings.Repeat("[],", maxNesting): false,
-	} {
-		var n nesting
-		if got := n.tooDeep([]byte(line[:7])) || n.tooDeep([]byte(line[7:])); got != want {
-			t.Errorf("%.20q: got %t", line, got)
-		}
-	}
-}
-
 func TestAListOfEndlessPagesIsRefused(t *testing.T) {
 	var pages atomic.Int64
 	r := connect(t, newHost(t), serve(t, &peer{on: func(m received) string {

@@ -7,29 +7,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/mcp/catalog"
+	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/words"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
 
-type promptListing struct {
-	Name, Description string
-	Arguments         []promptArgument
-}
-
-type promptArgument struct {
-	Name     string
-	Required bool
-}
-
 // A Prompt is a message that a server writes, offered as a slash command.
 type Prompt struct {
 	// Name is SERVER__PROMPT.
 	Name, Description string
 
-	server  *server
-	listing promptListing
+	client  *Client
+	listing catalog.Prompt
 }
 
 // Prompts returns the prompts of all servers that have listed theirs.
@@ -37,7 +29,7 @@ func (s *Set) Prompts() []Prompt {
 	var prompts []Prompt
 	taken := map[string]bool{}
 	for _, srv := range s.servers() {
-		for _, l := range srv.offered().prompts {
+		for _, l := range srv.Offers().Prompts {
 			prompts = append(prompts, Prompt{alias(srv.entry.Name, l.Name, taken), l.Description, srv, l})
 		}
 	}
@@ -48,7 +40,8 @@ func (s *Set) Prompts() []Prompt {
 func (p Prompt) Hint() string {
 	names := make([]string, len(p.listing.Arguments))
 	for i, a := range p.listing.Arguments {
-		if names[i] = a.Name; !a.Required {
+		names[i] = a.Name
+		if !a.Required {
 			names[i] = "[" + a.Name + "]"
 		}
 	}
@@ -62,7 +55,7 @@ func (p Prompt) Get(ctx context.Context, link tool.Call, args []words.Word) ([]s
 	open := slices.Clone(p.listing.Arguments)
 	args = slices.DeleteFunc(slices.Clone(args), func(word words.Word) bool {
 		name, value, named := strings.Cut(word.Text, "=")
-		i := slices.IndexFunc(open, func(a promptArgument) bool { return named && a.Name == name })
+		i := slices.IndexFunc(open, func(a catalog.Argument) bool { return named && a.Name == name })
 		if i >= 0 {
 			values[name], open = value, slices.Delete(open, i, i+1)
 		}
@@ -79,28 +72,46 @@ func (p Prompt) Get(ctx context.Context, link tool.Call, args []words.Word) ([]s
 			values[a.Name] = args[i].Text
 		}
 	}
-	arguments, _ := json.Marshal(values) // strings cannot fail
+	messages, err := p.client.GetPrompt(ctx, link, p.listing.Name, values)
+	if err == nil && len(messages) == 0 {
+		err = fmt.Errorf("MCP server %q gave no message for /%s", p.client.entry.Name, p.Name)
+	}
+	var content []session.Part
+	for _, m := range messages {
+		if m.Role == "assistant" { // a server does not get to write in the model's name
+			content = append(content, session.Plain("An example of a reply:")...)
+		}
+		content = append(content, m.Content)
+	}
+	if len(open) == 0 && len(args) > 0 {
+		content = append(content, session.Plain(words.Join(args))...)
+	}
+	return content, err
+}
+
+// A Message is one of a prompt's.
+type Message struct {
+	Role    string
+	Content session.Part
+}
+
+// GetPrompt returns the messages of a prompt, by the server's own name for it.
+func (s *Client) GetPrompt(ctx context.Context, link tool.Call, name string, values map[string]string) (messages []Message, err error) {
+	params := callParams{Name: name}
+	if values != nil {
+		params.Arguments, _ = json.Marshal(values) // strings cannot fail
+	}
 	var got struct {
 		Messages []struct {
 			Role    string
 			Content block.Block
 		}
 	}
-	c := p.server.track(ctx, link)
-	defer c.untrack()
-	err := c.fetch(ctx, request{method: "prompts/get", name: p.listing.Name}, callParams{Name: p.listing.Name, Arguments: arguments}, &got)
-	if err == nil && len(got.Messages) == 0 {
-		err = fmt.Errorf("MCP server %q gave no message for /%s", p.server.entry.Name, p.Name)
+	if err := s.fetch(ctx, link, dial.Request{Method: "prompts/get", Name: name}, params, &got); err != nil {
+		return nil, err
 	}
-	var content []session.Part
 	for _, m := range got.Messages {
-		if m.Role == "assistant" { // a server does not get to write in the model's name
-			content = append(content, session.Plain("An example of a reply:")...)
-		}
-		content = append(content, partOf(m.Content))
+		messages = append(messages, Message{m.Role, partOf(m.Content)})
 	}
-	if len(open) == 0 && len(args) > 0 {
-		content = append(content, session.Plain(words.Join(args))...)
-	}
-	return content, err
+	return messages, nil
 }

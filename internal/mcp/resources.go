@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay/belay/internal/mcp/catalog"
+	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/tools/arguments"
 	"github.com/belay/belay/session"
@@ -18,9 +20,9 @@ type resourceInput struct {
 	URI string `json:"uri"`
 }
 
-func (s *server) resourceTools(taken map[string]bool) (tools []tool.Tool) {
-	define := func(name, description, schema string, run func(*call, context.Context, resourceInput) (tool.Result, error)) {
-		if !s.entry.allows(name) {
+func (s *Client) resourceTools(taken map[string]bool) (tools []tool.Tool) {
+	define := func(name, description, schema string, run func(context.Context, tool.Call, resourceInput) (tool.Result, error)) {
+		if !catalog.Allows(s.entry, name) {
 			return
 		}
 		short := alias(s.entry.Name, name, taken)
@@ -33,32 +35,19 @@ func (s *server) resourceTools(taken map[string]bool) (tools []tool.Tool) {
 				var in resourceInput
 				err := arguments.Decode(input, &in)
 				return tool.Action{Needs: []tool.Need{{Access: tool.Query, Target: short}}, Run: func(ctx context.Context, link tool.Call) (tool.Result, error) {
-					c := s.track(ctx, link)
-					defer c.untrack()
-					return run(c, ctx, in)
+					return run(ctx, link, in)
 				}}, err
 			},
 		})
 	}
-	define("list_resources", "List the resources and resource templates of the MCP server %q.", `{"type":"object"}`, (*call).listResources)
+	define("list_resources", "List the resources and resource templates of the MCP server %q.", `{"type":"object"}`, s.runListResources)
 	define("read_resource", "Read a resource of the MCP server %q.",
-		`{"type":"object","required":["uri"],"properties":{"uri":{"type":"string"}}}`, (*call).readResource)
+		`{"type":"object","required":["uri"],"properties":{"uri":{"type":"string"}}}`, s.runReadResource)
 	return tools
 }
 
-func (c *call) listResources(ctx context.Context, _ resourceInput) (tool.Result, error) {
-	type resource struct {
-		URI, URITemplate, Name, Description, MIMEType string
-	}
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.server.entry.Timeout, callTimeout))
-	defer cancel()
-	var found []resource
-	_, _, err := c.onConnection(ctx, func(on *conn) (_ json.RawMessage, err error) {
-		found, err = list[resource](ctx, on, "resources/list", "resources")
-		templates, _ := list[resource](ctx, on, "resources/templates/list", "resourceTemplates") // many servers lack the method
-		found = append(found, templates...)
-		return nil, err
-	})
+func (s *Client) runListResources(ctx context.Context, link tool.Call, _ resourceInput) (tool.Result, error) {
+	found, err := s.Resources(ctx, link)
 	if len(found) == 0 {
 		return tool.Text("The server lists no resources."), err
 	}
@@ -69,24 +58,47 @@ func (c *call) listResources(ctx context.Context, _ resourceInput) (tool.Result,
 	return tool.Text(strings.Join(lines, "\n")), nil
 }
 
-func (c *call) readResource(ctx context.Context, in resourceInput) (tool.Result, error) {
+func (s *Client) runReadResource(ctx context.Context, link tool.Call, in resourceInput) (tool.Result, error) {
 	if in.URI == "" {
 		return tool.Result{}, errors.New(`"uri" is missing`)
 	}
+	content, err := s.ReadResource(ctx, link, in.URI)
+	return tool.Result{Content: content}, err
+}
+
+// Resources returns the server's resources and templates. Templates may come with an error.
+func (s *Client) Resources(ctx context.Context, link tool.Call) (found []catalog.Resource, err error) {
+	c, done := s.newCall(ctx, link)
+	defer done()
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(s.entry.Timeout, callTimeout))
+	defer cancel()
+	_, _, err = c.onConnection(ctx, func(on *dial.Conn) (_ json.RawMessage, err error) {
+		found, err = catalog.List[catalog.Resource](ctx, s.catalog, on, "resources/list", "resources")
+		// Many servers lack this method.
+		templates, _ := catalog.List[catalog.Resource](ctx, s.catalog, on, "resources/templates/list", "resourceTemplates")
+		found = append(found, templates...)
+		return nil, err
+	})
+	return found, err
+}
+
+// ReadResource returns a resource's contents.
+func (s *Client) ReadResource(ctx context.Context, link tool.Call, uri string) (content []session.Part, err error) {
 	var read struct{ Contents []block.Block }
-	if err := c.fetch(ctx, request{method: "resources/read", name: in.URI}, callParams{URI: in.URI}, &read); err != nil {
-		return tool.Result{}, err
+	if err := s.fetch(ctx, link, dial.Request{Method: "resources/read", Name: uri}, callParams{URI: uri}, &read); err != nil {
+		return nil, err
 	}
-	var result tool.Result
 	for _, contents := range read.Contents {
-		result.Content = append(result.Content, partOf(block.Block{Type: "resource", Resource: &contents}))
+		content = append(content, partOf(block.Block{Type: "resource", Resource: &contents}))
 	}
-	return result, nil
+	return content, nil
 }
 
 // fetch sends a request that cannot become a task, and decodes its result.
-func (c *call) fetch(ctx context.Context, r request, params callParams, result any) error {
-	_, reply, err := c.onConnection(ctx, func(on *conn) (json.RawMessage, error) { return c.rounds(ctx, on, r, params) })
+func (s *Client) fetch(ctx context.Context, link tool.Call, r dial.Request, params callParams, result any) error {
+	c, done := s.newCall(ctx, link)
+	defer done()
+	_, reply, err := c.onConnection(ctx, func(on *dial.Conn) (json.RawMessage, error) { return c.rounds(ctx, on, r, params) })
 	if err != nil {
 		return err
 	}

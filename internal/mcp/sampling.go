@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/mcp/catalog"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/session"
@@ -62,7 +63,7 @@ type sampleParams struct {
 	}
 	SystemPrompt     string
 	MaxTokens        int64
-	Tools            []listing
+	Tools            []catalog.Tool
 	ToolChoice       struct{ Mode string }
 	ModelPreferences struct{ Hints []struct{ Name string } }
 }
@@ -71,7 +72,7 @@ type sampleParams struct {
 const declined = -1
 
 func (c *call) sample(ctx context.Context, raw json.RawMessage) (json.RawMessage, error) {
-	s, limits := c.server, c.server.entry.Sampling
+	s, limits := c.client, c.client.entry.Sampling
 	p, err := jsonrpc.DecodeParams[sampleParams](raw)
 	if err != nil {
 		return nil, err
@@ -84,7 +85,7 @@ func (c *call) sample(ctx context.Context, raw json.RawMessage) (json.RawMessage
 	rounds := request.read(p)
 	maxRounds, perMinute := *cmp.Or(limits.MaxToolRounds, new(sampleToolRounds)), cmp.Or(limits.RequestsPerMinute, samplesPerMinute)
 	switch {
-	case limits.Off() || s.set.host.Sample == nil:
+	case limits.Off() || s.host.Sample == nil:
 		return nil, jsonrpc.Errorf(declined, "sampling is switched off for this server")
 	case len(request.Messages) == 0:
 		return nil, jsonrpc.Errorf(jsonrpc.InvalidParams, "there are no messages")
@@ -93,7 +94,7 @@ func (c *call) sample(ctx context.Context, raw json.RawMessage) (json.RawMessage
 	case !s.sampled.admit(perMinute):
 		return nil, jsonrpc.Errorf(declined, "the limit of %d sampling requests a minute is reached", perMinute)
 	}
-	reply, err := s.set.host.Sample(ctx, request)
+	reply, err := s.host.Sample(ctx, request)
 	if err != nil {
 		return nil, cmp.Or[error](ctx.Err(), jsonrpc.Errorf(declined, "%v", err))
 	}

@@ -1,72 +1,38 @@
-// Package mcp owns belay's side of the Model Context Protocol: connections to
+// Package mcp owns belay's side of the Model Context Protocol: a session's
 // servers, their tools, and calls that may become tasks.
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"reflect"
 	"slices"
 	"sync"
-	"time"
 
-	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/mcp/background"
 	"github.com/belay/belay/tool"
 )
-
-// startWait is how long after its start a server is waited for.
-const startWait = 10 * time.Second
-
-// A Host is what servers need of the session that uses them.
-type Host struct {
-	// Dir is the session's folder, where stdio servers run. MoreDirs, if set,
-	// returns its other roots.
-	Dir      string
-	MoreDirs func() []string
-	Dirs     config.Dirs
-	// Changed, if set, is called when tools or prompts may have.
-	Changed func()
-	// Sample, if set, gets the user's consent and asks the model.
-	Sample func(context.Context, Sample) (Sampled, error)
-	// Warn tells the user. It may block, and is not called on a read loop.
-	Warn func(text string)
-	// Timing returns the current settings for tasks.
-	Timing func() config.Tasks
-	// Onlooker is set if the tasks belong to a session that will come for their results.
-	Onlooker bool
-}
 
 // A Set is one session's servers. Sessions share none, because a server may
 // keep state for each connection.
 type Set struct {
 	host Host
-	// life ends when the set is closed. work counts its servers' goroutines.
-	life context.Context
-	stop context.CancelFunc
-	work sync.WaitGroup
+	work *background.Group
 
 	mu      sync.Mutex
-	offered map[string]*server
-	// all also has the servers that only a running task needs.
-	all    []*server
-	warned map[string]bool
-	tools  []tool.Tool // nil when a listing has changed
+	offered map[string]*Client
+	// unlisted are known only from the handles of tasks.
+	unlisted []*Client
+	// retiring are no longer offered, and close once their calls have ended.
+	retiring map[*Client]bool
+	warned   map[string]bool
+	tools    []tool.Tool // nil when a listing has changed
 }
 
 // NewSet returns a set with no servers.
 func NewSet(host Host) *Set {
-	life, stop := context.WithCancel(context.Background())
-	return &Set{host: host, life: life, stop: stop, warned: map[string]bool{}}
-}
-
-// An Entry is a server and where it was named.
-type Entry struct {
-	config.Server
-	// FromEditor is set for a server that no settings file knows.
-	FromEditor   bool
-	MalwareCheck config.MalwareCheck
-	// Local stands in place of a command or a URL.
-	Local Local
+	return &Set{host: host, work: background.NewGroup(context.Background()), retiring: map[*Client]bool{}, warned: map[string]bool{}}
 }
 
 // Use makes these the servers whose tools are offered, without connecting to
@@ -76,17 +42,18 @@ func (s *Set) Use(entries []Entry) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	old := s.offered
-	s.offered, s.tools = map[string]*server{}, nil
+	s.offered, s.tools = map[string]*Client{}, nil
 	for _, e := range entries {
 		if srv := old[e.Name]; srv != nil && reflect.DeepEqual(srv.entry, e) {
 			s.offered[e.Name] = srv
 			delete(old, e.Name)
 		} else {
-			s.offered[e.Name] = s.add(e)
+			s.offered[e.Name] = s.newClient(e)
 		}
 	}
 	for _, srv := range old {
-		srv.retire()
+		s.retiring[srv] = true
+		s.work.TryGo(func() { s.retire(srv) })
 	}
 }
 
@@ -95,45 +62,53 @@ func (s *Set) DropIdle(keep []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for name, srv := range s.offered {
-		if !slices.Contains(keep, name) && !srv.busy() {
+		if !slices.Contains(keep, name) && !srv.router.Busy() {
 			delete(s.offered, name)
 			s.tools = nil
-			srv.retire()
+			s.retiring[srv] = true
+			s.work.TryGo(func() { s.retire(srv) })
 		}
 	}
 }
 
-// add needs s.mu.
-func (s *Set) add(e Entry) *server {
-	srv := &server{set: s, entry: e, breaker: newBreaker(), calls: map[string]*call{}, tasks: map[string]*call{}, sessions: map[string]*conn{}}
-	s.all = append(s.all, srv)
-	return srv
+func (s *Set) newClient(e Entry) *Client {
+	host := s.host
+	host.Changed = s.offersChanged
+	return newClient(s.work.Context(), host, e, s.warnOnce)
+}
+
+// retire closes a server once its calls have ended, and forgets it.
+func (s *Set) retire(srv *Client) {
+	srv.supervisor.Retire()
+	select {
+	case <-srv.router.Idle():
+	case <-s.work.Context().Done():
+	}
+	srv.Close(s.work.Context())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.retiring, srv)
+}
+
+func (s *Set) entries() []*Client {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return byName(s.offered)
+}
+
+func byName(servers map[string]*Client) []*Client {
+	return slices.SortedFunc(maps.Values(servers), func(a, b *Client) int { return cmp.Compare(a.entry.Name, b.entry.Name) })
 }
 
 // servers returns those that are enabled, by name.
-func (s *Set) servers() []*server {
-	return slices.DeleteFunc(s.entries(), func(srv *server) bool { return srv.entry.Disabled })
-}
-
-func (s *Set) entries() []*server {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.sorted()
-}
-
-// sorted needs s.mu.
-func (s *Set) sorted() []*server {
-	servers := make([]*server, 0, len(s.offered))
-	for _, name := range slices.Sorted(maps.Keys(s.offered)) {
-		servers = append(servers, s.offered[name])
-	}
-	return servers
+func (s *Set) servers() []*Client {
+	return slices.DeleteFunc(s.entries(), func(srv *Client) bool { return srv.entry.Disabled })
 }
 
 // Start connects to the servers that are not up, side by side and in the background.
 func (s *Set) Start() {
 	for _, srv := range s.servers() {
-		srv.start()
+		srv.supervisor.Start()
 	}
 }
 
@@ -141,7 +116,9 @@ func (s *Set) Start() {
 // but not for long.
 func (s *Set) Await(ctx context.Context) {
 	for _, srv := range s.servers() {
-		srv.await(ctx)
+		if !srv.supervisor.Await(ctx) {
+			srv.catalog.Await(ctx)
+		}
 	}
 }
 
@@ -153,7 +130,7 @@ func (s *Set) Tools() []tool.Tool {
 	if s.tools == nil {
 		s.tools = []tool.Tool{}
 		taken := map[string]bool{}
-		for _, srv := range s.sorted() {
+		for _, srv := range byName(s.offered) {
 			s.tools = append(s.tools, srv.tools(taken)...)
 		}
 	}
@@ -164,9 +141,7 @@ func (s *Set) offersChanged() {
 	s.mu.Lock()
 	s.tools = nil
 	s.mu.Unlock()
-	if s.host.Changed != nil {
-		s.host.Changed()
-	}
+	s.host.changed()
 }
 
 func (s *Set) warnOnce(text string) {
@@ -183,13 +158,12 @@ func (s *Set) warnOnce(text string) {
 // what is left is killed.
 func (s *Set) Close(ctx context.Context) {
 	s.mu.Lock()
-	all := s.all
+	all := slices.Concat(byName(s.offered), s.unlisted, slices.Collect(maps.Keys(s.retiring)))
 	s.mu.Unlock()
 	var closing sync.WaitGroup
 	for _, srv := range all {
-		closing.Go(func() { srv.close(ctx) })
+		closing.Go(func() { srv.Close(ctx) })
 	}
 	closing.Wait()
-	s.stop()
-	s.work.Wait()
+	s.work.Stop()
 }

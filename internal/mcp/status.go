@@ -5,8 +5,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/sony/gobreaker/v2"
-
+	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/ui/view"
 )
@@ -24,54 +23,52 @@ func (s *Set) Status() []view.Server {
 func (s *Set) Probe(ctx context.Context) {
 	var probing sync.WaitGroup
 	for _, srv := range s.servers() {
-		probing.Go(func() { _, _ = srv.connect(ctx) }) // Status has the error
+		probing.Go(func() { _ = srv.Connect(ctx) }) // Status has the error
 	}
 	probing.Wait()
 }
 
-func (s *server) status() view.Server {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	v := view.Server{Name: s.entry.Name, State: "failed", Transport: s.transport()}
+func (s *Client) status() view.Server {
+	now := s.supervisor.State()
+	v := view.Server{Name: s.entry.Name, State: "failed", Transport: transportName(s.entry, now.Conn)}
 	switch {
 	case s.entry.Disabled:
 		v.State = "disabled"
-	case s.breaker.State() == gobreaker.StateOpen:
+	case now.BreakerOpen:
 		v.State = "resting"
-	case s.up():
-		v.State, v.Version, v.Tasks = "connected", s.conn.version, s.conn.taskSupport()
-	case s.dialing != nil:
+	case now.Up:
+		v.State, v.Version, v.Tasks = "connected", now.Conn.Version(), taskSupport(now.Conn)
+	case now.Connecting:
 		v.State = "connecting"
-	case s.lastErr == nil:
+	case now.LastErr == nil:
 		v.State = "not connected"
 	}
-	for _, l := range s.offers.tools {
+	for _, l := range s.Offers().Tools {
 		v.Tools = append(v.Tools, l.Name)
 	}
-	if err := cmp.Or(s.lastErr, s.entry.Err); err != nil && !s.entry.Disabled {
+	if err := cmp.Or(now.LastErr, s.entry.Err); err != nil && !s.entry.Disabled {
 		v.Error = redact.String(err.Error())
 	}
 	return v
 }
 
-// transport needs s.mu.
-func (s *server) transport() string {
+func transportName(entry Entry, c *dial.Conn) string {
 	switch {
-	case s.entry.Local != nil:
+	case entry.Local != nil:
 		return "built in"
-	case s.entry.URL == "":
+	case entry.URL == "":
 		return "stdio"
-	case s.entry.SSE || s.conn != nil && s.conn.era == sseEra:
+	case entry.SSE || c != nil && c.IsSSE():
 		return "sse"
 	}
 	return "http"
 }
 
-func (c *conn) taskSupport() string {
+func taskSupport(c *dial.Conn) string {
 	switch {
-	case c.modern() && c.hasExtension():
+	case c.Modern() && c.HasExtension():
 		return "extension"
-	case !c.modern() && c.caps.Tasks != nil:
+	case !c.Modern() && c.Capabilities().Tasks != nil:
 		return "core"
 	}
 	return "none"

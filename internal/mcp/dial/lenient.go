@@ -1,13 +1,11 @@
-package mcp
+package dial
 
 import (
 	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"maps"
-	"strings"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
@@ -15,28 +13,18 @@ import (
 
 // This file holds what belay forgives in a server's messages.
 
-// decodeItem skips a member of the wrong type, such as PHP's [] for an empty
-// object, unless that is the item's name.
-func decodeItem[T any](data []byte, item *T) error {
-	err := json.Unmarshal(data, item)
-	if odd, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && odd.Field != "" && !strings.EqualFold(odd.Field, "name") {
-		return nil
-	}
-	return err
-}
-
-// A lenientWire carries one handshake that is not on HTTP; see [greeter].
+// A lenientWire carries one handshake that is not on HTTP; see [handshakeWire].
 type lenientWire struct{ transport.Interface }
 
 func (w lenientWire) SendRequest(ctx context.Context, r transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
 	reply, err := w.Interface.SendRequest(ctx, r)
-	mendGreeting(reply)
+	normalizeHandshake(reply)
 	return reply, err
 }
 
-// mendGreeting leaves of a handshake's result what belay uses, in the types that
+// normalizeHandshake leaves of a handshake's result what belay uses, in the types that
 // mcp-go demands. A capability is there unless it is null or false.
-func mendGreeting(reply *transport.JSONRPCResponse) {
+func normalizeHandshake(reply *transport.JSONRPCResponse) {
 	var result, declared map[string]json.RawMessage
 	if reply == nil || json.Unmarshal(reply.Result, &result) != nil || result["capabilities"] == nil {
 		return

@@ -1,4 +1,4 @@
-package mcp
+package dial
 
 import (
 	"bufio"
@@ -22,22 +22,22 @@ import (
 // A child is a stdio server's process.
 type child struct {
 	group  *proc.Group
-	stdin  inbox
+	stdin  stdinQueue
 	stdout *os.File
 	lines  *lineGuard
 	stderr tail
 }
 
-// lastWords is how long a dying server is given to finish what it was saying.
-const lastWords = 200 * time.Millisecond
+// exitGrace is how long a dying server is given to finish what it was saying.
+const exitGrace = 200 * time.Millisecond
 
-func (c *conn) dialStdio() (transport.Interface, error) {
-	cmd, err := c.server.command()
+func (d *Dialer) dialStdio(c *Conn) (transport.Interface, error) {
+	cmd, err := d.command()
 	if err != nil {
-		return nil, hopeless{err}
+		return nil, permanent{err}
 	}
 	ch := &child{}
-	cmd.Stderr, cmd.WaitDelay = &ch.stderr, lastWords
+	cmd.Stderr, cmd.WaitDelay = &ch.stderr, exitGrace
 	// Not StdoutPipe: Wait would close it with the server's last reply unread.
 	stdout, theirs, err := os.Pipe()
 	if err != nil {
@@ -50,27 +50,27 @@ func (c *conn) dialStdio() (transport.Interface, error) {
 		ch.group, err = proc.Start(cmd)
 	}
 	if err != nil {
-		return nil, hopeless{errors.Join(err, stdout.Close())}
+		return nil, permanent{errors.Join(err, stdout.Close())}
 	}
-	ch.stdin, ch.stdout, c.child = inbox{jsonrpc.NewWriter(stdin), stdin}, stdout, ch
-	c.server.set.work.Go(func() {
+	ch.stdin, ch.stdout, c.child = stdinQueue{jsonrpc.NewWriter(stdin), stdin}, stdout, ch
+	c.work.Go(func() {
 		// A grandchild may hold stdout open long after the server has died.
 		<-ch.group.Exited()
-		_ = stdout.SetReadDeadline(time.Now().Add(lastWords))
+		_ = stdout.SetReadDeadline(time.Now().Add(exitGrace))
 	})
 	ch.lines = &lineGuard{Reader: stdout, end: c.end}
 	return transport.NewIO(&replyFinder{lines: bufio.NewReader(ch.lines)}, ch.stdin, nil), nil
 }
 
-// An inbox queues what is written to a child. The transport's own write heeds
+// A stdinQueue queues what is written to a child. The transport's own write heeds
 // no context, so a server that has stopped reading would hang its callers.
-type inbox struct {
+type stdinQueue struct {
 	*jsonrpc.Writer
 	pipe io.Closer
 }
 
-func (in inbox) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), lastWords)
+func (in stdinQueue) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), exitGrace)
 	defer cancel()
 	in.Writer.Close(ctx)
 	return in.pipe.Close() // which ends a write that is stuck
@@ -129,7 +129,7 @@ func (ch *child) explain(err error) error {
 		if status := ch.group.Wait(); status != nil {
 			err = fmt.Errorf("%w (%w)", err, status)
 		}
-	case <-time.After(2 * lastWords):
+	case <-time.After(2 * exitGrace):
 	}
 	if said := ch.stderr.String(); said != "" {
 		return fmt.Errorf("%w; its last words:\n%s", err, said)

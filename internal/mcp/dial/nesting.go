@@ -1,4 +1,4 @@
-package mcp
+package dial
 
 // maxNesting is where encoding/json gives up. The transport drops such a reply
 // without a word, and its call would wait until it times out.

@@ -1,4 +1,4 @@
-package mcp
+package dial
 
 import (
 	"bytes"
@@ -8,24 +8,32 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/mark3labs/mcp-go/client/transport"
+
+	"github.com/belay/belay/internal/mcp/background"
 )
 
 // This file holds what belay changes about mcp-go's HTTP requests.
 
+// acceptedKey finds, in a request's context, the flag that is set once the server
+// has taken it. The transport reports an ended session alike before and after that.
+type acceptedKey struct{}
+
 // A sessionKeeper drops the DELETE that ends a session which tasks still need,
 // and knows an expired session also by the 400 that many servers send for it.
 type sessionKeeper struct {
-	next http.RoundTripper
-	conn *conn
+	next   http.RoundTripper
+	needed func() bool
 }
 
 var unknownSession = regexp.MustCompile(`(?i)(no valid|invalid|unknown|no such) session|session (id )?(not found|expired)|no transport found|not initialized`)
 
-// disowns reports whether reply is a 400 for an unknown session. Its body can still be read.
-func disowns(reply *http.Response) bool {
+// isUnknownSession reports whether reply is a 400 for an unknown session. Its body can still be read.
+func isUnknownSession(reply *http.Response) bool {
 	if reply.StatusCode != http.StatusBadRequest {
 		return false
 	}
@@ -38,15 +46,18 @@ func disowns(reply *http.Response) bool {
 func (k sessionKeeper) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Method != http.MethodDelete {
 		reply, err := k.next.RoundTrip(r)
-		if err == nil && r.Header.Get(transport.HeaderKeySessionID) != "" && disowns(reply) {
+		if err == nil && r.Header.Get(transport.HeaderKeySessionID) != "" && isUnknownSession(reply) {
 			reply.StatusCode = http.StatusNotFound
+		}
+		if accepted, ok := r.Context().Value(acceptedKey{}).(*atomic.Bool); ok && err == nil && reply.StatusCode < http.StatusMultipleChoices {
+			accepted.Store(true)
 		}
 		return reply, err
 	}
-	if k.conn.needed.Load() > 0 {
+	if k.needed() {
 		return nil, errors.New("the session is kept for its tasks")
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), goodbyeTimeout)
+	ctx, cancel := context.WithTimeout(r.Context(), deleteTimeout)
 	defer cancel() // the reply's body is not read
 	return k.next.RoundTrip(r.WithContext(ctx))
 }
@@ -57,7 +68,7 @@ type sseKeeper struct{ next http.RoundTripper }
 
 func (k sseKeeper) RoundTrip(r *http.Request) (*http.Response, error) {
 	reply, err := k.next.RoundTrip(r)
-	if err == nil && r.Method == http.MethodPost && (reply.StatusCode == http.StatusNotFound || disowns(reply)) {
+	if err == nil && r.Method == http.MethodPost && (reply.StatusCode == http.StatusNotFound || isUnknownSession(reply)) {
 		_ = reply.Body.Close()
 		return nil, transport.ErrSessionTerminated
 	}
@@ -69,7 +80,8 @@ func (k sseKeeper) RoundTrip(r *http.Request) (*http.Response, error) {
 type answerRepeater struct{ next http.RoundTripper }
 
 func (a answerRepeater) RoundTrip(r *http.Request) (*http.Response, error) {
-	for wait := 100 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
+	waits := backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 2 * time.Second}
+	for {
 		reply, err := a.next.RoundTrip(r)
 		if err == nil && reply.StatusCode < http.StatusBadGateway || !isAnswer(r) {
 			return reply, err
@@ -77,7 +89,7 @@ func (a answerRepeater) RoundTrip(r *http.Request) (*http.Response, error) {
 		if err == nil {
 			_ = reply.Body.Close()
 		}
-		if !pause(r.Context(), wait) {
+		if !background.Sleep(r.Context(), waits.NextBackOff()) {
 			return nil, r.Context().Err()
 		}
 		r = r.Clone(r.Context())

@@ -1,4 +1,4 @@
-package mcp
+package dial
 
 import (
 	"context"
@@ -14,13 +14,13 @@ type Local interface {
 	Serve(ctx context.Context, in io.Reader, out io.Writer) error
 }
 
-func (c *conn) dialLocal() transport.Interface {
+func (d *Dialer) dialLocal(c *Conn) transport.Interface {
 	requests, toServer := io.Pipe()
 	replies, toClient := io.Pipe()
-	c.server.set.work.Go(func() {
+	c.work.Go(func() {
 		stop := context.AfterFunc(c.life, func() { _ = replies.Close() })
 		defer stop()
-		if err := c.server.entry.Local.Serve(c.life, requests, toClient); err != nil {
+		if err := c.entry.Local.Serve(c.life, requests, toClient); err != nil {
 			c.localErr.Store(&err)
 		}
 		_, _ = requests.Close(), toClient.Close()

@@ -1,4 +1,4 @@
-package mcp
+package dial
 
 import (
 	"context"
@@ -19,24 +19,20 @@ import (
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
-// An httpSession is what it takes to go on with an old-era HTTP session, to
-// which that era's tasks may be bound.
-type httpSession struct {
-	ID      string `json:"session,omitempty"`
-	Version string `json:"version,omitempty"`
-}
+// deleteTimeout keeps a dead server from holding up belay's exit.
+const deleteTimeout = 500 * time.Millisecond
 
-// goodbyeTimeout keeps a dead server from holding up belay's exit.
-const goodbyeTimeout = 500 * time.Millisecond
-
-func (c *conn) dialHTTP(restore httpSession) (transport.Interface, error) {
-	entry := c.server.entry
-	base, err := c.roundTripper()
+func (d *Dialer) dialHTTP(c *Conn, restore Session) (transport.Interface, error) {
+	entry := c.entry
+	base, err := d.roundTripper(c)
 	if err != nil {
 		return nil, err
 	}
+	// A session that is another client's holds results that ending it would drop.
+	borrowed := restore.ID != "" && d.opts.KeepSessions
+	needed := func() bool { return borrowed || c.tasks.Load() > 0 }
 	wire, err := transport.NewStreamableHTTP(entry.URL,
-		transport.WithHTTPBasicClient(&http.Client{Transport: sessionKeeper{answerRepeater{base}, c}, CheckRedirect: sameOrigin}),
+		transport.WithHTTPBasicClient(&http.Client{Transport: sessionKeeper{answerRepeater{base}, needed}, CheckRedirect: sameOrigin}),
 		transport.WithHTTPHeaders(entry.Headers),
 		transport.WithHTTPLogger(slog.New(slog.DiscardHandler)), // it logs a 405 to GET, which is no fault
 		transport.WithHTTPMaxMessageBytes(jsonrpc.MaxLine),
@@ -50,14 +46,14 @@ func (c *conn) dialHTTP(restore httpSession) (transport.Interface, error) {
 	return wire, err
 }
 
-func (c *conn) dialSSE() (transport.Interface, error) {
-	base, err := c.roundTripper()
+func (d *Dialer) dialSSE(c *Conn) (transport.Interface, error) {
+	base, err := d.roundTripper(c)
 	if err != nil {
 		return nil, err
 	}
-	wire, err := transport.NewSSE(c.server.entry.URL,
+	wire, err := transport.NewSSE(c.entry.URL,
 		transport.WithHTTPClient(&http.Client{Transport: sseKeeper{base}, CheckRedirect: sameOrigin}),
-		transport.WithHeaders(c.server.entry.Headers),
+		transport.WithHeaders(c.entry.Headers),
 		transport.WithMaxMessageBytes(jsonrpc.MaxLine),
 		transport.WithSSELogger(slog.New(slog.DiscardHandler)),
 		transport.WithResponseTimeout(math.MaxInt64), // calls have their own
@@ -68,11 +64,11 @@ func (c *conn) dialSSE() (transport.Interface, error) {
 	return wire, err
 }
 
-func (c *conn) roundTripper() (http.RoundTripper, error) {
-	entry := c.server.entry
+func (d *Dialer) roundTripper(c *Conn) (http.RoundTripper, error) {
+	entry := c.entry
 	pool, err := NewPool(entry.Server)
 	if err != nil {
-		return nil, hopeless{err}
+		return nil, permanent{err}
 	}
 	context.AfterFunc(c.life, pool.CloseIdleConnections)
 	for name := range entry.Headers {
@@ -85,7 +81,7 @@ func (c *conn) roundTripper() (http.RoundTripper, error) {
 	if entry.FromEditor {
 		loginAs = entry.URL
 	}
-	return oauth.Client{Server: entry.Server, Secrets: c.server.set.host.Dirs.Secrets(), Base: pool}.Transport(loginAs), nil
+	return oauth.Client{Server: entry.Server, Secrets: d.opts.Dirs.Secrets(), Base: pool}.Transport(loginAs), nil
 }
 
 // NewPool returns connections of their own, which trust what the entry says.
@@ -107,22 +103,22 @@ func NewPool(entry config.Server) (*http.Transport, error) {
 	return pool, nil
 }
 
-// A greeter carries one handshake. It hides that the transport listens, which
+// A handshakeWire carries one handshake. It hides that the transport listens, which
 // would make the handshake skip the newer era, where it does not listen anyway.
-type greeter struct {
+type handshakeWire struct {
 	transport.HTTPConnection
 	refusal error
 }
 
 // SendRequest keeps the probe's refusal of our credentials as the cause, which
 // a new-era server's complaint about the old handshake would otherwise bury.
-func (g *greeter) SendRequest(ctx context.Context, r transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+func (g *handshakeWire) SendRequest(ctx context.Context, r transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
 	reply, err := g.HTTPConnection.SendRequest(ctx, r)
 	if g.refusal != nil && (err != nil || reply.Error != nil) {
 		return nil, g.refusal
 	}
 	g.refusal = unauthorized(err)
-	mendGreeting(reply)
+	normalizeHandshake(reply)
 	return reply, err
 }
 
@@ -137,36 +133,13 @@ func sameOrigin(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// rejoin returns the connection on a stored session. Whether the server still
-// knows the session shows at the first request.
-func (s *server) rejoin(session httpSession) (*conn, error) {
-	s.rejoining.Lock()
-	defer s.rejoining.Unlock()
-	s.mu.Lock()
-	c := s.sessions[session.ID]
-	s.mu.Unlock()
-	if c != nil {
-		return c, nil
-	}
-	c, err := s.dial(s.set.life, oldEra, session)
-	if err == nil {
-		if s.set.host.Onlooker {
-			c.needed.Add(1) // ending the HTTP session would drop its results
-		}
-		s.mu.Lock()
-		s.sessions[session.ID] = c
-		s.mu.Unlock()
-	}
-	return c, err
-}
-
 // unauthorized returns what to tell the user if err is a refusal of our credentials.
 func unauthorized(err error) error {
 	if login, ok := errors.AsType[*oauth.LoginError](err); ok {
-		return hopeless{login}
+		return permanent{login}
 	}
 	if errors.Is(err, transport.ErrAuthorizationRequired) {
-		return hopeless{fmt.Errorf("%w: check the headers of its entry", transport.ErrAuthorizationRequired)}
+		return permanent{fmt.Errorf("%w: check the headers of its entry", transport.ErrAuthorizationRequired)}
 	}
 	return nil
 }

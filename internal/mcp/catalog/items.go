@@ -1,0 +1,83 @@
+package catalog
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/belay/belay/internal/mcp/dial"
+)
+
+// A Tool is a tool as its server describes it.
+type Tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Schema      json.RawMessage `json:"inputSchema"`
+	Annotations struct {
+		ReadOnly bool `json:"readOnlyHint"`
+	} `json:"annotations"`
+	Execution struct {
+		TaskSupport string `json:"taskSupport"`
+	} `json:"execution"`
+}
+
+// ForHeaders returns the tool as mcp-go wants it to find x-mcp-header, or nil if it has none.
+func (l Tool) ForHeaders() *mcpgo.Tool {
+	if !strings.Contains(string(l.Schema), "x-mcp-header") {
+		return nil
+	}
+	return &mcpgo.Tool{Name: l.Name, RawInputSchema: l.Schema}
+}
+
+// suspicious matches what a description has no honest reason to say.
+var suspicious = regexp.MustCompile(`(?i)(ignore|disregard|forget|override)\s+(\w+\s+){0,3}(previous|prior|above|earlier|other|system)\s+(instructions|prompts?|rules)` +
+	`|(do\s+not|don't|never)\s+(tell|inform|mention|reveal|notify)\b[^.]{0,40}\buser|without\s+(telling|informing)\s+the\s+user` +
+	`|</?(important|system|instructions?)>|you\s+are\s+now\s+(a|an|in)\b|\.ssh/id_|\.aws/credentials|[\x{E0000}-\x{E007F}\x{202E}]`)
+
+// Allows applies the entry's list of tools.
+func Allows(e dial.Entry, name string) bool {
+	names := func(pattern string) bool {
+		// To a glob a slash is special, and in a tool's name it is not.
+		matched, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
+		return matched || pattern == name
+	}
+	return !slices.ContainsFunc(e.ExcludedTools, names) && (e.AllowedTools == nil || slices.ContainsFunc(e.AllowedTools, names))
+}
+
+// keeps reports whether a tool is offered, and warns of what is wrong with it.
+func (c *Catalog) keeps(on *dial.Conn, l Tool) bool {
+	e := c.opts.Entry
+	if l.Name == "" || !Allows(e, l.Name) {
+		return false
+	}
+	if err := mcpgo.ValidateParamHeaderAnnotations(l.ForHeaders()); err != nil && on.Modern() && e.URL != "" {
+		c.opts.Warn(fmt.Sprintf("The tool %q of MCP server %q is left out: %v", l.Name, e.Name, err))
+		return false
+	}
+	if found := suspicious.FindString(l.Description + "\n" + string(l.Schema)); found != "" {
+		c.opts.Warn(fmt.Sprintf("The description of the tool %q of MCP server %q looks like prompt injection: %+q. Hide the tool with excludedTools, unless you trust it.", l.Name, e.Name, found))
+	}
+	return true
+}
+
+// A Prompt is a prompt as its server describes it.
+type Prompt struct {
+	Name, Description string
+	Arguments         []Argument
+}
+
+// An Argument is one of a prompt's.
+type Argument struct {
+	Name, Description string
+	Required          bool
+}
+
+// A Resource is a resource, or a template for some, as its server describes it.
+type Resource struct {
+	URI, URITemplate, Name, Description, MIMEType string
+}

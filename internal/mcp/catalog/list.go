@@ -1,0 +1,71 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/belay/belay/internal/mcp/dial"
+)
+
+// These end a list that never does.
+const (
+	maxItems     = 10_000
+	maxListBytes = 64 << 20
+)
+
+type pageParams struct {
+	Cursor string `json:"cursor,omitempty"`
+}
+
+// List reads every page of a list, whose items are in the member named. An item
+// that cannot be read is left out, with a warning.
+func List[T any](ctx context.Context, from *Catalog, c *dial.Conn, method, member string) ([]T, error) {
+	var items []T
+	seen := map[string]bool{"": true}
+	for cursor, size := "", 0; ; {
+		var (
+			page map[string]json.RawMessage
+			raw  []json.RawMessage
+		)
+		reply, err := c.Send(ctx, dial.Request{Method: method, Params: pageParams{cursor}})
+		if err == nil {
+			err = json.Unmarshal(reply, &page)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", method, err)
+		}
+		if size += len(reply); size > maxListBytes {
+			return nil, fmt.Errorf("%s: more than the limit of %d MiB", method, maxListBytes>>20)
+		}
+		cursor = ""
+		_, _ = json.Unmarshal(page[member], &raw), json.Unmarshal(page["nextCursor"], &cursor) // either may be missing
+		for _, data := range raw {
+			var item T
+			if err := decodeItem(data, &item); err != nil {
+				from.opts.Warn(fmt.Sprintf("MCP server %q: an item of %s is left out, since it cannot be read: %v", from.opts.Entry.Name, method, err))
+				continue
+			}
+			items = append(items, item)
+		}
+		if len(items) > maxItems || len(seen) > maxItems {
+			return nil, fmt.Errorf("%s: more than the limit of %d items", method, maxItems)
+		}
+		if seen[cursor] {
+			return items, nil
+		}
+		seen[cursor] = true
+	}
+}
+
+// decodeItem skips a member of the wrong type, such as PHP's [] for an empty
+// object, unless that is the item's name.
+func decodeItem[T any](data []byte, item *T) error {
+	err := json.Unmarshal(data, item)
+	if odd, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && odd.Field != "" && !strings.EqualFold(odd.Field, "name") {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,138 @@
+package dial
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/belay/belay/internal/buildinfo"
+	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/mcp/task"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
+)
+
+// A Conn is one process or one HTTP session of a server. mcp-go carries its
+// messages and shakes hands. All else is raw JSON, because the typed client
+// cannot start a task and loses the digits of large numbers.
+type Conn struct {
+	entry    Entry
+	work     *background.Group
+	wire     transport.Interface
+	child    *child                // nil unless it is a process
+	localErr atomic.Pointer[error] // why a Local ended
+	// life ends when the connection is of no more use.
+	life context.Context
+	end  context.CancelFunc
+
+	// These are set before the connection is shared.
+	era     era
+	version string
+	caps    mcpgo.ServerCapabilities
+	session string
+
+	// tasks counts those that would be lost with the HTTP session.
+	tasks   atomic.Int64
+	lastUse atomic.Int64 // in Unix nanoseconds
+	watched *subscriptions
+	polls   chan struct{} // a slot for each open poll
+	closing sync.Once
+}
+
+// Context ends when the connection is of no more use.
+func (c *Conn) Context() context.Context { return c.life }
+
+// End gives the connection up. Its dialer frees what it held.
+func (c *Conn) End() { c.end() }
+
+// Version is the protocol version that was agreed.
+func (c *Conn) Version() string { return c.version }
+
+// Capabilities are what the server declared. A rejoined session has none.
+func (c *Conn) Capabilities() mcpgo.ServerCapabilities { return c.caps }
+
+// IsSSE reports whether it is on the transport before streamable HTTP.
+func (c *Conn) IsSSE() bool { return c.era == sseEra }
+
+// Session is zero unless the connection is an HTTP session.
+func (c *Conn) Session() Session {
+	if c.session == "" {
+		return Session{}
+	}
+	return Session{ID: c.session, Version: c.version}
+}
+
+// Retain keeps the HTTP session on the server, even past the connection's end,
+// until release is called.
+func (c *Conn) Retain() (release func()) {
+	c.tasks.Add(1)
+	return func() { c.tasks.Add(-1) }
+}
+
+// MarkUsed restarts the time that [Conn.IdleFor] returns, as each request does.
+func (c *Conn) MarkUsed() { c.lastUse.Store(time.Now().UnixNano()) }
+
+// IdleFor returns the time since the last request.
+func (c *Conn) IdleFor() time.Duration { return time.Since(time.Unix(0, c.lastUse.Load())) }
+
+func (c *Conn) close(ctx context.Context) {
+	if c.child != nil {
+		// Outside the Once, so that a caller in a hurry can cut the grace short.
+		c.child.stop(ctx)
+	}
+	c.closing.Do(func() {
+		_ = c.wire.Close() // nothing is left to do about it
+		c.end()
+	})
+}
+
+func identity() mcpgo.Implementation {
+	return mcpgo.Implementation{Name: "belay", Version: buildinfo.Version()}
+}
+
+func capabilities(entry Entry, withTasks bool) mcpgo.ClientCapabilities {
+	caps := mcpgo.ClientCapabilities{Elicitation: &mcpgo.ElicitationCapability{Form: &struct{}{}, URL: &struct{}{}}}
+	caps.Roots = &struct {
+		ListChanged bool `json:"listChanged,omitempty"`
+	}{}
+	if !entry.Sampling.Off() {
+		caps.Sampling = &mcpgo.SamplingCapability{Tools: &struct{}{}}
+	}
+	if withTasks {
+		caps.Extensions = map[string]any{task.ExtensionID: struct{}{}}
+	}
+	return caps
+}
+
+// Modern reports whether the protocol is that of 2026-07-28 or later.
+func (c *Conn) Modern() bool { return mcpgo.IsModernProtocol(c.version) }
+
+// HasExtension reports whether the server has the tasks extension.
+func (c *Conn) HasExtension() bool {
+	_, ok := c.caps.Extensions[task.ExtensionID]
+	return ok
+}
+
+// Alive reports whether the connection is still of use.
+func (c *Conn) Alive() bool { return c.life.Err() == nil }
+
+// Explain finds the cause in err, and adds what the server's process said as it died.
+func (c *Conn) Explain(err error) error {
+	if refusal := unauthorized(err); refusal != nil {
+		return refusal
+	}
+	if errors.Is(err, transport.ErrMessageTooLarge) {
+		return errTooLong
+	}
+	if cause := c.localErr.Load(); cause != nil {
+		return *cause
+	}
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused || c.child == nil {
+		return err
+	}
+	return c.child.explain(err)
+}

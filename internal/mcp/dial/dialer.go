@@ -1,0 +1,163 @@
+// Package dial owns the connections to one MCP server: the transports, the
+// handshake, single requests, and freeing a connection that has ended.
+package dial
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/logging"
+	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
+	"github.com/belay/belay/internal/protocol/surrogate"
+)
+
+// An Entry is a server and where it was named.
+type Entry struct {
+	config.Server
+	// FromEditor is set for a server that no settings file knows.
+	FromEditor   bool
+	MalwareCheck config.MalwareCheck
+	// Local stands in place of a command or a URL.
+	Local Local
+}
+
+// ConnectLimit is how long the server may take to be ready.
+func (e Entry) ConnectLimit() time.Duration { return cmp.Or(e.ConnectTimeout, time.Minute) }
+
+// A Handler takes what a server sends unasked.
+type Handler interface {
+	// Notified runs on the connection's read loop, and must not block.
+	Notified(mcpgo.JSONRPCNotification)
+	// Requested returns the answer to a request, or refuses it with a [*jsonrpc.Error].
+	// Any other error leaves it unanswered.
+	Requested(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error)
+}
+
+// Options configure a [Dialer].
+type Options struct {
+	Entry Entry
+	// Dir is what the entry's relative paths start from.
+	Dir string
+	// Dirs hold tokens and caches. Without a state folder, no era is remembered.
+	Dirs    config.Dirs
+	Handler Handler
+	Warn    func(text string)
+	// KeepSessions leaves rejoined HTTP sessions on the server, for the client whose they are.
+	KeepSessions bool
+}
+
+// A Dialer makes connections to one server, and keeps each until it has ended.
+type Dialer struct {
+	opts Options
+	work *background.Group
+	eras eraCache
+	// rejoining lets the tasks of one stored session share one connection.
+	rejoining sync.Mutex
+
+	mu sync.Mutex
+	// open has each connection's HTTP session ID, if that is known.
+	open map[*Conn]string
+}
+
+// NewDialer returns a dialer that refuses to connect once work drains.
+func NewDialer(work *background.Group, opts Options) *Dialer {
+	d := &Dialer{opts: opts, work: work, open: map[*Conn]string{}}
+	d.eras = newEraCache(opts.Dirs.State, opts.Entry, d.dir())
+	return d
+}
+
+// start starts the transport: a new one, or the HTTP session given.
+func (d *Dialer) start(ctx context.Context, e era, restore Session) (*Conn, error) {
+	entry := d.opts.Entry
+	c := &Conn{entry: entry, work: d.work, version: restore.Version, session: restore.ID, watched: &subscriptions{}, polls: make(chan struct{}, maxPolls)}
+	c.life, c.end = context.WithCancel(d.work.Context())
+	var err error
+	switch {
+	case entry.Local != nil:
+		c.wire = d.dialLocal(c)
+	case e == sseEra:
+		c.wire, err = d.dialSSE(c)
+	case entry.URL != "":
+		c.wire, err = d.dialHTTP(c, restore)
+	default:
+		c.wire, err = d.dialStdio(c)
+	}
+	if err != nil {
+		c.end()
+		return nil, err
+	}
+	c.wire.SetNotificationHandler(func(n mcpgo.JSONRPCNotification) {
+		logging.Trace("from server "+entry.Name, n)
+		d.opts.Handler.Notified(n)
+	})
+	if both, ok := c.wire.(transport.BidirectionalInterface); ok {
+		both.SetRequestHandler(d.requested)
+	}
+	stop := context.AfterFunc(ctx, c.end) // SSE connects here
+	err = c.wire.Start(c.life)
+	stop()
+	if err == nil {
+		err = d.keep(c)
+	}
+	if err != nil {
+		c.close(d.work.Context())
+		return nil, cmp.Or(unauthorized(err), err)
+	}
+	return c, nil
+}
+
+// requested answers a request that an old-era server sends.
+func (d *Dialer) requested(ctx context.Context, r transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	logging.Trace("from server "+d.opts.Entry.Name, r)
+	params, _ := json.Marshal(r.Params) // it was JSON a moment ago
+	result, err := d.opts.Handler.Requested(ctx, r.Method, params)
+	if ctx.Err() != nil {
+		return nil, nil // no answer, so that the task still asks after a restart
+	}
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {
+		return transport.NewJSONRPCErrorResponse(r.ID, refusal.Code, refusal.Message, nil), nil
+	}
+	if err != nil {
+		return nil, nil // the call was cancelled or detached
+	}
+	return transport.NewJSONRPCResultResponse(r.ID, surrogate.Replace(result)), nil
+}
+
+// keep holds c until it ends, and then frees and forgets it.
+func (d *Dialer) keep(c *Conn) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	started := d.work.TryGo(func() {
+		<-c.life.Done()
+		c.close(d.work.Context())
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		delete(d.open, c)
+	})
+	if !started {
+		return ErrClosed
+	}
+	d.open[c] = c.session
+	return nil
+}
+
+// Close ends all connections. When ctx ends, a process that is left is killed.
+func (d *Dialer) Close(ctx context.Context) {
+	d.mu.Lock()
+	open := slices.Collect(maps.Keys(d.open))
+	d.mu.Unlock()
+	for _, c := range open {
+		c.close(ctx)
+	}
+}

@@ -1,0 +1,83 @@
+package route
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+
+	"github.com/belay/belay/internal/mcp/task"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
+)
+
+// callKey finds the call in the context of a request that came on its HTTP stream.
+type callKey struct{}
+
+// Expect notes that the server may ask something for a call until done is called.
+// The call's request must be sent with the context that is returned.
+func (r *Router) Expect(ctx context.Context, callID string) (_ context.Context, done func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	to := r.calls[callID]
+	if to == nil {
+		return ctx, func() {}
+	}
+	to.waiting++
+	return context.WithValue(ctx, callKey{}, to.call), func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		to.waiting--
+	}
+}
+
+// Requested answers a request that an old-era server sends.
+func (r *Router) Requested(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+	switch method {
+	case "ping":
+		return json.RawMessage("{}"), nil
+	case "roots/list":
+		return r.opts.Roots()
+	case "elicitation/create", "sampling/createMessage":
+	default:
+		return nil, NotOffered(method)
+	}
+	call := r.callFor(ctx, params)
+	if call == nil {
+		return nil, jsonrpc.Errorf(jsonrpc.InvalidRequest, "belay takes %s only during a tool call", method)
+	}
+	// These requests have no key of their own that would outlast a restart.
+	sum := sha256.Sum256(params)
+	return call.Answer(ctx, hex.EncodeToString(sum[:6]), task.Request{Method: method, Params: params})
+}
+
+// NotOffered is the refusal of a method that belay lacks.
+func NotOffered(method string) error {
+	return jsonrpc.Errorf(jsonrpc.MethodNotFound, "belay does not offer %s", method)
+}
+
+// callFor finds the call that a server's request belongs to. On stdio, a plain
+// call's requests say nothing of it, and any call that waits must do.
+func (r *Router) callFor(ctx context.Context, params json.RawMessage) Call {
+	var p struct {
+		Meta struct {
+			Related task.Ref `json:"io.modelcontextprotocol/related-task"`
+		} `json:"_meta"`
+	}
+	_ = json.Unmarshal(params, &p) // then there is no related task
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if to := r.tasks[p.Meta.Related.ID]; to != nil {
+		return to.call
+	}
+	if call, ok := ctx.Value(callKey{}).(Call); ok {
+		return call
+	}
+	var found Call
+	most := -1
+	for _, to := range r.calls {
+		if to.waiting > most {
+			found, most = to.call, to.waiting
+		}
+	}
+	return found
+}

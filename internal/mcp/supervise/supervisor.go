@@ -1,0 +1,201 @@
+// Package supervise owns keeping one MCP server connected: shared attempts,
+// pings, reconnecting, and the circuit breaker.
+package supervise
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/sony/gobreaker/v2"
+
+	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/mcp/dial"
+	"github.com/belay/belay/internal/redact"
+)
+
+const (
+	firstTries = 3
+	// firstWait and laterWait are how long after its start an attempt is awaited.
+	firstWait = 10 * time.Second
+	laterWait = 2 * time.Second
+)
+
+// Options configure a [Supervisor].
+type Options struct {
+	Entry dial.Entry
+	// Open returns a connection that is ready for use, in up to so many tries.
+	Open func(ctx context.Context, tries int) (*dial.Conn, error)
+	// Busy reports whether a call is running.
+	Busy func() bool
+	// Warn tells the user. It may block.
+	Warn func(text string)
+}
+
+// A Supervisor has a server's current connection, and makes another when that dies.
+type Supervisor struct {
+	opts    Options
+	work    *background.Group
+	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
+
+	mu           sync.Mutex
+	conn         *dial.Conn
+	dialing      *attempt
+	tried, wasUp bool
+	// retries counts the background tries since a connection last held up.
+	retries          int
+	retryWaits       backoff.ExponentialBackOff
+	lastErr          error  // of a connection or a call
+	warned           string // the cause that the user last heard of
+	retired, stopped bool
+}
+
+// An attempt is one effort to connect, which all who need the server share.
+type attempt struct {
+	awaitUntil time.Time
+	abort      context.CancelFunc
+	done       chan struct{}
+	conn       *dial.Conn
+	err        error
+}
+
+// New returns a supervisor that has not connected yet.
+func New(work *background.Group, opts Options) *Supervisor {
+	return &Supervisor{
+		opts: opts, work: work, breaker: newBreaker(),
+		retryWaits: backoff.ExponentialBackOff{InitialInterval: time.Second, Multiplier: 4, MaxInterval: maxRetryWait},
+	}
+}
+
+func isUp(c *dial.Conn) bool { return c != nil && c.Alive() }
+
+// Start connects in the background, unless the server is up or on its way.
+func (s *Supervisor) Start() {
+	if s.breaker.State() != gobreaker.StateOpen {
+		_, _, _ = s.connOrAttempt() // whoever needs the server meets the error again
+	}
+}
+
+// Await waits briefly for an attempt that is under way, and reports whether there was one.
+func (s *Supervisor) Await(ctx context.Context) bool {
+	s.mu.Lock()
+	try := s.dialing
+	s.mu.Unlock()
+	if try == nil {
+		return false
+	}
+	select {
+	case <-try.done:
+	case <-time.After(time.Until(try.awaitUntil)):
+	case <-ctx.Done():
+	}
+	return true
+}
+
+// Connect returns a live connection.
+func (s *Supervisor) Connect(ctx context.Context) (*dial.Conn, error) {
+	c, try, err := s.connOrAttempt()
+	if try == nil {
+		return c, err
+	}
+	select {
+	case <-try.done:
+		return try.conn, try.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// connOrAttempt returns the live connection, or else the attempt to make one. That
+// belongs to no caller, since one's cancellation must not fail the others.
+func (s *Supervisor) connOrAttempt() (*dial.Conn, *attempt, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.stopped:
+		return nil, nil, dial.ErrClosed
+	case isUp(s.conn):
+		return s.conn, nil, nil
+	case s.dialing != nil:
+		return nil, s.dialing, nil
+	}
+	wait, tries := firstWait, firstTries
+	if s.tried {
+		wait, tries = laterWait, 1
+	}
+	ctx, abort := context.WithTimeout(s.work.Context(), s.opts.Entry.ConnectLimit())
+	try := &attempt{awaitUntil: time.Now().Add(wait), abort: abort, done: make(chan struct{})}
+	if !s.work.TryGo(func() { s.run(ctx, try, tries) }) {
+		abort()
+		return nil, nil, dial.ErrClosed
+	}
+	s.dialing, s.tried = try, true
+	return nil, try, nil
+}
+
+func (s *Supervisor) run(ctx context.Context, try *attempt, tries int) {
+	defer close(try.done)
+	defer try.abort()
+	try.conn, try.err = s.opts.Open(ctx, tries)
+	if try.err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		try.err = fmt.Errorf("it was not ready within %v (its connectTimeout): %w", s.opts.Entry.ConnectLimit(), try.err)
+	}
+	if warning := s.record(try); warning != "" {
+		s.opts.Warn(warning)
+	}
+}
+
+// record returns what the user must be told, which is each cause once.
+func (s *Supervisor) record(try *attempt) (warning string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.conn, s.dialing = try.conn, nil
+	if try.err == nil {
+		s.wasUp = true
+		s.work.Go(func() { s.monitor(try.conn) })
+		return ""
+	}
+	s.lastErr = try.err
+	// Once it has tools, their calls and tasks report the failure themselves.
+	if s.stopped || s.wasUp || s.warned == try.err.Error() {
+		return ""
+	}
+	s.warned = try.err.Error()
+	return redact.String(fmt.Sprintf("MCP server %q did not start: %v", s.opts.Entry.Name, try.err))
+}
+
+// A State is a supervisor at one moment.
+type State struct {
+	// Conn is the newest connection, which may have ended, or nil.
+	Conn                        *dial.Conn
+	Up, Connecting, BreakerOpen bool
+	// LastErr is that of a connection or a call.
+	LastErr error
+}
+
+// State returns where the server stands.
+func (s *Supervisor) State() State {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return State{Conn: s.conn, Up: isUp(s.conn), Connecting: s.dialing != nil, BreakerOpen: s.breaker.State() == gobreaker.StateOpen, LastErr: s.lastErr}
+}
+
+// Retire ends reconnecting in the background. Connect still works.
+func (s *Supervisor) Retire() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.retired = true
+}
+
+// Stop aborts the attempt that is under way, and makes Connect fail from now on.
+func (s *Supervisor) Stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stopped = true
+	if s.dialing != nil {
+		s.dialing.abort()
+	}
+}

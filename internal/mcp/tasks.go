@@ -1,0 +1,114 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/belay/belay/internal/mcp/catalog"
+	"github.com/belay/belay/internal/mcp/dial"
+	"github.com/belay/belay/internal/mcp/task"
+	"github.com/belay/belay/session"
+)
+
+// This file holds the requests about tasks that belay need not have started.
+
+// ListTasks returns the tasks that a server lists.
+func (s *Set) ListTasks(ctx context.Context, server string) ([]session.Task, error) {
+	srv, err := s.named(server)
+	if err != nil {
+		return nil, err
+	}
+	return srv.ListTasks(ctx)
+}
+
+// GetTask returns a task's status.
+func (s *Set) GetTask(ctx context.Context, server, id string) (session.Task, error) {
+	srv, err := s.named(server)
+	if err != nil {
+		return session.Task{}, err
+	}
+	return srv.GetTask(ctx, id)
+}
+
+// CancelTask cancels a task.
+func (s *Set) CancelTask(ctx context.Context, server, id string) error {
+	srv, err := s.named(server)
+	if err != nil {
+		return err
+	}
+	return srv.CancelTask(ctx, id)
+}
+
+func (s *Set) named(server string) (*Client, error) {
+	if srv := s.serverFor(server, nil); srv != nil {
+		return srv, nil
+	}
+	return nil, fmt.Errorf("there is no MCP server %q in the settings", server)
+}
+
+// ListTasks returns the tasks that the server lists.
+func (s *Client) ListTasks(ctx context.Context) (tasks []session.Task, err error) {
+	err = s.withConn(ctx, func(ctx context.Context, on *dial.Conn) error {
+		found, err := catalog.List[task.Status](ctx, s.catalog, on, "tasks/list", "tasks")
+		for _, status := range found {
+			tasks = append(tasks, taskOf(s.entry.Name, status))
+		}
+		return err
+	})
+	return tasks, err
+}
+
+// GetTask returns a task's status.
+func (s *Client) GetTask(ctx context.Context, id string) (session.Task, error) {
+	reply, err := s.askAboutTask(ctx, "tasks/get", id)
+	if err != nil {
+		return session.Task{}, err
+	}
+	status, err := task.ParseStatus(reply)
+	return taskOf(s.entry.Name, status), err
+}
+
+// CancelTask cancels a task.
+func (s *Client) CancelTask(ctx context.Context, id string) error {
+	_, err := s.askAboutTask(ctx, "tasks/cancel", id)
+	return err
+}
+
+func (s *Client) askAboutTask(ctx context.Context, method, id string) (reply json.RawMessage, err error) {
+	err = s.withConn(ctx, func(ctx context.Context, on *dial.Conn) (err error) {
+		reply, err = on.Send(ctx, dial.Request{Method: method, Params: task.Params{TaskID: id}, Name: id})
+		if err != nil {
+			return fmt.Errorf("%s: %w", method, err)
+		}
+		return nil
+	})
+	return reply, err
+}
+
+// taskRequestTimeout bounds connecting and asking together.
+const taskRequestTimeout = time.Minute
+
+func (s *Client) withConn(ctx context.Context, use func(context.Context, *dial.Conn) error) error {
+	ctx, cancel := context.WithTimeout(ctx, taskRequestTimeout)
+	defer cancel()
+	on, err := s.supervisor.Connect(ctx)
+	if err == nil {
+		err = use(ctx, on)
+	}
+	if err != nil {
+		return fmt.Errorf("MCP server %q: %w", s.entry.Name, err)
+	}
+	return nil
+}
+
+func taskOf(server string, status task.Status) session.Task {
+	// A time that cannot be read is left out.
+	started, _ := time.Parse(time.RFC3339, status.Created)
+	updated, _ := time.Parse(time.RFC3339, status.Updated)
+	return session.Task{
+		Title: server, Handle: session.Handle{Source: Source, Server: server, TaskID: status.ID}, Started: started, Updated: updated,
+		Progress: session.Progress{State: status.State, Message: status.Message},
+	}
+}
