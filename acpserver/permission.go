@@ -32,14 +32,14 @@ func (a *asker) permit(ctx context.Context, r agent.PermissionRequest) (agent.De
 		decisions, options = slices.Delete(decisions, 1, 2), slices.Delete(options, 1, 2)
 	}
 	call := introduce(r.Call)
-	call.Title = title(r.Call, view.Line(view.Spell(r.Call.Title)))
+	call.Title = title(r.Call, view.Line(view.Escape(r.Call.Title)))
 	if a.out.can.showsAsTerminal(r.Call) {
 		call.showAsTerminal(r.Call)
-		call.Title = view.Spell(r.Call.Title) // the user must see a word that only looks like a token
+		call.Title = view.Escape(r.Call.Title) // the user must see a word that only looks like a token
 	}
 	diffs := slices.Clone(r.Diffs)
 	for i, d := range diffs {
-		diffs[i].Old, diffs[i].New = view.SpellFile(d.Old), view.SpellFile(d.New)
+		diffs[i].Old, diffs[i].New = view.EscapeFile(d.Old), view.EscapeFile(d.New)
 	}
 	call.addDiffs(diffs, a.out.encode)
 	if more := view.Consent(r.Call, r.Reasons); more != "" {

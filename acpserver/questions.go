@@ -99,7 +99,8 @@ func (a *asker) askChoices(ctx context.Context, q session.Question, fields form.
 			return session.Answer{Verdict: session.Declined}, err
 		}
 		if field.Name != "" {
-			if answers[field.Name], err = field.Value(field.Choices[picked].Value); err != nil {
+			answers[field.Name], err = field.Value(field.Choices[picked].Value)
+			if err != nil {
 				return session.Answer{}, err
 			}
 		}

@@ -50,7 +50,7 @@ func (can abilities) showsAsTerminal(call session.ToolCall) bool {
 
 // showAsTerminal gives the whole command as the title, since the card cannot be opened.
 func (u *callUpdate) showAsTerminal(call session.ToolCall) {
-	u.Title = view.Spell(redact.String(call.Title))
+	u.Title = view.Escape(redact.String(call.Title))
 	u.Content = []callContent{{Type: "terminal", Terminal: call.ID}}
 }
 

@@ -90,7 +90,7 @@ func (o Options) resolve() (setup queue.Options, err error) {
 	if err != nil {
 		return setup, err
 	}
-	setup.Workers, setup.Queue = cmp.Or(config.Workers(o.Workers), setup.Workers), cmp.Or(config.Places(o.Queue), setup.Queue)
+	setup.Workers, setup.Queue = cmp.Or(config.Workers(o.Workers), setup.Workers), cmp.Or(config.QueueSize(o.Queue), setup.Queue)
 	all := config.Jobs{}
 	maps.Copy(all, setup.Jobs)
 	setup.Jobs, setup.Funcs = all, map[string]queue.Func{}

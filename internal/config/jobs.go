@@ -18,7 +18,7 @@ import (
 // JobServer is what jobs.yaml holds.
 type JobServer struct {
 	Workers Workers
-	Queue   Places
+	Queue   QueueSize
 	OnExit  OnExit
 	// StopAfter is how long a shutdown waits for jobs that cannot run on.
 	StopAfter time.Duration
@@ -37,11 +37,11 @@ func (w *Workers) Validate() error {
 	return nil
 }
 
-// Places is a number of jobs that may wait.
-type Places int
+// QueueSize is a number of jobs that may wait.
+type QueueSize int
 
 // Validate refuses a negative number.
-func (p *Places) Validate() error {
+func (p *QueueSize) Validate() error {
 	if *p < 0 {
 		return errors.New("it must be 0 or more")
 	}
@@ -59,7 +59,8 @@ const (
 
 // UnmarshalText reads a choice in any case.
 func (o *OnExit) UnmarshalText(text []byte) error {
-	if *o = OnExit(keyword(string(text))); *o != Detach && *o != Stop {
+	*o = OnExit(keyword(string(text)))
+	if *o != Detach && *o != Stop {
 		return fmt.Errorf("unknown choice %q; use detach or stop", text)
 	}
 	return nil
@@ -92,7 +93,8 @@ type Pattern struct{ *regexp.Regexp }
 
 // UnmarshalText compiles the pattern.
 func (p *Pattern) UnmarshalText(text []byte) (err error) {
-	if p.Regexp, err = regexp.Compile(string(text)); err == nil && p.NumSubexp() == 0 {
+	p.Regexp, err = regexp.Compile(string(text))
+	if err == nil && p.NumSubexp() == 0 {
 		err = errors.New(`the pattern needs a group for what is done and one for the total, as in '(\d+)/(\d+)', or one for a percentage`)
 	}
 	return err

@@ -39,7 +39,7 @@ func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, unt
 			s, _, _ = last.over(s)
 		case wantsTrust && last.trusted: // it stays the good one, as most faults show only once a file is trusted
 			if !last.superseded && dirs.Trusts(last.ProjectFile) {
-				top, _, _ = now.over(last.lingering(s))
+				top, _, _ = now.over(last.untilTrusted(s))
 			}
 			s = top
 		default:
@@ -59,11 +59,12 @@ func (l *Layers) Refuse(f ProjectFile) {
 	l.good[f.Path] = last
 }
 
-// lingering is what holds of a trusted file that has changed, until the user
+// untilTrusted is what holds of a trusted file that has changed, until the user
 // decides: an edit must not take its guards away, but may take back what it allowed.
-func (l layer) lingering(under Settings) Settings {
+func (l layer) untilTrusted(under Settings) Settings {
 	top, _, _ := l.over(under) // it was good
-	if top.Permissions.Allow = under.Permissions.Allow; rank(top.Mode) > rank(under.Mode) {
+	top.Permissions.Allow = under.Permissions.Allow
+	if rank(top.Mode) > rank(under.Mode) {
 		top.Mode = under.Mode
 	}
 	return top

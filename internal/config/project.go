@@ -35,7 +35,8 @@ func ProjectPaths(folders []string) (all []string) {
 // readProjectFile returns a file with no Data if there is none.
 func readProjectFile(path string) (f ProjectFile, err error) {
 	f.Path = path
-	if f.Data, err = readFile(path, maxProjectFile); errors.Is(err, fs.ErrNotExist) {
+	f.Data, err = readFile(path, maxProjectFile)
+	if errors.Is(err, fs.ErrNotExist) {
 		return f, nil
 	}
 	return f, err

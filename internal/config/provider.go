@@ -44,7 +44,8 @@ func (p *Provider) Validate() error {
 	if p.Type != "" && !slices.Contains(providerTypes, p.Type) {
 		return fmt.Errorf("unknown type %q; use one of %s", written, strings.Join(providerTypes, ", "))
 	}
-	if p.API = keyword(p.API); p.API != "" && p.API != ChatAPI && p.API != ResponsesAPI {
+	p.API = keyword(p.API)
+	if p.API != "" && p.API != ChatAPI && p.API != ResponsesAPI {
 		return fmt.Errorf("unknown api %q; use chat or responses", p.API)
 	}
 	return errors.Join(checkURL("baseUrl", p.BaseURL), checkHeaders(p.Headers))

@@ -95,7 +95,8 @@ func (l *loader) instructions(dir string) {
 				text = l.last.Instructions[i].Text
 			}
 		}
-		if text = strings.TrimSpace(text); text != "" {
+		text = strings.TrimSpace(text)
+		if text != "" {
 			l.Instructions = append(l.Instructions, Instructions{path, text})
 		}
 		return
@@ -185,7 +186,8 @@ func (l *loader) commands(dir string) {
 			firstLine, _, _ := strings.Cut(body, "\n")
 			name := strings.Join(strings.Fields(strings.TrimSuffix(file, extension)), "-")
 			c := Command{Entry{name, cmp.Or(head.Description, strings.TrimLeft(firstLine, "# ")), path}, head.Hint, Parse(body)}
-			if c.Hint = cmp.Or(c.Hint, c.Template.Hint()); err == nil && body == "" {
+			c.Hint = cmp.Or(c.Hint, c.Template.Hint())
+			if err == nil && body == "" {
 				err = fmt.Errorf("%s is left out: it has no text", path)
 			}
 			gather(l, &l.Commands, l.last.Commands, path, c, err)

@@ -52,7 +52,8 @@ func Parse(text string) (t Template) {
 			flush()
 			open = match[1]
 		default:
-			if paragraph.WriteString(line); strings.TrimSpace(line) == "" {
+			paragraph.WriteString(line)
+			if strings.TrimSpace(line) == "" {
 				flush()
 			}
 			continue

@@ -136,7 +136,8 @@ func (w *Watcher) start() (err error) {
 	if w.system != nil {
 		return nil
 	}
-	if w.system, err = fsnotify.NewWatcher(); err != nil {
+	w.system, err = fsnotify.NewWatcher()
+	if err != nil {
 		return err
 	}
 	w.done = make(chan struct{})

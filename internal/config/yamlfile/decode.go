@@ -16,7 +16,8 @@ type decoder struct {
 }
 
 func (d *decoder) value(p place, v reflect.Value) error {
-	if p.node = resolve(p.node); isNull(p.node) {
+	p.node = resolve(p.node)
+	if isNull(p.node) {
 		return nil
 	}
 	if v.Kind() == reflect.Pointer {
@@ -149,7 +150,8 @@ func (d *decoder) scalar(p place, v reflect.Value) (err error) {
 	}
 	text := p.node.Value
 	if d.Expand != nil && v.Type() != reflect.TypeFor[Verbatim]() {
-		if text, err = d.Expand(text); err != nil {
+		text, err = d.Expand(text)
+		if err != nil {
 			fault := d.fail(p, err)
 			fault.expanding = true
 			return fault

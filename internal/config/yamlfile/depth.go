@@ -26,7 +26,8 @@ func parseJSON(text []byte) (hujson.Value, error) {
 		case ']', '}':
 			depth--
 		}
-		if at += found[1]; depth > maxDepth {
+		at += found[1]
+		if depth > maxDepth {
 			return hujson.Value{}, fmt.Errorf("line %d: the document is too deep: the limit is %d levels", 1+bytes.Count(text[:at], []byte("\n")), maxDepth)
 		}
 	}

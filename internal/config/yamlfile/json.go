@@ -48,7 +48,8 @@ func (d *decoder) appendJSON(out []byte, p place) ([]byte, error) {
 	var err error
 	if p.node.Kind == yaml.MappingNode {
 		brackets = "{}"
-		if children, err = d.members(p); err != nil {
+		children, err = d.members(p)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -60,7 +61,8 @@ func (d *decoder) appendJSON(out []byte, p place) ([]byte, error) {
 		if p.node.Kind == yaml.MappingNode {
 			out = append(append(out, quote(child.key)...), ':')
 		}
-		if out, err = d.appendJSON(out, child); err != nil {
+		out, err = d.appendJSON(out, child)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -34,7 +34,8 @@ func resolve(n *yaml.Node) *yaml.Node {
 // that nothing after it needs a guard.
 func (d *decoder) measure(n *yaml.Node, depth int) error {
 	const maxNodes = 1 << 20
-	if d.nodes++; d.nodes > maxNodes || depth > maxDepth {
+	d.nodes++
+	if d.nodes > maxNodes || depth > maxDepth {
 		return d.fail(place{line: n.Line}, errors.New("the document is too large or too deep; does an anchor refer to itself?"))
 	}
 	for _, child := range resolve(n).Content {
@@ -47,7 +48,8 @@ func (d *decoder) measure(n *yaml.Node, depth int) error {
 
 // members lists a mapping's values: its own, then those that << merges in.
 func (d *decoder) members(p place) ([]place, error) {
-	if p.node = resolve(p.node); p.node.Kind != yaml.MappingNode {
+	p.node = resolve(p.node)
+	if p.node.Kind != yaml.MappingNode {
 		return nil, d.mismatch(p, "keys with values")
 	}
 	var members, merges []place

@@ -39,11 +39,7 @@ func (s *sessions) open(p *peer) *httpSession {
 	return opened
 }
 
-func (s *httpSession) idle() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.open.Len() == 0
-}
+func (s *httpSession) idle() bool { return s.open.Len() == 0 }
 
 // find returns nil for another principal's session too.
 func (s *sessions) find(principal, id string) *httpSession {

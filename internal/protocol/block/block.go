@@ -52,7 +52,8 @@ func (b Block) Part() (session.Part, error) {
 	}
 	if encoded := cmp.Or(b.Data, b.Blob); encoded != "" {
 		var err error
-		if p.Data, err = base64.StdEncoding.DecodeString(encoded); err != nil {
+		p.Data, err = base64.StdEncoding.DecodeString(encoded)
+		if err != nil {
 			return p, fmt.Errorf("%s data that is not base64", kind)
 		}
 	}

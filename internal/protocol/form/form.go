@@ -140,7 +140,8 @@ func (f Field) list(typed string) (json.RawMessage, error) {
 	}
 	for i, item := range items {
 		var err error
-		if items[i], err = f.choose(strings.TrimSpace(item)); err != nil {
+		items[i], err = f.choose(strings.TrimSpace(item))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -191,7 +192,8 @@ func (f Form) Fill(reply string) (json.RawMessage, error) {
 		if err != nil {
 			return nil, err
 		}
-		if delete(given, field.Name); value != nil {
+		delete(given, field.Name)
+		if value != nil {
 			content[field.Name] = value
 		}
 	}

@@ -32,7 +32,8 @@ func Read(ctx context.Context, r io.Reader) <-chan Line {
 		in := bufio.NewReaderSize(r, 32<<10)
 		for {
 			data, tooLong, err := readLine(in)
-			if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))); len(data) > 0 {
+			data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+			if len(data) > 0 {
 				select {
 				case lines <- parseLine(data, tooLong):
 				case <-ctx.Done():

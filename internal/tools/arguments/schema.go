@@ -49,7 +49,8 @@ func (d *document) allowedBy(raw json.RawMessage, path []step) kinds {
 	if string(raw) == "false" {
 		return nothing
 	}
-	if d.budget--; d.budget < 0 || raw == nil {
+	d.budget--
+	if d.budget < 0 || raw == nil {
 		return anything
 	}
 	s := d.parse(raw)

@@ -10,12 +10,12 @@ import (
 // Both differ from the disk, and ACP does not say which it is.
 type buffers struct {
 	mu    sync.Mutex
-	files map[string]sighting
+	files map[string]comparison
 	spans []*span
 }
 
-// A sighting is what editor and disk had when they were last compared.
-type sighting struct {
+// A comparison is what editor and disk had when they were last compared.
+type comparison struct {
 	buffer, disk   string
 	stale, unsaved bool
 }
@@ -60,7 +60,7 @@ func (b *buffers) compare(path, buffer, disk string, modified time.Time) (stale,
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	last, seen := b.files[path]
-	now := sighting{buffer: buffer, disk: disk}
+	now := comparison{buffer: buffer, disk: disk}
 	switch {
 	case buffer == disk:
 	case seen && buffer == last.buffer: // only the disk can have moved
@@ -74,7 +74,7 @@ func (b *buffers) compare(path, buffer, disk string, modified time.Time) (stale,
 		now.unsaved = !now.stale
 	}
 	if b.files == nil {
-		b.files = map[string]sighting{}
+		b.files = map[string]comparison{}
 	}
 	b.files[path] = now
 	return now.stale, now.unsaved

@@ -45,7 +45,8 @@ func stamp(data []byte) string {
 
 // decode takes a file's bytes. Those of a binary file are kept as they are.
 func (d *document) decode(data []byte) (err error) {
-	if d.text, d.encoding, err = textedit.Decode(data); err != nil {
+	d.text, d.encoding, err = textedit.Decode(data)
+	if err != nil {
 		d.text, err = string(data), fmt.Errorf("%s is %w, of %d bytes", d.path, err, len(data))
 	}
 	d.direct = d.direct || err != nil || !d.encoding.IsUTF8() || !utf8.ValidString(d.text)
@@ -64,7 +65,8 @@ func (w *Workspace) load(ctx context.Context, f file) (document, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return doc, err
 	}
-	if doc.exists = err == nil; doc.exists {
+	doc.exists = err == nil
+	if doc.exists {
 		doc.readOnly = info.Mode()&0o200 == 0
 		if err := doc.decode(data); err != nil {
 			return doc, err

@@ -25,7 +25,8 @@ type file struct {
 func (w *Workspace) file(path string) file {
 	f := file{path: w.locate(path)}
 	f.real = paths.Resolve(f.path)
-	if f.root, f.inProject = paths.Holder(w.Host.Policy().Roots, f.real); !f.inProject {
+	f.root, f.inProject = paths.Holder(w.Host.Policy().Roots, f.real)
+	if !f.inProject {
 		for f.root = filepath.Dir(f.real); f.root != filepath.Dir(f.root); f.root = filepath.Dir(f.root) {
 			if _, err := os.Stat(f.root); err == nil {
 				break
@@ -54,7 +55,8 @@ func (f file) within(use func(root *os.Root, name string) error) error {
 // open refuses what is not a regular file: a pipe or a device could block for ever.
 func (f file) open() (opened *os.File, info fs.FileInfo, err error) {
 	err = f.within(func(root *os.Root, name string) error {
-		switch info, err = root.Stat(name); {
+		info, err = root.Stat(name)
+		switch {
 		case err != nil:
 		case info.IsDir():
 			err = fmt.Errorf("%s is a folder; list it with glob", f.path)
@@ -111,7 +113,8 @@ func (f file) replace(data []byte) error {
 			keepOwner(out, old)
 			err = out.Chmod(old.Mode())
 		}
-		if err = errors.Join(err, out.Sync(), out.Close()); err == nil {
+		err = errors.Join(err, out.Sync(), out.Close())
+		if err == nil {
 			err = root.Rename(draft, name)
 		}
 		if err != nil {

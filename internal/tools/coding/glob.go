@@ -53,7 +53,8 @@ func (w *Workspace) glob(ctx context.Context, f file, pattern string) (tool.Resu
 		if policy.JudgeFound(f.below(path), path).Refusal != nil {
 			continue
 		}
-		if list.cut = len(list.lines) == most; list.cut || !list.add(w.listed(f.below(path))) {
+		list.cut = len(list.lines) == most
+		if list.cut || !list.add(w.listed(f.below(path))) {
 			break
 		}
 	}
@@ -78,7 +79,8 @@ func (f file) below(path string) string {
 
 // listed quotes a name that would not stay on its line.
 func (w *Workspace) listed(path string) string {
-	if path = w.short(path); strings.ContainsFunc(path, unicode.IsControl) {
+	path = w.short(path)
+	if strings.ContainsFunc(path, unicode.IsControl) {
 		return strconv.Quote(path)
 	}
 	return path
@@ -92,7 +94,8 @@ type listing struct {
 }
 
 func (l *listing) add(line string) bool {
-	if l.size += len(line) + 1; l.size > maxBytes-2000 || len(l.lines) >= maxLines-10 {
+	l.size += len(line) + 1
+	if l.size > maxBytes-2000 || len(l.lines) >= maxLines-10 {
 		l.cut = true
 		return false
 	}

@@ -127,7 +127,8 @@ func readLines(ctx context.Context, r io.Reader, in readInput) (string, error) {
 		} else if line > first {
 			out = append(out, chunk...)
 		}
-		switch column += len(chunk); {
+		column += len(chunk)
+		switch {
 		case len(out) > room && whole > 0:
 			return fmt.Sprintf("%s\n[Lines %d to %d. For more, use offset %d.]", out[:whole], first, line-1, line), nil
 		case len(out) > room:

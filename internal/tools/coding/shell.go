@@ -45,7 +45,8 @@ func (w *Workspace) prepareShell(_ context.Context, in shellInput) (tool.Action,
 	// Permissions are judged by bash's grammar, which sh's is close to.
 	shell, err := loginpath.Find("bash", w.Dir, "")
 	if err != nil {
-		if shell, err = loginpath.Find("sh", w.Dir, ""); err != nil {
+		shell, err = loginpath.Find("sh", w.Dir, "")
+		if err != nil {
 			return tool.Action{}, errors.New("neither bash nor sh is on PATH; on Windows, Git for Windows has one")
 		}
 	}

@@ -52,7 +52,7 @@ func Grep(ctx context.Context, files iter.Seq[string], q Query) (found []File, m
 		}
 		searching.Go(func() {
 			for _, file := range q.scan(ctx, scanners, batch) {
-				file.Lines, more = q.spend(file.Lines)
+				file.Lines, more = q.applyLimit(file.Lines)
 				if len(file.Lines) > 0 || file.Err != nil {
 					found = append(found, file)
 				}
@@ -129,8 +129,8 @@ func countMatches(lines []Line) (n int) {
 	return n
 }
 
-// spend takes the lines' matches off the limit, and drops those beyond it.
-func (q *Query) spend(lines []Line) (kept []Line, more bool) {
+// applyLimit takes the lines' matches off the limit, and drops those beyond it.
+func (q *Query) applyLimit(lines []Line) (kept []Line, more bool) {
 	reach := 0 // the last line that belongs to a match that is kept
 	for i, line := range lines {
 		switch {

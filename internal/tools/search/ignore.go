@@ -36,7 +36,8 @@ func inherited(dir, project string) (prefix string, rules ignores) {
 		top = filepath.Dir(top)
 	}
 	if !isRepository(top) {
-		if top = project; !paths.Within(project, dir) {
+		top = project
+		if !paths.Within(project, dir) {
 			top = dir
 		}
 	}
@@ -103,7 +104,8 @@ func parseIgnores(text, prefix string) (rules ignores) {
 		if strings.HasSuffix(glob, "/**") {
 			glob += "/*" // what is inside, and not the folder itself
 		}
-		if r.pattern = newPattern(fromGit.Replace(glob)); doublestar.ValidatePattern(r.glob) {
+		r.pattern = newPattern(fromGit.Replace(glob))
+		if doublestar.ValidatePattern(r.glob) {
 			rules = append(rules, r)
 		}
 	}

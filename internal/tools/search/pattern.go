@@ -28,7 +28,8 @@ func compile(pattern string) (*expression, error) {
 	if bytes.ContainsRune(e.literal, '\n') {
 		return nil, errors.New("a pattern matches within one line, so it cannot hold a line end")
 	}
-	if e.prog, err = syntax.Compile(tree.Simplify()); err == nil {
+	e.prog, err = syntax.Compile(tree.Simplify())
+	if err == nil {
 		e.exact, err = regexp.Compile(pattern)
 	}
 	return e, err

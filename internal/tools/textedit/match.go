@@ -21,7 +21,8 @@ const (
 // if they are whole lines whose indent differs.
 func find(text, old string) (spans []span, shifted bool) {
 	for l := lineEnds; l <= punctuation; l++ {
-		if spans = findFolded(text, old, l); len(spans) > 0 {
+		spans = findFolded(text, old, l)
+		if len(spans) > 0 {
 			break
 		}
 	}
@@ -108,7 +109,8 @@ func fold(text string, l leniency) (string, []int32) {
 			put(piece, base+i)
 			i += size
 		}
-		if end = base + len(body); eol != "" {
+		end = base + len(body)
+		if eol != "" {
 			put("\n", end)
 			end = base + len(line)
 		}

@@ -36,7 +36,8 @@ func Replace(text, old, replacement string, all bool) (string, int, error) {
 		out.WriteString(rewrite(text[s.start:s.end], old, replacement, eolNear(text, s.start), shifted))
 		done, count = s.end, count+1
 	}
-	if out.WriteString(text[done:]); out.String() == text {
+	out.WriteString(text[done:])
+	if out.String() == text {
 		return "", 0, errors.New("the edit would change nothing: the file has that text already, and keeps its own line ends")
 	}
 	return out.String(), count, nil

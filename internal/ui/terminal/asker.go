@@ -64,7 +64,8 @@ func (a *Asker) dropTyped() {
 func (a *Asker) read(ctx context.Context, prompt string) (string, error) {
 	a.screen.EndLine()
 	fmt.Fprint(a.screen.err, prompt)
-	if a.asked = true; a.line == nil {
+	a.asked = true
+	if a.line == nil {
 		a.line = make(chan typed, 1)
 		go func(line chan<- typed) { // it ends with the next line, or with the process
 			text, err := bufio.NewReader(a.in).ReadString('\n') // a terminal gives one line at a time
@@ -73,7 +74,8 @@ func (a *Asker) read(ctx context.Context, prompt string) (string, error) {
 	}
 	select {
 	case line := <-a.line:
-		if a.line = nil; line.err != nil {
+		a.line = nil
+		if line.err != nil {
 			fmt.Fprintln(a.screen.err)
 			return "", line.err
 		}
@@ -91,12 +93,12 @@ func (a *Asker) Permit(ctx context.Context, r agent.PermissionRequest) (agent.De
 		return agent.Reject, err
 	}
 	defer end()
-	a.screen.Note(view.Line(view.Spell(r.Call.Title)))
+	a.screen.Note(view.Line(view.Escape(r.Call.Title)))
 	for _, d := range r.Diffs {
 		a.screen.Note(view.Diff(d))
 	}
 	if r.Diffs == nil && r.Call.Activity != session.Executing {
-		a.screen.Note(view.Spell(r.Call.Input))
+		a.screen.Note(view.Escape(r.Call.Input))
 	}
 	a.screen.Note(cmp.Or(view.Consent(r.Call, r.Reasons), "This needs your consent."))
 	var always string

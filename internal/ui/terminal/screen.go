@@ -77,7 +77,8 @@ func (s *Screen) write(to io.Writer, text string) {
 	}
 	s.redraw(func() {
 		_, _ = io.WriteString(to, text) // a closed pipe is no reason to drop a turn
-		if s.midLine = to; strings.HasSuffix(text, "\n") {
+		s.midLine = to
+		if strings.HasSuffix(text, "\n") {
 			s.midLine = nil
 		}
 	})

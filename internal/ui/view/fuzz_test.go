@@ -26,7 +26,7 @@ func FuzzTextStaysInert(f *testing.F) {
 		}
 		task := session.Task{Title: text, Progress: session.Progress{State: session.TaskState(text), Message: text, Output: text}}
 		for _, shown := range []string{
-			Fence(text), Line(text), Spell(text), Diff(session.Diff{New: text}), inJSON.String(), TaskDetail(task, task.Started), TaskTable([]session.Task{task}, task.Started, true),
+			Fence(text), Line(text), Escape(text), Diff(session.Diff{New: text}), inJSON.String(), TaskDetail(task, task.Started), TaskTable([]session.Task{task}, task.Started, true),
 			Question(session.Question{Message: text, URL: text}), ServerTable([]Server{{Name: text, Version: text, Tools: []string{text}, Error: text}}),
 		} {
 			if !utf8.ValidString(shown) || driving.MatchString(shown) {

@@ -21,7 +21,8 @@ func Markdown(info session.Info, records []session.Record) string {
 		if said := strings.TrimSpace(speech.String()); said != "" {
 			b.WriteString("\n" + closeFence(Clean(said)) + "\n")
 		}
-		if speech.Reset(); format != "" {
+		speech.Reset()
+		if format != "" {
 			fmt.Fprintf(&b, "\n"+format+"\n", args...)
 		}
 	}
@@ -52,7 +53,8 @@ func Markdown(info session.Info, records []session.Record) string {
 			}
 		}
 	}
-	if block(""); meter.Window > 0 {
+	block("")
+	if meter.Window > 0 {
 		block("Context: %d of %d tokens. Cost: $%.4f.", meter.Used, meter.Window, meter.Spent)
 	}
 	return b.String()
@@ -80,7 +82,8 @@ func closeFence(markdown string) string {
 func describe(content []session.Part) string {
 	lines := make([]string, len(content))
 	for i, p := range content {
-		if lines[i] = p.Text; p.Type != session.TextPart {
+		lines[i] = p.Text
+		if p.Type != session.TextPart {
 			lines[i] = strings.TrimSpace(fmt.Sprintf("(%s %s)\n%s", p.Type, cmp.Or(p.URI, p.MIME), p.Text))
 		}
 	}

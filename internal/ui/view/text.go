@@ -20,13 +20,13 @@ import (
 // Clean returns text without secrets, escape sequences and control characters.
 func Clean(text string) string { return redact.String(redact.Terminal(text)) }
 
-// Spell is [Clean] for a text that the user is asked to agree to. It writes
+// Escape is [Clean] for a text that the user is asked to agree to. It writes
 // control characters as escapes, since deleting a sequence hides what it encloses.
 // It masks only known secrets, since any word can be made to look like a token.
-func Spell(text string) string { return redact.Visible(redact.Known(text)) }
+func Escape(text string) string { return redact.Visible(redact.Known(text)) }
 
-// SpellFile is [Spell] for a file's text, whose CRLF line ends stay as they are.
-func SpellFile(text string) string {
+// EscapeFile is [Escape] for a file's text, whose CRLF line ends stay as they are.
+func EscapeFile(text string) string {
 	lines := strings.Split(redact.Known(text), "\r\n")
 	for i, line := range lines {
 		lines[i] = redact.Visible(line)
@@ -52,7 +52,8 @@ func Fence(text string) string {
 func backticks(text string, least int) string {
 	longest, run := least-1, 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		run++
+		if text[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)
@@ -117,10 +118,11 @@ func Consent(call session.ToolCall, reasons []string) string {
 	if Line(call.Title) != call.Title {
 		paragraphs = append(paragraphs, call.Title)
 	}
-	if reasons = permission.Telling(call, reasons); len(reasons) > 0 {
+	reasons = permission.Telling(call, reasons)
+	if len(reasons) > 0 {
 		paragraphs = append(paragraphs, "Asked because "+strings.Join(reasons, "; ")+".")
 	}
-	return Spell(strings.Join(paragraphs, "\n\n"))
+	return Escape(strings.Join(paragraphs, "\n\n"))
 }
 
 // Grants says in plain words what an "always" would allow.
@@ -129,12 +131,12 @@ func Grants(grants []string) string {
 	for _, rule := range permission.Parse(grants) {
 		words = append(words, rule.Describe())
 	}
-	return Line(Spell(strings.Join(words, ", ")))
+	return Line(Escape(strings.Join(words, ", ")))
 }
 
 // Diff writes a change that the user is asked about as a unified diff.
 func Diff(d session.Diff) string {
-	return Spell(strings.ReplaceAll(udiff.Unified(d.Path, d.Path, d.Old, d.New), "\r\n", "\n"))
+	return Escape(strings.ReplaceAll(udiff.Unified(d.Path, d.Path, d.Old, d.New), "\r\n", "\n"))
 }
 
 // Patch returns a change in Git's format.
