@@ -17,8 +17,7 @@ func TestBrokenJSONInAQuestionFailsOnlyItsCall(t *testing.T) {
 			Ask: func(context.Context, session.Question) (session.Answer, error) {
 				return session.Answer{Verdict: session.Accepted, Content: json.RawMessage("{broken")}, nil
 			},
-		})
-		r.session.builtin = append(r.session.builtin, testTool("curious", func(ctx context.Context, call tool.Call) (tool.Result, error) {
+		}, testTool("curious", func(ctx context.Context, call tool.Call) (tool.Result, error) {
 			_, err := call.Ask(ctx, session.Question{Schema: json.RawMessage(schema)})
 			return tool.Text("answered"), err
 		}))

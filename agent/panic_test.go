@@ -26,7 +26,7 @@ func TestPanicInAToolFailsItsCall(t *testing.T) {
 
 // The events are shown from the goroutines of the caller, the turn, the call and timers.
 func TestPanicInAFrontendSparesTheSession(t *testing.T) {
-	for _, where := range []string{"permit", "text", "tool_call", "call_started", "task_accepted", "prompt", "task_status", "yielded", "tool_result", "turn_end"} {
+	for _, where := range []string{"permit", "status", "text", "tool_call", "call_started", "task_accepted", "prompt", "task_status", "yielded", "tool_result", "turn_end"} {
 		t.Run(where, func(t *testing.T) {
 			var once sync.Once
 			reach := func(place string) {
@@ -35,6 +35,7 @@ func TestPanicInAFrontendSparesTheSession(t *testing.T) {
 				}
 			}
 			r := newRig(t, t.TempDir(), []reply{{Text: "so", Calls: []modelCall{{"a", "task", "{}"}}, Finish: "tool_calls"}}, Frontend{
+				Status: func(Status) { reach("status") },
 				Show:   func(r session.Record) { reach(r.Event.Kind()) },
 				Permit: func(context.Context, PermissionRequest) (Decision, error) { reach("permit"); return AllowOnce, nil },
 			})

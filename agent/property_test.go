@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold/foldtest"
 	"github.com/belay/belay/session"
 )
@@ -36,7 +37,7 @@ var (
 func TestPropertiesHoldWhateverTheUserDoes(outer *testing.T) {
 	ctx := outer.Context()
 	rapid.Check(outer, func(t *rapid.T) {
-		var live []session.Record // guarded by the session's lock
+		var live []session.Record // read only while no frontend is attached
 		front := Frontend{Permit: allow, Show: func(r session.Record) { live = append(live, r) }}
 		r := newRig(t, outer.TempDir(), rapid.SliceOfN(anyReply, 3, 10).Draw(t, "script"), front)
 		defer r.close()
@@ -59,10 +60,13 @@ func TestPropertiesHoldWhateverTheUserDoes(outer *testing.T) {
 		}
 		r.send("begin")
 		for range rapid.IntRange(2, 10).Draw(t, "moves") {
-			var until int
-			r.session.locked(func() { until = len(live) })
-			until += rapid.IntRange(0, 30).Draw(t, "events")
-			must(t, r.session.await(ctx, func() bool { return len(live) >= until || len(r.session.turns) == 0 }))
+			left, j := rapid.IntRange(0, 30).Draw(t, "events"), r.session.engine.Journal
+			feed := journal.NewFeed(false)
+			j.Update(func(tx *journal.Tx) { tx.Subscribe(feed) })
+			must(t, j.Await(ctx, func(tx *journal.Tx) bool {
+				left -= len(feed.Take())
+				return left <= 0 || r.session.engine.Turns.Idle(tx)
+			}))
 			moves[rapid.IntRange(0, len(moves)-1).Draw(t, "move")]()
 		}
 		_, _ = r.send("end").Wait() // the script may well break this turn

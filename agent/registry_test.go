@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"testing"
+
+	"github.com/belay/belay/session"
 )
 
 func TestASubagentAtWorkCannotBeResumed(t *testing.T) {
@@ -17,9 +19,9 @@ func TestASubagentAtWorkCannotBeResumed(t *testing.T) {
 		refusal error
 	)
 	r = newRig(t, t.TempDir(), script, Frontend{Permit: func(ctx context.Context, _ PermissionRequest) (Decision, error) {
-		for _, s := range r.agent.openSessions() {
-			if s.parent != nil {
-				_, refusal = r.agent.Resume(ctx, s.ID(), SessionOptions{})
+		for _, e := range r.agent.live.All() {
+			if e.Scope.Depth() > 0 {
+				_, refusal = r.agent.Resume(ctx, e.ID, SessionOptions{})
 			}
 		}
 		return Reject, nil
@@ -43,5 +45,24 @@ func TestAClosedAgentOpensNoStore(t *testing.T) {
 	}
 	if files, _ := os.ReadDir(home); len(files) > 0 {
 		t.Errorf("it left %v behind", files)
+	}
+}
+
+func TestAUsedAgentIsClosedToo(t *testing.T) {
+	r := newRig(t, t.TempDir(), nil, Frontend{})
+	_, err := r.send("go").Wait()
+	must(t, err)
+	r.close()
+	ctx, a, id := t.Context(), r.agent, r.session.ID()
+	_, opened := a.NewSession(ctx, SessionOptions{Dir: r.home})
+	_, resumed := a.Resume(ctx, id, SessionOptions{})
+	_, _, listed := a.Sessions(ctx, "", "")
+	_, read := a.Log(ctx, id)
+	_, tasks := a.Tasks(ctx)
+	_, sent := r.session.Send(ctx, session.Plain("more"))
+	for i, err := range []error{opened, resumed, listed, read, tasks, sent, a.Delete(ctx, id), a.Ready(ctx), a.Logout(ctx)} {
+		if !errors.Is(err, ErrClosed) {
+			t.Errorf("call %d gave %v, want ErrClosed", i, err)
+		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func TestWithoutWatchesEachPromptReadsTheFiles(t *testing.T) {
-	var notices strings.Builder // guarded by the session's mu
+	var notices strings.Builder
 	r := newRig(t, t.TempDir(), nil, Frontend{Show: func(record session.Record) {
 		if n, ok := record.Event.(session.Notice); ok {
 			notices.WriteString(n.Text)
@@ -20,16 +20,15 @@ func TestWithoutWatchesEachPromptReadsTheFiles(t *testing.T) {
 	defer r.close()
 	var limit syscall.Rlimit
 	must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
-	r.session.locked(func() {
-		// With no descriptor to spare, inotify cannot start again.
-		r.agent.watcher.Close()
-		must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: limit.Max}))
-		r.session.reload()
-		must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit))
-		if !strings.Contains(notices.String(), "cannot watch its files") {
-			t.Errorf("the user is not warned: %q", notices.String())
-		}
-	})
+	// With no descriptor to spare, inotify cannot start again.
+	r.agent.watcher.Close()
+	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: limit.Max}))
+	r.session.engine.Scope.Reload()
+	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit))
+	r.session.engine.Front.Peek().CatchUp(t.Context())
+	if !strings.Contains(notices.String(), "cannot watch its files") {
+		t.Errorf("the user is not warned: %q", notices.String())
+	}
 
 	must(t, os.WriteFile(filepath.Join(r.home, "AGENTS.md"), []byte("Answer in Welsh."), 0o600))
 	_, err := r.send("hello").Wait()

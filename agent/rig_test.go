@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"flag"
@@ -53,12 +54,14 @@ type rig struct {
 	session *Session
 	model   *httptest.Server
 
-	mu       sync.Mutex
-	script   []reply // when it runs out, the model says "done"
-	requests [][]json.RawMessage
+	mu     sync.Mutex
+	script []reply // when it runs out, the model says "done"
+	// forSubagent, unless nil, takes the script's place for subagents.
+	forSubagent []reply
+	requests    [][]json.RawMessage
 }
 
-func newRig(t rapid.TB, home string, script []reply, front Frontend) *rig {
+func newRig(t rapid.TB, home string, script []reply, front Frontend, more ...tool.Tool) *rig {
 	r := &rig{t: t, home: home, script: script}
 	r.model = httptest.NewServer(http.HandlerFunc(r.serve))
 	must(t, os.WriteFile(filepath.Join(home, "config.yaml"), fmt.Appendf(nil, `model: local/m
@@ -66,7 +69,7 @@ providers: {local: {type: openai-compat, baseUrl: %q, apiKey: key-of-the-test, m
 tasks: {yieldAfter: 3ms}
 `, r.model.URL), 0o600))
 	var err error
-	r.agent, err = Open(Options{Home: home})
+	r.agent, err = Open(Options{Home: home, Tools: append(rigTools(), more...)})
 	must(t, err)
 	r.adopt(r.agent.NewSession(context.Background(), SessionOptions{Dir: home, Frontend: front}))
 	return r
@@ -80,6 +83,9 @@ func (r *rig) close() {
 func (r *rig) adopt(s *Session, err error) {
 	must(r.t, err)
 	r.session = s
+}
+
+func rigTools() []tool.Tool {
 	work := func(ctx context.Context, call tool.Call) (tool.Result, error) {
 		call.Report(session.Progress{Message: "at work"})
 		select {
@@ -89,13 +95,14 @@ func (r *rig) adopt(s *Session, err error) {
 			return tool.Result{}, ctx.Err()
 		}
 	}
-	s.builtin = append(s.builtin,
+	return []tool.Tool{
 		testTool("slow", work),
 		testTool("task", func(ctx context.Context, call tool.Call) (tool.Result, error) {
 			call.Accept(session.Handle{Source: "test", Server: "far", TaskID: call.ID()})
 			return work(ctx, call)
 		}),
-		testTool("panic", func(context.Context, tool.Call) (tool.Result, error) { panic("in a tool") }))
+		testTool("panic", func(context.Context, tool.Call) (tool.Result, error) { panic("in a tool") }),
+	}
 }
 
 func testTool(name string, run tool.Func) tool.Tool {
@@ -125,8 +132,13 @@ func (r *rig) serve(w http.ResponseWriter, req *http.Request) {
 	}
 	next := reply{Text: "done", Finish: "stop"}
 	r.mu.Lock()
-	if r.requests = append(r.requests, body.Messages); len(r.script) > 0 {
-		next, r.script = r.script[0], r.script[1:]
+	r.requests = append(r.requests, body.Messages)
+	script := &r.script
+	if r.forSubagent != nil && bytes.Contains(body.Messages[0], []byte("Another agent")) {
+		script = &r.forSubagent
+	}
+	if len(*script) > 0 {
+		next, *script = (*script)[0], (*script)[1:]
 	}
 	r.mu.Unlock()
 	w.Header().Set("Content-Type", "text/event-stream")

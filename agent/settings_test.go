@@ -34,7 +34,7 @@ func TestOptionsOutweighATrustedProjectFile(t *testing.T) {
 	if values[modelOption] != "ours/m" || values[modeOption] != "plan" {
 		t.Errorf("the session's options are %v, want ours/m in plan mode", values)
 	}
-	if got := s.config().Tasks; got.YieldAfter != time.Second || got.Timeout != 0 || got.TTL != 3*time.Hour {
+	if got := s.engine.Scope.Settings().Tasks; got.YieldAfter != time.Second || got.Timeout != 0 || got.TTL != 3*time.Hour {
 		t.Errorf("the task settings are %+v, want the options' yieldAfter and timeout, and the file's ttl", got)
 	}
 }

@@ -2,10 +2,16 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
 	"strings"
 	"testing"
 
-	"github.com/belay/belay/tool"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/session"
 )
 
 func TestASubagentHasItsParentsOptions(t *testing.T) {
@@ -22,26 +28,85 @@ func TestASubagentHasItsParentsOptions(t *testing.T) {
 	}
 }
 
+var (
+	startsSubagent = reply{Calls: []modelCall{{"a", "subagent", `{"prompt":"the job"}`}}, Finish: "tool_calls"}
+	writesFile     = reply{Calls: []modelCall{{"b", "write", `{"path":"file","content":"text"}`}}, Finish: "tool_calls"}
+)
+
+func (r *rig) await(ready func(*fold.State) bool) {
+	must(r.t, r.session.engine.Journal.Await(context.Background(), func(tx *journal.Tx) bool { return ready(&tx.State) }))
+}
+
+func inBackground(s *fold.State) bool { return len(s.Background()) > 0 }
+
+func noCalls(s *fold.State) bool { return len(s.Calls()) == 0 }
+
 func TestADismissedRequestDoesNotEndABackgroundSubagent(t *testing.T) {
-	var got error
-	r := newRig(t, t.TempDir(), []reply{{Calls: []modelCall{{"a", "asking", "{}"}}, Finish: "tool_calls"}}, Frontend{
-		Permit: func(_ context.Context, request PermissionRequest) (Decision, error) {
-			if request.Call.Name == "asking" {
-				return AllowOnce, nil
-			}
+	var r *rig
+	r = newRig(t, t.TempDir(), []reply{startsSubagent}, Frontend{
+		Permit: func(context.Context, PermissionRequest) (Decision, error) {
+			r.await(inBackground)
 			return Reject, context.Canceled
 		},
 	})
+	r.forSubagent = []reply{writesFile}
 	defer r.close()
-	s := r.session
-	s.builtin = append(s.builtin, testTool("asking", func(ctx context.Context, link tool.Call) (tool.Result, error) {
-		err := s.await(ctx, func() bool { return s.state.Call(link.ID()).Background })
-		_, got = (&relay{parent: s, link: link}).permit(ctx, PermissionRequest{})
-		return tool.Text("asked"), err
-	}))
 	_, err := r.send("go").Wait()
 	must(t, err)
-	if got == nil || got.Error() != "the request was dismissed" {
-		t.Errorf("got %v, and a cancellation would end the subagent's turn", got)
+	if log, _ := json.Marshal(r.stored()); !strings.Contains(string(log), "the request was dismissed") || strings.Contains(string(log), "stopped early") {
+		t.Errorf("the subagent did not go on: %s", log)
+	}
+}
+
+func TestABackgroundSubagentAsksAndWritesThroughTheFrontendOfNow(t *testing.T) {
+	asked := make(chan struct{})
+	r := newRig(t, t.TempDir(), []reply{startsSubagent}, Frontend{
+		Permit: func(ctx context.Context, _ PermissionRequest) (Decision, error) {
+			close(asked)
+			<-ctx.Done()
+			return Reject, ctx.Err()
+		},
+		WriteFile: func(context.Context, string, string) error { return errors.New("this editor has gone") },
+	})
+	r.forSubagent = []reply{writesFile}
+	defer r.close()
+	r.send("go")
+	<-asked
+	r.await(inBackground)
+	must(t, r.session.Close(t.Context()))
+
+	written := make(chan string, 1)
+	r.adopt(r.agent.Resume(t.Context(), r.session.ID(), SessionOptions{Frontend: Frontend{
+		Permit: allow,
+		WriteFile: func(_ context.Context, path, text string) error {
+			written <- text
+			return os.WriteFile(path, []byte(text), 0o600)
+		},
+	}}))
+	r.await(noCalls)
+	if len(written) != 1 {
+		t.Errorf("the new editor wrote nothing: %+v", r.stored())
+	}
+}
+
+func TestASubagentCutOffBeforeItsPromptGetsItsJob(t *testing.T) {
+	r := newRig(t, t.TempDir(), nil, Frontend{})
+	defer r.close()
+	ctx, parent := t.Context(), r.session
+	child, err := r.agent.store.Create(ctx, r.home, parent.ID())
+	must(t, err)
+	must(t, child.Close())
+	must(t, parent.engine.Journal.Commit(
+		session.Prompt{Content: session.Plain("go")}, session.StepStart{}, session.StepEnd{},
+		session.ToolCall{ID: "call", Name: "subagent", Input: `{"prompt":"count the plums"}`}, session.CallStarted{Call: "call"},
+		session.TaskAccepted{Call: "call", Handle: session.Handle{Source: "subagent", TaskID: child.Info().ID}},
+	))
+	must(t, parent.Detach(ctx, 0))
+	r.adopt(r.agent.Resume(ctx, parent.ID(), SessionOptions{}))
+	r.await(noCalls)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if asked := fmt.Sprintf("%s", r.requests); !strings.Contains(asked, "count the plums") {
+		t.Errorf("the subagent was asked %s", asked)
 	}
 }

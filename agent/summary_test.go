@@ -3,6 +3,8 @@ package agent
 import (
 	"strings"
 	"testing"
+
+	"github.com/belay/belay/internal/journal"
 )
 
 func TestOnlyAUsableSummaryReplacesTheHistory(t *testing.T) {
@@ -20,8 +22,7 @@ func TestOnlyAUsableSummaryReplacesTheHistory(t *testing.T) {
 		_, err := r.send("remember plums").Wait()
 		must(t, err)
 		_, err = r.send("/compact").Wait()
-		var replaced bool
-		r.session.locked(func() { replaced = len(r.session.history.Messages()) == 1 })
+		replaced := journal.Get(r.session.engine.Journal, func(tx *journal.Tx) bool { return len(tx.History.Messages()) == 1 })
 		if replaced != c.replaces {
 			t.Errorf("%.10q ending in %s: replaced is %t, with %v", c.text, c.finish, replaced, err)
 		}
