@@ -8,7 +8,7 @@ go_env = $(shell GOTOOLCHAIN=$(GOTOOLCHAIN) go env $(1))
 # The race detector needs a C compiler, and belay asks only for Go and make.
 RACE = $(shell test "$(call go_env,CGO_ENABLED)" = 1 && command -v $(firstword $(call go_env,CC)) >/dev/null && echo -race)
 
-.PHONY: fuzz soak build install test lint linter demo interop real-model zed bench
+.PHONY: fuzz soak build install test lint linter api demo interop real-model zed bench
 
 # Without gRPC's debug pages, which need templates, the linker can drop the
 # methods that nothing calls: a third of the program.
@@ -34,6 +34,17 @@ lint: $(if $(GOLANGCI_LINT),,linter)
 linter:
 	@"$(LINT_DIR)/golangci-lint" version 2>/dev/null | grep -qF 'version $(LINT_VERSION) built with $(GO_VERSION) ' || \
 		CGO_ENABLED=0 GOTOOLCHAIN=$(GO_VERSION) GOBIN="$(LINT_DIR)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+
+# The exported API must stay compatible with the last release, which is a commit or a tag.
+RELEASE = 7a618ed4a1a74f83d14b0a86dc5d7e45e7f14d0b
+APIDIFF_VERSION = v0.0.0-20261211212107-2c960c75c82f
+APIDIFF_DIR = $(LINT_DIR)/apidiff-$(APIDIFF_VERSION)-$(GO_VERSION)
+
+# Like the linter, it must be built by the Go whose output it reads.
+api:
+	@test -x "$(APIDIFF_DIR)/apidiff" || \
+		CGO_ENABLED=0 GOTOOLCHAIN=$(GO_VERSION) GOBIN="$(APIDIFF_DIR)" go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+	@CGO_ENABLED=0 GOTOOLCHAIN=$(GO_VERSION) sh .ci/api.sh "$(APIDIFF_DIR)" $(RELEASE) acpserver agent jobs mcp session tool
 
 # A real job that outlives belay, with no key and no network.
 demo: build
