@@ -112,7 +112,8 @@ func (s *Sample) read(p sampleParams) (rounds int) {
 		for _, b := range blocks {
 			b.addTo(&message, m.Role)
 		}
-		if s.Messages = append(s.Messages, message); message.Results != nil {
+		s.Messages = append(s.Messages, message)
+		if message.Results != nil {
 			rounds++
 		}
 	}
@@ -177,7 +178,8 @@ type rateWindow struct {
 func (w *rateWindow) admit(perMinute int) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.times = slices.DeleteFunc(w.times, func(t time.Time) bool { return time.Since(t) >= time.Minute }); len(w.times) >= perMinute {
+	w.times = slices.DeleteFunc(w.times, func(t time.Time) bool { return time.Since(t) >= time.Minute })
+	if len(w.times) >= perMinute {
 		return false
 	}
 	w.times = append(w.times, time.Now())

@@ -52,8 +52,7 @@ func (s *Set) Use(entries []Entry) {
 		}
 	}
 	for _, srv := range old {
-		s.retiring[srv] = true
-		s.work.TryGo(func() { s.retire(srv) })
+		s.retire(srv)
 	}
 }
 
@@ -65,8 +64,7 @@ func (s *Set) DropIdle(keep []string) {
 		if !slices.Contains(keep, name) && !srv.router.Busy() {
 			delete(s.offered, name)
 			s.tools = nil
-			s.retiring[srv] = true
-			s.work.TryGo(func() { s.retire(srv) })
+			s.retire(srv)
 		}
 	}
 }
@@ -77,9 +75,14 @@ func (s *Set) newClient(e Entry) *Client {
 	return newClient(s.work.Context(), host, e, s.warnOnce)
 }
 
-// retire closes a server once its calls have ended, and forgets it.
+// retire needs s.mu. The server is closed and forgotten once its calls have ended.
 func (s *Set) retire(srv *Client) {
 	srv.supervisor.Retire()
+	s.retiring[srv] = true
+	s.work.TryGo(func() { s.closeWhenIdle(srv) })
+}
+
+func (s *Set) closeWhenIdle(srv *Client) {
 	select {
 	case <-srv.router.Idle():
 	case <-s.work.Context().Done():

@@ -36,7 +36,8 @@ func (c *changes) subscribe(id string) (wake chan struct{}, cancel func()) {
 	return wake, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.watchers[id] = slices.DeleteFunc(c.watchers[id], func(w chan struct{}) bool { return w == wake }); len(c.watchers[id]) == 0 {
+		c.watchers[id] = slices.DeleteFunc(c.watchers[id], func(w chan struct{}) bool { return w == wake })
+		if len(c.watchers[id]) == 0 {
 			delete(c.watchers, id)
 		}
 	}
@@ -53,7 +54,8 @@ func (q *Queue) follow(ctx context.Context, id string) iter.Seq2[record, error] 
 		for last := (record{}); ; {
 			r, err := q.store.get(ctx, id)
 			changed := !r.Updated.Equal(last.Updated) || r.Progress != last.Progress
-			if last = r; (changed || err != nil) && !yield(r, err) || err != nil || r.State.Ended() {
+			last = r
+			if (changed || err != nil) && !yield(r, err) || err != nil || r.State.Ended() {
 				return
 			}
 			select {

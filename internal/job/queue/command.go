@@ -85,7 +85,8 @@ func progress(p session.Progress, tail []byte, pattern *regexp.Regexp) session.P
 	// Progress meters redraw their line with a bare carriage return.
 	lines := strings.FieldsFunc(string(tail), func(r rune) bool { return r == '\n' || r == '\r' })
 	for _, line := range slices.Backward(lines) {
-		if line = strings.TrimSpace(redact.Terminal(line)); line == "" {
+		line = strings.TrimSpace(redact.Terminal(line))
+		if line == "" {
 			continue
 		}
 		if !said {

@@ -121,7 +121,8 @@ func (r *record) recordAnswer(a session.Answer) {
 		r.Answers = map[string]session.Answer{}
 	}
 	r.Answers[a.Key] = a
-	if delete(r.Questions, a.Key); len(r.Questions) == 0 {
+	delete(r.Questions, a.Key)
+	if len(r.Questions) == 0 {
 		r.State = session.Working
 	}
 }

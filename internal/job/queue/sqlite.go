@@ -164,7 +164,8 @@ func (s *sqliteStore) list(ctx context.Context, source, principal, cursor string
 
 func (s *sqliteStore) update(ctx context.Context, id string, change func(*record)) (r record, err error) {
 	err = sqlite.Transact(ctx, s.db, func(tx *sql.Tx) error {
-		if r, err = get(ctx, tx, id); err != nil || r.State.Ended() {
+		r, err = get(ctx, tx, id)
+		if err != nil || r.State.Ended() {
 			return err
 		}
 		r.Updated = time.Now()

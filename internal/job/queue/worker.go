@@ -26,10 +26,12 @@ type prepared struct {
 // on another server: the command and its environment are never stored.
 func (q *Queue) prepare(r record) (p prepared, err error) {
 	var ok bool
-	if p.Job, ok = q.opts.Jobs[r.Tool]; !ok {
+	p.Job, ok = q.opts.Jobs[r.Tool]
+	if !ok {
 		return p, fmt.Errorf("%w: %q", job.ErrNoTool, r.Tool)
 	}
-	if p.values, err = p.Params.Bind(r.Arguments); err == nil && q.opts.Funcs[r.Tool] == nil {
+	p.values, err = p.Params.Bind(r.Arguments)
+	if err == nil && q.opts.Funcs[r.Tool] == nil {
 		p.argv, err = p.Params.Argv(p.Argv(), p.values)
 	}
 	return p, err

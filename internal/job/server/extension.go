@@ -53,7 +53,8 @@ func (r *request) createExtension(t job.Task, maxWait time.Duration) any {
 			if err != nil {
 				break
 			}
-			if t = now; t.State.Ended() {
+			t = now
+			if t.State.Ended() {
 				return r.outcome(t)
 			}
 			if t.State == session.InputRequired {

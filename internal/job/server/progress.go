@@ -47,7 +47,8 @@ func (m *reporter) report(send sender, t job.Task, meta resultMeta) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := session.Progress{Message: t.Message, Done: t.Done, Total: t.Total}
-	if m.ended = m.ended || t.State.Ended(); m.ended || now == m.last || t.Updated.Before(m.at) {
+	m.ended = m.ended || t.State.Ended()
+	if m.ended || now == m.last || t.Updated.Before(m.at) {
 		return
 	}
 	m.last, m.at, m.value = now, t.Updated, max(now.Done, m.value+minStep)

@@ -37,7 +37,8 @@ func List[T any](ctx context.Context, from *Catalog, c *dial.Conn, method, membe
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", method, err)
 		}
-		if size += len(reply); size > maxListBytes {
+		size += len(reply)
+		if size > maxListBytes {
 			return nil, fmt.Errorf("%s: more than the limit of %d MiB", method, maxListBytes>>20)
 		}
 		cursor = ""

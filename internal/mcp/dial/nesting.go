@@ -22,7 +22,8 @@ func (n *nesting) tooDeep(data []byte) bool {
 		case n.inString:
 			n.escaped = b == '\\'
 		case b == '{', b == '[' && n.depth > 0: // a message is an object, and other lines are noise
-			if n.depth++; n.depth > maxNesting {
+			n.depth++
+			if n.depth > maxNesting {
 				return true
 			}
 		case b == '}', b == ']':

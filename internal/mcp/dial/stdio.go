@@ -98,7 +98,8 @@ func (r *lineGuard) Read(p []byte) (int, error) {
 	if i := bytes.LastIndexByte(p[:n], '\n'); i >= 0 {
 		r.column = -i - 1
 	}
-	if r.column += n; r.column > jsonrpc.MaxLine {
+	r.column += n
+	if r.column > jsonrpc.MaxLine {
 		r.refusal.Store(&errTooLong)
 	} else if r.nesting.tooDeep(p[:n]) {
 		r.refusal.Store(&errTooDeep)

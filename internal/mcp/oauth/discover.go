@@ -63,7 +63,8 @@ func (c Client) discover(ctx context.Context, asked challenge) (res resource, is
 	if c.firstOf(ctx, &res, asked.Metadata, origin+wellKnown+path, origin+wellKnown) != nil || len(res.Servers) == 0 {
 		// Before 2025-06-18 a server was its own issuer, with usual paths.
 		res = resource{Resource: origin + path}
-		if iss, err = c.findIssuer(ctx, origin); errors.Is(err, errNoMetadata) {
+		iss, err = c.findIssuer(ctx, origin)
+		if errors.Is(err, errNoMetadata) {
 			iss, err = issuer{Issuer: origin, AuthorizeURL: origin + "/authorize", TokenURL: origin + "/token", RegisterURL: origin + "/register", Challenges: []string{"S256"}}, nil
 		}
 		return res, iss, err

@@ -123,7 +123,8 @@ func (c Client) identify(ctx context.Context, iss issuer, old registration, back
 	if err := c.exchangeJSON(ctx, http.MethodPost, iss.RegisterURL, bytes.NewReader(request), &made); err != nil {
 		return old, fmt.Errorf("register belay: %w", err)
 	}
-	if made.Method = cmp.Or(made.Method, authMethod(iss, made.Secret)); made.Method == noAuth {
+	made.Method = cmp.Or(made.Method, authMethod(iss, made.Secret))
+	if made.Method == noAuth {
 		made.Secret = ""
 	}
 	return registration{made.ID, made.Secret, made.Method, port}, nil

@@ -114,7 +114,8 @@ func (c Client) redeem(ctx context.Context, a *account, grant url.Values) error 
 		return fmt.Errorf("get a token: %w", err)
 	}
 	redact.Secret(token.AccessToken, token.RefreshToken)
-	if a.Access, a.Renew = token.AccessToken, (time.Time{}); token.RefreshToken != "" {
+	a.Access, a.Renew = token.AccessToken, (time.Time{})
+	if token.RefreshToken != "" {
 		a.Refresh = token.RefreshToken
 	}
 	if !token.Expiry.IsZero() {
