@@ -105,26 +105,25 @@ func (e connectError) Is(target error) bool {
 	return target == dial.ErrClosed && errors.Is(e.cause, dial.ErrClosed)
 }
 
-// bind moves the task to a connection, or off any.
+// bind moves the task to a connection, or off any. Two of its requests may do so at once.
 func (t *remoteTask) bind(to *dial.Conn) {
-	t.stopWatching()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.bound != nil {
+		t.unwatch()
 		t.release()
 	}
 	t.bound = to
 	if to != nil {
-		t.release, t.unwatch = to.Retain(), to.Watch(t.id)
+		t.release, t.unwatch = to.Retain(), sync.OnceFunc(to.Watch(t.id))
 	}
 }
 
 func (t *remoteTask) stopWatching() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.unwatch != nil {
+	if t.bound != nil {
 		t.unwatch()
-		t.unwatch = nil
 	}
 }
 
