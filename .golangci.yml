@@ -47,74 +47,213 @@ linters:
         - name: var-declaration
         - name: var-naming
 
-    # Imports point one way:
-    # cmd → acpserver → agent → {model, mcp, coding, permission, store} → tool → session
+    # The layers of docs/architecture.md, from the top. A package imports those of its
+    # own layer and below. An entry under deny covers the packages nested in it too.
     depguard:
       rules:
-        acp-sdk:
+        host:
           list-mode: lax
-          files: ["$all", "!${base-path}/acpserver/**", "!${base-path}/internal/testkit/**"]
+          files:
+            - "!$test"
+            - "!${base-path}/cmd/**"
+            - "!${base-path}/internal/host/**"
+            - "!${base-path}/internal/ui/chat/**"
           deny:
-            - pkg: github.com/coder/acp-go-sdk
-              desc: only acpserver speaks ACP
-        fantasy:
+            - {pkg: github.com/belay/belay/internal/host, desc: the host lies above acpserver and agent}
+        acpserver:
           list-mode: lax
-          files: ["$all", "!${base-path}/internal/model/**"]
+          files:
+            - "!$test"
+            - "!${base-path}/cmd/**"
+            - "!${base-path}/examples/**"
+            - "!${base-path}/acpserver/**"
+            - "!${base-path}/internal/host/*.go"
           deny:
-            - pkg: charm.land/fantasy
-              desc: only internal/model knows the providers
-        test-kit:
+            - {pkg: github.com/belay/belay/acpserver, desc: only commands and the host serve ACP}
+        terminal:
           list-mode: lax
-          files: ["!$test", "!${base-path}/internal/testkit/**"]
+          files:
+            - "!$test"
+            - "!${base-path}/cmd/**"
+            - "!${base-path}/internal/ui/chat/**"
+            - "!${base-path}/internal/ui/terminal/**"
           deny:
-            - pkg: github.com/belay/belay/internal/testkit
-              desc: the kit is for tests
-        below-acpserver:
+            - {pkg: github.com/belay/belay/internal/ui/chat, desc: only commands draw on a terminal}
+            - {pkg: github.com/belay/belay/internal/ui/terminal, desc: only commands draw on a terminal}
+        public-api:
           list-mode: lax
-          files: ["!$test", "!${base-path}/cmd/**", "!${base-path}/acpserver/**", "!${base-path}/examples/**"]
+          files:
+            - "!$test"
+            - "!${base-path}/cmd/**"
+            - "!${base-path}/examples/**"
+            - "!${base-path}/acpserver/**"
+            - "!${base-path}/internal/host/**"
+            - "!${base-path}/internal/ui/chat/**"
+            - "!${base-path}/internal/ui/terminal/**"
+            - "!${base-path}/agent/**"
+            - "!${base-path}/jobs/**"
+            - "!${base-path}/mcp/**"
+            - "!${base-path}/internal/protocol/extension/**"
           deny:
-            - pkg: github.com/belay/belay/acpserver
-              desc: only commands import acpserver
-        below-agent:
-          list-mode: lax
-          files: ["!$test", "!${base-path}/cmd/**", "!${base-path}/acpserver/**", "!${base-path}/internal/ui/terminal/**", "!${base-path}/agent/**", "!${base-path}/examples/**"]
-          deny:
-            - pkg: github.com/belay/belay/agent
-              desc: agent imports this package, not the reverse
+            - {pkg: github.com/belay/belay/agent, desc: the public API lies above this package}
+            - {pkg: github.com/belay/belay/jobs, desc: the public API lies above this package}
+            - {pkg: github.com/belay/belay/mcp, desc: the public API lies above this package}
         through-agent:
           list-mode: lax
-          files: ["${base-path}/acpserver/**", "!$test"]
+          files:
+            - "!$test"
+            - "${base-path}/acpserver/**"
+            - "${base-path}/internal/host/**"
+            - "${base-path}/internal/ui/chat/**"
+            - "${base-path}/internal/ui/terminal/**"
+          allow:
+            - github.com/belay/belay/internal/journal/fold
           deny:
-            - pkg: github.com/belay/belay/internal/model
-              desc: acpserver reaches these through agent
-            - pkg: github.com/belay/belay/internal/mcp
-              desc: acpserver reaches these through agent
-            - pkg: github.com/belay/belay/internal/tools/coding
-              desc: acpserver reaches these through agent
-            - pkg: github.com/belay/belay/internal/permission
-              desc: acpserver reaches these through agent
-            - pkg: github.com/belay/belay/internal/journal/store
-              desc: acpserver reaches these through agent
-        below-the-parts:
+            - {pkg: github.com/belay/belay/internal/conversation, desc: a frontend reaches this through agent}
+            - {pkg: github.com/belay/belay/internal/engine, desc: a frontend reaches this through agent}
+            - {pkg: github.com/belay/belay/internal/journal, desc: a frontend reaches this through agent}
+            - {pkg: github.com/belay/belay/internal/mcp, desc: a frontend reaches this through agent}
+            - {pkg: github.com/belay/belay/internal/model, desc: a frontend reaches this through agent}
+            - {pkg: github.com/belay/belay/internal/permission, desc: a frontend reaches this through agent}
+            - {pkg: github.com/belay/belay/internal/tools, desc: a frontend reaches this through agent}
+        extension:
           list-mode: lax
-          files: ["${base-path}/tool/**", "${base-path}/session/**"]
+          files:
+            - "!$test"
+            - "${base-path}/internal/protocol/extension/**"
+          allow:
+            - github.com/belay/belay/agent
+            - github.com/belay/belay/session
           deny:
-            - pkg: github.com/belay/belay/internal/model
-              desc: tool and session lie below this package
-            - pkg: github.com/belay/belay/internal/mcp
-              desc: tool and session lie below this package
-            - pkg: github.com/belay/belay/internal/tools/coding
-              desc: tool and session lie below this package
-            - pkg: github.com/belay/belay/internal/permission
-              desc: tool and session lie below this package
-            - pkg: github.com/belay/belay/internal/journal/store
-              desc: tool and session lie below this package
+            - {pkg: github.com/belay/belay, desc: extension imports only agent and session}
+        engine:
+          list-mode: lax
+          files:
+            - "!$test"
+            - "!${base-path}/agent/**"
+            - "!${base-path}/internal/engine/**"
+            - "!${base-path}/internal/tools/builtin/**"
+          deny:
+            - {pkg: github.com/belay/belay/internal/engine, desc: only agent uses the engine}
+            - {pkg: github.com/belay/belay/internal/tools/builtin, desc: only agent uses the engine}
+        engine-parts:
+          list-mode: lax
+          files:
+            - "!$test"
+            - "${base-path}/internal/engine/calls/**"
+            - "${base-path}/internal/engine/frontend/**"
+            - "${base-path}/internal/engine/scope/**"
+            - "${base-path}/internal/engine/turns/**"
+            - "${base-path}/internal/tools/builtin/**"
+          deny:
+            - {pkg: github.com/belay/belay/internal/engine$, desc: a part does not know the whole}
+            - {pkg: github.com/belay/belay/internal/engine/command, desc: a part does not know the whole}
+        conversation:
+          list-mode: lax
+          files:
+            - "!$test"
+            - "!${base-path}/agent/**"
+            - "!${base-path}/internal/engine/**"
+            - "!${base-path}/internal/conversation/**"
+          deny:
+            - {pkg: github.com/belay/belay/internal/conversation, desc: conversation lies above the services}
+        services:
+          list-mode: lax
+          files:
+            - "!$test"
+            - "${base-path}/internal/journal/**"
+            - "${base-path}/internal/ui/view/**"
+            - "${base-path}/internal/config/*.go"
+            - "${base-path}/internal/config/project/**"
+            - "${base-path}/internal/config/secrets/**"
+            - "${base-path}/internal/config/watch/**"
+            - "${base-path}/internal/config/yamlfile/**"
+            - "${base-path}/internal/permission/**"
+            - "${base-path}/internal/process/**"
+            - "${base-path}/internal/job/*.go"
+            - "${base-path}/internal/job/params/**"
+          deny:
+            - {pkg: github.com/belay/belay/internal/config/environment, desc: the services lie above this package}
+            - {pkg: github.com/belay/belay/internal/hook, desc: the services lie above this package}
+            - {pkg: github.com/belay/belay/internal/job/queue, desc: the services lie above this package}
+            - {pkg: github.com/belay/belay/internal/job/server, desc: the services lie above this package}
+            - {pkg: github.com/belay/belay/internal/mcp, desc: the services lie above this package}
+            - {pkg: github.com/belay/belay/internal/model, desc: the services lie above this package}
+            - {pkg: github.com/belay/belay/internal/tools, desc: the services lie above this package}
+        mcp-parts:
+          list-mode: lax
+          files:
+            - "!$test"
+            - "${base-path}/internal/mcp/*/*.go"
+          deny:
+            - {pkg: github.com/belay/belay/internal/mcp$, desc: a part does not know the client}
+        leaves:
+          list-mode: lax
+          files:
+            - "!$test"
+            - "${base-path}/internal/atomicfile/**"
+            - "${base-path}/internal/buildinfo/**"
+            - "${base-path}/internal/contexts/**"
+            - "${base-path}/internal/fault/**"
+            - "${base-path}/internal/logging/**"
+            - "${base-path}/internal/panics/**"
+            - "${base-path}/internal/paths/**"
+            - "${base-path}/internal/protocol/**"
+            - "${base-path}/internal/redact/**"
+            - "${base-path}/internal/sqlite/**"
+            - "${base-path}/internal/text/**"
+            - "${base-path}/internal/tools/arguments/**"
+            - "${base-path}/internal/words/**"
+            - "!${base-path}/internal/protocol/extension/**"
+            - "${base-path}/tool/**"
+          allow:
+            - github.com/belay/belay/internal/atomicfile
+            - github.com/belay/belay/internal/buildinfo
+            - github.com/belay/belay/internal/contexts
+            - github.com/belay/belay/internal/fault
+            - github.com/belay/belay/internal/logging
+            - github.com/belay/belay/internal/panics
+            - github.com/belay/belay/internal/paths
+            - github.com/belay/belay/internal/protocol
+            - github.com/belay/belay/internal/redact
+            - github.com/belay/belay/internal/sqlite
+            - github.com/belay/belay/internal/text
+            - github.com/belay/belay/internal/tools/arguments
+            - github.com/belay/belay/internal/words
+            - github.com/belay/belay/session
+          deny:
+            - {pkg: github.com/belay/belay, desc: a leaf imports only leaves}
         session:
           list-mode: lax
-          files: ["${base-path}/session/**", "!$test"]
+          files:
+            - "!$test"
+            - "${base-path}/session/**"
           deny:
-            - pkg: github.com/belay/belay
-              desc: session imports nothing of belay's
+            - {pkg: github.com/belay/belay, desc: session imports nothing of belay's}
+        acp-sdk:
+          list-mode: lax
+          files:
+            - "$all"
+            - "!${base-path}/acpserver/**"
+            - "!${base-path}/internal/host/remote/**"
+            - "!${base-path}/internal/ui/chat/**"
+            - "!${base-path}/internal/testkit/**"
+          deny:
+            - {pkg: github.com/coder/acp-go-sdk, desc: this package does not speak ACP}
+        fantasy:
+          list-mode: lax
+          files:
+            - "$all"
+            - "!${base-path}/internal/model/**"
+          deny:
+            - {pkg: charm.land/fantasy, desc: only internal/model knows the providers}
+        test-kit:
+          list-mode: lax
+          files:
+            - "!$test"
+            - "!${base-path}/internal/testkit/**"
+          deny:
+            - {pkg: github.com/belay/belay/internal/testkit, desc: the kit is for tests}
 
   exclusions:
     presets: [std-error-handling]

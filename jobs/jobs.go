@@ -20,8 +20,8 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/job/server"
 	"github.com/belay/belay/internal/job/queue"
+	"github.com/belay/belay/internal/job/server"
 	"github.com/belay/belay/tool"
 )
 

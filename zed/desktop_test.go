@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -29,7 +30,7 @@ func newDesktop(t *testing.T, env []string) *desktop {
 	requireIsolation(t)
 	requirePrograms(t)
 	d := &desktop{t: t, log: artifact(t, "desktop.log")}
-	d.env = append(env, "DISPLAY="+display, "XDG_RUNTIME_DIR="+t.TempDir(), "LANG=C.UTF-8")
+	d.env = slices.Concat(env, []string{"DISPLAY=" + display, "XDG_RUNTIME_DIR=" + t.TempDir(), "LANG=C.UTF-8"})
 
 	// With Composite, Zed's window stays black. Without a socket file or a lock,
 	// the server cannot collide with one outside the network namespace.
