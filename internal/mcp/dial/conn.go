@@ -18,7 +18,7 @@ import (
 
 // A Conn is one process or one HTTP session of a server. mcp-go carries its
 // messages and shakes hands. All else is raw JSON, because the typed client
-// cannot start a task and loses the digits of large numbers.
+// takes a task's handle for a malformed result.
 type Conn struct {
 	entry    Entry
 	work     *background.Group

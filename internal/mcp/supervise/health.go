@@ -87,7 +87,7 @@ func newBreaker() *gobreaker.TwoStepCircuitBreaker[struct{}] {
 		ReadyToTrip:  func(c gobreaker.Counts) bool { return c.ConsecutiveFailures >= breakerFailures },
 		IsSuccessful: func(err error) bool { return !dial.IsTransportFailure(err) },
 		IsExcluded: func(err error) bool {
-			// A permanent error comes at once anyway, and the user may mend it any time
+			// A permanent error comes at once anyway, and the user may mend it any time.
 			return dial.IsPermanent(err) || errors.Is(err, context.Canceled)
 		},
 	})
