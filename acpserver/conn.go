@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/panics"
+	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
@@ -21,6 +22,7 @@ import (
 type conn struct {
 	editor   *editor
 	handlers *handlers
+	forwards *forwards
 	// life outlasts every request, as sessions do.
 	life context.Context
 	stop context.CancelFunc
@@ -34,6 +36,8 @@ type conn struct {
 func newConn(ctx context.Context, a *agent.Agent, out io.Writer) *conn {
 	c := &conn{editor: newEditor(out)}
 	c.handlers = &handlers{agent: a, editor: c.editor, sessions: newSessionTable()}
+	c.editor.hosted = a.Socket() != ""
+	c.forwards = &forwards{editor: c.editor, agent: a, byID: map[string]*forward{}}
 	c.life, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	return c
 }
@@ -44,10 +48,6 @@ type incoming struct {
 	respond jsonrpc.Responder
 	// untrack is set for a request that the editor can cancel.
 	untrack func()
-}
-
-type cancelParams struct {
-	ID json.RawMessage `json:"requestId"`
 }
 
 // receive runs on the goroutine that reads, and waits for no session.
@@ -61,8 +61,8 @@ func (c *conn) receive(message jsonrpc.Message, respond jsonrpc.Responder) {
 		c.reply(m, outcome{result: result}, err)
 	case !c.editor.initialized():
 		c.reply(m, outcome{}, jsonrpc.Errorf(jsonrpc.InvalidRequest, "%s came before initialize", m.Method))
-	case m.Method == "$/cancel_request":
-		p, _ := jsonrpc.DecodeParams[cancelParams](m.Params) // then there is no such request
+	case m.Method == jsonrpc.CancelMethod:
+		p, _ := jsonrpc.DecodeParams[jsonrpc.CancelParams](m.Params) // then there is no such request
 		c.open.Cancel(p.ID, nil)
 		c.reply(m, outcome{}, nil)
 	default:
@@ -80,7 +80,10 @@ func (c *conn) enqueue(m incoming) {
 	}
 	c.order.add(about.SessionID, step{
 		beforeWaiting: func() { c.cancelEarly(m.Method, about.SessionID) },
-		run:           func() { c.handle(ctx, m) },
+		run: func() {
+			c.takeBack(ctx, m.Method, about.SessionID)
+			c.handle(ctx, about.SessionID, m)
+		},
 	})
 }
 
@@ -95,7 +98,38 @@ func (c *conn) cancelEarly(method, sessionID string) {
 	}
 }
 
-func (c *conn) handle(ctx context.Context, m incoming) {
+// takeBack resumes a session that the user goes on with here, after another client
+// has taken it over or its host has died.
+func (c *conn) takeBack(ctx context.Context, method, sessionID string) {
+	switch method {
+	case acp.AgentMethodSessionPrompt, extension.Steering, acp.AgentMethodSessionSetConfigOption, acp.AgentMethodSessionSetMode:
+	default:
+		return
+	}
+	params := c.forwards.lost(sessionID)
+	if params == nil && c.forwards.get(sessionID) == nil {
+		params = c.handlers.sessions.lost(sessionID)
+	}
+	if params == nil {
+		return
+	}
+	resume := jsonrpc.Message{ID: json.RawMessage("0"), Method: acp.AgentMethodSessionResume, Params: params}
+	c.handle(ctx, sessionID, incoming{Message: resume, respond: func(response jsonrpc.Message, after func()) {
+		if response.Error != nil {
+			c.editor.tell(sessionID, response.Error.Message)
+		} else if after != nil {
+			after()
+		}
+	}})
+}
+
+func (c *conn) handle(ctx context.Context, sessionID string, m incoming) {
+	if m.Method == acp.AgentMethodSessionList && c.editor.can.queuesPrompts {
+		c.forwards.tellAll(m.Message) // for what listSessions sends beside its answer
+	}
+	if ctx.Err() == nil && c.forwards.pass(ctx, sessionID, m.Message, func(o outcome, err error) { c.reply(m, o, err) }) {
+		return
+	}
 	o, err := c.call(ctx, m)
 	if err == nil && o.later != nil {
 		c.replying.Go(func() {

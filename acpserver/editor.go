@@ -10,14 +10,20 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/internal/protocol/jsonrpc"
+	"github.com/belay/belay/internal/ui/view"
+	"github.com/belay/belay/session"
 )
 
 // An editor is the other end of the connection, as far as belay sends to it.
 //
 // Requests to it go through the SDK, which is fed only their answers.
 type editor struct {
-	// protocol is set by the first initialize, on the goroutine that reads.
+	// protocol is set by the first initialize, on the goroutine that reads, and
+	// greeting is that request's params.
 	protocol
+	greeting json.RawMessage
+	// hosted is set if the sessions outlive this connection.
+	hosted bool
 
 	out      *jsonrpc.Writer
 	requests *acp.Connection
@@ -40,6 +46,27 @@ func (e *editor) update(sessionID string, u update) {
 		target
 		Update update `json:"update"`
 	}{target{sessionID}, u}))
+}
+
+// ask makes a request. That a host's client has gone is no answer: the session is about
+// to end ctx, and to put the request to its next client.
+func ask[R, P any](ctx context.Context, e *editor, method string, params P) (R, error) {
+	result, err := acp.SendRequest[R](e.requests, ctx, method, params)
+	if err != nil && e.hosted && e.out.Refuses() {
+		<-ctx.Done()
+		return result, ctx.Err()
+	}
+	return result, err
+}
+
+// tell says something of the connection itself in a session's conversation.
+func (e *editor) tell(sessionID, text string) {
+	if e.can.notices {
+		e.update(sessionID, noticeUpdate{Kind: "notice", Severity: session.LevelWarning, Title: text})
+		return
+	}
+	notice := view.Notice(session.Notice{Level: session.LevelWarning, Text: text})
+	e.update(sessionID, e.encode.chunk("agent_message_chunk", "", "\n\n"+notice+"\n\n"))
 }
 
 // maxAnswer stays under the line length at which the SDK closes its connection.

@@ -6,15 +6,9 @@ import (
 	"errors"
 
 	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/internal/redact"
-)
-
-// ACP's own error codes.
-const (
-	authRequired     = -32000
-	notFound         = -32002
-	requestCancelled = -32800
 )
 
 func wireError(about target, err error) *jsonrpc.Error {
@@ -22,14 +16,14 @@ func wireError(about target, err error) *jsonrpc.Error {
 	switch {
 	case errors.As(err, &e):
 	case errors.Is(err, agent.ErrNotFound), errors.Is(err, agent.ErrClosed):
-		e.Code = notFound
+		e.Code = extension.NotFound
 		e.Data, _ = json.Marshal(about)
 	case errors.Is(err, agent.ErrInvalid):
 		e.Code = jsonrpc.InvalidParams
 	case errors.Is(err, context.Canceled):
-		e.Code = requestCancelled
+		e.Code = extension.Cancelled
 	case errors.Is(err, agent.ErrNoKey):
-		e.Code = authRequired
+		e.Code = extension.AuthRequired
 	}
 	return e
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	acp "github.com/coder/acp-go-sdk"
+
+	"github.com/belay/belay/internal/protocol/extension"
 )
 
 // files reads and writes through the editor, which has the unsaved text.
@@ -34,7 +36,7 @@ func fileError(err error) error {
 		return err
 	}
 	// Zed has no code for a write outside its project, only these words.
-	if refusal.Code == notFound || strings.Contains(refusal.Error(), "invalid path") {
+	if refusal.Code == extension.NotFound || strings.Contains(refusal.Error(), "invalid path") {
 		return fmt.Errorf("%w: %w", fs.ErrNotExist, err)
 	}
 	return err

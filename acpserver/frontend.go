@@ -4,6 +4,26 @@ import (
 	"github.com/belay/belay/agent"
 )
 
+// A face is how one session appears to the client: as ACP, or as its own records.
+type face interface {
+	bind() agent.Frontend
+	// opened follows the reply that has given the client these options.
+	opened(s *agent.Session, options []agent.Option)
+	// replaced says that another client has taken the session over.
+	replaced()
+}
+
+func newFace(e *editor, p openParams, how opening) face {
+	if e.can.records != nil {
+		return &records{editor: e}
+	}
+	f := newFrontend(e, p.Dir, how)
+	if how.updatesFirst {
+		f.out.release(p.SessionID)
+	}
+	return f
+}
+
 // A frontend is the editor as one session sees it. It hands each of the
 // session's calls to the part that deals with it.
 //
@@ -62,4 +82,14 @@ func (f *frontend) bind() agent.Frontend {
 func (f *frontend) status(s agent.Status) {
 	f.transcript.setStatus(s)
 	f.state.setStatus(s)
+}
+
+func (f *frontend) opened(s *agent.Session, options []agent.Option) {
+	f.out.release(s.ID())
+	f.menus.follow(s, options)
+}
+
+func (f *frontend) replaced() {
+	f.out.editor.tell(f.out.target().SessionID, "This session was opened elsewhere, and goes on there. Write here to take it back.")
+	f.state.setStatus(agent.Status{})
 }

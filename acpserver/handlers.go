@@ -7,6 +7,7 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
@@ -39,6 +40,8 @@ func takes[P any](handle func(*handlers, context.Context, P) (outcome, error)) h
 	}
 }
 
+const forkMethod = "session/fork"
+
 func sharedMethods() map[string]handler {
 	return map[string]handler{
 		acp.AgentMethodSessionNew:             takes((*handlers).newSession),
@@ -47,8 +50,9 @@ func sharedMethods() map[string]handler {
 		acp.AgentMethodSessionDelete:          takes((*handlers).deleteSession),
 		acp.AgentMethodSessionCancel:          takes((*handlers).cancel),
 		acp.AgentMethodSessionSetConfigOption: takes((*handlers).setOption),
-		"session/fork":                        takes((*handlers).forkSession),
-		"_session/steering":                   takes((*handlers).steer),
+		forkMethod:                            takes((*handlers).forkSession),
+		extension.Steering:                    takes((*handlers).steer),
+		extension.Stop:                        takes((*handlers).stopSession),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/internal/buildinfo"
+	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
@@ -38,6 +39,8 @@ type abilities struct {
 	dropsIdleUpdates bool
 	// cutsTitles is set for one that shows a call's title up to its first colon, unless it is code.
 	cutsTitles bool
+	// records is set for one of belay's own clients.
+	records *extension.Records
 }
 
 // A protocol is all that initialize decides.
@@ -65,8 +68,9 @@ type capabilities struct {
 		ConfigOptions       *struct{ Boolean flag }
 	}
 	Meta struct {
-		TerminalAuth   flag `json:"terminal-auth"`
-		TerminalOutput flag `json:"terminal_output"`
+		TerminalAuth   flag               `json:"terminal-auth"`
+		TerminalOutput flag               `json:"terminal_output"`
+		Records        *extension.Records `json:"belay_records"`
 	} `json:"_meta"`
 }
 
@@ -95,6 +99,7 @@ func (p initializeParams) negotiateV1() protocol {
 	can.read, can.write = bool(c.FS.ReadTextFile), bool(c.FS.WriteTextFile)
 	can.notices, can.compaction = bool(c.Session.Notices), bool(c.Session.Compaction)
 	can.terminals = bool(c.Meta.TerminalOutput)
+	can.records = c.Meta.Records
 	can.buttonsOnCard = true
 	can.hidesAuthError = can.commandLogin
 	options := c.Session.ConfigOptions
@@ -149,7 +154,7 @@ func (c *conn) initialize(params json.RawMessage) (initializeResult, error) {
 		return initializeResult{}, err
 	}
 	if !c.editor.initialized() { // later, handlers may be reading it
-		c.editor.protocol = p.negotiate()
+		c.editor.protocol, c.editor.greeting = p.negotiate(), params
 	}
 	info := &acp.Implementation{Name: "belay", Title: new("belay"), Version: buildinfo.Version()}
 	return c.editor.encode.handshake(info, authMethods(c.editor.can)), nil

@@ -2,6 +2,7 @@ package acpserver
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 
 	acp "github.com/coder/acp-go-sdk"
@@ -135,23 +136,32 @@ func (h *handlers) open(p openParams, how opening, open func(agent.SessionOption
 	if err != nil {
 		return outcome{}, err
 	}
-	front := newFrontend(h.editor, p.Dir, how)
-	if how.updatesFirst {
-		front.out.release(p.SessionID)
+	front, tenure := newFace(h.editor, p, how), newTenure()
+	if how.resumed {
+		tenure = h.sessions.tenure(p.SessionID)
 	}
 	opts.Frontend, opts.Replay = front.bind(), how.replay
+	if h.editor.hosted {
+		opts.Frontend.Replaced = func() { tenure.lose(front) }
+	}
+	before := tenure.pass(front)
 	s, err := open(opts)
 	if err != nil {
+		tenure.pass(before)
 		return outcome{}, err
 	}
-	h.sessions.add(s)
+	h.sessions.add(s, tenure, p)
 	var newID string
 	if !how.resumed {
 		newID = s.ID()
 	}
 	options := s.Options()
-	return outcome{result: h.editor.encode.opened(newID, options), after: func() {
-		front.out.release(s.ID())
-		front.menus.follow(s, options)
-	}}, nil
+	return outcome{result: h.editor.encode.opened(newID, options), after: func() { front.opened(s, options) }}, nil
+}
+
+// resumption returns the params that resume this session as it was opened, without a replay.
+func (p openParams) resumption(id string) json.RawMessage {
+	p.SessionID, p.ReplayFrom, p.Cursor = id, nil, ""
+	params, _ := json.Marshal(p) // it came from JSON
+	return params
 }

@@ -3,8 +3,6 @@ package acpserver
 import (
 	"context"
 	"sync"
-
-	acp "github.com/coder/acp-go-sdk"
 )
 
 // An outbox is one session's way to the editor. It holds updates and requests
@@ -65,7 +63,7 @@ func (o *outbox) sendAll(updates []update) {
 func request[R, P any](ctx context.Context, o *outbox, method string, params func(target) P) (R, error) {
 	select {
 	case <-o.released:
-		return acp.SendRequest[R](o.editor.requests, ctx, method, params(target{o.id}))
+		return ask[R](ctx, o.editor, method, params(target{o.id}))
 	case <-ctx.Done():
 		return *new(R), ctx.Err()
 	}

@@ -36,15 +36,31 @@ func (h *handlers) send(ctx context.Context, p promptParams, m agent.Message) (a
 
 // promptV1 replies when the turn ends.
 func (h *handlers) promptV1(ctx context.Context, p promptParams) (outcome, error) {
+	tenure := h.sessions.tenure(p.SessionID)
 	receipt, err := h.send(ctx, p, agent.Message{})
 	if receipt.Turn == nil {
 		return outcome{}, err
 	}
-	return outcome{later: func() (any, error) {
-		defer context.AfterFunc(ctx, receipt.Turn.Cancel)()
-		reason, err := receipt.Turn.Wait()
-		return acp.PromptResponse{StopReason: acp.StopReason(reason), Usage: usage(receipt.Turn.Usage())}, err
-	}}, nil
+	return outcome{later: func() (any, error) { return awaitTurn(ctx, receipt.Turn, tenure) }}, nil
+}
+
+// awaitTurn answers as cancelled if the turn goes on without this connection.
+func awaitTurn(ctx context.Context, turn *agent.Turn, tenure *tenure) (acp.PromptResponse, error) {
+	defer context.AfterFunc(ctx, func() {
+		if !tenure.hasEnded() {
+			turn.Cancel()
+		}
+	})()
+	select {
+	case <-turn.Done():
+	case <-tenure.over:
+	}
+	if tenure.hasEnded() {
+		<-tenure.over
+		return acp.PromptResponse{StopReason: acp.StopReasonCancelled}, nil
+	}
+	reason, err := turn.Wait()
+	return acp.PromptResponse{StopReason: acp.StopReason(reason), Usage: usage(turn.Usage())}, err
 }
 
 func usage(u session.Usage) *acp.Usage {

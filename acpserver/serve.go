@@ -28,6 +28,10 @@ const (
 // detaches the editor's sessions, whose tasks run on. At the end of in it first
 // answers what it has read.
 //
+// If the agent is a host, its sessions are left at work instead, as by
+// [agent.Session.Leave], and it can serve many editors at once. A session that
+// another host holds is served through that host.
+//
 // A Read that is pending on in is not waited for; close in to release it.
 func Serve(ctx context.Context, a *agent.Agent, in io.Reader, out io.Writer) error {
 	c := newConn(ctx, a, out)
@@ -60,25 +64,52 @@ func (c *conn) shutDown(ctx context.Context, grace time.Duration) error {
 	// An editor that has stopped reading must not keep sessions from closing.
 	defer time.AfterFunc(serversEnd, func() {
 		c.editor.out.Refuse()
+		if c.editor.hosted {
+			c.handlers.sessions.endTenures() // or the end of their requests would cancel the turns
+		}
 		c.stop()
 	}).Stop()
 	c.order.wait()
 
-	sessions := c.handlers.sessions.all()
 	stopping, cancel := by(serversEnd)
 	defer cancel()
-	errs := make([]error, len(sessions))
-	var detaching sync.WaitGroup
-	for i, s := range sessions {
-		// A signal during the grace cuts it short.
-		defer context.AfterFunc(ctx, func() { _ = s.Detach(stopping, 0) })()
-		detaching.Go(func() { errs[i] = s.Detach(stopping, grace-time.Since(began)) })
+	var (
+		leaving sync.WaitGroup
+		err     error
+	)
+	leaving.Go(func() { c.forwards.leave(stopping) })
+	if c.editor.hosted {
+		c.leaveSessions(stopping)
+	} else {
+		err = c.detachSessions(ctx, stopping, grace-time.Since(began))
 	}
-	detaching.Wait()
+	leaving.Wait()
 	c.replying.Wait()
 
 	flushing, cancel := by(outputEnd)
 	defer cancel()
 	c.editor.close(flushing)
+	return err
+}
+
+func (c *conn) leaveSessions(ctx context.Context) {
+	var leaving sync.WaitGroup
+	for _, s := range c.handlers.sessions.handles() {
+		leaving.Go(func() { s.Leave(ctx) })
+	}
+	leaving.Wait()
+	c.handlers.sessions.endTenures()
+}
+
+// detachSessions gives open turns grace, unless hurry ends.
+func (c *conn) detachSessions(hurry, stopping context.Context, grace time.Duration) error {
+	sessions := c.handlers.sessions.all()
+	errs := make([]error, len(sessions))
+	var detaching sync.WaitGroup
+	for i, s := range sessions {
+		defer context.AfterFunc(hurry, func() { _ = s.Detach(stopping, 0) })()
+		detaching.Go(func() { errs[i] = s.Detach(stopping, grace) })
+	}
+	detaching.Wait()
 	return errors.Join(errs...)
 }

@@ -34,6 +34,10 @@ func (h *handlers) deleteSession(ctx context.Context, p target) (outcome, error)
 	return outcome{}, nil
 }
 
+func (h *handlers) stopSession(ctx context.Context, p target) (outcome, error) {
+	return outcome{}, h.agent.Stop(context.WithoutCancel(ctx), p.SessionID)
+}
+
 func (h *handlers) listSessions(ctx context.Context, p acp.ListSessionsRequest) (outcome, error) {
 	// Zed drops the commands that come right after a load. It asks for this list
 	// once it listens to the thread.

@@ -1,6 +1,7 @@
 package acpserver
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,19 +13,25 @@ import (
 // A sessionTable holds the sessions of one connection, by ID.
 type sessionTable struct {
 	mu     sync.Mutex
-	open   map[string]*agent.Session
+	open   map[string]entry
 	closed map[string]*agent.Session // these may still be up for their tasks
 	known  map[string]bool           // the sessions that were ever open here
 }
 
-func newSessionTable() *sessionTable {
-	return &sessionTable{open: map[string]*agent.Session{}, closed: map[string]*agent.Session{}, known: map[string]bool{}}
+type entry struct {
+	session *agent.Session
+	tenure  *tenure
+	opening openParams
 }
 
-func (t *sessionTable) add(s *agent.Session) {
+func newSessionTable() *sessionTable {
+	return &sessionTable{open: map[string]entry{}, closed: map[string]*agent.Session{}, known: map[string]bool{}}
+}
+
+func (t *sessionTable) add(s *agent.Session, held *tenure, opening openParams) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.open[s.ID()] = s
+	t.open[s.ID()] = entry{s, held, opening}
 	t.known[s.ID()] = true
 	delete(t.closed, s.ID())
 }
@@ -32,17 +39,49 @@ func (t *sessionTable) add(s *agent.Session) {
 func (t *sessionTable) get(id string) (*agent.Session, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if s := t.open[id]; s != nil {
-		return s, nil
+	if e, ok := t.open[id]; ok && !e.tenure.hasEnded() {
+		return e.session, nil
 	}
 	return nil, fmt.Errorf("%w is open here: %q", agent.ErrNotFound, id)
+}
+
+// tenure returns that of an open session, or else a new one.
+func (t *sessionTable) tenure(id string) *tenure {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if e, ok := t.open[id]; ok && !e.tenure.hasEnded() {
+		return e.tenure
+	}
+	return newTenure()
+}
+
+// lost returns the params that take back a session which another client has taken
+// over, or nil.
+func (t *sessionTable) lost(id string) json.RawMessage {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if e, ok := t.open[id]; ok && e.tenure.hasEnded() {
+		return e.opening.resumption(id)
+	}
+	return nil
+}
+
+// endTenures is for a connection that goes.
+func (t *sessionTable) endTenures() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, e := range t.open {
+		e.tenure.end()
+	}
 }
 
 // remove returns the session if it is open, and whether it ever was.
 func (t *sessionTable) remove(id string) (s *agent.Session, known bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s = t.open[id]
+	if e, ok := t.open[id]; ok && !e.tenure.hasEnded() {
+		s = e.session
+	}
 	delete(t.open, id)
 	return s, t.known[id]
 }
@@ -63,15 +102,31 @@ func (t *sessionTable) keepUntilGone(s *agent.Session) {
 	})
 }
 
-func (t *sessionTable) allOpen() []*agent.Session {
+func (t *sessionTable) allOpen() (sessions []*agent.Session) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.Collect(maps.Values(t.open))
+	for _, e := range t.open {
+		if !e.tenure.hasEnded() {
+			sessions = append(sessions, e.session)
+		}
+	}
+	return sessions
+}
+
+// handles includes the sessions whose tenure has ended.
+func (t *sessionTable) handles() (sessions []*agent.Session) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, e := range t.open {
+		sessions = append(sessions, e.session)
+	}
+	return sessions
 }
 
 // all includes the closed sessions that may still be up.
 func (t *sessionTable) all() []*agent.Session {
+	open := t.allOpen()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.AppendSeq(slices.Collect(maps.Values(t.open)), maps.Values(t.closed))
+	return slices.AppendSeq(open, maps.Values(t.closed))
 }

@@ -59,6 +59,11 @@ type Options struct {
 	Tools []tool.Tool
 	// Servers are MCP servers inside this process, by name.
 	Servers map[string]*server.MCPServer
+	// Socket, if set, makes the agent a host, which serves ACP on this Unix socket
+	// and tells other processes so. A host's sessions work on without their users:
+	// they wait for no frontend that has stopped reading, wait out a provider's
+	// outage, and carry on a turn that another host did not live to finish.
+	Socket string
 }
 
 // TaskOptions replace the settings under "tasks", unless they are zero. A negative
@@ -112,7 +117,9 @@ func (a *Agent) openStore(ctx context.Context) (_ *store.Store, err error) {
 		return nil, ErrClosed
 	}
 	if a.store == nil {
-		a.store, err = store.Open(ctx, a.dirs.State)
+		if a.store, err = store.Open(ctx, a.dirs.State); err == nil {
+			a.store.Socket = a.opts.Socket
+		}
 	}
 	return a.store, err
 }
@@ -126,6 +133,12 @@ func (a *Agent) flushedStore(ctx context.Context) (*store.Store, error) {
 	}
 	return a.openStore(ctx)
 }
+
+// Socket returns [Options.Socket].
+func (a *Agent) Socket() string { return a.opts.Socket }
+
+// Idle returns a channel that is closed once no session is open in the agent.
+func (a *Agent) Idle() <-chan struct{} { return a.live.Empty() }
 
 // Close detaches every session, as [Session.Detach] does without grace. After it,
 // the agent's methods fail with [ErrClosed].

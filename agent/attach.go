@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/belay/belay/internal/config"
@@ -62,12 +63,17 @@ func (s *Session) attach(ctx context.Context, opts SessionOptions, records []ses
 			}
 			stored = e.Journal.Log().Stored()
 		}
-		added, replaced = e.Front.Attach(tx, opts.Frontend.internal())
+		front := opts.Frontend.internal()
+		if front.Unreliable = s.hosted; s.hosted {
+			e.Turns.KeepGoing(tx)
+		}
+		added, replaced = e.Front.Attach(tx, front)
 		greet(tx, e, added, opts, problems)
 		if first {
 			e.Recover(tx)
+			e.Go(tx, e.Publicize)
 		}
-		tellOfCutOff(tx, e, added)
+		s.takeUpWork(tx, added, first)
 		e.Go(tx, e.RunStartHooks)
 		return nil
 	})
@@ -77,6 +83,8 @@ func (s *Session) attach(ctx context.Context, opts SessionOptions, records []ses
 	replacing, cancel := context.WithTimeout(ctx, replacedWait)
 	defer cancel()
 	replaced.Close(replacing)
+	replaced.ShowReplaced()
+	s.front = added
 	if !opts.Replay {
 		records = nil
 	} else if !first {
@@ -119,17 +127,36 @@ func greet(tx *journal.Tx, e *engine.Engine, added *frontend.Attachment, opts Se
 	}
 }
 
-// tellOfCutOff logs nothing: it holds for each load until the next turn, and no longer.
-func tellOfCutOff(tx *journal.Tx, e *engine.Engine, added *frontend.Attachment) {
-	if !tx.State.CutOff {
-		return
+// hostedSetting is "true" in the log of a session that a host was the last to open.
+const hostedSetting = "hosted"
+
+// takeUpWork carries on a turn that a host did not live to finish, and tells the
+// frontend of work that it did not see begin or end. That is not logged: it holds
+// for this load, and no longer.
+func (s *Session) takeUpWork(tx *journal.Tx, added *frontend.Attachment, first bool) {
+	turns, wasHosted := s.engine.Turns, tx.State.Settings[hostedSetting] == "true"
+	tell := func(level session.Level, text string) {
+		added.ShowOnly(session.Record{At: time.Now(), Event: session.Notice{Level: level, Text: text}})
 	}
-	text := "belay stopped in the middle of the last turn."
-	bringsNews := func(c *fold.OpenCall) bool { return !c.Direct && !c.Unawaited() }
-	if goesOn := e.Turns.Wakes(tx) && (tx.State.News || slices.ContainsFunc(tx.State.Calls(), bringsNews)); !goesOn {
-		text += " Write again to go on."
+	const cutOff = "belay stopped in the middle of the last turn."
+	switch {
+	case !tx.State.CutOff:
+	case first && s.hosted && wasHosted:
+		if tx.State.Unfinished {
+			tell(session.LevelWarning, cutOff+" It goes on now.")
+		}
+		turns.CarryOn(tx)
+	case turns.AtWork(tx):
+		tell(session.LevelWarning, cutOff)
+	default:
+		tell(session.LevelWarning, cutOff+" Write again to go on.")
 	}
-	added.ShowOnly(session.Record{At: time.Now(), Event: session.Notice{Level: session.LevelWarning, Text: text}})
+	if s.hosted && turns.AtWork(tx) && !turns.Wakes(tx) {
+		tell(session.LevelInfo, "belay is still working in this session. Your next message joins that work, and /stop ends it.")
+	}
+	if s.hosted != wasHosted {
+		tx.Record(session.Setting{Name: hostedSetting, Value: strconv.FormatBool(s.hosted)})
+	}
 }
 
 // hideStoredKeys is for a replay with calls, which may have printed one. Otherwise
@@ -146,7 +173,7 @@ func reloadOnChange(life context.Context, e *engine.Engine, changes <-chan struc
 	for {
 		select {
 		case <-changes:
-			if e.Front.Peek() != nil { // else it reads them when it is resumed
+			if journal.Get(e.Journal, e.Front.Wanted) { // else it reads them when it is resumed
 				e.Scope.Reload()
 			}
 		case <-life.Done():

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/session"
@@ -26,8 +27,10 @@ type Frontend struct {
 	Output func(call, text string)
 	// Changed is called when the session's commands or options may have changed.
 	Changed func()
+	// Replaced is called once another frontend has taken the session over.
+	Replaced func()
 	// Permit asks whether a call may run. Without it, such calls are refused.
-	// The error [context.Canceled] cancels the turn.
+	// The error [context.Canceled] cancels the turn, and a [Refusal] says why not.
 	Permit func(ctx context.Context, request PermissionRequest) (Decision, error)
 	// Ask puts a running call's question to the user, and returns the verdict
 	// and content. If it fails, the question goes through the conversation, but
@@ -66,6 +69,11 @@ const (
 	AllowAlways
 )
 
+// A Refusal is [Reject] as an error, with the user's words for the model.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
 // A Status says what a session is doing.
 type Status struct {
 	Title string
@@ -81,7 +89,7 @@ type Status struct {
 
 func (f Frontend) internal() frontend.Frontend {
 	own := frontend.Frontend{
-		Show: f.Show, Output: f.Output, Changed: f.Changed, Wakes: f.Wakes, WakesIsGuess: f.WakesIsGuess,
+		Show: f.Show, Output: f.Output, Changed: f.Changed, Replaced: f.Replaced, Wakes: f.Wakes, WakesIsGuess: f.WakesIsGuess,
 		Ask: f.Ask, ReadFile: f.ReadFile, WriteFile: f.WriteFile,
 	}
 	if f.Status != nil {
@@ -90,6 +98,9 @@ func (f Frontend) internal() frontend.Frontend {
 	if f.Permit != nil {
 		own.Permit = func(ctx context.Context, r frontend.PermissionRequest) (frontend.Decision, error) {
 			decision, err := f.Permit(ctx, PermissionRequest(r))
+			if words, refused := errors.AsType[Refusal](err); refused {
+				err = frontend.Refusal(words)
+			}
 			return frontend.Decision(decision), err
 		}
 	}

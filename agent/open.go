@@ -153,12 +153,14 @@ func (a *Agent) open(ctx context.Context, db *store.Store, log *store.Log, recor
 }
 
 func (a *Agent) startEngine(db *store.Store, log *store.Log, records []session.Record) (*engine.Engine, error) {
-	return engine.Open(engine.Shared{Store: db, Runners: &a.runners, Live: &a.live, Tools: a.opts.Tools}, log, records, scope.Options{
+	return engine.Open(engine.Shared{Store: db, Runners: &a.runners, Live: &a.live, Tools: a.opts.Tools, Host: a.opts.Socket != ""}, log, records, scope.Options{
 		Dirs: a.dirs, Mode: a.mode, Override: a.opts.override, Reserved: command.Reserved(), Embedded: a.opts.Servers,
 	})
 }
 
-func (a *Agent) sessionOf(e *engine.Engine) *Session { return &Session{engine: e, watcher: &a.watcher} }
+func (a *Agent) sessionOf(e *engine.Engine) *Session {
+	return &Session{engine: e, watcher: &a.watcher, hosted: a.opts.Socket != ""}
+}
 
 // borrow returns a session to act on without a frontend, and what to call
 // afterwards. It starts only the servers that the session's tasks need.
@@ -168,7 +170,10 @@ func (a *Agent) borrow(ctx context.Context, id string) (e *engine.Engine, giveBa
 		return nil, nil, err
 	}
 	if e := a.live.Get(id); e != nil {
-		return e, func() error { return nil }, nil
+		if unpin, ok := e.Pin(); ok {
+			return e, func() error { unpin(); return nil }, nil
+		}
+		<-e.Gone()
 	}
 	log, records, err := db.Resume(ctx, id, "")
 	if err != nil {

@@ -1,10 +1,14 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/session"
 )
@@ -12,7 +16,7 @@ import (
 // Delete cancels a session's turn and tasks, and removes it. Deleting a
 // session that does not exist fails with [ErrNotFound].
 func (a *Agent) Delete(ctx context.Context, id string) error {
-	e, _, err := a.borrow(ctx, id)
+	e, giveBack, err := a.borrow(ctx, id)
 	if _, held := errors.AsType[*store.HeldError](err); held || errors.Is(err, ErrNotFound) {
 		return err
 	}
@@ -20,13 +24,62 @@ func (a *Agent) Delete(ctx context.Context, id string) error {
 		e.Turns.Stop(ctx, nil)
 		// A server that is out of reach does not keep the session either.
 		_, _ = e.Calls.CancelAll(ctx, "its session was deleted")
-		_ = e.Detach(ctx, 0)
+		_, _ = e.Detach(ctx, 0), giveBack()
 	}
 	db, err := a.openStore(ctx)
 	if err != nil {
 		return err
 	}
 	return db.Delete(ctx, id)
+}
+
+// Stop cancels a session's turn and tasks. No later load carries the turn on.
+func (a *Agent) Stop(ctx context.Context, id string) error {
+	e, giveBack, err := a.borrow(ctx, id)
+	if err != nil {
+		return err
+	}
+	e.Turns.Stop(ctx, nil)
+	_, err = e.Calls.CancelAll(ctx, calls.ByUser)
+	e.Turns.Stop(ctx, nil) // a result may have opened another meanwhile
+	e.Journal.Update(func(tx *journal.Tx) {
+		if !tx.State.TurnOpen && (tx.State.CutOff || tx.State.News) {
+			err = errors.Join(err, tx.Commit(session.TurnEnd{Reason: session.StopCancelled}))
+		}
+	})
+	return errors.Join(err, giveBack())
+}
+
+// An Activity says what a session is doing.
+type Activity string
+
+// The activities.
+const (
+	Idle    Activity = engine.Idle
+	Working Activity = engine.Working
+	// Waiting is for the user: for consent, an answer, or a look at a paused turn.
+	Waiting Activity = engine.Waiting
+)
+
+// A Holder is the process in which a session is open.
+type Holder struct {
+	PID      int
+	Activity Activity
+	// Socket is where it serves ACP, if it is a host on this machine.
+	Socket string
+}
+
+// Holder returns the process in which a session is open, or nil.
+func (a *Agent) Holder(ctx context.Context, id string) (*Holder, error) {
+	db, err := a.openStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	h, held := db.Holder(id)
+	if !held {
+		return nil, nil
+	}
+	return &Holder{PID: h.PID, Activity: cmp.Or(Activity(h.Activity), Idle), Socket: h.Socket}, nil
 }
 
 // Sessions returns a page of the stored sessions that have a message, newest

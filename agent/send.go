@@ -94,6 +94,9 @@ func (t *Turn) Wait() (session.StopReason, error) {
 	return result.Reason, result.Err
 }
 
+// Done is closed when the turn has ended. Its frontend may not have seen that yet.
+func (t *Turn) Done() <-chan struct{} { return t.turn.Done() }
+
 // Usage waits for the turn's end, and returns the tokens of its requests, those
 // of its subagents and summaries included.
 func (t *Turn) Usage() session.Usage { return t.turn.Wait().Usage }

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/belay/belay/internal/config/watch"
@@ -11,13 +10,15 @@ import (
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
-	"github.com/belay/belay/internal/journal/fold"
 )
 
 // A Session is one conversation, open for writing. It is safe for concurrent use.
 type Session struct {
 	engine  *engine.Engine
 	watcher *watch.Watcher
+	hosted  bool
+	// front is the frontend with which this handle was opened.
+	front *frontend.Attachment
 }
 
 // ID returns the name under which the session is stored.
@@ -95,6 +96,23 @@ func (s *Session) Detach(ctx context.Context, grace time.Duration) error {
 	return s.engine.Detach(ctx, grace)
 }
 
+// Leave takes the frontend away and lets the work go on. Files are then read and
+// written on disk, and a request for the user waits for the next frontend. The agent
+// frees the session when it has no more to do. Leave does nothing if another frontend
+// has taken the session over. ctx bounds showing the frontend the rest.
+func (s *Session) Leave(ctx context.Context) {
+	e := s.engine
+	var dropped *frontend.Attachment
+	e.Journal.Update(func(tx *journal.Tx) {
+		if e.Front.Current(tx) == s.front {
+			e.Turns.KeepGoing(tx)
+			dropped = e.Front.Leave(tx)
+			e.Go(tx, e.FreeWhenDone)
+		}
+	})
+	dropped.Close(ctx)
+}
+
 // Close cancels the open turn with its foreground calls, and frees the session.
 // Background tasks run on. While one of them needs this process, as a stdio
 // server's does, the agent keeps the session and collects its results. It also
@@ -110,7 +128,7 @@ func (s *Session) Close(ctx context.Context) error {
 	)
 	e.Journal.Update(func(tx *journal.Tx) {
 		dropped, err = e.Front.Drop(tx), tx.Commit()
-		keep = (needsProcess(tx) || err != nil) && !e.Turns.Closed(tx)
+		keep = (engine.NeedsProcess(tx) || err != nil) && !e.Turns.Closed(tx)
 		for _, c := range tx.State.Calls() {
 			needed = append(needed, c.Handle.Server)
 		}
@@ -120,41 +138,6 @@ func (s *Session) Close(ctx context.Context) error {
 		return e.Detach(ctx, 0)
 	}
 	e.Scope.Servers.Rest(needed, e.HasSubagents())
-	e.Journal.Update(func(tx *journal.Tx) { e.Go(tx, func(life context.Context) { freeWhenDone(life, e) }) })
+	e.Journal.Update(func(tx *journal.Tx) { e.Go(tx, e.FreeWhenDone) })
 	return err
-}
-
-func needsProcess(tx *journal.Tx) bool {
-	return slices.ContainsFunc(tx.State.Calls(), func(c *fold.OpenCall) bool { return !c.Handle.Portable })
-}
-
-// storeRetry is how often a closed session tries to write its last events.
-const storeRetry = time.Second
-
-// freeWhenDone frees a closed session once nothing needs it and all is on disk,
-// unless it is resumed first.
-func freeWhenDone(life context.Context, e *engine.Engine) {
-	for {
-		var unstored error
-		_ = e.Journal.Await(life, func(tx *journal.Tx) bool {
-			if e.Front.Current(tx) != nil || e.Turns.Closed(tx) {
-				return true
-			}
-			if needsProcess(tx) {
-				return false
-			}
-			if unstored = tx.Commit(); unstored == nil && e.Turns.Close(tx) {
-				go e.ShutDown(context.Background()) //nolint:errcheck // all is on disk, and Detach waits for it
-			}
-			return true
-		})
-		if unstored == nil {
-			return
-		}
-		select {
-		case <-time.After(storeRetry):
-		case <-life.Done():
-			return
-		}
-	}
 }

@@ -68,7 +68,7 @@ func TestAClosedSessionIsKeptUntilItsLastResultIsOnDisk(t *testing.T) {
 	select {
 	case <-r.session.Done():
 		t.Fatal("the session has left, with a result that is not on disk")
-	case <-time.After(storeRetry / 4): // nothing can be waited for: it must not happen
+	case <-time.After(time.Second / 4): // nothing can be waited for: it must not happen
 	}
 	_, err = db.Exec("DROP TRIGGER full")
 	must(t, err)

@@ -31,6 +31,8 @@ type StepEnd struct {
 	Model string `json:"model,omitempty"`
 	// Cost is in US dollars, and zero if the model has no known price.
 	Cost float64 `json:"cost,omitempty"`
+	// HasCalls is set if the reply calls tools. Their events follow.
+	HasCalls bool `json:"hasCalls,omitempty"`
 }
 
 // Usage counts tokens. Input leaves out those read from or written to a cache.

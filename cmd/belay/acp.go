@@ -1,7 +1,8 @@
 package main
 
 import (
-	"io"
+	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 
@@ -9,31 +10,48 @@ import (
 
 	"github.com/belay/belay/acpserver"
 	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/host"
 	"github.com/belay/belay/internal/logging"
 )
 
 func acpCommand() *cobra.Command {
+	var keepWorking bool
 	cmd := &cobra.Command{
 		Use:   "acp",
 		Short: "Serve an editor on stdin and stdout, with the Agent Client Protocol",
-		Example: `  belay acp --mode edit
+		Example: `  belay acp --keep-working --mode edit
   belay acp --log-level trace --log-file /tmp/belay.log`,
 		Args: cobra.NoArgs,
 		RunE: withAgent(func(cmd *cobra.Command, a *agent.Agent, _ []string) error {
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
-			defer stop()
-			// Whatever a library prints must not land among the messages.
-			in, out := io.Reader(os.Stdin), io.Writer(os.Stdout)
-			os.Stdout = os.Stderr
-			if logging.Tracing() {
-				in, out = io.TeeReader(in, logging.Lines("from editor")), io.MultiWriter(logging.Lines("to editor"), out)
+			if !cmd.Flags().Changed("keep-working") {
+				_, settings, _ := loadSettings() // a session reports their faults, where an editor shows them
+				keepWorking = settings.KeepWorking
 			}
-			return acpserver.Serve(ctx, a, in, out)
+			return serveEditor(cmd, a, keepWorking)
 		}),
 	}
+	cmd.Flags().BoolVar(&keepWorking, "keep-working", false, "let turns go on when the editor has gone, as the setting keepWorking does")
 	login := loginCommand()
 	login.Hidden, login.FParseErrWhitelist.UnknownFlags = true, true // it follows whatever flags the editor gives
 	cmd.AddCommand(login)
 	addModeFlag(cmd)
 	return cmd
+}
+
+func serveEditor(cmd *cobra.Command, a *agent.Agent, keepWorking bool) error {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
+	defer stop()
+	// Whatever a library prints must not land among the messages.
+	stdout := os.Stdout
+	os.Stdout = os.Stderr
+	if keepWorking {
+		conn, err := startHost(cmd)
+		if err == nil {
+			return host.Relay(ctx, conn, os.Stdin, stdout)
+		}
+		slog.Error("turns will end with the editor", "error", err)
+		fmt.Fprintln(os.Stderr, "belay: turns will end with the editor:", err)
+	}
+	in, out := logging.TraceEditor(os.Stdin, stdout)
+	return acpserver.Serve(ctx, a, in, out)
 }

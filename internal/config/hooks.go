@@ -15,7 +15,7 @@ import (
 
 // Hooks are the commands that run on each kind of event.
 type Hooks struct {
-	SessionStart, BeforeTool, AfterTool, TaskEnd, TurnEnd []Hook
+	SessionStart, BeforeTool, AfterTool, TaskEnd, TurnEnd, NeedsUser []Hook
 }
 
 // A Hook is a command, which no shell reads.
@@ -68,13 +68,13 @@ func (h Hook) Argv() []string {
 
 // and appends hooks that run in dir.
 func (h Hooks) and(more Hooks, dir string) Hooks {
-	for _, list := range [][]Hook{more.SessionStart, more.BeforeTool, more.AfterTool, more.TaskEnd, more.TurnEnd} {
+	for _, list := range [][]Hook{more.SessionStart, more.BeforeTool, more.AfterTool, more.TaskEnd, more.TurnEnd, more.NeedsUser} {
 		for i := range list {
 			list[i].Dir = dir
 		}
 	}
 	return Hooks{
 		slices.Concat(h.SessionStart, more.SessionStart), slices.Concat(h.BeforeTool, more.BeforeTool), slices.Concat(h.AfterTool, more.AfterTool),
-		slices.Concat(h.TaskEnd, more.TaskEnd), slices.Concat(h.TurnEnd, more.TurnEnd),
+		slices.Concat(h.TaskEnd, more.TaskEnd), slices.Concat(h.TurnEnd, more.TurnEnd), slices.Concat(h.NeedsUser, more.NeedsUser),
 	}
 }

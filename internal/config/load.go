@@ -23,15 +23,17 @@ func Defaults() Settings {
 			MaxPollInterval: 5 * time.Second,
 			Timeout:         15 * time.Minute,
 		},
-		Limits:       Limits{Retries: 5, Stall: 2 * time.Minute},
+		Limits:       Limits{Retries: 5, UnwatchedSteps: 200, Stall: 2 * time.Minute},
 		MalwareCheck: MalwareCheck{Enabled: true, URL: cmp.Or(os.Getenv("OSV_ENDPOINT"), "https://api.osv.dev/v1/query")},
 	}
 }
 
 // document is the settings file as it is written.
 type document struct {
-	Model     string
-	Providers map[string]Provider
+	Model         string
+	FallbackModel string
+	KeepWorking   bool
+	Providers     map[string]Provider
 	serverLists
 	MalwareCheck MalwareCheck
 	Tasks        Tasks
@@ -77,7 +79,7 @@ func Load(dirs Dirs) (s Settings, err error) {
 // parse returns the settings with a file on top, or else as they were. The file's
 // programs and rules start in dir, or in the session's folder if that is empty.
 func (s Settings) parse(name, dir string, data []byte) (Settings, error) {
-	doc := document{Tasks: s.Tasks, Limits: s.Limits, MalwareCheck: s.MalwareCheck, Mode: s.Mode}
+	doc := document{Tasks: s.Tasks, Limits: s.Limits, MalwareCheck: s.MalwareCheck, Mode: s.Mode, KeepWorking: s.KeepWorking}
 	if err := (yamlfile.File{Name: name, Data: data, Expand: expand}).Decode(&doc); err != nil {
 		return s, err
 	}
@@ -89,6 +91,7 @@ func (s Settings) parse(name, dir string, data []byte) (Settings, error) {
 		}
 	}
 	s.Model, s.Digest = cmp.Or(strings.TrimSpace(doc.Model), s.Model), s.Digest+digest(data)
+	s.FallbackModel, s.KeepWorking = cmp.Or(strings.TrimSpace(doc.FallbackModel), s.FallbackModel), doc.KeepWorking
 	s.Tasks, s.Limits, s.MalwareCheck, s.Mode, s.Hooks = doc.Tasks, doc.Limits, doc.MalwareCheck, doc.Mode, s.Hooks.and(doc.Hooks, dir)
 	s.Providers, s.MCPServers, s.Jobs = merged(s.Providers, doc.Providers), merged(s.MCPServers, servers), merged(s.Jobs, doc.Jobs)
 	s.Permissions = s.Permissions.and(doc.Permissions, dir)

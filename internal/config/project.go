@@ -83,12 +83,13 @@ func (d Dirs) Trust(f ProjectFile) error {
 type untrusted struct {
 	Tasks       Tasks
 	Mode        permission.Mode
+	KeepWorking json.RawMessage
 	Permissions struct {
 		Deny  []permission.Rule
 		Allow json.RawMessage
 	}
 
-	Model, Providers, Servers, Inputs, MalwareCheck, Limits, Jobs, Hooks json.RawMessage
+	Model, FallbackModel, Providers, Servers, Inputs, MalwareCheck, Limits, Jobs, Hooks json.RawMessage
 
 	MCPServers     json.RawMessage `yaml:"mcpServers"`
 	ContextServers json.RawMessage `yaml:"context_servers"`
@@ -114,13 +115,14 @@ func (s Settings) Restricted(f ProjectFile) (_ Settings, wantsTrust bool, err er
 	}
 	s.Tasks, s.Permissions, s.Digest = doc.Tasks, s.Permissions.and(Permissions{Deny: doc.Permissions.Deny}, f.folder()), s.Digest+"?"+f.Digest()
 	others := []json.RawMessage{
-		doc.Permissions.Allow, doc.Model, doc.Providers, doc.Servers, doc.MalwareCheck, doc.Limits, doc.Jobs, doc.Hooks, doc.MCPServers, doc.ContextServers,
+		doc.Permissions.Allow, doc.Model, doc.FallbackModel, doc.KeepWorking, doc.Providers, doc.Servers, doc.MalwareCheck, doc.Limits, doc.Jobs, doc.Hooks, doc.MCPServers, doc.ContextServers,
 	}
 	return s, wantsTrust || loosens || slices.ContainsFunc(others, func(v json.RawMessage) bool { return len(v) > len("{}") }), nil
 }
 
 // With returns the settings with a trusted file on top. Lists are joined, and an
-// entry replaces one of its name. No file of a project can choose the mode full.
+// entry replaces one of its name. No file of a project can choose the mode full,
+// or keepWorking.
 func (s Settings) With(f ProjectFile) (Settings, error) {
 	top, err := s.parse(f.Path, f.folder(), f.Data)
 	if err != nil {
@@ -128,6 +130,9 @@ func (s Settings) With(f ProjectFile) (Settings, error) {
 	}
 	if top.Mode == permission.Full && s.Mode != permission.Full {
 		return s, fmt.Errorf("%s: only your own settings or --mode can choose the mode full", f.Path)
+	}
+	if top.KeepWorking != s.KeepWorking {
+		return s, fmt.Errorf("%s: only your own settings or --keep-working can choose keepWorking", f.Path)
 	}
 	return top, nil
 }

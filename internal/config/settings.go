@@ -15,7 +15,11 @@ import (
 // Settings are the user's choices, with defaults filled in.
 type Settings struct {
 	// Model is "provider/model", or empty to take the first provider with a key.
-	Model        string
+	Model string
+	// FallbackModel, if set, stands in while the session's model is out of service.
+	FallbackModel string
+	// KeepWorking has `belay acp` keep its sessions in a host.
+	KeepWorking  bool
 	Providers    map[string]Provider
 	MCPServers   map[string]Server
 	MalwareCheck MalwareCheck
@@ -99,6 +103,8 @@ type Limits struct {
 	Steps   uint32
 	Cost    float64
 	Retries uint32
+	// UnwatchedSteps counts the requests since the user left. Zero is no limit.
+	UnwatchedSteps uint32
 	// Stall is how long an answer may stand still.
 	Stall time.Duration
 }

@@ -37,6 +37,9 @@ type Options struct {
 	HasNews func(*journal.Tx) bool
 	// Spent is told of each request once it is in the journal.
 	Spent func(session.SideRequest)
+	// WaitsOut, unless it is nil, reports whether a provider's outage is waited out
+	// however long it lasts.
+	WaitsOut func(provider string) bool
 }
 
 // A Conversation is safe for concurrent use, with one step at a time.
@@ -45,14 +48,22 @@ type Conversation struct {
 	opts      Options
 	requester *requester
 	compactor *compactor
+	fallback  *fallback
 }
 
-// New returns a conversation, whose Models must be closed.
+// New returns a conversation, which must be closed.
 func New(opts Options) *Conversation {
 	c := &Conversation{opts: opts, Models: &Models{journal: opts.Journal, env: opts.Env}}
-	c.requester = &requester{journal: opts.Journal, env: opts.Env, spent: opts.Spent}
+	c.requester = &requester{journal: opts.Journal, env: opts.Env, spent: opts.Spent, waitsOut: opts.WaitsOut}
+	c.fallback = &fallback{journal: opts.Journal, env: opts.Env, models: Models{journal: opts.Journal, env: opts.Env}}
 	c.compactor = &compactor{journal: opts.Journal, requester: c.requester}
 	return c
+}
+
+// Close frees the models' connections.
+func (c *Conversation) Close() {
+	c.Models.Close()
+	c.fallback.models.Close()
 }
 
 // ErrOutdated means that a step was given up between two tries, since its request
@@ -65,8 +76,7 @@ type Offer func(*model.Model) []model.Tool
 // maxOverflows bounds the tries when a provider's window is smaller than declared.
 const maxOverflows = 4
 
-// Step gets one reply from the model. It makes room first if the history seems too
-// long, and again if the provider says so: an estimate never refuses a request.
+// Step gets one reply from the model, or from the fallback that stands in for it.
 func (c *Conversation) Step(ctx context.Context, offer Offer) (model.Reply, error) {
 	m, err := c.Models.Open(ctx)
 	if err != nil {
@@ -75,15 +85,43 @@ func (c *Conversation) Step(ctx context.Context, offer Offer) (model.Reply, erro
 	if err := journal.Get(c.opts.Journal, startStep); err != nil {
 		return model.Reply{}, err
 	}
+	for chosen := m.Ref(); ; {
+		if standIn, active := c.fallback.standIn(chosen); active {
+			reply, err := c.askStandIn(ctx, chosen, standIn, offer)
+			if err == nil || ctx.Err() != nil || errors.Is(err, ErrOutdated) {
+				return reply, err
+			}
+			c.fallback.failed(err)
+		}
+		reply, err := c.ask(ctx, m, offer, retryPolicy{
+			pause:   func(wait time.Duration) error { return c.pause(ctx, chosen, wait) },
+			replace: func(cause error) bool { return c.fallback.start(chosen, cause) },
+			patient: true,
+		})
+		if !errors.Is(err, errReplaced) {
+			return reply, err
+		}
+	}
+}
+
+func (c *Conversation) askStandIn(ctx context.Context, chosen, standIn string, offer Offer) (model.Reply, error) {
+	m, err := c.fallback.models.OpenRef(ctx, standIn)
+	if err != nil {
+		return model.Reply{}, err
+	}
+	return c.ask(ctx, m, offer, retryPolicy{pause: func(wait time.Duration) error { return c.pause(ctx, chosen, wait) }})
+}
+
+// ask makes room first if the history seems too long, and again if the provider
+// says so: an estimate never refuses a request.
+func (c *Conversation) ask(ctx context.Context, m *model.Model, offer Offer, policy retryPolicy) (model.Reply, error) {
 	var overflow error
 	for overflows := 0; ; overflows++ {
 		request, err := c.fittingRequest(ctx, m, offer, overflow, overflows)
 		if err != nil {
 			return model.Reply{}, err
 		}
-		reply, err := c.requester.streamWithRetry(ctx, m, request,
-			func(e session.Event) { c.opts.Journal.Stream(ctx, e) },
-			func(wait time.Duration) error { return c.pause(ctx, m, wait) })
+		reply, err := c.requester.streamWithRetry(ctx, m, request, func(e session.Event) { c.opts.Journal.Stream(ctx, e) }, policy)
 		if err == nil {
 			c.endStep(ctx, m, request, reply)
 			return reply, nil
@@ -109,7 +147,7 @@ func startStep(tx *journal.Tx) error {
 }
 
 func (c *Conversation) endStep(ctx context.Context, m *model.Model, request model.Request, reply model.Reply) {
-	c.opts.Journal.Stream(ctx, session.StepEnd{Usage: reply.Usage, Model: m.Ref(), Cost: reply.Cost})
+	c.opts.Journal.Stream(ctx, session.StepEnd{Usage: reply.Usage, Model: m.Ref(), Cost: reply.Cost, HasCalls: len(reply.Calls) > 0})
 	c.recordMeter(m, cmp.Or(reply.Usage.Prompt(), request.Size)+reply.Usage.Output)
 	c.opts.Spent(session.SideRequest{Purpose: "subagent", Usage: reply.Usage, Cost: reply.Cost})
 }
@@ -155,19 +193,19 @@ func (c *Conversation) fittingRequest(ctx context.Context, m *model.Model, offer
 	return request, nil
 }
 
-// pause waits before a retry. It ends early if the user chooses another model, and
-// fails then, or if there is news that the request lacks.
-func (c *Conversation) pause(ctx context.Context, m *model.Model, wait time.Duration) error {
+// pause waits before a retry. It ends early if the user chooses another model. It
+// fails then, or if the settings have changed, or if there is news that the request lacks.
+func (c *Conversation) pause(ctx context.Context, chosen string, wait time.Duration) error {
 	pausing, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	_ = c.opts.Journal.Await(pausing, func(tx *journal.Tx) bool {
 		ref, _ := c.Models.Ref(tx)
-		return ref != m.Ref()
+		return ref != chosen
 	})
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if now, _ := c.Models.Open(ctx); now != m || journal.Get(c.opts.Journal, c.opts.HasNews) {
+	if !c.Models.isCurrent(chosen) || journal.Get(c.opts.Journal, c.opts.HasNews) {
 		return ErrOutdated
 	}
 	return nil

@@ -64,6 +64,14 @@ func (ms *Models) OpenRef(ctx context.Context, ref string) (*model.Model, error)
 	return m, nil
 }
 
+// isCurrent reports whether ref is still the choice, and was opened under the settings of now.
+func (ms *Models) isCurrent(ref string) bool {
+	chosen, _ := ms.Chosen()
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	return chosen == ref && ms.version == ms.env.Current().Version
+}
+
 func (ms *Models) replace(m *model.Model, version int) {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()

@@ -18,27 +18,46 @@ import (
 )
 
 const (
-	// maxRetryAfter is the longest that a provider is waited for.
+	// maxRetryAfter is the longest pause between two tries.
 	maxRetryAfter      = 5 * time.Minute
 	unreachableRetries = 2
+	// reminderInterval is how often the user hears of an outage that is waited out.
+	reminderInterval = 10 * time.Minute
 )
 
 // A requester is the one layer in which requests are repaired and retried.
 type requester struct {
-	journal *journal.Journal
-	env     *environment.Environment
-	spent   func(session.SideRequest)
+	journal  *journal.Journal
+	env      *environment.Environment
+	spent    func(session.SideRequest)
+	waitsOut func(provider string) bool
+}
+
+// A retryPolicy says what a request does about a provider that is out of service.
+type retryPolicy struct {
+	// pause waits before a retry, or fails.
+	pause func(time.Duration) error
+	// replace, unless it is nil, is asked once the retries are used up. If it has
+	// another model, the request fails with errReplaced.
+	replace func(cause error) bool
+	// patient is set if the outage may be waited out after that.
+	patient bool
+}
+
+var errReplaced = errors.New("another model stands in")
+
+// An outage is the failed tries of one request.
+type outage struct {
+	retries  uint32
+	waits    backoff.ExponentialBackOff
+	reminded time.Time
 }
 
 // streamWithRetry gives emit a [session.Retracted] after each failure. No tool has
-// run by then: calls come with a whole reply or not at all. pause waits before a
-// retry, or fails.
-func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request model.Request, emit func(session.Event), pause func(time.Duration) error) (model.Reply, error) {
-	var (
-		repairs []session.Repair
-		retries uint32
-		waits   = backoff.ExponentialBackOff{InitialInterval: 450 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.125, MaxInterval: 30 * time.Second}
-	)
+// run by then: calls come with a whole reply or not at all.
+func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request model.Request, emit func(session.Event), policy retryPolicy) (model.Reply, error) {
+	var repairs []session.Repair
+	so := outage{waits: backoff.ExponentialBackOff{InitialInterval: 450 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.125, MaxInterval: 30 * time.Second}}
 	request.Repairs = journal.Get(r.journal, func(tx *journal.Tx) []string { return tx.State.Repairs[m.Ref()] })
 	for {
 		reply, err := m.Stream(ctx, request, emit)
@@ -63,30 +82,50 @@ func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request
 			r.journal.Warn(fmt.Sprintf("%v\nImages are left out for this model from now on.", err))
 			continue
 		}
-		most, wait := r.retriesFor(failure), max(waits.NextBackOff(), failure.Wait)
-		if retries >= most {
+		if failure.Kind != model.Passing && failure.Kind != model.Unreachable {
 			return reply, err
 		}
-		if wait > maxRetryAfter {
-			return reply, fmt.Errorf("%w (it asks for a pause of %v)", err, wait.Round(time.Second))
+		wait, err := r.nextTry(&so, m, failure, policy)
+		if err == nil {
+			err = policy.pause(wait)
 		}
-		retries++
-		cause, _, _ := strings.Cut(err.Error(), "; ") // the advice is for when belay gives up
-		r.journal.Warn(fmt.Sprintf("%s\nRetrying in %v (%d of %d).", cause, wait.Round(100*time.Millisecond), retries, most))
-		if err := pause(wait); err != nil {
+		if err != nil {
 			return reply, err
 		}
 	}
 }
 
-func (r *requester) retriesFor(failure *model.Failure) uint32 {
-	switch most := r.env.Current().Settings.Limits.Retries; failure.Kind {
-	case model.Passing:
-		return most
-	case model.Unreachable:
-		return min(most, unreachableRetries)
+// nextTry tells the user of a failure that may pass, and returns how long to wait. It
+// fails if there is to be no other try.
+func (r *requester) nextTry(so *outage, m *model.Model, failure *model.Failure, policy retryPolicy) (time.Duration, error) {
+	most, wait := r.env.Current().Settings.Limits.Retries, max(so.waits.NextBackOff(), failure.Wait)
+	if failure.Kind == model.Unreachable {
+		most = min(most, unreachableRetries)
 	}
-	return 0
+	provider, _, _ := strings.Cut(m.Ref(), "/")
+	switch {
+	case so.retries < most && wait <= maxRetryAfter:
+		so.retries++
+		r.journal.Warn(fmt.Sprintf("%s\nRetrying in %v (%d of %d).", withoutAdvice(failure), wait.Round(100*time.Millisecond), so.retries, most))
+		return wait, nil
+	case policy.replace != nil && policy.replace(failure):
+		return 0, errReplaced
+	case policy.patient && r.waitsOut != nil && r.waitsOut(provider):
+		if time.Since(so.reminded) > reminderInterval {
+			so.reminded = time.Now()
+			r.journal.Warn(withoutAdvice(failure) + "\nbelay waits for the provider, and keeps retrying. Cancel, or write /stop, to give up.")
+		}
+		return min(wait, maxRetryAfter), nil
+	case so.retries < most:
+		return 0, fmt.Errorf("%w (it asks for a pause of %v)", failure, wait.Round(time.Second))
+	}
+	return 0, failure
+}
+
+// withoutAdvice leaves out the part of a failure that is for when belay gives up.
+func withoutAdvice(failure error) string {
+	cause, _, _ := strings.Cut(failure.Error(), "; ")
+	return cause
 }
 
 // remember logs repairs. Those of the messages go to emit, as they hold only for
@@ -107,13 +146,14 @@ func (r *requester) remember(repairs []session.Repair, emit func(session.Event))
 }
 
 func (r *requester) aside(ctx context.Context, m *model.Model, purpose string, request model.Request) (model.Reply, error) {
-	reply, err := r.streamWithRetry(ctx, m, request, func(session.Event) {}, func(wait time.Duration) error {
+	pause := func(wait time.Duration) error {
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
 		}
 		return ctx.Err()
-	})
+	}
+	reply, err := r.streamWithRetry(ctx, m, request, func(session.Event) {}, retryPolicy{pause: pause, patient: true})
 	if err == nil {
 		r.charge(purpose, reply)
 	}

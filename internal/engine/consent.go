@@ -58,7 +58,13 @@ func (c *consent) authorize(ctx context.Context, call session.ToolCall, action t
 		request.Grants = append(request.Grants, rule.String())
 	}
 	decision, err := c.front.Permit(ctx, request)
-	if err != nil {
+	words, refused := errors.AsType[frontend.Refusal](err)
+	switch {
+	case refused:
+		decision = frontend.Reject
+	case errors.Is(err, frontend.ErrCannotAsk):
+		return fmt.Errorf("the call did not run, because it needs consent and %w", err)
+	case err != nil:
 		return fmt.Errorf("the call did not run, because the user could not be asked: %w", err)
 	}
 	answer := session.Permission{Call: call.ID, Allowed: decision != frontend.Reject, Fingerprint: fingerprint}
@@ -66,6 +72,9 @@ func (c *consent) authorize(ctx context.Context, call session.ToolCall, action t
 		answer.Grants = request.Grants
 	}
 	c.scope.Grants.Note(c.journal, answer)
+	if words != "" {
+		return fmt.Errorf("the user did not allow this call, so it did not run. They say: %s", string(words))
+	}
 	if !answer.Allowed {
 		return errRejected
 	}

@@ -33,6 +33,8 @@ type Shared struct {
 	Live    *Live
 	// Tools are a program's own. One replaces belay's of its name.
 	Tools []tool.Tool
+	// Host is set if the sessions work on without their users.
+	Host bool
 }
 
 // An Engine is one open session. Each part is safe for concurrent use.
@@ -54,6 +56,7 @@ type Engine struct {
 	consent   *consent
 	subagents *subagents
 	tools     []tool.Tool // belay's own and the program's
+	pins      journal.Guarded[int]
 
 	// life ends, with the cause tool.ErrDetached, when the session leaves this
 	// process. work counts its goroutines, and gone is closed after the last.
@@ -84,7 +87,7 @@ func open(shared Shared, log *store.Log, records []session.Record, within func(*
 	e.consent = &consent{journal: j, front: e.Front, scope: e.Scope, hooks: e.hooks, folder: folder}
 	e.subagents = &subagents{shared: shared, parent: e}
 	e.wireCalls()
-	e.wireTurns()
+	e.wireTurns(shared.Host)
 	e.tools = e.ownTools(shared.Tools)
 	if !shared.Live.add(e) {
 		return nil, errors.Join(fault.ErrClosed, e.Detach(context.Background(), 0))
@@ -114,10 +117,11 @@ func (e *Engine) wireCalls() {
 	})
 }
 
-func (e *Engine) wireTurns() {
+func (e *Engine) wireTurns(host bool) {
 	e.Conversation = conversation.New(conversation.Options{
 		Journal: e.Journal, Env: e.Scope.Env, Spent: e.Scope.ChargeParents,
-		HasNews: func(tx *journal.Tx) bool { return e.Turns.HasNews(tx) },
+		WaitsOut: func(provider string) bool { return host && e.Scope.HasAnswered(e.Journal, provider) },
+		HasNews:  func(tx *journal.Tx) bool { return e.Turns.HasNews(tx) },
 		Place: func() conversation.Place {
 			return conversation.Place{Dir: e.Scope.Dir, MoreDirs: e.Scope.MoreDirs(), ForAgent: e.Scope.Depth() > 0}
 		},
@@ -176,7 +180,7 @@ func (e *Engine) ShutDown(ctx context.Context) error {
 	e.Scope.Close(ctx)
 	e.work.Wait()
 	e.Workspace.Sweep()
-	e.Conversation.Models.Close()
+	e.Conversation.Close()
 
 	dropped := journal.Get(e.Journal, func(tx *journal.Tx) *frontend.Attachment {
 		dropped := e.Front.Drop(tx)

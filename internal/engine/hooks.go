@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/hook"
 	"github.com/belay/belay/internal/journal"
@@ -168,4 +169,13 @@ func (h *hooks) turnEnded(ctx context.Context, reason session.StopReason) {
 	h.journal.Update(func(tx *journal.Tx) {
 		h.notify(tx, h.scope.Hooks().TurnEnd, hook.Event{Event: "turnEnd", StopReason: string(reason)})
 	})
+}
+
+func (h *hooks) needsUser(tx *journal.Tx, need frontend.Need) {
+	e := callEvent("needsUser", need.Call)
+	e.Reason = need.Reason
+	if !json.Valid(e.Input) {
+		e.Input = nil
+	}
+	h.notify(tx, matching(h.scope.Hooks().NeedsUser, need.Call.Name), e)
 }

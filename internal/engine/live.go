@@ -11,6 +11,7 @@ type Live struct {
 	mu      sync.Mutex
 	engines map[string]*Engine
 	closed  bool
+	emptied chan struct{} // made by the first session, and closed after the last
 }
 
 func (l *Live) add(e *Engine) bool {
@@ -19,8 +20,8 @@ func (l *Live) add(e *Engine) bool {
 	if l.closed {
 		return false
 	}
-	if l.engines == nil {
-		l.engines = map[string]*Engine{}
+	if len(l.engines) == 0 {
+		l.engines, l.emptied = map[string]*Engine{}, make(chan struct{})
 	}
 	l.engines[e.ID] = e
 	return true
@@ -29,9 +30,24 @@ func (l *Live) add(e *Engine) bool {
 func (l *Live) remove(e *Engine) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.engines[e.ID] == e {
-		delete(l.engines, e.ID)
+	if l.engines[e.ID] != e {
+		return
 	}
+	delete(l.engines, e.ID)
+	if len(l.engines) == 0 {
+		close(l.emptied)
+	}
+}
+
+// Empty returns a channel that is closed once there is no session.
+func (l *Live) Empty() <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.emptied == nil {
+		l.emptied = make(chan struct{})
+		close(l.emptied)
+	}
+	return l.emptied
 }
 
 // Get returns the session with this ID, or nil.

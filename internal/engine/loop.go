@@ -3,9 +3,11 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/belay/belay/internal/conversation"
 	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/tools/builtin"
@@ -36,6 +38,9 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 		return session.StopError, err
 	}
 	l.hooks.sessionStart(ctx)
+	if t.CarriesOn {
+		l.Calls.AwaitCut(ctx, l.Scope.Settings().Tasks.YieldAfter)
+	}
 	l.Calls.AwaitRecovered(ctx)
 
 	for objections := 0; ctx.Err() == nil; {
@@ -64,6 +69,9 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 
 // step gets one reply from the model, and returns the tools that its calls may name.
 func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation.Verdict) {
+	if err := l.pauseIfUnwatched(ctx); err != nil {
+		return model.Reply{}, nil, conversation.Verdict{Stop: session.StopCancelled}
+	}
 	settings := l.Scope.Settings()
 	if settings.Limits.Cost > 0 {
 		ref, _ := l.Conversation.Models.Chosen() // then the step says why
@@ -86,6 +94,20 @@ func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation
 		return reply, nil, conversation.Verdict{Stop: session.StopError, Err: err}
 	}
 	return reply, box.All, l.tell(l.brake.AfterStep(reply, box.Offered))
+}
+
+// pauseIfUnwatched waits for the user once the model has taken too many steps without them.
+func (l *loop) pauseIfUnwatched(ctx context.Context) error {
+	user, most := l.Scope.User, l.Scope.Settings().Limits.UnwatchedSteps
+	if user.CountStep() <= most || most == 0 {
+		return ctx.Err()
+	}
+	need := frontend.Need{Reason: frontend.ForPause}
+	need.Call.Title = fmt.Sprintf("The turn was paused after %d steps that no one watched (the setting limits.unwatchedSteps).", most)
+	l.Journal.Warn(need.Call.Title + " It goes on when the session is opened.")
+	defer user.Needs.Add(need)()
+	_, err := user.Await(ctx)
+	return err
 }
 
 // tell logs what a verdict has to say.

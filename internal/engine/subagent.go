@@ -65,8 +65,8 @@ func (s *subagents) resume(call session.ToolCall, h session.Handle) tool.Func {
 			if !unfinished {
 				return nil
 			}
-			// Not while no user is there, nor before the results that it was waiting for.
-			if _, err := child.Scope.User.Await(ctx); err != nil {
+			// Not while no user wants it, nor before the results that it was waiting for.
+			if err := child.Scope.User.AwaitWanted(ctx); err != nil {
 				return err
 			}
 			err := child.Journal.Await(ctx, func(tx *journal.Tx) bool {

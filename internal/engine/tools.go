@@ -55,10 +55,8 @@ func (h workspaceHost) Policy() permission.Policy { return h.scope.Policy(h.fold
 
 // Editor is the user's as it is now, also for a subagent. Without one, the disk is used.
 func (h workspaceHost) Editor() coding.Editor {
-	if attached := h.scope.User.Peek(); attached != nil {
-		return coding.Editor{Read: attached.ReadFile, Write: attached.WriteFile}
-	}
-	return coding.Editor{}
+	attached := h.scope.User.Peek()
+	return coding.Editor{Read: attached.Reader(), Write: attached.Writer()}
 }
 
 func (h workspaceHost) Record(e session.Event) { h.journal.Record(e) }

@@ -45,9 +45,8 @@ func askAbout(e *Engine, t *turns.Turn, f config.ProjectFile) {
 	case t.Context().Err() != nil || errors.Is(err, context.Canceled):
 		t.Cancel()
 		return
-	case err != nil:
-	case decision == frontend.Reject:
-		err = errors.New("it is not trusted, so only what restricts belay applies")
+	case err != nil || decision == frontend.Reject:
+		err = errors.Join(errors.New("it is not trusted, so only what restricts belay applies"), err)
 	default:
 		err = e.Scope.Dirs.Trust(f)
 	}

@@ -28,3 +28,6 @@ type kindError struct {
 }
 
 func (e kindError) Unwrap() []error { return []error{e.kind, e.error} }
+
+// ErrEditorAway means that the editor has gone or does not answer, so the disk is to be used.
+var ErrEditorAway = errors.New("the editor is away")

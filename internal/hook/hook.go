@@ -39,6 +39,8 @@ type Event struct {
 	Output string   `json:"output,omitempty"`
 
 	StopReason string `json:"stopReason,omitempty"`
+	// Reason is why the user is needed: permission, question or paused.
+	Reason string `json:"reason,omitempty"`
 }
 
 // An Objection is a hook's exit code 2, with what it wrote to stderr.

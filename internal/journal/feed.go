@@ -26,10 +26,10 @@ type Item struct {
 	Run    func()
 }
 
-// maxBehind is how many bytes a paced feed holds before it counts as behind.
+// maxBehind is how many bytes a feed holds before it counts as behind.
 const maxBehind = 1 << 20
 
-// NewFeed returns an empty feed. Only a paced one ever counts as behind.
+// NewFeed returns an empty feed. [Journal.Stream] waits only for a paced one.
 func NewFeed(paced bool) *Feed {
 	f := &Feed{paced: paced, ready: make(chan struct{}, 1), stopped: make(chan struct{})}
 	f.stop = sync.OnceFunc(func() { close(f.stopped) })
@@ -76,7 +76,7 @@ func sizeOf(event session.Event) (size int) {
 func (f *Feed) behind() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.paced && f.size > maxBehind
+	return f.size > maxBehind
 }
 
 // Ready receives when there may be items to take.

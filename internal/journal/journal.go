@@ -83,13 +83,13 @@ func (j *Journal) Commit(events ...session.Event) error {
 }
 
 // Stream is Record for a source that can wait, such as a model's reply. It waits
-// for the feeds that have fallen behind, which bounds what they hold.
+// for the paced feeds that have fallen behind, which bounds what they hold.
 func (j *Journal) Stream(ctx context.Context, event session.Event) {
 	var behind []*Feed
 	j.Update(func(tx *Tx) {
 		tx.Record(event)
 		for _, f := range tx.feeds {
-			if f.behind() {
+			if f.paced && f.behind() {
 				behind = append(behind, f)
 			}
 		}

@@ -94,3 +94,11 @@ func appendTo(path string, record []byte) error {
 	}
 	return nil
 }
+
+// TraceEditor returns an editor's streams, with each line logged if that is the level.
+func TraceEditor(in io.Reader, out io.Writer) (io.Reader, io.Writer) {
+	if !Tracing() {
+		return in, out
+	}
+	return io.TeeReader(in, Lines("from editor")), io.MultiWriter(Lines("to editor"), out)
+}

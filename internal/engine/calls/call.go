@@ -42,6 +42,8 @@ type callState struct {
 	// missed counts the bytes of output that a slow frontend did not get.
 	missed int
 
+	// cutInForeground is set if the call moved to the background only for a restart.
+	cutInForeground bool
 	// awaitingFirstStatus is set from a recovery to the first word of the task.
 	awaitingFirstStatus bool
 	// replayAnswers is set while the log's answers may not have reached the task:

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -101,11 +102,28 @@ func (cs *Calls) launch(tx *journal.Tx, id string, t *turns.Turn, run tool.Func)
 
 // Recover ends what a crash left open, and follows the tasks again.
 func (cs *Calls) Recover(tx *journal.Tx, follow func(*fold.OpenCall) tool.Func) {
+	background := tx.State.Background()
 	tx.Record(tx.State.Recovery()...)
 	for _, open := range tx.State.Calls() {
 		own := cs.launch(tx, open.ID, nil, follow(open)).state.In(tx)
 		own.awaitingFirstStatus, own.replayAnswers = true, open.Progress.State != session.Working
+		own.cutInForeground = !slices.Contains(background, open.ID)
 	}
+}
+
+// AwaitCut waits for the calls that a restart found in the foreground, for as long as
+// a turn waits for any call.
+func (cs *Calls) AwaitCut(ctx context.Context, yieldAfter time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, yieldAfter)
+	defer cancel()
+	_ = cs.opts.Journal.Await(ctx, func(tx *journal.Tx) bool {
+		for id, c := range cs.state.In(tx).running {
+			if open := tx.State.Call(id); open != nil && open.BringsNews() && len(open.Relayed) == 0 && c.state.In(tx).cutInForeground {
+				return false
+			}
+		}
+		return true
+	})
 }
 
 // recoveryWait is how long the first turn after a resume waits for its tasks' first

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/contexts"
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/protocol/form"
 	"github.com/belay/belay/session"
@@ -26,6 +27,9 @@ func (c *call) Ask(ctx context.Context, q session.Question) (session.Answer, err
 		return *answer, nil
 	}
 	answer, shown, err := AskUser(ctx, c, q)
+	if errors.Is(err, frontend.ErrCannotAsk) {
+		answer, shown, err = session.Answer{Verdict: session.Declined}, true, nil
+	}
 	switch {
 	case err != nil:
 		return answer, err
@@ -62,7 +66,8 @@ func (c *call) logQuestion(tx *journal.Tx, q session.Question) *session.Answer {
 }
 
 // AskUser puts a running call's question to the frontend and logs nothing. shown is
-// false if the frontend has no way to show it.
+// false if the frontend has no way to show it. Without a way to ask at all, the error
+// is [frontend.ErrCannotAsk].
 func AskUser(ctx context.Context, link tool.Call, q session.Question) (answer session.Answer, shown bool, err error) {
 	c := link.(*call)
 	answer, err = c.calls.opts.Front.Ask(ctx, q)
@@ -71,6 +76,8 @@ func AskUser(ctx context.Context, link tool.Call, q session.Question) (answer se
 		return answer, true, nil
 	case ctx.Err() != nil || c.ctx.Err() != nil:
 		return answer, false, context.Canceled
+	case errors.Is(err, frontend.ErrCannotAsk):
+		return answer, false, err
 	case errors.Is(err, context.Canceled) && journal.Get(c.journal, c.cancelWithTurn):
 		// Asking through the model would move the task to the background, out of the cancellation's reach.
 		return answer, false, err

@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/panics"
@@ -18,6 +19,8 @@ type Attachment struct {
 	detach   context.CancelFunc
 	// exited is closed when the goroutine has ended.
 	exited chan struct{}
+	// overdue counts the requests for files that were given up, and are still unanswered.
+	overdue atomic.Int32
 }
 
 // Start shows the replay, and then what has happened since the attaching.
@@ -65,6 +68,14 @@ func (a *Attachment) ShowOnly(records ...session.Record) {
 func (a *Attachment) ShowStatus(s Status) {
 	if a.Status != nil {
 		a.feed.Add(journal.Item{Run: func() { a.Status(s) }})
+	}
+}
+
+// ShowReplaced says that another frontend has taken the session over.
+func (a *Attachment) ShowReplaced() {
+	if a != nil && a.Replaced != nil {
+		defer panics.Catch(nil)
+		a.Replaced()
 	}
 }
 

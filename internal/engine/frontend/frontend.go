@@ -4,6 +4,7 @@ package frontend
 
 import (
 	"context"
+	"errors"
 
 	"github.com/belay/belay/session"
 )
@@ -13,12 +14,14 @@ type Frontend struct {
 	Show                func(session.Record)
 	Status              func(Status)
 	Output              func(call, text string)
-	Changed             func()
+	Changed, Replaced   func()
 	Wakes, WakesIsGuess bool
 	Permit              func(context.Context, PermissionRequest) (Decision, error)
 	Ask                 func(context.Context, session.Question) (session.Answer, error)
 	ReadFile            func(ctx context.Context, path string) (string, error)
 	WriteFile           func(ctx context.Context, path, text string) error
+	// Unreliable is set for a client of a host, for which no work waits.
+	Unreliable bool
 }
 
 // A Status says what a session is doing.
@@ -48,3 +51,11 @@ const (
 	AllowOnce
 	AllowAlways
 )
+
+// A Refusal is a [Reject] with the user's words.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// ErrCannotAsk is the answer of a frontend that has no way to ask its user.
+var ErrCannotAsk = errors.New("no one could be asked")

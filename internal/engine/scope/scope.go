@@ -168,6 +168,12 @@ func (s *Scope) Spent() float64 {
 	return journal.Get(s.top, func(tx *journal.Tx) float64 { return tx.State.Spent })
 }
 
+// HasAnswered reports whether a provider has replied in this journal, or in the user's.
+func (s *Scope) HasAnswered(own *journal.Journal, provider string) bool {
+	answered := func(tx *journal.Tx) bool { return tx.State.Answered[provider] }
+	return journal.Get(own, answered) || journal.Get(s.top, answered)
+}
+
 // WarnOnce tells the user of something, once for all the sessions of the scope.
 func (s *Scope) WarnOnce(text string) { s.top.WarnOnce(text) }
 

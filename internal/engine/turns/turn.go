@@ -13,6 +13,8 @@ type Turn struct {
 	// Prompted is set if the user opened it, and Alone if it is a command beside
 	// which the model does not work.
 	Prompted, Alone bool
+	// CarriesOn is set if it continues a turn that belay did not live to finish.
+	CarriesOn bool
 
 	ctx    context.Context
 	cancel context.CancelFunc

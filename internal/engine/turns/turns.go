@@ -49,6 +49,9 @@ type state struct {
 	// preparing cancels the messages that are not in the log yet.
 	preparing map[*context.CancelFunc]bool
 	closing   bool // no new work may start
+	// keepsGoing is set while results wake the model whatever the frontend is,
+	// because the work was begun under another.
+	keepsGoing bool
 
 	statusDirty bool
 	ended       Result // of the newest turn, until that is reported
@@ -122,6 +125,7 @@ func (ts *Turns) end(tx *journal.Tx, t *Turn, reason session.StopReason, err err
 	if failed := tx.Commit(events...); failed != nil && err == nil {
 		reason, err = session.StopError, failed
 	}
+	s.keepsGoing = s.keepsGoing && tx.State.ExpectsNews()
 	t.result, t.front = Result{reason, err, *t.usage.In(tx)}, ts.opts.Front.Current(tx)
 	return true
 }
@@ -131,6 +135,8 @@ func (ts *Turns) end(tx *journal.Tx, t *Turn, reason session.StopReason, err err
 func (ts *Turns) Cancel(spare *Turn) (cancelled []*Turn) {
 	ts.opts.Journal.Update(func(tx *journal.Tx) {
 		s := ts.state.In(tx)
+		s.keepsGoing = false
+		tx.Wake()
 		for _, t := range s.all {
 			if t != spare {
 				t.cancel()

@@ -28,7 +28,31 @@ func (ts *Turns) HoldsUser(tx *journal.Tx) bool {
 
 // HasNews reports whether the model has something to react to.
 func (ts *Turns) HasNews(tx *journal.Tx) bool {
-	return tx.State.Unread || tx.State.News && ts.Wakes(tx)
+	return tx.State.Unread || tx.State.News && ts.resultsWake(tx)
+}
+
+func (ts *Turns) resultsWake(tx *journal.Tx) bool { return ts.state.In(tx).keepsGoing || ts.Wakes(tx) }
+
+// KeepGoing comes before the frontend goes or is replaced. Results that would have
+// reached the model under it still do, until the user cancels.
+func (ts *Turns) KeepGoing(tx *journal.Tx) {
+	s := ts.state.In(tx)
+	s.keepsGoing = s.model != nil || ts.resultsWake(tx) && tx.State.ExpectsNews()
+}
+
+// CarryOn goes on with a turn that was cut off.
+func (ts *Turns) CarryOn(tx *journal.Tx) {
+	ts.state.In(tx).keepsGoing = tx.State.Unfinished || tx.State.ExpectsNews()
+	if tx.State.Unfinished {
+		tx.Record(session.Remark{Text: "belay was restarted in the middle of this turn. Go on where you were, and do not repeat what is done."})
+		ts.wake(tx, &Turn{CarriesOn: true})
+	}
+	tx.Wake()
+}
+
+// AtWork reports whether a turn is open, or a result will open one.
+func (ts *Turns) AtWork(tx *journal.Tx) bool {
+	return !ts.Idle(tx) || ts.resultsWake(tx) && tx.State.ExpectsNews()
 }
 
 // AwaitNews spends no tokens until the model has something to read. It returns
@@ -44,17 +68,20 @@ func (ts *Turns) AwaitNews(ctx context.Context) (news bool) {
 
 func (ts *Turns) dueToWake(tx *journal.Tx) bool {
 	s := ts.state.In(tx)
-	return tx.State.News && s.model == nil && s.exclusive == nil && !s.closing && ts.Wakes(tx)
+	return tx.State.News && s.model == nil && s.exclusive == nil && !s.closing && ts.resultsWake(tx)
 }
 
-// wakeOnNews is the only place where a turn starts without a message.
+// wake is the only place where a turn starts without a message.
+func (ts *Turns) wake(tx *journal.Tx, t *Turn) {
+	tx.Record(session.Woken{})
+	ts.state.In(tx).model = t
+	ts.start(tx, t, ts.opts.Converse, nil)
+}
+
 func (ts *Turns) wakeOnNews() {
 	_ = ts.opts.Journal.Await(ts.opts.Life, func(tx *journal.Tx) bool {
 		if ts.dueToWake(tx) {
-			tx.Record(session.Woken{})
-			s := ts.state.In(tx)
-			s.model = new(Turn)
-			ts.start(tx, s.model, ts.opts.Converse, nil)
+			ts.wake(tx, new(Turn))
 		}
 		return false // for as long as the session lives
 	})

@@ -62,7 +62,7 @@ func (s *State) Severance() []session.Event {
 	if s.compaction != "" {
 		events = append(events, session.CompactionEnded{ID: s.compaction, Error: "the session was forked meanwhile"})
 	}
-	if s.TurnOpen || s.News {
+	if s.TurnOpen || s.News || s.CutOff {
 		events = append(events, session.TurnEnd{Reason: session.StopCancelled})
 	}
 	return events

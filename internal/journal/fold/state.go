@@ -42,6 +42,10 @@ type State struct {
 	HasYielded bool
 	// CutOff is set while the last turn is one that belay did not live to finish.
 	CutOff bool
+	// Unfinished is set while the model of the open or cut-off turn has more to say.
+	Unfinished bool
+	// Answered holds the providers from which a whole reply has come.
+	Answered map[string]bool
 	// Keys holds the ID of each message that came with a key.
 	Keys map[string]string
 
@@ -78,6 +82,9 @@ func (c *OpenCall) IsTask() bool { return c.Background || c.Handle.Server != "" 
 // Unawaited reports whether the call is not meant to end.
 func (c *OpenCall) Unawaited() bool { return c.turn < 0 }
 
+// BringsNews reports whether the model expects the call's result.
+func (c *OpenCall) BringsNews() bool { return !c.Direct && !c.Unawaited() }
+
 // Apply advances the state by one record.
 func (s *State) Apply(r session.Record) {
 	switch e := r.Event.(type) {
@@ -97,14 +104,17 @@ func (s *State) Apply(r session.Record) {
 			s.Title = Title(e.Text)
 		}
 	case session.StepStart:
-		s.Unread, s.News = false, false
+		s.Unread, s.News, s.Unfinished = false, false, true
 	case session.TurnEnd:
 		// A turn that was stopped, or has failed, must not start again at once.
 		s.CutOff = e.Reason == session.StopInterrupted || e.Detached
 		s.News = s.News && s.CutOff
+		s.Unfinished = (s.Unfinished || s.Unread) && s.CutOff
 		s.TurnOpen, s.Unread, s.Prompted = false, false, false
 	case session.StepEnd:
-		s.Spent += e.Cost
+		s.Spent, s.Unfinished = s.Spent+e.Cost, e.HasCalls
+		provider, _, _ := strings.Cut(e.Model, "/")
+		put(&s.Answered, provider, true)
 	case session.SideRequest:
 		s.Spent += e.Cost
 	case session.Meter:
@@ -139,7 +149,7 @@ func (s *State) Apply(r session.Record) {
 		s.see(e)
 	case session.Undo:
 		s.unsee()
-		s.Instructed, s.CutOff = nil, false
+		s.Instructed, s.CutOff, s.Unfinished = nil, false, false
 	case session.Instructions:
 		put(&s.Instructed, e.Path, e.Text)
 	case session.ToolCall:
@@ -243,15 +253,23 @@ func (s *State) Background() (ids []string) {
 	return ids
 }
 
-// Awaiting reports whether the open turn still has a call to wait for. It does
-// not wait for one with a relayed question: the user could not reply.
-func (s *State) Awaiting() bool {
+// ExpectsNews reports whether the model has a result to read, or will have.
+func (s *State) ExpectsNews() bool { return s.News || s.HasCall((*OpenCall).BringsNews) }
+
+// HasCall reports whether any open call matches.
+func (s *State) HasCall(match func(*OpenCall) bool) bool {
 	for _, c := range s.calls {
-		if s.awaits(c) && len(c.Relayed) == 0 {
+		if match(c) {
 			return true
 		}
 	}
 	return false
+}
+
+// Awaiting reports whether the open turn still has a call to wait for. It does
+// not wait for one with a relayed question: the user could not reply.
+func (s *State) Awaiting() bool {
+	return s.HasCall(func(c *OpenCall) bool { return s.awaits(c) && len(c.Relayed) == 0 })
 }
 
 func (s *State) awaits(c *OpenCall) bool { return s.TurnOpen && c.turn == s.turn && !c.Direct }

@@ -3,9 +3,13 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
+	"sync"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -16,7 +20,7 @@ import (
 // A HeldError says which process writes a session that another one wants.
 type HeldError struct {
 	Session string
-	holder  holder
+	holder  Holder
 }
 
 func (e *HeldError) Error() string {
@@ -27,19 +31,27 @@ func (e *HeldError) Error() string {
 	return fmt.Sprintf("session %s is held by %s: close it there first", e.Session, who)
 }
 
-// A holder is kept in a file beside the lock, which Windows lets no one read.
-type holder struct {
+// A Holder is the process that writes a session. It is kept in a file beside the
+// lock, which Windows lets no one read.
+type Holder struct {
 	PID     int       `json:"pid"`
 	Host    string    `json:"host"`
 	Since   time.Time `json:"since"`
 	Leaving bool      `json:"leaving,omitempty"`
+	// Socket is where the holder takes clients, if it is a host.
+	Socket string `json:"socket,omitempty"`
+	// Activity is what the session is doing, in the holder's words.
+	Activity string `json:"activity,omitempty"`
 }
 
 // A hold is a lock of the operating system, so it ends with its process.
 type hold struct {
 	lock *flock.Flock
 	path string
-	self holder
+
+	mu       sync.Mutex
+	self     Holder
+	released bool
 }
 
 const (
@@ -64,12 +76,13 @@ func (s *Store) hold(ctx context.Context, id string) (*hold, error) {
 			return nil, fmt.Errorf("lock session %s: %w", id, err)
 		}
 		if got {
-			host, _ := os.Hostname()
-			h.self = holder{PID: os.Getpid(), Host: host, Since: time.Now()}
-			h.announce()
+			readHolder(h.path).removeSocket()
+			h.announce(func(self *Holder) {
+				*self = Holder{PID: os.Getpid(), Host: machine(), Since: time.Now(), Socket: s.Socket}
+			})
 			return h, nil
 		}
-		other := h.read()
+		other := readHolder(h.path)
 		if other.Leaving {
 			limit = leavingPatience // for good: the holder's name goes before its lock does
 		}
@@ -92,14 +105,53 @@ func (s *Store) Held(id string) bool {
 	return !free
 }
 
-// announce and read ignore errors: the holder's name only improves a message.
-func (h *hold) announce() {
-	data, _ := json.Marshal(h.self)
-	_ = atomicfile.Write(h.path, data)
+// Holder returns the process that writes a session, if one does. Only a holder on
+// this machine has a socket.
+func (s *Store) Holder(id string) (_ Holder, held bool) {
+	if !filepath.IsLocal(id) {
+		return Holder{}, false
+	}
+	other := readHolder(filepath.Join(s.dir, "locks", id+".holder"))
+	if other.PID == 0 || !s.Held(id) {
+		return Holder{}, false
+	}
+	if other.Host != machine() {
+		other.Socket = ""
+	}
+	return other, true
 }
 
-func (h *hold) read() (other holder) {
-	data, _ := os.ReadFile(h.path)
+func machine() string {
+	name, _ := os.Hostname() // then all nameless machines are one
+	return name
+}
+
+// removeSocket tidies up after a host that was killed, as only such a one leaves its
+// name beside a free lock. A host that still listens keeps its socket.
+func (h Holder) removeSocket() {
+	if h.Socket == "" || h.Host != machine() {
+		return
+	}
+	if conn, err := net.Dial("unix", h.Socket); err == nil {
+		_ = conn.Close()
+	} else if errors.Is(err, syscall.ECONNREFUSED) && os.Remove(h.Socket) == nil {
+		_ = os.Remove(filepath.Dir(h.Socket))
+	}
+}
+
+// announce and readHolder ignore errors: without its name, a holder still holds.
+func (h *hold) announce(change func(self *Holder)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.released {
+		change(&h.self)
+		data, _ := json.Marshal(h.self)
+		_ = atomicfile.Write(h.path, data)
+	}
+}
+
+func readHolder(path string) (other Holder) {
+	data, _ := os.ReadFile(path)
 	_ = json.Unmarshal(data, &other)
 	return other
 }
@@ -107,6 +159,9 @@ func (h *hold) read() (other holder) {
 // release leaves the lock's file: removing it would let two processes lock two
 // files of one name.
 func (h *hold) release() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.released = true
 	_ = os.Remove(h.path)
 	_ = h.lock.Close()
 }

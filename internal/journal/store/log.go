@@ -26,9 +26,11 @@ type Log struct {
 	store *Store
 	id    string
 
+	held *hold
+
 	// writing is held for a whole flush, and guards the next three fields.
 	writing sync.Mutex
-	held    *hold // nil once closed
+	closed  bool
 	seq     int
 	stored  session.Info
 
@@ -102,7 +104,7 @@ func (l *Log) Flush() error {
 	l.records, l.tasks, l.timer = nil, map[string]session.Task{}, nil
 	l.mu.Unlock()
 
-	if l.held == nil || len(records) == 0 && len(tasks) == 0 && info == l.stored {
+	if l.closed || len(records) == 0 && len(tasks) == 0 && info == l.stored {
 		return nil
 	}
 	records = joinDeltas(records)
@@ -189,13 +191,11 @@ func delta(event session.Event) (string, bool) {
 }
 
 // Leaving tells other processes that the session is worth waiting for.
-func (l *Log) Leaving() {
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	if l.held != nil {
-		l.held.self.Leaving = true
-		l.held.announce()
-	}
+func (l *Log) Leaving() { l.held.announce(func(self *Holder) { self.Leaving = true }) }
+
+// SetActivity tells other processes what the session is doing.
+func (l *Log) SetActivity(activity string) {
+	l.held.announce(func(self *Holder) { self.Activity = activity })
 }
 
 // Close flushes the log and frees the session for another writer.
@@ -203,9 +203,9 @@ func (l *Log) Close() error {
 	err := l.Flush()
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	if l.held != nil {
+	if !l.closed {
 		l.held.release()
-		l.held = nil
+		l.closed = true
 	}
 	return err
 }

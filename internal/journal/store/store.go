@@ -59,6 +59,9 @@ var (
 
 // A Store is the sessions under one state folder.
 type Store struct {
+	// Socket is named in the locks that this process takes. It is set before the first.
+	Socket string
+
 	db  *sql.DB
 	dir string
 	// These run at each flush, and parsing them would take as long again.

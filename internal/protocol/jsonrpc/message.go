@@ -1,6 +1,7 @@
 // Package jsonrpc owns JSON-RPC 2.0 on a stream of lines, for the servers that
 // belay runs: a reader that outlives any bad line, a dispatcher with its table
-// of open requests, and a writer that keeps order.
+// of open requests, and a writer that keeps order. It also has the client with which
+// one belay talks to another.
 package jsonrpc
 
 import (

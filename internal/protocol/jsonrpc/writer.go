@@ -101,6 +101,13 @@ func (w *Writer) Refuse() {
 	w.changed.Broadcast()
 }
 
+// Refuses reports whether messages are dropped now.
+func (w *Writer) Refuses() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.closing
+}
+
 // Close waits until the backlog is written, or ctx ends.
 func (w *Writer) Close(ctx context.Context) {
 	w.Refuse()

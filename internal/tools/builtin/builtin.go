@@ -7,10 +7,12 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/tools/typed"
@@ -72,6 +74,8 @@ func (in askInput) ask(ctx context.Context, link tool.Call) (tool.Result, error)
 	// Not link.Ask, which would relay the model's own question to the model.
 	answer, shown, err := calls.AskUser(ctx, link, session.Question{Call: link.ID(), Key: "answer", Message: in.Question, Schema: schema})
 	switch {
+	case errors.Is(err, frontend.ErrCannotAsk):
+		return tool.Text("No one could be asked, so the user gave no answer. Go on with your best judgement, or ask in your reply."), nil
 	case err != nil:
 		return tool.Result{}, err
 	case !shown:

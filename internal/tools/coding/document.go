@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/text/charset"
 	"github.com/belay/belay/internal/tools/textedit"
 )
@@ -104,6 +105,8 @@ func (w *Workspace) load(ctx context.Context, f file) (document, error) {
 // still be written.
 func (d *document) noteFailedRead(err error) {
 	switch {
+	case errors.Is(err, fault.ErrEditorAway):
+		d.direct = true
 	case errors.Is(err, fs.ErrNotExist):
 		// An editor that does not find a file that exists would not write it either.
 		d.direct = d.exists
@@ -145,7 +148,8 @@ func (w *Workspace) save(ctx context.Context, doc document) error {
 		return doc.replace(doc.bytes())
 	}
 	err := write(ctx, doc.path, doc.mark+doc.text)
-	if !doc.exists && errors.Is(err, fs.ErrNotExist) { // a new file outside the editor's project
+	outsideProject := !doc.exists && errors.Is(err, fs.ErrNotExist)
+	if outsideProject || errors.Is(err, fault.ErrEditorAway) && !doc.readOnly {
 		return doc.replace(doc.bytes())
 	}
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package launcher owns the step by which a runner leaves belay's process tree.
-// A launcher is this same program: it starts the runner and exits. That leaves
+// Package launcher owns the step by which a runner or a host leaves belay's process tree.
+// A launcher is this same program: it starts the other and exits. That leaves
 // an orphan, which an editor that kills all of belay's descendants does not find.
 //
 // The package imports only os, so that its init comes before those of the large
@@ -8,17 +8,17 @@ package launcher
 
 import "os"
 
-// Marker is the first argument of a launcher. The second is the only argument
+// Marker is the first argument of a launcher. The others are the arguments
 // of the process that it starts.
 const Marker = "--belay-launcher"
 
 func init() {
-	if len(os.Args) != 3 || os.Args[1] != Marker {
+	if len(os.Args) < 3 || os.Args[1] != Marker {
 		return
 	}
 	self := Self()
 	inherit := &os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}}
-	if _, err := os.StartProcess(self, []string{self, os.Args[2]}, inherit); err != nil {
+	if _, err := os.StartProcess(self, append([]string{self}, os.Args[2:]...), inherit); err != nil {
 		os.Exit(1)
 	}
 	os.Exit(0)

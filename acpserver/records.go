@@ -1,0 +1,79 @@
+package acpserver
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	acp "github.com/coder/acp-go-sdk"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/protocol/extension"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
+	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/session"
+)
+
+// records is the frontend of belay's own clients, which take a session's events as they are.
+type records struct {
+	editor *editor
+	// session is set once it is open.
+	session atomic.Pointer[agent.Session]
+}
+
+func (r *records) notify(method string, params any) {
+	r.editor.out.Send(jsonrpc.Notify(method, params))
+}
+
+func (r *records) bind() agent.Frontend {
+	return agent.Frontend{
+		Show:    func(record session.Record) { r.notify(extension.Record, record) },
+		Output:  func(call, text string) { r.notify(extension.Output, extension.OutputParams{Call: call, Text: text}) },
+		Status:  r.status,
+		Changed: r.sendMenus,
+		Permit:  r.permit,
+		Ask: func(ctx context.Context, q session.Question) (session.Answer, error) {
+			return ask[extension.AskResult](ctx, r.editor, extension.Ask, q)
+		},
+		Wakes: r.editor.can.records.Wakes,
+	}
+}
+
+func (r *records) opened(s *agent.Session, _ []agent.Option) {
+	r.session.Store(s)
+	r.sendMenus()
+}
+
+func (r *records) replaced() { r.notify(extension.Replaced, struct{}{}) }
+
+func (r *records) status(s agent.Status) {
+	p := extension.StatusParams{Title: s.Title, Busy: s.Busy, Stop: s.Stop, Background: s.Background}
+	if s.Err != nil {
+		p.Error = redact.String(s.Err.Error())
+	}
+	r.notify(extension.Status, p)
+}
+
+func (r *records) sendMenus() {
+	if s := r.session.Load(); s != nil {
+		r.notify(extension.Menus, extension.MenusParams{Commands: s.Commands(), Options: s.Options()})
+	}
+}
+
+func (r *records) permit(ctx context.Context, request agent.PermissionRequest) (agent.Decision, error) {
+	answer, err := ask[extension.PermitResult](ctx, r.editor, extension.Permit, extension.PermitParams(request))
+	refusal, refused := errors.AsType[*acp.RequestError](err)
+	switch {
+	case refused && refusal.Code == extension.Cancelled:
+		return agent.Reject, context.Canceled
+	case refused:
+		return agent.Reject, errors.New(refusal.Message)
+	case err != nil:
+		return agent.Reject, err
+	case answer.Refusal != "":
+		return agent.Reject, agent.Refusal(answer.Refusal)
+	case answer.Decision != agent.AllowOnce && answer.Decision != agent.AllowAlways:
+		return agent.Reject, nil
+	}
+	return answer.Decision, nil
+}

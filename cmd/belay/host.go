@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/host"
+)
+
+// hostCommand is what startHost runs.
+func hostCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "host", Short: "Keep sessions at work for the belay that starts it", Hidden: true, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
+			defer stop()
+			ready := os.Stdout
+			os.Stdout = os.Stderr
+			mode, _ := cmd.Flags().GetString("mode")
+			return host.Serve(ctx, agent.Options{Mode: mode}, ready)
+		},
+	}
+	addModeFlag(cmd)
+	return cmd
+}
+
+// startHost starts a host with this command's environment and flags.
+func startHost(cmd *cobra.Command) (*net.UnixConn, error) {
+	args := []string{"host"}
+	for _, name := range []string{"mode", "log-level", "log-file"} {
+		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed {
+			args = append(args, "--"+name+"="+flag.Value.String())
+		}
+	}
+	return host.Start(args, os.Stderr)
+}
+
+// dialHolder connects to the host that holds a session. It returns nil if none does.
+func dialHolder(ctx context.Context, a *agent.Agent, id string) (*net.UnixConn, error) {
+	holder, err := a.Holder(ctx, id)
+	if err != nil || holder == nil || holder.Socket == "" {
+		return nil, err
+	}
+	conn, err := host.Dial(holder.Socket)
+	if err != nil {
+		slog.Debug("a session's host does not answer", "session", id, "error", err) // it is exiting
+	}
+	return conn, nil
+}

@@ -1,0 +1,146 @@
+// Package host owns the belay that keeps sessions at work without their editor: starting
+// it outside the editor's process tree, its socket, and its end.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/belay/belay/acpserver"
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/logging"
+)
+
+const (
+	// firstClientWait is how long a new host waits for the process that started it.
+	firstClientWait = 10 * time.Second
+	// closeWait is how long MCP servers get to exit when the host is told to end.
+	closeWait = 4 * time.Second
+)
+
+// Serve runs a host until it has neither a client nor work, or ctx ends. It writes
+// its socket's path to ready, as one line.
+func Serve(ctx context.Context, opts agent.Options, ready io.Writer) (err error) {
+	listener, removeSocket, err := listen()
+	if err != nil {
+		return fmt.Errorf("a host needs a socket: %w", err)
+	}
+	defer removeSocket()
+	opts.Socket = listener.Addr().String()
+	a, err := agent.Open(opts)
+	if err != nil {
+		return err
+	}
+	if _, err = fmt.Fprintln(ready, opts.Socket); err == nil {
+		serveClients(ctx, a, listener)
+	}
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeWait)
+	defer cancel()
+	return errors.Join(err, a.Close(closing))
+}
+
+// listen makes a socket in a new folder that only the user can enter. That is not in
+// the state folder, which may be on NFS or have too long a path, nor in the user's
+// runtime folder, which goes at the last logout.
+func listen() (_ *net.UnixListener, remove func(), err error) {
+	const pattern = "belay-host-"
+	dir, err := os.MkdirTemp(sharedTemp(), pattern)
+	if err != nil {
+		if dir, err = os.MkdirTemp("", pattern); err != nil {
+			return nil, nil, err
+		}
+	}
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(dir, "socket")})
+	if err != nil {
+		return nil, nil, errors.Join(err, os.Remove(dir))
+	}
+	return listener, func() {
+		_ = listener.Close() // which removes the socket
+		_ = os.Remove(dir)
+	}, nil
+}
+
+// sharedTemp avoids $TMPDIR, which some shells remove when they exit.
+func sharedTemp() string {
+	if runtime.GOOS == "windows" {
+		return os.TempDir()
+	}
+	return "/tmp"
+}
+
+func serveClients(ctx context.Context, a *agent.Agent, listener *net.UnixListener) {
+	arrived, left := make(chan *net.UnixConn), make(chan struct{})
+	accepting, stopAccepting := context.WithCancel(ctx)
+	defer stopAccepting()
+	defer listener.Close()
+	go accept(accepting, listener, arrived)
+
+	var (
+		clients int
+		idle    <-chan struct{} // set while there is no client
+		unused  = time.After(firstClientWait)
+	)
+	for ending := ctx.Done(); ending != nil || clients > 0; {
+		select {
+		case conn := <-arrived:
+			clients, idle, unused = clients+1, nil, nil
+			go func() {
+				serveClient(ctx, a, conn)
+				left <- struct{}{}
+			}()
+		case <-left:
+			if clients--; clients == 0 {
+				idle = a.Idle()
+			}
+		case <-ending:
+			ending = nil
+		case <-idle:
+			return
+		case <-unused:
+			return
+		}
+	}
+}
+
+// acceptRetry is the pause after a failure, such as a lack of file descriptors.
+const acceptRetry = 100 * time.Millisecond
+
+func accept(ctx context.Context, listener *net.UnixListener, arrived chan<- *net.UnixConn) {
+	for {
+		conn, err := listener.AcceptUnix()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			slog.Warn("the host cannot accept a client", "error", err)
+			time.Sleep(acceptRetry)
+			continue
+		}
+		if err := checkPeer(conn, os.Getuid()); err != nil {
+			slog.Warn("the host has refused a client", "why", err)
+			_ = conn.Close()
+			continue
+		}
+		select {
+		case arrived <- conn:
+		case <-ctx.Done():
+			_ = conn.Close()
+		}
+	}
+}
+
+func serveClient(ctx context.Context, a *agent.Agent, conn *net.UnixConn) {
+	defer conn.Close()
+	in, out := logging.TraceEditor(conn, conn)
+	if err := acpserver.Serve(ctx, a, in, out); err != nil {
+		slog.Warn("a client of the host has ended badly", "error", err)
+	}
+}

@@ -1,0 +1,20 @@
+//go:build darwin || freebsd
+
+package host
+
+import (
+	"net"
+
+	"golang.org/x/sys/unix"
+)
+
+// checkPeer refuses another user.
+func checkPeer(conn *net.UnixConn, uid int) error {
+	peer, err := withSocket(conn, func(fd int) (*unix.Xucred, error) {
+		return unix.GetsockoptXucred(fd, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
+	})
+	if err == nil && int(peer.Uid) != uid {
+		return otherUser(peer.Uid)
+	}
+	return err
+}

@@ -1,0 +1,101 @@
+package host
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/process/proc"
+	"github.com/belay/belay/internal/process/runner/launcher"
+)
+
+// Start runs this program with args, which make it call [Serve], outside the process
+// tree. It returns a connection to that host. What the host prints goes to stderr.
+func Start(args []string, stderr io.Writer) (*net.UnixConn, error) {
+	// Not cmd's own pipes, which Wait would close when the launcher exits. Nor the
+	// editor's stderr, which must close when this process exits.
+	ready, theirOut, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer ready.Close()
+	printed, theirErr, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, theirOut.Close())
+	}
+	copied := make(chan struct{})
+	go func() { // it ends with the host or with this process
+		defer close(copied)
+		defer printed.Close()
+		_, _ = io.Copy(stderr, printed)
+	}()
+	cmd := exec.Command(launcher.Self(), append([]string{launcher.Marker}, args...)...)
+	cmd.Stdout, cmd.Stderr = theirOut, theirErr
+	proc.Detach(cmd)
+	if err := errors.Join(cmd.Run(), theirOut.Close(), theirErr.Close()); err != nil {
+		return nil, fmt.Errorf("start a host: %w", err)
+	}
+	socket, err := bufio.NewReader(ready).ReadString('\n')
+	if err != nil {
+		<-copied // which says why
+		return nil, errors.New("the host has exited at its start")
+	}
+	return Dial(strings.TrimSuffix(socket, "\n"))
+}
+
+// Dial connects to a host.
+func Dial(socket string) (*net.UnixConn, error) {
+	return net.DialUnix("unix", nil, &net.UnixAddr{Name: socket})
+}
+
+// lastWords is how long a host gets to answer what an editor sent before it left.
+const lastWords = 4500 * time.Millisecond
+
+// Relay copies between an editor and its host until either goes or ctx ends. It
+// fails if the host goes first.
+func Relay(ctx context.Context, conn *net.UnixConn, in io.Reader, out io.Writer) error {
+	defer conn.Close()
+	leaving, leave := context.WithCancel(ctx)
+	defer leave()
+	go func() { // a Read that is pending on in is not waited for
+		if pump(conn, in) == nil {
+			leave()
+		}
+	}()
+	ended := make(chan error, 1)
+	go func() { ended <- pump(out, conn) }()
+	select {
+	case err := <-ended:
+		if err == nil && leaving.Err() == nil {
+			return errors.New("the host has ended; open the session again, and its turn goes on")
+		}
+	case <-leaving.Done():
+		_ = conn.CloseWrite()
+		select {
+		case <-ended:
+		case <-time.After(lastWords):
+		}
+	}
+	return nil
+}
+
+// pump copies until from ends in any way, and returns only an error of writing.
+func pump(to io.Writer, from io.Reader) error {
+	buffer := make([]byte, 64<<10)
+	for {
+		n, readErr := from.Read(buffer)
+		if _, err := to.Write(buffer[:n]); n > 0 && err != nil {
+			return err
+		}
+		if readErr != nil {
+			return nil
+		}
+	}
+}

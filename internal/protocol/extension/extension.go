@@ -1,0 +1,84 @@
+// Package extension owns what belay's own commands and a host say to each other
+// beyond the ACP SDK's names. A host may be of another release, so these only ever gain fields.
+package extension
+
+import (
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/session"
+)
+
+// ACP's own error codes.
+const (
+	AuthRequired = -32000
+	NotFound     = -32002
+	Cancelled    = -32800
+)
+
+// Steering is a request with a prompt's params, which is answered once the message is on disk.
+const Steering = "_session/steering"
+
+// Stop is a request about one session: cancel its turn and its tasks.
+const Stop = "_belay/stop"
+
+// Records, as "belay_records" in the _meta of a v1 client's capabilities, asks for a
+// session's own events in place of ACP's updates and requests. Such a client opens
+// one session on a connection.
+type Records struct {
+	// Wakes is [agent.Frontend]'s.
+	Wakes bool `json:"wakes"`
+}
+
+// The notifications for such a client, with the type of their params.
+const (
+	Record   = "_belay/record"   // session.Record
+	Status   = "_belay/status"   // StatusParams
+	Output   = "_belay/output"   // OutputParams
+	Menus    = "_belay/menus"    // MenusParams
+	Replaced = "_belay/replaced" // none
+)
+
+// The requests to such a client, with the types of their params and results.
+const (
+	Permit = "_belay/permit" // PermitParams, PermitResult
+	Ask    = "_belay/ask"    // session.Question, AskResult
+)
+
+// StatusParams is an [agent.Status].
+type StatusParams struct {
+	Title      string             `json:"title,omitempty"`
+	Busy       bool               `json:"busy,omitempty"`
+	Stop       session.StopReason `json:"stop,omitempty"`
+	Error      string             `json:"error,omitempty"`
+	Background []string           `json:"background,omitempty"`
+}
+
+// OutputParams is what a running command has newly printed.
+type OutputParams struct {
+	Call string `json:"call"`
+	Text string `json:"text"`
+}
+
+// MenusParams are the session's commands and options.
+type MenusParams struct {
+	Commands []agent.Command `json:"commands"`
+	Options  []agent.Option  `json:"options"`
+}
+
+// PermitParams is an [agent.PermissionRequest].
+type PermitParams struct {
+	Call    session.ToolCall `json:"call"`
+	Diffs   []session.Diff   `json:"diffs,omitempty"`
+	Trust   bool             `json:"trust,omitempty"`
+	Reasons []string         `json:"reasons,omitempty"`
+	Grants  []string         `json:"grants,omitempty"`
+}
+
+// PermitResult is the user's decision.
+type PermitResult struct {
+	Decision agent.Decision `json:"decision"`
+	// Refusal is an [agent.Refusal].
+	Refusal string `json:"refusal,omitempty"`
+}
+
+// AskResult is the user's answer.
+type AskResult = session.Answer
