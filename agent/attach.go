@@ -44,6 +44,7 @@ func (s *Session) reattach(ctx context.Context, opts SessionOptions) error {
 func (s *Session) attach(ctx context.Context, opts SessionOptions, records []session.Record, first bool) error {
 	e := s.engine
 	// The files come first: they name the secrets that a replay must hide.
+	e.Handover.Lock()
 	changes := e.Scope.Env.Watch(s.watcher)
 	problems := loadSurroundings(e, opts)
 	var (
@@ -77,6 +78,7 @@ func (s *Session) attach(ctx context.Context, opts SessionOptions, records []ses
 		e.Go(tx, e.RunStartHooks)
 		return nil
 	})
+	e.Handover.Unlock()
 	if err != nil {
 		return err
 	}

@@ -49,40 +49,35 @@ func (s *Session) Submit(ctx context.Context, m Message) (Receipt, error) {
 		return Receipt{}, fault.Invalid("the prompt is empty")
 	}
 	e := s.engine
-	message, cancelled := prepare(ctx, e, m.Content)
-	message.Key, message.Steer = m.Key, m.Steer
+	preparation := e.Turns.Prepare(ctx)
+	message := prepare(preparation.Context, e, m.Content)
+	message.Key, message.Steer, message.Preparation = m.Key, m.Steer, preparation
 	admitted, err := e.Turns.Admit(ctx, message)
 	receipt := Receipt{ID: admitted.ID, Joined: admitted.Joined}
 	if admitted.Turn != nil {
 		receipt.Turn = &Turn{admitted.Turn}
-		if cancelled {
-			admitted.Turn.Cancel()
-		}
 	}
 	e.Front.Peek().CatchUp(ctx)
 	return receipt, err
 }
 
-// prepare does all that can wait before a message is admitted. cancelled is set if
-// [Session.Cancel] was called meanwhile.
-func prepare(ctx context.Context, e *engine.Engine, content []session.Part) (m turns.Message, cancelled bool) {
-	preparing, done := e.Turns.Preparing(ctx)
-	defer done()
+// prepare does all that can wait before a message is admitted.
+func prepare(preparing context.Context, e *engine.Engine, content []session.Part) turns.Message {
 	if e.Scope.Env.Stale() && e.Front.Peek() != nil { // a prompt can overtake the news of a save
 		e.Scope.Reload()
 	}
-	m = command.Parse(preparing, e, content)
+	m := command.Parse(preparing, e, content)
 	if m.Command != nil {
-		return m, false
+		return m
 	}
 	if m.Unusable = e.Scope.Env.Current().Err; m.Unusable != nil {
-		return m, false
+		return m
 	}
 	// A file that waits for the user's trust may bring the model.
 	if _, err := e.Conversation.Models.Open(preparing); preparing.Err() == nil && len(e.Scope.Untrusted()) == 0 {
 		m.Unusable = err
 	}
-	return m, preparing.Err() != nil
+	return m
 }
 
 // A Turn is belay's work on a prompt or a command.

@@ -120,24 +120,37 @@ func (s *Session) Leave(ctx context.Context) {
 func (s *Session) Close(ctx context.Context) error {
 	e := s.engine
 	e.Turns.Stop(ctx, nil)
-	var (
-		dropped *frontend.Attachment
-		needed  []string
-		keep    bool
-		err     error
-	)
+	dropped, free, err := s.dropFrontend()
+	defer dropped.Close(ctx)
+	if free {
+		e.Journal.Log().Leaving()
+		return e.ShutDown(ctx)
+	}
+	if journal.Get(e.Journal, e.Turns.Closed) {
+		return e.Detach(ctx, 0) // which waits for whoever frees it
+	}
+	return err
+}
+
+// dropFrontend decides whether a closed session is kept. If free is set, the caller
+// must shut it down.
+func (s *Session) dropFrontend() (dropped *frontend.Attachment, free bool, err error) {
+	e := s.engine
+	e.Handover.Lock()
+	defer e.Handover.Unlock()
+	var needed []string
 	e.Journal.Update(func(tx *journal.Tx) {
 		dropped, err = e.Front.Drop(tx), tx.Commit()
-		keep = (engine.NeedsProcess(tx) || err != nil) && !e.Turns.Closed(tx)
+		if err == nil && !engine.NeedsProcess(tx) {
+			free = e.Turns.Close(tx)
+		}
 		for _, c := range tx.State.Calls() {
 			needed = append(needed, c.Handle.Server)
 		}
+		e.Go(tx, e.FreeWhenDone)
 	})
-	defer dropped.Close(ctx)
-	if !keep {
-		return e.Detach(ctx, 0)
+	if !free {
+		e.Scope.Servers.Rest(needed, e.HasSubagents())
 	}
-	e.Scope.Servers.Rest(needed, e.HasSubagents())
-	e.Journal.Update(func(tx *journal.Tx) { e.Go(tx, e.FreeWhenDone) })
-	return err
+	return dropped, free, err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/session"
 )
 
@@ -21,13 +22,22 @@ import (
 // another process may be writing.
 
 // Tasks returns the running tasks of all sessions, and then the 50 newest of
-// those that have ended, as the store last heard of them.
+// those that have ended. A task on a server is as the store last heard of it.
 func (a *Agent) Tasks(ctx context.Context) ([]session.Task, error) {
 	db, err := a.flushedStore(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return db.Tasks(ctx, "")
+	tasks, err := db.Tasks(ctx, "")
+	var running, ended []session.Task
+	for _, task := range tasks {
+		if task = a.refresh(ctx, task); task.State.Ended() {
+			ended = append(ended, task)
+		} else {
+			running = append(running, task)
+		}
+	}
+	return append(running, ended...), err
 }
 
 // Task returns a task by belay's ID or its server's, or by the start of one.
@@ -40,7 +50,29 @@ func (a *Agent) Task(ctx context.Context, id string) (session.Task, error) {
 	if err != nil {
 		return session.Task{}, err
 	}
-	return calls.Pick(found, id)
+	task, err := calls.Pick(found, id)
+	if err != nil {
+		return task, err
+	}
+	return a.refresh(ctx, task), nil
+}
+
+// refreshWait bounds the look at one task.
+const refreshWait = 2 * time.Second
+
+// refresh looks at a command or a job on this machine that no process follows.
+func (a *Agent) refresh(ctx context.Context, task session.Task) session.Task {
+	local := task.Handle.Source == coding.ShellSource || task.Handle.Server == scope.JobServer
+	if task.State.Ended() || !local || a.store.Held(task.Session) {
+		return task
+	}
+	ctx, seen := context.WithTimeout(ctx, refreshWait)
+	defer seen()
+	_ = a.observe(ctx, task, func(now session.Task) { // if it fails, the store's word stands
+		task = now
+		seen()
+	})
+	return task
 }
 
 // storePoll is how often the store is read for what another process does.
@@ -124,6 +156,9 @@ func (a *Agent) WatchTask(ctx context.Context, id string, show func(session.Task
 func (a *Agent) observe(ctx context.Context, task session.Task, show func(session.Task)) error {
 	if task.Handle.Source == "" {
 		return fmt.Errorf("task %s ran inside a belay process that has gone, so its outcome is unknown", task.ID)
+	}
+	if task.Handle.Source == coding.ShellSource { // which needs no settings
+		return engine.Observe(ctx, nil, a.store.Folder(task.Session), task, show)
 	}
 	info, err := a.Info(ctx, task.Session)
 	if err != nil {

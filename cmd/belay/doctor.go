@@ -18,6 +18,7 @@ import (
 	"github.com/belay/belay/internal/buildinfo"
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/config/project"
+	"github.com/belay/belay/internal/host"
 	"github.com/belay/belay/internal/job/queue"
 	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/model"
@@ -50,6 +51,7 @@ func doctorCommand() *cobra.Command {
 				d.servers(cmd.Context(), settings)
 			}
 			d.sandbox()
+			d.host(cmd.Context())
 			d.store(cmd.Context())
 			if d.failed {
 				return exitFailed
@@ -113,7 +115,7 @@ func (d *doctor) programs(settings config.Settings) {
 		}
 	}
 	hooks := settings.Hooks
-	for _, h := range slices.Concat(hooks.SessionStart, hooks.BeforeTool, hooks.AfterTool, hooks.TaskEnd, hooks.TurnEnd) {
+	for _, h := range slices.Concat(hooks.SessionStart, hooks.BeforeTool, hooks.AfterTool, hooks.TaskEnd, hooks.TurnEnd, hooks.NeedsUser) {
 		look("hook", "", cmp.Or(h.Dir, d.dir), h.Argv()[0])
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings.Jobs)) {
@@ -158,6 +160,14 @@ func (d *doctor) sandbox() {
 		report("warn", "sandbox", "it confines files, but not the network.\nThat needs Linux 6.7 or later.")
 	default:
 		report("ok", "sandbox", "it confines files and TCP")
+	}
+}
+
+func (d *doctor) host(ctx context.Context) {
+	if threat := host.Threat(ctx); threat != "" {
+		report("warn", "host", threat)
+	} else {
+		report("ok", "host", "nothing is known here that would end a turn with its editor or at logout")
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/host/remote"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
@@ -23,7 +24,7 @@ type sessionsFlags struct {
 func sessionsCommand() *cobra.Command {
 	var f sessionsFlags
 	cmd := &cobra.Command{
-		Use: "sessions", Short: "List, show, export and delete sessions", Args: cobra.NoArgs, RunE: withAgent(f.list),
+		Use: "sessions", Short: "List, show, export, stop and delete sessions", Args: cobra.NoArgs, RunE: withAgent(f.list),
 		Example: `  belay sessions --dir .
   belay sessions export ID --format json > session.json`,
 	}
@@ -50,6 +51,12 @@ func sessionsCommand() *cobra.Command {
 		ValidArgsFunction: eachArg(completeSessions),
 		RunE:              withAgent(deleteSessions),
 	}
+	stop := &cobra.Command{
+		Use: "stop ID...|all", Short: "End the turns and tasks of sessions, wherever they run", Args: cobra.MinimumNArgs(1),
+		Example:           "  belay sessions stop ID\n  belay sessions stop all",
+		ValidArgsFunction: eachArg(completeSessions),
+		RunE:              withAgent(stopSessions),
+	}
 	for _, c := range []*cobra.Command{cmd, list, show, export} {
 		c.Flags().BoolVar(&f.json, "json", false, "print JSON")
 	}
@@ -59,7 +66,7 @@ func sessionsCommand() *cobra.Command {
 	}
 	export.Flags().StringVar(&f.format, "format", "markdown", "markdown or json")
 	completeFlag(export, "format", completeWords("markdown", "json"))
-	cmd.AddCommand(list, show, export, remove)
+	cmd.AddCommand(list, show, export, stop, remove)
 	return cmd
 }
 
@@ -69,21 +76,17 @@ func (f *sessionsFlags) list(cmd *cobra.Command, a *agent.Agent, _ []string) (er
 			return err
 		}
 	}
-	all := []session.Info{}
-	for cursor, more := "", true; more; more = cursor != "" {
-		var page []session.Info
-		if page, cursor, err = a.Sessions(cmd.Context(), f.dir, cursor); err != nil {
-			return err
-		}
-		all = append(all, page...)
+	all, err := listSessions(cmd.Context(), a, f.dir)
+	if err != nil {
+		return err
 	}
 	if f.json {
 		return printJSON(all)
 	}
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "ID\tLAST USED\tFOLDER\tTITLE")
+	fmt.Fprintln(w, "ID\tLAST USED\tSTATE\tFOLDER\tTITLE")
 	for _, info := range all {
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", info.ID, info.Updated.Format(time.DateTime), view.Line(info.Dir), view.Line(info.Title))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", info.ID, info.Updated.Format(time.DateTime), view.Line(string(info.State)), view.Line(info.Dir), view.Line(info.Title))
 	}
 	return w.Flush()
 }
@@ -111,7 +114,7 @@ func (f *sessionsFlags) export(cmd *cobra.Command, a *agent.Agent, args []string
 
 func deleteSessions(cmd *cobra.Command, a *agent.Agent, ids []string) (err error) {
 	for _, id := range ids {
-		err = errors.Join(err, a.Delete(cmd.Context(), id))
+		err = errors.Join(err, inHolder(cmd.Context(), a, id, remote.Delete, a.Delete))
 	}
 	return err
 }

@@ -50,6 +50,8 @@ type Engine struct {
 	Conversation *conversation.Conversation
 	Workspace    *coding.Workspace
 	Store        *store.Store
+	// Handover is held while the frontend and its servers change together.
+	Handover sync.Mutex
 
 	live      *Live
 	hooks     *hooks
@@ -64,6 +66,8 @@ type Engine struct {
 	end  context.CancelCauseFunc
 	work sync.WaitGroup
 	gone chan struct{}
+	// endErr is what went wrong at the end. It is set before gone is closed.
+	endErr error
 }
 
 // Open starts the session of a log that holds these records. It fills in opts' Dir,
@@ -160,7 +164,7 @@ func (e *Engine) Detach(ctx context.Context, grace time.Duration) error {
 		return e.ShutDown(ctx)
 	}
 	<-e.gone
-	return nil
+	return e.endErr
 }
 
 // lastCalls is how long calls get to store a handle that is on its way, or to
@@ -190,7 +194,7 @@ func (e *Engine) ShutDown(ctx context.Context) error {
 		}
 		return dropped
 	})
-	err := e.Journal.Log().Close()
+	e.endErr = e.Journal.Log().Close()
 	dropped.Close(ctx)
-	return err
+	return e.endErr
 }

@@ -45,7 +45,7 @@ func (s Source) Entries(settings config.Settings, added []config.Server) []mcp.E
 	}
 	if len(settings.Jobs) > 0 {
 		const never = math.MaxInt64 // each job has a timeout of its own
-		add(mcp.Entry{Server: config.Server{Name: "jobs", Timeout: never}, Local: s.jobServer(settings.Jobs)})
+		add(mcp.Entry{Server: config.Server{Name: JobServer, Timeout: never}, Local: s.jobServer(settings.Jobs)})
 	}
 	for _, e := range added {
 		if other, ok := byName[e.Name]; ok && other.URL == e.URL && slices.Equal(other.Command, e.Command) {
@@ -82,3 +82,6 @@ func (j jobServer) Serve(ctx context.Context, in io.Reader, out io.Writer) error
 	}
 	return errors.Join(jobserver.Serve(ctx, q, in, out), q.Close(ctx))
 }
+
+// JobServer is the name under which a session has the settings' jobs.
+const JobServer = "jobs"

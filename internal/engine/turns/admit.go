@@ -22,6 +22,8 @@ type Message struct {
 	// Unusable, if set, says why no model could answer. Such a prompt is not logged:
 	// editors send it again.
 	Unusable error
+	// Preparation may be nil.
+	Preparation *Preparation
 }
 
 // A Command is a slash command that belay answers itself.
@@ -39,14 +41,31 @@ type Receipt struct {
 	Joined bool
 }
 
-// Preparing returns a context for the work before [Turns.Admit], which [Turns.Cancel] ends too.
-func (ts *Turns) Preparing(ctx context.Context) (_ context.Context, done func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	ts.opts.Journal.Update(func(tx *journal.Tx) { ts.state.In(tx).preparing[&cancel] = true })
-	return ctx, func() {
-		ts.opts.Journal.Update(func(tx *journal.Tx) { delete(ts.state.In(tx).preparing, &cancel) })
-		cancel()
+// A Preparation is the work on a message before it is admitted.
+type Preparation struct {
+	// Context ends with [Turns.Cancel], which then cancels the message's turn too.
+	Context context.Context
+	cancel  context.CancelFunc
+}
+
+// Prepare begins a preparation, which [Turns.Admit] ends.
+func (ts *Turns) Prepare(ctx context.Context) *Preparation {
+	p := new(Preparation)
+	p.Context, p.cancel = context.WithCancel(ctx)
+	ts.opts.Journal.Update(func(tx *journal.Tx) { ts.state.In(tx).preparing[p] = true })
+	return p
+}
+
+// endPreparation takes a nil p or t.
+func (ts *Turns) endPreparation(tx *journal.Tx, p *Preparation, t *Turn) {
+	if p == nil {
+		return
 	}
+	if t != nil && p.Context.Err() != nil {
+		t.Cancel()
+	}
+	delete(ts.state.In(tx).preparing, p)
+	p.cancel()
 }
 
 // Admit logs a message as soon as it may, and then starts its turn or has it join the open one.
@@ -74,8 +93,12 @@ func (ts *Turns) Admit(ctx context.Context, m Message) (receipt Receipt, err err
 			m.Prompt.Origin = origin
 			receipt, err = ts.admitPrompt(tx, m.Prompt)
 		}
+		ts.endPreparation(tx, m.Preparation, receipt.Turn)
 		return true
 	})
+	if waitErr != nil {
+		ts.opts.Journal.Update(func(tx *journal.Tx) { ts.endPreparation(tx, m.Preparation, nil) })
+	}
 	return receipt, errors.Join(waitErr, err)
 }
 

@@ -46,8 +46,8 @@ type state struct {
 	model     *Turn   // the model's open turn
 	exclusive *Turn   // the command that prompts must wait for
 	all       []*Turn // those, and the other commands
-	// preparing cancels the messages that are not in the log yet.
-	preparing map[*context.CancelFunc]bool
+	// preparing holds the messages that are not in the log yet.
+	preparing map[*Preparation]bool
 	closing   bool // no new work may start
 	// keepsGoing is set while results wake the model whatever the frontend is,
 	// because the work was begun under another.
@@ -61,7 +61,7 @@ type state struct {
 func New(opts Options) *Turns {
 	ts := &Turns{opts: opts}
 	opts.Journal.Update(func(tx *journal.Tx) {
-		ts.state.In(tx).preparing = map[*context.CancelFunc]bool{}
+		ts.state.In(tx).preparing = map[*Preparation]bool{}
 		tx.Observe(ts.observe)
 		tx.AfterUpdate(ts.publishStatus)
 	})
@@ -127,6 +127,7 @@ func (ts *Turns) end(tx *journal.Tx, t *Turn, reason session.StopReason, err err
 	}
 	s.keepsGoing = s.keepsGoing && tx.State.ExpectsNews()
 	t.result, t.front = Result{reason, err, *t.usage.In(tx)}, ts.opts.Front.Current(tx)
+	ts.publishStatus(tx) // before whoever waits for the turn has the frontend catch up
 	return true
 }
 
@@ -143,8 +144,8 @@ func (ts *Turns) Cancel(spare *Turn) (cancelled []*Turn) {
 				cancelled = append(cancelled, t)
 			}
 		}
-		for cancel := range s.preparing {
-			(*cancel)()
+		for p := range s.preparing {
+			p.cancel()
 		}
 	})
 	return cancelled

@@ -1,0 +1,40 @@
+package host
+
+import (
+	"context"
+	"os/exec"
+	"runtime"
+	"strings"
+	"time"
+)
+
+// Threat says what would end a host on this machine, and what helps. It is empty if
+// nothing is known to.
+func Threat(ctx context.Context) string {
+	switch {
+	case runtime.GOOS == "windows":
+		return "Zed puts its agents in a job object, which ends a host and its commands with the thread or the editor.\n" +
+			"The next load carries the turn on. Start long work with `belay run --detach` in a terminal outside Zed."
+	case runtime.GOOS == "darwin":
+		return ""
+	}
+	return logindThreat(askLogind(ctx))
+}
+
+// askLogind returns the property KillUserProcesses as busctl prints it. Its files would
+// not do, since the default is chosen when systemd is built.
+func askLogind(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	out, _ := exec.CommandContext(ctx, "busctl", "get-property", "org.freedesktop.login1", "/org/freedesktop/login1",
+		"org.freedesktop.login1.Manager", "KillUserProcesses").Output() // without logind there is no threat
+	return string(out)
+}
+
+func logindThreat(property string) string {
+	if strings.TrimSpace(property) != "b true" {
+		return ""
+	}
+	return "logind has KillUserProcesses=yes, so logging out or losing an SSH link ends a host and its commands.\n" +
+		"Run `loginctl enable-linger`, and launch belay as `systemd-run --user --scope belay acp --keep-working`."
+}
