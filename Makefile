@@ -8,7 +8,7 @@ go_env = $(shell GOTOOLCHAIN=$(GOTOOLCHAIN) go env $(1))
 # The race detector needs a C compiler, and belay asks only for Go and make.
 RACE = $(shell test "$(call go_env,CGO_ENABLED)" = 1 && command -v $(firstword $(call go_env,CC)) >/dev/null && echo -race)
 
-.PHONY: fuzz soak build install test lint linter api demo interop real-model zed bench
+.PHONY: fuzz soak kills build install test lint linter api demo interop real-model zed bench
 
 # Without gRPC's debug pages, which need templates, the linker can drop the
 # methods that nothing calls: a third of the program.
@@ -46,9 +46,10 @@ api:
 		CGO_ENABLED=0 GOTOOLCHAIN=$(GO_VERSION) GOBIN="$(APIDIFF_DIR)" go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
 	@CGO_ENABLED=0 GOTOOLCHAIN=$(GO_VERSION) sh .ci/api.sh "$(APIDIFF_DIR)" $(RELEASE) acpserver agent jobs mcp session tool
 
-# A real job that outlives belay, with no key and no network.
+# A turn that outlives its editor and a job that outlives belay, with no key and no network.
 demo: build
 	CGO_ENABLED=0 go build -o bin/primes ./examples/demo
+	CGO_ENABLED=0 go build -o bin/demo-model ./examples/demo/model
 	@sh examples/demo/demo.sh
 
 # belay between other people's programs. Needs Node 22.13 and Python 3.11, or later ones.
@@ -109,3 +110,7 @@ SEED ?= 1
 
 soak:
 	CGO_ENABLED=0 go test -count=1 -v -timeout 15m ./e2e -run TestSoak -soak.sessions 50 -soak.tasks 1000 -soak.seed $(SEED)
+
+# Kills the editor, the host or both at 200 points of a turn, on Linux. SEED picks them.
+kills:
+	CGO_ENABLED=0 go test -count=1 -timeout 15m ./e2e -run TestKills -kills 200 -killseed $(SEED)

@@ -18,7 +18,7 @@ import (
 const zedSettings = `{
   "agent_servers": {"belay": {
     "type": "custom", "command": %q, "env": {"BELAY_HOME": %q},
-    "args": ["acp", "--log-level", "trace", "--log-file", %q]
+    "args": ["acp", "--keep-working", "--log-level", "trace", "--log-file", %q]
   }},
   "telemetry": {"diagnostics": false, "metrics": false},
   "auto_update": false,

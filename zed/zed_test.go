@@ -137,13 +137,14 @@ func listTasks(zed *editor) {
 	zed.screen.save("tasks")
 }
 
-// returnToResult ends the task while Zed is closed. No prompt asks for the result.
+// returnToResult ends the task while Zed is closed, and the model goes on with it.
 func returnToResult(zed *editor, model *testkit.Model, job *testkit.Job) {
 	if state := job.State(); state != "working" {
 		zed.t.Fatalf("after the quit the task is %s", state)
 	}
-	job.Finish("Built shop-1.1.tar.gz")
 	model.Queue(says("The build has finished: `shop-1.1.tar.gz` is ready."))
+	job.Finish("Built shop-1.1.tar.gz")
+	must(zed.t, testkit.Until("the model to get the result", func() bool { return model.Queued() == 0 }))
 	zed.open()
 	zed.openThread("Which version")
 	zed.wire.has(`"status":"completed"`, `Built shop-1\.1`)
@@ -171,6 +172,37 @@ func stopWokenModel(zed *editor, model *testkit.Model, server *testkit.Server) {
 	zed.wire.turnEnds()
 	zed.screen.shows("Stopped")
 	zed.screen.save("stop")
+}
+
+// TestLeaveInMidTurn opens another thread, upon which Zed kills the first one's belay.
+func TestLeaveInMidTurn(t *testing.T) {
+	world := newWorld(t)
+	must(t, world.WriteSettings(world.ModelSettings()+"mode: full\n"))
+	zed := newEditor(t, world, project)
+	zed.open()
+
+	world.Model.Queue(
+		calls(readVersion),
+		calls(testkit.Call{Name: "shell", Arguments: `{"command": "echo waiting; until [ -e gate ]; do sleep 0.1; done"}`}),
+		calls(editVersion),
+		says("The version was raised while you were away."),
+	)
+	zed.send("Raise the version when the gate opens")
+	zed.wire.has(`"terminal_output"`, `waiting`)
+	zed.screen.save("at-work")
+
+	zed.wire.skip()
+	zed.desktop.press("F6")
+	zed.wire.has(`^to editor`, `"result":.*"sessionId"`)
+	write(t, filepath.Join(zed.project, "gate"), "")
+	must(t, testkit.Until("the turn to end", func() bool { return world.Model.Queued() == 0 }))
+	zed.fileHolds("pkg/__init__.py", edited)
+
+	zed.openThread("Raise the version")
+	zed.screen.shows("while you were away")
+	zed.wire.hasExactly(0, `"method":"session/prompt"`)
+	zed.wire.hasExactly(1, `"agent_message_chunk"`, `away`)
+	zed.screen.save("finished")
 }
 
 func TestLogin(t *testing.T) {
