@@ -98,6 +98,9 @@ func (s *Session) attach(ctx context.Context, opts SessionOptions, records []ses
 	e.Scope.Grants.WarnOfSandbox()
 	e.Scope.Servers.Start()
 	added.CatchUp(ctx)
+	if err != nil && s.hosted { // the caller will not leave a session that it has failed to open
+		s.Leave(ctx)
+	}
 	return err
 }
 

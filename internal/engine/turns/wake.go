@@ -37,7 +37,7 @@ func (ts *Turns) resultsWake(tx *journal.Tx) bool { return ts.state.In(tx).keeps
 // reached the model under it still do, until the user cancels.
 func (ts *Turns) KeepGoing(tx *journal.Tx) {
 	s := ts.state.In(tx)
-	s.keepsGoing = s.model != nil || ts.resultsWake(tx) && tx.State.ExpectsNews()
+	s.keepsGoing = s.model != nil && s.model.ctx.Err() == nil || ts.resultsWake(tx) && tx.State.ExpectsNews()
 }
 
 // CarryOn goes on with a turn that was cut off.
