@@ -16,6 +16,7 @@ import (
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
+	"github.com/belay/belay/session"
 )
 
 // forwards are an editor's sessions that are open in other hosts. Each has a
@@ -132,7 +133,7 @@ func (fs *forwards) connect(ctx context.Context, id string, params json.RawMessa
 		return nil
 	}
 	opening, _ := jsonrpc.DecodeParams[openParams](params) // the host reports bad params
-	f := &forward{conn: conn, resumption: opening.resumption(id)}
+	f := &forward{conn: conn, resumption: opening.resumption(id, time.Time{})}
 	f.client = jsonrpc.NewClient(conn, jsonrpc.ClientHandler{Notified: fs.notifyEditor, Asked: fs.askEditor})
 	greeting, cancel := context.WithTimeout(ctx, greetingWait)
 	defer cancel()
@@ -153,7 +154,8 @@ func (fs *forwards) tellOfEnd(id string, f *forward) {
 	_ = f.conn.Close()
 	if fs.get(id) == f {
 		fs.editor.tell(id, hostEnded)
-		for _, u := range fs.editor.encode.state(sessionState{name: idle}) {
+		ended := sessionState{name: idle, stop: session.StopError, err: wireError(target{id}, errors.New(hostEnded))}
+		for _, u := range fs.editor.encode.state(ended) {
 			fs.editor.update(id, u)
 		}
 	}

@@ -1,7 +1,11 @@
 package acpserver
 
 import (
+	"sync/atomic"
+	"time"
+
 	"github.com/belay/belay/agent"
+	"github.com/belay/belay/session"
 )
 
 // A face is how one session appears to the client: as ACP, or as its own records.
@@ -11,6 +15,8 @@ type face interface {
 	opened(s *agent.Session, options []agent.Option)
 	// replaced says that another client has taken the session over.
 	replaced()
+	// shownUntil is the time of the newest record that the client has, or zero.
+	shownUntil() time.Time
 }
 
 func newFace(e *editor, p openParams, how opening) face {
@@ -36,6 +42,8 @@ type frontend struct {
 	state      *stateTracker
 	asker      *asker
 	menus      *menus
+	// newest is the time of the newest record that the editor has, in nanoseconds of Unix time.
+	newest atomic.Int64
 }
 
 func newFrontend(e *editor, dir string, how opening) *frontend {
@@ -52,6 +60,12 @@ func newFrontend(e *editor, dir string, how opening) *frontend {
 		out:       out,
 		cards:     &cards{out: out, terminals: f.terminals, state: f.state, visits: visits},
 		replaying: how.replay,
+		since:     how.since,
+	}
+	if !how.replay {
+		f.newest.Store(time.Now().UnixNano())
+	} else if !how.since.IsZero() {
+		f.newest.Store(how.since.UnixNano())
 	}
 	return f
 }
@@ -59,7 +73,7 @@ func newFrontend(e *editor, dir string, how opening) *frontend {
 func (f *frontend) bind() agent.Frontend {
 	can := f.out.can
 	front := agent.Frontend{
-		Show:         f.transcript.show,
+		Show:         f.show,
 		Status:       f.status,
 		Changed:      f.menus.refresh,
 		Permit:       f.asker.permit,
@@ -79,6 +93,17 @@ func (f *frontend) bind() agent.Frontend {
 	return front
 }
 
+func (f *frontend) show(r session.Record) {
+	if f.transcript.repeats(r) { // later records build on it
+		defer f.out.mute()()
+	} else if at := r.At.UnixNano(); !r.At.IsZero() && at > f.newest.Load() {
+		f.newest.Store(at)
+	}
+	f.transcript.show(r)
+}
+
+func (f *frontend) shownUntil() time.Time { return time.Unix(0, f.newest.Load()) }
+
 func (f *frontend) status(s agent.Status) {
 	f.transcript.setStatus(s)
 	f.state.setStatus(s)
@@ -91,5 +116,5 @@ func (f *frontend) opened(s *agent.Session, options []agent.Option) {
 
 func (f *frontend) replaced() {
 	f.out.editor.tell(f.out.target().SessionID, "This session was opened elsewhere, and goes on there. Write here to take it back.")
-	f.state.setStatus(agent.Status{})
+	f.state.withdraw()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+	"time"
 
 	acp "github.com/coder/acp-go-sdk"
 
@@ -36,6 +37,10 @@ type openParams struct {
 		URL     string            `json:"url"`
 		Headers []acp.HttpHeader  `json:"headers"`
 	} `json:"mcpServers"`
+	Meta struct {
+		// Since asks for a replay of just the later records.
+		Since time.Time `json:"belay_since,omitzero"`
+	} `json:"_meta"`
 }
 
 func (p openParams) options() (agent.SessionOptions, error) {
@@ -95,6 +100,8 @@ type opening struct {
 	// updatesFirst is set if updates precede the reply. Else they are held until
 	// after it, when the editor knows the session.
 	updatesFirst bool
+	// since is set if the editor has the replay up to that time already.
+	since time.Time
 }
 
 func (h *handlers) newSession(ctx context.Context, p openParams) (outcome, error) {
@@ -127,6 +134,9 @@ func (h *handlers) resumeV2(ctx context.Context, p openParams) (outcome, error) 
 
 func (h *handlers) reopen(ctx context.Context, p openParams, how opening) (outcome, error) {
 	how.resumed = true
+	if !how.replay && !p.Meta.Since.IsZero() {
+		how.replay, how.since = true, p.Meta.Since
+	}
 	return h.open(p, how, func(opts agent.SessionOptions) (*agent.Session, error) { return h.agent.Resume(ctx, p.SessionID, opts) })
 }
 
@@ -159,9 +169,10 @@ func (h *handlers) open(p openParams, how opening, open func(agent.SessionOption
 	return outcome{result: h.editor.encode.opened(newID, options), after: func() { front.opened(s, options) }}, nil
 }
 
-// resumption returns the params that resume this session as it was opened, without a replay.
-func (p openParams) resumption(id string) json.RawMessage {
-	p.SessionID, p.ReplayFrom, p.Cursor = id, nil, ""
+// resumption returns the params that resume this session as it was opened. They replay
+// what came after since, or nothing if that is zero.
+func (p openParams) resumption(id string, since time.Time) json.RawMessage {
+	p.SessionID, p.ReplayFrom, p.Cursor, p.Meta.Since = id, nil, "", since
 	params, _ := json.Marshal(p) // it came from JSON
 	return params
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	acp "github.com/coder/acp-go-sdk"
 
@@ -45,6 +46,8 @@ func (r *records) opened(s *agent.Session, _ []agent.Option) {
 }
 
 func (r *records) replaced() { r.notify(extension.Replaced, struct{}{}) }
+
+func (r *records) shownUntil() time.Time { return time.Time{} }
 
 func (r *records) status(s agent.Status) {
 	p := extension.StatusParams{Title: s.Title, Busy: s.Busy, Stop: s.Stop, Background: s.Background}

@@ -53,6 +53,15 @@ func (t *stateTracker) setStatus(s agent.Status) {
 	t.change(func() { t.status = s })
 }
 
+// withdraw ends the turn for an editor that has lost the session. Its background work goes on.
+func (t *stateTracker) withdraw() {
+	t.change(func() {
+		if t.status.Busy {
+			t.status = agent.Status{Stop: session.StopCancelled, Background: t.status.Background}
+		}
+	})
+}
+
 // waitFor notes that a call waits for the user, until done is called.
 func (t *stateTracker) waitFor(w wait) (done func()) {
 	t.change(func() { t.waits = append(t.waits, &w) })

@@ -61,7 +61,7 @@ func (t *sessionTable) lost(id string) json.RawMessage {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if e, ok := t.open[id]; ok && e.tenure.hasEnded() {
-		return e.opening.resumption(id)
+		return e.opening.resumption(id, e.tenure.shownUntil())
 	}
 	return nil
 }

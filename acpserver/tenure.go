@@ -2,6 +2,7 @@ package acpserver
 
 import (
 	"sync"
+	"time"
 )
 
 // A tenure is the time for which a session is one connection's. It lasts through that
@@ -47,6 +48,16 @@ func (t *tenure) end() {
 		t.ended = true
 		close(t.over)
 	}
+}
+
+// shownUntil is the time of the newest record that the connection has got, or zero.
+func (t *tenure) shownUntil() time.Time {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.front == nil {
+		return time.Time{}
+	}
+	return t.front.shownUntil()
 }
 
 func (t *tenure) hasEnded() bool {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"time"
 
 	acp "github.com/coder/acp-go-sdk"
 
@@ -17,6 +18,8 @@ import (
 type transcript struct {
 	out   *outbox
 	cards *cards
+	// since is set if the editor has the replay up to that time already.
+	since time.Time
 
 	replaying  bool
 	busy       bool
@@ -43,6 +46,11 @@ type chunk struct {
 
 // messageID names a message after its first record, so that it is the same in each replay.
 func messageID(r session.Record) string { return strconv.FormatInt(r.At.UnixNano(), 36) }
+
+// repeats reports whether the editor has seen a record of the replay before.
+func (t *transcript) repeats(r session.Record) bool {
+	return t.replaying && !t.since.IsZero() && !r.At.After(t.since)
+}
 
 // show turns an event into updates, live and in a replay alike. The two differ
 // only in what is no part of the history, or what a live turn's request and reply carry.
@@ -196,5 +204,7 @@ func (t *transcript) finishReplay() {
 		t.showMeter(*t.meter)
 	}
 	t.meter = nil
-	t.out.sendAll(t.out.encode.replayEnd())
+	if t.since.IsZero() { // else the editor has asked for no replay
+		t.out.sendAll(t.out.encode.replayEnd())
+	}
 }
