@@ -23,6 +23,7 @@
 // takes one waits until it matches; after "!" it checks that it does not match
 // now. After "!", a request must be refused, and stderr holds "CODE MESSAGE DATA".
 //
+// The condition [NAME=value] holds in the runs with that variable.
 // The condition [sandbox] holds where the system can confine commands.
 //
 // # Settings
@@ -38,6 +39,7 @@
 //	launch -files           the same, offering fs/*; see [testkit.Editor.InitializeWithFiles]
 //	launch -zed             the same, with Zed's name and its terminals, in v1
 //	launch -other           the same, in the other version of ACP
+//	launch --FLAG           the same, with this flag of `belay acp`
 //	unsaved FILE TEXT [N]   type TEXT, N times, in the place of that editor's buffer
 //	fsfail read|write [CODE TEXT]   have it answer with this error, or no longer
 //	onsave TEXT             have it add TEXT to what it writes
@@ -45,6 +47,7 @@
 //	window N                go back to the Nth window
 //	new [SERVER...]         open a session in the current folder; sets $SESSION
 //	load, resume            come back to $SESSION, with a replay or without
+//	forget                  come back to it without its servers from now on
 //	close, delete           free or remove $SESSION
 //	list [DIR]              print "ID DIR TITLE" for each session, then "N pages"
 //	fill N                  make N sessions with one turn each
@@ -70,6 +73,7 @@
 //
 //	put FILE TEXT           write TEXT, with Go's escapes
 //	holds FILE TEXT         check that FILE is just that
+//	appears FILE PATTERN    wait until FILE matches
 //
 // # The process
 //
@@ -79,10 +83,20 @@
 //	prints PATTERN          match its stderr so far
 //	writes PATTERN          match its stdout so far
 //	crash                   kill -9 the newest or chosen process
-//	signal INT|TERM         signal it
+//	signal INT|TERM|HUP     signal it
 //	hangup                  close the window's stdin
 //	exits [CODE]            wait for the exit, and fill stdout and stderr
 //	capture NAME PATTERN    set a variable to the pattern's first group in stdout
+//
+// # The host
+//
+// Whatever is left at a scenario's end is ended. "gone" needs Linux.
+//
+//	quit                    kill -9 the window's belay, its process group and its descendants
+//	deaf, listen            have the window stop reading, or read on
+//	hosted PATTERN          match what the host of $SESSION says that it does: working, waiting or idle
+//	killhost                kill -9 that host alone
+//	gone                    wait until no process is left
 //
 // # The model
 //

@@ -11,7 +11,8 @@ import (
 
 func (s *scene) launch(args []string) error {
 	s.world.V2 = (s.Getenv("ACP") == "2") != slices.Contains(args, "-other")
-	editor, err := s.world.Launch(s.MkAbs("."))
+	flags := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !strings.HasPrefix(arg, "--") })
+	editor, err := s.world.Launch(s.MkAbs("."), flags...)
 	if err != nil {
 		return err
 	}
@@ -65,6 +66,11 @@ func (s *scene) session() testkit.Session {
 		return known
 	}
 	return testkit.Session{ID: id, Dir: s.MkAbs(".")}
+}
+
+func (s *scene) forget([]string) error {
+	delete(s.sessions, s.Getenv("SESSION"))
+	return nil
 }
 
 func onSession(do func(*testkit.Editor, testkit.Session) error) func(*scene, []string) error {

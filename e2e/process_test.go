@@ -81,7 +81,7 @@ func (s *scene) writes(args []string) error { return s.match(args[0], s.process.
 func (s *scene) crash([]string) error { return s.process.Kill() }
 
 func (s *scene) signal(args []string) error {
-	sig, ok := map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM}[args[0]]
+	sig, ok := map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP}[args[0]]
 	if !ok {
 		return fmt.Errorf("unknown signal %q", args[0])
 	}

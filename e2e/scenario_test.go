@@ -35,12 +35,11 @@ func TestScenarios(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, variables := range variants(string(text)) {
-			v2 := slices.Contains(variables, "ACP=2")
 			name := append([]string{strings.TrimSuffix(filepath.Base(file), ".txtar")}, variables...)
 			t.Run(strings.Join(name, ","), func(t *testing.T) {
 				t.Parallel()
 				testscript.Run(t, testscript.Params{
-					Condition: func(name string) (bool, error) { return condition(name, v2) },
+					Condition: func(name string) (bool, error) { return condition(name, variables) },
 					Files:     []string{file},
 					Cmds:      scriptCommands(),
 					Setup:     func(env *testscript.Env) error { return setUp(t, env, variables) },
@@ -50,10 +49,13 @@ func TestScenarios(t *testing.T) {
 	}
 }
 
-func condition(name string, v2 bool) (bool, error) {
+func condition(name string, variables []string) (bool, error) {
+	if strings.Contains(name, "=") {
+		return slices.Contains(variables, name), nil
+	}
 	switch name {
 	case "v1", "v2":
-		return v2 == (name == "v2"), nil
+		return slices.Contains(variables, "ACP=2") == (name == "v2"), nil
 	case "sandbox":
 		return sandbox.Supported().Files, nil
 	}
@@ -161,6 +163,7 @@ var commands = map[string]command{
 	"new":      {(*scene).newSession, 0, refused},
 	"load":     {onSession((*testkit.Editor).Load), 0, refused},
 	"resume":   {onSession((*testkit.Editor).Resume), 0, refused},
+	"forget":   {(*scene).forget, 0, forbidden},
 	"close":    {onSession((*testkit.Editor).Close), 0, refused},
 	"delete":   {onSession((*testkit.Editor).Delete), 0, refused},
 	"cancel":   {onSession((*testkit.Editor).Cancel), 0, forbidden},
@@ -196,6 +199,14 @@ var commands = map[string]command{
 	"hangup":  {(*scene).hangUp, 0, forbidden},
 	"exits":   {(*scene).exits, 0, forbidden},
 	"capture": {(*scene).capture, 2, forbidden},
+
+	"quit":     {(*scene).quit, 0, forbidden},
+	"deaf":     {(*scene).deaf, 0, forbidden},
+	"listen":   {(*scene).listen, 0, forbidden},
+	"hosted":   {(*scene).hosted, 1, absent},
+	"killhost": {(*scene).killHost, 0, forbidden},
+	"gone":     {(*scene).gone, 0, forbidden},
+	"appears":  {(*scene).appears, 2, forbidden},
 
 	"reply":     {(*scene).reply, 1, forbidden},
 	"heard":     {(*scene).heard, 1, absent},

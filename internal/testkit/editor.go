@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // An Editor drives one `belay acp` and records all that it gets.
@@ -22,6 +23,8 @@ type Editor struct {
 
 	writing sync.Mutex
 	stdin   io.WriteCloser
+	// deaf, while it is set, is closed when the editor reads again.
+	deaf atomic.Pointer[chan struct{}]
 
 	mu         sync.Mutex
 	requests   map[string]*Request // by id
@@ -45,8 +48,8 @@ type Request struct {
 	response *message // guarded by editor.mu
 }
 
-// Launch starts `belay acp` in dir. Call [Editor.Initialize] next.
-func (w *World) Launch(dir string) (*Editor, error) {
+// Launch starts `belay acp` in dir, in a process group of its own. Call [Editor.Initialize] next.
+func (w *World) Launch(dir string, flags ...string) (*Editor, error) {
 	load := loadSchema
 	if w.V2 {
 		load = loadV2Schema
@@ -59,13 +62,25 @@ func (w *World) Launch(dir string) (*Editor, error) {
 		v2: w.V2, schema: schema, faults: &w.faults, choice: AllowOnce,
 		requests: map[string]*Request{}, screens: map[string]*screen{},
 	}
-	cmd := w.command(dir, "acp")
+	cmd := w.command(dir, append([]string{"acp"}, flags...)...)
+	leadGroup(cmd)
 	cmd.Stdout = &lineWriter{each: e.receive}
 	if e.stdin, err = cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
+	w.editors = append(w.editors, e)
 	e.Process, err = w.start(cmd)
 	return e, err
+}
+
+// StopReading leaves belay's output in its pipe until [Editor.ReadOn]. The editor can still send.
+func (e *Editor) StopReading() { e.deaf.CompareAndSwap(nil, new(make(chan struct{}))) }
+
+// ReadOn ends that.
+func (e *Editor) ReadOn() {
+	if deaf := e.deaf.Swap(nil); deaf != nil {
+		close(*deaf)
+	}
 }
 
 // HangUp closes belay's stdin.
@@ -141,6 +156,9 @@ func (e *Editor) until(what string, holds func() bool) error {
 func (e *Editor) Wire() string { return e.wire.String() }
 
 func (e *Editor) receive(line []byte) {
+	if deaf := e.deaf.Load(); deaf != nil {
+		<-*deaf
+	}
 	// Last, so that whoever sees a line there finds that it has taken effect.
 	if !bytes.Contains(line, []byte(`_chunk"`)) {
 		defer func() { _, _ = e.wire.Write(line) }()

@@ -33,6 +33,7 @@ type World struct {
 	faults    faults
 	osv       *httptest.Server
 	processes []*Process
+	editors   []*Editor
 	servers   []*Server
 }
 
@@ -98,6 +99,9 @@ func (w *World) command(dir string, args ...string) *exec.Cmd {
 
 // Close ends all that the world started, and returns the faults seen on the way.
 func (w *World) Close() error {
+	for _, e := range w.editors {
+		e.ReadOn()
+	}
 	for _, p := range w.processes {
 		if err := p.Kill(); err != nil {
 			w.faults.addf("%w", err)
@@ -105,6 +109,9 @@ func (w *World) Close() error {
 		if strings.Contains(p.Stderr(), "DATA RACE") {
 			w.faults.addf("belay has a data race:\n%s", p.Stderr())
 		}
+	}
+	if err := w.endOrphans(); err != nil {
+		w.faults.addf("%w", err)
 	}
 	for _, s := range slices.Backward(w.servers) {
 		s.close()

@@ -1,0 +1,36 @@
+package e2e
+
+import (
+	"os"
+
+	"github.com/belay/belay/internal/testkit"
+)
+
+func (s *scene) quit([]string) error { return s.world.Quit(s.editor) }
+
+func (s *scene) deaf([]string) error {
+	s.editor.StopReading()
+	return nil
+}
+
+func (s *scene) listen([]string) error {
+	s.editor.ReadOn()
+	return nil
+}
+
+func (s *scene) host() testkit.Host { return s.world.Host(s.session().ID) }
+
+func (s *scene) killHost([]string) error { return s.host().Kill() }
+
+func (s *scene) hosted(args []string) error {
+	return s.match(args[0], func() string { return s.host().Activity })
+}
+
+func (s *scene) gone([]string) error { return s.world.AwaitNoProcess() }
+
+func (s *scene) appears(args []string) error {
+	return s.match(args[1], func() string {
+		text, _ := os.ReadFile(s.MkAbs(args[0])) // it may not be there yet
+		return string(text)
+	})
+}

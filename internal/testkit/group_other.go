@@ -1,0 +1,9 @@
+//go:build !unix
+
+package testkit
+
+import "os/exec"
+
+func leadGroup(*exec.Cmd) {}
+
+func killGroup(int) {}

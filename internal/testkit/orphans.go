@@ -1,0 +1,155 @@
+package testkit
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// A Running is a process that the world has started, by itself or through belay.
+type Running struct {
+	PID, Parent int
+	Args        []string
+}
+
+func (r Running) isHost() bool { return len(r.Args) > 1 && r.Args[1] == "host" }
+
+// Running returns the processes with the world's home, orphans included. It needs
+// Linux's /proc, and finds none without it.
+func (w *World) Running() (found []Running) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		read := func(name string) string {
+			text, _ := os.ReadFile(filepath.Join("/proc", entry.Name(), name)) // it may have gone, or be another user's
+			return string(text)
+		}
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil || !slices.ContainsFunc(strings.Split(read("environ"), "\x00"), w.namesHome) {
+			continue
+		}
+		r := Running{PID: pid, Args: strings.Split(read("cmdline"), "\x00")}
+		_, parent, _ := strings.Cut(read("status"), "\nPPid:")
+		_, _ = fmt.Sscan(parent, &r.Parent)
+		found = append(found, r)
+	}
+	return found
+}
+
+func (w *World) namesHome(variable string) bool {
+	return variable == "HOME="+w.Home || variable == "BELAY_HOME="+w.Home
+}
+
+// AwaitNoProcess waits until all that the world has started has exited by itself.
+func (w *World) AwaitNoProcess() error {
+	if err := Until("every process to exit", func() bool { return len(w.Running()) == 0 }); err != nil {
+		return fmt.Errorf("%w: %v", err, w.Running())
+	}
+	return nil
+}
+
+// A Host is a belay that holds a session without its editor.
+type Host struct {
+	PID      int
+	Socket   string
+	Activity string
+}
+
+// Host returns what a session's lock says of its host. Without one, that is the zero value.
+func (w *World) Host(sessionID string) Host {
+	return readHost(filepath.Join(w.Home, "locks", sessionID+".holder"))
+}
+
+func readHost(path string) (h Host) {
+	data, _ := os.ReadFile(path) // a free session has no such file
+	if json.Unmarshal(data, &h) != nil || h.Socket == "" {
+		return Host{}
+	}
+	return h
+}
+
+func (h Host) listens() bool {
+	conn, err := net.Dial("unix", h.Socket)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil
+}
+
+// Kill ends the host as kill -9 does, and waits until it is gone.
+func (h Host) Kill() error {
+	if h.PID == 0 {
+		return errors.New("no host holds the session")
+	}
+	signal(h.PID, os.Kill)
+	return Until("the host to end", func() bool { return !h.listens() })
+}
+
+// signal takes a process that has exited for one that has obeyed.
+func signal(pid int, sig os.Signal) {
+	p, err := os.FindProcess(pid)
+	if err != nil {
+		return
+	}
+	if p.Signal(sig) != nil {
+		_ = p.Kill() // Windows has no other signal
+	}
+	_ = p.Release()
+}
+
+// hosts returns the PIDs of the world's hosts. Without /proc, it finds those that hold a session.
+func (w *World) hosts() (pids []int) {
+	for _, r := range w.Running() {
+		if r.isHost() {
+			pids = append(pids, r.PID)
+		}
+	}
+	locks, _ := filepath.Glob(filepath.Join(w.Home, "locks", "*.holder"))
+	for _, lock := range locks {
+		if h := readHost(lock); h.PID != 0 && !slices.Contains(pids, h.PID) && h.listens() {
+			pids = append(pids, h.PID)
+		}
+	}
+	return pids
+}
+
+// endOrphans lets the hosts remove their sockets, and then kills whatever is left.
+func (w *World) endOrphans() error {
+	err := Until("the hosts to exit", func() bool {
+		hosts := w.hosts()
+		for _, pid := range hosts {
+			signal(pid, syscall.SIGTERM)
+		}
+		return len(hosts) == 0
+	})
+	for _, r := range w.Running() {
+		signal(r.PID, os.Kill)
+	}
+	return err
+}
+
+// Quit kills the editor's belay with its process group and its descendants, as editors do.
+func (w *World) Quit(e *Editor) error {
+	tree, all := []int{e.PID()}, w.Running()
+	for i := 0; i < len(tree); i++ {
+		for _, r := range all {
+			if r.Parent == tree[i] {
+				tree = append(tree, r.PID)
+			}
+		}
+	}
+	if !e.exited() {
+		killGroup(e.PID())
+	}
+	for _, pid := range tree[1:] {
+		signal(pid, os.Kill)
+	}
+	e.ReadOn()
+	return e.Kill()
+}
