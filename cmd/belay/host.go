@@ -38,7 +38,7 @@ func startHost(cmd *cobra.Command) (*net.UnixConn, error) {
 			args = append(args, "--"+name+"="+flag.Value.String())
 		}
 	}
-	return host.Start(args, os.Stderr)
+	return host.Start(args, cmd.ErrOrStderr())
 }
 
 // dialHolder connects to the host that holds a session. It returns nil if none does.

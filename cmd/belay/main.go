@@ -81,6 +81,7 @@ func rootCommand(parsed func()) *cobra.Command {
 		SilenceUsage:  true,
 		Example: `  belay login                     # store an API key
   belay acp                       # what an editor launches
+  belay chat                      # a conversation in the terminal
   belay run "fix the failing test"
   belay tasks watch               # follow background work
   belay doctor                    # if something is wrong`,
@@ -91,7 +92,7 @@ func rootCommand(parsed func()) *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&logLevel, "log-level", cmp.Or(os.Getenv("BELAY_LOG_LEVEL"), "warn"), "`level` of the log: error, warn, info, debug, or trace for each message")
 	root.PersistentFlags().StringVar(&logFile, "log-file", "", "`path` of the log, in place of belay.log beside the sessions")
-	root.AddCommand(acpCommand(), hostCommand(), runCommand(), tasksCommand(), jobsCommand(), mcpCommand(), sessionsCommand(), modelsCommand(), loginCommand(), logoutCommand(), doctorCommand())
+	root.AddCommand(acpCommand(), hostCommand(), runCommand(), chatCommand(), tasksCommand(), jobsCommand(), mcpCommand(), sessionsCommand(), modelsCommand(), loginCommand(), logoutCommand(), doctorCommand())
 	completeFlag(root, "log-level", completeWords("error", "warn", "info", "debug", "trace"))
 	completeFlag(root, "log-file", completeFiles)
 	addCompletion(root)
@@ -151,6 +152,27 @@ func loadSettingsHere() (config.Dirs, config.Settings, error) {
 func addModeFlag(cmd *cobra.Command) {
 	cmd.Flags().String("mode", "", "start in this `mode`: plan, ask, edit, auto or full")
 	completeFlag(cmd, "mode", completeWords("plan", "ask", "edit", "auto", "full"))
+}
+
+// addOptionFlags adds the flags that applyOptionFlags reads.
+func addOptionFlags(cmd *cobra.Command) {
+	cmd.Flags().String("model", "", "use this `provider/model`")
+	cmd.Flags().String("effort", "", "reason at this `level`, such as low or high")
+	completeFlag(cmd, "model", completeModels)
+	completeFlag(cmd, "effort", completeWords("low", "medium", "high"))
+	addModeFlag(cmd)
+}
+
+// applyOptionFlags also overrides what a resumed session has chosen.
+func applyOptionFlags(cmd *cobra.Command, set func(ctx context.Context, option, value string) error) error {
+	for _, option := range []string{"model", "effort", "mode"} {
+		if value, _ := cmd.Flags().GetString(option); value != "" {
+			if err := set(cmd.Context(), option, value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // withAgent runs a command on the user's agent, and closes that afterwards.

@@ -2,15 +2,16 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/host/remote"
 	"github.com/belay/belay/internal/ui/terminal"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
@@ -18,21 +19,25 @@ import (
 
 type runFlags struct {
 	json, yes, trust bool
+	detach, latest   bool
 	resume           string
 }
 
 func runCommand() *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{
-		Use:   "run PROMPT",
+		Use:   "run PROMPT [-]",
 		Short: "Run one turn in the terminal",
 		Long: `Run one turn in the current folder, on the same sessions as the editor's.
-The answer goes to stdout and progress to stderr. A PROMPT of - is read from stdin.
+The answer goes to stdout and progress to stderr. A PROMPT of - is read from stdin,
+and a - after a PROMPT adds stdin to it.
 
 Exit codes: 0 done, 1 failed, 2 bad usage or settings, 3 stopped by a limit or a
 refusal, 130 interrupted, 143 terminated.`,
 		Example: `  belay run "why does the build fail?"
-  belay run --resume ID "and now fix it"
+  belay run --continue "and now fix it"
+  git diff | belay run "review this" -
+  belay run --detach "upgrade the dependencies"
   belay run '/tool builds__make {"target": "all"}'`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: completeFiles, // which a prompt may name
@@ -42,30 +47,120 @@ refusal, 130 interrupted, 143 terminated.`,
 	cmd.Flags().BoolVarP(&flags.yes, "yes", "y", false, "allow every call that would ask for permission")
 	cmd.Flags().BoolVar(&flags.trust, "trust", false, "trust the project's settings files as they are now")
 	cmd.Flags().StringVar(&flags.resume, "resume", "", "go on with the session of this `ID`")
-	cmd.Flags().String("model", "", "use this `provider/model`")
-	cmd.Flags().String("effort", "", "reason at this `level`, such as low or high")
+	cmd.Flags().BoolVarP(&flags.latest, "continue", "c", false, "go on with the newest session of this folder")
+	cmd.Flags().BoolVar(&flags.detach, "detach", false, "start the turn in the background, and print the session's ID")
 	completeFlag(cmd, "resume", completeSessions)
-	completeFlag(cmd, "model", completeModels)
-	completeFlag(cmd, "effort", completeWords("low", "medium", "high"))
-	addModeFlag(cmd)
+	addOptionFlags(cmd)
 	return cmd
 }
 
-func (f *runFlags) run(cmd *cobra.Command, a *agent.Agent, args []string) error {
-	prompt := strings.Join(args, " ")
-	if prompt == "-" {
-		var err error
-		if prompt, err = readPrompt(cmd.Context()); err != nil {
+func (f *runFlags) check() error {
+	switch {
+	case f.latest && f.resume != "":
+		return errors.New("--continue and --resume both choose the session; give one of them")
+	case f.detach && f.yes:
+		return errors.New("--yes cannot answer for a detached turn; allow its calls with --mode, or answer them in `belay chat ID`")
+	case f.detach && f.trust:
+		return errors.New("--trust cannot answer for a detached turn; run `belay run --trust /mcp` first, or answer in `belay chat ID`")
+	case f.detach && f.json:
+		return errors.New("--json has no events to print with --detach; leave one out, or read the session later with `belay sessions export ID`")
+	}
+	return nil
+}
+
+func (f *runFlags) run(cmd *cobra.Command, a *agent.Agent, args []string) (err error) {
+	if err := f.check(); err != nil {
+		return usageError{err}
+	}
+	if f.latest {
+		if f.resume, err = newestSession(cmd.Context(), a); err != nil {
 			return err
 		}
 	}
-	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-
+	prompt, err := promptOf(cmd.Context(), args)
+	if err != nil {
+		return err
+	}
+	defer hintAtUnreadInput() // at the end, when a slow writer has had time
+	if f.detach {
+		return f.runDetached(cmd, a, prompt)
+	}
 	screen := terminal.NewScreen(os.Stdout, os.Stderr)
 	defer screen.SetLive(nil)
 	out := &runOutput{screen: screen, direct: map[string]bool{}, tasks: map[string]bool{}}
-	s, err := f.open(cmd, a, screen, out)
+	if held, err := f.runInHolder(cmd, a, prompt, out); held {
+		return err
+	}
+	return f.runHere(cmd, a, prompt, out)
+}
+
+func newestSession(ctx context.Context, a *agent.Agent) (id string, err error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	page, _, err := a.Sessions(ctx, dir, "")
+	if err != nil {
+		return "", err
+	}
+	if len(page) == 0 {
+		return "", usageError{fmt.Errorf("%s has no session to continue; leave out --continue to start one", dir)}
+	}
+	return page[0].ID, nil
+}
+
+func (f *runFlags) runDetached(cmd *cobra.Command, a *agent.Agent, prompt string) error {
+	s, err := openInHost(cmd, a, remote.Options{ID: f.resume})
+	if err != nil {
+		return err
+	}
+	defer s.Leave()
+	if err = applyOptionFlags(cmd, s.SetOption); err == nil {
+		err = s.Send(cmd.Context(), prompt)
+	}
+	if err != nil {
+		if f.resume == "" {
+			discardInHost(cmd.Context(), s)
+		}
+		return err
+	}
+	fmt.Println(s.ID())
+	fmt.Fprintf(os.Stderr, "belay: working in the background; follow it with `belay chat %s`\n", s.ID())
+	return nil
+}
+
+// runInHolder runs the turn in the host that holds the session, if one does.
+func (f *runFlags) runInHolder(cmd *cobra.Command, a *agent.Agent, prompt string, out *runOutput) (held bool, err error) {
+	ctx, lose := context.WithCancelCause(cmd.Context())
+	defer lose(nil)
+	front := f.frontend(out)
+	front.Replaced = func() { lose(remote.ErrReplaced) }
+	s, err := openInHolder(ctx, a, remote.Options{ID: f.resume, Frontend: front, NoQuestions: front.Ask == nil})
+	if s == nil {
+		return err != nil, err
+	}
+	defer s.Leave()
+	if err := applyOptionFlags(cmd, s.SetOption); err != nil {
+		return true, err
+	}
+	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	out.begin(s.ID(), f.json)
+	defer context.AfterFunc(interrupted, func() { stop(); s.Cancel() })()
+	reason, err := s.Prompt(ctx, prompt)
+	if ctx.Err() != nil {
+		err = nil
+	}
+	if cause := context.Cause(ctx); errors.Is(cause, remote.ErrReplaced) {
+		err = cause
+	}
+	return true, out.end(cmd.Context(), s.ID(), reason, explainLoss(err, s.ID()))
+}
+
+func (f *runFlags) runHere(cmd *cobra.Command, a *agent.Agent, prompt string, out *runOutput) error {
+	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	s, err := f.open(cmd, a, out)
 	if err != nil {
 		return err
 	}
@@ -80,27 +175,12 @@ func (f *runFlags) run(cmd *cobra.Command, a *agent.Agent, args []string) error 
 	defer context.AfterFunc(interrupted, func() { stop(); s.Cancel() })()
 	defer context.AfterFunc(cmd.Context(), func() { _ = s.Detach(context.Background(), 0) })()
 	reason, err := turn.Wait()
-	out.noteOpenTasks(s.ID())
-	switch {
-	case err != nil:
-		return err
-	case cmd.Context().Err() != nil:
-		return exitTerminated
-	case reason == session.StopCancelled:
-		return exitInterrupted
-	case reason != session.StopDone:
-		screen.Note("belay: the turn was stopped: " + string(reason))
-		return exitStopped
-	case out.failed.Load():
-		return exitFailed
-	}
-	return nil
+	return out.end(cmd.Context(), s.ID(), reason, err)
 }
 
-func (f *runFlags) open(cmd *cobra.Command, a *agent.Agent, screen *terminal.Screen, out *runOutput) (s *agent.Session, err error) {
+func (f *runFlags) open(cmd *cobra.Command, a *agent.Agent, out *runOutput) (s *agent.Session, err error) {
 	ctx := cmd.Context()
-	opts := agent.SessionOptions{Frontend: f.frontend(screen)}
-	opts.Frontend.Show = out.show
+	opts := agent.SessionOptions{Frontend: f.frontend(out)}
 	if f.resume != "" {
 		s, err = a.Resume(ctx, f.resume, opts)
 	} else if opts.Dir, err = os.Getwd(); err == nil {
@@ -109,14 +189,9 @@ func (f *runFlags) open(cmd *cobra.Command, a *agent.Agent, screen *terminal.Scr
 	if err != nil {
 		return nil, err
 	}
-	// The flags also override what a resumed session has chosen.
-	for _, option := range []string{"model", "effort", "mode"} {
-		if value, _ := cmd.Flags().GetString(option); value != "" {
-			if err := s.SetOption(ctx, option, value); err != nil {
-				f.discard(ctx, a, s)
-				return nil, err
-			}
-		}
+	if err := applyOptionFlags(cmd, s.SetOption); err != nil {
+		f.discard(ctx, a, s)
+		return nil, err
 	}
 	return s, nil
 }
@@ -128,15 +203,17 @@ func (f *runFlags) discard(ctx context.Context, a *agent.Agent, s *agent.Session
 	}
 }
 
-func (f *runFlags) frontend(screen *terminal.Screen) agent.Frontend {
+func (f *runFlags) frontend(out *runOutput) agent.Frontend {
+	screen := out.screen
 	front := agent.Frontend{
+		Show: out.show,
 		Permit: func(_ context.Context, r agent.PermissionRequest) (agent.Decision, error) {
 			flag := "--yes"
 			if r.Trust {
 				flag = "--trust"
 			}
 			screen.Note(fmt.Sprintf("belay: refused %s, since there is no terminal to ask on; %s allows it", view.Line(r.Call.Title), flag))
-			return agent.Reject, nil
+			return agent.Reject, errors.New("there is no terminal, so no one could be asked")
 		},
 	}
 	if term.IsTerminal(int(os.Stdin.Fd())) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -70,6 +71,25 @@ func (o *runOutput) show(r session.Record) {
 			o.failed.Store(true)
 		}
 	}
+}
+
+// end returns the outcome of a run whose turn has ended so.
+func (o *runOutput) end(ctx context.Context, sessionID string, reason session.StopReason, err error) error {
+	o.noteOpenTasks(sessionID)
+	switch {
+	case err != nil:
+		return err
+	case ctx.Err() != nil:
+		return exitTerminated
+	case reason == session.StopCancelled:
+		return exitInterrupted
+	case reason != session.StopDone:
+		o.screen.Note("belay: the turn was stopped: " + string(reason))
+		return exitStopped
+	case o.failed.Load():
+		return exitFailed
+	}
+	return nil
 }
 
 // noteOpenTasks keeps a user who pressed Ctrl-C from believing that all has stopped.

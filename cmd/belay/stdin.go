@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -34,6 +35,38 @@ func await(ctx context.Context, read func() ([]byte, error)) (string, error) {
 		return "", fmt.Errorf("read stdin: %w", err)
 	}
 	return string(data), nil
+}
+
+// promptOf joins run's arguments, of which a last - stands for stdin.
+func promptOf(ctx context.Context, args []string) (string, error) {
+	last := len(args) - 1
+	if args[last] != "-" {
+		return strings.Join(args, " "), nil
+	}
+	input, err := readPrompt(ctx)
+	if last == 0 || err != nil {
+		return input, err
+	}
+	return strings.TrimSuffix(strings.Join(args[:last], " ")+"\n\n"+input, "\n\n"), nil
+}
+
+// hintAtUnreadInput reads nothing: in a shell's loop, the input is the next command's.
+func hintAtUnreadInput() {
+	if hasUnreadInput(os.Stdin) {
+		fmt.Fprintln(os.Stderr, "belay: the input on stdin was not read; to add it to the prompt, end the command with -")
+	}
+}
+
+func hasUnreadInput(f *os.File) bool {
+	info, err := f.Stat()
+	if err != nil {
+		return false
+	}
+	if info.Mode().IsRegular() {
+		at, err := f.Seek(0, io.SeekCurrent)
+		return err == nil && at < info.Size()
+	}
+	return info.Mode()&(os.ModeNamedPipe|os.ModeSocket) != 0 && pipeHasData(f)
 }
 
 func readPrompt(ctx context.Context) (string, error) {

@@ -4,6 +4,7 @@ package remote
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"net"
 	"sync/atomic"
@@ -22,6 +23,9 @@ import (
 // ErrHostEnded is the error of a request whose host has gone.
 var ErrHostEnded = errors.New("the belay process that held the session has ended")
 
+// ErrReplaced is for a command to end with once [agent.Frontend.Replaced] has been called.
+var ErrReplaced = errors.New("another client has taken the session over")
+
 // Options say which session to open, and how.
 type Options struct {
 	// ID is empty for a new session. Dir is its folder either way.
@@ -32,6 +36,8 @@ type Options struct {
 	// must not wait for a method of the session. Without Permit or Ask, such a request
 	// waits for the next client. ReadFile and WriteFile are not used.
 	Frontend agent.Frontend
+	// NoQuestions says that there is no one to ask, so that a question does not wait.
+	NoQuestions bool
 }
 
 // A Session is safe for concurrent use.
@@ -49,7 +55,7 @@ type target struct {
 
 // Open takes over a session in the host at conn, which it closes on failure.
 func Open(ctx context.Context, conn *net.UnixConn, opts Options) (*Session, error) {
-	s, err := connect(ctx, conn, opts.Frontend)
+	s, err := connect(ctx, conn, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +88,7 @@ func Delete(ctx context.Context, conn *net.UnixConn, id string) error {
 
 func request(ctx context.Context, conn *net.UnixConn, method, id string) error {
 	defer conn.Close()
-	s, err := connect(ctx, conn, agent.Frontend{})
+	s, err := connect(ctx, conn, Options{})
 	if err == nil {
 		_, err = call[struct{}](ctx, s, method, target{id})
 	}
@@ -98,12 +104,17 @@ type greeting struct {
 	} `json:"clientCapabilities"`
 }
 
-func connect(ctx context.Context, conn *net.UnixConn, front agent.Frontend) (*Session, error) {
-	s := &Session{conn: conn, front: front}
+func connect(ctx context.Context, conn *net.UnixConn, opts Options) (*Session, error) {
+	s := &Session{conn: conn, front: opts.Frontend}
+	if opts.NoQuestions { // for a host that asks all the same
+		s.front.Ask = func(context.Context, session.Question) (session.Answer, error) {
+			return session.Answer{Verdict: session.Declined}, nil
+		}
+	}
 	s.menus.Store(new(extension.MenusParams))
 	s.client = jsonrpc.NewClient(conn, jsonrpc.ClientHandler{Notified: s.notified, Asked: s.asked})
 	hello := greeting{Version: 1}
-	hello.Capabilities.Meta.Records.Wakes = front.Wakes
+	hello.Capabilities.Meta.Records = extension.Records{Wakes: s.front.Wakes, NoQuestions: opts.NoQuestions}
 	if _, err := call[struct{}](ctx, s, acp.AgentMethodInitialize, hello); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
@@ -148,19 +159,33 @@ type promptParams struct {
 	Prompt []block.Block `json:"prompt"`
 }
 
-func (s *Session) message(text string) promptParams {
-	return promptParams{target{s.id}, []block.Block{block.Text(text)}}
+// maxMessage leaves room in a line for the rest of the request.
+const maxMessage = jsonrpc.MaxLine - 1<<10
+
+// message refuses what the host could not read, and so would never answer.
+func (s *Session) message(text string) (promptParams, error) {
+	if encoded, _ := json.Marshal(text); len(encoded) > maxMessage { // a string cannot fail
+		return promptParams{}, fault.Invalid("as JSON, the prompt is longer than the limit of %d MiB; name a file in it instead", jsonrpc.MaxLine>>20)
+	}
+	return promptParams{target{s.id}, []block.Block{block.Text(text)}}, nil
 }
 
 // Send returns once a prompt or a slash command is on disk. It joins an open turn.
 func (s *Session) Send(ctx context.Context, text string) error {
-	_, err := call[struct{}](ctx, s, extension.Steering, s.message(text))
+	message, err := s.message(text)
+	if err == nil {
+		_, err = call[struct{}](ctx, s, extension.Steering, message)
+	}
 	return err
 }
 
 // Prompt is Send, and returns when the turn has ended or another client has taken over.
 func (s *Session) Prompt(ctx context.Context, text string) (session.StopReason, error) {
-	reply, err := call[struct{ StopReason session.StopReason }](ctx, s, acp.AgentMethodSessionPrompt, s.message(text))
+	message, err := s.message(text)
+	if err != nil {
+		return "", err
+	}
+	reply, err := call[struct{ StopReason session.StopReason }](ctx, s, acp.AgentMethodSessionPrompt, message)
 	return reply.StopReason, err
 }
 

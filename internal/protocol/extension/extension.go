@@ -25,7 +25,8 @@ const Stop = "_belay/stop"
 // one session on a connection.
 type Records struct {
 	// Wakes is [agent.Frontend]'s.
-	Wakes bool `json:"wakes"`
+	Wakes       bool `json:"wakes"`
+	NoQuestions bool `json:"noQuestions,omitempty"` // there is no one to ask
 }
 
 // The notifications for such a client, with the type of their params.

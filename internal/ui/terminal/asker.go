@@ -86,7 +86,7 @@ func (a *Asker) read(ctx context.Context, prompt string) (string, error) {
 	}
 }
 
-// Permit implements [agent.Frontend]. Anything but a yes is a no.
+// Permit implements [agent.Frontend]. The answer is read by [Decide].
 func (a *Asker) Permit(ctx context.Context, r agent.PermissionRequest) (agent.Decision, error) {
 	end, err := a.begin(ctx)
 	if err != nil {
@@ -106,17 +106,28 @@ func (a *Asker) Permit(ctx context.Context, r agent.PermissionRequest) (agent.De
 		always = fmt.Sprintf("[a]lways (%s), ", view.Grants(r.Grants))
 	}
 	a.dropTyped()
-	reply, err := a.read(ctx, "Allow? [y]es, "+always+"[N]o: ")
+	reply, err := a.read(ctx, "Allow? [y]es, "+always+"[N]o, or say what to do instead: ")
 	if errors.Is(err, io.EOF) {
 		return agent.Reject, nil
 	}
+	if err != nil {
+		return agent.Reject, err
+	}
+	return Decide(reply)
+}
+
+// Decide reads an answer to a request for consent. Anything but a yes is a no, and
+// more than a bare no is an [agent.Refusal] in those words.
+func Decide(reply string) (agent.Decision, error) {
 	switch strings.ToLower(reply) {
+	case "", "n", "no":
+		return agent.Reject, nil
 	case "y", "yes":
 		return agent.AllowOnce, nil
 	case "a", "always":
 		return agent.AllowAlways, nil
 	}
-	return agent.Reject, err
+	return agent.Reject, agent.Refusal(reply)
 }
 
 // Ask implements [agent.Frontend]. The end of input declines.

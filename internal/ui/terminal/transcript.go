@@ -40,7 +40,7 @@ func (t *Transcript) Show(r session.Record) {
 		}
 	case session.Notice:
 		if e.Level == session.LevelReply {
-			t.screen.Print(unfence(view.Clean(e.Text)) + "\n")
+			t.screen.Print(view.Unfence(view.Clean(e.Text)) + "\n")
 		} else {
 			t.screen.Note("belay: " + view.Clean(e.Text))
 		}
@@ -88,13 +88,4 @@ func (t *Transcript) showEnd(card *view.Card) {
 	if card.Direct && text != "" { // then it is the answer
 		t.screen.Print(text + "\n")
 	}
-}
-
-// unfence returns the text of a reply that is one code block.
-func unfence(reply string) string {
-	first, rest, _ := strings.Cut(reply, "\n")
-	if inner, ok := strings.CutSuffix(rest, "\n"+first); ok && strings.HasPrefix(first, "```") {
-		return inner
-	}
-	return reply
 }

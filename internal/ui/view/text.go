@@ -134,11 +134,6 @@ func Grants(grants []string) string {
 	return Line(Escape(strings.Join(words, ", ")))
 }
 
-// Diff writes a change that the user is asked about as a unified diff.
-func Diff(d session.Diff) string {
-	return Escape(strings.ReplaceAll(udiff.Unified(d.Path, d.Path, d.Old, d.New), "\r\n", "\n"))
-}
-
 // Patch returns a change in Git's format.
 func Patch(d session.Diff) string {
 	name := filepath.ToSlash(d.Path)
@@ -150,4 +145,13 @@ func Patch(d session.Diff) string {
 		head, from = head+"new file mode 100644\n", "/dev/null"
 	}
 	return head + udiff.Unified(from, name, d.Old, d.New)
+}
+
+// Unfence returns the text of a reply that is one code block.
+func Unfence(reply string) string {
+	first, rest, _ := strings.Cut(reply, "\n")
+	if inner, ok := strings.CutSuffix(rest, "\n"+first); ok && strings.HasPrefix(first, "```") {
+		return inner
+	}
+	return reply
 }

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/host/remote"
+	"github.com/belay/belay/internal/ui/chat"
+)
+
+func chatCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "chat [ID]",
+		Short: "Hold a conversation in the terminal",
+		Long: `Hold a conversation in the current folder, or join the session of this ID, also
+while it is at work. Ctrl-D leaves, and the work goes on. /help lists the keys.`,
+		Example: `  belay chat
+  belay chat --mode auto
+  belay chat ID`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: oneArg(completeSessions),
+		RunE:              withAgent(runChat),
+	}
+	addOptionFlags(cmd)
+	return cmd
+}
+
+func runChat(cmd *cobra.Command, a *agent.Agent, args []string) error {
+	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) || os.Getenv("TERM") == "dumb" {
+		return usageError{errors.New("a chat needs a full terminal on stdin and stdout; without one, use `belay run PROMPT`")}
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt) // in the chat, Ctrl-C is a key
+	defer stop()
+	var hostOutput hostStderr
+	cmd.SetErr(&hostOutput)
+
+	c := chat.New()
+	opts := remote.Options{Frontend: c.Frontend()}
+	if len(args) > 0 {
+		opts.ID, opts.Replay = args[0], true
+	}
+	s, err := openInHost(cmd, a, opts)
+	if err != nil {
+		return err
+	}
+	defer s.Leave()
+	var outcome chat.Outcome
+	if err = applyOptionFlags(cmd, s.SetOption); err == nil {
+		hostOutput.muted.Store(true)
+		outcome, err = c.Run(ctx, s)
+	}
+	switch unused := opts.ID == "" && !outcome.Used; {
+	case unused && errors.Is(err, remote.ErrHostEnded):
+		_ = a.Delete(ctx, s.ID()) // at worst an empty session stays
+		return err
+	case unused && !errors.Is(err, remote.ErrReplaced):
+		discardInHost(ctx, s)
+	case err == nil:
+		fmt.Printf("%s To come back: belay chat %s\n", farewell(outcome), s.ID())
+	}
+	switch {
+	case cmd.Context().Err() != nil:
+		return exitTerminated
+	case ctx.Err() != nil:
+		return exitInterrupted
+	}
+	return explainLoss(err, s.ID())
+}
+
+func farewell(o chat.Outcome) string {
+	switch {
+	case o.Waiting:
+		return "The session waits for your answer."
+	case o.Working:
+		return "The work goes on."
+	}
+	return "The session is saved."
+}
+
+// hostStderr keeps a host's warnings, which are also in the log, from garbling a chat.
+type hostStderr struct{ muted atomic.Bool }
+
+func (m *hostStderr) Write(text []byte) (int, error) {
+	if m.muted.Load() {
+		return len(text), nil
+	}
+	return os.Stderr.Write(text)
+}

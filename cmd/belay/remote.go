@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/host/remote"
+)
+
+// openInHolder takes a session over in the host that holds it. It returns nil if none does.
+func openInHolder(ctx context.Context, a *agent.Agent, opts remote.Options) (*remote.Session, error) {
+	if opts.ID == "" {
+		return nil, nil
+	}
+	conn, err := dialHolder(ctx, a, opts.ID)
+	if conn == nil {
+		return nil, err
+	}
+	if opts.Dir, err = sessionDir(ctx, a, opts.ID); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	s, err := remote.Open(ctx, conn, opts)
+	if errors.Is(err, remote.ErrHostEnded) { // it was exiting
+		return nil, nil
+	}
+	return s, err
+}
+
+// openInHost opens a session in the host that holds it, or else in a new one.
+func openInHost(cmd *cobra.Command, a *agent.Agent, opts remote.Options) (*remote.Session, error) {
+	s, err := openInHolder(cmd.Context(), a, opts)
+	if s != nil || err != nil {
+		return s, err
+	}
+	if opts.Dir, err = sessionDir(cmd.Context(), a, opts.ID); err != nil {
+		return nil, err
+	}
+	conn, err := startHost(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return remote.Open(cmd.Context(), conn, opts)
+}
+
+// sessionDir returns the current folder for a new session, which has no ID.
+func sessionDir(ctx context.Context, a *agent.Agent, id string) (string, error) {
+	if id == "" {
+		return os.Getwd()
+	}
+	info, err := a.Info(ctx, id)
+	return info.Dir, err
+}
+
+// discardInHost keeps a session that never got a message out of the list.
+func discardInHost(ctx context.Context, s *remote.Session) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	_ = s.Discard(ctx) // at worst an empty session stays
+}
+
+// explainLoss adds the way back to an error that says that a session was lost.
+func explainLoss(err error, id string) error {
+	if errors.Is(err, remote.ErrReplaced) || errors.Is(err, remote.ErrHostEnded) {
+		return fmt.Errorf("%w; to go on here: belay chat %s", err, id)
+	}
+	return err
+}

@@ -1,0 +1,136 @@
+// Package chat owns a conversation in a terminal with a session in a host. What is
+// finished is printed into the scrollback, and only the last few rows are redrawn.
+package chat
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/host/remote"
+	"github.com/belay/belay/session"
+)
+
+// An Outcome says how a chat has left its session.
+type Outcome struct {
+	// Used is set if the session has had a message.
+	Used bool
+	// Working is set if a turn or a task goes on, and Waiting if it needs an answer.
+	Working, Waiting bool
+}
+
+// A Chat collects a session's news from the time that it is opened, and shows it in [Chat.Run].
+type Chat struct {
+	mu   sync.Mutex
+	news []tea.Msg
+	// arrived has a value whenever news may have some.
+	arrived chan struct{}
+}
+
+// The news that is not a [session.Record], an [agent.Status] or a [*request].
+type (
+	menusChanged struct{} // which only needs a redraw
+	withdrawn    struct{ *request }
+	ended        struct{ err error }
+)
+
+// New returns a chat that has no session yet.
+func New() *Chat { return &Chat{arrived: make(chan struct{}, 1)} }
+
+// Frontend returns what the chat's session is to be opened with.
+func (c *Chat) Frontend() agent.Frontend {
+	return agent.Frontend{
+		Wakes:    true,
+		Show:     func(r session.Record) { c.post(r) },
+		Status:   func(s agent.Status) { c.post(s) },
+		Changed:  func() { c.post(menusChanged{}) },
+		Replaced: func() { c.post(ended{remote.ErrReplaced}) },
+		Permit: func(ctx context.Context, r agent.PermissionRequest) (agent.Decision, error) {
+			d := &consent{PermissionRequest: r}
+			if err := c.await(ctx, d); err != nil {
+				return agent.Reject, err
+			}
+			return d.decision, d.refusal
+		},
+		Ask: func(ctx context.Context, q session.Question) (session.Answer, error) {
+			d := newQuestion(q)
+			if err := c.await(ctx, d); err != nil {
+				return session.Answer{}, err
+			}
+			return d.answer()
+		},
+	}
+}
+
+// post never waits, since a replay comes before anything reads it.
+func (c *Chat) post(msg tea.Msg) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.news = append(c.news, msg)
+	select {
+	case c.arrived <- struct{}{}:
+	default:
+	}
+}
+
+func (c *Chat) await(ctx context.Context, d dialog) error {
+	r := &request{dialog: d, answered: make(chan struct{})}
+	c.post(r)
+	select {
+	case <-r.answered:
+		return nil
+	case <-ctx.Done():
+		c.post(withdrawn{r})
+		return ctx.Err()
+	}
+}
+
+// Run holds the conversation on stdin and stdout until the user leaves, the session
+// is lost or ctx ends. A loss is [remote.ErrReplaced] or [remote.ErrHostEnded].
+func (c *Chat) Run(ctx context.Context, s *remote.Session) (Outcome, error) {
+	var forwarding sync.WaitGroup
+	defer forwarding.Wait()
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+
+	m := newModel(running, s)
+	program := tea.NewProgram(m, tea.WithContext(running), tea.WithoutSignalHandler())
+	forwarding.Go(func() { c.forward(running, s, program) })
+	_, err := program.Run()
+	if err != nil {
+		return m.outcome(), fmt.Errorf("use the terminal: %w", err)
+	}
+	return m.outcome(), m.lost
+}
+
+type (
+	batch []tea.Msg
+	// A tick brings the elapsed times up to date.
+	tick struct{}
+)
+
+func (c *Chat) forward(ctx context.Context, s *remote.Session, program *tea.Program) {
+	seconds := time.NewTicker(time.Second)
+	defer seconds.Stop()
+	for done := s.Done(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-seconds.C:
+			program.Send(tick{})
+		case <-done:
+			done = nil
+			c.post(ended{remote.ErrHostEnded})
+		case <-c.arrived:
+			c.mu.Lock()
+			news := c.news
+			c.news = nil
+			c.mu.Unlock()
+			program.Send(batch(news))
+		}
+	}
+}

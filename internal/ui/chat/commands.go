@@ -1,0 +1,78 @@
+package chat
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/ui/view"
+)
+
+const keys = `Enter       send; while belay works, the message steers it
+Ctrl-J      new line; so do Alt-Enter, and \ before Enter
+Up, Down    earlier messages
+Tab         complete a command
+Esc         cancel the turn
+Ctrl-C      cancel the turn; with none, clear the input or leave
+Ctrl-D      leave, and let the work go on`
+
+// ownCommands are answered by the chat, and not by the session.
+var ownCommands = []agent.Command{
+	{Name: "help", Description: "Show the keys and the commands"},
+	{Name: "mode", Hint: "[mode]", Description: "List the modes, or choose one"},
+	{Name: "model", Hint: "[provider/model]", Description: "List the models, or choose one"},
+	{Name: "effort", Hint: "[level]", Description: "List the levels of reasoning, or choose one"},
+	{Name: "quit", Description: "Leave, and let the work go on"},
+}
+
+// allCommands adds those of the session that the chat does not answer itself.
+func allCommands(ofSession []agent.Command) []agent.Command {
+	all := slices.Clone(ownCommands)
+	for _, c := range ofSession {
+		if !slices.ContainsFunc(ownCommands, func(own agent.Command) bool { return own.Name == c.Name }) {
+			all = append(all, c)
+		}
+	}
+	return all
+}
+
+func help(ofSession []agent.Command) string {
+	lines := []string{keys, ""}
+	for _, c := range allCommands(ofSession) {
+		const column = 24
+		usage := view.Line("/" + c.Name + " " + c.Hint)
+		if len(usage) > column {
+			lines = append(lines, usage)
+			usage = ""
+		}
+		lines = append(lines, fmt.Sprintf("%-*s %s", column, usage, view.Line(c.Description)))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// complete returns the command that starts with text, if just one does, or else text.
+func complete(text string, ofSession []agent.Command) string {
+	matches := slices.DeleteFunc(allCommands(ofSession), func(c agent.Command) bool { return !strings.HasPrefix("/"+c.Name, text) })
+	if len(matches) != 1 {
+		return text
+	}
+	return "/" + matches[0].Name + " "
+}
+
+// choices lists the values of an option, and marks the chosen one.
+func choices(options []agent.Option, id string) string {
+	i := slices.IndexFunc(options, func(o agent.Option) bool { return o.ID == id })
+	if i < 0 {
+		return "There is no " + id + " to choose here."
+	}
+	var lines []string
+	for _, c := range options[i].Choices {
+		mark := " "
+		if c.Value == options[i].Value {
+			mark = "*"
+		}
+		lines = append(lines, fmt.Sprintf("%s %-5s %s", mark, view.Line(c.Value), view.Line(c.Description)))
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,194 @@
+package chat
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/host/remote"
+	"github.com/belay/belay/internal/ui/view"
+	"github.com/belay/belay/session"
+)
+
+// A model is Bubble Tea's state of a chat. It takes keys and news to its parts.
+type model struct {
+	ctx     context.Context
+	session *remote.Session
+
+	out        printer
+	transcript transcript
+	requests   requests
+	message    editor
+	// outbox holds what is asked of the session. Only its first is under way, which keeps the order.
+	outbox  []tea.Cmd
+	sending bool
+
+	width, height int // zero until the terminal has been measured
+	status        agent.Status
+	// messages counts those sent and not refused, as their records may still be on the way.
+	messages int
+	used     bool // the log has a message
+	leaving  bool
+	lost     error
+}
+
+// sent is the outcome of the first of the outbox.
+type sent struct {
+	err     error
+	message bool
+}
+
+func newModel(ctx context.Context, s *remote.Session) *model {
+	m := &model{ctx: ctx, session: s}
+	m.transcript = transcript{out: &m.out, proposed: map[string]bool{}}
+	m.requests.transcript = &m.transcript
+	m.out.add(faint, "session "+view.Line(s.ID())+" · /help lists the keys and commands")
+	return m
+}
+
+func (m *model) outcome() Outcome {
+	return Outcome{Used: m.used || m.messages > 0, Working: m.status.Busy || len(m.transcript.running) > 0, Waiting: len(m.requests.queue) > 0}
+}
+
+func (m *model) Init() tea.Cmd { return nil }
+
+func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		// The last column stays empty, since terminals differ in when a full row wraps.
+		m.width, m.height = max(cmp.Or(msg.Width, 80)-1, 8), cmp.Or(msg.Height, 24)
+	case tea.KeyPressMsg:
+		m.requests.noteTyping()
+		m.report(m.press(msg))
+	case tea.PasteMsg:
+		m.requests.noteTyping()
+		m.report(m.editor().insert(msg.Content))
+	case batch:
+		for _, news := range msg {
+			m.receive(news)
+		}
+	case paused:
+		m.requests.notePause(msg)
+	case printed:
+		m.out.printing = false
+	case sent:
+		m.sending = false
+		if msg.message && msg.err != nil {
+			m.messages--
+		}
+		m.report(msg.err)
+	}
+	return m, m.next()
+}
+
+// next starts whatever can be started.
+func (m *model) next() tea.Cmd {
+	if m.width == 0 {
+		return nil
+	}
+	if m.leaving && m.out.idle() && !m.sending && len(m.outbox) == 0 {
+		return tea.Quit
+	}
+	var send tea.Cmd
+	if !m.sending && len(m.outbox) > 0 {
+		send, m.outbox, m.sending = m.outbox[0], m.outbox[1:], true
+	}
+	wait := m.requests.advance()
+	return tea.Batch(send, wait, m.out.next(m.width, max(m.height-m.viewHeight()-1, 1)))
+}
+
+func (m *model) report(err error) {
+	if err != nil {
+		m.transcript.fail(err)
+	}
+}
+
+func (m *model) receive(news tea.Msg) {
+	switch news := news.(type) {
+	case session.Record:
+		switch news.Event.(type) {
+		case session.Prompt, session.Command:
+			m.used = true
+			m.message.remember(view.Clean(typed(news.Event)))
+		}
+		m.transcript.show(news)
+	case agent.Status:
+		m.status = news
+	case *request:
+		m.requests.queue = append(m.requests.queue, news)
+	case withdrawn:
+		m.requests.remove(news.request)
+	case ended:
+		m.lost = cmp.Or(m.lost, news.err)
+		m.outbox = nil // a message would take the session back
+		m.leave()
+	}
+}
+
+// editor returns the one that takes the keys.
+func (m *model) editor() *editor {
+	if m.requests.open {
+		return &m.requests.answer
+	}
+	return &m.message
+}
+
+func (m *model) press(key tea.KeyPressMsg) error {
+	e := m.editor()
+	switch name := key.String(); {
+	case m.leaving:
+		if name == "ctrl+c" { // the user will not wait for the host
+			m.outbox, m.sending = nil, false
+		}
+	case name == "esc", name == "ctrl+c" && m.status.Busy:
+		m.session.Cancel()
+	case (name == "ctrl+c" || name == "ctrl+d") && len(e.text) == 0:
+		m.leave()
+	case name == "ctrl+c":
+		e.take()
+	case name == "tab" && e.cursor == len(e.text):
+		e.set(complete(string(e.text), m.session.Commands()))
+	case name != "enter":
+		return e.press(key)
+	case e.continueLine():
+	case m.requests.open:
+		m.requests.reply(strings.TrimSpace(e.take()))
+	default:
+		m.submit(e.take())
+	}
+	return nil
+}
+
+func (m *model) leave() {
+	m.transcript.endSpeech()
+	m.leaving = true
+}
+
+func (m *model) submit(text string) {
+	words := strings.Fields(text)
+	if len(words) == 0 {
+		return
+	}
+	m.message.remember(text)
+	switch words[0] {
+	case "/quit":
+		m.leave()
+	case "/help":
+		m.transcript.showMessage(text)
+		m.out.add(plain, help(m.session.Commands()))
+	case "/mode", "/model", "/effort":
+		m.transcript.showMessage(text)
+		option, value := words[0][1:], strings.Join(words[1:], " ")
+		if value == "" {
+			m.out.add(plain, choices(m.session.Options(), option))
+			return
+		}
+		m.outbox = append(m.outbox, func() tea.Msg { return sent{err: m.session.SetOption(m.ctx, option, value)} })
+	default:
+		m.messages++
+		m.outbox = append(m.outbox, func() tea.Msg { return sent{err: m.session.Send(m.ctx, text), message: true} })
+	}
+}

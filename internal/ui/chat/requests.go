@@ -1,0 +1,82 @@
+package chat
+
+import (
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/belay/belay/internal/ui/view"
+)
+
+// A request is a dialog that the session waits for.
+type request struct {
+	dialog
+	answered chan struct{}
+}
+
+// typingPause is how long no key may come before a request takes keys. Until then
+// they go to the message, as they were typed by someone who had not seen the request.
+const typingPause = 600 * time.Millisecond
+
+// requests puts the session's requests to the user, one at a time.
+type requests struct {
+	transcript *transcript
+	queue      []*request
+	// The first of the queue is shown, then waits for a pause in typing, and then is open.
+	shown, timing, open bool
+	// pauses counts the waits for a pause, to tell the newest from those that a key has cut short.
+	pauses int
+	answer editor
+}
+
+type paused struct{ count int }
+
+// advance takes the first request a step towards being open.
+func (rs *requests) advance() tea.Cmd {
+	if len(rs.queue) == 0 || rs.open || rs.timing {
+		return nil
+	}
+	if !rs.shown {
+		rs.shown = true
+		rs.transcript.endSpeech()
+		rs.queue[0].introduce(rs.transcript)
+	}
+	if !rs.transcript.out.idle() {
+		return nil
+	}
+	rs.timing = true
+	rs.pauses++
+	over := paused{rs.pauses}
+	return tea.Tick(typingPause, func(time.Time) tea.Msg { return over })
+}
+
+func (rs *requests) noteTyping() { rs.timing = false }
+
+func (rs *requests) notePause(p paused) {
+	if rs.timing && p.count == rs.pauses {
+		rs.timing, rs.open = false, true
+	}
+}
+
+func (rs *requests) reply(text string) {
+	r := rs.queue[0]
+	done, err := r.reply(text)
+	if err != nil {
+		rs.transcript.fail(err)
+		return
+	}
+	rs.transcript.out.add(strong, "  "+view.Clean(text))
+	if done {
+		close(r.answered)
+		rs.remove(r)
+	}
+}
+
+func (rs *requests) remove(r *request) {
+	if slices.Index(rs.queue, r) == 0 {
+		rs.shown, rs.timing, rs.open = false, false, false
+		rs.answer.take()
+	}
+	rs.queue = slices.DeleteFunc(rs.queue, func(other *request) bool { return other == r })
+}
