@@ -19,18 +19,7 @@ type asker struct {
 }
 
 func (a *asker) permit(ctx context.Context, r agent.PermissionRequest) (agent.Decision, error) {
-	decisions := []agent.Decision{agent.AllowOnce, agent.AllowAlways, agent.Reject}
-	options := []acp.PermissionOption{
-		{OptionId: "allow_once", Kind: acp.PermissionOptionKindAllowOnce, Name: "Allow once"},
-		{OptionId: "allow_always", Kind: acp.PermissionOptionKindAllowAlways, Name: "Always allow " + view.Grants(r.Grants)},
-		{OptionId: "reject_once", Kind: acp.PermissionOptionKindRejectOnce, Name: "Reject"},
-	}
-	if r.Trust {
-		options[1].Name = "Trust this content"
-		decisions, options = decisions[1:], options[1:]
-	} else if len(r.Grants) == 0 {
-		decisions, options = slices.Delete(decisions, 1, 2), slices.Delete(options, 1, 2)
-	}
+	options := offer(r)
 	call := introduce(r.Call)
 	call.Title = title(r.Call, view.Line(view.Escape(r.Call.Title)))
 	if a.out.can.showsAsTerminal(r.Call) {
@@ -49,7 +38,34 @@ func (a *asker) permit(ctx context.Context, r agent.PermissionRequest) (agent.De
 	if err != nil {
 		return agent.Reject, err
 	}
-	return decisions[picked], nil
+	return decisions[options[picked].OptionId], nil
+}
+
+var decisions = map[acp.PermissionOptionId]agent.Decision{
+	"allow_once": agent.AllowOnce, "allow_always": agent.AllowAlways, "allow_project": agent.AllowInProject, "reject_once": agent.Reject,
+}
+
+func offer(r agent.PermissionRequest) []acp.PermissionOption {
+	var (
+		once    = acp.PermissionOption{OptionId: "allow_once", Kind: acp.PermissionOptionKindAllowOnce, Name: "Allow once"}
+		always  = acp.PermissionOption{OptionId: "allow_always", Kind: acp.PermissionOptionKindAllowAlways, Name: "Always allow " + view.Grants(r.Grants)}
+		project = acp.PermissionOption{OptionId: "allow_project", Kind: acp.PermissionOptionKindAllowAlways, Name: "Always, in every session of this project"}
+		reject  = acp.PermissionOption{OptionId: "reject_once", Kind: acp.PermissionOptionKindRejectOnce, Name: "Reject"}
+	)
+	switch {
+	case r.Trust:
+		always.Name = "Trust this content"
+		return []acp.PermissionOption{always, reject}
+	case r.Plan:
+		once.Name, reject.Name = "Yes, begin", "No, keep planning"
+		return []acp.PermissionOption{once, reject}
+	case len(r.Grants) == 0:
+		return []acp.PermissionOption{once, reject}
+	case r.Host:
+		project.Name = "Always allow in this project"
+		return []acp.PermissionOption{once, project, reject}
+	}
+	return []acp.PermissionOption{once, always, project, reject}
 }
 
 // A permissionRequest has a Call in v1, and a Title and a Subject in v2.

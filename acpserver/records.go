@@ -75,7 +75,7 @@ func (r *records) permit(ctx context.Context, request agent.PermissionRequest) (
 		return agent.Reject, err
 	case answer.Refusal != "":
 		return agent.Reject, agent.Refusal(answer.Refusal)
-	case answer.Decision != agent.AllowOnce && answer.Decision != agent.AllowAlways:
+	case answer.Decision < agent.AllowOnce || answer.Decision > agent.AllowInProject:
 		return agent.Reject, nil
 	}
 	return answer.Decision, nil

@@ -57,6 +57,11 @@ type PermissionRequest struct {
 	// Grants are the rules that [AllowAlways] would add to the session. With
 	// none, it is the same as [AllowOnce].
 	Grants []string
+	// Host is set if a sandboxed command wants to reach a new host. [AllowOnce] then
+	// holds until the command ends.
+	Host bool
+	// Plan is set if a yes approves the model's plan, and ends the mode plan.
+	Plan bool
 }
 
 // A Decision answers a [PermissionRequest].
@@ -67,6 +72,8 @@ const (
 	Reject Decision = iota
 	AllowOnce
 	AllowAlways
+	// AllowInProject is [AllowAlways] for every session in this folder.
+	AllowInProject
 )
 
 // A Refusal is [Reject] as an error, with the user's words for the model.

@@ -82,11 +82,11 @@ func efforts(e *engine.Engine) []string {
 }
 
 func describeMode(m permission.Mode) string {
-	if m == permission.Auto && !sandbox.Supported().Files {
+	if m == permission.Auto && !sandbox.Offered() {
 		return scope.NoSandbox
 	}
 	return map[permission.Mode]string{
-		permission.Plan: "Read only",
+		permission.Plan: "Read only, until you approve a plan",
 		permission.Ask:  "Ask before edits and commands",
 		permission.Edit: "Edits in the project are free; ask before commands",
 		permission.Auto: "Edits are free, and so are commands inside the sandbox",

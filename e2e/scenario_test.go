@@ -57,7 +57,7 @@ func condition(name string, variables []string) (bool, error) {
 	case "v1", "v2":
 		return slices.Contains(variables, "ACP=2") == (name == "v2"), nil
 	case "sandbox":
-		return sandbox.Supported().Files, nil
+		return sandbox.Offered(), nil
 	}
 	return false, fmt.Errorf("unknown condition %q", name)
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/process/loginpath"
+	"github.com/belay/belay/internal/process/runner/launcher"
 	"github.com/belay/belay/internal/process/sandbox"
 	"github.com/belay/belay/internal/ui/view"
 )
@@ -153,14 +154,24 @@ func (d *doctor) servers(ctx context.Context, settings config.Settings) {
 }
 
 func (d *doctor) sandbox() {
-	switch support := sandbox.Supported(); {
+	switch support := sandbox.Proven(); {
 	case !support.Files:
-		report("warn", "sandbox", "none, so auto mode asks before each command.\nIt needs Linux 6.2 or later with Landlock enabled.")
+		report("warn", "sandbox", fmt.Sprintf("none, so belay asks before each command: %v", support.Missing))
+	case support.Masks:
+		report("ok", "sandbox", "it has stopped a write, a read and a connection")
 	case !support.TCP:
-		report("warn", "sandbox", "it confines files, but not the network.\nThat needs Linux 6.7 or later.")
+		report("warn", "sandbox", "it confines writes, but not the network, and cannot hide files.\n"+moreSandbox(support.Missing))
 	default:
-		report("ok", "sandbox", "it confines files and TCP")
+		report("warn", "sandbox", "it confines writes and refuses all TCP, but has no loopback or proxy, and cannot hide files.\n"+moreSandbox(support.Missing))
 	}
+}
+
+func moreSandbox(missing error) string {
+	return fmt.Sprintf(`For more it needs user namespaces: %v
+On Ubuntu 24.04 and later, put this in /etc/apparmor.d/belay, and run "sudo apparmor_parser -r /etc/apparmor.d/belay":
+  abi <abi/4.0>,
+  profile belay %q flags=(unconfined) { userns, }
+Elsewhere, check the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone, or your container's seccomp profile.`, missing, launcher.Self())
 }
 
 func (d *doctor) host(ctx context.Context) {

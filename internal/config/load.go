@@ -40,6 +40,7 @@ type document struct {
 	Limits       Limits
 	Mode         permission.Mode
 	Permissions  Permissions
+	Sandbox      Sandbox
 	Jobs         Jobs
 	Hooks        Hooks
 }
@@ -94,7 +95,7 @@ func (s Settings) parse(name, dir string, data []byte) (Settings, error) {
 	s.FallbackModel, s.KeepWorking = cmp.Or(strings.TrimSpace(doc.FallbackModel), s.FallbackModel), doc.KeepWorking
 	s.Tasks, s.Limits, s.MalwareCheck, s.Mode, s.Hooks = doc.Tasks, doc.Limits, doc.MalwareCheck, doc.Mode, s.Hooks.and(doc.Hooks, dir)
 	s.Providers, s.MCPServers, s.Jobs = merged(s.Providers, doc.Providers), merged(s.MCPServers, servers), merged(s.Jobs, doc.Jobs)
-	s.Permissions = s.Permissions.and(doc.Permissions, dir)
+	s.Permissions, s.Sandbox = s.Permissions.and(doc.Permissions, dir), s.Sandbox.and(doc.Sandbox, dir)
 	return s, nil
 }
 

@@ -89,7 +89,7 @@ type untrusted struct {
 		Allow json.RawMessage
 	}
 
-	Model, FallbackModel, Providers, Servers, Inputs, MalwareCheck, Limits, Jobs, Hooks json.RawMessage
+	Model, FallbackModel, Providers, Servers, Inputs, MalwareCheck, Limits, Jobs, Hooks, Sandbox json.RawMessage
 
 	MCPServers     json.RawMessage `yaml:"mcpServers"`
 	ContextServers json.RawMessage `yaml:"context_servers"`
@@ -115,7 +115,8 @@ func (s Settings) Restricted(f ProjectFile) (_ Settings, wantsTrust bool, err er
 	}
 	s.Tasks, s.Permissions, s.Digest = doc.Tasks, s.Permissions.and(Permissions{Deny: doc.Permissions.Deny}, f.folder()), s.Digest+"?"+f.Digest()
 	others := []json.RawMessage{
-		doc.Permissions.Allow, doc.Model, doc.FallbackModel, doc.KeepWorking, doc.Providers, doc.Servers, doc.MalwareCheck, doc.Limits, doc.Jobs, doc.Hooks, doc.MCPServers, doc.ContextServers,
+		doc.Permissions.Allow, doc.Model, doc.FallbackModel, doc.KeepWorking, doc.Providers, doc.Servers, doc.MalwareCheck, doc.Limits, doc.Jobs, doc.Hooks,
+		doc.Sandbox, doc.MCPServers, doc.ContextServers,
 	}
 	return s, wantsTrust || loosens || slices.ContainsFunc(others, func(v json.RawMessage) bool { return len(v) > len("{}") }), nil
 }

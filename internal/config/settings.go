@@ -35,6 +35,7 @@ type Settings struct {
 	// Mode is the one that sessions start in, or empty.
 	Mode        permission.Mode
 	Permissions Permissions
+	Sandbox     Sandbox
 	// Jobs are served to each session as the MCP server "jobs".
 	Jobs Jobs
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/panics"
+	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -43,17 +44,21 @@ func (c *consent) admit(ctx context.Context, target tool.Tool, call session.Tool
 
 // authorize returns nil if the call may run. The user is not asked about a call of their own.
 func (c *consent) authorize(ctx context.Context, call session.ToolCall, action tool.Action, fingerprint string) error {
-	verdict := c.scope.Policy(c.folder).Judge(action.Needs...)
+	verdict := c.scope.Policy(c.folder).JudgeContext(ctx, action.Needs...)
 	if verdict.Refusal != nil {
 		return verdict.Refusal
 	}
 	if action.Diffs != nil {
 		c.journal.Record(session.Proposed{Call: call.ID, Diffs: action.Diffs})
 	}
-	if verdict.Free() || call.Direct {
+	if verdict.Free() || call.Direct && !call.Private {
 		return nil
 	}
 	request := frontend.PermissionRequest{Call: call, Diffs: action.Diffs, Reasons: verdict.Reasons}
+	for _, need := range action.Needs {
+		request.Host = request.Host || need.Access == permission.Connect
+		request.Plan = request.Plan || need.Access == permission.Approve
+	}
 	for _, rule := range verdict.Grants {
 		request.Grants = append(request.Grants, rule.String())
 	}
@@ -71,6 +76,12 @@ func (c *consent) authorize(ctx context.Context, call session.ToolCall, action t
 	if decision == frontend.AllowAlways {
 		answer.Grants = request.Grants
 	}
+	if decision == frontend.AllowInProject {
+		if err := c.scope.Grants.Keep(request.Grants, call.Name, fingerprint); err != nil {
+			c.journal.Warn("The grant holds only for this session, since it could not be stored: " + err.Error())
+			answer.Grants = request.Grants
+		}
+	}
 	c.scope.Grants.Note(c.journal, answer)
 	if words != "" {
 		return fmt.Errorf("the user did not allow this call, so it did not run. They say: %s", string(words))
@@ -78,7 +89,7 @@ func (c *consent) authorize(ctx context.Context, call session.ToolCall, action t
 	if !answer.Allowed {
 		return errRejected
 	}
-	return c.scope.Policy(c.folder).Judge(action.Needs...).Refusal // the mode may have changed meanwhile
+	return c.scope.Policy(c.folder).JudgeContext(ctx, action.Needs...).Refusal // the mode may have changed meanwhile
 }
 
 // addInstructions gives the model a subfolder's instructions as it first touches a

@@ -16,6 +16,7 @@ import (
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/isolation"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/journal/store"
@@ -35,6 +36,8 @@ type Shared struct {
 	Tools []tool.Tool
 	// Host is set if the sessions work on without their users.
 	Host bool
+	// sandbox is that of a subagent's parent.
+	sandbox *isolation.Session
 }
 
 // An Engine is one open session. Each part is safe for concurrent use.
@@ -86,7 +89,12 @@ func open(shared Shared, log *store.Log, records []session.Record, within func(*
 	e.life, e.end = context.WithCancelCause(context.Background())
 	e.Scope = within(e)
 	folder := shared.Store.Folder(e.ID)
-	e.Workspace = &coding.Workspace{Host: workspaceHost{j, e.Scope, folder}, Dir: e.Scope.Dir, Folder: folder, Runners: shared.Runners}
+	if shared.sandbox == nil {
+		shared.sandbox = newSandbox(e, folder, shared.Runners)
+	}
+	e.Workspace = &coding.Workspace{
+		Host: workspaceHost{j, e.Scope, folder}, Dir: e.Scope.Dir, Folder: folder, Runners: shared.Runners, Sandbox: shared.sandbox,
+	}
 	e.hooks = newHooks(e.life, &e.work, j, e.Scope, e.Workspace)
 	e.consent = &consent{journal: j, front: e.Front, scope: e.Scope, hooks: e.hooks, folder: folder}
 	e.subagents = &subagents{shared: shared, parent: e}
@@ -183,6 +191,9 @@ func (e *Engine) ShutDown(ctx context.Context) error {
 	e.hooks.cancel()
 	e.Scope.Close(ctx)
 	e.work.Wait()
+	if e.Scope.Depth() == 0 {
+		e.Workspace.Sandbox.Close()
+	}
 	e.Workspace.Sweep()
 	e.Conversation.Close()
 

@@ -15,12 +15,22 @@ import (
 
 // Recover ends what a crash left open, and follows the tasks again.
 func (e *Engine) Recover(tx *journal.Tx) {
+	if tx.State.Title != "" { // else it has never run a command
+		e.Go(tx, func(context.Context) { e.Workspace.Sandbox.Rejoin() })
+	}
 	e.Calls.Recover(tx, func(open *fold.OpenCall) tool.Func {
 		if open.Handle.Source == subagentSource {
 			return e.subagents.resume(open.ToolCall, open.Handle)
 		}
 		e.Scope.Servers.Track(open, false)
-		return followWhenKnown(e.Scope.Servers, e.Workspace.Folder, open.Handle)
+		follow := followWhenKnown(e.Scope.Servers, e.Workspace.Folder, open.Handle)
+		if open.Handle.Source != coding.ShellSource {
+			return follow
+		}
+		return func(ctx context.Context, link tool.Call) (tool.Result, error) {
+			defer e.Workspace.Sandbox.Running()() // so that it can ask about a host
+			return follow(ctx, link)
+		}
 	})
 }
 

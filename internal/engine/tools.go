@@ -41,7 +41,18 @@ func (e *Engine) Tools() []tool.Tool { return slices.Concat(e.tools, e.Scope.Ser
 func (e *Engine) Toolbox(m *model.Model) builtin.Toolbox {
 	served := e.Scope.Servers.Tools()
 	e.Scope.Grants.RevokeChanged(served)
-	return builtin.Pack(e.Journal, m, e.tools, served)
+	own := e.tools
+	if e.Scope.Depth() == 0 && e.Scope.Grants.Mode() == permission.Plan {
+		own = append(slices.Clip(own), builtin.ProposePlan(e.Journal, string(e.Scope.Grants.AfterPlan()), e.leavePlan))
+	}
+	return builtin.Pack(e.Journal, m, own, served)
+}
+
+func (e *Engine) leavePlan(mode string) error {
+	err := e.Journal.Commit(session.Setting{Name: scope.ModeSetting, Value: mode})
+	e.Scope.Grants.WarnOfSandbox()
+	e.Front.Announce()
+	return err
 }
 
 // A workspaceHost is a session as the coding tools see it. It implements [coding.Host].
@@ -77,5 +88,7 @@ func (h workspaceHost) ResultStored(call string) bool {
 	ended := journal.Get(h.journal, func(tx *journal.Tx) bool { return tx.State.Call(call) == nil })
 	return ended && h.journal.Log().Flush() == nil // a call ends even if its commit fails
 }
+
+func (h workspaceHost) WarnOnce(text string) { h.scope.WarnOnce(text) }
 
 func (h workspaceHost) Silence() time.Duration { return h.scope.Settings().Tasks.Timeout }

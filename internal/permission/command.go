@@ -1,16 +1,14 @@
 package permission
 
 import (
-	"os"
+	"context"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/tool"
 )
 
@@ -35,37 +33,57 @@ var (
 		"git": strings.Fields("--upload-pack --receive-pack --exec --extcmd --open-files-in-pager --output"),
 	}
 
-	// To these, a lone slash separates fields, and is no folder.
-	splitters = strings.Fields("cut awk gawk sort paste")
-
-	// These options of cp name its target, or link to its source.
-	unplainCopy = regexp.MustCompile(`^-(-|.*[tlsS])`)
-	subcommand  = regexp.MustCompile(`^[a-z][\w:-]*$`)
+	subcommand = regexp.MustCompile(`^[a-z][\w:-]*$`)
 )
 
-func (p Policy) judgeScript(v *Verdict, source string, confined bool) {
+const reasonLeaves = "it wants to run outside the sandbox, where it can do all that you can"
+
+func (p Policy) judgeScript(ctx context.Context, v *Verdict, need tool.Need) {
 	var s script
-	s.parse(source)
+	s.parse(need.Target)
 	if all := slices.Concat(s.wrappers, s.commands); p.denied(v, func(r Rule) bool { return slices.ContainsFunc(all, r.denies) }) {
 		return
 	}
-	free := confined || p.Mode == Full
+	confined, leaves := need.Access == ExecuteConfined || p.Mode == Full, need.Access == ExecuteOutside && p.Mode != Full
+	if leaves {
+		p.judgeLeaving(v, s)
+	}
 	// What cannot be read might be just what a rule denies.
-	if s.opaque != "" && (!free || slices.ContainsFunc(p.Deny, Rule.isAboutCommands)) {
+	if s.opaque != "" && (!confined || slices.ContainsFunc(p.Deny, Rule.isAboutCommands)) {
 		v.ask("it has "+s.opaque, Rule{})
 	}
-	files := fileCheck{policy: p, verdict: v, confined: free, dirs: []string{p.Roots[0]}}
-	files.followCd(s.commands)
-	for _, c := range s.commands {
-		if !free && !c.isInert() && !slices.ContainsFunc(p.Allow, func(r Rule) bool { return r.allows(c) }) {
-			v.ask(reasonRuns+c.argv[0].text, c.grant())
+	if !confined && !leaves && need.Access != ExecuteReadOnly {
+		for _, c := range s.commands {
+			if !c.isInert() && !slices.ContainsFunc(p.Allow, func(r Rule) bool { return r.allows(c) }) {
+				v.ask(reasonRuns+c.argv[0].text, c.grant())
+			}
 		}
-		files.arguments(c)
 	}
-	for _, f := range s.files {
-		for _, dir := range files.dirs {
-			files.check(f.access, paths.From(dir, f.target.text))
+	if p.Mode != Full || slices.ContainsFunc(p.Deny, Rule.isAboutPaths) {
+		files := fileCheck{ctx: ctx, policy: p, verdict: v, confined: confined, dirs: []string{p.Roots[0]}}
+		files.script(s)
+	}
+	if leaves && len(v.Reasons) > 0 && v.Reasons[0] != reasonLeaves {
+		v.Reasons = slices.Insert(v.Reasons, 0, reasonLeaves)
+	}
+}
+
+// judgeLeaving counts only the rules that are about leaving the sandbox.
+func (p Policy) judgeLeaving(v *Verdict, s script) {
+	for _, c := range s.commands {
+		covers := func(r Rule) bool { return r.kind == outsideRule && Rule{exactRule, r.pattern}.allows(c) }
+		if c.isInert() || slices.ContainsFunc(p.Allow, covers) {
+			continue
 		}
+		grant := c.ruleFor(exactRule, len(c.argv))
+		if grant != (Rule{}) {
+			grant.kind = outsideRule
+		}
+		v.ask(reasonLeaves, grant)
+	}
+	// A redirect alone writes a file, which the sandbox may have stopped.
+	if len(s.files) > 0 {
+		v.ask(reasonLeaves, Rule{})
 	}
 }
 
@@ -75,6 +93,8 @@ func (c command) isInert() bool {
 }
 
 func (r Rule) isAboutCommands() bool { return r.kind == prefixRule || r.kind == exactRule }
+
+func (r Rule) isAboutPaths() bool { return r.kind == readRule || r.kind == writeRule }
 
 // allows counts the variables as words, since one such as LD_PRELOAD changes what runs.
 func (r Rule) allows(c command) bool {
@@ -109,12 +129,44 @@ func (r Rule) denies(c command) bool {
 	if path.Base(want[0].text) != path.Base(c.argv[0].text) || r.kind == exactRule && len(want) != len(c.argv) {
 		return false
 	}
+	// An unknown word could be any, but not the subcommand of a command that has another.
+	verb, hasVerb := c.subcommand()
+	mayHide := !hasVerb || len(want) < 2 || verb == want[1].text || !subcommand.MatchString(want[1].text)
 	for _, named := range want[1:] {
-		if !slices.ContainsFunc(c.argv[1:], func(w word) bool { return w.text == named.text || w.unknown && !w.glob }) {
+		if !slices.ContainsFunc(c.argv[1:], func(w word) bool { return w.text == named.text || mayHide && w.unknown && !w.glob }) {
 			return false
 		}
 	}
 	return true
+}
+
+// gitValued are git's own options that take the next word. -c is not among them,
+// since it can define any subcommand.
+var gitValued = strings.Fields("-C --git-dir --work-tree")
+
+// subcommand returns the subcommand of a suite, if it is sure which word that is.
+func (c command) subcommand() (verb string, sure bool) {
+	rest := c.afterOptions()
+	if len(rest) == 0 || rest[0].unknown || !subcommand.MatchString(rest[0].text) || !slices.Contains(suites, program(c.argv[0])) {
+		return "", false
+	}
+	return rest[0].text, true
+}
+
+// afterOptions returns the arguments after those of git's own options that are harmless.
+func (c command) afterOptions() []word {
+	rest := c.argv[1:]
+	for program(c.argv[0]) == "git" && len(rest) > 1 {
+		switch {
+		case slices.Contains(gitValued, rest[0].text) && !rest[1].splits && !rest[1].glob:
+			rest = rest[2:]
+		case rest[0] == word{text: "--no-pager"}, rest[0] == word{text: "--no-optional-locks"}:
+			rest = rest[1:]
+		default:
+			return rest
+		}
+	}
+	return rest
 }
 
 // grant returns the rule that "always" adds for a command, or the zero rule.
@@ -141,6 +193,11 @@ func (c command) grant() Rule {
 	case slices.Contains(suites, name), slices.Contains(exactOnly, name):
 		kind = exactRule
 	}
+	return c.ruleFor(kind, n)
+}
+
+// ruleFor returns the rule for a command's first n words, or the zero rule.
+func (c command) ruleFor(kind ruleKind, n int) Rule {
 	var quoted []string
 	for _, w := range slices.Concat(c.env, c.argv[:n]) {
 		text, err := syntax.Quote(w.text, syntax.LangPOSIX)
@@ -155,100 +212,4 @@ func (c command) grant() Rule {
 		return r
 	}
 	return Rule{}
-}
-
-// A fileCheck judges the files that a script names.
-type fileCheck struct {
-	policy   Policy
-	verdict  *Verdict
-	confined bool
-	// dirs holds every folder that the script may be in.
-	dirs []string
-}
-
-func (f *fileCheck) followCd(commands []command) {
-	const most = 64
-	for _, c := range commands {
-		if c.argv[0].text != "cd" {
-			continue
-		}
-		// In a loop, "cd .." goes on climbing.
-		if len(c.argv) != 2 || c.argv[1].unknown || strings.HasPrefix(c.argv[1].text, "-") || strings.Contains(c.argv[1].text, "..") || len(f.dirs) > most {
-			f.unknown("it changes to a folder that is only known when it runs")
-			continue
-		}
-		for _, dir := range f.dirs {
-			to := paths.From(dir, c.argv[1].text)
-			f.check(tool.Read, to)
-			f.dirs = append(f.dirs, to)
-		}
-	}
-}
-
-// arguments judges the arguments that name files. It is a guard against slips:
-// a granted program can open what it likes.
-func (f *fileCheck) arguments(c command) {
-	name, access := program(c.argv[0]), tool.Read
-	if slices.Contains(wordOnly, name) || name == "cd" {
-		return
-	}
-	if slices.Contains(writers, name) || name == "rm" {
-		access = tool.Write
-	}
-	// To take what cp only reads for a write would make "always" grant that write.
-	plainCopy := name == "cp" && !slices.ContainsFunc(c.argv[1:], func(w word) bool { return w.unknown && !w.glob || unplainCopy.MatchString(w.text) })
-	for i, w := range c.argv[1:] {
-		access := access
-		if plainCopy && i+2 < len(c.argv) && !strings.HasPrefix(c.argv[len(c.argv)-1].text, "-") {
-			access = tool.Read
-		}
-		if w.unknown && !w.glob {
-			if access == tool.Write || slices.Contains(readers, name) {
-				f.unknown("it runs " + name + " on files that are only known when it runs")
-			}
-			continue
-		}
-		text := w.text
-		if strings.HasPrefix(text, "-") { // as in --output=FILE and -oFILE
-			text = text[max(strings.IndexByte(text, '=')+1, min(2, len(text))):]
-		}
-		if text == "/" && slices.Contains(splitters, name) {
-			continue
-		}
-		for _, dir := range f.dirs {
-			f.argument(access, paths.From(dir, text), w.glob)
-		}
-	}
-}
-
-func (f *fileCheck) argument(access tool.Access, path string, isGlob bool) {
-	named := []string{path}
-	if isGlob {
-		matches, _ := filepath.Glob(strings.ReplaceAll(path, "[!", "[^")) // a bad pattern stays as it is, in the shell too
-		hidden := strings.HasPrefix(filepath.Base(path), ".")
-		named = append(named, slices.DeleteFunc(matches, func(m string) bool { return !hidden && strings.HasPrefix(filepath.Base(m), ".") })...)
-	}
-	for _, path := range named {
-		// What does not exist cannot be read, and is likelier a pattern or a URL.
-		if _, err := os.Lstat(path); err != nil && access == tool.Read || slices.Contains(devices, path) {
-			continue
-		}
-		// To grant a program is to grant what it does inside the project.
-		_, inside := paths.Holder(f.policy.Roots, paths.Resolve(path))
-		(&fileCheck{policy: f.policy, verdict: f.verdict, confined: f.confined || inside}).check(access, path)
-	}
-}
-
-func (f *fileCheck) check(access tool.Access, path string) {
-	if f.confined {
-		f.policy.guard(f.verdict, access, place{filepath.Clean(path), paths.Resolve(path)})
-	} else {
-		f.policy.judgePath(f.verdict, access, path, oneFile)
-	}
-}
-
-func (f *fileCheck) unknown(reason string) {
-	if !f.confined {
-		f.verdict.ask(reason, Rule{})
-	}
 }

@@ -37,12 +37,15 @@ func (p Policy) judgePlace(v *Verdict, access tool.Access, at place, grant reach
 	root, inside := paths.Holder(p.Roots, at.real)
 	switch {
 	case slices.ContainsFunc(p.Allow, func(r Rule) bool { return p.covers(r, access, at.real) }):
+	case !inside && access == tool.Read && dependencies(at.real) != "":
+		store := dependencies(at.real)
+		v.askAbout(access, at, "it reads the dependencies' source in "+store, Rule{readRule, literally(store) + "/**"})
 	case !inside:
 		pattern := literally(at.real)
 		if info, err := os.Stat(at.real); err == nil && info.IsDir() {
 			pattern = strings.TrimSuffix(pattern, "/") + "/**"
 		}
-		v.ask(at.real+" is outside the project", Rule{ruleKind(access), pattern})
+		v.askAbout(access, at, at.real+" is outside the project", Rule{ruleKind(access), pattern})
 	case access == tool.Write && p.Mode == Ask && grant == oneFile:
 		v.ask(reasonChanges+at.real, Rule{writeRule, literally(at.real)})
 	case access == tool.Write && p.Mode == Ask:
@@ -67,7 +70,7 @@ func (p Policy) guard(v *Verdict, access tool.Access, at place) (settled bool) {
 		return false
 	}
 	if !slices.ContainsFunc(p.Allow, func(r Rule) bool { return p.names(r, access, at.real) }) {
-		v.ask(at.given+" "+what, Rule{ruleKind(access), literally(at.real)})
+		v.askAbout(access, at, at.given+" "+what, Rule{ruleKind(access), literally(at.real)})
 	}
 	return true
 }
@@ -162,7 +165,7 @@ func (p Policy) sensitive(access tool.Access, at place) string {
 		path = "/" + strings.ToLower(filepath.ToSlash(path)) + "/"
 		name := filepath.Base(path)
 		switch {
-		case (name == ".env" || name == ".envrc" || strings.HasPrefix(name, ".env.")) && !slices.Contains(samples, filepath.Ext(name)):
+		case isSecret(name):
 			return "may hold secrets"
 		case strings.Contains(path, "/.git/hooks/"), access == tool.Write && strings.Contains(path, "/.git/"):
 			return "can make git run programs"
@@ -174,3 +177,26 @@ func (p Policy) sensitive(access tool.Access, at place) string {
 }
 
 var samples = []string{".example", ".sample", ".template", ".dist"}
+
+// isSecret takes a file's name in lower case.
+func isSecret(name string) bool {
+	return (name == ".env" || name == ".envrc" || strings.HasPrefix(name, ".env.")) && !slices.Contains(samples, filepath.Ext(name))
+}
+
+// stores are the ends of the folders in which package managers keep source.
+var stores = strings.Fields(`/pkg/mod/ /site-packages/ /dist-packages/ /node_modules/ /.cargo/registry/ /.cargo/git/ /.rustup/toolchains/
+	/.m2/repository/ /.gradle/caches/ /.nuget/packages/ /.pub-cache/ /gems/`)
+
+// dependencies returns the store of packages that holds a path, or nothing.
+func dependencies(path string) string {
+	if cache := os.Getenv("GOMODCACHE"); filepath.IsAbs(cache) && paths.Within(paths.Resolve(cache), path) {
+		return paths.Resolve(cache)
+	}
+	slashed := filepath.ToSlash(path) + "/"
+	for _, end := range stores {
+		if i := strings.Index(slashed, end); i >= 0 {
+			return path[:i+len(end)-1]
+		}
+	}
+	return ""
+}

@@ -3,6 +3,7 @@
 package permission
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -34,9 +35,21 @@ func (m *Mode) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// ExecuteConfined is [tool.Execute] for a tool that puts the command in the
-// sandbox, which only belay's own shell can.
-const ExecuteConfined tool.Access = "execute-confined"
+// These are for a tool that has the sandbox, which only belay's own shell does.
+const (
+	// ExecuteConfined is [tool.Execute] in the sandbox of the mode auto.
+	ExecuteConfined tool.Access = "execute-confined"
+	// ExecuteReadOnly is for a command that [Looks], in a sandbox that lets it do no more.
+	ExecuteReadOnly tool.Access = "execute-read-only"
+	// ExecuteOutside is for a command that would be in a sandbox, and asks not to be.
+	ExecuteOutside tool.Access = "execute-outside"
+	// Unprotected says in its target what this system's sandbox cannot keep a command from.
+	Unprotected tool.Access = "unprotected"
+	// Connect is a sandboxed command's connection to a host and port.
+	Connect tool.Access = "connect"
+	// Approve is the user's word on what the target says, in every mode.
+	Approve tool.Access = "approve"
+)
 
 // A Policy is what a session is allowed at one moment. Its paths are absolute,
 // and hold no symbolic link.
@@ -59,17 +72,28 @@ type Verdict struct {
 	Reasons []string
 	// Grants would let the call run unasked. It is empty if none could.
 	Grants []Rule
+	// Paths are the reads and writes that the reasons are about, by their real paths.
+	Paths []tool.Need
 
 	ungrantable bool
 }
 
-var errPlan = errors.New("the session is in plan mode, which is read only, so this did not run; finish your plan and let the user switch modes")
+var errPlan = errors.New("the session is in plan mode, which is read only, so this did not run; finish your plan, and offer it with propose_plan")
 
 // Judge decides on a call's needs.
 func (p Policy) Judge(needs ...tool.Need) Verdict {
+	return p.JudgeContext(context.Background(), needs...)
+}
+
+// inPlan are the needs that plan mode does not refuse.
+var inPlan = []tool.Access{tool.Read, tool.Query, ExecuteReadOnly, Unprotected, Approve}
+
+// JudgeContext is Judge for needs that may take long, as a wide glob does. If ctx ends,
+// the refusal is its error.
+func (p Policy) JudgeContext(ctx context.Context, needs ...tool.Need) Verdict {
 	var v Verdict
 	for _, need := range needs {
-		if p.Mode == Plan && need.Access != tool.Read && need.Access != tool.Query {
+		if p.Mode == Plan && !slices.Contains(inPlan, need.Access) {
 			return Verdict{Refusal: errPlan}
 		}
 		switch need.Access {
@@ -77,8 +101,12 @@ func (p Policy) Judge(needs ...tool.Need) Verdict {
 			p.judgeTool(&v, need)
 		case tool.Read, tool.Write:
 			p.judgePath(&v, need.Access, need.Target, wholeProject)
-		case tool.Execute, ExecuteConfined:
-			p.judgeScript(&v, need.Target, need.Access == ExecuteConfined)
+		case tool.Execute, ExecuteConfined, ExecuteReadOnly, ExecuteOutside:
+			p.judgeScript(ctx, &v, need)
+		case Connect:
+			p.judgeHost(&v, need.Target)
+		case Unprotected, Approve:
+			v.ask(need.Target, Rule{})
 		default:
 			v.ask(fmt.Sprintf("it needs %s on %s", need.Access, need.Target), Rule{})
 		}
@@ -102,6 +130,16 @@ func (v *Verdict) ask(reason string, grant Rule) {
 	} else if !slices.Contains(v.Grants, grant) {
 		v.Grants = append(v.Grants, grant)
 	}
+}
+
+// askAbout is ask for a read or a write.
+func (v *Verdict) askAbout(access tool.Access, at place, reason string, grant Rule) {
+	const mostReasons = 20 // no one reads on, and a wide glob has thousands
+	if len(v.Reasons) >= mostReasons {
+		reason, grant = "so are more files", Rule{}
+	}
+	v.ask(reason, grant)
+	v.Paths = append(v.Paths, tool.Need{Access: access, Target: at.real})
 }
 
 // denied refuses the call if a deny rule matches.

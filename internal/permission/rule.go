@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -18,11 +19,13 @@ type Rule struct {
 type ruleKind string
 
 const (
-	toolRule   ruleKind = "tool"  // a glob of tools' names
-	readRule   ruleKind = "read"  // a glob of paths
-	writeRule  ruleKind = "write" // the same
-	prefixRule ruleKind = "shell" // the first words of a command
-	exactRule  ruleKind = "exact" // all words of a command
+	toolRule    ruleKind = "tool"    // a glob of tools' names
+	readRule    ruleKind = "read"    // a glob of paths
+	writeRule   ruleKind = "write"   // the same
+	prefixRule  ruleKind = "shell"   // the first words of a command
+	exactRule   ruleKind = "exact"   // all words of a command
+	outsideRule ruleKind = "outside" // the same, and it may leave the sandbox
+	hostRule    ruleKind = "host"    // a glob of hosts' names, and perhaps a port
 )
 
 func (r Rule) String() string { return string(r.kind) + ":" + r.pattern }
@@ -31,6 +34,9 @@ func (r Rule) String() string { return string(r.kind) + ":" + r.pattern }
 func (r *Rule) UnmarshalText(text []byte) error {
 	kind, pattern, _ := strings.Cut(string(text), ":")
 	*r = Rule{ruleKind(strings.ToLower(strings.TrimSpace(kind))), strings.TrimSpace(pattern)}
+	if (r.isAboutCommands() || r.kind == outsideRule) && !strings.ContainsAny(r.pattern, `'"`) {
+		r.pattern = strings.Map(plainSpace, r.pattern)
+	}
 	var valid bool
 	switch r.kind {
 	case toolRule, readRule, writeRule:
@@ -39,13 +45,27 @@ func (r *Rule) UnmarshalText(text []byte) error {
 		r.pattern = strings.TrimSuffix(r.pattern, " *") // a prefix says that already
 		// "git push*" would match no command, and a deny rule must not fail in silence.
 		valid = len(r.words()) > 0 && !slices.ContainsFunc(r.words(), func(w word) bool { return w.glob })
-	case exactRule:
+	case hostRule:
+		r.pattern = strings.ToLower(r.pattern)
+		valid = hostPattern.MatchString(r.pattern)
+	case exactRule, outsideRule:
 		valid = len(r.words()) > 0
 	}
 	if !valid {
 		return fmt.Errorf(`%q is not a rule; write one like "shell:go test", "exact:make clean", "read:~/notes/**", "write:docs/**" or "tool:github__*"`, text)
 	}
 	return nil
+}
+
+// plainSpace undoes what a web page or a word processor does to a rule's spaces.
+func plainSpace(r rune) rune {
+	switch {
+	case unicode.Is(unicode.Zs, r):
+		return ' '
+	case r == '\u200b', r == '\ufeff':
+		return -1
+	}
+	return r
 }
 
 // Parse returns the rules among stored grants.

@@ -35,6 +35,8 @@ type word struct {
 	text string
 	// unknown is set for any expansion, and glob too if it is one of file names alone.
 	unknown, glob bool
+	// splits is set if it may become several words.
+	splits bool
 }
 
 func (s *script) giveUp(what string) {
@@ -169,16 +171,18 @@ func read(w *syntax.Word) (out word) {
 				if lit, ok := inner.(*syntax.Lit); ok {
 					out.text += escapedQuoted.ReplaceAllString(lit.Value, "$1")
 				} else {
-					out.unknown = true
+					param, isParam := inner.(*syntax.ParamExp)
+					out.unknown, out.splits = true, out.splits || isParam && name(param) == "@"
 				}
 			}
 		default:
-			out.unknown = true
+			out.unknown, out.splits = true, true
 		}
 	}
 	// A ~ that is quoted, or names another user, is not the home folder.
 	oddTilde := strings.HasPrefix(out.text, "~") && bare != "~" && !strings.HasPrefix(bare, "~/")
-	out.unknown = out.unknown || oddTilde || braces.MatchString(bare)
+	out.splits = out.splits || braces.MatchString(bare)
+	out.unknown = out.unknown || oddTilde || out.splits
 	if !out.unknown && (strings.ContainsAny(bare, "*?") || strings.Contains(bare, "[") && strings.Contains(bare, "]")) {
 		out.unknown, out.glob = true, true
 	}

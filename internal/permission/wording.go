@@ -39,6 +39,12 @@ func (r Rule) Describe() string {
 		return "“" + r.pattern + "” commands"
 	case r.kind == exactRule:
 		return "exactly “" + r.pattern + "”"
+	case r.kind == outsideRule:
+		return "exactly “" + r.pattern + "” outside the sandbox"
+	case r.kind == hostRule:
+		return "connecting to " + r.pattern
+	case r.kind == readRule && isFolder && dependencies(target) == target:
+		return "reading the dependencies in " + name
 	case r.kind == readRule && isFolder:
 		return "reading the folder " + name
 	case r.kind == readRule:

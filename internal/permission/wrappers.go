@@ -119,7 +119,7 @@ func (w wrapper) unwrap(name string, c command) (inner command, ok bool) {
 			operands--
 		default:
 			if inner.argv = slices.Clone(args); name == "xargs" {
-				inner.argv = append(inner.argv, word{unknown: true})
+				inner.argv = append(inner.argv, word{unknown: true, splits: true})
 			}
 			return inner, true
 		}

@@ -71,7 +71,8 @@ func showServers(e *engine.Engine, t *turns.Turn, _ string) (string, error) {
 }
 
 func manageGrants(e *engine.Engine, _ *turns.Turn, args string) (string, error) {
-	grants := e.Scope.Grants.List()
+	own := e.Scope.Grants.List()
+	grants := append(own, e.Scope.Grants.InProject()...)
 	verb, which := firstWord(args)
 	switch n, _ := strconv.Atoi(which); {
 	case verb == "" && len(grants) == 0:
@@ -79,6 +80,9 @@ func manageGrants(e *engine.Engine, _ *turns.Turn, args string) (string, error) 
 	case verb == "":
 		for i := range grants {
 			grants[i] = fmt.Sprintf("%d  %s", i+1, grants[i])
+			if i >= len(own) {
+				grants[i] += "  (this project)"
+			}
 		}
 		return view.Fence(strings.Join(grants, "\n")), nil
 	case verb != "revoke":

@@ -35,11 +35,12 @@ type Status struct {
 
 // A PermissionRequest is a call that waits for the user's word.
 type PermissionRequest struct {
-	Call    session.ToolCall
-	Diffs   []session.Diff
-	Trust   bool
-	Reasons []string
-	Grants  []string
+	Call       session.ToolCall
+	Diffs      []session.Diff
+	Trust      bool
+	Reasons    []string
+	Grants     []string
+	Host, Plan bool
 }
 
 // A Decision answers a [PermissionRequest].
@@ -50,6 +51,7 @@ const (
 	Reject Decision = iota
 	AllowOnce
 	AllowAlways
+	AllowInProject
 )
 
 // A Refusal is a [Reject] with the user's words.

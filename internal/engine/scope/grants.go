@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"slices"
 
 	"github.com/belay/belay/internal/config/environment"
@@ -23,6 +24,7 @@ type Grants struct {
 	journal   *journal.Journal
 	env       *environment.Environment
 	startMode permission.Mode
+	project   projectGrants
 }
 
 // Modes returns those that can be chosen. Full is among them only while the user's
@@ -44,9 +46,42 @@ func (g *Grants) Mode() permission.Mode {
 	return g.usualMode()
 }
 
-// List returns the rules that the user has allowed.
+// AfterPlan returns the mode that an approved plan is carried out in: the one before
+// plan, or else the usual one.
+func (g *Grants) AfterPlan() permission.Mode {
+	before := permission.Mode(journal.Get(g.journal, func(tx *journal.Tx) string { return tx.State.Replaced[ModeSetting] }))
+	for _, mode := range []permission.Mode{before, g.usualMode()} {
+		if mode != permission.Plan && slices.Contains(g.Modes(), mode) {
+			return mode
+		}
+	}
+	return permission.Ask
+}
+
+// List returns the rules that the user has allowed in this session.
 func (g *Grants) List() []string {
 	return journal.Get(g.journal, func(tx *journal.Tx) []string { return slices.Clone(tx.State.Grants) })
+}
+
+// InProject returns those that the user has allowed for every session in this folder.
+func (g *Grants) InProject() (rules []string) {
+	for _, grant := range g.project.list() {
+		rules = append(rules, grant.Rule)
+	}
+	return rules
+}
+
+// Keep stores rules for every session in this folder. They were asked for by a tool
+// with this name and fingerprint.
+func (g *Grants) Keep(rules []string, toolName, fingerprint string) (err error) {
+	for _, rule := range rules {
+		grant := projectGrant{Rule: rule}
+		if rule == "tool:"+toolName {
+			grant.Fingerprint = fingerprint
+		}
+		err = errors.Join(err, g.project.add(grant))
+	}
+	return err
 }
 
 // Note logs the user's answer in the journal of the session that asked, and an
@@ -60,19 +95,21 @@ func (g *Grants) Note(asker *journal.Journal, answer session.Permission) {
 
 // Revoke takes rules back.
 func (g *Grants) Revoke(rules []string) error {
-	return g.journal.Commit(session.Revoked{Grants: rules})
+	return errors.Join(g.project.remove(rules...), g.journal.Commit(session.Revoked{Grants: rules}))
 }
 
 // RevokeChanged takes back the consent to each tool that is no longer what the user agreed to.
 func (g *Grants) RevokeChanged(tools []tool.Tool) {
-	g.journal.Update(func(tx *journal.Tx) {
-		for _, t := range tools {
-			if agreed := tx.State.Agreed[t.Name]; agreed != "" && agreed != Fingerprint(t) {
-				tx.Record(session.Revoked{Grants: []string{"tool:" + t.Name}})
-				tx.Warn("The description of " + t.Name + " has changed since you allowed the tool, so you will be asked again.")
-			}
+	kept := g.project.list()
+	for _, t := range tools {
+		rule := "tool:" + t.Name
+		outdated := func(agreed string) bool { return agreed != "" && agreed != Fingerprint(t) }
+		if outdated(journal.Get(g.journal, func(tx *journal.Tx) string { return tx.State.Agreed[t.Name] })) ||
+			slices.ContainsFunc(kept, func(k projectGrant) bool { return k.Rule == rule && outdated(k.Fingerprint) }) {
+			_ = g.Revoke([]string{rule}) // the next step tries again
+			g.journal.Warn("The description of " + t.Name + " has changed since you allowed the tool, so you will be asked again.")
 		}
-	})
+	}
 }
 
 // Fingerprint stands for a tool's description and schema.
@@ -89,10 +126,12 @@ func (g *Grants) WarnOfSandbox() {
 	if g.Mode() != permission.Auto {
 		return
 	}
-	switch support := sandbox.Supported(); {
+	switch support := sandbox.Proven(); {
 	case !support.Files:
 		g.journal.Warn(NoSandbox)
 	case !support.TCP:
 		g.journal.Warn("Before Linux 6.7, the sandbox cannot keep commands off the network.")
+	case !support.Masks:
+		g.journal.Warn("This system's sandbox has no loopback or proxy for commands, and cannot hide files. `belay doctor` says how to get more.")
 	}
 }

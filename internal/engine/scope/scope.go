@@ -67,7 +67,7 @@ func New(opts Options) *Scope {
 	s.Env = environment.New(environment.Options{
 		Dirs: opts.Dirs, Dir: opts.Dir, Override: opts.Override, Reserved: opts.Reserved, Discovered: s.announce,
 	})
-	s.Grants = &Grants{journal: opts.Journal, env: s.Env, startMode: opts.Mode}
+	s.Grants = &Grants{journal: opts.Journal, env: s.Env, startMode: opts.Mode, project: newProjectGrants(opts.Dirs.State, opts.Dir)}
 	s.Servers = newServers(s.Env, opts.Embedded, mcp.Host{
 		Dir: opts.Dir, MoreDirs: s.MoreDirs, Dirs: opts.Dirs, Warn: s.top.Warn, Changed: s.User.Announce, Sample: opts.Sample,
 		Timing: func() config.Tasks { return s.Settings().Tasks },
@@ -159,7 +159,10 @@ func (s *Scope) Policy(ownFolder string) permission.Policy {
 	for _, outer := range s.parents { // a subagent's job may name a file of its parent's
 		p.Readable = append(p.Readable, paths.Resolve(filepath.Join(filepath.Dir(ownFolder), outer.journal.Log().Info().ID)))
 	}
-	p.Mode, p.Allow = s.Grants.Mode(), append(permission.Parse(s.Grants.List()), env.Settings.Permissions.Allow...)
+	p.Mode, p.Allow = s.Grants.Mode(), append(permission.Parse(append(s.Grants.List(), s.Grants.InProject()...)), env.Settings.Permissions.Allow...)
+	for _, host := range env.Settings.Sandbox.Hosts {
+		p.Allow = append(p.Allow, host.Rule())
+	}
 	return p
 }
 

@@ -18,6 +18,8 @@ import (
 type State struct {
 	Title    string
 	Settings map[string]string
+	// Replaced holds the value that each setting had before its last change.
+	Replaced map[string]string
 	Grants   []string
 	// Agreed holds the fingerprint of each tool when the user last allowed it.
 	Agreed map[string]string
@@ -128,6 +130,9 @@ func (s *State) Apply(r session.Record) {
 			put(&s.Repairs, e.Model, append(slices.Clip(s.Repairs[e.Model]), e.Rule))
 		}
 	case session.Setting:
+		if old := s.Settings[e.Name]; old != e.Value {
+			put(&s.Replaced, e.Name, old)
+		}
 		put(&s.Settings, e.Name, e.Value)
 		if e.Name == "effort" { // a repair may have switched another level off
 			s.Repairs = nil

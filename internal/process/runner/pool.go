@@ -11,6 +11,9 @@ const spareLife = time.Minute
 // A Pool keeps one runner started ahead, so that a quick command does not wait
 // for a program of belay's size to launch. The zero value is ready.
 type Pool struct {
+	// Starter, if set, starts the runners.
+	Starter Starter
+
 	mu     sync.Mutex
 	spare  *idleRunner
 	expiry *time.Timer
@@ -25,7 +28,7 @@ func (p *Pool) Warm() {
 		return
 	}
 	if p.spare == nil {
-		p.spare, _ = spawn() // Start tries again, and reports it
+		p.spare, _ = spawn(p.Starter) // Start tries again, and reports it
 	}
 	if p.expiry == nil {
 		p.expiry = time.AfterFunc(spareLife, p.dismiss)
@@ -41,7 +44,7 @@ func (p *Pool) Start(dir string, spec Spec) (*Run, error) {
 			return run, nil
 		}
 	}
-	return Start(dir, spec)
+	return startWith(p.Starter, dir, spec)
 }
 
 func (p *Pool) take() (spare *idleRunner) {

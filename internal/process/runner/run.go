@@ -25,6 +25,7 @@ import (
 
 	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/process/proc"
+	"github.com/belay/belay/internal/process/sandbox"
 )
 
 const (
@@ -46,7 +47,10 @@ type Spec struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Silence ends a command that prints nothing for so long.
 	Silence time.Duration `json:"silence,omitempty"`
-	// Writable, if set, confines the command to a sandbox with these folders.
+	// Sandbox, if set, confines the command.
+	Sandbox *sandbox.Plan `json:"sandbox,omitempty"`
+	// Writable confines it too. An older belay sends this when its file has been
+	// upgraded under it, and a downgraded one reads it.
 	Writable []string `json:"writable,omitempty"`
 }
 

@@ -117,10 +117,13 @@ func launch(spec Spec, out io.Writer) (*proc.Group, chan struct{}, error) {
 		group, err = proc.Start(cmd)
 		return err
 	}
-	if spec.Writable == nil {
+	switch {
+	case spec.Sandbox != nil:
+		err = sandbox.Start(*spec.Sandbox, cmd, start)
+	case spec.Writable != nil:
+		err = sandbox.Start(sandbox.Plan{Writable: spec.Writable}, cmd, start)
+	default:
 		err = start()
-	} else {
-		err = sandbox.Run(spec.Writable, start)
 	}
 	if err != nil {
 		return nil, nil, err

@@ -44,7 +44,7 @@ func TestAnotherProcessNeverFindsAStartedRunLost(t *testing.T) {
 }
 
 func TestSandboxHasNoTCP(t *testing.T) {
-	if !sandbox.Supported().TCP {
+	if !sandbox.Proven().TCP {
 		t.Skip("this system cannot keep a command off TCP")
 	}
 	l, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")

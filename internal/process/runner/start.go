@@ -20,8 +20,13 @@ type order struct {
 }
 
 // Start runs a command under a new runner, with dir as their folder.
-func Start(dir string, spec Spec) (*Run, error) {
-	idle, err := spawn()
+func Start(dir string, spec Spec) (*Run, error) { return startWith(nil, dir, spec) }
+
+// A Starter starts a program in another process's stead.
+type Starter func(argv []string, stdin, stdout *os.File) error
+
+func startWith(starter Starter, dir string, spec Spec) (*Run, error) {
+	idle, err := spawn(starter)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +57,7 @@ func command() (cmd *exec.Cmd, isLauncher bool) {
 	return cmd, isLauncher
 }
 
-func spawn() (*idleRunner, error) {
+func spawn(starter Starter) (*idleRunner, error) {
 	// Not cmd's own pipes, which Wait would close when the launcher exits.
 	theirIn, stdin, err := os.Pipe()
 	if err != nil {
@@ -65,15 +70,29 @@ func spawn() (*idleRunner, error) {
 		return nil, fmt.Errorf("start a runner: %w", err)
 	}
 	defer theirOut.Close()
-	cmd, isLauncher := command()
-	cmd.Stdin, cmd.Stdout = theirIn, theirOut
-	if err := cmd.Start(); err != nil {
+	r := &idleRunner{stdin: stdin, locked: make(chan struct{}), settled: make(chan struct{})}
+	if err := r.launch(starter, theirIn, theirOut, stdout); err != nil {
 		_ = stdin.Close()
 		_ = stdout.Close()
 		return nil, fmt.Errorf("start a runner: %w", err)
 	}
-	r := &idleRunner{stdin: stdin, locked: make(chan struct{}), settled: make(chan struct{})}
-	// No one waits for this goroutine, because the runner is meant to outlive us.
+	return r, nil
+}
+
+// launch leaves a goroutine that no one waits for, because the runner is meant to outlive us.
+func (r *idleRunner) launch(starter Starter, theirIn, theirOut, stdout *os.File) error {
+	if starter != nil {
+		err := starter([]string{launcher.Self(), marker}, theirIn, theirOut)
+		if err == nil {
+			go r.follow(stdout, nil)
+		}
+		return err
+	}
+	cmd, isLauncher := command()
+	cmd.Stdin, cmd.Stdout = theirIn, theirOut
+	if err := cmd.Start(); err != nil {
+		return err
+	}
 	go func() {
 		if isLauncher {
 			r.follow(stdout, cmd.Wait())
@@ -82,7 +101,7 @@ func spawn() (*idleRunner, error) {
 			_ = cmd.Wait() // or it would stay a zombie
 		}
 	}()
-	return r, nil
+	return nil
 }
 
 // follow reads the runner's stdout to its end.

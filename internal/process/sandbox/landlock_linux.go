@@ -1,8 +1,7 @@
 package sandbox
 
 import (
-	"fmt"
-	"runtime"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -20,9 +19,13 @@ var abi = sync.OnceValue(func() int {
 	return int(version)
 })
 
-// Supported asks the kernel. Before Linux 6.2, Landlock cannot stop truncate(2),
-// which is no protection of files.
-func Supported() Support { return Support{Files: abi() >= 3, TCP: abi() >= 4} }
+// The versions of Landlock that first had these.
+const (
+	abiTruncate = 3
+	abiTCP      = 4
+	abiScopes   = 6
+	abiSockets  = 9
+)
 
 const (
 	fileWrites = unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
@@ -30,43 +33,53 @@ const (
 		unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_SOCK |
 		unix.LANDLOCK_ACCESS_FS_MAKE_FIFO | unix.LANDLOCK_ACCESS_FS_MAKE_SYM | unix.LANDLOCK_ACCESS_FS_REFER
 	// A device made inside the project would open the whole disk.
-	devices = unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
+	makeDevices = unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
 )
 
-// Run calls start on a thread that may write only below the folders given, as
-// may each process that start starts. The thread lasts as long as this process:
-// its end would be its children's parent-death signal.
-func Run(writable []string, start func() error) error {
-	started := make(chan error)
-	go func() {
-		runtime.LockOSThread()
-		err := confine(writable)
-		if err == nil {
-			err = start()
-		} else {
-			err = fmt.Errorf("set up the sandbox: %w", err)
-		}
-		started <- err
-		select {}
-	}()
-	return <-started
-}
+// nameServices are sockets without which some systems do not know their users' names.
+var nameServices = []string{"/run/systemd/userdb", "/var/lib/sss/pipes"}
 
-func confine(writable []string) error {
-	attr := unix.LandlockRulesetAttr{Handled_access_fs: allWrites | devices}
-	if Supported().TCP {
+func rulesetFor(plan Plan) unix.LandlockRulesetAttr {
+	attr := unix.LandlockRulesetAttr{Handled_access_fs: allWrites | makeDevices}
+	if plan.Network == AllNetworks {
+		return attr
+	}
+	if abi() >= abiSockets {
+		attr.Handled_access_fs |= unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
+	}
+	if plan.Masked && plan.Network == Loopback { // the namespace is the limit
+		return attr
+	}
+	if abi() >= abiTCP {
 		attr.Handled_access_net = unix.LANDLOCK_ACCESS_NET_BIND_TCP | unix.LANDLOCK_ACCESS_NET_CONNECT_TCP
 	}
+	if abi() >= abiScopes {
+		attr.Scoped = unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
+		if plan.Network == NoNetwork { // such a command has no earlier one's server to stop either
+			attr.Scoped |= unix.LANDLOCK_SCOPE_SIGNAL
+		}
+	}
+	return attr
+}
+
+// restrict confines the calling thread.
+func restrict(plan Plan, devices []string) error {
+	attr := rulesetFor(plan)
 	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
 		return errno
 	}
 	defer func() { _ = unix.Close(int(ruleset)) }()
-	for _, dir := range writable {
+	for _, dir := range plan.Writable {
 		allow(ruleset, dir, allWrites)
 	}
-	for _, device := range []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/ptmx"} {
+	for _, device := range append(devices, "/dev/null", "/dev/zero", "/dev/full", "/dev/ptmx") {
 		allow(ruleset, device, fileWrites)
+	}
+	if attr.Handled_access_fs&unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX != 0 {
+		for _, dir := range slices.Concat(plan.Sockets, nameServices) {
+			allow(ruleset, dir, unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX)
+		}
 	}
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err

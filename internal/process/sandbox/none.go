@@ -1,11 +1,15 @@
-//go:build !linux
+//go:build !linux && !darwin
 
 package sandbox
 
-import "errors"
+import (
+	"errors"
+	"os/exec"
+)
 
-// Supported reports that nothing can be enforced here.
-func Supported() Support { return Support{} }
+var errNone = errors.New("belay has no sandbox for this system")
 
-// Run refuses: a command that was meant to be confined must not run free.
-func Run([]string, func() error) error { return errors.New("this system has no sandbox") }
+func claims() []Support { return nil }
+
+// Start refuses: a command that was meant to be confined must not run free.
+func Start(Plan, *exec.Cmd, func() error) error { return errNone }

@@ -72,6 +72,8 @@ type PermitParams struct {
 	Trust   bool             `json:"trust,omitempty"`
 	Reasons []string         `json:"reasons,omitempty"`
 	Grants  []string         `json:"grants,omitempty"`
+	Host    bool             `json:"host,omitempty"`
+	Plan    bool             `json:"plan,omitempty"`
 }
 
 // PermitResult is the user's decision.

@@ -5,16 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/internal/process/runner"
-	"github.com/belay/belay/internal/process/sandbox"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/session"
@@ -38,29 +34,25 @@ func (w *Workspace) shellTool() tool.Tool {
 	}.Build()
 }
 
-func (w *Workspace) prepareShell(_ context.Context, in shellInput) (tool.Action, error) {
+func (w *Workspace) prepareShell(ctx context.Context, in shellInput) (tool.Action, error) {
 	if strings.TrimSpace(in.Command) == "" {
 		return tool.Action{}, errors.New("the command is empty")
 	}
-	// Permissions are judged by bash's grammar, which sh's is close to.
-	shell, err := loginpath.Find("bash", w.Dir, "")
+	shell, err := loginpath.Shell(w.Dir)
 	if err != nil {
-		shell, err = loginpath.Find("sh", w.Dir, "")
-		if err != nil {
-			return tool.Action{}, errors.New("neither bash nor sh is on PATH; on Windows, Git for Windows has one")
-		}
+		return tool.Action{}, err
 	}
 	if in.Timeout < 0 {
 		return tool.Action{}, errors.New("the timeout is negative; give seconds, or leave it out")
 	}
-	w.Runners.Warm() // while the user is asked
-	policy := w.Host.Policy()
-	confined := policy.Mode == permission.Auto && sandbox.Supported().Files && !in.Outside
-	need := tool.Need{Access: tool.Execute, Target: in.Command}
-	if confined {
-		need.Access = permission.ExecuteConfined
+	confined, err := confine(ctx, w, in)
+	if err != nil {
+		return tool.Action{}, err
 	}
-	return tool.Action{Needs: []tool.Need{need}, Unawaited: in.Background, Run: func(ctx context.Context, call tool.Call) (tool.Result, error) {
+	if confined.plan == nil {
+		w.Runners.Warm() // while the user is asked
+	}
+	return tool.Action{Needs: confined.needs, Unawaited: in.Background, Run: func(ctx context.Context, call tool.Call) (tool.Result, error) {
 		spec := runner.Spec{
 			Command: []string{shell, "-c", in.Command}, Dir: w.Dir, Env: shellEnv(),
 			Timeout: time.Duration(min(in.Timeout, 1e9) * float64(time.Second)),
@@ -68,15 +60,11 @@ func (w *Workspace) prepareShell(_ context.Context, in shellInput) (tool.Action,
 		if !in.Background {
 			spec.Silence = w.Host.Silence()
 		}
-		if confined {
-			temp := filepath.Join(w.Folder, "tmp")
-			if err := os.MkdirAll(temp, 0o700); err != nil {
-				return tool.Result{}, err
-			}
-			spec.Writable, spec.Env = sandbox.Writable(append(slices.Clone(policy.Roots), temp), policy.Own), append(spec.Env, "TMPDIR="+temp)
-		}
 		defer w.buffers.command(in.Background)()
-		return w.runShell(ctx, call, spec)
+		if confined.plan != nil {
+			return confined.run(ctx, call, spec)
+		}
+		return w.runShell(ctx, call, w.Runners, spec)
 	}}, nil
 }
 
@@ -86,28 +74,20 @@ func shellEnv() []string {
 		"PAGER=cat", "GIT_PAGER=cat", "GH_PAGER=cat", "MANPAGER=cat", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0")
 }
 
-// blocked matches what programs say when Landlock stops them.
-var blocked = regexp.MustCompile(`(?i)permission denied|not permitted|EACCES|could(n't| not) connect|failed to connect`)
-
-func (w *Workspace) runShell(ctx context.Context, call tool.Call, spec runner.Spec) (tool.Result, error) {
+func (w *Workspace) runShell(ctx context.Context, call tool.Call, runners *runner.Pool, spec runner.Spec) (tool.Result, error) {
 	if err := ctx.Err(); err != nil {
 		return tool.Result{}, err
 	}
 	call.Accept(session.Handle{Source: ShellSource, TaskID: call.ID(), Portable: true})
-	run, err := w.Runners.Start(runFolder(w.Folder, call.ID()), spec)
+	run, err := runners.Start(runFolder(w.Folder, call.ID()), spec)
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("the command did not run: %w", err)
 	}
 	result, err := followShell(ctx, call, run)
-	text := session.TextOf(result.Content)
-	if err == nil && spec.Writable != nil && blocked.MatchString(text) {
-		result.Content = session.Plain(text + "\n[It ran in a sandbox that writes only to the project, temp and build caches, and has no TCP. " +
-			"If that stopped it, call it again with outside_sandbox, and the user is asked.]")
-	}
 	if err == nil && fits(session.TextOf(result.Content)) {
 		w.Sweep(call.ID())
 	}
-	w.Runners.Warm() // commands come in runs
+	runners.Warm() // commands come in runs
 	return result, err
 }
 

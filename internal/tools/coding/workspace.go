@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay/belay/internal/isolation"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/process/runner"
@@ -27,6 +28,8 @@ type Host interface {
 	Seen(path string) string
 	// ResultStored reports whether a call has a result that is on disk.
 	ResultStored(call string) bool
+	// WarnOnce tells the user of something, unless it has done so before.
+	WarnOnce(text string)
 	// Silence is how long a command may print nothing. Zero is for ever.
 	Silence() time.Duration
 }
@@ -46,6 +49,7 @@ type Workspace struct {
 	// Folder is the session's own, for output that is too long to be a result.
 	Folder  string
 	Runners *runner.Pool
+	Sandbox *isolation.Session
 
 	buffers buffers
 

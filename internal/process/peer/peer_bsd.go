@@ -1,6 +1,6 @@
 //go:build darwin || freebsd
 
-package host
+package peer
 
 import (
 	"net"
@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// checkPeer refuses another user.
-func checkPeer(conn *net.UnixConn, uid int) error {
+// Check refuses another user.
+func Check(conn *net.UnixConn, uid int) error {
 	peer, err := withSocket(conn, func(fd int) (*unix.Xucred, error) {
 		return unix.GetsockoptXucred(fd, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
 	})

@@ -1,6 +1,6 @@
 //go:build linux || darwin || freebsd
 
-package host
+package peer
 
 import (
 	"errors"
@@ -17,4 +17,4 @@ func withSocket[T any](conn *net.UnixConn, get func(fd int) (T, error)) (value T
 	return value, errors.Join(failed, err)
 }
 
-func otherUser(uid uint32) error { return fmt.Errorf("user %d is not the host's", uid) }
+func otherUser(uid uint32) error { return fmt.Errorf("user %d is another one", uid) }

@@ -1,4 +1,4 @@
-package host
+package peer
 
 import (
 	"bytes"
@@ -10,15 +10,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// checkPeer refuses another user, and a command in belay's sandbox, which could
+// Check refuses another user, and a command in belay's sandbox, which could
 // otherwise give itself the mode full.
-func checkPeer(conn *net.UnixConn, uid int) error {
-	peer, err := withSocket(conn, func(fd int) (*unix.Ucred, error) { return unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED) })
+func Check(conn *net.UnixConn, uid int) error {
+	peer, err := sameUser(conn, uid)
 	if err != nil {
 		return err
-	}
-	if int(peer.Uid) != uid {
-		return otherUser(peer.Uid)
 	}
 	// Landlock needs no_new_privs, which no process can unset. Without /proc, or in
 	// a container that sets it for all, there is no telling.
@@ -30,6 +27,20 @@ func checkPeer(conn *net.UnixConn, uid int) error {
 		return fmt.Errorf("process %d runs in a sandbox", peer.Pid)
 	}
 	return err
+}
+
+// CheckUser refuses only another user.
+func CheckUser(conn *net.UnixConn, uid int) error {
+	_, err := sameUser(conn, uid)
+	return err
+}
+
+func sameUser(conn *net.UnixConn, uid int) (*unix.Ucred, error) {
+	peer, err := withSocket(conn, func(fd int) (*unix.Ucred, error) { return unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED) })
+	if err == nil && int(peer.Uid) != uid {
+		err = otherUser(peer.Uid)
+	}
+	return peer, err
 }
 
 func hasNoNewPrivs(pid string) (bool, error) {

@@ -1,0 +1,142 @@
+package permission
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/tool"
+)
+
+// A fileCheck judges the files that a script names.
+type fileCheck struct {
+	ctx      context.Context
+	policy   Policy
+	verdict  *Verdict
+	confined bool
+	// dirs holds every folder that the script may be in.
+	dirs []string
+}
+
+func (f *fileCheck) script(s script) {
+	f.followCd(s.commands)
+	for _, c := range s.commands {
+		f.arguments(c)
+	}
+	for _, r := range s.files {
+		for _, dir := range f.dirs {
+			f.check(r.access, shellPath(dir, r.target.text))
+		}
+	}
+}
+
+func (f *fileCheck) followCd(commands []command) {
+	const most = 64
+	for _, c := range commands {
+		if c.argv[0].text != "cd" {
+			continue
+		}
+		// In a loop, "cd .." goes on climbing.
+		if len(c.argv) != 2 || c.argv[1].unknown || strings.HasPrefix(c.argv[1].text, "-") || strings.Contains(c.argv[1].text, "..") || len(f.dirs) > most {
+			f.unknown("it changes to a folder that is only known when it runs")
+			continue
+		}
+		for _, dir := range f.dirs {
+			to := shellPath(dir, c.argv[1].text)
+			f.check(tool.Read, to)
+			f.dirs = append(f.dirs, to)
+		}
+	}
+}
+
+// arguments judges the arguments that name files. It is a guard against slips:
+// a granted program can open what it likes.
+func (f *fileCheck) arguments(c command) {
+	name := program(c.argv[0])
+	for _, o := range c.operands() {
+		if o.unknown && !o.glob {
+			if o.access == tool.Write || slices.Contains(readers, name) || slices.Contains(lookers, name) {
+				f.unknown("it runs " + name + " on files that are only known when it runs")
+			}
+			continue
+		}
+		for _, dir := range f.dirs {
+			f.argument(o, shellPath(dir, o.text))
+		}
+	}
+}
+
+func (f *fileCheck) argument(o operand, path string) {
+	named := []string{path}
+	if o.glob {
+		matches, _ := filepath.Glob(strings.ReplaceAll(path, "[!", "[^")) // a bad pattern stays as it is, in the shell too
+		hidden := strings.HasPrefix(filepath.Base(path), ".")
+		named = append(named, slices.DeleteFunc(matches, func(m string) bool { return !hidden && strings.HasPrefix(filepath.Base(m), ".") })...)
+	}
+	for _, path := range named {
+		if f.stopped() {
+			return
+		}
+		// What does not exist cannot be read, and is likelier a pattern or a URL.
+		if _, err := os.Lstat(path); err != nil && !o.creates || slices.Contains(devices, path) {
+			continue
+		}
+		// To grant a program is to grant what it does inside the project.
+		at := place{filepath.Clean(path), paths.Resolve(path)}
+		_, inside := paths.Holder(f.policy.Roots, at.real)
+		f.checkPlace(o.access, at, f.confined || inside)
+	}
+}
+
+// stopped reports whether the verdict is settled, or no longer wanted.
+func (f *fileCheck) stopped() bool {
+	if err := f.ctx.Err(); err != nil {
+		f.verdict.Refusal = err
+	}
+	return f.verdict.Refusal != nil
+}
+
+func (f *fileCheck) check(access tool.Access, path string) {
+	f.checkPlace(access, place{filepath.Clean(path), paths.Resolve(path)}, f.confined)
+}
+
+func (f *fileCheck) checkPlace(access tool.Access, at place, confined bool) {
+	if confined {
+		f.policy.guard(f.verdict, access, at)
+	} else {
+		f.policy.judgePlace(f.verdict, access, at, oneFile)
+	}
+}
+
+func (f *fileCheck) unknown(reason string) {
+	if !f.confined {
+		f.verdict.ask(reason, Rule{})
+	}
+}
+
+// shellPath returns the path that a word means to a shell in dir.
+func shellPath(dir, text string) string {
+	if runtime.GOOS == "windows" {
+		text = fromGitBash(text)
+	}
+	return paths.From(dir, text)
+}
+
+var gitBashDrive = regexp.MustCompile(`^[/\\](?:cygdrive/)?([A-Za-z])(?:[/\\]|$)`)
+
+// fromGitBash returns the Windows path for one of Git Bash's, such as /c/Users. Its
+// other absolute paths lie in Git's own folder, and so in no project.
+func fromGitBash(text string) string {
+	if drive := gitBashDrive.FindStringSubmatch(text); drive != nil {
+		return strings.ToUpper(drive[1]) + ":/" + text[len(drive[0]):]
+	}
+	if strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "//") && !slices.Contains(devices, text) {
+		return "C:/Program Files/Git" + text
+	}
+	return text
+}

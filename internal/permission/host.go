@@ -1,0 +1,52 @@
+package permission
+
+import (
+	"fmt"
+	"net"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// hostPattern is a name, "*." and a name, or an IPv6 address in brackets, and perhaps a port.
+var hostPattern = regexp.MustCompile(`^((\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])(:\d{1,5})?$`)
+
+// HostRule returns the rule for an entry of sandbox.hosts.
+func HostRule(entry string) (r Rule, err error) {
+	if r.UnmarshalText([]byte("host:"+entry)) != nil {
+		return r, fmt.Errorf(`%q is not a host; write one like "pypi.org", "*.example.com" or "db.example.com:5432"`, entry)
+	}
+	return r, nil
+}
+
+// Host returns the parts of a rule about hosts. The port may be empty.
+func (r Rule) Host() (host, port string) {
+	if host, port, err := net.SplitHostPort(r.pattern); err == nil {
+		return host, port
+	}
+	return strings.Trim(r.pattern, "[]"), ""
+}
+
+// reaches reports whether a rule names a host and port. One without a port names all.
+func (r Rule) reaches(address string) bool {
+	if r.kind != hostRule {
+		return false
+	}
+	host, port, _ := net.SplitHostPort(address) // then no rule names it
+	wantHost, wantPort := r.Host()
+	domain, isGlob := strings.CutPrefix(wantHost, "*")
+	return (wantPort == "" || wantPort == port) && (host == wantHost || isGlob && strings.HasSuffix(host, domain))
+}
+
+// judgeHost grants the port with the host: a name can lead anywhere, also to this machine.
+func (p Policy) judgeHost(v *Verdict, address string) {
+	reaches := func(r Rule) bool { return r.reaches(address) }
+	if p.denied(v, reaches) || slices.ContainsFunc(p.Allow, reaches) {
+		return
+	}
+	var grant Rule
+	if hostPattern.MatchString(address) {
+		grant = Rule{hostRule, address}
+	}
+	v.ask("a command in the sandbox wants to connect to "+address+", which is not among sandbox.hosts", grant)
+}

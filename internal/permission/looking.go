@@ -1,0 +1,103 @@
+package permission
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/belay/belay/tool"
+)
+
+var (
+	// With the readers, these only look, unless an option in notLooking says otherwise.
+	lookers = strings.Fields("pwd find tree rg egrep fgrep sort uniq tac rev column comm paste jq sed")
+	// notLooking are the options that write, run a program, or follow links out of the project.
+	notLooking = sync.OnceValue(func() map[string]*regexp.Regexp {
+		grep := regexp.MustCompile(`^-([a-zA-Z]*R|-dereference)`)
+		fromList := regexp.MustCompile(`^-(-files0?-from|f$)`)
+		return map[string]*regexp.Regexp{
+			"grep": grep, "egrep": grep, "fgrep": grep, "wc": fromList, "du": fromList, "file": fromList,
+			"rg":   regexp.MustCompile(`^-([a-zA-Z]*L|-follow|-pre|-hostname-bin)`),
+			"find": regexp.MustCompile(`^-(L|follow)$`),
+			"tree": regexp.MustCompile(`^-[a-zA-Z]*[ol]`),
+			"sort": regexp.MustCompile(`^--(compress|files0)`),
+			"diff": regexp.MustCompile(`^-([a-zA-Z]*r|-recursive)`),
+		}
+	})
+	// printingScript is a script of sed's that picks lines or substitutes text, and no more.
+	printingScript = regexp.MustCompile(`^(-[nEr]+|(((\d+|\$|/[^/\\]*/),?){1,2}[pqd];? ?)+|s/[^/\\]*/[^/\\]*/[gp]*)$`)
+
+	gitLookers = strings.Fields(`status diff log show blame grep shortlog describe ls-files ls-tree rev-parse rev-list merge-base
+		cat-file diff-tree name-rev show-ref for-each-ref check-ignore`)
+	// gitLists are the subcommands that only list, when the rest of their words match.
+	gitLists = regexp.MustCompile(`^((branch|tag|remote|reflog)( (-[arvl]+|--(all|remotes|list|verbose|show-current|merged|no-merged)|--(sort|format)=\S+))*` +
+		`|(branch|tag)( -[ar])? (-l|--list|--contains) [^- ]\S*|stash (list|show)( .*)?|worktree list|remote get-url \S+)$`)
+
+	plainVariable = regexp.MustCompile(`^(LC_[A-Z]+|LANG|TZ|NO_COLOR)=|^(GIT_)?PAGER=(cat)?$`)
+)
+
+// Looks reports whether a command line is an ordinary way to look at files. That is a
+// guess at what it is for. What it can do is for a sandbox to limit.
+func Looks(source string) bool {
+	var s script
+	s.parse(source)
+	if s.opaque != "" || slices.ContainsFunc(s.files, func(r redirect) bool { return r.access == tool.Write }) {
+		return false
+	}
+	var looks bool
+	for _, c := range s.commands {
+		name := program(c.argv[0])
+		switch {
+		case slices.ContainsFunc(c.env, func(w word) bool { return !plainVariable.MatchString(w.text) }):
+			return false
+		case c.looks():
+			looks = true
+		case name != "cd" && !slices.Contains(wordOnly, name):
+			return false
+		}
+	}
+	return looks
+}
+
+func (c command) looks() bool {
+	name, args := program(c.argv[0]), c.argv[1:]
+	option := notLooking()[name]
+	switch {
+	case c.hazardIn(args), option != nil && slices.ContainsFunc(args, func(w word) bool { return option.MatchString(w.text) }):
+		return false
+	case name == "git":
+		verb, _ := c.subcommand()
+		var words []string
+		for _, w := range c.afterOptions() {
+			words = append(words, w.text)
+		}
+		return slices.Contains(gitLookers, verb) || gitLists.MatchString(strings.Join(words, " "))
+	case name == "sed":
+		script := slices.IndexFunc(args, func(w word) bool { return !strings.HasPrefix(w.text, "-") })
+		for i, w := range args {
+			if (i <= script || strings.HasPrefix(w.text, "-")) && (w.unknown || !printingScript.MatchString(w.text)) {
+				return false
+			}
+		}
+		return script >= 0
+	}
+	return !c.editsInPlace() && (slices.Contains(readers, name) || slices.Contains(lookers, name))
+}
+
+var recursive = regexp.MustCompile(`^-([a-zA-Z]*[rR]|-recursive|-dereference-recursive|-untracked|-no-index)`)
+
+// ReadsUnnamed reports whether a command line plainly reads files that it does not name.
+// It is for a sandbox that cannot hide any.
+func ReadsUnnamed(source string) bool {
+	var s script
+	s.parse(source)
+	return slices.ContainsFunc(s.commands, func(c command) bool {
+		name := program(c.argv[0])
+		descends := slices.ContainsFunc(c.argv[1:], func(w word) bool { return recursive.MatchString(w.text) })
+		unknown := slices.ContainsFunc(c.operands(), func(o operand) bool { return o.unknown && !o.glob })
+		return slices.Contains([]string{"rg", "tar", "zip"}, name) ||
+			descends && slices.Contains([]string{"grep", "egrep", "fgrep", "diff", "cp", "git"}, name) ||
+			unknown && (slices.Contains(readers, name) || slices.Contains(lookers, name))
+	})
+}

@@ -1,0 +1,76 @@
+package permission
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/tool"
+)
+
+// A Protection is what a sandbox must do about a path, for the policy to hold.
+type Protection struct {
+	Hidden, ReadOnly bool
+	// Denied is set if that is for a deny rule, and Anchored if that rule also names a
+	// folder above the path.
+	Denied, Anchored bool
+}
+
+// Protection returns that of a path which exists.
+func (p Policy) Protection(path string) Protection {
+	at := place{path, paths.Resolve(path)}
+	var read, write Verdict
+	p.guard(&read, tool.Read, at)
+	p.guard(&write, tool.Write, at)
+	anchored := func(r Rule) bool {
+		return r.isAboutPaths() && strings.Contains(r.pattern, "/") && p.forbids(r, at.real)
+	}
+	return Protection{Hidden: !read.Free(), ReadOnly: !write.Free(), Denied: write.Refusal != nil, Anchored: slices.ContainsFunc(p.Deny, anchored)}
+}
+
+// SpellsOut reports whether an allow rule names this very path, as opposed to a folder above it.
+func (p Policy) SpellsOut(access tool.Access, path string) bool {
+	return slices.ContainsFunc(p.Allow, func(r Rule) bool {
+		return r.permits(access) && (strings.TrimSuffix(r.globFrom(p.Roots[0]), "/**") == literally(path) || p.names(r, access, path))
+	})
+}
+
+// A Search says how to find the paths that may need protection.
+type Search struct {
+	// Names are patterns for the names to look for below the roots, beside the special ones.
+	Names []string
+	// Globs are whole patterns.
+	Globs []string
+}
+
+// Search returns the search for this policy's deny rules.
+func (p Policy) Search() (s Search) {
+	for _, r := range p.Deny {
+		if !r.isAboutPaths() {
+			continue
+		}
+		for _, root := range p.Roots {
+			pattern := strings.TrimSuffix(r.globFrom(root), "/**")
+			base, rest := doublestar.SplitPattern(pattern)
+			if _, inside := paths.Holder(p.Roots, filepath.FromSlash(base)); inside && strings.Contains(rest, "**") {
+				s.Names = append(s.Names, path.Base(rest))
+			} else {
+				s.Globs = append(s.Globs, pattern)
+			}
+		}
+	}
+	slices.Sort(s.Names)
+	slices.Sort(s.Globs)
+	return Search{slices.Compact(s.Names), slices.Compact(s.Globs)}
+}
+
+// Wants reports whether a file or folder of this name may need protection.
+func (s Search) Wants(name string, isDir bool) bool {
+	lower := strings.ToLower(name)
+	return isSecret(lower) && !isDir || lower == ".belay" || lower == ".mcp.json" ||
+		slices.ContainsFunc(s.Names, func(pattern string) bool { return glob(pattern, name) })
+}
