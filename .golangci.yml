@@ -175,6 +175,7 @@ linters:
           deny:
             - {pkg: github.com/belay/belay/internal/config/environment, desc: the services lie above this package}
             - {pkg: github.com/belay/belay/internal/hook, desc: the services lie above this package}
+            - {pkg: github.com/belay/belay/internal/isolation, desc: the services lie above this package}
             - {pkg: github.com/belay/belay/internal/job/queue, desc: the services lie above this package}
             - {pkg: github.com/belay/belay/internal/job/server, desc: the services lie above this package}
             - {pkg: github.com/belay/belay/internal/mcp, desc: the services lie above this package}

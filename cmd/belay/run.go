@@ -211,6 +211,8 @@ func (f *runFlags) frontend(out *runOutput) agent.Frontend {
 			flag := "--yes"
 			if r.Trust {
 				flag = "--trust"
+			} else if r.Plan {
+				flag = "going on with --continue and another --mode"
 			}
 			screen.Note(fmt.Sprintf("belay: refused %s, since there is no terminal to ask on; %s allows it", view.Line(r.Call.Title), flag))
 			return agent.Reject, errors.New("there is no terminal, so no one could be asked")
@@ -222,7 +224,7 @@ func (f *runFlags) frontend(out *runOutput) agent.Frontend {
 	}
 	ask := front.Permit
 	front.Permit = func(ctx context.Context, r agent.PermissionRequest) (agent.Decision, error) {
-		if r.Trust && f.trust || !r.Trust && f.yes {
+		if r.Trust && f.trust || !r.Trust && !r.Plan && f.yes {
 			return agent.AllowOnce, nil
 		}
 		return ask(ctx, r)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/engine/frontend"
@@ -67,6 +68,8 @@ func (c *consent) authorize(ctx context.Context, call session.ToolCall, action t
 	switch {
 	case refused:
 		decision = frontend.Reject
+	case err != nil && request.Host:
+		return fmt.Errorf("the user could not be asked: %w", err)
 	case errors.Is(err, frontend.ErrCannotAsk):
 		return fmt.Errorf("the call did not run, because it needs consent and %w", err)
 	case err != nil:
@@ -83,6 +86,9 @@ func (c *consent) authorize(ctx context.Context, call session.ToolCall, action t
 		}
 	}
 	c.scope.Grants.Note(c.journal, answer)
+	if request.Host && !answer.Allowed {
+		return errors.New(strings.TrimSpace("the user did not allow it; do not try it another way. " + string(words)))
+	}
 	if words != "" {
 		return fmt.Errorf("the user did not allow this call, so it did not run. They say: %s", string(words))
 	}

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/belay/belay/internal/process/peer"
 )
 
 func listenForTest(t *testing.T) *net.UnixListener {
@@ -43,10 +45,10 @@ func TestSocketIsTheUsersAlone(t *testing.T) {
 	}
 	defer client.Close()
 	conn := acceptForTest(t, listener)
-	if err := checkPeer(conn, os.Getuid()); err != nil {
+	if err := peer.Check(conn, os.Getuid()); err != nil {
 		t.Errorf("the host's own user is refused: %v", err)
 	}
-	if err := checkPeer(conn, os.Getuid()+1); err == nil || !strings.Contains(err.Error(), "is not the host's") {
+	if err := peer.Check(conn, os.Getuid()+1); err == nil || !strings.Contains(err.Error(), "is another one") {
 		t.Errorf("another user gets %v", err)
 	}
 }
@@ -63,7 +65,7 @@ func TestSocketRefusesSandbox(t *testing.T) {
 		_, _ = io.Copy(io.Discard, conn) // until the other side is done
 		return
 	}
-	if confined, err := hasNoNewPrivs("self"); confined || err != nil {
+	if status, err := os.ReadFile("/proc/self/status"); err != nil || strings.Contains(string(status), "NoNewPrivs:\t1") {
 		t.Skip("here, a sandboxed process looks like any other")
 	}
 	listener := listenForTest(t)
@@ -78,7 +80,7 @@ func TestSocketRefusesSandbox(t *testing.T) {
 		_ = listener.Close() // or a client that fails would leave the test waiting
 	}()
 	conn := acceptForTest(t, listener)
-	if err := checkPeer(conn, os.Getuid()); err == nil || !strings.Contains(err.Error(), "runs in a sandbox") {
+	if err := peer.Check(conn, os.Getuid()); err == nil || !strings.Contains(err.Error(), "runs in a sandbox") {
 		t.Errorf("a sandboxed process gets %v", err)
 	}
 	if err := errors.Join(conn.Close(), <-exited); err != nil {

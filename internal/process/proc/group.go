@@ -28,6 +28,9 @@ type Group struct {
 // Start starts cmd as the leader of a new group.
 func Start(cmd *exec.Cmd) (*Group, error) {
 	Detach(cmd)
+	if err := quoteForSystem(cmd); err != nil {
+		return nil, err
+	}
 	// A descendant that left the group could hold cmd's pipes, and Stop, forever.
 	cmd.WaitDelay = cmp.Or(cmd.WaitDelay, Grace)
 	if err := cmd.Start(); err != nil {

@@ -34,3 +34,6 @@ func alive(leader int) bool {
 	_, alive := strays(leader)
 	return alive
 }
+
+// quoteForSystem has nothing to do, since arguments are passed as they are.
+func quoteForSystem(*exec.Cmd) error { return nil }

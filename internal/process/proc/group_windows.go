@@ -3,6 +3,7 @@ package proc
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"syscall"
 
@@ -35,4 +36,18 @@ func alive(leader int) bool {
 	defer func() { _ = windows.CloseHandle(handle) }()
 	event, _ := windows.WaitForSingleObject(handle, 0)
 	return event == uint32(windows.WAIT_TIMEOUT)
+}
+
+// quoteForSystem runs a batch file through cmd.exe, with cmd.exe's quoting.
+func quoteForSystem(cmd *exec.Cmd) error {
+	if !isBatch(cmd.Path) {
+		return nil
+	}
+	system, err := windows.GetSystemDirectory()
+	if err != nil {
+		return err
+	}
+	cmd.SysProcAttr.CmdLine, err = batchLine(cmd.Path, cmd.Args[1:])
+	cmd.Path = filepath.Join(system, "cmd.exe")
+	return err
 }

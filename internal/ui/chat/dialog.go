@@ -46,7 +46,7 @@ func (c *consent) prompt() string {
 	if c.Grants == nil {
 		return "Allow? [y]es, [n]o, or say what to do instead"
 	}
-	return "Allow? [y]es, [a]lways, [n]o, or say what to do instead"
+	return "Allow? [y]es, [a]lways, always in this [p]roject, [n]o, or say what to do instead"
 }
 
 func (c *consent) reply(text string) (done bool, err error) {

@@ -97,13 +97,13 @@ func (a *Asker) Permit(ctx context.Context, r agent.PermissionRequest) (agent.De
 	for _, d := range r.Diffs {
 		a.screen.Note(view.Diff(d))
 	}
-	if r.Diffs == nil && r.Call.Activity != session.Executing {
+	if r.Diffs == nil && r.Call.Activity != session.Executing && !r.Plan && !r.Host {
 		a.screen.Note(view.Escape(r.Call.Input))
 	}
 	a.screen.Note(cmp.Or(view.Consent(r.Call, r.Reasons), "This needs your consent."))
 	var always string
 	if r.Grants != nil {
-		always = fmt.Sprintf("[a]lways (%s), ", view.Grants(r.Grants))
+		always = fmt.Sprintf("[a]lways (%s), always in this [p]roject, ", view.Grants(r.Grants))
 	}
 	a.dropTyped()
 	reply, err := a.read(ctx, "Allow? [y]es, "+always+"[N]o, or say what to do instead: ")
@@ -126,6 +126,8 @@ func Decide(reply string) (agent.Decision, error) {
 		return agent.AllowOnce, nil
 	case "a", "always":
 		return agent.AllowAlways, nil
+	case "p", "project":
+		return agent.AllowInProject, nil
 	}
 	return agent.Reject, agent.Refusal(reply)
 }
