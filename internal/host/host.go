@@ -22,7 +22,7 @@ import (
 
 const (
 	// firstClientWait is how long a new host waits for the process that started it.
-	firstClientWait = 10 * time.Second
+	firstClientWait = 5 * time.Second
 	// closeWait is how long MCP servers get to exit when the host is told to end.
 	closeWait = 4 * time.Second
 )
