@@ -27,17 +27,20 @@ func (r *records) notify(method string, params any) {
 }
 
 func (r *records) bind() agent.Frontend {
-	return agent.Frontend{
+	front := agent.Frontend{
 		Show:    func(record session.Record) { r.notify(extension.Record, record) },
 		Output:  func(call, text string) { r.notify(extension.Output, extension.OutputParams{Call: call, Text: text}) },
 		Status:  r.status,
 		Changed: r.sendMenus,
 		Permit:  r.permit,
-		Ask: func(ctx context.Context, q session.Question) (session.Answer, error) {
-			return ask[extension.AskResult](ctx, r.editor, extension.Ask, q)
-		},
-		Wakes: r.editor.can.records.Wakes,
+		Wakes:   r.editor.can.records.Wakes,
 	}
+	if !r.editor.can.records.NoQuestions {
+		front.Ask = func(ctx context.Context, q session.Question) (session.Answer, error) {
+			return ask[extension.AskResult](ctx, r.editor, extension.Ask, q)
+		}
+	}
+	return front
 }
 
 func (r *records) opened(s *agent.Session, _ []agent.Option) {

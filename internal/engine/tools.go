@@ -23,7 +23,7 @@ func (e *Engine) ownTools(programs []tool.Tool) []tool.Tool {
 	}}
 	tools := append(e.Workspace.Tools(), tasks.Build())
 	if e.Scope.Depth() == 0 {
-		tools = append(tools, builtin.Plan(e.Journal), builtin.AskUser())
+		tools = append(tools, builtin.Plan(e.Journal), builtin.AskUser(), builtin.ProposePlan(e.Journal, e.Scope.Grants, e.leavePlan))
 	}
 	if e.Scope.Depth() < maxDepth {
 		tools = append(tools, builtin.Subagent(e.subagents.start))
@@ -41,15 +41,11 @@ func (e *Engine) Tools() []tool.Tool { return slices.Concat(e.tools, e.Scope.Ser
 func (e *Engine) Toolbox(m *model.Model) builtin.Toolbox {
 	served := e.Scope.Servers.Tools()
 	e.Scope.Grants.RevokeChanged(served)
-	own := e.tools
-	if e.Scope.Depth() == 0 && e.Scope.Grants.Mode() == permission.Plan {
-		own = append(slices.Clip(own), builtin.ProposePlan(e.Journal, string(e.Scope.Grants.AfterPlan()), e.leavePlan))
-	}
-	return builtin.Pack(e.Journal, m, own, served)
+	return builtin.Pack(e.Journal, m, e.tools, served)
 }
 
-func (e *Engine) leavePlan(mode string) error {
-	err := e.Journal.Commit(session.Setting{Name: scope.ModeSetting, Value: mode})
+func (e *Engine) leavePlan(mode permission.Mode) error {
+	err := e.Journal.Commit(session.Setting{Name: scope.ModeSetting, Value: string(mode)})
 	e.Scope.Grants.WarnOfSandbox()
 	e.Front.Announce()
 	return err

@@ -2,9 +2,10 @@ package builtin
 
 import (
 	"context"
-	_ "embed"
 	"errors"
+	"fmt"
 	"strings"
+	_ "embed"
 
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/permission"
@@ -16,28 +17,35 @@ import (
 //go:embed pages/propose_plan.md
 var proposePage string
 
-// ProposeName is the tool whose consent is the approval of a plan.
-const ProposeName = "propose_plan"
-
 type proposeInput struct{ Plan string }
 
-// ProposePlan returns the tool that shows the user a plan, and on a yes switches to mode.
-func ProposePlan(j *journal.Journal, mode string, switchTo func(mode string) error) tool.Tool {
-	begin := func(context.Context, tool.Call) (tool.Result, error) {
-		return tool.Text("The user approves. The mode is now " + mode + ", so carry the plan out."), switchTo(mode)
-	}
+// Modes say which mode holds now, and in which an approved plan is carried out.
+type Modes interface {
+	Mode() permission.Mode
+	AfterPlan() permission.Mode
+}
+
+// ProposePlan returns the tool that shows the user a plan, and on a yes leaves plan mode.
+// It is offered in every mode, since a change of the tools would empty the prompt cache.
+func ProposePlan(j *journal.Journal, modes Modes, switchTo func(permission.Mode) error) tool.Tool {
 	return typed.Tool[proposeInput]{
-		Name: ProposeName, Page: proposePage,
+		Name: "propose_plan", Page: proposePage,
 		Display: func(proposeInput) session.Display {
 			return session.Display{Title: "Carry out this plan?", Activity: session.Thinking}
 		},
 		Prepare: func(_ context.Context, in proposeInput) (tool.Action, error) {
+			if modes.Mode() != permission.Plan {
+				return tool.Action{}, errors.New("the session is not in plan mode, so no approval is needed")
+			}
 			if strings.TrimSpace(in.Plan) == "" {
 				return tool.Action{}, errors.New("the plan is empty")
 			}
 			j.Record(session.Notice{Level: session.LevelReply, Text: in.Plan})
-			need := tool.Need{Access: permission.Approve, Target: "a yes switches from plan to the mode " + mode + ", and the work begins"}
-			return tool.Action{Needs: []tool.Need{need}, Foreground: true, Run: begin}, nil
+			next := modes.AfterPlan()
+			need := tool.Need{Access: permission.Approve, Target: fmt.Sprintf("a yes switches from plan to the mode %s, and the work begins", next)}
+			return tool.Action{Needs: []tool.Need{need}, Foreground: true, Run: func(context.Context, tool.Call) (tool.Result, error) {
+				return tool.Text(fmt.Sprintf("The user approves. The mode is now %s, so carry the plan out.", next)), switchTo(next)
+			}}, nil
 		},
 	}.Build()
 }
