@@ -116,6 +116,9 @@ func (p *planner) protectFound(found string) {
 		tracked := slices.ContainsFunc(p.repositories, func(r repository) bool { return r.tracks(path) })
 		protection.Hidden = !tracked && p.consentedBelow(tool.Read, path) == nil
 	}
+	if protection.Hidden && !protection.Denied && !canHoldSecret(path) {
+		return
+	}
 	switch {
 	case protection.Hidden:
 		p.plan.Hidden, p.plan.Secret = append(p.plan.Hidden, path), found
@@ -125,6 +128,13 @@ func (p *planner) protectFound(found string) {
 	if protection.Anchored || path != found {
 		p.pinAbove(path)
 	}
+}
+
+// canHoldSecret is false for what a link of a secret's name may lead to, and commands
+// need: a Python environment, or /dev/null.
+func canHoldSecret(path string) bool {
+	info, err := os.Stat(path)
+	return err != nil || info.Mode()&(os.ModeDir|os.ModeDevice) == 0
 }
 
 func (p *planner) makeReadOnly(path string) {
@@ -165,7 +175,7 @@ func (p *planner) hideOwn() {
 		if slices.Contains(consented, path) || slices.Contains(p.Policy.Roots, path) || p.Policy.SpellsOut(tool.Read, path) {
 			continue
 		}
-		p.plan.Hidden, p.plan.Shown = append(p.plan.Hidden, path), append(p.plan.Shown, consented...)
+		p.plan.Hidden, p.plan.Shown = append(p.plan.Hidden, path), slices.Concat(p.plan.Shown, consented, p.Policy.ReadableBelow(path))
 	}
 }
 

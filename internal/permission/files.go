@@ -74,7 +74,7 @@ func (f *fileCheck) arguments(c command) {
 func (f *fileCheck) argument(o operand, path string) {
 	named := []string{path}
 	if o.glob {
-		matches, _ := filepath.Glob(strings.ReplaceAll(path, "[!", "[^")) // a bad pattern stays as it is, in the shell too
+		matches := expand(f.ctx, strings.ReplaceAll(path, "[!", "[^"))
 		hidden := strings.HasPrefix(filepath.Base(path), ".")
 		named = append(named, slices.DeleteFunc(matches, func(m string) bool { return !hidden && strings.HasPrefix(filepath.Base(m), ".") })...)
 	}
@@ -91,6 +91,31 @@ func (f *fileCheck) argument(o operand, path string) {
 		_, inside := paths.Holder(f.policy.Roots, at.real)
 		f.checkPlace(o.access, at, f.confined || inside)
 	}
+}
+
+// expand is [filepath.Glob], but reads no further folder once ctx has ended.
+// A bad pattern matches nothing, and so stays as it is, as in the shell.
+func expand(ctx context.Context, pattern string) (matches []string) {
+	above, name := filepath.Split(pattern)
+	if !strings.ContainsAny(above, "*?[") || len(above) <= len(filepath.VolumeName(above))+1 {
+		matches, _ = filepath.Glob(pattern)
+		return matches
+	}
+	for _, dir := range expand(ctx, above[:len(above)-1]) {
+		if ctx.Err() != nil {
+			return nil
+		}
+		entries, _ := os.ReadDir(dir) // then nothing in it matches
+		if name == "" && entries != nil {
+			matches = append(matches, dir)
+		}
+		for _, entry := range entries {
+			if ok, _ := filepath.Match(name, entry.Name()); ok {
+				matches = append(matches, filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+	return matches
 }
 
 // stopped reports whether the verdict is settled, or no longer wanted.

@@ -35,7 +35,8 @@ var (
 	inPlace = sync.OnceValue(func() map[string]*regexp.Regexp {
 		by := map[string]*regexp.Regexp{}
 		for programs, option := range map[string]string{
-			"sed gsed perl ruby":               `^-([a-zA-Z0-9]*i|-in-place)`,
+			"sed gsed":                         `^-([a-zA-Z0-9]*i|-in-place)`,
+			"perl ruby":                        `^-[0-9acglnpstTuUvwWX]*i`, // not -Ilib or -Mstrict
 			"awk gawk":                         `^(-i)?inplace$`,
 			"sort":                             `^-([a-zA-Z]*o|-output)`,
 			"gofmt goimports prettier shfmt":   `^-(w|-write)$`,

@@ -71,6 +71,8 @@ func (p Policy) guard(v *Verdict, access tool.Access, at place) (settled bool) {
 	}
 	if !slices.ContainsFunc(p.Allow, func(r Rule) bool { return p.names(r, access, at.real) }) {
 		v.askAbout(access, at, at.given+" "+what, Rule{ruleKind(access), literally(at.real)})
+	} else {
+		v.Paths = append(v.Paths, tool.Need{Access: access, Target: at.real})
 	}
 	return true
 }

@@ -72,7 +72,8 @@ type Verdict struct {
 	Reasons []string
 	// Grants would let the call run unasked. It is empty if none could.
 	Grants []Rule
-	// Paths are the reads and writes that the reasons are about, by their real paths.
+	// Paths are the reads and writes that the reasons are about, and those of special
+	// paths that a rule allows, by their real paths.
 	Paths []tool.Need
 
 	ungrantable bool

@@ -39,6 +39,21 @@ func (p Policy) SpellsOut(access tool.Access, path string) bool {
 	})
 }
 
+// ReadableBelow returns the paths below dir that an allow rule spells out, and that may be read.
+func (p Policy) ReadableBelow(dir string) (found []string) {
+	for _, r := range p.Allow {
+		if !r.permits(tool.Read) {
+			continue
+		}
+		pattern := strings.TrimSuffix(r.globFrom(p.Roots[0]), "/**")
+		named := filepath.FromSlash(escaped.ReplaceAllStringFunc(pattern, func(pair string) string { return pair[1:] }))
+		if literally(named) == pattern && paths.Within(dir, named) && p.Judge(tool.Need{Access: tool.Read, Target: named}).Free() {
+			found = append(found, named)
+		}
+	}
+	return found
+}
+
 // A Search says how to find the paths that may need protection.
 type Search struct {
 	// Names are patterns for the names to look for below the roots, beside the special ones.

@@ -42,7 +42,7 @@ type Server struct {
 // Serve runs a proxy until it is closed.
 func Serve(listener net.Listener, rules Rules) *Server {
 	life, stop := context.WithCancel(context.Background())
-	s := &Server{rules: rules, stop: stop, upstream: httpproxy.FromEnvironment().ProxyFunc()}
+	s := &Server{rules: rules, stop: stop, upstream: usersProxy()}
 	s.transport = &http.Transport{
 		Proxy:              func(r *http.Request) (*url.URL, error) { return s.upstream(r.URL) },
 		DialContext:        s.dial,
@@ -55,6 +55,13 @@ func Serve(listener net.Listener, rules Rules) *Server {
 	}
 	go s.server.Serve(listener) //nolint:errcheck // it ends with Close
 	return s
+}
+
+// usersProxy leaves out the names of this machine, which another one cannot reach.
+func usersProxy() func(*url.URL) (*url.URL, error) {
+	settings := httpproxy.FromEnvironment()
+	settings.NoProxy += ",.localhost"
+	return settings.ProxyFunc()
 }
 
 // quiet drops the library's complaints, which the command gets as its answer.

@@ -23,12 +23,17 @@ func seatbeltArgs(plan Plan) []string {
 	}
 	each("(allow file-write* (literal %s))", []string{"/dev/null", "/dev/zero", "/dev/ptmx", "/dev/dtracehelper"})
 	each("(allow file-write* (subpath %s))", append([]string{"/dev/fd"}, plan.Writable...))
-	each("(deny file-read-data file-write* (subpath %s))", plan.Hidden)
-	each("(allow file-read-data (subpath %s))", plan.Shown)
-	each("(allow file-write* (subpath %s))", slices.DeleteFunc(slices.Clone(plan.Shown), func(path string) bool {
-		return !slices.Contains(plan.Writable, path)
-	}))
-	each("(allow file-write* (subpath %s))", plan.Sockets)
+	// A folder sorts before what it holds, so the deepest path decides.
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(plan.Hidden, plan.Shown)))) {
+		switch {
+		case slices.Contains(plan.Hidden, path):
+			each("(deny file-read-data file-write* (subpath %s))", []string{path})
+		case slices.Contains(plan.Writable, path):
+			each("(allow file-read-data file-write* (subpath %s))", []string{path})
+		default:
+			each("(allow file-read-data (subpath %s))", []string{path})
+		}
+	}
 	each("(deny file-write* (subpath %s))", plan.ReadOnly)
 	each("(deny file-write-unlink (literal %s))", plan.Pinned)
 
