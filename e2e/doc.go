@@ -24,7 +24,9 @@
 // now. After "!", a request must be refused, and stderr holds "CODE MESSAGE DATA".
 //
 // The condition [NAME=value] holds in the runs with that variable.
-// The condition [sandbox] holds where the system can confine commands.
+// The condition [sandbox] holds where the system can confine commands, [namespaces]
+// where it can also hide files and give them a loopback, and [fallback] where unshare
+// can take that away. [landlock:N] holds from that ABI on, and [pip] where python3 has pip.
 //
 // # Settings
 //
@@ -59,7 +61,7 @@
 //	steer TEXT              send a steering message, and print its outcome
 //	turn TEXT [FILE]        prompt, and wait for end_turn
 //	cancel                  cancel the turn
-//	permit once|always|no|open   how to answer requests for permission; once at first
+//	permit once|always|project|no|open   how to answer requests for permission; once at first
 //	asked N                 wait until exactly N such requests have come
 //	shows PATTERN           match the session's screen; see [testkit.Editor.Screen]
 //	screen                  print it
@@ -111,6 +113,11 @@
 //	context TOKENS          refuse larger requests as an overflow
 //	meter PATTERN           match the editor's usage; see [testkit.Editor.Meter]
 //	newprefix               excuse the next request from extending the last
+//
+// # Outside the sandbox
+//
+//	site NAME DIR           serve DIR over HTTP, on the loopback port $NAME and the Unix socket $NAME_socket
+//	wheel FILE MODULE       pack the Python file MODULE as version 1.0 of a package of its name
 //
 // # MCP servers
 //

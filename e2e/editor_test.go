@@ -141,6 +141,7 @@ func (s *scene) turn(args []string) error {
 func (s *scene) permit(args []string) error {
 	choice, ok := map[string]testkit.Choice{
 		"once": testkit.AllowOnce, "always": testkit.AllowAlways, "no": testkit.Reject, "open": testkit.LeaveOpen,
+		"project": testkit.AllowInProject,
 	}[args[0]]
 	if !ok {
 		return fmt.Errorf("unknown answer %q", args[0])

@@ -53,11 +53,21 @@ func condition(name string, variables []string) (bool, error) {
 	if strings.Contains(name, "=") {
 		return slices.Contains(variables, name), nil
 	}
+	if version, ok := strings.CutPrefix(name, "landlock:"); ok {
+		least, err := strconv.Atoi(version)
+		return landlockABI() >= least, err
+	}
 	switch name {
 	case "v1", "v2":
 		return slices.Contains(variables, "ACP=2") == (name == "v2"), nil
 	case "sandbox":
 		return sandbox.Offered(), nil
+	case "namespaces":
+		return sandbox.Proven().Namespaces, nil
+	case "pip":
+		return hasPip(), nil
+	case "fallback":
+		return canForbidNamespaces(), nil
 	}
 	return false, fmt.Errorf("unknown condition %q", name)
 }
@@ -216,6 +226,9 @@ var commands = map[string]command{
 	"context":   {(*scene).contextSize, 1, forbidden},
 	"meter":     {(*scene).meter, 1, absent},
 	"newprefix": {(*scene).newPrefix, 0, forbidden},
+
+	"site":  {(*scene).site, 2, forbidden},
+	"wheel": {(*scene).wheel, 2, forbidden},
 
 	"server":    {(*scene).serve, 3, forbidden},
 	"script":    {(*scene).script, 3, forbidden},

@@ -223,6 +223,8 @@ const (
 	AllowAlways Choice = "allow_always"
 	Reject      Choice = "reject_once"
 	LeaveOpen   Choice = "open"
+	// AllowInProject is an option's ID, since its kind is that of AllowAlways.
+	AllowInProject Choice = "allow_project"
 )
 
 // Choose sets the answer to later requests for permission. It starts as [AllowOnce].
@@ -333,7 +335,7 @@ func (e *Editor) handle(m message) (answer *message) {
 	default:
 		e.questions++
 		for _, option := range params.Options {
-			if Choice(option.Kind) == e.choice {
+			if Choice(option.Kind) == e.choice || Choice(option.OptionID) == e.choice {
 				outcome := object{"outcome": "selected", "optionId": option.OptionID}
 				return &message{ID: m.ID, Result: encode(object{"outcome": outcome})}
 			}
