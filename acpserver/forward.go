@@ -89,7 +89,7 @@ func (fs *forwards) pass(ctx context.Context, id string, m jsonrpc.Message, repl
 	answered := make(chan struct{})
 	withdraw := f.client.Send(m.Method, m.Params, func(result json.RawMessage, err error) {
 		if errors.Is(err, jsonrpc.ErrDisconnected) {
-			err = errors.New(hostEnded)
+			err = errHostEnded
 		}
 		if ends || isNew && (!opens || err != nil) {
 			fs.hangUp(id, f)
@@ -115,7 +115,7 @@ func (fs *forwards) pass(ctx context.Context, id string, m jsonrpc.Message, repl
 	return true
 }
 
-const hostEnded = "The belay process that held this session has ended. Write again to go on."
+var errHostEnded = errors.New("the belay process that held this session has ended; write again to go on")
 
 // greetingWait is how long a host gets to answer initialize.
 const greetingWait = 5 * time.Second
@@ -153,8 +153,8 @@ func (fs *forwards) tellOfEnd(id string, f *forward) {
 	<-f.client.Done()
 	_ = f.conn.Close()
 	if fs.get(id) == f {
-		fs.editor.tell(id, hostEnded)
-		ended := sessionState{name: idle, stop: session.StopError, err: wireError(target{id}, errors.New(hostEnded))}
+		fs.editor.tell(id, "The belay process that held this session has ended. Write again to go on.")
+		ended := sessionState{name: idle, stop: session.StopError, err: wireError(target{id}, errHostEnded)}
 		for _, u := range fs.editor.encode.state(ended) {
 			fs.editor.update(id, u)
 		}

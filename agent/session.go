@@ -121,14 +121,13 @@ func (s *Session) Close(ctx context.Context) error {
 	e := s.engine
 	e.Turns.Stop(ctx, nil)
 	dropped, free, err := s.dropFrontend()
-	defer dropped.Close(ctx)
 	if free {
 		e.Journal.Log().Leaving()
-		return e.ShutDown(ctx)
+		err = e.ShutDown(ctx)
+	} else if journal.Get(e.Journal, e.Turns.Closed) {
+		err = e.Detach(ctx, 0) // which waits for whoever frees it
 	}
-	if journal.Get(e.Journal, e.Turns.Closed) {
-		return e.Detach(ctx, 0) // which waits for whoever frees it
-	}
+	dropped.Close(ctx)
 	return err
 }
 

@@ -79,7 +79,7 @@ func Relay(ctx context.Context, conn *net.UnixConn, in io.Reader, out io.Writer)
 	case <-leaving.Done():
 		_ = conn.CloseWrite()
 		select {
-		case <-ended:
+		case <-ended: //nolint:errcheck // the editor has gone
 		case <-time.After(lastWords):
 		}
 	}

@@ -11,11 +11,11 @@ import (
 // Threat says what would end a host on this machine, and what helps. It is empty if
 // nothing is known to.
 func Threat(ctx context.Context) string {
-	switch {
-	case runtime.GOOS == "windows":
+	switch runtime.GOOS {
+	case "windows":
 		return "Zed puts its agents in a job object, which ends a host and its commands with the thread or the editor.\n" +
 			"The next load carries the turn on. Start long work with `belay run --detach` in a terminal outside Zed."
-	case runtime.GOOS == "darwin":
+	case "darwin":
 		return ""
 	}
 	return logindThreat(askLogind(ctx))

@@ -72,7 +72,7 @@ func showServers(e *engine.Engine, t *turns.Turn, _ string) (string, error) {
 
 func manageGrants(e *engine.Engine, _ *turns.Turn, args string) (string, error) {
 	own := e.Scope.Grants.List()
-	grants := append(own, e.Scope.Grants.InProject()...)
+	grants := slices.Concat(own, e.Scope.Grants.InProject())
 	verb, which := firstWord(args)
 	switch n, _ := strconv.Atoi(which); {
 	case verb == "" && len(grants) == 0:

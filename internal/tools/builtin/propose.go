@@ -2,10 +2,10 @@ package builtin
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"strings"
-	_ "embed"
 
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/permission"

@@ -2,6 +2,7 @@ package holder
 
 import (
 	"errors"
+	"log"
 	"net"
 	"os"
 	"os/exec"
@@ -22,10 +23,7 @@ const marker = "--belay-sandbox-holder"
 
 func init() {
 	if len(os.Args) == 3 && os.Args[1] == marker {
-		if err := serve(os.Args[2] == "true"); err != nil {
-			os.Exit(1) // its client sees it go
-		}
-		os.Exit(0)
+		log.Fatal(serve(os.Args[2] == "true")) // its client sees it go
 	}
 }
 
@@ -36,6 +34,7 @@ type server struct {
 	proxy   *os.File
 }
 
+// serve returns only if it fails.
 func serve(ownNetwork bool) error {
 	listener, err := net.FileListener(os.Stdin)
 	if err != nil {
@@ -78,15 +77,17 @@ func serve(ownNetwork bool) error {
 // exits if nothing is left.
 func (s *server) count(change int) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.clients += change
+	if hasChildren := reap(); !hasChildren && s.clients == 0 {
+		os.Exit(0)
+	}
+	s.mu.Unlock()
+}
+
+func reap() (hasChildren bool) {
 	for {
-		pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
-		if errors.Is(err, syscall.ECHILD) && s.clients == 0 {
-			os.Exit(0)
-		}
-		if pid <= 0 {
-			return
+		if pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); pid <= 0 {
+			return !errors.Is(err, syscall.ECHILD)
 		}
 	}
 }
