@@ -4,17 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
-	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/config/project"
-	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/engine/calls"
-	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/mcp"
-	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/session"
 )
 
@@ -31,7 +25,7 @@ func (a *Agent) Tasks(ctx context.Context) ([]session.Task, error) {
 	tasks, err := db.Tasks(ctx, "")
 	var running, ended []session.Task
 	for _, task := range tasks {
-		if task = a.refresh(ctx, task); task.State.Ended() {
+		if task = a.onlooker(db).refresh(ctx, task); task.State.Ended() {
 			ended = append(ended, task)
 		} else {
 			running = append(running, task)
@@ -54,25 +48,7 @@ func (a *Agent) Task(ctx context.Context, id string) (session.Task, error) {
 	if err != nil {
 		return task, err
 	}
-	return a.refresh(ctx, task), nil
-}
-
-// refreshWait bounds the look at one task.
-const refreshWait = 2 * time.Second
-
-// refresh looks at a command or a job on this machine that no process follows.
-func (a *Agent) refresh(ctx context.Context, task session.Task) session.Task {
-	local := task.Handle.Source == coding.ShellSource || task.Handle.Server == scope.JobServer
-	if task.State.Ended() || !local || a.store.Held(task.Session) {
-		return task
-	}
-	ctx, seen := context.WithTimeout(ctx, refreshWait)
-	defer seen()
-	_ = a.observe(ctx, task, func(now session.Task) { // if it fails, the store's word stands
-		task = now
-		seen()
-	})
-	return task
+	return a.onlooker(db).refresh(ctx, task), nil
 }
 
 // storePoll is how often the store is read for what another process does.
@@ -141,7 +117,7 @@ func (a *Agent) WatchTask(ctx context.Context, id string, show func(session.Task
 			show(newer)
 		}
 		if task = newer; !held && !task.State.Ended() {
-			return a.observe(ctx, task, show)
+			return a.onlooker(a.store).observe(ctx, task, show)
 		}
 		select {
 		case <-poll.C:
@@ -152,27 +128,10 @@ func (a *Agent) WatchTask(ctx context.Context, id string, show func(session.Task
 	return nil
 }
 
-// observe follows a task that no session does.
-func (a *Agent) observe(ctx context.Context, task session.Task, show func(session.Task)) error {
-	if task.Handle.Source == "" {
-		return fmt.Errorf("task %s ran inside a belay process that has gone, so its outcome is unknown", task.ID)
-	}
-	if task.Handle.Source == coding.ShellSource { // which needs no settings
-		return engine.Observe(ctx, nil, a.store.Folder(task.Session), task, show)
-	}
-	info, err := a.Info(ctx, task.Session)
-	if err != nil {
-		return err
-	}
-	return a.withServers(ctx, info.Dir, func(set *mcp.Set) error {
-		return engine.Observe(ctx, set, a.store.Folder(task.Session), task, show)
-	})
-}
-
 // ServerTasks asks an MCP server of the settings for its own list of tasks,
 // whoever started them. Only servers of protocol version 2025-11-25 keep one.
 func (a *Agent) ServerTasks(ctx context.Context, server string) (tasks []session.Task, err error) {
-	err = a.withServers(ctx, "", func(set *mcp.Set) error {
+	err = a.onlooker(nil).withServers(ctx, "", func(set *mcp.Set) error {
 		tasks, err = set.ListTasks(ctx, server)
 		return err
 	})
@@ -181,7 +140,7 @@ func (a *Agent) ServerTasks(ctx context.Context, server string) (tasks []session
 
 // ServerTask asks an MCP server of the settings about a task, whoever started it.
 func (a *Agent) ServerTask(ctx context.Context, server, id string) (task session.Task, err error) {
-	err = a.withServers(ctx, "", func(set *mcp.Set) error {
+	err = a.onlooker(nil).withServers(ctx, "", func(set *mcp.Set) error {
 		task, err = set.GetTask(ctx, server, id)
 		return err
 	})
@@ -190,25 +149,5 @@ func (a *Agent) ServerTask(ctx context.Context, server, id string) (task session
 
 // CancelServerTask cancels a task on an MCP server of the settings, whoever started it.
 func (a *Agent) CancelServerTask(ctx context.Context, server, id string) error {
-	return a.withServers(ctx, "", func(set *mcp.Set) error { return set.CancelTask(ctx, server, id) })
-}
-
-// withServers lends the settings' servers, none of which is started until it is used.
-func (a *Agent) withServers(ctx context.Context, dir string, use func(*mcp.Set) error) error {
-	settings, err := a.settings()
-	if err != nil {
-		return err
-	}
-	if dir == "" {
-		if dir, err = os.Getwd(); err != nil {
-			return err
-		}
-	}
-	// The faults are for sessions to report.
-	settings, _, _ = new(config.Layers).Apply(settings, a.dirs, project.Folders(dir))
-	settings.Tasks.Timeout = 0 // an onlooker cancels nothing
-	set := mcp.NewSet(mcp.Host{Dir: dir, Dirs: a.dirs, Onlooker: true, Warn: func(string) {}, Timing: func() config.Tasks { return settings.Tasks }})
-	defer set.Close(context.WithoutCancel(ctx))
-	set.Use(scope.Source{Dir: dir, State: a.dirs.State, Embedded: a.opts.Servers}.Entries(settings, nil))
-	return use(set)
+	return a.onlooker(nil).withServers(ctx, "", func(set *mcp.Set) error { return set.CancelTask(ctx, server, id) })
 }

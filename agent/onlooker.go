@@ -1,0 +1,87 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/config/project"
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/engine/scope"
+	"github.com/belay/belay/internal/journal/store"
+	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/tools/coding"
+	"github.com/belay/belay/session"
+)
+
+// An onlooker looks at tasks and servers without opening a session.
+type onlooker struct {
+	dirs     config.Dirs
+	settings func() (config.Settings, error)
+	embedded map[string]*server.MCPServer
+	// store is needed only for the tasks of sessions.
+	store *store.Store
+}
+
+func (a *Agent) onlooker(db *store.Store) onlooker {
+	return onlooker{dirs: a.dirs, settings: a.settings, embedded: a.opts.Servers, store: db}
+}
+
+// refreshWait bounds the look at one task.
+const refreshWait = 2 * time.Second
+
+// refresh looks at a command or a job on this machine that no process follows.
+func (o onlooker) refresh(ctx context.Context, task session.Task) session.Task {
+	local := task.Handle.Source == coding.ShellSource || task.Handle.Server == scope.JobServer
+	if task.State.Ended() || !local || o.store.Held(task.Session) {
+		return task
+	}
+	ctx, seen := context.WithTimeout(ctx, refreshWait)
+	defer seen()
+	_ = o.observe(ctx, task, func(now session.Task) { // if it fails, the store's word stands
+		task = now
+		seen()
+	})
+	return task
+}
+
+// observe follows a task that no session does.
+func (o onlooker) observe(ctx context.Context, task session.Task, show func(session.Task)) error {
+	if task.Handle.Source == "" {
+		return fmt.Errorf("task %s ran inside a belay process that has gone, so its outcome is unknown", task.ID)
+	}
+	if task.Handle.Source == coding.ShellSource { // which needs no settings
+		return engine.Observe(ctx, nil, o.store.Folder(task.Session), task, show)
+	}
+	info, err := o.store.Info(ctx, task.Session)
+	if err != nil {
+		return err
+	}
+	return o.withServers(ctx, info.Dir, func(set *mcp.Set) error {
+		return engine.Observe(ctx, set, o.store.Folder(task.Session), task, show)
+	})
+}
+
+// withServers lends the settings' servers, none of which is started until it is used.
+func (o onlooker) withServers(ctx context.Context, dir string, use func(*mcp.Set) error) error {
+	settings, err := o.settings()
+	if err != nil {
+		return err
+	}
+	if dir == "" {
+		if dir, err = os.Getwd(); err != nil {
+			return err
+		}
+	}
+	// The faults are for sessions to report.
+	settings, _, _ = new(config.Layers).Apply(settings, o.dirs, project.Folders(dir))
+	settings.Tasks.Timeout = 0 // an onlooker cancels nothing
+	set := mcp.NewSet(mcp.Host{Dir: dir, Dirs: o.dirs, Onlooker: true, Warn: func(string) {}, Timing: func() config.Tasks { return settings.Tasks }})
+	defer set.Close(context.WithoutCancel(ctx))
+	set.Use(scope.Source{Dir: dir, State: o.dirs.State, Embedded: o.embedded}.Entries(settings, nil))
+	return use(set)
+}
