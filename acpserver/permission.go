@@ -52,6 +52,9 @@ func offer(r agent.PermissionRequest) []acp.PermissionOption {
 		project = acp.PermissionOption{OptionId: "allow_project", Kind: acp.PermissionOptionKindAllowAlways, Name: "Always, in every session of this project"}
 		reject  = acp.PermissionOption{OptionId: "reject_once", Kind: acp.PermissionOptionKindRejectOnce, Name: "Reject"}
 	)
+	if view.LeavesSandbox(r.Reasons) { // Zed shows no reasons on a command's card
+		once.Name = "Allow once, outside the sandbox"
+	}
 	switch {
 	case r.Trust:
 		always.Name = "Trust this content"

@@ -54,3 +54,6 @@ func (r Rule) Describe() string {
 	}
 	return "edits to " + name
 }
+
+// LeavesSandbox reports whether these are the reasons of a request to leave the sandbox.
+func LeavesSandbox(reasons []string) bool { return slices.Contains(reasons, reasonLeaves) }

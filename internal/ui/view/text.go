@@ -125,6 +125,9 @@ func Consent(call session.ToolCall, reasons []string) string {
 	return Escape(strings.Join(paragraphs, "\n\n"))
 }
 
+// LeavesSandbox reports whether a request with these reasons is to leave the sandbox.
+func LeavesSandbox(reasons []string) bool { return permission.LeavesSandbox(reasons) }
+
 // Grants says in plain words what an "always" would allow.
 func Grants(grants []string) string {
 	var words []string
