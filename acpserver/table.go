@@ -24,6 +24,9 @@ type entry struct {
 	opening openParams
 }
 
+// isHeld reports whether the session is still this connection's. The zero entry is not.
+func (e entry) isHeld() bool { return e.tenure != nil && !e.tenure.hasEnded() }
+
 func newSessionTable() *sessionTable {
 	return &sessionTable{open: map[string]entry{}, closed: map[string]*agent.Session{}, known: map[string]bool{}}
 }
@@ -39,7 +42,7 @@ func (t *sessionTable) add(s *agent.Session, held *tenure, opening openParams) {
 func (t *sessionTable) get(id string) (*agent.Session, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if e, ok := t.open[id]; ok && !e.tenure.hasEnded() {
+	if e := t.open[id]; e.isHeld() {
 		return e.session, nil
 	}
 	return nil, fmt.Errorf("%w is open here: %q", agent.ErrNotFound, id)
@@ -49,7 +52,7 @@ func (t *sessionTable) get(id string) (*agent.Session, error) {
 func (t *sessionTable) tenure(id string) *tenure {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if e, ok := t.open[id]; ok && !e.tenure.hasEnded() {
+	if e := t.open[id]; e.isHeld() {
 		return e.tenure
 	}
 	return newTenure()
@@ -79,7 +82,7 @@ func (t *sessionTable) endTenures() {
 func (t *sessionTable) remove(id string) (s *agent.Session, known bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if e, ok := t.open[id]; ok && !e.tenure.hasEnded() {
+	if e := t.open[id]; e.isHeld() {
 		s = e.session
 	}
 	delete(t.open, id)
@@ -106,7 +109,7 @@ func (t *sessionTable) allOpen() (sessions []*agent.Session) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, e := range t.open {
-		if !e.tenure.hasEnded() {
+		if e.isHeld() {
 			sessions = append(sessions, e.session)
 		}
 	}
