@@ -24,7 +24,8 @@ func ambiguous(text string, spans []span) error {
 	return errors.New(b.String())
 }
 
-func missing(text, old string) error {
+// Missing says that text lacks old, which the model knows by name, and quotes the nearest places.
+func Missing(name, text, old string) error {
 	const most, compared, quoted = 3, 4, 30
 	lines, want := strings.Split(text, "\n"), strings.Split(strings.Trim(old, "\r\n"), "\n")
 	scores := make([]float64, len(lines)) // of the place that starts at each line
@@ -41,11 +42,11 @@ func missing(text, old string) error {
 		}
 	}
 	if len(places) == 0 {
-		return errors.New("old_string is not in the file, nor is anything like it, so nothing was changed; read the file again")
+		return errors.New(name + " is not in the file, nor is anything like it, so nothing was changed; read the file again")
 	}
 	slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(scores[b], scores[a]) })
 	var b strings.Builder
-	b.WriteString("old_string is not in the file, so nothing was changed. The nearest places are:")
+	b.WriteString(name + " is not in the file, so nothing was changed. The nearest places are:")
 	for _, first := range places[:min(len(places), most)] {
 		quote(&b, lines, first, first+min(len(want), quoted))
 	}

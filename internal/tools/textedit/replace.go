@@ -22,7 +22,7 @@ func Replace(text, old, replacement string, all bool) (string, int, error) {
 	spans, shifted := find(text, old)
 	switch {
 	case len(spans) == 0:
-		return "", 0, missing(text, old)
+		return "", 0, Missing("old_string", text, old)
 	case len(spans) > 1 && !all:
 		return "", 0, ambiguous(text, spans)
 	}

@@ -1,0 +1,79 @@
+package patch
+
+import (
+	"strings"
+	"testing"
+)
+
+func update(body string) string { return begin + "\n*** Update File: f\n" + body + end + "\n" }
+
+func TestApply(t *testing.T) {
+	for name, c := range map[string]struct{ text, body, want string }{
+		"context":         {"a\nb\nc\n", "@@\n a\n-b\n+B\n c\n", "a\nB\nc\n"},
+		"no first @@":     {"a\nb\n", "-b\n+B\n", "a\nB\n"},
+		"anchor":          {"f() {\n x\n}\ng() {\n x\n}\n", "@@ g()\n- x\n+ y\n", "f() {\n x\n}\ng() {\n y\n}\n"},
+		"anchor repeated": {"f\nx\n", "@@ f\n f\n-x\n", "f\n"},
+		"after an anchor": {"f\nx\n", "@@ f\n+new\n", "f\nnew\nx\n"},
+		"in order":        {"x\nx\n", "@@\n-x\n+1\n@@\n-x\n+2\n", "1\n2\n"},
+		"at the end":      {"x\nx\n", "@@\n-x\n+2\n*** End of File\n", "x\n2\n"},
+		"append":          {"a", "@@\n+b\n", "a\nb"},
+		"crlf":            {"a\r\nb\r\n", "@@\n a\n+n\n b\n", "a\r\nn\r\nb\r\n"},
+		"context is kept": {"“a”  \nb\n", "@@\n \"a\"\n-b\n", "“a”  \n"},
+		"bare empty line": {"a\n\nb\n", "@@ -1,3 +1,3 @@\n a\n\n-b\n+c\n", "a\n\nc\n"},
+		"parted hunks":    {"a\nb\nc\n", "@@\n-a\n+A\n\n@@\n-c\n+C\n", "A\nb\nC\n"},
+		"parted insert":   {"f\nx\n\ng\n", "@@ f\n+new\n\n@@\n-g\n", "f\nnew\nx\n\n"},
+		"anchor and end":  {"f\nx\n", "@@ f\n+new\n*** End of File\n", "f\nx\nnew\n"},
+		"missing":         {"alpha one\n", "@@\n-alpha two\n", "error: hunk 1: its context is not in the file"},
+		"out of order":    {"a\nb\n", "@@\n-b\n@@\n-a\n", "error: hunk 2: its lines are at line 1"},
+		"doubtful anchor": {"x\nx\n", "@@ nope\n-x\n", "error: hunk 1: the line \"nope\" after @@ is not in the file"},
+	} {
+		files, err := Parse(update(c.body))
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		got, err := Apply(c.text, files[0].Hunks, false)
+		if err != nil && !strings.HasPrefix("error: "+err.Error(), c.want) || err == nil && got != c.want {
+			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
+		}
+	}
+}
+
+func TestParseNamesTheFault(t *testing.T) {
+	for text, want := range map[string]string{
+		"--- a/f\n+++ b/f\n":                   "does not start",
+		begin + "\n*** Add File: f\n+a\n":      "cut short",
+		begin + "\n" + end:                     "has 0 files",
+		begin + "\n*** Add File: f\na\n" + end: "line 3 of the patch, for f: each line",
+		begin + "\n*** Rename File: f\n" + end: "line 2 of the patch is not",
+		update("@@\n a\nb\n"):                  "line 5 of the patch, for f: a line must",
+		update(""):                             "line 2 of the patch, for f: it has no change",
+	} {
+		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v, want %q", text, err, want)
+		}
+	}
+}
+
+// FuzzPatch holds that a patch which applies changes the number of lines by just what it says.
+func FuzzPatch(f *testing.F) {
+	f.Add(update("@@ a\n a\n-b\n+c\n*** End of File\n"), "a\r\nb\n")
+	f.Add("<<EOF\n"+begin+"\n*** Add File: g\n+x\n*** Delete File: h\n*** Update File: f\n*** Move to: i\n+y\n"+end+"\nEOF", "")
+	f.Fuzz(func(t *testing.T, patch, text string) {
+		files, _ := Parse(patch)
+		text += "\n"
+		for _, file := range files {
+			if file.Path == "" {
+				t.Error("a section has no path")
+			}
+			want := strings.Count(text, "\n")
+			for _, h := range file.Hunks {
+				for _, line := range h.Lines {
+					want += map[byte]int{'+': 1, '-': -1}[line.Mark]
+				}
+			}
+			if got, err := Apply(text, file.Hunks, false); err == nil && strings.Count(got, "\n") != want {
+				t.Errorf("%q on %q gives %q, which has not %d lines", patch, text, got, want)
+			}
+		}
+	})
+}
