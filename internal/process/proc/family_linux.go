@@ -7,16 +7,20 @@ import (
 	"os/signal"
 	"strconv"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 // Adopt makes this process the parent of every orphan among its descendants,
 // and makes all of them count as members of its group, however they left it.
-// It is for a process that starts one group, and lasts as long as the process.
+// It is for a process that runs one group at a time, and lasts as long as the process.
 func Adopt() {
 	adopting = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil
 }
+
+// reapDelay spares the reading of /proc when the exit is the leader's own, and done follows.
+const reapDelay = 20 * time.Millisecond
 
 // Reap collects the orphans that [Adopt] brought as they exit, until done is closed.
 func (g *Group) Reap(done <-chan struct{}) {
@@ -26,6 +30,11 @@ func (g *Group) Reap(done <-chan struct{}) {
 	for {
 		select {
 		case <-exits:
+			select {
+			case <-time.After(reapDelay):
+			case <-done:
+				return
+			}
 			for pid, p := range processes() {
 				if p.zombie && p.parent == os.Getpid() && pid != g.pid {
 					_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil)
@@ -33,6 +42,19 @@ func (g *Group) Reap(done <-chan struct{}) {
 			}
 		case <-done:
 			return
+		}
+	}
+}
+
+// HasOrphans reports whether a leader that has exited has left processes running.
+func (g *Group) HasOrphans() bool {
+	if !adopting {
+		return !g.empty && alive(g.pid)
+	}
+	for {
+		// Each orphan is our child or below one, and asking is much quicker than reading /proc.
+		if pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); pid <= 0 {
+			return err == nil
 		}
 	}
 }

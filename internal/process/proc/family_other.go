@@ -7,3 +7,6 @@ func Adopt() {}
 
 // Reap does nothing here.
 func (g *Group) Reap(<-chan struct{}) {}
+
+// HasOrphans reports whether a leader that has exited has left processes running.
+func (g *Group) HasOrphans() bool { return !g.empty && alive(g.pid) }

@@ -19,6 +19,8 @@ var adopting bool
 type Group struct {
 	pid    int
 	exited chan struct{}
+	// dismissGuard is set by [StartGuarded].
+	dismissGuard func()
 
 	// These are set before exited is closed.
 	err   error
@@ -57,6 +59,9 @@ func (g *Group) Wait() error {
 // Stop asks the group to end, and kills what is left of it after [Grace] or
 // when ctx ends.
 func (g *Group) Stop(ctx context.Context) {
+	if g.dismissGuard != nil {
+		defer g.dismissGuard()
+	}
 	select {
 	case <-g.exited:
 		if g.empty {

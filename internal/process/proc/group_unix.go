@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"cmp"
 	"os/exec"
 	"syscall"
 )
@@ -10,9 +11,13 @@ import (
 // Detach makes cmd start a session and not just a group, so that it has no
 // terminal to read from, and no signal to its parent's group reaches it.
 func Detach(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, new(syscall.SysProcAttr))
+	cmd.SysProcAttr.Setsid = true
 	tie(cmd.SysProcAttr)
 }
+
+// TakeTerminal makes cmd's stdin, which is a terminal, the one of the session that it starts.
+func TakeTerminal(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setctty: true} }
 
 func terminate(leader int) { send(leader, syscall.SIGTERM) }
 

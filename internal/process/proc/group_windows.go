@@ -51,3 +51,6 @@ func quoteForSystem(cmd *exec.Cmd) error {
 	cmd.Path = filepath.Join(system, "cmd.exe")
 	return err
 }
+
+// TakeTerminal does nothing: belay makes no terminals here.
+func TakeTerminal(*exec.Cmd) {}
