@@ -1,0 +1,61 @@
+package git
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/belay/belay/internal/paths"
+)
+
+// A Status is where a work tree stands.
+type Status struct {
+	// Branch is git's own line, as in "main...origin/main [ahead 1]".
+	Branch string
+	// Underway names an operation that has not been finished, such as "rebase".
+	Underway string
+	Changes  []Change
+}
+
+// A Change is a path from the top, and the two letters that `git status --short` gives it.
+type Change struct{ Code, Path string }
+
+// Status leaves the index as it is, and does not look into submodules.
+func (r Repo) Status(ctx context.Context) (Status, error) {
+	out, err := r.Run(ctx, "status", "--porcelain", "--branch", "-z", "--no-renames", "--ignore-submodules=dirty", "--untracked-files=normal")
+	if err != nil {
+		return Status{}, err // out may break off within an entry
+	}
+	status := Status{Underway: r.underway()}
+	for _, entry := range Fields(out) {
+		if code, rest := entry[:2], entry[3:]; code == "##" {
+			status.Branch = rest
+		} else {
+			status.Changes = append(status.Changes, Change{code, rest})
+		}
+	}
+	return status, nil
+}
+
+// Folder returns the work tree's own git folder. It starts no process.
+func (r Repo) Folder() string {
+	folder := filepath.Join(r.Dir, ".git")
+	if info, err := os.Stat(folder); err == nil && info.Mode().IsRegular() {
+		link, _ := os.ReadFile(folder) // then git fails, and says why
+		return paths.From(r.Dir, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
+	}
+	return folder
+}
+
+func (r Repo) underway() string {
+	for _, sign := range [][2]string{
+		{"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"},
+		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"BISECT_LOG", "bisect"},
+	} {
+		if _, err := os.Stat(filepath.Join(r.Folder(), sign[0])); err == nil {
+			return sign[1]
+		}
+	}
+	return ""
+}
