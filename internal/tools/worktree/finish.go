@@ -1,0 +1,164 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/git"
+	"github.com/belay/belay/internal/paths"
+)
+
+// Work describes what a subagent has left in its worktree.
+type Work struct {
+	// Subject is that of the commit for what the subagent has not committed itself.
+	Subject string
+	// Edited are the files that it has written on purpose. Other ignored files count as
+	// a build's output, and go with the folder.
+	Edited  []string
+	Private Private
+}
+
+// Finish puts the work on the branch. It then removes the folder, unless that holds work
+// which the branch lacks, and the branch too if there is no work at all. After an error,
+// nothing that holds work has been removed.
+func (t Tree) Finish(ctx context.Context, work Work) (Outcome, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	o := Outcome{tree: t}
+	origin, err := git.Open(ctx, t.Origin)
+	if err != nil {
+		return o, err
+	}
+	if t.isWhole() {
+		if o.left, err = t.save(ctx, origin, work); err != nil {
+			return o, err
+		}
+	}
+	tip, err := resolve(ctx, origin, t.ref())
+	if err != nil {
+		return o, err
+	}
+	if o.committed = tip != "" && tip != t.Base; o.committed {
+		listed, err := origin.Run(ctx, "diff-tree", "-r", "-z", "--no-renames", "--name-status", t.Base, tip)
+		if err != nil {
+			return o, err
+		}
+		for pair := range slices.Chunk(git.Fields(listed), 2) {
+			o.changes = append(o.changes, git.Change{Code: pair[0], Path: pair[1]})
+		}
+	}
+	if len(o.left) == 0 {
+		o.untidy = t.remove(ctx, origin, tip)
+	}
+	return o, nil
+}
+
+func (t Tree) remove(ctx context.Context, origin git.Repo, tip string) error {
+	if err := t.clear(ctx, origin); err != nil {
+		return err
+	}
+	if tip == t.Base {
+		if _, err := origin.Run(ctx, "update-ref", "-d", t.ref(), t.Base); err != nil {
+			return err
+		}
+	}
+	return os.Remove(t.marker())
+}
+
+// save commits the folder's files, and returns those that are not on the branch.
+func (t Tree) save(ctx context.Context, origin git.Repo, work Work) (left []string, err error) {
+	repo, err := t.openOwn(ctx, origin)
+	if err != nil {
+		return nil, err
+	}
+	files, err := t.snapshot(ctx, repo, work.Private)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.advance(ctx, repo, files, work.Subject); err != nil {
+		return nil, err
+	}
+	listed, err := repo.Run(ctx, "ls-tree", "-r", "-z", files.tree)
+	if err != nil {
+		return nil, err
+	}
+	var committed []string
+	for _, entry := range git.Fields(listed) {
+		about, name, _ := strings.Cut(entry, "\t")
+		committed = append(committed, name)
+		// Of a submodule, the branch has only a commit's name, and neither that commit nor any file.
+		if strings.Contains(about, " commit ") && holdsFiles(filepath.Join(t.Root, name)) {
+			left = append(left, name+"/")
+		}
+	}
+	left = slices.Concat(left, files.left, t.notAmong(committed, work.Edited))
+	slices.Sort(left)
+	if len(left) > 0 {
+		_, _ = repo.Run(ctx, "read-tree", "HEAD") // only so that `git status` there is true
+	}
+	return slices.Compact(left), nil
+}
+
+func holdsFiles(dir string) bool {
+	entries, err := os.ReadDir(dir)
+	return len(entries) > 0 || os.IsPermission(err)
+}
+
+// openOwn fails if a command has made the folder part of another repository, or of
+// the origin's own work tree: the commit would then go elsewhere.
+func (t Tree) openOwn(ctx context.Context, origin git.Repo) (git.Repo, error) {
+	repo, err := git.Open(ctx, t.Root)
+	if err != nil {
+		return repo, err
+	}
+	common, err := origin.Run(ctx, "rev-parse", "--git-common-dir")
+	if err == nil && !paths.Same(repo.Folder(), filepath.Join(paths.From(t.Origin, common), "worktrees", filepath.Base(t.Root))) {
+		err = fmt.Errorf("it is no longer a worktree of %s", t.Origin)
+	}
+	return repo, err
+}
+
+// advance moves the branch to a commit of the files. If the subagent has left the
+// branch, what it committed there before stays in the history.
+func (t Tree) advance(ctx context.Context, repo git.Repo, files snapshot, subject string) error {
+	old, err := resolve(ctx, repo, t.ref())
+	if err != nil {
+		return err
+	}
+	abandoned := old
+	if old != "" && files.head != "" {
+		if _, err := repo.Run(ctx, "merge-base", "--is-ancestor", old, files.head); err == nil {
+			abandoned = ""
+		} else if !saysNo(err) {
+			return err
+		}
+	}
+	tip := files.head
+	if files.differs || abandoned != "" {
+		if tip, err = commit(ctx, repo, files.tree, subject, files.head, abandoned); err != nil {
+			return err
+		}
+	}
+	_, err = repo.Run(ctx, "update-ref", t.ref(), tip, old)
+	return err
+}
+
+// notAmong returns the names of the edited files that are in the folder, and not committed.
+func (t Tree) notAmong(committed, edited []string) (names []string) {
+	slices.Sort(committed)
+	for _, path := range edited {
+		name, err := filepath.Rel(t.Root, paths.Resolve(path))
+		if err != nil || !filepath.IsLocal(name) || isMissing(path) {
+			continue
+		}
+		name = filepath.ToSlash(name)
+		if _, found := slices.BinarySearch(committed, name); !found {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,179 @@
+// Package worktree owns the git worktree of a subagent: making it from a project's files
+// as they are, and putting the work in it on a branch.
+//
+// [Tree.Open] and [Tree.Finish] can each be repeated after a crash at any point.
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/belay/belay/internal/atomicfile"
+	"github.com/belay/belay/internal/git"
+	"github.com/belay/belay/internal/paths"
+)
+
+// BranchFolder holds the branches of all subagents.
+const BranchFolder = "belay"
+
+// patience is how long each of planning, opening and finishing may take.
+const patience = 5 * time.Minute
+
+// A Tree describes a worktree, which need not exist. It is stored in a subagent's handle.
+// Its paths are absolute and hold no link.
+type Tree struct {
+	// Origin is the top of the work tree that it is a copy of, and Root its own top.
+	Origin string `json:"origin"`
+	Root   string `json:"root"`
+	// Dir is the folder in it that matches the parent's.
+	Dir    string `json:"dir"`
+	Branch string `json:"branch"`
+	// Base is the commit that holds the parent's files. All above it is the subagent's.
+	Base string `json:"base"`
+	// Uncommitted is set if Base was made for this, and is on none of the user's branches.
+	Uncommitted bool `json:"uncommitted,omitempty"`
+}
+
+// Private reports whether a file must be kept out of commits. It takes the path
+// that the file has, or would have, in the origin.
+type Private func(path string) bool
+
+// Top returns the top of the git project that holds dir.
+func Top(dir string) (string, error) {
+	dir = paths.Resolve(dir)
+	top, found := git.Find(dir)
+	// A repository in the home folder keeps the user's settings, and is no project's.
+	if !found || top != dir && paths.Same(top, paths.Home("~")) {
+		return "", fmt.Errorf("%s is not in a git project, so there can be no worktree; call again without worktree", dir)
+	}
+	return top, nil
+}
+
+// Plan records the files of the project that holds dir, for a worktree of this name
+// below home. It leaves nothing behind but objects that git would collect.
+func Plan(ctx context.Context, dir, home, name string, private Private) (Tree, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	top, err := Top(dir)
+	if err != nil {
+		return Tree{}, err
+	}
+	repo, err := git.Open(ctx, top)
+	if err != nil {
+		return Tree{}, err
+	}
+	below, err := filepath.Rel(top, paths.Resolve(dir))
+	if err != nil {
+		return Tree{}, err
+	}
+	if ignores(ctx, repo, below) {
+		return Tree{}, fmt.Errorf("git ignores %s, so a worktree would lack its files; call again without worktree", dir)
+	}
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return Tree{}, err
+	}
+	root := filepath.Join(paths.Resolve(home), name)
+	t := Tree{Origin: top, Root: root, Dir: filepath.Join(root, below), Branch: BranchFolder + "/" + name}
+	files, err := t.snapshot(ctx, repo, private)
+	if err != nil {
+		return Tree{}, err
+	}
+	t.Base, t.Uncommitted = files.head, files.differs
+	if files.differs {
+		t.Base, err = commit(ctx, repo, files.tree, "Record the uncommitted files that a subagent started from", files.head)
+	}
+	return t, err
+}
+
+func ignores(ctx context.Context, repo git.Repo, folder string) bool {
+	if folder == "." {
+		return false
+	}
+	repo.Env = []string{"GIT_LITERAL_PATHSPECS=0"} // check-ignore refuses it, and takes no patterns anyway
+	_, err := repo.Run(ctx, "check-ignore", "--quiet", "./"+filepath.ToSlash(folder))
+	return err == nil
+}
+
+// registry is held while git's list of worktrees changes: git fails on an entry that
+// another git has half written.
+var registry sync.Mutex
+
+// Open checks the branch out, unless that has been done.
+func (t Tree) Open(ctx context.Context) error {
+	if !t.isWhole() {
+		if err := t.checkOut(ctx); err != nil {
+			return fmt.Errorf("make a worktree in %s: %w", t.Root, err)
+		}
+	}
+	return os.MkdirAll(t.Dir, 0o755) // git keeps no empty folder
+}
+
+func (t Tree) checkOut(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	origin, err := git.Open(ctx, t.Origin)
+	if err != nil {
+		return err
+	}
+	if err := t.clear(ctx, origin); err != nil {
+		return err
+	}
+	if err := t.register(ctx, origin); err != nil {
+		return err
+	}
+	repo, err := git.Open(ctx, t.Root)
+	if err != nil {
+		return err
+	}
+	if _, err := repo.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"); err != nil {
+		return err
+	}
+	return os.Remove(t.marker())
+}
+
+func (t Tree) register(ctx context.Context, origin git.Repo) error {
+	tip, err := resolve(ctx, origin, t.ref())
+	if err == nil && tip == "" {
+		_, err = origin.Run(ctx, "update-ref", t.ref(), t.Base, "")
+	}
+	if err != nil {
+		return err
+	}
+	registry.Lock()
+	defer registry.Unlock()
+	// Without the lock, a git in a sandbox would find the folder missing, and prune it.
+	_, err = origin.Run(ctx, "worktree", "add", "--quiet", "--no-checkout", "--lock", t.Root, t.Branch)
+	return err
+}
+
+func (t Tree) ref() string { return "refs/heads/" + t.Branch }
+
+// marker is a file that exists while the folder is being filled or emptied. Without
+// it, the files that a crash left missing would pass for the subagent's deletions.
+func (t Tree) marker() string { return t.Root + ".partial" }
+
+func (t Tree) isWhole() bool { return !isMissing(t.Root) && isMissing(t.marker()) }
+
+func isMissing(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, os.ErrNotExist)
+}
+
+// clear removes the folder and git's entry for it, and leaves the marker.
+func (t Tree) clear(ctx context.Context, origin git.Repo) error {
+	if err := atomicfile.Write(t.marker(), nil); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(t.Root); err != nil {
+		return err
+	}
+	registry.Lock()
+	defer registry.Unlock()
+	_, _ = origin.Run(ctx, "worktree", "remove", "--force", "--force", t.Root) // it fails if there is no entry
+	return ctx.Err()
+}
