@@ -1,0 +1,111 @@
+// Package serverlog owns the file in which a user reads what an MCP server has said:
+// its stderr, its log messages, and its starts and ends.
+package serverlog
+
+import (
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/text/shorten"
+)
+
+// maxEntry bounds a line of stderr, or a log message.
+const maxEntry = 8 << 10
+
+// A Log takes one server's entries without waiting for the disk, since they come on
+// a connection's read loop.
+type Log struct {
+	file file
+	work *background.Group
+
+	mu      sync.Mutex
+	pending []string
+	size    int // of pending
+	writing bool
+}
+
+// New returns the log of the server with this name. Without a state folder it keeps nothing.
+func New(work *background.Group, state, name string) *Log {
+	if state == "" {
+		return &Log{}
+	}
+	return &Log{file: fileOf(state, name), work: work}
+}
+
+// Note adds what belay has seen of the server.
+func (l *Log) Note(text string) { l.add("belay", text) }
+
+// Message adds a notifications/message, by its parameters.
+func (l *Log) Message(params map[string]any) {
+	level, _ := params["level"].(string)
+	text, isText := params["data"].(string)
+	if !isText {
+		data, _ := json.Marshal(params["data"]) // it was JSON a moment ago
+		text = string(redact.JSON(data))
+	}
+	if logger, _ := params["logger"].(string); logger != "" {
+		text = logger + ": " + text
+	}
+	switch level {
+	case "debug", "info", "notice", "warning", "error", "critical", "alert", "emergency":
+		l.add(level, text)
+	default:
+		l.add("log", text)
+	}
+}
+
+// add starts each line with the time and the source, so that none can pass for another's.
+func (l *Log) add(source, text string) {
+	if l.file == "" {
+		return
+	}
+	text = redact.String(redact.Terminal(text)) // before the cut, which could split a secret
+	if len(text) > maxEntry {
+		text = shorten.Head(text, maxEntry) + "…"
+	}
+	now := time.Now().Format(time.DateTime)
+	var lines []string
+	for line := range strings.Lines(text) {
+		lines = append(lines, fmt.Sprintf("%s [%s] %s\n", now, source, strings.TrimSuffix(line, "\n")))
+	}
+	if l.queue(lines) && !l.work.TryGo(l.write) {
+		l.write() // the last words of a server that is being closed
+	}
+}
+
+// queue reports whether the caller must start the writing.
+func (l *Log) queue(lines []string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, line := range lines {
+		l.pending, l.size = append(l.pending, line), l.size+len(line)
+	}
+	for l.size > maxFile { // the file would lose these anyway
+		l.pending, l.size = l.pending[1:], l.size-len(l.pending[0])
+	}
+	idle := !l.writing
+	l.writing = true
+	return idle
+}
+
+func (l *Log) write() {
+	for text := l.take(); text != ""; text = l.take() {
+		if err := l.file.append(text); err != nil {
+			slog.Debug("a server's log cannot be written", "error", err)
+		}
+	}
+}
+
+func (l *Log) take() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	text := strings.Join(l.pending, "")
+	l.pending, l.size, l.writing = nil, 0, text != ""
+	return text
+}

@@ -1,0 +1,73 @@
+package serverlog
+
+import (
+	"bytes"
+	"strings"
+	"sync"
+
+	"github.com/belay/belay/internal/redact"
+)
+
+// A Stderr turns what one process writes into a log's entries, one a line. It does so on
+// another goroutine: a server's last words must be read before its pipe is closed.
+type Stderr struct {
+	log *Log
+
+	mu     sync.Mutex
+	unread []byte
+
+	// reading guards the rest. masked finds a secret that comes in two writes, or has several lines.
+	reading sync.Mutex
+	masked  redact.Stream
+	line    []byte
+}
+
+// Stderr returns a writer for one process, which must be flushed at its end.
+func (l *Log) Stderr() *Stderr { return &Stderr{log: l} }
+
+func (s *Stderr) Write(data []byte) (int, error) {
+	if s.log.file == "" {
+		return len(data), nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.unread) == 0 {
+		s.log.work.TryGo(s.read) // else Flush does it
+	}
+	if s.unread = append(s.unread, data...); len(s.unread) > 2*maxFile { // the file would lose these anyway
+		_, s.unread, _ = bytes.Cut(s.unread[maxFile:], []byte("\n"))
+	}
+	return len(data), nil
+}
+
+func (s *Stderr) read() {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	s.mu.Lock()
+	data := s.unread
+	s.unread = nil
+	s.mu.Unlock()
+	s.take(s.masked.Write(data))
+}
+
+// Flush adds all that is left, also a last line that has no end.
+func (s *Stderr) Flush() {
+	s.read()
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	s.take(s.masked.Flush() + "\n")
+}
+
+func (s *Stderr) take(text string) {
+	for piece := range strings.Lines(text) {
+		room := 2*maxEntry - len(s.line) // more than is kept, so that the cut shows
+		s.line = append(s.line, piece[:min(len(piece), room)]...)
+		if !strings.HasSuffix(piece, "\n") {
+			return
+		}
+		if line := strings.TrimRight(string(s.line), "\r\n"); line != "" {
+			s.log.add("stderr", line)
+		}
+		s.line = s.line[:0]
+	}
+}
