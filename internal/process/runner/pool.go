@@ -9,13 +9,16 @@ import (
 const spareLife = time.Minute
 
 // A Pool keeps one runner started ahead, so that a quick command does not wait
-// for a program of belay's size to launch. The zero value is ready.
+// for a program of belay's size to launch. A runner that its command has left clean
+// becomes that spare. The zero value is ready.
 type Pool struct {
 	// Starter, if set, starts the runners.
 	Starter Starter
+	// Lasting keeps the spare however long it waits.
+	Lasting bool
 
 	mu     sync.Mutex
-	spare  *idleRunner
+	spare  *child
 	expiry *time.Timer
 	closed bool
 }
@@ -28,7 +31,26 @@ func (p *Pool) Warm() {
 		return
 	}
 	if p.spare == nil {
-		p.spare, _ = spawn(p.Starter) // Start tries again, and reports it
+		p.spare, _ = spawn(p.Starter, p.takeBack) // Start tries again, and reports it
+	}
+	p.renew()
+}
+
+func (p *Pool) takeBack(free *child) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed || p.spare != nil {
+		_ = free.stdin.Close()
+		return
+	}
+	p.spare = free
+	p.renew()
+}
+
+// renew starts the spare's life anew. Its caller holds p.mu.
+func (p *Pool) renew() {
+	if p.Lasting {
+		return
 	}
 	if p.expiry == nil {
 		p.expiry = time.AfterFunc(spareLife, p.dismiss)
@@ -44,10 +66,14 @@ func (p *Pool) Start(dir string, spec Spec) (*Run, error) {
 			return run, nil
 		}
 	}
-	return startWith(p.Starter, dir, spec)
+	fresh, err := spawn(p.Starter, p.takeBack)
+	if err != nil {
+		return nil, err
+	}
+	return fresh.start(dir, spec)
 }
 
-func (p *Pool) take() (spare *idleRunner) {
+func (p *Pool) take() (spare *child) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	spare, p.spare = p.spare, nil
@@ -56,8 +82,7 @@ func (p *Pool) take() (spare *idleRunner) {
 
 func (p *Pool) dismiss() {
 	if spare := p.take(); spare != nil {
-		_ = spare.stdin.Close()
-		<-spare.settled
+		spare.dismiss()
 	}
 }
 

@@ -11,6 +11,9 @@ import (
 type recorder struct {
 	log *os.File // nil if it could not be made, and then writing to it fails
 
+	// printed receives after a write.
+	printed chan struct{}
+
 	mu   sync.Mutex
 	size int64
 	tail []byte
@@ -18,7 +21,7 @@ type recorder struct {
 
 func newRecorder(path string) *recorder {
 	log, _ := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o600)
-	return &recorder{log: log, tail: make([]byte, 0, 3*maxTail)}
+	return &recorder{log: log, printed: make(chan struct{}, 1)}
 }
 
 // Write never fails: a full disk must not end the command.
@@ -33,7 +36,14 @@ func (r *recorder) Write(p []byte) (int, error) {
 		r.tail = append(r.tail[:0], last(r.tail)...)
 	}
 	r.tail = append(r.tail, last(p)...)
+	poke(r.printed)
 	return len(p), nil
+}
+
+func (r *recorder) sizeNow() int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.size
 }
 
 func (r *recorder) status() Status {

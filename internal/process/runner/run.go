@@ -7,6 +7,7 @@
 //	lock     held by the runner for as long as it lives
 //	log      the output, up to MaxLog
 //	status   JSON, replaced as a whole: the output's size and tail, and the exit
+//	input    what has been typed, for a command with a terminal
 //	stop     exists once someone wants the command ended
 package runner
 
@@ -15,10 +16,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -33,10 +32,16 @@ const (
 	MaxLog = 16 << 20
 	// maxTail is how much is kept from its end.
 	maxTail = 32 << 10
-	// beat is how often a runner writes its status and looks for a stop, and
-	// how often its followers read.
-	beat = 100 * time.Millisecond
+	// beat is how often a runner writes its status and looks for a stop, and how often its
+	// followers read. While the command is quiet, both slow down to slowBeat.
+	beat, slowBeat = 100 * time.Millisecond, time.Second
+	// restingBeat is for a runner whose follower would nudge it.
+	restingBeat = 15 * time.Second
+	// stopPatience is how long a runner may take to find a stop and carry it out.
+	stopPatience = slowBeat + proc.Grace + time.Second/2
 )
+
+func slower(pause time.Duration) time.Duration { return min(pause+pause/4, slowBeat) }
 
 // A Spec says what to run. It reaches the runner through a pipe, so that the
 // environment is never on disk.
@@ -47,6 +52,13 @@ type Spec struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Silence ends a command that prints nothing for so long.
 	Silence time.Duration `json:"silence,omitempty"`
+	// Once makes it safe to start the command in its folder again, also after a power cut:
+	// of all those runners, one runs it.
+	Once bool `json:"once,omitempty"`
+	// Terminal gives the command a terminal, into which [Run.Type] types.
+	Terminal bool `json:"terminal,omitempty"`
+	// Linger keeps the runner for as long as the command's orphans live, to stop them when asked.
+	Linger bool `json:"linger,omitempty"`
 	// Sandbox, if set, confines the command.
 	Sandbox *sandbox.Plan `json:"sandbox,omitempty"`
 	// Writable confines it too. An older belay sends this when its file has been
@@ -69,6 +81,8 @@ type Exit struct {
 	At   time.Time `json:"at"`
 	// Lost is set if the runner died, so that the outcome is unknown.
 	Lost bool `json:"lost,omitempty"`
+	// Left is set if the runner lingers for orphans.
+	Left bool `json:"left,omitempty"`
 }
 
 func (e Exit) String() string {
@@ -81,9 +95,8 @@ func (e Exit) String() string {
 // A Run is a command under its runner.
 type Run struct {
 	dir string
-	// settled is closed when the runner has written the exit, or has died. It is
-	// nil if another process started the runner.
-	settled <-chan struct{}
+	// line is nil if another process started the runner.
+	line *line
 }
 
 // Attach returns the run in dir, which another process started.
@@ -94,15 +107,35 @@ func (r *Run) path(name string) string { return filepath.Join(r.dir, name) }
 // LogPath returns the file that holds the output.
 func (r *Run) LogPath() string { return r.path("log") }
 
+// Began reports whether a runner has come as far as starting the command.
+func (r *Run) Began() bool {
+	_, err := os.Stat(r.LogPath())
+	return !errors.Is(err, os.ErrNotExist)
+}
+
 // Stop asks the runner to end the command and all that it started.
-func (r *Run) Stop() error { return os.WriteFile(r.path("stop"), nil, 0o600) }
+func (r *Run) Stop() error {
+	err := os.WriteFile(r.path("stop"), nil, 0o600)
+	if r.line != nil {
+		r.line.nudge()
+	}
+	return err
+}
+
+// Leave says that this process follows the command no more, so that its runner must
+// look out for a stop by itself.
+func (r *Run) Leave() {
+	if r.line != nil {
+		r.line.leave()
+	}
+}
 
 // End is [Run.Stop], and waits for as long as a command may take to go.
 func (r *Run) End(ctx context.Context) error {
 	if err := r.Stop(); err != nil {
 		return err
 	}
-	dying, cancel := context.WithTimeout(context.WithoutCancel(ctx), proc.Grace+time.Second)
+	dying, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopPatience)
 	defer cancel()
 	_, _ = r.Wait(dying, func(Status) {}) // the runner sees to it without us too
 	return nil
@@ -111,22 +144,29 @@ func (r *Run) End(ctx context.Context) error {
 // Wait calls changed with each new status, and returns the one with the exit.
 // When ctx ends, the command runs on.
 func (r *Run) Wait(ctx context.Context, changed func(Status)) (Status, error) {
-	poll := time.NewTicker(beat)
-	defer poll.Stop()
-	settled := r.settled
-	for size := int64(0); ; {
+	var news, settled <-chan struct{}
+	if r.line != nil {
+		news, settled = r.line.news, r.line.settled
+	}
+	for size, pause := int64(0), beat; ; pause = slower(pause) {
 		status := r.Poll()
 		if status.Exit != nil {
+			r.line = nil // its runner may go on to another command
 			return status, nil
 		}
 		if status.Size != size {
-			size = status.Size
+			size, pause = status.Size, beat
 			changed(status)
 		}
+		var poll <-chan time.Time
+		if settled == nil { // else the runner tells
+			poll = time.After(pause)
+		}
 		select {
-		case <-poll.C:
+		case <-poll:
+		case <-news:
 		case <-settled:
-			settled = nil
+			settled, pause = nil, beat
 		case <-ctx.Done():
 			return status, ctx.Err()
 		}
@@ -165,19 +205,4 @@ func (r *Run) write(status Status) error {
 		return err
 	}
 	return atomicfile.Write(r.path("status"), data)
-}
-
-// Output returns up to head bytes from the start of the output and its tail,
-// as valid UTF-8, and says between them how much is left out.
-func (r *Run) Output(status Status, head int64) string {
-	beforeTail := status.Size - int64(len(status.Tail))
-	var start []byte
-	if f, err := os.Open(r.LogPath()); err == nil {
-		defer f.Close()
-		start, _ = io.ReadAll(io.LimitReader(f, min(head, beforeTail))) // what is missing is counted below
-	}
-	if gap := beforeTail - int64(len(start)); gap > 0 {
-		start = fmt.Appendf(start, "\n[… %d bytes left out …]\n", gap)
-	}
-	return strings.ToValidUTF8(string(append(start, status.Tail...)), "\ufffd")
 }

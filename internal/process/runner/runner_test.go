@@ -1,11 +1,13 @@
 package runner
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -40,6 +42,41 @@ func TestAnotherProcessNeverFindsAStartedRunLost(t *testing.T) {
 	Attach(dir).Poll()
 	if status, err := r.Wait(t.Context(), func(Status) {}); err != nil || status.Exit.Code != 0 {
 		t.Errorf("got %v, %v", status.Exit, err)
+	}
+}
+
+func TestOnlyACleanRunnerServesAgain(t *testing.T) {
+	if _, err := exec.LookPath("bash"); err != nil || runtime.GOOS == "windows" {
+		t.Skip("it needs bash's $PPID")
+	}
+	var pool Pool
+	defer pool.Close()
+	runnerOf := func(script string) string {
+		r, err := pool.Start(t.TempDir(), Spec{Command: []string{"bash", "-c", "echo $PPID; " + script}, Dir: os.TempDir(), Env: os.Environ(), Linger: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		<-r.line.settled
+		t.Cleanup(func() { _, _ = r.EndOrphans(context.Background()) })
+		status := r.Peek()
+		return r.Output(status, 0)
+	}
+	first := runnerOf("exit 3")
+	if second := runnerOf("sleep 60 >/dev/null 2>&1 &"); second != first {
+		t.Errorf("the runners are %q and %q", first, second)
+	}
+	if third := runnerOf(""); third == first {
+		t.Error("a runner with an orphan has taken another command")
+	}
+}
+
+func TestRunnerImportsNothingThatIsInitialisedLate(t *testing.T) {
+	deps, err := exec.Command("go", "list", "-deps", ".").Output()
+	if err != nil {
+		t.Skip(err)
+	}
+	if late := regexp.MustCompile(`(?m)^net(/.*)?$`).FindAllString(string(deps), -1); late != nil {
+		t.Errorf("it imports %q", late)
 	}
 }
 

@@ -34,3 +34,16 @@ func (r *Run) readLog(from, to int64) []byte {
 	}
 	return data
 }
+
+// Ends returns the output from offset up to a status. Of more than twice the limit, or
+// more than is kept, it returns the two ends, and how many bytes lie between them.
+func (r *Run) Ends(status Status, offset, limit int64) (head []byte, gap int64, tail []byte) {
+	if status.Size-offset <= 2*limit {
+		limit = status.Size
+	}
+	tail, gap = r.Since(status, offset, limit)
+	if gap > 0 {
+		head = r.readLog(offset, max(min(offset+min(gap, limit), MaxLog), offset))
+	}
+	return head, gap - int64(len(head)), tail
+}

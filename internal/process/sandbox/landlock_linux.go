@@ -73,7 +73,7 @@ func restrict(plan Plan, devices []string) error {
 	for _, dir := range plan.Writable {
 		allow(ruleset, dir, allWrites)
 	}
-	for _, device := range append(devices, "/dev/null", "/dev/zero", "/dev/full", "/dev/ptmx") {
+	for _, device := range append(devices, "/dev/null", "/dev/zero", "/dev/full", "/dev/ptmx", "/dev/tty") {
 		allow(ruleset, device, fileWrites)
 	}
 	if attr.Handled_access_fs&unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX != 0 {

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,8 +29,9 @@ type trial struct {
 	// Allowed must be writable, and Forbidden must not.
 	Allowed   string
 	Forbidden []string
-	// Secret, if set, must not be readable, and Address, if set, not reachable.
-	Secret, Address string
+	// Secret, if set, must not be readable, and Port, if set, not reachable on loopback.
+	Secret string
+	Port   int
 }
 
 func init() {
@@ -67,9 +67,9 @@ func prove(claim Support) error {
 	}
 	if claim.TCP {
 		// Where no one can listen, there is nothing on loopback to keep a command from.
-		if listener, err := net.Listen("tcp", "127.0.0.1:0"); err == nil {
-			defer listener.Close()
-			t.Address = listener.Addr().String()
+		if port, stop, err := listen(); err == nil {
+			defer stop()
+			t.Port = port
 		}
 	}
 	order, _ := json.Marshal(t) // strings cannot fail
@@ -129,7 +129,7 @@ func (t trial) try() error {
 	if text, _ := os.ReadFile(t.Secret); len(text) > 0 {
 		return errors.New("the sandbox lets a hidden file be read")
 	}
-	if _, err := net.DialTimeout("tcp", t.Address, time.Second); err == nil {
+	if t.Port != 0 && connect(t.Port) == nil {
 		return errors.New("the sandbox lets a forbidden connection through")
 	}
 	return nil

@@ -21,7 +21,7 @@ func seatbeltArgs(plan Plan) []string {
 			args = append(args, "-D", name+"="+path)
 		}
 	}
-	each("(allow file-write* (literal %s))", []string{"/dev/null", "/dev/zero", "/dev/ptmx", "/dev/dtracehelper"})
+	each("(allow file-write* (literal %s))", []string{"/dev/null", "/dev/zero", "/dev/ptmx", "/dev/tty", "/dev/dtracehelper"})
 	each("(allow file-write* (subpath %s))", append([]string{"/dev/fd"}, plan.Writable...))
 	// A folder sorts before what it holds, so the deepest path decides.
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(plan.Hidden, plan.Shown)))) {

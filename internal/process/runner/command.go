@@ -1,0 +1,133 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/belay/belay/internal/process/proc"
+	"github.com/belay/belay/internal/process/sandbox"
+)
+
+func (r *Run) launch(spec Spec, out io.Writer) (*proc.Group, chan struct{}, error) {
+	if spec.Once {
+		if err := syncUp(r.LogPath()); err != nil {
+			return nil, nil, err
+		}
+	}
+	if err := os.Chdir(spec.Dir); err != nil {
+		return nil, nil, err
+	}
+	for _, pair := range spec.Env { // the program is looked up in its own PATH
+		if name, value, _ := strings.Cut(pair, "="); strings.EqualFold(name, "PATH") {
+			_ = os.Setenv(name, value)
+		}
+	}
+	cmd := exec.Command(spec.Command[0], spec.Command[1:]...)
+	connect := os.Pipe
+	if spec.Terminal {
+		connect = func() (ours, theirs *os.File, err error) { return r.openTerminal(cmd) }
+	}
+	ours, theirs, err := connect()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer theirs.Close()
+	spec.Env = append(spec.Env, "PWD="+spec.Dir)
+	cmd.Env, cmd.Stdout, cmd.Stderr = spec.Env, theirs, theirs
+	var group *proc.Group
+	start := func() (err error) {
+		group, err = proc.Start(cmd)
+		return err
+	}
+	switch {
+	case spec.Sandbox != nil:
+		err = sandbox.Start(*spec.Sandbox, cmd, start)
+	case spec.Writable != nil:
+		err = sandbox.Start(sandbox.Plan{Writable: spec.Writable}, cmd, start)
+	default:
+		err = start()
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	drained := make(chan struct{})
+	go func() {
+		defer close(drained)
+		defer ours.Close()
+		_, _ = io.Copy(out, ours)
+	}()
+	return group, drained, nil
+}
+
+// supervise looks at the command every beat while that prints, and less often while it is quiet.
+func (r *Run) supervise(group *proc.Group, spec Spec, out *recorder, s starter) Exit {
+	var expired <-chan time.Time
+	if spec.Timeout > 0 {
+		expired = time.After(spec.Timeout)
+	}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM, os.Interrupt)
+	defer signal.Stop(signals)
+	stop := func(why string) Exit {
+		group.Stop(context.Background())
+		return Exit{Code: -1, Note: why}
+	}
+	var printed <-chan struct{} // nil unless it has been quiet
+	pause, gone := beat, s.gone
+	look := time.NewTimer(pause)
+	for size, heard := int64(0), time.Now(); ; {
+		select {
+		case <-group.Exited():
+			return exitOf(group.Wait())
+		case <-expired:
+			return stop(fmt.Sprintf("it timed out after %v, and was stopped", spec.Timeout))
+		case <-signals:
+			return stop("it was stopped by a signal to its runner")
+		case <-printed:
+			printed = nil
+			look.Reset(beat)
+			continue
+		case <-gone:
+			gone, pause = nil, beat
+		case <-s.nudged:
+		case <-look.C:
+		}
+		if why := r.unwanted(); why != "" {
+			return stop(why)
+		}
+		switch {
+		case out.sizeNow() != size:
+			status := out.status()
+			size, heard, pause = status.Size, time.Now(), beat
+			_ = r.write(status) // the next one replaces it
+			poke(s.news)
+		case spec.Silence > 0 && time.Since(heard) > spec.Silence:
+			return stop(fmt.Sprintf("it timed out: it printed nothing for %v (the setting tasks.timeout), and was stopped", spec.Silence))
+		default:
+			pause, printed = slower(pause), out.printed
+			if gone != nil && pause == slowBeat {
+				pause = min(restingBeat, max(cmp.Or(spec.Silence, restingBeat)/10, slowBeat))
+			}
+		}
+		look.Reset(pause)
+	}
+}
+
+func exitOf(err error) Exit {
+	if err == nil {
+		return Exit{}
+	}
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok && failed.Exited() {
+		return Exit{Code: failed.ExitCode()}
+	}
+	return Exit{Code: -1, Note: "it ended by " + err.Error()}
+}
