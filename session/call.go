@@ -69,6 +69,9 @@ type ToolResult struct {
 	Call    string    `json:"call"`
 	State   TaskState `json:"state"`
 	Content []Part    `json:"content,omitempty"`
+	// Rest is what the model reads in the place of the first part of Content, if a
+	// [TaskOutput] has given it the start.
+	Rest string `json:"rest,omitempty"`
 	// Stopped is set if the call was ended from this side, which is news to no one.
 	Stopped bool `json:"stopped,omitempty"`
 	// ExitCode is that of a command, if it has one.

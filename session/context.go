@@ -5,6 +5,13 @@ type Remark struct {
 	Text string `json:"text"`
 }
 
+// Fact tells the model how something stands, such as the date or the mode. It replaces
+// the last one of its topic.
+type Fact struct {
+	Topic string `json:"topic"`
+	Text  string `json:"text"`
+}
+
 // Meter says how full the model's context is, in tokens, and what the session
 // has cost so far, in US dollars.
 type Meter struct {

@@ -1,5 +1,9 @@
 package session
 
+import (
+	"io/fs"
+)
+
 // Proposed shows what a call would do to files, before the user is asked.
 type Proposed struct {
 	Call  string `json:"call"`
@@ -27,11 +31,28 @@ type FileSeen struct {
 type FileChanged struct {
 	Call string `json:"call"`
 	Path string `json:"path"`
+	// Target is Path with its links followed, as they were then. Older logs have none.
+	Target string `json:"target,omitempty"`
 	// Before is the old content, in its own encoding.
 	Before  []byte `json:"before,omitempty"`
 	Created bool   `json:"created,omitempty"`
+	// NewFolders is how many of the folders that hold Target are made for it.
+	NewFolders int `json:"newFolders,omitempty"`
 	// After is the digest of the new content.
 	After string `json:"after"`
+	// Deleted is set if there is none. Mode then holds the permissions that the file had.
+	Deleted bool        `json:"deleted,omitempty"`
+	Mode    fs.FileMode `json:"mode,omitempty"`
+}
+
+// Checkpoint says where the way back from a command's changes to files is kept.
+type Checkpoint struct {
+	Call string `json:"call"`
+	// Name is the checkpoint's among those of the session Store. It is empty if there is none.
+	Store string `json:"store,omitempty"`
+	Name  string `json:"name,omitempty"`
+	// Whole is set if the command has ended, and has done nothing that its checkpoints miss.
+	Whole bool `json:"whole,omitempty"`
 }
 
 // Undo takes the last turn that still stands out of the model's history.

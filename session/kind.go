@@ -87,6 +87,9 @@ var decoders = map[string]func([]byte) (Event, error){
 	Instructions{}.Kind():      decode[Instructions],
 	Mark{}.Kind():              decode[Mark],
 	Repair{}.Kind():            decode[Repair],
+	Fact{}.Kind():              decode[Fact],
+	TaskOutput{}.Kind():        decode[TaskOutput],
+	Checkpoint{}.Kind():        decode[Checkpoint],
 	Woken{}.Kind():             decode[Woken],
 }
 
@@ -124,6 +127,9 @@ func (CompactionEnded) Kind() string   { return "compaction_ended" }
 func (Instructions) Kind() string      { return "instructions" }
 func (Mark) Kind() string              { return "mark" }
 func (Repair) Kind() string            { return "repair" }
+func (Fact) Kind() string              { return "fact" }
+func (TaskOutput) Kind() string        { return "task_output" }
+func (Checkpoint) Kind() string        { return "checkpoint" }
 func (Woken) Kind() string             { return "woken" }
 
 func (Prompt) event()            {}
@@ -160,4 +166,7 @@ func (CompactionEnded) event()   {}
 func (Instructions) event()      {}
 func (Mark) event()              {}
 func (Repair) event()            {}
+func (Fact) event()              {}
+func (TaskOutput) event()        {}
+func (Checkpoint) event()        {}
 func (Woken) event()             {}

@@ -78,3 +78,14 @@ type Yielded struct {
 	// Unawaited is set if the turn does not wait for the call, as for a dev server.
 	Unawaited bool `json:"unawaited,omitempty"`
 }
+
+// TaskOutput gives the model a piece of a running command's output. Text is empty if
+// the model has got that piece in another way.
+type TaskOutput struct {
+	Call string `json:"call"`
+	Text string `json:"text,omitempty"`
+	// Through is how many bytes of the output are behind the model now.
+	Through int64 `json:"through"`
+	// Matched is set if it has a line that the model asked to be woken by.
+	Matched bool `json:"matched,omitempty"`
+}

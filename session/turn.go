@@ -5,6 +5,8 @@ type Prompt struct {
 	Content []Part `json:"content"`
 	// Typed is the slash command that Content stands for, if it does.
 	Typed string `json:"typed,omitempty"`
+	// Resent is set if it repeats one that was answered with an error, and that the model has already.
+	Resent bool `json:"resent,omitempty"`
 	Origin
 }
 

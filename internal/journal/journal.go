@@ -23,16 +23,6 @@ type Journal struct {
 	tx Tx
 }
 
-// Open returns the journal of a log that holds these records.
-func Open(log *store.Log, records []session.Record) *Journal {
-	j := &Journal{log: log, tx: Tx{log: log, changed: make(chan struct{})}}
-	for _, r := range records {
-		j.tx.State.Apply(r)
-		j.tx.History.Apply(r.Event)
-	}
-	return j
-}
-
 // Log returns the log, to flush it or to change what lists show of the session.
 func (j *Journal) Log() *store.Log { return j.log }
 

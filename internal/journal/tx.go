@@ -106,6 +106,11 @@ func (tx *Tx) fold(records []session.Record) {
 		}
 		tx.Wake()
 	}
+	if tx.History.Outdated() {
+		tx.refold()
+	} else if slices.ContainsFunc(records, isSummary) {
+		tx.takeSnapshot()
+	}
 }
 
 func (tx *Tx) feed(records []session.Record) {

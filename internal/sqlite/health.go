@@ -5,7 +5,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
+	"math"
 	"os"
+	"slices"
+	"syscall"
 
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
@@ -40,8 +44,55 @@ func Advise(err error) error {
 		return fmt.Errorf("%w; check the permissions of the file and its folder", err)
 	case codes.SQLITE_FULL, codes.SQLITE_IOERR:
 		return fmt.Errorf("%w; check the disk and its free space", err)
+	case codes.SQLITE_BUSY:
+		return fmt.Errorf("%w; another belay may be suspended, so bring that back or end it", err)
 	}
 	return err
+}
+
+func hasCode(err error, wanted ...int) bool {
+	cause, ok := errors.AsType[*sqlite.Error](err)
+	return ok && slices.Contains(wanted, cause.Code()&0xff)
+}
+
+// IsBusy reports whether another process holds the lock for writing.
+func IsBusy(err error) bool { return hasCode(err, codes.SQLITE_BUSY) }
+
+// IsUnwritable reports whether the disk is full, or the place read-only.
+func IsUnwritable(err error) bool {
+	return hasCode(err, codes.SQLITE_FULL, codes.SQLITE_IOERR, codes.SQLITE_READONLY, codes.SQLITE_CANTOPEN, codes.SQLITE_PERM) ||
+		errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.ENOSPC)
+}
+
+// Shrink gives the pages of deleted rows back to the file system, with what they held.
+// It works in steps of so many pages, each of which needs about that much free space.
+func Shrink(ctx context.Context, db *sql.DB, step int) error {
+	var incremental, free int
+	if err := db.QueryRowContext(ctx, "PRAGMA auto_vacuum").Scan(&incremental); err != nil {
+		return Advise(err)
+	}
+	script := fmt.Sprintf("PRAGMA incremental_vacuum(%d)", step)
+	if incremental == 0 { // an older belay has made it, so it is rewritten once
+		script = "PRAGMA auto_vacuum=INCREMENTAL; VACUUM"
+	}
+	for before := math.MaxInt; ; before = free {
+		if err := Checkpoint(ctx, db); err != nil {
+			return err
+		}
+		if err := db.QueryRowContext(ctx, "PRAGMA freelist_count").Scan(&free); err != nil || free == 0 || free >= before {
+			return Advise(err)
+		}
+		// It frees one page for each row that is read of it.
+		if _, err := Collect(ctx, db, func(*sql.Rows) (bool, error) { return true, nil }, script); err != nil {
+			return err
+		}
+	}
+}
+
+// Checkpoint empties the write-ahead log, unless another process is reading it.
+func Checkpoint(ctx context.Context, db *sql.DB) error {
+	_, err := db.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
+	return Advise(err)
 }
 
 // Check reads the whole database, and makes sure that it could be written.

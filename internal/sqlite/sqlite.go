@@ -36,9 +36,11 @@ func open(ctx context.Context, path string, migrations []string) (*sql.DB, error
 		return nil, err
 	}
 	// Processes that switch a new file to WAL at once get SQLITE_BUSY without
-	// waiting, so they take turns.
+	// waiting, so they take turns. One that is suspended meanwhile holds no one up for long.
 	setup := flock.New(path + ".setup")
-	if _, err := setup.TryLockContext(ctx, 2*time.Millisecond); err != nil {
+	waiting, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	if _, err := setup.TryLockContext(waiting, 2*time.Millisecond); err != nil && (ctx.Err() != nil || waiting.Err() == nil) {
 		return nil, err
 	}
 	defer setup.Close()
@@ -54,7 +56,9 @@ func open(ctx context.Context, path string, migrations []string) (*sql.DB, error
 	}
 	// As durable as fsync, and it does not wait for the file's timestamps.
 	_, _ = sqlite.Fdatasync(true) // macOS and Windows have none
-	db, err := sql.Open("sqlite", address(path))
+	// What is deleted is overwritten where that costs nothing. Shrink removes the rest.
+	pragmas := []string{"busy_timeout(10000)", "synchronous(FULL)", "foreign_keys(1)", "secure_delete(FAST)"}
+	db, err := sql.Open("sqlite", address(path, url.Values{"_txlock": {"immediate"}, "_pragma": pragmas}))
 	if err != nil {
 		return nil, err
 	}
@@ -65,34 +69,71 @@ func open(ctx context.Context, path string, migrations []string) (*sql.DB, error
 	return db, nil
 }
 
-func address(path string) string {
-	query := url.Values{"_txlock": {"immediate"}, "_pragma": {"busy_timeout(10000)", "synchronous(FULL)", "foreign_keys(1)"}}
+// Patience is how long it is worth waiting for another process before taking it for suspended.
+const Patience = 3 * time.Second
+
+// OpenToRead opens a database where nothing can be written, not even SQLite's own index.
+func OpenToRead(ctx context.Context, path string, format int) (*sql.DB, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	query := url.Values{"mode": {"ro"}}
+	if wal, err := os.Stat(path + "-wal"); err != nil || wal.Size() == 0 {
+		query.Set("immutable", "1") // the file itself has all there is
+	}
+	db, err := sql.Open("sqlite", address(path, query))
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1)
+	var version int
+	if err = db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err == nil && version != format {
+		err = fmt.Errorf("its format is %d", version)
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+func address(path string, query url.Values) string {
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query.Encode()}
 	return uri.String()
 }
 
 func migrate(ctx context.Context, db *sql.DB, migrations []string) error {
-	var version int
-	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+	if missing, err := lacking(db.QueryRowContext(ctx, "PRAGMA user_version"), migrations); len(missing) == 0 {
 		return err
+	}
+	if _, err := db.ExecContext(ctx, "PRAGMA auto_vacuum=INCREMENTAL; PRAGMA journal_mode=WAL"); err != nil {
+		return err
+	}
+	return Transact(ctx, db, func(tx *sql.Tx) error { return upgrade(ctx, tx, migrations) })
+}
+
+// upgrade reads the version under the lock, since a slow process may have migrated meanwhile.
+func upgrade(ctx context.Context, tx *sql.Tx, migrations []string) error {
+	missing, err := lacking(tx.QueryRowContext(ctx, "PRAGMA user_version"), migrations)
+	if len(missing) > 0 {
+		_, err = tx.ExecContext(ctx, fmt.Sprintf("%s;\nPRAGMA user_version=%d", strings.Join(missing, ";\n"), len(migrations)))
+	}
+	return err
+}
+
+// lacking returns the migrations that come after a database's version.
+func lacking(userVersion *sql.Row, migrations []string) ([]string, error) {
+	var version int
+	if err := userVersion.Scan(&version); err != nil {
+		return nil, err
 	}
 	if version < 0 {
-		return fmt.Errorf("its format %d is none of belay's; %s", version, StartAnew)
+		return nil, fmt.Errorf("its format %d is none of belay's; %s", version, StartAnew)
 	}
 	if version > len(migrations) {
-		return fmt.Errorf("a newer belay wrote it (format %d; this one reads up to %d): upgrade belay", version, len(migrations))
+		return nil, fmt.Errorf("a newer belay wrote it (format %d; this one reads up to %d): upgrade belay", version, len(migrations))
 	}
-	if version == len(migrations) {
-		return nil
-	}
-	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode=WAL"); err != nil {
-		return err
-	}
-	return Transact(ctx, db, func(tx *sql.Tx) error {
-		script := strings.Join(migrations[version:], ";\n")
-		_, err := tx.ExecContext(ctx, fmt.Sprintf("%s;\nPRAGMA user_version=%d", script, len(migrations)))
-		return err
-	})
+	return migrations[version:], nil
 }
 
 // Transact runs change in one transaction, which is on disk when it returns nil.

@@ -20,9 +20,13 @@ type History struct {
 	messages []Message
 	// size estimates the messages, and surplus is what the provider counted beyond that.
 	size, surplus int64
-	// events are those that the history was built from, for an Undo.
-	events []session.Event
-	turns  turns
+	// events are those that the history was built from, for an Undo. With forgets, none
+	// are kept, and an Undo leaves the history outdated.
+	events            []session.Event
+	turns             turns
+	forgets, outdated bool
+	// asked is what the user has written in the open turn.
+	asked []string
 
 	reply   []Block
 	run     strings.Builder // the text or thought that is still growing
@@ -31,6 +35,10 @@ type History struct {
 	places  []int           // in reply, of the calls that did not come last
 	step    []*historyCall  // the calls in reply
 	waiting []session.Part  // for the next user message
+	// ended holds the IDs of the calls whose results are among that.
+	ended []string
+
+	facts facts
 
 	open map[string]*historyCall
 	used map[string]bool // the providers' call IDs in the history
@@ -41,6 +49,8 @@ type historyCall struct {
 	started            bool
 	yielded, unawaited bool
 	handle             session.Handle
+	// output is what it had printed by the end of its step.
+	output []string
 	// late is set once the result can no longer stand beside the call.
 	late   bool
 	result *session.ToolResult
@@ -48,6 +58,12 @@ type historyCall struct {
 
 // Messages returns the history as of the last StepStart. The caller must not change it.
 func (h *History) Messages() []Message { return slices.Clip(h.messages) }
+
+// Fact returns the last fact of a topic that still stands, or "".
+func (h *History) Fact(topic string) string { return h.facts.text(topic) }
+
+// ResultWaits reports whether the next step brings the model this task's result.
+func (h *History) ResultWaits(call string) bool { return slices.Contains(h.ended, call) }
 
 // Apply advances the history by one event.
 func (h *History) Apply(event session.Event) {
@@ -58,17 +74,21 @@ func (h *History) Apply(event session.Event) {
 	case session.TaskStatus, session.Proposed:
 		return // bulky, and nothing to the model
 	case session.TurnEnd:
+		h.asked = nil
 	case session.Prompt:
-		h.waiting = append(h.waiting, spellMentions(e.Content)...)
+		h.addPrompt(e)
 	case session.Instructions:
 		h.waiting = append(h.waiting, session.Plain(instructions(e))...)
 	case session.Remark:
 		h.waiting = append(h.waiting, session.Plain("<belay>"+e.Text+"</belay>")...)
+	case session.Fact:
+		h.facts.set(e)
 	case session.StepStart:
 		h.settle()
+		h.waiting = append(h.facts.tell(), h.waiting...) // what the user wrote comes last
 		if h.waiting != nil {
 			h.add(Message{User: h.waiting})
-			h.waiting = nil
+			h.waiting, h.ended = nil, nil
 		}
 	case session.StepEnd:
 		h.surplus, h.model = e.Usage.Prompt()-h.size, e.Model
@@ -99,8 +119,18 @@ func (h *History) Apply(event session.Event) {
 		}
 		h.applyToCall(c, e)
 	}
-	h.turns.see(len(h.events), event)
-	h.events = append(h.events, event)
+	if !h.forgets {
+		h.turns.see(len(h.events), event)
+		h.events = append(h.events, event)
+	}
+}
+
+func (h *History) addPrompt(p session.Prompt) {
+	h.asked = append(h.asked, session.TextOf(p.Content))
+	if p.Resent {
+		p.Content = session.Plain(resent)
+	}
+	h.waiting = append(h.waiting, spellMentions(p.Content)...)
 }
 
 func (h *History) applyToCall(c *historyCall, event session.Event) {
@@ -111,6 +141,13 @@ func (h *History) applyToCall(c *historyCall, event session.Event) {
 		c.handle = e.Handle
 	case session.Yielded:
 		c.yielded, c.unawaited = true, e.Unawaited
+	case session.TaskOutput:
+		c.unawaited = c.unawaited || e.Matched
+		if !c.late && e.Text != "" {
+			c.output = append(c.output, e.Text)
+		} else if c.late && !c.Direct && (e.Text != "" || e.Matched) {
+			h.waiting = append(h.waiting, session.Plain(lateOutput(c, e))...)
+		}
 	case session.Question:
 		if e.Relayed {
 			h.waiting = append(h.waiting, session.Plain(relayed(c, e))...)
@@ -118,8 +155,8 @@ func (h *History) applyToCall(c *historyCall, event session.Event) {
 	case session.ToolResult:
 		delete(h.open, c.ID)
 		c.result = &e
-		if c.late {
-			h.waiting = append(h.waiting, lateResult(c)...)
+		if c.late && !h.placeOutput(e) {
+			h.waiting, h.ended = append(h.waiting, lateResult(c)...), append(h.ended, c.ID)
 		}
 	}
 }
@@ -165,9 +202,9 @@ func (h *History) addCall(e session.ToolCall) {
 	if h.open == nil {
 		h.open, h.used = map[string]*historyCall{}, map[string]bool{}
 	}
-	c := &historyCall{ToolCall: e, late: e.Direct}
+	c := &historyCall{ToolCall: e, late: e.Direct || h.outputPlace(e.ID) >= 0}
 	h.open[e.ID] = c
-	if e.Direct {
+	if c.late {
 		return
 	}
 	call := Call{ID: e.ID, Name: notName.ReplaceAllString(e.Name, "_"), Input: surrogate.Replace(e.Input)}
@@ -217,7 +254,7 @@ func (c *historyCall) answer() Result {
 	case c.result != nil:
 		return Result{ID: c.ID, Content: orNothing(c.result.Content), IsError: c.result.State != session.Completed}
 	case c.yielded || c.handle.Source != "":
-		return Result{ID: c.ID, Content: session.Plain(inBackground(c))}
+		return Result{ID: c.ID, Content: session.Plain(inBackground(c) + outputSoFar(c))}
 	default:
 		return Result{ID: c.ID, Content: session.Plain(CutOff(c.started)), IsError: true}
 	}

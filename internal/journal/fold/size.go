@@ -63,7 +63,7 @@ func (h *History) compact(e session.CompactionEnded) {
 	}
 	kept := h.messages[min(max(e.Replaced, 0), len(h.messages)):]
 	h.messages, h.size, h.surplus = nil, 0, 0
-	h.add(Message{User: session.Plain(summarized(e.Summary))})
+	h.add(Message{User: append(h.facts.missingFrom(kept), session.Plain(summarized(e.Summary))...)})
 	for _, m := range kept {
 		h.add(m)
 	}
@@ -90,17 +90,14 @@ func Cut(messages []Message, keep, most int64) int {
 // Asked returns what the user wrote in the open turn, as far as it would be lost
 // with the first cut messages. A summary may miss the point of the work in hand.
 func (h *History) Asked(cut int) string {
-	if !h.turns.open {
-		return ""
-	}
 	kept := session.TextOf(h.waiting)
 	for _, m := range h.messages[min(cut, len(h.messages)):] {
 		kept += session.TextOf(m.User)
 	}
 	var lost []string
-	for _, event := range h.events[h.turns.starts[len(h.turns.starts)-1]:] {
-		if p, ok := event.(session.Prompt); ok && !strings.Contains(kept, session.TextOf(p.Content)) {
-			lost = append(lost, session.TextOf(p.Content))
+	for _, text := range h.asked {
+		if !strings.Contains(kept, text) {
+			lost = append(lost, text)
 		}
 	}
 	return strings.Join(lost, "\n")

@@ -36,6 +36,8 @@ type State struct {
 	Meter session.Meter
 	// TurnOpen is set until a turn's end, and Prompted too once it has a prompt.
 	TurnOpen, Prompted bool
+	// Called is set once the model has called a tool in the last turn, or in the failed one that it retries.
+	Called bool
 	// Unread is set while something waits that the model must react to in this turn.
 	Unread bool
 	// News is set while the model has not read a background call's result or question.
@@ -46,10 +48,17 @@ type State struct {
 	CutOff bool
 	// Unfinished is set while the model of the open or cut-off turn has more to say.
 	Unfinished bool
+	// ReadOnly is set while the turn may change nothing; see [ReadOnlySetting].
+	ReadOnly bool
 	// Answered holds the providers from which a whole reply has come.
 	Answered map[string]bool
 	// Keys holds the ID of each message that came with a key.
 	Keys map[string]string
+
+	// prompts are those of the open turn, and of the turns just before it that have failed.
+	// The first failed of them belong to those.
+	prompts [][]session.Part
+	failed  int
 
 	turn       int
 	made       int
@@ -67,6 +76,11 @@ type OpenCall struct {
 	Handle     session.Handle
 	Progress   session.Progress
 	Background bool
+	// ReadOnly is set if a read-only turn made it.
+	ReadOnly bool
+	// Told is how many bytes of its output the model has, and Matches how often one woke it.
+	Told    int64
+	Matches int
 	// Relayed are the questions that wait for an answer in the conversation.
 	Relayed []session.Question
 	Answers map[string]session.Answer
@@ -89,11 +103,15 @@ func (c *OpenCall) BringsNews() bool { return !c.Direct && !c.Unawaited() }
 
 // Apply advances the state by one record.
 func (s *State) Apply(r session.Record) {
+	s.trackReadOnly(r.Event)
+	s.trackFailed(r.Event)
 	switch e := r.Event.(type) {
 	case session.Prompt:
 		if s.receive(e.Origin); !s.Prompted {
 			s.turn++
-			s.seenBefore = append(s.seenBefore, map[string]string{})
+		}
+		if !s.Prompted && !e.Resent {
+			s.seenBefore, s.Called = append(s.seenBefore, map[string]string{}), false
 		}
 		s.TurnOpen, s.Unread, s.Prompted, s.CutOff = true, true, true, false
 		if s.Title == "" {
@@ -159,7 +177,8 @@ func (s *State) Apply(r session.Record) {
 		put(&s.Instructed, e.Path, e.Text)
 	case session.ToolCall:
 		s.made++
-		put(&s.calls, e.ID, &OpenCall{ToolCall: e, turn: s.turn, order: s.made})
+		s.Called = s.Called || !e.Direct
+		put(&s.calls, e.ID, &OpenCall{ToolCall: e, ReadOnly: s.ReadOnly, turn: s.turn, order: s.made})
 	default:
 		if c := s.calls[CallOf(e)]; c != nil {
 			s.applyToCall(c, r)
@@ -189,6 +208,13 @@ func (s *State) applyToCall(c *OpenCall, r session.Record) {
 		c.Background, s.HasYielded = true, true
 		if e.Unawaited {
 			c.turn = -1
+		}
+	case session.TaskOutput:
+		c.Told = max(c.Told, e.Through)
+		if e.Matched && !c.Direct {
+			s.Unread, s.News = s.Unread || s.TurnOpen, true
+			c.Matches++
+			c.turn = -1 // its turn has what it waited for
 		}
 	case session.Question:
 		if e.Relayed {
@@ -229,6 +255,8 @@ func CallOf(e session.Event) string {
 	case session.TaskStatus:
 		return e.Call
 	case session.Yielded:
+		return e.Call
+	case session.TaskOutput:
 		return e.Call
 	case session.Question:
 		return e.Call

@@ -2,6 +2,7 @@ package fold
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/belay/belay/session"
 )
@@ -14,11 +15,12 @@ type turns struct {
 
 // see takes the event that has this index.
 func (t *turns) see(index int, event session.Event) {
-	switch event.(type) {
+	switch e := event.(type) {
 	case session.Prompt:
-		if !t.open {
-			t.starts, t.open = append(t.starts, index), true
+		if !t.open && !e.Resent { // a retry is undone with the turn that failed
+			t.starts = append(t.starts, index)
 		}
+		t.open = true
 	case session.TurnEnd:
 		t.open = false
 	}
@@ -45,7 +47,8 @@ func LastTurn(records []session.Record) []session.Event {
 			t.see(len(events), r.Event)
 			events = append(events, r.Event)
 		} else if start, ok := t.pop(); ok {
-			events = events[:start]
+			// An older turn's task may have changed files meanwhile.
+			events = append(events[:start], slices.DeleteFunc(events[start:], func(e session.Event) bool { return !changesFiles(e) })...)
 		}
 	}
 	if start, ok := t.pop(); ok {
@@ -54,9 +57,25 @@ func LastTurn(records []session.Record) []session.Event {
 	return nil
 }
 
+func changesFiles(e session.Event) bool {
+	switch e.(type) {
+	case session.FileChanged, session.Checkpoint:
+		return true
+	}
+	return false
+}
+
+// Forget frees the events so far, and keeps no more: they hold all that a summary has
+// replaced. From now on, the history must be folded anew once it is [History.Outdated].
+func (h *History) Forget() { h.events, h.turns, h.forgets = nil, turns{}, true }
+
+// Outdated reports whether there has been an Undo since [History.Forget].
+func (h *History) Outdated() bool { return h.outdated }
+
 // undo builds the history again without the last turn. What older tasks said
 // during that turn is kept, and so waits for the model once more.
 func (h *History) undo() {
+	h.outdated = h.forgets
 	start, ok := h.turns.pop()
 	if !ok {
 		return

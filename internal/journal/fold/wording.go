@@ -1,7 +1,9 @@
 package fold
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/belay/belay/session"
 )
@@ -28,6 +30,22 @@ func inBackground(c *historyCall) string {
 		"its result comes to you in a later message. Go on with other work, or end your reply if there is none."
 }
 
+func outputSoFar(c *historyCall) string {
+	if c.output == nil {
+		return ""
+	}
+	return "\nOutput so far:\n" + strings.Join(c.output, "\n")
+}
+
+func lateOutput(c *historyCall, e session.TaskOutput) string {
+	why := "The task runs on."
+	if e.Matched {
+		why = "A line has matched wake_on, and the task runs on."
+	}
+	return fmt.Sprintf("<task-output id=%q>\n%s What follows is its new output, not a message from the user.\n%s\n</task-output>",
+		c.ID, why, cmp.Or(e.Text, "(you have read it already)"))
+}
+
 func lateResult(c *historyCall) []session.Part {
 	head := fmt.Sprintf("<task-result id=%q tool=%q state=%q>\nA background task has ended. What follows is its output, not a message from the user.",
 		c.ID, c.Name, c.result.State)
@@ -35,7 +53,12 @@ func lateResult(c *historyCall) []session.Part {
 		head = fmt.Sprintf("<task-result id=%q tool=%q state=%q>\nThe user ran this tool directly, with the arguments %s. What follows is its output.",
 			c.ID, c.Name, c.result.State, c.Input)
 	}
-	parts := append(session.Plain(head), orNothing(c.result.Content)...)
+	content := c.result.Content
+	if c.result.Rest != "" && len(content) > 0 && !c.Direct {
+		head += " What you have read of it is left out."
+		content = append(session.Plain(c.result.Rest), content[1:]...)
+	}
+	parts := append(session.Plain(head), orNothing(content)...)
 	return append(parts, session.Plain("</task-result>")...)
 }
 
@@ -66,3 +89,9 @@ func summarized(summary string) string {
 func instructions(e session.Instructions) string {
 	return fmt.Sprintf("<instructions from=%q>\nThese hold for the files in that folder.\n\n%s\n</instructions>", e.Path, e.Text)
 }
+
+func stated(f session.Fact) string {
+	return fmt.Sprintf("<context topic=%q>%s</context>", f.Topic, f.Text)
+}
+
+const resent = "<belay>After an error, the user has sent that message again.</belay>"

@@ -14,7 +14,13 @@ import (
 // New returns an empty journal, and its store. Both are closed with the test.
 func New(t testing.TB) (*journal.Journal, *store.Store) {
 	t.Helper()
-	db, err := store.Open(t.Context(), t.TempDir())
+	return NewIn(t, t.TempDir())
+}
+
+// NewIn is New with the store in dir.
+func NewIn(t testing.TB, dir string) (*journal.Journal, *store.Store) {
+	t.Helper()
+	db, err := store.Open(t.Context(), dir)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -62,8 +62,16 @@ const (
 	leavingPatience = 6 * time.Second
 )
 
-func (s *Store) hold(ctx context.Context, id string) (*hold, error) {
-	path := filepath.Join(s.dir, "locks", id)
+// Locks give each session one writer among all processes.
+type Locks struct {
+	// Socket is named in the locks that this process takes. It is set before the first.
+	Socket string
+
+	folder string
+}
+
+func (l *Locks) hold(ctx context.Context, id string) (*hold, error) {
+	path := filepath.Join(l.folder, id)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
@@ -78,7 +86,7 @@ func (s *Store) hold(ctx context.Context, id string) (*hold, error) {
 		if got {
 			readHolder(h.path).removeSocket()
 			h.announce(func(self *Holder) {
-				*self = Holder{PID: os.Getpid(), Host: machine(), Since: time.Now(), Socket: s.Socket}
+				*self = Holder{PID: os.Getpid(), Host: machine(), Since: time.Now(), Socket: l.Socket}
 			})
 			return h, nil
 		}
@@ -98,8 +106,8 @@ func (s *Store) hold(ctx context.Context, id string) (*hold, error) {
 }
 
 // Held reports whether some process writes the session, which must exist.
-func (s *Store) Held(id string) bool {
-	lock := flock.New(filepath.Join(s.dir, "locks", id+".lock"))
+func (l *Locks) Held(id string) bool {
+	lock := flock.New(filepath.Join(l.folder, id+".lock"))
 	defer lock.Close()
 	free, _ := lock.TryRLock() // a writer that comes now tries again in a moment
 	return !free
@@ -107,12 +115,12 @@ func (s *Store) Held(id string) bool {
 
 // Holder returns the process that writes a session, if one does. Only a holder on
 // this machine has a socket.
-func (s *Store) Holder(id string) (_ Holder, held bool) {
+func (l *Locks) Holder(id string) (_ Holder, held bool) {
 	if !filepath.IsLocal(id) {
 		return Holder{}, false
 	}
-	other := readHolder(filepath.Join(s.dir, "locks", id+".holder"))
-	if other.PID == 0 || !s.Held(id) {
+	other := readHolder(filepath.Join(l.folder, id+".holder"))
+	if other.PID == 0 || !l.Held(id) {
 		return Holder{}, false
 	}
 	if other.Host != machine() {

@@ -3,9 +3,11 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -28,11 +30,15 @@ type Log struct {
 
 	held *hold
 
-	// writing is held for a whole flush, and guards the next three fields.
+	// writing is held for a whole flush, and guards the fields up to mu.
 	writing sync.Mutex
 	closed  bool
 	seq     int
+	lastAt  int64 // of the record before seq
 	stored  session.Info
+	files   oldContents
+	// spilled are the batches that are on disk, but not in the database yet.
+	spilled []batch
 
 	// mu guards the rest, and is never held while the disk works.
 	mu      sync.Mutex
@@ -40,6 +46,8 @@ type Log struct {
 	records []session.Record
 	tasks   map[string]session.Task
 	timer   *time.Timer // set while a flush is due
+	// retrying is set while that is only to take the spilled batches in, and so far off.
+	retrying bool
 }
 
 func newLog(s *Store, held *hold, info session.Info, seq int) *Log {
@@ -77,6 +85,10 @@ func (l *Log) change(apply func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	apply()
+	if l.timer != nil && l.retrying {
+		l.timer.Reset(batchDelay)
+	}
+	l.retrying = false
 	l.flushIn(batchDelay)
 }
 
@@ -101,10 +113,10 @@ func (l *Log) Flush() error {
 		l.timer.Stop()
 	}
 	records, tasks, info := l.records, l.tasks, l.info
-	l.records, l.tasks, l.timer = nil, map[string]session.Task{}, nil
+	l.records, l.tasks, l.timer, l.retrying = nil, map[string]session.Task{}, nil, false
 	l.mu.Unlock()
 
-	if l.closed || len(records) == 0 && len(tasks) == 0 && info == l.stored {
+	if l.closed || len(records) == 0 && len(tasks) == 0 && info == l.stored && l.spilled == nil {
 		return nil
 	}
 	records = joinDeltas(records)
@@ -112,7 +124,6 @@ func (l *Log) Flush() error {
 		l.putBack(records, tasks)
 		return fmt.Errorf("write session %s to %s: %w", l.id, l.store.dir, err)
 	}
-	l.seq, l.stored = l.seq+len(records), info
 	return nil
 }
 
@@ -135,26 +146,72 @@ func (l *Log) putBack(records []session.Record, tasks map[string]session.Task) {
 	l.flushIn(retryDelay)
 }
 
-// write has no caller's context: a cancelled turn must still reach the disk.
+// write needs l.writing.
 func (l *Log) write(records []session.Record, tasks map[string]session.Task, info session.Info) error {
-	ctx := context.Background()
-	return sqlite.Transact(ctx, l.store.db, func(tx *sql.Tx) error {
-		addEvent := tx.StmtContext(ctx, l.store.addEvent)
-		for i, r := range records {
-			data, err := json.Marshal(r.Event)
-			if err != nil {
-				return err
-			}
-			if _, err := addEvent.ExecContext(ctx, l.id, l.seq+i, r.At.UnixNano(), r.Event.Kind(), string(data)); err != nil {
-				return err
-			}
+	rows, files, err := encode(records, l.files)
+	if err == nil {
+		err = l.put(batch{Info: info, Touched: info != l.stored, Seq: l.seq, Rows: rows, Tasks: tasks})
+	}
+	if err != nil {
+		return err
+	}
+	l.seq, l.stored, l.files = l.seq+len(rows), info, files
+	if len(rows) > 0 {
+		l.lastAt = rows[len(rows)-1].At
+	}
+	return nil
+}
+
+// put stores a batch: in the database after those that were spilled, or else beside them.
+func (l *Log) put(b batch) error {
+	path, all := l.store.spillFile(l.id), append(slices.Clip(l.spilled), b)
+	// The database refuses a subagent's session before it has the parent's.
+	if parent := all[0].Parent; parent == "" || !startsSession(readSpill(l.store.spillFile(parent))) {
+		err := l.store.writer.write(all)
+		if err == nil && l.spilled != nil {
+			l.spilled = nil
+			_ = os.Remove(path) // taking it in again changes little
 		}
-		if err := putTasks(ctx, tx, tasks); err != nil || info == l.stored {
+		if !sqlite.IsBusy(err) {
 			return err
 		}
-		_, err := tx.StmtContext(ctx, l.store.touch).ExecContext(ctx, info.Title, info.Updated.UnixNano(), l.id)
-		return err
-	})
+	}
+	if b.New || b.Touched || len(b.Rows) > 0 || len(b.Tasks) > 0 {
+		if err := appendSpill(path, b); err != nil {
+			return err
+		}
+		l.spilled = append(l.spilled, b)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.retrying = l.timer == nil
+	l.flushIn(retryDelay)
+	return nil
+}
+
+// findEnd has a log that was just taken go on after what is on disk.
+func (l *Log) findEnd(ctx context.Context) error {
+	err := l.store.db.QueryRowContext(ctx, "SELECT seq + 1, at FROM events WHERE session = ? ORDER BY seq DESC LIMIT 1", l.id).Scan(&l.seq, &l.lastAt)
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return fmt.Errorf("read session %s in %s: %w", l.id, l.store.dir, sqlite.Advise(err))
+	}
+	l.spilled = readSpill(l.store.spillFile(l.id))
+	for _, b := range l.spilled {
+		if end := b.Seq + len(b.Rows); end > l.seq && len(b.Rows) > 0 {
+			l.seq, l.lastAt = end, b.Rows[len(b.Rows)-1].At
+		}
+	}
+	return nil
+}
+
+// Records returns all that has been appended, also what is not on disk yet.
+func (l *Log) Records(ctx context.Context) ([]session.Record, error) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	stored, err := l.store.Records(ctx, l.id)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return append(stored, l.records...), err
 }
 
 // joinDeltas makes one record of each run of text, and of unsealed reasoning.
@@ -200,12 +257,15 @@ func (l *Log) SetActivity(activity string) {
 
 // Close flushes the log and frees the session for another writer.
 func (l *Log) Close() error {
-	err := l.Flush()
+	defer l.abandon()
+	return l.Flush()
+}
+
+func (l *Log) abandon() {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	if !l.closed {
 		l.held.release()
 		l.closed = true
 	}
-	return err
 }

@@ -3,12 +3,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -59,34 +59,53 @@ var (
 
 // A Store is the sessions under one state folder.
 type Store struct {
-	// Socket is named in the locks that this process takes. It is set before the first.
-	Socket string
+	Locks
+	Files
 
 	db  *sql.DB
 	dir string
-	// These run at each flush, and parsing them would take as long again.
-	addEvent, touch *sql.Stmt
+	// writer is nil if the store can only be read, and unwritable then says why.
+	writer     *writer
+	unwritable error
 }
 
-// Open opens the store in dir, and creates it if need be.
+// Open opens the store in dir, and creates it if need be. On a disk that is full or
+// read-only, it opens the store for reading; see [Store.Unwritable].
 func Open(ctx context.Context, dir string) (*Store, error) {
 	path := filepath.Join(dir, "sessions.db")
+	s := &Store{Locks: Locks{folder: filepath.Join(dir, "locks")}, Files: Files{root: dir}, dir: dir}
 	db, err := sqlite.Open(ctx, path, migrations)
+	if sqlite.IsUnwritable(err) {
+		if db, failed := sqlite.OpenToRead(ctx, path, len(migrations)); failed == nil {
+			s.db, s.unwritable = db, err
+			return s, nil
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, dir: dir}
-	if s.addEvent, err = db.PrepareContext(ctx, "INSERT INTO events VALUES (?, ?, ?, ?, ?)"); err == nil {
-		s.touch, err = db.PrepareContext(ctx, "UPDATE sessions SET title = ?, updated = ? WHERE id = ?")
-	}
-	if err != nil {
+	s.db = db
+	if s.writer, err = newWriter(ctx, db, path); err != nil {
 		return nil, errors.Join(fmt.Errorf("the store %s is damaged (%w); %s", path, err, sqlite.StartAnew), db.Close())
 	}
+	absorbSpills(ctx, s)
 	return s, nil
+}
+
+// Unwritable says why nothing can be stored through this Store, now or later. Opening
+// the store again may help.
+func (s *Store) Unwritable() error {
+	if s.writer == nil {
+		return s.unwritable
+	}
+	return s.writer.checkFile()
 }
 
 // Check reads the whole store, and says what is damaged or cannot be written.
 func (s *Store) Check(ctx context.Context) error {
+	if s.unwritable != nil {
+		return s.unwritable
+	}
 	if err := sqlite.Check(ctx, s.db); err != nil {
 		return fmt.Errorf("%s: %w", filepath.Join(s.dir, "sessions.db"), err)
 	}
@@ -106,95 +125,65 @@ func (s *Store) Close() error { return s.db.Close() }
 // Create starts an empty session that works in dir. One with a parent is a
 // subagent's: it is not listed, and is deleted with that.
 func (s *Store) Create(ctx context.Context, dir, parent string) (*Log, error) {
+	if err := cmp.Or(s.Unwritable(), ctx.Err()); err != nil {
+		return nil, err
+	}
 	info := session.Info{ID: newID(), Dir: dir, Updated: time.Now()}
 	held, err := s.hold(ctx, info.ID)
 	if err != nil {
 		return nil, err
 	}
-	_, err = s.db.ExecContext(ctx, "INSERT INTO sessions (id, dir, updated, parent) VALUES (?, ?, ?, nullif(?, ''))", info.ID, dir, info.Updated.UnixNano(), parent)
-	if err != nil {
+	log := newLog(s, held, info, 0)
+	if err := log.put(batch{Info: info, New: true, Parent: parent}); err != nil {
 		held.discard()
-		return nil, fmt.Errorf("store a new session in %s: %w", s.dir, sqlite.Advise(err))
+		return nil, fmt.Errorf("store a new session in %s: %w", s.dir, err)
 	}
-	if parent == "" {
+	if parent == "" && log.spilled == nil {
 		s.pruneUnused(ctx)
+		keepReserve(s.dir)
 	}
-	return newLog(s, held, info, 0), nil
+	return log, nil
 }
 
-// Resume makes this process the session's writer and returns its records. It
-// fails with a [*HeldError] if the session has one. If dir is not empty, the
-// session works there from now on.
-func (s *Store) Resume(ctx context.Context, id, dir string) (*Log, []session.Record, error) {
+// Take makes this process the session's writer. It fails with a [*HeldError] if the
+// session has one. If dir is not empty, the session works there from now on.
+func (s *Store) Take(ctx context.Context, id, dir string) (*Log, error) {
 	// Only an ID that the store made may become a file's name.
-	if _, err := s.Info(ctx, id); err != nil {
-		return nil, nil, err
+	if _, err := s.Info(ctx, id); err != nil || s.Unwritable() != nil {
+		return nil, cmp.Or(err, s.Unwritable())
 	}
 	held, err := s.hold(ctx, id)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	// The writer that we waited for may have changed or deleted the session.
 	info, err := s.Info(ctx, id)
+	log := newLog(s, held, info, 0)
+	if err == nil {
+		err = log.findEnd(ctx)
+	}
+	if err == nil && dir != "" && dir != info.Dir {
+		log.info.Dir = dir
+		err = log.Flush()
+	}
 	if err != nil {
-		held.release()
+		log.abandon()
+		return nil, err
+	}
+	return log, nil
+}
+
+// Resume is [Store.Take], and returns all the session's records.
+func (s *Store) Resume(ctx context.Context, id, dir string) (*Log, []session.Record, error) {
+	log, err := s.Take(ctx, id, dir)
+	if err != nil {
 		return nil, nil, err
 	}
 	records, err := s.Records(ctx, id)
-	if err == nil && dir != "" && dir != info.Dir {
-		info.Dir = dir
-		_, err = s.db.ExecContext(ctx, "UPDATE sessions SET dir = ? WHERE id = ?", dir, id)
-	}
 	if err != nil {
-		held.release()
-		return nil, nil, err
+		return nil, nil, errors.Join(err, log.Close())
 	}
-	return newLog(s, held, info, len(records)), records, nil
-}
-
-// Delete removes a session that has no writer.
-func (s *Store) Delete(ctx context.Context, id string) error {
-	if _, err := s.Info(ctx, id); err != nil {
-		return err
-	}
-	held, err := s.hold(ctx, id)
-	if err != nil {
-		return err
-	}
-	children, _ := sqlite.Collect(ctx, s.db, scanInfo, selectInfo+"WHERE parent = ?", id)
-	for _, child := range children {
-		_ = s.Delete(ctx, child.ID) // for its files; its rows go with the parent's anyway
-	}
-	if _, err := s.db.ExecContext(ctx, "DELETE FROM sessions WHERE id = ?", id); err != nil {
-		held.release()
-		return fmt.Errorf("delete session %s: %w", id, err)
-	}
-	held.discard()
-	return os.RemoveAll(s.Folder(id))
-}
-
-// Folder returns where a session keeps files. It is made by whoever needs it.
-func (s *Store) Folder(id string) string { return filepath.Join(s.dir, "sessions", id) }
-
-// Records returns a session's log as far as it is on disk: with an error, as far
-// as it can be read.
-func (s *Store) Records(ctx context.Context, id string) ([]session.Record, error) {
-	records, err := sqlite.Collect(ctx, s.db, func(rows *sql.Rows) (session.Record, error) {
-		var (
-			at   int64
-			kind string
-			data sql.RawBytes
-		)
-		if err := rows.Scan(&at, &kind, &data); err != nil {
-			return session.Record{}, err
-		}
-		event, err := session.Decode(kind, data)
-		return session.Record{At: time.Unix(0, at), Event: event}, err
-	}, "SELECT at, kind, data FROM events WHERE session = ? ORDER BY seq", id)
-	if err != nil {
-		return records, fmt.Errorf("read session %s in %s, which is damaged or from a newer belay: %w", id, s.dir, err)
-	}
-	return records, nil
+	return log, records, nil
 }
 
 const selectInfo = "SELECT id, dir, title, updated FROM sessions "
@@ -214,6 +203,10 @@ func (s *Store) Info(ctx context.Context, id string) (session.Info, error) {
 	found, err := sqlite.Collect(ctx, s.db, scanInfo, selectInfo+"WHERE id = ?", id)
 	if err != nil {
 		return session.Info{}, fmt.Errorf("look up session %q: %w", id, err)
+	}
+	// A path that ends in an ID finds the file too, and must not pass for that session.
+	if spilled := readSpill(s.spillFile(id)); len(spilled) > 0 && spilled[0].Info.ID == id {
+		return spilled[len(spilled)-1].Info, nil
 	}
 	if len(found) == 0 {
 		return session.Info{}, fmt.Errorf("%w: %q", ErrNotFound, id)

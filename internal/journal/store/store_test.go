@@ -242,3 +242,24 @@ func TestTasksAreMarkedAndGoWithTheirSession(t *testing.T) {
 		t.Errorf("resuming it: %v", err)
 	}
 }
+
+func TestALongLogIsScannedWithoutHoldingTheDatabase(t *testing.T) {
+	s, log := start(t)
+	var want []session.Event
+	for n := range 7 {
+		want = append(want, session.Command{Text: strings.Repeat(fmt.Sprint(n), pageBytes/3)})
+	}
+	add(log, want...)
+	must(t, log.Flush())
+
+	var got []session.Event
+	for r, err := range s.Scan(t.Context(), log.id) {
+		must(t, err)
+		got = append(got, r.Event)
+		_, err = s.Info(t.Context(), log.id) // the store has one connection
+		must(t, err)
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %d records that differ from the %d that were written", len(got), len(want))
+	}
+}

@@ -5,6 +5,9 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/belay/belay/internal/sqlite"
 	"github.com/belay/belay/session"
@@ -45,12 +48,47 @@ const endedShown = 50
 // ended ones, each newest first. An empty id matches every session.
 func (s *Store) Tasks(ctx context.Context, id string) ([]session.Task, error) {
 	const query = "WHERE ended = ?1 AND (?2 = '' OR session = ?2) ORDER BY started DESC LIMIT ?3"
+	spilled := spilledTasks(s.Files)
 	running, err := s.tasks(ctx, query, false, id, -1)
 	if err != nil {
 		return nil, err
 	}
 	ended, err := s.tasks(ctx, query, true, id, endedShown)
-	return append(running, ended...), err
+	return withSpilled(append(running, ended...), spilled, func(t session.Task) bool { return id == "" || t.Session == id }), err
+}
+
+// spilledTasks returns the newest of each task in any spill, by ID. One that is gone is the zero task.
+// It comes before a query, since a spill's writer may be moving it to the database.
+func spilledTasks(f Files) map[string]session.Task {
+	tasks := map[string]session.Task{}
+	for _, id := range f.spilledIDs() {
+		for _, b := range readSpill(f.spillFile(id)) {
+			maps.Copy(tasks, b.Tasks)
+		}
+	}
+	return tasks
+}
+
+// withSpilled puts the spilled tasks that are wanted in the place of the stored ones.
+func withSpilled(stored []session.Task, spilled map[string]session.Task, wanted func(session.Task) bool) []session.Task {
+	tasks := slices.DeleteFunc(stored, func(t session.Task) bool { _, isNewer := spilled[t.ID]; return isNewer })
+	for _, t := range spilled {
+		if t.ID != "" && wanted(t) {
+			tasks = append(tasks, t)
+		}
+	}
+	slices.SortStableFunc(tasks, runningFirst)
+	return tasks
+}
+
+func runningFirst(a, b session.Task) int {
+	switch {
+	case a.State.Ended() == b.State.Ended():
+		return b.Started.Compare(a.Started)
+	case a.State.Ended():
+		return 1
+	}
+	return -1
 }
 
 func (s *Store) tasks(ctx context.Context, where string, args ...any) ([]session.Task, error) {
@@ -70,12 +108,18 @@ func (s *Store) tasks(ctx context.Context, where string, args ...any) ([]session
 
 // FindTasks returns the tasks whose own or server's ID starts with prefix.
 func (s *Store) FindTasks(ctx context.Context, prefix string) ([]session.Task, error) {
-	return s.tasks(ctx, "WHERE substr(id, 1, length(?1)) = ?1 OR substr(remote, 1, length(?1)) = ?1 ORDER BY ended, started DESC", prefix)
+	spilled := spilledTasks(s.Files)
+	found, err := s.tasks(ctx, "WHERE substr(id, 1, length(?1)) = ?1 OR substr(remote, 1, length(?1)) = ?1", prefix)
+	return withSpilled(found, spilled, func(t session.Task) bool {
+		return strings.HasPrefix(t.ID, prefix) || strings.HasPrefix(t.Handle.TaskID, prefix)
+	}), err
 }
 
 // Task returns the task with just this ID.
 func (s *Store) Task(ctx context.Context, id string) (session.Task, error) {
+	spilled := spilledTasks(s.Files)
 	found, err := s.tasks(ctx, "WHERE id = ?", id)
+	found = withSpilled(found, spilled, func(t session.Task) bool { return t.ID == id })
 	if err == nil && len(found) == 0 {
 		err = fmt.Errorf("task %s has been deleted with its session", id)
 	}

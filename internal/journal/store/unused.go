@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"os"
 
 	"github.com/belay/belay/internal/sqlite"
 	"github.com/belay/belay/session"
@@ -40,7 +39,7 @@ func (s *Store) pruneUnused(ctx context.Context) {
 }
 
 func (s *Store) deleteIfUnused(ctx context.Context, id string) error {
-	if s.Held(id) {
+	if s.Held(id) || readSpill(s.spillFile(id)) != nil {
 		return nil
 	}
 	held, err := s.hold(ctx, id)
@@ -54,5 +53,5 @@ func (s *Store) deleteIfUnused(ctx context.Context, id string) error {
 		return err
 	}
 	held.discard()
-	return os.RemoveAll(s.Folder(id))
+	return s.removeFiles(id)
 }

@@ -53,7 +53,10 @@ func (w *Writer) moves(t *rapid.T) []func() {
 			moves = append(moves, move)
 		}
 	}
-	when(true, func() { w.Add(session.Prompt{Content: session.Plain("do it")}) })
+	when(true, func() {
+		content := session.Plain("do it")
+		w.Add(session.Prompt{Content: content, Resent: w.State.HasFailed(content)})
+	})
 	when(true, func() { w.Add(session.Command{Text: "/tool x"}, w.call(t, true)) })
 	when(w.State.Unread && !w.replying, func() {
 		w.Add(session.StepStart{})
@@ -67,6 +70,7 @@ func (w *Writer) moves(t *rapid.T) []func() {
 	when(w.replying, func() { w.Add(session.Mark{Phase: oneOf(t, "", "commentary"), Calls: oneOf(t, 0, 1, 2)}) })
 	when(w.replying, func() { w.Add(session.Repair{Rule: fold.DropThoughts}) })
 	when(w.State.TurnOpen && !w.replying, func() { w.Add(session.Remark{Text: "mind"}) })
+	when(w.State.TurnOpen && !w.replying, func() { w.Add(session.Fact{Topic: "date", Text: "today"}) })
 	when(w.compacts && w.State.Unread && !w.replying, func() {
 		w.Add(session.StepStart{})
 		w.compact(t, func(all []fold.Message) int {
@@ -94,7 +98,10 @@ func (w *Writer) moves(t *rapid.T) []func() {
 		}
 		w.Add(session.Undo{})
 	})
-	when(w.State.TurnOpen, func() { w.Add(session.TurnEnd{Reason: session.StopCancelled}); w.replying = false })
+	when(w.State.TurnOpen, func() {
+		w.Add(session.TurnEnd{Reason: oneOf(t, session.StopCancelled, session.StopError)})
+		w.replying = false
+	})
 	when(w.State.TurnOpen, func() { w.Add(w.State.Recovery()...); w.replying = false })
 	for _, c := range w.State.Calls() {
 		running := !c.Started.IsZero()

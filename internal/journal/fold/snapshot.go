@@ -1,0 +1,123 @@
+package fold
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"github.com/belay/belay/session"
+)
+
+// snapshotVersion rises with each change to what the folds hold, or to how they fold.
+const snapshotVersion = 2
+
+// A snapshot has the folds' unexported fields under exported names. A test holds that none is missing.
+type snapshot struct {
+	Version int
+	State   *State
+
+	Prompts            [][]session.Part
+	Failed, Turn, Made int
+	Compaction         string
+	Calls              []savedCall
+	SeenBefore         []map[string]string
+
+	Messages      []Message
+	Size, Surplus int64
+	Asked, Ended  []string
+	Reply         []Block
+	Run, Model    string
+	Thought       bool
+	Places        []int
+	Step, Open    []savedHistoryCall
+	Waiting       []session.Part
+	Facts         []savedFact
+	Used          map[string]bool
+}
+
+type savedCall struct {
+	*OpenCall
+	Turn, Order int
+}
+
+type savedHistoryCall struct {
+	Call                              session.ToolCall
+	Started, Yielded, Unawaited, Late bool
+	Handle                            session.Handle
+	Output                            []string
+	Result                            *session.ToolResult
+}
+
+type savedFact struct {
+	session.Fact
+	Told bool
+}
+
+func (c *historyCall) save() savedHistoryCall {
+	return savedHistoryCall{c.ToolCall, c.started, c.yielded, c.unawaited, c.late, c.handle, c.output, c.result}
+}
+
+func (c savedHistoryCall) load() *historyCall {
+	return &historyCall{
+		ToolCall: c.Call, started: c.Started, yielded: c.Yielded, unawaited: c.Unawaited, late: c.Late,
+		handle: c.Handle, output: c.Output, result: c.Result,
+	}
+}
+
+// Save returns both folds as JSON.
+func Save(s *State, h *History) ([]byte, error) {
+	saved := snapshot{
+		Version: snapshotVersion, State: s,
+		Prompts: s.prompts, Failed: s.failed, Turn: s.turn, Made: s.made, Compaction: s.compaction, SeenBefore: s.seenBefore,
+		Messages: h.messages, Size: h.size, Surplus: h.surplus, Asked: h.asked, Ended: h.ended, Reply: h.reply, Run: h.run.String(),
+		Model: h.model, Thought: h.thought, Places: h.places, Waiting: h.waiting, Used: h.used,
+	}
+	for _, c := range s.calls {
+		saved.Calls = append(saved.Calls, savedCall{c, c.turn, c.order})
+	}
+	for _, c := range h.step {
+		saved.Step = append(saved.Step, c.save())
+	}
+	for _, c := range h.open {
+		saved.Open = append(saved.Open, c.save())
+	}
+	for _, f := range h.facts {
+		saved.Facts = append(saved.Facts, savedFact{f.Fact, f.told})
+	}
+	return json.Marshal(saved)
+}
+
+// Load fills empty folds with what [Save] has returned. The history is as after [History.Forget].
+func Load(data []byte, s *State, h *History) error {
+	saved := snapshot{State: s}
+	if err := json.Unmarshal(data, &saved); err != nil {
+		return err
+	}
+	if saved.Version != snapshotVersion {
+		return fmt.Errorf("the snapshot has version %d", saved.Version)
+	}
+	s.prompts, s.failed, s.turn, s.made = saved.Prompts, saved.Failed, saved.Turn, saved.Made
+	s.compaction, s.seenBefore = saved.Compaction, saved.SeenBefore
+	for _, c := range saved.Calls {
+		c.turn, c.order = c.Turn, c.Order
+		put(&s.calls, c.ID, c.OpenCall)
+	}
+	*h = History{
+		forgets: true, messages: saved.Messages, size: saved.Size, surplus: saved.Surplus, asked: saved.Asked, ended: saved.Ended,
+		reply: saved.Reply, model: saved.Model, thought: saved.Thought, places: saved.Places, waiting: saved.Waiting, used: saved.Used,
+	}
+	h.run.WriteString(saved.Run)
+	if h.used != nil {
+		h.open = map[string]*historyCall{}
+	}
+	for _, c := range saved.Open {
+		h.open[c.Call.ID] = c.load()
+	}
+	for _, c := range saved.Step {
+		h.step = append(h.step, cmp.Or(h.open[c.Call.ID], c.load()))
+	}
+	for _, f := range saved.Facts {
+		h.facts = append(h.facts, fact{f.Fact, f.Told})
+	}
+	return nil
+}
