@@ -300,6 +300,16 @@ func (c *client) result(id string) value {
 	return c.about("tasks/result", id).at("result")
 }
 
+// errorResult is for a result with isError, which only the core dialect counts as failed.
+func (c *client) errorResult(id string) value {
+	c.t.Helper()
+	if c.version == modern {
+		return c.result(id)
+	}
+	c.reaches(id, "failed")
+	return c.about("tasks/result", id).at("result")
+}
+
 func (c *client) log(id string) value {
 	c.t.Helper()
 	return c.call("resources/read", object{"uri": "belay-job://tasks/" + id + "/log"})

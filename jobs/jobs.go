@@ -17,6 +17,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/belay/belay/internal/config"
@@ -34,6 +35,7 @@ type Options struct {
 	// user's own state folder.
 	Home string
 	// File is the path of a jobs.yaml, which also sets the limits and the tokens.
+	// It is read again when it changes.
 	File string
 	Jobs []Job
 	// Workers and Queue replace the file's limits, unless they are zero.
@@ -48,7 +50,7 @@ type Job struct {
 	Params map[string]json.RawMessage
 	// Func gets the checked arguments, with the defaults filled in. It must return
 	// once ctx ends. Its error makes the task failed; a result with IsError
-	// makes it completed.
+	// makes it completed, except for a 2025-11-25 client, which sees it as failed.
 	Func func(ctx context.Context, arguments json.RawMessage, call tool.Call) (tool.Result, error)
 
 	ReadOnly, Async, TaskOnly              bool
@@ -57,8 +59,13 @@ type Job struct {
 
 // A Server runs jobs. Several may share a store, also in different processes.
 type Server struct {
-	queue  *queue.Queue
-	tokens map[string]string
+	backend backend
+	access  access
+	metrics server.Metrics
+
+	watch      *fileWatch // nil without a File
+	stopReload context.CancelFunc
+	reloading  sync.WaitGroup
 }
 
 // Open takes up the tasks that earlier servers left, and returns a server,
@@ -68,11 +75,33 @@ func Open(ctx context.Context, opts Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
+	s := &Server{access: access{tokens: server.NewTokens(setup.Tokens), hasTokens: len(setup.Tokens) > 0}}
+	setup.Observe = s.observe
+	if opts.File != "" {
+		opts.File = setup.Source // the program may change its folder
+		// Before the store opens, which can take a while: a change meanwhile must not be missed.
+		s.watch = newFileWatch(opts.File, setup.State)
+	}
 	q, err := queue.Open(ctx, setup)
 	if err != nil {
+		s.watch.close()
 		return nil, err
 	}
-	return &Server{queue: q, tokens: setup.Tokens}, nil
+	s.backend = backend{q, &server.ToolChanges{}}
+	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s.stopReload = stop
+	if s.watch != nil {
+		s.reloading.Go(func() { s.reloadOnChange(life, opts) })
+	}
+	return s, nil
+}
+
+func (s *Server) observe(e queue.Event) {
+	if e.Outcome == "" {
+		s.metrics.Started(e.Tool, e.Waited)
+	} else {
+		s.metrics.Ended(e.Tool, e.Outcome, e.Ran)
+	}
 }
 
 func (o Options) resolve() (setup queue.Options, err error) {
@@ -123,13 +152,29 @@ func (j Job) settings() (config.Job, error) {
 
 // Serve speaks MCP on a pair of streams, as on stdio, until in or ctx ends.
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
-	return server.Serve(ctx, s.queue, in, out)
+	return server.Serve(ctx, s.backend, in, out)
 }
 
 // Handler speaks MCP's streamable HTTP. If the server has tokens, each request
-// needs one; if not, it must be addressed to a loopback host.
-func (s *Server) Handler() http.Handler { return server.Handler(s.queue, s.tokens) }
+// needs one; if not, it must be addressed to a loopback host. It also answers GET
+// /metrics, on the same terms, and GET /healthz, for anyone.
+//
+// It drops a client that stalls for 30 seconds. Only the [http.Server] can do so before
+// the headers have come: set its ReadHeaderTimeout.
+func (s *Server) Handler() http.Handler {
+	s.access.expose() // there is no telling where the caller listens
+	return s.handler()
+}
+
+func (s *Server) handler() http.Handler {
+	return server.Handler(s.backend, s.access.tokens, &s.metrics)
+}
 
 // Close stops the server. Its commands run on, unless the file says onExit: stop.
 // Jobs that cannot are given until the file's stopAfter, or the end of ctx.
-func (s *Server) Close(ctx context.Context) error { return s.queue.Close(ctx) }
+func (s *Server) Close(ctx context.Context) error {
+	s.stopReload()
+	s.reloading.Wait()
+	defer s.watch.close() // after the store, whose files a watch may have open
+	return s.backend.Close(ctx)
+}

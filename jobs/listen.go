@@ -23,7 +23,7 @@ func (s *Server) Listen(ctx context.Context, address string) (net.Listener, erro
 	if host == "" || host == "localhost" {
 		host = "127.0.0.1"
 	}
-	if !net.ParseIP(host).IsLoopback() && len(s.tokens) == 0 {
+	if !net.ParseIP(host).IsLoopback() && !s.access.expose() {
 		return nil, fmt.Errorf(`%w: on %s, anyone who reaches it could run them; add "tokens:" to the file, or listen on loopback`, ErrConfig, address)
 	}
 	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
@@ -31,12 +31,15 @@ func (s *Server) Listen(ctx context.Context, address string) (net.Listener, erro
 
 // ServeListener serves [Server.Handler] until ctx ends, and closes l.
 func (s *Server) ServeListener(ctx context.Context, l net.Listener) error {
+	if at, ok := l.Addr().(*net.TCPAddr); !ok || !at.IP.IsLoopback() {
+		s.access.expose()
+	}
 	// Streams end with base, so shutting down takes no time. Its cause tells a
 	// shutdown from a client that hangs up, which cancels a plain call's job.
 	base, shutDown := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer shutDown(http.ErrServerClosed)
 	server := &http.Server{
-		Handler: s.Handler(), BaseContext: func(net.Listener) context.Context { return base },
+		Handler: s.handler(), BaseContext: func(net.Listener) context.Context { return base },
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute,
 	}
 	failed := make(chan error, 1)

@@ -35,14 +35,28 @@ func TestLifeCycle(t *testing.T) {
 	})
 }
 
-func TestNonZeroExitCompletes(t *testing.T) {
+func TestNonZeroExitKeepsItsResult(t *testing.T) {
 	everyWay(t, withTasks, func(t *testing.T, _ *site, c *client) {
-		result := c.result(c.start("script", object{"text": "echo first; seq 200000; echo last >&2; exit 3"}))
+		result := c.errorResult(c.start("script", object{"text": "echo first; seq 200000; echo last >&2; exit 3"}))
 		expect(t, result, "isError", "true", "structuredContent.exitCode", "3", "content.0.text", "~first", "content.0.text", "~last")
 		if size := len(result.String()); size > 200_000 {
 			t.Errorf("the result has %d bytes, which is more than a head and a tail", size)
 		}
 	})
+}
+
+func TestOutputCannotMarkATaskAsQueued(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "")
+	c := s.overStdio(&client{t: t, version: modern, tasks: true})
+	id := c.start("script", object{"text": "echo 1; echo queued; sh gated.sh a >/dev/null"})
+	s.started("a")
+	var task value
+	until(t, "the last line", func() bool {
+		task = c.about("tasks/get", id).at("result")
+		return strings.Contains(task.at("statusMessage").String(), "queued")
+	})
+	expect(t, task, "_meta", "null")
 }
 
 func TestCancelEndsTheProcessTree(t *testing.T) {
@@ -77,7 +91,7 @@ func TestCancelKillsWhatIgnoresTERM(t *testing.T) {
 
 func TestTimeout(t *testing.T) {
 	everyWay(t, withTasks, func(t *testing.T, s *site, c *client) {
-		expect(t, c.result(c.start("hasty", nil)), "isError", "true", "content.0.text", "~timed out")
+		expect(t, c.errorResult(c.start("hasty", nil)), "isError", "true", "content.0.text", "~timed out")
 		if s.runs("never") > 0 { // on a loaded machine the time may be up first
 			command, _ := s.started("never")
 			gone(t, command)

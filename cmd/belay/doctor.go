@@ -19,7 +19,7 @@ import (
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/host"
-	"github.com/belay/belay/internal/job/queue"
+	"github.com/belay/belay/internal/job/local"
 	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/paths"
@@ -192,7 +192,7 @@ func (d *doctor) store(ctx context.Context) {
 	} else {
 		report("ok", "store", d.dirs.State)
 	}
-	if err := queue.Check(ctx, d.dirs.State); err != nil {
+	if err := local.Check(ctx, d.dirs.State); err != nil {
 		d.fail("jobs", err, "")
 	}
 }

@@ -70,13 +70,18 @@ func addToJSON(tree hujson.Value, name string, entry NewServer) ([]byte, error) 
 	}
 	op := operation{"add", "/" + serversKey, map[string]NewServer{name: entry}}
 	if tree.Find(op.Path) != nil {
-		op.Path, op.Value = op.Path+"/"+strings.NewReplacer("~", "~0", "/", "~1").Replace(name), entry
+		op.Path, op.Value = op.Path+"/"+pointerEscaped(name), entry
 	}
 	patch, err := json.Marshal([]operation{op})
 	if err == nil {
 		err = tree.Patch(patch)
 	}
 	return tree.Pack(), err
+}
+
+// pointerEscaped returns a name as a part of a JSON pointer.
+func pointerEscaped(name string) string {
+	return strings.NewReplacer("~", "~0", "/", "~1").Replace(name)
 }
 
 func addToYAML(text, name string, entry NewServer) ([]byte, error) {

@@ -43,6 +43,10 @@ type serverEntry struct {
 	Parallel                           *bool
 	Sampling                           Sampling
 
+	// These are other programs' names for the lists of tools.
+	IncludeTools, EnabledTools, ExcludeTools, DisabledTools Words
+	Tools                                                   toolLists
+
 	// These mean something only to other programs. In particular, a pasted entry grants nothing.
 	Name, Description, Source, Settings, Version, Gallery, Dev, AutoApprove, AlwaysAllow json.RawMessage
 	AlwaysLoad, Remote, Trust, Options                                                   json.RawMessage
@@ -60,6 +64,12 @@ type Words []string
 func (w *Words) UnmarshalText(text []byte) error {
 	*w = strings.Fields(strings.ReplaceAll(string(text), ",", " "))
 	return nil
+}
+
+// toolLists are the tools to have and to hide, or a plain list of the first.
+type toolLists struct {
+	List             Words `yaml:",list"`
+	Include, Exclude Words
 }
 
 // A command is a program, a list of a program and its arguments, or Zed's object.
@@ -127,8 +137,15 @@ func (e *serverEntry) Validate() error {
 		return errors.New("env and environment mean the same; keep one of them")
 	case len(e.AllowedTools) > 0 && len(e.ExcludedTools) > 0:
 		return errors.New("a server has allowedTools or excludedTools, not both")
+	case len(e.allowLists()) > 1:
+		return errors.New("allowedTools, includeTools, enabledTools and tools.include mean the same; keep one of them")
 	}
 	return errors.Join(e.checkType(local), checkURL("url", e.URL))
+}
+
+func (e *serverEntry) allowLists() []Words {
+	all := []Words{e.AllowedTools, e.IncludeTools, e.EnabledTools, e.Tools.Include, e.Tools.List}
+	return slices.DeleteFunc(all, func(list Words) bool { return len(list) == 0 })
 }
 
 func (e *serverEntry) checkType(local bool) error {
@@ -155,10 +172,11 @@ func (e *serverEntry) server(name string) Server {
 		CABundle: paths.Home(e.CABundle), Insecure: e.SSLVerify != nil && !*e.SSLVerify,
 		Disabled: e.Disabled || e.Enabled != nil && !*e.Enabled,
 		Timeout:  e.Timeout, ConnectTimeout: e.ConnectTimeout, Keepalive: e.Keepalive, TasksMode: cmp.Or(e.TasksMode, TasksAuto),
-		ExcludedTools: e.ExcludedTools, Parallel: e.Parallel, Sampling: e.Sampling, Err: e.err,
+		ExcludedTools: slices.Concat(e.ExcludedTools, e.ExcludeTools, e.DisabledTools, e.Tools.Exclude),
+		Parallel:      e.Parallel, Sampling: e.Sampling, Err: e.err,
 	}
-	if len(e.AllowedTools) > 0 {
-		s.AllowedTools = e.AllowedTools
+	if lists := e.allowLists(); len(lists) > 0 {
+		s.AllowedTools = lists[0]
 	}
 	for _, env := range []map[string]string{e.Environment, e.Command.Env} {
 		if len(env) > 0 {

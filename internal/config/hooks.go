@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config/yamlfile"
+	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/paths"
 )
 
@@ -40,11 +41,11 @@ func (h *Hook) Validate() error {
 }
 
 // regexpSyntax is what a glob would look for in a tool's name, and never find.
-var regexpSyntax = regexp.MustCompile(`[(){}+$\\]|\.\*|(^|[^[])\^`)
+var regexpSyntax = lazy.Regexp(`[(){}+$\\]|\.\*|(^|[^[])\^`)
 
 func notGlob(pattern string) bool {
 	_, err := path.Match(pattern, "")
-	return err != nil || regexpSyntax.MatchString(pattern)
+	return err != nil || regexpSyntax().MatchString(pattern)
 }
 
 // Matches reports whether the hook is for this tool. Letter case does not

@@ -11,12 +11,19 @@ import (
 
 	"github.com/belay/belay/internal/config/yamlfile"
 	"github.com/belay/belay/internal/job/params"
+	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/redact"
 )
 
 // JobServer is what jobs.yaml holds.
 type JobServer struct {
+	// Store is empty for SQLite.
+	Store JobStore
+	// Labels say what this machine can do, for the jobs' RunsOn.
+	Labels Labels
+	// Lease is how long a machine may be silent before the others fail its tasks.
+	Lease   time.Duration
 	Workers Workers
 	Queue   QueueSize
 	OnExit  OnExit
@@ -29,10 +36,10 @@ type JobServer struct {
 // Workers is a number of jobs that run at once.
 type Workers int
 
-// Validate refuses a number that would run nothing.
+// Validate refuses a negative number.
 func (w *Workers) Validate() error {
-	if *w < 1 {
-		return errors.New("there must be at least 1")
+	if *w < 0 {
+		return errors.New("there must be at least 1, or 0 for a front to a store")
 	}
 	return nil
 }
@@ -77,6 +84,7 @@ type Job struct {
 	Env         map[string]string
 	Dir         string
 	ReadOnly    bool
+	RunsOn      Labels
 
 	Async      bool
 	AsyncAfter time.Duration
@@ -119,12 +127,12 @@ func (j *Job) Validate() error {
 	return j.Params.Check(j.Argv())
 }
 
-var jobName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
+var jobName = lazy.Regexp(`^[A-Za-z0-9_.-]{1,128}$`)
 
 // Validate checks that MCP takes the names.
 func (jobs *Jobs) Validate() error {
 	for _, name := range slices.Sorted(maps.Keys(*jobs)) {
-		if !jobName.MatchString(name) {
+		if !jobName().MatchString(name) {
 			return fmt.Errorf("%q cannot name a job: use up to 128 letters, digits, dots, dashes and underscores", name)
 		}
 	}
@@ -153,7 +161,7 @@ func (t *Tokens) Validate() error {
 
 // DefaultJobServer returns what holds where jobs.yaml is silent.
 func DefaultJobServer() JobServer {
-	return JobServer{Workers: 2, Queue: 32, StopAfter: 5 * time.Second}
+	return JobServer{Workers: 2, Queue: 32, StopAfter: 5 * time.Second, Lease: 45 * time.Second}
 }
 
 // LoadJobs reads a jobs.yaml.

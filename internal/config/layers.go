@@ -22,6 +22,10 @@ func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, unt
 			continue
 		}
 		file, err := readProjectFile(path)
+		if err == nil && (len(file.Data) == 0 || dirs.Refuses(file)) {
+			delete(l.good, path)
+			continue
+		}
 		now, last := layer{ProjectFile: file, trusted: dirs.Trusts(file)}, l.good[path]
 		var (
 			top        Settings

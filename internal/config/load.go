@@ -23,7 +23,7 @@ func Defaults() Settings {
 			MaxPollInterval: 5 * time.Second,
 			Timeout:         15 * time.Minute,
 		},
-		Limits:       Limits{Retries: 5, UnwatchedSteps: 200, Stall: 2 * time.Minute},
+		Limits:       Limits{Retries: 5, UnwatchedSteps: 200, CompactAt: 250_000, Stall: 2 * time.Minute},
 		MalwareCheck: MalwareCheck{Enabled: true, URL: cmp.Or(os.Getenv("OSV_ENDPOINT"), "https://api.osv.dev/v1/query")},
 	}
 }
@@ -43,6 +43,8 @@ type document struct {
 	Sandbox      Sandbox
 	Jobs         Jobs
 	Hooks        Hooks
+
+	LanguageServers LanguageServers
 }
 
 // serverLists has the names that belay and others, VS Code, and Zed give the list.
@@ -81,22 +83,32 @@ func Load(dirs Dirs) (s Settings, err error) {
 // programs and rules start in dir, or in the session's folder if that is empty.
 func (s Settings) parse(name, dir string, data []byte) (Settings, error) {
 	doc := document{Tasks: s.Tasks, Limits: s.Limits, MalwareCheck: s.MalwareCheck, Mode: s.Mode, KeepWorking: s.KeepWorking}
-	if err := (yamlfile.File{Name: name, Data: data, Expand: expand}).Decode(&doc); err != nil {
+	file := yamlfile.File{Name: name, Data: data, Expand: expand}
+	if dir != "" {
+		file.Skipped = s.skipper(name)
+	}
+	if err := file.Decode(&doc); err != nil {
 		return s, err
 	}
-	servers := doc.servers()
+	servers := startingIn(dir, doc.servers())
+	s.Model, s.Digest = cmp.Or(strings.TrimSpace(doc.Model), s.Model), s.Digest+digest(data)
+	s.FallbackModel, s.KeepWorking = cmp.Or(strings.TrimSpace(doc.FallbackModel), s.FallbackModel), doc.KeepWorking
+	s.Tasks, s.Limits, s.MalwareCheck, s.Mode, s.Hooks = doc.Tasks, doc.Limits, doc.MalwareCheck, doc.Mode, s.Hooks.and(doc.Hooks, dir)
+	s.Providers, s.MCPServers, s.Jobs = merged(s.Providers, doc.Providers), merged(s.MCPServers, servers), merged(s.Jobs, doc.Jobs)
+	s.Permissions, s.Sandbox = s.Permissions.and(doc.Permissions, dir), s.Sandbox.and(doc.Sandbox, dir)
+	s.LanguageServers = s.LanguageServers.and(doc.LanguageServers, dir)
+	return s, nil
+}
+
+// startingIn gives dir to the programs that name no folder.
+func startingIn(dir string, servers map[string]Server) map[string]Server {
 	for name, server := range servers {
 		if len(server.Command) > 0 && server.Dir == "" {
 			server.Dir = dir
 			servers[name] = server
 		}
 	}
-	s.Model, s.Digest = cmp.Or(strings.TrimSpace(doc.Model), s.Model), s.Digest+digest(data)
-	s.FallbackModel, s.KeepWorking = cmp.Or(strings.TrimSpace(doc.FallbackModel), s.FallbackModel), doc.KeepWorking
-	s.Tasks, s.Limits, s.MalwareCheck, s.Mode, s.Hooks = doc.Tasks, doc.Limits, doc.MalwareCheck, doc.Mode, s.Hooks.and(doc.Hooks, dir)
-	s.Providers, s.MCPServers, s.Jobs = merged(s.Providers, doc.Providers), merged(s.MCPServers, servers), merged(s.Jobs, doc.Jobs)
-	s.Permissions, s.Sandbox = s.Permissions.and(doc.Permissions, dir), s.Sandbox.and(doc.Sandbox, dir)
-	return s, nil
+	return servers
 }
 
 // Validate refuses intervals that would poll without a pause.

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -23,14 +22,21 @@ type ProjectFile struct {
 	Data []byte
 }
 
-// ProjectPaths returns where the settings files of these folders would be,
-// in order of growing weight.
+// ProjectPaths returns where the settings files of these folders would be. belay's own
+// come in order of growing weight. Other editors' follow, the weightiest first,
+// since they only add servers whose names are free.
 func ProjectPaths(folders []string) (all []string) {
 	for _, folder := range folders {
 		all = append(all, filepath.Join(folder, ".mcp.json"), filepath.Join(folder, ".belay", "config.yaml"))
 	}
+	for _, folder := range slices.Backward(folders) {
+		all = append(all, filepath.Join(folder, ".cursor", "mcp.json"), filepath.Join(folder, ".vscode", "mcp.json"))
+	}
 	return all
 }
+
+// Foreign reports whether the file is another editor's.
+func (f ProjectFile) Foreign() bool { return filepath.Base(f.Path) == "mcp.json" }
 
 // readProjectFile returns a file with no Data if there is none.
 func readProjectFile(path string) (f ProjectFile, err error) {
@@ -45,7 +51,7 @@ func readProjectFile(path string) (f ProjectFile, err error) {
 // folder is the one that the file's relative paths start from.
 func (f ProjectFile) folder() string {
 	dir := filepath.Dir(f.Path)
-	if filepath.Base(f.Path) == "config.yaml" {
+	if filepath.Base(f.Path) == "config.yaml" || f.Foreign() {
 		return filepath.Dir(dir)
 	}
 	return dir
@@ -57,24 +63,6 @@ func (f ProjectFile) Digest() string { return digest(f.Data) }
 func digest(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:])
-}
-
-func (d Dirs) trustFile(f ProjectFile) string {
-	return filepath.Join(d.State, "trust", digest([]byte(f.Path))[:24])
-}
-
-// Trusts reports whether the user has agreed to this content at this path.
-func (d Dirs) Trusts(f ProjectFile) bool {
-	agreed, _ := os.ReadFile(d.trustFile(f))
-	return string(agreed) == f.Digest()
-}
-
-// Trust records that the user has.
-func (d Dirs) Trust(f ProjectFile) error {
-	if err := os.MkdirAll(filepath.Dir(d.trustFile(f)), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(d.trustFile(f), []byte(f.Digest()), 0o600)
 }
 
 // untrusted is a file of which only what restricts is understood. The rest is
@@ -89,7 +77,7 @@ type untrusted struct {
 		Allow json.RawMessage
 	}
 
-	Model, FallbackModel, Providers, Servers, Inputs, MalwareCheck, Limits, Jobs, Hooks, Sandbox json.RawMessage
+	Model, FallbackModel, Providers, Servers, Inputs, MalwareCheck, Limits, Jobs, Hooks, Sandbox, LanguageServers json.RawMessage
 
 	MCPServers     json.RawMessage `yaml:"mcpServers"`
 	ContextServers json.RawMessage `yaml:"context_servers"`
@@ -98,12 +86,15 @@ type untrusted struct {
 // Restricted returns the settings with those parts of a file that only restrict,
 // and whether it has others, which need the user's trust.
 func (s Settings) Restricted(f ProjectFile) (_ Settings, wantsTrust bool, err error) {
+	if list := findServerList(f); list.alone {
+		return s, list.hasEntries, list.err
+	}
 	doc := untrusted{Tasks: s.Tasks}
 	noteVariables := func(text string) (string, error) {
-		wantsTrust = wantsTrust || variable.MatchString(text)
+		wantsTrust = wantsTrust || variable().MatchString(text)
 		return text, nil
 	}
-	if err := (yamlfile.File{Name: f.Path, Data: f.Data, Expand: noteVariables}).Decode(&doc); err != nil {
+	if err := (yamlfile.File{Name: f.Path, Data: f.Data, Expand: noteVariables, Skipped: s.skipper(f.Path)}).Decode(&doc); err != nil {
 		if wantsTrust {
 			return s, true, nil // the value may be good once it is expanded
 		}
@@ -116,7 +107,7 @@ func (s Settings) Restricted(f ProjectFile) (_ Settings, wantsTrust bool, err er
 	s.Tasks, s.Permissions, s.Digest = doc.Tasks, s.Permissions.and(Permissions{Deny: doc.Permissions.Deny}, f.folder()), s.Digest+"?"+f.Digest()
 	others := []json.RawMessage{
 		doc.Permissions.Allow, doc.Model, doc.FallbackModel, doc.KeepWorking, doc.Providers, doc.Servers, doc.MalwareCheck, doc.Limits, doc.Jobs, doc.Hooks,
-		doc.Sandbox, doc.MCPServers, doc.ContextServers,
+		doc.Sandbox, doc.MCPServers, doc.ContextServers, doc.LanguageServers,
 	}
 	return s, wantsTrust || loosens || slices.ContainsFunc(others, func(v json.RawMessage) bool { return len(v) > len("{}") }), nil
 }
@@ -125,6 +116,9 @@ func (s Settings) Restricted(f ProjectFile) (_ Settings, wantsTrust bool, err er
 // entry replaces one of its name. No file of a project can choose the mode full,
 // or keepWorking.
 func (s Settings) With(f ProjectFile) (Settings, error) {
+	if list := findServerList(f); list.alone {
+		return s.withServers(f, list.bare)
+	}
 	top, err := s.parse(f.Path, f.folder(), f.Data)
 	if err != nil {
 		return s, err

@@ -24,6 +24,7 @@ var wanting = map[string]bool{
 	"tasks: {timeout: '${BELAY_UNSET:-1h}'}":              true,
 	"hooks: {turnEnd: [{command: [a]}]}":                  true,
 	"jobs: {a: {command: [a]}}":                           true,
+	"languageServers: {go: {command: [a]}}":               true,
 	"providers: {a: {baseUrl: 'http://127.0.0.1:1'}}":     true,
 	"// c\n{\"servers\": {\"a\": {\"command\": \"a\",}}}": true,
 }

@@ -24,6 +24,8 @@ type Settings struct {
 	MCPServers   map[string]Server
 	MalwareCheck MalwareCheck
 	Hooks        Hooks
+	// Notices name the keys that were skipped in a project's server files.
+	Notices []string
 	// Digest differs whenever the files that these came from do.
 	Digest string
 	Limits Limits
@@ -38,6 +40,8 @@ type Settings struct {
 	Sandbox     Sandbox
 	// Jobs are served to each session as the MCP server "jobs".
 	Jobs Jobs
+	// LanguageServers add to the ready ones, change them or turn them off.
+	LanguageServers LanguageServers
 }
 
 // Permissions are the rules that hold in every session. Deny wins.
@@ -106,6 +110,9 @@ type Limits struct {
 	Retries uint32
 	// UnwatchedSteps counts the requests since the user left. Zero is no limit.
 	UnwatchedSteps uint32
+	// CompactAt is the size of a request, in tokens, past which older messages are summed
+	// up however large the model's window is. Zero leaves that to the window.
+	CompactAt uint32
 	// Stall is how long an answer may stand still.
 	Stall time.Duration
 }

@@ -24,6 +24,8 @@ type Tool struct {
 
 // A Request asks for a job to be run.
 type Request struct {
+	// ID is for the task, and must be new and fit to name a folder. If it is empty, one is made.
+	ID string
 	// Principal is who asks. It is empty on stdio, and on HTTP without tokens.
 	Principal string
 	Tool      string
@@ -65,6 +67,8 @@ var (
 	ErrNoTool    = errors.New("no such tool")
 	ErrArguments = errors.New("invalid arguments")
 	ErrFull      = errors.New("the queue is full")
+	// ErrUnavailable may pass, and the request can then be made again.
+	ErrUnavailable = errors.New("the job server cannot reach its database; try again in a moment")
 )
 
 // A MissingError refuses a request that lacks arguments which the user, rather

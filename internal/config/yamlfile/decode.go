@@ -25,15 +25,15 @@ func (d *decoder) value(p place, v reflect.Value) error {
 		v = v.Elem()
 	}
 	err := d.fill(p, v)
-	if fault, ok := errors.AsType[*Error](err); ok && fault.expanding {
+	if validator, ok := v.Addr().Interface().(Validator); ok && err == nil {
+		if invalid := validator.Validate(); invalid != nil {
+			err = d.fail(p, invalid)
+		}
+	}
+	if fault, ok := errors.AsType[*Error](err); ok && (fault.expanding || d.Skipped != nil) {
 		if entry, ok := v.Addr().Interface().(Disabler); ok {
 			entry.Disable(err)
 			return nil
-		}
-	}
-	if validator, ok := v.Addr().Interface().(Validator); ok && err == nil {
-		if err := validator.Validate(); err != nil {
-			return d.fail(p, err)
 		}
 	}
 	return err
@@ -85,6 +85,9 @@ func (d *decoder) structure(p place, v reflect.Value) error {
 		switch {
 		case err != nil && (m.key == "$schema" || strings.HasPrefix(m.key, "x-")):
 			continue // for editors, and a home for anchors
+		case err != nil && d.Skipped != nil:
+			d.Skipped(d.fail(m, err))
+			continue
 		case err != nil:
 			return d.fail(m, err)
 		case lines[field.key] != 0:

@@ -21,6 +21,9 @@ func (f File) parse() (*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := f.checkSize(text); err != nil {
+		return nil, err
+	}
 	// JSON goes first: YAML knows neither its comments nor all of its escapes.
 	value, jsonErr := parseJSON(text)
 	if jsonErr == nil {

@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -33,7 +34,6 @@ func resolve(n *yaml.Node) *yaml.Node {
 // measure refuses anchors that contain themselves or multiply without end, so
 // that nothing after it needs a guard.
 func (d *decoder) measure(n *yaml.Node, depth int) error {
-	const maxNodes = 1 << 20
 	d.nodes++
 	if d.nodes > maxNodes || depth > maxDepth {
 		return d.fail(place{line: n.Line}, errors.New("the document is too large or too deep; does an anchor refer to itself?"))
@@ -64,6 +64,10 @@ func (d *decoder) members(p place) ([]place, error) {
 			merges = append(merges, place{node: value}.elements()...)
 		case key.Tag == "!!merge":
 			merges = append(merges, m)
+		case lines[m.key] != 0 && d.Skipped != nil: // the last stands, as for other readers of JSON
+			i := slices.IndexFunc(members, func(first place) bool { return first.key == m.key })
+			d.Skipped(d.duplicate(members[i], m.line))
+			members[i] = m
 		case lines[m.key] != 0:
 			return nil, d.duplicate(m, lines[m.key])
 		default:

@@ -33,6 +33,9 @@ type File struct {
 	Data []byte
 	// Expand, if set, rewrites each single value outside raw JSON.
 	Expand func(string) (string, error)
+	// Skipped, if set, is told of each unknown or repeated key, and decoding goes on.
+	// A [Disabler] is then handed every error in its values.
+	Skipped func(error)
 }
 
 // Decode fills in what the pointer into points to. Its error is an [*Error].

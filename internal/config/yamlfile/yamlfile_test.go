@@ -75,3 +75,19 @@ func TestDeepJSONIsRefusedAndBracketsInTextDoNotCount(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestTooManyNodesAreRefusedUnparsed(t *testing.T) {
+	// Each ends in a fault, which a parser would report in place of the size.
+	for _, text := range []string{
+		"raw: [" + strings.Repeat("1,", maxNodes+1) + "}",
+		"raw:\n" + strings.Repeat("- 1\n", maxNodes+1) + "}",
+		`{"raw": {` + strings.Repeat(`"a":1,`, maxNodes/2+1) + "]",
+	} {
+		if err := (File{Name: "f", Data: []byte(text)}).Decode(&sample{}); err == nil || !strings.Contains(err.Error(), "too large") {
+			t.Errorf("%.20q: got %.200v", text, err)
+		}
+	}
+	if err := (File{Name: "f", Data: []byte(`{"name": "\"` + strings.Repeat(",", maxNodes+1) + `"}`)}).Decode(&sample{}); err != nil {
+		t.Errorf("commas in a string: %v", err)
+	}
+}

@@ -1,27 +1,46 @@
 package queue
 
 import (
-	"context"
-	"iter"
 	"slices"
 	"sync"
-	"time"
 )
 
-// changes wakes those who watch a task when this server changes it.
+// changes wakes those who watch a task when it has changed.
 type changes struct {
 	mu       sync.Mutex
 	watchers map[string][]chan struct{}
+	// listeners hear of every task.
+	listeners map[*func(id string)]bool
 }
 
 func (c *changes) signal(id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	for listener := range c.listeners {
+		(*listener)(id)
+	}
 	for _, wake := range c.watchers[id] {
 		select {
 		case wake <- struct{}{}:
 		default:
 		}
+	}
+}
+
+// OnChange names each task that this server hears may have changed, until stop is
+// called. It costs no query. The listener must not block.
+func (q *Queue) OnChange(listener func(id string)) (stop func()) {
+	c := &q.records.changes
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.listeners == nil {
+		c.listeners = map[*func(string)]bool{}
+	}
+	c.listeners[&listener] = true
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.listeners, &listener)
 	}
 }
 
@@ -41,35 +60,4 @@ func (c *changes) subscribe(id string) (wake chan struct{}, cancel func()) {
 			delete(c.watchers, id)
 		}
 	}
-}
-
-// follow yields a record now and at each change, whichever server makes it,
-// until it has ended or cannot be read.
-func (q *Queue) follow(ctx context.Context, id string) iter.Seq2[record, error] {
-	return func(yield func(record, error) bool) {
-		wake, cancel := q.changes.subscribe(id)
-		defer cancel()
-		look := time.NewTicker(lookInterval)
-		defer look.Stop()
-		for last := (record{}); ; {
-			r, err := q.store.get(ctx, id)
-			changed := !r.Updated.Equal(last.Updated) || r.Progress != last.Progress
-			last = r
-			if (changed || err != nil) && !yield(r, err) || err != nil || r.State.Ended() {
-				return
-			}
-			select {
-			case <-wake:
-			case <-look.C:
-			case <-ctx.Done():
-				yield(record{}, ctx.Err())
-				return
-			}
-		}
-	}
-}
-
-func (q *Queue) update(ctx context.Context, id string, change func(*record)) (record, error) {
-	defer q.changes.signal(id)
-	return q.store.update(ctx, id, change)
 }

@@ -10,7 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/job/store"
 	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/internal/redact"
@@ -24,10 +26,10 @@ const (
 	maxMessage = 500
 )
 
-func (q *Queue) spec(p prepared) runner.Spec {
-	spec := runner.Spec{Command: p.argv, Dir: p.Dir, Env: append(redact.Environ(), "PATH="+loginpath.Get()), Timeout: p.Timeout}
+func (o *Options) spec(p prepared) runner.Spec {
+	spec := runner.Spec{Command: p.argv, Dir: p.Dir, Env: append(redact.Environ(), "PATH="+loginpath.Get()), Timeout: p.Timeout, Once: true}
 	if !filepath.IsAbs(spec.Dir) {
-		spec.Dir = filepath.Join(q.opts.Dir, spec.Dir)
+		spec.Dir = filepath.Join(o.Dir, spec.Dir)
 	}
 	// For a program that is missing, the runner's failure becomes the task's result.
 	if program, err := loginpath.Find(p.argv[0], spec.Dir, p.Env["PATH"]); err == nil {
@@ -39,29 +41,85 @@ func (q *Queue) spec(p prepared) runner.Spec {
 	return spec
 }
 
-func (q *Queue) followCommand(ctx context.Context, r record, run *runner.Run) ending {
-	var pattern *regexp.Regexp
-	if r.Source == q.opts.Source {
-		pattern = q.opts.Jobs[r.Tool].Progress.Regexp
+// attach follows a command that an earlier server started.
+func (w *workers) attach(r store.Record) {
+	run := runner.Attach(w.records.RunFolder(r.ID))
+	if status := run.Poll(); status.Exit != nil {
+		if _, err := w.records.ShareLog(w.life, r.ID, status, 0); err == nil {
+			w.finishSoon(r.ID, commandEnding(run, status))
+			return
+		}
 	}
-	status, err := run.Wait(ctx, func(status runner.Status) {
-		if news := progress(r.Progress, status.Tail, pattern); news != r.Progress {
-			r.Progress = news
-			_, _ = q.update(ctx, r.ID, func(r *record) { r.Progress = news }) // the next news replaces it anyway
+	w.command(r, func() (*runner.Run, error) { return run, nil })
+}
+
+// command gives a command its worker.
+func (w *workers) command(r store.Record, start func() (*runner.Run, error)) {
+	c, group := &command{workers: w, record: r}, &w.detached
+	// A command that was adopted from another file of jobs is not this file's to read or stop.
+	if opts := w.opts.Load(); r.Source == opts.Source {
+		c.pattern, c.stopsOnExit = opts.Jobs[r.Tool].Progress.Regexp, opts.OnExit == config.Stop
+	}
+	if c.stopsOnExit {
+		group = &w.bound
+	}
+	w.work(group, r.ID, func(ctx context.Context) ending {
+		var err error
+		if c.run, err = start(); err != nil {
+			return failed(err.Error())
+		}
+		defer c.run.Leave()
+		return c.follow(ctx)
+	})
+}
+
+// A command is a task whose runner this server follows.
+type command struct {
+	workers     *workers
+	record      store.Record
+	run         *runner.Run
+	pattern     *regexp.Regexp
+	stopsOnExit bool
+	// shared is how much of its log every server can read.
+	shared int64
+}
+
+func (c *command) follow(ctx context.Context) ending {
+	records, id := c.workers.records, c.record.ID
+	if c.record.Launching {
+		records.note(ctx, id, func(r *store.Record) { r.Launching = false }) // else the runner's folder says so
+	}
+	status, err := c.run.Wait(ctx, func(status runner.Status) {
+		// The command may print nothing more for hours, so an outage is waited out.
+		_ = throughOutage(ctx, func() error { return c.share(ctx, status) }) // else the next status shares it too
+		if news := progress(c.record.Progress, status.Tail, c.pattern); news != c.record.Progress {
+			c.record.Progress = news
+			_ = records.updateThroughOutage(ctx, id, func(r *store.Record) { r.Progress = news }) // else the next news replaces it
 		}
 	})
-	if err == nil {
-		return commandEnding(run, status)
+	lasting, end := context.WithoutCancel(ctx), failed(shutDown)
+	switch {
+	case err == nil:
+		end = commandEnding(c.run, status)
+	case !errors.Is(context.Cause(ctx), errCancelled) && !c.stopsOnExit:
+		return nil
+	default:
+		// The task is marked first, in case this server is killed while it waits. Its
+		// worker stays taken until the command is really gone.
+		records.note(lasting, id, end) // no change if it was cancelled
+		_ = c.run.End(ctx)
+		status = c.run.Peek()
 	}
-	cancelled := errors.Is(context.Cause(ctx), errCancelled)
-	if !cancelled && !q.stopsOnExit(r) {
+	// The log is whole before the result names it.
+	if !c.workers.insist(id, func() error { return c.share(lasting, status) }) {
 		return nil
 	}
-	// The task is marked first, in case this server is killed while it waits. Its
-	// worker stays taken until the command is really gone.
-	_, _ = q.update(context.WithoutCancel(ctx), r.ID, failed(shutDown)) // no change if it was cancelled
-	_ = run.End(ctx)
-	return failed(shutDown)
+	return end
+}
+
+func (c *command) share(ctx context.Context, status runner.Status) (err error) {
+	c.shared, err = c.workers.records.ShareLog(ctx, c.record.ID, status, c.shared)
+	return err
 }
 
 func commandEnding(run *runner.Run, status runner.Status) ending {
@@ -74,7 +132,7 @@ func commandEnding(run *runner.Run, status runner.Status) ending {
 		text = fmt.Sprintf("%s\n\n[%s]", output, exit)
 	}
 	result := &job.Result{Content: session.Plain(text), IsError: exit.Code != 0, ExitCode: &exit.Code}
-	return func(r *record) { r.end(session.Completed, exit.String(), result) }
+	return func(r *store.Record) { r.End(session.Completed, exit.String(), result) }
 }
 
 // progress reads the end of a command's output: its last line is the message,
@@ -90,7 +148,7 @@ func progress(p session.Progress, tail []byte, pattern *regexp.Regexp) session.P
 			continue
 		}
 		if !said {
-			p.Message, said = shorten.Head(line, maxMessage), true
+			p.Message, said = runningMessage(shorten.Head(line, maxMessage)), true
 		}
 		if pattern == nil {
 			break
@@ -122,4 +180,12 @@ func numbers(pattern *regexp.Regexp, line string) (done, total float64, ok bool)
 	done, doneOK := group("done", 1)
 	total, totalOK := group("total", 2)
 	return done, total, doneOK && totalOK
+}
+
+// runningMessage keeps a job that runs from passing for one that waits, which no client times out.
+func runningMessage(text string) string {
+	if text == job.Queued {
+		return "running: " + text
+	}
+	return text
 }

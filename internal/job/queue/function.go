@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/job/store"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -20,19 +21,30 @@ const reportInterval = 100 * time.Millisecond
 
 // A funcCall is a function's line to its task. It implements [tool.Call].
 type funcCall struct {
-	queue *Queue
-	id    string
-	news  chan session.Progress // holds the newest
+	records *records
+	id      string
+	news    chan session.Progress // holds the newest
 }
 
-func (q *Queue) runFunc(ctx context.Context, r record, p prepared) ending {
+func (w *workers) runFunc(ctx context.Context, r store.Record, p prepared) ending {
+	// Until this is stored, the next server would take the function for one that never began.
+	stillWanted := false
+	if !w.insist(r.ID, func() (err error) {
+		_, stillWanted, err = w.records.update(context.WithoutCancel(ctx), r.ID, func(r *store.Record) { r.Launching = false })
+		return err
+	}) {
+		return nil
+	}
+	if !stillWanted {
+		return failed(errCancelled.Error())
+	}
 	running := ctx
 	if p.Timeout > 0 {
 		var cancel context.CancelFunc
 		running, cancel = context.WithTimeout(ctx, p.Timeout)
 		defer cancel()
 	}
-	call := funcCall{q, r.ID, make(chan session.Progress, 1)}
+	call := funcCall{w.records, r.ID, make(chan session.Progress, 1)}
 	arguments, _ := json.Marshal(p.values) // its parts are JSON
 	ended := make(chan ending, 1)
 	go func() {
@@ -42,9 +54,9 @@ func (q *Queue) runFunc(ctx context.Context, r record, p prepared) ending {
 				ended <- failed(fmt.Sprintf("the job panicked: %v", cause))
 			}
 		}()
-		result, err := q.opts.Funcs[r.Tool](running, arguments, call)
+		result, err := w.opts.Load().Funcs[r.Tool](running, arguments, call)
 		switch {
-		case err != nil && q.life.Err() != nil:
+		case err != nil && w.life.Err() != nil:
 			ended <- failed(shutDown)
 		case err != nil && errors.Is(running.Err(), context.DeadlineExceeded):
 			ended <- completed(tool.Result{Content: session.Plain(fmt.Sprintf("it timed out after %v", p.Timeout)), IsError: true})
@@ -60,8 +72,7 @@ func (q *Queue) runFunc(ctx context.Context, r record, p prepared) ending {
 		case end := <-ended:
 			return end
 		case n := <-news:
-			// The next news replaces it anyway.
-			_, _ = q.update(ctx, r.ID, func(r *record) { r.Message, r.Done, r.Total = n.Message, n.Done, n.Total })
+			w.records.note(ctx, r.ID, func(r *store.Record) { r.Message, r.Done, r.Total = runningMessage(n.Message), n.Done, n.Total })
 			news, rested = nil, time.After(reportInterval)
 		case <-rested:
 			news = call.news
@@ -70,8 +81,8 @@ func (q *Queue) runFunc(ctx context.Context, r record, p prepared) ending {
 }
 
 func completed(result tool.Result) ending {
-	return func(r *record) {
-		r.end(session.Completed, "done", &job.Result{Content: result.Content, IsError: result.IsError})
+	return func(r *store.Record) {
+		r.End(session.Completed, "done", &job.Result{Content: result.Content, IsError: result.IsError})
 	}
 }
 
@@ -93,7 +104,10 @@ func (c funcCall) Report(p session.Progress) {
 // Ask gives the question a key of its own: MCP forbids using one twice.
 func (c funcCall) Ask(ctx context.Context, q session.Question) (session.Answer, error) {
 	q.Key = rand.Text()[:10]
-	_, err := c.queue.update(ctx, c.id, func(r *record) {
+	err := c.records.updateThroughOutage(ctx, c.id, func(r *store.Record) {
+		if _, answered := r.Answers[q.Key]; answered { // an earlier try has landed after all
+			return
+		}
 		if r.Questions == nil {
 			r.Questions = map[string]session.Question{}
 		}
@@ -102,27 +116,15 @@ func (c funcCall) Ask(ctx context.Context, q session.Question) (session.Answer, 
 	if err != nil {
 		return session.Answer{}, err
 	}
-	for r, err := range c.queue.follow(ctx, c.id) {
+	for r, err := range c.records.follow(ctx, c.id) {
 		if answer, ok := r.Answers[q.Key]; ok {
 			return answer, nil
 		}
 		if err != nil {
 			withdrawn := session.Answer{Key: q.Key, Verdict: session.Dismissed}
-			_, _ = c.queue.update(context.WithoutCancel(ctx), c.id, func(r *record) { r.recordAnswer(withdrawn) })
+			c.records.note(context.WithoutCancel(ctx), c.id, func(r *store.Record) { r.Answer(withdrawn) })
 			return session.Answer{}, err
 		}
 	}
 	return session.Answer{}, errCancelled
-}
-
-// recordAnswer closes a question.
-func (r *record) recordAnswer(a session.Answer) {
-	if r.Answers == nil {
-		r.Answers = map[string]session.Answer{}
-	}
-	r.Answers[a.Key] = a
-	delete(r.Questions, a.Key)
-	if len(r.Questions) == 0 {
-		r.State = session.Working
-	}
 }

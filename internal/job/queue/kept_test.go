@@ -6,12 +6,15 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/job/local"
+	"github.com/belay/belay/internal/job/store"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -58,6 +61,9 @@ func openStore(t *testing.T, path string) {
 	must(t, json.Unmarshal([]byte(`{"n":"integer"}`), &echo.Params))
 	opts.Jobs = config.Jobs{"echo": echo}
 	copyStore(t, path, opts.State)
+	if filepath.Base(filepath.Dir(path)) != "format-1" {
+		checkMachine(t, opts.State)
+	}
 	q, err := Open(t.Context(), opts)
 	must(t, err)
 	defer func() { must(t, q.Close(t.Context())) }()
@@ -86,24 +92,38 @@ func openStore(t *testing.T, path string) {
 	}
 }
 
+// checkMachine is for the fields that the first format lacks.
+func checkMachine(t *testing.T, state string) {
+	db, err := local.Open(t.Context(), state)
+	must(t, err)
+	defer func() { must(t, db.Close()) }()
+	r, err := db.Get(t.Context(), "completed")
+	if must(t, err); r.Machine != "builder" || r.Started.IsZero() || !slices.Equal(r.RunsOn, []string{"gpu"}) {
+		t.Errorf("got %+v, want its machine, start and labels", r)
+	}
+}
+
 func writeStore(t *testing.T, dir string) {
 	const century = 100 * 365 * 24 * time.Hour
-	ctx, state, limit := t.Context(), t.TempDir(), limits{workers: 1, queue: 4}
-	db, err := openSQLite(ctx, state)
+	ctx, state, limit := t.Context(), t.TempDir(), store.Limits{Workers: 1, Queue: 4}
+	db, err := local.Open(ctx, state)
 	must(t, err)
 	for _, id := range []string{"completed", "cancelled", "running", "queued"} {
-		r := record{Source: "kept", Tool: "echo", Principal: "ada", Arguments: json.RawMessage(`{"n":12345678901234567890}`)}
+		r := store.Record{Source: "kept", Tool: "echo", Principal: "ada", Arguments: json.RawMessage(`{"n":12345678901234567890}`)}
 		r.Task = job.Task{ID: id, Progress: session.Progress{State: session.Working}, Created: time.Now(), Updated: time.Now(), TTL: century}
-		must(t, db.add(ctx, r, limit))
+		must(t, db.Add(ctx, r, limit))
 	}
-	_, err = db.update(ctx, "completed", func(r *record) {
-		r.end(session.Completed, "exit code 3", &job.Result{Content: session.Plain("naïve"), IsError: true, ExitCode: new(3)})
+	_, err = db.Update(ctx, "completed", func(r *store.Record) {
+		r.Machine, r.Started, r.RunsOn = "builder", time.Now(), []string{"gpu"}
+		r.End(session.Completed, "exit code 3", &job.Result{Content: session.Plain("naïve"), IsError: true, ExitCode: new(3)})
 	})
 	must(t, err)
-	_, err = db.update(ctx, "cancelled", func(r *record) { r.end(session.Cancelled, "cancelled", nil) })
+	_, err = db.Update(ctx, "cancelled", func(r *store.Record) { r.End(session.Cancelled, "cancelled", nil) })
 	must(t, err)
-	_, _, err = db.claim(ctx, "kept", limit)
+	_, _, err = db.Claim(ctx, store.Offer{Source: "kept", Workers: 1})
 	must(t, err)
-	must(t, db.close())
+	_, err = db.Update(ctx, "running", func(r *store.Record) { r.Machine, r.Launching = "builder", false })
+	must(t, err)
+	must(t, db.Close())
 	copyStore(t, filepath.Join(state, "jobs.db"), dir)
 }

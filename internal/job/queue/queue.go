@@ -7,12 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/job/store"
 	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/tool"
 )
@@ -31,43 +32,71 @@ type Options struct {
 	Dir string
 	// Funcs holds the functions of those Jobs that have no command.
 	Funcs map[string]Func
+	// Observe, if set, is told of each task that this server starts or ends. It must not block.
+	Observe func(Event)
 }
 
 // A Func is a job that runs inside its server.
 type Func func(ctx context.Context, arguments json.RawMessage, call tool.Call) (tool.Result, error)
 
+func (o *Options) offer() store.Offer {
+	offer := store.Offer{Source: o.Source, Workers: int(o.Workers)}
+	for _, j := range o.Jobs {
+		if o.Labels.Cover(j.RunsOn) {
+			offer.RunsOn = append(offer.RunsOn, j.RunsOn)
+		}
+	}
+	return offer
+}
+
 // A Queue is one server's share of a store.
 type Queue struct {
-	opts  Options
-	limit limits
-	store store
+	opts    atomic.Pointer[Options]
+	records *records
+	workers *workers
 
-	// Shutdown has two steps: dispatching ends, and then life.
-	dispatching, life context.Context
-	stopDispatch, end context.CancelFunc
-	dispatcher        sync.WaitGroup
-	detached          sync.WaitGroup // the workers whose commands may run on
-	bound             sync.WaitGroup // the workers whose jobs end with the server
-	poked             chan struct{}
-
-	changes changes
+	stopDispatch context.CancelFunc
+	dispatcher   sync.WaitGroup
+	poked        chan struct{}
 }
 
 // Open takes up what earlier servers left, and starts working.
 func Open(ctx context.Context, opts Options) (*Queue, error) {
-	db, err := openSQLite(ctx, opts.State)
-	if err != nil {
+	q := &Queue{poked: make(chan struct{}, 1)}
+	var err error
+	if q.records, err = openRecords(ctx, &opts, q.wakeDispatcher); err != nil {
 		return nil, err
 	}
-	q := &Queue{opts: opts, store: db, limit: limits{int(opts.Workers), int(opts.Queue)}, poked: make(chan struct{}, 1)}
-	q.life, q.end = context.WithCancel(context.WithoutCancel(ctx))
-	q.dispatching, q.stopDispatch = context.WithCancel(q.life)
-	// Before any client can ask: a task that ended meanwhile must not look alive.
-	if err := q.adopt(); err != nil {
+	q.opts.Store(&opts)
+	w := &workers{opts: &q.opts, records: q.records, freed: q.wakeDispatcher}
+	w.life, w.end = context.WithCancel(context.WithoutCancel(ctx))
+	w.dispatching, q.stopDispatch = context.WithCancel(w.life)
+	w.runners.Lasting, q.workers = opts.Store != "", w
+	if err = q.records.Join(ctx, opts.offer()); err == nil {
+		err = w.adopt() // before any client can ask: a task that ended meanwhile must not look alive
+	}
+	if err != nil {
 		return nil, errors.Join(err, q.Close(ctx))
 	}
 	q.dispatcher.Go(q.dispatch)
 	return q, nil
+}
+
+// Reload replaces the settings. Tasks that run keep those that they started with.
+func (q *Queue) Reload(settings config.JobServer) error {
+	opts := *q.opts.Load()
+	if settings.Store != opts.Store || settings.Lease != opts.Lease {
+		return errors.New(`"store" and "lease" change only when the server starts`)
+	}
+	opts.JobServer = settings
+	q.opts.Store(&opts)
+	q.wakeDispatcher()
+	return nil
+}
+
+// Depth counts the tasks that wait and run. It fails while the store does.
+func (q *Queue) Depth(ctx context.Context) (store.Depth, error) {
+	return q.records.Depth(ctx, q.opts.Load().Source)
 }
 
 func (q *Queue) wakeDispatcher() {
@@ -79,13 +108,14 @@ func (q *Queue) wakeDispatcher() {
 
 // dispatch sleeps until it is poked, unless the store gives it reason to look.
 func (q *Queue) dispatch() {
-	if len(q.opts.Jobs) > len(q.opts.Funcs) {
+	if opts := q.opts.Load(); len(opts.Jobs) > len(opts.Funcs) {
 		loginpath.Get() // it can take seconds, which must not fall between a claim and its start
+		q.workers.warm()
 	}
 	for {
 		next, err := q.dispatchOnce()
 		if err != nil {
-			slog.Error("the job store fails", "error", err)
+			logFailure("the job store fails", err)
 			next = time.Now().Add(time.Second)
 		}
 		var due <-chan time.Time
@@ -95,34 +125,41 @@ func (q *Queue) dispatch() {
 		select {
 		case <-q.poked:
 		case <-due:
-		case <-q.dispatching.Done():
+		case <-q.workers.dispatching.Done():
 			return
 		}
 	}
 }
 
+// logFailure leaves an outage to the store, which reports it once.
+func logFailure(what string, err error, attrs ...any) {
+	if !errors.Is(err, job.ErrUnavailable) {
+		slog.Error(what, append(attrs, "error", err)...)
+	}
+}
+
 func (q *Queue) dispatchOnce() (next time.Time, err error) {
-	if err := q.adopt(); err != nil {
+	w, offer := q.workers, q.opts.Load().offer()
+	if err := w.adopt(); err != nil {
 		return next, err
 	}
-	for q.dispatching.Err() == nil {
-		r, ok, err := q.store.claim(q.life, q.opts.Source, q.limit)
+	for w.dispatching.Err() == nil {
+		r, ok, err := q.records.Claim(w.life, offer)
 		if err != nil {
 			return next, err
 		}
 		if !ok {
 			break
 		}
-		q.changes.signal(r.ID)
-		q.start(r)
+		q.records.changes.signal(r.ID)
+		w.start(r)
+		q.records.report(r)
 	}
-	if err := q.store.expire(q.life, func(id string) { _ = os.RemoveAll(q.folder(id)) }); err != nil {
+	if err := q.records.Expire(w.life); err != nil {
 		return next, err
 	}
-	return q.store.nextLook(q.life, q.opts.Source)
+	return q.records.NextLook(w.life, offer.Source)
 }
-
-func (q *Queue) folder(id string) string { return filepath.Join(q.opts.State, "jobs", "runs", id) }
 
 // Close leaves commands running, and queued tasks for the next server. Jobs
 // that cannot run on, which with onExit: stop is all, get until StopAfter or
@@ -130,11 +167,8 @@ func (q *Queue) folder(id string) string { return filepath.Join(q.opts.State, "j
 func (q *Queue) Close(ctx context.Context) error {
 	q.stopDispatch()
 	q.dispatcher.Wait()
-	ctx, cancel := context.WithTimeout(ctx, q.opts.StopAfter)
+	ctx, cancel := context.WithTimeout(ctx, q.opts.Load().StopAfter)
 	defer cancel()
-	defer context.AfterFunc(ctx, q.end)()
-	q.bound.Wait()
-	q.end()
-	q.detached.Wait()
-	return q.store.close()
+	q.workers.close(ctx)
+	return q.records.Close()
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"io"
 	"iter"
 	"maps"
 	"slices"
@@ -12,7 +13,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/job"
-	"github.com/belay/belay/internal/process/runner"
+	"github.com/belay/belay/internal/job/store"
 	"github.com/belay/belay/session"
 )
 
@@ -28,8 +29,9 @@ const (
 
 func (q *Queue) Tools() []job.Tool {
 	var tools []job.Tool
-	for _, name := range slices.Sorted(maps.Keys(q.opts.Jobs)) {
-		j := q.opts.Jobs[name]
+	jobs := q.opts.Load().Jobs
+	for _, name := range slices.Sorted(maps.Keys(jobs)) {
+		j := jobs[name]
 		tools = append(tools, job.Tool{
 			Name: name, Description: j.Description, Schema: j.Params.Schema(), ReadOnly: j.ReadOnly,
 			Async: j.Async || j.AsyncAfter > 0 || j.TaskOnly, AsyncAfter: j.AsyncAfter, TaskOnly: j.TaskOnly,
@@ -39,23 +41,26 @@ func (q *Queue) Tools() []job.Tool {
 }
 
 func (q *Queue) Submit(ctx context.Context, request job.Request) (job.Task, error) {
-	now := time.Now()
-	r := record{Source: q.opts.Source, Tool: request.Tool, Principal: request.Principal, Arguments: request.Arguments}
-	p, err := q.prepare(r)
+	now, opts := time.Now(), q.opts.Load()
+	r := store.Record{Source: opts.Source, Tool: request.Tool, Principal: request.Principal, Arguments: request.Arguments}
+	p, err := opts.prepare(r)
 	if err != nil {
 		return job.Task{}, err
+	}
+	if opts.Store == "" && !opts.Labels.Cover(p.RunsOn) {
+		return job.Task{}, fmt.Errorf("%w: %q runs on machines with the labels %q, and this is the only one and has %q", job.ErrNoTool, r.Tool, p.RunsOn, opts.Labels)
 	}
 	ttl := cmp.Or(p.TTL, defaultTTL)
 	if request.TTL > 0 {
 		ttl = min(ttl, max(request.TTL, minTTLWish))
 	}
-	r.Command = p.argv != nil
+	r.Command, r.RunsOn = p.argv != nil, p.RunsOn
 	r.Task = job.Task{
-		ID: strings.ToLower(rand.Text()), Progress: session.Progress{State: session.Working, Message: job.Queued},
+		ID: cmp.Or(request.ID, strings.ToLower(rand.Text())), Progress: session.Progress{State: session.Working, Message: job.Queued},
 		Created: now, Updated: now, TTL: ttl, PollInterval: cmp.Or(p.PollInterval, defaultPoll),
 	}
 	// Not ctx: a write that is given up may still land, and run a job that was refused.
-	if err := q.store.add(context.WithoutCancel(ctx), r, q.limit); err != nil {
+	if err := q.records.Add(context.WithoutCancel(ctx), r, store.Limits{Workers: int(opts.Workers), Queue: int(opts.Queue)}); err != nil {
 		return job.Task{}, err
 	}
 	q.wakeDispatcher()
@@ -63,15 +68,15 @@ func (q *Queue) Submit(ctx context.Context, request job.Request) (job.Task, erro
 }
 
 // own is the check that every request about a task goes through.
-func (q *Queue) own(ctx context.Context, principal, id string) (record, error) {
-	r, err := q.store.get(ctx, id)
+func (q *Queue) own(ctx context.Context, principal, id string) (store.Record, error) {
+	r, err := q.records.Get(ctx, id)
 	if err != nil {
-		return record{}, err
+		return store.Record{}, err
 	}
 	if r.Principal != principal {
-		return record{}, job.ErrNoTask
+		return store.Record{}, job.ErrNoTask
 	}
-	if !r.State.Ended() {
+	if !r.State.Ended() && q.opts.Load().Store == "" {
 		q.wakeDispatcher() // its server may have died while this one slept
 	}
 	return r, nil
@@ -82,13 +87,13 @@ func (q *Queue) Get(ctx context.Context, principal, id string) (job.Task, error)
 	if err != nil {
 		return job.Task{}, err
 	}
-	return r.view(), nil
+	return r.View(), nil
 }
 
 func (q *Queue) List(ctx context.Context, principal, cursor string) (page []job.Task, next string, err error) {
-	found, next, err := q.store.list(ctx, q.opts.Source, principal, cursor)
+	found, next, err := q.records.List(ctx, store.Filter{Source: q.opts.Load().Source, Principal: principal}, cursor)
 	for _, r := range found {
-		page = append(page, r.view())
+		page = append(page, r.View())
 	}
 	return page, next, err
 }
@@ -99,10 +104,10 @@ func (q *Queue) Watch(ctx context.Context, principal, id string) iter.Seq2[job.T
 			yield(job.Task{}, err)
 			return
 		}
-		for r, err := range q.follow(ctx, id) {
+		for r, err := range q.records.follow(ctx, id) {
 			if err != nil {
 				yield(job.Task{}, err)
-			} else if !yield(r.view(), nil) {
+			} else if !yield(r.View(), nil) {
 				return
 			}
 		}
@@ -113,15 +118,7 @@ func (q *Queue) Cancel(ctx context.Context, principal, id string) (t job.Task, l
 	if _, err := q.own(ctx, principal, id); err != nil {
 		return t, false, err
 	}
-	late = true
-	r, err := q.update(ctx, id, func(r *record) {
-		late = false
-		r.end(session.Cancelled, "cancelled", nil)
-	})
-	if err == nil && !late && r.Command {
-		// Its worker does so too, but this server may be gone before that wakes.
-		_ = runner.Attach(q.folder(id)).Stop() // it has no folder while it is queued
-	}
+	r, late, err := q.records.cancel(ctx, id)
 	return r.Task, late, err
 }
 
@@ -129,24 +126,20 @@ func (q *Queue) Answer(ctx context.Context, principal, id string, answers []sess
 	if _, err := q.own(ctx, principal, id); err != nil {
 		return err
 	}
-	_, err := q.update(ctx, id, func(r *record) {
+	_, _, err := q.records.update(ctx, id, func(r *store.Record) {
 		for _, a := range answers {
 			if _, open := r.Questions[a.Key]; open {
-				r.recordAnswer(a)
+				r.Answer(a)
 			}
 		}
 	})
 	return err
 }
 
-func (q *Queue) Log(ctx context.Context, principal, id string) (string, error) {
+func (q *Queue) Log(ctx context.Context, principal, id string) (io.ReadCloser, error) {
 	r, err := q.own(ctx, principal, id)
-	if err == nil && !r.Command {
-		err = fmt.Errorf("%w: this one has no log", job.ErrNoTask)
-	}
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	run := runner.Attach(q.folder(id))
-	return run.Output(run.Peek(), runner.MaxLog), nil
+	return q.records.log(ctx, r)
 }

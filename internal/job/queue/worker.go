@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/job"
 	"github.com/belay/belay/internal/job/params"
+	"github.com/belay/belay/internal/job/store"
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/session"
 )
@@ -24,100 +25,128 @@ type prepared struct {
 
 // prepare runs when a task is accepted and again when it starts, which may be
 // on another server: the command and its environment are never stored.
-func (q *Queue) prepare(r record) (p prepared, err error) {
+func (o *Options) prepare(r store.Record) (p prepared, err error) {
 	var ok bool
-	p.Job, ok = q.opts.Jobs[r.Tool]
+	p.Job, ok = o.Jobs[r.Tool]
 	if !ok {
 		return p, fmt.Errorf("%w: %q", job.ErrNoTool, r.Tool)
 	}
 	p.values, err = p.Params.Bind(r.Arguments)
-	if err == nil && q.opts.Funcs[r.Tool] == nil {
+	if err == nil && o.Funcs[r.Tool] == nil {
 		p.argv, err = p.Params.Argv(p.Argv(), p.values)
 	}
 	return p, err
 }
 
 // An ending is a change that makes a record final.
-type ending func(*record)
+type ending func(*store.Record)
 
 func failed(why string) ending {
-	return func(r *record) { r.end(session.Failed, why, nil) }
+	return func(r *store.Record) { r.End(session.Failed, why, nil) }
 }
 
 const shutDown = "the job server shut down while the job ran, and stopped it; it is not run again"
 
+// workers run the tasks that this server has claimed or adopted.
+type workers struct {
+	opts    *atomic.Pointer[Options]
+	records *records
+	runners runner.Pool
+	// freed is called when a worker is.
+	freed func()
+
+	// Shutdown has two steps: dispatching ends, and then life.
+	dispatching, life context.Context
+	end               context.CancelFunc
+	detached          sync.WaitGroup // the workers whose commands may run on
+	bound             sync.WaitGroup // the workers whose jobs end with the server
+}
+
+// close gives the jobs that cannot run on until ctx ends.
+func (w *workers) close(ctx context.Context) {
+	defer context.AfterFunc(ctx, w.end)()
+	w.bound.Wait()
+	w.end()
+	w.detached.Wait()
+	w.runners.Close()
+}
+
 // start gives a task that was just claimed its worker.
-func (q *Queue) start(r record) {
-	p, err := q.prepare(r)
+func (w *workers) start(r store.Record) {
+	opts := w.opts.Load()
+	p, err := opts.prepare(r)
 	switch {
+	case r.State.Ended(): // while a claim was tried again
+		w.finishSoon(r.ID, nil)
+	case r.Command && runner.Attach(w.records.RunFolder(r.ID)).Began():
+		w.attach(r)
 	case err != nil:
-		q.finish(r.ID, failed("the job has changed since the task was queued: "+err.Error()))
+		w.finishSoon(r.ID, failed("the job has changed since the task was queued: "+err.Error()))
 	case p.argv == nil:
-		q.work(&q.bound, r.ID, func(ctx context.Context) ending { return q.runFunc(ctx, r, p) })
+		w.work(&w.bound, r.ID, func(ctx context.Context) ending { return w.runFunc(ctx, r, p) })
 	default:
-		q.work(q.commandWorkers(r), r.ID, func(ctx context.Context) ending {
-			run, err := runner.Start(q.folder(r.ID), q.spec(p))
-			if err != nil {
-				return failed(err.Error())
-			}
-			return q.followCommand(ctx, r, run)
+		w.command(r, func() (*runner.Run, error) {
+			defer w.warm()
+			return w.runners.Start(w.records.RunFolder(r.ID), opts.spec(p))
 		})
 	}
 }
 
-// adopt takes over from servers that have died. It never starts anything.
-func (q *Queue) adopt() error {
-	orphans, err := q.store.adopt(q.life)
+// warm keeps a runner ready on a team's server. A server on SQLite is one of many small
+// ones, and saves the memory.
+func (w *workers) warm() {
+	if opts := w.opts.Load(); opts.Store != "" && opts.Workers > 0 {
+		w.runners.Warm()
+	}
+}
+
+// adopt takes over from servers that have died. It starts only what is sure not to run twice:
+// a function that has not been marked as begun, and a command whose runner sees to that.
+func (w *workers) adopt() error {
+	orphans, err := w.records.Adopt(w.life, w.opts.Load().Source)
 	for _, r := range orphans {
-		if !r.Command {
-			q.finish(r.ID, failed("the job server died while the job ran, so its outcome is unknown; it is not run again"))
-			continue
-		}
-		run := runner.Attach(q.folder(r.ID))
-		if status := run.Poll(); status.Exit != nil {
-			q.finish(r.ID, commandEnding(run, status))
-		} else {
-			q.work(q.commandWorkers(r), r.ID, func(ctx context.Context) ending { return q.followCommand(ctx, r, run) })
+		switch {
+		case r.Launching && !r.State.Ended():
+			w.start(r)
+		case r.Command:
+			w.attach(r)
+		default:
+			w.finishSoon(r.ID, failed("the job server died while the job ran, so its outcome is unknown; it is not run again"))
 		}
 	}
 	return err
 }
 
-// stopsOnExit is never true of a command that was adopted from another file of jobs.
-func (q *Queue) stopsOnExit(r record) bool {
-	return q.opts.OnExit == config.Stop && r.Source == q.opts.Source
-}
-
-func (q *Queue) commandWorkers(r record) *sync.WaitGroup {
-	if q.stopsOnExit(r) {
-		return &q.bound
+// finishSoon is finish for the dispatcher, which a store that fails must not hold up.
+func (w *workers) finishSoon(id string, end ending) {
+	if w.tryFinish(id, end) != nil {
+		w.detached.Go(func() { w.finish(id, end) })
 	}
-	return &q.detached
 }
 
-// errCancelled is the cause of a worker's context when a client cancels its task.
+// errCancelled is the cause of a worker's context when its task has ended without it.
 var errCancelled = errors.New("the task was cancelled")
 
 // work runs a job to its ending. A nil ending leaves the task to the next server.
-func (q *Queue) work(group *sync.WaitGroup, id string, run func(context.Context) ending) {
+func (w *workers) work(group *sync.WaitGroup, id string, run func(context.Context) ending) {
 	group.Go(func() {
-		ctx, cancel := context.WithCancelCause(q.life)
+		ctx, cancel := context.WithCancelCause(w.life)
 		var watching sync.WaitGroup
-		watching.Go(func() { q.awaitEnd(ctx, id); cancel(errCancelled) })
+		watching.Go(func() { w.awaitEnd(ctx, id); cancel(errCancelled) })
 		end := run(ctx)
 		cancel(nil)
 		watching.Wait()
 		if end != nil {
-			q.finish(id, end)
+			w.finish(id, end)
 		}
 	})
 }
 
 // awaitEnd returns when the task has ended or ctx has. A store that fails for a
 // while is no reason to stop a job.
-func (q *Queue) awaitEnd(ctx context.Context, id string) {
+func (w *workers) awaitEnd(ctx context.Context, id string) {
 	for {
-		for r, err := range q.follow(ctx, id) {
+		for r, err := range w.records.follow(ctx, id) {
 			if r.State.Ended() || errors.Is(err, job.ErrNoTask) {
 				return
 			}
@@ -130,24 +159,36 @@ func (q *Queue) awaitEnd(ctx context.Context, id string) {
 	}
 }
 
-// finish records a task's end and frees its worker. It keeps trying while the
-// server lives, as the disk may be full for a while.
-func (q *Queue) finish(id string, end ending) {
-	defer q.wakeDispatcher()
-	ctx := context.WithoutCancel(q.life)
+// insist keeps trying while the server dispatches, as the disk may be full or the
+// database away for a while. It reports whether try has succeeded.
+func (w *workers) insist(id string, try func() error) bool {
 	for {
-		_, err := q.update(ctx, id, end)
-		if err == nil || errors.Is(err, job.ErrNoTask) {
-			err = q.store.release(ctx, id)
-		}
+		err := try()
 		if err == nil {
-			return
+			return true
 		}
-		slog.Error("a task's end is not on disk yet", "task", id, "error", err)
+		logFailure("a task's news is not on disk yet", err, "task", id)
 		select {
-		case <-q.dispatching.Done():
-			return
+		case <-w.dispatching.Done():
+			return false
 		case <-time.After(time.Second):
 		}
 	}
+}
+
+// finish records a task's end and frees its worker.
+func (w *workers) finish(id string, end ending) {
+	w.insist(id, func() error { return w.tryFinish(id, end) })
+}
+
+// tryFinish takes a nil ending for a task that has ended already.
+func (w *workers) tryFinish(id string, end ending) error {
+	ctx := context.WithoutCancel(w.life)
+	if end != nil {
+		if _, _, err := w.records.update(ctx, id, end); err != nil && !errors.Is(err, job.ErrNoTask) {
+			return err
+		}
+	}
+	defer w.freed()
+	return w.records.Release(ctx, id)
 }

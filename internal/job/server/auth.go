@@ -1,53 +1,31 @@
 package server
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
 )
 
-// An authenticator admits HTTP requests. It holds each principal's token as a hash, so
-// that comparing takes the same time whatever the token's length.
-type authenticator map[string][sha256.Size]byte
-
-func newAuthenticator(tokens map[string]string) authenticator {
-	g := authenticator{}
-	for principal, token := range tokens {
-		g[principal] = sha256.Sum256([]byte(token))
-	}
-	return g
-}
-
-// admit returns who is asking, or refuses the request.
-func (g authenticator) admit(w http.ResponseWriter, r *http.Request) (principal string, ok bool) {
+// admit returns who is asking, or refuses the request and returns nil.
+func (t *Tokens) admit(w http.ResponseWriter, r *http.Request) *grant {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	token = strings.TrimSpace(token)
+	found, open := t.find(token)
 	local := isLoopback(r.Host)
 	switch {
 	case !originIsOwn(r, local):
 		refuse(w, http.StatusForbidden, "requests from the pages of other sites are refused")
-		return "", false
-	case len(g) == 0 && !local: // a page can point a name of its own at 127.0.0.1
+		return nil
+	case open && !local: // a page can point a name of its own at 127.0.0.1
 		refuse(w, http.StatusForbidden, "without tokens, the Host header must name a loopback address")
-		return "", false
-	case len(g) == 0:
-		return "", true
-	}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	token = strings.TrimSpace(token)
-	given := sha256.Sum256([]byte(token))
-	for name, want := range g {
-		if subtle.ConstantTimeCompare(given[:], want[:]) == 1 {
-			principal, ok = name, true
-		}
-	}
-	if !ok || token == "" || !strings.EqualFold(scheme, "Bearer") {
+		return nil
+	case !open && (found == nil || token == "" || !strings.EqualFold(scheme, "Bearer")):
 		w.Header().Set("WWW-Authenticate", `Bearer realm="belay jobs"`)
 		refuse(w, http.StatusUnauthorized, "send one of this server's tokens as Authorization: Bearer TOKEN")
-		return "", false
+		return nil
 	}
-	return principal, true
+	return found
 }
 
 func originIsOwn(r *http.Request, local bool) bool {

@@ -4,9 +4,11 @@ package server
 
 import (
 	"context"
+	"io"
 	"iter"
 
 	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/job/store"
 	"github.com/belay/belay/session"
 )
 
@@ -27,5 +29,9 @@ type Backend interface {
 	// Answer ignores answers whose Key is not that of an open question.
 	Answer(ctx context.Context, principal, id string, answers []session.Answer) error
 	// Log returns a command's output so far, as valid UTF-8.
-	Log(ctx context.Context, principal, id string) (string, error)
+	Log(ctx context.Context, principal, id string) (io.ReadCloser, error)
+	// OnChange names tasks that may have changed, whoever's they are, until stop is
+	// called. The listener must not block.
+	OnChange(listener func(id string)) (stop func())
+	Depth(ctx context.Context) (store.Depth, error)
 }

@@ -90,6 +90,7 @@ func (r *request) callTool(ctx context.Context) (any, error) {
 		return r.plainly(params.State), r.backend.Answer(ctx, r.principal, params.State, params.Responses.answers())
 	}
 
+	submission.ID = r.plainCallID(ctx)
 	t, err := r.submit(ctx, submission, params.Responses)
 	switch missing, _ := errors.AsType[*job.MissingError](err); {
 	case missing != nil && len(params.Responses) == 0 && r.canAskInRounds(missing.Questions):
@@ -146,7 +147,7 @@ func (r *request) plainly(id string) wait {
 func (r *request) awaitEnd(ctx context.Context, id string, progress *reporter, meta resultMeta) (job.Task, error) {
 	asking := r.newQuestioner(id, meta)
 	defer asking.end()
-	for t, err := range r.backend.Watch(ctx, r.principal, id) {
+	for t, err := range watch(ctx, r.backend, r.principal, id) {
 		if ctx.Err() != nil {
 			break
 		}
@@ -168,7 +169,11 @@ func (r *request) cancelIfWithdrawn(ctx context.Context, id string) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelPatience)
 	defer cancel()
-	if _, _, err := r.backend.Cancel(ctx, r.principal, id); err != nil {
+	err := throughOutage(ctx, func() error {
+		_, _, err := r.backend.Cancel(ctx, r.principal, id)
+		return err
+	})
+	if err != nil {
 		slog.Warn("the job of a cancelled call runs on", "task", id, "error", err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/belay/belay/internal/job"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
+	"github.com/belay/belay/session"
 )
 
 // maxRequestedTTL keeps the TTL that a client asks for from overflowing a Duration.
@@ -19,8 +20,12 @@ func statusOf(t job.Task) task.Summary {
 
 func millis(d time.Duration) float64 { return float64(d.Milliseconds()) }
 
-// coreTaskOf returns a task as protocol version 2025-11-25 has it.
+// coreTaskOf returns a task as protocol version 2025-11-25 has it. There, unlike in
+// the extension, a result with isError makes it failed.
 func coreTaskOf(t job.Task) task.Status {
+	if t.State == session.Completed && t.Result != nil && t.Result.IsError {
+		t.State = session.Failed
+	}
 	return task.Status{Summary: statusOf(t), CoreTTL: new(millis(t.TTL)), CoreInterval: millis(t.PollInterval)}
 }
 
@@ -44,6 +49,10 @@ func (r *request) namedTask(ctx context.Context) (job.Task, error) {
 // result is no valid answer to a request for a task.
 func (r *request) createCore(ctx context.Context, submission job.Request, ttlMillis float64) (any, error) {
 	submission.TTL = time.Duration(min(max(ttlMillis, 0)*float64(time.Millisecond), float64(maxRequestedTTL)))
+	if r.session != "" {
+		submission.ID = r.session.newTaskID()
+		r.feed.reserve(submission.ID)
+	}
 	t, err := r.backend.Submit(ctx, submission)
 	if err != nil {
 		return nil, err
@@ -61,11 +70,12 @@ func (r *request) getCore(ctx context.Context) (any, error) {
 	return coreTaskOf(t), nil
 }
 
-func (r *request) resultCore(context.Context) (any, error) {
-	id, err := r.taskID()
+func (r *request) resultCore(ctx context.Context) (any, error) {
+	named, err := r.namedTask(ctx) // the wait would sit out an outage without a word
 	if err != nil {
 		return nil, err
 	}
+	id := named.ID
 	return wait(func(ctx context.Context) (any, error) {
 		related := resultMeta{Task: task.Ref{ID: id}}
 		t, err := r.awaitEnd(ctx, id, r.feed.reporter(id), related)
@@ -106,7 +116,7 @@ func (r *request) cancelCore(ctx context.Context) (any, error) {
 	}
 	t, late, err := r.backend.Cancel(ctx, r.principal, id)
 	if err == nil && late {
-		err = jsonrpc.Errorf(jsonrpc.InvalidParams, "the task cannot be cancelled: it is already %s", t.State)
+		err = jsonrpc.Errorf(jsonrpc.InvalidParams, "the task cannot be cancelled: it is already %s", coreTaskOf(t).State)
 	}
 	return coreTaskOf(t), err
 }

@@ -18,7 +18,7 @@ import (
 func extensionTaskOf(t job.Task, head envelope) task.Status {
 	return task.Status{
 		Summary: statusOf(t), ResultType: head.ResultType, ExtensionTTL: new(millis(t.TTL)), ExtensionInterval: millis(t.PollInterval),
-		Meta: task.Meta{Subscription: head.Meta.Subscription, Count: task.Count{Done: t.Done, Total: t.Total}, Queued: t.Message == job.Queued},
+		Meta: task.Meta{Subscription: head.Meta.Subscription, Count: task.Count{Done: t.Done, Total: t.Total}, Queued: t.State == session.Working && t.Message == job.Queued},
 	}
 }
 
@@ -49,7 +49,7 @@ func (r *request) createExtension(t job.Task, maxWait time.Duration) any {
 		defer r.cancelIfWithdrawn(ctx, t.ID)
 		soon, cancel := context.WithTimeout(ctx, maxWait)
 		defer cancel()
-		for now, err := range r.backend.Watch(soon, r.principal, t.ID) {
+		for now, err := range watch(soon, r.backend, r.principal, t.ID) {
 			if err != nil {
 				break
 			}
@@ -96,6 +96,7 @@ func (r *request) cancelExtension(ctx context.Context) (any, error) {
 type listenParams struct {
 	Filter struct {
 		Tasks []string `json:"taskIds,omitzero"`
+		Tools bool     `json:"toolsListChanged,omitempty"`
 	} `json:"notifications"`
 }
 
@@ -123,6 +124,8 @@ func (r *request) listen(ctx context.Context) (any, error) {
 	}
 	params.Filter.Tasks = agreed
 	head := envelope{Meta: resultMeta{Subscription: r.id}}
+	params.Filter.Tools = params.Filter.Tools && r.toolsCanChange()
+	pushToolChanges := r.toolChanges(head)
 	r.send(jsonrpc.Notify("notifications/subscriptions/acknowledged", struct {
 		envelope
 		listenParams
@@ -133,6 +136,9 @@ func (r *request) listen(ctx context.Context) (any, error) {
 		for _, id := range agreed {
 			watchers.Go(func() { r.pushDetails(ctx, id, head) })
 		}
+		if params.Filter.Tools {
+			pushToolChanges(ctx, r.send)
+		}
 		watchers.Wait()
 		<-ctx.Done()
 		return envelope{ResultType: "complete", Meta: head.Meta}, nil
@@ -140,7 +146,7 @@ func (r *request) listen(ctx context.Context) (any, error) {
 }
 
 func (r *request) pushDetails(ctx context.Context, id string, head envelope) {
-	for t, err := range r.backend.Watch(ctx, r.principal, id) {
+	for t, err := range watch(ctx, r.backend, r.principal, id) {
 		if err != nil {
 			return
 		}

@@ -20,6 +20,7 @@ type feed struct {
 
 	mu    sync.Mutex
 	tasks map[string]*followed
+	known map[string]bool // the tasks that need no discovering
 	runs  bool
 }
 
@@ -30,7 +31,7 @@ type followed struct {
 }
 
 func newFeed(b Backend, principal string) *feed {
-	return &feed{backend: b, principal: principal, grown: make(chan struct{}, 1), tasks: map[string]*followed{}}
+	return &feed{backend: b, principal: principal, grown: make(chan struct{}, 1), tasks: map[string]*followed{}, known: map[string]bool{}}
 }
 
 // add follows a task from the state in which the client has just seen it.
@@ -39,12 +40,46 @@ func (f *feed) add(t job.Task, progress *reporter) {
 	defer f.mu.Unlock()
 	if t.State.Ended() {
 		delete(f.tasks, t.ID)
-	} else if f.tasks[t.ID] == nil && len(f.tasks) < maxFollowed {
-		f.tasks[t.ID] = &followed{reporter: progress, told: statusOf(t)}
-		select {
-		case f.grown <- struct{}{}:
-		default:
-		}
+	} else {
+		f.follow(t.ID, &followed{reporter: progress, told: statusOf(t)})
+	}
+}
+
+// reserve keeps a task that is being made here from being discovered: no push
+// should precede the reply that names it.
+func (f *feed) reserve(id string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.remember(id)
+}
+
+// discover follows a task that the client has started on another server.
+func (f *feed) discover(id string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.known[id] {
+		f.remember(id)
+		f.follow(id, &followed{})
+	}
+}
+
+// remember needs f.mu. Forgetting costs a repeated push at most.
+func (f *feed) remember(id string) {
+	if len(f.known) >= maxFollowed {
+		clear(f.known)
+	}
+	f.known[id] = true
+}
+
+// follow needs f.mu.
+func (f *feed) follow(id string, entry *followed) {
+	if f.tasks[id] != nil || len(f.tasks) >= maxFollowed {
+		return
+	}
+	f.tasks[id] = entry
+	select {
+	case f.grown <- struct{}{}:
+	default:
 	}
 }
 
@@ -90,7 +125,7 @@ func (f *feed) run(ctx context.Context, send sender) {
 }
 
 func (f *feed) push(ctx context.Context, send sender, id string, entry *followed) {
-	for t, err := range f.backend.Watch(ctx, f.principal, id) {
+	for t, err := range watch(ctx, f.backend, f.principal, id) {
 		if err != nil {
 			break
 		}

@@ -7,6 +7,8 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"os"
+	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -17,24 +19,45 @@ import (
 
 const maxBody = 4 << 20
 
-// Handler serves streamable HTTP on any path. tokens maps each principal to
-// its bearer token; without any, everyone is the principal "" and must name a
-// loopback host. Streams end when their request's context does.
-func Handler(b Backend, tokens map[string]string) http.Handler {
-	return &handler{backend: b, authenticator: newAuthenticator(tokens), sessions: sessions{of: map[string][]*httpSession{}}}
+// Handler serves /healthz, /metrics, and streamable HTTP on any other path.
+// Streams end when their request's context does.
+func Handler(b Backend, tokens *Tokens, metrics *Metrics) http.Handler {
+	return &handler{
+		backend: b, tokens: tokens, metrics: metrics, health: health{backend: b},
+		sessions: sessions{backend: b, of: map[string][]*httpSession{}},
+	}
 }
 
 type handler struct {
-	backend       Backend
-	authenticator authenticator
-	sessions      sessions
+	backend  Backend
+	tokens   *Tokens
+	metrics  *Metrics
+	health   health
+	sessions sessions
 }
 
-func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	principal, ok := h.authenticator.admit(w, r)
-	if !ok {
+func (h *handler) ServeHTTP(plain http.ResponseWriter, r *http.Request) {
+	w := withDeadlines(plain, r)
+	defer w.startWrite() // net/http sends the rest once this returns
+	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
+	if reads && r.URL.Path == "/healthz" {
+		h.health.ServeHTTP(w, r)
 		return
 	}
+	granted := h.tokens.admit(w, r)
+	if granted == nil {
+		return
+	}
+	if reads && r.URL.Path == "/metrics" {
+		h.metrics.serve(r.Context(), w, h.backend)
+		return
+	}
+	ctx, cancel := granted.bind(r.Context())
+	defer cancel()
+	h.serveMCP(w, r.WithContext(ctx), granted.principal)
+}
+
+func (h *handler) serveMCP(w deadlineWriter, r *http.Request, principal string) {
 	switch inSession := r.Header.Get(mcp.HeaderSessionID) != ""; {
 	case r.Method == http.MethodPost:
 		h.post(w, r, principal)
@@ -44,7 +67,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	case r.Method == http.MethodDelete && inSession:
 		if s := h.session(w, r, principal); s != nil {
-			h.sessions.close(s)
+			s.end()
 			w.WriteHeader(http.StatusNoContent)
 		}
 	default:
@@ -56,7 +79,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // session returns the request's session, or refuses the request.
 func (h *handler) session(w http.ResponseWriter, r *http.Request, principal string) *httpSession {
 	id := r.Header.Get(mcp.HeaderSessionID)
-	s := h.sessions.find(principal, id)
+	s := h.sessions.find(principal, sessionID(id))
 	if id == "" {
 		refuse(w, http.StatusBadRequest, "send initialize first, and then its Mcp-Session-Id with each request")
 	} else if s == nil {
@@ -72,13 +95,20 @@ func streamFeed(ctx context.Context, w http.ResponseWriter, s *httpSession) {
 	}
 	ctx, cancel := contexts.Either(ctx, s.life)
 	defer cancel()
+	pushToolChanges := s.toolChanges(envelope{})
 	out := &reply{w: w}
 	out.sendHeartbeat() // the client waits for the headers
 	defer out.keepAlive(ctx)()
+	var beside sync.WaitGroup
+	beside.Go(func() { pushToolChanges(ctx, out.send) })
+	if s.handshake().coreTasks() {
+		beside.Go(func() { s.discoverTasks(ctx) })
+	}
 	s.feed.run(ctx, out.send)
+	beside.Wait()
 }
 
-func (h *handler) post(w http.ResponseWriter, r *http.Request, principal string) {
+func (h *handler) post(w deadlineWriter, r *http.Request, principal string) {
 	m, ok := readMessage(w, r)
 	if !ok {
 		return
@@ -105,9 +135,7 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request, principal string)
 	case modern:
 		w.WriteHeader(http.StatusAccepted)
 	case m.Method == "initialize" && isRequest:
-		s := h.sessions.open(newPeer(h.backend, principal))
-		w.Header().Set(mcp.HeaderSessionID, s.id)
-		serveRequest(r.Context(), &reply{w: w}, s.peer, m, meta)
+		h.initialize(r.Context(), w, newPeer(h.backend, principal), m, meta)
 	default:
 		s := h.session(w, r, principal)
 		if s != nil && isRequest {
@@ -115,27 +143,51 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request, principal string)
 			defer cancel()
 			serveRequest(ctx, &reply{w: w}, s.peer, m, meta)
 		} else if s != nil {
-			s.receive(m)
-			w.WriteHeader(http.StatusAccepted)
+			accept(r.Context(), w, s, m)
 		}
 	}
 }
 
+// initialize keeps nothing: the session is all in its ID.
+func (h *handler) initialize(ctx context.Context, w http.ResponseWriter, p *peer, m jsonrpc.Message, meta requestMeta) {
+	out := &reply{w: w}
+	r := p.newRequest(m, out.send)
+	result, err := r.begin(ctx, m.Method, meta)
+	if err == nil {
+		w.Header().Set(mcp.HeaderSessionID, string(newSessionID(p.principal, p.handshake())))
+	}
+	r.answer(result, err, out.deliver)
+}
+
+// accept takes a response or a notification.
+func accept(ctx context.Context, w http.ResponseWriter, s *httpSession, m jsonrpc.Message) {
+	s.receive(m)
+	if err := s.forward(context.WithoutCancel(ctx), m); err != nil {
+		writeJSON(w, http.StatusServiceUnavailable, jsonrpc.Response(nil, nil, wireError(err)))
+		return
+	}
+	w.WriteHeader(http.StatusAccepted)
+}
+
 // readMessage returns the request's body, or refuses the request.
-func readMessage(w http.ResponseWriter, r *http.Request) (_ jsonrpc.Message, ok bool) {
+func readMessage(w deadlineWriter, r *http.Request) (_ jsonrpc.Message, ok bool) {
 	// A page on any site can post a form or plain text without the browser asking first.
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
 		refuse(w, http.StatusUnsupportedMediaType, "Content-Type must be application/json")
 		return jsonrpc.Message{}, false
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	body, err := io.ReadAll(http.MaxBytesReader(w.ResponseWriter, r.Body, maxBody))
 	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
 		refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the message is longer than the limit of %d MiB", maxBody>>20))
+		return jsonrpc.Message{}, false
+	} else if errors.Is(err, os.ErrDeadlineExceeded) {
+		refuse(w, http.StatusRequestTimeout, fmt.Sprintf("the message did not arrive within %v: send it again", stallTimeout))
 		return jsonrpc.Message{}, false
 	} else if err != nil {
 		refuse(w, http.StatusBadRequest, "read the message: "+err.Error())
 		return jsonrpc.Message{}, false
 	}
+	w.bodyRead()
 	m, fault := jsonrpc.Parse(body)
 	if fault != nil {
 		writeJSON(w, http.StatusBadRequest, jsonrpc.Response(m.ID, nil, fault))
@@ -188,6 +240,15 @@ func serveRequest(ctx context.Context, out *reply, p *peer, m jsonrpc.Message, m
 	defer done()
 	// Cut short, a method might store a task and not tell, so that none could cancel it.
 	result, err := r.begin(context.WithoutCancel(ctx), m.Method, meta)
+	if open, ok := result.(download); ok {
+		var answer *logAnswer
+		if answer, err = open(tracked); err == nil {
+			out.w.Header().Set("Content-Type", "application/json")
+			answer.write(tracked, out.w)
+			return
+		}
+		result = nil
+	}
 	if rest, ok := result.(subscription); ok {
 		result = wait(rest)
 	}

@@ -2,9 +2,11 @@ package server
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"sync"
 
 	"github.com/belay/belay/internal/protocol/jsonrpc"
@@ -22,6 +24,8 @@ type sender func(message any)
 type peer struct {
 	backend   Backend
 	principal string
+	session   sessionID
+	name      string // tells its requests to the client from those of other servers
 	feed      *feed
 	open      jsonrpc.Requests // the client's requests that wait
 
@@ -33,9 +37,16 @@ type peer struct {
 
 func newPeer(b Backend, principal string) *peer {
 	return &peer{
-		backend: b, principal: principal, feed: newFeed(b, principal),
+		backend: b, principal: principal, name: rand.Text()[:10], feed: newFeed(b, principal),
 		asked: map[string]chan jsonrpc.Message{},
 	}
+}
+
+// handshake returns what initialize has agreed.
+func (p *peer) handshake() terms {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.agreed
 }
 
 func withdrawn(ctx context.Context) bool { return errors.Is(context.Cause(ctx), errWithdrawn) }
@@ -59,20 +70,20 @@ func (p *peer) receive(m jsonrpc.Message) {
 	}
 }
 
-// call sends the client a request, and takes it back if ctx ends first.
-func (p *peer) call(ctx context.Context, send sender, method string, params any) (json.RawMessage, error) {
+// elicit puts a task's question to the client, and takes it back if ctx ends first.
+func (p *peer) elicit(ctx context.Context, send sender, taskID, key string, params elicitation) (json.RawMessage, error) {
 	encoded, err := json.Marshal(params)
 	if err != nil {
-		return nil, fmt.Errorf("encode %s: %w", method, err)
+		return nil, fmt.Errorf("encode %s: %w", elicit, err)
 	}
 	reply := make(chan jsonrpc.Message, 1)
 	p.mu.Lock()
 	p.lastID++
-	id := fmt.Appendf(nil, `"ask-%d"`, p.lastID)
+	id := askID{p.name, strconv.Itoa(p.lastID), taskID, key}.encode()
 	p.asked[string(id)] = reply
 	p.mu.Unlock()
 
-	send(jsonrpc.Message{Version: "2.0", ID: id, Method: method, Params: encoded})
+	send(jsonrpc.Message{Version: "2.0", ID: id, Method: elicit, Params: encoded})
 	select {
 	case m := <-reply:
 		if m.Error != nil {

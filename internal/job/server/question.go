@@ -137,7 +137,7 @@ func (v *questioner) ask(ctx context.Context, key string, q session.Question) {
 		if q.URL != "" {
 			params.ID = v.taskID + "/" + key
 		}
-		result, err := v.call(ctx, v.send, elicit, params)
+		result, err := v.elicit(ctx, v.send, v.taskID, key, params)
 		if err != nil || json.Unmarshal(result, &reply) != nil {
 			reply = response{}
 		}
@@ -145,7 +145,10 @@ func (v *questioner) ask(ctx context.Context, key string, q session.Question) {
 	if ctx.Err() != nil {
 		return // the question stays open for the next client
 	}
-	if err := v.backend.Answer(ctx, v.principal, v.taskID, []session.Answer{reply.answer(key)}); err != nil && ctx.Err() == nil {
+	err := throughOutage(ctx, func() error {
+		return v.backend.Answer(ctx, v.principal, v.taskID, []session.Answer{reply.answer(key)})
+	})
+	if err != nil && ctx.Err() == nil {
 		slog.Warn("an answer did not reach its job", "task", v.taskID, "error", err)
 	}
 }

@@ -14,12 +14,8 @@ import (
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
-const (
-	// heartbeat keeps proxies and clients from giving up on a quiet job.
-	heartbeat = 15 * time.Second
-	// writePatience is how long a client that has stopped reading holds a stream.
-	writePatience = 30 * time.Second
-)
+// heartbeat keeps proxies and clients from giving up on a quiet job.
+const heartbeat = 15 * time.Second
 
 // A reply is the response to one HTTP request: plain JSON, unless something
 // has to be sent before the answer, which makes it a stream of events.
@@ -50,11 +46,8 @@ func (r *reply) event(field string, data []byte) {
 		r.w.Header().Set("Cache-Control", "no-store")
 		r.w.Header().Set("X-Accel-Buffering", "no")
 	}
-	control := http.NewResponseController(r.w)
-	_ = control.SetWriteDeadline(time.Now().Add(writePatience))
 	_, _ = fmt.Fprintf(r.w, "%s%s\n\n", field, data)
-	_ = control.Flush()
-	_ = control.SetWriteDeadline(time.Time{})
+	_ = http.NewResponseController(r.w).Flush()
 }
 
 func (r *reply) sendHeartbeat() { r.event(":", nil) }

@@ -8,6 +8,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
@@ -27,7 +28,7 @@ type request struct {
 	then func()
 }
 
-// A method returns its result, or a [wait] or [subscription] that leads to it.
+// A method returns its result, or a [wait], [subscription] or [download] that leads to it.
 // Methods run in the order of arrival, so that jobs queue in that order too.
 type method func(*request, context.Context) (any, error)
 
@@ -103,15 +104,22 @@ func (r *request) begin(ctx context.Context, name string, meta requestMeta) (_ a
 	return run(r, ctx)
 }
 
-// answer passes the response to deliver, with the backend's refusals as MCP's codes.
-func (r *request) answer(result any, err error, deliver func(jsonrpc.Message)) {
+// wireError returns the backend's refusals with MCP's codes.
+func wireError(err error) error {
 	switch {
+	case errors.Is(err, job.ErrUnavailable):
+		return task.Unavailable() // the cause is for the operator, and may name the database
 	case errors.Is(err, job.ErrNoTask), errors.Is(err, job.ErrNoTool), errors.Is(err, job.ErrArguments):
-		err = jsonrpc.Errorf(jsonrpc.InvalidParams, "%v", err)
+		return jsonrpc.Errorf(jsonrpc.InvalidParams, "%v", err)
 	case errors.Is(err, job.ErrFull):
-		err = jsonrpc.Errorf(queueFull, "%v", err)
+		return jsonrpc.Errorf(queueFull, "%v", err)
 	}
-	deliver(jsonrpc.Response(r.id, result, err))
+	return err
+}
+
+// answer passes the response to deliver.
+func (r *request) answer(result any, err error, deliver func(jsonrpc.Message)) {
+	deliver(jsonrpc.Response(r.id, result, wireError(err)))
 	if r.then != nil {
 		r.then()
 	}

@@ -3,8 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"errors"
-	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -77,31 +75,4 @@ func (r *request) listTemplates(context.Context) (any, error) {
 		cacheable
 		Templates []template `json:"resourceTemplates"`
 	}{r.uncached(), []template{{logURI("{taskId}"), "log", "What a job's command has printed so far.", logMIME}}}, nil
-}
-
-func (r *request) readLog(context.Context) (any, error) {
-	params, err := jsonrpc.DecodeParams[struct {
-		URI string `json:"uri"`
-	}](r.params)
-	if err != nil {
-		return nil, err
-	}
-	notFound := jsonrpc.Errorf(mcp.RESOURCE_NOT_FOUND, "resource not found: a log is at %s until its task expires", logURI("{taskId}"))
-	if r.modern() {
-		notFound.Code = jsonrpc.InvalidParams
-	}
-	id := strings.TrimSuffix(strings.TrimPrefix(params.URI, logPrefix), logSuffix)
-	if logURI(id) != params.URI {
-		return nil, notFound
-	}
-	return wait(func(ctx context.Context) (any, error) {
-		text, err := r.backend.Log(ctx, r.principal, id)
-		if errors.Is(err, job.ErrNoTask) {
-			return nil, notFound
-		}
-		return struct {
-			cacheable
-			Contents []block.Block `json:"contents"`
-		}{r.uncached(), []block.Block{{URI: params.URI, MIME: logMIME, Text: &text}}}, err
-	}), nil
 }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/rand"
 	"slices"
 	"sync"
 )
@@ -10,54 +9,51 @@ import (
 // maxSessions is for each principal, so that none can push out another's.
 const maxSessions = 256
 
-// An httpSession is a client of the era before 2026-07-28. Its tasks outlive it.
+// An httpSession is this server's share of a client of the era before 2026-07-28:
+// the requests and the stream that are open here. Its tasks outlive it.
 type httpSession struct {
 	*peer
-	id   string
 	life context.Context
 	end  context.CancelFunc
 }
 
+// sessions is only a cache: a session that it lacks is made again from its ID.
 type sessions struct {
+	backend Backend
+
 	mu sync.Mutex
 	of map[string][]*httpSession // by principal, the least recently used first
 }
 
-func (s *sessions) open(p *peer) *httpSession {
-	opened := &httpSession{peer: p, id: rand.Text()}
-	opened.life, opened.end = context.WithCancel(context.Background())
+// find returns nil for another principal's session, and for one that its client ended here.
+func (s *sessions) find(principal string, id sessionID) *httpSession {
+	agreed, ok := id.terms(principal)
+	if !ok {
+		return nil
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	own := s.of[p.principal]
+	own := s.of[principal]
+	var found *httpSession
+	if i := slices.IndexFunc(own, func(s *httpSession) bool { return s.session == id }); i >= 0 {
+		found = own[i]
+		own = slices.Delete(own, i, i+1)
+	} else {
+		found = &httpSession{peer: newPeer(s.backend, principal)}
+		found.session, found.agreed = id, agreed
+		found.life, found.end = context.WithCancel(context.Background())
+	}
 	if len(own) == maxSessions {
 		// A session in the middle of a long call looks unused, but is not.
 		i := max(0, slices.IndexFunc(own, (*httpSession).idle))
 		own[i].end()
 		own = slices.Delete(own, i, i+1)
 	}
-	s.of[p.principal] = append(own, opened)
-	return opened
-}
-
-func (s *httpSession) idle() bool { return s.open.Len() == 0 }
-
-// find returns nil for another principal's session too.
-func (s *sessions) find(principal, id string) *httpSession {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	own := s.of[principal]
-	i := slices.IndexFunc(own, func(s *httpSession) bool { return s.id == id })
-	if i < 0 {
+	s.of[principal] = append(own, found)
+	if found.life.Err() != nil {
 		return nil
 	}
-	found := own[i]
-	s.of[principal] = append(slices.Delete(own, i, i+1), found)
 	return found
 }
 
-func (s *sessions) close(closed *httpSession) {
-	closed.end()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.of[closed.principal] = slices.DeleteFunc(s.of[closed.principal], func(s *httpSession) bool { return s == closed })
-}
+func (s *httpSession) idle() bool { return s.open.Len() == 0 }

@@ -29,6 +29,8 @@ func Serve(ctx context.Context, b Backend, in io.Reader, out io.Writer) error {
 
 	s.feed.claim()
 	s.work.Go(func() { s.feed.run(reading, s.out.Send) })
+	pushToolChanges := s.toolChanges(envelope{})
+	s.work.Go(func() { pushToolChanges(reading, s.sendUnasked) })
 	jsonrpc.Dispatcher{Out: s.out, Open: &s.open, Handle: func(m jsonrpc.Message, _ jsonrpc.Responder) {
 		if m.IsRequest() {
 			s.serve(calls, reading, m)
@@ -56,6 +58,8 @@ type stream struct {
 	*peer
 	out  *jsonrpc.Writer
 	work sync.WaitGroup
+	// downloading lets one log be open at a time.
+	downloading sync.Mutex
 }
 
 func (s *stream) serve(calls, reading context.Context, m jsonrpc.Message) {
@@ -69,6 +73,8 @@ func (s *stream) serve(calls, reading context.Context, m jsonrpc.Message) {
 		s.finish(calls, r, rest)
 	} else if rest, ok := result.(subscription); ok {
 		s.finish(reading, r, wait(rest))
+	} else if open, ok := result.(download); ok {
+		s.download(calls, r, open)
 	} else {
 		r.answer(result, err, s.deliver)
 	}
@@ -82,6 +88,31 @@ func (s *stream) finish(ctx context.Context, r *request, rest wait) {
 			r.answer(result, err, s.deliver)
 		}
 	})
+}
+
+func (s *stream) download(ctx context.Context, r *request, open download) {
+	ctx, done := s.open.Track(ctx, r.id)
+	s.work.Go(func() {
+		defer done()
+		s.downloading.Lock()
+		defer s.downloading.Unlock()
+		if withdrawn(ctx) {
+			return
+		}
+		answer, err := open(ctx)
+		if err != nil {
+			r.answer(nil, err, s.deliver)
+			return
+		}
+		s.out.Stream(func(line io.Writer) { answer.write(ctx, line) })
+	})
+}
+
+// sendUnasked is for a client that has sent initialize. A newer one must subscribe.
+func (s *stream) sendUnasked(message any) {
+	if s.handshake().version != "" {
+		s.out.Send(message)
+	}
 }
 
 func (s *stream) deliver(m jsonrpc.Message) { s.out.Send(m) }

@@ -22,10 +22,12 @@ type terms struct {
 
 type clientCapabilities struct {
 	Extensions  map[string]json.RawMessage `json:"extensions"`
-	Elicitation *struct {
-		Form *struct{} `json:"form"`
-		URL  *struct{} `json:"url"`
-	} `json:"elicitation"`
+	Elicitation *elicitationModes          `json:"elicitation"`
+}
+
+type elicitationModes struct {
+	Form *struct{} `json:"form"`
+	URL  *struct{} `json:"url"`
 }
 
 // requestMeta is the _meta of a request's params.
@@ -65,9 +67,7 @@ func (p *peer) termsOf(meta requestMeta) (terms, error) {
 	case meta.Version != "" && !mcp.IsValidProtocolVersion(meta.Version):
 		return terms{}, unsupportedVersion(meta.Version)
 	case !mcp.IsModernProtocol(meta.Version):
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		return p.agreed, nil
+		return p.handshake(), nil
 	case meta.Client == nil:
 		return terms{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "_meta lacks %s", mcp.MetaKeyClientCapabilities)
 	}
@@ -116,7 +116,7 @@ type cacheable struct {
 	Scope string `json:"cacheScope,omitempty"`
 }
 
-// uncached forbids keeping: logs grow, and a restart can bring other jobs.
+// uncached forbids keeping: logs grow, and a reload can bring other jobs.
 func (t terms) uncached() cacheable {
 	if !t.modern() {
 		return cacheable{}
@@ -125,10 +125,14 @@ func (t terms) uncached() cacheable {
 }
 
 type serverCapabilities struct {
-	Tools      struct{}            `json:"tools"`
+	Tools      toolsCapability     `json:"tools"`
 	Resources  struct{}            `json:"resources"`
 	Tasks      json.RawMessage     `json:"tasks,omitempty"`
 	Extensions map[string]struct{} `json:"extensions,omitempty"`
+}
+
+type toolsCapability struct {
+	ListChanged bool `json:"listChanged,omitempty"`
 }
 
 func serverInfo() *mcp.Implementation {
@@ -148,7 +152,7 @@ func (r *request) initialize(context.Context) (any, error) {
 	r.agreed = agreed
 	r.mu.Unlock()
 
-	var offer serverCapabilities
+	offer := serverCapabilities{Tools: toolsCapability{r.toolsCanChange()}}
 	if agreed.coreTasks() {
 		offer.Tasks = json.RawMessage(`{"list":{},"cancel":{},"requests":{"tools":{"call":{}}}}`)
 	}
@@ -166,5 +170,5 @@ func (r *request) discover(context.Context) (any, error) {
 		cacheable
 		Versions []string           `json:"supportedVersions"`
 		Offer    serverCapabilities `json:"capabilities"`
-	}{head, mcp.ValidProtocolVersions, serverCapabilities{Extensions: map[string]struct{}{task.ExtensionID: {}}}}, nil
+	}{head, mcp.ValidProtocolVersions, serverCapabilities{Tools: toolsCapability{r.toolsCanChange()}, Extensions: map[string]struct{}{task.ExtensionID: {}}}}, nil
 }

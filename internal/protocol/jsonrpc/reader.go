@@ -48,19 +48,25 @@ func Read(ctx context.Context, r io.Reader) <-chan Line {
 	return lines
 }
 
-// readLine keeps just the start of a line that is too long.
+// readLine keeps just the start of a line that is too long. It joins the chunks once,
+// since growing one slice would allocate five times a long line's size.
 func readLine(in *bufio.Reader) (line []byte, tooLong bool, err error) {
-	for {
+	const kept = 1024
+	var chunks [][]byte
+	for size := 0; ; {
 		chunk, err := in.ReadSlice('\n')
-		if !tooLong {
-			line = append(line, chunk...)
-			if len(bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))) > MaxLine {
-				line, tooLong = bytes.Clone(line[:1024]), true
-			}
+		if size += len(chunk); size > MaxLine+len("\r\n") {
+			chunks, chunk, tooLong = [][]byte{chunks[0]}, nil, true
 		}
-		if !errors.Is(err, bufio.ErrBufferFull) {
-			return line, tooLong, err
+		if errors.Is(err, bufio.ErrBufferFull) {
+			chunks = append(chunks, bytes.Clone(chunk))
+			continue
 		}
+		line = bytes.Join(append(chunks, chunk), nil)
+		if tooLong || len(bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))) > MaxLine {
+			return bytes.Clone(line[:kept]), true, err
+		}
+		return line, false, err
 	}
 }
 

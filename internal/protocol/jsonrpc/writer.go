@@ -23,6 +23,9 @@ type Writer struct {
 	backlog []byte
 	replies int  // the bytes of the backlog that came from Reply
 	closing bool // no more is accepted
+	// held has the lines that wait for the end of one that is streaming.
+	held      []byte
+	streaming bool
 }
 
 // NewWriter returns a writer to w. It must be closed.
@@ -55,13 +58,17 @@ func (w *Writer) Write(lines []byte) (int, error) { return w.queue(lines, false)
 func (w *Writer) queue(lines []byte, reply bool) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for len(w.backlog) > maxBacklog && (!reply || w.replies > maxBacklog) && !w.closing {
+	for len(w.backlog)+len(w.held) > maxBacklog && (!reply || w.replies > maxBacklog) && !w.closing {
 		w.changed.Wait()
 	}
 	if w.closing {
 		return 0, io.ErrClosedPipe
 	}
-	w.backlog = append(w.backlog, lines...)
+	if w.streaming {
+		w.held = append(w.held, lines...)
+	} else {
+		w.backlog = append(w.backlog, lines...)
+	}
 	if reply {
 		w.replies += len(lines)
 	}

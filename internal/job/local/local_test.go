@@ -1,0 +1,20 @@
+package local
+
+import (
+	"testing"
+
+	"github.com/belay/belay/internal/job/store"
+	"github.com/belay/belay/internal/job/store/storetest"
+)
+
+func TestContract(t *testing.T) {
+	storetest.Run(t, func(*testing.T) storetest.Opener {
+		return func(t *testing.T, state string, _ store.Hooks) store.Store {
+			s, err := Open(t.Context(), state)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return s
+		}
+	})
+}

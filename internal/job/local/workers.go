@@ -1,0 +1,86 @@
+package local
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/job/store"
+	"github.com/belay/belay/internal/sqlite"
+)
+
+func texts(ctx context.Context, db *sql.DB, query string, args ...any) ([]string, error) {
+	return sqlite.Collect(ctx, db, func(rows *sql.Rows) (text string, err error) {
+		err = rows.Scan(&text)
+		return text, err
+	}, query, args...)
+}
+
+func (s *Store) Join(context.Context, store.Offer) error { return s.presence.Enter() }
+
+// Claim looks at no labels: a server with this store accepts only what its machine can run.
+func (s *Store) Claim(ctx context.Context, offer store.Offer) (r store.Record, ok bool, err error) {
+	err = sqlite.Transact(ctx, s.db, func(tx *sql.Tx) error {
+		claimed, err := records(ctx, tx, `UPDATE tasks SET queued = 0, owner = ?2
+			WHERE seq = (SELECT min(seq) `+fromQueued+`) AND (`+countRunning+`) < ?3 RETURNING `+columns, offer.Source, s.presence.Self, offer.Workers)
+		if err != nil || len(claimed) == 0 {
+			return err
+		}
+		r, ok = claimed[0], true
+		r.Claim()
+		return put(ctx, tx, r)
+	})
+	return r, ok && err == nil, err
+}
+
+func (s *Store) Adopt(ctx context.Context, source string) (adopted []store.Record, err error) {
+	owners, err := texts(ctx, s.db, "SELECT DISTINCT owner FROM tasks INDEXED BY tasks_owned WHERE owner IS NOT NULL AND owner != ?", s.presence.Self)
+	for _, owner := range s.presence.Dead(owners) {
+		// Only a server of its own source can launch a task. Its runner's folder keeps it from running twice.
+		if _, failed := s.db.ExecContext(ctx, `UPDATE tasks SET owner = NULL, queued = 1, data = json_set(data, '$.message', ?)
+			WHERE owner = ? AND source != ? AND expires IS NULL AND data ->> '$.launching'`, job.Queued, owner, source); failed != nil {
+			return adopted, failed
+		}
+		taken, failed := records(ctx, s.db, "UPDATE tasks SET owner = ? WHERE owner = ? RETURNING "+columns, s.presence.Self, owner)
+		adopted, err = append(adopted, taken...), errors.Join(err, failed)
+	}
+	return adopted, err
+}
+
+func (s *Store) Release(ctx context.Context, id string) error {
+	_, err := s.db.ExecContext(ctx, "UPDATE tasks SET owner = NULL WHERE id = ?", id)
+	return err
+}
+
+func (s *Store) Expire(ctx context.Context) error {
+	const due = " FROM tasks INDEXED BY tasks_expiring WHERE expires <= ? AND owner IS NULL"
+	now := time.Now().UnixMilli()
+	ids, err := texts(ctx, s.db, "SELECT id"+due, now)
+	if len(ids) == 0 {
+		return err
+	}
+	for _, id := range ids {
+		_ = os.RemoveAll(s.RunFolder(id)) // a folder that stays costs only space
+	}
+	_, err = s.db.ExecContext(ctx, "DELETE"+due, now)
+	return err
+}
+
+func (s *Store) NextLook(ctx context.Context, source string) (time.Time, error) {
+	var (
+		others  bool
+		expires sql.NullInt64
+	)
+	err := s.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 `+fromQueued+`) OR (`+countRunning+` AND owner != ?2) > 0,
+		(SELECT min(expires) FROM tasks WHERE expires IS NOT NULL)`, source, s.presence.Self).Scan(&others, &expires)
+	switch {
+	case others || err != nil:
+		return time.Now(), err
+	case expires.Valid:
+		return time.UnixMilli(expires.Int64), nil
+	}
+	return time.Time{}, nil
+}

@@ -1,0 +1,108 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/belay/belay/internal/job"
+)
+
+// A database runs statements within [patience], and tells an outage from a fault.
+type database struct{ pool *pgxpool.Pool }
+
+// A querier is a pool or a transaction.
+type querier interface {
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+}
+
+func (db database) do(ctx context.Context, use func(context.Context) error) error {
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := use(limited)
+	if err == nil || ctx.Err() != nil || !isOutage(err) {
+		return err
+	}
+	slog.Debug("the database is away", "error", err) // a client need not learn its address
+	return job.ErrUnavailable
+}
+
+// begin has the database drop a transaction whose link is cut, and with it its locks.
+var begin = pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '4s'"}
+
+func (db database) transact(ctx context.Context, change func(context.Context, pgx.Tx) error) error {
+	return db.do(ctx, func(ctx context.Context) error {
+		return pgx.BeginTxFunc(ctx, db.pool, begin, func(tx pgx.Tx) error { return change(ctx, tx) })
+	})
+}
+
+func (db database) exec(ctx context.Context, statement string, args ...any) error {
+	return db.do(ctx, func(ctx context.Context) error {
+		_, err := db.pool.Exec(ctx, statement, args...)
+		return err
+	})
+}
+
+func collect[T any](ctx context.Context, db database, scan pgx.RowToFunc[T], query string, args ...any) (found []T, err error) {
+	err = db.do(ctx, func(ctx context.Context) error {
+		rows, _ := db.pool.Query(ctx, query, args...) // the rows have its error
+		found, err = pgx.CollectRows(rows, scan)
+		return err
+	})
+	return found, err
+}
+
+func isOutage(err error) bool {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		// Connection, conflict, resources, shutdown, and a standby or a dropped transaction.
+		return slices.Contains([]string{"08", "40", "53", "57", "25"}, refusal.Code[:2])
+	}
+	_, onNetwork := errors.AsType[net.Error](err)
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	return onNetwork || connecting || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || pgconn.SafeToRetry(err) || pgconn.Timeout(err)
+}
+
+// changes is the channel on which the ID of each changed task is announced.
+const changes = "belay_tasks"
+
+// listen calls changed until ctx ends. What it misses, as behind a pooler, a poll finds.
+func listen(ctx context.Context, pool *pgxpool.Pool, changed func(id string)) {
+	for {
+		slog.Debug("not listening for changes", "error", listenOnce(ctx, pool, changed))
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func listenOnce(ctx context.Context, pool *pgxpool.Pool, changed func(id string)) error {
+	conn, err := pgx.ConnectConfig(ctx, pool.Config().ConnConfig)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	for {
+		// Saying it again after a silence also shows whether the link still stands.
+		limited, cancel := context.WithTimeout(ctx, patience)
+		_, err := conn.Exec(limited, "LISTEN "+changes)
+		cancel()
+		if err != nil {
+			return err
+		}
+		limited, cancel = context.WithTimeout(ctx, 2*patience)
+		for n, err := conn.WaitForNotification(limited); err == nil; n, err = conn.WaitForNotification(limited) {
+			changed(n.Payload)
+		}
+		cancel()
+	}
+}

@@ -1,0 +1,36 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// This file bounds what a cut link costs River, whose statements do not go through [database].
+
+// deadlines gives each statement that has no deadline one of [patience]. River fetches
+// without any, so its machine would take no more work, and could not shut down.
+type deadlines struct{}
+
+type cancelKey struct{}
+
+func (deadlines) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
+	if _, has := ctx.Deadline(); has {
+		return ctx
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	return context.WithValue(ctx, cancelKey{}, cancel)
+}
+
+func (deadlines) TraceQueryEnd(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryEndData) {
+	if cancel, ok := ctx.Value(cancelKey{}).(context.CancelFunc); ok {
+		cancel()
+	}
+}
+
+// dropAbandoned has the database end a transaction whose client is silent. One of River's
+// election would keep its lock, and no server would run the maintenance.
+func dropAbandoned(ctx context.Context, conn *pgx.Conn) error {
+	_, err := conn.Exec(ctx, "SET idle_in_transaction_session_timeout = '4s'")
+	return err
+}

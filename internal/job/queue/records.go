@@ -1,0 +1,166 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"log/slog"
+	"time"
+
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
+
+	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/job/local"
+	"github.com/belay/belay/internal/job/postgres"
+	"github.com/belay/belay/internal/job/store"
+	"github.com/belay/belay/internal/process/runner"
+	"github.com/belay/belay/session"
+)
+
+// records is a store, with the telling of each change to those who watch.
+type records struct {
+	store.Store
+	// look is how often a watched task is read, for changes that were not announced.
+	look    time.Duration
+	changes changes
+	observe func(Event)
+}
+
+// An Event is the start of a task, or its end.
+type Event struct {
+	Tool string
+	// Outcome is empty for a start. Else it is completed, error, failed or cancelled.
+	Outcome     string
+	Waited, Ran time.Duration
+}
+
+// clusterSource is that of every server on PostgreSQL, where a file's path means nothing.
+const clusterSource = "service"
+
+// openRecords also sets the source that goes with the store.
+func openRecords(ctx context.Context, opts *Options, claimable func()) (rs *records, err error) {
+	rs = &records{look: lookInterval, observe: opts.Observe}
+	if opts.Store == "" {
+		rs.Store, err = local.Open(ctx, opts.State)
+		return rs, err
+	}
+	opts.Source, rs.look = clusterSource, 2*time.Second
+	rs.Store, err = postgres.Open(ctx, postgres.Options{
+		Address: string(opts.Store), State: opts.State, Lease: opts.Lease,
+		Hooks: store.Hooks{Changed: rs.changes.signal, Claimable: claimable, Lost: rs.report},
+	})
+	return rs, err
+}
+
+// report tells the operator of a task that has just started or ended.
+func (rs *records) report(r store.Record) {
+	e := Event{Tool: r.Tool, Waited: cmp.Or(r.Started, r.Updated).Sub(r.Created)}
+	who := []any{"task", r.ID, "job", r.Tool, "principal", r.Principal, "machine", r.Machine}
+	if r.State.Ended() {
+		e.Outcome, e.Ran = string(r.State), r.Updated.Sub(cmp.Or(r.Started, r.Updated))
+		if r.Result != nil && r.Result.IsError {
+			e.Outcome = "error"
+		}
+		slog.Info("job ended", append(who, "outcome", e.Outcome, "message", r.Message, "ran", e.Ran.Round(time.Millisecond))...)
+	} else {
+		slog.Info("job started", append(who, "waited", e.Waited.Round(time.Millisecond))...)
+	}
+	if rs.observe != nil {
+		rs.observe(e)
+	}
+}
+
+// update also reports whether it has changed the task, which had then not ended.
+func (rs *records) update(ctx context.Context, id string, change func(*store.Record)) (r store.Record, changed bool, err error) {
+	defer rs.changes.signal(id)
+	r, err = rs.Update(ctx, id, func(r *store.Record) {
+		changed = true
+		change(r)
+	})
+	if changed = changed && err == nil; changed && r.State.Ended() {
+		rs.report(r)
+	}
+	return r, changed, err
+}
+
+// note is update for news that the next news replaces, so that a failure does not matter.
+func (rs *records) note(ctx context.Context, id string, change func(*store.Record)) {
+	_, _, _ = rs.update(ctx, id, change)
+}
+
+// updateThroughOutage is update for a change that does no harm if it is made twice.
+func (rs *records) updateThroughOutage(ctx context.Context, id string, change func(*store.Record)) error {
+	return throughOutage(ctx, func() error {
+		_, _, err := rs.update(ctx, id, change)
+		return err
+	})
+}
+
+// throughOutage tries again for as long as the database is away.
+func throughOutage(ctx context.Context, try func() error) error {
+	for {
+		if err := try(); !errors.Is(err, job.ErrUnavailable) {
+			return err
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// follow yields a record now and at each change, whichever server makes it, until it has
+// ended or cannot be read. It waits out the database's absence: the job runs on.
+func (rs *records) follow(ctx context.Context, id string) iter.Seq2[store.Record, error] {
+	return func(yield func(store.Record, error) bool) {
+		wake, cancel := rs.changes.subscribe(id)
+		defer cancel()
+		look := time.NewTicker(rs.look)
+		defer look.Stop()
+		for last := (store.Record{}); ; {
+			if r, err := rs.Get(ctx, id); !errors.Is(err, job.ErrUnavailable) {
+				changed := !r.Updated.Equal(last.Updated) || r.Progress != last.Progress
+				last = r
+				if (changed || err != nil) && !yield(r, err) || err != nil || r.State.Ended() {
+					return
+				}
+			}
+			select {
+			case <-wake:
+			case <-look.C:
+			case <-ctx.Done():
+				yield(store.Record{}, ctx.Err())
+				return
+			}
+		}
+	}
+}
+
+func (rs *records) cancel(ctx context.Context, id string) (r store.Record, late bool, err error) {
+	r, changed, err := rs.update(ctx, id, func(r *store.Record) { r.End(session.Cancelled, "cancelled", nil) })
+	if changed && r.Command {
+		// Its worker does so too, but its server may be gone.
+		_ = runner.Attach(rs.RunFolder(id)).Stop() // it has no folder while it is queued, or elsewhere
+	}
+	return r, !changed, err
+}
+
+// log returns a command's output so far, as valid UTF-8.
+func (rs *records) log(ctx context.Context, r store.Record) (io.ReadCloser, error) {
+	if !r.Command {
+		return nil, fmt.Errorf("%w: this one has no log", job.ErrNoTask)
+	}
+	raw, err := rs.OpenLog(ctx, r.ID)
+	if err != nil {
+		return nil, err
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{transform.NewReader(raw, runes.ReplaceIllFormed()), raw}, nil
+}

@@ -1,0 +1,89 @@
+package server
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"sync"
+)
+
+// errRevoked is the cause of a request's end when its token no longer holds. Its job runs on.
+var errRevoked = errors.New("the request's token was revoked")
+
+// Tokens say who may use the server over HTTP. They can change while it runs.
+type Tokens struct {
+	mu     sync.Mutex
+	grants map[credential]*grant
+}
+
+// A credential holds a token as a hash, so that comparing takes the same time
+// whatever its length. The zero value stands for everyone, on a server without tokens.
+type credential struct {
+	principal string
+	hash      [sha256.Size]byte
+}
+
+// A grant is a principal's right to ask, until life ends.
+type grant struct {
+	principal string
+	life      context.Context
+	revoke    context.CancelFunc
+}
+
+// NewTokens takes each principal's bearer token. Without any, everyone is the
+// principal "" and must name a loopback host.
+func NewTokens(byPrincipal map[string]string) *Tokens {
+	t := &Tokens{grants: map[credential]*grant{}}
+	t.Set(byPrincipal)
+	return t
+}
+
+// Set replaces the tokens, and ends the open requests that they would not admit.
+func (t *Tokens) Set(byPrincipal map[string]string) {
+	wanted := map[credential]bool{}
+	for principal, token := range byPrincipal {
+		wanted[credential{principal, sha256.Sum256([]byte(token))}] = true
+	}
+	if len(wanted) == 0 {
+		wanted[credential{}] = true
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for c, g := range t.grants {
+		if !wanted[c] {
+			g.revoke()
+			delete(t.grants, c)
+		}
+	}
+	for c := range wanted {
+		if t.grants[c] == nil {
+			g := &grant{principal: c.principal}
+			g.life, g.revoke = context.WithCancel(context.Background())
+			t.grants[c] = g
+		}
+	}
+}
+
+// find returns the token's grant or nil, and whether the server needs no token.
+func (t *Tokens) find(token string) (found *grant, open bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if everyone := t.grants[credential{}]; everyone != nil {
+		return everyone, true
+	}
+	given := sha256.Sum256([]byte(token))
+	for c, g := range t.grants {
+		if subtle.ConstantTimeCompare(given[:], c.hash[:]) == 1 {
+			found = g
+		}
+	}
+	return found, false
+}
+
+// bind returns a context that also ends when the grant is revoked.
+func (g *grant) bind(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(g.life, func() { cancel(errRevoked) })
+	return ctx, func() { stop(); cancel(nil) }
+}
