@@ -1,0 +1,93 @@
+package lsp
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// maxFiles bounds a project, since it is looked through at each edit.
+const maxFiles = 200_000
+
+var errTooManyFiles = fmt.Errorf("its project has more than %d files", maxFiles)
+
+// manifests are the extensions of files that say how a project is built.
+var manifests = []string{".json", ".toml", ".mod", ".sum", ".work", ".lock"}
+
+// A snapshot is how a project's files were at one moment. It holds those that git
+// ignores too, as generated code often is.
+type snapshot struct {
+	files map[string]stamp
+	// packages are the folders that package managers install into.
+	packages map[string]stamp
+}
+
+type stamp struct{ size, modified int64 }
+
+func note(stamps map[string]stamp, path string) {
+	if info, err := os.Stat(path); err == nil {
+		stamps[path] = stamp{info.Size(), info.ModTime().UnixNano()}
+	}
+}
+
+func scan(ctx context.Context, spec Spec) (snapshot, error) {
+	s, seen := snapshot{files: map[string]stamp{}, packages: map[string]stamp{}}, 0
+	err := filepath.WalkDir(spec.Root, func(path string, entry fs.DirEntry, err error) error {
+		seen++
+		switch {
+		case seen > maxFiles:
+			return errTooManyFiles
+		case err != nil || path == spec.Root: // one closed folder must not end the diagnostics
+		case entry.IsDir() && s.leavesOut(path):
+			return fs.SkipDir
+		case entry.IsDir():
+		case spec.Handles(path) || slices.Contains(spec.Markers, entry.Name()) || slices.Contains(manifests, filepath.Ext(path)):
+			note(s.files, path)
+		}
+		return ctx.Err()
+	})
+	return s, err
+}
+
+// leavesOut reports whether a folder holds no source of the project's own. It notes
+// one that holds packages.
+func (s snapshot) leavesOut(dir string) bool {
+	holds := func(name string) bool {
+		_, err := os.Lstat(filepath.Join(dir, name))
+		return err == nil
+	}
+	name := filepath.Base(dir)
+	switch {
+	case name == "node_modules":
+		note(s.packages, dir)
+	case holds("pyvenv.cfg"):
+		note(s.packages, filepath.Join(dir, "Lib", "site-packages"))
+		versions, _ := os.ReadDir(filepath.Join(dir, "lib")) // Windows has none
+		for _, version := range versions {
+			note(s.packages, filepath.Join(dir, "lib", version.Name(), "site-packages"))
+		}
+	default:
+		return strings.HasPrefix(name, ".") || holds("CACHEDIR.TAG")
+	}
+	return true
+}
+
+func (s snapshot) since(old snapshot) (events []fileEvent) {
+	for path, now := range s.files {
+		if was, existed := old.files[path]; !existed {
+			events = append(events, fileEvent{fileURI(path), created})
+		} else if was != now {
+			events = append(events, fileEvent{fileURI(path), changed})
+		}
+	}
+	for path := range old.files {
+		if _, exists := s.files[path]; !exists {
+			events = append(events, fileEvent{fileURI(path), deleted})
+		}
+	}
+	return events
+}
