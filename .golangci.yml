@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [interop, realmodel, zed]
+  build-tags: [cluster, interop, realmodel, zed]
   relative-path-mode: gomod
 
 linters:
@@ -94,6 +94,7 @@ linters:
             - "!${base-path}/jobs/**"
             - "!${base-path}/mcp/**"
             - "!${base-path}/internal/protocol/extension/**"
+            - "!${base-path}/internal/testkit/conformance/**"
           deny:
             - {pkg: github.com/belay/belay/agent, desc: the public API lies above this package}
             - {pkg: github.com/belay/belay/jobs, desc: the public API lies above this package}

@@ -54,12 +54,12 @@ func playTurn(t *rapid.T, model *testkit.Model, server *testkit.Server, editor *
 	reply := testkit.Reply{Thought: oneOf(t, "", "let me see"), Text: "on " + name}
 	last := testkit.Reply{Text: "that is all"}
 	prompt, meanwhile, fails := name, func() {}, false
-	editor.Choose(testkit.AllowOnce)
+	editor.User.Choose(testkit.AllowOnce)
 	switch oneOf(t, "calls", "task", "cancel", "command", "error", "text") {
 	case "text":
 		model.Queue(reply)
 	case "calls":
-		editor.Choose(oneOf(t, testkit.AllowOnce, testkit.Reject))
+		editor.User.Choose(oneOf(t, testkit.AllowOnce, testkit.Reject))
 		reply.Calls = rapid.SliceOfN(anyCall, 1, 3).Draw(t, "calls")
 		model.Queue(reply, last)
 	case "task":

@@ -7,7 +7,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -19,10 +18,12 @@ import (
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal/store"
+	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/process/runner"
+	"github.com/belay/belay/internal/tools/lsp"
 	"github.com/belay/belay/tool"
 )
 
@@ -80,11 +81,9 @@ type Agent struct {
 	runners runner.Pool
 	watcher watch.Watcher
 	live    engine.Live
+	store   storeOpener
 
-	// opening guards store, which is opened on first use: an editor waits for
-	// the handshake, and can show an error only after it.
-	opening sync.Mutex
-	store   *store.Store
+	languageServers lsp.Pool
 }
 
 // Open returns an agent, which must be closed.
@@ -94,9 +93,10 @@ func Open(opts Options) (*Agent, error) {
 		return nil, err
 	}
 	a := &Agent{dirs: dirs, opts: opts}
+	a.store = storeOpener{dir: dirs.State, socket: opts.Socket, live: &a.live}
 	a.watcher.Keep = paths.Resolve(dirs.State)
 	for _, t := range opts.Tools {
-		if !toolName.MatchString(t.Name) || t.Prepare == nil {
+		if !toolName().MatchString(t.Name) || t.Prepare == nil {
 			return nil, fault.Invalid("the tool %q needs a Prepare, and a name of up to 64 letters, digits, underscores and dashes", t.Name)
 		}
 	}
@@ -108,31 +108,7 @@ func Open(opts Options) (*Agent, error) {
 	return a, nil
 }
 
-var toolName = regexp.MustCompile(`^[A-Za-z_][\w-]{0,63}$`)
-
-func (a *Agent) openStore(ctx context.Context) (_ *store.Store, err error) {
-	a.opening.Lock()
-	defer a.opening.Unlock()
-	if a.live.Closed() {
-		return nil, ErrClosed
-	}
-	if a.store == nil {
-		if a.store, err = store.Open(ctx, a.dirs.State); err == nil {
-			a.store.Socket = a.opts.Socket
-		}
-	}
-	return a.store, err
-}
-
-// flushedStore returns the store, with all that the open sessions have logged.
-func (a *Agent) flushedStore(ctx context.Context) (*store.Store, error) {
-	for _, e := range a.live.All() {
-		if err := e.Journal.Log().Flush(); err != nil {
-			return nil, err
-		}
-	}
-	return a.openStore(ctx)
-}
+var toolName = lazy.Regexp(`^[A-Za-z_][\w-]{0,63}$`)
 
 // Socket returns [Options.Socket].
 func (a *Agent) Socket() string { return a.opts.Socket }
@@ -153,12 +129,8 @@ func (a *Agent) Close(ctx context.Context) error {
 	}
 	closing.Wait()
 	a.runners.Close()
+	a.languageServers.Close()
 
 	defer a.watcher.Close()
-	a.opening.Lock()
-	defer a.opening.Unlock()
-	if a.store != nil {
-		errs = append(errs, a.store.Close())
-	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, a.store.close())...)
 }

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"time"
 
@@ -12,18 +11,12 @@ import (
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
-	"github.com/belay/belay/internal/journal/fold"
-	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/session"
 )
 
-const (
-	// replacedWait is how long a frontend that is replaced gets to be shown the rest.
-	replacedWait = time.Second
-	// keyringWait is how long a replay waits for stored keys, in order to hide them.
-	keyringWait = 2 * time.Second
-)
+// replacedWait is how long a frontend that is replaced gets to be shown the rest.
+const replacedWait = time.Second
 
 // reattach moves an open session to another frontend.
 func (s *Session) reattach(ctx context.Context, opts SessionOptions) error {
@@ -36,12 +29,12 @@ func (s *Session) reattach(ctx context.Context, opts SessionOptions) error {
 	case opts.Dir != "" && !paths.Same(opts.Dir, e.Scope.Dir):
 		return fault.Invalid("session %s is at work in %s, and cannot move to %s until it is closed and its tasks have ended", e.ID, e.Scope.Dir, opts.Dir)
 	}
-	return s.attach(ctx, opts, nil, false)
+	return s.attach(ctx, opts, false)
 }
 
 // attach gives the session a frontend, and returns once that is up to date. first is
-// set if the session was just read from the store, and records are then its log.
-func (s *Session) attach(ctx context.Context, opts SessionOptions, records []session.Record, first bool) error {
+// set if the session was just read from the store.
+func (s *Session) attach(ctx context.Context, opts SessionOptions, first bool) error {
 	e := s.engine
 	// The files come first: they name the secrets that a replay must hide.
 	e.Handover.Lock()
@@ -58,8 +51,8 @@ func (s *Session) attach(ctx context.Context, opts SessionOptions, records []ses
 		if e.Turns.Closed(tx) {
 			return ErrClosed
 		}
-		if opts.Replay && !first {
-			if err := tx.Commit(); err != nil {
+		if opts.Replay {
+			if err := tx.Commit(); err != nil && !first { // else only a warning can be missing
 				return err
 			}
 			stored = e.Journal.Log().Stored()
@@ -87,17 +80,12 @@ func (s *Session) attach(ctx context.Context, opts SessionOptions, records []ses
 	replaced.Close(replacing)
 	replaced.ShowReplaced()
 	s.front = added
-	if !opts.Replay {
-		records = nil
-	} else if !first {
-		records, err = e.Store.Records(ctx, e.ID)
-		records = records[:min(stored, len(records))] // the feed has the rest
-	}
-	hideStoredKeys(ctx, e, records)
-	added.Start(records)
+	past := newReplay(e, stored) // the feed has the rest
+	added.Start(past.records(ctx))
 	e.Scope.Grants.WarnOfSandbox()
 	e.Scope.Servers.Start()
 	added.CatchUp(ctx)
+	err = past.err()
 	if err != nil && s.hosted { // the caller will not leave a session that it has failed to open
 		s.Leave(ctx)
 	}
@@ -161,16 +149,6 @@ func (s *Session) takeUpWork(tx *journal.Tx, added *frontend.Attachment, first b
 	}
 	if s.hosted != wasHosted {
 		tx.Record(session.Setting{Name: hostedSetting, Value: strconv.FormatBool(s.hosted)})
-	}
-}
-
-// hideStoredKeys is for a replay with calls, which may have printed one. Otherwise
-// stored keys are read only on demand, because a keyring may ask the user.
-func hideStoredKeys(ctx context.Context, e *engine.Engine, replay []session.Record) {
-	if slices.ContainsFunc(replay, func(r session.Record) bool { return fold.CallOf(r.Event) != "" }) {
-		ctx, cancel := context.WithTimeout(ctx, keyringWait)
-		defer cancel()
-		model.HideStoredKeys(ctx, e.Scope.Settings())
 	}
 }
 

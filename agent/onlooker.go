@@ -11,6 +11,7 @@ import (
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/mcp"
@@ -31,8 +32,67 @@ func (a *Agent) onlooker(db *store.Store) onlooker {
 	return onlooker{dirs: a.dirs, settings: a.settings, embedded: a.opts.Servers, store: db}
 }
 
-// refreshWait bounds the look at one task.
-const refreshWait = 2 * time.Second
+const (
+	// refreshWait bounds the look at one task.
+	refreshWait = 2 * time.Second
+	// storePoll is how often the store is read for what another process does.
+	storePoll = 100 * time.Millisecond
+)
+
+// find takes belay's ID of a task or its server's, or the start of one.
+func (o onlooker) find(ctx context.Context, id string) (session.Task, error) {
+	found, err := o.store.FindTasks(ctx, id)
+	if err != nil {
+		return session.Task{}, err
+	}
+	task, err := calls.Pick(found, id)
+	if err != nil {
+		return task, err
+	}
+	return o.refresh(ctx, task), nil
+}
+
+// watch reads the store while a process follows the task, and else follows it itself.
+func (o onlooker) watch(ctx context.Context, id string, show func(session.Task)) error {
+	task, err := o.find(ctx, id)
+	if err != nil {
+		return err
+	}
+	poll := time.NewTicker(storePoll)
+	defer poll.Stop()
+	for show(task); !task.State.Ended(); {
+		held := o.store.Held(task.Session)
+		newer, err := o.store.Task(ctx, task.ID)
+		if err != nil {
+			return err
+		}
+		if newer.Progress != task.Progress {
+			show(newer)
+		}
+		if task = newer; !held && !task.State.Ended() {
+			return o.observe(ctx, task, show)
+		}
+		select {
+		case <-poll.C:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// awaitConfirmation gives the session's holder a moment to learn whether the task had ended first.
+func (o onlooker) awaitConfirmation(ctx context.Context, task session.Task) (err error) {
+	for deadline := time.Now().Add(refreshWait); err == nil && task.Message == calls.Confirming && time.Now().Before(deadline); {
+		select {
+		case <-time.After(storePoll):
+			task, err = o.store.Task(ctx, task.ID)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return err
+}
 
 // refresh looks at a command or a job on this machine that no process follows.
 func (o onlooker) refresh(ctx context.Context, task session.Task) session.Task {

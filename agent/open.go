@@ -14,6 +14,7 @@ import (
 	"github.com/belay/belay/internal/engine/command"
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/session"
@@ -61,7 +62,7 @@ func (a *Agent) NewSession(ctx context.Context, opts SessionOptions) (*Session, 
 	if err := opts.check(); err != nil {
 		return nil, err
 	}
-	db, err := a.openStore(ctx)
+	db, err := a.store.open(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +70,7 @@ func (a *Agent) NewSession(ctx context.Context, opts SessionOptions) (*Session, 
 	if err != nil {
 		return nil, err
 	}
-	return a.open(ctx, db, log, nil, opts)
+	return a.open(ctx, db, journal.Open(log, nil), opts)
 }
 
 // Resume opens a stored session and re-attaches its running tasks. A session
@@ -85,15 +86,15 @@ func (a *Agent) Resume(ctx context.Context, id string, opts SessionOptions) (*Se
 		}
 		<-e.Gone() // it was on its way out
 	}
-	db, err := a.openStore(ctx)
+	db, err := a.store.open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	log, records, err := db.Resume(ctx, id, opts.Dir)
+	j, err := journal.Resume(ctx, db, id, opts.Dir)
 	if err != nil {
 		return nil, err
 	}
-	return a.open(ctx, db, log, records, opts)
+	return a.open(ctx, db, j, opts)
 }
 
 // Fork starts a session with a copy of another's log, whoever holds that. The
@@ -123,7 +124,7 @@ func (a *Agent) Fork(ctx context.Context, id string, opts SessionOptions) (*Sess
 	for _, e := range events {
 		records = append(records, session.Record{At: now, Event: e})
 	}
-	db, err := a.openStore(ctx)
+	db, err := a.store.open(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -139,21 +140,24 @@ func (a *Agent) Fork(ctx context.Context, id string, opts SessionOptions) (*Sess
 	if err := log.Flush(); err != nil {
 		return nil, errors.Join(err, log.Close(), db.Delete(ctx, log.Info().ID))
 	}
-	return a.open(ctx, db, log, records, opts)
+	return a.open(ctx, db, journal.Open(log, records), opts)
 }
 
-// open starts the session of a log that holds these records, with its first frontend.
-func (a *Agent) open(ctx context.Context, db *store.Store, log *store.Log, records []session.Record, opts SessionOptions) (*Session, error) {
-	e, err := a.startEngine(db, log, records)
+// open starts the session of a journal, with its first frontend.
+func (a *Agent) open(ctx context.Context, db *store.Store, j *journal.Journal, opts SessionOptions) (*Session, error) {
+	e, err := a.startEngine(db, j)
 	if err != nil {
 		return nil, err
 	}
 	s := a.sessionOf(e)
-	return s, s.attach(ctx, opts, records, true)
+	return s, s.attach(ctx, opts, true)
 }
 
-func (a *Agent) startEngine(db *store.Store, log *store.Log, records []session.Record) (*engine.Engine, error) {
-	return engine.Open(engine.Shared{Store: db, Runners: &a.runners, Live: &a.live, Tools: a.opts.Tools, Host: a.opts.Socket != ""}, log, records, scope.Options{
+func (a *Agent) startEngine(db *store.Store, j *journal.Journal) (*engine.Engine, error) {
+	shared := engine.Shared{
+		Store: db, Runners: &a.runners, Live: &a.live, LanguageServers: &a.languageServers, Tools: a.opts.Tools, Host: a.opts.Socket != "",
+	}
+	return engine.Open(shared, j, scope.Options{
 		Dirs: a.dirs, Mode: a.mode, Override: a.opts.override, Reserved: command.Reserved(), Embedded: a.opts.Servers,
 	})
 }
@@ -165,7 +169,7 @@ func (a *Agent) sessionOf(e *engine.Engine) *Session {
 // borrow returns a session to act on without a frontend, and what to call
 // afterwards. It starts only the servers that the session's tasks need.
 func (a *Agent) borrow(ctx context.Context, id string) (e *engine.Engine, giveBack func() error, err error) {
-	db, err := a.openStore(ctx)
+	db, err := a.store.open(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -175,12 +179,12 @@ func (a *Agent) borrow(ctx context.Context, id string) (e *engine.Engine, giveBa
 		}
 		<-e.Gone()
 	}
-	log, records, err := db.Resume(ctx, id, "")
+	j, err := journal.Resume(ctx, db, id, "")
 	if err != nil {
 		return nil, nil, err
 	}
-	log.Leaving()
-	if e, err = a.startEngine(db, log, records); err != nil {
+	j.Log().Leaving()
+	if e, err = a.startEngine(db, j); err != nil {
 		return nil, nil, err
 	}
 	e.Scope.Env.Load() // its problems are for a frontend to hear of

@@ -13,9 +13,12 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// Delete cancels a session's turn and tasks, and removes it. Deleting a
+// Delete cancels a session's turn and tasks, and erases it. Deleting a
 // session that does not exist fails with [ErrNotFound].
 func (a *Agent) Delete(ctx context.Context, id string) error {
+	if db, err := a.store.open(ctx); err == nil && db.Unwritable() != nil {
+		db.FreeReserve()
+	}
 	e, giveBack, err := a.borrow(ctx, id)
 	if _, held := errors.AsType[*store.HeldError](err); held || errors.Is(err, ErrNotFound) {
 		return err
@@ -23,10 +26,10 @@ func (a *Agent) Delete(ctx context.Context, id string) error {
 	if err == nil { // else its log cannot be read, which is no reason to keep it
 		e.Turns.Stop(ctx, nil)
 		// A server that is out of reach does not keep the session either.
-		_, _ = e.Calls.CancelAll(ctx, "its session was deleted")
+		_, _ = e.CancelAll(ctx, "its session was deleted")
 		_, _ = e.Detach(ctx, 0), giveBack()
 	}
-	db, err := a.openStore(ctx)
+	db, err := a.store.open(ctx)
 	if err != nil {
 		return err
 	}
@@ -40,7 +43,7 @@ func (a *Agent) Stop(ctx context.Context, id string) error {
 		return err
 	}
 	e.Turns.Stop(ctx, nil)
-	_, err = e.Calls.CancelAll(ctx, calls.ByUser)
+	_, err = e.CancelAll(ctx, calls.ByUser)
 	e.Turns.Stop(ctx, nil) // a result may have opened another meanwhile
 	e.Journal.Update(func(tx *journal.Tx) {
 		if !tx.State.TurnOpen && (tx.State.CutOff || tx.State.News) {
@@ -71,7 +74,7 @@ type Holder struct {
 
 // Holder returns the process in which a session is open, or nil.
 func (a *Agent) Holder(ctx context.Context, id string) (*Holder, error) {
-	db, err := a.openStore(ctx)
+	db, err := a.store.open(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +94,7 @@ func (a *Agent) Sessions(ctx context.Context, dir, cursor string) (page []sessio
 			return nil, "", err
 		}
 	}
-	db, err := a.openStore(ctx)
+	db, err := a.store.open(ctx)
 	if err != nil {
 		return nil, "", err
 	}
@@ -104,7 +107,7 @@ func (a *Agent) Sessions(ctx context.Context, dir, cursor string) (page []sessio
 
 // Info describes a stored session.
 func (a *Agent) Info(ctx context.Context, id string) (session.Info, error) {
-	db, err := a.openStore(ctx)
+	db, err := a.store.open(ctx)
 	if err != nil {
 		return session.Info{}, err
 	}
@@ -114,7 +117,7 @@ func (a *Agent) Info(ctx context.Context, id string) (session.Info, error) {
 // MoreDirs returns the [SessionOptions.MoreDirs] with which a stored session
 // was last opened.
 func (a *Agent) MoreDirs(ctx context.Context, id string) ([]string, error) {
-	db, err := a.openStore(ctx)
+	db, err := a.store.open(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +127,10 @@ func (a *Agent) MoreDirs(ctx context.Context, id string) ([]string, error) {
 // Log returns all that has happened in a session, whoever holds it. If the log is
 // damaged, it returns what comes before the damage, and an error.
 func (a *Agent) Log(ctx context.Context, id string) ([]session.Record, error) {
-	db, err := a.flushedStore(ctx)
+	if e := a.live.Get(id); e != nil && e.Journal.Log().Flush() != nil {
+		return e.Journal.Log().Records(ctx) // with what the disk has not taken
+	}
+	db, err := a.store.open(ctx)
 	if err == nil {
 		_, err = db.Info(ctx, id)
 	}

@@ -18,6 +18,7 @@ import (
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
+	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -119,8 +120,14 @@ func (r *rig) send(text string) *Turn {
 	return turn
 }
 
+func (r *rig) store() *store.Store {
+	db, err := r.agent.store.open(context.Background())
+	must(r.t, err)
+	return db
+}
+
 func (r *rig) stored() []session.Record {
-	log, err := r.agent.store.Records(context.Background(), r.session.ID())
+	log, err := r.store().Records(context.Background(), r.session.ID())
 	must(r.t, err)
 	return log
 }

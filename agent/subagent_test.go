@@ -93,7 +93,7 @@ func TestASubagentCutOffBeforeItsPromptGetsItsJob(t *testing.T) {
 	r := newRig(t, t.TempDir(), nil, Frontend{})
 	defer r.close()
 	ctx, parent := t.Context(), r.session
-	child, err := r.agent.store.Create(ctx, r.home, parent.ID())
+	child, err := r.store().Create(ctx, r.home, parent.ID())
 	must(t, err)
 	must(t, child.Close())
 	must(t, parent.engine.Journal.Commit(

@@ -18,7 +18,7 @@ import (
 // Tasks returns the running tasks of all sessions, and then the 50 newest of
 // those that have ended. A task on a server is as the store last heard of it.
 func (a *Agent) Tasks(ctx context.Context) ([]session.Task, error) {
-	db, err := a.flushedStore(ctx)
+	db, err := a.store.flushed(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -36,37 +36,32 @@ func (a *Agent) Tasks(ctx context.Context) ([]session.Task, error) {
 
 // Task returns a task by belay's ID or its server's, or by the start of one.
 func (a *Agent) Task(ctx context.Context, id string) (session.Task, error) {
-	db, err := a.flushedStore(ctx)
+	db, err := a.store.flushed(ctx)
 	if err != nil {
 		return session.Task{}, err
 	}
-	found, err := db.FindTasks(ctx, id)
-	if err != nil {
-		return session.Task{}, err
-	}
-	task, err := calls.Pick(found, id)
-	if err != nil {
-		return task, err
-	}
-	return a.onlooker(db).refresh(ctx, task), nil
+	return a.onlooker(db).find(ctx, id)
 }
-
-// storePoll is how often the store is read for what another process does.
-const storePoll = 100 * time.Millisecond
 
 // CancelTask cancels a task, whichever process holds its session, and returns
 // once it has ended. If it cannot be reached now, the wish stays on disk for
-// the next process that opens the session.
+// the next process that opens the session. A task that turns out to have ended
+// first keeps its state and its result.
 func (a *Agent) CancelTask(ctx context.Context, id string) error {
-	task, err := a.Task(ctx, id)
-	if err != nil || task.State.Ended() {
+	db, err := a.store.flushed(ctx)
+	if err != nil {
 		return err
 	}
-	if err := a.store.RequestCancel(ctx, task.ID); err != nil {
+	task, err := a.onlooker(db).find(ctx, id)
+	if err != nil || task.State.Ended() {
 		return err
 	}
 	const patience = 10 * time.Second
 	for deadline := time.Now().Add(patience); ; {
+		// Each time, since a task that waits in a spill file has no row to mark yet.
+		if err := db.RequestCancel(ctx, task.ID); err != nil {
+			return err
+		}
 		err := a.cancelHere(ctx, task)
 		if _, held := errors.AsType[*store.HeldError](err); !held {
 			return err
@@ -75,8 +70,11 @@ func (a *Agent) CancelTask(ctx context.Context, id string) error {
 			return fmt.Errorf("task %s is marked for cancelling, but its process does not react: %w", task.ID, err)
 		}
 		// Trying for the session has taken a moment, in which its holder may have acted.
-		if task, err = a.store.Task(ctx, task.ID); err != nil || task.State.Ended() {
+		if task, err = db.Task(ctx, task.ID); err != nil {
 			return err
+		}
+		if task.State.Ended() {
+			return a.onlooker(db).awaitConfirmation(ctx, task)
 		}
 	}
 }
@@ -101,31 +99,11 @@ func (a *Agent) cancelHere(ctx context.Context, task session.Task) error {
 // does. While no process follows the task, WatchTask asks its server. It takes
 // nothing from the session, which still gets the result when it is opened.
 func (a *Agent) WatchTask(ctx context.Context, id string, show func(session.Task)) error {
-	task, err := a.Task(ctx, id)
+	db, err := a.store.flushed(ctx)
 	if err != nil {
 		return err
 	}
-	poll := time.NewTicker(storePoll)
-	defer poll.Stop()
-	for show(task); !task.State.Ended(); {
-		held := a.store.Held(task.Session)
-		newer, err := a.store.Task(ctx, task.ID)
-		if err != nil {
-			return err
-		}
-		if newer.Progress != task.Progress {
-			show(newer)
-		}
-		if task = newer; !held && !task.State.Ended() {
-			return a.onlooker(a.store).observe(ctx, task, show)
-		}
-		select {
-		case <-poll.C:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
+	return a.onlooker(db).watch(ctx, id, show)
 }
 
 // ServerTasks asks an MCP server of the settings for its own list of tasks,

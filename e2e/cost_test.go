@@ -56,7 +56,7 @@ func BenchmarkThousandTasks(b *testing.B) {
 func followThousand(b *testing.B, options testkit.ServerOptions) {
 	const tasks = 1000
 	r := newRig(b, options, "tasks: {yieldAfter: 1s}")
-	r.editor.Choose(testkit.AllowAlways)
+	r.editor.User.Choose(testkit.AllowAlways)
 	r.world.Model.Queue(testkit.Reply{Text: "hello"})
 	_, err := r.editor.Prompt(r.session, "hello").Wait()
 	r.must(err)

@@ -61,7 +61,7 @@
 //	steer TEXT              send a steering message, and print its outcome
 //	turn TEXT [FILE]        prompt, and wait for end_turn
 //	cancel                  cancel the turn
-//	permit once|always|project|no|open   how to answer requests for permission; once at first
+//	permit once|always|project|no|open|dismiss   how to answer requests for permission; once at first
 //	asked N                 wait until exactly N such requests have come
 //	shows PATTERN           match the session's screen; see [testkit.Editor.Screen]
 //	screen                  print it
@@ -117,7 +117,13 @@
 // # Outside the sandbox
 //
 //	site NAME DIR           serve DIR over HTTP, on the loopback port $NAME and the Unix socket $NAME_socket
+//	redirect NAME URL       answer each request on the loopback port $NAME with a redirect to URL
 //	wheel FILE MODULE       pack the Python file MODULE as version 1.0 of a package of its name
+//
+// # Language servers
+//
+// The ready entries are off. In settings, the command ["${LANGUAGE_SERVER}", -language-server, KIND]
+// is a server for a made-up language; see [testkit.LanguageServerFlag].
 //
 // # MCP servers
 //

@@ -39,17 +39,17 @@ func (s *scene) unsaved(args []string) error {
 	if len(args) > 2 {
 		text = strings.Repeat(text, s.number(args[2]))
 	}
-	s.editor.Type(s.MkAbs(args[0]), text)
+	s.editor.Files.Type(s.MkAbs(args[0]), text)
 	return nil
 }
 
 func (s *scene) onSave(args []string) error {
-	s.editor.FormatOnSave(args[0])
+	s.editor.Files.FormatOnSave(args[0])
 	return nil
 }
 
 func (s *scene) respond(args []string) error {
-	s.editor.Fill(json.RawMessage(args[0]))
+	s.editor.User.Fill(json.RawMessage(args[0]))
 	return nil
 }
 
@@ -141,16 +141,16 @@ func (s *scene) turn(args []string) error {
 func (s *scene) permit(args []string) error {
 	choice, ok := map[string]testkit.Choice{
 		"once": testkit.AllowOnce, "always": testkit.AllowAlways, "no": testkit.Reject, "open": testkit.LeaveOpen,
-		"project": testkit.AllowInProject,
+		"project": testkit.AllowInProject, "dismiss": testkit.Dismiss,
 	}[args[0]]
 	if !ok {
 		return fmt.Errorf("unknown answer %q", args[0])
 	}
-	s.editor.Choose(choice)
+	s.editor.User.Choose(choice)
 	return nil
 }
 
-func (s *scene) asked(args []string) error { return s.count(args[0], s.editor.Questions) }
+func (s *scene) asked(args []string) error { return s.count(args[0], s.editor.User.Questions) }
 
 func (s *scene) shows(args []string) error {
 	return s.match(args[0], func() string { return s.editor.Screen(s.session()) })

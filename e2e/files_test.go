@@ -24,7 +24,7 @@ func (s *scene) failFiles(args []string) error {
 	if len(args) > 1 {
 		err = &testkit.RPCError{Code: s.number(args[1]), Message: strings.Join(args[2:], " ")}
 	}
-	s.editor.FailFiles("fs/"+args[0]+"_text_file", err)
+	s.editor.Files.Fail("fs/"+args[0]+"_text_file", err)
 	return nil
 }
 

@@ -20,9 +20,14 @@ type rig struct {
 }
 
 func newRig(tb testing.TB, options testkit.ServerOptions, settings string) *rig {
+	return newRigIn(tb, tb.TempDir(), options, settings)
+}
+
+// newRigIn keeps belay's home under dir.
+func newRigIn(tb testing.TB, dir string, options testkit.ServerOptions, settings string) *rig {
 	r := &rig{tb: tb, session: testkit.Session{Dir: tb.TempDir()}}
 	var err error
-	r.world, err = testkit.NewWorld(tb.TempDir())
+	r.world, err = testkit.NewWorld(dir)
 	r.must(err)
 	tb.Cleanup(func() { r.must(r.world.Close()) })
 	r.must(r.world.WriteSettings(r.world.ModelSettings() + settings))

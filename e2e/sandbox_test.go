@@ -51,6 +51,13 @@ func (s *scene) site(args []string) error {
 	return nil
 }
 
+func (s *scene) redirect(args []string) error {
+	server := httptest.NewServer(http.RedirectHandler(args[1], http.StatusFound))
+	s.Defer(server.Close)
+	s.Setenv(args[0], strconv.Itoa(server.Listener.Addr().(*net.TCPAddr).Port))
+	return nil
+}
+
 func (s *scene) wheel(args []string) error {
 	name := strings.TrimSuffix(filepath.Base(args[1]), ".py")
 	info := name + "-1.0.dist-info/"
@@ -99,7 +106,7 @@ func BenchmarkSandbox(b *testing.B) {
 		slices.Sort(times[mode])
 		b.ReportMetric(times[mode][len(times[mode])/2].Seconds()*1000, mode+"-median-ms")
 		b.ReportMetric(times[mode][0].Seconds()*1000, mode+"-least-ms")
-		if n := rigs[mode].editor.Questions(); n > 0 {
+		if n := rigs[mode].editor.User.Questions(); n > 0 {
 			b.Errorf("%s asked %d times", mode, n)
 		}
 	}

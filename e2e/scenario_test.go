@@ -138,6 +138,8 @@ func setUp(t *testing.T, env *testscript.Env, variables []string) error {
 	env.Setenv("BELAY_HOME", world.Home)
 	env.Setenv("OSV_ENDPOINT", world.OSV())
 	env.Setenv("BELAY", world.Binary)
+	env.Setenv("BELAY_READY_LANGUAGE_SERVERS", "off")
+	env.Setenv("LANGUAGE_SERVER", testkit.LanguageServerProgram())
 	env.Values[sceneKey{}] = &scene{
 		world:    world,
 		sessions: map[string]testkit.Session{},
@@ -227,8 +229,9 @@ var commands = map[string]command{
 	"meter":     {(*scene).meter, 1, absent},
 	"newprefix": {(*scene).newPrefix, 0, forbidden},
 
-	"site":  {(*scene).site, 2, forbidden},
-	"wheel": {(*scene).wheel, 2, forbidden},
+	"redirect": {(*scene).redirect, 2, forbidden},
+	"site":     {(*scene).site, 2, forbidden},
+	"wheel":    {(*scene).wheel, 2, forbidden},
 
 	"server":    {(*scene).serve, 3, forbidden},
 	"script":    {(*scene).script, 3, forbidden},

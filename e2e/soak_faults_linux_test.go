@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"syscall"
@@ -13,12 +14,12 @@ import (
 )
 
 // dawdle lets the next fault strike at a random point of the work.
-func (s *soak) dawdle() { <-time.After(time.Duration(s.plan.IntN(300)) * time.Millisecond) }
+func dawdle(random *rand.Rand) { <-time.After(time.Duration(random.IntN(300)) * time.Millisecond) }
 
 func (s *soak) kill(window int) {
 	s.stock(window, inShell, asJob)
 	s.ask(window)
-	s.dawdle()
+	dawdle(s.plan)
 	s.witness()
 	s.must(s.windows[window].Kill())
 	s.finish(2)
@@ -41,7 +42,7 @@ func (s *soak) killRunners(window int) {
 
 func (s *soak) crashServers(window int) {
 	s.ask(window)
-	s.dawdle()
+	dawdle(s.plan)
 	s.witness()
 	for _, p := range s.processes() {
 		if p.parent == s.windows[window].PID() && p.isServer() {
@@ -50,7 +51,7 @@ func (s *soak) crashServers(window int) {
 	}
 	s.servers[1].SetDown(true)
 	s.finish(2)
-	s.dawdle()
+	dawdle(s.plan)
 	s.servers[1].SetDown(false)
 }
 
@@ -71,7 +72,7 @@ func (s *soak) fillDisk(window int) {
 	}
 	for _, n := range stocked {
 		s.must(testkit.Until("a command to take its result", func() bool { return s.commands.release(n) }))
-		s.dawdle()
+		dawdle(s.plan)
 	}
 	s.finish(2)
 	if refused := s.ask(window); refused != len(s.sessions[window]) {
@@ -107,7 +108,7 @@ func (s *soak) deafen(window int) {
 			}
 		}
 		s.finish(2)
-		s.dawdle()
+		dawdle(s.plan)
 		if s.ask(1-window) > 0 {
 			s.Error("one window's editor holds up the other")
 		}
@@ -117,7 +118,8 @@ func (s *soak) deafen(window int) {
 		s.flood(s.windows[window], meanwhile)
 		return
 	}
-	defer s.windows[window].Deafen()()
+	s.windows[window].StopReading()
+	defer s.windows[window].ReadOn()
 	meanwhile()
 }
 
@@ -145,9 +147,10 @@ func (s *soak) flood(editor *testkit.Editor, meanwhile func()) {
 		}
 		return bytes
 	}
-	turn, listen := editor.PromptDeaf(one, floodRequest)
+	editor.StopReading()
+	turn := editor.Prompt(one, floodRequest)
 	func() {
-		defer listen()
+		defer editor.ReadOn()
 		s.must(testkit.Until("the backlog to fill", func() bool { return stored() > backlog }))
 		meanwhile()
 		taken := stored()

@@ -51,8 +51,9 @@ func workNumber(input string) (n int) {
 // A workshop is the folder of the script that shell calls and jobs run.
 type workshop string
 
-// The mark is an empty file, which a limit on file sizes does not stop.
-const workScript = `cd "${0%/*}" && : > "$1.mark.$$" && mkfifo "$1.gate" && exec cat "$1.gate"`
+// The mark is an empty file and the namespace a link, which a limit on file sizes does not stop.
+const workScript = `cd "${0%/*}" && : > "$1.mark.$$" && ln -sf "$(readlink /proc/self/ns/user)" "$1.namespace" &&
+mkfifo "$1.gate" && exec cat "$1.gate"`
 
 func (w workshop) path(name string) string { return filepath.Join(string(w), name) }
 

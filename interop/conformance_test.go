@@ -158,7 +158,7 @@ func newUser(binary, url string, told brief) (*user, error) {
 	if u.editor, err = u.world.Launch(home); err != nil {
 		return nil, err
 	}
-	u.editor.Fill(json.RawMessage(`{"action": "accept", "content": {}}`))
+	u.editor.User.Fill(json.RawMessage(`{"action": "accept", "content": {}}`))
 	if err = u.editor.InitializeWithForms(); err == nil {
 		u.session, err = u.editor.New(home)
 	}

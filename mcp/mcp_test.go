@@ -93,14 +93,14 @@ func wantState(t *testing.T, client *mcp.Client, id string, want session.TaskSta
 }
 
 func TestATaskIsFollowedAndListed(t *testing.T) {
-	inEachDialect(t, func(t *testing.T, core bool, s mcp.Server, finish func()) {
+	inEachDialect(t, func(t *testing.T, _ bool, s mcp.Server, finish func()) {
 		client := connect(t, s)
 		id, result, err := build(t.Context(), client, func(string) { finish() })
 		if err != nil || result.Content[0].Text != "built" {
 			t.Fatalf("got %+v, %v", result, err)
 		}
 		wantState(t, client, id, session.Completed)
-		if tasks, err := client.Tasks(t.Context()); core != (err == nil) || core && (len(tasks) != 1 || tasks[0].ID != id) {
+		if tasks, err := client.Tasks(t.Context()); err != nil || len(tasks) != 1 || tasks[0].ID != id {
 			t.Errorf("got %+v, %v", tasks, err)
 		}
 	})

@@ -21,7 +21,7 @@ func taskOf(t session.Task) Task {
 }
 
 // Tasks returns the tasks that the server lists. Only protocol version 2025-11-25
-// has such a list; a server that speaks the extension refuses.
+// has such a list; a server that speaks nothing but the extension refuses.
 func (c *Client) Tasks(ctx context.Context) ([]Task, error) {
 	found, err := c.server.ListTasks(ctx)
 	var tasks []Task

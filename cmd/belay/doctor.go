@@ -17,6 +17,7 @@ import (
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/buildinfo"
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/config/environment"
 	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/host"
 	"github.com/belay/belay/internal/job/local"
@@ -95,10 +96,11 @@ func (d *doctor) settings() (config.Settings, bool) {
 // project adds the files of the project in this folder, as a session would.
 func (d *doctor) project(settings config.Settings) config.Settings {
 	folders := project.Folders(d.dir)
-	for _, problem := range project.Load(d.dirs.Config, folders, project.Files{}).Problems {
+	settings, untrusted, faults := new(config.Layers).Apply(settings, d.dirs, folders)
+	files := project.Load(d.dirs.Config, folders, project.Files{}).WithImports(environment.ImportPolicy(settings, d.dirs, d.dir))
+	for _, problem := range slices.Concat(files.Problems, settings.Notices) {
 		report("warn", "project", problem)
 	}
-	settings, untrusted, faults := new(config.Layers).Apply(settings, d.dirs, folders)
 	for _, f := range untrusted {
 		report("warn", "project", f.Path+" is left out until you trust it.\n`belay run /mcp` asks.")
 	}

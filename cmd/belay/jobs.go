@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay/belay/internal/logging"
 	"github.com/belay/belay/jobs"
 )
 
@@ -23,6 +25,9 @@ func jobsCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
 			defer stop()
+			if address != "" && !wantsOnlyErrors(cmd) {
+				logging.ShowInfo(os.Stderr)
+			}
 			server, err := jobs.Open(ctx, jobs.Options{File: file})
 			if err != nil {
 				return err
@@ -40,7 +45,13 @@ func jobsCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }, // without it, cobra lets a mistyped subcommand succeed
 	}
 	cmd.AddCommand(serve)
+	cmd.AddCommand(operatorCommands()...)
 	return cmd
+}
+
+// wantsOnlyErrors reports whether the user has asked for less than the default level.
+func wantsOnlyErrors(cmd *cobra.Command) bool {
+	return strings.EqualFold(strings.TrimSpace(cmd.Flag("log-level").Value.String()), "error")
 }
 
 func serveJobs(ctx context.Context, server *jobs.Server, address string) error {

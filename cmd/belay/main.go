@@ -143,6 +143,9 @@ func loadSettingsHere() (config.Dirs, config.Settings, error) {
 	for _, f := range untrusted {
 		fmt.Fprintf(os.Stderr, "belay: %s is left out until you trust it; `belay run /mcp` asks\n", view.Line(f.Path))
 	}
+	for _, notice := range settings.Notices {
+		fmt.Fprintln(os.Stderr, "belay:", view.Line(notice))
+	}
 	for _, fault := range faults {
 		fmt.Fprintln(os.Stderr, "belay:", view.Line(fault.Error()))
 	}

@@ -38,12 +38,12 @@ func mcpCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd := &cobra.Command{Use: "mcp", Short: "List, add, test and log in to MCP servers", Args: cobra.NoArgs, RunE: list.RunE}
+	cmd := &cobra.Command{Use: "mcp", Short: "List, add, remove, test and log in to MCP servers", Args: cobra.NoArgs, RunE: list.RunE}
 	cmd.Example = "  belay mcp add builds -- build-server\n  belay mcp test builds\n  belay mcp login reports"
 	for _, c := range []*cobra.Command{cmd, list, test} {
 		c.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	}
-	cmd.AddCommand(list, test, mcpAddCommand(), mcpLoginCommand(), mcpLogoutCommand())
+	cmd.AddCommand(list, test, mcpAddCommand(), mcpRemoveCommand(), mcpLogCommand(), mcpLoginCommand(), mcpLogoutCommand())
 	return cmd
 }
 
@@ -134,6 +134,25 @@ func mcpAddCommand() *cobra.Command {
 	cmd.Flags().StringVar(&entry.Type, "type", "", "sse, for a server on the old HTTP transport")
 	completeFlag(cmd, "type", completeWords("sse"))
 	return cmd
+}
+
+func mcpRemoveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "remove NAME", Short: "Remove a server from the settings", Args: cobra.ExactArgs(1),
+		Example:           "  belay mcp remove builds",
+		ValidArgsFunction: oneArg(completeServers),
+		RunE: func(_ *cobra.Command, args []string) error {
+			dirs, err := config.DefaultDirs()
+			if err == nil {
+				err = config.RemoveServer(dirs, args[0])
+			}
+			if err != nil {
+				return usageError{err}
+			}
+			fmt.Printf("Removed %s from %s.\n", view.Line(args[0]), dirs.File())
+			return nil
+		},
+	}
 }
 
 func pairs(list []string, separator string) (map[string]string, error) {

@@ -66,7 +66,7 @@ func sessionsCommand() *cobra.Command {
 	}
 	export.Flags().StringVar(&f.format, "format", "markdown", "markdown or json")
 	completeFlag(export, "format", completeWords("markdown", "json"))
-	cmd.AddCommand(list, show, export, stop, remove)
+	cmd.AddCommand(list, show, export, stop, remove, pruneCommand())
 	return cmd
 }
 

@@ -20,6 +20,8 @@ import (
 type listedSession struct {
 	session.Info
 	State agent.Activity `json:"state"`
+	// held is set if some process has it open.
+	held bool
 }
 
 func listSessions(ctx context.Context, a *agent.Agent, dir string) ([]listedSession, error) {
@@ -48,7 +50,7 @@ func listSessions(ctx context.Context, a *agent.Agent, dir string) ([]listedSess
 			} else if hasTask[info.ID] {
 				state = agent.Working
 			}
-			all = append(all, listedSession{info, state})
+			all = append(all, listedSession{info, state, holder != nil})
 		}
 	}
 	return all, nil

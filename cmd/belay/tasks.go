@@ -137,21 +137,30 @@ func (f *tasksFlags) cancel(cmd *cobra.Command, a *agent.Agent, args []string) e
 		fmt.Println("No task is running.")
 	}
 	for _, t := range tasks {
-		var failed error
-		switch {
-		case t.State.Ended():
-			fmt.Println(view.Line(t.ID+" "+t.Title), "has ended already, as", view.Line(string(t.State)))
-			continue
-		case f.server != "":
-			t.ID, failed = t.Handle.TaskID, a.CancelServerTask(cmd.Context(), f.server, t.Handle.TaskID)
-		default:
-			failed = a.CancelTask(cmd.Context(), t.ID)
-		}
-		if err = errors.Join(err, failed); failed == nil {
-			fmt.Println(view.Line(t.ID+" "+t.Title), "cancelled")
-		}
+		err = errors.Join(err, f.cancelOne(cmd.Context(), a, t))
 	}
 	return err
+}
+
+func (f *tasksFlags) cancelOne(ctx context.Context, a *agent.Agent, t session.Task) error {
+	id, cancel := t.ID, a.CancelTask
+	if f.server != "" {
+		id = t.Handle.TaskID
+		cancel = func(ctx context.Context, id string) error { return a.CancelServerTask(ctx, f.server, id) }
+	}
+	name := view.Line(id + " " + t.Title)
+	if !t.State.Ended() {
+		err := cancel(ctx, id)
+		t, _ = f.one(ctx, a, id) // a cancelled task may be forgotten at once
+		if t.State != session.Completed && t.State != session.Failed {
+			if err == nil {
+				fmt.Println(name, "cancelled")
+			}
+			return err
+		}
+	}
+	fmt.Println(name, "has ended already, as", view.Line(string(t.State)))
+	return nil
 }
 
 func watchTasks(cmd *cobra.Command, a *agent.Agent, args []string) error {

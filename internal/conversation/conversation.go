@@ -175,7 +175,11 @@ func (c *Conversation) request(m *model.Model, offer Offer) model.Request {
 // fittingRequest compacts if the request leaves too little room, or after an overflow.
 func (c *Conversation) fittingRequest(ctx context.Context, m *model.Model, offer Offer, overflow error, overflows int) (model.Request, error) {
 	before := c.request(m, offer)
-	if overflow == nil && before.Size <= m.Window()-min(reserve, m.Window()/4) {
+	room := m.Window() - min(reserve, m.Window()/4)
+	if at := int64(c.opts.Env.Current().Settings.Limits.CompactAt); at > 0 {
+		room = min(room, at)
+	}
+	if overflow == nil && before.Size <= room {
 		return before, nil
 	}
 	err := c.compactor.compactOlder(ctx, m, before.Messages, overflows)

@@ -14,6 +14,9 @@ import (
 //go:embed system.md
 var guidance string
 
+// RoleSetting holds the prompt of a named subagent.
+const RoleSetting = "role"
+
 // A Place is where a model works.
 type Place struct {
 	Dir      string
@@ -43,6 +46,9 @@ func systemPrompt(settings map[string]string, place Place, files project.Files) 
 	if text := settings[SystemSetting]; text != "" {
 		b.WriteString(text + "\n\n")
 	}
+	if text := settings[RoleSetting]; text != "" {
+		b.WriteString(text + "\n\n")
+	}
 	fmt.Fprintf(&b, "The project is in %s, on %s.", place.Dir, runtime.GOOS)
 	for _, dir := range place.MoreDirs {
 		fmt.Fprintf(&b, "\nIt also has the folder %s.", dir)
@@ -53,10 +59,11 @@ func systemPrompt(settings map[string]string, place Place, files project.Files) 
 	for _, file := range files.Instructions {
 		fmt.Fprintf(&b, "\n\n<instructions from=%q>\n%s\n</instructions>", file.Path, file.Text)
 	}
-	if len(files.Skills) > 0 {
+	skills := files.OfferedSkills()
+	if len(skills) > 0 {
 		b.WriteString("\n\nSkills. When one fits the job, read its file first:")
 	}
-	for _, skill := range files.Skills {
+	for _, skill := range skills {
 		fmt.Fprintf(&b, "\n- %s: %s (%s)", skill.Name, skill.Description, skill.Path)
 	}
 	return b.String()

@@ -26,7 +26,10 @@ type consent struct {
 	folder  string
 }
 
-var errRejected = errors.New("the user did not allow this call, so it did not run; do not try it another way")
+var (
+	errRejected = errors.New("the user did not allow this call, so it did not run; do not try it another way")
+	errReadOnly = errors.New("the user's command is read only, so this did not run; say what you would do instead")
+)
 
 // admit prepares a call, and returns once it may run.
 func (c *consent) admit(ctx context.Context, target tool.Tool, call session.ToolCall) (tool.Action, error) {
@@ -46,6 +49,9 @@ func (c *consent) admit(ctx context.Context, target tool.Tool, call session.Tool
 // authorize returns nil if the call may run. The user is not asked about a call of their own.
 func (c *consent) authorize(ctx context.Context, call session.ToolCall, action tool.Action, fingerprint string) error {
 	verdict := c.scope.Policy(c.folder).JudgeContext(ctx, action.Needs...)
+	if errors.Is(verdict.Refusal, permission.ErrPlan) && c.scope.ReadOnly() {
+		return errReadOnly
+	}
 	if verdict.Refusal != nil {
 		return verdict.Refusal
 	}
@@ -101,8 +107,16 @@ func (c *consent) authorize(ctx context.Context, call session.ToolCall, action t
 // addInstructions gives the model a subfolder's instructions as it first touches a
 // file there. They enter the history, so that the cached prefix holds.
 func (c *consent) addInstructions(call session.ToolCall) {
+	if len(call.Locations) == 0 {
+		return
+	}
+	policy := c.scope.Policy(c.folder)
 	for _, l := range call.Locations {
-		for _, file := range project.Below(c.scope.Dir, l.Path) {
+		below := project.Below(c.scope.Dir, l.Path, policy)
+		for _, problem := range below.Problems {
+			c.scope.WarnOnce(problem)
+		}
+		for _, file := range below.Instructions {
 			c.journal.Update(func(tx *journal.Tx) {
 				if tx.State.Instructed[file.Path] != file.Text {
 					tx.Record(session.Instructions{Path: file.Path, Text: file.Text})

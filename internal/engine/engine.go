@@ -23,6 +23,7 @@ import (
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/internal/tools/coding"
+	"github.com/belay/belay/internal/tools/lsp"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -32,12 +33,18 @@ type Shared struct {
 	Store   *store.Store
 	Runners *runner.Pool
 	Live    *Live
+	// LanguageServers serve every session that works on their project.
+	LanguageServers *lsp.Pool
 	// Tools are a program's own. One replaces belay's of its name.
 	Tools []tool.Tool
 	// Host is set if the sessions work on without their users.
 	Host bool
 	// sandbox is that of a subagent's parent.
 	sandbox *isolation.Session
+	// parent is a subagent's.
+	parent *Engine
+	// serverConsent is that of a subagent's parent too.
+	serverConsent *serverConsent
 }
 
 // An Engine is one open session. Each part is safe for concurrent use.
@@ -52,10 +59,13 @@ type Engine struct {
 	Scheduler    *calls.Scheduler
 	Conversation *conversation.Conversation
 	Workspace    *coding.Workspace
+	Checkpoints  coding.Checkpoints
 	Store        *store.Store
 	// Handover is held while the frontend and its servers change together.
 	Handover sync.Mutex
 
+	folder    string // the session's own
+	sandbox   *isolation.Session
 	live      *Live
 	hooks     *hooks
 	consent   *consent
@@ -73,29 +83,34 @@ type Engine struct {
 	endErr error
 }
 
-// Open starts the session of a log that holds these records. It fills in opts' Dir,
+// Open starts the session of a journal. It fills in opts' Dir,
 // Journal, User and Sample. The session has no frontend, and follows no task yet.
-func Open(shared Shared, log *store.Log, records []session.Record, opts scope.Options) (*Engine, error) {
-	return open(shared, log, records, func(e *Engine) *scope.Scope {
-		opts.Dir, opts.Journal, opts.User = log.Info().Dir, e.Journal, e.Front
+func Open(shared Shared, j *journal.Journal, opts scope.Options) (*Engine, error) {
+	return open(shared, j, func(e *Engine) *scope.Scope {
+		opts.Dir, opts.Journal, opts.User = j.Log().Info().Dir, e.Journal, e.Front
 		opts.Sample = func(ctx context.Context, r mcp.Sample) (mcp.Sampled, error) { return sample(ctx, e, r) }
 		return scope.New(opts)
 	})
 }
 
-func open(shared Shared, log *store.Log, records []session.Record, within func(*Engine) *scope.Scope) (*Engine, error) {
-	j := journal.Open(log, records)
-	e := &Engine{ID: log.Info().ID, Journal: j, Front: frontend.NewSlot(j), Store: shared.Store, live: shared.Live, gone: make(chan struct{})}
+func open(shared Shared, j *journal.Journal, within func(*Engine) *scope.Scope) (*Engine, error) {
+	e := &Engine{ID: j.Log().Info().ID, Journal: j, Front: frontend.NewSlot(j), Store: shared.Store, live: shared.Live, gone: make(chan struct{})}
 	e.life, e.end = context.WithCancelCause(context.Background())
 	e.Scope = within(e)
 	folder := shared.Store.Folder(e.ID)
 	if shared.sandbox == nil {
 		shared.sandbox = newSandbox(e, folder, shared.Runners)
 	}
-	e.Workspace = &coding.Workspace{
-		Host: workspaceHost{j, e.Scope, folder}, Dir: e.Scope.Dir, Folder: folder, Runners: shared.Runners, Sandbox: shared.sandbox,
+	if shared.serverConsent == nil {
+		shared.serverConsent = newServerConsent(e, shared.LanguageServers, folder)
 	}
-	e.hooks = newHooks(e.life, &e.work, j, e.Scope, e.Workspace)
+	e.folder, e.sandbox, e.Checkpoints = folder, shared.sandbox, checkpointsOf(e, shared.parent)
+	e.Workspace = coding.New(coding.Options{
+		Host: workspaceHost{j, e.Scope, folder}, Dir: e.Scope.Dir, Folder: folder, Runners: shared.Runners, Sandbox: e.sandbox, Checkpoints: e.Checkpoints,
+		Diagnose: diagnostics{servers: shared.LanguageServers, scope: e.Scope, consent: shared.serverConsent}.afterEdit,
+	})
+	shared.parent = e
+	e.hooks = newHooks(e.life, &e.work, j, e.Scope, e.Workspace.Writer)
 	e.consent = &consent{journal: j, front: e.Front, scope: e.Scope, hooks: e.hooks, folder: folder}
 	e.subagents = &subagents{shared: shared, parent: e}
 	e.wireCalls()
@@ -111,13 +126,13 @@ func (e *Engine) wireCalls() {
 	e.Calls = calls.New(calls.Options{
 		Journal: e.Journal, Front: e.Front, Life: e.life, Work: &e.work, Ended: e.Scope.Servers.CallEnded,
 		Finish: func(ctx context.Context, call session.ToolCall, result tool.Result) tool.Result {
-			return e.hooks.afterTool(ctx, call, e.Workspace.Cut(call.ID, result))
+			return e.hooks.afterTool(ctx, call, e.Workspace.Cutter.Cut(call.ID, result))
 		},
 		CanReach: func(h session.Handle) bool { return e.Reach(h) == nil },
 	})
 	e.Tasks = calls.NewTasks(e.Calls, e.Store)
 	e.Scheduler = &calls.Scheduler{
-		Calls: e.Calls, Admit: e.consent.admit, Cut: e.Workspace.Cut,
+		Calls: e.Calls, Admit: e.consent.admit, Cut: e.Workspace.Cutter.Cut,
 		YieldAfter: func() time.Duration { return e.Scope.Settings().Tasks.YieldAfter },
 	}
 	e.Journal.Update(func(tx *journal.Tx) {
@@ -192,9 +207,9 @@ func (e *Engine) ShutDown(ctx context.Context) error {
 	e.Scope.Close(ctx)
 	e.work.Wait()
 	if e.Scope.Depth() == 0 {
-		e.Workspace.Sandbox.Close()
+		e.sandbox.Close()
 	}
-	e.Workspace.Sweep()
+	e.Workspace.Shell.Sweep()
 	e.Conversation.Close()
 
 	dropped := journal.Get(e.Journal, func(tx *journal.Tx) *frontend.Attachment {

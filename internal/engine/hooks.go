@@ -24,11 +24,11 @@ import (
 
 // hooks runs the user's commands on a session's events.
 type hooks struct {
-	journal   *journal.Journal
-	scope     *scope.Scope
-	workspace *coding.Workspace
-	life      context.Context
-	work      *sync.WaitGroup
+	journal *journal.Journal
+	scope   *scope.Scope
+	writer  *coding.Writer
+	life    context.Context
+	work    *sync.WaitGroup
 	// ctx ends a moment after life, for the hooks that no one waits for.
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -39,8 +39,8 @@ type hooks struct {
 	started  []string
 }
 
-func newHooks(life context.Context, work *sync.WaitGroup, j *journal.Journal, within *scope.Scope, workspace *coding.Workspace) *hooks {
-	h := &hooks{journal: j, scope: within, workspace: workspace, life: life, work: work}
+func newHooks(life context.Context, work *sync.WaitGroup, j *journal.Journal, within *scope.Scope, writer *coding.Writer) *hooks {
+	h := &hooks{journal: j, scope: within, writer: writer, life: life, work: work}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	j.Update(func(tx *journal.Tx) { tx.Observe(h.taskEnded) })
 	return h
@@ -56,7 +56,10 @@ func callEvent(name string, call session.ToolCall) hook.Event {
 }
 
 func matching(all []config.Hook, name string) []config.Hook {
-	return slices.DeleteFunc(slices.Clone(all), func(h config.Hook) bool { return !h.Matches(name) })
+	return slices.DeleteFunc(slices.Clone(all), func(h config.Hook) bool {
+		// A hook that guards edits must hold whichever tool the model makes them with.
+		return !h.Matches(name) && (name != coding.PatchTool || !h.Matches(coding.EditTool))
+	})
 }
 
 func (h *hooks) runOne(ctx context.Context, one config.Hook, e hook.Event) error {
@@ -137,7 +140,7 @@ func (h *hooks) afterTool(ctx context.Context, call session.ToolCall, result too
 	if call.Activity == session.Editing && !result.IsError {
 		edited = e.Paths // a formatter's work is part of the edit
 	}
-	h.workspace.Tracking(ctx, call.ID, edited, func() {
+	h.writer.Tracking(ctx, call.ID, edited, func() {
 		if err := h.run(ctx, all, e); err != nil {
 			result.Content, result.IsError = append(result.Content, session.Plain(err.Error())...), true
 		}

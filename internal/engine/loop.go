@@ -30,7 +30,8 @@ const maxObjections = 3
 // has no more to do and no hook objects.
 func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 	ctx := t.Context()
-	if t != l.last && t.Prompted {
+	first := t != l.last
+	if first && t.Prompted {
 		l.brake = conversation.Brake{}
 	}
 	l.last = t
@@ -42,6 +43,11 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 		l.Calls.AwaitCut(ctx, l.Scope.Settings().Tasks.YieldAfter)
 	}
 	l.Calls.AwaitRecovered(ctx)
+	if first {
+		l.runShellLines(t)
+	}
+	l.briefOnGit(ctx)
+	l.prepareCheckpoints()
 
 	for objections := 0; ctx.Err() == nil; {
 		reply, tools, verdict := l.step(ctx)
@@ -67,11 +73,26 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 	return session.StopCancelled, nil
 }
 
+// runShellLines makes the calls whose output stands in the turn's prompt. None moves
+// to the background, since the model cannot begin without it.
+func (l *loop) runShellLines(t *turns.Turn) {
+	scheduler := *l.Scheduler
+	scheduler.Admit = func(ctx context.Context, target tool.Tool, call session.ToolCall) (tool.Action, error) {
+		action, err := l.Scheduler.Admit(ctx, target, call)
+		action.Foreground = true
+		return action, err
+	}
+	if len(t.Calls) > 0 {
+		scheduler.Run(t, l.Tools(), t.Calls)
+	}
+}
+
 // step gets one reply from the model, and returns the tools that its calls may name.
 func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation.Verdict) {
 	if err := l.pauseIfUnwatched(ctx); err != nil {
 		return model.Reply{}, nil, conversation.Verdict{Stop: session.StopCancelled}
 	}
+	l.Calls.AwaitRecovered(ctx) // a task that was just cancelled may have a result after all
 	settings := l.Scope.Settings()
 	if settings.Limits.Cost > 0 {
 		ref, _ := l.Conversation.Models.Chosen() // then the step says why
@@ -82,6 +103,7 @@ func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation
 	if verdict := l.tell(l.brake.BeforeStep(settings.Limits, l.Scope.Spent())); verdict.Stop != "" {
 		return model.Reply{}, nil, verdict
 	}
+	l.brief()
 	var box builtin.Toolbox
 	reply, err := l.Conversation.Step(ctx, func(m *model.Model) []model.Tool {
 		box = l.Toolbox(m)

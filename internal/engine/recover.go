@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/belay/belay/internal/engine/scope"
@@ -16,19 +17,20 @@ import (
 // Recover ends what a crash left open, and follows the tasks again.
 func (e *Engine) Recover(tx *journal.Tx) {
 	if tx.State.Title != "" { // else it has never run a command
-		e.Go(tx, func(context.Context) { e.Workspace.Sandbox.Rejoin() })
+		e.Go(tx, func(context.Context) { e.sandbox.Rejoin() })
 	}
 	e.Calls.Recover(tx, func(open *fold.OpenCall) tool.Func {
 		if open.Handle.Source == subagentSource {
 			return e.subagents.resume(open.ToolCall, open.Handle)
 		}
 		e.Scope.Servers.Track(open, false)
-		follow := followWhenKnown(e.Scope.Servers, e.Workspace.Folder, open.Handle)
+		follow := followWhenKnown(e.Scope.Servers, e.folder, open.Handle)
 		if open.Handle.Source != coding.ShellSource {
 			return follow
 		}
+		follow = e.Workspace.Shell.Retrack(open.ToolCall, open.Started, follow)
 		return func(ctx context.Context, link tool.Call) (tool.Result, error) {
-			defer e.Workspace.Sandbox.Running()() // so that it can ask about a host
+			defer e.sandbox.Running()() // so that it can ask about a host
 			return follow(ctx, link)
 		}
 	})
@@ -39,7 +41,7 @@ func (e *Engine) Reach(h session.Handle) error {
 	if h.Source == subagentSource {
 		return nil
 	}
-	_, err := Follower(e.Scope.Servers.Set, e.Workspace.Folder, h)
+	_, err := Follower(e.Scope.Servers.Set, e.folder, h)
 	return err
 }
 
@@ -72,4 +74,12 @@ func followWhenKnown(servers *scope.Servers, folder string, h session.Handle) to
 			}
 		}
 	}
+}
+
+// CancelAll cancels every call, and stops what ended commands have left running. It
+// returns how many of both there were.
+func (e *Engine) CancelAll(ctx context.Context, why string) (int, error) {
+	cancelled, err := e.Calls.CancelAll(ctx, why)
+	left, leftErr := coding.EndOrphans(ctx, e.folder)
+	return cancelled + left, errors.Join(err, leftErr)
 }

@@ -18,6 +18,8 @@ import (
 type relay struct {
 	parent *Engine
 	link   tool.Call
+	// footer ends the progress, and so is in the result of a call that is cancelled.
+	footer string
 
 	// These belong to show, and can be read once the child is detached.
 	report report
@@ -26,8 +28,8 @@ type relay struct {
 }
 
 // newRelay takes the records that the child has already.
-func newRelay(parent *Engine, link tool.Call, records []session.Record) *relay {
-	r := &relay{parent: parent, link: link}
+func newRelay(parent *Engine, link tool.Call, footer string, records []session.Record) *relay {
+	r := &relay{parent: parent, link: link, footer: footer}
 	for _, record := range records {
 		r.report.note(record.Event)
 		r.cards.Apply(record) // or the progress of its open calls would have no card
@@ -53,7 +55,14 @@ func (r *relay) show(record session.Record) {
 	if card.State.Ended() {
 		r.done = append(r.done[max(0, len(r.done)-shown):], string(card.State)+": "+card.Headline())
 	}
-	r.link.Report(session.Progress{Message: card.Headline(), Output: strings.Join(append(slices.Clone(r.done), card.Output), "\n")})
+	r.progress(card.Headline(), append(slices.Clone(r.done), card.Output)...)
+}
+
+func (r *relay) progress(message string, lines ...string) {
+	if r.footer != "" {
+		lines = append(lines, r.footer)
+	}
+	r.link.Report(session.Progress{Message: message, Output: strings.Join(lines, "\n")})
 }
 
 // mirror repeats the events of a child's edit, or of a call that the user was

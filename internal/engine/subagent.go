@@ -17,7 +17,10 @@ import (
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/journal/store"
+	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/tools/builtin"
+	"github.com/belay/belay/internal/tools/worktree"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -37,17 +40,59 @@ type subagents struct {
 	running atomic.Int32
 }
 
-func (s *subagents) start(ctx context.Context, link tool.Call, prompt string) (tool.Result, error) {
+// An assignment is how a subagent differs from its parent. It is the detail of its
+// handle, so a restart finds it as it was.
+type assignment struct {
+	Role     role           `json:"role,omitzero"`
+	Worktree *worktree.Tree `json:"worktree,omitempty"`
+	// Subject is that of the commit which ends the work in a worktree.
+	Subject string `json:"subject,omitempty"`
+}
+
+func (a assignment) bounds() scope.Bounds {
+	bounds := scope.Bounds{Tools: a.Role.Tools}
+	if a.Worktree != nil {
+		bounds.Worktree = permission.Worktree{Root: a.Worktree.Root, Origin: a.Worktree.Origin}
+	}
+	return bounds
+}
+
+// whereabouts is empty for a subagent without a worktree.
+func (a assignment) whereabouts() string {
+	if a.Worktree == nil {
+		return ""
+	}
+	return a.Worktree.Whereabouts()
+}
+
+func (s *subagents) prepare(in builtin.SubagentInput) (tool.Func, error) {
+	named, err := findRole(s.parent.Scope, in.Agent)
+	if err == nil && in.Worktree {
+		err = checkWorktree(s.parent)
+	}
+	return func(ctx context.Context, link tool.Call) (tool.Result, error) { return s.start(ctx, link, in, named) }, err
+}
+
+func (s *subagents) start(ctx context.Context, link tool.Call, in builtin.SubagentInput, named role) (tool.Result, error) {
 	defer s.running.Add(-1)
 	if s.running.Add(1) > maxSubagents {
 		return tool.Result{}, fmt.Errorf("%d subagents are running, which is the limit; wait for one to end", maxSubagents)
 	}
-	log, err := s.shared.Store.Create(ctx, s.parent.Scope.Dir, s.parent.ID)
+	a, dir := assignment{Role: named}, s.parent.Scope.Dir
+	if in.Worktree { // it is made only once the handle that finds it is on disk
+		tree, err := planWorktree(ctx, s.parent, link.ID())
+		if err != nil {
+			return tool.Result{}, cmp.Or(ctx.Err(), err)
+		}
+		a.Worktree, a.Subject, dir = &tree, cmp.Or(redact.String(in.Title()), "Record a subagent's work"), tree.Dir
+	}
+	log, err := s.shared.Store.Create(ctx, dir, s.parent.ID)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	link.Accept(session.Handle{Source: subagentSource, TaskID: log.Info().ID})
-	return s.run(ctx, link, log, nil, func(child *Engine) error { return work(ctx, child, prompt) })
+	detail, _ := json.Marshal(a) // strings cannot fail
+	link.Accept(session.Handle{Source: subagentSource, TaskID: log.Info().ID, Detail: detail})
+	return s.run(ctx, link, a, log, nil, func(child *Engine) error { return work(ctx, child, in.Prompt) })
 }
 
 // resume takes a subagent up where a restart cut it off.
@@ -55,12 +100,21 @@ func (s *subagents) resume(call session.ToolCall, h session.Handle) tool.Func {
 	return func(ctx context.Context, link tool.Call) (tool.Result, error) {
 		defer s.running.Add(-1)
 		s.running.Add(1)
+		var a assignment
+		if len(h.Detail) > 0 { // an older belay stored none
+			if err := json.Unmarshal(h.Detail, &a); err != nil {
+				return tool.Result{}, fmt.Errorf("the subagent's handle is damaged: %w", err)
+			}
+		}
 		log, records, err := s.shared.Store.Resume(context.WithoutCancel(ctx), h.TaskID, "")
+		if err != nil && a.Worktree != nil {
+			err = fmt.Errorf("%w\n%s", err, a.whereabouts())
+		}
 		if err != nil {
 			return tool.Result{}, err
 		}
-		link.Report(session.Progress{Message: "picked up again"})
-		return s.run(ctx, link, log, records, func(child *Engine) error {
+		link.Report(session.Progress{Message: "picked up again", Output: a.whereabouts()})
+		return s.run(ctx, link, a, log, records, func(child *Engine) error {
 			prompt, unfinished := resumePrompt(call, records)
 			if !unfinished {
 				return nil
@@ -109,17 +163,39 @@ func work(ctx context.Context, child *Engine, prompt string) error {
 	}
 }
 
-// run opens the child's session, has job done in it, and closes it.
-func (s *subagents) run(ctx context.Context, link tool.Call, log *store.Log, records []session.Record, job func(*Engine) error) (tool.Result, error) {
-	parent := s.parent
-	child, err := open(s.shared, log, records, func(*Engine) *scope.Scope {
-		return parent.Scope.Child(log.Info().Dir, parent.Journal, link.ID())
+// run has job done in the child's session, and in its worktree if it has one.
+func (s *subagents) run(ctx context.Context, link tool.Call, a assignment, log *store.Log, records []session.Record, job func(*Engine) error) (tool.Result, error) {
+	r := newRelay(s.parent, link, a.whereabouts(), records)
+	if a.Worktree == nil {
+		return s.runSession(ctx, r, a, log, records, job)
+	}
+	r.progress("on the branch " + a.Worktree.Branch)
+	var result tool.Result
+	err := a.Worktree.Open(ctx)
+	if err == nil {
+		result, err = s.runSession(ctx, r, a, log, records, job)
+	} else {
+		err = errors.Join(err, log.Close())
+	}
+	return leaveWorktree(ctx, s.parent, a, r.report.edited, result, err)
+}
+
+// runSession opens the child's session, has job done in it, and closes it.
+func (s *subagents) runSession(ctx context.Context, r *relay, a assignment, log *store.Log, records []session.Record, job func(*Engine) error) (tool.Result, error) {
+	parent, shared := s.parent, s.shared
+	if a.Worktree != nil {
+		shared.sandbox = nil // so that it gets its own
+	}
+	child, err := open(shared, journal.Open(log, records), func(*Engine) *scope.Scope {
+		return parent.Scope.Child(log.Info().Dir, parent.Journal, r.link.ID(), a.bounds())
 	})
 	if err != nil {
 		return tool.Result{}, err
 	}
-	r := newRelay(parent, link, records)
-	inherited := s.inheritedSettings()
+	if a.Worktree != nil {
+		defer child.sandbox.Close()
+	}
+	inherited := s.childSettings(a.Role)
 	child.Journal.Update(func(tx *journal.Tx) {
 		for _, setting := range inherited {
 			if tx.State.Settings[setting.Name] != setting.Value {
@@ -133,9 +209,9 @@ func (s *subagents) run(ctx context.Context, link tool.Call, log *store.Log, rec
 	err = job(child)
 
 	ending := context.WithoutCancel(ctx)
-	if !errors.Is(context.Cause(ctx), tool.ErrDetached) { // nothing of it outlives its task
+	if !isDetached(ctx) { // nothing of it outlives its task
 		child.Turns.Stop(ending, nil)
-		_, _ = child.Calls.CancelAll(ending, "its subagent ended") // the child's notices say what failed
+		_, _ = child.CancelAll(ending, "its subagent ended") // the child's notices say what failed
 	}
 	if err = errors.Join(err, child.Detach(ending, 0)); err != nil {
 		return tool.Result{}, cmp.Or(ctx.Err(), err)
@@ -143,9 +219,9 @@ func (s *subagents) run(ctx context.Context, link tool.Call, log *store.Log, rec
 	return r.report.result(), nil
 }
 
-func (s *subagents) inheritedSettings() []session.Setting {
+func (s *subagents) childSettings(named role) []session.Setting {
 	ref, _ := s.parent.Conversation.Models.Chosen() // then the child's turn fails alike
-	settings := []session.Setting{{Name: conversation.ModelSetting, Value: ref}}
+	settings := []session.Setting{{Name: conversation.ModelSetting, Value: cmp.Or(named.Model, ref)}, {Name: conversation.RoleSetting, Value: named.Prompt}}
 	s.parent.Journal.Update(func(tx *journal.Tx) {
 		for _, name := range []string{conversation.EffortSetting, calls.BackgroundSetting, conversation.SystemSetting, conversation.SystemModeSetting} {
 			settings = append(settings, session.Setting{Name: name, Value: tx.State.Settings[name]})
@@ -159,6 +235,7 @@ type report struct {
 	prompted bool
 	said     strings.Builder
 	end      session.TurnEnd
+	edited   []string // the paths of the files that it has changed
 }
 
 func (r *report) note(event session.Event) {
@@ -170,6 +247,8 @@ func (r *report) note(event session.Event) {
 		r.end = session.TurnEnd{}
 	case session.Text:
 		r.said.WriteString(e.Text)
+	case session.FileChanged:
+		r.edited = append(r.edited, e.Path)
 	case session.TurnEnd:
 		r.end = e
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/tools/builtin"
 	"github.com/belay/belay/internal/tools/coding"
+	"github.com/belay/belay/internal/tools/web"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -21,28 +22,41 @@ func (e *Engine) ownTools(programs []tool.Tool) []tool.Tool {
 	tasks := builtin.TasksTool{Journal: e.Journal, Tasks: e.Tasks, MaxWait: func() (time.Duration, bool) {
 		return e.Scope.Settings().Tasks.YieldAfter, journal.Get(e.Journal, e.Turns.HoldsUser)
 	}}
+	tasks.Typing = e.Workspace.Shell.Typing
 	tools := append(e.Workspace.Tools(), tasks.Build())
+	tools = append(tools, web.Fetch(midCallConsent{e}))
 	if e.Scope.Depth() == 0 {
 		tools = append(tools, builtin.Plan(e.Journal), builtin.AskUser(), builtin.ProposePlan(e.Journal, e.Scope.Grants, e.leavePlan))
 	}
 	if e.Scope.Depth() < maxDepth {
-		tools = append(tools, builtin.Subagent(e.subagents.start))
+		tools = append(tools, builtin.Subagent(e.subagents.prepare))
 	}
 	for _, own := range programs { // a program's tool wins, also over one that belay gains later
-		tools = append(slices.DeleteFunc(tools, func(t tool.Tool) bool { return t.Name == own.Name }), own)
+		tools = append(slices.DeleteFunc(tools, func(t tool.Tool) bool {
+			return t.Name == own.Name || t.Name == coding.PatchTool && own.Name == coding.EditTool
+		}), own)
 	}
-	return tools
+	return e.narrow(tools)
+}
+
+// narrow leaves out the tools that a named subagent does not have.
+func (e *Engine) narrow(tools []tool.Tool) []tool.Tool {
+	return slices.DeleteFunc(slices.Clone(tools), func(t tool.Tool) bool { return !e.Scope.HasTool(t.Name) })
 }
 
 // Tools returns every tool that can be called now.
-func (e *Engine) Tools() []tool.Tool { return slices.Concat(e.tools, e.Scope.Servers.Tools()) }
+func (e *Engine) Tools() []tool.Tool {
+	return slices.Concat(e.tools, e.narrow(e.Scope.Servers.Tools()))
+}
 
 // Toolbox returns the tools of a step with this model.
 func (e *Engine) Toolbox(m *model.Model) builtin.Toolbox {
 	served := e.Scope.Servers.Tools()
 	e.Scope.Grants.RevokeChanged(served)
-	return builtin.Pack(e.Journal, m, e.tools, served)
+	return builtin.Pack(e.Journal, m, e.tools, e.narrow(served)).OneOf(coding.EditTools(m.Ref()))
 }
+
+func (e *Engine) policy() permission.Policy { return e.Scope.Policy(e.folder) }
 
 func (e *Engine) leavePlan(mode permission.Mode) error {
 	err := e.Journal.Commit(session.Setting{Name: scope.ModeSetting, Value: string(mode)})
@@ -60,8 +74,12 @@ type workspaceHost struct {
 
 func (h workspaceHost) Policy() permission.Policy { return h.scope.Policy(h.folder) }
 
-// Editor is the user's as it is now, also for a subagent. Without one, the disk is used.
+// Editor is the user's as it is now, also for a subagent. Without one, the disk is used,
+// as it is in a worktree.
 func (h workspaceHost) Editor() coding.Editor {
+	if h.scope.InWorktree() {
+		return coding.Editor{}
+	}
 	attached := h.scope.User.Peek()
 	return coding.Editor{Read: attached.Reader(), Write: attached.Writer()}
 }
@@ -70,9 +88,7 @@ func (h workspaceHost) Record(e session.Event) { h.journal.Record(e) }
 
 func (h workspaceHost) Commit(e session.Event) error {
 	err := h.journal.Commit(e)
-	if change, ok := e.(session.FileChanged); ok {
-		h.scope.NoteChange(change)
-	}
+	h.scope.NoteChange(e)
 	return err
 }
 

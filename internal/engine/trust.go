@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/engine/calls"
@@ -22,7 +23,7 @@ func askForTrust(e *Engine, t *turns.Turn) {
 		return // a command leaves the asking to the open turn
 	}
 	for _, f := range files {
-		if !e.Scope.Dirs.Trusts(f) { // another session may have asked meanwhile
+		if !e.Scope.Dirs.Trusts(f) && !e.Scope.Dirs.Refuses(f) { // another session may have asked meanwhile
 			askAbout(e, t, f)
 		}
 		if t.Context().Err() != nil {
@@ -41,10 +42,17 @@ func askAbout(e *Engine, t *turns.Turn, f config.ProjectFile) {
 		Call: call, Trust: true, Diffs: []session.Diff{{Path: f.Path, New: text, Created: true}},
 		Reasons: []string{"this file of the project can start programs, grant permissions, and send your keys and prompts to other addresses"},
 	})
+	_, saidNo := errors.AsType[frontend.Refusal](err)
+	saidNo = saidNo || err == nil && decision == frontend.Reject
 	switch {
 	case t.Context().Err() != nil || errors.Is(err, context.Canceled):
 		t.Cancel()
 		return
+	case saidNo && f.Foreign(): // it is there for another editor, so each session would ask
+		err = e.Scope.Dirs.Refuse(f)
+		if err == nil {
+			err = fmt.Errorf("it is not trusted; to be asked again, change it or remove %s", e.Scope.Dirs.AnswerFile(f))
+		}
 	case err != nil || decision == frontend.Reject:
 		err = errors.Join(errors.New("it is not trusted, so only what restricts belay applies"), err)
 	default:

@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/tools/worktree"
 )
 
 // A repository is where git keeps a project's history. Its paths hold no link.
@@ -88,6 +89,18 @@ func (r repository) controls() []string {
 		}
 	}
 	return files
+}
+
+// forCommits returns the folders that a commit in a subagent's worktree writes to. They
+// hold neither the user's index nor their branches and stash.
+func (r repository) forCommits() []string {
+	dirs := []string{r.own, filepath.Join(r.common, "objects"), filepath.Join(r.common, "lfs")}
+	for _, refs := range []string{"refs/heads", "logs/refs/heads"} {
+		dir := filepath.Join(r.common, refs, worktree.BranchFolder)
+		_ = os.MkdirAll(dir, 0o755) // git removes it when it packs the branches
+		dirs = append(dirs, dir)
+	}
+	return dirs
 }
 
 // tracks reports whether the index has a file's very content. Such a file is no secret:

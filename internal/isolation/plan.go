@@ -38,7 +38,7 @@ var credentials = strings.Fields(`.ssh .gnupg .aws .azure .kube .netrc .git-cred
 
 // Plan works out a command's confinement. It may fail with [ErrTooLarge].
 func (s *Session) Plan(ctx context.Context, c Command) (Plan, error) {
-	found, err := s.scanner.find(ctx, c.Policy.Roots, c.Policy.Search())
+	found, err := s.scanner.find(ctx, c.Policy.AllRoots(), c.Policy.Search())
 	if err != nil {
 		return Plan{}, err
 	}
@@ -78,15 +78,26 @@ func (p *planner) open(settings config.Sandbox) {
 	}
 	dirs := append(slices.Clone(p.Policy.Roots), p.Temp)
 	for _, dir := range settings.Write {
-		dirs = append(dirs, paths.From(p.Policy.Roots[0], dir))
+		dir = paths.Resolve(paths.From(p.Policy.Roots[0], dir))
+		for _, w := range p.Policy.Worktrees {
+			dir = w.Move(dir)
+		}
+		if !p.opensParents(dir) {
+			dirs = append(dirs, dir)
+		}
 	}
+	_, inWorktree := p.Policy.Worktree()
 	for _, repo := range p.repositories {
-		if repo.common != "" {
+		switch {
+		case repo.common == "":
+		case inWorktree:
+			dirs = append(dirs, repo.forCommits()...)
+		default:
 			dirs = append(dirs, repo.common)
 		}
 	}
 	sandbox.MakeCaches(p.Policy.Roots[0])
-	for _, dir := range sandbox.Writable(dirs, p.Policy.Own) {
+	for _, dir := range sandbox.Writable(dirs, slices.Concat(p.Policy.Own, p.Policy.ParentsFolders())) {
 		p.plan.Writable = append(p.plan.Writable, paths.Resolve(dir))
 	}
 	if settings.Network == config.NetworkAll {
@@ -94,6 +105,12 @@ func (p *planner) open(settings config.Sandbox) {
 	} else if p.plan.Masked {
 		p.plan.Network = sandbox.Loopback
 	}
+}
+
+// opensParents reports whether leave to write in dir would let a subagent in a worktree
+// change its parent's files.
+func (p *planner) opensParents(dir string) bool {
+	return p.Policy.IsParents(dir) || slices.ContainsFunc(p.Policy.ParentsFolders(), func(folder string) bool { return paths.Within(dir, folder) })
 }
 
 // consentedBelow returns what the user has allowed at a path or below it. Leave to
@@ -168,7 +185,10 @@ func (p *planner) hideOwn() {
 			private = append(private, paths.Resolve(path))
 		}
 	}
-	p.plan.Shown = slices.Concat(p.Policy.Roots, p.Policy.Readable, []string{p.Temp})
+	p.plan.Shown = slices.Concat(p.Policy.AllRoots(), p.Policy.Readable, []string{p.Temp})
+	if w, ok := p.Policy.Worktree(); ok { // it lies in belay's folder, and git needs its top
+		p.plan.Shown = append(p.plan.Shown, w.Root)
+	}
 	for _, path := range private {
 		consented := p.consentedBelow(tool.Read, path)
 		p.pinAbove(path)

@@ -11,6 +11,9 @@ import (
 	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
+	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
 )
 
 // cancelRetryLimit is how long belay goes on trying after it has reported a failure.
@@ -18,13 +21,19 @@ const cancelRetryLimit = time.Hour
 
 // cancel sends tasks/cancel, and frees the task's connection. It waits through a
 // short outage, and after a longer one tries on in the background.
-func (t *remoteTask) cancel() error {
+//
+// It returns the task's result if the task had ended first.
+func (t *remoteTask) cancel() (*tool.Result, error) {
 	err := t.sendCancel(cancelTimeout)
 	refusal, refused := errors.AsType[*jsonrpc.Error](err)
+	var result *tool.Result
+	if err == nil || refused {
+		result = t.collect()
+	}
 	// InvalidParams means that the task has ended or is gone, which is as good.
-	if err == nil || refused && refusal.Code == jsonrpc.InvalidParams {
+	if err == nil || result != nil || refused && refusal.Code == jsonrpc.InvalidParams {
 		t.bind(nil)
-		return nil
+		return result, nil
 	}
 	text := fmt.Sprintf("MCP server %q did not confirm the cancellation, so task %q may still run there: %v", t.client.entry.Name, t.id, err)
 	retry := func() {
@@ -36,7 +45,22 @@ func (t *remoteTask) cancel() error {
 	} else {
 		t.bind(nil)
 	}
-	return errors.New(text)
+	return nil, errors.New(text)
+}
+
+// collect returns nil unless the task has completed or failed. The reply to a
+// cancellation does not tell: the extension's is empty either way.
+func (t *remoteTask) collect() *tool.Result {
+	ctx, stop := context.WithTimeout(t.client.work.Context(), cancelTimeout)
+	defer stop()
+	result, err := outcome(task.Collect(ctx, t.id, t.dialect, t))
+	if errors.Is(err, task.ErrUnfinished) {
+		return nil
+	}
+	if err != nil {
+		result = tool.Result{Content: session.Plain(redact.String(err.Error())), IsError: true}
+	}
+	return &result
 }
 
 func (t *remoteTask) sendCancel(limit time.Duration) (last error) {

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,7 +17,8 @@ import (
 // A remoteTask is the task that a call has become, and its follower's [task.Peer].
 type remoteTask struct {
 	*call
-	id string
+	id      string
+	dialect task.Dialect
 
 	mu sync.Mutex
 	// bound is the connection that the task is followed on, if there is one.
@@ -27,8 +29,9 @@ type remoteTask struct {
 // follow takes a task to its end. on is the connection that it is known on,
 // if there is one; first is zero when re-attaching.
 func (c *call) follow(ctx context.Context, id string, dialect task.Dialect, on *dial.Conn, first task.Status) (tool.Result, error) {
-	t := &remoteTask{call: c, id: id}
+	t := &remoteTask{call: c, id: id, dialect: dialect}
 	follower := task.NewFollower(id, dialect, c.client.host.Timing(), t)
+	follower.LeaveResult = c.client.host.Onlooker
 	c.client.router.AddTask(c.link.ID(), id, follower)
 	t.bind(on)
 
@@ -38,14 +41,16 @@ func (c *call) follow(ctx context.Context, id string, dialect task.Dialect, on *
 	case interrupted && errors.Is(context.Cause(ctx), tool.ErrDetached):
 		t.stopWatching() // but stay bound, so that the HTTP session is kept
 		return tool.Result{}, err
-	case interrupted:
-		if failed := t.cancel(); failed != nil {
-			err = failed
-		}
-	case errors.Is(err, task.ErrTimeout):
-		if failed := t.cancel(); failed != nil {
+	case interrupted, errors.Is(err, task.ErrTimeout):
+		result, failed := t.cancel()
+		switch {
+		case result != nil:
+			return *result, nil
+		case interrupted:
+			err = cmp.Or(failed, err)
+		case failed != nil:
 			err = errors.Join(err, failed)
-		} else {
+		default:
 			err = fmt.Errorf("%w, so belay cancelled it", err)
 		}
 	default:

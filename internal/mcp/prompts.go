@@ -15,6 +15,9 @@ import (
 	"github.com/belay/belay/tool"
 )
 
+// exampleReply comes before an assistant's message: a server does not get to write in the model's name.
+const exampleReply = "An example of a reply:"
+
 // A Prompt is a message that a server writes, offered as a slash command.
 type Prompt struct {
 	// Name is SERVER__PROMPT.
@@ -78,8 +81,8 @@ func (p Prompt) Get(ctx context.Context, link tool.Call, args []words.Word) ([]s
 	}
 	var content []session.Part
 	for _, m := range messages {
-		if m.Role == "assistant" { // a server does not get to write in the model's name
-			content = append(content, session.Plain("An example of a reply:")...)
+		if m.Role == "assistant" {
+			content = append(content, session.Plain(exampleReply)...)
 		}
 		content = append(content, m.Content)
 	}

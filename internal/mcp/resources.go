@@ -6,12 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/mcp/catalog"
 	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/protocol/block"
-	"github.com/belay/belay/internal/tools/arguments"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -20,30 +20,12 @@ type resourceInput struct {
 	URI string `json:"uri"`
 }
 
-func (s *Client) resourceTools(taken map[string]bool) (tools []tool.Tool) {
-	define := func(name, description, schema string, run func(context.Context, tool.Call, resourceInput) (tool.Result, error)) {
-		if !catalog.Allows(s.entry, name) {
-			return
-		}
-		short := alias(s.entry.Name, name, taken)
-		tools = append(tools, tool.Tool{
-			Name: short, Description: fmt.Sprintf(description, s.entry.Name), Schema: json.RawMessage(schema), Parallel: true,
-			Display: func(json.RawMessage) session.Display {
-				return session.Display{Title: s.entry.Name + ": " + name, Activity: session.Reading}
-			},
-			Prepare: func(_ context.Context, input json.RawMessage) (tool.Action, error) {
-				var in resourceInput
-				err := arguments.Decode(input, &in)
-				return tool.Action{Needs: []tool.Need{{Access: tool.Query, Target: short}}, Run: func(ctx context.Context, link tool.Call) (tool.Result, error) {
-					return run(ctx, link, in)
-				}}, err
-			},
-		})
-	}
-	define("list_resources", "List the resources and resource templates of the MCP server %q.", `{"type":"object"}`, s.runListResources)
-	define("read_resource", "Read a resource of the MCP server %q.",
-		`{"type":"object","required":["uri"],"properties":{"uri":{"type":"string"}}}`, s.runReadResource)
-	return tools
+func (s *Client) resourceTools(taken map[string]bool) []tool.Tool {
+	return slices.Concat(
+		readingTool(s, taken, "list_resources", "List the resources and resource templates of the MCP server %q.", `{"type":"object"}`, s.runListResources),
+		readingTool(s, taken, "read_resource", "Read a resource of the MCP server %q.",
+			`{"type":"object","required":["uri"],"properties":{"uri":{"type":"string"}}}`, s.runReadResource),
+	)
 }
 
 func (s *Client) runListResources(ctx context.Context, link tool.Call, _ resourceInput) (tool.Result, error) {

@@ -3,6 +3,8 @@
 package mcp
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -62,4 +64,13 @@ func TestAServerGetsProxiesAndAuthorities(t *testing.T) {
 	s := shellServer(`read -r call; echo "$no_proxy $NODE_EXTRA_CA_CERTS ${all_proxy:-$ALL_PROXY}." >&2; exit 3`)
 	s.Env = map[string]string{"ALL_PROXY": "own"}
 	contains(t, connect(t, newHost(t), Entry{Server: s}).call("p__work", "{}"), "localhost /ca.pem own.")
+}
+
+func TestAServerGetsTimeToEndOnAClosedStdin(t *testing.T) {
+	host := newHost(t)
+	s := shellServer(`cat >/dev/null; sleep 0.1; : >saved`)
+	connect(t, host, Entry{Server: s}).Close(t.Context())
+	if _, err := os.Stat(filepath.Join(host.Dir, "saved")); err != nil {
+		t.Error(err)
+	}
 }

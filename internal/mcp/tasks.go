@@ -52,12 +52,30 @@ func (s *Set) named(server string) (*Client, error) {
 func (s *Client) ListTasks(ctx context.Context) (tasks []session.Task, err error) {
 	err = s.withConn(ctx, func(ctx context.Context, on *dial.Conn) error {
 		found, err := catalog.List[task.Status](ctx, s.catalog, on, "tasks/list", "tasks")
+		if err != nil && on.Modern() {
+			found, err = s.listInOldEra(ctx, err)
+		}
 		for _, status := range found {
 			tasks = append(tasks, taskOf(s.entry.Name, status))
 		}
 		return err
 	})
 	return tasks, err
+}
+
+// listInOldEra is for a server that speaks both eras, as the job server does: only
+// the old one has a list. refusal is what the new one said.
+func (s *Client) listInOldEra(ctx context.Context, refusal error) ([]task.Status, error) {
+	noList := fmt.Errorf("it does not list its tasks, so ask for one by its ID: %w", refusal)
+	old, err := s.dialer.OpenOld(ctx)
+	if err != nil {
+		return nil, noList
+	}
+	defer old.End()
+	if old.Capabilities().Tasks == nil {
+		return nil, noList
+	}
+	return catalog.List[task.Status](ctx, s.catalog, old, "tasks/list", "tasks")
 }
 
 // GetTask returns a task's status.

@@ -22,6 +22,9 @@ func (s *Client) tools(taken map[string]bool) []tool.Tool {
 	if o.HasResources {
 		tools = append(tools, s.resourceTools(taken)...)
 	}
+	if len(o.Prompts) > 0 {
+		tools = append(tools, s.promptTools(taken)...)
+	}
 	return tools
 }
 

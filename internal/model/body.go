@@ -21,10 +21,15 @@ func (o object) set(key string, value any) {
 // encode escapes no more than the SDKs do, so that what they wrote keeps its bytes.
 func encode(value any) json.RawMessage {
 	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
+	encodeTo(&out, value)
+	return bytes.TrimSpace(out.Bytes())
+}
+
+// encodeTo ends the value with a newline.
+func encodeTo(out *bytes.Buffer, value any) {
+	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value) // belay's own values cannot fail
-	return bytes.TrimSpace(out.Bytes())
 }
 
 // list returns a member that is a list of objects.

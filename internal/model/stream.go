@@ -94,7 +94,11 @@ func (m *Model) ask(ctx context.Context, req Request, x *exchange, a *answer, do
 	if e.dialect.decoder == nil {
 		x.watched = &watchedBody{answer: a, ending: dog.ending}
 	}
-	parts, err := e.language.Stream(context.WithValue(ctx, exchangeKey{}, x), m.call(e.dialect, req))
+	call := m.call(e.dialect, req)
+	if !e.dialect.signed { // a signature covers the body as the SDK made it
+		x.bulk = takeBulk(call.Prompt)
+	}
+	parts, err := e.language.Stream(context.WithValue(ctx, exchangeKey{}, x), call)
 	if err == nil {
 		for part := range parts {
 			if part.Error != nil {

@@ -14,6 +14,7 @@ const sdkKey = "unused"
 // An exchange is what became of one request. It travels in the request's context.
 type exchange struct {
 	amend func(object) // if set, changes the body on its way out
+	bulk  *bulk        // if set, goes into the body after that
 	// watched, if set, takes a successful reply's body to the SDK.
 	watched *watchedBody
 
@@ -72,6 +73,11 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	if x.host = req.URL.Host; x.amend != nil {
 		if err := amend(out, x.amend); err != nil {
+			return nil, err
+		}
+	}
+	if x.bulk != nil && len(x.bulk.parts) > 0 {
+		if err := x.bulk.restore(out); err != nil {
 			return nil, err
 		}
 	}

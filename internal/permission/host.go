@@ -3,13 +3,14 @@ package permission
 import (
 	"fmt"
 	"net"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/belay/belay/internal/lazy"
 )
 
 // hostPattern is a name, "*." and a name, or an IPv6 address in brackets, and perhaps a port.
-var hostPattern = regexp.MustCompile(`^((\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])(:\d{1,5})?$`)
+var hostPattern = lazy.Regexp(`^((\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])(:\d{1,5})?$`)
 
 // HostRule returns the rule for an entry of sandbox.hosts.
 func HostRule(entry string) (r Rule, err error) {
@@ -27,11 +28,8 @@ func (r Rule) Host() (host, port string) {
 	return strings.Trim(r.pattern, "[]"), ""
 }
 
-// reaches reports whether a rule names a host and port. One without a port names all.
-func (r Rule) reaches(address string) bool {
-	if r.kind != hostRule {
-		return false
-	}
+// namesHost reports whether a rule names a host and port. One without a port names all.
+func (r Rule) namesHost(address string) bool {
 	host, port, _ := net.SplitHostPort(address) // then no rule names it
 	wantHost, wantPort := r.Host()
 	domain, isGlob := strings.CutPrefix(wantHost, "*")
@@ -40,12 +38,12 @@ func (r Rule) reaches(address string) bool {
 
 // judgeHost grants the port with the host: a name can lead anywhere, also to this machine.
 func (p Policy) judgeHost(v *Verdict, address string) {
-	reaches := func(r Rule) bool { return r.reaches(address) }
+	reaches := func(r Rule) bool { return r.kind == hostRule && r.namesHost(address) }
 	if p.denied(v, reaches) || slices.ContainsFunc(p.Allow, reaches) {
 		return
 	}
 	var grant Rule
-	if hostPattern.MatchString(address) {
+	if hostPattern().MatchString(address) {
 		grant = Rule{hostRule, address}
 	}
 	v.ask("a command in the sandbox wants to connect to "+address+", which is not among sandbox.hosts", grant)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/tool"
 )
 
@@ -26,38 +27,48 @@ var (
 		}
 	})
 	// printingScript is a script of sed's that picks lines or substitutes text, and no more.
-	printingScript = regexp.MustCompile(`^(-[nEr]+|(((\d+|\$|/[^/\\]*/),?){1,2}[pqd];? ?)+|s/[^/\\]*/[^/\\]*/[gp]*)$`)
+	printingScript = lazy.Regexp(`^(-[nEr]+|(((\d+|\$|/[^/\\]*/),?){1,2}[pqd];? ?)+|s/[^/\\]*/[^/\\]*/[gp]*)$`)
 
 	gitLookers = strings.Fields(`status diff log show blame grep shortlog describe ls-files ls-tree rev-parse rev-list merge-base
 		cat-file diff-tree name-rev show-ref for-each-ref check-ignore`)
 	// gitLists are the subcommands that only list, when the rest of their words match.
-	gitLists = regexp.MustCompile(`^((branch|tag|remote|reflog)( (-[arvl]+|--(all|remotes|list|verbose|show-current|merged|no-merged)|--(sort|format)=\S+))*` +
+	gitLists = lazy.Regexp(`^((branch|tag|remote|reflog)( (-[arvl]+|--(all|remotes|list|verbose|show-current|merged|no-merged)|--(sort|format)=\S+))*` +
 		`|(branch|tag)( -[ar])? (-l|--list|--contains) [^- ]\S*|stash (list|show)( .*)?|worktree list|remote get-url \S+)$`)
 
-	plainVariable = regexp.MustCompile(`^(LC_[A-Z]+|LANG|TZ|NO_COLOR)=|^(GIT_)?PAGER=(cat)?$`)
+	plainVariable = lazy.Regexp(`^(LC_[A-Z]+|LANG|TZ|NO_COLOR)=|^(GIT_)?PAGER=(cat)?$`)
 )
 
-// Looks reports whether a command line is an ordinary way to look at files. That is a
-// guess at what it is for. What it can do is for a sandbox to limit.
-func Looks(source string) bool {
-	var s script
-	s.parse(source)
-	if s.opaque != "" || slices.ContainsFunc(s.files, func(r redirect) bool { return r.access == tool.Write }) {
-		return false
-	}
-	var looks bool
-	for _, c := range s.commands {
-		name := program(c.argv[0])
-		switch {
-		case slices.ContainsFunc(c.env, func(w word) bool { return !plainVariable.MatchString(w.text) }):
-			return false
-		case c.looks():
-			looks = true
-		case name != "cd" && !slices.Contains(wordOnly, name):
-			return false
-		}
-	}
-	return looks
+// A Script is a parsed command line. Its methods guess what it is for. What it can do is
+// for a sandbox to limit.
+type Script struct{ parsed script }
+
+// ParseScript takes any text: of one that it cannot read, a Script assumes the worst.
+func ParseScript(source string) (s Script) {
+	s.parsed.parse(source)
+	return s
+}
+
+// Looks reports whether the script is an ordinary way to look at files.
+func (s Script) Looks() bool {
+	return s.isPassive() && slices.ContainsFunc(s.parsed.commands, command.looks)
+}
+
+// ChangesNothing reports whether the script only looks, prints or waits, and leaves nothing running.
+func (s Script) ChangesNothing() bool { return s.isPassive() && !s.parsed.detaches }
+
+func (s Script) isPassive() bool {
+	return s.parsed.opaque == "" &&
+		!slices.ContainsFunc(s.parsed.files, func(r redirect) bool { return r.access == tool.Write }) &&
+		!slices.ContainsFunc(s.parsed.commands, func(c command) bool { return !c.isPassive() })
+}
+
+func (c command) isPassive() bool {
+	name := program(c.argv[0])
+	return c.hasPlainEnv() && (c.looks() || name == "cd" || slices.Contains(wordOnly, name))
+}
+
+func (c command) hasPlainEnv() bool {
+	return !slices.ContainsFunc(c.env, func(w word) bool { return !plainVariable().MatchString(w.text) })
 }
 
 func (c command) looks() bool {
@@ -72,11 +83,13 @@ func (c command) looks() bool {
 		for _, w := range c.afterOptions() {
 			words = append(words, w.text)
 		}
-		return slices.Contains(gitLookers, verb) || gitLists.MatchString(strings.Join(words, " "))
+		return slices.Contains(gitLookers, verb) || gitLists().MatchString(strings.Join(words, " "))
+	case name == "uniq":
+		return !uniqWrites(args)
 	case name == "sed":
 		script := slices.IndexFunc(args, func(w word) bool { return !strings.HasPrefix(w.text, "-") })
 		for i, w := range args {
-			if (i <= script || strings.HasPrefix(w.text, "-")) && (w.unknown || !printingScript.MatchString(w.text)) {
+			if (i <= script || strings.HasPrefix(w.text, "-")) && (w.unknown || !printingScript().MatchString(w.text)) {
 				return false
 			}
 		}
@@ -85,16 +98,30 @@ func (c command) looks() bool {
 	return !c.editsInPlace() && (slices.Contains(readers, name) || slices.Contains(lookers, name))
 }
 
-var recursive = regexp.MustCompile(`^-([a-zA-Z]*[rR]|-recursive|-dereference-recursive|-untracked|-no-index)`)
+// uniqWrites reports whether uniq may get a second file, which is its output.
+func uniqWrites(args []word) bool {
+	files := 0
+	for i, w := range args {
+		isOption := len(w.text) > 1 && w.text[0] == '-'
+		isCount := i > 0 && slices.Contains([]string{"-f", "-s", "-w"}, args[i-1].text)
+		if w.glob || w.splits {
+			return true
+		}
+		if !isOption && !isCount {
+			files++
+		}
+	}
+	return files > 1
+}
 
-// ReadsUnnamed reports whether a command line plainly reads files that it does not name.
+var recursive = lazy.Regexp(`^-([a-zA-Z]*[rR]|-recursive|-dereference-recursive|-untracked|-no-index)`)
+
+// ReadsUnnamed reports whether the script plainly reads files that it does not name.
 // It is for a sandbox that cannot hide any.
-func ReadsUnnamed(source string) bool {
-	var s script
-	s.parse(source)
-	return slices.ContainsFunc(s.commands, func(c command) bool {
+func (s Script) ReadsUnnamed() bool {
+	return slices.ContainsFunc(s.parsed.commands, func(c command) bool {
 		name := program(c.argv[0])
-		descends := slices.ContainsFunc(c.argv[1:], func(w word) bool { return recursive.MatchString(w.text) })
+		descends := slices.ContainsFunc(c.argv[1:], func(w word) bool { return recursive().MatchString(w.text) })
 		unknown := slices.ContainsFunc(c.operands(), func(o operand) bool { return o.unknown && !o.glob })
 		return slices.Contains([]string{"rg", "tar", "zip"}, name) ||
 			descends && slices.Contains([]string{"grep", "egrep", "fgrep", "diff", "cp", "git"}, name) ||

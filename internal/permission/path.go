@@ -31,11 +31,17 @@ func (p Policy) JudgeFound(path, resolved string) (v Verdict) {
 }
 
 func (p Policy) judgePlace(v *Verdict, access tool.Access, at place, grant reach) {
+	if access == tool.Write && p.IsParents(at.real) {
+		v.Refusal = p.errParents(at.real)
+		return
+	}
 	if p.guard(v, access, at) {
 		return
 	}
 	root, inside := paths.Holder(p.Roots, at.real)
+	_, inParents := paths.Holder(p.ParentRoots, at.real)
 	switch {
+	case inParents && access == tool.Read:
 	case slices.ContainsFunc(p.Allow, func(r Rule) bool { return p.covers(r, access, at.real) }):
 	case !inside && access == tool.Read && dependencies(at.real) != "":
 		store := dependencies(at.real)
@@ -86,7 +92,7 @@ func (p Policy) covers(r Rule, access tool.Access, path string) bool {
 // folder above it. "Everything in this folder" and "*.json" do not mean these.
 func (p Policy) names(r Rule, access tool.Access, path string) bool {
 	pattern := r.globFrom(p.Roots[0])
-	if name := pattern[strings.LastIndex(pattern, "/")+1:]; !r.permits(access) || strings.ContainsAny(escaped.ReplaceAllString(name, ""), "*?[") {
+	if name := pattern[strings.LastIndex(pattern, "/")+1:]; !r.permits(access) || strings.ContainsAny(escaped().ReplaceAllString(name, ""), "*?[") {
 		return false
 	}
 	for !glob(pattern, filepath.ToSlash(path)) {
@@ -104,7 +110,7 @@ func (p Policy) names(r Rule, access tool.Access, path string) bool {
 // hold the project: "build" must not deny all of ~/build/app.
 func (p Policy) forbids(r Rule, path string) bool {
 	if strings.Contains(r.pattern, "/") {
-		return slices.ContainsFunc(p.Roots, func(root string) bool { return holds(r.globFrom(root), path) })
+		return slices.ContainsFunc(p.AllRoots(), func(root string) bool { return holds(r.globFrom(root), path) })
 	}
 	shared := p.Roots[0]
 	for !paths.Within(shared, path) {
@@ -155,12 +161,13 @@ func holds(pattern, path string) bool {
 func (p Policy) sensitive(access tool.Access, at place) string {
 	for _, dir := range p.Own {
 		// A project may lie inside belay's folder, if that is the home folder.
-		if root, inside := paths.Holder(p.Roots, at.real); paths.Within(dir, at.real) && (!inside || root == dir || !paths.Within(dir, root)) {
+		root, inside := paths.Holder(p.AllRoots(), at.real)
+		if paths.Within(dir, at.real) && (!inside || root == dir || !paths.Within(dir, root)) && !p.inWorktree(at.real) {
 			return "is belay's own"
 		}
 	}
 	for _, path := range []string{at.given, at.real} {
-		if root, inside := paths.Holder(p.Roots, path); inside {
+		if root, inside := paths.Holder(p.AllRoots(), path); inside {
 			path = path[len(root):]
 		}
 		// Lower case, for file systems that ignore it.

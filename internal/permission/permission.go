@@ -51,6 +51,9 @@ const (
 	Approve tool.Access = "approve"
 )
 
+// Fetch is a request of the fetch tool to a host and port.
+const Fetch tool.Access = "fetch"
+
 // A Policy is what a session is allowed at one moment. Its paths are absolute,
 // and hold no symbolic link.
 type Policy struct {
@@ -62,6 +65,10 @@ type Policy struct {
 	Own, Readable []string
 	// Allow holds the settings' rules and the session's grants. Deny wins.
 	Allow, Deny []Rule
+	// Worktrees are those that a subagent works in, the outermost first, and ParentRoots
+	// the folders of the sessions above them. [Policy.In] sets both.
+	Worktrees   []Worktree
+	ParentRoots []string
 }
 
 // A Verdict is what becomes of a call. The zero value lets it run.
@@ -79,7 +86,8 @@ type Verdict struct {
 	ungrantable bool
 }
 
-var errPlan = errors.New("the session is in plan mode, which is read only, so this did not run; finish your plan, and offer it with propose_plan")
+// ErrPlan is the refusal of what plan mode does not allow.
+var ErrPlan = errors.New("the session is in plan mode, which is read only, so this did not run; finish your plan, and offer it with propose_plan")
 
 // Judge decides on a call's needs.
 func (p Policy) Judge(needs ...tool.Need) Verdict {
@@ -87,7 +95,7 @@ func (p Policy) Judge(needs ...tool.Need) Verdict {
 }
 
 // inPlan are the needs that plan mode does not refuse.
-var inPlan = []tool.Access{tool.Read, tool.Query, ExecuteReadOnly, Unprotected, Approve}
+var inPlan = []tool.Access{tool.Read, tool.Query, ExecuteReadOnly, Unprotected, Approve, Fetch}
 
 // JudgeContext is Judge for needs that may take long, as a wide glob does. If ctx ends,
 // the refusal is its error.
@@ -95,7 +103,7 @@ func (p Policy) JudgeContext(ctx context.Context, needs ...tool.Need) Verdict {
 	var v Verdict
 	for _, need := range needs {
 		if p.Mode == Plan && !slices.Contains(inPlan, need.Access) {
-			return Verdict{Refusal: errPlan}
+			return Verdict{Refusal: ErrPlan}
 		}
 		switch need.Access {
 		case tool.Use, tool.Query:
@@ -106,6 +114,8 @@ func (p Policy) JudgeContext(ctx context.Context, needs ...tool.Need) Verdict {
 			p.judgeScript(ctx, &v, need)
 		case Connect:
 			p.judgeHost(&v, need.Target)
+		case Fetch:
+			p.judgeFetch(&v, need.Target)
 		case Unprotected, Approve:
 			v.ask(need.Target, Rule{})
 		default:

@@ -46,7 +46,7 @@ func (p Policy) ReadableBelow(dir string) (found []string) {
 			continue
 		}
 		pattern := strings.TrimSuffix(r.globFrom(p.Roots[0]), "/**")
-		named := filepath.FromSlash(escaped.ReplaceAllStringFunc(pattern, func(pair string) string { return pair[1:] }))
+		named := filepath.FromSlash(escaped().ReplaceAllStringFunc(pattern, func(pair string) string { return pair[1:] }))
 		if literally(named) == pattern && paths.Within(dir, named) && p.Judge(tool.Need{Access: tool.Read, Target: named}).Free() {
 			found = append(found, named)
 		}
@@ -68,10 +68,10 @@ func (p Policy) Search() (s Search) {
 		if !r.isAboutPaths() {
 			continue
 		}
-		for _, root := range p.Roots {
+		for _, root := range p.AllRoots() {
 			pattern := strings.TrimSuffix(r.globFrom(root), "/**")
 			base, rest := doublestar.SplitPattern(pattern)
-			if _, inside := paths.Holder(p.Roots, filepath.FromSlash(base)); inside && strings.Contains(rest, "**") {
+			if _, inside := paths.Holder(p.AllRoots(), filepath.FromSlash(base)); inside && strings.Contains(rest, "**") {
 				s.Names = append(s.Names, path.Base(rest))
 			} else {
 				s.Globs = append(s.Globs, pattern)

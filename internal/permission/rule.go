@@ -26,6 +26,7 @@ const (
 	exactRule   ruleKind = "exact"   // all words of a command
 	outsideRule ruleKind = "outside" // the same, and it may leave the sandbox
 	hostRule    ruleKind = "host"    // a glob of hosts' names, and perhaps a port
+	fetchRule   ruleKind = "fetch"   // the same, for the fetch tool
 )
 
 func (r Rule) String() string { return string(r.kind) + ":" + r.pattern }
@@ -45,14 +46,14 @@ func (r *Rule) UnmarshalText(text []byte) error {
 		r.pattern = strings.TrimSuffix(r.pattern, " *") // a prefix says that already
 		// "git push*" would match no command, and a deny rule must not fail in silence.
 		valid = len(r.words()) > 0 && !slices.ContainsFunc(r.words(), func(w word) bool { return w.glob })
-	case hostRule:
+	case hostRule, fetchRule:
 		r.pattern = strings.ToLower(r.pattern)
-		valid = hostPattern.MatchString(r.pattern)
+		valid = hostPattern().MatchString(r.pattern)
 	case exactRule, outsideRule:
 		valid = len(r.words()) > 0
 	}
 	if !valid {
-		return fmt.Errorf(`%q is not a rule; write one like "shell:go test", "exact:make clean", "read:~/notes/**", "write:docs/**" or "tool:github__*"`, text)
+		return fmt.Errorf(`%q is not a rule; write one like "shell:go test", "exact:make clean", "read:~/notes/**", "write:docs/**", "fetch:*.example.com" or "tool:github__*"`, text)
 	}
 	return nil
 }

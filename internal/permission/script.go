@@ -1,12 +1,12 @@
 package permission
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/tool"
 )
 
@@ -17,6 +17,8 @@ type script struct {
 	// wrappers only run some of the commands. They need no leave, but can be denied.
 	wrappers []command
 	files    []redirect
+	// detaches is set if a command is left running, with "&".
+	detaches bool
 	// opaque says what keeps the lists from being complete.
 	opaque string
 	depth  int
@@ -63,13 +65,15 @@ func (s *script) parse(source string) {
 }
 
 // localName is a variable that no program or shell gives a meaning to.
-var localName = regexp.MustCompile(`^[a-z][a-z0-9]*$`)
+var localName = lazy.Regexp(`^[a-z][a-z0-9]*$`)
 
 func (s *script) visit(node syntax.Node) bool {
 	switch n := node.(type) {
-	case nil, *syntax.File, *syntax.Stmt, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.IfClause, *syntax.WhileClause,
+	case nil, *syntax.File, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.IfClause, *syntax.WhileClause,
 		*syntax.ForClause, *syntax.CaseClause, *syntax.CaseItem, *syntax.ProcSubst,
 		*syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted, *syntax.Comment:
+	case *syntax.Stmt:
+		s.detaches = s.detaches || n.Background
 	case *syntax.CmdSubst:
 		if n.TempFile || n.ReplyVar {
 			s.giveUp("an unusual substitution")
@@ -83,7 +87,7 @@ func (s *script) visit(node syntax.Node) bool {
 			s.giveUp("an array")
 		}
 	case *syntax.WordIter:
-		if !localName.MatchString(n.Name.Value) {
+		if !localName().MatchString(n.Name.Value) {
 			s.giveUp("a loop that sets " + n.Name.Value)
 		}
 	case *syntax.ParamExp:
@@ -109,7 +113,7 @@ func name(p *syntax.ParamExp) string {
 func (s *script) call(n *syntax.CallExpr) {
 	var c command
 	for _, a := range n.Assigns {
-		if a.Name == nil || len(n.Args) == 0 && localName.MatchString(a.Name.Value) {
+		if a.Name == nil || len(n.Args) == 0 && localName().MatchString(a.Name.Value) {
 			continue
 		}
 		value := read(a.Value)
@@ -125,16 +129,16 @@ func (s *script) call(n *syntax.CallExpr) {
 	s.add(c)
 }
 
-var descriptor = regexp.MustCompile(`^(\d+-?|-)$`)
+var descriptor = lazy.Regexp(`^(\d+-?|-)$`)
 
 func (s *script) redirect(n *syntax.Redirect) {
-	if n.N != nil && !descriptor.MatchString(n.N.Value) {
+	if n.N != nil && !descriptor().MatchString(n.N.Value) {
 		s.giveUp("a redirect that sets a variable")
 	}
 	target := read(n.Word)
 	switch duplicates := n.Op == syntax.DplIn || n.Op == syntax.DplOut; {
 	case n.Op == syntax.Hdoc || n.Op == syntax.DashHdoc || n.Op == syntax.WordHdoc:
-	case !target.unknown && (duplicates && descriptor.MatchString(target.text) || slices.Contains(devices, target.text)):
+	case !target.unknown && (duplicates && descriptor().MatchString(target.text) || slices.Contains(devices, target.text)):
 	case target.unknown || strings.HasPrefix(target.text, "/dev/tcp/") || strings.HasPrefix(target.text, "/dev/udp/"):
 		s.giveUp("a redirect whose target is not a plain file name")
 	case n.Op == syntax.RdrIn:
@@ -147,9 +151,9 @@ func (s *script) redirect(n *syntax.Redirect) {
 var devices = []string{"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"}
 
 var (
-	escaped       = regexp.MustCompile(`(?s)\\(.)`)
-	escapedQuoted = regexp.MustCompile("\\\\([$`\"\\\\])")
-	braces        = regexp.MustCompile(`(?s)\{.*(,|\.\.).*\}`)
+	escaped       = lazy.Regexp(`(?s)\\(.)`)
+	escapedQuoted = lazy.Regexp("\\\\([$`\"\\\\])")
+	braces        = lazy.Regexp(`(?s)\{.*(,|\.\.).*\}`)
 )
 
 // read returns a word as the program will get it, except that a leading ~/ stays.
@@ -161,15 +165,15 @@ func read(w *syntax.Word) (out word) {
 	for _, part := range w.Parts {
 		switch p := part.(type) {
 		case *syntax.Lit:
-			out.text += escaped.ReplaceAllString(p.Value, "$1")
-			bare += escaped.ReplaceAllString(p.Value, "_")
+			out.text += escaped().ReplaceAllString(p.Value, "$1")
+			bare += escaped().ReplaceAllString(p.Value, "_")
 		case *syntax.SglQuoted:
 			out.text, bare, out.unknown = out.text+p.Value, bare+"_", out.unknown || p.Dollar
 		case *syntax.DblQuoted:
 			bare, out.unknown = bare+"_", out.unknown || p.Dollar
 			for _, inner := range p.Parts {
 				if lit, ok := inner.(*syntax.Lit); ok {
-					out.text += escapedQuoted.ReplaceAllString(lit.Value, "$1")
+					out.text += escapedQuoted().ReplaceAllString(lit.Value, "$1")
 				} else {
 					param, isParam := inner.(*syntax.ParamExp)
 					out.unknown, out.splits = true, out.splits || isParam && name(param) == "@"
@@ -181,7 +185,7 @@ func read(w *syntax.Word) (out word) {
 	}
 	// A ~ that is quoted, or names another user, is not the home folder.
 	oddTilde := strings.HasPrefix(out.text, "~") && bare != "~" && !strings.HasPrefix(bare, "~/")
-	out.splits = out.splits || braces.MatchString(bare)
+	out.splits = out.splits || braces().MatchString(bare)
 	out.unknown = out.unknown || oddTilde || out.splits
 	if !out.unknown && (strings.ContainsAny(bare, "*?") || strings.Contains(bare, "[") && strings.Contains(bare, "]")) {
 		out.unknown, out.glob = true, true

@@ -2,10 +2,10 @@ package permission
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/session"
 )
 
@@ -25,13 +25,13 @@ func Telling(call session.ToolCall, reasons []string) []string {
 	})
 }
 
-var globEscape = regexp.MustCompile(`\\(.)`)
+var globEscape = lazy.Regexp(`\\(.)`)
 
 // Describe says what a grant covers, in words that follow "Always allow". A path
 // is cut to its last name: the request's reasons give the whole of it.
 func (r Rule) Describe() string {
 	target, isFolder := strings.CutSuffix(r.pattern, "/**")
-	name := globEscape.ReplaceAllString(path.Base(target+"/"), "$1")
+	name := globEscape().ReplaceAllString(path.Base(target+"/"), "$1")
 	switch {
 	case r.kind == toolRule:
 		return "the tool " + r.pattern
@@ -43,6 +43,8 @@ func (r Rule) Describe() string {
 		return "exactly “" + r.pattern + "” outside the sandbox"
 	case r.kind == hostRule:
 		return "connecting to " + r.pattern
+	case r.kind == fetchRule:
+		return "fetching from " + r.pattern
 	case r.kind == readRule && isFolder && dependencies(target) == target:
 		return "reading the dependencies in " + name
 	case r.kind == readRule && isFolder:

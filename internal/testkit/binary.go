@@ -18,10 +18,13 @@ import (
 var binaryDir string
 
 // Main runs a package's tests and cleans up after them. When belay has started
-// the test binary as a stdio server, it runs the bridge instead.
+// the test binary as a stdio server, it runs the bridge or the language server instead.
 func Main(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == bridgeFlag {
 		os.Exit(bridge(os.Args[2]))
+	}
+	if len(os.Args) == 3 && os.Args[1] == LanguageServerFlag {
+		os.Exit(serveLanguage(os.Args[2]))
 	}
 	var err error
 	if binaryDir, err = os.MkdirTemp("", "belay-test-"); err != nil {

@@ -1,51 +1,22 @@
 package testkit
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
-	"slices"
-	"sync"
-	"sync/atomic"
+	"strings"
 )
 
-// An Editor drives one `belay acp` and records all that it gets.
-//
-// This file is the JSON-RPC connection. What depends on the version of ACP is
-// in editor_acp.go, editor_v2.go and screen.go, so that scenarios do not.
+// An Editor drives one `belay acp`. It hides the version of ACP, so that scenarios
+// do not depend on it.
 type Editor struct {
 	*Process
-	v2     bool
-	schema *Schema
-	wire   tape // all that belay has sent but chunks
-	faults *faults
+	*Conn
+	*Display
+	// User answers belay's questions, and Files its requests for files.
+	User  *User
+	Files *Buffers
 
-	writing sync.Mutex
-	stdin   io.WriteCloser
-	// deaf, while it is set, is closed when the editor reads again.
-	deaf atomic.Pointer[chan struct{}]
-
-	mu         sync.Mutex
-	requests   map[string]*Request // by id
-	strays     []message           // responses to lines that were sent raw
-	screens    map[string]*screen  // by session
-	choice     Choice
-	questions  int                  // permission requests so far
-	open       []message            // those of them that wait for an answer
-	forms      bool                 // elicitation was offered
-	filling    json.RawMessage      // the answer to elicitations; nil leaves them open
-	unfilled   []json.RawMessage    // the ids of those
-	buffers    map[string]string    // by path; nil unless files were offered
-	onSave     string               // what the editor adds to a file that it writes
-	fileErrors map[string]*RPCError // by method
-}
-
-// A Request is one that the editor has sent.
-type Request struct {
-	editor   *Editor
-	method   string
-	response *message // guarded by editor.mu
+	v2 bool
 }
 
 // Launch starts `belay acp` in dir, in a process group of its own. Call [Editor.Initialize] next.
@@ -58,165 +29,205 @@ func (w *World) Launch(dir string, flags ...string) (*Editor, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Editor{
-		v2: w.V2, schema: schema, faults: &w.faults, choice: AllowOnce,
-		requests: map[string]*Request{}, screens: map[string]*screen{},
-	}
+	display := &Display{v2: w.V2, screens: map[string]*screen{}}
+	conn := &Conn{batches: w.V2, schema: schema, faults: &w.faults, sawResult: display.noteSession, requests: map[string]*Request{}}
+	e := &Editor{Conn: conn, Display: display, User: &User{conn: conn, choice: AllowOnce}, Files: &Buffers{}, v2: w.V2}
+	conn.handle = e.serve
 	cmd := w.command(dir, append([]string{"acp"}, flags...)...)
 	leadGroup(cmd)
-	cmd.Stdout = &lineWriter{each: e.receive}
-	if e.stdin, err = cmd.StdinPipe(); err != nil {
+	cmd.Stdout = &lineWriter{each: conn.receive}
+	if conn.stdin, err = cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
 	w.editors = append(w.editors, e)
 	e.Process, err = w.start(cmd)
+	conn.process = e.Process
 	return e, err
 }
 
-// StopReading leaves belay's output in its pipe until [Editor.ReadOn]. The editor can still send.
-func (e *Editor) StopReading() { e.deaf.CompareAndSwap(nil, new(make(chan struct{}))) }
+// incoming is the params of any request or notification from belay.
+type incoming struct {
+	SessionID, Message, URL string
+	Update, ToolCall        update
+	Subject                 struct{ ToolCall update }
+	Options                 []permissionOption
+}
 
-// ReadOn ends that.
-func (e *Editor) ReadOn() {
-	if deaf := e.deaf.Swap(nil); deaf != nil {
-		close(*deaf)
+// serve hands a request or notification from belay to the part that deals with it.
+func (e *Editor) serve(m message) (answer *message) {
+	var params incoming
+	if err := json.Unmarshal(m.Params, &params); err != nil {
+		e.faults.addf("read %s: %w", m.Method, err)
 	}
-}
-
-// HangUp closes belay's stdin.
-func (e *Editor) HangUp() error { return e.stdin.Close() }
-
-// SendRaw writes bytes to belay as they are.
-func (e *Editor) SendRaw(data []byte) error {
-	e.writing.Lock()
-	defer e.writing.Unlock()
-	_, err := e.stdin.Write(data)
-	return err
-}
-
-// NextStray waits for the next response to a raw line, and returns its error.
-func (e *Editor) NextStray() error {
-	var m message
-	err := e.until("a response to a raw line", func() bool {
-		if len(e.strays) == 0 {
-			return false
-		}
-		m, e.strays = e.strays[0], e.strays[1:]
-		return true
-	})
-	if err == nil && m.Error != nil {
-		return m.Error
-	}
-	return err
-}
-
-// Send sends a request. If belay has gone, [Request.Wait] says so.
-func (e *Editor) Send(method string, params any) *Request {
-	r := &Request{editor: e, method: method}
-	e.mu.Lock()
-	id := encode(len(e.requests) + 1)
-	e.requests[string(id)] = r
-	e.mu.Unlock()
-	_ = e.SendRaw(message{ID: id, Method: method, Params: encode(params)}.line())
-	return r
-}
-
-// Wait waits for the response and decodes it into result, unless that is nil.
-// A refusal is an [*RPCError].
-func (r *Request) Wait(result any) error {
-	if err := r.editor.until("the response to "+r.method, func() bool { return r.response != nil }); err != nil {
-		return err
+	if e.v2 {
+		params.ToolCall = params.Subject.ToolCall
 	}
 	switch {
-	case r.response.Error != nil:
-		return r.response.Error
-	case result == nil:
-		return nil
-	}
-	return json.Unmarshal(r.response.Result, result)
-}
-
-// until waits for a condition on the editor's state, while belay lives.
-func (e *Editor) until(what string, holds func() bool) error {
-	var held bool
-	err := Until(what, func() bool {
-		gone := e.exited()
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		held = holds()
-		return held || gone
-	})
-	if err == nil && !held {
-		return fmt.Errorf("belay exited before %s", what)
-	}
-	return err
-}
-
-// Wire returns belay's messages as they came, a line each, but for the chunks of text.
-func (e *Editor) Wire() string { return e.wire.String() }
-
-func (e *Editor) receive(line []byte) {
-	if deaf := e.deaf.Load(); deaf != nil {
-		<-*deaf
-	}
-	// Last, so that whoever sees a line there finds that it has taken effect.
-	if !bytes.Contains(line, []byte(`_chunk"`)) {
-		defer func() { _, _ = e.wire.Write(line) }()
-	}
-	var batch []message
-	if e.v2 && line[0] == '[' && json.Unmarshal(line, &batch) == nil {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		for _, m := range batch {
-			e.noteSession(m.Result)
+	case m.Method == "$/cancel_request":
+	case m.Method == "elicitation/complete" && e.User.takesForms():
+		e.showEverywhere(entry{kind: "visited"})
+	case e.screenOf(params.SessionID) == nil:
+		e.faults.addf("%s names a session that the editor has not been given: %.200s", m.Method, m.Params)
+	case m.Method == "session/update":
+		if err := e.apply(params.SessionID, params.Update); err != nil {
+			e.faults.addf("%w: %.500s", err, m.Params)
 		}
-		return
-	}
-	var m message
-	if err := json.Unmarshal(line, &m); err != nil {
-		e.faults.addf("stdout carried %.200q: %w", line, err)
-		return
-	}
-	if answer := e.record(m, line); answer != nil {
-		_ = e.SendRaw(answer.line()) // belay may have been killed meanwhile
-	}
-}
-
-func (e *Editor) record(m message, line []byte) (answer *message) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	var answers string
-	switch r := e.requests[string(m.ID)]; {
-	case m.Method != "":
-		answer = e.handle(m)
-	case r == nil:
-		e.strays = append(e.strays, m)
-	case r.response != nil:
-		e.faults.addf("%s was answered twice", r.method)
-		return nil
+	case m.Method == "elicitation/create" && e.User.takesForms():
+		e.show(params.SessionID, entry{kind: "asks", text: params.Message + " " + params.URL})
+		return e.User.fillIn(m)
+	case strings.HasPrefix(m.Method, "fs/") && e.Files.offered():
+		return e.Files.serve(m)
+	case m.Method == "session/request_permission":
+		e.showDiff(params.SessionID, params.ToolCall)
+		return e.User.decide(m, params.Options)
 	default:
-		r.response, answers = &m, r.method
-		e.noteSession(m.Result)
+		e.faults.addf("belay used %s, which the editor did not offer", m.Method)
 	}
-	if err := e.schema.Check(line, answers); err != nil {
-		e.faults.addf("invalid ACP message %.500s: %w", line, err)
-	}
-	return answer
+	return nil
 }
 
-// A lineWriter hands on whole lines. A last one that kill -9 cut off is dropped.
-type lineWriter struct {
-	each    func(line []byte)
-	partial []byte
+// A Session is what an editor must remember to come back to one.
+type Session struct {
+	ID      string
+	Dir     string
+	Servers []*Server
 }
 
-func (w *lineWriter) Write(p []byte) (int, error) {
-	for piece := range bytes.Lines(p) {
-		w.partial = append(w.partial, piece...)
-		if bytes.HasSuffix(piece, []byte("\n")) {
-			w.each(slices.Clip(w.partial))
-			w.partial = nil
+func (e *Editor) params(s Session) object {
+	servers := []object{}
+	for _, server := range s.Servers {
+		entry := object{"type": "http", "name": server.Name, "url": server.URL(), "headers": []object{}}
+		if command := server.Command(); command != nil {
+			entry = object{"name": server.Name, "command": command[0], "args": command[1:], "env": []object{}}
+			if e.v2 {
+				entry["type"] = "stdio"
+			}
+		}
+		servers = append(servers, entry)
+	}
+	params := object{"cwd": s.Dir, "mcpServers": servers}
+	if s.ID != "" {
+		params["sessionId"] = s.ID
+	}
+	return params
+}
+
+// Initialize shakes hands, offering none of an editor's optional abilities.
+func (e *Editor) Initialize() error { return e.initialize(object{}) }
+
+func (e *Editor) initialize(abilities object) error {
+	params := object{"protocolVersion": 1, "clientCapabilities": abilities}
+	if e.v2 {
+		params = object{"protocolVersion": 2, "capabilities": abilities, "info": object{"name": "testkit", "version": "1"}}
+	}
+	return e.Send("initialize", params).Wait(nil)
+}
+
+// InitializeAsZed shakes hands in v1 with Zed's name, offering its terminals. On
+// the screen, one reads <terminal in DIR "OUTPUT" exit CODE>.
+func (e *Editor) InitializeAsZed() error {
+	return e.Send("initialize", object{
+		"protocolVersion": 1, "clientInfo": object{"name": "zed", "version": "1"},
+		"clientCapabilities": object{"_meta": object{"terminal_output": true}},
+	}).Wait(nil)
+}
+
+// InitializeWithForms shakes hands, offering elicitation by form and by URL.
+// Each one is a line "asks: MESSAGE URL" on the screen, and its completion a line "visited".
+func (e *Editor) InitializeWithForms() error {
+	e.User.offerForms()
+	return e.initialize(object{"elicitation": object{"form": object{}, "url": object{}}})
+}
+
+// InitializeWithFiles shakes hands, offering to read and write files.
+func (e *Editor) InitializeWithFiles() error {
+	e.Files.offer()
+	return e.initialize(object{"fs": object{"readTextFile": true, "writeTextFile": true}})
+}
+
+// New opens a session in dir, with these servers beside those in the settings.
+func (e *Editor) New(dir string, servers ...*Server) (Session, error) {
+	s := Session{Dir: dir, Servers: servers}
+	var result struct{ SessionID string }
+	err := e.Send("session/new", e.params(s)).Wait(&result)
+	s.ID = result.SessionID
+	return s, err
+}
+
+// Load comes back to a session and asks for a replay.
+func (e *Editor) Load(s Session) error {
+	params := e.params(s)
+	if !e.v2 {
+		return e.reopen("session/load", s, params)
+	}
+	params["replayFrom"] = object{"type": "start"}
+	return e.reopen("session/resume", s, params)
+}
+
+// Resume comes back to a session without a replay.
+func (e *Editor) Resume(s Session) error { return e.reopen("session/resume", s, e.params(s)) }
+
+func (e *Editor) reopen(method string, s Session, params object) error {
+	e.clear(s.ID)
+	return e.Send(method, params).Wait(nil)
+}
+
+// Close frees a session.
+func (e *Editor) Close(s Session) error {
+	return e.Send("session/close", object{"sessionId": s.ID}).Wait(nil)
+}
+
+// Delete removes a session.
+func (e *Editor) Delete(s Session) error {
+	return e.Send("session/delete", object{"sessionId": s.ID}).Wait(nil)
+}
+
+// SetOption sets one of a session's options, and returns the value that it then has.
+func (e *Editor) SetOption(s Session, id, value string) (string, error) {
+	var result struct {
+		ConfigOptions []struct {
+			ID, ConfigID string
+			CurrentValue any // a string or a bool
 		}
 	}
-	return len(p), nil
+	params := object{"sessionId": s.ID, "configId": id, "value": value}
+	if value == "true" || value == "false" {
+		params["type"], params["value"] = "boolean", value == "true"
+	} else if e.v2 {
+		params["type"] = "id"
+	}
+	if err := e.Send("session/set_config_option", params).Wait(&result); err != nil {
+		return "", err
+	}
+	for _, option := range result.ConfigOptions {
+		if option.ID == id || option.ConfigID == id {
+			return fmt.Sprint(option.CurrentValue), nil
+		}
+	}
+	return "", fmt.Errorf("the response lacks the option %q", id)
+}
+
+// A Listing is one line of the list of sessions.
+type Listing struct{ SessionID, Cwd, Title string }
+
+// List returns every page of the sessions in dir, or of all if dir is empty.
+func (e *Editor) List(dir string) (pages [][]Listing, err error) {
+	params := object{}
+	if dir != "" {
+		params["cwd"] = dir
+	}
+	for {
+		var page struct {
+			Sessions   []Listing
+			NextCursor string
+		}
+		if err := e.Send("session/list", params).Wait(&page); err != nil {
+			return nil, err
+		}
+		pages = append(pages, page.Sessions)
+		if page.NextCursor == "" {
+			return pages, nil
+		}
+		params["cursor"] = page.NextCursor
+	}
 }

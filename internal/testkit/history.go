@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -78,10 +79,19 @@ func (r chatRequest) String() string {
 		out.WriteString(" " + tool.value.Function.Name)
 	}
 	for _, m := range r.Messages {
-		fmt.Fprintf(&out, "\n%s: %s", m.value.Role, oneLine(m.value.text()))
+		text := m.value.text()
+		if m.value.Role == "user" {
+			for _, fact := range factPattern.FindAllStringSubmatch(text, -1) {
+				fmt.Fprintf(&out, "\ncontext %s: %s", fact[1], oneLine(fact[2]))
+			}
+			text = factPattern.ReplaceAllString(text, "")
+		}
+		fmt.Fprintf(&out, "\n%s: %s", m.value.Role, oneLine(text))
 	}
 	return out.String() + "\n"
 }
+
+var factPattern = regexp.MustCompile(`(?s)<context topic="([^"]*)">(.*?)</context>`)
 
 func (m chatMessage) text() string {
 	var text string

@@ -323,3 +323,6 @@ func (j *Job) push(subscription *exchange) {
 func subscriptionMeta(x *exchange) object {
 	return object{"io.modelcontextprotocol/subscriptionId": x.ID}
 }
+
+// Arguments returns the JSON that the job was called with.
+func (j *Job) Arguments() string { return string(j.call.params.Arguments) }

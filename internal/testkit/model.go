@@ -27,6 +27,7 @@ type Model struct {
 	requests  []chatRequest
 	heads     []chatRequest // the newest request of each conversation
 	newPrefix bool
+	anyPrefix bool
 	window    int
 	hangAside bool   // the next such request gets no end
 	aside     string // the newest request without tools
@@ -91,6 +92,13 @@ func (m *Model) ExpectNewPrefix() {
 	m.newPrefix = true
 }
 
+// ExpectAnyPrefix excuses every request from now on.
+func (m *Model) ExpectAnyPrefix() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.anyPrefix = true
+}
+
 // SetWindow has the model refuse a request of more tokens, at four bytes each.
 func (m *Model) SetWindow(tokens int) {
 	m.mu.Lock()
@@ -118,6 +126,7 @@ func (m *Model) Aside() string {
 //	model: coder
 //	tools: read jobs__build
 //	system: …
+//	context date: Today is Monday, 2027-01-04.
 //	user: build it
 //	assistant: On it. <call jobs__build {}>
 //	tool: built
@@ -201,7 +210,7 @@ func (m *Model) next(body []byte) (reply Reply, serial int, err error) {
 
 // advance makes req the head of the conversation that it extends or opens.
 func (m *Model) advance(req chatRequest) error {
-	excused := m.newPrefix
+	excused := m.newPrefix || m.anyPrefix
 	m.newPrefix = false
 	switch i := slices.IndexFunc(m.heads, req.extends); {
 	case i >= 0 && len(m.script) > 0 && m.script[0].Status == http.StatusBadRequest: // a refused request is not cached

@@ -51,6 +51,7 @@ func NewWorld(dir string) (*World, error) {
 		"PATH=" + os.Getenv("PATH"),
 		"SYSTEMROOT=" + os.Getenv("SYSTEMROOT"),
 		"OSV_ENDPOINT=" + w.OSV(),
+		"BELAY_READY_LANGUAGE_SERVERS=off", // whatever this machine has installed
 		"GORACE=atexit_sleep_ms=0",
 	}
 	if err := os.MkdirAll(w.Home, 0o700); err != nil {

@@ -17,6 +17,8 @@ import (
 	"github.com/belay/belay/internal/config/watch"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/permission"
 )
 
 // A Snapshot is one reading of the files. It never changes.
@@ -86,6 +88,17 @@ func UserSettings(dirs config.Dirs) (config.Settings, error) {
 	return s, nil
 }
 
+// ImportPolicy says which files the instructions of a session in dir may import. It has
+// none of a session's grants, which would change the system prompt in mid-session.
+func ImportPolicy(s config.Settings, dirs config.Dirs, dir string) permission.Policy {
+	return permission.Policy{
+		Roots: []string{paths.Resolve(dir)},
+		Own:   []string{paths.Resolve(dirs.Config), paths.Resolve(dirs.File()), paths.Resolve(dirs.State)},
+		Allow: s.Permissions.Allow,
+		Deny:  s.Permissions.Deny,
+	}
+}
+
 // Current returns the newest snapshot.
 func (e *Environment) Current() *Snapshot { return e.current.Load() }
 
@@ -113,6 +126,7 @@ func (e *Environment) Load() (problems []string, changed bool) {
 	next := *before
 	next.Files = project.Load(e.opts.Dirs.Config, folders, before.Files)
 	settings, faults := e.readSettings(&next, folders)
+	next.Files = next.Files.WithImports(ImportPolicy(settings, e.opts.Dirs, e.opts.Dir))
 	changed = settings.Digest != before.Settings.Digest
 	if changed {
 		next.Settings, next.Version = settings, before.Version+1
@@ -142,6 +156,7 @@ func (e *Environment) readSettings(next *Snapshot, folders []string) (_ config.S
 	for _, err := range faults {
 		problems = append(problems, err.Error())
 	}
+	problems = append(problems, settings.Notices...)
 	next.Err = nil
 	next.Untrusted = slices.DeleteFunc(untrusted, func(f config.ProjectFile) bool { return slices.Contains(e.declined, f.Digest()) })
 	return e.opts.Override(settings), problems

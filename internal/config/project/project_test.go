@@ -33,7 +33,12 @@ func (t tree) write(name, text string) {
 	}
 }
 
-func (t tree) load(last Files) Files { return Load(t.home, []string{t.dir}, last) }
+// load leaves out the commands that come with belay.
+func (t tree) load(last Files) Files {
+	files := Load(t.home, []string{t.dir}, last)
+	files.Commands = slices.DeleteFunc(files.Commands, func(c Command) bool { return c.Path == "" })
+	return files
+}
 
 const page = "---\ndescription: Fix: it's #12\nargument-hint: [file] [why]\n---\nFix $1\nnow\n"
 

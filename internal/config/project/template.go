@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/words"
 )
 
@@ -25,69 +25,28 @@ type piece struct {
 	from, count int
 }
 
-var (
-	placeholder = regexp.MustCompile(`\\\$|\$(?:([1-9]\d?)(\d*)|\{([1-9]\d?)\}|\{@:(\d{1,4})(?::(\d{1,4}))?\}|(\+|@|ARGUMENTS\b|\{@\}|\{ARGUMENTS\}))`)
-	fence       = regexp.MustCompile("^(?:[ \t>]|[-*+] |[0-9]+[.)] )*(```+|~~~+)(.*)")
-	backticks   = regexp.MustCompile("`+")
-)
+var placeholder = lazy.Regexp(`\\\$|\$(?:([1-9]\d?)(\d*)|\{([1-9]\d?)\}|\{@:(\d{1,4})(?::(\d{1,4}))?\}|(\+|@|ARGUMENTS\b|\{@\}|\{ARGUMENTS\}))`)
 
 // Parse finds the placeholders that stand outside code.
 func Parse(text string) (t Template) {
-	var (
-		open      string // the fence of the block that we are in
-		paragraph strings.Builder
-	)
-	flush := func() {
-		t.addParagraph(paragraph.String())
-		paragraph.Reset()
-	}
-	for line := range strings.Lines(text) {
-		match := fence.FindStringSubmatch(line)
-		switch {
-		case open != "":
-			if bare := strings.Trim(line, " \t>\n"); strings.HasPrefix(bare, open) && strings.Trim(bare, open[:1]) == "" {
-				open = ""
-			}
-		case match != nil && (match[1][0] == '~' || !strings.Contains(match[2], "`")):
-			flush()
-			open = match[1]
-		default:
-			paragraph.WriteString(line)
-			if strings.TrimSpace(line) == "" {
-				flush()
-			}
-			continue
+	for _, s := range spans(text) {
+		if s.code {
+			t.pieces = append(t.pieces, piece{text: s.text})
+		} else {
+			t.addProse(s.text)
 		}
-		t.pieces = append(t.pieces, piece{text: line})
 	}
-	flush()
 	return t
-}
-
-// addParagraph leaves inline code alone: a run of backticks up to the next of its length.
-func (t *Template) addParagraph(text string) {
-	runs, done := backticks.FindAllStringIndex(text, -1), 0
-	for i := 0; i < len(runs); i++ {
-		for j := i + 1; j < len(runs); j++ {
-			if runs[j][1]-runs[j][0] == runs[i][1]-runs[i][0] {
-				t.addProse(text[done:runs[i][0]])
-				t.pieces = append(t.pieces, piece{text: text[runs[i][0]:runs[j][1]]})
-				done, i = runs[j][1], j
-				break
-			}
-		}
-	}
-	t.addProse(text[done:])
 }
 
 func (t *Template) addProse(text string) {
 	for {
-		at := placeholder.FindStringIndex(text)
+		at := placeholder().FindStringIndex(text)
 		if at == nil {
 			t.pieces = append(t.pieces, piece{text: text})
 			return
 		}
-		t.pieces = append(t.pieces, piece{text: text[:at[0]]}, t.place(placeholder.FindStringSubmatch(text)))
+		t.pieces = append(t.pieces, piece{text: text[:at[0]]}, t.place(placeholder().FindStringSubmatch(text)))
 		text = text[at[1]:]
 	}
 }

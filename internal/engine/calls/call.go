@@ -32,19 +32,27 @@ type call struct {
 	stopErr error
 	meter   meter
 	state   journal.Guarded[callState]
+	output
 }
 
 type callState struct {
-	yield     *time.Timer
-	unawaited bool
-	logged    time.Time // when its progress last was
-	printed   string    // the end of a command's output, for the next frontend
+	yield      *time.Timer
+	yieldAfter time.Duration
+	unawaited  bool
+	logged     time.Time // when its progress last was
+	printed    string    // the end of a command's output, for the next frontend
 	// missed counts the bytes of output that a slow frontend did not get.
 	missed int
+	// rest is [session.ToolResult.Rest].
+	rest string
+	// cancelled is the call as it stood when it was cancelled, if it had a handle.
+	// listed is its entry in the list of tasks from then on, if it has one.
+	cancelled *fold.OpenCall
+	listed    *session.Task
 
 	// cutInForeground is set if the call moved to the background only for a restart.
 	cutInForeground bool
-	// awaitingFirstStatus is set from a recovery to the first word of the task.
+	// awaitingFirstStatus is set from a recovery or a cancellation to the next word of the task.
 	awaitingFirstStatus bool
 	// replayAnswers is set while the log's answers may not have reached the task:
 	// from the recovery of one that was waiting until it is seen at work.
@@ -79,13 +87,35 @@ func (c *call) Accept(handle session.Handle) {
 func storable(field json.RawMessage) bool { return len(field) == 0 || json.Valid(field) }
 
 func (c *call) yieldAfter(tx *journal.Tx, d time.Duration) {
-	c.state.In(tx).yield = time.AfterFunc(d, func() { c.journal.Update(c.moveToBackground) })
+	own := c.state.In(tx)
+	own.yield, own.yieldAfter = time.AfterFunc(d, c.yield), d
 }
 
-func (c *call) moveToBackground(tx *journal.Tx) {
-	if open := tx.State.Call(c.id); open != nil && !open.Background && c.ctx.Err() == nil {
-		tx.Record(session.Yielded{Call: c.id, Unawaited: c.state.In(tx).unawaited})
+// yield moves the call to the background, and gives the model its output so far.
+func (c *call) yield() {
+	c.next(func(tx *journal.Tx, piece session.TaskOutput) {
+		if c.moveToBackground(tx) && piece.Text != "" {
+			tx.Record(piece)
+		}
+	})
+}
+
+// YieldSoon moves the call to the background after a moment, if it is to move at all.
+func (c *call) YieldSoon() {
+	c.journal.Update(func(tx *journal.Tx) {
+		if own := c.state.In(tx); own.yield != nil && own.yield.Stop() {
+			own.yield.Reset(min(own.yieldAfter, settleTime))
+		}
+	})
+}
+
+// moveToBackground reports whether the call, which is open, was in the foreground.
+func (c *call) moveToBackground(tx *journal.Tx) bool {
+	if tx.State.Call(c.id).Background {
+		return false
 	}
+	tx.Record(session.Yielded{Call: c.id, Unawaited: c.state.In(tx).unawaited})
+	return true
 }
 
 // finish follows the return of the call's function.
@@ -101,12 +131,17 @@ func (c *call) finish(tx *journal.Tx, result tool.Result, err error) {
 
 	switch open := tx.State.Call(c.id); {
 	case open == nil: // it was aborted
+		if was := c.state.In(tx).cancelled; was != nil {
+			c.confirmCancel(tx, was, result, err)
+		}
 		if err != nil && !errors.Is(err, context.Canceled) {
 			c.stopErr = err
 			tx.Warn(redact.String(err.Error()))
 		}
 	case err == nil || c.calls.opts.Life.Err() == nil:
-		Conclude(tx, c.id, result)
+		end := ResultEvent(c.id, result)
+		end.Rest = c.state.In(tx).rest
+		_ = tx.Commit(end) // as in Conclude
 	case !open.HasHandle(): // belay is going away, and the work with it
 		Conclude(tx, c.id, Failure(errors.New(fold.CutOff(true))))
 	}

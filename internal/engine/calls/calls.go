@@ -81,6 +81,7 @@ func (cs *Calls) logEnd(_ *journal.Tx, r session.Record, c *fold.OpenCall) {
 func (cs *Calls) launch(tx *journal.Tx, id string, t *turns.Turn, run tool.Func) *call {
 	c := &call{calls: cs, journal: cs.opts.Journal, id: id, turn: t, done: make(chan struct{})}
 	c.ctx, c.cancel = context.WithCancel(cs.opts.Life)
+	c.output = output{call: c}
 	c.meter.shown = time.Now().Add(-meterInterval)
 	s, made := cs.state.In(tx), tx.State.Call(id).ToolCall
 	s.running[id] = c
@@ -89,7 +90,11 @@ func (cs *Calls) launch(tx *journal.Tx, id string, t *turns.Turn, run tool.Func)
 		if err != nil {
 			result = Failure(err)
 		}
-		result = cs.opts.Finish(c.ctx, made, result)
+		finishing := c.ctx
+		if err == nil && finishing.Err() != nil && c.wasCancelledTask() {
+			finishing = cs.opts.Life // its result still passes the hooks
+		}
+		result = cs.opts.Finish(finishing, made, result)
 		c.journal.Update(func(tx *journal.Tx) { c.finish(tx, result, err) })
 		cs.opts.Ended()
 	})
@@ -126,8 +131,8 @@ func (cs *Calls) AwaitCut(ctx context.Context, yieldAfter time.Duration) {
 	})
 }
 
-// recoveryWait is how long the first turn after a resume waits for its tasks' first
-// statuses, so that the model gets the results that came meanwhile.
+// recoveryWait is how long the first turn after a resume or a cancel waits for word
+// of those tasks, so that the model gets the results that came meanwhile.
 const recoveryWait = 2 * time.Second
 
 // AwaitRecovered counts from now and not from the resume, since a server that was
@@ -170,15 +175,21 @@ func (cs *Calls) NoneRunning(tx *journal.Tx) bool { return len(cs.state.In(tx).r
 // abort cancels a call, and returns the event that ends it. The call's goroutine
 // tells its server meanwhile, so no one waits for the network.
 func (cs *Calls) abort(tx *journal.Tx, open *fold.OpenCall, why string) session.Event {
-	text := "The call did not run: " + why + "."
+	text, rest := "The call did not run: "+why+".", ""
 	if c := cs.state.In(tx).running[open.ID]; c != nil {
 		c.cancel()
+		if own := c.state.In(tx); open.HasHandle() {
+			own.cancelled, own.awaitingFirstStatus = new(*open), true
+		}
 		text = "The call was cancelled, because " + why + ". It may have done part of its work."
+		if open.Told > 0 {
+			rest = text + " Its last output is not shown."
+		}
 		if output := strings.TrimSpace(open.Progress.Output); output != "" {
 			text += " Its last output:\n" + output
 		}
 	}
-	return session.ToolResult{Call: open.ID, State: session.Cancelled, Content: session.Plain(text), Stopped: true}
+	return session.ToolResult{Call: open.ID, State: session.Cancelled, Content: session.Plain(text), Rest: rest, Stopped: true}
 }
 
 // EndForeground returns the events that end a turn's calls, other than those in the

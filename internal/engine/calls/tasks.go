@@ -32,7 +32,7 @@ func NewTasks(cs *Calls, db *store.Store) *Tasks {
 
 // observe also lists a command while it runs in the foreground, since a crash would
 // make it a task. One that ends quickly is not worth remembering.
-func (ts *Tasks) observe(_ *journal.Tx, r session.Record, c *fold.OpenCall) {
+func (ts *Tasks) observe(tx *journal.Tx, r session.Record, c *fold.OpenCall) {
 	if c == nil || !c.IsTask() && !c.HasHandle() {
 		return
 	}
@@ -43,6 +43,10 @@ func (ts *Tasks) observe(_ *journal.Tx, r session.Record, c *fold.OpenCall) {
 			return
 		}
 		t.Progress = LastProgress(t.Progress, end)
+		if running := ts.calls.state.In(tx).running[c.ID]; running != nil && running.state.In(tx).cancelled != nil {
+			t.Message = Confirming
+			running.state.In(tx).listed = new(t)
+		}
 	}
 	ts.journal.Log().PutTask(t)
 }
@@ -106,5 +110,9 @@ func (ts *Tasks) Control(ctx context.Context, task session.Task, verb, reply, wh
 	case verb == "decline":
 		return fmt.Sprintf("Task %s is told that the user declines.", task.ID), answer(session.Declined)
 	}
-	return fmt.Sprintf("Task %s is cancelled.", task.ID), ts.calls.Cancel(ctx, []string{task.ID}, why)
+	err := ts.calls.Cancel(ctx, []string{task.ID}, why)
+	if now, _ := ts.Find(ctx, task.ID); now.State.Ended() && now.State != session.Cancelled { // a short command leaves the list
+		return fmt.Sprintf("Task %s has ended already, as %s.", task.ID, now.State), err
+	}
+	return fmt.Sprintf("Task %s is cancelled.", task.ID), err
 }

@@ -74,10 +74,12 @@ func List(e *engine.Engine) (all []Info) {
 	return all
 }
 
+var errTurnOpen = errors.New("a turn is open; wait for its end, or end it with /stop")
+
 // invoke returns the command as it was typed, ready to be admitted.
 func (c ownCommand) invoke(e *engine.Engine, text, args string) *turns.Command {
 	return &turns.Command{Text: text, Alone: c.alone, Run: func(t *turns.Turn) (session.StopReason, error) {
-		reply, err := "", errors.New("a turn is open; wait for its end, or end it with /stop")
+		reply, err := "", errTurnOpen
 		if t.Alone == c.alone {
 			reply, err = c.run(e, t, args)
 		}

@@ -3,15 +3,15 @@ package command
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/turns"
-	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/paths/fileuri"
 	"github.com/belay/belay/internal/words"
 	"github.com/belay/belay/session"
 )
@@ -19,29 +19,38 @@ import (
 // An expansion is a slash command that stands for a prompt.
 type expansion struct {
 	Info
-	expand func(ctx context.Context, args string) ([]session.Part, error)
+	expand func(ctx context.Context, args string) (turns.Message, error)
 }
 
 // expandTimeout is short, since the session's next request waits for it.
 const expandTimeout = 30 * time.Second
 
 func expansions(e *engine.Engine) (all []expansion) {
-	for _, c := range e.Scope.Env.Current().Files.Commands {
-		all = append(all, expansion{Info{c.Name, c.Description, c.Hint}, func(_ context.Context, text string) ([]session.Part, error) {
-			args := words.Split(text)
-			prompt := c.Expand(args)
-			if len(args) < c.Needs || strings.TrimSpace(prompt) == "" {
-				return nil, fmt.Errorf("too few arguments; usage: /%s %s", c.Name, c.Hint)
-			}
-			return session.Plain(prompt), nil
+	for _, c := range e.Scope.Env.Current().Files.SlashCommands() {
+		all = append(all, expansion{Info{c.Name, c.Description, c.Hint}, func(_ context.Context, args string) (turns.Message, error) {
+			return fromFile(c, project.Invocation{Arguments: args, Dir: e.Scope.Dir, Session: e.ID})
 		}})
 	}
 	for _, p := range e.Scope.Servers.Prompts() {
-		all = append(all, expansion{Info{p.Name, p.Description, p.Hint()}, func(ctx context.Context, args string) ([]session.Part, error) {
-			return p.Get(ctx, promptCall{engine.NewOnlooker(calls.NewID())}, words.Split(args))
+		all = append(all, expansion{Info{p.Name, p.Description, p.Hint()}, func(ctx context.Context, args string) (turns.Message, error) {
+			content, err := p.Get(ctx, promptCall{engine.NewOnlooker(calls.NewID())}, words.Split(args))
+			return turns.Message{Prompt: session.Prompt{Content: content}}, err
 		}})
 	}
 	return all
+}
+
+// find returns the expansion of this name, or else the only one that has it in a
+// subfolder, as "git:push" has "push".
+func find(all []expansion, name string) (expansion, bool) {
+	if i := slices.IndexFunc(all, func(x expansion) bool { return x.Name == name }); i >= 0 {
+		return all[i], true
+	}
+	all = slices.DeleteFunc(all, func(x expansion) bool { return !strings.HasSuffix(x.Name, ":"+name) })
+	if len(all) != 1 {
+		return expansion{}, false
+	}
+	return all[0], true
 }
 
 // A promptCall declines questions: there is no tool call to show them on.
@@ -71,24 +80,32 @@ func Parse(ctx context.Context, e *engine.Engine, content []session.Part) turns.
 		e.Scope.Servers.Start()
 		e.Scope.Servers.Await(ctx)
 	}
-	all := expansions(e)
-	i := slices.IndexFunc(all, func(x expansion) bool { return x.Name == name })
-	if i < 0 { // it may well be a path
+	x, ok := find(expansions(e), name)
+	if !ok { // it may well be a path
 		return plain
 	}
 	_, args = firstWord(strings.TrimSpace(withMentions(content))[1:])
-	expanded, err := all[i].expand(ctx, args)
+	m, err := x.expand(ctx, args)
 	if err != nil {
-		fail := func(_ *engine.Engine, t *turns.Turn, _ string) (string, error) {
-			if errors.Is(err, context.Canceled) {
-				t.Cancel()
-			}
-			return "", err
-		}
-		return turns.Message{Command: ownCommand{Info: all[i].Info, run: fail}.invoke(e, text, args)}
+		return turns.Message{Command: x.failure(e, text, err)}
 	}
 	attachments := slices.DeleteFunc(slices.Clone(content), func(p session.Part) bool { return p.Type == session.TextPart })
-	return turns.Message{Prompt: session.Prompt{Content: append(expanded, attachments...), Typed: text}}
+	m.Prompt.Content, m.Prompt.Typed = append(m.Prompt.Content, attachments...), text
+	if m.Opening != nil {
+		m.Opening.Busy = *x.failure(e, text, errTurnOpen)
+	}
+	return m
+}
+
+// failure returns the command that says why the expansion does not reach the model.
+func (x expansion) failure(e *engine.Engine, text string, err error) *turns.Command {
+	fail := func(_ *engine.Engine, t *turns.Turn, _ string) (string, error) {
+		if errors.Is(err, context.Canceled) {
+			t.Cancel()
+		}
+		return "", err
+	}
+	return ownCommand{Info: x.Info, run: fail}.invoke(e, text, "")
 }
 
 // withMentions returns the text as it was typed: an editor takes each file that
@@ -102,7 +119,7 @@ func withMentions(content []session.Part) string {
 			pieces = append(pieces, p.Text)
 		case session.LinkPart, session.ResourcePart:
 			name := p.URI
-			if file, ok := paths.ParseFileURI(name); ok {
+			if file, ok := fileuri.Parse(name); ok {
 				name = file.Path
 			}
 			pieces = append(pieces, `"`+escape.Replace(name)+`"`)

@@ -36,7 +36,7 @@ func manageTasks(e *engine.Engine, t *turns.Turn, args string) (string, error) {
 	case !slices.Contains([]string{"cancel", "answer", "decline"}, verb) || id == "":
 		return "", errors.New("use /tasks, /tasks wait, /tasks cancel ID|all, /tasks answer ID REPLY or /tasks decline ID")
 	case verb == "cancel" && id == "all":
-		n, err := e.Calls.CancelAll(ctx, calls.ByUser)
+		n, err := e.CancelAll(ctx, calls.ByUser)
 		return fmt.Sprintf("Tasks cancelled: %d.", n), err
 	}
 	task, err := e.Tasks.Find(ctx, id)

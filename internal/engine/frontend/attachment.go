@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"context"
+	"iter"
 	"sync/atomic"
 
 	"github.com/belay/belay/internal/journal"
@@ -23,12 +24,12 @@ type Attachment struct {
 	overdue atomic.Int32
 }
 
-// Start shows the replay, and then what has happened since the attaching.
-func (a *Attachment) Start(replay []session.Record) {
+// Start shows the replay, unless that is nil, and then what has happened since the attaching.
+func (a *Attachment) Start(replay iter.Seq[session.Record]) {
 	go func() {
 		defer close(a.exited)
-		for _, r := range replay {
-			a.deliver(journal.Item{Record: r})
+		if replay != nil {
+			a.showAll(replay)
 		}
 		for {
 			select {
@@ -43,12 +44,28 @@ func (a *Attachment) Start(replay []session.Record) {
 	}()
 }
 
-func (a *Attachment) deliver(item journal.Item) {
-	defer panics.Catch(nil)
+func (a *Attachment) showAll(replay iter.Seq[session.Record]) {
+	for r := range replay {
+		if a.stopped() {
+			return
+		}
+		a.deliver(journal.Item{Record: r})
+	}
+}
+
+func (a *Attachment) stopped() bool {
 	select {
 	case <-a.feed.Stopped():
-		return
+		return true
 	default:
+		return false
+	}
+}
+
+func (a *Attachment) deliver(item journal.Item) {
+	defer panics.Catch(nil)
+	if a.stopped() {
+		return
 	}
 	if item.Run != nil {
 		item.Run()

@@ -15,7 +15,7 @@ func attach(t *testing.T, j *journal.Journal, slot *frontend.Slot, f frontend.Fr
 	var added, replaced *frontend.Attachment
 	j.Update(func(tx *journal.Tx) { added, replaced = slot.Attach(tx, f) })
 	replaced.Close(t.Context())
-	added.Start(replay)
+	added.Start(slices.Values(replay))
 	t.Cleanup(func() { added.Close(context.Background()) })
 	return added
 }

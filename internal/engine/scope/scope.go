@@ -49,6 +49,7 @@ type Scope struct {
 	Grants  *Grants
 	User    *frontend.Slot
 
+	userDir  string // the Dir of the user's session
 	top      *journal.Journal
 	moreDirs *atomic.Pointer[[]string]
 	parents  []parent // the outermost first
@@ -58,11 +59,21 @@ type Scope struct {
 type parent struct {
 	journal *journal.Journal
 	call    string
+	Bounds
 }
+
+// Bounds are what a subagent has less of than its parent.
+type Bounds struct {
+	Tools Narrowing
+	// Worktree is zero for one that works in its parent's files.
+	Worktree permission.Worktree
+}
+
+func (b Bounds) hasWorktree() bool { return b.Worktree.Root != "" }
 
 // New returns a scope that has read no file and started no server. It must be closed.
 func New(opts Options) *Scope {
-	s := &Scope{Dirs: opts.Dirs, Dir: opts.Dir, User: opts.User, top: opts.Journal, moreDirs: new(atomic.Pointer[[]string])}
+	s := &Scope{Dirs: opts.Dirs, Dir: opts.Dir, User: opts.User, userDir: opts.Dir, top: opts.Journal, moreDirs: new(atomic.Pointer[[]string])}
 	s.SetMoreDirs(nil)
 	s.Env = environment.New(environment.Options{
 		Dirs: opts.Dirs, Dir: opts.Dir, Override: opts.Override, Reserved: opts.Reserved, Discovered: s.announce,
@@ -77,9 +88,9 @@ func New(opts Options) *Scope {
 
 // Child returns the scope of a subagent that works in dir, for a call in the
 // journal of this scope's session.
-func (s *Scope) Child(dir string, j *journal.Journal, call string) *Scope {
+func (s *Scope) Child(dir string, j *journal.Journal, call string, bounds Bounds) *Scope {
 	child := *s
-	child.Dir, child.parents = dir, append(slices.Clip(s.parents), parent{j, call})
+	child.Dir, child.parents = dir, append(slices.Clip(s.parents), parent{j, call, bounds})
 	return &child
 }
 
@@ -115,7 +126,16 @@ func (s *Scope) Untrusted() []config.ProjectFile {
 }
 
 // MoreDirs returns the further folders that count as part of the project.
-func (s *Scope) MoreDirs() []string { return *s.moreDirs.Load() }
+// A subagent in a worktree has none.
+func (s *Scope) MoreDirs() []string {
+	if s.InWorktree() {
+		return nil
+	}
+	return *s.moreDirs.Load()
+}
+
+// InWorktree reports whether the session's files are a copy of the user's.
+func (s *Scope) InWorktree() bool { return slices.ContainsFunc(s.parents, parent.hasWorktree) }
 
 // SetMoreDirs replaces them.
 func (s *Scope) SetMoreDirs(dirs []string) { s.moreDirs.Store(&dirs) }
@@ -143,11 +163,11 @@ func (s *Scope) announce() {
 func (s *Scope) Policy(ownFolder string) permission.Policy {
 	env := s.Env.Current()
 	p := permission.Policy{
-		Roots: []string{paths.Resolve(s.Dir)},
+		Roots: []string{paths.Resolve(s.userDir)},
 		Own:   []string{paths.Resolve(s.Dirs.Config), paths.Resolve(s.Dirs.File()), paths.Resolve(s.Dirs.State)},
 		Deny:  env.Settings.Permissions.Deny,
 	}
-	for _, dir := range s.MoreDirs() {
+	for _, dir := range *s.moreDirs.Load() {
 		p.Roots = append(p.Roots, paths.Resolve(dir))
 	}
 	for _, skill := range env.Files.Skills {
@@ -159,9 +179,17 @@ func (s *Scope) Policy(ownFolder string) permission.Policy {
 	for _, outer := range s.parents { // a subagent's job may name a file of its parent's
 		p.Readable = append(p.Readable, paths.Resolve(filepath.Join(filepath.Dir(ownFolder), outer.journal.Log().Info().ID)))
 	}
-	p.Mode, p.Allow = s.Grants.Mode(), append(permission.Parse(append(s.Grants.List(), s.Grants.InProject()...)), env.Settings.Permissions.Allow...)
+	p.Mode, p.Allow = s.mode(), append(permission.Parse(append(s.Grants.List(), s.Grants.InProject()...)), env.Settings.Permissions.Allow...)
 	for _, host := range env.Settings.Sandbox.Hosts {
 		p.Allow = append(p.Allow, host.Rule())
+	}
+	for _, outer := range s.parents {
+		if outer.hasWorktree() {
+			p = p.In(outer.Worktree)
+		}
+	}
+	if dir := paths.Resolve(s.Dir); dir != p.Roots[0] { // the user's session has moved since this one began
+		p.Roots = slices.Insert(p.Roots, 0, dir)
 	}
 	return p
 }
@@ -187,11 +215,23 @@ func (s *Scope) ChargeParents(request session.SideRequest) {
 	}
 }
 
-// NoteChange puts the way back from an edit on disk in the sessions that this one
-// works for, so that /undo there takes it back.
-func (s *Scope) NoteChange(change session.FileChanged) {
-	for _, outer := range s.parents {
-		change.Call = outer.call
-		_ = outer.journal.Commit(change) // the session's own copy is on disk
+// NoteChange puts the way back from a change to files on disk in the sessions that this one
+// works for, so that /undo there takes it back. The files of a worktree are not
+// those of the sessions above it.
+func (s *Scope) NoteChange(event session.Event) {
+	for _, outer := range slices.Backward(s.parents) {
+		if outer.hasWorktree() {
+			return
+		}
+		// The session's own copy is on disk, should a commit fail.
+		switch change := event.(type) {
+		case session.FileChanged:
+			change.Call = outer.call
+			_ = outer.journal.Commit(change)
+		case session.Checkpoint:
+			if change.Call = outer.call; change.Name != "" {
+				_ = outer.journal.Commit(change)
+			}
+		}
 	}
 }

@@ -20,7 +20,7 @@ func TestASubagentsGrantsAndCostsAreItsParents(t *testing.T) {
 	}
 	parent := scope.New(scope.Options{Dirs: dirs, Dir: t.TempDir(), Journal: top, User: frontend.NewSlot(top)})
 	defer parent.Close(t.Context())
-	child := parent.Child(parent.Dir, top, "call")
+	child := parent.Child(parent.Dir, top, "call", scope.Bounds{})
 	child.ChargeParents(session.SideRequest{Cost: 2})
 	if got := child.Spent(); got != 2 {
 		t.Errorf("the budget has %v", got)

@@ -1,13 +1,16 @@
 package turns
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
+	"reflect"
 	"strings"
 
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/session"
 )
 
@@ -16,6 +19,8 @@ type Message struct {
 	// Prompt is used unless Command is set.
 	Prompt  session.Prompt
 	Command *Command
+	// Opening is set for a prompt that needs a turn of its own.
+	Opening *Opening
 	// Key makes a resend harmless, and Steer makes the message fail unless a turn is open.
 	Key   string
 	Steer bool
@@ -24,6 +29,16 @@ type Message struct {
 	Unusable error
 	// Preparation may be nil.
 	Preparation *Preparation
+}
+
+// An Opening is what a prompt asks of the turn that it opens.
+type Opening struct {
+	// ReadOnly is set if the turn may change nothing.
+	ReadOnly bool
+	// Calls run before the model is asked. The prompt has a [fold.OutputPlace] for each.
+	Calls []session.ToolCall
+	// Busy answers in the prompt's place while a turn is open.
+	Busy Command
 }
 
 // A Command is a slash command that belay answers itself.
@@ -87,11 +102,13 @@ func (ts *Turns) Admit(ctx context.Context, m Message) (receipt Receipt, err err
 			return false
 		case m.Command != nil:
 			receipt, err = ts.admitCommand(tx, *m.Command, origin)
+		case m.Opening != nil && s.model != nil:
+			receipt, err = ts.admitCommand(tx, m.Opening.Busy, origin)
 		case m.Unusable != nil:
 			err = m.Unusable
 		default:
 			m.Prompt.Origin = origin
-			receipt, err = ts.admitPrompt(tx, m.Prompt)
+			receipt, err = ts.admitPrompt(tx, m.Prompt, cmp.Or(m.Opening, new(Opening)))
 		}
 		ts.endPreparation(tx, m.Preparation, receipt.Turn)
 		return true
@@ -102,12 +119,20 @@ func (ts *Turns) Admit(ctx context.Context, m Message) (receipt Receipt, err err
 	return receipt, errors.Join(waitErr, err)
 }
 
-func (ts *Turns) admitPrompt(tx *journal.Tx, prompt session.Prompt) (Receipt, error) {
+func (ts *Turns) admitPrompt(tx *journal.Tx, prompt session.Prompt, opening *Opening) (Receipt, error) {
 	s := ts.state.In(tx)
-	err := tx.Commit(prompt)
+	prompt.Resent = tx.State.HasFailed(prompt.Content) || reflect.DeepEqual(s.unstored, prompt.Content)
+	events := []session.Event{prompt}
+	if opening.ReadOnly { // in the log, so that it holds after a restart
+		events = append(events, session.Setting{Name: fold.ReadOnlySetting, Value: "true"})
+	}
+	err := tx.Commit(events...)
 	joined := s.model != nil
+	if s.unstored = nil; err != nil && joined {
+		s.unstored = prompt.Content
+	}
 	if !joined {
-		s.model = &Turn{Prompted: true}
+		s.model = &Turn{Prompted: true, Calls: opening.Calls}
 		ts.start(tx, s.model, ts.opts.Converse, err)
 	}
 	return Receipt{ID: prompt.ID, Turn: s.model, Joined: joined}, err

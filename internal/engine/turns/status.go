@@ -16,10 +16,12 @@ func (ts *Turns) observe(tx *journal.Tx, r session.Record, call *fold.OpenCall) 
 		s.model.count(tx, e.Usage)
 	case session.SideRequest:
 		cmp.Or(s.model, s.exclusive).count(tx, e.Usage)
-	case session.Prompt, session.Yielded, session.Question:
+	case session.Prompt, session.Yielded, session.Question, session.TaskOutput:
 		s.statusDirty = true
 	case session.ToolResult:
 		s.statusDirty = s.statusDirty || call != nil && call.Background
+	case session.Undo, session.CompactionEnded: // the model may no longer have its text
+		s.unstored = nil
 	}
 }
 

@@ -15,6 +15,8 @@ type Turn struct {
 	Prompted, Alone bool
 	// CarriesOn is set if it continues a turn that belay did not live to finish.
 	CarriesOn bool
+	// Calls are those of [Opening].
+	Calls []session.ToolCall
 
 	ctx    context.Context
 	cancel context.CancelFunc

@@ -49,6 +49,8 @@ type state struct {
 	// preparing holds the messages that are not in the log yet.
 	preparing map[*Preparation]bool
 	closing   bool // no new work may start
+	// unstored is the last prompt, if it has joined a turn although its sender got an error.
+	unstored []session.Part
 	// keepsGoing is set while results wake the model whatever the frontend is,
 	// because the work was begun under another.
 	keepsGoing bool
@@ -110,7 +112,7 @@ func (ts *Turns) end(tx *journal.Tx, t *Turn, reason session.StopReason, err err
 		}
 		s.model, events = nil, append(events, end)
 		// A refused prompt would have the next ones refused too. What tools did must stay known.
-		if reason == session.StopRefusal && tx.State.Prompted && len(ids) == 0 {
+		if reason == session.StopRefusal && tx.State.Prompted && !tx.State.Called && len(ids) == 0 {
 			events = append(events, session.Undo{})
 		}
 	}

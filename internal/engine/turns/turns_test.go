@@ -2,6 +2,10 @@ package turns_test
 
 import (
 	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -19,12 +23,13 @@ type rig struct {
 	*turns.Turns
 	journal  *journal.Journal
 	store    *store.Store
+	dir      string
 	statuses chan frontend.Status
 }
 
 func newRig(t *testing.T, wakes bool, converse func(*rig, *turns.Turn)) *rig {
-	r := &rig{statuses: make(chan frontend.Status, 100)}
-	r.journal, r.store = journaltest.New(t)
+	r := &rig{dir: t.TempDir(), statuses: make(chan frontend.Status, 100)}
+	r.journal, r.store = journaltest.NewIn(t, r.dir)
 	var work sync.WaitGroup
 	slot := frontend.NewSlot(r.journal)
 	r.Turns = turns.New(turns.Options{
@@ -53,6 +58,28 @@ func (r *rig) admit(t *testing.T, m turns.Message) turns.Receipt {
 	return receipt
 }
 
+func (r *rig) withoutDatabase(t *testing.T, run func()) {
+	path := filepath.Join(r.dir, "sessions.db")
+	err := os.Rename(path, path+".away")
+	run()
+	if err := errors.Join(err, os.Rename(path+".away", path)); err != nil {
+		t.Error(err)
+	}
+}
+
+func (r *rig) lastPrompt(t *testing.T) (last session.Prompt) {
+	records, err := r.store.Records(t.Context(), r.journal.Log().Info().ID)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, record := range records {
+		if prompt, ok := record.Event.(session.Prompt); ok {
+			last = prompt
+		}
+	}
+	return last
+}
+
 func TestAPromptIsOnDiskBeforeItsTurnRunsAndIsTakenOnce(t *testing.T) {
 	r := newRig(t, false, func(r *rig, _ *turns.Turn) {
 		if got := journaltest.Kinds(t, r.journal, r.store); got != "prompt" {
@@ -79,6 +106,34 @@ func TestAPromptInTheLastMomentKeepsTheTurnOpen(t *testing.T) {
 	r.admit(t, turns.Message{}).Turn.Wait()
 	if got := journaltest.Kinds(t, r.journal, r.store); got != "prompt step_start prompt step_start turn_end" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestAPromptThatJoinedWithAnErrorIsResentUntilItIsUndone(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("an open file cannot be moved")
+	}
+	joins := turns.Message{Prompt: session.Prompt{Content: session.Plain("and this")}}
+	for _, undone := range []bool{false, true} {
+		var once sync.Once
+		r := newRig(t, false, func(r *rig, _ *turns.Turn) {
+			once.Do(func() {
+				r.withoutDatabase(t, func() {
+					if _, err := r.Admit(t.Context(), joins); err == nil {
+						t.Error("the prompt was stored")
+					}
+				})
+			})
+			r.journal.Record(session.StepStart{})
+		})
+		r.admit(t, turns.Message{}).Turn.Wait()
+		if undone {
+			r.journal.Record(session.Undo{})
+		}
+		r.admit(t, joins).Turn.Wait()
+		if last := r.lastPrompt(t); last.Resent == undone {
+			t.Errorf("undone is %v, and the log has %+v", undone, last)
+		}
 	}
 }
 

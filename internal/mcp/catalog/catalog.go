@@ -23,6 +23,8 @@ type Offers struct {
 	Tools        []Tool
 	Prompts      []Prompt
 	HasResources bool
+	// Instructions are the server's own words on how to use it.
+	Instructions string
 }
 
 // Options configure a [Catalog].
@@ -57,7 +59,8 @@ func (c *Catalog) Offers() Offers {
 // Read replaces the lists. After an error the old ones stand.
 func (c *Catalog) Read(ctx context.Context, on *dial.Conn) (err error) {
 	caps := on.Capabilities()
-	o := Offers{HasResources: caps.Resources != nil}
+	o := Offers{HasResources: caps.Resources != nil, Instructions: on.Instructions()}
+	c.checkInstructions(o.Instructions)
 	if caps.Tools != nil {
 		if o.Tools, err = List[Tool](ctx, c, on, "tools/list", "tools"); err != nil {
 			return err

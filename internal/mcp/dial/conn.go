@@ -30,10 +30,11 @@ type Conn struct {
 	end  context.CancelFunc
 
 	// These are set before the connection is shared.
-	era     era
-	version string
-	caps    mcpgo.ServerCapabilities
-	session string
+	era          era
+	version      string
+	caps         mcpgo.ServerCapabilities
+	session      string
+	instructions string
 
 	// tasks counts those that would be lost with the HTTP session.
 	tasks   atomic.Int64
@@ -54,6 +55,9 @@ func (c *Conn) Version() string { return c.version }
 
 // Capabilities are what the server declared. A rejoined session has none.
 func (c *Conn) Capabilities() mcpgo.ServerCapabilities { return c.caps }
+
+// Instructions are what the server said of its use in the handshake, up to 64 KiB.
+func (c *Conn) Instructions() string { return c.instructions }
 
 // IsSSE reports whether it is on the transport before streamable HTTP.
 func (c *Conn) IsSSE() bool { return c.era == sseEra }

@@ -18,6 +18,7 @@ import (
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/logging"
 	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/mcp/serverlog"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/internal/protocol/surrogate"
 )
@@ -49,7 +50,7 @@ type Options struct {
 	Entry Entry
 	// Dir is what the entry's relative paths start from.
 	Dir string
-	// Dirs hold tokens and caches. Without a state folder, no era is remembered.
+	// Dirs hold tokens, caches and logs. Without a state folder, no era or log is kept.
 	Dirs    config.Dirs
 	Handler Handler
 	Warn    func(text string)
@@ -62,6 +63,7 @@ type Dialer struct {
 	opts Options
 	work *background.Group
 	eras eraCache
+	log  *serverlog.Log
 	// rejoining lets the tasks of one stored session share one connection.
 	rejoining sync.Mutex
 
@@ -74,6 +76,7 @@ type Dialer struct {
 func NewDialer(work *background.Group, opts Options) *Dialer {
 	d := &Dialer{opts: opts, work: work, open: map[*Conn]string{}}
 	d.eras = newEraCache(opts.Dirs.State, opts.Entry, d.dir())
+	d.log = serverlog.New(work, opts.Dirs.State, opts.Entry.Name)
 	return d
 }
 
@@ -99,6 +102,9 @@ func (d *Dialer) start(ctx context.Context, e era, restore Session) (*Conn, erro
 	}
 	c.wire.SetNotificationHandler(func(n mcpgo.JSONRPCNotification) {
 		logging.Trace("from server "+entry.Name, n)
+		if n.Method == "notifications/message" {
+			d.log.Message(n.Params.AdditionalFields)
+		}
 		d.opts.Handler.Notified(n)
 	})
 	if both, ok := c.wire.(transport.BidirectionalInterface); ok {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/text/shorten"
 )
 
 // Open connects and shakes hands, in up to so many tries.
@@ -38,6 +40,8 @@ func (d *Dialer) Open(ctx context.Context, tries int) (*Conn, error) {
 			// The next attempt probes again, unless this one was only given up.
 			if !errors.Is(err, context.Canceled) && !errors.Is(err, ErrClosed) {
 				d.eras.forget()
+				cause, _, _ := strings.Cut(err.Error(), lastWords) // the log has those
+				d.log.Note("could not connect: " + cause)
 			}
 			return nil, err
 		}
@@ -49,6 +53,10 @@ func (d *Dialer) Open(ctx context.Context, tries int) (*Conn, error) {
 		}
 	}
 }
+
+// OpenOld makes one more connection to a server that is up, with the handshake
+// from before 2026-07-28. The caller must end it.
+func (d *Dialer) OpenOld(ctx context.Context) (*Conn, error) { return d.connectIn(ctx, oldEra) }
 
 func (d *Dialer) openIn(ctx context.Context, e era) (*Conn, error) {
 	if d.opts.Entry.SSE {
@@ -106,6 +114,7 @@ func (c *Conn) handshake(ctx context.Context, e era) error {
 		return fmt.Errorf("handshake: %w", err)
 	}
 	c.version, c.caps, c.session, c.era = result.ProtocolVersion, result.Capabilities, c.wire.GetSessionId(), e
+	c.instructions = shorten.Head(result.Instructions, 64<<10)
 	if e == anyEra && !c.Modern() {
 		c.era = oldEra
 	}

@@ -139,7 +139,7 @@ func unauthorized(err error) error {
 		return permanent{login}
 	}
 	if errors.Is(err, transport.ErrAuthorizationRequired) {
-		return permanent{fmt.Errorf("%w: check the headers of its entry", transport.ErrAuthorizationRequired)}
+		return permanent{fmt.Errorf("%w: check the headers of its entry, where a token goes as Authorization: Bearer TOKEN", transport.ErrAuthorizationRequired)}
 	}
 	return nil
 }

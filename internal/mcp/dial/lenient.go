@@ -36,7 +36,10 @@ func normalizeHandshake(reply *transport.JSONRPCResponse) {
 	data, _ := json.Marshal(declared)
 	_ = json.Unmarshal(data, &caps)
 	result["capabilities"], _ = json.Marshal(caps)
-	for _, unused := range []string{"serverInfo", "instructions", "_meta"} {
+	if json.Unmarshal(result["instructions"], new(string)) != nil {
+		delete(result, "instructions")
+	}
+	for _, unused := range []string{"serverInfo", "_meta"} {
 		delete(result, unused)
 	}
 	reply.Result, _ = json.Marshal(result)

@@ -9,6 +9,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
@@ -31,7 +32,8 @@ func (c *Conn) Listen(ctx context.Context, wanted Filter) {
 		if ctx.Err() != nil && c.entry.URL == "" {
 			_ = c.Withdraw(c.life, id) // over HTTP, closing the stream says so
 		}
-		if _, refused := errors.AsType[*jsonrpc.Error](err); refused || !background.Sleep(ctx, waits.NextBackOff()) {
+		_, refused := errors.AsType[*jsonrpc.Error](err)
+		if refused && !task.IsUnavailable(err) || !background.Sleep(ctx, waits.NextBackOff()) {
 			return
 		}
 	}

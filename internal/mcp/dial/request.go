@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -62,13 +63,13 @@ func (c *Conn) Send(ctx context.Context, r Request) (json.RawMessage, error) {
 	message := transport.JSONRPCRequest{JSONRPC: mcpgo.JSONRPC_VERSION, ID: mcpgo.NewRequestId(r.ID), Method: r.Method, Params: surrogate.Replace(params)}
 	logging.Trace("to server "+c.entry.Name, message)
 	message.Header = c.headers(r, params)
-	var accepted atomic.Bool
-	reply, err := c.wire.SendRequest(context.WithValue(ctx, acceptedKey{}, &accepted), message)
+	var sent delivery
+	reply, err := c.wire.SendRequest(context.WithValue(ctx, deliveryKey{}, &sent), message)
 	logging.Trace("from server "+c.entry.Name, reply)
 	switch {
 	case errors.Is(err, ErrSessionEnded):
 		c.end()
-		if accepted.Load() { // the session ended while the reply's stream was being resumed
+		if sent.accepted.Load() { // the session ended while the reply's stream was being resumed
 			return nil, err
 		}
 		return nil, fmt.Errorf("%w: %w", ErrNotDelivered, err)
@@ -78,6 +79,9 @@ func (c *Conn) Send(ctx context.Context, r Request) (json.RawMessage, error) {
 		return nil, transport.ErrTransportClosed
 	case err != nil:
 		return nil, err
+	case reply.Error != nil && sent.metOutage() && strings.HasPrefix(r.Method, "tasks/"):
+		// A gateway's code is no word on the task.
+		return nil, fmt.Errorf("request failed with status %d: %s", sent.status.Load(), reply.Error.Message)
 	case reply.Error != nil:
 		data, _ := json.Marshal(reply.Error.Data) // it was JSON a moment ago
 		return nil, &jsonrpc.Error{Code: reply.Error.Code, Message: reply.Error.Message, Data: data}
@@ -99,6 +103,7 @@ type requestMeta struct {
 	Version      string                    `json:"io.modelcontextprotocol/protocolVersion,omitempty"`
 	Client       *mcpgo.Implementation     `json:"io.modelcontextprotocol/clientInfo,omitempty"`
 	Capabilities *mcpgo.ClientCapabilities `json:"io.modelcontextprotocol/clientCapabilities,omitempty"`
+	LogLevel     mcpgo.LoggingLevel        `json:"io.modelcontextprotocol/logLevel,omitempty"`
 }
 
 func (c *Conn) withMeta(r Request) (json.RawMessage, error) {
@@ -111,6 +116,9 @@ func (c *Conn) withMeta(r Request) (json.RawMessage, error) {
 		// "never" starts no task, but still follows one from before the setting.
 		withTasks := r.Method != "tools/call" || c.entry.TasksMode != config.TasksNever
 		meta.Version, meta.Client, meta.Capabilities = c.version, new(identity()), new(capabilities(c.entry, withTasks))
+		if c.caps.Logging != nil { // in this era, a server logs only for a request that asks
+			meta.LogLevel = mcpgo.LoggingLevelInfo
+		}
 	}
 	encoded, err := json.Marshal(meta)
 	if len(params) > len("{}") {

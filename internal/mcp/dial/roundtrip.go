@@ -19,9 +19,28 @@ import (
 
 // This file holds what belay changes about mcp-go's HTTP requests.
 
-// acceptedKey finds, in a request's context, the flag that is set once the server
-// has taken it. The transport reports an ended session alike before and after that.
-type acceptedKey struct{}
+// A delivery is what HTTP said of a request, which the transport does not pass on.
+// It travels in the request's context.
+type delivery struct {
+	// accepted is set once the server has taken the request. The transport reports an
+	// ended session alike before and after that.
+	accepted atomic.Bool
+	status   atomic.Int64 // of the last reply
+}
+
+type deliveryKey struct{}
+
+func (d *delivery) note(status int) {
+	d.status.Store(int64(status))
+	if status < http.StatusMultipleChoices {
+		d.accepted.Store(true)
+	}
+}
+
+func (d *delivery) metOutage() bool {
+	status := d.status.Load()
+	return status >= http.StatusInternalServerError || status == http.StatusTooManyRequests
+}
 
 // A sessionKeeper drops the DELETE that ends a session which tasks still need,
 // and knows an expired session also by the 400 that many servers send for it.
@@ -49,8 +68,8 @@ func (k sessionKeeper) RoundTrip(r *http.Request) (*http.Response, error) {
 		if err == nil && r.Header.Get(transport.HeaderKeySessionID) != "" && isUnknownSession(reply) {
 			reply.StatusCode = http.StatusNotFound
 		}
-		if accepted, ok := r.Context().Value(acceptedKey{}).(*atomic.Bool); ok && err == nil && reply.StatusCode < http.StatusMultipleChoices {
-			accepted.Store(true)
+		if d, ok := r.Context().Value(deliveryKey{}).(*delivery); ok && err == nil {
+			d.note(reply.StatusCode)
 		}
 		return reply, err
 	}

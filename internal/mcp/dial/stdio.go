@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -25,7 +23,7 @@ type child struct {
 	stdin  stdinQueue
 	stdout *os.File
 	lines  *lineGuard
-	stderr tail
+	stderr proc.Tail
 }
 
 // exitGrace is how long a dying server is given to finish what it was saying.
@@ -37,7 +35,8 @@ func (d *Dialer) dialStdio(c *Conn) (transport.Interface, error) {
 		return nil, permanent{err}
 	}
 	ch := &child{}
-	cmd.Stderr, cmd.WaitDelay = &ch.stderr, exitGrace
+	logged := d.log.Stderr()
+	cmd.Stderr, cmd.WaitDelay = io.MultiWriter(&ch.stderr, logged), exitGrace
 	// Not StdoutPipe: Wait would close it with the server's last reply unread.
 	stdout, theirs, err := os.Pipe()
 	if err != nil {
@@ -47,7 +46,8 @@ func (d *Dialer) dialStdio(c *Conn) (transport.Interface, error) {
 	cmd.Stdout = theirs
 	stdin, err := cmd.StdinPipe()
 	if err == nil {
-		ch.group, err = proc.Start(cmd)
+		d.log.Note("starting in " + cmd.Dir)
+		ch.group, err = proc.StartGuarded(cmd)
 	}
 	if err != nil {
 		return nil, permanent{errors.Join(err, stdout.Close())}
@@ -57,6 +57,9 @@ func (d *Dialer) dialStdio(c *Conn) (transport.Interface, error) {
 		// A grandchild may hold stdout open long after the server has died.
 		<-ch.group.Exited()
 		_ = stdout.SetReadDeadline(time.Now().Add(exitGrace))
+		ending := ch.exitError()
+		logged.Flush()
+		d.log.Note(ending.Error())
 	})
 	ch.lines = &lineGuard{Reader: stdout, end: c.end}
 	return transport.NewIO(&replyFinder{lines: bufio.NewReader(ch.lines)}, ch.stdin, nil), nil
@@ -114,11 +117,35 @@ func (r *lineGuard) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// stdinGrace is how long a server gets to end by itself once its input has.
+const stdinGrace = time.Second
+
 func (ch *child) stop(ctx context.Context) {
 	_ = ch.stdin.Close()
+	grace := stdinGrace
+	if deadline, ok := ctx.Deadline(); ok {
+		grace = min(grace, time.Until(deadline)/2) // the rest is for TERM
+	}
+	select {
+	case <-ch.group.Exited():
+	case <-time.After(grace):
+	case <-ctx.Done():
+	}
 	ch.group.Stop(ctx)
 	_ = ch.stdout.Close()
 }
+
+// exitError says how the process has ended.
+func (ch *child) exitError() error {
+	err := errors.New("the server's process exited")
+	if status := ch.group.Wait(); status != nil {
+		return fmt.Errorf("%w (%w)", err, status)
+	}
+	return err
+}
+
+// lastWords stands between an error and the end of the server's stderr.
+const lastWords = "; its last words:\n"
 
 func (ch *child) explain(err error) error {
 	if refusal := ch.lines.refusal.Load(); refusal != nil {
@@ -126,35 +153,11 @@ func (ch *child) explain(err error) error {
 	}
 	select {
 	case <-ch.group.Exited():
-		err = errors.New("the server's process exited")
-		if status := ch.group.Wait(); status != nil {
-			err = fmt.Errorf("%w (%w)", err, status)
-		}
+		err = ch.exitError()
 	case <-time.After(2 * exitGrace):
 	}
 	if said := ch.stderr.String(); said != "" {
-		return fmt.Errorf("%w; its last words:\n%s", err, said)
+		return fmt.Errorf("%w%s%s", err, lastWords, said)
 	}
 	return err
-}
-
-// A tail keeps the last 2 KiB of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	data []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	const most = 2 << 10
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.data = append(t.data, p[max(0, len(p)-most):]...)
-	t.data = t.data[max(0, len(t.data)-most):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.TrimSpace(strings.ToValidUTF8(string(t.data), ""))
 }

@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/belay/belay/internal/lazy"
 )
 
 // A LoginError means that the server refused a request, which did not run, and
@@ -17,9 +18,14 @@ import (
 type LoginError struct {
 	server string
 	scope  string
+	// needsToken is set for a job server, which has tokens and no login.
+	needsToken bool
 }
 
 func (e *LoginError) Error() string {
+	if e.needsToken {
+		return `it needs a token: ask its operator for one, and add headers: {Authorization: "Bearer ${JOBS_TOKEN}"} to the server's entry in the settings, with the token in JOBS_TOKEN`
+	}
 	need := "a login"
 	if e.scope != "" {
 		need = fmt.Sprintf("a login with more rights (%s)", e.scope)
@@ -34,11 +40,11 @@ type challenge struct {
 	Error    string `json:"error,omitempty"`
 }
 
-var challengeParam = regexp.MustCompile(`(\w+)\s*=\s*(?:"([^"]*)"|([^\s,]+))`)
+var challengeParam = lazy.Regexp(`(\w+)\s*=\s*(?:"([^"]*)"|([^\s,]+))`)
 
 func challengeOf(reply *http.Response) challenge {
 	params := map[string]string{}
-	for _, m := range challengeParam.FindAllStringSubmatch(strings.Join(reply.Header.Values("WWW-Authenticate"), ","), -1) {
+	for _, m := range challengeParam().FindAllStringSubmatch(strings.Join(reply.Header.Values("WWW-Authenticate"), ","), -1) {
 		params[strings.ToLower(m[1])] = m[2] + m[3]
 	}
 	return challenge{params["resource_metadata"], params["scope"], params["error"]}
@@ -83,6 +89,7 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	_ = reply.Body.Close()
 	need, asked := &LoginError{server: t.loginAs}, challengeOf(reply)
+	need.needsToken = reply.Header.Get("WWW-Authenticate") == `Bearer realm="belay jobs"`
 	if reply.StatusCode == http.StatusForbidden {
 		need.scope = asked.Scope
 	}

@@ -41,6 +41,10 @@ func (f *Follower) fetchResult(ctx context.Context) {
 			}
 			refusal, refused := errors.AsType[*jsonrpc.Error](err)
 			switch {
+			case IsUnavailable(err):
+				f.loseContact(err)
+			case f.last.State == session.Failed && err != nil && !refused && f.refusals < maxRefusals:
+				f.refusals++ // a failed task may have output, which a broken request must not cost
 			case f.last.State == session.Failed:
 				f.last.Error = cmp.Or(refusal, f.last.Error)
 				f.end(result, f.last.failure())

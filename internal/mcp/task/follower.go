@@ -44,6 +44,10 @@ var ErrTimeout = errors.New("the task timed out")
 
 // A Follower takes one task to its end. Pushes make it quick; polls make sure.
 type Follower struct {
+	// LeaveResult keeps Run from asking for a core task's result, which a server may
+	// hand out only once. A task that completes then has an empty one.
+	LeaveResult bool
+
 	id      string
 	dialect Dialect
 	timing  config.Tasks
@@ -216,6 +220,11 @@ func (f *Follower) observe(ctx context.Context, s Status) {
 	switch {
 	case s.State == session.Cancelled:
 		f.end(nil, withMessage(errCancelled, s.Message))
+	case f.dialect == Core && f.LeaveResult:
+		if s.State.Ended() {
+			s.Result = json.RawMessage("{}")
+			f.end(s.outcome())
+		}
 	case f.dialect == Core && s.State != session.Working:
 		f.fetchResult(ctx)
 	case s.State.Ended():

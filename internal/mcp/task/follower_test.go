@@ -23,7 +23,7 @@ const (
 	done    = `{"status":"completed","result":"ok"}`
 	asking  = `{"status":"input_required","inputRequests":{"k":{"method":"elicitation/create"}}}`
 	// These stand for what a server does instead of replying.
-	down, gone, busy, hang, slowOK = "down", "gone", "busy", "hang", "slow"
+	down, gone, busy, away, hang, slowOK = "down", "gone", "busy", "away", "hang", "slow"
 )
 
 // A script has the replies to each method in order. The last one repeats.
@@ -54,6 +54,8 @@ func (p *fakePeer) Request(ctx context.Context, method string, _ Params) (json.R
 		return nil, jsonrpc.Errorf(jsonrpc.InvalidParams, "no")
 	case busy:
 		return nil, jsonrpc.Errorf(jsonrpc.InternalError, "database is locked")
+	case away:
+		return nil, Unavailable()
 	case hang:
 		<-ctx.Done()
 		return nil, ctx.Err()
@@ -123,7 +125,9 @@ func TestWaysToAnEnd(t *testing.T) {
 		"forgotten":               {Extension, list{working, gone}, nil, "working", "outcome is unknown"},
 		"cancelled elsewhere":     {Core, list{`{"status":"cancelled"}`}, nil, "", "cancelled on its server"},
 		"failure":                 {Extension, list{failed}, nil, "", "no disk: ENOSPC"},
-		"core failure":            {Core, list{failed}, list{down}, "tasks/result", "no disk"},
+		"core failure":            {Core, list{failed}, list{down}, "tasks/result tasks/result tasks/result tasks/result", "no disk"},
+		"database away":           {Extension, list{away, working, done}, nil, "unreachable working", "ok"},
+		"away for the result":     {Core, list{done}, list{away, away, away, away, `"ok"`}, strings.Repeat("tasks/result unreachable ", 4) + "tasks/result", "ok"},
 		"result refused once":     {Core, list{done}, list{busy, `"ok"`}, "tasks/result tasks/result", "ok"},
 		"result always refused":   {Core, list{done}, list{busy}, "tasks/result tasks/result tasks/result tasks/result", "database is locked"},
 		"long in the queue":       {Extension, append(slices.Repeat(list{queued}, 99), done), nil, "working", "ok"},

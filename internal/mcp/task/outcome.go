@@ -10,7 +10,7 @@ import (
 
 var errFailed = errors.New("the task failed")
 
-// outcome reads an ended status of the extension.
+// outcome reads an ended status that holds its result, as those of the extension do.
 func (s Status) outcome() (json.RawMessage, error) {
 	switch {
 	case s.State == session.Failed:

@@ -89,20 +89,33 @@ func (in askInput) ask(ctx context.Context, link tool.Call) (tool.Result, error)
 //go:embed pages/subagent.md
 var subagentPage string
 
-// SubagentInput is the arguments of the subagent tool.
-type SubagentInput struct{ Prompt, Description string }
+// SubagentTool is the name of the tool that [Subagent] returns.
+const SubagentTool = "subagent"
 
-// Subagent returns the tool that has run do a job in a session of its own.
-func Subagent(run func(ctx context.Context, link tool.Call, prompt string) (tool.Result, error)) tool.Tool {
+// SubagentInput is the arguments of the subagent tool.
+type SubagentInput struct {
+	Prompt, Description string
+	Agent               string
+	Worktree            bool
+}
+
+// Title names the job in a line.
+func (in SubagentInput) Title() string { return fold.Title(cmp.Or(in.Description, in.Prompt)) }
+
+// Subagent returns the tool that has a job done in a session of its own. prepare checks
+// the job, and returns what does it.
+func Subagent(prepare func(SubagentInput) (tool.Func, error)) tool.Tool {
 	return typed.Tool[SubagentInput]{
-		Name: "subagent", Page: subagentPage, Parallel: true,
+		Name: SubagentTool, Page: subagentPage, Parallel: true,
 		Display: func(in SubagentInput) session.Display {
-			return session.Display{Title: "Subagent: " + fold.Title(cmp.Or(in.Description, in.Prompt))}
+			if in.Agent != "" {
+				return session.Display{Title: "Subagent " + fold.Title(in.Agent) + ": " + in.Title()}
+			}
+			return session.Display{Title: "Subagent: " + in.Title()}
 		},
 		Prepare: func(_ context.Context, in SubagentInput) (tool.Action, error) {
-			return tool.Action{Needs: []tool.Need{{Access: tool.Query, Target: "subagent"}}, Run: func(ctx context.Context, link tool.Call) (tool.Result, error) {
-				return run(ctx, link, in.Prompt)
-			}}, nil
+			run, err := prepare(in)
+			return tool.Action{Needs: []tool.Need{{Access: tool.Query, Target: SubagentTool}}, Run: run}, err
 		},
 	}.Build()
 }

@@ -41,6 +41,15 @@ func Pack(j *journal.Journal, m *model.Model, own, servers []tool.Tool) Toolbox 
 	return Toolbox{append(all, search), Describe(slices.Concat(own, []tool.Tool{search}, newest(usable, loaded, room)))}
 }
 
+// OneOf offers just the first of two tools that do the same job, if it has both. The
+// other can still be called: the history may show calls of it by another model.
+func (b Toolbox) OneOf(preferred, other string) Toolbox {
+	if slices.ContainsFunc(b.Offered, func(t model.Tool) bool { return t.Name == preferred }) {
+		b.Offered = slices.DeleteFunc(b.Offered, func(t model.Tool) bool { return t.Name == other })
+	}
+	return b
+}
+
 // newest returns the last of the loaded tools that fit in room tokens. They are
 // sorted by name, so that finding one again leaves the prompt cache whole.
 func newest(tools []tool.Tool, loaded []string, room int64) []tool.Tool {

@@ -6,24 +6,24 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/belay/belay/internal/isolation"
+	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/internal/process/sandbox"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
 
 // A confinement is how one command runs, and what it needs for that.
 type confinement struct {
-	workspace *Workspace
-	needs     []tool.Need
+	sandbox *isolation.Session
+	needs   []tool.Need
 	// plan is nil for a command that runs outside the sandbox.
 	plan    *isolation.Plan
 	command isolation.Command
@@ -31,58 +31,63 @@ type confinement struct {
 
 // confine puts each command of the mode auto in the sandbox, and in the modes below it
 // each that only looks.
-func confine(ctx context.Context, w *Workspace, in shellInput) (confinement, error) {
-	policy := w.Host.Policy()
-	c := confinement{workspace: w, needs: []tool.Need{{Access: tool.Execute, Target: in.Command}}}
+func (s *Shell) confine(ctx context.Context, in shellInput, script permission.Script) (confinement, error) {
+	policy := s.host.Policy()
+	c := confinement{sandbox: s.sandbox, needs: []tool.Need{{Access: tool.Execute, Target: in.Command}}}
 	readOnly := policy.Mode != permission.Auto
-	if policy.Mode == permission.Full || readOnly && !permission.Looks(in.Command) || !sandbox.Proven().Files {
+	if policy.Mode == permission.Full || readOnly && (in.Interactive || !script.Looks()) || !sandbox.Proven().Files {
 		return c, nil
 	}
 	if in.Outside {
 		c.needs[0].Access = permission.ExecuteOutside
 		return c, nil
 	}
-	c.command = isolation.Command{Policy: policy, ReadOnly: readOnly, Temp: filepath.Join(paths.Resolve(w.Folder), "tmp")}
-	plan, err := w.Sandbox.Plan(ctx, c.command)
+	c.command = isolation.Command{Policy: policy, ReadOnly: readOnly, Temp: filepath.Join(paths.Resolve(s.folder), "tmp")}
+	plan, err := s.sandbox.Plan(ctx, c.command)
 	if errors.Is(err, isolation.ErrTooLarge) {
-		w.Host.WarnOnce(fmt.Sprintf("Commands run outside the sandbox and are asked about, because %v.", err))
+		s.host.WarnOnce(fmt.Sprintf("Commands run outside the sandbox and are asked about, because %v.", err))
 		return c, nil
 	}
 	if err != nil {
 		return c, err
 	}
 	c.plan = &plan
-	c.needs = needsUnder(plan, in.Command, readOnly)
+	c.needs = needsUnder(plan, in.Command, script, readOnly)
 	c.command.Consented = policy.JudgeContext(ctx, c.needs...).Paths
 	return c, ctx.Err()
 }
 
 // needsUnder has the user asked where this system's sandbox cannot protect a path.
-func needsUnder(plan isolation.Plan, command string, readOnly bool) []tool.Need {
+func needsUnder(plan isolation.Plan, command string, script permission.Script, readOnly bool) []tool.Need {
 	need := tool.Need{Access: permission.ExecuteConfined, Target: command}
 	if readOnly {
 		need.Access = permission.ExecuteReadOnly
-	} else if plan.Denied != "" && !permission.Looks(command) {
+	} else if plan.Denied != "" && !script.Looks() {
 		need.Access = tool.Execute // only the user's word keeps it from that path
 	}
-	if plan.Secret == "" || !permission.ReadsUnnamed(command) {
+	if plan.Secret == "" || !script.ReadsUnnamed() {
 		return []tool.Need{need}
 	}
 	return []tool.Need{need, {Access: permission.Unprotected, Target: "it may read " + plan.Secret + ", which this system's sandbox cannot hide"}}
 }
 
-func (c confinement) run(ctx context.Context, call tool.Call, spec runner.Spec) (tool.Result, error) {
-	w, plan := c.workspace, *c.plan
+// A starter runs a command to its end. What note makes of the output goes below it.
+type starter func(runners *runner.Pool, spec runner.Spec, note func(output string) string) (tool.Result, error)
+
+func noNote(string) string { return "" }
+
+func (c confinement) run(ctx context.Context, spec runner.Spec, start starter) (tool.Result, error) {
+	plan := *c.plan
 	if err := os.MkdirAll(c.command.Temp, 0o700); err != nil {
 		return tool.Result{}, err
 	}
 	if len(c.command.Consented) > 0 { // it runs, so the user has allowed those
 		var err error
-		if plan, err = w.Sandbox.Plan(ctx, c.command); err != nil {
+		if plan, err = c.sandbox.Plan(ctx, c.command); err != nil {
 			return tool.Result{}, err
 		}
 	}
-	runners, env, err := w.Sandbox.Runners(&plan.Plan)
+	runners, env, err := c.sandbox.Runners(&plan.Plan)
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("the command did not run: %w", err)
 	}
@@ -91,12 +96,14 @@ func (c confinement) run(ctx context.Context, call tool.Call, spec runner.Spec) 
 	if c.command.ReadOnly {
 		spec.Env = append(slices.DeleteFunc(spec.Env, holdsSecret), "GIT_OPTIONAL_LOCKS=0")
 	}
-	ended := w.Sandbox.Running()
-	result, err := w.runShell(ctx, call, runners, spec)
-	if note := c.explain(session.TextOf(result.Content), ended()); err == nil && note != "" {
-		result.Content = session.Plain(session.TextOf(result.Content) + "\n[" + note + "]")
-	}
-	return result, err
+	ended := sync.OnceValue(c.sandbox.Running())
+	defer ended()
+	return start(runners, spec, func(output string) string {
+		if note := c.explain(output, ended()); note != "" {
+			return "\n[" + note + "]"
+		}
+		return ""
+	})
 }
 
 func holdsSecret(variable string) bool {
@@ -105,7 +112,7 @@ func holdsSecret(variable string) bool {
 }
 
 // blocked matches what programs say when the sandbox stops them.
-var blocked = regexp.MustCompile(`(?i)permission denied|not permitted|read-only file system|resource busy|EACCES|EROFS|could(n't| not) (connect|resolve)|` +
+var blocked = lazy.Regexp(`(?i)permission denied|not permitted|read-only file system|resource busy|EACCES|EROFS|could(n't| not) (connect|resolve)|` +
 	`failed to connect|connection refused|network is unreachable|name resolution|unsupported file type|can only add regular`)
 
 // explain tells the model of the sandbox, if that may be why a command has failed.
@@ -114,7 +121,7 @@ func (c confinement) explain(output string, refusals []string) string {
 	switch {
 	case len(refusals) > 0:
 		return strings.Join(refusals, "\n")
-	case !blocked.MatchString(output):
+	case !blocked().MatchString(output):
 		return ""
 	case c.command.ReadOnly:
 		limits = "is read-only and has no network"

@@ -21,9 +21,12 @@ func fits(text string) bool {
 	return len(text) <= maxBytes && strings.Count(strings.TrimSuffix(text, "\n"), "\n") < maxLines
 }
 
-// Cut is the one place where results are shortened. A text that is too long
+// A Cutter keeps the results of any tool within what a model gets.
+type Cutter struct{ folder string }
+
+// Cut shortens a result. A text that is too long
 // keeps its head and tail, and the whole of it goes to a file.
-func (w *Workspace) Cut(call string, r tool.Result) tool.Result {
+func (c Cutter) Cut(call string, r tool.Result) tool.Result {
 	var (
 		texts []string
 		rest  []session.Part
@@ -35,7 +38,7 @@ func (w *Workspace) Cut(call string, r tool.Result) tool.Result {
 		case p.Type == session.ResourcePart && p.Data == nil:
 			texts = append(texts, p.URI+"\n"+p.Text)
 		case len(p.Data) > maxImage: // it would make every later request fail
-			rest = append(rest, session.Plain(fmt.Sprintf("[%s of %d KiB left out; %s]", p.Type, len(p.Data)>>10, w.keep(call+"-"+fmt.Sprint(len(rest)), p.Data)))...)
+			rest = append(rest, session.Plain(fmt.Sprintf("[%s of %d KiB left out; %s]", p.Type, len(p.Data)>>10, c.keep(call+"-"+fmt.Sprint(len(rest)), p.Data)))...)
 			r.Content = nil
 		default:
 			rest = append(rest, p)
@@ -48,9 +51,9 @@ func (w *Workspace) Cut(call string, r tool.Result) tool.Result {
 	if !fits(text) {
 		where := "the rest is in " + r.WholeIn
 		if r.WholeIn == "" {
-			where = w.keep(call+".txt", []byte(text))
+			where = c.keep(call+".txt", []byte(text))
 		}
-		text = fmt.Sprintf("%s\n[… cut here, as the output is too long; %s …]\n%s", head(text), where, tail(text))
+		text = cutMiddle(text, maxBytes, where)
 	}
 	if text != "" {
 		rest = append(session.Plain(text), rest...)
@@ -59,9 +62,9 @@ func (w *Workspace) Cut(call string, r tool.Result) tool.Result {
 }
 
 // keep stores data, and says where.
-func (w *Workspace) keep(name string, data []byte) string {
-	path := filepath.Join(w.Folder, name)
-	err := os.MkdirAll(w.Folder, 0o700)
+func (c Cutter) keep(name string, data []byte) string {
+	path := filepath.Join(c.folder, name)
+	err := os.MkdirAll(c.folder, 0o700)
 	if err == nil {
 		err = os.WriteFile(path, data, 0o600)
 	}
@@ -72,9 +75,15 @@ func (w *Workspace) keep(name string, data []byte) string {
 }
 
 // Each half leaves room for the note between them.
-const halfLines, halfBytes = maxLines/2 - 3, maxBytes/2 - 300
+const halfLines, noteBytes = maxLines/2 - 3, 600
 
-func head(text string) string {
+// cutMiddle keeps the two ends of a text in limit bytes, and says where the whole is.
+func cutMiddle(text string, limit int, where string) string {
+	half := (limit - noteBytes) / 2
+	return fmt.Sprintf("%s\n[… cut here, as the output is too long; %s …]\n%s", head(text, half), where, tail(text, half))
+}
+
+func head(text string, halfBytes int) string {
 	lines := strings.SplitN(shorten.Head(text, halfBytes), "\n", halfLines+1)
 	if len(lines) > 1 && len(lines[len(lines)-1]) < 1000 || len(lines) > halfLines {
 		lines = lines[:len(lines)-1] // it is cut short, or past the limit
@@ -82,7 +91,7 @@ func head(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-func tail(text string) string {
+func tail(text string, halfBytes int) string {
 	lines := strings.Split(shorten.Tail(text, halfBytes), "\n")
 	if len(lines) > 2 && len(lines[0]) < 1000 {
 		lines = lines[1:]

@@ -33,6 +33,8 @@ type document struct {
 	// editorErr is why the editor gave no text for a file that it may have open.
 	editorErr error
 	readOnly  bool
+	// mode is the permissions on disk, and zero if it is not there.
+	mode fs.FileMode
 }
 
 // digest names a text whatever its line ends, which editors change as they read.
@@ -59,8 +61,14 @@ func (d *document) bytes() []byte {
 	return data
 }
 
+// documents loads and saves files, through the editor where there is one.
+type documents struct {
+	editor  func() Editor
+	buffers buffers
+}
+
 // load returns a document that does not exist, and no error, for a missing file.
-func (w *Workspace) load(ctx context.Context, f file) (document, error) {
+func (ds *documents) load(ctx context.Context, f file) (document, error) {
 	doc := document{file: f, direct: !f.inProject}
 	data, info, err := f.readAll()
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -68,12 +76,12 @@ func (w *Workspace) load(ctx context.Context, f file) (document, error) {
 	}
 	doc.exists = err == nil
 	if doc.exists {
-		doc.readOnly = info.Mode()&0o200 == 0
+		doc.mode, doc.readOnly = info.Mode().Perm(), info.Mode()&0o200 == 0
 		if err := doc.decode(data); err != nil {
 			return doc, err
 		}
 	}
-	read := w.Host.Editor().Read
+	read := ds.editor().Read
 	if read == nil || doc.direct {
 		return doc, nil
 	}
@@ -86,12 +94,12 @@ func (w *Workspace) load(ctx context.Context, f file) (document, error) {
 		doc.noteFailedRead(err)
 		return doc, ctx.Err()
 	case !doc.exists:
-		if buffer != "" && !w.buffers.wasSaved(f.real, digest(buffer)) { // else it has been deleted
+		if buffer != "" && !ds.buffers.wasSaved(f.real, digest(buffer)) { // else it has been deleted
 			doc.text, doc.exists, doc.unsaved = buffer, true, true
 		}
 	default:
 		shown, stored := digest(buffer), digest(doc.text)
-		stale, unsaved := w.buffers.compare(f.real, shown, stored, info.ModTime())
+		stale, unsaved := ds.buffers.compare(f.real, shown, stored, info.ModTime())
 		doc.conflict, doc.direct = stale && unsaved, stale
 		// Where the two agree, only the disk is sure to have the true line ends.
 		if !stale && shown != stored {
@@ -122,13 +130,13 @@ func (d *document) noteFailedRead(err error) {
 // checkWritable refuses a change that could cost the user unsaved text. It also
 // refuses to replace a read-only file, which a rename would do without a word;
 // an editor decides that for itself.
-func (w *Workspace) checkWritable(doc document) error {
+func (ds *documents) checkWritable(doc document) error {
 	switch {
 	case doc.editorErr != nil:
 		return fmt.Errorf("the editor did not give its text of %s, which may have unsaved changes, so nothing was written; try again, or tell the user: %w", doc.path, doc.editorErr)
 	case doc.conflict:
 		return fmt.Errorf("%s has changed on disk, and has unsaved changes in the editor too; ask the user to save or reload it", doc.path)
-	case doc.readOnly && (doc.direct || w.Host.Editor().Write == nil):
+	case doc.readOnly && (doc.direct || ds.editor().Write == nil):
 		return fmt.Errorf("%s is read-only, so nothing was written; ask the user whether to make it writable", doc.path)
 	}
 	return nil
@@ -136,14 +144,14 @@ func (w *Workspace) checkWritable(doc document) error {
 
 // save writes through the editor where it can, so that its buffer and its own
 // undo keep up.
-func (w *Workspace) save(ctx context.Context, doc document) error {
-	if err := w.checkWritable(doc); err != nil {
+func (ds *documents) save(ctx context.Context, doc document) error {
+	if err := ds.checkWritable(doc); err != nil {
 		return err
 	}
 	if err := doc.makeFolder(); err != nil {
 		return err
 	}
-	write := w.Host.Editor().Write
+	write := ds.editor().Write
 	if write == nil || doc.direct {
 		return doc.replace(doc.bytes())
 	}
@@ -156,7 +164,7 @@ func (w *Workspace) save(ctx context.Context, doc document) error {
 		return fmt.Errorf("the editor did not write %s: %w", doc.path, err)
 	}
 	if !doc.exists {
-		w.buffers.forget(doc.real) // its buffer is no longer that of a deleted file
+		ds.buffers.forget(doc.real) // its buffer is no longer that of a deleted file
 	}
 	return nil
 }

@@ -1,7 +1,7 @@
 package coding
 
 import (
-	"crypto/rand"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/atomicfile"
 )
 
 // A file is a path whose links were followed once, before the user was asked.
@@ -20,20 +20,6 @@ type file struct {
 	path, real string
 	root       string
 	inProject  bool
-}
-
-func (w *Workspace) file(path string) file {
-	f := file{path: w.locate(path)}
-	f.real = paths.Resolve(f.path)
-	f.root, f.inProject = paths.Holder(w.Host.Policy().Roots, f.real)
-	if !f.inProject {
-		for f.root = filepath.Dir(f.real); f.root != filepath.Dir(f.root); f.root = filepath.Dir(f.root) {
-			if _, err := os.Stat(f.root); err == nil {
-				break
-			}
-		}
-	}
-	return f
 }
 
 func (f file) within(use func(root *os.Root, name string) error) error {
@@ -91,6 +77,17 @@ func (f file) readAll() ([]byte, fs.FileInfo, error) {
 	return data, info, err
 }
 
+// missingFolders counts those that makeFolder would make.
+func (f file) missingFolders() (n int) {
+	for dir := filepath.Dir(f.real); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		n++
+	}
+	return n
+}
+
 func (f file) makeFolder() error {
 	return f.within(func(root *os.Root, name string) error { return root.MkdirAll(filepath.Dir(name), 0o777) })
 }
@@ -98,32 +95,45 @@ func (f file) makeFolder() error {
 // replace writes the file in one step, so that a crash leaves the old or the new.
 func (f file) replace(data []byte) error {
 	return f.within(func(root *os.Root, name string) error {
-		draft := filepath.Join(filepath.Dir(name), ".belay-"+rand.Text()[:10])
 		old, statErr := root.Stat(name)
 		mode := fs.FileMode(0o666)
 		if statErr == nil {
 			mode = 0o600 // until it has the old file's
 		}
-		out, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-		if err != nil {
-			return err
-		}
-		_, err = out.Write(data)
-		if err == nil && statErr == nil {
-			keepOwner(out, old)
-			err = out.Chmod(old.Mode())
-		}
-		err = errors.Join(err, out.Sync(), out.Close())
-		if err == nil {
-			err = root.Rename(draft, name)
-		}
-		if err != nil {
-			_ = root.Remove(draft)
-		}
-		return err
+		return atomicfile.Replace(root, name, mode, func(out *os.File) error {
+			_, err := out.Write(data)
+			if err == nil && statErr == nil {
+				keepOwner(out, old)
+				err = out.Chmod(old.Mode())
+			}
+			return errors.Join(err, out.Sync())
+		})
 	})
 }
 
 func (f file) remove() error {
 	return f.within(func(root *os.Root, name string) error { return root.Remove(name) })
+}
+
+// removeEmptyFolder fails for anything else.
+func (f file) removeEmptyFolder() error {
+	return f.within(func(root *os.Root, name string) error {
+		if info, err := root.Lstat(name); err != nil || !info.IsDir() {
+			return cmp.Or(err, fmt.Errorf("%s is not a folder", f.path))
+		}
+		return root.Remove(name)
+	})
+}
+
+// chmod does nothing for the mode zero, which stands for none.
+func (f file) chmod(mode fs.FileMode) error {
+	if mode == 0 {
+		return nil
+	}
+	return f.within(func(root *os.Root, name string) error { return root.Chmod(name, mode) })
+}
+
+func (f file) isLink() bool {
+	info, err := os.Lstat(f.path)
+	return err == nil && info.Mode()&fs.ModeSymlink != 0
 }

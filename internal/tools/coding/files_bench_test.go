@@ -14,13 +14,13 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// A reader is a host with just enough for tools that read from disk.
-type reader struct {
+// A readingHost is a host with just enough for tools that read from disk.
+type readingHost struct {
 	Host
 	root string
 }
 
-func (r reader) Policy() permission.Policy {
+func (r readingHost) Policy() permission.Policy {
 	return permission.Policy{Mode: permission.Ask, Roots: []string{r.root}}
 }
 
@@ -31,11 +31,11 @@ func BenchmarkGrep(b *testing.B) {
 		b.Fatal(err)
 	}
 	dir := paths.Resolve(filepath.Join(strings.TrimSpace(string(goroot)), "src"))
-	w := &Workspace{Dir: dir, Host: reader{root: dir}}
+	w := New(Options{Dir: dir, Host: readingHost{root: dir}})
 	for _, c := range [][2]string{{"literal", "ErrShortWrite"}, {"regex", `func \(\w+ \*\w+\) ReadFrom\(`}, {"folded", "(?i)errshortwrite"}, {"classes", `[A-Z]{9}[0-9]{4}[a-z]`}} {
 		b.Run(c[0], func(b *testing.B) {
 			for b.Loop() {
-				if result, err := w.grep(b.Context(), w.file(""), grepInput{Pattern: c[1], Limit: maxLines}); err != nil || strings.Contains(session.TextOf(result.Content), "[Cut here") {
+				if result, err := w.searcher.grep(b.Context(), w.searcher.names.file(""), grepInput{Pattern: c[1], Limit: maxLines}); err != nil || strings.Contains(session.TextOf(result.Content), "[Cut here") {
 					b.Fatalf("the search did not reach the end: %v", err)
 				}
 			}
@@ -54,12 +54,12 @@ func BenchmarkReadHugeFile(b *testing.B) {
 	if err != nil || file.Close() != nil {
 		b.Fatalf("write the file: %v", err)
 	}
-	w := &Workspace{Dir: dir, Host: reader{root: dir}}
+	w := New(Options{Dir: dir, Host: readingHost{root: dir}})
 	for _, offset := range []int{1, lines - 99} {
 		b.Run(fmt.Sprint("from line ", offset), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if result, err := w.read(b.Context(), w.file("huge"), readInput{Offset: offset, Limit: 100}); err != nil || len(session.TextOf(result.Content)) < 100*lineSize {
+				if result, err := w.reader.read(b.Context(), w.reader.names.file("huge"), readInput{Offset: offset, Limit: 100}); err != nil || len(session.TextOf(result.Content)) < 100*lineSize {
 					b.Fatalf("the lines are missing: %v", err)
 				}
 			}

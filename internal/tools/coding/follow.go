@@ -2,12 +2,13 @@ package coding
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/belay/belay/internal/process/runner"
+	"github.com/belay/belay/internal/text/screen"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -15,7 +16,31 @@ import (
 // ShellSource marks the handles of shell commands.
 const ShellSource = "shell"
 
-func runFolder(sessionFolder, call string) string { return filepath.Join(sessionFolder, "runs", call) }
+// A commandDetail is what a command's handle holds. It is a stored format.
+type commandDetail struct {
+	WakeOn string `json:"wakeOn,omitempty"`
+	// Typing is what typing into its terminal needs. It is empty if it has none.
+	Typing []tool.Need `json:"typing,omitempty"`
+}
+
+func detailOf(h session.Handle) (d commandDetail) {
+	_ = json.Unmarshal(h.Detail, &d) // most commands have none
+	return d
+}
+
+// A Task is a [tool.Call] that can give the model a command's output while that runs.
+type Task interface {
+	// YieldSoon moves the call to the background after a moment.
+	YieldSoon()
+	// ReadWith says how the output is read, from an offset on.
+	ReadWith(read func(from int64) (text string, through int64))
+	// Told returns how many bytes of it the model has.
+	Told() int64
+	// Match wakes the model, for a line that it has asked for.
+	Match(line string)
+	// EndWith has rest make the result for a model that has a part of the output.
+	EndWith(rest func(from int64) string)
+}
 
 // Reattach returns the function that follows a command of the session whose folder this is.
 func Reattach(sessionFolder string, h session.Handle) tool.Func {
@@ -24,41 +49,70 @@ func Reattach(sessionFolder string, h session.Handle) tool.Func {
 		if status := run.Poll(); status.Exit == nil {
 			call.Report(shellProgress(status))
 		}
-		return followShell(ctx, call, run)
+		result, _, err := followShell(ctx, call, run, detailOf(h).WakeOn, noNote)
+		return result, err
 	}
 }
 
-func followShell(ctx context.Context, call tool.Call, run *runner.Run) (tool.Result, error) {
-	live := newLiveOutput(call, run)
+// followShell also reports whether the run's folder is of no more use.
+func followShell(ctx context.Context, call tool.Call, run *runner.Run, wakeOn string, note func(output string) string) (result tool.Result, spent bool, err error) {
+	defer run.Leave()
+	task, isTask := call.(Task)
+	if isTask {
+		task.ReadWith(func(from int64) (string, int64) {
+			status := run.Peek()
+			return shortOutput(run, status, from, maxPiece), status.Size
+		})
+	}
+	live, watch := newLiveOutput(call, run), newWatcher(task, run, wakeOn)
 	status, err := run.Wait(ctx, func(status runner.Status) {
 		live.advance(status)
+		watch.advance(status)
 		call.Report(shellProgress(status))
 	})
+	watch.stop()
+	if err != nil && !errors.Is(context.Cause(ctx), tool.ErrDetached) {
+		status, err = stopShell(ctx, run)
+	}
 	if err != nil {
-		if !errors.Is(context.Cause(ctx), tool.ErrDetached) {
-			if failed := run.End(ctx); failed != nil {
-				return tool.Result{}, fmt.Errorf("the command could not be stopped: %w", failed)
-			}
-		}
-		return tool.Result{}, err
+		return tool.Result{}, false, err
 	}
 	live.advance(status)
-	text := strings.TrimRight(run.Output(status, maxBytes), "\n")
-	if status.Exit.Code != 0 || text == "" {
-		text = strings.TrimLeft(fmt.Sprintf("%s\n[%s]", text, status.Exit), "\n")
+	text := withExit(renderOutput(run, status, 0), status.Exit)
+	noted := note(text)
+	text += noted
+	spent = fits(text) && !status.Exit.Left && status.Size <= 2*maxRendered
+	if isTask {
+		task.EndWith(func(from int64) string {
+			spent = false // a piece may have named the log
+			return withExit(shortOutput(run, status, from, maxBytes), status.Exit) + noted
+		})
 	}
-	result := tool.Result{Content: session.Plain(text), IsError: status.Exit.Code != 0, WholeIn: run.LogPath()}
+	result = tool.Result{Content: session.Plain(text), IsError: status.Exit.Code != 0, WholeIn: logName(run, status)}
 	if status.Exit.Code >= 0 {
 		result.ExitCode = &status.Exit.Code
 	}
-	if status.Size > runner.MaxLog {
-		result.WholeIn += fmt.Sprintf(" (its first %d MiB)", runner.MaxLog>>20)
+	return result, spent, nil
+}
+
+// stopShell ends the command of a cancelled call. It returns a status, and no error, if
+// the command had exited by itself: one that is stopped has no exit code.
+func stopShell(ctx context.Context, run *runner.Run) (runner.Status, error) {
+	if run.Peek().Exit == nil {
+		if err := run.End(ctx); err != nil {
+			return runner.Status{}, fmt.Errorf("the command could not be stopped: %w", err)
+		}
+	} else {
+		_ = run.Stop() // for what it has left running; its result matters more
 	}
-	return result, nil
+	if status := run.Peek(); status.Exit != nil && status.Exit.Code >= 0 {
+		return status, nil
+	}
+	return runner.Status{}, ctx.Err()
 }
 
 func shellProgress(status runner.Status) session.Progress {
-	output := string(status.Tail)
+	output := screen.Render(status.Tail)
 	trimmed := strings.TrimSpace(output)
-	return session.Progress{Output: output, Message: trimmed[strings.LastIndexAny(trimmed, "\r\n")+1:]}
+	return session.Progress{Output: output, Message: trimmed[strings.LastIndexByte(trimmed, '\n')+1:]}
 }

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -17,13 +15,16 @@ import (
 	"github.com/belay/belay/tool"
 )
 
+// A searcher makes the tools that find files, by name and by content.
+type searcher struct{ names locator }
+
 type globInput struct{ Pattern, Path string }
 
-func (w *Workspace) globTool() tool.Tool {
+func (s searcher) globTool() tool.Tool {
 	return typed.Tool[globInput]{
 		Name: "glob", Page: page("glob"), Parallel: true,
 		Display: func(in globInput) session.Display {
-			return w.display("Find "+in.Pattern+" in", session.Searching, in.Path, 0)
+			return s.names.display("Find "+in.Pattern+" in", session.Searching, in.Path, 0)
 		},
 		Prepare: func(_ context.Context, in globInput) (tool.Action, error) {
 			// A pattern that leaves the folder names another, which is the one to ask about.
@@ -32,13 +33,13 @@ func (w *Workspace) globTool() tool.Tool {
 			} else if strings.Contains(base, "..") {
 				in.Path, in.Pattern = filepath.Join(in.Path, base), "./"+rest
 			}
-			f := w.file(in.Path)
-			return reading(f, func(ctx context.Context) (tool.Result, error) { return w.glob(ctx, f, in.Pattern) }), nil
+			f := s.names.file(in.Path)
+			return reading(f, func(ctx context.Context) (tool.Result, error) { return s.glob(ctx, f, in.Pattern) }), nil
 		},
 	}.Build()
 }
 
-func (w *Workspace) glob(ctx context.Context, f file, pattern string) (tool.Result, error) {
+func (s searcher) glob(ctx context.Context, f file, pattern string) (tool.Result, error) {
 	const most = 1000
 	if info, err := os.Stat(f.real); err == nil && !info.IsDir() {
 		return tool.Result{}, fmt.Errorf("%s is not a folder", f.path)
@@ -47,14 +48,14 @@ func (w *Workspace) glob(ctx context.Context, f file, pattern string) (tool.Resu
 	if err != nil {
 		return tool.Result{}, err
 	}
-	policy := w.Host.Policy()
+	policy := s.names.policy()
 	var list listing
 	for path := range files {
 		if policy.JudgeFound(f.below(path), path).Refusal != nil {
 			continue
 		}
 		list.cut = len(list.lines) == most
-		if list.cut || !list.add(w.listed(f.below(path))) {
+		if list.cut || !list.add(s.names.listed(f.below(path))) {
 			break
 		}
 	}
@@ -75,15 +76,6 @@ func (f file) below(path string) string {
 		return path
 	}
 	return filepath.Join(f.path, path[len(f.real):])
-}
-
-// listed quotes a name that would not stay on its line.
-func (w *Workspace) listed(path string) string {
-	path = w.short(path)
-	if strings.ContainsFunc(path, unicode.IsControl) {
-		return strconv.Quote(path)
-	}
-	return path
 }
 
 // A listing is a result that ends in time, so that it is not cut in the middle.

@@ -25,18 +25,18 @@ type grepInput struct {
 	Context, Limit      int
 }
 
-func (w *Workspace) grepTool() tool.Tool {
+func (s searcher) grepTool() tool.Tool {
 	return typed.Tool[grepInput]{
 		Name: "grep", Page: page("grep"), Parallel: true,
 		Display: func(in grepInput) session.Display {
-			return w.display("Search for "+in.Pattern+" in", session.Searching, in.Path, 0)
+			return s.names.display("Search for "+in.Pattern+" in", session.Searching, in.Path, 0)
 		},
 		Prepare: func(_ context.Context, in grepInput) (tool.Action, error) {
 			if in.Pattern == "" {
 				return tool.Action{}, errors.New("the pattern is empty; to list files, use glob")
 			}
-			f := w.file(in.Path)
-			return reading(f, func(ctx context.Context) (tool.Result, error) { return w.grep(ctx, f, in) }), nil
+			f := s.names.file(in.Path)
+			return reading(f, func(ctx context.Context) (tool.Result, error) { return s.grep(ctx, f, in) }), nil
 		},
 	}.Build()
 }
@@ -55,9 +55,9 @@ func (in grepInput) query() search.Query {
 	return q
 }
 
-func (w *Workspace) grep(ctx context.Context, f file, in grepInput) (tool.Result, error) {
+func (s searcher) grep(ctx context.Context, f file, in grepInput) (tool.Result, error) {
 	var withheld int
-	files, err := w.searchable(ctx, f, in.Glob, &withheld)
+	files, err := s.searchable(ctx, f, in.Glob, &withheld)
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -67,7 +67,7 @@ func (w *Workspace) grep(ctx context.Context, f file, in grepInput) (tool.Result
 	}
 	list := listing{cut: more}
 	for _, file := range found {
-		name := w.listed(f.below(file.Path))
+		name := s.names.listed(f.below(file.Path))
 		if file.Err != nil && len(list.notes) < 3 {
 			list.notes = append(list.notes, fmt.Sprintf("[Could not search all of %s: %v.]", name, file.Err))
 		}
@@ -91,7 +91,7 @@ func (w *Workspace) grep(ctx context.Context, f file, in grepInput) (tool.Result
 // searchable returns f itself, or the files below it that may be read unasked.
 // It counts the others whether or not they match, or the count would give
 // their text away.
-func (w *Workspace) searchable(ctx context.Context, f file, glob string, withheld *int) (iter.Seq[string], error) {
+func (s searcher) searchable(ctx context.Context, f file, glob string, withheld *int) (iter.Seq[string], error) {
 	if info, err := os.Stat(f.real); err != nil || !info.IsDir() {
 		opened, _, err := f.open()
 		if err != nil {
@@ -101,7 +101,7 @@ func (w *Workspace) searchable(ctx context.Context, f file, glob string, withhel
 	}
 	files, err := f.tree(glob).Files(ctx)
 	// Consent to a folder outside the project covers its ordinary files.
-	policy := w.Host.Policy()
+	policy := s.names.policy()
 	for _, grant := range policy.Judge(readNeed(f.path)).Grants {
 		if strings.HasSuffix(grant.String(), "/**") {
 			policy.Allow = append(slices.Clip(policy.Allow), grant)

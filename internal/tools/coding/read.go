@@ -9,12 +9,14 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 
-	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/paths/fileuri"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/text/charset"
-	"github.com/belay/belay/internal/text/shorten"
 	"github.com/belay/belay/internal/tools/textedit"
 	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/session"
@@ -31,22 +33,29 @@ type readInput struct {
 
 // withLines takes the lines from a file:// address, unless the model has chosen others.
 func (in readInput) withLines() readInput {
-	if file, _ := paths.ParseFileURI(in.Path); file.First > 0 && in.Offset == 0 {
+	if file, _ := fileuri.Parse(in.Path); file.First > 0 && in.Offset == 0 {
 		in.Offset = file.First
 		in.Limit = cmp.Or(in.Limit, file.Last-file.First+1)
 	}
 	return in
 }
 
-func (w *Workspace) readTool() tool.Tool {
+// A reader makes the tool that shows the model a file.
+type reader struct {
+	host  Host
+	names locator
+	docs  *documents
+}
+
+func (r reader) tool() tool.Tool {
 	return typed.Tool[readInput]{
 		Name: "read", Page: page("read"), Parallel: true,
 		Display: func(in readInput) session.Display {
-			return w.display("Read", session.Reading, in.Path, in.withLines().Offset)
+			return r.names.display("Read", session.Reading, in.Path, in.withLines().Offset)
 		},
 		Prepare: func(_ context.Context, in readInput) (tool.Action, error) {
-			f := w.file(in.Path)
-			return reading(f, func(ctx context.Context) (tool.Result, error) { return w.read(ctx, f, in.withLines()) }), nil
+			f := r.names.file(in.Path)
+			return reading(f, func(ctx context.Context) (tool.Result, error) { return r.read(ctx, f, in.withLines()) }), nil
 		},
 	}.Build()
 }
@@ -61,20 +70,23 @@ func reading(f file, run func(context.Context) (tool.Result, error)) tool.Action
 	}
 }
 
-func (w *Workspace) read(ctx context.Context, f file, in readInput) (tool.Result, error) {
-	doc, err := w.load(ctx, f)
+func (r reader) read(ctx context.Context, f file, in readInput) (tool.Result, error) {
+	if info, err := os.Stat(f.real); err == nil && info.IsDir() {
+		return listFolder(r.names, f)
+	}
+	doc, err := r.docs.load(ctx, f)
 	switch {
 	case errors.Is(err, errTooLarge), errors.Is(err, textedit.ErrBinary):
 		return readRaw(ctx, f, in, err)
 	case err != nil:
 		return tool.Result{}, err
 	case !doc.exists:
-		return tool.Result{}, fmt.Errorf("%s: %w", f.path, fs.ErrNotExist)
+		return tool.Result{}, fmt.Errorf("%s: %w%s", f.path, fs.ErrNotExist, nearNames(ctx, r.names, f))
 	}
-	w.Host.Record(session.FileSeen{Path: f.real, Digest: digest(doc.text)})
+	r.host.Record(session.FileSeen{Path: f.real, Digest: digest(doc.text)})
 	text := "[The file is empty.]"
 	if doc.text != "" {
-		text, err = readLines(ctx, strings.NewReader(doc.text), in)
+		text, err = readLines(ctx, strings.NewReader(doc.text), in, strconv.Itoa(countLines(doc.text)))
 	}
 	switch {
 	case doc.conflict:
@@ -83,6 +95,27 @@ func (w *Workspace) read(ctx context.Context, f file, in readInput) (tool.Result
 		text += "\n[This is the file on disk. The editor did not give its text, and may have unsaved changes.]"
 	}
 	return tool.Text(text), err
+}
+
+// listFolder spares the model a second call.
+func listFolder(names locator, f file) (tool.Result, error) {
+	entries, err := os.ReadDir(f.real)
+	policy := names.policy()
+	list := listing{lines: []string{names.listed(f.path) + " is a folder. It holds:"}}
+	for _, entry := range entries {
+		path := filepath.Join(f.path, entry.Name())
+		if policy.Judge(readNeed(path)).Refusal != nil {
+			continue
+		}
+		name := names.listed(path)
+		if entry.IsDir() {
+			name += string(filepath.Separator)
+		}
+		if !list.add(name) {
+			break
+		}
+	}
+	return list.result("", "use glob"), err
 }
 
 // readRaw reads what is no document, and why says so: an image, or a text too
@@ -105,44 +138,6 @@ func readRaw(ctx context.Context, f file, in readInput, why error) (tool.Result,
 	case errors.Is(why, textedit.ErrBinary) || charset.IsBinary(start):
 		return tool.Result{}, fmt.Errorf("%s is a binary file (%s, %d bytes), so it is not shown", f.path, kind, info.Size())
 	}
-	text, err := readLines(ctx, charset.NewReader(source, start), in)
+	text, err := readLines(ctx, charset.NewReader(source, start), in, fmt.Sprintf("a file of %d MiB", info.Size()>>20))
 	return tool.Text(text), err
-}
-
-// readLines holds no more than it returns, however long the file or its lines.
-// It leaves room for its note, so that its result is not cut again.
-func readLines(ctx context.Context, r io.Reader, in readInput) (string, error) {
-	const most, room = maxLines - 4, maxBytes - 300
-	first, limit := max(in.Offset, 1), min(cmp.Or(max(in.Limit, 0), most), most)
-	source := bufio.NewReaderSize(r, 64<<10)
-	var out []byte
-	line, column, whole := 1, 0, 0 // whole is where out's last whole line ends
-	for ctx.Err() == nil {
-		chunk, err := source.ReadSlice('\n')
-		if line == first+limit && len(chunk) > 0 {
-			return fmt.Sprintf("%s\n[Lines %d to %d. For more, use offset %d.]", out, first, line-1, line), nil
-		}
-		if line == first {
-			out = append(out, chunk[min(max(in.Skip-column, 0), len(chunk)):]...)
-		} else if line > first {
-			out = append(out, chunk...)
-		}
-		column += len(chunk)
-		switch {
-		case len(out) > room && whole > 0:
-			return fmt.Sprintf("%s\n[Lines %d to %d. For more, use offset %d.]", out[:whole], first, line-1, line), nil
-		case len(out) > room:
-			out = out[:shorten.Boundary(out, room)]
-			return fmt.Sprintf("%s\n[Line %d goes on. For more, use offset %[2]d and skip %d.]", out, line, max(in.Skip, 0)+len(out)), nil
-		case err == nil:
-			line, column, whole = line+1, 0, len(out)
-		case errors.Is(err, io.EOF) && len(out) == 0:
-			return "", fmt.Errorf("the file ends before that: it has %d lines", line-1+min(column, 1))
-		case errors.Is(err, io.EOF):
-			return string(out), nil
-		case !errors.Is(err, bufio.ErrBufferFull):
-			return "", err
-		}
-	}
-	return "", ctx.Err()
 }

@@ -2,13 +2,15 @@ package coding
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
+	"runtime"
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/isolation"
+	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/internal/redact"
@@ -17,55 +19,102 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-type shellInput struct {
-	Command    string
-	Timeout    float64
-	Background bool
-	Outside    bool `json:"outside_sandbox"`
+// A Shell makes the tool that runs commands, and follows those that outlive a process.
+type Shell struct {
+	host        Host
+	dir, folder string
+	runners     *runner.Pool
+	sandbox     *isolation.Session
+	checkpoints Checkpoints
+	buffers     *buffers
+	runs        *runFolders
 }
 
-func (w *Workspace) shellTool() tool.Tool {
+// Sweep removes the folders of ended commands that hold nothing worth keeping.
+func (s *Shell) Sweep() { s.runs.sweep() }
+
+type shellInput struct {
+	Command                       string
+	Timeout                       float64
+	Slow, Background, Interactive bool
+	WakeOn                        string `json:"wake_on"`
+	Outside                       bool   `json:"outside_sandbox"`
+}
+
+func (in shellInput) check() error {
+	switch {
+	case strings.TrimSpace(in.Command) == "":
+		return errors.New("the command is empty")
+	case in.Timeout < 0:
+		return errors.New("the timeout is negative; give seconds, or leave it out")
+	case in.Interactive && runtime.GOOS == "windows":
+		return errors.New("belay cannot give a command a terminal on Windows; pipe the input to it")
+	}
+	_, err := compileWakeOn(in.WakeOn)
+	return err
+}
+
+// endless reports whether the command may never end by itself.
+func (in shellInput) endless() bool { return in.Background || in.Interactive }
+
+// A command is one call of the shell tool.
+type command struct {
+	shellInput
+	shell *Shell
+	// script is Command as it was parsed, and program what runs it.
+	script   permission.Script
+	program  string
+	confined confinement
+}
+
+func (s *Shell) tool() tool.Tool {
 	return typed.Tool[shellInput]{
 		Name: "shell", Page: page("shell"),
 		Display: func(in shellInput) session.Display {
 			return session.Display{Title: in.Command, Activity: session.Executing}
 		},
-		Prepare: w.prepareShell,
+		Prepare: func(ctx context.Context, in shellInput) (tool.Action, error) {
+			c := command{shellInput: in, shell: s, script: permission.ParseScript(in.Command)}
+			err := c.prepare(ctx)
+			// A turn waits for the first match of wake_on.
+			return tool.Action{Needs: c.confined.needs, Unawaited: in.endless() && in.WakeOn == "" && !in.Slow, Run: c.run}, err
+		},
 	}.Build()
 }
 
-func (w *Workspace) prepareShell(ctx context.Context, in shellInput) (tool.Action, error) {
-	if strings.TrimSpace(in.Command) == "" {
-		return tool.Action{}, errors.New("the command is empty")
+func (c *command) prepare(ctx context.Context) (err error) {
+	if err := c.check(); err != nil {
+		return err
 	}
-	shell, err := loginpath.Shell(w.Dir)
-	if err != nil {
-		return tool.Action{}, err
+	if c.program, err = loginpath.Shell(c.shell.dir); err != nil {
+		return err
 	}
-	if in.Timeout < 0 {
-		return tool.Action{}, errors.New("the timeout is negative; give seconds, or leave it out")
+	if c.confined, err = c.shell.confine(ctx, c.shellInput, c.script); err == nil && c.confined.plan == nil {
+		c.shell.runners.Warm() // while the user is asked
 	}
-	confined, err := confine(ctx, w, in)
-	if err != nil {
-		return tool.Action{}, err
+	return err
+}
+
+func (c *command) run(ctx context.Context, call tool.Call) (tool.Result, error) {
+	s := c.shell
+	spec := runner.Spec{
+		Command: []string{c.program, "-c", c.Command}, Dir: s.dir, Env: shellEnv(), Terminal: c.Interactive, Linger: true,
+		Timeout: time.Duration(min(c.Timeout, 1e9) * float64(time.Second)),
 	}
-	if confined.plan == nil {
-		w.Runners.Warm() // while the user is asked
+	if !c.endless() && c.WakeOn == "" && c.Timeout == 0 {
+		spec.Silence = s.host.Silence()
 	}
-	return tool.Action{Needs: confined.needs, Unawaited: in.Background, Run: func(ctx context.Context, call tool.Call) (tool.Result, error) {
-		spec := runner.Spec{
-			Command: []string{shell, "-c", in.Command}, Dir: w.Dir, Env: shellEnv(),
-			Timeout: time.Duration(min(in.Timeout, 1e9) * float64(time.Second)),
-		}
-		if !in.Background {
-			spec.Silence = w.Host.Silence()
-		}
-		defer w.buffers.command(in.Background)()
-		if confined.plan != nil {
-			return confined.run(ctx, call, spec)
-		}
-		return w.runShell(ctx, call, w.Runners, spec)
-	}}, nil
+	if task, ok := call.(Task); ok && (c.Slow || c.endless()) {
+		task.YieldSoon()
+	}
+	defer s.buffers.command(c.endless())()
+	start := func(runners *runner.Pool, spec runner.Spec, note func(string) string) (tool.Result, error) {
+		return c.start(ctx, call, runners, spec, note)
+	}
+	if c.confined.plan != nil {
+		return c.confined.run(ctx, spec, start)
+	}
+	return start(s.runners, spec, noNote)
 }
 
 // shellEnv leaves nothing to wait for a person, and no cd to go astray.
@@ -74,29 +123,37 @@ func shellEnv() []string {
 		"PAGER=cat", "GIT_PAGER=cat", "GH_PAGER=cat", "MANPAGER=cat", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0")
 }
 
-func (w *Workspace) runShell(ctx context.Context, call tool.Call, runners *runner.Pool, spec runner.Spec) (tool.Result, error) {
+func (c *command) handle(call string) session.Handle {
+	h := session.Handle{Source: ShellSource, TaskID: call, Portable: true}
+	detail := commandDetail{WakeOn: c.WakeOn}
+	if c.Interactive {
+		detail.Typing = c.confined.needs
+	}
+	if c.WakeOn != "" || c.Interactive {
+		h.Detail, _ = json.Marshal(detail) // strings cannot fail
+	}
+	return h
+}
+
+func (c *command) start(ctx context.Context, call tool.Call, runners *runner.Pool, spec runner.Spec, note func(string) string) (tool.Result, error) {
+	if c.isTracked(c.script) {
+		changes := c.shell.tracked(call.ID(), c.script)
+		c.shell.checkpoints.Begin(ctx, changes)
+		defer c.shell.endTracking(ctx, changes)
+	}
 	if err := ctx.Err(); err != nil {
 		return tool.Result{}, err
 	}
-	call.Accept(session.Handle{Source: ShellSource, TaskID: call.ID(), Portable: true})
-	run, err := runners.Start(runFolder(w.Folder, call.ID()), spec)
+	call.Accept(c.handle(call.ID()))
+	run, err := runners.Start(runFolder(c.shell.folder, call.ID()), spec)
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("the command did not run: %w", err)
 	}
-	result, err := followShell(ctx, call, run)
-	if err == nil && fits(session.TextOf(result.Content)) {
-		w.Sweep(call.ID())
+	c.shell.runs.sweep() // while the command runs, so that no one waits for it
+	result, spent, err := followShell(ctx, call, run, c.WakeOn, note)
+	if spent {
+		c.shell.runs.sweep(call.ID())
 	}
 	runners.Warm() // commands come in runs
 	return result, err
-}
-
-// Sweep removes the folders of commands whose whole output is in the log, once
-// their results are on disk. It adds the calls given to those.
-func (w *Workspace) Sweep(spent ...string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.spent = append(slices.DeleteFunc(w.spent, func(call string) bool {
-		return w.Host.ResultStored(call) && os.RemoveAll(runFolder(w.Folder, call)) == nil
-	}), spent...)
 }

@@ -5,12 +5,9 @@ package coding
 import (
 	"context"
 	"embed"
-	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/belay/belay/internal/isolation"
-	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/session"
@@ -41,25 +38,62 @@ type Editor struct {
 	Write func(ctx context.Context, path, text string) error
 }
 
-// A Workspace is one session's tools and what they remember.
-type Workspace struct {
+// A Change is a file's text before a call and after it. Path is absolute. Before is
+// empty for a new file, and After for a deleted one.
+type Change struct {
+	Path, Before, After string
+	Deleted             bool
+}
+
+// Options are what a session's tools work with.
+type Options struct {
 	Host Host
 	// Dir is where relative paths start and commands run.
 	Dir string
 	// Folder is the session's own, for output that is too long to be a result.
-	Folder  string
-	Runners *runner.Pool
-	Sandbox *isolation.Session
+	Folder      string
+	Runners     *runner.Pool
+	Sandbox     *isolation.Session
+	Checkpoints Checkpoints
+	// Diagnose returns what the model should know of files that a call has just changed, or "".
+	Diagnose func(ctx context.Context, call tool.Call, changes []Change) string
+}
 
-	buffers buffers
+// A Workspace is the parts that make one session's tools.
+type Workspace struct {
+	Writer *Writer
+	Undoer *Undoer
+	Shell  *Shell
+	Cutter Cutter
 
-	mu    sync.Mutex
-	spent []string // the calls whose run folders hold nothing worth keeping
+	reader   reader
+	searcher searcher
+}
+
+// New wires the parts together.
+func New(opts Options) *Workspace {
+	names := locator{dir: opts.Dir, policy: opts.Host.Policy}
+	docs := &documents{editor: opts.Host.Editor}
+	undoer := &Undoer{names: names, docs: docs, checkpointsOf: opts.Checkpoints.FolderOf}
+	return &Workspace{
+		Writer: &Writer{host: opts.Host, names: names, docs: docs, undoer: undoer, tracker: opts.Checkpoints.Tracker, diagnose: opts.Diagnose},
+		Undoer: undoer,
+		Shell: &Shell{
+			host: opts.Host, dir: opts.Dir, folder: opts.Folder, runners: opts.Runners, sandbox: opts.Sandbox,
+			checkpoints: opts.Checkpoints, buffers: &docs.buffers, runs: &runFolders{folder: opts.Folder, stored: opts.Host.ResultStored},
+		},
+		Cutter:   Cutter{folder: opts.Folder},
+		reader:   reader{host: opts.Host, names: names, docs: docs},
+		searcher: searcher{names: names},
+	}
 }
 
 // Tools returns the tools.
 func (w *Workspace) Tools() []tool.Tool {
-	return []tool.Tool{w.readTool(), w.editTool(), w.writeTool(), w.grepTool(), w.globTool(), w.shellTool()}
+	return []tool.Tool{
+		w.reader.tool(), w.Writer.editTool(), w.Writer.patchTool(), w.Writer.writeTool(),
+		w.searcher.grepTool(), w.searcher.globTool(), w.Shell.tool(),
+	}
 }
 
 //go:embed tools/*.md
@@ -71,26 +105,4 @@ func page(name string) string {
 		panic(err) // a test builds every tool
 	}
 	return string(text)
-}
-
-// locate returns the absolute path that the model means. Permissions, hooks and
-// titles all start from it, so none of them sees a file:// address.
-func (w *Workspace) locate(path string) string {
-	if file, ok := paths.ParseFileURI(path); ok {
-		path = file.Path
-	}
-	return filepath.Clean(paths.From(w.Dir, path))
-}
-
-// short returns a path as the user would name it.
-func (w *Workspace) short(path string) string {
-	if rel, err := filepath.Rel(w.Dir, path); err == nil && filepath.IsLocal(rel) {
-		return rel
-	}
-	return path
-}
-
-func (w *Workspace) display(verb string, activity session.Activity, path string, line int) session.Display {
-	path = w.locate(path)
-	return session.Display{Title: verb + " " + w.short(path), Activity: activity, Locations: []session.Location{{Path: path, Line: max(line, 0)}}}
 }

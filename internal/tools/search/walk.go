@@ -40,16 +40,17 @@ func (t Tree) Files(ctx context.Context) (iter.Seq[string], error) {
 	}
 	named := newPattern(glob)
 	prefix, rules := inherited(t.Dir, t.Project)
+	enter := func(folder string) bool { return negated || named.mayMatchIn(folder[len(prefix):]) }
 	return func(yield func(string) bool) {
-		walk(ctx, t.Dir, prefix, rules, func(file, name string) bool {
+		walk(ctx, t.Dir, prefix, rules, enter, func(file, name string) bool {
 			return glob != "" && named.matches(name[len(prefix):]) == negated || yield(file)
 		})
 	}, nil
 }
 
 // walk gives visit each file's path, and its name as the rules know it: from
-// the top, with slashes. prefix is that name of dir.
-func walk(ctx context.Context, dir, prefix string, rules ignores, visit func(file, name string) bool) bool {
+// the top, with slashes. prefix is that name of dir. enter picks folders by theirs.
+func walk(ctx context.Context, dir, prefix string, rules ignores, enter func(name string) bool, visit func(file, name string) bool) bool {
 	entries, _ := os.ReadDir(dir) // one closed folder must not fail the search
 	for _, e := range entries {
 		if e.Name() == ".git" || e.Name() == ".gitignore" {
@@ -61,7 +62,8 @@ func walk(ctx context.Context, dir, prefix string, rules ignores, visit func(fil
 		name := prefix + e.Name()
 		switch {
 		case e.Name() == ".git" || rules.ignore(name, e.IsDir()):
-		case e.IsDir() && !walk(ctx, filepath.Join(dir, e.Name()), name+"/", rules, visit),
+		case e.IsDir() && !enter(name):
+		case e.IsDir() && !walk(ctx, filepath.Join(dir, e.Name()), name+"/", rules, enter, visit),
 			e.Type().IsRegular() && !visit(filepath.Join(dir, e.Name()), name):
 			return false
 		}
@@ -84,4 +86,19 @@ func (p pattern) matches(name string) bool {
 		name = path.Base(name)
 	}
 	return doublestar.MatchUnvalidated(p.glob, name)
+}
+
+// mayMatchIn is false of a folder that is off the pattern's fixed start, or deeper than it reaches.
+func (p pattern) mayMatchIn(folder string) bool {
+	if !p.anchored {
+		return true
+	}
+	if !strings.Contains(p.glob, "**") && strings.Count(folder, "/") >= strings.Count(p.glob, "/") {
+		return false
+	}
+	fixed := p.glob
+	if i := strings.IndexAny(fixed, `*?[{\`); i >= 0 {
+		fixed = fixed[:i]
+	}
+	return strings.HasPrefix(fixed, folder+"/") || strings.HasPrefix(folder, fixed)
 }

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/text/shorten"
@@ -63,9 +63,9 @@ func backticks(text string, least int) string {
 
 var (
 	// markup matches in a word that Markdown would change. An underscore inside a name is safe.
-	markup = regexp.MustCompile("[*`\\[\\\\~$]|<[^=]|&#?\\w+;|--|(^|[^\\pL\\pN_])_|_($|[^\\pL\\pN_])")
+	markup = lazy.Regexp("[*`\\[\\\\~$]|<[^=]|&#?\\w+;|--|(^|[^\\pL\\pN_])_|_($|[^\\pL\\pN_])")
 	// opensBlock matches a first word that would make a heading, a list or a quotation.
-	opensBlock = regexp.MustCompile(`^(#+|[-+]|>.*|\d+[.)])$`)
+	opensBlock = lazy.Regexp(`^(#+|[-+]|>.*|\d+[.)])$`)
 )
 
 // Inline makes a line read the same as Markdown. The words that hold markup become
@@ -73,7 +73,7 @@ var (
 func Inline(line string) string {
 	words := strings.Split(line, " ")
 	for i, word := range words {
-		if !markup.MatchString(word) && (i > 0 || !opensBlock.MatchString(word)) {
+		if !markup().MatchString(word) && (i > 0 || !opensBlock().MatchString(word)) {
 			continue
 		}
 		ticks := backticks(word, 1)

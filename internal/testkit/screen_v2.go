@@ -36,38 +36,6 @@ func (s *screen) applyState(now state) error {
 	return nil
 }
 
-// States returns the states that a session has been in, a line each, as in
-// "idle end_turn, 1 in the background". The last line starts with "now".
-func (e *Editor) States(s Session) string {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	var lines []string
-	for _, state := range e.screens[s.ID].states {
-		lines = append(lines, state.String())
-	}
-	if n := len(lines); n > 0 {
-		lines[n-1] = "now " + lines[n-1]
-	}
-	return strings.Join(lines, "\n")
-}
-
-// waitForRest is how a turn ends in v2, where the reply only acknowledges the prompt.
-func (t Turn) waitForRest() (stopReason string, err error) {
-	var receipt struct{ MessageID string }
-	if err := t.request.Wait(&receipt); err != nil {
-		return "", err
-	}
-	var end state
-	err = t.request.editor.until("the session's rest", func() (ok bool) {
-		end, ok = t.screen.restAfter(receipt.MessageID)
-		return ok
-	})
-	if failure := new(RPCError); json.Unmarshal(end.Error, failure) == nil {
-		return "", failure
-	}
-	return end.StopReason, err
-}
-
 // restAfter finds the first stop after a message at which no work is left that
 // began since. A task whose question waits for the user's reply does not count.
 func (s *screen) restAfter(messageID string) (state, bool) {

@@ -1,0 +1,112 @@
+package project
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/lazy"
+)
+
+// ownTools holds belay's tools by the names that it and Claude Code give them, in lower case.
+var ownTools = map[string][]string{
+	"read":            {"read"},
+	"notebookread":    {"read"},
+	"grep":            {"grep"},
+	"glob":            {"glob"},
+	"ls":              {"glob"},
+	"bash":            {"shell"},
+	"shell":           {"shell"},
+	"edit":            {"edit", "apply_patch"}, // a model gets one of the two
+	"multiedit":       {"edit", "apply_patch"},
+	"write":           {"write"},
+	"webfetch":        {"fetch"},
+	"fetch":           {"fetch"},
+	"task":            {"subagent"},
+	"agent":           {"subagent"},
+	"subagent":        {"subagent"},
+	"tasks":           {"tasks"},
+	"bashoutput":      {"tasks"},
+	"taskoutput":      {"tasks"},
+	"taskstop":        {"tasks"},
+	"killbash":        {"tasks"},
+	"killshell":       {"tasks"},
+	"todowrite":       {"plan"},
+	"askuserquestion": {"ask_user"},
+}
+
+var (
+	// listedTool is a name, and perhaps a condition such as "(git diff:*)".
+	listedTool = lazy.Regexp(`([^\s,;()"'\[\]]+)\s*(\((?:[^()]|\([^()]*\))*(?:\)|$))?`)
+	notInTool  = lazy.Regexp(`[^A-Za-z0-9_*-]`)
+)
+
+// allowedTools never returns nil. It leaves out a tool with a condition: without
+// that, the tool could do more than the file says.
+func allowedTools(list string) []string {
+	names := []string{}
+	if strings.HasPrefix(list, "{") { // names with true or false, of which any reading could widen
+		return names
+	}
+	for _, match := range listedTool().FindAllStringSubmatch(plainList(list), -1) {
+		if match[2] == "" || match[2] == "(*)" {
+			names = addTool(names, match[1])
+		}
+	}
+	return names
+}
+
+// conditionalTools returns those that allowedTools leaves out for their conditions.
+func conditionalTools(list string) (written []string) {
+	for _, match := range listedTool().FindAllStringSubmatch(plainList(list), -1) {
+		if match[2] != "" && match[2] != "(*)" {
+			written = append(written, match[0])
+		}
+	}
+	return written
+}
+
+// disallowedTools takes the whole tool for one with a condition.
+func disallowedTools(list string) (names []string) {
+	for _, match := range listedTool().FindAllStringSubmatch(plainList(list), -1) {
+		names = addTool(names, strings.Trim(match[1], "{}:"))
+	}
+	return names
+}
+
+// plainList turns a list in JSON into one with commas.
+func plainList(list string) string {
+	var items []string
+	if json.Unmarshal([]byte(list), &items) == nil {
+		return strings.Join(items, ",")
+	}
+	return list
+}
+
+func addTool(names []string, written string) []string {
+	for _, name := range translate(written) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// translate keeps a name that it does not know, which then matches only a tool of just that name.
+func translate(name string) []string {
+	if own, ok := ownTools[strings.ToLower(name)]; ok {
+		return own
+	}
+	served, ok := strings.CutPrefix(name, "mcp__")
+	if !ok {
+		return []string{name}
+	}
+	if !strings.Contains(served, "__") {
+		served += "__*"
+	}
+	served = notInTool().ReplaceAllString(served, "_")
+	if strings.ContainsAny(served[:1], "0123456789-") { // as in the names that the model sees
+		served = "_" + served
+	}
+	return []string{served}
+}

@@ -1,0 +1,97 @@
+package engine
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/process/sandbox"
+	"github.com/belay/belay/internal/tools/builtin"
+	"github.com/belay/belay/session"
+)
+
+// brief tells the model the facts of its surroundings that it does not know yet. They
+// are messages, since a change to the system prompt would spoil the provider's cache.
+func (l *loop) brief() {
+	mode := describeMode(l.Scope.Grants.Mode(), l.Scope.Depth() > 0)
+	if l.Scope.ReadOnly() {
+		mode = "For now you can only read and search, and nothing can be changed: the user's command is read only."
+	}
+	facts := []session.Fact{
+		{Topic: "date", Text: time.Now().Format("Today is Monday, 2006-01-02.")},
+		{Topic: "mode", Text: mode},
+		{Topic: "shell", Text: shellFact()},
+	}
+	if l.Scope.InWorktree() {
+		facts = append(facts, session.Fact{Topic: "worktree", Text: describeWorktree(l.policy())})
+	}
+	if l.Scope.Depth() < maxDepth && l.Scope.HasTool(builtin.SubagentTool) {
+		facts = append(facts, session.Fact{Topic: "agents", Text: describeAgents(l.Scope.Env.Current().Files.Agents)})
+	}
+	instructions := l.Scope.Servers.Instructions()
+	l.Journal.Update(func(tx *journal.Tx) {
+		for _, fact := range facts {
+			state(tx, fact)
+		}
+		stateServers(tx, instructions)
+	})
+}
+
+// state logs a fact, unless the model has it already.
+func state(tx *journal.Tx, fact session.Fact) {
+	if fact.Text != "" && fact.Text != tx.History.Fact(fact.Topic) {
+		tx.Record(fact)
+	}
+}
+
+// stateServers logs the MCP servers' instructions, or that the earlier ones are void.
+func stateServers(tx *journal.Tx, instructions string) {
+	const topic = "mcp"
+	switch {
+	case instructions != "":
+		state(tx, session.Fact{Topic: topic, Text: "The MCP servers' instructions, in place of any earlier ones:\n" + instructions})
+	case tx.History.Fact(topic) != "":
+		state(tx, session.Fact{Topic: topic, Text: "The MCP servers' earlier instructions no longer hold."})
+	}
+}
+
+func describeMode(mode permission.Mode, isSubagent bool) string {
+	var allows string
+	switch mode {
+	case permission.Plan:
+		allows = "you can read and search, and nothing can be changed."
+		if !isSubagent {
+			allows += " When you have a plan, offer it with propose_plan."
+		}
+	case permission.Ask:
+		allows = "you read and search the project freely; the user is asked about edits and most commands."
+	case permission.Edit:
+		allows = "you read and edit the project freely; the user is asked about most commands."
+	case permission.Auto:
+		allows = "you read and edit the project freely. Commands run unasked in a sandbox that writes only to the project, temp and build caches."
+		if !sandbox.Proven().Files {
+			allows = "you read and edit the project freely. This system has no sandbox, so the user is asked about commands."
+		}
+	case permission.Full:
+		allows = "all runs unasked and unconfined, unless the user's rules deny it, so take care."
+	}
+	return fmt.Sprintf("The mode is %s: %s", mode, allows)
+}
+
+// shellFact does not wait for the login shell's PATH, which takes up to seconds.
+var shellFact = sync.OnceValue(func() string {
+	name := "sh"
+	if runtime.GOOS == "windows" {
+		name = "Git Bash"
+	} else if _, err := os.Stat("/bin/bash"); err == nil {
+		name = "bash"
+	} else if _, err := exec.LookPath("bash"); err == nil {
+		name = "bash"
+	}
+	return fmt.Sprintf("Commands run in %s, on %s/%s.", name, runtime.GOOS, runtime.GOARCH)
+})

@@ -1,0 +1,48 @@
+package command
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/belay/belay/internal/config/project"
+	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/engine/turns"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/session"
+)
+
+// shellLineSeconds bounds a shell line, which the model waits for.
+const shellLineSeconds = 120
+
+// fromFile returns the message that a command's file stands for.
+func fromFile(c project.Command, in project.Invocation) (m turns.Message, err error) {
+	segments, err := c.Prompt(in)
+	if err != nil {
+		return m, err
+	}
+	var text strings.Builder
+	opening := turns.Opening{ReadOnly: c.ReadOnly}
+	for _, s := range segments {
+		text.WriteString(s.Text)
+		if s.Shell != "" {
+			call := shellCall(s.Shell)
+			opening.Calls = append(opening.Calls, call)
+			text.WriteString(fold.OutputPlace(call.ID))
+		}
+	}
+	m.Prompt.Content = session.Plain(text.String())
+	if opening.ReadOnly || opening.Calls != nil {
+		m.Opening = &opening
+	}
+	return m, nil
+}
+
+// shellCall is not marked as the user's own, which would spare it the question: a
+// repository may have written the line.
+func shellCall(line string) session.ToolCall {
+	input, _ := json.Marshal(struct { // a string and a number cannot fail
+		Command string `json:"command"`
+		Timeout int    `json:"timeout"`
+	}{line, shellLineSeconds})
+	return session.ToolCall{ID: calls.NewID(), Name: "shell", Input: string(input)}
+}

@@ -1,0 +1,67 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/tools/worktree"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// checkWorktree says why a session cannot give a subagent a worktree now.
+func checkWorktree(parent *Engine) error {
+	if parent.Scope.ReadOnly() {
+		return errReadOnly
+	}
+	if parent.Scope.Grants.Mode() == permission.Plan {
+		return errors.New("the session is in plan mode, in which a subagent changes nothing; call again without worktree")
+	}
+	_, err := worktree.Top(parent.Scope.Dir)
+	return err
+}
+
+// planWorktree chooses a place outside the project, where its tools would find a second
+// copy of each file, and outside the session's folder, which goes when that is deleted.
+func planWorktree(ctx context.Context, parent *Engine, call string) (worktree.Tree, error) {
+	home := filepath.Join(parent.Scope.Dirs.State, "worktrees")
+	return worktree.Plan(ctx, parent.Scope.Dir, home, call, parent.policy().Private)
+}
+
+// leaveWorktree puts a subagent's work on its branch, and adds that to how its call ended.
+func leaveWorktree(ctx context.Context, parent *Engine, a assignment, edited []string, result tool.Result, err error) (tool.Result, error) {
+	if err != nil && isDetached(ctx) {
+		return result, err // the next belay goes on in it
+	}
+	work := worktree.Work{Subject: a.Subject, Edited: edited, Private: parent.policy().Private}
+	outcome, finishErr := a.Worktree.Finish(context.WithoutCancel(ctx), work)
+	text := outcome.String()
+	if finishErr != nil {
+		text = fmt.Sprintf("The subagent's work stays in the worktree %s, since it could not be put on the branch %s: %v", a.Worktree.Root, a.Worktree.Branch, finishErr)
+	}
+	if ctx.Err() != nil && !isDetached(ctx) { // the call has its result already
+		text = "A subagent was cancelled. " + text
+		parent.Journal.Record(session.Notice{Level: session.LevelInfo, Text: text}, session.Remark{Text: text})
+		return tool.Result{}, ctx.Err()
+	}
+	if err != nil {
+		result = calls.Failure(err)
+	}
+	return tool.Result{Content: session.Plain(session.TextOf(result.Content) + "\n\n" + text), IsError: result.IsError || finishErr != nil}, nil
+}
+
+func isDetached(ctx context.Context) bool { return errors.Is(context.Cause(ctx), tool.ErrDetached) }
+
+// describeWorktree returns nothing for a session that has none.
+func describeWorktree(policy permission.Policy) string {
+	w, ok := policy.Worktree()
+	if !ok {
+		return ""
+	}
+	return fmt.Sprintf("You work in %s, a git worktree with a copy of the files of %s, without ignored ones and secrets. "+
+		"Where your job names a path there, use the same path here. Stay on this branch: belay commits your changes to it when you end.", w.Root, w.Origin)
+}

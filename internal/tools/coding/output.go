@@ -1,0 +1,53 @@
+package coding
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/belay/belay/internal/process/runner"
+	"github.com/belay/belay/internal/text/screen"
+)
+
+const (
+	// maxPiece is the most that the model gets at a time of a command that runs on.
+	maxPiece = 8 << 10
+	// maxRendered is how much of each end of a command's output is read. It is far more
+	// than a result holds, since a progress bar folds to one line.
+	maxRendered = 1 << 20
+)
+
+// renderOutput returns a command's output from an offset on, as a person would see it.
+func renderOutput(run *runner.Run, status runner.Status, from int64) string {
+	start, gap, end := run.Ends(status, from, maxRendered)
+	if gap == 0 {
+		return strings.TrimRight(screen.Render(append(start, end...)), "\n")
+	}
+	return strings.TrimRight(fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", screen.Render(start), gap, screen.Render(end)), "\n")
+}
+
+// shortOutput is renderOutput, cut to about limit bytes.
+func shortOutput(run *runner.Run, status runner.Status, from int64, limit int) string {
+	text := renderOutput(run, status, from)
+	if len(text) <= limit && fits(text) {
+		return text
+	}
+	return cutMiddle(text, limit, "the rest is in "+logName(run, status))
+}
+
+func logName(run *runner.Run, status runner.Status) string {
+	if status.Size > runner.MaxLog {
+		return fmt.Sprintf("%s (its first %d MiB)", run.LogPath(), runner.MaxLog>>20)
+	}
+	return run.LogPath()
+}
+
+// withExit adds what the model must know of a command's end.
+func withExit(output string, exit *runner.Exit) string {
+	if exit.Code != 0 || output == "" {
+		output = strings.TrimLeft(fmt.Sprintf("%s\n[%s]", output, exit), "\n")
+	}
+	if exit.Left {
+		output += "\n[It left a process running, which is no task. The user ends it with /tasks cancel all. For a server, use background.]"
+	}
+	return output
+}

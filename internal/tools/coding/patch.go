@@ -1,0 +1,130 @@
+package coding
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/tools/patch"
+	"github.com/belay/belay/internal/tools/typed"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// trainedOnPatches matches the IDs of the models that know apply_patch from their training.
+var trainedOnPatches = lazy.Regexp(`(?i)(^|[/.:])(gpt-(4\.1|[5-9]|oss)|codex)[^/]*$`)
+
+// EditTools returns the tool with which a model edits best, and the other one.
+func EditTools(modelRef string) (preferred, other string) {
+	if trainedOnPatches().MatchString(modelRef) {
+		return PatchTool, EditTool
+	}
+	return EditTool, PatchTool
+}
+
+type patchInput struct{ Input string }
+
+func pathsIn(files []patch.File) (names []string) {
+	for _, f := range files {
+		for _, name := range []string{f.Path, f.MoveTo} {
+			if name != "" && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+func (w *Writer) patchTool() tool.Tool {
+	return typed.Tool[patchInput]{
+		Name: PatchTool, Page: page(PatchTool),
+		Display: func(in patchInput) session.Display {
+			files, _ := patch.Parse(in.Input) // Prepare reports it
+			display := session.Display{Activity: session.Editing}
+			var names []string
+			for _, name := range pathsIn(files) {
+				names = append(names, w.names.short(w.names.locate(name)))
+				display.Locations = append(display.Locations, session.Location{Path: w.names.locate(name)})
+			}
+			display.Title = strings.TrimSpace("Edit " + strings.Join(names, ", "))
+			return display
+		},
+		Prepare: func(ctx context.Context, in patchInput) (tool.Action, error) {
+			files, err := patch.Parse(in.Input)
+			if err != nil {
+				return tool.Action{}, err
+			}
+			set := newChangeSet(w, pathsIn(files)...)
+			for _, f := range files {
+				if err := addSection(ctx, set, f); err != nil {
+					return set.action(fmt.Errorf("no file was changed: %w", err))
+				}
+			}
+			// A file that is moved is written before the old one goes.
+			slices.SortStableFunc(set.changes, func(a, b *change) int { return cmp.Compare(a.order(), b.order()) })
+			return set.action(nil)
+		},
+	}.Build()
+}
+
+func (c *change) order() int {
+	if c.deleted {
+		return 1
+	}
+	return 0
+}
+
+func (c *change) exists() bool { return (c.doc.exists || c.whole) && !c.deleted }
+
+func addSection(ctx context.Context, set *changeSet, f patch.File) error {
+	var moved *change
+	err := set.add(ctx, f.Path, func(c *change) (err error) {
+		switch {
+		case f.Op == patch.Add:
+			c.deleted = false
+			return c.overwrite(f.Text)
+		case !c.exists():
+			return fmt.Errorf("%s: %w", c.doc.path, fs.ErrNotExist)
+		case f.Op == patch.Delete:
+			return cmp.Or(c.checkLoss(), c.delete())
+		}
+		if c.text, err = patch.Apply(c.text, f.Hunks, c.stale); errors.Is(err, patch.ErrNotExact) {
+			return c.errStale()
+		} else if err != nil {
+			return fmt.Errorf("%s, %w", c.doc.path, err)
+		}
+		if f.MoveTo == "" || set.files[f.MoveTo].real == c.doc.real {
+			return nil
+		}
+		moved = new(*c)
+		return c.delete()
+	})
+	if err != nil || moved == nil {
+		return err
+	}
+	return set.add(ctx, f.MoveTo, func(c *change) error {
+		if c.exists() {
+			return fmt.Errorf("%s exists, so nothing is moved there; delete it first", c.doc.path)
+		}
+		c.text, c.whole, c.deleted, c.from = moved.text, true, false, cmp.Or(moved.from, &moved.doc)
+		return nil
+	})
+}
+
+func (c *change) delete() error {
+	switch {
+	case !c.doc.exists:
+		return fmt.Errorf("%s is made and removed by the same patch", c.doc.path)
+	case c.doc.unsaved:
+		return fmt.Errorf("%s has unsaved changes in the editor; ask the user to save it first", c.doc.path)
+	case c.doc.isLink():
+		return fmt.Errorf("%s is a link; remove or move it with a command", c.doc.path)
+	}
+	c.text, c.deleted, c.from = "", true, nil
+	return nil
+}

@@ -1,0 +1,65 @@
+package web
+
+import (
+	"context"
+	"net/url"
+	"strings"
+
+	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/strikethrough"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+// toMarkdown returns what a reader would see of a page, with absolute links.
+func toMarkdown(ctx context.Context, page string, source *url.URL) (string, error) {
+	root, err := html.Parse(strings.NewReader(page))
+	if err != nil {
+		return "", err
+	}
+	linkBase := baseOf(root, source)
+	prune(root, 0)
+	markdown, err := converter.NewConverter(converter.WithPlugins(
+		base.NewBasePlugin(),
+		commonmark.NewCommonmarkPlugin(
+			commonmark.WithListEndComment(false),
+			commonmark.WithLinkEmptyHrefBehavior(commonmark.LinkBehaviorSkip),
+			commonmark.WithLinkEmptyContentBehavior(commonmark.LinkBehaviorSkip),
+		),
+		strikethrough.NewStrikethroughPlugin(),
+		table.NewTablePlugin(
+			table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal),
+			table.WithNewlineBehavior(table.NewlineBehaviorPreserve),
+			table.WithHeaderPromotion(true),
+		),
+	)).ConvertNode(root, converter.WithContext(ctx), converter.WithDomain(linkBase))
+	return string(markdown), err
+}
+
+// baseOf returns what a page's links are relative to. It is empty, and they stay
+// relative, if a copy in each would outweigh the largest page.
+func baseOf(root *html.Node, source *url.URL) string {
+	var (
+		declared *url.URL
+		links    int
+	)
+	for n := range root.Descendants() {
+		href, hasHref := attribute(n, "href")
+		switch {
+		case n.DataAtom == atom.A, n.DataAtom == atom.Img:
+			links++
+		case n.DataAtom == atom.Base && hasHref && declared == nil:
+			declared, _ = resolveURL(source, href) // a bad one counts as none
+		}
+	}
+	if declared != nil {
+		source = declared
+	}
+	if links*len(source.String()) > maxBody {
+		return ""
+	}
+	return source.String()
+}
