@@ -8,7 +8,7 @@ go_env = $(shell GOTOOLCHAIN=$(GOTOOLCHAIN) go env $(1))
 # The race detector needs a C compiler, and belay asks only for Go and make.
 RACE = $(shell test "$(call go_env,CGO_ENABLED)" = 1 && command -v $(firstword $(call go_env,CC)) >/dev/null && echo -race)
 
-.PHONY: fuzz soak kills build install test lint linter api demo interop real-model zed bench
+.PHONY: fuzz soak kills build install test lint linter api vulncheck demo gopls interop real-model zed bench cluster-test cluster-bench
 
 # Without gRPC's debug pages, which need templates, the linker can drop the
 # methods that nothing calls: a third of the program.
@@ -46,15 +46,35 @@ api:
 		CGO_ENABLED=0 GOTOOLCHAIN=$(GO_VERSION) GOBIN="$(APIDIFF_DIR)" go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
 	@CGO_ENABLED=0 GOTOOLCHAIN=$(GO_VERSION) sh .ci/api.sh "$(APIDIFF_DIR)" $(RELEASE) acpserver agent jobs mcp session tool
 
+VULNCHECK_VERSION = v1.11.0
+VULNCHECK_DIR = $(LINT_DIR)/govulncheck-$(VULNCHECK_VERSION)-$(GO_VERSION)
+# Or file:// and the folder data/osv of golang.org/x/vulndb.
+VULNDB ?= https://vuln.go.dev
+
+# Like the linter, it must be built by the Go whose code it reads. That Go must also
+# be first on PATH: an older one has it read the standard library as of that version.
+vulncheck:
+	@test -x "$(VULNCHECK_DIR)/govulncheck" || \
+		CGO_ENABLED=0 GOTOOLCHAIN=$(GO_VERSION) GOBIN="$(VULNCHECK_DIR)" go install golang.org/x/vuln/cmd/govulncheck@$(VULNCHECK_VERSION)
+	@CGO_ENABLED=0 PATH="$(call go_env,GOROOT)/bin:$$PATH" sh .ci/vulncheck.sh "$(VULNCHECK_DIR)/govulncheck" -db $(VULNDB)
+
 # A turn that outlives its editor and a job that outlives belay, with no key and no network.
 demo: build
 	CGO_ENABLED=0 go build -o bin/primes ./examples/demo
 	CGO_ENABLED=0 go build -o bin/demo-model ./examples/demo/model
 	@sh examples/demo/demo.sh
 
+GOPLS_VERSION = v0.24.0
+GOPLS_DIR = $(LINT_DIR)/gopls-$(GOPLS_VERSION)-$(GO_VERSION)
+
+# Like the linter, it must be built by the Go whose code it reads.
+gopls:
+	@test -x "$(GOPLS_DIR)/gopls" || \
+		CGO_ENABLED=0 GOTOOLCHAIN=$(GO_VERSION) GOBIN="$(GOPLS_DIR)" go install golang.org/x/tools/gopls@$(GOPLS_VERSION)
+
 # belay between other people's programs. Needs Node 22.13 and Python 3.11, or later ones.
-interop: interop/node_modules interop/.venv
-	CGO_ENABLED=0 go test -count=1 -tags interop ./interop
+interop: interop/node_modules interop/.venv gopls
+	CGO_ENABLED=0 go test -count=1 -tags interop ./interop -gopls "$(GOPLS_DIR)/gopls"
 	CGO_ENABLED=0 go test -count=1 ./e2e -run 'TestScenarios/ACP=2' -v2schema $(CURDIR)/interop/node_modules/@agentclientprotocol/sdk/schema/v2/schema.unstable.json
 
 interop/node_modules: interop/package-lock.json
@@ -65,6 +85,17 @@ interop/.venv: interop/requirements.txt
 	python3 -m venv $@
 	$@/bin/pip install --quiet --only-binary :all: -r $<
 	touch $@
+
+# Job servers on a PostgreSQL of the tests' own. Needs Node 22.13 or later. SEED picks the faults.
+CLUSTER = CGO_ENABLED=0 sh .ci/with-postgres.sh go test -count=1 -timeout 15m -tags cluster
+
+cluster-test: interop/node_modules
+	$(CLUSTER) ./internal/job/postgres
+	$(CLUSTER) -parallel 4 ./cluster -seed $(SEED)
+
+# Each benchmark has its own number of rounds.
+cluster-bench:
+	$(CLUSTER) -p 1 -run '^$$' -bench . -benchtime 1x ./internal/job/postgres ./cluster
 
 # belay with a small real model on llama.cpp's server. Needs micromamba, and
 # downloads the server and the model into REAL_MODEL once.
@@ -105,11 +136,13 @@ fuzz:
 bench:
 	CGO_ENABLED=0 go test -run '^$$' -bench . -benchmem ./...
 
-# Kills, crashes, failing writes and a deaf editor, on Linux. SEED picks the faults.
+# Kills, crashes, failing writes and a deaf editor; then hosts and sandboxes on a disk
+# that fills. On Linux; the disk is skipped without user namespaces. SEED picks the faults.
 SEED ?= 1
 
 soak:
-	CGO_ENABLED=0 go test -count=1 -v -timeout 15m ./e2e -run TestSoak -soak.sessions 50 -soak.tasks 1000 -soak.seed $(SEED)
+	CGO_ENABLED=0 go test -count=1 -v -timeout 15m ./e2e -run 'TestSoak$$' -soak.sessions 50 -soak.tasks 1000 -soak.seed $(SEED)
+	CGO_ENABLED=0 go test -count=1 -v -timeout 15m ./e2e -run TestSoakOnAFullDisk -soak.disks 40 -soak.seed $(SEED)
 
 # Kills the editor, the host or both at 200 points of a turn, on Linux. SEED picks them.
 kills:
