@@ -58,7 +58,6 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 		case verdict.Again:
 		case len(reply.Calls) > 0:
 			l.Scheduler.Run(t, tools, calls.OfModel(reply.Calls))
-			l.Scope.Servers.Await(ctx) // a call may have changed its server's tools
 		case l.Turns.AwaitNews(ctx):
 		case ctx.Err() != nil || objections == maxObjections:
 			l.hooks.turnEnded(ctx, session.StopDone)
@@ -103,10 +102,11 @@ func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation
 	if verdict := l.tell(l.brake.BeforeStep(settings.Limits, l.Scope.Spent())); verdict.Stop != "" {
 		return model.Reply{}, nil, verdict
 	}
+	served := l.Scope.Servers.AwaitTools(ctx) // a call or a reload may have changed them
 	l.brief()
 	var box builtin.Toolbox
 	reply, err := l.Conversation.Step(ctx, func(m *model.Model) []model.Tool {
-		box = l.Toolbox(m)
+		box = l.Toolbox(m, served)
 		return box.Offered
 	})
 	switch {

@@ -49,9 +49,8 @@ func (e *Engine) Tools() []tool.Tool {
 	return slices.Concat(e.tools, e.narrow(e.Scope.Servers.Tools()))
 }
 
-// Toolbox returns the tools of a step with this model.
-func (e *Engine) Toolbox(m *model.Model) builtin.Toolbox {
-	served := e.Scope.Servers.Tools()
+// Toolbox returns the tools of a step with this model. served are the MCP servers' tools.
+func (e *Engine) Toolbox(m *model.Model, served []tool.Tool) builtin.Toolbox {
 	e.Scope.Grants.RevokeChanged(served)
 	return builtin.Pack(e.Journal, m, e.tools, e.narrow(served)).OneOf(coding.EditTools(m.Ref()))
 }

@@ -125,6 +125,22 @@ func (s *Set) Await(ctx context.Context) {
 	}
 }
 
+// AwaitTools is [Set.Tools] after [Set.Await]. A server that is new or changed has no tools
+// until it has started, so it also waits for one that is added in the meantime.
+func (s *Set) AwaitTools(ctx context.Context) []tool.Tool {
+	for {
+		awaited := s.servers()
+		for _, srv := range awaited {
+			srv.supervisor.StartIfNew()
+		}
+		s.Await(ctx)
+		tools := s.Tools()
+		if slices.Equal(awaited, s.servers()) || ctx.Err() != nil {
+			return tools
+		}
+	}
+}
+
 // Tools returns the tools of all servers that have listed theirs, in a stable
 // order. The caller must not change the slice.
 func (s *Set) Tools() []tool.Tool {

@@ -50,7 +50,8 @@ func stop(e *engine.Engine, t *turns.Turn, _ string) (string, error) {
 
 // compact sums up the whole conversation, since the user wants the room.
 func compact(e *engine.Engine, t *turns.Turn, focus string) (string, error) {
-	err := e.Conversation.Compact(t.Context(), focus, func(m *model.Model) []model.Tool { return e.Toolbox(m).Offered })
+	offer := func(m *model.Model) []model.Tool { return e.Toolbox(m, e.Scope.Servers.Tools()).Offered }
+	err := e.Conversation.Compact(t.Context(), focus, offer)
 	if errors.Is(err, conversation.ErrNothingOlder) {
 		return "There is nothing to compact yet.", nil
 	}

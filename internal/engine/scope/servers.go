@@ -15,6 +15,7 @@ import (
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
 )
 
 // Servers keeps a scope's MCP servers in line with its settings and its frontend.
@@ -125,6 +126,15 @@ func (s *Servers) CallEnded() {
 		s.Sync()
 		s.Start()
 	}
+}
+
+// AwaitTools returns the tools for a step of the model. A task's end can begin that step
+// before [Servers.CallEnded] has run, so the changes that waited are applied here too.
+func (s *Servers) AwaitTools(ctx context.Context) []tool.Tool {
+	if s.deferred.Load() {
+		s.Sync()
+	}
+	return s.Set.AwaitTools(ctx)
 }
 
 // Rest leaves the servers as they are until the next Replace. Unless all are needed,

@@ -79,6 +79,16 @@ func (s *Supervisor) Start() {
 	}
 }
 
+// StartIfNew is [Supervisor.Start] for a server that has never been tried.
+func (s *Supervisor) StartIfNew() {
+	s.mu.Lock()
+	tried := s.tried
+	s.mu.Unlock()
+	if !tried {
+		s.Start()
+	}
+}
+
 // Await waits briefly for an attempt that is under way, and reports whether there was one.
 func (s *Supervisor) Await(ctx context.Context) bool {
 	s.mu.Lock()
