@@ -102,11 +102,14 @@ func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation
 	if verdict := l.tell(l.brake.BeforeStep(settings.Limits, l.Scope.Spent())); verdict.Stop != "" {
 		return model.Reply{}, nil, verdict
 	}
-	served := l.Scope.Servers.AwaitTools(ctx) // a call or a reload may have changed them
+	l.Scope.Servers.AwaitTools(ctx) // the briefing has the servers' instructions
+	if ctx.Err() != nil {
+		return model.Reply{}, nil, conversation.Verdict{Stop: session.StopCancelled}
+	}
 	l.brief()
 	var box builtin.Toolbox
 	reply, err := l.Conversation.Step(ctx, func(m *model.Model) []model.Tool {
-		box = l.Toolbox(m, served)
+		box = l.Toolbox(ctx, m)
 		return box.Offered
 	})
 	switch {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -49,8 +50,9 @@ func (e *Engine) Tools() []tool.Tool {
 	return slices.Concat(e.tools, e.narrow(e.Scope.Servers.Tools()))
 }
 
-// Toolbox returns the tools of a step with this model. served are the MCP servers' tools.
-func (e *Engine) Toolbox(m *model.Model, served []tool.Tool) builtin.Toolbox {
+// Toolbox returns the tools of a step with this model. It waits for servers that are starting.
+func (e *Engine) Toolbox(ctx context.Context, m *model.Model) builtin.Toolbox {
+	served := e.Scope.Servers.AwaitTools(ctx)
 	e.Scope.Grants.RevokeChanged(served)
 	return builtin.Pack(e.Journal, m, e.tools, e.narrow(served)).OneOf(coding.EditTools(m.Ref()))
 }

@@ -50,7 +50,7 @@ func stop(e *engine.Engine, t *turns.Turn, _ string) (string, error) {
 
 // compact sums up the whole conversation, since the user wants the room.
 func compact(e *engine.Engine, t *turns.Turn, focus string) (string, error) {
-	offer := func(m *model.Model) []model.Tool { return e.Toolbox(m, e.Scope.Servers.Tools()).Offered }
+	offer := func(m *model.Model) []model.Tool { return e.Toolbox(t.Context(), m).Offered }
 	err := e.Conversation.Compact(t.Context(), focus, offer)
 	if errors.Is(err, conversation.ErrNothingOlder) {
 		return "There is nothing to compact yet.", nil

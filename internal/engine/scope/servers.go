@@ -88,8 +88,8 @@ func (s *Servers) edit(change func()) {
 		}
 	}
 	s.entries = entries
-	s.deferred.Store(deferred)
 	s.Use(entries)
+	s.deferred.Store(deferred) // after Use, since it is read without the lock
 	close(s.changed)
 	s.changed = make(chan struct{})
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/belay/belay/internal/mcp/dial"
 )
 
-// refreshWait is how long [Catalog.Await] waits for a list that has changed.
+// refreshWait is how long after a list has changed [Catalog.Await] waits for it.
 const refreshWait = 2 * time.Second
 
 // Offers are a server's lists. They are replaced whole, and never changed.
@@ -44,6 +44,7 @@ type Catalog struct {
 	offers     Offers
 	stale      bool
 	refreshing chan struct{} // closed when the lists that have changed are read again
+	awaitUntil time.Time
 }
 
 // New returns an empty catalog.
@@ -97,7 +98,7 @@ func (c *Catalog) Subscribe(on *dial.Conn) {
 func (c *Catalog) Refresh(connect func(context.Context) (*dial.Conn, error)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.stale = true
+	c.stale, c.awaitUntil = true, time.Now().Add(refreshWait)
 	if c.refreshing != nil {
 		return
 	}
@@ -131,14 +132,14 @@ func (c *Catalog) takeStale() bool {
 // Await waits briefly for a refresh that is under way.
 func (c *Catalog) Await(ctx context.Context) {
 	c.mu.Lock()
-	done := c.refreshing
+	done, until := c.refreshing, c.awaitUntil
 	c.mu.Unlock()
 	if done == nil {
 		return
 	}
 	select {
 	case <-done:
-	case <-time.After(refreshWait):
+	case <-time.After(time.Until(until)):
 	case <-ctx.Done():
 	}
 }
