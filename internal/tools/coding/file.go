@@ -1,6 +1,7 @@
 package coding
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -92,22 +93,10 @@ func (f file) makeFolder() error {
 	return f.within(func(root *os.Root, name string) error { return root.MkdirAll(filepath.Dir(name), 0o777) })
 }
 
-// replace writes the file in one step, so that a crash leaves the old or the new.
+// replace gives the file this content, and keeps its links and attributes.
 func (f file) replace(data []byte) error {
 	return f.within(func(root *os.Root, name string) error {
-		old, statErr := root.Stat(name)
-		mode := fs.FileMode(0o666)
-		if statErr == nil {
-			mode = 0o600 // until it has the old file's
-		}
-		return atomicfile.Replace(root, name, mode, func(out *os.File) error {
-			_, err := out.Write(data)
-			if err == nil && statErr == nil {
-				keepOwner(out, old)
-				err = out.Chmod(old.Mode())
-			}
-			return errors.Join(err, out.Sync())
-		})
+		return atomicfile.Rewrite(root, name, bytes.NewReader(data))
 	})
 }
 

@@ -1,0 +1,75 @@
+package atomicfile
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// Rewrite gives the file at name all of content, and syncs it. A missing file is
+// created. An existing one keeps its mode, owner, group, ACL, extended attributes and
+// hard links. Anything but a regular file is refused, a symbolic link too.
+//
+// The file is replaced in one step if a new file can have all of that. Otherwise it is
+// written in place: an error such as a full disk still leaves the old content, but a
+// crash in mid-write may leave a mix.
+func Rewrite(root *os.Root, name string, content io.ReadSeeker) error {
+	info, err := root.Lstat(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return replaceSynced(root, name, 0o666, content, func(*os.File) error { return nil })
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return &fs.PathError{Op: "rewrite", Path: name, Err: errNotRegular}
+	}
+	err = replaceWithLookalike(root, name, content)
+	if cannotReplace(err) {
+		return writeInPlace(root, name, content)
+	}
+	return err
+}
+
+var (
+	errNotRegular = errors.New("not a regular file")
+	errWouldLose  = errors.New("a new file would lack the old one's links or attributes")
+)
+
+// cannotReplace reports whether err rules out a new file, but not a write to the old one.
+func cannotReplace(err error) bool {
+	return errors.Is(err, errWouldLose) ||
+		errors.Is(err, fs.ErrPermission) || // the folder is not writable
+		errors.Is(err, syscall.EROFS) || // the file is mounted in a read-only folder
+		errors.Is(err, syscall.EBUSY) // the file is a mount point
+}
+
+// replaceSynced calls finish on the new file once that has its content.
+func replaceSynced(root *os.Root, name string, perm fs.FileMode, content io.ReadSeeker, finish func(*os.File) error) error {
+	err := Replace(root, name, perm, func(out *os.File) error {
+		if _, err := content.Seek(0, io.SeekStart); err != nil {
+			return err
+		}
+		if _, err := io.Copy(out, content); err != nil {
+			return err
+		}
+		if err := finish(out); err != nil {
+			return err
+		}
+		return out.Sync()
+	})
+	if err == nil {
+		syncFolder(root, filepath.Dir(name))
+	}
+	return err
+}
+
+// syncFolder ignores errors, since not every system can sync a folder.
+func syncFolder(root *os.Root, name string) {
+	if folder, err := root.Open(name); err == nil {
+		_ = folder.Sync()
+		_ = folder.Close()
+	}
+}
