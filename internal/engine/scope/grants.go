@@ -65,7 +65,11 @@ func (g *Grants) List() []string {
 
 // InProject returns those that the user has allowed for every session in this folder.
 func (g *Grants) InProject() (rules []string) {
-	for _, grant := range g.project.list() {
+	grants, refused := g.project.list()
+	for _, err := range refused {
+		g.journal.WarnOnce("A grant for this project is not used, since " + err.Error() + ".")
+	}
+	for _, grant := range grants {
 		rules = append(rules, grant.Rule)
 	}
 	return rules
@@ -100,7 +104,7 @@ func (g *Grants) Revoke(rules []string) error {
 
 // RevokeChanged takes back the consent to each tool that is no longer what the user agreed to.
 func (g *Grants) RevokeChanged(tools []tool.Tool) {
-	kept := g.project.list()
+	kept, _ := g.project.list() // InProject warns of the rest
 	for _, t := range tools {
 		rule := "tool:" + t.Name
 		outdated := func(agreed string) bool { return agreed != "" && agreed != Fingerprint(t) }

@@ -59,7 +59,7 @@ func erase(ctx context.Context, s *Store, id string, deleteRows func(context.Con
 func childrenOf(ctx context.Context, s *Store, id string) []string {
 	children, _ := sqlite.Collect(ctx, s.db, scanString, "SELECT id FROM sessions WHERE parent = ?", id) // the deletion then fails alike
 	for _, other := range s.spilledIDs() {
-		if spilled := readSpill(s.spillFile(other)); startsSession(spilled) && spilled[0].Parent == id {
+		if spilled, _ := readSpill(s.spillFile(other)); startsSession(spilled) && spilled[0].Parent == id {
 			children = append(children, other)
 		}
 	}

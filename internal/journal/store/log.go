@@ -166,7 +166,7 @@ func (l *Log) write(records []session.Record, tasks map[string]session.Task, inf
 func (l *Log) put(b batch) error {
 	path, all := l.store.spillFile(l.id), append(slices.Clip(l.spilled), b)
 	// The database refuses a subagent's session before it has the parent's.
-	if parent := all[0].Parent; parent == "" || !startsSession(readSpill(l.store.spillFile(parent))) {
+	if parent := all[0].Parent; parent == "" || !isOnlySpilled(l.store.Files, parent) {
 		err := l.store.writer.write(all)
 		if err == nil && l.spilled != nil {
 			l.spilled = nil
@@ -195,7 +195,9 @@ func (l *Log) findEnd(ctx context.Context) error {
 	if err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return fmt.Errorf("read session %s in %s: %w", l.id, l.store.dir, sqlite.Advise(err))
 	}
-	l.spilled = readSpill(l.store.spillFile(l.id))
+	if l.spilled, err = readSpill(l.store.spillFile(l.id)); err != nil {
+		return err
+	}
 	for _, b := range l.spilled {
 		if end := b.Seq + len(b.Rows); end > l.seq && len(b.Rows) > 0 {
 			l.seq, l.lastAt = end, b.Rows[len(b.Rows)-1].At

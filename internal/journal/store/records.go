@@ -60,7 +60,11 @@ func (s *Store) scanFrom(ctx context.Context, id string, from int) iter.Seq2[ses
 // rowsFrom gives the rows in the database, and then those that were spilled.
 func (s *Store) rowsFrom(ctx context.Context, id string, from int) iter.Seq2[row, error] {
 	return func(yield func(row, error) bool) {
-		spilled := readSpill(s.spillFile(id)) // first, since its writer may be moving it to the database
+		spilled, err := readSpill(s.spillFile(id)) // first, since its writer may be moving it to the database
+		if err != nil {
+			yield(row{}, err)
+			return
+		}
 		next := from
 		give := func(rows []row) bool {
 			next += len(rows)

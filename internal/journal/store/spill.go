@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+
+	"github.com/belay/belay/internal/fault"
 )
 
 // A process that is suspended in the middle of a write keeps the database locked. The
@@ -15,8 +17,17 @@ import (
 // where it is as durable. Readers look there too, and the first write that succeeds takes
 // them in. Until then, such a session is missing from the list of sessions, or stale there.
 
+// spillVersion rises with each change to a line that an older belay would misread.
+// A line without a version is of version 1.
+const spillVersion = 1
+
+type spillLine struct {
+	Version int `json:"version"`
+	batch
+}
+
 func appendSpill(path string, b batch) error {
-	data, err := json.Marshal(b)
+	data, err := json.Marshal(spillLine{spillVersion, b})
 	if err != nil {
 		return err
 	}
@@ -32,9 +43,13 @@ func appendSpill(path string, b batch) error {
 }
 
 // readSpill passes over a line that is cut short, which no one was told was on disk.
-func readSpill(path string) (batches []batch) {
+// It returns nothing of a file in which a newer belay has written a line.
+func readSpill(path string) (batches []batch, err error) {
 	data, _ := os.ReadFile(path) // there is seldom one
 	for line := range bytes.Lines(data) {
+		if err := fault.CheckVersion(path, line, spillVersion); err != nil {
+			return nil, err
+		}
 		var b batch
 		if json.Unmarshal(line, &b) != nil {
 			continue
@@ -45,7 +60,22 @@ func readSpill(path string) (batches []batch) {
 		}
 		batches = append(batches, b)
 	}
-	return batches
+	return batches, nil
+}
+
+// checkSpills names the spill files that this belay cannot read.
+func checkSpills(f Files) (err error) {
+	for _, id := range f.spilledIDs() {
+		_, refusal := readSpill(f.spillFile(id))
+		err = errors.Join(err, refusal)
+	}
+	return err
+}
+
+// isOnlySpilled reports whether the database lacks a session that this process writes.
+func isOnlySpilled(f Files, id string) bool {
+	spilled, _ := readSpill(f.spillFile(id)) // it was read when the session was taken
+	return startsSession(spilled)
 }
 
 // startsSession reports whether these are all that is stored of their session.

@@ -113,7 +113,7 @@ func (s *Store) Check(ctx context.Context) error {
 	if err == nil {
 		held.discard()
 	}
-	return err
+	return errors.Join(err, checkSpills(s.Files))
 }
 
 // newID has lower-case letters and digits, which make a file name on every system.
@@ -204,8 +204,12 @@ func (s *Store) Info(ctx context.Context, id string) (session.Info, error) {
 	if err != nil {
 		return session.Info{}, fmt.Errorf("look up session %q: %w", id, err)
 	}
+	spilled, err := readSpill(s.spillFile(id))
+	if err != nil {
+		return session.Info{}, err
+	}
 	// A path that ends in an ID finds the file too, and must not pass for that session.
-	if spilled := readSpill(s.spillFile(id)); len(spilled) > 0 && spilled[0].Info.ID == id {
+	if len(spilled) > 0 && spilled[0].Info.ID == id {
 		return spilled[len(spilled)-1].Info, nil
 	}
 	if len(found) == 0 {

@@ -62,7 +62,8 @@ func (s *Store) Tasks(ctx context.Context, id string) ([]session.Task, error) {
 func spilledTasks(f Files) map[string]session.Task {
 	tasks := map[string]session.Task{}
 	for _, id := range f.spilledIDs() {
-		for _, b := range readSpill(f.spillFile(id)) {
+		spilled, _ := readSpill(f.spillFile(id)) // a newer belay's must not hide the other sessions' tasks
+		for _, b := range spilled {
 			maps.Copy(tasks, b.Tasks)
 		}
 	}

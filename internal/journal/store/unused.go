@@ -39,7 +39,7 @@ func (s *Store) pruneUnused(ctx context.Context) {
 }
 
 func (s *Store) deleteIfUnused(ctx context.Context, id string) error {
-	if s.Held(id) || readSpill(s.spillFile(id)) != nil {
+	if spilled, err := readSpill(s.spillFile(id)); err != nil || spilled != nil || s.Held(id) {
 		return nil
 	}
 	held, err := s.hold(ctx, id)

@@ -1,0 +1,18 @@
+package fault
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// CheckVersion fails if a JSON object from the file at path has a "version" above known.
+// It reads no other field, since a newer belay may have changed any of them.
+func CheckVersion(path string, object []byte, known int) error {
+	var header struct {
+		Version int `json:"version"`
+	}
+	if json.Unmarshal(object, &header) == nil && header.Version > known {
+		return fmt.Errorf("a newer belay wrote %s (version %d; this one reads up to %d): upgrade belay", path, header.Version, known)
+	}
+	return nil
+}
