@@ -4,6 +4,7 @@ package jobs_test
 
 import (
 	"fmt"
+	"runtime"
 	"syscall"
 	"testing"
 
@@ -59,6 +60,18 @@ func TestDeadRunnerFailsItsTask(t *testing.T) {
 			t.Errorf("the job ran %d times", n)
 		}
 	}
+}
+
+func TestDeadRunnersChildrenEndWithItsTask(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only on Linux is a command recorded before it starts")
+	}
+	s := newSite(t, "")
+	c, _ := s.spawn(modern)
+	id := c.start("script", object{"text": "sleep 60 & echo $! > child; kill -9 $PPID; wait"})
+	c.reaches(id, "failed")
+	gone(t, s.pids("child")[0])
 }
 
 func TestEndOfInput(t *testing.T) {

@@ -45,6 +45,7 @@ func (o *Options) spec(p prepared) runner.Spec {
 func (w *workers) attach(r store.Record) {
 	run := runner.Attach(w.records.RunFolder(r.ID))
 	if status := run.Poll(); status.Exit != nil {
+		endIfLost(w.life, run, status)
 		if _, err := w.records.ShareLog(w.life, r.ID, status, 0); err == nil {
 			w.finishSoon(r.ID, commandEnding(run, status))
 			return
@@ -100,6 +101,7 @@ func (c *command) follow(ctx context.Context) ending {
 	lasting, end := context.WithoutCancel(ctx), failed(shutDown)
 	switch {
 	case err == nil:
+		endIfLost(ctx, c.run, status)
 		end = commandEnding(c.run, status)
 	case !errors.Is(context.Cause(ctx), errCancelled) && !c.stopsOnExit:
 		return nil
@@ -120,6 +122,14 @@ func (c *command) follow(ctx context.Context) ending {
 func (c *command) share(ctx context.Context, status runner.Status) (err error) {
 	c.shared, err = c.workers.records.ShareLog(ctx, c.record.ID, status, c.shared)
 	return err
+}
+
+// endIfLost stops the processes of a command whose runner was killed. Once its task
+// has failed, no one could cancel them.
+func endIfLost(ctx context.Context, run *runner.Run, status runner.Status) {
+	if status.Exit.Lost {
+		_, _ = run.EndOrphans(ctx) // only asking a living runner can fail
+	}
 }
 
 func commandEnding(run *runner.Run, status runner.Status) ending {

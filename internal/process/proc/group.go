@@ -1,50 +1,76 @@
 // Package proc owns child processes: each starts a group of its own, so that
 // it can be ended together with all that it started.
+//
+// No other process is ever signalled. A group's ID is used only until its leader is
+// collected, since a stranger may get that ID afterwards. From then on each process is
+// signalled by itself, and only if it is sure to be the group's.
 package proc
 
 import (
 	"cmp"
 	"context"
+	"io"
+	"maps"
+	"os"
 	"os/exec"
-	"time"
+	"sync"
+	"syscall"
 )
-
-// Grace is the time between the request to stop and the kill.
-const Grace = 2 * time.Second
 
 // adopting is set once, by [Adopt], before any group starts.
 var adopting bool
 
 // A Group is a running child and its descendants.
 type Group struct {
-	pid    int
+	leader int
 	exited chan struct{}
+	// err is set before exited is closed.
+	err error
 	// dismissGuard is set by [StartGuarded].
 	dismissGuard func()
 
-	// These are set before exited is closed.
-	err   error
-	empty bool // the leader left no one, so pid may be another group's by now
+	// mu guards id. The leader is not collected until id.Exited is set.
+	mu sync.Mutex
+	id identity
 }
 
 // Start starts cmd as the leader of a new group.
-func Start(cmd *exec.Cmd) (*Group, error) {
+func Start(cmd *exec.Cmd) (*Group, error) { return StartRecorded(cmd, io.Discard) }
+
+// StartRecorded is [Start], and writes to record what [StopRecorded] needs to end the
+// group if this process dies. Its last write comes before [Group.Exited] is closed.
+func StartRecorded(cmd *exec.Cmd, record io.Writer) (*Group, error) {
 	Detach(cmd)
 	if err := quoteForSystem(cmd); err != nil {
 		return nil, err
 	}
 	// A descendant that left the group could hold cmd's pipes, and Stop, forever.
 	cmd.WaitDelay = cmp.Or(cmd.WaitDelay, Grace)
+	g := &Group{exited: make(chan struct{}), id: identity{System: thisSystem()}}
+	if adopting {
+		g.id.Mark = markDescendants()
+		g.id.writeTo(record) // first, so that no process runs unrecorded
+	}
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	g := &Group{pid: cmd.Process.Pid, exited: make(chan struct{})}
+	g.leader = cmd.Process.Pid
+	g.id.Leader, g.id.Owned = g.leader, now()
+	g.id.writeTo(record)
 	go func() {
+		awaitExit(g.leader)
+		g.noteExit(record)
 		g.err = cmd.Wait()
-		g.empty = !adopting && !alive(g.pid)
 		close(g.exited)
 	}()
 	return g, nil
+}
+
+func (g *Group) noteExit(record io.Writer) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.id.Exited, g.id.Owned = true, now()
+	g.id.writeTo(record)
 }
 
 // Exited is closed when the leader has exited. Its descendants may live on.
@@ -62,27 +88,33 @@ func (g *Group) Stop(ctx context.Context) {
 	if g.dismissGuard != nil {
 		defer g.dismissGuard()
 	}
-	select {
-	case <-g.exited:
-		if g.empty {
-			return
-		}
-	default:
-	}
-	ctx, cancel := context.WithTimeout(ctx, Grace)
-	defer cancel()
-	terminate(g.pid)
-	// There is no way to wait for processes that are not our children.
-	check := time.NewTicker(10 * time.Millisecond)
-	defer check.Stop()
-	for alive(g.pid) {
-		select {
-		case <-check.C:
-		case <-ctx.Done():
-			kill(g.pid)
-			<-g.exited
-			return
-		}
-	}
+	stop(ctx, g)
 	<-g.exited
+}
+
+func (g *Group) alive() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return !g.id.Exited || len(g.members()) > 0
+}
+
+func (g *Group) signal(sig syscall.Signal) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	rest := g.members()
+	if !g.id.Exited {
+		signalGroup(g.leader, sig)
+		// That misses those in other groups, such as under timeout(1).
+		maps.DeleteFunc(rest, func(_ int, p process) bool { return p.group == g.leader })
+	}
+	rest.signal(sig)
+}
+
+// members returns the group's living processes. Its caller holds g.mu.
+func (g *Group) members() table {
+	if !adopting {
+		return g.id.members()
+	}
+	all := processes()
+	return all.living(func(pid int, _ process) bool { return all.descends(pid, os.Getpid()) })
 }

@@ -19,25 +19,9 @@ func Detach(cmd *exec.Cmd) {
 // TakeTerminal makes cmd's stdin, which is a terminal, the one of the session that it starts.
 func TakeTerminal(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setctty: true} }
 
-func terminate(leader int) { send(leader, syscall.SIGTERM) }
-
-// kill goes round again, for a stray may fork between the look and the signal.
-func kill(leader int) {
-	for i := 0; i < 10 && send(leader, syscall.SIGKILL); i++ {
-	}
-}
-
-func send(leader int, sig syscall.Signal) (hadStrays bool) {
-	pids, _ := strays(leader)
-	for _, pid := range append(pids, -leader) {
-		_ = syscall.Kill(pid, sig) // it may have exited meanwhile
-	}
-	return len(pids) > 0
-}
-
-func alive(leader int) bool {
-	_, alive := strays(leader)
-	return alive
+// signalGroup must be called before the leader is collected.
+func signalGroup(leader int, sig syscall.Signal) {
+	_ = syscall.Kill(-leader, sig) // all of it may have exited
 }
 
 // quoteForSystem has nothing to do, since arguments are passed as they are.

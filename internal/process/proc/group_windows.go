@@ -15,27 +15,22 @@ func Detach(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
 }
 
-// terminate kills at once: Windows cannot ask a process without a window to stop.
-func terminate(leader int) {
-	if alive(leader) {
+// signalGroup must be called before the leader is collected. It kills for SIGTERM too:
+// Windows cannot ask a process without a window to stop.
+func signalGroup(leader int, sig syscall.Signal) {
+	if sig == syscall.SIGTERM {
 		_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(leader)).Run()
+	} else if p, err := os.FindProcess(leader); err == nil {
+		_, _ = p.Kill(), p.Release()
 	}
 }
 
-func kill(leader int) {
-	if p, err := os.FindProcess(leader); err == nil {
-		_ = p.Kill()
+// awaitExit returns when a child has exited, and leaves it to be collected.
+func awaitExit(pid int) {
+	if handle, err := windows.OpenProcess(windows.SYNCHRONIZE, false, uint32(pid)); err == nil {
+		_, _ = windows.WaitForSingleObject(handle, windows.INFINITE)
+		_ = windows.CloseHandle(handle)
 	}
-}
-
-func alive(leader int) bool {
-	handle, err := windows.OpenProcess(windows.SYNCHRONIZE, false, uint32(leader))
-	if err != nil {
-		return false
-	}
-	defer func() { _ = windows.CloseHandle(handle) }()
-	event, _ := windows.WaitForSingleObject(handle, 0)
-	return event == uint32(windows.WAIT_TIMEOUT)
 }
 
 // quoteForSystem runs a batch file through cmd.exe, with cmd.exe's quoting.

@@ -11,10 +11,22 @@ import (
 )
 
 func TestAGuardedGroupEndsWithAKilledParent(t *testing.T) {
+	killParentOf(t, `trap '' TERM; sleep 60 & read -r guarded; printf .; wait`)
+}
+
+func TestAGuardEndsWhatTheLeaderLeavesAtItsParentsDeath(t *testing.T) {
+	killParentOf(t, `read -r guarded; sleep 60 & printf .; read -r died <&3`)
+}
+
+// killParentOf runs the script in a guarded group, and kills its parent once it has
+// printed a dot. The script's input ends at once, and descriptor 3 when its parent dies.
+func killParentOf(t *testing.T, script string) {
 	const asParent = "PROC_TEST_PARENT"
 	if os.Getenv(asParent) != "" {
-		cmd := exec.Command("sh", "-c", `trap '' TERM; sleep 60 & read -r guarded; printf .; wait`)
-		cmd.Stdout = os.Stdout
+		theirs, ours, _ := os.Pipe()
+		defer ours.Close()
+		cmd := exec.Command("sh", "-c", script)
+		cmd.Stdout, cmd.ExtraFiles = os.Stdout, []*os.File{theirs}
 		stdin, _ := cmd.StdinPipe()
 		g, err := StartGuarded(cmd)
 		if err != nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/belay/belay/internal/process/sandbox"
 )
 
-func (r *Run) launch(spec Spec, out io.Writer) (*proc.Group, chan struct{}, error) {
+func (r *Run) launch(spec Spec, out, record io.Writer) (*proc.Group, chan struct{}, error) {
 	if spec.Once {
 		if err := syncUp(r.LogPath()); err != nil {
 			return nil, nil, err
@@ -45,7 +45,7 @@ func (r *Run) launch(spec Spec, out io.Writer) (*proc.Group, chan struct{}, erro
 	cmd.Env, cmd.Stdout, cmd.Stderr = spec.Env, theirs, theirs
 	var group *proc.Group
 	start := func() (err error) {
-		group, err = proc.Start(cmd)
+		group, err = proc.StartRecorded(cmd, record)
 		return err
 	}
 	switch {

@@ -31,12 +31,23 @@ func (r *Run) linger(group *proc.Group) {
 	}
 }
 
-// EndOrphans stops what a command whose exit has Left set still has running, and waits for as
-// long as that may take. It reports whether there was anything.
+// EndOrphans stops what an ended command still has running, also if its runner was killed,
+// and waits for as long as that may take. It reports whether there was anything.
 func (r *Run) EndOrphans(ctx context.Context) (bool, error) {
+	exit := r.Peek().Exit
+	if exit != nil && !exit.MayHaveOrphans() {
+		return false, nil
+	}
 	lock := flock.New(r.path("lock"))
 	defer lock.Close()
-	if free, err := lock.TryLock(); free || errors.Is(err, os.ErrNotExist) {
+	free, err := lock.TryLock()
+	switch {
+	case errors.Is(err, os.ErrNotExist):
+		return false, nil
+	case free || exit != nil && exit.Lost:
+		_ = lock.Unlock() // or followers would take us for a runner
+		return r.endAbandoned(ctx), nil
+	case exit == nil: // it is still running
 		return false, nil
 	}
 	if err := r.Stop(); err != nil {
@@ -46,4 +57,15 @@ func (r *Run) EndOrphans(ctx context.Context) (bool, error) {
 	defer cancel()
 	_, _ = lock.TryLockContext(dying, beat/5) // the runner sees to it without us too
 	return true, nil
+}
+
+// endAbandoned stops the processes of a command whose runner has gone, and reports whether
+// there were any.
+func (r *Run) endAbandoned(ctx context.Context) bool {
+	record, err := os.Open(r.path("group"))
+	if err != nil {
+		return false
+	}
+	defer record.Close()
+	return proc.StopRecorded(ctx, record)
 }

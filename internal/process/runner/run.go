@@ -8,6 +8,7 @@
 //	log      the output, up to MaxLog
 //	status   JSON, replaced as a whole: the output's size and tail, and the exit
 //	input    what has been typed, for a command with a terminal
+//	group    what tells the command's processes from others, in case the runner is killed
 //	stop     exists once someone wants the command ended
 package runner
 
@@ -85,6 +86,9 @@ type Exit struct {
 	Left bool `json:"left,omitempty"`
 }
 
+// MayHaveOrphans reports whether [Run.EndOrphans] may find work, for which it needs the run's folder.
+func (e Exit) MayHaveOrphans() bool { return e.Left || e.Lost }
+
 func (e Exit) String() string {
 	if e.Note != "" {
 		return e.Note
@@ -137,7 +141,10 @@ func (r *Run) End(ctx context.Context) error {
 	}
 	dying, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopPatience)
 	defer cancel()
-	_, _ = r.Wait(dying, func(Status) {}) // the runner sees to it without us too
+	// A living runner sees to it without us too.
+	if status, err := r.Wait(dying, func(Status) {}); err == nil && status.Exit.Lost {
+		r.endAbandoned(dying)
+	}
 	return nil
 }
 

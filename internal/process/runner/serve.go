@@ -102,7 +102,9 @@ func (r *Run) serve(o order, s starter) (isClean bool) {
 	say(lockedMark)
 	out := newRecorder(r.LogPath())
 	defer out.log.Close()
-	group, drained, err := r.launch(o.Spec, out)
+	record, _ := os.OpenFile(r.path("group"), os.O_WRONLY|os.O_CREATE, 0o600) // the command can run without it
+	defer record.Close()
+	group, drained, err := r.launch(o.Spec, out, record)
 	exit := Exit{Code: -1}
 	var reaping sync.WaitGroup
 	if err != nil {

@@ -81,7 +81,7 @@ func followShell(ctx context.Context, call tool.Call, run *runner.Run, wakeOn st
 	text := withExit(renderOutput(run, status, 0), status.Exit)
 	noted := note(text)
 	text += noted
-	spent = fits(text) && !status.Exit.Left && status.Size <= 2*maxRendered
+	spent = fits(text) && !status.Exit.MayHaveOrphans() && status.Size <= 2*maxRendered
 	if isTask {
 		task.EndWith(func(from int64) string {
 			spent = false // a piece may have named the log

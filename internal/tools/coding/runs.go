@@ -44,7 +44,7 @@ func EndOrphans(ctx context.Context, sessionFolder string) (int, error) {
 	)
 	for i, entry := range entries {
 		run := runner.Attach(runFolder(sessionFolder, entry.Name()))
-		if exit := run.Peek().Exit; exit == nil || !exit.Left {
+		if exit := run.Peek().Exit; exit != nil && !exit.MayHaveOrphans() {
 			continue
 		}
 		ending.Go(func() {

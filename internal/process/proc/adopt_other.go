@@ -9,4 +9,8 @@ func Adopt() {}
 func (g *Group) Reap(<-chan struct{}) {}
 
 // HasOrphans reports whether a leader that has exited has left processes running.
-func (g *Group) HasOrphans() bool { return !g.empty && alive(g.pid) }
+func (g *Group) HasOrphans() bool { return g.alive() }
+
+func markDescendants() uint64 { return 0 }
+
+func hasMark(int, uint64) bool { return false }

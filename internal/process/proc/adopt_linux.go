@@ -1,11 +1,9 @@
 package proc
 
 import (
-	"bytes"
-	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/signal"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -36,7 +34,7 @@ func (g *Group) Reap(done <-chan struct{}) {
 				return
 			}
 			for pid, p := range processes() {
-				if p.zombie && p.parent == os.Getpid() && pid != g.pid {
+				if p.zombie && p.parent == os.Getpid() && pid != g.leader {
 					_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil)
 				}
 			}
@@ -49,7 +47,7 @@ func (g *Group) Reap(done <-chan struct{}) {
 // HasOrphans reports whether a leader that has exited has left processes running.
 func (g *Group) HasOrphans() bool {
 	if !adopting {
-		return !g.empty && alive(g.pid)
+		return g.alive()
 	}
 	for {
 		// Each orphan is our child or below one, and asking is much quicker than reading /proc.
@@ -66,55 +64,25 @@ func tie(attr *syscall.SysProcAttr) {
 	}
 }
 
-// strays returns the living processes that a signal to the group would miss,
-// such as those under timeout(1), and whether any of the family lives.
-func strays(leader int) (pids []int, alive bool) {
-	all := processes()
-	if len(all) == 0 { // /proc is not mounted
-		return nil, syscall.Kill(-leader, 0) == nil
+// markDescendants gives this process a new random mark, which whatever it starts from now
+// on inherits. It returns zero if it cannot.
+//
+// The mark is the soft limit on file locks, which Linux stores and does not enforce.
+// Unlike an environment variable, it lasts through env -i and a change of the process's
+// title, and no client passes it on to a server.
+func markDescendants() uint64 {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) != nil {
+		return 0
 	}
-	for pid, p := range all {
-		if !p.zombie && (p.session == leader || adopting && descends(all, pid, os.Getpid())) {
-			if alive = true; p.group != leader {
-				pids = append(pids, pid)
-			}
-		}
+	limit.Cur = 1<<62 | rand.Uint64N(1<<62)
+	if unix.Setrlimit(unix.RLIMIT_LOCKS, &limit) != nil {
+		return 0
 	}
-	return pids, alive
+	return limit.Cur
 }
 
-func descends(all map[int]process, pid, ancestor int) bool {
-	for range len(all) { // the table is no snapshot, so it may have a cycle
-		if pid = all[pid].parent; pid == ancestor || pid == 0 {
-			break
-		}
-	}
-	return pid == ancestor
-}
-
-type process struct {
-	zombie                 bool
-	parent, group, session int
-}
-
-func processes() map[int]process {
-	all := map[int]process{}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		var (
-			p     process
-			state string
-		)
-		afterName := stat[bytes.LastIndexByte(stat, ')')+1:]
-		if _, err := fmt.Sscan(string(afterName), &state, &p.parent, &p.group, &p.session); err == nil {
-			p.zombie = state == "Z"
-			all[pid] = p
-		}
-	}
-	return all
+func hasMark(pid int, mark uint64) bool {
+	var limit unix.Rlimit
+	return unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) == nil && limit.Cur == mark
 }
