@@ -38,6 +38,16 @@ type Hunk struct {
 	AtEnd bool
 }
 
+// oldLines returns the lines that the file must have.
+func (h Hunk) oldLines() (old []string) {
+	for _, line := range h.Lines {
+		if line.Mark != '+' {
+			old = append(old, line.Text)
+		}
+	}
+	return old
+}
+
 // A Line is context, removed or added, by its Mark: a space, a minus or a plus.
 type Line struct {
 	Mark byte

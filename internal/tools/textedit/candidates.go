@@ -13,15 +13,24 @@ import (
 // This file words a refusal so that the model's next try can succeed.
 
 func ambiguous(text string, spans []span) error {
-	const most = 5
+	var lines []int
+	for _, s := range spans[:min(len(spans), maxPlaces)] {
+		lines = append(lines, strings.Count(text[:s.start], "\n"))
+	}
+	return fmt.Errorf("old_string matches %d places, so nothing was changed. Quote more of the lines around the one you mean, or set replace_all.%s", len(spans), QuotePlaces(text, lines))
+}
+
+// maxPlaces is how many places of an ambiguous match are quoted.
+const maxPlaces = 5
+
+// QuotePlaces quotes the first few of these lines, which count from 0, with their neighbours.
+func QuotePlaces(text string, places []int) string {
 	lines := strings.Split(text, "\n")
 	var b strings.Builder
-	fmt.Fprintf(&b, "old_string matches %d places, so nothing was changed. Quote more of the lines around the one you mean, or set replace_all.", len(spans))
-	for _, s := range spans[:min(len(spans), most)] {
-		first := strings.Count(text[:s.start], "\n")
-		quote(&b, lines, max(first-1, 0), first+2)
+	for _, at := range places[:min(len(places), maxPlaces)] {
+		quote(&b, lines, max(at-1, 0), at+2)
 	}
-	return errors.New(b.String())
+	return b.String()
 }
 
 // Missing says that text lacks old, which the model knows by name, and quotes the nearest places.

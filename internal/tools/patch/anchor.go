@@ -1,0 +1,102 @@
+package patch
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/belay/belay/internal/tools/textedit"
+)
+
+// A region says whether a line is one of those that are searched.
+type region func(line int) bool
+
+func anywhere(int) bool { return true }
+
+// regions returns where to look for what follows one of the anchor lines, the nearest
+// first: at the anchors, in their blocks, and anywhere below.
+func (t *target) regions(anchors []int) []region {
+	if anchors == nil {
+		return []region{anywhere}
+	}
+	adjacent, inBlock := make([]bool, len(t.lines)+1), make([]bool, len(t.lines))
+	for _, at := range anchors {
+		end, nested := t.block(at)
+		adjacent[at] = true // a hunk may repeat its anchor as its first line
+		adjacent[at+1] = adjacent[at+1] || !nested
+		for line := at; line < end; line++ {
+			inBlock[line] = true
+		}
+	}
+	return []region{
+		func(line int) bool { return adjacent[line] },
+		func(line int) bool { return inBlock[line] },
+		func(line int) bool { return line >= anchors[0] },
+	}
+}
+
+// block returns the line after those that a line heads. They are the lines indented below
+// it, with their brackets; or, if none is nested so, the rest of its paragraph.
+func (t *target) block(head int) (end int, nested bool) {
+	depth := len(indentOf(t.lines[head]))
+	for end = head + 1; end < len(t.lines); end++ {
+		line := t.lines[end]
+		if isBlank(line) {
+			continue
+		}
+		indent := len(indentOf(line))
+		if indent < depth || indent == depth && !strings.ContainsRune("{})]", rune(line[indent])) {
+			break
+		}
+		nested = nested || indent > depth
+	}
+	if !nested {
+		for end = head + 1; end < len(t.lines) && !isBlank(t.lines[end]); end++ {
+		}
+	}
+	return end, nested
+}
+
+// findAnchors returns the lines that the last anchor may be, each found from the one
+// before. If an anchor is not in the file, it returns that.
+func (t *target) findAnchors(anchors []string) (lines []int, missing string) {
+	for _, anchor := range anchors {
+		if lines = t.findAnchor(anchor, t.regions(lines)); lines == nil {
+			return nil, anchor
+		}
+	}
+	return lines, ""
+}
+
+// anchorTests say whether a line is the one that an anchor names, the strictest first.
+// An anchor may be only the start of a line, as in "func main".
+var anchorTests = []func(line, anchor string) bool{
+	func(line, anchor string) bool { return line == anchor },
+	startsWithWords,
+	strings.HasPrefix,
+	func(line, anchor string) bool {
+		return textedit.PlainPunctuation(line) == textedit.PlainPunctuation(anchor)
+	},
+}
+
+func startsWithWords(line, words string) bool {
+	rest, ok := strings.CutPrefix(line, words)
+	next, _ := utf8.DecodeRuneInString(rest)
+	return ok && next != '_' && !unicode.IsLetter(next) && !unicode.IsDigit(next)
+}
+
+func (t *target) findAnchor(anchor string, regions []region) (lines []int) {
+	for _, in := range regions {
+		for _, names := range anchorTests {
+			for at, line := range t.lines {
+				if in(at) && names(strings.TrimSpace(line), anchor) {
+					lines = append(lines, at)
+				}
+			}
+			if lines != nil {
+				return lines
+			}
+		}
+	}
+	return nil
+}

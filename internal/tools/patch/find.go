@@ -1,0 +1,123 @@
+package patch
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/tools/textedit"
+)
+
+// leniencies say which differences between two lines are overlooked, the fewest first.
+var leniencies = [...]func(string) string{
+	func(line string) string { return line },
+	func(line string) string { return strings.TrimRight(line, " \t") },
+	textedit.PlainPunctuation,
+	func(line string) string { return textedit.PlainPunctuation(strings.TrimSpace(line)) },
+}
+
+// A match is the lines at which a hunk could start, from 0 and in order.
+type match struct {
+	places []int
+	exact  bool
+}
+
+// find returns the line at which a hunk starts. Of several places it takes the first only
+// if the later hunks rule out the others.
+func (t *target) find(h Hunk, later []Hunk, strict bool) (int, error) {
+	m, err := t.match(h, t.next)
+	switch {
+	case err != nil:
+		return 0, err
+	case strict && (!m.exact || len(m.places) > 1):
+		return 0, ErrNotExact
+	case len(m.places) > 1 && (t.fit(later, m.places[1]+len(h.oldLines())) || !t.fit(later, m.places[0]+len(h.oldLines()))):
+		return 0, fmt.Errorf("it fits %d places. Give more lines of context, or name the enclosing function or class after @@.%s",
+			len(m.places), textedit.QuotePlaces(t.text, m.places))
+	}
+	return m.places[0], nil
+}
+
+// fit reports whether the hunks all have a place from a line on.
+func (t *target) fit(hunks []Hunk, from int) bool {
+	for _, h := range hunks {
+		m, err := t.match(h, from)
+		if err != nil {
+			return false
+		}
+		from = m.places[0] + len(h.oldLines())
+	}
+	return true
+}
+
+// match returns a hunk's places from a line on. It fails if there is none.
+func (t *target) match(h Hunk, from int) (match, error) {
+	old := h.oldLines()
+	anchors, missing := t.findAnchors(h.Anchors)
+	if old == nil {
+		return t.matchInsertion(h, anchors, missing, from)
+	}
+	if h.AtEnd {
+		from = max(from, len(t.lines)-len(old))
+	}
+	for _, in := range t.regions(anchors) {
+		m := t.matchLines(old, func(at int) bool { return at >= from && in(at) })
+		if missing != "" && len(m.places) != 1 { // a wrong anchor passes only if the lines leave no doubt
+			return match{}, fmt.Errorf("the line %q after @@ is not in the file, and the hunk's own lines are in %d places", missing, len(m.places))
+		}
+		if m.places != nil {
+			return m, nil
+		}
+	}
+	if elsewhere := t.matchLines(old, anywhere).places; elsewhere != nil {
+		return match{}, fmt.Errorf("its lines are at line %d, which is not below its @@ line and the hunks before, or not at the end as it says", elsewhere[0]+1)
+	}
+	return match{}, textedit.Missing("its context", t.text, strings.Join(old, "\n"))
+}
+
+// matchInsertion places a hunk that only adds lines: below its anchor, or else at the end.
+func (t *target) matchInsertion(h Hunk, anchors []int, missing string, from int) (match, error) {
+	m := match{exact: true}
+	if missing == "" && (anchors == nil || h.AtEnd) {
+		m.places = []int{len(t.lines)}
+		return m, nil
+	}
+	for _, at := range anchors {
+		if at >= from {
+			m.places = append(m.places, at+1)
+		}
+	}
+	if m.places == nil {
+		return m, fmt.Errorf("the line %q after @@ is not in the file, below the hunks before", cmp.Or(missing, h.Anchors[len(h.Anchors)-1]))
+	}
+	return m, nil
+}
+
+// matchLines returns where old starts in a region, at the first leniency at which it does.
+func (t *target) matchLines(old []string, in region) match {
+	for i, plain := range leniencies {
+		if t.folded[i] == nil {
+			t.folded[i] = mapLines(t.lines, plain)
+		}
+		have, want := t.folded[i], mapLines(old, plain)
+		var places []int
+		for at := 0; at+len(want) <= len(have); at++ {
+			if in(at) && slices.Equal(have[at:at+len(want)], want) {
+				places = append(places, at)
+			}
+		}
+		if places != nil {
+			return match{places: places, exact: i == 0}
+		}
+	}
+	return match{}
+}
+
+func mapLines(lines []string, change func(string) string) []string {
+	changed := make([]string, len(lines))
+	for i, line := range lines {
+		changed[i] = change(line)
+	}
+	return changed
+}
