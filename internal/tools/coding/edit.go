@@ -84,7 +84,7 @@ func replaceAll(c *change, all []replacement) (err error) {
 		if c.stale && !textedit.IsUnique(c.text, *r.Old) {
 			return c.errStale()
 		}
-		if c.text, _, err = textedit.Replace(c.text, *r.Old, *r.New, r.All); err == nil {
+		if c.text, _, err = c.doc.encoding.Replace(c.text, *r.Old, *r.New, r.All); err == nil {
 			continue
 		}
 		if numbered().MatchString(*r.Old) {
@@ -106,9 +106,20 @@ func (w *Writer) writeTool() tool.Tool {
 		Display: func(in writeInput) session.Display { return w.names.display("Write", session.Editing, in.Path, 0) },
 		Prepare: func(ctx context.Context, in writeInput) (tool.Action, error) {
 			set := newChangeSet(w, in.Path)
-			return set.action(set.add(ctx, in.Path, func(c *change) error { return c.overwrite(in.Content) }))
+			return set.action(set.add(ctx, in.Path, func(c *change) error { return writeWhole(c, in.Content) }))
 		},
 	}.Build()
+}
+
+// writeWhole replaces all of a file's text, in the encoding that the file has.
+func writeWhole(c *change, text string) error {
+	if err := c.overwrite(text); err != nil {
+		return err
+	}
+	if err := c.doc.encoding.CheckChange(c.doc.text, c.text); err != nil {
+		return fmt.Errorf("%s: %w. To replace it with a UTF-8 file, delete it first, in a call of its own", c.doc.path, err)
+	}
+	return nil
 }
 
 // Tracking counts what run does to these files as part of a call's change, so

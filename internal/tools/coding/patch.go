@@ -83,20 +83,20 @@ func (c *change) exists() bool { return (c.doc.exists || c.whole) && !c.deleted 
 
 func addSection(ctx context.Context, set *changeSet, f patch.File) error {
 	var moved *change
-	err := set.add(ctx, f.Path, func(c *change) (err error) {
+	err := set.add(ctx, f.Path, func(c *change) error {
 		switch {
+		case f.Op == patch.Add && c.doc.exists && c.unread && !c.deleted:
+			return fmt.Errorf("%s exists, and you have not read it; read it, and then use Update File", c.doc.path)
 		case f.Op == patch.Add:
-			c.deleted = false
-			return c.overwrite(f.Text)
+			c.deleted, c.from = false, nil
+			return writeWhole(c, f.Text)
 		case !c.exists():
 			return fmt.Errorf("%s: %w", c.doc.path, fs.ErrNotExist)
 		case f.Op == patch.Delete:
 			return cmp.Or(c.checkLoss(), c.delete())
 		}
-		if c.text, err = patch.Apply(c.text, f.Hunks, c.stale); errors.Is(err, patch.ErrNotExact) {
-			return c.errStale()
-		} else if err != nil {
-			return fmt.Errorf("%s, %w", c.doc.path, err)
+		if err := applyHunks(c, f.Hunks); err != nil {
+			return err
 		}
 		if f.MoveTo == "" || set.files[f.MoveTo].real == c.doc.real {
 			return nil
@@ -114,6 +114,21 @@ func addSection(ctx context.Context, set *changeSet, f patch.File) error {
 		c.text, c.whole, c.deleted, c.from = moved.text, true, false, cmp.Or(moved.from, &moved.doc)
 		return nil
 	})
+}
+
+func applyHunks(c *change, hunks []patch.Hunk) error {
+	text, err := patch.Apply(c.text, hunks, c.stale)
+	if errors.Is(err, patch.ErrNotExact) {
+		return c.errStale()
+	}
+	if err != nil {
+		return fmt.Errorf("%s, %w", c.doc.path, err)
+	}
+	if err := c.after().encoding.CheckChange(c.text, text); err != nil {
+		return fmt.Errorf("%s: %w", c.doc.path, err)
+	}
+	c.text = text
+	return nil
 }
 
 func (c *change) delete() error {

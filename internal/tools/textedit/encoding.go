@@ -21,12 +21,12 @@ var ErrBinary = errors.New("a binary file")
 // An Encoding turns text back into the bytes that it was decoded from. The
 // zero value is UTF-8.
 type Encoding struct {
-	mark   string
-	legacy bool
+	mark  string
+	doubt doubt
 }
 
 // IsUTF8 reports whether the file is one that an editor's buffer can stand for.
-func (e Encoding) IsUTF8() bool { return !e.legacy && !e.isUTF16() }
+func (e Encoding) IsUTF8() bool { return e.doubt == noDoubt && !e.isUTF16() }
 
 func (e Encoding) isUTF16() bool {
 	return e.mark == charset.MarkUTF16LE || e.mark == charset.MarkUTF16BE
@@ -39,13 +39,13 @@ func (e Encoding) Marked() bool { return e.mark != "" }
 // encoding other than Windows-1252 looks wrong, but keeps its bytes.
 func Decode(data []byte) (string, Encoding, error) {
 	text := string(charset.Decode(data))
-	e := Encoding{mark: charset.Mark(data), legacy: charset.IsLegacy(data)}
+	e := Encoding{mark: charset.Mark(data), doubt: doubtAbout(data)}
 	switch {
 	case strings.Contains(text, "\x00"):
 		return "", Encoding{}, ErrBinary
 	case e.isUTF16() && !bytes.Equal(e.encodeUTF16(text), data): // some of it was not UTF-16
 		return "", Encoding{}, ErrBinary
-	case e.legacy:
+	case e.doubt == legacy:
 		runes := []rune(text) // one for each byte
 		for i, r := range runes {
 			if r == utf8.RuneError {
@@ -57,12 +57,26 @@ func Decode(data []byte) (string, Encoding, error) {
 	return text, e, nil
 }
 
+func doubtAbout(data []byte) doubt {
+	switch {
+	case charset.Mark(data) != "":
+		return noDoubt
+	case charset.IsLegacy(data):
+		return legacy
+	case !utf8.Valid(data):
+		return strayBytes
+	case hasISO2022Escapes(data):
+		return iso2022
+	}
+	return noDoubt
+}
+
 // Encode fails on a character that the encoding does not have.
 func (e Encoding) Encode(text string) ([]byte, error) {
 	switch {
 	case e.isUTF16():
 		return e.encodeUTF16(text), nil
-	case e.legacy:
+	case e.doubt == legacy:
 		return encodeLegacy(text)
 	}
 	return []byte(e.mark + text), nil

@@ -12,7 +12,8 @@ import (
 //
 // old is matched exactly but for line ends; failing that, without trailing
 // space, then with typographic punctuation as plain, then at another indent.
-func Replace(text, old, replacement string, all bool) (string, int, error) {
+// In an encoding that is not certain, an edit that could garble the text is refused.
+func (e Encoding) Replace(text, old, replacement string, all bool) (string, int, error) {
 	if old == "" {
 		return "", 0, errors.New("old_string is empty; to make or replace a whole file, use write")
 	}
@@ -26,14 +27,22 @@ func Replace(text, old, replacement string, all bool) (string, int, error) {
 	case len(spans) > 1 && !all:
 		return "", 0, ambiguous(text, spans)
 	}
+	if err := e.checkSpans(text, spans); err != nil {
+		return "", 0, err
+	}
 	var out strings.Builder
 	done, count := 0, 0
 	for _, s := range spans {
 		if s.start < done {
 			continue // it overlaps the one before
 		}
+		found := text[s.start:s.end]
+		rewritten := rewrite(found, old, replacement, eolNear(text, s.start), shifted)
+		if err := e.CheckChange(found, rewritten); err != nil {
+			return "", 0, err
+		}
 		out.WriteString(text[done:s.start])
-		out.WriteString(rewrite(text[s.start:s.end], old, replacement, eolNear(text, s.start), shifted))
+		out.WriteString(rewritten)
 		done, count = s.end, count+1
 	}
 	out.WriteString(text[done:])
