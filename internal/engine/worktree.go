@@ -63,5 +63,6 @@ func describeWorktree(policy permission.Policy) string {
 		return ""
 	}
 	return fmt.Sprintf("You work in %s, a git worktree with a copy of the files of %s, without ignored ones and secrets. "+
-		"Where your job names a path there, use the same path here. Stay on this branch: belay commits your changes to it when you end.", w.Root, w.Origin)
+		"Where your job names a path there, use the same path here. Stay on this branch: belay commits your changes to it when you end. "+
+		"Results that git ignores stay in this folder, and your parent is told where; dependencies and caches are removed.", w.Root, w.Origin)
 }

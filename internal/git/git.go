@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -26,7 +27,25 @@ type Repo struct {
 	// Env adds to belay's environment.
 	Env []string
 
-	options []string
+	// settings outweigh git's own, and later ones earlier ones.
+	settings []setting
+	// loginPath is set if git gets the PATH of the user's terminal.
+	loginPath bool
+}
+
+type setting struct{ name, value string }
+
+// With returns the repository with a setting that outweighs those in git's files.
+func (r Repo) With(name, value string) Repo {
+	r.settings = append(slices.Clip(r.settings), setting{name, value})
+	return r
+}
+
+// WithLoginPath returns the repository with the git, and the PATH, of the user's terminal.
+// The first such command waits for the login shell.
+func (r Repo) WithLoginPath() Repo {
+	r.loginPath = true
+	return r
 }
 
 // Find returns the top of the work tree that holds dir. It starts no process.
@@ -42,25 +61,23 @@ func Find(dir string) (top string, found bool) {
 }
 
 // Open returns the repository whose work tree has this top. The filters in the user's
-// own settings, such as Git LFS, stay on.
+// own settings, such as Git LFS, stay on, and are found on the login PATH.
 func Open(ctx context.Context, top string) (Repo, error) {
 	r := Repo{Dir: top}
 	listed, err := r.Run(ctx, "config", "--show-scope", "--name-only", "--list", "-z")
 	fields := Fields(listed)
-	var off []string
 	for i := 0; i+1 < len(fields); i += 2 {
-		if from, name := fields[i], fields[i+1]; (from == "local" || from == "worktree") && strings.HasPrefix(name, "filter.") {
-			off = append(off, name, name[:strings.LastIndexByte(name, '.')]+".required")
+		switch from, name := fields[i], fields[i+1]; {
+		case !strings.HasPrefix(name, "filter."):
+		case from == "local" || from == "worktree":
+			required := name[:strings.LastIndexByte(name, '.')] + ".required"
+			r = r.With(name, "").With(required, "")
+		default:
+			r = r.WithLoginPath()
 		}
-	}
-	for _, name := range off {
-		// Not -c, which would end the name at an equals sign in it.
-		r.options = append(r.options, "--config-env="+name+"="+emptyVariable)
 	}
 	return r, err
 }
-
-const emptyVariable = "BELAY_GIT_EMPTY"
 
 // Fields splits what git prints with -z.
 func Fields(output string) []string {
@@ -70,17 +87,34 @@ func Fields(output string) []string {
 // Command returns a git command that is ready to start. When ctx ends it is asked to
 // stop, so that it can remove its lock files.
 func (r Repo) Command(ctx context.Context, args ...string) (*exec.Cmd, error) {
-	program, err := loginpath.Find("git", r.Dir, os.Getenv("PATH"))
+	path := r.searchPath()
+	program, err := loginpath.Find("git", r.Dir, path)
 	if err != nil {
 		return nil, err
 	}
-	quiet := []string{"-c", "core.fsmonitor=false", "-c", "core.hooksPath=" + os.DevNull, "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
-	cmd := exec.CommandContext(ctx, program, slices.Concat(quiet, r.options, args)...)
+	options := []string{"-c", "core.fsmonitor=false", "-c", "core.hooksPath=" + os.DevNull, "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
+	env := []string{"PATH=" + path, "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_NO_LAZY_FETCH=1", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"}
+	for i, s := range r.settings {
+		// Not -c, which would end the name at an equals sign in it.
+		variable := "BELAY_GIT_SETTING_" + strconv.Itoa(i)
+		options = append(options, "--config-env="+s.name+"="+variable)
+		env = append(env, variable+"="+s.value)
+	}
+	cmd := exec.CommandContext(ctx, program, append(options, args...)...)
 	cmd.Dir, cmd.WaitDelay = r.Dir, time.Second
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-	cmd.Env = slices.Concat(slices.DeleteFunc(redact.Environ(), namesRepository),
-		[]string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_NO_LAZY_FETCH=1", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C", emptyVariable + "="}, r.Env)
+	cmd.Env = slices.Concat(slices.DeleteFunc(redact.Environ(), namesRepository), env, r.Env)
 	return cmd, nil
+}
+
+// searchPath leaves out relative folders, through which a project could supply a filter's program.
+func (r Repo) searchPath() string {
+	path := os.Getenv("PATH")
+	if r.loginPath {
+		path = loginpath.Get()
+	}
+	folders := slices.DeleteFunc(filepath.SplitList(path), func(folder string) bool { return !filepath.IsAbs(folder) })
+	return strings.Join(folders, string(filepath.ListSeparator))
 }
 
 // namesRepository is true of what git sets for a hook, from which belay may have been started.

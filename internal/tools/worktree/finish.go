@@ -16,8 +16,8 @@ import (
 type Work struct {
 	// Subject is that of the commit for what the subagent has not committed itself.
 	Subject string
-	// Edited are the files that it has written on purpose. Other ignored files count as
-	// a build's output, and go with the folder.
+	// Edited are the files that it has written with a file tool. They are work, even
+	// where they look like a build's products.
 	Edited  []string
 	Private Private
 }
@@ -29,12 +29,12 @@ func (t Tree) Finish(ctx context.Context, work Work) (Outcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	o := Outcome{tree: t}
-	origin, err := git.Open(ctx, t.Origin)
+	origin, err := openRepo(ctx, t.Origin)
 	if err != nil {
 		return o, err
 	}
 	if t.isWhole() {
-		if o.left, err = t.save(ctx, origin, work); err != nil {
+		if o.left, o.links, err = t.save(ctx, origin, work); err != nil {
 			return o, err
 		}
 	}
@@ -69,22 +69,22 @@ func (t Tree) remove(ctx context.Context, origin git.Repo, tip string) error {
 	return os.Remove(t.marker())
 }
 
-// save commits the folder's files, and returns those that are not on the branch.
-func (t Tree) save(ctx context.Context, origin git.Repo, work Work) (left []string, err error) {
+// save commits the folder's files, and returns the work and the links that are not on the branch.
+func (t Tree) save(ctx context.Context, origin git.Repo, work Work) (left []string, links []link, err error) {
 	repo, err := t.openOwn(ctx, origin)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	files, err := t.snapshot(ctx, repo, work.Private)
+	files, err := t.snapshot(ctx, origin, repo, work.Private)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := t.advance(ctx, repo, files, work.Subject); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	listed, err := repo.Run(ctx, "ls-tree", "-r", "-z", files.tree)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var committed []string
 	for _, entry := range git.Fields(listed) {
@@ -95,12 +95,12 @@ func (t Tree) save(ctx context.Context, origin git.Repo, work Work) (left []stri
 			left = append(left, name+"/")
 		}
 	}
-	left = slices.Concat(left, files.left, t.notAmong(committed, work.Edited))
+	left = slices.Concat(left, files.left, files.filtered, results(t.Root, files.ignored), t.notAmong(committed, work.Edited))
 	slices.Sort(left)
 	if len(left) > 0 {
 		_, _ = repo.Run(ctx, "read-tree", "HEAD") // only so that `git status` there is true
 	}
-	return slices.Compact(left), nil
+	return slices.Compact(left), files.links, nil
 }
 
 func holdsFiles(dir string) bool {
@@ -111,7 +111,7 @@ func holdsFiles(dir string) bool {
 // openOwn fails if a command has made the folder part of another repository, or of
 // the origin's own work tree: the commit would then go elsewhere.
 func (t Tree) openOwn(ctx context.Context, origin git.Repo) (git.Repo, error) {
-	repo, err := git.Open(ctx, t.Root)
+	repo, err := openRepo(ctx, t.Root)
 	if err != nil {
 		return repo, err
 	}

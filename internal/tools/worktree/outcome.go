@@ -19,6 +19,8 @@ type Outcome struct {
 	changes   []git.Change
 	// left are the files that only the folder has.
 	left []string
+	// links stood for ignored folders, and are not on the branch.
+	links []link
 	// untidy says why the folder, which holds no work, is still there.
 	untidy error
 }
@@ -34,8 +36,17 @@ func (o Outcome) String() string {
 	default:
 		lines = []string{"The subagent's branch " + o.tree.Branch + " has no commit of its work."}
 	}
+	if len(o.tree.Filtered) > 0 {
+		lines = append(lines, "It began without any uncommitted changes to these, since belay could not run their git filter:")
+		lines = append(lines, list(o.tree.Filtered, quote)...)
+	}
+	if len(o.links) > 0 {
+		lines = append(lines, "These links stand for ignored folders, so the branch does not have them:")
+		lines = append(lines, list(o.links, func(l link) string { return quote(l.name) + " -> " + quote(l.target) })...)
+	}
 	if len(o.left) > 0 {
-		lines = append(lines, "The worktree stays in "+o.tree.Root+", since these are ignored, private or repositories of their own, and were not committed:")
+		lines = append(lines, "The worktree stays in "+o.tree.Root+", since these were not committed. "+
+			"They are ignored, private, repositories of their own, or under a git filter that belay could not run:")
 		lines = append(lines, list(o.left, quote)...)
 	}
 	if o.untidy != nil {

@@ -1,21 +1,16 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/git"
-)
-
-// Limits of the uncommitted files in one commit, since they stay in the user's repository.
-const (
-	maxFiles = 20_000
-	maxBytes = 1 << 30
 )
 
 // A snapshot is the files of a work tree, stored as a git tree.
@@ -25,70 +20,99 @@ type snapshot struct {
 	differs    bool
 	// left are the changed paths that the tree lacks: private files and other repositories.
 	left []string
+	// filtered are the files that the tree has as in head, since their filter could not run.
+	filtered []string
+	// links are the links that the tree lacks, since they stand for ignored folders.
+	links []link
+	// ignored are the paths that git ignores. A folder's ends in a slash.
+	ignored []string
 }
 
 // snapshot works in an index of its own, so that the work tree's stays as it is.
-func (t Tree) snapshot(ctx context.Context, repo git.Repo, private Private) (s snapshot, err error) {
+func (t Tree) snapshot(ctx context.Context, origin, repo git.Repo, private Private) (s snapshot, err error) {
+	// What a crash has left there, such as a lock file, would be in git's way.
+	scratch := t.Root + ".scratch"
+	if err := cmp.Or(os.RemoveAll(scratch), os.Mkdir(scratch, 0o700)); err != nil {
+		return s, err
+	}
+	defer os.RemoveAll(scratch)
+
 	if s.head, err = resolve(ctx, repo, "HEAD"); err != nil {
 		return s, err
 	}
-	found, err := listChanges(ctx, repo, func(name string) bool { return private(filepath.Join(t.Origin, name)) })
+	before, err := treeOf(ctx, repo, s.head)
 	if err != nil {
 		return s, err
 	}
-	s.left = found.left
+	found, err := listChanges(ctx, repo, scratch, func(name string) bool { return private(filepath.Join(t.Origin, name)) })
+	if err != nil {
+		return s, err
+	}
+	s.left, s.ignored = found.left, found.ignored
 
-	index := t.Root + ".index"
-	_ = os.Remove(index + ".lock") // a crash may have left it
-	defer os.Remove(index)
-	repo.Env = []string{"GIT_INDEX_FILE=" + index}
-	start, before := "--empty", ""
-	if s.head != "" {
-		start = s.head
-		if before, err = resolve(ctx, repo, s.head+"^{tree}"); err != nil {
-			return s, err
-		}
-	}
-	if _, err := repo.Run(ctx, "read-tree", start); err != nil {
+	staging := withIndex(repo, filepath.Join(scratch, "index"))
+	if _, err := staging.Run(ctx, "read-tree", before); err != nil {
 		return s, err
 	}
-	if _, err := repo.Feed(ctx, terminated(found.removed), "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+	if s.filtered, err = stage(ctx, origin, staging, found); err != nil {
 		return s, err
 	}
-	if _, err := repo.Feed(ctx, terminated(found.written), "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
+	if s.links, err = unstageLinks(ctx, origin, staging, cmp.Or(t.Base, before), scratch); err != nil {
 		return s, err
 	}
-	s.tree, err = repo.Run(ctx, "write-tree")
-	s.differs = s.tree != before
+	s.tree, err = staging.Run(ctx, "write-tree")
+	s.differs = s.head == "" || s.tree != before
 	return s, err
 }
 
-// changes are the paths in which a work tree differs from its commit.
-type changes struct{ written, removed, left []string }
+// treeOf returns a commit's tree, or the empty tree for no commit.
+func treeOf(ctx context.Context, repo git.Repo, commit string) (string, error) {
+	if commit == "" {
+		return repo.Run(ctx, "mktree")
+	}
+	return resolve(ctx, repo, commit+"^{tree}")
+}
 
-func listChanges(ctx context.Context, repo git.Repo, private func(name string) bool) (c changes, err error) {
-	out, err := repo.Run(ctx, "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "--untracked-files=all")
+// withIndex returns the repository with another index, which is all in one file.
+func withIndex(repo git.Repo, file string) git.Repo {
+	repo.Env = []string{"GIT_INDEX_FILE=" + file}
+	return repo.With("core.splitIndex", "false")
+}
+
+// stage puts the changes in the index. It returns the files whose filter could not run, which it leaves out.
+func stage(ctx context.Context, origin, staging git.Repo, found changes) (filtered []string, err error) {
+	byFilter, filtered, err := groupByFilter(ctx, origin, staging, found.written)
 	if err != nil {
-		return c, err
+		return nil, err
 	}
-	var size int64
-	for _, entry := range git.Fields(out) {
-		switch code, name := entry[:2], entry[3:]; {
-		case code == "D ", code[1] == 'D' && code[0] != 'U': // after the conflict "UD", the file is there
-			c.removed = append(c.removed, name)
-		case strings.HasSuffix(name, "/"), private(name): // git lists another repository as a folder
-			c.left = append(c.left, name)
-		default:
-			c.written = append(c.written, name)
-			if info, err := os.Lstat(filepath.Join(repo.Dir, name)); err == nil {
-				size += info.Size()
-			}
+	if err := updateIndex(ctx, staging, found.removed, "--force-remove"); err != nil {
+		return nil, err
+	}
+	for filter, names := range byFilter {
+		repo := staging
+		if filter != noFilter {
+			// Otherwise git stores the plain text when the filter is off, is missing or fails.
+			repo = repo.With("filter."+filter+".required", "true")
 		}
-		if len(c.written) > maxFiles || size > maxBytes {
-			return c, fmt.Errorf("%s has more than %d uncommitted files, or more than 1 GiB of them; commit them, or have git ignore them", repo.Dir, maxFiles)
+		err := updateIndex(ctx, repo, names, "--add", "--remove", "--replace")
+		if err != nil && (filter == noFilter || ctx.Err() != nil) {
+			return nil, err
+		}
+		if err != nil {
+			filtered = append(filtered, names...)
 		}
 	}
-	return c, nil
+	slices.Sort(filtered)
+	return filtered, nil
+}
+
+// updateIndex changes the index for all of these paths, or for none.
+func updateIndex(ctx context.Context, repo git.Repo, names []string, options ...string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	_, err := repo.Feed(ctx, terminated(names), slices.Concat([]string{"update-index"}, options, []string{"-z", "--stdin"})...)
+	return err
 }
 
 func terminated(names []string) string {

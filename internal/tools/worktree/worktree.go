@@ -37,6 +37,8 @@ type Tree struct {
 	Base string `json:"base"`
 	// Uncommitted is set if Base was made for this, and is on none of the user's branches.
 	Uncommitted bool `json:"uncommitted,omitempty"`
+	// Filtered are the first of the parent's files whose changes Base lacks, since their filter could not run.
+	Filtered []string `json:"filtered,omitempty"`
 }
 
 // Private reports whether a file must be kept out of commits. It takes the path
@@ -63,7 +65,7 @@ func Plan(ctx context.Context, dir, home, name string, private Private) (Tree, e
 	if err != nil {
 		return Tree{}, err
 	}
-	repo, err := git.Open(ctx, top)
+	repo, err := openRepo(ctx, top)
 	if err != nil {
 		return Tree{}, err
 	}
@@ -79,15 +81,23 @@ func Plan(ctx context.Context, dir, home, name string, private Private) (Tree, e
 	}
 	root := filepath.Join(paths.Resolve(home), name)
 	t := Tree{Origin: top, Root: root, Dir: filepath.Join(root, below), Branch: BranchFolder + "/" + name}
-	files, err := t.snapshot(ctx, repo, private)
+	files, err := t.snapshot(ctx, repo, repo, private)
 	if err != nil {
 		return Tree{}, err
 	}
 	t.Base, t.Uncommitted = files.head, files.differs
+	t.Filtered = files.filtered[:min(len(files.filtered), maxListed)]
 	if files.differs {
 		t.Base, err = commit(ctx, repo, files.tree, "Record the uncommitted files that a subagent started from", files.head)
 	}
 	return t, err
+}
+
+// openRepo returns a repository whose git is the user's own, and which takes no file on trust.
+func openRepo(ctx context.Context, top string) (git.Repo, error) {
+	repo, err := git.Open(ctx, top)
+	repo = repo.With("core.ignoreStat", "false").With("core.trustctime", "true").With("core.checkStat", "default")
+	return repo.WithLoginPath(), err
 }
 
 func ignores(ctx context.Context, repo git.Repo, folder string) bool {
@@ -116,7 +126,7 @@ func (t Tree) Open(ctx context.Context) error {
 func (t Tree) checkOut(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	origin, err := git.Open(ctx, t.Origin)
+	origin, err := openRepo(ctx, t.Origin)
 	if err != nil {
 		return err
 	}
@@ -126,7 +136,7 @@ func (t Tree) checkOut(ctx context.Context) error {
 	if err := t.register(ctx, origin); err != nil {
 		return err
 	}
-	repo, err := git.Open(ctx, t.Root)
+	repo, err := openRepo(ctx, t.Root)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -36,7 +35,7 @@ func opened(t *testing.T, script string) Tree {
 			t.Skip(err)
 		}
 	}
-	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(t.TempDir(), "gitconfig"))
 	dir := t.TempDir()
 	sh(t, dir, `git init -q; git config user.name T; git config user.email t@example.invalid
 		mkdir d; echo a > a; echo b > d/b; echo '*.log' > .gitignore; git add .; git commit -qm first; `+script)
@@ -76,8 +75,8 @@ func TestAHalfEmptyFolderIsNoWork(t *testing.T) {
 
 func TestWorkThatCannotBeCommittedKeepsTheFolder(t *testing.T) {
 	tree := opened(t, "")
-	sh(t, tree.Root, "touch .env notes.log build.log")
-	if got := finish(t, tree, filepath.Join(tree.Root, "notes.log")); !strings.HasSuffix(got, ":\n.env\nnotes.log") {
+	sh(t, tree.Root, "mkdir node_modules; touch .env node_modules/patched.log node_modules/other.log")
+	if got := finish(t, tree, filepath.Join(tree.Root, "node_modules/patched.log")); !strings.HasSuffix(got, ":\n.env\nnode_modules/patched.log") {
 		t.Errorf("the report is %q", got)
 	}
 	sh(t, tree.Root, `test -f .env; test -z "$(git log --all --oneline -- .env)"`)

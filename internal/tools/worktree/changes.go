@@ -1,0 +1,102 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/belay/belay/internal/git"
+)
+
+// Limits of the uncommitted files in one commit, since they stay in the user's repository.
+const (
+	maxFiles = 20_000
+	maxBytes = 1 << 30
+)
+
+// changes are the paths in which a work tree differs from its commit.
+type changes struct{ written, removed, left, ignored []string }
+
+// listChanges may put a file in the folder scratch.
+func listChanges(ctx context.Context, repo git.Repo, scratch string, private func(name string) bool) (c changes, err error) {
+	if repo, err = revealHidden(ctx, repo, filepath.Join(scratch, "revealed")); err != nil {
+		return c, err
+	}
+	out, err := repo.Run(ctx, "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "--untracked-files=all", "--ignored=matching")
+	if err != nil {
+		return c, err
+	}
+	var size int64
+	for _, entry := range git.Fields(out) {
+		switch code, name := entry[:2], entry[3:]; {
+		case code == "!!":
+			c.ignored = append(c.ignored, name)
+		case code == "D ", code[1] == 'D' && code[0] != 'U': // after the conflict "UD", the file is there
+			c.removed = append(c.removed, name)
+		case strings.HasSuffix(name, "/"), private(name): // git lists another repository as a folder
+			c.left = append(c.left, name)
+		default:
+			c.written = append(c.written, name)
+			if info, err := os.Lstat(filepath.Join(repo.Dir, name)); err == nil {
+				size += info.Size()
+			}
+		}
+		if len(c.written) > maxFiles || size > maxBytes {
+			return c, fmt.Errorf("%s has more than %d uncommitted files, or more than 1 GiB of them; commit them, or have git ignore them", repo.Dir, maxFiles)
+		}
+	}
+	return c, nil
+}
+
+// revealHidden returns a repository whose status also covers the files that are marked
+// assume-unchanged or skip-worktree. It clears those marks in a copy of the index.
+func revealHidden(ctx context.Context, repo git.Repo, indexCopy string) (git.Repo, error) {
+	listed, err := repo.Run(ctx, "ls-files", "-v", "-z")
+	if err != nil {
+		return repo, err
+	}
+	sparse, err := repo.Run(ctx, "config", "--type=bool", "--default=false", "core.sparseCheckout")
+	if err != nil {
+		return repo, err
+	}
+	var assumed, skipped []string
+	for _, entry := range git.Fields(listed) {
+		tag, name := entry[0], entry[2:]
+		if tag == 'h' || tag == 's' {
+			assumed = append(assumed, name)
+		}
+		// A file that a sparse checkout leaves out has not been deleted.
+		if (tag == 'S' || tag == 's') && (sparse != "true" || !isMissing(filepath.Join(repo.Dir, name))) {
+			skipped = append(skipped, name)
+		}
+	}
+	if len(assumed) == 0 && len(skipped) == 0 {
+		return repo, nil
+	}
+	if err := copyIndex(filepath.Join(repo.Folder(), "index"), indexCopy); err != nil {
+		return repo, err
+	}
+	repo = withIndex(repo, indexCopy).With("index.sparse", "false")
+	if err := updateIndex(ctx, repo, assumed, "--no-assume-unchanged"); err != nil {
+		return repo, err
+	}
+	return repo, updateIndex(ctx, repo, skipped, "--no-skip-worktree")
+}
+
+// copyIndex keeps the file's time, by which git knows the entries that are too new to trust.
+func copyIndex(from, to string) error {
+	info, err := os.Stat(from)
+	if err != nil {
+		return err
+	}
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(to, data, 0o600); err != nil {
+		return err
+	}
+	return os.Chtimes(to, info.ModTime(), info.ModTime())
+}

@@ -1,0 +1,56 @@
+package worktree
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/git"
+)
+
+// noFilter is the filter of a file that git stores as it is.
+const noFilter = ""
+
+// groupByFilter sorts files by the filter that git would store them through. The index of
+// staging must hold the last commit. bypassed are the files to which that commit, or the
+// origin, gives another filter: their plain text must not get past it.
+func groupByFilter(ctx context.Context, origin, staging git.Repo, names []string) (byFilter map[string][]string, bypassed []string, err error) {
+	if len(names) == 0 {
+		return nil, nil, nil
+	}
+	now, err := filtersOf(ctx, staging, names)
+	if err != nil {
+		return nil, nil, err
+	}
+	committed, err := filtersOf(ctx, staging, names, "--cached")
+	if err != nil {
+		return nil, nil, err
+	}
+	inOrigin, err := filtersOf(ctx, origin, names)
+	if err != nil {
+		return nil, nil, err
+	}
+	byFilter = map[string][]string{}
+	for _, name := range names {
+		differs := func(other string) bool { return other != noFilter && other != now[name] }
+		if differs(committed[name]) || differs(inOrigin[name]) {
+			bypassed = append(bypassed, name)
+		} else {
+			byFilter[now[name]] = append(byFilter[now[name]], name)
+		}
+	}
+	return byFilter, bypassed, nil
+}
+
+// filtersOf returns the filter that the attributes give to each of these paths.
+func filtersOf(ctx context.Context, repo git.Repo, names []string, options ...string) (map[string]string, error) {
+	out, err := repo.Feed(ctx, terminated(names), slices.Concat([]string{"check-attr"}, options, []string{"-z", "--stdin", "filter"})...)
+	filters := map[string]string{}
+	fields := strings.Split(out, "\x00") // not git.Fields, since a value may be empty
+	for i := 0; i+2 < len(fields); i += 3 {
+		if name, value := fields[i], fields[i+2]; value != "unspecified" && value != "unset" && value != "set" {
+			filters[name] = value
+		}
+	}
+	return filters, err
+}
