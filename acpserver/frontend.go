@@ -1,6 +1,7 @@
 package acpserver
 
 import (
+	"cmp"
 	"sync/atomic"
 	"time"
 
@@ -23,7 +24,7 @@ func newFace(e *editor, p openParams, how opening) face {
 	if e.can.records != nil {
 		return &records{editor: e}
 	}
-	f := newFrontend(e, p.Dir, how)
+	f := newFrontend(e, cmp.Or(how.dir, p.Dir), how)
 	if how.updatesFirst {
 		f.out.release(p.SessionID)
 	}

@@ -9,6 +9,7 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/session"
@@ -102,6 +103,8 @@ type opening struct {
 	updatesFirst bool
 	// since is set if the editor has the replay up to that time already.
 	since time.Time
+	// dir is the folder of a resumed session, which need not be the editor's.
+	dir string
 }
 
 func (h *handlers) newSession(ctx context.Context, p openParams) (outcome, error) {
@@ -134,10 +137,20 @@ func (h *handlers) resumeV2(ctx context.Context, p openParams) (outcome, error) 
 
 func (h *handlers) reopen(ctx context.Context, p openParams, how opening) (outcome, error) {
 	how.resumed = true
+	how.dir = h.folderOf(ctx, p)
 	if !how.replay && !p.Meta.Since.IsZero() {
 		how.replay, how.since = true, p.Meta.Since
 	}
 	return h.open(p, how, func(opts agent.SessionOptions) (*agent.Session, error) { return h.agent.Resume(ctx, p.SessionID, opts) })
+}
+
+// folderOf returns the folder in which a session will work once it is resumed.
+func (h *handlers) folderOf(ctx context.Context, p openParams) string {
+	info, _ := h.agent.Info(ctx, p.SessionID) // the resume fails alike
+	if paths.IsGone(info.Dir) {
+		return p.Dir
+	}
+	return info.Dir
 }
 
 // open gives a session a frontend, and adds it to the connection's.

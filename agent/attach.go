@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 	"github.com/belay/belay/internal/conversation"
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/engine/scope"
+	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/paths"
@@ -26,8 +29,6 @@ func (s *Session) reattach(ctx context.Context, opts SessionOptions) error {
 		return ErrClosed
 	case e.Scope.Depth() > 0: // its frontend is the line to its parent
 		return fault.Invalid("session %s is a subagent at work for another session; resume that one", e.ID)
-	case opts.Dir != "" && !paths.Same(opts.Dir, e.Scope.Dir):
-		return fault.Invalid("session %s is at work in %s, and cannot move to %s until it is closed and its tasks have ended", e.ID, e.Scope.Dir, opts.Dir)
 	}
 	return s.attach(ctx, opts, false)
 }
@@ -39,7 +40,8 @@ func (s *Session) attach(ctx context.Context, opts SessionOptions, first bool) e
 	// The files come first: they name the secrets that a replay must hide.
 	e.Handover.Lock()
 	changes := e.Scope.Env.Watch(s.watcher)
-	problems := loadSurroundings(e, opts)
+	problems := loadSurroundings(e, opts, first)
+	front := opts.frontendFor(e.Scope.Dir).internal()
 	var (
 		added, replaced *frontend.Attachment
 		stored          int
@@ -57,7 +59,6 @@ func (s *Session) attach(ctx context.Context, opts SessionOptions, first bool) e
 			}
 			stored = e.Journal.Log().Stored()
 		}
-		front := opts.Frontend.internal()
 		if front.Unreliable = s.hosted; s.hosted {
 			e.Turns.KeepGoing(tx)
 		}
@@ -93,8 +94,18 @@ func (s *Session) attach(ctx context.Context, opts SessionOptions, first bool) e
 }
 
 // loadSurroundings reads the files and names the servers. It returns what to warn of.
-func loadSurroundings(e *engine.Engine, opts SessionOptions) []string {
+func loadSurroundings(e *engine.Engine, opts SessionOptions, first bool) []string {
 	problems, _ := e.Scope.Env.Load()
+	if opts.isElsewhere(e.Scope.Dir) { // its folders and servers would open another project to the session
+		for _, given := range opts.Servers {
+			scope.HideSecrets(given.internal())
+		}
+		if first {
+			problems = append(problems, restoreMoreDirs(e)...)
+		}
+		e.Scope.Servers.Keep()
+		return problems
+	}
 	e.Scope.SetMoreDirs(opts.MoreDirs)
 	if err := e.Store.SetMoreDirs(e.ID, opts.MoreDirs); err != nil {
 		problems = append(problems, "The list of sessions will not show this one's additional directories: "+err.Error())
@@ -107,6 +118,16 @@ func loadSurroundings(e *engine.Engine, opts SessionOptions) []string {
 	return problems
 }
 
+// restoreMoreDirs gives a session the further folders that it had last. It returns what to warn of.
+func restoreMoreDirs(e *engine.Engine) []string {
+	dirs, err := e.Store.MoreDirs(e.ID)
+	if err != nil {
+		return []string{"The session is without its additional directories: " + err.Error()}
+	}
+	e.Scope.SetMoreDirs(slices.DeleteFunc(dirs, paths.IsGone))
+	return nil
+}
+
 // greet shows a new frontend where the session stands.
 func greet(tx *journal.Tx, e *engine.Engine, added *frontend.Attachment, opts SessionOptions, problems []string) {
 	if !opts.Replay {
@@ -114,6 +135,9 @@ func greet(tx *journal.Tx, e *engine.Engine, added *frontend.Attachment, opts Se
 	}
 	e.Calls.Greet(tx, added)
 	e.Turns.Greet(tx)
+	for _, notice := range folderNotices(tx, e.Scope.Dir, opts) {
+		added.ShowOnly(session.Record{At: time.Now(), Event: notice})
+	}
 	conversation.SetSystem(tx, opts.System, opts.ReplaceSystem)
 	for _, problem := range problems {
 		tx.Warn(problem)
@@ -127,24 +151,24 @@ const hostedSetting = "hosted"
 // frontend of work that it did not see begin or end. That is not logged: it holds
 // for this load, and no longer.
 func (s *Session) takeUpWork(tx *journal.Tx, added *frontend.Attachment, first bool) {
-	turns, wasHosted := s.engine.Turns, tx.State.Settings[hostedSetting] == "true"
+	work, wasHosted := s.engine.Turns, tx.State.Settings[hostedSetting] == "true"
 	tell := func(level session.Level, text string) {
 		added.ShowOnly(session.Record{At: time.Now(), Event: session.Notice{Level: level, Text: text}})
 	}
 	const cutOff = "belay stopped in the middle of the last turn."
 	switch {
 	case !tx.State.CutOff:
-	case first && s.hosted && wasHosted:
+	case first && s.hosted && wasHosted && !turns.JustMoved(tx):
 		if tx.State.Unfinished {
 			tell(session.LevelWarning, cutOff+" It goes on now.")
 		}
-		turns.CarryOn(tx)
-	case turns.AtWork(tx):
+		work.CarryOn(tx)
+	case work.AtWork(tx):
 		tell(session.LevelWarning, cutOff)
 	default:
 		tell(session.LevelWarning, cutOff+" Write again to go on.")
 	}
-	if s.hosted && turns.AtWork(tx) && !turns.Wakes(tx) {
+	if s.hosted && work.AtWork(tx) && !work.Wakes(tx) {
 		tell(session.LevelInfo, "belay is still working in this session. Your next message joins that work, and /stop ends it.")
 	}
 	if s.hosted != wasHosted {

@@ -17,13 +17,14 @@ import (
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/journal/store"
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/session"
 )
 
 // SessionOptions say how a session is opened.
 type SessionOptions struct {
-	// Dir is the absolute path of the folder to work in. Resume keeps the
-	// stored one if it is empty.
+	// Dir is the absolute path of the folder to work in. For Resume it is the
+	// frontend's folder, and may be empty.
 	Dir string
 	// MoreDirs are further folders that count as part of the project.
 	MoreDirs []string
@@ -75,8 +76,17 @@ func (a *Agent) NewSession(ctx context.Context, opts SessionOptions) (*Session, 
 
 // Resume opens a stored session and re-attaches its running tasks. A session
 // that is open in this agent already moves to the new frontend.
+//
+// The session stays in its folder. If opts.Dir is another one, a notice says so, and
+// opts.MoreDirs and opts.Servers are not used. Only a session whose folder has gone
+// moves to opts.Dir. It then loses its grants and subagents, and does no work until
+// the next prompt.
 func (a *Agent) Resume(ctx context.Context, id string, opts SessionOptions) (*Session, error) {
 	if err := opts.check(); err != nil {
+		return nil, err
+	}
+	moves, err := a.prepareMove(ctx, id, opts.Dir)
+	if err != nil {
 		return nil, err
 	}
 	if e := a.live.Get(id); e != nil {
@@ -90,9 +100,14 @@ func (a *Agent) Resume(ctx context.Context, id string, opts SessionOptions) (*Se
 	if err != nil {
 		return nil, err
 	}
-	j, err := journal.Resume(ctx, db, id, opts.Dir)
+	j, err := journal.Resume(ctx, db, id)
 	if err != nil {
 		return nil, err
+	}
+	if moves && paths.IsGone(j.Log().Info().Dir) { // another process may have moved it meanwhile
+		if err := engine.Move(j, opts.Dir); err != nil {
+			return nil, errors.Join(err, j.Log().Close())
+		}
 	}
 	return a.open(ctx, db, j, opts)
 }
@@ -118,7 +133,7 @@ func (a *Agent) Fork(ctx context.Context, id string, opts SessionOptions) (*Sess
 	}
 	now := time.Now()
 	events := state.Severance()
-	if opts.Dir != info.Dir && len(state.Grants) > 0 { // "make test" is another program there
+	if !paths.Same(opts.Dir, info.Dir) && len(state.Grants) > 0 { // "make test" is another program there
 		events = append(events, session.Revoked{Grants: state.Grants})
 	}
 	for _, e := range events {
@@ -179,7 +194,7 @@ func (a *Agent) borrow(ctx context.Context, id string) (e *engine.Engine, giveBa
 		}
 		<-e.Gone()
 	}
-	j, err := journal.Resume(ctx, db, id, "")
+	j, err := journal.Resume(ctx, db, id)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -49,7 +49,7 @@
 //	window N                go back to the Nth window
 //	new [SERVER...]         open a session in the current folder; sets $SESSION
 //	load, resume            come back to $SESSION, with a replay or without
-//	forget                  come back to it without its servers from now on
+//	forget                  come back to it from the current folder, and without its servers, from now on
 //	close, delete           free or remove $SESSION
 //	list [DIR]              print "ID DIR TITLE" for each session, then "N pages"
 //	fill N                  make N sessions with one turn each

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ func openInHolder(ctx context.Context, a *agent.Agent, opts remote.Options) (*re
 	if conn == nil {
 		return nil, err
 	}
-	if opts.Dir, err = sessionDir(ctx, a, opts.ID); err != nil {
+	if opts.Dir, err = currentDir(ctx, a, opts.ID); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	s, err := remote.Open(ctx, conn, opts)
@@ -38,7 +39,7 @@ func openInHost(cmd *cobra.Command, a *agent.Agent, opts remote.Options) (*remot
 	if s != nil || err != nil {
 		return s, err
 	}
-	if opts.Dir, err = sessionDir(cmd.Context(), a, opts.ID); err != nil {
+	if opts.Dir, err = currentDir(cmd.Context(), a, opts.ID); err != nil {
 		return nil, err
 	}
 	conn, err := startHost(cmd)
@@ -48,13 +49,15 @@ func openInHost(cmd *cobra.Command, a *agent.Agent, opts remote.Options) (*remot
 	return remote.Open(cmd.Context(), conn, opts)
 }
 
-// sessionDir returns the current folder for a new session, which has no ID.
-func sessionDir(ctx context.Context, a *agent.Agent, id string) (string, error) {
+// currentDir returns the folder to open a session from. A stored one, which has an ID,
+// can also be opened from a folder that has been deleted.
+func currentDir(ctx context.Context, a *agent.Agent, id string) (string, error) {
+	dir, err := os.Getwd()
 	if id == "" {
-		return os.Getwd()
+		return dir, err
 	}
 	info, err := a.Info(ctx, id)
-	return info.Dir, err
+	return cmp.Or(dir, info.Dir), err
 }
 
 // discardInHost keeps a session that never got a message out of the list.

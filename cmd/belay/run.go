@@ -28,7 +28,8 @@ func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run PROMPT [-]",
 		Short: "Run one turn in the terminal",
-		Long: `Run one turn in the current folder, on the same sessions as the editor's.
+		Long: `Run one turn in the current folder, or with --resume in that session's own.
+The sessions are the same as the editor's.
 The answer goes to stdout and progress to stderr. A PROMPT of - is read from stdin,
 and a - after a PROMPT adds stdin to it.
 
@@ -110,7 +111,7 @@ func newestSession(ctx context.Context, a *agent.Agent) (id string, err error) {
 }
 
 func (f *runFlags) runDetached(cmd *cobra.Command, a *agent.Agent, prompt string) error {
-	s, err := openInHost(cmd, a, remote.Options{ID: f.resume})
+	s, err := openInHost(cmd, a, remote.Options{ID: f.resume, Frontend: agent.Frontend{Show: printWarning}})
 	if err != nil {
 		return err
 	}
@@ -127,6 +128,12 @@ func (f *runFlags) runDetached(cmd *cobra.Command, a *agent.Agent, prompt string
 	fmt.Println(s.ID())
 	fmt.Fprintf(os.Stderr, "belay: working in the background; follow it with `belay chat %s`\n", s.ID())
 	return nil
+}
+
+func printWarning(r session.Record) {
+	if notice, ok := r.Event.(session.Notice); ok && notice.Level == session.LevelWarning {
+		fmt.Fprintln(os.Stderr, "belay:", view.Clean(notice.Text))
+	}
 }
 
 // runInHolder runs the turn in the host that holds the session, if one does.
@@ -181,9 +188,12 @@ func (f *runFlags) runHere(cmd *cobra.Command, a *agent.Agent, prompt string, ou
 func (f *runFlags) open(cmd *cobra.Command, a *agent.Agent, out *runOutput) (s *agent.Session, err error) {
 	ctx := cmd.Context()
 	opts := agent.SessionOptions{Frontend: f.frontend(out)}
+	if opts.Dir, err = currentDir(ctx, a, f.resume); err != nil {
+		return nil, err
+	}
 	if f.resume != "" {
 		s, err = a.Resume(ctx, f.resume, opts)
-	} else if opts.Dir, err = os.Getwd(); err == nil {
+	} else {
 		s, err = a.NewSession(ctx, opts)
 	}
 	if err != nil {

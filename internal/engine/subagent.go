@@ -106,7 +106,7 @@ func (s *subagents) resume(call session.ToolCall, h session.Handle) tool.Func {
 				return tool.Result{}, fmt.Errorf("the subagent's handle is damaged: %w", err)
 			}
 		}
-		log, records, err := s.shared.Store.Resume(context.WithoutCancel(ctx), h.TaskID, "")
+		log, records, err := s.shared.Store.Resume(context.WithoutCancel(ctx), h.TaskID)
 		if err != nil && a.Worktree != nil {
 			err = fmt.Errorf("%w\n%s", err, a.whereabouts())
 		}

@@ -30,8 +30,8 @@ func newJournal(log *store.Log) *Journal {
 
 // Resume takes a stored session, as [store.Store.Take] does. Where it can, it reads only
 // what comes after the last summary.
-func Resume(ctx context.Context, db *store.Store, id, dir string) (*Journal, error) {
-	log, err := db.Take(ctx, id, dir)
+func Resume(ctx context.Context, db *store.Store, id string) (*Journal, error) {
+	log, err := db.Take(ctx, id)
 	if err != nil {
 		return nil, err
 	}

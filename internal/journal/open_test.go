@@ -19,7 +19,7 @@ func TestResumeReadsFromTheLastSummaryAndCanUndoPastIt(t *testing.T) {
 		id := j.Log().Info().ID
 		err := j.Log().Close()
 		if err == nil {
-			j, err = journal.Resume(t.Context(), db, id, "")
+			j, err = journal.Resume(t.Context(), db, id)
 		}
 		if err != nil {
 			t.Fatal(err)

@@ -2,9 +2,12 @@
 package paths
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 // Home does for a leading ~ what a shell would have done.
@@ -56,6 +59,12 @@ func Same(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// IsGone reports whether there is no folder at dir. One that cannot be looked at may still be there.
+func IsGone(dir string) bool {
+	info, err := os.Stat(dir)
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || err == nil && !info.IsDir()
 }
 
 // Within reports whether path is dir or below it, by their names alone.

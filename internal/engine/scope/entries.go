@@ -54,12 +54,17 @@ func (s Source) Entries(settings config.Settings, added []config.Server) []mcp.E
 		if e.URL == "" && (len(e.Command) == 0 || e.Command[0] == "") {
 			e.Err = errors.New("it has neither a command nor a URL")
 		}
-		redact.Values(e.Env, e.Headers)
-		redact.URL(e.URL)
-		redact.Arguments(e.Command)
+		HideSecrets(e)
 		add(mcp.Entry{Server: e, FromEditor: true})
 	}
 	return slices.Collect(maps.Values(byName))
+}
+
+// HideSecrets keeps the keys in the entry of a frontend's server out of all that belay shows.
+func HideSecrets(e config.Server) {
+	redact.Values(e.Env, e.Headers)
+	redact.URL(e.URL)
+	redact.Arguments(e.Command)
 }
 
 func (s Source) jobServer(jobs config.Jobs) jobServer {

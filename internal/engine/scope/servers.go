@@ -44,6 +44,9 @@ func (s *Servers) Replace(added []config.Server) {
 	s.edit(func() { s.added, s.resting = added, false })
 }
 
+// Keep is Replace with the servers that the last frontend has named.
+func (s *Servers) Keep() { s.edit(func() { s.resting = false }) }
+
 // Add adds one to those.
 func (s *Servers) Add(added config.Server) (err error) {
 	s.edit(func() {
@@ -137,7 +140,7 @@ func (s *Servers) AwaitTools(ctx context.Context) []tool.Tool {
 	return s.Set.AwaitTools(ctx)
 }
 
-// Rest leaves the servers as they are until the next Replace. Unless all are needed,
+// Rest leaves the servers as they are until the next Replace or Keep. Unless all are needed,
 // it stops those that have no call and are not named in keep.
 func (s *Servers) Rest(keep []string, allNeeded bool) {
 	s.mu.Lock()

@@ -126,6 +126,9 @@ func (ts *Turns) admitPrompt(tx *journal.Tx, prompt session.Prompt, opening *Ope
 	if opening.ReadOnly { // in the log, so that it holds after a restart
 		events = append(events, session.Setting{Name: fold.ReadOnlySetting, Value: "true"})
 	}
+	if JustMoved(tx) {
+		events = append(events, session.Setting{Name: MovedSetting})
+	}
 	err := tx.Commit(events...)
 	joined := s.model != nil
 	if s.unstored = nil; err != nil && joined {

@@ -31,7 +31,16 @@ func (ts *Turns) HasNews(tx *journal.Tx) bool {
 	return tx.State.Unread || tx.State.News && ts.resultsWake(tx)
 }
 
-func (ts *Turns) resultsWake(tx *journal.Tx) bool { return ts.state.In(tx).keepsGoing || ts.Wakes(tx) }
+// MovedSetting holds the folder that a session has left, from its move until the next
+// prompt. Meanwhile no turn starts by itself: the work was asked for in another place.
+const MovedSetting = "movedFrom"
+
+// JustMoved reports whether the session has moved since its last prompt.
+func JustMoved(tx *journal.Tx) bool { return tx.State.Settings[MovedSetting] != "" }
+
+func (ts *Turns) resultsWake(tx *journal.Tx) bool {
+	return !JustMoved(tx) && (ts.state.In(tx).keepsGoing || ts.Wakes(tx))
+}
 
 // KeepGoing comes before the frontend goes or is replaced. Results that would have
 // reached the model under it still do, until the user cancels.
@@ -40,7 +49,7 @@ func (ts *Turns) KeepGoing(tx *journal.Tx) {
 	s.keepsGoing = s.model != nil && s.model.ctx.Err() == nil || ts.resultsWake(tx) && tx.State.ExpectsNews()
 }
 
-// CarryOn goes on with a turn that was cut off.
+// CarryOn goes on with a turn that was cut off. It is not for a session that has [JustMoved].
 func (ts *Turns) CarryOn(tx *journal.Tx) {
 	ts.state.In(tx).keepsGoing = tx.State.Unfinished || tx.State.ExpectsNews()
 	if tx.State.Unfinished {

@@ -28,7 +28,7 @@ var ErrReplaced = errors.New("another client has taken the session over")
 
 // Options say which session to open, and how.
 type Options struct {
-	// ID is empty for a new session. Dir is its folder either way.
+	// ID is empty for a new session. Dir is [agent.SessionOptions.Dir].
 	ID, Dir string
 	// Replay shows the frontend the whole log before Open returns.
 	Replay bool

@@ -76,7 +76,7 @@ func TestOthersWorkOnWhileOneHoldsTheDatabase(t *testing.T) {
 	fresh := logOf(t, s, one)
 	fresh.PutTask(session.Task{ID: "task", Session: fresh.id})
 	must(t, fresh.Close())
-	again, _, err := s.Resume(t.Context(), fresh.id, "")
+	again, _, err := s.Resume(t.Context(), fresh.id)
 	must(t, err)
 	commit(t, again, two)
 	again.abandon() // as by a kill

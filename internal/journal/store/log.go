@@ -71,6 +71,11 @@ func (l *Log) Touch(title string, at time.Time) {
 	l.change(func() { l.info.Title, l.info.Updated = title, at })
 }
 
+// SetDir gives the session another folder.
+func (l *Log) SetDir(dir string) {
+	l.change(func() { l.info.Dir = dir })
+}
+
 // PutTask replaces a task's entry in the list of tasks.
 func (l *Log) PutTask(t session.Task) {
 	l.change(func() { l.tasks[t.ID] = t })

@@ -88,7 +88,7 @@ func absorbSpills(ctx context.Context, s *Store) {
 		if s.Held(id) || s.writer.lockedOut.Load() {
 			continue
 		}
-		log, err := s.Take(ctx, id, "")
+		log, err := s.Take(ctx, id)
 		if err == nil {
 			err = log.Close()
 		}

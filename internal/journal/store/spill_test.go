@@ -48,7 +48,7 @@ func TestNewerSpillIsRefusedAndKept(t *testing.T) {
 	must(t, os.WriteFile(path, []byte(newer), 0o600))
 
 	s := openIn(t, dir)
-	_, taken := s.Take(t.Context(), id, "")
+	_, taken := s.Take(t.Context(), id)
 	records, read := s.Records(t.Context(), id)
 	for _, err := range []error{taken, read, s.Delete(t.Context(), id), s.Check(t.Context())} {
 		if err == nil || !strings.Contains(err.Error(), "a newer belay wrote "+path+" (version 2;") {

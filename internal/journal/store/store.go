@@ -146,8 +146,8 @@ func (s *Store) Create(ctx context.Context, dir, parent string) (*Log, error) {
 }
 
 // Take makes this process the session's writer. It fails with a [*HeldError] if the
-// session has one. If dir is not empty, the session works there from now on.
-func (s *Store) Take(ctx context.Context, id, dir string) (*Log, error) {
+// session has one.
+func (s *Store) Take(ctx context.Context, id string) (*Log, error) {
 	// Only an ID that the store made may become a file's name.
 	if _, err := s.Info(ctx, id); err != nil || s.Unwritable() != nil {
 		return nil, cmp.Or(err, s.Unwritable())
@@ -162,10 +162,6 @@ func (s *Store) Take(ctx context.Context, id, dir string) (*Log, error) {
 	if err == nil {
 		err = log.findEnd(ctx)
 	}
-	if err == nil && dir != "" && dir != info.Dir {
-		log.info.Dir = dir
-		err = log.Flush()
-	}
 	if err != nil {
 		log.abandon()
 		return nil, err
@@ -174,8 +170,8 @@ func (s *Store) Take(ctx context.Context, id, dir string) (*Log, error) {
 }
 
 // Resume is [Store.Take], and returns all the session's records.
-func (s *Store) Resume(ctx context.Context, id, dir string) (*Log, []session.Record, error) {
-	log, err := s.Take(ctx, id, dir)
+func (s *Store) Resume(ctx context.Context, id string) (*Log, []session.Record, error) {
+	log, err := s.Take(ctx, id)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -77,7 +77,7 @@ func TestEveryKindOfEventComesBack(t *testing.T) {
 	s, log := start(t)
 	add(log, events[:9]...)
 	must(t, log.Close())
-	log, _, err := s.Resume(t.Context(), log.id, "")
+	log, _, err := s.Resume(t.Context(), log.id)
 	must(t, err)
 	add(log, events[9:]...)
 	must(t, log.Close())
@@ -199,7 +199,7 @@ func TestFilesArePrivate(t *testing.T) {
 func TestOneWriterAtATime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, log := start(t)
-		_, _, err := s.Resume(t.Context(), log.id, "")
+		_, _, err := s.Resume(t.Context(), log.id)
 		for _, err := range []error{err, s.Delete(t.Context(), log.id)} {
 			if _, held := errors.AsType[*HeldError](err); !held || !strings.Contains(err.Error(), fmt.Sprint(os.Getpid())) {
 				t.Fatalf("got %v, want the holder's name", err)
@@ -209,9 +209,9 @@ func TestOneWriterAtATime(t *testing.T) {
 		holder := log.held.path
 		time.AfterFunc(time.Second, func() { _ = os.Remove(holder) })
 		time.AfterFunc(2*time.Second, func() { log.Touch("last words", time.Now()); _ = log.Close() })
-		next, _, err := s.Resume(t.Context(), log.id, "/moved")
+		next, _, err := s.Resume(t.Context(), log.id)
 		must(t, err)
-		if info := next.Info(); info.Title != "last words" || info.Dir != "/moved" {
+		if info := next.Info(); info.Title != "last words" {
 			t.Errorf("the next writer has %+v", info)
 		}
 		must(t, next.Close())
@@ -238,7 +238,7 @@ func TestTasksAreMarkedAndGoWithTheirSession(t *testing.T) {
 	if left, err := s.Tasks(t.Context(), ""); len(left) > 0 || err != nil {
 		t.Errorf("left: %v, %v", left, err)
 	}
-	if _, _, err := s.Resume(t.Context(), log.id, ""); !errors.Is(err, ErrNotFound) {
+	if _, _, err := s.Resume(t.Context(), log.id); !errors.Is(err, ErrNotFound) {
 		t.Errorf("resuming it: %v", err)
 	}
 }
