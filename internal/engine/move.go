@@ -3,8 +3,10 @@ package engine
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal"
@@ -14,20 +16,29 @@ import (
 // Vacate ends the work that is bound to a session's folder, which has gone, and frees
 // the session. A subagent would otherwise go on by itself after the move.
 func (e *Engine) Vacate(ctx context.Context) error {
-	var subagents []string
+	subagents := map[string]session.Handle{}
 	e.Journal.Update(func(tx *journal.Tx) {
 		for _, c := range tx.State.Calls() {
 			if c.Handle.Source == subagentSource {
-				subagents = append(subagents, c.ID)
+				subagents[c.ID] = c.Handle
 			}
 		}
 	})
 	e.Turns.Stop(ctx, nil)
-	// A notice says what went wrong in a subagent, and Detach fails if the log does.
-	_ = e.Calls.Cancel(ctx, subagents, "the project's folder has gone")
+	for call, handle := range subagents {
+		// A notice says what went wrong in a subagent, and Detach fails if the log does.
+		_ = e.Calls.Cancel(ctx, []string{call}, whyVacated(handle))
+	}
 	attached := e.Front.Peek()
 	defer attached.ShowReplaced()
 	return cmp.Or(e.Detach(ctx, 0), ctx.Err())
+}
+
+// whyVacated also says where a subagent's work is, which no progress may have told yet.
+func whyVacated(subagent session.Handle) string {
+	var a assignment
+	_ = json.Unmarshal(subagent.Detail, &a) // the call reports a handle that is damaged
+	return strings.TrimRight("the project's folder has gone. "+a.whereabouts(), ". ")
 }
 
 // Move gives another folder to the session of a journal that no engine has.
