@@ -10,6 +10,7 @@ import (
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/store"
+	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 )
 
@@ -33,7 +34,11 @@ func (a *Agent) Delete(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	return db.Delete(ctx, id)
+	if err := db.Delete(ctx, id); err != nil {
+		return err
+	}
+	undo.Sweep(ctx, a.dirs.State)
+	return nil
 }
 
 // Stop cancels a session's turn and tasks. No later load carries the turn on.

@@ -55,5 +55,14 @@ type Checkpoint struct {
 	Whole bool `json:"whole,omitempty"`
 }
 
-// Undo takes the last turn that still stands out of the model's history.
-type Undo struct{}
+// Undo takes the last turns that still stand out of the model's history.
+type Undo struct {
+	// Turns is how many. Zero stands for one.
+	Turns int `json:"turns,omitempty"`
+	// Copies names the folder with what was replaced in the project. It is empty for an
+	// Undo that belay has made by itself, which no [Redo] follows.
+	Copies string `json:"copies,omitempty"`
+}
+
+// Redo takes back the last [Undo] that still stands. The model has had no step in between.
+type Redo struct{}

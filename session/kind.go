@@ -77,6 +77,7 @@ var decoders = map[string]func([]byte) (Event, error){
 	Revoked{}.Kind():           decode[Revoked],
 	Plan{}.Kind():              decode[Plan],
 	Undo{}.Kind():              decode[Undo],
+	Redo{}.Kind():              decode[Redo],
 	ToolsLoaded{}.Kind():       decode[ToolsLoaded],
 	SideRequest{}.Kind():       decode[SideRequest],
 	Retracted{}.Kind():         decode[Retracted],
@@ -117,6 +118,7 @@ func (FileChanged) Kind() string       { return "file_changed" }
 func (Revoked) Kind() string           { return "revoked" }
 func (Plan) Kind() string              { return "plan" }
 func (Undo) Kind() string              { return "undo" }
+func (Redo) Kind() string              { return "redo" }
 func (ToolsLoaded) Kind() string       { return "tools_loaded" }
 func (SideRequest) Kind() string       { return "side_request" }
 func (Retracted) Kind() string         { return "retracted" }
@@ -156,6 +158,7 @@ func (FileChanged) event()       {}
 func (Revoked) event()           {}
 func (Plan) event()              {}
 func (Undo) event()              {}
+func (Redo) event()              {}
 func (ToolsLoaded) event()       {}
 func (SideRequest) event()       {}
 func (Retracted) event()         {}

@@ -24,6 +24,7 @@ import (
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/internal/tools/lsp"
+	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -59,7 +60,7 @@ type Engine struct {
 	Scheduler    *calls.Scheduler
 	Conversation *conversation.Conversation
 	Workspace    *coding.Workspace
-	Checkpoints  coding.Checkpoints
+	Project      *undo.Project
 	Store        *store.Store
 	// Handover is held while the frontend and its servers change together.
 	Handover sync.Mutex
@@ -104,9 +105,9 @@ func open(shared Shared, j *journal.Journal, within func(*Engine) *scope.Scope) 
 	if shared.serverConsent == nil {
 		shared.serverConsent = newServerConsent(e, shared.LanguageServers, folder)
 	}
-	e.folder, e.sandbox, e.Checkpoints = folder, shared.sandbox, checkpointsOf(e, shared.parent)
+	e.folder, e.sandbox, e.Project = folder, shared.sandbox, newProject(e, shared.parent)
 	e.Workspace = coding.New(coding.Options{
-		Host: workspaceHost{j, e.Scope, folder}, Dir: e.Scope.Dir, Folder: folder, Runners: shared.Runners, Sandbox: e.sandbox, Checkpoints: e.Checkpoints,
+		Host: workspaceHost{j, e.Scope, folder}, Dir: e.Scope.Dir, Folder: folder, Runners: shared.Runners, Sandbox: e.sandbox, Project: e.Project,
 		Diagnose: diagnostics{servers: shared.LanguageServers, scope: e.Scope, consent: shared.serverConsent}.afterEdit,
 	})
 	shared.parent = e

@@ -47,7 +47,7 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 		l.runShellLines(t)
 	}
 	l.briefOnGit(ctx)
-	l.prepareCheckpoints()
+	l.prepareCheckpoints(first && t.Prompted)
 
 	for objections := 0; ctx.Err() == nil; {
 		reply, tools, verdict := l.step(ctx)

@@ -75,23 +75,7 @@ type workspaceHost struct {
 
 func (h workspaceHost) Policy() permission.Policy { return h.scope.Policy(h.folder) }
 
-// Editor is the user's as it is now, also for a subagent. Without one, the disk is used,
-// as it is in a worktree.
-func (h workspaceHost) Editor() coding.Editor {
-	if h.scope.InWorktree() {
-		return coding.Editor{}
-	}
-	attached := h.scope.User.Peek()
-	return coding.Editor{Read: attached.Reader(), Write: attached.Writer()}
-}
-
 func (h workspaceHost) Record(e session.Event) { h.journal.Record(e) }
-
-func (h workspaceHost) Commit(e session.Event) error {
-	err := h.journal.Commit(e)
-	h.scope.NoteChange(e)
-	return err
-}
 
 func (h workspaceHost) Seen(path string) string {
 	return journal.Get(h.journal, func(tx *journal.Tx) string { return tx.State.Seen[path] })

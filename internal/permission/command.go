@@ -87,6 +87,32 @@ func (p Policy) judgeLeaving(v *Verdict, s script) {
 	}
 }
 
+// CannotUndo returns the further needs of a sandboxed command whose changes could not be taken back.
+func CannotUndo(command string, why error) []tool.Need {
+	return []tool.Need{{Access: ExecuteForGood, Target: command}, {Access: Explain, Target: "/undo could not take it back, because " + why.Error()}}
+}
+
+// judgeForGood lets a script run unasked only as far as the user has allowed its commands.
+func (p Policy) judgeForGood(v *Verdict, source string) {
+	if p.Mode == Full {
+		return
+	}
+	var s script
+	if s.parse(source); s.opaque != "" {
+		v.ask("it has "+s.opaque, Rule{})
+	}
+	for _, c := range s.commands {
+		if !c.isPassive() && !slices.ContainsFunc(p.Allow, func(r Rule) bool { return r.allows(c) }) {
+			v.ask(reasonRuns+c.argv[0].text, c.grant())
+		}
+	}
+	for _, r := range s.files {
+		if r.access == tool.Write && !slices.Contains(devices, r.target.text) {
+			v.ask(reasonChanges+r.target.text, Rule{})
+		}
+	}
+}
+
 // isInert reports whether c only steers the shell, as in "cd web && make || true".
 func (c command) isInert() bool {
 	return len(c.env) == 0 && slices.Contains([]string{"cd", "true", "false", ":"}, c.argv[0].text)

@@ -57,8 +57,11 @@ func TestWrites(t *testing.T) {
 		"touch a; echo $(curl localhost)": nil,
 	} {
 		names, plain := ParseScript(command).Writes()
-		if plain != (want != nil) || !slices.Equal(names, want) {
+		if plain != (want != nil) || plain && !slices.Equal(names, want) {
 			t.Errorf("Writes(%q) = %q, %v; want %q", command, names, plain, want)
 		}
+	}
+	if names, plain := ParseScript("make && echo done > a && rm $x").Writes(); plain || !slices.Equal(names, []string{"a"}) {
+		t.Errorf("a script that does more gives %q, %v", names, plain)
 	}
 }

@@ -43,6 +43,10 @@ const (
 	ExecuteReadOnly tool.Access = "execute-read-only"
 	// ExecuteOutside is for a command that would be in a sandbox, and asks not to be.
 	ExecuteOutside tool.Access = "execute-outside"
+	// ExecuteForGood goes with [ExecuteConfined], where /undo could not take the command back.
+	ExecuteForGood tool.Access = "execute-for-good"
+	// Explain adds its target to the reasons, if the needs before it have given any.
+	Explain tool.Access = "explain"
 	// Unprotected says in its target what this system's sandbox cannot keep a command from.
 	Unprotected tool.Access = "unprotected"
 	// Connect is a sandboxed command's connection to a host and port.
@@ -112,6 +116,12 @@ func (p Policy) JudgeContext(ctx context.Context, needs ...tool.Need) Verdict {
 			p.judgePath(&v, need.Access, need.Target, wholeProject)
 		case tool.Execute, ExecuteConfined, ExecuteReadOnly, ExecuteOutside:
 			p.judgeScript(ctx, &v, need)
+		case ExecuteForGood:
+			p.judgeForGood(&v, need.Target)
+		case Explain:
+			if len(v.Reasons) > 0 {
+				v.Reasons = slices.Insert(v.Reasons, 0, need.Target)
+			}
 		case Connect:
 			p.judgeHost(&v, need.Target)
 		case Fetch:

@@ -14,7 +14,7 @@ var filePrograms = strings.Fields("cp mv rm mkdir rmdir touch chmod ln tee trunc
 // sedWritesOrRuns finds sed's commands and flags w and e.
 var sedWritesOrRuns = lazy.Regexp(`\b[gpiI\d]*[wWe](\s|;|$)`)
 
-// Writes returns the files that the script may change, if that is plainly all that it does.
+// Writes returns the files that the script plainly changes, and whether that is all that it does.
 // It may take other words for files too. A glob stays as it is.
 func (s Script) Writes() (names []string, plain bool) {
 	var written, entered []word
@@ -23,6 +23,7 @@ func (s Script) Writes() (names []string, plain bool) {
 			written = append(written, r.target)
 		}
 	}
+	plain = s.parsed.opaque == "" && !s.parsed.detaches
 	for _, c := range s.parsed.commands {
 		switch name := program(c.argv[0]); {
 		case name == "cd" && entered == nil && c.entersNamedFolder():
@@ -37,23 +38,25 @@ func (s Script) Writes() (names []string, plain bool) {
 				}
 			}
 		default:
-			return nil, false
+			plain = false
 		}
-	}
-	isUnknown := func(w word) bool { return w.unknown && !w.glob }
-	if s.parsed.opaque != "" || s.parsed.detaches || slices.ContainsFunc(written, isUnknown) {
-		return nil, false
 	}
 	for _, w := range written {
-		if w.text == "" || slices.Contains(devices, w.text) {
-			continue
-		}
-		names = append(names, w.text)
-		for _, dir := range entered { // the word may come before the cd or after it
-			names = append(names, dir.text+"/"+w.text)
+		if w.unknown && !w.glob {
+			plain = false
+		} else if w.text != "" && !slices.Contains(devices, w.text) {
+			names = append(names, w.text)
+			for _, dir := range entered { // the word may come before the cd or after it
+				names = append(names, dir.text+"/"+w.text)
+			}
 		}
 	}
-	return names, true
+	return names, plain
+}
+
+// Runs reports whether the script plainly runs this program.
+func (s Script) Runs(name string) bool {
+	return slices.ContainsFunc(s.parsed.commands, func(c command) bool { return program(c.argv[0]) == name })
 }
 
 func (c command) entersNamedFolder() bool {

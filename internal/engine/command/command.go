@@ -37,7 +37,9 @@ type ownCommand struct {
 var ownCommands = []ownCommand{
 	{Info: Info{"tasks", "List, wait for, cancel or answer this session's tasks", "[wait] [cancel ID|all] [answer ID REPLY] [decline ID]"}, run: manageTasks},
 	{Info: Info{"tool", "Run one tool directly, without the model", "SERVER__TOOL {json}"}, run: runTool},
-	{Info: Info{"undo", "Take back the last turn and its file edits", ""}, run: undo, alone: true},
+	{Info: Info{"undo", "Take back the last turn, or several, and what they did to files", "[N]"}, run: undoTurns, alone: true},
+	{Info: Info{"redo", "Take back the last /undo", ""}, run: redoTurns, alone: true, replaceable: true},
+	{Info: Info{"diff", "Show what the last turn changed", ""}, run: showDiff, replaceable: true},
 	{Info: Info{"compact", "Sum up the conversation, to free the context", "[focus]"}, run: compact, alone: true},
 	{Info: Info{"mcp", "Show the MCP servers and their tools", ""}, run: showServers},
 	{Info: Info{"grants", "List or revoke what you have allowed for always", "[revoke NUMBER|all]"}, run: manageGrants},

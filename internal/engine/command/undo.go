@@ -1,9 +1,12 @@
 package command
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/belay/belay/internal/engine"
@@ -12,74 +15,168 @@ import (
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/text/shorten"
-	"github.com/belay/belay/internal/tools/checkpoint"
-	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/internal/ui/view"
+	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 )
-
-// undoTopic is that of the fact which tells the model what undone turns have left behind.
-const undoTopic = "undo"
 
 const (
 	// maxReported is how many lines of each kind the user gets, and the model.
 	maxReported = 50
-	// maxLeftBehind is the size of that fact, whose oldest lines go first.
+	// maxLeftBehind is the size of the fact that tells the model what undone turns have left.
 	maxLeftBehind = 8 << 10
 )
 
-func undo(e *engine.Engine, t *turns.Turn, _ string) (string, error) {
-	ctx := t.Context()
-	defer e.Checkpoints.Aside(ctx)() // which also logs what running commands have changed
+// standing returns the turns that still stand, with all that running commands have changed so far.
+func standing(ctx context.Context, e *engine.Engine) (*fold.Standing, error) {
+	if err := e.Project.Undoer.Flush(ctx); err != nil {
+		return nil, fmt.Errorf("what the last commands have changed could not be noted: %w", err)
+	}
 	if err := e.Journal.Log().Flush(); err != nil {
-		return "", err
+		return nil, err
 	}
 	records, err := e.Store.Records(ctx, e.ID)
-	events := fold.LastTurn(records)
-	if err != nil || events == nil {
-		return "There is no turn to undo.", err
+	return fold.StandingOf(records), err
+}
+
+func undoTurns(e *engine.Engine, t *turns.Turn, args string) (string, error) {
+	count, err := strconv.Atoi(args)
+	if args == "" {
+		count = 1
+	} else if err != nil || count < 1 {
+		return "", fmt.Errorf("%q is no number of turns; use /undo, or /undo 3", shorten.Line(args, 40))
 	}
-	done := effectsOf(events)
-	// Files first: after a crash in between, /undo finishes the same turn.
-	outcomes, lost := e.Workspace.Undoer.Undo(ctx, done.changes)
-	if err := ctx.Err(); err != nil {
+	log, err := standing(t.Context(), e)
+	switch {
+	case err != nil:
 		return "", err
+	case log.Turns() == 0:
+		return "There is no turn to undo.", nil
+	case count > log.Turns():
+		return "", fmt.Errorf("nothing was undone, since there are only %d turns to go back", log.Turns())
 	}
-	taken, left := describeOutcomes(outcomes)
-	left = append(left, done.describeLasting(lost)...)
-	title := "Undone: " + view.Line(session.TextOf(events[0].(session.Prompt).Content))
-	return view.Fence(strings.Join(slices.Concat([]string{title}, taken, left), "\n")), journal.Get(e.Journal, func(tx *journal.Tx) error {
-		return commitUndo(tx, left)
+	events, place := log.Last(count)
+	done, copies := effectsOf(events), copiesName(e, log, place)
+	// Files first: after a crash in between, /undo finishes the same turn.
+	report, err := e.Project.Undoer.Undo(t.Context(), done.changes, copies, func(folder string) error {
+		return e.Journal.Commit(session.Notice{Level: session.LevelReply, Text: "What /undo replaces or deletes is kept in:\n" + view.Fence(folder)})
+	})
+	if err != nil {
+		return "", unfinished(t, err)
+	}
+	taken, left := describeFiles(report)
+	left = slices.Concat(left, report.Remains, done.describeLasting(report.Lost))
+	lines := slices.Concat(titles("Undone: ", log.Prompts(count)), taken, left)
+	if report.Earlier != "" {
+		lines = append(lines, "What the turn replaced, and is not back in the project, is kept in: "+report.Earlier)
+	}
+	reply := view.Fence(strings.Join(lines, "\n")) + "\n\n`/redo` takes this back, until you send the next prompt."
+	return reply, journal.Get(e.Journal, func(tx *journal.Tx) error {
+		return commitUndo(tx, session.Undo{Turns: count, Copies: copies}, left)
 	})
 }
 
-// commitUndo also repeats what earlier undos have left, since that may go with this turn.
-func commitUndo(tx *journal.Tx, left []string) error {
-	const intro = "The user has undone turns that you no longer see. This remains of them:"
-	earlier := strings.TrimPrefix(tx.History.Fact(undoTopic), intro)
-	if earlier == "" && left == nil {
-		return tx.Commit(session.Undo{})
+// unfinished says that the command can be given again.
+func unfinished(t *turns.Turn, err error) error {
+	if t.Context().Err() != nil {
+		return err
 	}
-	all := shorten.Tail(strings.Join(append([]string{earlier}, left...), "\n"), maxLeftBehind)
-	return tx.Commit(session.Undo{}, session.Fact{Topic: undoTopic, Text: intro + all})
+	return fmt.Errorf("it could not finish: %w. Nothing is lost, and the same command goes on from here", err)
 }
 
-func describeOutcomes(outcomes []checkpoint.Outcome) (taken, left []string) {
-	for _, o := range outcomes {
+// copiesName is the same for each attempt to undo the turns that begin at a place in the
+// log, and another once one has succeeded.
+func copiesName(e *engine.Engine, log *fold.Standing, place int) string {
+	name := e.Project.Undoer.CopiesName(strconv.Itoa(place))
+	for n := 2; slices.ContainsFunc(log.Undos, func(u session.Undo) bool { return u.Copies == name }); n++ {
+		name = e.Project.Undoer.CopiesName(fmt.Sprintf("%d-%d", place, n))
+	}
+	return name
+}
+
+// commitUndo also repeats what earlier undos have left, since that may go with this turn.
+func commitUndo(tx *journal.Tx, event session.Undo, left []string) error {
+	const intro = "The user has undone turns that you no longer see. This remains of them:"
+	earlier := strings.TrimPrefix(tx.History.Fact(fold.UndoTopic), intro)
+	if earlier == "" && left == nil {
+		return tx.Commit(event)
+	}
+	all := shorten.Tail(strings.Join(append([]string{earlier}, left...), "\n"), maxLeftBehind)
+	return tx.Commit(event, session.Fact{Topic: fold.UndoTopic, Text: intro + all})
+}
+
+func redoTurns(e *engine.Engine, t *turns.Turn, args string) (string, error) {
+	if args != "" {
+		return "", errors.New("it takes back one /undo at a time, and has no arguments")
+	}
+	log, err := standing(t.Context(), e)
+	if err != nil {
+		return "", err
+	}
+	if len(log.Redoable) == 0 || log.Redoable[len(log.Redoable)-1].Copies == "" {
+		return nothingToRedo(e, log), nil
+	}
+	last := log.Redoable[len(log.Redoable)-1]
+	report, err := e.Project.Undoer.Redo(t.Context(), last.Copies, e.Project.Undoer.CopiesName(filepath.Base(last.Copies)+"-redo"))
+	if err != nil {
+		return "", unfinished(t, err)
+	}
+	taken, left := describeFiles(report)
+	events := []session.Event{session.Redo{}}
+	if left != nil {
+		events = append(events, session.Remark{Text: "The user has undone your last work, and then redone it, except for:\n" + strings.Join(left, "\n")})
+	}
+	if err := e.Journal.Commit(events...); err != nil {
+		return "", err
+	}
+	if log, err = standing(t.Context(), e); err != nil {
+		return "", err
+	}
+	lines := slices.Concat(titles("Redone: ", log.Prompts(min(max(last.Turns, 1), log.Turns()))), taken, left)
+	if report.Earlier != "" {
+		lines = append(lines, "The files as the turn left them are kept in: "+report.Earlier)
+	}
+	if report.Replaced != "" {
+		lines = append(lines, "What /redo has replaced or deleted is kept in: "+report.Replaced)
+	}
+	return view.Fence(strings.Join(lines, "\n")), nil
+}
+
+func nothingToRedo(e *engine.Engine, log *fold.Standing) string {
+	const reply = "There is nothing to redo."
+	for _, u := range slices.Backward(log.Undos) {
+		if folder := e.Project.Undoer.Folder(u.Copies); folder != "" {
+			return reply + " The copies of the last /undo are in:\n" + view.Fence(folder)
+		}
+	}
+	return reply
+}
+
+func titles(verb string, prompts []session.Prompt) (lines []string) {
+	for _, prompt := range prompts {
+		lines = append(lines, verb+shorten.Line(view.Line(session.TextOf(prompt.Content)), 200))
+	}
+	return shortList(lines, "turns")
+}
+
+func describeFiles(report undo.Report) (taken, left []string) {
+	for _, o := range report.Files {
 		name := redact.Visible(o.Path)
 		if o.IsFolder {
 			name += string(filepath.Separator)
 		}
 		switch {
-		case o.Err != nil:
-			left = append(left, fmt.Sprintf("Left as it is: %s, because %v", name, o.Err))
+		case o.Left != nil:
+			left = append(left, fmt.Sprintf("Left as it is: %s, because %v", name, o.Left))
+		case o.InPart != nil:
+			left = append(left, fmt.Sprintf("Restored in part: %s, because %v", name, o.InPart))
 		case o.Deleted:
 			taken = append(taken, "Deleted: "+name)
 		default:
 			taken = append(taken, "Restored: "+name)
 		}
 	}
-	return shortList(taken, "restored or deleted"), shortList(left, "left as they are")
+	return append(shortList(taken, "restored or deleted"), shortList(report.Restored, "restored in git")...), shortList(left, "left as they are")
 }
 
 func shortList(lines []string, what string) []string {
@@ -87,52 +184,4 @@ func shortList(lines []string, what string) []string {
 		return lines
 	}
 	return append(lines[:maxReported], fmt.Sprintf("%d more are %s.", len(lines)-maxReported, what))
-}
-
-// effects are what the model's calls did in a turn.
-type effects struct {
-	// changes are the events that hold a way back.
-	changes []session.Event
-	// ran are the calls that may have done more than read or edit, and whole those of
-	// them whose checkpoints hold all that they did.
-	ran   []session.ToolCall
-	whole map[string]bool
-}
-
-func effectsOf(events []session.Event) effects {
-	calls, done := map[string]session.ToolCall{}, effects{whole: map[string]bool{}}
-	traceless := []session.Activity{session.Reading, session.Searching, session.Thinking, session.Editing}
-	for _, event := range events {
-		switch e := event.(type) {
-		case session.ToolCall:
-			if !e.Direct {
-				calls[e.ID] = e
-			}
-		case session.CallStarted:
-			if call, ok := calls[e.Call]; ok && !slices.Contains(traceless, call.Activity) && !coding.OnlyLooks(call) {
-				done.ran = append(done.ran, call)
-			}
-		case session.FileChanged:
-			if _, ok := calls[e.Call]; ok {
-				done.changes = append(done.changes, e)
-			}
-		case session.Checkpoint:
-			if _, ok := calls[e.Call]; ok {
-				done.changes, done.whole[e.Call] = append(done.changes, e), e.Whole
-			}
-		}
-	}
-	return done
-}
-
-func (done effects) describeLasting(lost map[string]error) (lines []string) {
-	for _, call := range done.ran {
-		title := shorten.Line(view.Line(call.Title), 200)
-		if err := lost[call.ID]; err != nil {
-			lines = append(lines, fmt.Sprintf("Not taken back: %s, because %v", title, err))
-		} else if !done.whole[call.ID] {
-			lines = append(lines, "May have lasting effects: "+title)
-		}
-	}
-	return shortList(lines, "calls that may have lasting effects")
 }

@@ -134,6 +134,15 @@ func (s *Scope) MoreDirs() []string {
 	return *s.moreDirs.Load()
 }
 
+// Folders returns the folders that the session works in, without links. The first is its own.
+func (s *Scope) Folders() []string {
+	folders := []string{paths.Resolve(s.Dir)}
+	for _, dir := range s.MoreDirs() {
+		folders = append(folders, paths.Resolve(dir))
+	}
+	return folders
+}
+
 // InWorktree reports whether the session's files are a copy of the user's.
 func (s *Scope) InWorktree() bool { return slices.ContainsFunc(s.parents, parent.hasWorktree) }
 
@@ -216,18 +225,18 @@ func (s *Scope) ChargeParents(request session.SideRequest) {
 }
 
 // NoteChange puts the way back from a change to files on disk in the sessions that this one
-// works for, so that /undo there takes it back. The files of a worktree are not
-// those of the sessions above it.
+// works for, so that /undo there takes it back. The files of a worktree are not those of the
+// sessions above it. Its checkpoints are, since they hold only git's objects.
 func (s *Scope) NoteChange(event session.Event) {
+	sharesFiles := true
 	for _, outer := range slices.Backward(s.parents) {
-		if outer.hasWorktree() {
-			return
-		}
+		sharesFiles = sharesFiles && !outer.hasWorktree()
 		// The session's own copy is on disk, should a commit fail.
 		switch change := event.(type) {
 		case session.FileChanged:
-			change.Call = outer.call
-			_ = outer.journal.Commit(change)
+			if change.Call = outer.call; sharesFiles {
+				_ = outer.journal.Commit(change)
+			}
 		case session.Checkpoint:
 			if change.Call = outer.call; change.Name != "" {
 				_ = outer.journal.Commit(change)

@@ -25,6 +25,8 @@ type History struct {
 	events            []session.Event
 	turns             turns
 	forgets, outdated bool
+	// redoable holds, for each Undo that a Redo can take back, what events would be without it.
+	redoable [][]session.Event
 	// asked is what the user has written in the open turn.
 	asked []string
 
@@ -69,10 +71,18 @@ func (h *History) ResultWaits(call string) bool { return slices.Contains(h.ended
 func (h *History) Apply(event session.Event) {
 	switch e := event.(type) {
 	case session.Undo:
-		h.undo()
-		return
-	case session.TaskStatus, session.Proposed:
-		return // bulky, and nothing to the model
+		h.undo(e.Turns)
+	case session.Redo:
+		h.redo()
+	case session.TaskStatus, session.Proposed: // bulky, and nothing to the model
+	default:
+		h.keepForRedo(event)
+		h.apply(event)
+	}
+}
+
+func (h *History) apply(event session.Event) {
+	switch e := event.(type) {
 	case session.TurnEnd:
 		h.asked = nil
 	case session.Prompt:

@@ -9,7 +9,7 @@ import (
 )
 
 // snapshotVersion rises with each change to what the folds hold, or to how they fold.
-const snapshotVersion = 2
+const snapshotVersion = 3
 
 // A snapshot has the folds' unexported fields under exported names. A test holds that none is missing.
 type snapshot struct {
@@ -21,6 +21,7 @@ type snapshot struct {
 	Compaction         string
 	Calls              []savedCall
 	SeenBefore         []map[string]string
+	Unseen             [][]map[string]string
 
 	Messages      []Message
 	Size, Surplus int64
@@ -68,7 +69,7 @@ func (c savedHistoryCall) load() *historyCall {
 func Save(s *State, h *History) ([]byte, error) {
 	saved := snapshot{
 		Version: snapshotVersion, State: s,
-		Prompts: s.prompts, Failed: s.failed, Turn: s.turn, Made: s.made, Compaction: s.compaction, SeenBefore: s.seenBefore,
+		Prompts: s.prompts, Failed: s.failed, Turn: s.turn, Made: s.made, Compaction: s.compaction, SeenBefore: s.seenBefore, Unseen: s.unseen,
 		Messages: h.messages, Size: h.size, Surplus: h.surplus, Asked: h.asked, Ended: h.ended, Reply: h.reply, Run: h.run.String(),
 		Model: h.model, Thought: h.thought, Places: h.places, Waiting: h.waiting, Used: h.used,
 	}
@@ -97,7 +98,7 @@ func Load(data []byte, s *State, h *History) error {
 		return fmt.Errorf("the snapshot has version %d", saved.Version)
 	}
 	s.prompts, s.failed, s.turn, s.made = saved.Prompts, saved.Failed, saved.Turn, saved.Made
-	s.compaction, s.seenBefore = saved.Compaction, saved.SeenBefore
+	s.compaction, s.seenBefore, s.unseen = saved.Compaction, saved.SeenBefore, saved.Unseen
 	for _, c := range saved.Calls {
 		c.turn, c.order = c.Turn, c.Order
 		put(&s.calls, c.ID, c.OpenCall)

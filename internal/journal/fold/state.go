@@ -66,6 +66,8 @@ type State struct {
 	calls      map[string]*OpenCall
 	// seenBefore holds, for each turn that stands, what it replaced in Seen.
 	seenBefore []map[string]string
+	// unseen holds, for each Undo that a Redo can take back, what its turns had put in Seen.
+	unseen [][]map[string]string
 }
 
 // An OpenCall is a call that has no result yet.
@@ -105,6 +107,9 @@ func (c *OpenCall) BringsNews() bool { return !c.Direct && !c.Unawaited() }
 func (s *State) Apply(r session.Record) {
 	s.trackReadOnly(r.Event)
 	s.trackFailed(r.Event)
+	if goesOn(r.Event) {
+		s.unseen = nil
+	}
 	switch e := r.Event.(type) {
 	case session.Prompt:
 		if s.receive(e.Origin); !s.Prompted {
@@ -171,8 +176,10 @@ func (s *State) Apply(r session.Record) {
 	case session.FileSeen:
 		s.see(e)
 	case session.Undo:
-		s.unsee()
+		s.unsee(e.Turns)
 		s.Instructed, s.CutOff, s.Unfinished = nil, false, false
+	case session.Redo:
+		s.seeAgain()
 	case session.Instructions:
 		put(&s.Instructed, e.Path, e.Text)
 	case session.ToolCall:

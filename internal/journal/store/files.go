@@ -13,10 +13,6 @@ type Files struct{ root string }
 // Folder returns where a session keeps files. It is made by whoever needs it.
 func (f Files) Folder(id string) string { return filepath.Join(f.root, "sessions", id) }
 
-// Checkpoints returns where a session keeps copies of the project's files. That is not
-// in its folder, which the model may read.
-func (f Files) Checkpoints(id string) string { return filepath.Join(f.root, "checkpoints", id) }
-
 func (f Files) snapshotFile(id string) string { return filepath.Join(f.root, "snapshots", id+".json") }
 
 func (f Files) spillFile(id string) string {
@@ -33,7 +29,8 @@ func (f Files) spilledIDs() (ids []string) {
 }
 
 func (f Files) removeFiles(id string) (err error) {
-	for _, path := range []string{f.Folder(id), f.Checkpoints(id), f.snapshotFile(id), f.spillFile(id)} {
+	checkpoints, undone := filepath.Join(f.root, "checkpoints", id), filepath.Join(f.root, "undone", id) // package undo writes these
+	for _, path := range []string{f.Folder(id), checkpoints, undone, f.snapshotFile(id), f.spillFile(id)} {
 		err = errors.Join(err, os.RemoveAll(path))
 	}
 	return err

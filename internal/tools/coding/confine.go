@@ -27,6 +27,8 @@ type confinement struct {
 	// plan is nil for a command that runs outside the sandbox.
 	plan    *isolation.Plan
 	command isolation.Command
+	// reliesOnUndo is set if the user is spared a question because its changes can be taken back.
+	reliesOnUndo bool
 }
 
 // confine puts each command of the mode auto in the sandbox, and in the modes below it
@@ -53,6 +55,13 @@ func (s *Shell) confine(ctx context.Context, in shellInput, script permission.Sc
 	}
 	c.plan = &plan
 	c.needs = needsUnder(plan, in.Command, script, readOnly)
+	if !readOnly {
+		if gap := s.changes.Gap(ctx, script); gap != nil {
+			c.needs = append(c.needs, permission.CannotUndo(in.Command, gap)...)
+		} else {
+			c.reliesOnUndo = true
+		}
+	}
 	c.command.Consented = policy.JudgeContext(ctx, c.needs...).Paths
 	return c, ctx.Err()
 }

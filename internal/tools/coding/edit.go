@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/belay/belay/internal/tools/checkpoint"
 	"github.com/belay/belay/internal/tools/textedit"
 	"github.com/belay/belay/internal/tools/typed"
+	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -24,9 +24,8 @@ const (
 type Writer struct {
 	host     Host
 	names    locator
-	docs     *documents
-	undoer   *Undoer // for a patch that fails halfway
-	tracker  *checkpoint.Tracker
+	docs     *undo.Documents
+	edits    *undo.Edits
 	diagnose func(ctx context.Context, call tool.Call, changes []Change) string
 }
 
@@ -77,14 +76,14 @@ func (w *Writer) editTool() tool.Tool {
 
 // replaceAll makes the replacements in order, each in the text that those before have left.
 func replaceAll(c *change, all []replacement) (err error) {
-	if !c.doc.exists {
-		return fmt.Errorf("%s: %w; to make it, use write", c.doc.path, fs.ErrNotExist)
+	if !c.Doc.Exists {
+		return fmt.Errorf("%s: %w; to make it, use write", c.Doc.Path, fs.ErrNotExist)
 	}
 	for i, r := range all {
-		if c.stale && !textedit.IsUnique(c.text, *r.Old) {
+		if c.stale && !textedit.IsUnique(c.Text, *r.Old) {
 			return c.errStale()
 		}
-		if c.text, _, err = c.doc.encoding.Replace(c.text, *r.Old, *r.New, r.All); err == nil {
+		if c.Text, _, err = c.Doc.Encoding.Replace(c.Text, *r.Old, *r.New, r.All); err == nil {
 			continue
 		}
 		if numbered().MatchString(*r.Old) {
@@ -116,8 +115,8 @@ func writeWhole(c *change, text string) error {
 	if err := c.overwrite(text); err != nil {
 		return err
 	}
-	if err := c.doc.encoding.CheckChange(c.doc.text, c.text); err != nil {
-		return fmt.Errorf("%s: %w. To replace it with a UTF-8 file, delete it first, in a call of its own", c.doc.path, err)
+	if err := c.Doc.Encoding.CheckChange(c.Doc.Text, c.Text); err != nil {
+		return fmt.Errorf("%s: %w. To replace it with a UTF-8 file, delete it first, in a call of its own", c.Doc.Path, err)
 	}
 	return nil
 }
@@ -125,21 +124,13 @@ func writeWhole(c *change, text string) error {
 // Tracking counts what run does to these files as part of a call's change, so
 // that it neither stands in the way of an undo nor makes the next edit stale.
 func (w *Writer) Tracking(ctx context.Context, call string, paths []string, run func()) {
-	var docs []document
+	var files []undo.File
 	for _, path := range paths {
-		if doc, err := w.docs.load(ctx, w.names.file(path)); err == nil {
-			docs = append(docs, doc)
-		}
+		files = append(files, w.names.file(path))
 	}
-	run()
-	for _, doc := range docs {
-		if now, err := w.docs.load(ctx, doc.file); err == nil && now.exists && stamp(now.bytes()) != stamp(doc.bytes()) {
-			changed := fileChanged(call, doc.file, doc.bytes(), now.bytes())
-			changed.Created = !doc.exists
-			w.host.Record(changed)
-			if w.host.Seen(doc.real) == digest(doc.text) {
-				w.host.Record(session.FileSeen{Path: doc.real, Digest: digest(now.text)})
-			}
+	w.edits.Formatting(ctx, call, files, run, func(before, after undo.Document) {
+		if w.host.Seen(before.Real) == undo.Digest(before.Text) {
+			w.host.Record(session.FileSeen{Path: before.Real, Digest: undo.Digest(after.Text)})
 		}
-	}
+	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay/belay/internal/tools/search"
 	"github.com/belay/belay/internal/tools/typed"
+	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -39,43 +40,43 @@ func (s searcher) globTool() tool.Tool {
 	}.Build()
 }
 
-func (s searcher) glob(ctx context.Context, f file, pattern string) (tool.Result, error) {
+func (s searcher) glob(ctx context.Context, f undo.File, pattern string) (tool.Result, error) {
 	const most = 1000
-	if info, err := os.Stat(f.real); err == nil && !info.IsDir() {
-		return tool.Result{}, fmt.Errorf("%s is not a folder", f.path)
+	if info, err := os.Stat(f.Real); err == nil && !info.IsDir() {
+		return tool.Result{}, fmt.Errorf("%s is not a folder", f.Path)
 	}
-	files, err := f.tree(pattern).Files(ctx)
+	files, err := treeOf(f, pattern).Files(ctx)
 	if err != nil {
 		return tool.Result{}, err
 	}
 	policy := s.names.policy()
 	var list listing
 	for path := range files {
-		if policy.JudgeFound(f.below(path), path).Refusal != nil {
+		if policy.JudgeFound(nameBelow(f, path), path).Refusal != nil {
 			continue
 		}
 		list.cut = len(list.lines) == most
-		if list.cut || !list.add(s.names.listed(f.below(path))) {
+		if list.cut || !list.add(s.names.listed(nameBelow(f, path))) {
 			break
 		}
 	}
 	return list.result("No file matches.", "narrow the pattern or the path"), ctx.Err()
 }
 
-func (f file) tree(glob string) search.Tree {
-	tree := search.Tree{Dir: f.real, Project: f.real, Glob: glob}
-	if f.inProject {
-		tree.Project = f.root
+func treeOf(f undo.File, glob string) search.Tree {
+	tree := search.Tree{Dir: f.Real, Project: f.Real, Glob: glob}
+	if f.InProject {
+		tree.Project = f.Root
 	}
 	return tree
 }
 
-// below returns the name that the editor knows for a path at or below f.real.
-func (f file) below(path string) string {
-	if f.path == f.real {
+// nameBelow returns the name that the editor knows for a path at or below f.Real.
+func nameBelow(f undo.File, path string) string {
+	if f.Path == f.Real {
 		return path
 	}
-	return filepath.Join(f.path, path[len(f.real):])
+	return filepath.Join(f.Path, path[len(f.Real):])
 }
 
 // A listing is a result that ends in time, so that it is not cut in the middle.

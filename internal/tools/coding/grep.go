@@ -13,6 +13,7 @@ import (
 
 	"github.com/belay/belay/internal/tools/search"
 	"github.com/belay/belay/internal/tools/typed"
+	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -55,7 +56,7 @@ func (in grepInput) query() search.Query {
 	return q
 }
 
-func (s searcher) grep(ctx context.Context, f file, in grepInput) (tool.Result, error) {
+func (s searcher) grep(ctx context.Context, f undo.File, in grepInput) (tool.Result, error) {
 	var withheld int
 	files, err := s.searchable(ctx, f, in.Glob, &withheld)
 	if err != nil {
@@ -67,7 +68,7 @@ func (s searcher) grep(ctx context.Context, f file, in grepInput) (tool.Result, 
 	}
 	list := listing{cut: more}
 	for _, file := range found {
-		name := s.names.listed(f.below(file.Path))
+		name := s.names.listed(nameBelow(f, file.Path))
 		if file.Err != nil && len(list.notes) < 3 {
 			list.notes = append(list.notes, fmt.Sprintf("[Could not search all of %s: %v.]", name, file.Err))
 		}
@@ -91,25 +92,25 @@ func (s searcher) grep(ctx context.Context, f file, in grepInput) (tool.Result, 
 // searchable returns f itself, or the files below it that may be read unasked.
 // It counts the others whether or not they match, or the count would give
 // their text away.
-func (s searcher) searchable(ctx context.Context, f file, glob string, withheld *int) (iter.Seq[string], error) {
-	if info, err := os.Stat(f.real); err != nil || !info.IsDir() {
-		opened, _, err := f.open()
+func (s searcher) searchable(ctx context.Context, f undo.File, glob string, withheld *int) (iter.Seq[string], error) {
+	if info, err := os.Stat(f.Real); err != nil || !info.IsDir() {
+		opened, _, err := f.Open()
 		if err != nil {
 			return nil, err
 		}
-		return slices.Values([]string{f.real}), opened.Close()
+		return slices.Values([]string{f.Real}), opened.Close()
 	}
-	files, err := f.tree(glob).Files(ctx)
+	files, err := treeOf(f, glob).Files(ctx)
 	// Consent to a folder outside the project covers its ordinary files.
 	policy := s.names.policy()
-	for _, grant := range policy.Judge(readNeed(f.path)).Grants {
+	for _, grant := range policy.Judge(readNeed(f.Path)).Grants {
 		if strings.HasSuffix(grant.String(), "/**") {
 			policy.Allow = append(slices.Clip(policy.Allow), grant)
 		}
 	}
 	return func(yield func(string) bool) {
 		for path := range files {
-			if !policy.JudgeFound(f.below(path), path).Free() {
+			if !policy.JudgeFound(nameBelow(f, path), path).Free() {
 				*withheld++
 			} else if !yield(path) {
 				return

@@ -1,7 +1,6 @@
 package coding
 
 import (
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/paths/fileuri"
 	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 )
 
@@ -28,19 +28,7 @@ func (l locator) locate(path string) string {
 	return filepath.Clean(paths.From(l.dir, path))
 }
 
-func (l locator) file(path string) file {
-	f := file{path: l.locate(path)}
-	f.real = paths.Resolve(f.path)
-	f.root, f.inProject = paths.Holder(l.policy().Roots, f.real)
-	if !f.inProject {
-		for f.root = filepath.Dir(f.real); f.root != filepath.Dir(f.root); f.root = filepath.Dir(f.root) {
-			if _, err := os.Stat(f.root); err == nil {
-				break
-			}
-		}
-	}
-	return f
-}
+func (l locator) file(path string) undo.File { return undo.Locate(l.policy().Roots, l.locate(path)) }
 
 // short returns a path as the user would name it.
 func (l locator) short(path string) string {
@@ -48,14 +36,6 @@ func (l locator) short(path string) string {
 		return rel
 	}
 	return path
-}
-
-// relative takes a path whose links have been followed, and which may lie above the folder.
-func (l locator) relative(resolved string) string {
-	if rel, err := filepath.Rel(paths.Resolve(l.dir), resolved); err == nil {
-		return rel
-	}
-	return resolved
 }
 
 // listed quotes a name that would not stay on its line.

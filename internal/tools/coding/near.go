@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/tools/textedit"
+	"github.com/belay/belay/internal/undo"
 )
 
 const (
@@ -21,22 +22,22 @@ const (
 
 // nearNames returns the end of an error about a missing file: the project's files that
 // the model may have meant.
-func nearNames(ctx context.Context, names locator, missing file) string {
-	if !missing.inProject {
+func nearNames(ctx context.Context, names locator, missing undo.File) string {
+	if !missing.InProject {
 		return ""
 	}
 	ctx, cancel := context.WithTimeout(ctx, nearTime)
 	defer cancel()
-	root := names.file(missing.root)
-	files, err := root.tree("").Files(ctx)
+	root := names.file(missing.Root)
+	files, err := treeOf(root, "").Files(ctx)
 	if err != nil {
 		return ""
 	}
-	name := strings.ToLower(filepath.Base(missing.real))
+	name := strings.ToLower(filepath.Base(missing.Real))
 	scores := map[string]float64{}
 	for path := range files {
 		if score := textedit.Likeness(name, strings.ToLower(filepath.Base(path))); score >= minLikeness {
-			scores[path] = score + textedit.Likeness(missing.real[len(root.real):], path[len(root.real):])/2
+			scores[path] = score + textedit.Likeness(missing.Real[len(root.Real):], path[len(root.Real):])/2
 		}
 	}
 	best := slices.SortedFunc(maps.Keys(scores), func(a, b string) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(a, b)) })

@@ -73,32 +73,32 @@ func (w *Writer) patchTool() tool.Tool {
 }
 
 func (c *change) order() int {
-	if c.deleted {
+	if c.Deleted {
 		return 1
 	}
 	return 0
 }
 
-func (c *change) exists() bool { return (c.doc.exists || c.whole) && !c.deleted }
+func (c *change) exists() bool { return (c.Doc.Exists || c.whole) && !c.Deleted }
 
 func addSection(ctx context.Context, set *changeSet, f patch.File) error {
 	var moved *change
 	err := set.add(ctx, f.Path, func(c *change) error {
 		switch {
-		case f.Op == patch.Add && c.doc.exists && c.unread && !c.deleted:
-			return fmt.Errorf("%s exists, and you have not read it; read it, and then use Update File", c.doc.path)
+		case f.Op == patch.Add && c.Doc.Exists && c.unread && !c.Deleted:
+			return fmt.Errorf("%s exists, and you have not read it; read it, and then use Update File", c.Doc.Path)
 		case f.Op == patch.Add:
-			c.deleted, c.from = false, nil
+			c.Deleted, c.From = false, nil
 			return writeWhole(c, f.Text)
 		case !c.exists():
-			return fmt.Errorf("%s: %w", c.doc.path, fs.ErrNotExist)
+			return fmt.Errorf("%s: %w", c.Doc.Path, fs.ErrNotExist)
 		case f.Op == patch.Delete:
 			return cmp.Or(c.checkLoss(), c.delete())
 		}
 		if err := applyHunks(c, f.Hunks); err != nil {
 			return err
 		}
-		if f.MoveTo == "" || set.files[f.MoveTo].real == c.doc.real {
+		if f.MoveTo == "" || set.files[f.MoveTo].Real == c.Doc.Real {
 			return nil
 		}
 		moved = new(*c)
@@ -109,37 +109,37 @@ func addSection(ctx context.Context, set *changeSet, f patch.File) error {
 	}
 	return set.add(ctx, f.MoveTo, func(c *change) error {
 		if c.exists() {
-			return fmt.Errorf("%s exists, so nothing is moved there; delete it first", c.doc.path)
+			return fmt.Errorf("%s exists, so nothing is moved there; delete it first", c.Doc.Path)
 		}
-		c.text, c.whole, c.deleted, c.from = moved.text, true, false, cmp.Or(moved.from, &moved.doc)
+		c.Text, c.whole, c.Deleted, c.From = moved.Text, true, false, cmp.Or(moved.From, &moved.Doc)
 		return nil
 	})
 }
 
 func applyHunks(c *change, hunks []patch.Hunk) error {
-	text, err := patch.Apply(c.text, hunks, c.stale)
+	text, err := patch.Apply(c.Text, hunks, c.stale)
 	if errors.Is(err, patch.ErrNotExact) {
 		return c.errStale()
 	}
 	if err != nil {
-		return fmt.Errorf("%s, %w", c.doc.path, err)
+		return fmt.Errorf("%s, %w", c.Doc.Path, err)
 	}
-	if err := c.after().encoding.CheckChange(c.text, text); err != nil {
-		return fmt.Errorf("%s: %w", c.doc.path, err)
+	if err := c.After().Encoding.CheckChange(c.Text, text); err != nil {
+		return fmt.Errorf("%s: %w", c.Doc.Path, err)
 	}
-	c.text = text
+	c.Text = text
 	return nil
 }
 
 func (c *change) delete() error {
 	switch {
-	case !c.doc.exists:
-		return fmt.Errorf("%s is made and removed by the same patch", c.doc.path)
-	case c.doc.unsaved:
-		return fmt.Errorf("%s has unsaved changes in the editor; ask the user to save it first", c.doc.path)
-	case c.doc.isLink():
-		return fmt.Errorf("%s is a link; remove or move it with a command", c.doc.path)
+	case !c.Doc.Exists:
+		return fmt.Errorf("%s is made and removed by the same patch", c.Doc.Path)
+	case c.Doc.Unsaved:
+		return fmt.Errorf("%s has unsaved changes in the editor; ask the user to save it first", c.Doc.Path)
+	case c.Doc.IsLink():
+		return fmt.Errorf("%s is a link; remove or move it with a command", c.Doc.Path)
 	}
-	c.text, c.deleted, c.from = "", true, nil
+	c.Text, c.Deleted, c.From = "", true, nil
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/belay/belay/internal/text/charset"
 	"github.com/belay/belay/internal/tools/textedit"
 	"github.com/belay/belay/internal/tools/typed"
+	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -44,7 +45,7 @@ func (in readInput) withLines() readInput {
 type reader struct {
 	host  Host
 	names locator
-	docs  *documents
+	docs  *undo.Documents
 }
 
 func (r reader) tool() tool.Tool {
@@ -63,47 +64,47 @@ func (r reader) tool() tool.Tool {
 func readNeed(path string) tool.Need { return tool.Need{Access: tool.Read, Target: path} }
 
 // reading returns the action of a call that only reads f.
-func reading(f file, run func(context.Context) (tool.Result, error)) tool.Action {
+func reading(f undo.File, run func(context.Context) (tool.Result, error)) tool.Action {
 	return tool.Action{
-		Needs: []tool.Need{readNeed(f.path)},
+		Needs: []tool.Need{readNeed(f.Path)},
 		Run:   func(ctx context.Context, _ tool.Call) (tool.Result, error) { return run(ctx) },
 	}
 }
 
-func (r reader) read(ctx context.Context, f file, in readInput) (tool.Result, error) {
-	if info, err := os.Stat(f.real); err == nil && info.IsDir() {
+func (r reader) read(ctx context.Context, f undo.File, in readInput) (tool.Result, error) {
+	if info, err := os.Stat(f.Real); err == nil && info.IsDir() {
 		return listFolder(r.names, f)
 	}
-	doc, err := r.docs.load(ctx, f)
+	doc, err := r.docs.Load(ctx, f)
 	switch {
-	case errors.Is(err, errTooLarge), errors.Is(err, textedit.ErrBinary):
+	case errors.Is(err, undo.ErrTooLarge), errors.Is(err, textedit.ErrBinary):
 		return readRaw(ctx, f, in, err)
 	case err != nil:
 		return tool.Result{}, err
-	case !doc.exists:
-		return tool.Result{}, fmt.Errorf("%s: %w%s", f.path, fs.ErrNotExist, nearNames(ctx, r.names, f))
+	case !doc.Exists:
+		return tool.Result{}, fmt.Errorf("%s: %w%s", f.Path, fs.ErrNotExist, nearNames(ctx, r.names, f))
 	}
-	r.host.Record(session.FileSeen{Path: f.real, Digest: digest(doc.text)})
+	r.host.Record(session.FileSeen{Path: f.Real, Digest: undo.Digest(doc.Text)})
 	text := "[The file is empty.]"
-	if doc.text != "" {
-		text, err = readLines(ctx, strings.NewReader(doc.text), in, strconv.Itoa(countLines(doc.text)))
+	if doc.Text != "" {
+		text, err = readLines(ctx, strings.NewReader(doc.Text), in, strconv.Itoa(countLines(doc.Text)))
 	}
 	switch {
-	case doc.conflict:
+	case doc.Conflict:
 		text += "\n[This is the file on disk. The editor has other, unsaved text for it.]"
-	case doc.editorErr != nil:
+	case doc.EditorErr != nil:
 		text += "\n[This is the file on disk. The editor did not give its text, and may have unsaved changes.]"
 	}
 	return tool.Text(text), err
 }
 
 // listFolder spares the model a second call.
-func listFolder(names locator, f file) (tool.Result, error) {
-	entries, err := os.ReadDir(f.real)
+func listFolder(names locator, f undo.File) (tool.Result, error) {
+	entries, err := os.ReadDir(f.Real)
 	policy := names.policy()
-	list := listing{lines: []string{names.listed(f.path) + " is a folder. It holds:"}}
+	list := listing{lines: []string{names.listed(f.Path) + " is a folder. It holds:"}}
 	for _, entry := range entries {
-		path := filepath.Join(f.path, entry.Name())
+		path := filepath.Join(f.Path, entry.Name())
 		if policy.Judge(readNeed(path)).Refusal != nil {
 			continue
 		}
@@ -120,8 +121,8 @@ func listFolder(names locator, f file) (tool.Result, error) {
 
 // readRaw reads what is no document, and why says so: an image, or a text too
 // large to hold.
-func readRaw(ctx context.Context, f file, in readInput, why error) (tool.Result, error) {
-	opened, info, err := f.open()
+func readRaw(ctx context.Context, f undo.File, in readInput, why error) (tool.Result, error) {
+	opened, info, err := f.Open()
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -131,12 +132,12 @@ func readRaw(ctx context.Context, f file, in readInput, why error) (tool.Result,
 	kind := http.DetectContentType(start)
 	switch isImage := block.ModelsSee(kind); {
 	case isImage && info.Size() > maxImage:
-		return tool.Result{}, fmt.Errorf("%s is an image of %d KiB, and a model takes up to %d; make a smaller copy", f.path, info.Size()>>10, maxImage>>10)
+		return tool.Result{}, fmt.Errorf("%s is an image of %d KiB, and a model takes up to %d; make a smaller copy", f.Path, info.Size()>>10, maxImage>>10)
 	case isImage:
 		data, err := io.ReadAll(source)
 		return tool.Result{Content: []session.Part{{Type: session.ImagePart, Data: data, MIME: kind}}}, err
 	case errors.Is(why, textedit.ErrBinary) || charset.IsBinary(start):
-		return tool.Result{}, fmt.Errorf("%s is a binary file (%s, %d bytes), so it is not shown", f.path, kind, info.Size())
+		return tool.Result{}, fmt.Errorf("%s is a binary file (%s, %d bytes), so it is not shown", f.Path, kind, info.Size())
 	}
 	text, err := readLines(ctx, charset.NewReader(source, start), in, fmt.Sprintf("a file of %d MiB", info.Size()>>20))
 	return tool.Text(text), err

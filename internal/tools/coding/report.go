@@ -15,12 +15,12 @@ const maxQuoted, quotedWidth = 20, 200
 
 // describeChange tells the model what it has done to a file. It quotes the file only if it may.
 func describeChange(c *change, short func(string) string, mayQuote bool) (lines []string) {
-	name := short(c.doc.path)
+	name := short(c.Doc.Path)
 	switch {
-	case c.deleted:
+	case c.Deleted:
 		return []string{"Deleted " + name + "."}
-	case c.from != nil:
-		lines = []string{fmt.Sprintf("Wrote %s, from %s.", name, short(c.from.path))}
+	case c.From != nil:
+		lines = []string{fmt.Sprintf("Wrote %s, from %s.", name, short(c.From.Path))}
 	case c.whole:
 		lines = []string{"Wrote " + name + "."}
 	default:
@@ -29,7 +29,7 @@ func describeChange(c *change, short func(string) string, mayQuote bool) (lines 
 	if c.stale {
 		lines = append(lines, "[Other parts of it have changed since you read it.]")
 	}
-	if err := textedit.Breaks(c.doc.path, c.doc.text, c.text); err != nil {
+	if err := textedit.Breaks(c.Doc.Path, c.Doc.Text, c.Text); err != nil {
 		lines = append(lines, fmt.Sprintf("[Warning: %s does not parse now: %v]", name, err))
 	}
 	return lines
@@ -38,9 +38,9 @@ func describeChange(c *change, short func(string) string, mayQuote bool) (lines 
 func describeEdit(name string, c *change, mayQuote bool) []string {
 	var (
 		places, quoted []string
-		all            = strings.Split(c.text, "\n")
+		all            = strings.Split(c.Text, "\n")
 	)
-	for _, r := range textedit.ChangedLines(c.doc.text, c.text) {
+	for _, r := range textedit.ChangedLines(c.Doc.Text, c.Text) {
 		places = append(places, r.String())
 		for n := r.First; n <= r.Last && len(quoted) <= maxQuoted; n++ {
 			quoted = append(quoted, strconv.Itoa(n)+numberEnd+shorten.Head(strings.TrimSuffix(all[n-1], "\r"), quotedWidth))

@@ -1,6 +1,7 @@
 package coding
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/tools/typed"
+	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -25,8 +27,7 @@ type Shell struct {
 	dir, folder string
 	runners     *runner.Pool
 	sandbox     *isolation.Session
-	checkpoints Checkpoints
-	buffers     *buffers
+	changes     *undo.Commands
 	runs        *runFolders
 }
 
@@ -107,7 +108,6 @@ func (c *command) run(ctx context.Context, call tool.Call) (tool.Result, error) 
 	if task, ok := call.(Task); ok && (c.Slow || c.endless()) {
 		task.YieldSoon()
 	}
-	defer s.buffers.command(c.endless())()
 	start := func(runners *runner.Pool, spec runner.Spec, note func(string) string) (tool.Result, error) {
 		return c.start(ctx, call, runners, spec, note)
 	}
@@ -136,14 +136,13 @@ func (c *command) handle(call string) session.Handle {
 }
 
 func (c *command) start(ctx context.Context, call tool.Call, runners *runner.Pool, spec runner.Spec, note func(string) string) (tool.Result, error) {
-	if c.isTracked(c.script) {
-		changes := c.shell.tracked(call.ID(), c.script)
-		c.shell.checkpoints.Begin(ctx, changes)
-		defer c.shell.endTracking(ctx, changes)
-	}
-	if err := ctx.Err(); err != nil {
+	tracked := c.shell.tracked(call.ID(), c.shellInput, c.script)
+	tracked.Unasked = c.confined.reliesOnUndo
+	end, err := c.shell.changes.Begin(ctx, tracked)
+	if err != nil {
 		return tool.Result{}, err
 	}
+	defer end()
 	call.Accept(c.handle(call.ID()))
 	run, err := runners.Start(runFolder(c.shell.folder, call.ID()), spec)
 	if err != nil {
@@ -156,4 +155,22 @@ func (c *command) start(ctx context.Context, call tool.Call, runners *runner.Poo
 	}
 	runners.Warm() // commands come in runs
 	return result, err
+}
+
+func (s *Shell) tracked(call string, in shellInput, script permission.Script) undo.Command {
+	return undo.Command{Call: call, Script: script, Dir: s.dir, Run: runFolder(s.folder, call), Endless: in.endless() && !in.Slow}
+}
+
+// Retrack returns follow with the tracking of a command that an earlier process started.
+func (s *Shell) Retrack(call session.ToolCall, started time.Time, follow tool.Func) tool.Func {
+	var in shellInput
+	if json.Unmarshal([]byte(cmp.Or(call.Converted, call.Input)), &in) != nil {
+		return follow
+	}
+	return s.changes.Resume(s.tracked(call.ID, in, permission.ParseScript(in.Command)), started, follow)
+}
+
+// OnlyLooks reports whether a call is a command that only looks at files.
+func OnlyLooks(call session.ToolCall) bool {
+	return call.Name == "shell" && permission.ParseScript(call.Title).ChangesNothing()
 }

@@ -1,5 +1,5 @@
 // Package coding owns the tools that work on the project: reading, editing,
-// searching and running commands, and taking edits back.
+// searching and running commands. Package undo makes their changes.
 package coding
 
 import (
@@ -10,6 +10,7 @@ import (
 	"github.com/belay/belay/internal/isolation"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/process/runner"
+	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -17,10 +18,8 @@ import (
 // A Host is the session that the tools work for.
 type Host interface {
 	Policy() permission.Policy
-	Editor() Editor
-	// Record logs an event, and Commit puts it on disk too.
+	// Record logs an event.
 	Record(session.Event)
-	Commit(session.Event) error
 	// Seen returns the digest of a file as the model last saw it, if it has.
 	Seen(path string) string
 	// ResultStored reports whether a call has a result that is on disk.
@@ -29,13 +28,6 @@ type Host interface {
 	WarnOnce(text string)
 	// Silence is how long a command may print nothing. Zero is for ever.
 	Silence() time.Duration
-}
-
-// An Editor holds text that may not be on disk yet. Either function may be nil.
-// Both fail with [io/fs.ErrNotExist] for a file that the editor does not have.
-type Editor struct {
-	Read  func(ctx context.Context, path string) (string, error)
-	Write func(ctx context.Context, path, text string) error
 }
 
 // A Change is a file's text before a call and after it. Path is absolute. Before is
@@ -51,10 +43,10 @@ type Options struct {
 	// Dir is where relative paths start and commands run.
 	Dir string
 	// Folder is the session's own, for output that is too long to be a result.
-	Folder      string
-	Runners     *runner.Pool
-	Sandbox     *isolation.Session
-	Checkpoints Checkpoints
+	Folder  string
+	Runners *runner.Pool
+	Sandbox *isolation.Session
+	Project *undo.Project
 	// Diagnose returns what the model should know of files that a call has just changed, or "".
 	Diagnose func(ctx context.Context, call tool.Call, changes []Change) string
 }
@@ -62,7 +54,6 @@ type Options struct {
 // A Workspace is the parts that make one session's tools.
 type Workspace struct {
 	Writer *Writer
-	Undoer *Undoer
 	Shell  *Shell
 	Cutter Cutter
 
@@ -73,14 +64,12 @@ type Workspace struct {
 // New wires the parts together.
 func New(opts Options) *Workspace {
 	names := locator{dir: opts.Dir, policy: opts.Host.Policy}
-	docs := &documents{editor: opts.Host.Editor}
-	undoer := &Undoer{names: names, docs: docs, checkpointsOf: opts.Checkpoints.FolderOf}
+	docs := opts.Project.Documents
 	return &Workspace{
-		Writer: &Writer{host: opts.Host, names: names, docs: docs, undoer: undoer, tracker: opts.Checkpoints.Tracker, diagnose: opts.Diagnose},
-		Undoer: undoer,
+		Writer: &Writer{host: opts.Host, names: names, docs: docs, edits: opts.Project.Edits, diagnose: opts.Diagnose},
 		Shell: &Shell{
 			host: opts.Host, dir: opts.Dir, folder: opts.Folder, runners: opts.Runners, sandbox: opts.Sandbox,
-			checkpoints: opts.Checkpoints, buffers: &docs.buffers, runs: &runFolders{folder: opts.Folder, stored: opts.Host.ResultStored},
+			changes: opts.Project.Commands, runs: &runFolders{folder: opts.Folder, stored: opts.Host.ResultStored},
 		},
 		Cutter:   Cutter{folder: opts.Folder},
 		reader:   reader{host: opts.Host, names: names, docs: docs},

@@ -2,24 +2,13 @@ package worktree
 
 import (
 	"io/fs"
-	"os"
 	"path/filepath"
-	"slices"
-	"strings"
+
+	"github.com/belay/belay/internal/paths/products"
 )
 
-// A worktree starts without ignored files, so each one in it is the subagent's. It counts
-// as a result unless a tool is known to make it again. Names such as "build", "dist" and
-// "out" say too little for that: reports and data are put there too.
-var (
-	productFolders = strings.Fields(`node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox
-		.gradle .next .nuxt .svelte-kit .turbo .parcel-cache .dart_tool .zig-cache CMakeFiles`)
-	// productSigns are files that mark their folder as a cache or a virtualenv.
-	productSigns   = []string{"CACHEDIR.TAG", "pyvenv.cfg"}
-	productEndings = strings.Fields(`.pyc .pyo .o .class .tsbuildinfo .eslintcache .DS_Store`)
-)
-
-// results returns those of the ignored paths below root that hold a result.
+// results returns those of the ignored paths below root that hold a result. A worktree
+// starts without ignored files, so each one in it is the subagent's.
 func results(root string, ignored []string) (names []string) {
 	for _, name := range ignored {
 		path := filepath.Join(root, name)
@@ -40,20 +29,14 @@ func inProductFolder(root, path string) bool {
 }
 
 func isProductFolder(dir string) bool {
-	if slices.Contains(productFolders, filepath.Base(dir)) || filepath.Ext(dir) == ".egg-info" {
-		return true
-	}
-	return slices.ContainsFunc(productSigns, func(sign string) bool {
-		_, err := os.Lstat(filepath.Join(dir, sign))
-		return err == nil
-	})
+	return products.IsFolder(filepath.Base(dir)) || products.Holds(dir, products.CacheTag, "pyvenv.cfg")
 }
 
 // holdsResult is also true of what cannot be read. Links and empty folders hold nothing.
 func holdsResult(top string) (found bool) {
 	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		switch {
-		case err != nil, entry.Type().IsRegular() && !slices.Contains(productEndings, filepath.Ext(path)):
+		case err != nil, entry.Type().IsRegular() && !products.IsFile(path):
 			found = true
 			return fs.SkipAll
 		case entry.IsDir() && isProductFolder(path):

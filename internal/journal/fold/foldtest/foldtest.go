@@ -98,7 +98,7 @@ func requests(events []session.Event) error {
 	var fed int
 	var rewritten bool
 	for i, e := range events {
-		_, undo := e.(session.Undo)
+		undo := e.Kind() == session.Undo{}.Kind() || e.Kind() == session.Redo{}.Kind()
 		end, compacted := e.(session.CompactionEnded)
 		_, repaired := e.(session.Repair)
 		rewritten = rewritten || undo || repaired || compacted && end.Error == "" // each starts a new prefix

@@ -22,6 +22,8 @@ type Writer struct {
 	compacts bool
 	model    string   // that writes the reply in hand
 	Undone   []string // the calls of turns that were taken back
+	// undoneBefore holds the length of Undone before each Undo.
+	undoneBefore []int
 }
 
 // Add appends events.
@@ -90,13 +92,22 @@ func (w *Writer) moves(t *rapid.T) []func() {
 			w.replying = false
 		})
 	}
-	when(!w.State.TurnOpen && fold.LastTurn(w.Log) != nil, func() {
-		for _, e := range fold.LastTurn(w.Log) {
+	standing := fold.StandingOf(w.Log)
+	when(!w.State.TurnOpen && standing.Turns() > 0, func() {
+		turns := min(oneOf(t, 1, 1, 2), standing.Turns())
+		events, _ := standing.Last(turns)
+		w.undoneBefore = append(w.undoneBefore, len(w.Undone))
+		for _, e := range events {
 			if call, ok := e.(session.ToolCall); ok && !call.Direct {
 				w.Undone = append(w.Undone, call.ID)
 			}
 		}
-		w.Add(session.Undo{})
+		w.Add(session.Undo{Turns: turns})
+	})
+	when(!w.State.TurnOpen && len(standing.Redoable) > 0, func() {
+		last := len(w.undoneBefore) - 1
+		w.Undone, w.undoneBefore = w.Undone[:w.undoneBefore[last]], w.undoneBefore[:last]
+		w.Add(session.Redo{})
 	})
 	when(w.State.TurnOpen, func() {
 		w.Add(session.TurnEnd{Reason: oneOf(t, session.StopCancelled, session.StopError)})

@@ -1,0 +1,61 @@
+package command
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/belay/belay/internal/text/shorten"
+	"github.com/belay/belay/internal/tools/coding"
+	"github.com/belay/belay/internal/ui/view"
+	"github.com/belay/belay/session"
+)
+
+// effects are what the model's calls did in a turn.
+type effects struct {
+	// changes are the events that hold a way back, and the diffs that the user was shown.
+	changes []session.Event
+	// ran are the calls that may have done more than read or edit, and whole those of
+	// them whose checkpoints hold all that they did.
+	ran   []session.ToolCall
+	whole map[string]bool
+}
+
+func effectsOf(events []session.Event) effects {
+	calls, done := map[string]session.ToolCall{}, effects{whole: map[string]bool{}}
+	traceless := []session.Activity{session.Reading, session.Searching, session.Thinking, session.Editing}
+	for _, event := range events {
+		switch e := event.(type) {
+		case session.ToolCall:
+			if !e.Direct {
+				calls[e.ID] = e
+			}
+		case session.CallStarted:
+			if call, ok := calls[e.Call]; ok && !slices.Contains(traceless, call.Activity) && !coding.OnlyLooks(call) {
+				done.ran = append(done.ran, call)
+			}
+		case session.Proposed:
+			done.changes = append(done.changes, e)
+		case session.FileChanged:
+			if _, ok := calls[e.Call]; ok {
+				done.changes = append(done.changes, e)
+			}
+		case session.Checkpoint:
+			if _, ok := calls[e.Call]; ok {
+				done.changes, done.whole[e.Call] = append(done.changes, e), e.Whole
+			}
+		}
+	}
+	return done
+}
+
+func (done effects) describeLasting(lost map[string]error) (lines []string) {
+	for _, call := range done.ran {
+		title := shorten.Line(view.Line(call.Title), 200)
+		if err := lost[call.ID]; err != nil {
+			lines = append(lines, fmt.Sprintf("Not taken back: %s, because %v", title, err))
+		} else if !done.whole[call.ID] {
+			lines = append(lines, "May have lasting effects: "+title)
+		}
+	}
+	return shortList(lines, "calls that may have lasting effects")
+}

@@ -1,0 +1,182 @@
+package checkpoint
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/process/runner"
+)
+
+// The file system does not say who has changed a file, and while a command runs long the
+// user works on. So a change counts as a command's only near its start or its end.
+const (
+	nearStart = time.Minute
+	nearEnd   = 10 * time.Second
+	// nearServerStart is for a command that is not meant to end, for which no one waits.
+	nearServerStart = 5 * time.Second
+)
+
+// An Activity is a command, or a write of belay's own. Each has a file in the state folder
+// for as long as another session, in any process, may need to know of it.
+type Activity struct {
+	// Session is the user's, also for a subagent, and Folders are its folders.
+	Session string   `json:"session"`
+	Folders []string `json:"folders"`
+	// Writes are the paths that it plainly changes, with all below them. They may be globs.
+	// OnlyWrites is set if it does nothing else.
+	Writes     []string `json:"writes,omitempty"`
+	OnlyWrites bool     `json:"onlyWrites,omitempty"`
+	// Run is the folder of a command's runner. It is empty for a write of belay's own.
+	Run string `json:"run,omitempty"`
+	// Endless is set for a command that is not meant to end.
+	Endless bool      `json:"endless,omitempty"`
+	Started time.Time `json:"started"`
+	// Ended is set once its own session has scanned for the last time.
+	Ended time.Time `json:"ended,omitzero"`
+
+	file   string
+	writes *pathSet
+}
+
+func activityFolder(state string) string { return filepath.Join(state, "activity") }
+
+// publish adds a line to the activity's file, whose last whole line holds. To replace the
+// file would make some file systems wait for the disk. If it fails, another session may take
+// the activity's changes for its own, and its undo then keeps copies of them.
+func (a *Activity) publish(state string) {
+	if a.file == "" {
+		name := rand.Text()
+		if a.Run != "" {
+			name = filepath.Base(a.Run) // the same after a restart
+		}
+		a.file = filepath.Join(activityFolder(state), name+".jsonl")
+		_ = os.MkdirAll(activityFolder(state), 0o700)
+	}
+	data, _ := json.Marshal(a) // strings and times cannot fail
+	if file, err := os.OpenFile(a.file, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
+		_, _ = file.Write(append([]byte("\n"), data...))
+		_ = file.Close()
+	}
+}
+
+func readActivities(state string) (all []*Activity) {
+	names, _ := namesIn(activityFolder(state)) // there may be none
+	for _, name := range names {
+		a := &Activity{file: filepath.Join(activityFolder(state), name)}
+		data, _ := os.ReadFile(a.file) // it may have gone meanwhile
+		for _, line := range slices.Backward(bytes.Split(data, []byte("\n"))) {
+			if json.Unmarshal(line, a) == nil {
+				all = append(all, a)
+				break
+			}
+		}
+	}
+	return all
+}
+
+// end returns zero while it goes on.
+func (a *Activity) end() time.Time {
+	if a.Run == "" {
+		if a.Ended.IsZero() && a.isAbandoned() {
+			return a.Started.Add(nearStart)
+		}
+	} else if exit := runner.Attach(a.Run).Peek().Exit; exit != nil {
+		return exit.At
+	}
+	return a.Ended
+}
+
+// isAbandoned reports whether no session will end it, since its process was killed.
+func (a *Activity) isAbandoned() bool {
+	const longestWrite = 10 * time.Minute
+	return time.Since(a.Started) > longestWrite && (a.Run == "" || !exists(a.Run))
+}
+
+// awaitsScan reports whether it is a command whose last scan is yet to come.
+func (a *Activity) awaitsScan() bool { return a.Run != "" && a.Ended.IsZero() && !a.isAbandoned() }
+
+// names reports whether it plainly changes a path, or may have made it to hold one.
+func (a *Activity) names(c Change) bool {
+	if a.writes == nil {
+		a.writes = newPathSet(a.Writes)
+	}
+	path := string(c.Path)
+	isAbove := a.writes.above[path] && (c.Before.Kind == Absent || c.After.Kind == Absent)
+	return isAbove || a.writes.holds(path) || a.Run != "" && slices.ContainsFunc(a.Writes, func(w string) bool { return matchesGlob(w, path) })
+}
+
+func matchesGlob(pattern, path string) bool {
+	for ; strings.ContainsAny(pattern, "*?[") && path != filepath.Dir(path); path = filepath.Dir(path) {
+		if ok, _ := filepath.Match(pattern, path); ok {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *Activity) worksIn(path string) bool {
+	_, ok := paths.Holder(a.Folders, path)
+	return ok
+}
+
+// A period is the time between two instants, with both.
+type period struct{ from, until time.Time }
+
+func (p period) meets(other period) bool {
+	return !p.from.After(other.until) && !other.from.After(p.until)
+}
+
+// timing says when an activity went on, and when changes count as its own.
+type timing struct {
+	whole period
+	near  []period
+}
+
+func (a *Activity) timing(now time.Time) timing {
+	start, end := a.Started.Add(-clockSlack), a.end()
+	first := nearStart
+	if a.Endless {
+		first = nearServerStart
+	}
+	switch {
+	case end.IsZero():
+		return timing{period{start, now}, []period{{start, start.Add(first)}}}
+	case end.Sub(start) < nearStart:
+		return timing{period{start, end}, []period{{start, end}}}
+	case a.Endless:
+		return timing{period{start, end}, []period{{start, start.Add(first)}}}
+	}
+	return timing{period{start, end}, []period{{start, start.Add(first)}, {end.Add(-nearEnd), end}}}
+}
+
+func (t timing) isNear(p period) bool { return slices.ContainsFunc(t.near, p.meets) }
+
+// sweepActivities removes the activities that have ended, unless a command that awaits its
+// scan could take their changes for its own.
+func sweepActivities(state string) {
+	all, now := readActivities(state), time.Now()
+	var waiting []timing
+	for _, a := range all {
+		if a.awaitsScan() {
+			t := a.timing(now)
+			t.near = append(t.near, period{t.whole.until.Add(-nearStart), t.whole.until}) // it may end at any moment
+			waiting = append(waiting, t)
+		}
+	}
+	for _, a := range all {
+		if a.Ended.IsZero() && !a.isAbandoned() {
+			continue
+		}
+		went := period{a.Started, a.Ended}
+		if !slices.ContainsFunc(waiting, func(t timing) bool { return t.isNear(went) }) {
+			_ = os.Remove(a.file) // or the next sweep does
+		}
+	}
+}

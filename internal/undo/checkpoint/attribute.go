@@ -1,0 +1,182 @@
+package checkpoint
+
+import (
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+// Why a change is not taken back.
+const (
+	doubtTime    = "it changed while a long command ran, or after that, and perhaps not by the command"
+	doubtSession = "another session was at work on it at the time"
+	doubtMovedIn = "it was moved here from a place that /undo does not cover"
+)
+
+// An attribution puts the changes of one scan down to a session's commands.
+type attribution struct {
+	tree *tree
+	// since is the time in which the changes were made.
+	since    period
+	commands []*Command // the oldest first
+	// edits are the session's own writes that are under way, and others the activities of other sessions.
+	edits, others []*Activity
+	timings       map[*Activity]timing
+}
+
+func (t *Tracker) attribution(commands []*Command) *attribution {
+	a := &attribution{tree: t.tree, since: period{t.scanned, time.Now()}, commands: commands, timings: map[*Activity]timing{}}
+	for _, c := range commands {
+		a.timings[&c.Activity] = c.timing(a.since.until)
+	}
+	if a.since.from.IsZero() { // the last scan was another process's
+		a.since.from = commands[0].Started
+	}
+	for _, other := range readActivities(t.opts.State) {
+		switch timing := other.timing(a.since.until); {
+		case !timing.whole.meets(a.since):
+		case other.Session != t.opts.Session:
+			a.others, a.timings[other] = append(a.others, other), timing
+		case other.Run == "" && other.end().IsZero():
+			a.edits = append(a.edits, other)
+		}
+	}
+	return a
+}
+
+// assign returns the changes of each command.
+func (a *attribution) assign(changes []Change, m mirror) map[*Command][]Change {
+	known := sync.OnceValue(func() knownFiles { return knownBefore(a.tree, changes) })
+	owned := map[*Command][]Change{}
+	for _, ch := range changes {
+		if !matters(ch, m) || a.isOwnEdit(ch) {
+			continue
+		}
+		at := a.timeOf(ch)
+		owner, isSure := a.owner(ch, at)
+		switch {
+		case owner == nil:
+			continue
+		case ch.quiet || !ch.Before.Kind.covered() || !ch.After.Kind.covered() && ch.Before.Kind == Absent:
+			owner.missed = true
+			continue
+		case a.isAnothers(ch, at, owner):
+			ch.Doubt = doubtSession
+		case !isSure:
+			ch.Doubt = doubtTime
+		case wasMovedIn(ch, owner) && !known().has(ch.After):
+			ch.Doubt = doubtMovedIn
+		}
+		owned[owner] = append(owned[owner], ch)
+	}
+	return owned
+}
+
+// matters is false of a change of times alone, and of new objects in a repository.
+func matters(ch Change, m mirror) bool {
+	if ch.Before.Kind == Objects || ch.After.Kind == Objects {
+		return ch.Before.Object != ch.After.Object && m.lost(ch) != nil
+	}
+	isNewlyLeftOut := ch.Before.Kind == Folder && ch.After.Kind == product
+	return !ch.Before.SameAs(ch.After) && !isNewlyLeftOut
+}
+
+func (a *attribution) isOwnEdit(ch Change) bool {
+	for _, edit := range a.edits {
+		if edit.names(ch) {
+			return true
+		}
+	}
+	return false
+}
+
+// timeOf returns when a path changed. For one that has gone, that is when its folder last did.
+func (a *attribution) timeOf(ch Change) time.Time {
+	if ch.After.Changed != 0 {
+		return time.Unix(0, ch.After.Changed)
+	}
+	path := string(ch.Path)
+	if ch.After.Kind == Refs {
+		path = filepath.Join(path, ".git", "HEAD")
+	}
+	for dir := filepath.Dir(path); ; dir = filepath.Dir(dir) {
+		if found, err := Lstat(dir); err == nil && found.Kind == Folder || dir == filepath.Dir(dir) {
+			return time.Unix(0, found.Changed)
+		}
+	}
+}
+
+// owner returns the newest command that the change fits. If it fits none, that is the newest
+// one, whose undo then tells the user where the old content is.
+func (a *attribution) owner(ch Change, at time.Time) (owner *Command, isSure bool) {
+	var named bool
+	for _, c := range a.commands {
+		if c.HistoryOnly && ch.Before.Kind != Objects {
+			continue
+		}
+		t, instant := a.timings[&c.Activity], period{at, at}
+		names := c.names(ch) && t.whole.meets(instant)
+		if fits := names || t.isNear(instant); fits && (names || !named) || !isSure {
+			owner, isSure, named = c, fits, names
+		}
+	}
+	return owner, isSure
+}
+
+// isAnothers reports whether another session may have made the change.
+func (a *attribution) isAnothers(ch Change, at time.Time, owner *Command) bool {
+	when := period{at, at}
+	if ch.After.Kind == Absent || ch.After.Kind == Refs { // the time is only the latest that it can be
+		when.from = a.since.from
+	}
+	for _, other := range a.others {
+		if other.names(ch) {
+			return true
+		}
+		mayChangeAny := other.Run != "" && !other.OnlyWrites && other.worksIn(string(ch.Path))
+		if mayChangeAny && a.timings[other].isNear(when) && !owner.names(ch) && !a.isBriefWithin(owner, other) {
+			return true
+		}
+	}
+	return false
+}
+
+// isBriefWithin reports whether a command has come and gone while another one ran on. A change
+// in just that moment is far more likely its own.
+func (a *attribution) isBriefWithin(c *Command, other *Activity) bool {
+	inner, outer := a.timings[&c.Activity].whole, a.timings[other].whole
+	return c.exited && inner.until.Sub(inner.from) < nearEnd && outer.from.Before(inner.from) && outer.until.After(inner.until)
+}
+
+// wasMovedIn reports whether a file is new at its path, and older than the command.
+func wasMovedIn(ch Change, owner *Command) bool {
+	if ch.After.Kind != File || ch.Repository != "" || ch.Before.Kind != Absent && ch.Before.Inode == ch.After.Inode {
+		return false
+	}
+	born := birthTime(string(ch.Path))
+	return born != 0 && born < owner.Started.Add(-clockSlack).UnixNano()
+}
+
+// knownFiles are the files that a tree had before a scan, under whatever names.
+type knownFiles struct {
+	inodes  map[uint64]int
+	objects map[Name]int
+}
+
+func knownBefore(t *tree, changes []Change) knownFiles {
+	k := knownFiles{map[uint64]int{}, map[Name]int{}}
+	count := func(e Entry, n int) {
+		if e.Kind == File && e.Object != "" {
+			k.inodes[e.Inode] += n
+			k.objects[e.Object] += n
+		}
+	}
+	t.each(func(n *node) { count(n.Entry, 1) })
+	for _, ch := range changes {
+		count(ch.After, -1)
+		count(ch.Before, 1)
+	}
+	return k
+}
+
+func (k knownFiles) has(e Entry) bool { return k.inodes[e.Inode] > 0 || k.objects[e.Object] > 0 }

@@ -1,0 +1,154 @@
+package checkpoint
+
+import (
+	"bytes"
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/paths/products"
+)
+
+// Build products are left out, since a build makes them again. All else is guarded,
+// whether git ignores it or not: an ignored file is often the only copy of some data.
+// Beside those of package products, these count as products if git ignores them.
+var (
+	likelyFolders = strings.Fields("build _build .build dist target bin obj vendor deps Pods DerivedData coverage htmlcov .cache zig-out")
+	likelyEndings = strings.Fields(".a .so .dylib .dll .exe .lib .pdb .rlib .jar .war .wasm")
+	// likelyMarks are files in such a folder, and programMagic starts such a file.
+	likelyMarks  = strings.Fields("pyvenv.cfg conda-meta CMakeCache.txt")
+	programMagic = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe"}
+)
+
+// maxCrowd is how many files and folders one folder may hold, if git tracks none of them.
+const maxCrowd = 50_000
+
+// A guess is what a path may be. The zero value is for one that is guarded.
+type guess struct {
+	kind Kind
+	// ifIgnored is set if the guess holds only where git ignores the path.
+	ifIgnored bool
+}
+
+// classify gives the new paths of a level their kinds.
+func (s *scan) classify(ctx context.Context, found []visit) error {
+	guesses := make([]guess, len(found))
+	inParallel(ctx, len(found), func(i int) {
+		switch v := &found[i]; {
+		case v.before == nil || filepath.IsAbs(v.node.name): // a top is always read
+		case v.node.Kind == Folder && !v.inGit && products.Holds(v.path, products.CacheTag):
+			guesses[i] = guess{kind: product}
+		case v.before.Kind != v.node.Kind:
+			guesses[i] = guessKind(v)
+		}
+	})
+	unsure := map[*repository][]int{}
+	for i, g := range guesses {
+		switch v := found[i]; {
+		case g.kind == Absent:
+		case g.kind == Objects, v.repo == nil && !g.ifIgnored:
+			v.node.Kind = g.kind
+		case v.repo == nil, v.repo.tracks(ctx, v.path):
+		case g.ifIgnored:
+			unsure[v.repo] = append(unsure[v.repo], i)
+		default:
+			v.node.Kind = g.kind
+		}
+	}
+	for repo, indexes := range unsure {
+		var candidates []string
+		for _, i := range indexes {
+			candidates = append(candidates, found[i].path)
+		}
+		ignored := repo.ignores(ctx, candidates)
+		for _, i := range indexes {
+			if ignored[found[i].path] {
+				found[i].node.Kind = product
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+func guessKind(v *visit) guess {
+	name, isFolder := v.node.name, v.node.Kind == Folder
+	switch {
+	case v.inGit && isFolder && holdsObjects(v.path):
+		return guess{kind: Objects}
+	case v.inGit:
+		return guess{}
+	case isFolder && products.IsFolder(name):
+		return guess{kind: product}
+	case isFolder && v.repo != nil && (slices.Contains(likelyFolders, name) || products.Holds(v.path, likelyMarks...)):
+		return guess{product, true}
+	case isFolder && !v.counted:
+		left := maxCrowd
+		if v.counted = countDown(v.path, &left); !v.counted {
+			return guess{kind: crowded}
+		}
+	case v.node.Kind != File:
+	case products.IsFile(name):
+		return guess{kind: product}
+	case slices.Contains(likelyEndings, filepath.Ext(name)), v.node.Mode&0o100 != 0 && isProgram(v.path):
+		return guess{product, true}
+	}
+	return guess{}
+}
+
+func exists(path string) bool {
+	_, err := Lstat(path)
+	return err == nil
+}
+
+func isProgram(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var start [4]byte
+	_, _ = file.Read(start[:]) // a shorter file is no program
+	return slices.ContainsFunc(programMagic, func(magic string) bool { return bytes.Equal(start[:], []byte(magic)) })
+}
+
+// countDown takes what a folder holds off left, and reports whether that was enough.
+func countDown(folder string, left *int) bool {
+	dir, err := os.Open(folder)
+	if err != nil {
+		return true
+	}
+	entries, _ := dir.ReadDir(*left + 1) // an error ends the count
+	_ = dir.Close()
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == products.CacheTag || e.Name() == ".git" }) {
+		return true // it is left out, or its folders are counted one by one
+	}
+	if *left -= len(entries); *left < 0 {
+		return false
+	}
+	for _, e := range entries {
+		isRead := e.IsDir() && !products.IsFolder(e.Name())
+		if isRead && !countDown(folder+separator+e.Name(), left) {
+			return false
+		}
+	}
+	return true
+}
+
+// holdsObjects reports whether a folder in a git folder holds files that never change:
+// loose objects, packs, or the files of Git LFS.
+func holdsObjects(folder string) bool {
+	name, parent := filepath.Base(folder), filepath.Dir(folder)
+	if strings.HasSuffix(filepath.Dir(parent), separator+"lfs"+separator+"objects") {
+		return len(name) == 2
+	}
+	isBranch := strings.Contains(parent, separator+"refs"+separator+"heads"+separator)
+	return filepath.Base(parent) == "objects" && (name == "pack" || len(name) == 2) && !isBranch
+}
+
+// isGitScratch reports whether git needs a file only while it runs.
+func isGitScratch(name string) bool {
+	return strings.HasSuffix(name, ".lock") || strings.HasPrefix(name, "tmp_") || strings.HasPrefix(name, ".tmp-") || name == "gc.pid"
+}

@@ -1,0 +1,126 @@
+package checkpoint
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Below both of these, to copy some changed files is quicker than to ask whether git has them.
+const fewFiles, fewBytes = 64, 1 << 20
+
+// maxBorrowed is the size of the largest file that is left to git, from which it comes in one piece.
+const maxBorrowed = 128 << 20
+
+// readContents names the contents that may have changed, and keeps those that git lacks.
+// A file of which no copy can be kept stays without a name.
+func (s *scan) readContents(ctx context.Context) error {
+	if len(s.unread) == 0 {
+		return nil
+	}
+	var size int64
+	for _, v := range s.unread {
+		if v.before != nil && !v.inGit {
+			size += v.node.Size
+		}
+	}
+	asksGit := s.isFirst || len(s.unread) > fewFiles || size > fewBytes
+	inParallel(ctx, len(s.unread), func(i int) {
+		switch v := s.unread[i]; {
+		case v.node.Kind == Objects:
+			v.node.Object = s.store.mirror.add(v.path, s.allowance)
+		case asksGit && v.before != nil && v.repo != nil && !v.inGit:
+			borrow(ctx, v)
+		}
+	})
+	s.copyRest(ctx)
+	return ctx.Err()
+}
+
+// copyRest copies as many files as the allowance has room for, the smallest first.
+func (s *scan) copyRest(ctx context.Context) {
+	rest := slices.DeleteFunc(s.unread, func(v visit) bool { return v.node.Object != "" || v.node.Kind == Objects })
+	if len(rest) == 0 {
+		return
+	}
+	slices.SortFunc(rest, func(a, b visit) int { return cmp.Compare(a.node.Size, b.node.Size) })
+	room := s.allowance
+	s.tree.each(func(n *node) {
+		if n.Kind.HasContent() && n.Object != "" && n.Blob == "" {
+			room -= n.Size
+		}
+	})
+	for i, v := range rest {
+		// Small files may take as much again, so that a large one does not crowd them out.
+		if room -= v.node.Size; room < 0 && v.node.Size > smallFile || room < -s.allowance {
+			rest = rest[:i]
+			break
+		}
+	}
+	for _, v := range rest {
+		if v.before == nil { // it is as it was, and gets its copy only now
+			s.record(v, v.path, v.node.Entry, v.node)
+		}
+	}
+	inParallel(ctx, len(rest), func(i int) {
+		v := rest[i]
+		_ = withContent(v.path, v.node.Stat, func(content io.ReadSeeker) (err error) { // the file then counts as unguarded
+			v.node.Object, err = s.store.put(content)
+			return err
+		})
+	})
+}
+
+// borrow names a file's content if git's index has the same.
+func borrow(ctx context.Context, v visit) {
+	blob := v.repo.blob(ctx, v.path)
+	if blob == "" || v.node.Size == 0 || v.node.Size > maxBorrowed { // the index may name an empty blob that git lacks
+		return
+	}
+	_ = withContent(v.path, v.node.Stat, func(content io.ReadSeeker) error { // then it is copied, or counts as unguarded
+		own, err := NameOf(content, "")
+		if same, crlf := MatchBlob(content, own, blob); same && err == nil {
+			if own == blob {
+				blob = own // one string in memory
+			}
+			v.node.Object, v.node.Blob, v.node.CRLF = own, blob, crlf
+		}
+		return err
+	})
+}
+
+// smallFile is the size up to which a file is read in one piece.
+const smallFile = 256 << 10
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// withContent calls use with a file's bytes, or with where a link leads.
+func withContent(path string, stat Stat, use func(io.ReadSeeker) error) error {
+	if stat.Kind == Link {
+		target, err := os.Readlink(path)
+		if err != nil {
+			return err
+		}
+		return use(strings.NewReader(target))
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if stat.Size > smallFile {
+		return use(file)
+	}
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buffer)
+	buffer.Reset()
+	if _, err := buffer.ReadFrom(file); err != nil {
+		return err
+	}
+	return use(bytes.NewReader(buffer.Bytes()))
+}

@@ -1,0 +1,265 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/belay/belay/internal/git"
+	"github.com/belay/belay/internal/paths"
+)
+
+const (
+	// maxCopies is how many bytes the files that git does not have may take.
+	maxCopies = 1 << 30
+	// earlyAllowance is how much of that is copied before a command needs it.
+	earlyAllowance = 32 << 20
+	// largeTree is the number of entries from which a scan's garbage is worth returning.
+	largeTree = 5000
+	// maxScan is how long one scan may take.
+	maxScan = 2 * time.Minute
+)
+
+var (
+	errHome    = errors.New("the session works in the home folder, or above it")
+	errTooSlow = fmt.Errorf("reading the project takes more than %v", maxScan)
+)
+
+// A scanner keeps a session's tree up to date, in memory and on disk.
+type scanner struct {
+	opts  Options
+	store *store
+	repos repositories
+	// tree is nil before the first scan, and after one that has failed.
+	tree *tree
+	// folders are those of the last scan, and scanned is when the last whole one began.
+	folders []string
+	scanned time.Time
+	// logged counts the entries in the tree's file. It is zero if that must be written anew.
+	logged int
+	// off is why the project is not read again.
+	off error
+}
+
+// A request says what a scan is to do.
+type request struct {
+	allowance int64
+	// only is nil for a whole scan.
+	only *pathSet
+	// found gets the changes before the tree's file does, so that a crash loses none.
+	found func(changes []Change, hasBaseline bool) error
+}
+
+func (s *scanner) treeFile() string {
+	return filepath.Join(sessionFolder(s.opts.State, s.opts.Session), treeFile)
+}
+
+func holdsHome(dir string) bool {
+	home, err := os.UserHomeDir()
+	return err == nil && paths.Within(dir, paths.Resolve(home))
+}
+
+// projectTop returns the top of the repository that holds a folder. One at the home folder
+// is not a project's.
+func projectTop(dir string) (top string, found bool) {
+	if top, found = git.Find(dir); !found || holdsHome(top) {
+		return dir, false
+	}
+	return top, true
+}
+
+func (s *scanner) scan(ctx context.Context, r request) error {
+	if s.off != nil {
+		return s.off
+	}
+	folders := s.opts.Folders()
+	if holdsHome(folders[0]) {
+		return errHome
+	}
+	limited, cancel := context.WithTimeout(ctx, maxScan)
+	defer cancel()
+	isFirst := s.tree == nil
+	err := s.update(limited, folders, r)
+	switch {
+	case errors.Is(err, errTooMany):
+		s.off = err
+	case limited.Err() != nil && ctx.Err() == nil:
+		s.off = errTooSlow
+	}
+	if err != nil {
+		s.tree = nil // the next scan starts from its file
+		return cmp.Or(s.off, err)
+	}
+	s.store.pruneIfDue(ctx)
+	if isFirst && s.logged > largeTree {
+		debug.FreeOSMemory() // a first scan needs several times what the tree keeps
+	}
+	return nil
+}
+
+func (s *scanner) update(ctx context.Context, folders []string, r request) error {
+	if s.store == nil {
+		top, _ := projectTop(folders[0])
+		s.store = newStore(s.opts.State, projectName(top))
+	}
+	unlock, err := s.store.lockShared(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	defer s.repos.forgetIndexes()
+	work := &scan{store: s.store, repos: &s.repos, skip: paths.Resolve(s.opts.State), only: r.only, allowance: r.allowance}
+	if s.tree == nil || !exists(s.treeFile()) { // pruning has removed it, and maybe its contents
+		if err := s.store.join(s.opts.Session); err != nil {
+			return err
+		}
+		work.isFirst, work.reclassify, work.only = !s.load(), true, nil
+	}
+	work.tree = s.tree
+	tops, rewrite := s.tops(ctx, folders)
+	changes, err := work.run(ctx, tops)
+	if err == nil {
+		err = r.found(changes, !work.isFirst)
+	}
+	if err != nil {
+		return err
+	}
+	if s.folders = folders; work.only == nil {
+		s.scanned = work.now
+	}
+	return s.save(changes, rewrite || work.isFirst)
+}
+
+// load reads the session's own tree, and reports whether it has one. Otherwise it starts
+// from that of another session in the project, whose files need not be read again.
+func (s *scanner) load() (isOwn bool) {
+	s.repos = repositories{}
+	if s.tree, s.logged = readTree(s.treeFile(), s.store.project); s.tree != nil {
+		return true
+	}
+	s.tree = newTree()
+	if others := s.store.trees(); len(others) > 0 {
+		other, _ := readTree(others[0].path, s.store.project)
+		s.tree = cmp.Or(other, s.tree)
+	}
+	clear(s.tree.refs)
+	return false
+}
+
+// tops gives the tree a top for each folder, and for each git folder that lies outside
+// those. It reports whether they are others than before.
+func (s *scanner) tops(ctx context.Context, folders []string) (tops []visit, changed bool) {
+	add := func(v visit) {
+		if holdsHome(v.path) || slices.ContainsFunc(tops, func(top visit) bool { return isBelow(top.path, v.path) }) {
+			return
+		}
+		tops = append(slices.DeleteFunc(tops, func(top visit) bool { return isBelow(v.path, top.path) }), v)
+	}
+	for _, folder := range folders {
+		v := visit{path: folder}
+		if top, found := s.repositoryOf(folder); found {
+			v.repo = s.repos.at(top)
+		}
+		add(v)
+	}
+	for _, v := range slices.Clone(tops) {
+		if v.repo != nil && v.repo.gitFolder(ctx) != "" {
+			add(visit{path: v.repo.gitFolder(ctx), repo: v.repo, inGit: true})
+		}
+	}
+	var nodes []*node
+	for i, v := range tops {
+		n, exact := s.tree.nearest(v.path)
+		if !exact || n.name != v.path {
+			n, tops[i].quiet, changed = &node{name: v.path}, true, true
+		}
+		tops[i].node, nodes = n, append(nodes, n)
+	}
+	changed = changed || len(nodes) != len(s.tree.tops)
+	s.tree.tops = nodes
+	return tops, changed
+}
+
+// repositoryOf also knows a repository above the folder that a command has just destroyed.
+func (s *scanner) repositoryOf(folder string) (top string, found bool) {
+	top, found = projectTop(folder)
+	for known := range s.tree.refs {
+		if isBelow(known, folder) && (!found || len(known) > len(top)) {
+			top, found = known, true
+		}
+	}
+	return top, found
+}
+
+func (s *scanner) hasFolders(folders []string) bool { return slices.Equal(s.folders, folders) }
+
+func (s *scanner) save(changes []Change, whole bool) error {
+	count := 0
+	s.tree.each(func(*node) { count++ })
+	if !whole && s.logged <= 2*count+1000 {
+		if s.logged += len(changes); len(changes) == 0 {
+			return nil
+		}
+		return appendChanges(s.treeFile(), changes)
+	}
+	s.logged = count
+	if err := s.tree.write(s.treeFile(), s.store.project); err != nil {
+		return err
+	}
+	const spareTrees = 4 // of sessions that may be open, and would have to read the project again
+	s.store.dropTrees(spareTrees)
+	for top, repo := range s.repos.known {
+		if s.tree.refs[top] != "" {
+			_ = s.store.mirror.noteSource(repo.folder) // the mirror has most objects itself
+		}
+	}
+	return nil
+}
+
+// gap names something that the last scan could not guard.
+func (s *scanner) gap(historyOnly bool) error {
+	if slices.ContainsFunc(s.folders, holdsHome) && !historyOnly {
+		return errHome
+	}
+	var first *node
+	s.tree.each(func(n *node) {
+		lacksCopy := n.Object == "" && (n.Kind == Objects || n.Kind.HasContent() && !historyOnly)
+		if (lacksCopy || n.Kind == crowded && !historyOnly) && (first == nil || n.Size > first.Size) {
+			first = n
+		}
+	})
+	if first == nil {
+		return nil
+	}
+	for path, n := range s.tree.all() {
+		if n == first {
+			return describeGap(path, n, s.folders[0])
+		}
+	}
+	return nil
+}
+
+func describeGap(path string, n *node, own string) error {
+	name, isInside := below(own, path)
+	if !isInside {
+		name = path
+	}
+	switch {
+	case n.Kind == crowded:
+		return fmt.Errorf("%q holds more than %d files that git does not track", name, maxCrowd)
+	case n.Kind == Objects:
+		return errors.New("git's history is on another file system than belay's state folder, and is too large to copy")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return fmt.Errorf("%q cannot be read", name)
+	}
+	_ = file.Close()
+	return fmt.Errorf("there is no room for a copy of %q: the files that git does not have may take %d GiB, if the disk has that", name, maxCopies>>30)
+}

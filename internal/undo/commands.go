@@ -1,0 +1,144 @@
+package undo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/process/runner"
+	"github.com/belay/belay/internal/undo/checkpoint"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// Commands keeps the way back from what shell commands change.
+type Commands struct {
+	docs    *Documents
+	tracker *checkpoint.Tracker
+	// session has the checkpoints. It is the user's, and isShared is set if that is not this one.
+	state, session string
+	isShared       bool
+	historyOnly    bool
+	commit         func(session.Event) error
+	warn           func(string)
+}
+
+// A Command is a call of the shell tool.
+type Command struct {
+	Call   string
+	Script permission.Script
+	// Dir is where it starts, and Run the folder of its runner.
+	Dir, Run string
+	// Endless is set if it may never end by itself.
+	Endless bool
+	// Unasked is set if it runs only because it can be taken back.
+	Unasked bool
+}
+
+// NewTurn comes at the start of a turn that a prompt has opened.
+func (cs *Commands) NewTurn() {
+	if !cs.isShared {
+		cs.tracker.NewTurn()
+	}
+}
+
+// Prepare reads the project, unless that has been done.
+func (cs *Commands) Prepare(ctx context.Context) { cs.tracker.Prepare(ctx) }
+
+// Gap returns why what a script changes could not be taken back, or nil if it could.
+func (cs *Commands) Gap(ctx context.Context, script permission.Script) error {
+	if script.ChangesNothing() {
+		return nil
+	}
+	return cs.tracker.Gap(ctx, cs.historyOnly)
+}
+
+// Begin comes before a command starts, and end after its function, also if that is cancelled.
+func (cs *Commands) Begin(ctx context.Context, c Command) (end func(), err error) {
+	editorCatchesUp := cs.docs.buffers.command(c.Endless)
+	if c.Script.ChangesNothing() {
+		return editorCatchesUp, nil
+	}
+	tracked := cs.tracked(c)
+	gap := cs.tracker.Begin(ctx, tracked)
+	end = func() {
+		editorCatchesUp()
+		cs.end(ctx, tracked)
+	}
+	switch {
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	case gap != nil && c.Unasked:
+		err = fmt.Errorf("the command did not run, since it could not be undone: %w. Call it again, and the user is asked", gap)
+	case gap != nil:
+		cs.warn(fmt.Sprintf("/undo cannot take back all that commands change here, because %v.", gap))
+	}
+	if err != nil {
+		end()
+	}
+	return end, err
+}
+
+// Resume returns follow with the tracking of a command that an earlier process started.
+func (cs *Commands) Resume(c Command, started time.Time, follow tool.Func) tool.Func {
+	if c.Script.ChangesNothing() {
+		return follow
+	}
+	tracked := cs.tracked(c)
+	cs.tracker.Resume(tracked, started)
+	return func(ctx context.Context, link tool.Call) (tool.Result, error) {
+		defer cs.end(ctx, tracked)
+		return follow(ctx, link)
+	}
+}
+
+func (cs *Commands) end(ctx context.Context, c *checkpoint.Command) {
+	if errors.Is(context.Cause(ctx), tool.ErrDetached) && runner.Attach(c.Run).Peek().Exit == nil {
+		cs.tracker.Drop(c)
+	} else {
+		cs.tracker.End(context.WithoutCancel(ctx), c)
+	}
+}
+
+func (cs *Commands) tracked(c Command) *checkpoint.Command {
+	tracked := &checkpoint.Command{RunsGit: c.Script.Runs("git"), HistoryOnly: cs.historyOnly}
+	names, onlyWrites := c.Script.Writes()
+	for _, name := range names {
+		path := paths.From(c.Dir, name)
+		// A command changes either a link or what that leads to.
+		dir, base := filepath.Split(path)
+		tracked.Writes = append(tracked.Writes, filepath.Join(paths.Resolve(dir), base), paths.Resolve(path))
+	}
+	tracked.OnlyWrites, tracked.Run, tracked.Endless = onlyWrites, c.Run, c.Endless
+	tracked.Commit = func(name string, whole bool) error {
+		if name != "" && cs.docs.editor().Read == nil {
+			cs.noteUnseen(name)
+		}
+		return cs.commit(session.Checkpoint{Call: c.Call, Store: cs.session, Name: name, Whole: whole})
+	}
+	return tracked
+}
+
+// noteUnseen notes the text files that a command has changed while no editor was there.
+func (cs *Commands) noteUnseen(name string) {
+	const mostFiles, largest = 1000, 1 << 20
+	archive := checkpoint.OpenArchive(context.Background(), cs.state)
+	defer archive.Close()
+	saved, contents, _ := archive.Load(cs.session, name) // it has just been written
+	noted := 0
+	for _, ch := range saved.Changes {
+		isEdit := ch.Before.Kind == checkpoint.File && ch.After.Kind == checkpoint.File && ch.Repository == "" && ch.Doubt == ""
+		if !isEdit || max(ch.Before.Size, ch.After.Size) > largest || noted == mostFiles {
+			continue
+		}
+		before, beforeErr := stored(ch.Before, contents).read()
+		after, afterErr := stored(ch.After, contents).read()
+		if noted++; beforeErr == nil && afterErr == nil {
+			cs.docs.unseen.note(string(ch.Path), before, after)
+		}
+	}
+}

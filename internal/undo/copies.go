@@ -1,0 +1,212 @@
+package undo
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/atomicfile"
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/undo/checkpoint"
+)
+
+// The copies of one undo are plain files, for the user to take. They stay until their session
+// is deleted. Their folder, undone/SESSION/NAME in the state folder, holds:
+const (
+	// replacedFolder has what the undo replaced or removed.
+	replacedFolder = "replaced"
+	// earlierFolder has what the turn replaced, where the undo did not put that back.
+	earlierFolder = "earlier"
+	// recordFile says what the undo changed, for a redo.
+	recordFile = "record.json"
+)
+
+// recordVersion rises with each change to a record that an older belay would misread.
+const recordVersion = 1
+
+// A record is a stored format.
+type record struct {
+	Version int           `json:"version"`
+	Paths   []undoneEntry `json:"paths"`
+}
+
+// An undoneEntry is what an undo was about to do to one path.
+type undoneEntry struct {
+	Path checkpoint.Path `json:"path"`
+	// EditorPath is set if the file was written through the editor.
+	EditorPath checkpoint.Path `json:"editorPath,omitempty"`
+	// Was is what the path held. Copy is then a file's copy in the folder, and Link a link's target.
+	Was  checkpoint.Entry `json:"was,omitzero"`
+	Copy checkpoint.Path  `json:"copy,omitempty"`
+	Link checkpoint.Path  `json:"link,omitempty"`
+	// Became is what it was to hold.
+	Became checkpoint.Entry `json:"became,omitzero"`
+}
+
+// copies is the folder of one undo.
+type copies struct {
+	folder string
+	// own is the session's own folder, from which the copies are named.
+	own string
+}
+
+func copiesFolder(state, name string) (string, error) {
+	if !filepath.IsLocal(name) {
+		return "", fmt.Errorf("%q names no folder of copies", name)
+	}
+	return filepath.Join(state, "undone", name), nil
+}
+
+func (c copies) has(part string) bool {
+	_, err := os.Stat(filepath.Join(c.folder, part))
+	return err == nil
+}
+
+func (c copies) readRecord() (r record, err error) {
+	path := filepath.Join(c.folder, recordFile)
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = cmp.Or(fault.CheckVersion(path, data, recordVersion), json.Unmarshal(data, &r))
+	}
+	return r, err
+}
+
+// keepReplaced puts on disk all that the plan replaces or removes. A path of which no copy
+// can be made is left as it is. The record keeps the paths of an attempt that was cut off.
+func (c copies) keepReplaced(all []*restoration) error {
+	earlier, err := c.readRecord()
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	now, planned := record{Version: recordVersion}, map[checkpoint.Path]bool{}
+	for _, r := range all {
+		if !r.changes() {
+			continue
+		}
+		entry, err := c.keep(r)
+		switch {
+		case isDiskFull(err):
+			return cause(err)
+		case err != nil:
+			r.Left = fmt.Errorf("no copy of it could be kept: %w", cause(err))
+		case !r.isGit: // a redo must not take a repository apart again
+			now.Paths, planned[entry.Path] = append(now.Paths, entry), true
+		}
+	}
+	now.Paths = append(now.Paths, slices.DeleteFunc(earlier.Paths, func(e undoneEntry) bool { return planned[e.Path] })...)
+	if len(now.Paths) == 0 {
+		return nil
+	}
+	data, _ := json.Marshal(now) // strings and numbers cannot fail
+	if err := os.MkdirAll(c.folder, 0o700); err != nil {
+		return cause(err)
+	}
+	return cause(atomicfile.WriteSynced(filepath.Join(c.folder, recordFile), data))
+}
+
+func (c copies) keep(r *restoration) (e undoneEntry, err error) {
+	e = undoneEntry{Path: checkpoint.Path(r.file.Real), Was: checkpoint.Entry{Stat: r.now.Stat}, Became: kind(r.target.Kind)}
+	e.Became.Mode, e.Became.Size = r.target.Mode, r.target.Size
+	if r.target.Kind.HasContent() {
+		e.Became.Object = r.target.name("")
+	}
+	if r.doc != nil {
+		e.EditorPath = checkpoint.Path(r.doc.Path)
+	}
+	switch r.now.Kind {
+	case checkpoint.Link:
+		target, err := r.now.read()
+		e.Link = checkpoint.Path(target)
+		return e, err
+	case checkpoint.File:
+		isBuffer := r.doc != nil && r.doc.Unsaved
+		if disk, _ := onDisk(r.file.Real); isBuffer && disk.Kind == checkpoint.File { // the editor may save over it
+			_, err = c.put(earlierFolder, r.file.Real, disk, false)
+		}
+		name, putErr := c.put(replacedFolder, r.file.Real, r.now, r.Deleted && !isBuffer)
+		e.Copy = checkpoint.Path(name)
+		return e, cmp.Or(err, putErr)
+	}
+	return e, nil
+}
+
+// keepEarlier copies each content that the turn has replaced, and that neither the project
+// will hold nor git has. It fails only on a full disk.
+func (c copies) keepEarlier(all []*restoration) error {
+	for _, r := range all {
+		result := r.now
+		if r.changes() {
+			result = r.target
+		}
+		for _, v := range replaced(r.steps) {
+			if r.isGit || v.holdsSame(result) || slices.ContainsFunc(r.inGit, v.isBlob) {
+				continue
+			}
+			if _, err := c.put(earlierFolder, r.file.Real, v, false); isDiskFull(err) {
+				return cause(err)
+			}
+		}
+	}
+	return nil
+}
+
+// put returns the name of a path's copy in the folder. It never replaces another content.
+// If the path is about to be removed, a link serves as its copy, and takes no space.
+func (c copies) put(part, path string, v version, isLeaving bool) (name string, err error) {
+	first := filepath.Join(part, relative(c.own, path))
+	if filepath.IsAbs(relative(c.own, path)) {
+		first = filepath.Join(part, "_elsewhere", strings.Replace(path, ":", "", 1))
+	}
+	name = first
+	for n := 2; ; n++ {
+		other, err := onDisk(filepath.Join(c.folder, name))
+		if err != nil {
+			return "", err
+		} else if other.holdsSame(v) {
+			return name, nil
+		} else if other.Kind == checkpoint.Absent {
+			break
+		}
+		name = fmt.Sprintf("%s.%d", first, n)
+	}
+	kept := filepath.Join(c.folder, name)
+	return name, v.with(func(content io.ReadSeeker) error {
+		if err := os.MkdirAll(filepath.Dir(kept), 0o700); err != nil {
+			return err
+		}
+		if isLeaving && !checkpoint.HasOtherNames(path) && os.Link(path, kept) == nil {
+			return nil
+		}
+		return File{Path: kept, Real: kept, Root: filepath.Dir(kept)}.within(func(root *os.Root, name string) error {
+			return atomicfile.Rewrite(root, name, content)
+		})
+	})
+}
+
+// steps returns the undo of a record as steps, which a redo takes back.
+func (c copies) steps(r record) (pathSteps, error) {
+	steps := pathSteps{}
+	for _, e := range r.Paths {
+		s := step{before: version{Entry: e.Was}, after: version{Entry: e.Became}, editorPath: string(e.EditorPath)}
+		s.before.anyMode, s.after.anyMode = e.Was.Kind == checkpoint.File && e.Was.Mode == 0, e.Became.Kind == checkpoint.File && e.Became.Mode == 0
+		switch e.Was.Kind {
+		case checkpoint.Link:
+			s.before.open = inMemory([]byte(e.Link)).open
+		case checkpoint.File:
+			kept, err := onDisk(filepath.Join(c.folder, string(e.Copy)))
+			if err != nil {
+				return nil, err
+			}
+			s.before.open, s.before.Size, s.before.Changed = kept.open, kept.Size, 0
+		}
+		steps[string(e.Path)] = []step{s}
+	}
+	return steps, nil
+}

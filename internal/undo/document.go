@@ -1,0 +1,187 @@
+package undo
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/text/charset"
+	"github.com/belay/belay/internal/tools/textedit"
+)
+
+// A Document is a text file as the user sees it: the editor's buffer if there
+// is one, else the disk.
+type Document struct {
+	File
+	Exists   bool
+	Text     string
+	Encoding textedit.Encoding
+	// Conflict is set if Text is the disk's, and the editor has other unsaved text.
+	Conflict bool
+	// Unsaved is set if Text is the editor's, and the disk does not have it.
+	Unsaved bool
+	// EditorErr is why the editor gave no text for a file that it may have open.
+	EditorErr error
+
+	// mark is the byte order mark, if the editor takes it for part of the text.
+	mark string
+	// direct is set if the file is written to disk, and not through the editor.
+	direct   bool
+	readOnly bool
+	// mode is the permissions on disk, and zero if it is not there.
+	mode fs.FileMode
+}
+
+// HasMark reports whether the file starts with a byte order mark, which Text lacks.
+func (d *Document) HasMark() bool { return d.Encoding.Marked() || d.mark != "" }
+
+// Digest names a text whatever its line ends, which editors change as they read.
+func Digest(text string) string { return stamp([]byte(strings.ReplaceAll(text, "\r\n", "\n"))) }
+
+// stamp names a file's very bytes.
+func stamp(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:12])
+}
+
+// decode takes a file's bytes. Those of a binary file are kept as they are.
+func (d *Document) decode(data []byte) (err error) {
+	d.Text, d.Encoding, err = textedit.Decode(data)
+	if err != nil {
+		d.Text, err = string(data), fmt.Errorf("%s is %w, of %d bytes", d.Path, err, len(data))
+	}
+	d.direct = d.direct || err != nil || !d.Encoding.IsUTF8() || !utf8.ValidString(d.Text)
+	return err
+}
+
+func (d *Document) bytes() []byte {
+	data, _ := d.Encoding.Encode(d.Text) // text was decoded by it, or checked against it
+	return data
+}
+
+// Documents loads and saves files, through the editor where there is one.
+type Documents struct {
+	folders func() []string
+	editor  func() Editor
+	buffers *buffers
+	// unseen is nil for files that no editor has open.
+	unseen *unseenEdits
+}
+
+// Load returns a document that does not exist, and no error, for a missing file.
+func (ds *Documents) Load(ctx context.Context, f File) (Document, error) {
+	doc := Document{File: f, direct: !f.InProject}
+	data, info, err := f.readAll()
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return doc, err
+	}
+	doc.Exists = err == nil
+	if doc.Exists {
+		doc.mode, doc.readOnly = info.Mode().Perm(), info.Mode()&0o200 == 0
+		if err := doc.decode(data); err != nil {
+			return doc, err
+		}
+	}
+	read := ds.editor().Read
+	if read == nil || doc.direct {
+		return doc, nil
+	}
+	buffer, err := read(ctx, f.Path)
+	if rest, ok := strings.CutPrefix(buffer, charset.MarkUTF8); ok {
+		buffer, doc.mark = rest, charset.MarkUTF8
+	}
+	switch {
+	case err != nil:
+		doc.noteFailedRead(err)
+		return doc, ctx.Err()
+	case !doc.Exists:
+		if buffer != "" && !ds.buffers.wasSaved(f.Real, Digest(buffer)) { // else it has been deleted
+			doc.Text, doc.Exists, doc.Unsaved = buffer, true, true
+		}
+	default:
+		shown, stored := Digest(buffer), Digest(doc.Text)
+		stale, unsaved := ds.buffers.compare(f.Real, shown, stored, info.ModTime())
+		if lacksEdit, isOnlyOld := ds.unseen.check(f.Real, buffer, doc.Text); lacksEdit {
+			stale, unsaved = true, unsaved && !isOnlyOld
+		}
+		doc.Conflict, doc.direct = stale && unsaved, stale
+		// Where the two agree, only the disk is sure to have the true line ends.
+		if !stale && shown != stored {
+			doc.Text, doc.Unsaved = buffer, true
+		}
+	}
+	return doc, nil
+}
+
+// noteFailedRead leaves the disk's text standing, and decides how the file may
+// still be written.
+func (d *Document) noteFailedRead(err error) {
+	switch {
+	case errors.Is(err, fault.ErrEditorAway):
+		d.direct = true
+	case errors.Is(err, fs.ErrNotExist):
+		// An editor that does not find a file that exists would not write it either.
+		d.direct = d.Exists
+	case d.Exists:
+		d.EditorErr = err
+	default:
+		// Some editors fail like this for every new file. Making it on disk leaves
+		// alone any buffer that there is.
+		d.direct = true
+	}
+}
+
+// CheckWritable refuses a change that could cost the user unsaved text. It also
+// refuses to replace a read-only file, which a rename would do without a word;
+// an editor decides that for itself.
+func (ds *Documents) CheckWritable(doc Document) error {
+	switch {
+	case doc.EditorErr != nil:
+		return fmt.Errorf("the editor did not give its text of %s, which may have unsaved changes, so nothing was written; try again, or tell the user: %w", doc.Path, doc.EditorErr)
+	case doc.Conflict:
+		return fmt.Errorf("%s has changed on disk, and has unsaved changes in the editor too; ask the user to merge the two, or to reload it", doc.Path)
+	case doc.readOnly && (doc.direct || ds.editor().Write == nil):
+		return fmt.Errorf("%s is read-only, so nothing was written; ask the user whether to make it writable", doc.Path)
+	}
+	return nil
+}
+
+// save writes through the editor where it can, so that its buffer and its own
+// undo keep up.
+func (ds *Documents) save(ctx context.Context, doc Document) error {
+	if err := ds.CheckWritable(doc); err != nil {
+		return err
+	}
+	if err := doc.makeFolder(); err != nil {
+		return err
+	}
+	write := ds.editor().Write
+	if write == nil || doc.direct {
+		return ds.saveToDisk(doc)
+	}
+	err := write(ctx, doc.Path, doc.mark+doc.Text)
+	outsideProject := !doc.Exists && errors.Is(err, fs.ErrNotExist)
+	if outsideProject || errors.Is(err, fault.ErrEditorAway) && !doc.readOnly {
+		return ds.saveToDisk(doc)
+	}
+	if err != nil {
+		return fmt.Errorf("the editor did not write %s: %w", doc.Path, err)
+	}
+	if !doc.Exists {
+		ds.buffers.forget(doc.Real) // its buffer is no longer that of a deleted file
+	}
+	return nil
+}
+
+func (ds *Documents) saveToDisk(doc Document) error {
+	if old, _, err := doc.readAll(); err == nil && doc.InProject {
+		ds.unseen.note(doc.Real, old, doc.bytes())
+	}
+	return doc.rewrite(doc.bytes())
+}

@@ -1,0 +1,143 @@
+package undo
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/belay/belay/internal/undo/checkpoint"
+)
+
+// A version is what a path holds at one time. The zero value is for one that does not exist.
+type version struct {
+	checkpoint.Entry
+	// anyMode is set if Mode is not known, as in the log of an edit.
+	anyMode bool
+	// stamp is all that is known of the content that an edit has written.
+	stamp string
+	// open is nil if the content is not at hand.
+	open func() (io.ReadSeekCloser, error)
+}
+
+func kind(k checkpoint.Kind) checkpoint.Entry {
+	return checkpoint.Entry{Stat: checkpoint.Stat{Kind: k}}
+}
+
+// stored returns a version that a checkpoint names.
+func stored(e checkpoint.Entry, contents *checkpoint.Reader) version {
+	return version{Entry: e, open: func() (io.ReadSeekCloser, error) { return contents.Open(e) }}
+}
+
+// inMemory returns a file's version with these bytes.
+func inMemory(data []byte) version {
+	v := version{Entry: kind(checkpoint.File), anyMode: true, stamp: stamp(data)}
+	v.open = func() (io.ReadSeekCloser, error) { return checkpoint.InMemory(data), nil }
+	v.Object, _ = checkpoint.NameOf(bytes.NewReader(data), "") // memory does not fail
+	v.Size = int64(len(data))
+	return v
+}
+
+// onDisk returns the version that a path has now. It does not follow a link.
+func onDisk(path string) (version, error) {
+	stat, err := checkpoint.Lstat(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return version{}, nil
+	}
+	return version{Entry: checkpoint.Entry{Stat: stat}, open: func() (io.ReadSeekCloser, error) {
+		if stat.Kind == checkpoint.Link {
+			target, err := os.Readlink(path)
+			return checkpoint.InMemory([]byte(target)), err
+		}
+		return os.Open(path)
+	}}, err
+}
+
+var errNotAtHand = errors.New("belay has no copy of it")
+
+func (v version) with(use func(content io.ReadSeeker) error) error {
+	if v.open == nil {
+		return errNotAtHand
+	}
+	content, err := v.open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return use(content)
+}
+
+func (v version) read() (data []byte, err error) {
+	if v.Size > maxWhole {
+		return nil, ErrTooLarge
+	}
+	err = v.with(func(content io.ReadSeeker) (err error) {
+		data, err = io.ReadAll(content)
+		return err
+	})
+	return data, err
+}
+
+// name returns the name of the content, with the algorithm of like, or "" if it cannot be read.
+func (v version) name(like checkpoint.Name) (name checkpoint.Name) {
+	if v.Object != "" && (like == "" || len(v.Object) == len(like)) {
+		return v.Object
+	}
+	if v.with(func(content io.ReadSeeker) (err error) {
+		name, err = checkpoint.NameOf(content, like)
+		return err
+	}) != nil {
+		return ""
+	}
+	return name
+}
+
+// is reports whether two versions have the same kind, mode and content.
+func (v version) is(other version) bool {
+	return (v.anyMode || other.anyMode || v.Mode == other.Mode) && v.holdsSame(other)
+}
+
+func (v version) holdsSame(other version) bool {
+	switch {
+	case v.Kind != other.Kind:
+		return false
+	case !v.Kind.HasContent():
+		return true
+	case v.stamp != "" && other.stamp != "":
+		return v.stamp == other.stamp
+	case v.open == nil && v.stamp != "":
+		return other.holdsSame(v)
+	case other.open == nil && other.stamp != "":
+		data, err := v.read()
+		return err == nil && stamp(data) == other.stamp
+	case v.Kind == checkpoint.File && v.Size != other.Size:
+		return false
+	case v.Object != "" && other.Object != "" && len(v.Object) == len(other.Object):
+		return v.Object == other.Object
+	case v.Changed != 0 && v.Stat == other.Stat && !v.Fresh && !other.Fresh:
+		return true
+	case other.Object != "":
+		return v.name(other.Object) == other.Object
+	case v.Object != "":
+		return other.name(v.Object) == v.Object
+	}
+	if a, b := v.name(""), other.name(""); a != "" && b != "" {
+		return a == b
+	}
+	return v.Modified == other.Modified // one of them was too large for a copy
+}
+
+// isBlob reports whether git has this content under a name. The empty name stands for no file.
+func (v version) isBlob(blob checkpoint.Name) (same bool) {
+	if blob == "" || !v.Kind.HasContent() {
+		return blob == "" && !v.Kind.HasContent()
+	}
+	if v.Blob == blob || v.Object == blob {
+		return true
+	}
+	_ = v.with(func(content io.ReadSeeker) error { // then it is not known to be
+		same, _ = checkpoint.MatchBlob(content, v.name(""), blob)
+		return nil
+	})
+	return same
+}
