@@ -35,6 +35,9 @@ type guess struct {
 
 // classify gives the new paths of a level their kinds.
 func (s *scan) classify(ctx context.Context, found []visit) error {
+	if !slices.ContainsFunc(found, func(v visit) bool { return v.before != nil }) {
+		return ctx.Err()
+	}
 	guesses := make([]guess, len(found))
 	inParallel(ctx, len(found), func(i int) {
 		switch v := &found[i]; {

@@ -105,13 +105,15 @@ func inParallel(ctx context.Context, n int, f func(int)) {
 		workers sync.WaitGroup
 		next    atomic.Int64
 	)
-	for range min(n, runtime.GOMAXPROCS(0), 8) {
-		workers.Go(func() {
-			for i := int(next.Add(1) - 1); i < n && ctx.Err() == nil; i = int(next.Add(1) - 1) {
-				f(i)
-			}
-		})
+	work := func() {
+		for i := int(next.Add(1) - 1); i < n && ctx.Err() == nil; i = int(next.Add(1) - 1) {
+			f(i)
+		}
 	}
+	for range min(n, runtime.GOMAXPROCS(0), 8) - 1 {
+		workers.Go(work)
+	}
+	work()
 	workers.Wait()
 }
 

@@ -214,41 +214,40 @@ func (t *Tracker) locked(ctx context.Context, f func() error) error {
 // refresh scans, and logs the changes of the running commands.
 func (t *Tracker) refresh(ctx context.Context, r request) error {
 	commands := t.commands()
+	isLast := func(c *Command) bool { return c.exited && r.only == nil }
 	r.found = func(changes []Change, hasBaseline bool) error {
+		var owned map[*Command][]Change
+		if len(commands) > 0 && len(changes) > 0 {
+			owned = t.attribution(commands).assign(changes, t.store.mirror)
+		}
 		for _, c := range commands {
 			c.missed = c.missed || !hasBaseline
+			if err := t.log(c, owned[c], isLast(c) && t.coversAll(c)); err != nil {
+				return err
+			}
 		}
-		if len(commands) == 0 || len(changes) == 0 {
-			return nil
-		}
-		return t.log(t.attribution(commands).assign(changes, t.store.mirror))
+		return nil
 	}
-	if err := t.scan(ctx, r); err != nil || r.only != nil {
+	if err := t.scan(ctx, r); err != nil {
 		return err
 	}
 	for _, c := range commands {
-		if !c.exited {
-			continue
+		if isLast(c) {
+			t.finish(c)
 		}
-		if t.coversAll(c) {
-			_ = c.Commit("", true) // without it, the command is only listed once too often
-		}
-		t.finish(c)
 	}
 	return nil
 }
 
-func (t *Tracker) log(owned map[*Command][]Change) error {
-	for c, changes := range owned {
-		name, err := Checkpoint{Project: t.store.project, Turn: c.turn, RanGit: c.RunsGit, Changes: changes}.save(t.opts.State, t.opts.Session)
-		if err == nil {
-			err = c.Commit(name, false)
-		}
-		if err != nil {
-			return err
-		}
+func (t *Tracker) log(c *Command, changes []Change, whole bool) (err error) {
+	var name string
+	if changes != nil {
+		name, err = Checkpoint{Project: t.store.project, Turn: c.turn, RanGit: c.RunsGit, Changes: changes}.save(t.opts.State, t.opts.Session)
 	}
-	return nil
+	if err != nil || name == "" && !whole {
+		return err
+	}
+	return c.Commit(name, whole)
 }
 
 // coversAll reports whether checkpoints cover all that a command can have done.
