@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -107,7 +108,8 @@ func newestSession(ctx context.Context, a *agent.Agent) (id string, err error) {
 	if len(page) == 0 {
 		return "", usageError{fmt.Errorf("%s has no session to continue; leave out --continue to start one", dir)}
 	}
-	return page[0].ID, nil
+	// One without a title has had only commands, as after `belay run /undo` without --continue.
+	return page[max(slices.IndexFunc(page, func(s session.Info) bool { return s.Title != "" }), 0)].ID, nil
 }
 
 func (f *runFlags) runDetached(cmd *cobra.Command, a *agent.Agent, prompt string) error {

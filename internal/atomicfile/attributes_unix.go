@@ -25,7 +25,7 @@ type attributes struct {
 }
 
 // replaceWithLookalike replaces the file with a new one that has its attributes.
-func replaceWithLookalike(root *os.Root, name string, content io.ReadSeeker) error {
+func replaceWithLookalike(root *os.Root, name string, content io.ReadSeeker, sync bool) error {
 	// O_NONBLOCK is for a pipe that has just taken the file's place.
 	old, err := root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
@@ -41,7 +41,7 @@ func replaceWithLookalike(root *os.Root, name string, content io.ReadSeeker) err
 		return errWouldLose
 	}
 	// The new file is private until it has the old one's mode.
-	return replaceSynced(root, name, 0o600, content, func(out *os.File) error {
+	return replaceWith(root, name, 0o600, content, sync, func(out *os.File) error {
 		want.applyTo(out)
 		if got, err := attributesOf(out); err != nil || !got.equal(want) {
 			return errWouldLose

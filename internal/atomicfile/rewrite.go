@@ -17,16 +17,26 @@ import (
 // written in place: an error such as a full disk still leaves the old content, but a
 // crash in mid-write may leave a mix.
 func Rewrite(root *os.Root, name string, content io.ReadSeeker) error {
+	return rewrite(root, name, content, true)
+}
+
+// RewriteUnsynced is [Rewrite] for a caller that writes many files, and has both the old
+// and the new content elsewhere.
+func RewriteUnsynced(root *os.Root, name string, content io.ReadSeeker) error {
+	return rewrite(root, name, content, false)
+}
+
+func rewrite(root *os.Root, name string, content io.ReadSeeker, sync bool) error {
 	info, err := root.Lstat(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return replaceSynced(root, name, 0o666, content, func(*os.File) error { return nil })
+		return replaceWith(root, name, 0o666, content, sync, func(*os.File) error { return nil })
 	case err != nil:
 		return err
 	case !info.Mode().IsRegular():
 		return &fs.PathError{Op: "rewrite", Path: name, Err: errNotRegular}
 	}
-	err = replaceWithLookalike(root, name, content)
+	err = replaceWithLookalike(root, name, content, sync)
 	if cannotReplace(err) {
 		return writeInPlace(root, name, content)
 	}
@@ -46,8 +56,8 @@ func cannotReplace(err error) bool {
 		errors.Is(err, syscall.EBUSY) // the file is a mount point
 }
 
-// replaceSynced calls finish on the new file once that has its content.
-func replaceSynced(root *os.Root, name string, perm fs.FileMode, content io.ReadSeeker, finish func(*os.File) error) error {
+// replaceWith calls finish on the new file once that has its content.
+func replaceWith(root *os.Root, name string, perm fs.FileMode, content io.ReadSeeker, sync bool, finish func(*os.File) error) error {
 	err := Replace(root, name, perm, func(out *os.File) error {
 		if _, err := content.Seek(0, io.SeekStart); err != nil {
 			return err
@@ -58,9 +68,12 @@ func replaceSynced(root *os.Root, name string, perm fs.FileMode, content io.Read
 		if err := finish(out); err != nil {
 			return err
 		}
+		if !sync {
+			return nil
+		}
 		return out.Sync()
 	})
-	if err == nil {
+	if err == nil && sync {
 		syncFolder(root, filepath.Dir(name))
 	}
 	return err

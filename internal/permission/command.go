@@ -89,7 +89,7 @@ func (p Policy) judgeLeaving(v *Verdict, s script) {
 
 // CannotUndo returns the further needs of a sandboxed command whose changes could not be taken back.
 func CannotUndo(command string, why error) []tool.Need {
-	return []tool.Need{{Access: ExecuteForGood, Target: command}, {Access: Explain, Target: "/undo could not take it back, because " + why.Error()}}
+	return []tool.Need{{Access: ExecuteForGood, Target: command}, {Access: Explain, Target: "/undo could not take it back: " + why.Error()}}
 }
 
 // judgeForGood lets a script run unasked only as far as the user has allowed its commands.

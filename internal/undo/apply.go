@@ -154,9 +154,10 @@ func (w restorer) create(r *restoration) error {
 		return w.throughEditor(r)
 	}
 	return r.file.within(func(root *os.Root, name string) error {
+		defer keepOwner(root, name, r.target.Stat)
 		switch r.target.Kind {
 		case checkpoint.Folder:
-			return root.Mkdir(name, 0o700)
+			return root.Mkdir(name, r.target.Mode.Perm()|0o700)
 		case checkpoint.Link:
 			target, err := r.target.read()
 			if err != nil {
@@ -178,6 +179,13 @@ func (w restorer) create(r *restoration) error {
 	})
 }
 
+// keepOwner is for root, who works in another user's project, as in a container.
+func keepOwner(root *os.Root, name string, was checkpoint.Stat) {
+	if os.Geteuid() == 0 && (was.Owner != 0 || was.Group != 0) {
+		_ = root.Lchown(name, int(was.Owner), int(was.Group)) // the content matters more
+	}
+}
+
 // replace gives a file or link its target. It keeps a file's links, owner and attributes.
 func (w restorer) replace(r *restoration, now checkpoint.Stat) (err error) {
 	isShared := checkpoint.HasOtherNames(r.file.Real)
@@ -192,7 +200,7 @@ func (w restorer) replace(r *restoration, now checkpoint.Stat) (err error) {
 	default:
 		err = w.onDisk(r)
 	}
-	if w.rewritten[now.Inode] = isShared; err != nil || r.target.anyMode || r.target.Mode == now.Mode {
+	if w.rewritten[now.Inode] = isShared && now.Inode != 0; err != nil || r.target.anyMode || r.target.Mode == now.Mode {
 		return err
 	}
 	return r.file.chmod(r.target.Mode)
@@ -200,7 +208,7 @@ func (w restorer) replace(r *restoration, now checkpoint.Stat) (err error) {
 
 func (w restorer) onDisk(r *restoration) error {
 	return r.file.within(func(root *os.Root, name string) error {
-		return r.target.with(func(content io.ReadSeeker) error { return atomicfile.Rewrite(root, name, content) })
+		return r.target.with(func(content io.ReadSeeker) error { return atomicfile.RewriteUnsynced(root, name, content) })
 	})
 }
 

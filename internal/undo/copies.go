@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/fault"
@@ -33,13 +34,16 @@ const recordVersion = 1
 
 // A record is a stored format.
 type record struct {
-	Version int           `json:"version"`
-	Paths   []undoneEntry `json:"paths"`
+	Version int            `json:"version"`
+	Paths   []undoneEntry  `json:"paths"`
+	Staged  []stagedChange `json:"staged,omitempty"`
 }
 
 // An undoneEntry is what an undo was about to do to one path.
 type undoneEntry struct {
 	Path checkpoint.Path `json:"path"`
+	// Repository is set for a file in a git folder. It is the top of that one's work tree.
+	Repository checkpoint.Path `json:"repository,omitempty"`
 	// EditorPath is set if the file was written through the editor.
 	EditorPath checkpoint.Path `json:"editorPath,omitempty"`
 	// Was is what the path held. Copy is then a file's copy in the folder, and Link a link's target.
@@ -55,6 +59,8 @@ type copies struct {
 	folder string
 	// own is the session's own folder, from which the copies are named.
 	own string
+	// unsynced are the copies that a power cut could still take.
+	unsynced []string
 }
 
 func copiesFolder(state, name string) (string, error) {
@@ -64,12 +70,12 @@ func copiesFolder(state, name string) (string, error) {
 	return filepath.Join(state, "undone", name), nil
 }
 
-func (c copies) has(part string) bool {
+func (c *copies) has(part string) bool {
 	_, err := os.Stat(filepath.Join(c.folder, part))
 	return err == nil
 }
 
-func (c copies) readRecord() (r record, err error) {
+func (c *copies) readRecord() (r record, err error) {
 	path := filepath.Join(c.folder, recordFile)
 	data, err := os.ReadFile(path)
 	if err == nil {
@@ -80,12 +86,12 @@ func (c copies) readRecord() (r record, err error) {
 
 // keepReplaced puts on disk all that the plan replaces or removes. A path of which no copy
 // can be made is left as it is. The record keeps the paths of an attempt that was cut off.
-func (c copies) keepReplaced(all []*restoration) error {
+func (c *copies) keepReplaced(all []*restoration) error {
 	earlier, err := c.readRecord()
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	now, planned := record{Version: recordVersion}, map[checkpoint.Path]bool{}
+	now, planned := record{Staged: earlier.Staged}, map[checkpoint.Path]bool{}
 	for _, r := range all {
 		if !r.changes() {
 			continue
@@ -96,23 +102,39 @@ func (c copies) keepReplaced(all []*restoration) error {
 			return cause(err)
 		case err != nil:
 			r.Left = fmt.Errorf("no copy of it could be kept: %w", cause(err))
-		case !r.isGit: // a redo must not take a repository apart again
+		case !r.isRepair: // a redo must not take a repository apart again
 			now.Paths, planned[entry.Path] = append(now.Paths, entry), true
 		}
 	}
 	now.Paths = append(now.Paths, slices.DeleteFunc(earlier.Paths, func(e undoneEntry) bool { return planned[e.Path] })...)
-	if len(now.Paths) == 0 {
-		return nil
+	if err := c.sync(); err != nil || len(now.Paths) == 0 {
+		return err
 	}
-	data, _ := json.Marshal(now) // strings and numbers cannot fail
+	return c.writeRecord(now)
+}
+
+func (c *copies) writeRecord(r record) error {
+	r.Version = recordVersion
+	data, _ := json.Marshal(r) // strings and numbers cannot fail
 	if err := os.MkdirAll(c.folder, 0o700); err != nil {
 		return cause(err)
 	}
 	return cause(atomicfile.WriteSynced(filepath.Join(c.folder, recordFile), data))
 }
 
-func (c copies) keep(r *restoration) (e undoneEntry, err error) {
+// keepStaged adds to the record what an undo is about to change in a repository's index.
+func (c *copies) keepStaged(changes []stagedChange) error {
+	r, err := c.readRecord()
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	r.Staged = append(r.Staged, changes...)
+	return c.writeRecord(r)
+}
+
+func (c *copies) keep(r *restoration) (e undoneEntry, err error) {
 	e = undoneEntry{Path: checkpoint.Path(r.file.Real), Was: checkpoint.Entry{Stat: r.now.Stat}, Became: kind(r.target.Kind)}
+	e.Repository = checkpoint.Path(r.steps[0].repository)
 	e.Became.Mode, e.Became.Size = r.target.Mode, r.target.Size
 	if r.target.Kind.HasContent() {
 		e.Became.Object = r.target.name("")
@@ -139,14 +161,14 @@ func (c copies) keep(r *restoration) (e undoneEntry, err error) {
 
 // keepEarlier copies each content that the turn has replaced, and that neither the project
 // will hold nor git has. It fails only on a full disk.
-func (c copies) keepEarlier(all []*restoration) error {
+func (c *copies) keepEarlier(all []*restoration) error {
 	for _, r := range all {
 		result := r.now
 		if r.changes() {
 			result = r.target
 		}
 		for _, v := range replaced(r.steps) {
-			if r.isGit || v.holdsSame(result) || slices.ContainsFunc(r.inGit, v.isBlob) {
+			if r.isGit() || v.holdsSame(result) || slices.ContainsFunc(r.inGit, v.isBlob) {
 				continue
 			}
 			if _, err := c.put(earlierFolder, r.file.Real, v, false); isDiskFull(err) {
@@ -154,12 +176,12 @@ func (c copies) keepEarlier(all []*restoration) error {
 			}
 		}
 	}
-	return nil
+	return c.sync()
 }
 
 // put returns the name of a path's copy in the folder. It never replaces another content.
 // If the path is about to be removed, a link serves as its copy, and takes no space.
-func (c copies) put(part, path string, v version, isLeaving bool) (name string, err error) {
+func (c *copies) put(part, path string, v version, isLeaving bool) (name string, err error) {
 	first := filepath.Join(part, relative(c.own, path))
 	if filepath.IsAbs(relative(c.own, path)) {
 		first = filepath.Join(part, "_elsewhere", strings.Replace(path, ":", "", 1))
@@ -184,17 +206,47 @@ func (c copies) put(part, path string, v version, isLeaving bool) (name string, 
 		if isLeaving && !checkpoint.HasOtherNames(path) && os.Link(path, kept) == nil {
 			return nil
 		}
+		c.unsynced = append(c.unsynced, kept)
 		return File{Path: kept, Real: kept, Root: filepath.Dir(kept)}.within(func(root *os.Root, name string) error {
-			return atomicfile.Rewrite(root, name, content)
+			return atomicfile.RewriteUnsynced(root, name, content)
 		})
 	})
 }
 
+// sync waits for the disk on many goroutines, whose waits the system then combines.
+func (c *copies) sync() error {
+	const workers = 32
+	var (
+		syncing sync.WaitGroup
+		errs    [workers]error
+	)
+	for worker := range workers {
+		syncing.Go(func() {
+			for i := worker; i < len(c.unsynced) && errs[worker] == nil; i += workers {
+				errs[worker] = syncFile(c.unsynced[i])
+			}
+		})
+	}
+	syncing.Wait()
+	c.unsynced = nil
+	return cause(cmp.Or(errs[:]...))
+}
+
+func syncFile(path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if errors.Is(err, fs.ErrNotExist) { // it could not be written, and its path is left as it is
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
 // steps returns the undo of a record as steps, which a redo takes back.
-func (c copies) steps(r record) (pathSteps, error) {
+func (c *copies) steps(r record) (pathSteps, error) {
 	steps := pathSteps{}
 	for _, e := range r.Paths {
-		s := step{before: version{Entry: e.Was}, after: version{Entry: e.Became}, editorPath: string(e.EditorPath)}
+		s := step{before: version{Entry: e.Was}, after: version{Entry: e.Became}, editorPath: string(e.EditorPath), repository: string(e.Repository)}
 		s.before.anyMode, s.after.anyMode = e.Was.Kind == checkpoint.File && e.Was.Mode == 0, e.Became.Kind == checkpoint.File && e.Became.Mode == 0
 		switch e.Was.Kind {
 		case checkpoint.Link:

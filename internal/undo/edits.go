@@ -130,7 +130,7 @@ func (es *Edits) rollBack(ctx context.Context, made []session.FileChanged, cause
 	for i, change := range made {
 		h.addEdit(i, change)
 	}
-	p := planner{docs: es.docs, mayLeaveProject: true}
+	p := planner{docs: es.docs, folders: es.docs.folders(), mayLeaveProject: true}
 	all := p.plan(ctx, h.steps)
 	_ = apply(ctx, es.docs, all) // each file has its own error
 	for _, r := range all {

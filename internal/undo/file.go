@@ -131,6 +131,9 @@ func (f File) remove() error {
 }
 
 func (f File) chmod(mode fs.FileMode) error {
+	if f.Real == f.Root { // a folder that may not be entered cannot be a root
+		return os.Chmod(f.Real, mode)
+	}
 	return f.within(func(root *os.Root, name string) error { return root.Chmod(name, mode) })
 }
 

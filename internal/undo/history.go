@@ -20,7 +20,11 @@ type step struct {
 	order int
 	// editorPath is set for a file tool's change. It is the name that the editor knows.
 	editorPath string
+	// repository is set for a file in a git folder. It is the top of that one's work tree.
+	repository string
 }
+
+func (s step) isEdit() bool { return s.editorPath != "" }
 
 // pathSteps holds the steps of each path, the oldest first. The paths are absolute and hold no link.
 type pathSteps map[string][]step
@@ -45,6 +49,9 @@ func readHistory(archive *checkpoint.Archive, events []session.Event) (*history,
 		switch e := event.(type) {
 		case session.FileChanged:
 			h.addEdit(order, e)
+		case OtherCheckpoint:
+			saved, contents, _ := archive.Load(e.Store, e.Name) // then it has no changes
+			h.addOther(order, saved, contents)
 		case session.Checkpoint:
 			if e.Name == "" {
 				continue
@@ -77,29 +84,45 @@ func (h *history) addEdit(order int, e session.FileChanged) {
 	h.steps[target] = append(h.steps[target], s)
 	for range e.NewFolders {
 		target = filepath.Dir(target)
-		h.steps[target] = append(h.steps[target], step{after: version{Entry: kind(checkpoint.Folder), anyMode: true}, order: order})
+		h.steps[target] = append(h.steps[target], step{after: version{Entry: kind(checkpoint.Folder), anyMode: true}, order: order, editorPath: target})
 	}
 }
 
 func (h *history) addCheckpoint(order int, saved checkpoint.Checkpoint, contents *checkpoint.Reader) {
 	for _, c := range saved.Changes {
-		s := step{before: stored(c.Before, contents), after: stored(c.After, contents), doubt: c.Doubt, order: order}
-		top := string(c.Repository)
-		if top == "" {
+		s := step{before: stored(c.Before, contents), after: stored(c.After, contents), doubt: c.Doubt, order: order, repository: string(c.Repository)}
+		if s.repository == "" {
 			h.steps[string(c.Path)] = append(h.steps[string(c.Path)], s)
-			continue
+		} else {
+			h.repo(s.repository).add(c, s, contents, saved.RanGit)
 		}
-		if h.repos[top] == nil {
-			h.repos[top] = &repoHistory{top: top, files: pathSteps{}}
+	}
+}
+
+func (h *history) repo(top string) *repoHistory {
+	if h.repos[top] == nil {
+		h.repos[top] = &repoHistory{top: top, files: pathSteps{}}
+	}
+	return h.repos[top]
+}
+
+// An OtherCheckpoint is one that came after a turn's start, and is not that turn's: that of a
+// turn which has been undone, say. Only its moves of HEAD count, since those have stayed.
+type OtherCheckpoint struct{ session.Checkpoint }
+
+func (h *history) addOther(order int, saved checkpoint.Checkpoint, contents *checkpoint.Reader) {
+	for _, c := range saved.Changes {
+		if c.Before.Kind == checkpoint.Refs {
+			repo := h.repo(string(c.Repository))
+			repo.otherRefs = append(repo.otherRefs, readRefsStep(c, contents, order))
 		}
-		h.repos[top].add(c, s, contents, saved.RanGit)
 	}
 }
 
 // Why a path is not as it was before the turn.
 var (
 	errChangedSince  = errors.New("it has been changed since")
-	errChangedDuring = errors.New("someone else changed it during the turn")
+	errChangedDuring = errors.New("someone else changed it in between")
 )
 
 // rewind takes back each step whose outcome is the version in hand, from the last one.
@@ -137,18 +160,14 @@ func runs(steps []step) (all [][]step) {
 	return all
 }
 
-// replaced returns the contents that the steps have replaced and did not write themselves.
+// replaced returns the contents that the steps have replaced, and may not have written themselves.
 func replaced(steps []step) (all []version) {
-	add := func(v version) {
-		if v.Kind == checkpoint.File && !slices.ContainsFunc(all, v.holdsSame) {
-			all = append(all, v)
-		}
-	}
 	for _, run := range runs(steps) {
-		add(run[0].before)
-		for _, s := range run {
-			if s.doubt != "" { // the user may have written it
-				add(s.before)
+		for i, s := range run {
+			// What looks like a command's work, the user may have saved while that ran.
+			isOwn := i > 0 && (run[i-1].isEdit() || s.before.Size > maxWhole)
+			if !isOwn && s.before.Kind == checkpoint.File && !slices.ContainsFunc(all, s.before.holdsSame) {
+				all = append(all, s.before)
 			}
 		}
 	}

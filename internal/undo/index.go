@@ -1,6 +1,8 @@
 package undo
 
 import (
+	"context"
+	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -16,41 +18,86 @@ import (
 // staged holds the lines of `git ls-files --stage -z` by path. A path in conflict has several.
 type staged map[string]string
 
+// A stagedChange is what an undo has done to one path in a repository's index. It is a stored format.
+type stagedChange struct {
+	Repository checkpoint.Path `json:"repository"`
+	Name       checkpoint.Path `json:"name"`
+	// Was and Became are lines as in [staged].
+	Was    checkpoint.Path `json:"was"`
+	Became checkpoint.Path `json:"became"`
+}
+
 // restoreIndex takes back what the turns' git commands have staged and unstaged. Otherwise
 // the next commit would have an undone change, and what was only staged would stay lost.
-func (f refFixer) restoreIndex() {
+func (f refFixer) restoreIndex(c *copies) {
 	name, err := f.git("rev-parse", "--git-path", "index")
 	steps := f.files[paths.Resolve(paths.From(f.top, name))]
 	if err != nil || len(steps) == 0 {
 		return
 	}
-	now, err := f.listIndex("")
+	now, err := listIndex(f.ctx, f.top, "")
 	target := maps.Clone(now)
 	for _, s := range slices.Backward(steps) {
 		if err == nil && s.doubt == "" && slices.Contains(f.ranGit, s.order) && s.after.Kind == checkpoint.File {
 			err = f.unstage(target, s)
 		}
 	}
-	var input strings.Builder
-	count := 0
-	for _, path := range differing(now, target) {
-		if !f.mayRestage(path) {
-			continue
-		}
-		if line := now[path]; line != "" { // the mode 0 removes it
-			input.WriteString("0 " + strings.Fields(line)[1] + "\t" + path + "\x00")
-		}
-		input.WriteString(target[path])
-		count++
+	names := slices.DeleteFunc(differing(now, target), func(name string) bool { return !f.mayRestage(name) })
+	if err == nil && len(names) == 0 {
+		return
 	}
-	if err == nil && count > 0 {
-		_, err = checkpoint.Git(f.top).Feed(f.ctx, input.String(), "update-index", "-z", "--index-info")
+	var changes []stagedChange
+	for _, name := range names {
+		changes = append(changes, stagedChange{checkpoint.Path(f.top), checkpoint.Path(name), checkpoint.Path(now[name]), checkpoint.Path(target[name])})
+	}
+	if err == nil {
+		err = c.keepStaged(changes)
+	}
+	if err == nil {
+		err = updateIndex(f.ctx, f.top, names, now, target)
 	}
 	if err != nil {
 		f.remains("Left as it is: what git has staged, because %v", err)
-	} else if count > 0 {
+	} else {
 		f.restored("Restored: what git had staged")
 	}
+}
+
+// redoStaged takes back an undo's changes of indexes, for each path that is still as it left that.
+func redoStaged(ctx context.Context, changes []stagedChange, folders []string, report *Report) {
+	byTop := map[string][]stagedChange{}
+	for _, c := range changes {
+		if _, isOwn := paths.Holder(folders, filepath.Join(string(c.Repository), string(c.Name))); isOwn {
+			byTop[string(c.Repository)] = append(byTop[string(c.Repository)], c)
+		}
+	}
+	for top, changes := range byTop {
+		now, err := listIndex(ctx, top, "")
+		target := maps.Clone(now)
+		for _, c := range slices.Backward(changes) {
+			if target[string(c.Name)] == string(c.Became) {
+				target[string(c.Name)] = string(c.Was)
+			}
+		}
+		if err == nil {
+			err = updateIndex(ctx, top, differing(now, target), now, target)
+		}
+		if err != nil {
+			report.Remains = append(report.Remains, fmt.Sprintf("Left as it is: what git has staged in %s, because %v", top, err))
+		}
+	}
+}
+
+func updateIndex(ctx context.Context, top string, names []string, now, target staged) error {
+	var input strings.Builder
+	for _, name := range names {
+		if line := now[name]; line != "" { // the mode 0 removes it
+			input.WriteString("0 " + strings.Fields(line)[1] + "\t" + name + "\x00")
+		}
+		input.WriteString(target[name])
+	}
+	_, err := checkpoint.Git(top).Feed(ctx, input.String(), "update-index", "-z", "--index-info")
+	return err
 }
 
 func (f refFixer) mayRestage(name string) bool {
@@ -105,16 +152,16 @@ func (f refFixer) listVersion(v version) (staged, error) {
 	}); err != nil {
 		return nil, err
 	}
-	return f.listIndex(file.Name())
+	return listIndex(f.ctx, f.top, file.Name())
 }
 
 // listIndex lists the repository's own index if file is empty.
-func (f refFixer) listIndex(file string) (staged, error) {
-	repo := checkpoint.Git(f.top)
+func listIndex(ctx context.Context, top, file string) (staged, error) {
+	repo := checkpoint.Git(top)
 	if file != "" {
 		repo.Env = append(repo.Env, "GIT_INDEX_FILE="+file)
 	}
-	out, err := repo.Run(f.ctx, "ls-files", "--stage", "-z")
+	out, err := repo.Run(ctx, "ls-files", "--stage", "-z")
 	index := staged{}
 	for _, line := range git.Fields(out) {
 		_, path, _ := strings.Cut(line, "\t")

@@ -3,8 +3,6 @@ package undo
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +17,8 @@ import (
 type move struct {
 	top      string
 	from, to checkpoint.RefList
+	// isOwn is set if only the session's commands have moved HEAD from there to where it is now.
+	isOwn bool
 	// headMoves and stashMoves hold the orders of the checkpoints in which each moved.
 	headMoves, stashMoves []int
 	// committed holds the files that differ between the two commits.
@@ -38,15 +38,19 @@ type blobChange struct{ from, to checkpoint.Name }
 // readMove returns nil if the turns have moved nothing.
 func (h *repoHistory) readMove(ctx context.Context) *move {
 	m := &move{top: h.top, committed: map[string]blobChange{}, pushed: map[string]blobChange{}, popped: map[string]blobChange{}, folders: map[string]bool{}}
-	for _, s := range h.refs {
+	m.isOwn = true
+	steps := slices.Concat(h.refs, h.otherRefs)
+	slices.SortFunc(steps, func(a, b refsStep) int { return a.order - b.order })
+	for _, s := range steps {
 		before, after := cmp.Or(s.before, new(checkpoint.RefList)), s.after
-		if after == nil {
+		if after == nil || s.before == nil && !h.isNew() {
 			continue
 		}
-		if before.Head != after.Head || before.Branch != after.Branch {
+		if !isSameHead(*before, *after) {
 			if m.headMoves == nil {
-				m.from = *before
+				m.from, m.to = *before, *before
 			}
+			m.isOwn = m.isOwn && s.isSure && isSameHead(m.to, *before)
 			m.to, m.headMoves = *after, append(m.headMoves, s.order)
 		}
 		if !slices.Equal(before.Stash, after.Stash) {
@@ -55,6 +59,9 @@ func (h *repoHistory) readMove(ctx context.Context) *move {
 	}
 	if m.headMoves == nil && m.stashMoves == nil {
 		return nil
+	}
+	if now, err := checkpoint.ListRefs(ctx, h.top); err == nil && m.headMoves != nil {
+		m.isOwn, m.to = m.isOwn && isSameHead(m.to, now), now
 	}
 	if m.from.Head != m.to.Head {
 		m.compare(ctx, m.committed, m.from.Head, m.to.Head)
@@ -69,6 +76,11 @@ func (h *repoHistory) readMove(ctx context.Context) *move {
 	m.added = added
 	return m
 }
+
+func isSameHead(a, b checkpoint.RefList) bool { return a.Head == b.Head && a.Branch == b.Branch }
+
+// movesHead takes a nil move.
+func (m *move) movesHead() bool { return m != nil && !isSameHead(m.from, m.to) }
 
 func (m *move) readStash(ctx context.Context, files map[string]blobChange, commit string) {
 	m.compare(ctx, files, commit+"^1", commit)
@@ -167,68 +179,4 @@ func (m *move) hasDestroyed(r *restoration, now version) bool {
 		return false
 	}
 	return slices.ContainsFunc(r.steps, func(s step) bool { return slices.Contains(m.headMoves, s.order) || s.after.isBlob(blobs.from) })
-}
-
-// describe says what stays, and how to go back.
-func (m *move) describe(all []*restoration) (lines []string) {
-	var byHead, byStash int
-	for _, r := range all {
-		if !errors.Is(r.Left, errMoved) && !errors.Is(r.InPart, errMoved) || !m.holdsFile(r.file.Real) {
-			continue
-		}
-		if _, isCommitted := m.committed[r.file.Real]; isCommitted {
-			byHead++
-		} else {
-			byStash++
-		}
-	}
-	if m.from.Head != m.to.Head || m.from.Branch != m.to.Branch {
-		lines = append(lines, fmt.Sprintf("The turn moved git's HEAD from %s to %s. It stays there%s. To go back: %s",
-			describeHead(m.from), describeHead(m.to), withFiles(byHead), m.wayBack()))
-	}
-	for _, path := range m.revived {
-		lines = append(lines, relative(m.top, path)+" has your uncommitted text again, which lacks what that move changed in it.")
-	}
-	for _, entry := range m.added {
-		lines = append(lines, fmt.Sprintf("The turn stashed %q, which stays in the stash. To go back: git stash apply %s", entry.Message, short(entry.Commit)))
-	}
-	if byStash > 0 && len(m.popped) > 0 {
-		lines = append(lines, "The turn applied a stash entry to the files, and they stay so. To go back: git stash")
-	}
-	return lines
-}
-
-func withFiles(count int) string {
-	switch count {
-	case 0:
-		return ""
-	case 1:
-		return ", with the file that moved along"
-	}
-	return fmt.Sprintf(", with the %d files that moved along", count)
-}
-
-func branchName(ref string) string { return strings.TrimPrefix(ref, "refs/heads/") }
-
-func describeHead(at checkpoint.RefList) string {
-	if at.Branch == "" {
-		return cmp.Or(short(at.Head), "no commit")
-	}
-	return fmt.Sprintf("%s (%s)", branchName(at.Branch), short(at.Head))
-}
-
-func (m *move) wayBack() string {
-	var commands []string
-	switch {
-	case m.from.Head == "":
-		return "git update-ref -d HEAD"
-	case m.from.Branch == "":
-		return "git switch --detach " + short(m.from.Head)
-	case m.from.Branch != m.to.Branch:
-		commands = append(commands, "git switch "+shellWord(branchName(m.from.Branch)))
-	}
-	if now := m.to.Named[m.from.Branch]; now != "" && now != m.from.Head {
-		commands = append(commands, "git reset --keep "+short(m.from.Head))
-	}
-	return strings.Join(commands, " && ")
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/undo/checkpoint"
 )
 
@@ -20,6 +21,8 @@ type Outcome struct {
 	Path string
 	// Deleted is set if it had been new, and IsFolder if it is or was one.
 	Deleted, IsFolder bool
+	// IsMissing is set if nothing was at the path.
+	IsMissing bool
 	// Left is why it is left as it is, and InPart why only its last changes are taken back.
 	Left, InPart error
 }
@@ -32,12 +35,18 @@ type restoration struct {
 	now, target version
 	// doc is set if the file goes back through the editor.
 	doc *Document
-	// isGit is set for a file in a git folder.
-	isGit bool
+	// isRepair is set for what a git folder needs to be whole again.
+	isRepair bool
 	// inGit holds the names under which git has versions of it, which then need no copy.
 	inGit []checkpoint.Name
 	// done is set once the path holds its target.
 	done bool
+}
+
+func (r *restoration) isGit() bool { return r.steps[0].repository != "" }
+
+func (r *restoration) isByCommand() bool {
+	return slices.ContainsFunc(r.steps, func(s step) bool { return !s.isEdit() })
 }
 
 // changes reports whether the path is to be written or removed.
@@ -63,23 +72,24 @@ type planner struct {
 	mayLeaveProject bool
 	// moves are the repositories whose HEAD or stash the turn has moved, the innermost first.
 	moves []*move
-	// gitFiles are the paths in git folders, which may lie outside the session's.
-	gitFiles map[string]bool
+	// isRepair is set if the paths are what git folders need to be whole again.
+	isRepair bool
+	// folders are the session's.
+	folders []string
 
-	folders  []string
 	asked    int
 	listings map[string][]string
 }
 
 // plan returns a restoration for each path. A folder comes before what it holds.
 func (p *planner) plan(ctx context.Context, steps pathSteps) (all []*restoration) {
-	p.folders, p.listings = p.docs.folders(), map[string][]string{}
+	p.listings = map[string][]string{}
 	for _, path := range slices.Sorted(maps.Keys(steps)) {
-		r := &restoration{file: locate(p.folders, path, path), steps: steps[path], isGit: p.gitFiles[path]}
+		r := &restoration{file: locate(p.folders, path, path), steps: steps[path], isRepair: p.isRepair}
 		if r.Left = p.decide(ctx, r); r.Left == nil && r.target.is(r.now) {
 			r.Left = errAsBefore
 		}
-		r.Path = relative(p.folders[0], path)
+		r.Path, r.IsMissing = relative(p.folders[0], path), r.now.Kind == checkpoint.Absent
 		r.Deleted, r.IsFolder = r.target.Kind == checkpoint.Absent, cmp.Or(r.target.Kind, r.now.Kind, r.steps[0].before.Kind) == checkpoint.Folder
 		all = append(all, r)
 	}
@@ -97,12 +107,15 @@ func relative(dir, path string) string {
 
 // decide sets the target, and returns why the path is left as it is, if it is.
 func (p *planner) decide(ctx context.Context, r *restoration) (err error) {
-	if p.isReachable(r.file.Real) {
+	if p.isReachable(r) {
 		if r.now, err = onDisk(r.file.Real); err != nil {
 			return cause(err)
 		}
+		if last := r.steps[len(r.steps)-1].after; r.now.Stat == last.Stat && !last.Fresh {
+			r.now.Object = last.Object // so it need not be read
+		}
 	}
-	if r.target = r.now; !r.file.InProject && !r.isGit && !p.mayLeaveProject {
+	if r.target = r.now; !p.mayTouch(r) {
 		if r.now.is(r.steps[0].before) {
 			return errAsBefore
 		}
@@ -132,8 +145,13 @@ func (p *planner) decide(ctx context.Context, r *restoration) (err error) {
 	return nil
 }
 
+// mayTouch allows the git folder of a session's repository, wherever that lies.
+func (p *planner) mayTouch(r *restoration) bool {
+	return r.file.InProject || p.mayLeaveProject || r.isGit() && isRelated(r.steps[0].repository, p.folders)
+}
+
 func (p *planner) moveOf(r *restoration) *move {
-	if i := slices.IndexFunc(p.moves, func(m *move) bool { return m.concerns(r.file.Real) }); i >= 0 && !r.isGit {
+	if i := slices.IndexFunc(p.moves, func(m *move) bool { return m.concerns(r.file.Real) }); i >= 0 && !r.isGit() {
 		return p.moves[i]
 	}
 	return nil
@@ -149,11 +167,11 @@ func (p *planner) target(r *restoration) (version, error) {
 // askEditor has the file go back through the editor if it came that way. It returns why
 // the file must not be touched, if the editor has or may have unsaved text for it.
 func (p *planner) askEditor(ctx context.Context, r *restoration) error {
-	byCommand := slices.ContainsFunc(r.steps, func(s step) bool { return s.editorPath == "" })
+	byCommand := r.isByCommand()
 	switch {
-	case p.docs.editor().Read == nil && p.docs.editor().Write == nil, r.isGit:
+	case p.docs.editor().Read == nil && p.docs.editor().Write == nil, r.isGit():
 		return nil
-	case r.now.Kind != checkpoint.File && (byCommand || r.now.Kind != checkpoint.Absent || !p.isReachable(r.file.Real)):
+	case r.now.Kind != checkpoint.File && (byCommand || r.now.Kind != checkpoint.Absent || !p.isReachable(r)):
 		return nil
 	case byCommand:
 		if p.asked++; p.asked > maxAsked {
@@ -183,7 +201,11 @@ func (p *planner) askEditor(ctx context.Context, r *restoration) error {
 // isReachable is false if a link or a file stands above a path, or if a folder lacks the very
 // name. Where letter case does not count, a file that was renamed from a to A would else pass
 // for both the old one and a new one to delete.
-func (p *planner) isReachable(path string) bool {
+func (p *planner) isReachable(r *restoration) bool {
+	path := r.file.Real
+	if dir := filepath.Dir(path); !r.isByCommand() { // the model may have spelled it in any case
+		return paths.Resolve(dir) == dir
+	}
 	for ; path != filepath.Dir(path) && !slices.Contains(p.folders, path); path = filepath.Dir(path) {
 		dir := filepath.Dir(path)
 		names, isRead := p.listings[dir]

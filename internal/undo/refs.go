@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -55,27 +56,67 @@ func (h *repoHistory) refChanges() map[string]refChange {
 	return changes
 }
 
-func (f refFixer) restoreRefs() {
+// checkRebuilt follows the restoring of a wrecked git folder. Someone may have put back an
+// older one before, so its refs are then treated like any that the turn has removed.
+func (f refFixer) checkRebuilt() {
+	if _, err := checkpoint.ListRefs(f.ctx, f.top); err != nil {
+		f.remains("What the turn removed of git's folder is back, but git cannot read it yet: %v", err)
+		return
+	}
+	f.restored("Restored: git's history, branches and stash")
+	for _, s := range f.wreckedRefs {
+		if s.before != nil {
+			s.after, s.isSure = new(checkpoint.RefList), true
+			f.refs = append(slices.Clip(f.refs), s)
+		}
+	}
+}
+
+// restoreRefs does not put a stash entry back that has been applied to the files.
+func (f refFixer) restoreRefs(isApplied bool) {
 	if len(f.refs) == 0 {
 		return
 	}
-	now, err := checkpoint.ListRefs(f.ctx, f.top)
-	if err != nil {
-		f.remains("git could not list the branches: %v", err)
-		return
-	}
+	now, _ := checkpoint.ListRefs(f.ctx, f.top) // then each ref is left, and the report says where it was
 	changes := f.refChanges()
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
-		if c := changes[name]; c.from != "" && now.Named[name] != c.from && f.dropsCommits(name, c) {
+		if c := changes[name]; c.from != "" && now.Named[name] != c.from && f.dropsCommits(name, c) && !f.holds(now.Named[name], c.from) {
 			f.restoreRef(name, c, now)
 		}
 	}
-	f.restoreStash(now)
-	for _, s := range f.refs {
-		if s.before != nil && s.before.Head != "" && s.before.Head != now.Head && s.before.Branch == "" {
-			f.keep(s.before.Head)
+	f.restoreStash(now, isApplied)
+	for _, commit := range f.droppedTips() {
+		f.keep(commit)
+	}
+}
+
+// droppedTips returns the commits that a ref, HEAD or the stash has left during the turns.
+// The user may have made any of them while a command ran.
+func (h *repoHistory) droppedTips() (tips []string) {
+	for _, s := range h.refs {
+		if s.before != nil && s.after != nil {
+			stay := tipsOf(s.after)
+			tips = append(tips, slices.DeleteFunc(slices.Collect(maps.Keys(tipsOf(s.before))), func(tip string) bool { return stay[tip] })...)
 		}
 	}
+	for _, s := range h.wreckedRefs { // of a repository that was made in its place
+		tips = slices.AppendSeq(tips, maps.Keys(tipsOf(cmp.Or(s.after, new(checkpoint.RefList)))))
+	}
+	slices.Sort(tips)
+	return slices.Compact(tips)
+}
+
+func tipsOf(list *checkpoint.RefList) map[string]bool {
+	tips := map[string]bool{list.Unlisted: true}
+	tips[list.Head] = true
+	for name, object := range list.Named {
+		tips[object] = tips[object] || !strings.HasPrefix(name, "refs/remotes/")
+	}
+	for _, entry := range list.Stash {
+		tips[entry.Commit] = true
+	}
+	maps.DeleteFunc(tips, func(tip string, isOwn bool) bool { return tip == "" || !isOwn })
+	return tips
 }
 
 // dropsCommits is false of a ref that has only moved on, or that follows a remote.
@@ -83,27 +124,32 @@ func (f refFixer) dropsCommits(name string, c refChange) bool {
 	if c.to == "" || strings.HasPrefix(name, "refs/remotes/") {
 		return c.to == ""
 	}
-	_, err := f.git("merge-base", "--is-ancestor", c.from, c.to)
-	return err != nil
+	return !f.holds(c.to, c.from)
+}
+
+// holds reports whether a commit has another in its history. The first may be empty.
+func (f refFixer) holds(commit, other string) bool {
+	if commit == "" {
+		return false
+	}
+	_, err := f.git("merge-base", "--is-ancestor", other, commit)
+	return err == nil
 }
 
 func (f refFixer) restoreRef(name string, c refChange, now checkpoint.RefList) {
 	what := describeRef(name)
 	switch {
 	case f.move != nil && name == f.move.from.Branch && c.to != "": // the move says how to go back
-		f.keep(c.from)
 	case !c.isSure || now.Named[name] != c.to || c.to != "" && f.isCheckedOut(name):
-		f.keep(c.from)
-		f.remains("Left as it is: %s, which was at %s before the turn", what, short(c.from))
+		f.remains("Left as it is: %s, since someone else may have moved it or works on it. Before the turn it was at %s", what, short(c.from))
 	default:
 		if _, err := f.git("update-ref", "-m", "belay: undo", name, c.from, c.to); err != nil {
-			f.keep(c.from)
 			f.remains("Left as it is: %s, which was at %s, because %v", what, short(c.from), err)
 		} else if c.to == "" {
 			f.restored("Restored: %s", what)
 		} else {
-			f.keep(c.to)
 			f.restored("Restored: %s, which the turn had moved to %s", what, short(c.to))
+			f.keep(c.to)
 		}
 	}
 }
@@ -113,24 +159,40 @@ func (f refFixer) isCheckedOut(name string) bool {
 	return err != nil || strings.TrimSpace(out) != ""
 }
 
-// keep gives a commit a ref of its own, unless one leads to it already.
+// keep gives a commit a ref of its own, unless a ref or the stash leads to it already.
 func (f refFixer) keep(commit string) {
-	if out, err := f.git("for-each-ref", "--count=1", "--contains", commit); err == nil && out == "" {
-		_, _ = f.git("update-ref", keptRefs+short(commit), commit) // the report names it in any case
+	stashed, _ := f.git("rev-list", "--walk-reflogs", "refs/stash", "--") // there may be no stash
+	if out, _ := f.git("for-each-ref", "--count=1", "--contains", commit); out != "" || strings.Contains(stashed, commit) {
+		return
+	}
+	if _, err := f.git("update-ref", keptRefs+short(commit), commit); err != nil {
+		f.remains("The commit %s may be on no branch any more. To keep it: git branch rescued %[1]s", short(commit))
+	} else {
+		f.remains("No branch has the commit %s any more, so it is kept as %s", short(commit), keptRefs+short(commit))
 	}
 }
 
-// restoreStash puts back each entry that a turn has dropped or popped, on top of the stash.
-func (f refFixer) restoreStash(now checkpoint.RefList) {
+// restoreStash puts back each entry that a turn has dropped, on top of the stash.
+func (f refFixer) restoreStash(now checkpoint.RefList, isApplied bool) {
 	_, removed := f.stashChanges()
+	if len(removed) == 0 || len(removed) == 1 && isApplied {
+		return
+	}
+	if now.Unlisted != "" { // git would not list it again while the ref has it
+		_, _ = f.git("update-ref", "-d", "refs/stash", now.Unlisted)
+		if unlisted := (checkpoint.StashEntry{Commit: now.Unlisted, Message: "stash"}); !hasEntry(removed, unlisted) {
+			removed = append(removed, unlisted)
+		}
+	}
 	for _, entry := range slices.Backward(removed) {
 		if hasEntry(now.Stash, entry) {
 			continue
 		}
+		now.Stash = append(now.Stash, entry)
 		if _, err := f.git("stash", "store", "--message", entry.Message, entry.Commit); err != nil {
 			f.remains("The stash no longer has %q. To put it back: git stash store %s", entry.Message, short(entry.Commit))
 		} else {
-			f.restored("Restored: the stash entry %q", entry.Message)
+			f.restored("Restored: the stash entry %q, on top of the stash", entry.Message)
 		}
 	}
 }

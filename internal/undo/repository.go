@@ -22,13 +22,16 @@ type repoHistory struct {
 	objects []lostObjects
 	refs    []refsStep
 	files   pathSteps
+	// otherRefs are the changes of each [OtherCheckpoint].
+	otherRefs []refsStep
 	// ranGit holds the orders of the commands that name git.
 	ranGit []int
 
-	// wrecked is set if the git folder was removed, damaged or made anew. Its files then go
-	// back like any others. Otherwise git itself is asked to put back what has gone.
-	wrecked bool
-	move    *move
+	// wrecked is set if the git folder was removed, damaged or made anew. wreckedRefs are
+	// the changes from then on, and refs has only those before.
+	wrecked     bool
+	wreckedRefs []refsStep
+	move        *move
 }
 
 type lostObjects struct {
@@ -44,13 +47,21 @@ type refsStep struct {
 	isSure bool
 }
 
-func (h *repoHistory) add(c checkpoint.Change, s step, contents *checkpoint.Reader, ranGit bool) {
+func readRefsStep(c checkpoint.Change, contents *checkpoint.Reader, order int) refsStep {
 	read := func(e checkpoint.Entry) *checkpoint.RefList {
 		if list, err := contents.Refs(e); err == nil {
 			return &list
 		}
 		return nil
 	}
+	return refsStep{read(c.Before), read(c.After), order, c.Doubt == ""}
+}
+
+// mergeFiles are those by which git knows that a merge, a cherry-pick or a revert is under way.
+var mergeFiles = strings.Fields("MERGE_HEAD MERGE_MSG MERGE_MODE AUTO_MERGE SQUASH_MSG CHERRY_PICK_HEAD REVERT_HEAD")
+
+func (h *repoHistory) add(c checkpoint.Change, s step, contents *checkpoint.Reader, ranGit bool) {
+	ranGit = ranGit || slices.Contains(mergeFiles, filepath.Base(string(c.Path)))
 	if ranGit && !slices.Contains(h.ranGit, s.order) {
 		h.ranGit = append(h.ranGit, s.order)
 	}
@@ -58,7 +69,7 @@ func (h *repoHistory) add(c checkpoint.Change, s step, contents *checkpoint.Read
 	case checkpoint.Objects:
 		h.objects = append(h.objects, lostObjects{c, contents})
 	case checkpoint.Refs:
-		h.refs = append(h.refs, refsStep{read(c.Before), read(c.After), s.order, c.Doubt == ""})
+		h.refs = append(h.refs, readRefsStep(c, contents, s.order))
 	default:
 		h.files[string(c.Path)] = append(h.files[string(c.Path)], s)
 	}
@@ -68,7 +79,7 @@ func (h *repoHistory) add(c checkpoint.Change, s step, contents *checkpoint.Read
 func (h *history) reposOf(folders []string) (repos []*repoHistory) {
 	for _, top := range slices.Backward(slices.Sorted(maps.Keys(h.repos))) {
 		repo := h.repos[top]
-		if slices.ContainsFunc(folders, func(dir string) bool { return paths.Within(dir, top) || paths.Within(top, dir) }) {
+		if isRelated(top, folders) {
 			if repo.folders = folders; !paths.Within(top, folders[0]) {
 				repo.name = relative(folders[0], top)
 			}
@@ -76,6 +87,10 @@ func (h *history) reposOf(folders []string) (repos []*repoHistory) {
 		}
 	}
 	return repos
+}
+
+func isRelated(top string, folders []string) bool {
+	return slices.ContainsFunc(folders, func(dir string) bool { return paths.Within(dir, top) || paths.Within(top, dir) })
 }
 
 // in says which repository a line is about, if that is not the session's own.
@@ -86,39 +101,79 @@ func (h *repoHistory) in(line string) string {
 	return "In " + h.name + ": " + line
 }
 
-// isNew reports whether the turns have made the repository.
+// isNew reports whether the repository was made during the turns.
 func (h *repoHistory) isNew() bool {
 	steps := h.files[filepath.Join(h.top, ".git")]
 	return len(steps) > 0 && steps[0].before.Kind == checkpoint.Absent
 }
 
-// prepare puts lost objects back, which removes nothing, so that git can answer. Then it
-// tells the planner what the repository means for the files. It fails only on a full disk.
-func (h *repoHistory) prepare(ctx context.Context, steps pathSteps, p *planner, report *Report) error {
-	if !h.isNew() {
-		if err := h.restoreObjects(report); err != nil {
-			return err
+// repairs returns the steps of the files that the git folder needs to be whole again.
+func (h *repoHistory) repairs(ctx context.Context) pathSteps {
+	wreckedAt := h.findWreck()
+	_, indexErr := checkpoint.Git(h.top).Run(ctx, "ls-files", "--unmerged") // it reads the whole index
+	isUnreadable := indexErr != nil && ctx.Err() == nil
+	// If someone has made or restored it since, old refs would hide newer commits.
+	found, err := checkpoint.ListRefs(ctx, h.top)
+	hasOwnRefs := h.wrecked && err == nil && len(found.Named) > 0 && h.wreckedRefs[len(h.wreckedRefs)-1].after == nil
+	chosen := pathSteps{}
+	for path, steps := range h.files {
+		first := slices.IndexFunc(steps, func(s step) bool { return h.wrecked && s.order >= wreckedAt })
+		switch name := nameInGit(path); {
+		case hasOwnRefs && (name == "HEAD" || name == "packed-refs" || name == "logs/refs/stash" || strings.HasPrefix(name, "ref")):
+		case first >= 0:
+			chosen[path] = steps[first:]
+		case h.isDeleted(path) && (isUnreadable && len(h.refs) == 0 || h.isNeeded(path)), isUnreadable && name == "index":
+			chosen[path] = steps
 		}
-		h.wrecked = h.isWrecked(ctx)
-	}
-	for path, own := range h.files {
-		if h.wrecked { // half a git folder is of no use to anyone, whoever may have done it
-			for i := range own {
-				own[i].doubt = ""
-			}
-		}
-		if h.wrecked || !h.isNew() && h.isUsersOwn(path) {
-			steps[path], p.gitFiles[path] = own, true
-		}
-	}
-	if !h.wrecked {
-		if h.move = h.readMove(ctx); h.move != nil {
-			p.moves = append(p.moves, h.move)
+		for i := 0; i < len(chosen[path]) && (h.wrecked || isUnreadable); i++ {
+			chosen[path][i].doubt = "" // half a git folder is of no use to anyone, whoever may have done it
 		}
 	}
-	return nil
+	return chosen
 }
 
+// findWreck returns the order of the checkpoint in which the git folder was wrecked.
+func (h *repoHistory) findWreck() (order int) {
+	i := slices.IndexFunc(h.refs, func(s refsStep) bool {
+		// An overlay file system too gives a folder a new birth time, at the first write.
+		isRemade := s.after != nil && s.before != nil && s.isSure && s.after.Made != s.before.Made && len(h.objects) > 0
+		return isRemade || s.before != nil && s.after == nil
+	})
+	if i < 0 {
+		return 0
+	}
+	h.wrecked, h.refs, h.wreckedRefs = true, h.refs[:i], h.refs[i:]
+	return h.wreckedRefs[0].order
+}
+
+// settings returns the steps of the files in the git folder that go back with the project's.
+// Most of the others are git's to keep, and would no longer fit the rest.
+func (h *repoHistory) settings(repairs pathSteps) pathSteps {
+	chosen := pathSteps{}
+	for path, steps := range h.files {
+		name := nameInGit(path)
+		isUsers := name == "hooks" || strings.HasPrefix(name, "hooks/") || name == "info/exclude"
+		// Left behind, MERGE_HEAD would make the next commit a merge that has none of the other side.
+		goesWithHead := slices.Contains(mergeFiles, filepath.Base(path)) || name == "config"
+		if repairs[path] == nil && !h.isNew() && (isUsers || goesWithHead && !h.move.movesHead()) {
+			chosen[path] = steps
+		}
+	}
+	return chosen
+}
+
+// isGitsNote reports whether a file in a git folder means too little to the user for a line in a report.
+func isGitsNote(path string) bool {
+	name := nameInGit(path)
+	return strings.HasPrefix(name, "logs/") || slices.Contains(mergeFiles, name) && !strings.HasSuffix(name, "_HEAD")
+}
+
+func nameInGit(path string) string {
+	_, name, _ := strings.Cut(filepath.ToSlash(path), ".git/")
+	return name
+}
+
+// restoreObjects removes nothing, and fails only on a full disk.
 func (h *repoHistory) restoreObjects(report *Report) error {
 	total := 0
 	var failed error
@@ -134,33 +189,15 @@ func (h *repoHistory) restoreObjects(report *Report) error {
 	}
 	if failed != nil {
 		report.Remains = append(report.Remains, h.in(fmt.Sprintf("Not all of git's objects could be put back: %v", cause(failed))))
-	} else if total > 0 {
+	} else if total > 0 && !slices.ContainsFunc(h.refs, func(s refsStep) bool { return s.after == nil }) {
 		report.Restored = append(report.Restored, h.in("Restored: git's objects"))
 	}
 	return nil
 }
 
-func (h *repoHistory) isWrecked(ctx context.Context) bool {
-	if slices.ContainsFunc(h.refs, func(s refsStep) bool { return s.before != nil && (s.after == nil || s.after.Made != s.before.Made) }) {
-		return true
-	}
-	if len(h.files) == 0 {
-		return false
-	}
-	_, err := checkpoint.Git(h.top).Run(ctx, "ls-files", "--unmerged") // it reads the whole index
-	return err != nil && ctx.Err() == nil
-}
-
-// isUsersOwn reports whether a file in a sound git folder goes back like any other. Most
-// there are git's to keep, and would no longer fit the rest.
-func (h *repoHistory) isUsersOwn(path string) bool {
-	_, name, _ := strings.Cut(filepath.ToSlash(path), ".git/")
-	if name == "hooks" || strings.HasPrefix(name, "hooks/") || name == "info/exclude" {
-		return true
-	}
-	if !h.isDeleted(path) {
-		return false
-	}
+// isNeeded reports whether a deleted file is missed even if git can read its folder.
+func (h *repoHistory) isNeeded(path string) bool {
+	name := nameInGit(path)
 	if strings.HasPrefix(name, "modules/") { // all of a submodule's git folder
 		for dir := path; filepath.Base(dir) != ".git" && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 			if h.isDeleted(filepath.Join(dir, "HEAD")) {
@@ -177,20 +214,33 @@ func (h *repoHistory) isDeleted(path string) bool {
 }
 
 // finish comes after the files are back.
-func (h *repoHistory) finish(ctx context.Context, all []*restoration, report *Report) {
-	switch {
-	case h.isNew():
-		report.Remains = append(report.Remains, fmt.Sprintf("The turn made a git repository in %s. It stays, with the files that it has committed.", cmp.Or(h.name, "this folder")))
-	case h.wrecked:
-		report.Restored = append(report.Restored, h.in("Restored: git's history, branches and stash"))
-	default:
-		fixer := refFixer{repoHistory: h, ctx: ctx, report: report}
-		fixer.restoreRefs()
-		fixer.restoreIndex()
-		if h.move != nil {
-			for _, line := range h.move.describe(all) {
-				report.Remains = append(report.Remains, h.in(line))
-			}
+func (h *repoHistory) finish(ctx context.Context, all []*restoration, c *copies, report *Report) {
+	fixer := refFixer{repoHistory: h, ctx: ctx, report: report}
+	if h.isNew() {
+		report.Remains = append(report.Remains, fmt.Sprintf("A git repository was made in %s during the turn. It stays, with the files that it has committed.", cmp.Or(h.name, "this folder")))
+		return
+	}
+	if h.wrecked {
+		fixer.checkRebuilt()
+	}
+	fixer.restoreRefs(h.move.hasApplied(all))
+	fixer.restoreIndex(c)
+	if h.move != nil && (len(h.refs) > 0 || leftFiles(all, h.move.committed) != nil) {
+		for _, line := range h.move.describe(all, h.underway()) {
+			report.Remains = append(report.Remains, h.in(line))
 		}
 	}
+}
+
+// underway returns the git command that the turns have begun and that still waits to be finished, or "".
+func (h *repoHistory) underway() string {
+	commands := map[string]string{"rebase-merge": "rebase", "rebase-apply": "rebase", "MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+	found := ""
+	for path, steps := range h.files {
+		now, _ := onDisk(path)
+		if command := commands[filepath.Base(path)]; command != "" && found != "rebase" && now.Kind != checkpoint.Absent && steps[0].before.Kind == checkpoint.Absent {
+			found = command
+		}
+	}
+	return found
 }

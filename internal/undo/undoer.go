@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
+	"sync"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/undo/checkpoint"
 	"github.com/belay/belay/session"
 )
@@ -46,34 +49,63 @@ func (u *Undoer) Folder(name string) string {
 	return ""
 }
 
-func (u *Undoer) copies(name string) (copies, error) {
+func (u *Undoer) copies(name string) (*copies, error) {
 	folder, err := copiesFolder(u.state, name)
-	return copies{folder: folder, own: u.docs.folders()[0]}, err
+	return &copies{folder: folder, own: u.docs.folders()[0]}, err
 }
 
-// Undo takes back the changes that these events tell of, as far as no one else has changed
-// a file since. All that it replaces goes to the copies of this name first, and then it calls
-// kept with their folder. After an error or a crash, the same call finishes the work.
-func (u *Undoer) Undo(ctx context.Context, events []session.Event, name string, kept func(folder string) error) (Report, error) {
+// A Request says what to undo.
+type Request struct {
+	// Changes are the events of the turns that hold a way back, and each [OtherCheckpoint] among them.
+	Changes []session.Event
+	// FormerFolders are those that the session has left because they had gone.
+	FormerFolders []string
+	// Copies names the folder for all that the undo replaces. Kept is called once that is there.
+	Copies string
+	Kept   func(folder string) error
+}
+
+// Undo takes changes back, as far as no one else has changed a file since. After an error
+// or a crash, the same request finishes the work.
+func (u *Undoer) Undo(ctx context.Context, request Request) (Report, error) {
 	archive := checkpoint.OpenArchive(ctx, u.state)
 	defer archive.Close()
-	h, err := readHistory(archive, events)
+	h, err := readHistory(archive, request.Changes)
 	if err != nil {
 		return Report{}, err
 	}
-	c, err := u.copies(name)
+	c, err := u.copies(request.Copies)
 	if err != nil {
 		return Report{}, err
 	}
-	repos := h.reposOf(u.docs.folders())
+	folders := append(u.docs.folders(), h.removedFolders(request.FormerFolders)...)
+	repos := h.reposOf(folders)
 	defer u.tracker.Writing(ctx, h.paths(repos))()
-
 	report := Report{Lost: h.lost}
-	p := planner{docs: u.docs, gitFiles: map[string]bool{}}
+	kept := sync.OnceValue(func() error { return request.Kept(filepath.Join(c.folder, replacedFolder)) })
+
+	// The git folders come first, so that git can say which files have moved with HEAD.
+	repairs := pathSteps{}
 	for _, repo := range repos {
-		if err := repo.prepare(ctx, h.steps, &p, &report); err != nil {
+		if repo.isNew() {
+			continue
+		}
+		if err := repo.restoreObjects(&report); err != nil {
 			return report, err
 		}
+		maps.Copy(repairs, repo.repairs(ctx))
+	}
+	repaired := (&planner{docs: u.docs, folders: folders, isRepair: true}).plan(ctx, repairs)
+	if err := u.carryOut(ctx, c, repaired, kept); err != nil {
+		return report, err
+	}
+
+	p := planner{docs: u.docs, folders: folders}
+	for _, repo := range repos {
+		if repo.move = repo.readMove(ctx); repo.move != nil {
+			p.moves = append(p.moves, repo.move)
+		}
+		maps.Copy(h.steps, repo.settings(repairs))
 	}
 	all := p.plan(ctx, h.steps)
 	if err := u.carryOut(ctx, c, all, kept); err != nil {
@@ -83,10 +115,24 @@ func (u *Undoer) Undo(ctx context.Context, events []session.Event, name string, 
 		return report, err
 	}
 	for _, repo := range repos {
-		repo.finish(ctx, all, &report)
+		repo.finish(ctx, all, c, &report)
+	}
+	if !slices.ContainsFunc(repos, func(repo *repoHistory) bool { return repo.wrecked }) { // which has a line of its own
+		all = append(all, repaired...)
 	}
 	report.describe(c, all)
 	return report, ctx.Err()
+}
+
+// removedFolders returns those of these folders that the turns have removed.
+func (h *history) removedFolders(among []string) (removed []string) {
+	for _, folder := range among {
+		folder = paths.Resolve(folder)
+		if steps := h.steps[folder]; len(steps) > 0 && steps[len(steps)-1].after.Kind == checkpoint.Absent {
+			removed = append(removed, folder)
+		}
+	}
+	return removed
 }
 
 // Redo takes back the undo whose copies have the name undone, as far as no one has changed
@@ -108,12 +154,13 @@ func (u *Undoer) Redo(ctx context.Context, undone, name string) (Report, error) 
 		return Report{}, err
 	}
 	defer u.tracker.Writing(ctx, h.paths(nil))()
-	p := planner{docs: u.docs}
+	p := planner{docs: u.docs, folders: u.docs.folders()}
 	all := p.plan(ctx, h.steps)
-	if err := u.carryOut(ctx, c, all, func(string) error { return nil }); err != nil {
+	if err := u.carryOut(ctx, c, all, func() error { return nil }); err != nil {
 		return Report{}, err
 	}
 	var report Report
+	redoStaged(ctx, r.Staged, p.folders, &report)
 	report.describe(c, all)
 	if slices.ContainsFunc(report.Files, func(o Outcome) bool { return o.Left != nil }) && from.has(replacedFolder) {
 		report.Earlier = filepath.Join(from.folder, replacedFolder)
@@ -121,26 +168,29 @@ func (u *Undoer) Redo(ctx context.Context, undone, name string) (Report, error) 
 	return report, nil
 }
 
-func (u *Undoer) carryOut(ctx context.Context, c copies, all []*restoration, kept func(folder string) error) error {
+func (u *Undoer) carryOut(ctx context.Context, c *copies, all []*restoration, kept func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	if err := c.keepReplaced(all); err != nil {
-		return fmt.Errorf("no file was touched, since the copies could not be made in %s: %w", c.folder, err)
+		return fmt.Errorf("the copies could not be made in %s: %w", c.folder, err)
 	}
 	if c.has(replacedFolder) {
-		if err := kept(filepath.Join(c.folder, replacedFolder)); err != nil {
+		if err := kept(); err != nil {
 			return err
 		}
 	}
 	return apply(ctx, u.docs, all)
 }
 
-// describe leaves out what would only be noise: folders that stay, and the files of git folders.
-func (report *Report) describe(c copies, all []*restoration) {
+// describe leaves out what would only be noise, such as a folder that stays since it is in use.
+func (report *Report) describe(c *copies, all []*restoration) {
 	for _, r := range all {
-		isQuiet := errors.Is(r.Left, errAsBefore) || errors.Is(r.Left, errMoved) || r.isGit && r.changes()
-		if !isQuiet && (!r.IsFolder || r.changes() || errors.Is(r.Left, errInTheWay)) {
+		isOneOf := func(errs ...error) bool {
+			return slices.ContainsFunc(errs, func(err error) bool { return errors.Is(r.Left, err) })
+		}
+		isFolderInUse := r.IsFolder && (isOneOf(errNotEmpty, errChangedSince, errOutside) || r.steps[len(r.steps)-1].doubt != "")
+		if !isOneOf(errAsBefore, errMoved) && !isFolderInUse && !isGitsNote(r.file.Real) {
 			report.Files = append(report.Files, r.Outcome)
 		}
 	}

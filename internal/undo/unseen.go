@@ -23,7 +23,7 @@ type unseenEdits struct {
 	swept  sync.Once
 }
 
-// An unseenEdit holds hashes, and no text. It is a stored format.
+// An unseenEdit holds hashes, and no text. One that cannot be read counts as none.
 type unseenEdit struct {
 	// Old are the digests of the texts that were replaced.
 	Old []string `json:"old"`

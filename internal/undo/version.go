@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"syscall"
 
 	"github.com/belay/belay/internal/undo/checkpoint"
 )
@@ -41,7 +42,7 @@ func inMemory(data []byte) version {
 // onDisk returns the version that a path has now. It does not follow a link.
 func onDisk(path string) (version, error) {
 	stat, err := checkpoint.Lstat(path)
-	if errors.Is(err, os.ErrNotExist) {
+	if errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return version{}, nil
 	}
 	return version{Entry: checkpoint.Entry{Stat: stat}, open: func() (io.ReadSeekCloser, error) {

@@ -7,6 +7,7 @@ import (
 	"github.com/belay/belay/internal/text/shorten"
 	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/internal/ui/view"
+	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 )
 
@@ -42,6 +43,8 @@ func effectsOf(events []session.Event) effects {
 		case session.Checkpoint:
 			if _, ok := calls[e.Call]; ok {
 				done.changes, done.whole[e.Call] = append(done.changes, e), e.Whole
+			} else if e.Name != "" {
+				done.changes = append(done.changes, undo.OtherCheckpoint{Checkpoint: e})
 			}
 		}
 	}

@@ -53,13 +53,17 @@ func undoTurns(e *engine.Engine, t *turns.Turn, args string) (string, error) {
 	case log.Turns() == 0:
 		return "There is no turn to undo.", nil
 	case count > log.Turns():
-		return "", fmt.Errorf("nothing was undone, since there are only %d turns to go back", log.Turns())
+		return "", fmt.Errorf("nothing was undone, since the furthest that you can go back is /undo %d", log.Turns())
 	}
 	events, place := log.Last(count)
 	done, copies := effectsOf(events), copiesName(e, log, place)
 	// Files first: after a crash in between, /undo finishes the same turn.
-	report, err := e.Project.Undoer.Undo(t.Context(), done.changes, copies, func(folder string) error {
-		return e.Journal.Commit(session.Notice{Level: session.LevelReply, Text: "What /undo replaces or deletes is kept in:\n" + view.Fence(folder)})
+	report, err := e.Project.Undoer.Undo(t.Context(), undo.Request{
+		Changes: done.changes, FormerFolders: log.Settings(turns.MovedSetting), Copies: copies,
+		Kept: func(folder string) error {
+			text := "If `/undo` is cut off, give it again to finish. What it replaces or deletes is kept in:\n" + view.Fence(folder)
+			return e.Journal.Commit(session.Notice{Level: session.LevelReply, Text: text})
+		},
 	})
 	if err != nil {
 		return "", unfinished(t, err)
@@ -70,7 +74,10 @@ func undoTurns(e *engine.Engine, t *turns.Turn, args string) (string, error) {
 	if report.Earlier != "" {
 		lines = append(lines, "What the turn replaced, and is not back in the project, is kept in: "+report.Earlier)
 	}
-	reply := view.Fence(strings.Join(lines, "\n")) + "\n\n`/redo` takes this back, until you send the next prompt."
+	reply := view.Fence(strings.Join(lines, "\n")) + "\n\nUntil your next prompt, `/redo` brings the turn and its files back."
+	if report.Restored != nil {
+		reply += " It takes no commit, branch or stash entry away again."
+	}
 	return reply, journal.Get(e.Journal, func(tx *journal.Tx) error {
 		return commitUndo(tx, session.Undo{Turns: count, Copies: copies}, left)
 	})
@@ -122,6 +129,7 @@ func redoTurns(e *engine.Engine, t *turns.Turn, args string) (string, error) {
 		return "", unfinished(t, err)
 	}
 	taken, left := describeFiles(report)
+	left = append(left, report.Remains...)
 	events := []session.Event{session.Redo{}}
 	if left != nil {
 		events = append(events, session.Remark{Text: "The user has undone your last work, and then redone it, except for:\n" + strings.Join(left, "\n")})
@@ -166,6 +174,8 @@ func describeFiles(report undo.Report) (taken, left []string) {
 			name += string(filepath.Separator)
 		}
 		switch {
+		case o.Left != nil && o.IsMissing:
+			left = append(left, fmt.Sprintf("Not restored: %s, because %v", name, o.Left))
 		case o.Left != nil:
 			left = append(left, fmt.Sprintf("Left as it is: %s, because %v", name, o.Left))
 		case o.InPart != nil:
@@ -176,7 +186,7 @@ func describeFiles(report undo.Report) (taken, left []string) {
 			taken = append(taken, "Restored: "+name)
 		}
 	}
-	return append(shortList(taken, "restored or deleted"), shortList(report.Restored, "restored in git")...), shortList(left, "left as they are")
+	return append(shortList(taken, "done too"), shortList(report.Restored, "restored in git")...), shortList(left, "left as they are")
 }
 
 func shortList(lines []string, what string) []string {

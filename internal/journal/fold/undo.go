@@ -57,8 +57,9 @@ func goesOn(event session.Event) bool {
 type Standing struct {
 	events []session.Event
 	// places holds the place in the log of each turn's first prompt.
-	places []int
-	turns  turns
+	places   []int
+	turns    turns
+	settings map[string][]string
 	// Redoable are the Undos that a Redo can take back, the last one first to go.
 	Redoable []session.Undo
 	// Undos are all that the log has.
@@ -73,6 +74,10 @@ func StandingOf(records []session.Record) *Standing {
 		switch e := r.Event.(type) {
 		case session.Undo:
 			open, s.Undos = append(open, i), append(s.Undos, e)
+		case session.Setting:
+			if e.Value != "" {
+				put(&s.settings, e.Name, append(s.settings[e.Name], e.Value))
+			}
 		case session.Redo:
 			if n := len(open); n > 0 {
 				redone[open[n-1]], open = true, open[:n-1]
@@ -116,6 +121,9 @@ func (s *Standing) Last(n int) (events []session.Event, place int) {
 	first := len(s.places) - n
 	return s.events[s.turns.starts[first]:], s.places[first]
 }
+
+// Settings returns each value that a setting has had, also in an undone turn.
+func (s *Standing) Settings(name string) []string { return s.settings[name] }
 
 // Prompts returns the first prompt of each of the last n turns.
 func (s *Standing) Prompts(n int) (prompts []session.Prompt) {

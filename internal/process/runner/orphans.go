@@ -31,6 +31,17 @@ func (r *Run) linger(group *proc.Group) {
 	}
 }
 
+// Lingers reports whether the runner of an ended command still waits for its orphans.
+func (r *Run) Lingers() bool {
+	if exit := r.Peek().Exit; exit == nil || !exit.Left {
+		return false
+	}
+	lock := flock.New(r.path("lock"))
+	defer lock.Close()
+	free, err := lock.TryLock()
+	return !free && err == nil
+}
+
 // EndOrphans stops what an ended command still has running, also if its runner was killed,
 // and waits for as long as that may take. It reports whether there was anything.
 func (r *Run) EndOrphans(ctx context.Context) (bool, error) {

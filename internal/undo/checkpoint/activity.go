@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/process/runner"
 )
@@ -47,18 +49,24 @@ type Activity struct {
 
 func activityFolder(state string) string { return filepath.Join(state, "activity") }
 
+// name gives the activity its file, unless it has one.
+func (a *Activity) name(state string) {
+	if a.file != "" {
+		return
+	}
+	name := rand.Text()
+	if a.Run != "" {
+		name = filepath.Base(a.Run) // the same after a restart
+	}
+	a.file = filepath.Join(activityFolder(state), name+".jsonl")
+	_ = os.MkdirAll(activityFolder(state), 0o700)
+}
+
 // publish adds a line to the activity's file, whose last whole line holds. To replace the
 // file would make some file systems wait for the disk. If it fails, another session may take
 // the activity's changes for its own, and its undo then keeps copies of them.
 func (a *Activity) publish(state string) {
-	if a.file == "" {
-		name := rand.Text()
-		if a.Run != "" {
-			name = filepath.Base(a.Run) // the same after a restart
-		}
-		a.file = filepath.Join(activityFolder(state), name+".jsonl")
-		_ = os.MkdirAll(activityFolder(state), 0o700)
-	}
+	a.name(state)
 	data, _ := json.Marshal(a) // strings and times cannot fail
 	if file, err := os.OpenFile(a.file, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
 		_, _ = file.Write(append([]byte("\n"), data...))
@@ -81,22 +89,40 @@ func readActivities(state string) (all []*Activity) {
 	return all
 }
 
-// end returns zero while it goes on.
-func (a *Activity) end() time.Time {
-	if a.Run == "" {
-		if a.Ended.IsZero() && a.isAbandoned() {
-			return a.Started.Add(nearStart)
-		}
-	} else if exit := runner.Attach(a.Run).Peek().Exit; exit != nil {
-		return exit.At
+// hold marks a write as under way, for as long as this process lives.
+func (a *Activity) hold(state string) (release func()) {
+	a.name(state)
+	lock := flock.New(a.file + lockEnding)
+	_, _ = lock.TryLock() // then it counts as ended
+	return func() {
+		_ = lock.Close()
+		_ = os.Remove(lock.Path())
 	}
-	return a.Ended
 }
+
+const lockEnding = ".lock"
+
+// exit is nil while a command runs, and once its runner's folder has been removed.
+func (a *Activity) exit() *runner.Exit {
+	if a.Run == "" {
+		return nil
+	}
+	return runner.Attach(a.Run).Peek().Exit
+}
+
+// lingers reports whether a command has left processes that still run.
+func (a *Activity) lingers() bool { return a.Run != "" && runner.Attach(a.Run).Lingers() }
 
 // isAbandoned reports whether no session will end it, since its process was killed.
 func (a *Activity) isAbandoned() bool {
-	const longestWrite = 10 * time.Minute
-	return time.Since(a.Started) > longestWrite && (a.Run == "" || !exists(a.Run))
+	const longestStart = 2 * maxScan
+	if a.Run != "" {
+		return time.Since(a.Started) > longestStart && !exists(a.Run)
+	}
+	lock := flock.New(a.file+lockEnding, flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	isFree, err := lock.TryRLock()
+	return isFree || err != nil
 }
 
 // awaitsScan reports whether it is a command whose last scan is yet to come.
@@ -140,20 +166,33 @@ type timing struct {
 }
 
 func (a *Activity) timing(now time.Time) timing {
-	start, end := a.Started.Add(-clockSlack), a.end()
-	first := nearStart
+	start, end, exit := a.Started.Add(-clockSlack), a.Ended, a.exit()
+	if exit != nil {
+		end = exit.At
+	}
+	first := period{start, start.Add(nearStart)}
 	if a.Endless {
-		first = nearServerStart
+		first.until = start.Add(nearServerStart)
 	}
-	switch {
-	case end.IsZero():
-		return timing{period{start, now}, []period{{start, start.Add(first)}}}
+	if end.IsZero() {
+		return timing{period{start, now}, []period{first}}
+	}
+	t := timing{whole: period{start, end}}
+	if exit != nil && exit.Left { // what it has started with & is like a server
+		end = end.Add(nearServerStart)
+		if t.whole.until = end; a.lingers() {
+			t.whole.until = now
+		}
+	}
+	switch isLost := exit != nil && exit.Lost; { // then its end is only when that was found out
 	case end.Sub(start) < nearStart:
-		return timing{period{start, end}, []period{{start, end}}}
-	case a.Endless:
-		return timing{period{start, end}, []period{{start, start.Add(first)}}}
+		t.near = []period{{start, end}}
+	case a.Endless || isLost:
+		t.near = []period{first}
+	default:
+		t.near = []period{first, {end.Add(-nearEnd), end}}
 	}
-	return timing{period{start, end}, []period{{start, start.Add(first)}, {end.Add(-nearEnd), end}}}
+	return t
 }
 
 func (t timing) isNear(p period) bool { return slices.ContainsFunc(t.near, p.meets) }
@@ -171,8 +210,13 @@ func sweepActivities(state string) {
 		}
 	}
 	for _, a := range all {
-		if a.Ended.IsZero() && !a.isAbandoned() {
-			continue
+		if a.Ended.IsZero() {
+			if !a.isAbandoned() {
+				continue
+			}
+			a.Ended = now
+			a.publish(state)
+			_ = os.Remove(a.file + lockEnding)
 		}
 		went := period{a.Started, a.Ended}
 		if !slices.ContainsFunc(waiting, func(t timing) bool { return t.isNear(went) }) {

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 )
@@ -10,6 +11,7 @@ import (
 const (
 	doubtTime    = "it changed while a long command ran, or after that, and perhaps not by the command"
 	doubtSession = "another session was at work on it at the time"
+	doubtNoCopy  = "belay took it for a build product, or it had too many files, so there is no copy"
 	doubtMovedIn = "it was moved here from a place that /undo does not cover"
 )
 
@@ -37,7 +39,7 @@ func (t *Tracker) attribution(commands []*Command) *attribution {
 		case !timing.whole.meets(a.since):
 		case other.Session != t.opts.Session:
 			a.others, a.timings[other] = append(a.others, other), timing
-		case other.Run == "" && other.end().IsZero():
+		case other.Run == "" && other.Ended.IsZero():
 			a.edits = append(a.edits, other)
 		}
 	}
@@ -57,6 +59,8 @@ func (a *attribution) assign(changes []Change, m mirror) map[*Command][]Change {
 		switch {
 		case owner == nil:
 			continue
+		case !ch.quiet && isUnsureLoss(ch):
+			ch.Doubt, owner.missed = doubtNoCopy, true
 		case ch.quiet || !ch.Before.Kind.covered() || !ch.After.Kind.covered() && ch.Before.Kind == Absent:
 			owner.missed = true
 			continue
@@ -81,6 +85,12 @@ func matters(ch Change, m mirror) bool {
 	return !ch.Before.SameAs(ch.After) && !isNewlyLeftOut
 }
 
+// isUnsureLoss reports whether a folder has gone that was left out on a guess, or for its size.
+func isUnsureLoss(ch Change) bool {
+	isGuess := ch.Before.Kind == product && slices.Contains(likelyFolders, filepath.Base(string(ch.Path)))
+	return ch.After.Kind == Absent && (isGuess || ch.Before.Kind == crowded)
+}
+
 func (a *attribution) isOwnEdit(ch Change) bool {
 	for _, edit := range a.edits {
 		if edit.names(ch) {
@@ -90,20 +100,20 @@ func (a *attribution) isOwnEdit(ch Change) bool {
 	return false
 }
 
-// timeOf returns when a path changed. For one that has gone, that is when its folder last did.
+// timeOf returns when a path changed. For one that has gone, or has come with a folder that
+// was renamed, that is when the nearest folder above it did.
 func (a *attribution) timeOf(ch Change) time.Time {
-	if ch.After.Changed != 0 {
-		return time.Unix(0, ch.After.Changed)
+	since := a.since.from.Add(-2 * time.Second).UnixNano() // some file systems stamp no finer
+	if ch.After.Changed%int64(time.Second) != 0 {
+		since = a.since.from.Add(-clockSlack).UnixNano()
 	}
-	path := string(ch.Path)
-	if ch.After.Kind == Refs {
-		path = filepath.Join(path, ".git", "HEAD")
+	changed := ch.After.Changed
+	for dir := string(ch.Path); changed < since && dir != filepath.Dir(dir); {
+		dir = filepath.Dir(dir)
+		found, _ := Lstat(dir) // it may have gone too
+		changed = found.Changed
 	}
-	for dir := filepath.Dir(path); ; dir = filepath.Dir(dir) {
-		if found, err := Lstat(dir); err == nil && found.Kind == Folder || dir == filepath.Dir(dir) {
-			return time.Unix(0, found.Changed)
-		}
-	}
+	return time.Unix(0, changed)
 }
 
 // owner returns the newest command that the change fits. If it fits none, that is the newest
@@ -134,15 +144,15 @@ func (a *attribution) isAnothers(ch Change, at time.Time, owner *Command) bool {
 			return true
 		}
 		mayChangeAny := other.Run != "" && !other.OnlyWrites && other.worksIn(string(ch.Path))
-		if mayChangeAny && a.timings[other].isNear(when) && !owner.names(ch) && !a.isBriefWithin(owner, other) {
+		if mayChangeAny && a.timings[other].isNear(when) && !owner.names(ch) && (ch.After.Kind != Absent || !a.isBriefWithin(owner, other)) {
 			return true
 		}
 	}
 	return false
 }
 
-// isBriefWithin reports whether a command has come and gone while another one ran on. A change
-// in just that moment is far more likely its own.
+// isBriefWithin reports whether a command has come and gone while another one ran on. A deletion
+// in just that moment is far more likely its own, and to take one back replaces nothing.
 func (a *attribution) isBriefWithin(c *Command, other *Activity) bool {
 	inner, outer := a.timings[&c.Activity].whole, a.timings[other].whole
 	return c.exited && inner.until.Sub(inner.from) < nearEnd && outer.from.Before(inner.from) && outer.until.After(inner.until)

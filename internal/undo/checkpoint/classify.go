@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io/fs"
 	"os"
@@ -14,7 +15,8 @@ import (
 
 // Build products are left out, since a build makes them again. All else is guarded,
 // whether git ignores it or not: an ignored file is often the only copy of some data.
-// Beside those of package products, these count as products if git ignores them.
+// Beside those of package products, these count as products if git ignores them. The folders
+// do so only if they are large: a small one is cheap to guard, and may well hold a script or a result.
 var (
 	likelyFolders = strings.Fields("build _build .build dist target bin obj vendor deps Pods DerivedData coverage htmlcov .cache zig-out")
 	likelyEndings = strings.Fields(".a .so .dylib .dll .exe .lib .pdb .rlib .jar .war .wasm")
@@ -22,6 +24,9 @@ var (
 	likelyMarks  = strings.Fields("pyvenv.cfg conda-meta CMakeCache.txt")
 	programMagic = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe"}
 )
+
+// A likely folder is large if one scan would have to read more than this of it.
+const largeBuildFiles, largeBuildBytes = 500, 8 << 20
 
 // maxCrowd is how many files and folders one folder may hold, if git tracks none of them.
 const maxCrowd = 50_000
@@ -41,7 +46,7 @@ func (s *scan) classify(ctx context.Context, found []visit) error {
 	guesses := make([]guess, len(found))
 	inParallel(ctx, len(found), func(i int) {
 		switch v := &found[i]; {
-		case v.before == nil || filepath.IsAbs(v.node.name): // a top is always read
+		case v.before == nil || s.isAlwaysRead(*v):
 		case v.node.Kind == Folder && !v.inGit && products.Holds(v.path, products.CacheTag):
 			guesses[i] = guess{kind: product}
 		case v.before.Kind != v.node.Kind:
@@ -85,11 +90,11 @@ func guessKind(v *visit) guess {
 		return guess{}
 	case isFolder && products.IsFolder(name):
 		return guess{kind: product}
-	case isFolder && v.repo != nil && (slices.Contains(likelyFolders, name) || products.Holds(v.path, likelyMarks...)):
+	case isFolder && v.repo != nil && products.Holds(v.path, likelyMarks...),
+		isFolder && v.repo != nil && slices.Contains(likelyFolders, name) && !countDown(v.path, new(largeBuildFiles)):
 		return guess{product, true}
 	case isFolder && !v.counted:
-		left := maxCrowd
-		if v.counted = countDown(v.path, &left); !v.counted {
+		if v.counted = countDown(v.path, new(maxCrowd)); !v.counted {
 			return guess{kind: crowded}
 		}
 	case v.node.Kind != File:
@@ -99,6 +104,38 @@ func guessKind(v *visit) guess {
 		return guess{product, true}
 	}
 	return guess{}
+}
+
+func (s *scan) isAlwaysRead(v visit) bool {
+	return filepath.IsAbs(v.node.name) || s.own.paths[v.path] || s.own.above[v.path]
+}
+
+func (s *scan) mayBeBuild(v visit) bool {
+	return v.repo != nil && !v.inGit && slices.Contains(likelyFolders, v.node.name) && !s.isAlwaysRead(v)
+}
+
+// leaveOutBuilds turns the likely folders that have grown large into products, before they are copied.
+func (s *scan) leaveOutBuilds(ctx context.Context) {
+	type load struct{ files, bytes int64 }
+	loads := map[*visit]load{}
+	for _, v := range s.unread {
+		if v.likely != nil {
+			loads[v.likely] = load{loads[v.likely].files + 1, loads[v.likely].bytes + v.node.Size}
+		}
+	}
+	for build, l := range loads {
+		isLarge := l.files > largeBuildFiles || l.bytes > largeBuildBytes
+		if !isLarge || build.repo.tracks(ctx, build.path) || !build.repo.ignores(ctx, []string{build.path})[build.path] {
+			continue
+		}
+		s.unread = slices.DeleteFunc(s.unread, func(v visit) bool { return v.likely == build })
+		s.changes = slices.DeleteFunc(s.changes, func(c pendingChange) bool {
+			hasGone := c.node == nil || c.node.Kind == Absent
+			return isBelow(build.path, string(c.Path)) && !hasGone
+		})
+		s.record(*build, build.path, *cmp.Or(build.before, &build.node.Entry), build.node)
+		build.node.Kind, build.node.children = product, nil
+	}
 }
 
 func exists(path string) bool {

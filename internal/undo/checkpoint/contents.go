@@ -48,6 +48,8 @@ func (s *scan) copyRest(ctx context.Context) {
 	if len(rest) == 0 {
 		return
 	}
+	// Of the rest of a repository, only what someone may have typed is worth the room.
+	rest = slices.DeleteFunc(rest, func(v visit) bool { return v.node.Size > smallFile && !v.inGit && !s.own.holds(v.path) })
 	slices.SortFunc(rest, func(a, b visit) int { return cmp.Compare(a.node.Size, b.node.Size) })
 	room := s.allowance
 	s.tree.each(func(n *node) {

@@ -60,6 +60,8 @@ type Stat struct {
 	// Changed is the inode's time, which no command can set back.
 	Changed int64  `json:"changed,omitempty"`
 	Inode   uint64 `json:"inode,omitempty"`
+	Owner   uint32 `json:"owner,omitempty"`
+	Group   uint32 `json:"group,omitempty"`
 }
 
 // clockSlack covers the coarse clock that stamps files.

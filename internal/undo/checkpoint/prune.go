@@ -213,8 +213,8 @@ func (p *pruning) keepTree(t *tree) {
 	}
 }
 
-// keepTurns first keeps what an undo puts back, for the newest turn in any case. The
-// versions that the turns themselves made, which /diff shows, get the room that is left.
+// keepTurns first keeps what an undo puts back, and the small files that the user may have saved
+// in between, for the newest turn in any case. The rest, which /diff shows, gets the room that is left.
 func (p *pruning) keepTurns(turns []storedTurn, budget int64) {
 	var later []Change
 	for i, turn := range turns {
@@ -226,7 +226,7 @@ func (p *pruning) keepTurns(turns []storedTurn, budget int64) {
 			}
 			c, _ := readCheckpoint(file)
 			for _, ch := range c.Changes {
-				if made, ok := last[ch.Path]; !ok || !made.SameAs(ch.Before) || ch.Before.Kind == Objects {
+				if made, ok := last[ch.Path]; !ok || !made.SameAs(ch.Before) || ch.Before.Size <= smallFile {
 					p.keep(string(ch.Path), ch.Before)
 				}
 				if last[ch.Path] = ch.After; ch.After.Kind == Refs || ch.After.Kind == Objects {

@@ -18,6 +18,8 @@ type RefList struct {
 	Named map[string]string `json:"named,omitempty"`
 	// Stash has the newest entry first.
 	Stash []StashEntry `json:"stash,omitempty"`
+	// Unlisted is the newest entry of a stash whose reflog has expired. The next one replaces it.
+	Unlisted string `json:"unlisted,omitempty"`
 	// Made is when the git folder was, if the system knows. It tells one that was made anew.
 	Made int64 `json:"made,omitempty"`
 }
@@ -43,6 +45,9 @@ func ListRefs(ctx context.Context, top string) (RefList, error) {
 		case fields[1] == "refs/stash":
 			if list.Stash, err = listStash(ctx, top); err != nil {
 				return RefList{}, err
+			}
+			if len(list.Stash) == 0 {
+				list.Unlisted = fields[0]
 			}
 		default:
 			if list.Named[fields[1]] = fields[0]; line[0] == '*' {
@@ -73,8 +78,14 @@ func (s *scan) readRefs(ctx context.Context, changes []Change) (moved []Change) 
 	if s.only != nil && !s.only.hasGit {
 		return nil
 	}
-	var touched []string
+	var (
+		touched []string
+		at      int64
+	)
 	for _, c := range changes {
+		if c.Repository != "" {
+			at = max(at, c.After.Changed)
+		}
 		if c.Repository != "" && !c.Before.SameAs(c.After) && filepath.Base(string(c.Path)) != "index" {
 			touched = append(touched, string(c.Path))
 		}
@@ -97,7 +108,12 @@ func (s *scan) readRefs(ctx context.Context, changes []Change) (moved []Change) 
 		}
 		if s.tree.refs[top] = after; !s.isFirst && (after != before || !isKnown) {
 			isNewToScan := !isKnown && !slices.ContainsFunc(changes, func(c Change) bool { return c.Repository == Path(top) && !c.quiet })
-			moved = append(moved, Change{Path: Path(top), Repository: Path(top), Before: refsEntry(before), After: refsEntry(after), quiet: isNewToScan})
+			c := Change{Path: Path(top), Repository: Path(top), Before: refsEntry(before), After: refsEntry(after), quiet: isNewToScan}
+			if c.After.Changed = at; at == 0 { // all of the git folder has gone
+				stat, _ := Lstat(top)
+				c.After.Changed = stat.Changed
+			}
+			moved = append(moved, c)
 		}
 	}
 	return moved

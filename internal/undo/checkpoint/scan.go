@@ -26,6 +26,8 @@ type scan struct {
 	repos *repositories
 	// skip is a folder that is left out.
 	skip string
+	// own are the session's folders, which are read whatever their names.
+	own *pathSet
 	// only, if set, limits the scan to these paths.
 	only *pathSet
 	// isFirst is set if the tree is no baseline, so that no change is of interest.
@@ -59,6 +61,8 @@ type visit struct {
 	quiet  bool
 	// counted is set if this scan has found the folder, or one above it, not to be crowded.
 	counted bool
+	// likely is the folder, this one or one above, whose name says that it may hold build products.
+	likely *visit
 }
 
 // run goes down level by level, so that git is asked at most once a level.
@@ -87,6 +91,7 @@ func (s *scan) run(ctx context.Context, tops []visit) ([]Change, error) {
 		}
 		found = slices.Concat(results...)
 	}
+	s.leaveOutBuilds(ctx)
 	if err := cmp.Or(ctx.Err(), s.readContents(ctx)); err != nil {
 		return nil, err
 	}
@@ -146,6 +151,9 @@ func (s *scan) note(found []visit) (folders []visit) {
 			v.quiet = v.quiet || !v.before.Kind.covered()
 		}
 		if v.node.Kind == Folder {
+			if v.likely == nil && s.mayBeBuild(v) {
+				v.likely = new(v)
+			}
 			folders = append(folders, v)
 			continue
 		}
@@ -153,8 +161,7 @@ func (s *scan) note(found []visit) (folders []visit) {
 			s.unread = append(s.unread, v)
 		}
 		if v.node.children != nil {
-			v.quiet = v.quiet || v.node.Kind == product // its files are still there
-			s.recordGone(v)
+			s.recordGone(v, v.node.Kind == product)
 		}
 	}
 	return folders
@@ -171,15 +178,17 @@ func (s *scan) record(v visit, path string, before Entry, now *node) {
 	s.changes = append(s.changes, c)
 }
 
-// recordGone records all that a folder held, which is no folder any more.
-func (s *scan) recordGone(folder visit) {
+// recordGone records all that a folder held, which is no folder any more, or is left out from now on.
+func (s *scan) recordGone(folder visit, isLeftOut bool) {
 	if folder.node.child(".git") != nil && !folder.inGit {
 		folder.repo = s.repos.at(folder.path)
 	}
 	for _, child := range folder.node.children {
 		v := folder.enter(child)
-		s.record(v, v.path, child.Entry, nil)
-		s.recordGone(v)
+		noted := v
+		noted.quiet = v.quiet || isLeftOut && exists(v.path)
+		s.record(noted, v.path, child.Entry, nil)
+		s.recordGone(v, isLeftOut)
 	}
 	folder.node.children = nil
 }
@@ -196,6 +205,7 @@ func (s *scan) readFolder(folder visit) (found []visit) {
 	n := folder.node
 	handle, err := openFolder(folder.path)
 	if err != nil {
+		n.Fresh = n.Fresh || folder.before != nil // the next scan must list it again
 		return nil
 	}
 	defer handle.close()
@@ -204,7 +214,7 @@ func (s *scan) readFolder(folder visit) (found []visit) {
 		return nil
 	}
 	if n.child(".git") != nil && !folder.inGit {
-		folder.repo, folder.counted = s.repos.at(folder.path), false
+		folder.repo, folder.counted, folder.likely = s.repos.at(folder.path), false, nil
 	}
 	for _, child := range n.children {
 		if s.only != nil && !s.only.touches(folder.path+separator+child.name) {

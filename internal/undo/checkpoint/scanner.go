@@ -27,9 +27,14 @@ const (
 )
 
 var (
-	errHome    = errors.New("the session works in the home folder, or above it")
+	errHome    = errors.New("the session works in the home folder, above it, or at the root of a drive")
 	errTooSlow = fmt.Errorf("reading the project takes more than %v", maxScan)
 )
+
+// isForGood reports whether no later scan can do better.
+func isForGood(err error) bool {
+	return errors.Is(err, errHome) || errors.Is(err, errTooMany) || errors.Is(err, errTooSlow)
+}
 
 // A scanner keeps a session's tree up to date, in memory and on disk.
 type scanner struct {
@@ -43,13 +48,18 @@ type scanner struct {
 	scanned time.Time
 	// logged counts the entries in the tree's file. It is zero if that must be written anew.
 	logged int
+	// isNarrow is set if only the session's folders are read, and not all of their repositories.
+	isNarrow bool
+	// reclassifies is set while what git ignores may have changed since the last scan began.
+	reclassifies bool
 	// off is why the project is not read again.
 	off error
 }
 
 // A request says what a scan is to do.
 type request struct {
-	allowance int64
+	allowance       int64
+	isBeforeCommand bool
 	// only is nil for a whole scan.
 	only *pathSet
 	// found gets the changes before the tree's file does, so that a crash loses none.
@@ -62,7 +72,7 @@ func (s *scanner) treeFile() string {
 
 func holdsHome(dir string) bool {
 	home, err := os.UserHomeDir()
-	return err == nil && paths.Within(dir, paths.Resolve(home))
+	return dir == filepath.Dir(dir) || err == nil && paths.Within(dir, paths.Resolve(home))
 }
 
 // projectTop returns the top of the repository that holds a folder. One at the home folder
@@ -86,6 +96,13 @@ func (s *scanner) scan(ctx context.Context, r request) error {
 	defer cancel()
 	isFirst := s.tree == nil
 	err := s.update(limited, folders, r)
+	if errors.Is(err, errTooMany) && !s.isNarrow {
+		s.tree, s.isNarrow = nil, true
+		err = s.update(limited, folders, r)
+	}
+	if err == nil && s.reclassifies && r.only == nil && r.isBeforeCommand {
+		err = s.update(limited, folders, r)
+	}
 	switch {
 	case errors.Is(err, errTooMany):
 		s.off = err
@@ -114,16 +131,17 @@ func (s *scanner) update(ctx context.Context, folders []string, r request) error
 	}
 	defer unlock()
 	defer s.repos.forgetIndexes()
-	work := &scan{store: s.store, repos: &s.repos, skip: paths.Resolve(s.opts.State), only: r.only, allowance: r.allowance}
+	work := &scan{store: s.store, repos: &s.repos, skip: paths.Resolve(s.opts.State), own: newPathSet(folders), only: r.only, allowance: r.allowance}
 	if s.tree == nil || !exists(s.treeFile()) { // pruning has removed it, and maybe its contents
 		if err := s.store.join(s.opts.Session); err != nil {
 			return err
 		}
 		work.isFirst, work.reclassify, work.only = !s.load(), true, nil
 	}
-	work.tree = s.tree
+	work.tree, work.reclassify = s.tree, work.reclassify || s.reclassifies && work.only == nil
 	tops, rewrite := s.tops(ctx, folders)
 	changes, err := work.run(ctx, tops)
+	s.reclassifies = work.only != nil && s.reclassifies || slices.ContainsFunc(changes, changesIgnores)
 	if err == nil {
 		err = r.found(changes, !work.isFirst)
 	}
@@ -134,6 +152,11 @@ func (s *scanner) update(ctx context.Context, folders []string, r request) error
 		s.scanned = work.now
 	}
 	return s.save(changes, rewrite || work.isFirst)
+}
+
+func changesIgnores(c Change) bool {
+	name := filepath.Base(string(c.Path))
+	return (name == ".gitignore" || name == "exclude" && c.Repository != "") && !c.Before.SameAs(c.After)
 }
 
 // load reads the session's own tree, and reports whether it has one. Otherwise it starts
@@ -153,7 +176,8 @@ func (s *scanner) load() (isOwn bool) {
 }
 
 // tops gives the tree a top for each folder, and for each git folder that lies outside
-// those. It reports whether they are others than before.
+// those. The repository that holds a folder is read whole, since git's commands change all of it.
+// It reports whether they are others than before.
 func (s *scanner) tops(ctx context.Context, folders []string) (tops []visit, changed bool) {
 	add := func(v visit) {
 		if holdsHome(v.path) || slices.ContainsFunc(tops, func(top visit) bool { return isBelow(top.path, v.path) }) {
@@ -164,7 +188,9 @@ func (s *scanner) tops(ctx context.Context, folders []string) (tops []visit, cha
 	for _, folder := range folders {
 		v := visit{path: folder}
 		if top, found := s.repositoryOf(folder); found {
-			v.repo = s.repos.at(top)
+			if v.repo = s.repos.at(top); !s.isNarrow {
+				v.path = top
+			}
 		}
 		add(v)
 	}
@@ -222,27 +248,33 @@ func (s *scanner) save(changes []Change, whole bool) error {
 	return nil
 }
 
-// gap names something that the last scan could not guard.
+// gap names something that the last scan could not guard: in the session's folders, or of git's history.
 func (s *scanner) gap(historyOnly bool) error {
 	if slices.ContainsFunc(s.folders, holdsHome) && !historyOnly {
 		return errHome
 	}
-	var first *node
-	s.tree.each(func(n *node) {
-		lacksCopy := n.Object == "" && (n.Kind == Objects || n.Kind.HasContent() && !historyOnly)
-		if (lacksCopy || n.Kind == crowded && !historyOnly) && (first == nil || n.Size > first.Size) {
-			first = n
-		}
-	})
-	if first == nil {
+	isGap := func(n *node) bool {
+		return n.Object == "" && n.Kind == Objects || !historyOnly && (n.Kind == crowded || n.Object == "" && n.Kind.HasContent())
+	}
+	hasAny := false
+	s.tree.each(func(n *node) { hasAny = hasAny || isGap(n) })
+	if !hasAny { // which is quicker to know than the paths
 		return nil
 	}
+	var (
+		largest *node
+		at      string
+	)
+	own := newPathSet(s.folders)
 	for path, n := range s.tree.all() {
-		if n == first {
-			return describeGap(path, n, s.folders[0])
+		if isGap(n) && (n.Kind == Objects || own.holds(path)) && (largest == nil || n.Size > largest.Size) {
+			largest, at = n, path
 		}
 	}
-	return nil
+	if largest == nil {
+		return nil
+	}
+	return describeGap(at, largest, s.folders[0])
 }
 
 func describeGap(path string, n *node, own string) error {

@@ -33,6 +33,7 @@ func statAt(fd int, name string) (Stat, error) {
 		return Stat{}, &fs.PathError{Op: "lstat", Path: name, Err: err}
 	}
 	s := Stat{Kind: special, Mode: fs.FileMode(sys.Mode) & fs.ModePerm, Size: sys.Size, Modified: sys.Mtim.Nano(), Changed: sys.Ctim.Nano(), Inode: sys.Ino}
+	s.Owner, s.Group = sys.Uid, sys.Gid
 	if sys.Mode&unix.S_ISUID != 0 {
 		s.Mode |= fs.ModeSetuid
 	}

@@ -64,7 +64,7 @@ type Command struct {
 
 	turn   int64
 	missed bool // it has changed something that cannot be put back
-	exited bool // it waits only for a scan that succeeds
+	exited bool // it waits only for its orphans, and for a scan that succeeds
 }
 
 // NewTurn comes before a turn's first command.
@@ -100,10 +100,11 @@ func (t *Tracker) Gap(ctx context.Context, historyOnly bool) error {
 
 // Begin comes before a command starts, and End must follow. It returns what [Tracker.Gap] would.
 func (t *Tracker) Begin(ctx context.Context, c *Command) (gap error) {
+	sweepActivities(t.opts.State) // a write that a kill has cut off ends here
 	t.describe(&c.Activity)
 	c.publish(t.opts.State) // before the scan, so that no later write of another session is swept away
 	gap = t.locked(ctx, func() error {
-		if err := t.refresh(ctx, request{allowance: maxCopies}); err != nil {
+		if err := t.refresh(ctx, request{allowance: maxCopies, isBeforeCommand: true}); err != nil {
 			return err
 		}
 		c.Started = time.Now()
@@ -155,8 +156,8 @@ func (t *Tracker) End(ctx context.Context, c *Command) {
 func (t *Tracker) finish(c *Command) {
 	t.Drop(c)
 	c.Ended = time.Now()
-	if end := c.end(); end.Before(c.Ended) {
-		c.Ended = end
+	if exit := c.exit(); exit != nil {
+		c.Ended = exit.At
 	}
 	c.publish(t.opts.State)
 	sweepActivities(t.opts.State)
@@ -176,7 +177,12 @@ func (t *Tracker) commands() []*Command {
 }
 
 // Flush logs what the running commands have changed so far.
-func (t *Tracker) Flush(ctx context.Context) error { return t.flush(ctx, nil) }
+func (t *Tracker) Flush(ctx context.Context) error {
+	if err := t.flush(ctx, nil); !isForGood(err) {
+		return err
+	}
+	return nil
+}
 
 func (t *Tracker) flush(ctx context.Context, only *pathSet) error {
 	if len(t.commands()) == 0 {
@@ -192,11 +198,13 @@ func (t *Tracker) Writing(ctx context.Context, paths []string) (done func()) {
 	_ = t.flush(ctx, only) // a command's last scan says what is wrong
 	write := &Activity{Writes: paths, OnlyWrites: true}
 	t.describe(write)
+	release := write.hold(t.opts.State)
 	write.publish(t.opts.State)
 	return func() {
 		_ = t.flush(context.WithoutCancel(ctx), only)
 		write.Ended = time.Now()
 		write.publish(t.opts.State)
+		release()
 		sweepActivities(t.opts.State)
 	}
 }
@@ -214,7 +222,8 @@ func (t *Tracker) locked(ctx context.Context, f func() error) error {
 // refresh scans, and logs the changes of the running commands.
 func (t *Tracker) refresh(ctx context.Context, r request) error {
 	commands := t.commands()
-	isLast := func(c *Command) bool { return c.exited && r.only == nil }
+	// Asked before the scan, since an orphan may change a file and exit during that.
+	last := slices.DeleteFunc(slices.Clone(commands), func(c *Command) bool { return !c.exited || r.only != nil || c.lingers() })
 	r.found = func(changes []Change, hasBaseline bool) error {
 		var owned map[*Command][]Change
 		if len(commands) > 0 && len(changes) > 0 {
@@ -222,21 +231,20 @@ func (t *Tracker) refresh(ctx context.Context, r request) error {
 		}
 		for _, c := range commands {
 			c.missed = c.missed || !hasBaseline
-			if err := t.log(c, owned[c], isLast(c) && t.coversAll(c)); err != nil {
+			if err := t.log(c, owned[c], slices.Contains(last, c) && t.coversAll(c)); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	if err := t.scan(ctx, r); err != nil {
-		return err
+	err := t.scan(ctx, r)
+	if t.off != nil {
+		last = commands // no later scan will see their changes
 	}
-	for _, c := range commands {
-		if isLast(c) {
-			t.finish(c)
-		}
+	for i := 0; i < len(last) && (err == nil || t.off != nil); i++ {
+		t.finish(last[i])
 	}
-	return nil
+	return err
 }
 
 func (t *Tracker) log(c *Command, changes []Change, whole bool) (err error) {

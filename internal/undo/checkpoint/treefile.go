@@ -41,7 +41,7 @@ func appendEntry(data []byte, path string, e Entry) []byte {
 		flags, e.Blob = flags|flagOwnBlob, ""
 	}
 	data = appendText(data, path)
-	for _, number := range [...]int64{int64(e.Kind), int64(e.Mode), e.Size, e.Modified, e.Changed, int64(e.Inode), flags} {
+	for _, number := range [...]int64{int64(e.Kind), int64(e.Mode), e.Size, e.Modified, e.Changed, int64(e.Inode), int64(e.Owner), int64(e.Group), flags} {
 		data = binary.AppendVarint(data, number)
 	}
 	return appendText(appendText(data, string(e.Object)), string(e.Blob))
@@ -118,6 +118,7 @@ func (r *treeReader) text(size int64) string {
 func (r *treeReader) entry() (e Entry) {
 	e.Kind, e.Mode, e.Size = Kind(r.number()), fs.FileMode(r.number()), r.number()
 	e.Modified, e.Changed, e.Inode = r.number(), r.number(), uint64(r.number())
+	e.Owner, e.Group = uint32(r.number()), uint32(r.number())
 	flags := r.number()
 	e.Object, e.Blob = Name(r.text(r.number())), Name(r.text(r.number()))
 	e.Fresh, e.CRLF = flags&flagFresh != 0, flags&flagCRLF != 0

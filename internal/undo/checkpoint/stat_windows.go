@@ -1,11 +1,10 @@
-//go:build !unix
-
 package checkpoint
 
 import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // Lstat does not follow a link. Here the time of the last write stands in for the inode's.
@@ -35,5 +34,13 @@ func (f folderHandle) close() {}
 
 func (f folderHandle) lstat(name string) (Stat, error) { return Lstat(filepath.Join(f.path, name)) }
 
-// HasOtherNames reports whether a file may have further hard links. Here that is not known.
-func HasOtherNames(string) bool { return true }
+// HasOtherNames reports whether a file has further hard links.
+func HasOtherNames(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	var info syscall.ByHandleFileInformation
+	return syscall.GetFileInformationByHandle(syscall.Handle(file.Fd()), &info) != nil || info.NumberOfLinks > 1
+}
