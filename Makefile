@@ -8,7 +8,7 @@ go_env = $(shell GOTOOLCHAIN=$(GOTOOLCHAIN) go env $(1))
 # The race detector needs a C compiler, and belay asks only for Go and make.
 RACE = $(shell test "$(call go_env,CGO_ENABLED)" = 1 && command -v $(firstword $(call go_env,CC)) >/dev/null && echo -race)
 
-.PHONY: fuzz soak kills build install test lint linter api vulncheck demo gopls interop real-model zed bench cluster-test cluster-bench
+.PHONY: fuzz soak kills undo build install test lint linter api vulncheck demo gopls interop real-model zed bench cluster-test cluster-bench
 
 # Without gRPC's debug pages, which need templates, the linker can drop the
 # methods that nothing calls: a third of the program.
@@ -147,3 +147,7 @@ soak:
 # Kills the editor, the host or both at 200 points of a turn, on Linux. SEED picks them.
 kills:
 	CGO_ENABLED=0 go test -count=1 -timeout 15m ./e2e -run TestKills -kills 200 -killseed $(SEED)
+
+# Two sessions and a user work at random in each of 200 projects, on Linux. SEED picks the first.
+undo:
+	CGO_ENABLED=0 go test -count=1 -timeout 15m ./e2e -run TestNoWorkIsLost -undoruns 200 -undoseed $(SEED)

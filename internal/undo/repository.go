@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/git"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/undo/checkpoint"
 )
@@ -225,6 +226,11 @@ func (h *repoHistory) finish(ctx context.Context, all []*restoration, c *copies,
 	}
 	fixer.restoreRefs(h.move.hasApplied(all))
 	fixer.restoreIndex(c)
+	if h.move.movesHead() { // or `git reset --keep` would take a file that was written anew for changed
+		if repo, err := git.Open(ctx, h.top); err == nil {
+			_, _ = repo.Run(ctx, "update-index", "-q", "--refresh") // it fails for files that do differ
+		}
+	}
 	if h.move != nil && (len(h.refs) > 0 || leftFiles(all, h.move.committed) != nil) {
 		for _, line := range h.move.describe(all, h.underway()) {
 			report.Remains = append(report.Remains, h.in(line))

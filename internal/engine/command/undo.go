@@ -72,7 +72,7 @@ func undoTurns(e *engine.Engine, t *turns.Turn, args string) (string, error) {
 	left = slices.Concat(left, report.Remains, done.describeLasting(report.Lost))
 	lines := slices.Concat(titles("Undone: ", log.Prompts(count)), taken, left)
 	if report.Earlier != "" {
-		lines = append(lines, "What the turn replaced, and is not back in the project, is kept in: "+report.Earlier)
+		lines = append(lines, "Earlier versions that are not back in the project are kept in: "+report.Earlier)
 	}
 	reply := view.Fence(strings.Join(lines, "\n")) + "\n\nUntil your next prompt, `/redo` brings the turn and its files back."
 	if report.Restored != nil {

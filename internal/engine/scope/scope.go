@@ -238,7 +238,7 @@ func (s *Scope) NoteChange(event session.Event) {
 				_ = outer.journal.Commit(change)
 			}
 		case session.Checkpoint:
-			if change.Call = outer.call; change.Name != "" {
+			if change.Call, change.Whole = outer.call, false; change.Name != "" {
 				_ = outer.journal.Commit(change)
 			}
 		}

@@ -103,17 +103,25 @@ func (a *attribution) isOwnEdit(ch Change) bool {
 // timeOf returns when a path changed. For one that has gone, or has come with a folder that
 // was renamed, that is when the nearest folder above it did.
 func (a *attribution) timeOf(ch Change) time.Time {
-	since := a.since.from.Add(-2 * time.Second).UnixNano() // some file systems stamp no finer
-	if ch.After.Changed%int64(time.Second) != 0 {
-		since = a.since.from.Add(-clockSlack).UnixNano()
-	}
+	since := max(a.since.from.UnixNano(), a.commands[0].Started.UnixNano()) - int64(clockSlack)
 	changed := ch.After.Changed
-	for dir := string(ch.Path); changed < since && dir != filepath.Dir(dir); {
+	for dir := string(ch.Path); latest(changed) < since && dir != filepath.Dir(dir); {
 		dir = filepath.Dir(dir)
 		found, _ := Lstat(dir) // it may have gone too
 		changed = found.Changed
 	}
+	if latest(changed) >= since {
+		changed = max(changed, since)
+	}
 	return time.Unix(0, changed)
+}
+
+// latest returns the last instant that a file's stamp may stand for.
+func latest(stamp int64) int64 {
+	if stamp != 0 && stamp%int64(time.Second) == 0 { // the file system keeps no fractions
+		return stamp + int64(coarseTick)
+	}
+	return stamp
 }
 
 // owner returns the newest command that the change fits. If it fits none, that is the newest

@@ -64,14 +64,15 @@ type Stat struct {
 	Group   uint32 `json:"group,omitempty"`
 }
 
-// clockSlack covers the coarse clock that stamps files.
-const clockSlack = 10 * time.Millisecond
+// clockSlack covers the coarse clock that stamps files, and coarseTick a file system
+// that keeps no fractions of a second.
+const clockSlack, coarseTick = 10 * time.Millisecond, 2 * time.Second
 
 // isFresh reports whether a change right after now could leave the stat as it is.
 func (s Stat) isFresh(now time.Time) bool {
 	tick := 2 * clockSlack
 	if s.Changed%int64(time.Second) == 0 { // the file system keeps no fractions
-		tick = 2 * time.Second
+		tick = coarseTick
 	}
 	return now.Sub(time.Unix(0, s.Changed)).Abs() < tick
 }

@@ -166,6 +166,9 @@ func (s *scanner) load() (isOwn bool) {
 	if s.tree, s.logged = readTree(s.treeFile(), s.store.project); s.tree != nil {
 		return true
 	}
+	if s.tree = migrateTree(filepath.Dir(s.treeFile()), s.store); s.tree != nil {
+		return true
+	}
 	s.tree = newTree()
 	if others := s.store.trees(); len(others) > 0 {
 		other, _ := readTree(others[0].path, s.store.project)
@@ -228,7 +231,7 @@ func (s *scanner) hasFolders(folders []string) bool { return slices.Equal(s.fold
 func (s *scanner) save(changes []Change, whole bool) error {
 	count := 0
 	s.tree.each(func(*node) { count++ })
-	if !whole && s.logged <= 2*count+1000 {
+	if !whole && s.logged > 0 && s.logged <= 2*count+1000 {
 		if s.logged += len(changes); len(changes) == 0 {
 			return nil
 		}
@@ -238,6 +241,7 @@ func (s *scanner) save(changes []Change, whole bool) error {
 	if err := s.tree.write(s.treeFile(), s.store.project); err != nil {
 		return err
 	}
+	_ = os.Remove(filepath.Join(filepath.Dir(s.treeFile()), firstTreeFile)) // there is seldom one
 	const spareTrees = 4 // of sessions that may be open, and would have to read the project again
 	s.store.dropTrees(spareTrees)
 	for top, repo := range s.repos.known {
