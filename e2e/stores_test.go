@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -92,8 +94,10 @@ func writeStore(t *testing.T, dir string) {
 	}
 	r.world.Model.Queue(testkit.Reply{Text: "hello"})
 	r.turn(r.session)
-	_, err = r.editor.Prompt(r.session, "/compact").Wait()
-	r.must(err)
+	for _, command := range []string{"/undo", "/redo", "/compact"} {
+		_, err = r.editor.Prompt(r.session, command).Wait()
+		r.must(err)
+	}
 	r.world.Model.Queue(
 		testkit.Reply{Thought: "a thought", Text: "first words", Calls: call("write", `{"path":"a.txt","content":"naïve\n"}`)},
 		testkit.Reply{Calls: call("edit", `{"path":"large.txt","old_string":"one","new_string":"two"}`)},
@@ -122,7 +126,13 @@ func writeStore(t *testing.T, dir string) {
 	project, program := nowhere(r.session.Dir, "p"), r.server.Command()[0]
 	hide := strings.NewReplacer(r.session.Dir, project, r.world.Home, nowhere(r.world.Home, "x"), program, nowhere(program, "x"))
 	beside, _ := filepath.Glob(filepath.Join(r.world.Home, "s[np]*", "*"))
-	copies, _ := filepath.Glob(filepath.Join(r.world.Home, "checkpoints", "*", "[co]*", "*"))
+	copies, _ := filepath.Glob(filepath.Join(r.world.Home, "checkpoints", "*", "changes", "*"))
+	for _, checkpoint := range slices.Clone(copies) {
+		for _, name := range regexp.MustCompile(`[0-9a-f]{40}`).FindAllString(r.read("", checkpoint), -1) {
+			contents, _ := filepath.Glob(filepath.Join(r.world.Home, "contents", "*", "objects", name))
+			copies = append(copies, contents...)
+		}
+	}
 	for _, path := range append(append(beside, copies...), filepath.Join(r.world.Home, "sessions.db")) {
 		data, err := os.ReadFile(path)
 		r.must(err)

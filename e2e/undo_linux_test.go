@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -15,7 +16,10 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/belay/belay/internal/testkit"
+	"github.com/belay/belay/session"
 )
 
 var (
@@ -309,5 +313,37 @@ func (s *sharedProject) check() {
 		if !strings.Contains(history, commit) {
 			s.t.Errorf("the commit %s is lost", commit)
 		}
+	}
+}
+
+// TestUndoOnAFullDisk has no room for the old content, and must not remove the new one first.
+func TestUndoOnAFullDisk(t *testing.T) {
+	t.Parallel()
+	if !mayMount(t) {
+		return
+	}
+	r := newRig(t, testkit.ServerOptions{Dialect: testkit.NoTasks}, "mode: full")
+	dir, data := r.session.Dir, strings.Repeat("one measurement\n", 20_000)
+	r.must(unix.Mount("tmpfs", dir, "tmpfs", 0, "size=1m"))
+	defer unix.Unmount(dir, unix.MNT_DETACH) //nolint:errcheck // the namespace ends with the test
+	r.must(os.WriteFile(filepath.Join(dir, "results"), []byte(data), 0o600))
+	r.world.Model.Queue(testkit.Reply{Calls: []testkit.Call{call("shell", map[string]string{"command": "cksum results > sum; rm results"})}}, testkit.Reply{Text: "done"})
+	r.turn(r.session)
+	if err := os.WriteFile(filepath.Join(dir, "filler"), make([]byte, 2<<20), 0o600); !errors.Is(err, unix.ENOSPC) {
+		t.Fatalf("the disk is not full: %v", err)
+	}
+	undo := func() {
+		_, err := r.editor.Prompt(r.session, "/undo").Wait()
+		r.must(err)
+	}
+	undo()
+	r.shows("no space left on device")
+	if _, err := os.Stat(filepath.Join(dir, "sum")); err != nil || count[session.Undo](r.records()) != 0 {
+		t.Fatalf("the undo has gone on: %v", err)
+	}
+	r.must(os.Remove(filepath.Join(dir, "filler")))
+	undo()
+	if _, err := os.Stat(filepath.Join(dir, "sum")); err == nil || r.read(dir, "results") != data {
+		t.Errorf("the second undo has not finished:\n%s", r.editor.Screen(r.session))
 	}
 }

@@ -189,11 +189,10 @@ func (c *copies) put(part, path string, v version, isLeaving bool) (name string,
 	name = first
 	for n := 2; ; n++ {
 		other, err := onDisk(filepath.Join(c.folder, name))
-		if err != nil {
-			return "", err
-		} else if other.holdsSame(v) {
-			return name, nil
-		} else if other.Kind == checkpoint.Absent {
+		if err != nil || other.holdsSame(v) {
+			return name, err
+		}
+		if other.Kind == checkpoint.Absent {
 			break
 		}
 		name = fmt.Sprintf("%s.%d", first, n)

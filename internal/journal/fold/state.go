@@ -107,9 +107,7 @@ func (c *OpenCall) BringsNews() bool { return !c.Direct && !c.Unawaited() }
 func (s *State) Apply(r session.Record) {
 	s.trackReadOnly(r.Event)
 	s.trackFailed(r.Event)
-	if goesOn(r.Event) {
-		s.unseen = nil
-	}
+	s.trackSeen(r.Event)
 	switch e := r.Event.(type) {
 	case session.Prompt:
 		if s.receive(e.Origin); !s.Prompted {
@@ -173,13 +171,8 @@ func (s *State) Apply(r session.Record) {
 	case session.Revoked:
 		s.Grants = slices.DeleteFunc(s.Grants, func(g string) bool { return slices.Contains(e.Grants, g) })
 		maps.DeleteFunc(s.Agreed, func(name, _ string) bool { return slices.Contains(e.Grants, "tool:"+name) })
-	case session.FileSeen:
-		s.see(e)
 	case session.Undo:
-		s.unsee(e.Turns)
 		s.Instructed, s.CutOff, s.Unfinished = nil, false, false
-	case session.Redo:
-		s.seeAgain()
 	case session.Instructions:
 		put(&s.Instructed, e.Path, e.Text)
 	case session.ToolCall:

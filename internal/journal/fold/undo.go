@@ -156,7 +156,7 @@ func (h *History) undo(count int) {
 	if !ok {
 		return
 	}
-	events, redoable := h.events, h.redoable
+	events, redoable := h.events, append(h.redoable, h.events)
 	*h = History{}
 	for i, e := range events {
 		call, isCall := e.(session.ToolCall)
@@ -164,7 +164,7 @@ func (h *History) undo(count int) {
 			h.Apply(e)
 		}
 	}
-	h.redoable = append(redoable, events)
+	h.redoable = redoable
 }
 
 // keepForRedo adds an event to what the history would hold without each Undo.
@@ -192,6 +192,21 @@ func (h *History) redo() {
 		h.Apply(e)
 	}
 	h.redoable = rest
+}
+
+// trackSeen follows which text of each file the model knows.
+func (s *State) trackSeen(event session.Event) {
+	if goesOn(event) {
+		s.unseen = nil
+	}
+	switch e := event.(type) {
+	case session.FileSeen:
+		s.see(e)
+	case session.Undo:
+		s.unsee(e.Turns)
+	case session.Redo:
+		s.seeAgain()
+	}
 }
 
 func (s *State) see(e session.FileSeen) {

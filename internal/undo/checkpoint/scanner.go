@@ -242,7 +242,7 @@ func (s *scanner) save(changes []Change, whole bool) error {
 		return err
 	}
 	_ = os.Remove(filepath.Join(filepath.Dir(s.treeFile()), firstTreeFile)) // there is seldom one
-	const spareTrees = 4 // of sessions that may be open, and would have to read the project again
+	const spareTrees = 4                                                    // of sessions that may be open, and would have to read the project again
 	s.store.dropTrees(spareTrees)
 	for top, repo := range s.repos.known {
 		if s.tree.refs[top] != "" {
@@ -286,10 +286,10 @@ func describeGap(path string, n *node, own string) error {
 	if !isInside {
 		name = path
 	}
-	switch {
-	case n.Kind == crowded:
+	switch n.Kind {
+	case crowded:
 		return fmt.Errorf("%q holds more than %d files that git does not track", name, maxCrowd)
-	case n.Kind == Objects:
+	case Objects:
 		return errors.New("git's history is on another file system than belay's state folder, and is too large to copy")
 	}
 	file, err := os.Open(path)
