@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/permission"
@@ -39,6 +40,7 @@ func leaveWorktree(ctx context.Context, parent *Engine, a assignment, edited []s
 	}
 	work := worktree.Work{Subject: a.Subject, Edited: edited, Private: parent.policy().Private}
 	outcome, finishErr := a.Worktree.Finish(context.WithoutCancel(ctx), work)
+	debug.FreeOSMemory() // git's listings of a large project take more than all else
 	text := outcome.String()
 	if finishErr != nil {
 		text = fmt.Sprintf("The subagent's work stays in the worktree %s, since it could not be put on the branch %s: %v", a.Worktree.Root, a.Worktree.Branch, finishErr)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/belay/belay/internal/isolation"
@@ -138,12 +139,13 @@ func (c *command) handle(call string) session.Handle {
 func (c *command) start(ctx context.Context, call tool.Call, runners *runner.Pool, spec runner.Spec, note func(string) string) (tool.Result, error) {
 	tracked := c.shell.tracked(call.ID(), c.shellInput, c.script)
 	tracked.Unasked = c.confined.reliesOnUndo
+	var accepting sync.WaitGroup // it waits for the disk, while the project is read
+	accepting.Go(func() { call.Accept(c.handle(call.ID())) })
 	end, err := c.shell.changes.Begin(ctx, tracked)
-	if err != nil {
+	if accepting.Wait(); err != nil {
 		return tool.Result{}, err
 	}
 	defer end()
-	call.Accept(c.handle(call.ID()))
 	run, err := runners.Start(runFolder(c.shell.folder, call.ID()), spec)
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("the command did not run: %w", err)

@@ -39,16 +39,26 @@ func (m mirror) add(folder string, allowance int64) Name {
 	if err != nil || os.MkdirAll(m.file(folder, ""), 0o700) != nil {
 		return ""
 	}
+	handle, err := openFolder(folder)
+	if err != nil {
+		return ""
+	}
+	defer handle.close()
+	keptFolder := m.file(folder, "")
+	kept, _ := namesIn(keptFolder) // then each is tried
+	slices.Sort(kept)
 	slices.Sort(names)
 	var list bytes.Buffer
 	for _, name := range names {
-		source := folder + separator + name
-		stat, err := Lstat(source)
+		stat, err := handle.lstat(name)
 		if err != nil || stat.Kind != File || !isObjectFile(name) {
 			continue
 		}
-		if err := m.link(source, m.file(folder, name), stat.Size, allowance); err != nil && exists(source) {
-			return ""
+		if _, isKept := slices.BinarySearch(kept, name); !isKept {
+			source := folder + separator + name
+			if err := m.link(source, keptFolder+separator+name, stat.Size, allowance); err != nil && exists(source) {
+				return ""
+			}
 		}
 		// The inode tells a file that a command has replaced, as `sed -i` does.
 		fmt.Fprintf(&list, "%s %d %d\n", name, stat.Size, stat.Inode)
@@ -65,9 +75,6 @@ func isObjectFile(name string) bool {
 var errNoRoom = errors.New("there is no room for a copy")
 
 func (m mirror) link(source, kept string, size, allowance int64) error {
-	if exists(kept) {
-		return nil
-	}
 	m.store.added.Add(size)
 	if err := os.Link(source, kept); err == nil || errors.Is(err, os.ErrExist) {
 		return nil

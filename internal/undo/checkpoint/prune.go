@@ -62,10 +62,11 @@ func (s *store) dropTrees(keep int) {
 // pruneIfDue keeps the store within its bound. The count of what was added is in a file,
 // since each of many short sessions may add a little.
 func (s *store) pruneIfDue(ctx context.Context) {
-	added := s.added.Swap(0)
-	if added == 0 {
+	const worthCounting = 256 << 10
+	if s.added.Load() < worthCounting {
 		return
 	}
+	added := s.added.Swap(0)
 	data, _ := os.ReadFile(s.path("added")) // there may be none
 	earlier, _ := strconv.ParseInt(string(data), 10, 64)
 	if added += earlier; added > measureEvery && (s.size() <= maxStore || s.prune(ctx, prunedStore)) {

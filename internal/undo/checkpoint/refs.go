@@ -86,7 +86,7 @@ func (s *scan) readRefs(ctx context.Context, changes []Change) (moved []Change) 
 		if c.Repository != "" {
 			at = max(at, c.After.Changed)
 		}
-		if c.Repository != "" && !c.Before.SameAs(c.After) && filepath.Base(string(c.Path)) != "index" {
+		if c.Repository != "" && matters(c, s.store.mirror) && filepath.Base(string(c.Path)) != "index" {
 			touched = append(touched, string(c.Path))
 		}
 	}
