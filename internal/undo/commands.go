@@ -20,11 +20,11 @@ type Commands struct {
 	docs    *Documents
 	tracker *checkpoint.Tracker
 	// session has the checkpoints. It is the user's, and isShared is set if that is not this one.
-	state, session string
-	isShared       bool
-	historyOnly    bool
-	commit         func(session.Event) error
-	warn           func(string)
+	session     string
+	isShared    bool
+	historyOnly bool
+	commit      func(session.Event) error
+	warn        func(string)
 }
 
 // A Command is a call of the shell tool.
@@ -114,31 +114,11 @@ func (cs *Commands) tracked(c Command) *checkpoint.Command {
 		tracked.Writes = append(tracked.Writes, filepath.Join(paths.Resolve(dir), base), paths.Resolve(path))
 	}
 	tracked.OnlyWrites, tracked.Run, tracked.Endless = onlyWrites, c.Run, c.Endless
-	tracked.Commit = func(name string, whole bool) error {
+	tracked.Commit = func(name string, changes []checkpoint.Change, whole bool) error {
 		if name != "" && cs.docs.editor().Read == nil {
-			cs.noteUnseen(name)
+			cs.docs.unseen.noteCheckpoint(checkpointName{cs.session, name}, changes)
 		}
 		return cs.commit(session.Checkpoint{Call: c.Call, Store: cs.session, Name: name, Whole: whole})
 	}
 	return tracked
-}
-
-// noteUnseen notes the text files that a command has changed while no editor was there.
-func (cs *Commands) noteUnseen(name string) {
-	const mostFiles, largest = 1000, 1 << 20
-	archive := checkpoint.OpenArchive(context.Background(), cs.state)
-	defer archive.Close()
-	saved, contents, _ := archive.Load(cs.session, name) // it has just been written
-	noted := 0
-	for _, ch := range saved.Changes {
-		isEdit := ch.Before.Kind == checkpoint.File && ch.After.Kind == checkpoint.File && ch.Repository == "" && ch.Doubt == ""
-		if !isEdit || max(ch.Before.Size, ch.After.Size) > largest || noted == mostFiles {
-			continue
-		}
-		before, beforeErr := stored(ch.Before, contents).read()
-		after, afterErr := stored(ch.After, contents).read()
-		if noted++; beforeErr == nil && afterErr == nil {
-			cs.docs.unseen.note(string(ch.Path), before, after)
-		}
-	}
 }

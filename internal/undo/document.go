@@ -107,7 +107,7 @@ func (ds *Documents) Load(ctx context.Context, f File) (Document, error) {
 	default:
 		shown, stored := Digest(buffer), Digest(doc.Text)
 		stale, unsaved := ds.buffers.compare(f.Real, shown, stored, info.ModTime())
-		if lacksEdit, isOnlyOld := ds.unseen.check(f.Real, buffer, doc.Text); lacksEdit {
+		if lacksEdit, isOnlyOld := ds.unseen.check(ctx, f.Real, buffer, doc.Text); lacksEdit {
 			stale, unsaved = true, unsaved && !isOnlyOld
 		}
 		doc.Conflict, doc.direct = stale && unsaved, stale

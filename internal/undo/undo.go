@@ -51,7 +51,7 @@ func New(opts Options) *Project {
 	if !opts.InWorktree {
 		docs.unseen = newUnseenEdits(opts.State)
 	}
-	commands := &Commands{docs: docs, state: opts.State, commit: opts.Commit, warn: opts.Warn, historyOnly: opts.InWorktree}
+	commands := &Commands{docs: docs, commit: opts.Commit, warn: opts.Warn, historyOnly: opts.InWorktree}
 	if opts.Parent == nil {
 		commands.session = opts.Session
 		commands.tracker = checkpoint.New(checkpoint.Options{State: opts.State, Session: opts.Session, Folders: opts.Folders, Warn: opts.Warn})

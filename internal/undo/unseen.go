@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"context"
 	"encoding/json"
 	"hash/crc64"
 	"os"
@@ -13,30 +14,41 @@ import (
 
 	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/text/charset"
+	"github.com/belay/belay/internal/undo/checkpoint"
 )
 
 // unseenEdits remembers what belay has changed on disk without the editor, until the editor's
 // buffer is seen to have it. An editor keeps unsaved text through a quit, and would save that
 // older text over the change. There is a file for each path, which all sessions share.
 type unseenEdits struct {
-	folder string
-	swept  sync.Once
+	state, folder string
+	swept         sync.Once
 }
 
 // An unseenEdit holds hashes, and no text. One that cannot be read counts as none.
 type unseenEdit struct {
 	// Old are the digests of the texts that were replaced.
 	Old []string `json:"old"`
-	// Added and Removed are lines. With neither, the lines were only moved.
+	// Added and Removed are lines. With neither, the lines were only moved, or are not known.
 	Added   []uint64 `json:"added,omitempty"`
 	Removed []uint64 `json:"removed,omitempty"`
+	// Checkpoints hold further changes. They are read only if a buffer differs, which is seldom.
+	Checkpoints []checkpointName `json:"checkpoints,omitempty"`
 }
+
+type checkpointName struct {
+	Session string `json:"session"`
+	Name    string `json:"name"`
+}
+
+// maxUnseen is how many changes of one file are remembered by their digests or checkpoints.
+const maxUnseen = 100
 
 // forgetUnseenAfter is for the files that no editor opens again.
 const forgetUnseenAfter = 30 * 24 * time.Hour
 
 func newUnseenEdits(state string) *unseenEdits {
-	return &unseenEdits{folder: filepath.Join(state, "unseen")}
+	return &unseenEdits{state: state, folder: filepath.Join(state, "unseen")}
 }
 
 func (u *unseenEdits) file(path string) string {
@@ -66,25 +78,61 @@ func more(a, b map[uint64]int) (lines []uint64) {
 	return lines
 }
 
-// note does not fail: the edit itself does not depend on it.
-func (u *unseenEdits) note(path string, before, after []byte) {
-	if u == nil || !utf8.Valid(before) { // no buffer stands for such a file
-		return
-	}
-	u.swept.Do(u.sweep)
+func (e *unseenEdit) add(before, after []byte) {
 	was, is := strings.TrimPrefix(string(before), charset.MarkUTF8), strings.TrimPrefix(string(after), charset.MarkUTF8)
-	if Digest(was) == Digest(is) {
-		return
-	}
-	edit, _ := u.read(path)
 	old, now := countLines(was), countLines(is)
-	const mostTexts = 100
-	edit.Old = append(edit.Old[max(0, len(edit.Old)-mostTexts):], Digest(was))
-	edit.Added = slices.DeleteFunc(union(edit.Added, more(now, old)), func(line uint64) bool { return now[line] == 0 })
-	edit.Removed = union(edit.Removed, more(old, now))
-	data, _ := json.Marshal(edit) // numbers cannot fail
+	e.Old = append(e.Old[max(0, len(e.Old)-maxUnseen):], Digest(was))
+	e.Added, e.Removed = union(e.Added, more(now, old)), union(e.Removed, more(old, now))
+}
+
+// update does not fail: the change itself does not depend on it.
+func (u *unseenEdits) update(path string, change func(*unseenEdit)) {
+	u.swept.Do(u.sweep)
+	edit, _ := u.read(path)
+	change(&edit)
+	data, _ := json.Marshal(edit) // numbers and strings cannot fail
 	if os.MkdirAll(u.folder, 0o700) == nil {
 		_ = atomicfile.Write(u.file(path), data)
+	}
+}
+
+// note takes an edit that is written to disk.
+func (u *unseenEdits) note(path string, before, after []byte) {
+	if u != nil && utf8.Valid(before) && Digest(string(before)) != Digest(string(after)) { // no buffer stands for other files
+		u.update(path, func(e *unseenEdit) { e.add(before, after) })
+	}
+}
+
+// noteCheckpoint takes what a command has changed while no editor was there.
+func (u *unseenEdits) noteCheckpoint(name checkpointName, changes []checkpoint.Change) {
+	const mostFiles = 1000
+	noted := 0
+	for _, c := range changes {
+		isEdit := c.Before.Kind == checkpoint.File && c.After.Kind == checkpoint.File && c.Before.Object != c.After.Object
+		if u != nil && isEdit && c.Repository == "" && c.Doubt == "" && noted < mostFiles {
+			noted++
+			u.update(string(c.Path), func(e *unseenEdit) {
+				e.Checkpoints = append(e.Checkpoints[max(0, len(e.Checkpoints)-maxUnseen):], name)
+			})
+		}
+	}
+}
+
+// addCheckpoints passes over those that cannot be read.
+func (u *unseenEdits) addCheckpoints(ctx context.Context, edit *unseenEdit, path string) {
+	archive := checkpoint.OpenArchive(ctx, u.state)
+	defer archive.Close()
+	for _, name := range edit.Checkpoints {
+		saved, contents, _ := archive.Load(name.Session, name.Name)
+		i := slices.IndexFunc(saved.Changes, func(c checkpoint.Change) bool { return string(c.Path) == path })
+		if i < 0 {
+			continue
+		}
+		before, beforeErr := stored(saved.Changes[i].Before, contents).read()
+		after, afterErr := stored(saved.Changes[i].After, contents).read()
+		if beforeErr == nil && afterErr == nil {
+			edit.add(before, after)
+		}
 	}
 }
 
@@ -94,7 +142,7 @@ func union(a, b []uint64) []uint64 {
 
 // check reports whether a buffer lacks an edit that the disk has, and whether it is then
 // just an old text, with nothing of the user's.
-func (u *unseenEdits) check(path, buffer, disk string) (lacksEdit, isOnlyOld bool) {
+func (u *unseenEdits) check(ctx context.Context, path, buffer, disk string) (lacksEdit, isOnlyOld bool) {
 	if u == nil {
 		return false, false
 	}
@@ -102,15 +150,16 @@ func (u *unseenEdits) check(path, buffer, disk string) (lacksEdit, isOnlyOld boo
 	if !found {
 		return false, false
 	}
+	if Digest(buffer) == Digest(disk) {
+		_ = os.Remove(u.file(path)) // or the next read does
+		return false, false
+	}
+	u.addCheckpoints(ctx, &edit, path)
 	shown, stored := countLines(buffer), countLines(disk)
 	isOnlyOld = slices.Contains(edit.Old, Digest(buffer))
 	lacksEdit = isOnlyOld || edit.Added == nil && edit.Removed == nil ||
 		slices.ContainsFunc(edit.Added, func(line uint64) bool { return shown[line] < stored[line] }) ||
 		slices.ContainsFunc(edit.Removed, func(line uint64) bool { return shown[line] > stored[line] })
-	if Digest(buffer) == Digest(disk) {
-		_ = os.Remove(u.file(path)) // or the next read does
-		return false, false
-	}
 	return lacksEdit, isOnlyOld
 }
 

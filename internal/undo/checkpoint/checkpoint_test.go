@@ -51,7 +51,7 @@ func (p *project) sh(script string) {
 }
 
 func (p *project) command() *Command {
-	return &Command{Activity: Activity{Run: p.t.TempDir()}, Commit: func(name string, _ bool) error {
+	return &Command{Activity: Activity{Run: p.t.TempDir()}, Commit: func(name string, _ []Change, _ bool) error {
 		p.names = append(p.names, name)
 		return nil
 	}}

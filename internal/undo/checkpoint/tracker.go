@@ -60,7 +60,7 @@ type Command struct {
 	HistoryOnly bool
 	// Commit logs a checkpoint by its name, which is empty if nothing has changed. With whole,
 	// that is the command's last, and it has done nothing that checkpoints miss.
-	Commit func(name string, whole bool) error
+	Commit func(name string, changes []Change, whole bool) error
 
 	turn   int64
 	missed bool // it has changed something that cannot be put back
@@ -255,7 +255,7 @@ func (t *Tracker) log(c *Command, changes []Change, whole bool) (err error) {
 	if err != nil || name == "" && !whole {
 		return err
 	}
-	return c.Commit(name, whole)
+	return c.Commit(name, changes, whole)
 }
 
 // coversAll reports whether checkpoints cover all that a command can have done.
