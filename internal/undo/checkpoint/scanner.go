@@ -70,6 +70,7 @@ func (s *scanner) treeFile() string {
 	return filepath.Join(sessionFolder(s.opts.State, s.opts.Session), treeFile)
 }
 
+// holdsHome is also true of the root of a drive.
 func holdsHome(dir string) bool {
 	home, err := os.UserHomeDir()
 	return dir == filepath.Dir(dir) || err == nil && paths.Within(dir, paths.Resolve(home))
@@ -96,11 +97,11 @@ func (s *scanner) scan(ctx context.Context, r request) error {
 	defer cancel()
 	isFirst := s.tree == nil
 	err := s.update(limited, folders, r)
-	if errors.Is(err, errTooMany) && !s.isNarrow {
+	if errors.Is(err, errTooMany) && !s.isNarrow { // the session's own folders may still fit
 		s.tree, s.isNarrow = nil, true
 		err = s.update(limited, folders, r)
 	}
-	if err == nil && s.reclassifies && r.only == nil && r.isBeforeCommand {
+	if err == nil && s.reclassifies && r.isBeforeCommand { // a folder may no longer be a build's
 		err = s.update(limited, folders, r)
 	}
 	switch {
@@ -250,52 +251,4 @@ func (s *scanner) save(changes []Change, whole bool) error {
 		}
 	}
 	return nil
-}
-
-// gap names something that the last scan could not guard: in the session's folders, or of git's history.
-func (s *scanner) gap(historyOnly bool) error {
-	if slices.ContainsFunc(s.folders, holdsHome) && !historyOnly {
-		return errHome
-	}
-	isGap := func(n *node) bool {
-		return n.Object == "" && n.Kind == Objects || !historyOnly && (n.Kind == crowded || n.Object == "" && n.Kind.HasContent())
-	}
-	hasAny := false
-	s.tree.each(func(n *node) { hasAny = hasAny || isGap(n) })
-	if !hasAny { // which is quicker to know than the paths
-		return nil
-	}
-	var (
-		largest *node
-		at      string
-	)
-	own := newPathSet(s.folders)
-	for path, n := range s.tree.all() {
-		if isGap(n) && (n.Kind == Objects || own.holds(path)) && (largest == nil || n.Size > largest.Size) {
-			largest, at = n, path
-		}
-	}
-	if largest == nil {
-		return nil
-	}
-	return describeGap(at, largest, s.folders[0])
-}
-
-func describeGap(path string, n *node, own string) error {
-	name, isInside := below(own, path)
-	if !isInside {
-		name = path
-	}
-	switch n.Kind {
-	case crowded:
-		return fmt.Errorf("%q holds more than %d files that git does not track", name, maxCrowd)
-	case Objects:
-		return errors.New("git's history is on another file system than belay's state folder, and is too large to copy")
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return fmt.Errorf("%q cannot be read", name)
-	}
-	_ = file.Close()
-	return fmt.Errorf("there is no room for a copy of %q: the files that git does not have may take %d GiB, if the disk has that", name, maxCopies>>30)
 }
