@@ -79,6 +79,12 @@ func Open(ctx context.Context, top string) (Repo, error) {
 	return r, err
 }
 
+// SaysNo tells git's answer to a question from its failure.
+func SaysNo(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && exit.ExitCode() == 1
+}
+
 // Fields splits what git prints with -z.
 func Fields(output string) []string {
 	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 })

@@ -27,7 +27,8 @@ func (r Repo) Status(ctx context.Context) (Status, error) {
 	if err != nil {
 		return Status{}, err // out may break off within an entry
 	}
-	status := Status{Underway: r.underway()}
+	var status Status
+	status.Underway, _ = r.Underway()
 	for _, entry := range Fields(out) {
 		if code, rest := entry[:2], entry[3:]; code == "##" {
 			status.Branch = rest
@@ -48,14 +49,17 @@ func (r Repo) Folder() string {
 	return folder
 }
 
-func (r Repo) underway() string {
+// Underway names an operation that has not been finished, and the file by which git knows that.
+// Both are empty if there is none.
+func (r Repo) Underway() (operation, file string) {
 	for _, sign := range [][2]string{
 		{"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"},
 		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"BISECT_LOG", "bisect"},
 	} {
-		if _, err := os.Stat(filepath.Join(r.Folder(), sign[0])); err == nil {
-			return sign[1]
+		file = filepath.Join(r.Folder(), sign[0])
+		if _, err := os.Stat(file); err == nil {
+			return sign[1], file
 		}
 	}
-	return ""
+	return "", ""
 }

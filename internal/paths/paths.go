@@ -73,6 +73,14 @@ func Within(dir, path string) bool {
 	return err == nil && filepath.IsLocal(rel)
 }
 
+// Short returns path from dir if it is within that, and otherwise as it is.
+func Short(dir, path string) string {
+	if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rel) {
+		return rel
+	}
+	return path
+}
+
 // Holder returns the first of dirs that path is within.
 func Holder(dirs []string, path string) (string, bool) {
 	for _, dir := range dirs {

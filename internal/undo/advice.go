@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/undo/checkpoint"
 )
 
@@ -38,7 +39,7 @@ func (m *move) describe(all []*restoration, underway string) (lines []string) {
 		}
 		lines = append(lines, fmt.Sprintf("git's HEAD has moved from %s to %s. %s.", describeHead(m.from), describeHead(m.to), stay))
 		for _, path := range m.revived {
-			lines = append(lines, "Your uncommitted version of "+relative(m.top, path)+" is back. It is based on the old HEAD.")
+			lines = append(lines, "Your uncommitted version of "+paths.Short(m.top, path)+" is back. It is based on the old HEAD.")
 		}
 		lines = append(lines, m.wayBack(all, underway)...)
 	}
@@ -59,7 +60,7 @@ func (m *move) describe(all []*restoration, underway string) (lines []string) {
 func (m *move) words(files []string) string {
 	var words []string
 	for _, path := range files {
-		words = append(words, shellWord(":/"+filepath.ToSlash(relative(m.top, path))))
+		words = append(words, shellWord(":/"+filepath.ToSlash(paths.Short(m.top, path))))
 	}
 	return strings.Join(words, " ")
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/undo/checkpoint"
 )
 
@@ -149,8 +150,10 @@ func (c *copies) keep(r *restoration) (e undoneEntry, err error) {
 		return e, err
 	case checkpoint.File:
 		isBuffer := r.doc != nil && r.doc.Unsaved
-		if disk, _ := onDisk(r.file.Real); isBuffer && disk.Kind == checkpoint.File { // the editor may save over it
-			_, err = c.put(earlierFolder, r.file.Real, disk, false)
+		if isBuffer { // the editor may save over the disk's text
+			if disk, _ := onDisk(r.file.Real); disk.Kind == checkpoint.File {
+				_, err = c.put(earlierFolder, r.file.Real, disk, false)
+			}
 		}
 		name, putErr := c.put(replacedFolder, r.file.Real, r.now, r.Deleted && !isBuffer)
 		e.Copy = checkpoint.Path(name)
@@ -182,8 +185,8 @@ func (c *copies) keepEarlier(all []*restoration) error {
 // put returns the name of a path's copy in the folder. It never replaces another content.
 // If the path is about to be removed, a link serves as its copy, and takes no space.
 func (c *copies) put(part, path string, v version, isLeaving bool) (name string, err error) {
-	first := filepath.Join(part, relative(c.own, path))
-	if filepath.IsAbs(relative(c.own, path)) {
+	first := filepath.Join(part, paths.Short(c.own, path))
+	if filepath.IsAbs(paths.Short(c.own, path)) {
 		first = filepath.Join(part, "_elsewhere", strings.Replace(path, ":", "", 1))
 	}
 	name = first

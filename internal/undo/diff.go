@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/tools/textedit"
 	"github.com/belay/belay/internal/undo/checkpoint"
 	"github.com/belay/belay/session"
@@ -37,7 +38,7 @@ func (u *Undoer) Diff(ctx context.Context, events []session.Event, isPrivate fun
 	names := slices.Sorted(maps.Keys(h.steps))
 	for i, path := range names {
 		for _, d := range differences(path, h.steps[path], events, isPrivate(path)) {
-			if d.Path = relative(own, path); !show(d) || ctx.Err() != nil {
+			if d.Path = paths.Short(own, path); !show(d) || ctx.Err() != nil {
 				return len(names) - i, ctx.Err()
 			}
 		}

@@ -92,6 +92,14 @@ func TestFilesThatMovedWithHeadStay(t *testing.T) {
 	}
 }
 
+func TestTheWayBackFromARebaseThatIsUnderWay(t *testing.T) {
+	r := newRig(t, "git init -q && "+richRepository+" && echo ours > a && git commit -qam ours")
+	r.run("git rebase side")
+	if told := strings.Join(r.undo().Remains, "\n"); !strings.Contains(told, "To go back: git rebase --abort") {
+		t.Error(told)
+	}
+}
+
 func TestNoAdviceDropsALaterCommit(t *testing.T) {
 	r := newRig(t, "git init -q && "+richRepository)
 	r.run("git commit -qm theirs")

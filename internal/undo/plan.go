@@ -89,20 +89,13 @@ func (p *planner) plan(ctx context.Context, steps pathSteps) (all []*restoration
 		if r.Left = p.decide(ctx, r); r.Left == nil && r.target.is(r.now) {
 			r.Left = errAsBefore
 		}
-		r.Path, r.IsMissing = relative(p.folders[0], path), r.now.Kind == checkpoint.Absent
+		r.Path, r.IsMissing = paths.Short(p.folders[0], path), r.now.Kind == checkpoint.Absent
 		r.Deleted, r.IsFolder = r.target.Kind == checkpoint.Absent, cmp.Or(r.target.Kind, r.now.Kind, r.steps[0].before.Kind) == checkpoint.Folder
 		all = append(all, r)
 	}
 	for keepMoved(all) { // a file that stays may in turn have been moved
 	}
 	return all
-}
-
-func relative(dir, path string) string {
-	if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rel) {
-		return rel
-	}
-	return path
 }
 
 // decide sets the target, and returns why the path is left as it is, if it is.

@@ -17,7 +17,7 @@ import (
 const keptRefs = "refs/belay/kept/"
 
 // A refFixer has git put back the branches, tags and stash entries that a turn has destroyed.
-// It never moves HEAD, and removes no ref.
+// It never moves HEAD, and leaves no commit without a name.
 type refFixer struct {
 	*repoHistory
 	ctx    context.Context

@@ -28,9 +28,7 @@ type repoHistory struct {
 	// ranGit holds the orders of the commands that name git.
 	ranGit []int
 
-	// wrecked is set if the git folder was removed, damaged or made anew. wreckedRefs are
-	// the changes from then on, and refs has only those before.
-	wrecked     bool
+	// wreckedRefs are the changes from the one that wrecked the git folder on. refs then has only those before.
 	wreckedRefs []refsStep
 	move        *move
 }
@@ -82,7 +80,7 @@ func (h *history) reposOf(folders []string) (repos []*repoHistory) {
 		repo := h.repos[top]
 		if isRelated(top, folders) {
 			if repo.folders = folders; !paths.Within(top, folders[0]) {
-				repo.name = relative(folders[0], top)
+				repo.name = paths.Short(folders[0], top)
 			}
 			repos = append(repos, repo)
 		}
@@ -110,15 +108,15 @@ func (h *repoHistory) isNew() bool {
 
 // repairs returns the steps of the files that the git folder needs to be whole again.
 func (h *repoHistory) repairs(ctx context.Context) pathSteps {
-	wreckedAt := h.findWreck()
+	if h.findWreck(); len(h.files) == 0 {
+		return nil
+	}
 	_, indexErr := checkpoint.Git(h.top).Run(ctx, "ls-files", "--unmerged") // it reads the whole index
 	isUnreadable := indexErr != nil && ctx.Err() == nil
-	// If someone has made or restored it since, old refs would hide newer commits.
-	found, err := checkpoint.ListRefs(ctx, h.top)
-	hasOwnRefs := h.wrecked && err == nil && len(found.Named) > 0 && h.wreckedRefs[len(h.wreckedRefs)-1].after == nil
+	hasOwnRefs := h.isRebuiltSince(ctx) // old refs would hide its newer commits
 	chosen := pathSteps{}
 	for path, steps := range h.files {
-		first := slices.IndexFunc(steps, func(s step) bool { return h.wrecked && s.order >= wreckedAt })
+		first := slices.IndexFunc(steps, func(s step) bool { return h.isWrecked() && s.order >= h.wreckedRefs[0].order })
 		switch name := nameInGit(path); {
 		case hasOwnRefs && (name == "HEAD" || name == "packed-refs" || name == "logs/refs/stash" || strings.HasPrefix(name, "ref")):
 		case first >= 0:
@@ -126,25 +124,35 @@ func (h *repoHistory) repairs(ctx context.Context) pathSteps {
 		case h.isDeleted(path) && (isUnreadable && len(h.refs) == 0 || h.isNeeded(path)), isUnreadable && name == "index":
 			chosen[path] = steps
 		}
-		for i := 0; i < len(chosen[path]) && (h.wrecked || isUnreadable); i++ {
+		for i := 0; i < len(chosen[path]) && (h.isWrecked() || isUnreadable); i++ {
 			chosen[path][i].doubt = "" // half a git folder is of no use to anyone, whoever may have done it
 		}
 	}
 	return chosen
 }
 
-// findWreck returns the order of the checkpoint in which the git folder was wrecked.
-func (h *repoHistory) findWreck() (order int) {
+// isWrecked reports whether the git folder was removed, damaged or made anew.
+func (h *repoHistory) isWrecked() bool { return len(h.wreckedRefs) > 0 }
+
+// isRebuiltSince reports whether someone has made or restored a git folder that the turns left unreadable.
+func (h *repoHistory) isRebuiltSince(ctx context.Context) bool {
+	if !h.isWrecked() || h.wreckedRefs[len(h.wreckedRefs)-1].after != nil {
+		return false
+	}
+	found, err := checkpoint.ListRefs(ctx, h.top)
+	return err == nil && len(found.Named) > 0
+}
+
+// findWreck splits the changes of the refs where the git folder was wrecked.
+func (h *repoHistory) findWreck() {
 	i := slices.IndexFunc(h.refs, func(s refsStep) bool {
 		// An overlay file system too gives a folder a new birth time, at the first write.
 		isRemade := s.after != nil && s.before != nil && s.isSure && s.after.Made != s.before.Made && len(h.objects) > 0
 		return isRemade || s.before != nil && s.after == nil
 	})
-	if i < 0 {
-		return 0
+	if i >= 0 {
+		h.refs, h.wreckedRefs = h.refs[:i], h.refs[i:]
 	}
-	h.wrecked, h.refs, h.wreckedRefs = true, h.refs[:i], h.refs[i:]
-	return h.wreckedRefs[0].order
 }
 
 // settings returns the steps of the files in the git folder that go back with the project's.
@@ -221,7 +229,7 @@ func (h *repoHistory) finish(ctx context.Context, all []*restoration, c *copies,
 		report.Remains = append(report.Remains, fmt.Sprintf("A git repository was made in %s during the turn. It stays, with the files that it has committed.", cmp.Or(h.name, "this folder")))
 		return
 	}
-	if h.wrecked {
+	if h.isWrecked() {
 		fixer.checkRebuilt()
 	}
 	fixer.restoreRefs(h.move.hasApplied(all))
@@ -240,13 +248,10 @@ func (h *repoHistory) finish(ctx context.Context, all []*restoration, c *copies,
 
 // underway returns the git command that the turns have begun and that still waits to be finished, or "".
 func (h *repoHistory) underway() string {
-	commands := map[string]string{"rebase-merge": "rebase", "rebase-apply": "rebase", "MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
-	found := ""
-	for path, steps := range h.files {
-		now, _ := onDisk(path)
-		if command := commands[filepath.Base(path)]; command != "" && found != "rebase" && now.Kind != checkpoint.Absent && steps[0].before.Kind == checkpoint.Absent {
-			found = command
-		}
+	operation, file := checkpoint.Git(h.top).Underway()
+	steps := h.files[paths.Resolve(file)]
+	if operation == "bisect" || len(steps) == 0 || steps[0].before.Kind != checkpoint.Absent { // a bisect has no --abort
+		return ""
 	}
-	return found
+	return operation
 }

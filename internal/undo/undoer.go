@@ -117,7 +117,7 @@ func (u *Undoer) Undo(ctx context.Context, request Request) (Report, error) {
 	for _, repo := range repos {
 		repo.finish(ctx, all, c, &report)
 	}
-	if !slices.ContainsFunc(repos, func(repo *repoHistory) bool { return repo.wrecked }) { // which has a line of its own
+	if !slices.ContainsFunc(repos, (*repoHistory).isWrecked) { // which has a line of its own
 		all = append(all, repaired...)
 	}
 	report.describe(c, all)

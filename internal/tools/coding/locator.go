@@ -31,12 +31,7 @@ func (l locator) locate(path string) string {
 func (l locator) file(path string) undo.File { return undo.Locate(l.policy().Roots, l.locate(path)) }
 
 // short returns a path as the user would name it.
-func (l locator) short(path string) string {
-	if rel, err := filepath.Rel(l.dir, path); err == nil && filepath.IsLocal(rel) {
-		return rel
-	}
-	return path
-}
+func (l locator) short(path string) string { return paths.Short(l.dir, path) }
 
 // listed quotes a name that would not stay on its line.
 func (l locator) listed(path string) string {

@@ -3,12 +3,12 @@ package lsp
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf16"
 
 	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/text/shorten"
 )
@@ -107,11 +107,8 @@ func Describe(dir string, problems []Problem) string {
 	}
 	lines := []string{"New errors, from the language server:"}
 	for _, p := range problems[:min(len(problems), maxShown)] {
-		if rel, err := filepath.Rel(dir, p.Path); err == nil && filepath.IsLocal(rel) {
-			p.Path = rel
-		}
 		message := shorten.Line(redact.String(redact.Terminal(p.Message)), maxMessageText)
-		lines = append(lines, fmt.Sprintf("%s:%d:%d: %s", p.Path, p.Line, p.Column, message))
+		lines = append(lines, fmt.Sprintf("%s:%d:%d: %s", paths.Short(dir, p.Path), p.Line, p.Column, message))
 	}
 	if more := len(problems) - maxShown; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))

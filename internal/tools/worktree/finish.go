@@ -133,7 +133,7 @@ func (t Tree) advance(ctx context.Context, repo git.Repo, files snapshot, subjec
 	if old != "" && files.head != "" {
 		if _, err := repo.Run(ctx, "merge-base", "--is-ancestor", old, files.head); err == nil {
 			abandoned = ""
-		} else if !saysNo(err) {
+		} else if !git.SaysNo(err) {
 			return err
 		}
 	}

@@ -114,15 +114,11 @@ func ignoredFolders(ctx context.Context, repo git.Repo, folders []string) (ignor
 	const newFile = "/belay-new-file"
 	var asked []string
 	for _, folder := range folders {
-		asked = append(asked, "./"+folder+newFile) // or a leading colon would be syntax
+		asked = append(asked, folder+newFile)
 	}
-	repo.Env = append(slices.Clip(repo.Env), "GIT_LITERAL_PATHSPECS=0") // check-ignore refuses it
-	out, err := repo.Feed(ctx, terminated(asked), "check-ignore", "--no-index", "-z", "--stdin")
-	if saysNo(err) {
-		return nil, nil
-	}
-	for _, name := range git.Fields(out) {
-		ignored = append(ignored, strings.TrimSuffix(strings.TrimPrefix(name, "./"), newFile))
+	files, err := repo.Ignored(ctx, asked)
+	for _, name := range files {
+		ignored = append(ignored, strings.TrimSuffix(name, newFile))
 	}
 	return ignored, err
 }

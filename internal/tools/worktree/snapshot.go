@@ -3,9 +3,7 @@ package worktree
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -125,16 +123,10 @@ func terminated(names []string) string {
 // resolve returns the object that a name stands for, or nothing if there is none.
 func resolve(ctx context.Context, repo git.Repo, name string) (string, error) {
 	id, err := repo.Run(ctx, "rev-parse", "--quiet", "--verify", name)
-	if saysNo(err) {
+	if git.SaysNo(err) {
 		return "", nil
 	}
 	return id, err
-}
-
-// saysNo tells git's answer to a question from its failure.
-func saysNo(err error) bool {
-	exit, ok := errors.AsType[*exec.ExitError](err)
-	return ok && exit.ExitCode() == 1
 }
 
 // commit moves no branch, and skips the parents that are empty. Where git knows no

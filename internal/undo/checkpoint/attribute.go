@@ -92,12 +92,7 @@ func isUnsureLoss(ch Change) bool {
 }
 
 func (a *attribution) isOwnEdit(ch Change) bool {
-	for _, edit := range a.edits {
-		if edit.names(ch) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(a.edits, func(edit *Activity) bool { return edit.names(ch) })
 }
 
 // timeOf returns when a path changed. For one that has gone, or has come with a folder that

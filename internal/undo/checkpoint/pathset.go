@@ -18,13 +18,15 @@ func newPathSet(paths []string) *pathSet {
 	s := &pathSet{paths: map[string]bool{}, above: map[string]bool{}}
 	for _, path := range paths {
 		s.paths[path] = true
-		s.hasGit = s.hasGit || strings.Contains(path+separator, ".git"+separator)
+		s.hasGit = s.hasGit || isInGitFolder(path)
 		for dir := filepath.Dir(path); !s.above[dir]; dir = filepath.Dir(dir) {
 			s.above[dir] = true
 		}
 	}
 	return s
 }
+
+func isInGitFolder(path string) bool { return strings.Contains(path+separator, ".git"+separator) }
 
 func (s *pathSet) holds(path string) bool {
 	for ; !s.paths[path]; path = filepath.Dir(path) {

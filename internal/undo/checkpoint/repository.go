@@ -52,8 +52,8 @@ type repository struct {
 // Git returns how to run git in the repository with this top. If that has been destroyed,
 // git fails, and does not go on to one above it.
 func Git(top string) git.Repo {
-	// check-ignore refuses literal pathspecs. None of the commands here runs a filter.
-	return git.Repo{Dir: top, Env: []string{"GIT_LITERAL_PATHSPECS=0", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(top)}}
+	// None of the commands here runs a filter.
+	return git.Repo{Dir: top, Env: []string{"GIT_CEILING_DIRECTORIES=" + filepath.Dir(top)}}
 }
 
 // gitFolder returns the folder with the objects and refs, or "".
@@ -107,14 +107,13 @@ func (r *repository) tracks(ctx context.Context, path string) bool {
 
 // ignores returns which of these untracked paths git ignores.
 func (r *repository) ignores(ctx context.Context, candidates []string) map[string]bool {
-	var input strings.Builder
+	var asked []string
 	for _, path := range candidates {
-		input.WriteString("./" + r.nameOf(path) + "\x00") // or a leading colon would be syntax
+		asked = append(asked, r.nameOf(path))
 	}
-	// With its index, git compares each path with every tracked one. It fails if it ignores none.
-	out, _ := Git(r.top).Feed(ctx, input.String(), "check-ignore", "--no-index", "--stdin", "-z")
+	names, _ := Git(r.top).Ignored(ctx, asked)
 	ignored := map[string]bool{}
-	for _, name := range git.Fields(out) {
+	for _, name := range names {
 		ignored[filepath.Join(r.top, name)] = true
 	}
 	return ignored

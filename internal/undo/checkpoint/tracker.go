@@ -262,6 +262,6 @@ func (t *Tracker) log(c *Command, changes []Change, whole bool) (err error) {
 func (t *Tracker) coversAll(c *Command) bool {
 	return c.OnlyWrites && !c.missed && !c.HistoryOnly && !slices.ContainsFunc(c.Writes, func(path string) bool {
 		n, _ := t.tree.nearest(path)
-		return n == nil || !n.Kind.covered() || newPathSet([]string{path}).hasGit
+		return n == nil || !n.Kind.covered() || isInGitFolder(path)
 	})
 }
