@@ -25,9 +25,17 @@ func leftFiles(all []*restoration, among map[string]blobChange) (left []string) 
 	return left
 }
 
+// appliedFiles returns the files that an undo has left, and that a stash entry has changed.
+func (m *move) appliedFiles(all []*restoration) []string {
+	withStash := slices.DeleteFunc(slices.Clone(all), func(r *restoration) bool {
+		return !slices.ContainsFunc(r.steps, func(s step) bool { return slices.Contains(m.stashMoves, s.order) })
+	})
+	return leftFiles(withStash, m.popped)
+}
+
 // hasApplied reports whether a stash entry is in the files now. It takes a nil move.
 func (m *move) hasApplied(all []*restoration) bool {
-	return m != nil && leftFiles(all, m.popped) != nil
+	return m != nil && m.appliedFiles(all) != nil
 }
 
 // describe says what stays, and how to go back. underway is the git command that waits to be finished, if any.
@@ -46,7 +54,7 @@ func (m *move) describe(all []*restoration, underway string) (lines []string) {
 	for _, entry := range m.added {
 		lines = append(lines, fmt.Sprintf("The stash has a new entry, %q, which stays. To go back: git stash apply --index %s", entry.Message, short(entry.Commit)))
 	}
-	if applied := leftFiles(all, m.popped); applied != nil {
+	if applied := m.appliedFiles(all); applied != nil {
 		command := "git stash push --include-untracked"
 		if len(applied) <= maxNamed {
 			command += " -- " + m.words(applied)

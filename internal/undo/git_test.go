@@ -100,6 +100,18 @@ func TestTheWayBackFromARebaseThatIsUnderWay(t *testing.T) {
 	}
 }
 
+// The file is in the stash entry, and stays because it has moved with HEAD. That is no pop.
+func TestAnExpiredStashEntryIsNotTakenForApplied(t *testing.T) {
+	r := newRig(t, "git init -q && echo a > a && git add . && git commit -qm one && echo mine > a && git stash -q")
+	entry := r.sh("git rev-parse stash")
+	r.run("git reflog expire --expire=now --all", "echo other > a && git commit -qam two")
+	r.sh("echo later > a && git stash -q") // it takes the place of the first
+	told := strings.Join(r.undo().Remains, "\n")
+	if stash := r.sh("git stash list --format=%H"); !strings.Contains(stash, entry) || strings.Contains(told, "was applied") {
+		t.Errorf("the stash has %q, and the report says:\n%s", stash, told)
+	}
+}
+
 func TestNoAdviceDropsALaterCommit(t *testing.T) {
 	r := newRig(t, "git init -q && "+richRepository)
 	r.run("git commit -qm theirs")

@@ -175,7 +175,11 @@ func (f refFixer) keep(commit string) {
 // restoreStash puts back each entry that a turn has dropped, on top of the stash.
 func (f refFixer) restoreStash(now checkpoint.RefList, isApplied bool) {
 	_, removed := f.stashChanges()
-	if len(removed) == 0 || len(removed) == 1 && isApplied {
+	if len(removed) == 0 {
+		return
+	}
+	if len(removed) == 1 && isApplied {
+		f.keep(removed[0].Commit)
 		return
 	}
 	if now.Unlisted != "" { // git would not list it again while the ref has it
