@@ -102,13 +102,16 @@ func TestTheWayBackFromARebaseThatIsUnderWay(t *testing.T) {
 
 // The file is in the stash entry, and stays because it has moved with HEAD. That is no pop.
 func TestAnExpiredStashEntryIsNotTakenForApplied(t *testing.T) {
-	r := newRig(t, "git init -q && echo a > a && git add . && git commit -qm one && echo mine > a && git stash -q")
-	entry := r.sh("git rev-parse stash")
-	r.run("git reflog expire --expire=now --all", "echo other > a && git commit -qam two")
-	r.sh("echo later > a && git stash -q") // it takes the place of the first
-	told := strings.Join(r.undo().Remains, "\n")
-	if stash := r.sh("git stash list --format=%H"); !strings.Contains(stash, entry) || strings.Contains(told, "was applied") {
-		t.Errorf("the stash has %q, and the report says:\n%s", stash, told)
+	const expire, commit = "git reflog expire --expire=now --all", "echo other > a && git commit -qam two"
+	for _, scripts := range [][]string{{expire, commit}, {expire + " && " + commit}} {
+		r := newRig(t, "git init -q && echo a > a && git add . && git commit -qm one && echo mine > a && git stash -q")
+		entry := r.sh("git rev-parse stash")
+		r.run(scripts...)
+		r.sh("echo later > a && git stash -q") // it takes the place of the first
+		told := strings.Join(r.undo().Remains, "\n")
+		if stash := r.sh("git stash list --format=%H"); !strings.Contains(stash, entry) || strings.Contains(told, "was applied") {
+			t.Errorf("after %q the stash has %q, and the report says:\n%s", scripts, stash, told)
+		}
 	}
 }
 

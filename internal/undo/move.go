@@ -71,7 +71,10 @@ func (h *repoHistory) readMove(ctx context.Context) *move {
 		m.readStash(ctx, m.pushed, entry.Commit)
 	}
 	for _, entry := range removed {
-		m.readStash(ctx, m.popped, entry.Commit)
+		hasExpired := slices.ContainsFunc(h.refs, func(s refsStep) bool { return s.after != nil && s.after.Unlisted == entry.Commit })
+		if !hasExpired {
+			m.readStash(ctx, m.popped, entry.Commit)
+		}
 	}
 	m.added = added
 	return m

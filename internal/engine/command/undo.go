@@ -78,7 +78,9 @@ func undoTurns(e *engine.Engine, t *turns.Turn, args string) (string, error) {
 	if report.Restored != nil {
 		reply += " It takes no commit, branch or stash entry away again."
 	}
-	return reply, journal.Get(e.Journal, func(tx *journal.Tx) error {
+	return "", journal.Get(e.Journal, func(tx *journal.Tx) error {
+		// The report names the copies, so no crash may leave the Undo in the log without it.
+		tx.Record(session.Notice{Level: session.LevelReply, Text: reply})
 		return commitUndo(tx, session.Undo{Turns: count, Copies: copies}, left)
 	})
 }
