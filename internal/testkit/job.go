@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -21,6 +22,9 @@ type Job struct {
 	sinks            []sink // streams that a core task's messages may take
 	subscriptions    []*exchange
 	attended         sink // the open tasks/result
+
+	// pushing keeps an older status from being sent after a newer one.
+	pushing sync.Mutex
 }
 
 var taskMethods = map[Dialect][]string{
@@ -315,6 +319,8 @@ func (s *Server) subscribe(ctx context.Context, x *exchange) {
 }
 
 func (j *Job) push(subscription *exchange) {
+	j.pushing.Lock()
+	defer j.pushing.Unlock()
 	view := j.view()
 	view["_meta"] = subscriptionMeta(subscription)
 	subscription.send(notification("notifications/tasks", view))

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -118,11 +119,15 @@ func TestAStrangerWithTheGroupsIDIsSpared(t *testing.T) {
 }
 
 func TestARecordFromAnotherSystemEndsNothing(t *testing.T) {
-	var record bytes.Buffer
-	g, err := StartRecorded(exec.Command("sleep", "999"), &record)
+	record, err := os.Create(filepath.Join(t.TempDir(), "record"))
+	must(t, err)
+	defer record.Close()
+	g, err := StartRecorded(exec.Command("sleep", "999"), record)
 	must(t, err)
 	defer g.Stop(t.Context())
-	own := record.String()
+	written, err := os.ReadFile(record.Name())
+	must(t, err)
+	own := string(written)
 	if StopRecorded(t.Context(), strings.NewReader(strings.ReplaceAll(own, thisSystem(), "before the reboot"))) {
 		t.Error("another system's record has ended a group")
 	}
