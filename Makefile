@@ -73,15 +73,15 @@ gopls:
 		CGO_ENABLED=0 GOTOOLCHAIN=$(GO_VERSION) GOBIN="$(GOPLS_DIR)" go install golang.org/x/tools/gopls@$(GOPLS_VERSION)
 
 # belay between other people's programs. Needs Node 22.13 and Python 3.11, or later ones.
-interop: interop/node_modules interop/.venv gopls
-	CGO_ENABLED=0 go test -count=1 -tags interop ./interop -gopls "$(GOPLS_DIR)/gopls"
-	CGO_ENABLED=0 go test -count=1 ./e2e -run 'TestScenarios/ACP=2' -v2schema $(CURDIR)/interop/node_modules/@agentclientprotocol/sdk/schema/v2/schema.unstable.json
+interop: test/interop/node_modules test/interop/.venv gopls
+	CGO_ENABLED=0 go test -count=1 -tags interop ./test/interop -gopls "$(GOPLS_DIR)/gopls"
+	CGO_ENABLED=0 go test -count=1 ./test/e2e -run 'TestScenarios/ACP=2' -v2schema $(CURDIR)/test/interop/node_modules/@agentclientprotocol/sdk/schema/v2/schema.unstable.json
 
-interop/node_modules: interop/package-lock.json
-	cd interop && npm ci --ignore-scripts --no-audit --no-fund
+test/interop/node_modules: test/interop/package-lock.json
+	cd test/interop && npm ci --ignore-scripts --no-audit --no-fund
 	touch $@
 
-interop/.venv: interop/requirements.txt
+test/interop/.venv: test/interop/requirements.txt
 	python3 -m venv $@
 	$@/bin/pip install --quiet --only-binary :all: -r $<
 	touch $@
@@ -89,23 +89,23 @@ interop/.venv: interop/requirements.txt
 # Job servers on a PostgreSQL of the tests' own. Needs Node 22.13 or later. SEED picks the faults.
 CLUSTER = CGO_ENABLED=0 sh .ci/with-postgres.sh go test -count=1 -timeout 15m -tags cluster
 
-cluster-test: interop/node_modules
+cluster-test: test/interop/node_modules
 	$(CLUSTER) ./internal/job/postgres
-	$(CLUSTER) -parallel 4 ./cluster -seed $(SEED)
+	$(CLUSTER) -parallel 4 ./test/cluster -seed $(SEED)
 
 # Each benchmark has its own number of rounds.
 cluster-bench:
-	$(CLUSTER) -p 1 -run '^$$' -bench . -benchtime 1x ./internal/job/postgres ./cluster
+	$(CLUSTER) -p 1 -run '^$$' -bench . -benchtime 1x ./internal/job/postgres ./test/cluster
 
 # belay with a small real model on llama.cpp's server. Needs micromamba, and
 # downloads the server and the model into REAL_MODEL once.
 REAL_MODEL ?= $(HOME)/.cache/belay-real-model
 
 real-model: $(REAL_MODEL)/model.gguf
-	CGO_ENABLED=0 go test -count=1 -v -tags realmodel ./realmodel -cache $(REAL_MODEL) -patience 2m
+	CGO_ENABLED=0 go test -count=1 -v -tags realmodel ./test/realmodel -cache $(REAL_MODEL) -patience 2m
 
 $(REAL_MODEL)/model.gguf: | $(REAL_MODEL)/env/bin/llama-server
-	$(REAL_MODEL)/env/bin/python realmodel/convert.py HuggingFaceTB/SmolLM2-135M-Instruct $@
+	$(REAL_MODEL)/env/bin/python test/realmodel/convert.py HuggingFaceTB/SmolLM2-135M-Instruct $@
 
 $(REAL_MODEL)/env/bin/llama-server:
 	micromamba create -y -q -p $(REAL_MODEL)/env -c conda-forge 'llama.cpp=*=cpu*' python pip
@@ -120,7 +120,7 @@ ZED = $(ZED_CACHE)/env/lib/zed/zed-editor
 
 zed: $(ZED)
 	go list -deps ./cmd/belay >/dev/null # fetches the modules while there is a network
-	CGO_ENABLED=0 go test -count=1 -v -timeout 20m -tags zed -exec $(CURDIR)/zed/isolate.sh ./zed -run '$(ZED_TESTS)' -zed $(ZED) -out $(ZED_CACHE)/out
+	CGO_ENABLED=0 go test -count=1 -v -timeout 20m -tags zed -exec $(CURDIR)/test/zed/isolate.sh ./test/zed -run '$(ZED_TESTS)' -zed $(ZED) -out $(ZED_CACHE)/out
 
 $(ZED):
 	micromamba create -y -q -p $(ZED_CACHE)/env -c conda-forge zed=0.226.4
@@ -141,13 +141,13 @@ bench:
 SEED ?= 1
 
 soak:
-	CGO_ENABLED=0 go test -count=1 -v -timeout 15m ./e2e -run 'TestSoak$$' -soak.sessions 50 -soak.tasks 1000 -soak.seed $(SEED)
-	CGO_ENABLED=0 go test -count=1 -v -timeout 15m ./e2e -run TestSoakOnAFullDisk -soak.disks 40 -soak.seed $(SEED)
+	CGO_ENABLED=0 go test -count=1 -v -timeout 15m ./test/e2e -run 'TestSoak$$' -soak.sessions 50 -soak.tasks 1000 -soak.seed $(SEED)
+	CGO_ENABLED=0 go test -count=1 -v -timeout 15m ./test/e2e -run TestSoakOnAFullDisk -soak.disks 40 -soak.seed $(SEED)
 
 # Kills the editor, the host or both at 200 points of a turn, on Linux. SEED picks them.
 kills:
-	CGO_ENABLED=0 go test -count=1 -timeout 15m ./e2e -run TestKills -kills 200 -killseed $(SEED)
+	CGO_ENABLED=0 go test -count=1 -timeout 15m ./test/e2e -run TestKills -kills 200 -killseed $(SEED)
 
 # Two sessions and a user work at random in each of 200 projects, on Linux. SEED picks the first.
 undo:
-	CGO_ENABLED=0 go test -count=1 -timeout 15m ./e2e -run TestNoWorkIsLost -undoruns 200 -undoseed $(SEED)
+	CGO_ENABLED=0 go test -count=1 -timeout 15m ./test/e2e -run TestNoWorkIsLost -undoruns 200 -undoseed $(SEED)

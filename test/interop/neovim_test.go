@@ -18,7 +18,7 @@ func TestNeovimShowsProgress(t *testing.T) {
 	if plugins == "" {
 		t.Skip("needs nvim, and NVIM_PLUGINS=/path/to/codecompanion.nvim,/path/to/plenary.nvim")
 	}
-	manual, err := os.ReadFile("../docs/editors.md")
+	manual, err := os.ReadFile("../../docs/editors.md")
 	must(t, err)
 	_, setup, _ := strings.Cut(string(manual), "```lua\n")
 	setup, _, _ = strings.Cut(setup, "```")

@@ -20,7 +20,7 @@ import (
 func TestMain(m *testing.M) { testkit.Main(m) }
 
 func TestScenarios(t *testing.T) {
-	files, err := filepath.Glob("../testdata/*/*.txtar")
+	files, err := filepath.Glob("../../testdata/*/*.txtar")
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no scenarios: %v", err)
 	}
@@ -252,7 +252,7 @@ func scriptCommands() map[string]func(*testscript.TestScript, bool, []string) {
 
 func (c command) invoke(ts *testscript.TestScript, negated bool, args []string) {
 	if len(args) < c.minArgs || negated && c.not == forbidden {
-		ts.Fatalf("wrong use of the command; see e2e/doc.go")
+		ts.Fatalf("wrong use of the command; see test/e2e/doc.go")
 	}
 	s := ts.Value(sceneKey{}).(*scene)
 	s.TestScript, s.negated = ts, negated

@@ -1,8 +1,8 @@
-// Package e2e runs the scenarios in ../testdata against the real belay program.
+// Package e2e runs the scenarios in ../../testdata against the real belay program.
 // A new bug costs one txtar file there, and no Go. The file goes in the folder of
 // the part that it is about; the test has the name of the file alone.
 //
-//	go test ./e2e -run 'TestScenarios/task_cancel' -patience 5s
+//	go test ./test/e2e -run 'TestScenarios/task_cancel' -patience 5s
 //
 // A scenario is a [testscript]: commands, then any files. It starts in an empty
 // project, with a scratch home whose settings name the scripted model. A line

@@ -17,9 +17,9 @@ import (
 	"github.com/belay/belay/session"
 )
 
-var keepStore = flag.String("keepstore", "", "add a store that this version writes to ../testdata/stores, under this name")
+var keepStore = flag.String("keepstore", "", "add a store that this version writes to ../../testdata/stores, under this name")
 
-const stores = "../testdata/stores"
+const stores = "../../testdata/stores"
 
 // A kept store is a folder with the database of one session, as a kill left it
 // with a task running, and with what the model had heard and the editor had

@@ -19,7 +19,7 @@ var (
 
 // TestCrashes kills belay at random points of a task's life. The full run is
 //
-//	go test ./e2e -run TestCrashes -crashes 200 -v
+//	go test ./test/e2e -run TestCrashes -crashes 200 -v
 func TestCrashes(t *testing.T) {
 	for point := range uint64(*crashes) {
 		t.Run(fmt.Sprint(point), func(t *testing.T) {
