@@ -176,7 +176,8 @@ linters:
           deny:
             - {pkg: github.com/belay/belay/internal/config/environment, desc: the services lie above this package}
             - {pkg: github.com/belay/belay/internal/hook, desc: the services lie above this package}
-            - {pkg: github.com/belay/belay/internal/isolation, desc: the services lie above this package}
+            - {pkg: github.com/belay/belay/internal/sandbox$, desc: the services lie above this package}
+            - {pkg: github.com/belay/belay/internal/worktree, desc: the services lie above this package}
             - {pkg: github.com/belay/belay/internal/job/queue, desc: the services lie above this package}
             - {pkg: github.com/belay/belay/internal/job/server, desc: the services lie above this package}
             - {pkg: github.com/belay/belay/internal/mcp, desc: the services lie above this package}
@@ -194,34 +195,28 @@ linters:
           files:
             - "!$test"
             - "${base-path}/internal/atomicfile/**"
-            - "${base-path}/internal/buildinfo/**"
-            - "${base-path}/internal/contexts/**"
+            - "${base-path}/internal/lifetime/**"
             - "${base-path}/internal/fault/**"
             - "${base-path}/internal/logging/**"
-            - "${base-path}/internal/panics/**"
             - "${base-path}/internal/paths/**"
             - "${base-path}/internal/protocol/**"
             - "${base-path}/internal/redact/**"
             - "${base-path}/internal/sqlite/**"
-            - "${base-path}/internal/text/**"
+            - "${base-path}/internal/plaintext/**"
             - "${base-path}/internal/tools/arguments/**"
-            - "${base-path}/internal/words/**"
             - "!${base-path}/internal/protocol/extension/**"
             - "${base-path}/tool/**"
           allow:
             - github.com/belay/belay/internal/atomicfile
-            - github.com/belay/belay/internal/buildinfo
-            - github.com/belay/belay/internal/contexts
+            - github.com/belay/belay/internal/lifetime
             - github.com/belay/belay/internal/fault
             - github.com/belay/belay/internal/logging
-            - github.com/belay/belay/internal/panics
             - github.com/belay/belay/internal/paths
             - github.com/belay/belay/internal/protocol
             - github.com/belay/belay/internal/redact
             - github.com/belay/belay/internal/sqlite
-            - github.com/belay/belay/internal/text
+            - github.com/belay/belay/internal/plaintext
             - github.com/belay/belay/internal/tools/arguments
-            - github.com/belay/belay/internal/words
             - github.com/belay/belay/session
           deny:
             - {pkg: github.com/belay/belay, desc: a leaf imports only leaves}

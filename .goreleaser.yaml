@@ -6,7 +6,7 @@ builds:
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
     tags: [grpcnotrace] # see the Makefile
-    ldflags: ["-s -w -X github.com/belay/belay/internal/buildinfo.release={{ .Version }}"]
+    ldflags: ["-s -w -X github.com/belay/belay/internal/config.release={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]

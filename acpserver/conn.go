@@ -10,7 +10,7 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/agent"
-	"github.com/belay/belay/internal/panics"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
@@ -142,7 +142,7 @@ func (c *conn) handle(ctx context.Context, sessionID string, m incoming) {
 }
 
 func (c *conn) call(ctx context.Context, m incoming) (o outcome, err error) {
-	defer panics.Catch(func(bug error) { err = bug }, slog.String("method", m.Method))
+	defer fault.CatchPanic(func(bug error) { err = bug }, slog.String("method", m.Method))
 	if err := ctx.Err(); err != nil {
 		return o, err
 	}

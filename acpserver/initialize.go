@@ -6,7 +6,7 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/internal/buildinfo"
+	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
@@ -156,6 +156,6 @@ func (c *conn) initialize(params json.RawMessage) (initializeResult, error) {
 	if !c.editor.initialized() { // later, handlers may be reading it
 		c.editor.protocol, c.editor.greeting = p.negotiate(), params
 	}
-	info := &acp.Implementation{Name: "belay", Title: new("belay"), Version: buildinfo.Version()}
+	info := &acp.Implementation{Name: "belay", Title: new("belay"), Version: config.BelayVersion()}
 	return c.editor.encode.handshake(info, authMethods(c.editor.can)), nil
 }

@@ -18,10 +18,10 @@ import (
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal/store"
-	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/internal/tools/lsp"
 	"github.com/belay/belay/tool"
@@ -108,7 +108,7 @@ func Open(opts Options) (*Agent, error) {
 	return a, nil
 }
 
-var toolName = lazy.Regexp(`^[A-Za-z_][\w-]{0,63}$`)
+var toolName = plaintext.LazyRegexp(`^[A-Za-z_][\w-]{0,63}$`)
 
 // Socket returns [Options.Socket].
 func (a *Agent) Socket() string { return a.opts.Socket }

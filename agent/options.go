@@ -15,7 +15,7 @@ import (
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/permission"
-	"github.com/belay/belay/internal/process/sandbox"
+	"github.com/belay/belay/internal/sandbox/confine"
 	"github.com/belay/belay/session"
 )
 
@@ -82,7 +82,7 @@ func efforts(e *engine.Engine) []string {
 }
 
 func describeMode(m permission.Mode) string {
-	if m == permission.Auto && !sandbox.Offered() {
+	if m == permission.Auto && !confine.Offered() {
 		return scope.NoSandbox
 	}
 	return map[permission.Mode]string{

@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/agent"
-	"github.com/belay/belay/internal/buildinfo"
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/config/environment"
 	"github.com/belay/belay/internal/config/project"
@@ -26,7 +25,7 @@ import (
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/internal/process/runner/launcher"
-	"github.com/belay/belay/internal/process/sandbox"
+	"github.com/belay/belay/internal/sandbox/confine"
 	"github.com/belay/belay/internal/ui/view"
 )
 
@@ -41,7 +40,7 @@ func doctorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			fmt.Printf("belay %s on %s/%s\n", buildinfo.Version(), runtime.GOOS, runtime.GOARCH)
+			fmt.Printf("belay %s on %s/%s\n", config.BelayVersion(), runtime.GOOS, runtime.GOARCH)
 			d := doctor{dirs: dirs}
 			if d.dir, err = os.Getwd(); err != nil {
 				return err
@@ -156,7 +155,7 @@ func (d *doctor) servers(ctx context.Context, settings config.Settings) {
 }
 
 func (d *doctor) sandbox() {
-	switch support := sandbox.Proven(); {
+	switch support := confine.Proven(); {
 	case !support.Files:
 		report("warn", "sandbox", fmt.Sprintf("none, so belay asks before each command: %v", support.Missing))
 	case support.Masks:

@@ -17,7 +17,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/agent"
-	"github.com/belay/belay/internal/buildinfo"
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/logging"
@@ -76,7 +75,7 @@ func rootCommand(parsed func()) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "belay",
 		Short:         "A coding agent in which long work never blocks and is never lost",
-		Version:       buildinfo.Version(),
+		Version:       config.BelayVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Example: `  belay login                     # store an API key
@@ -113,7 +112,7 @@ func startLog(level, path string) error {
 	if err := logging.Start(level, path, os.Stderr); err != nil {
 		return usageError{err}
 	}
-	slog.Info("started", "version", buildinfo.Version(), "os", runtime.GOOS)
+	slog.Info("started", "version", config.BelayVersion(), "os", runtime.GOOS)
 	return nil
 }
 

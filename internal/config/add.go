@@ -15,7 +15,7 @@ import (
 
 	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/text/charset"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // A NewServer is an entry that is to be written.
@@ -44,7 +44,7 @@ func AddServer(dirs Dirs, name string, entry NewServer) error {
 	if _, taken := before.MCPServers[name]; taken {
 		return fmt.Errorf("%s has a server %q already", dirs.File(), name)
 	}
-	text := string(charset.Decode(data))
+	text := string(plaintext.Decode(data))
 	if tree, notJSON := hujson.Parse([]byte(text)); notJSON == nil {
 		data, err = addToJSON(tree, name, entry)
 	} else {

@@ -8,13 +8,13 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
 )
 
 // The prefixes are those of Cursor and VS Code, and of kit.
-var variable = lazy.Regexp(`\$(\$?)\{(?:env:(?://)?)?([A-Za-z_]\w*|input:[\w.-]+|/)(:-([^}]*))?\}`)
+var variable = plaintext.LazyRegexp(`\$(\$?)\{(?:env:(?://)?)?([A-Za-z_]\w*|input:[\w.-]+|/)(:-([^}]*))?\}`)
 
 // expand replaces ${VAR} and ${VAR:-default}. $${VAR} stands for a plain
 // ${VAR}, and any other dollar sign is text: passwords and scripts have them.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config/yamlfile"
-	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // Hooks are the commands that run on each kind of event.
@@ -41,7 +41,7 @@ func (h *Hook) Validate() error {
 }
 
 // regexpSyntax is what a glob would look for in a tool's name, and never find.
-var regexpSyntax = lazy.Regexp(`[(){}+$\\]|\.\*|(^|[^[])\^`)
+var regexpSyntax = plaintext.LazyRegexp(`[(){}+$\\]|\.\*|(^|[^[])\^`)
 
 func notGlob(pattern string) bool {
 	_, err := path.Match(pattern, "")

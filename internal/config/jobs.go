@@ -11,8 +11,8 @@ import (
 
 	"github.com/belay/belay/internal/config/yamlfile"
 	"github.com/belay/belay/internal/job/params"
-	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
 )
 
@@ -127,7 +127,7 @@ func (j *Job) Validate() error {
 	return j.Params.Check(j.Argv())
 }
 
-var jobName = lazy.Regexp(`^[A-Za-z0-9_.-]{1,128}$`)
+var jobName = plaintext.LazyRegexp(`^[A-Za-z0-9_.-]{1,128}$`)
 
 // Validate checks that MCP takes the names.
 func (jobs *Jobs) Validate() error {

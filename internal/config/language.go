@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
 )
 
@@ -92,7 +92,7 @@ func (s *LanguageServer) Validate() error {
 }
 
 // serverName keeps a name fit for a rule.
-var serverName = lazy.Regexp(`^[\w-]{1,40}$`)
+var serverName = plaintext.LazyRegexp(`^[\w-]{1,40}$`)
 
 // maxLanguageServers bounds the entries of one file.
 const maxLanguageServers = 64

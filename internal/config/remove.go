@@ -14,7 +14,7 @@ import (
 
 	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/text/charset"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // RemoveServer takes an entry out of the settings file, and keeps the rest with its
@@ -32,7 +32,7 @@ func RemoveServer(dirs Dirs, name string) error {
 	if _, found := before.MCPServers[name]; !found {
 		return fmt.Errorf("%s has no server %q; one that a project or an editor names is removed there", dirs.File(), name)
 	}
-	text := charset.Decode(data)
+	text := plaintext.Decode(data)
 	if tree, notJSON := hujson.Parse(text); notJSON == nil {
 		data, err = removeFromJSON(tree, name)
 	} else {

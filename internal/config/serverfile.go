@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/config/yamlfile"
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // maxNotices bounds what is said of the skipped keys of a project's files.
@@ -38,9 +38,9 @@ type serverList struct {
 }
 
 var (
-	outerKey = lazy.Regexp(`(?i)^(mcp|context)?[-_ ]?servers$`)
+	outerKey = plaintext.LazyRegexp(`(?i)^(mcp|context)?[-_ ]?servers$`)
 	// notAServer are the keys beside the servers of a bare file, and the one setting with a url.
-	notAServer = lazy.Regexp(`(?i)^(\$schema|inputs|malware[-_ ]?check)$`)
+	notAServer = plaintext.LazyRegexp(`(?i)^(\$schema|inputs|malware[-_ ]?check)$`)
 )
 
 // findServerList expands nothing, so the file need not be trusted.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/model"
-	"github.com/belay/belay/internal/text/shorten"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 )
 
@@ -110,5 +110,5 @@ func abridge(text string, tokens int64) string {
 		return text
 	}
 	half := int(int64(len(text)) * tokens / size / 2)
-	return shorten.Head(text, half) + " […] " + shorten.Tail(text, half)
+	return plaintext.Head(text, half) + " […] " + plaintext.Tail(text, half)
 }

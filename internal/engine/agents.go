@@ -9,7 +9,7 @@ import (
 	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/model"
-	"github.com/belay/belay/internal/text/shorten"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // Limits of the list of named subagents that the model gets.
@@ -35,7 +35,7 @@ func findRole(within *scope.Scope, name string) (role, error) {
 	i := slices.IndexFunc(env.Files.Agents, func(a project.Agent) bool { return a.Name == name })
 	if i < 0 {
 		known := listAgents(env.Files.Agents, func(a project.Agent) string { return asText(a.Name) })
-		return role{}, fmt.Errorf("there is no agent %q; leave agent out, or use one of: %s", shorten.Line(name, 100), strings.Join(known, ", "))
+		return role{}, fmt.Errorf("there is no agent %q; leave agent out, or use one of: %s", plaintext.Line(name, 100), strings.Join(known, ", "))
 	}
 	agent := env.Files.Agents[i]
 	ref, err := agentModel(env.Settings, agent.Model)
@@ -68,7 +68,7 @@ func describeAgents(agents []project.Agent) string {
 		return ""
 	}
 	lines := listAgents(agents, func(a project.Agent) string {
-		return "- " + asText(a.Name) + ": " + asText(shorten.Line(a.Description, maxAgentDescription))
+		return "- " + asText(a.Name) + ": " + asText(plaintext.Line(a.Description, maxAgentDescription))
 	})
 	return "The agents that subagent can name:\n" + strings.Join(lines, "\n")
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/permission"
-	"github.com/belay/belay/internal/process/sandbox"
+	"github.com/belay/belay/internal/sandbox/confine"
 	"github.com/belay/belay/internal/tools/builtin"
 	"github.com/belay/belay/session"
 )
@@ -74,7 +74,7 @@ func describeMode(mode permission.Mode, isSubagent bool) string {
 		allows = "you read and edit the project freely; the user is asked about most commands."
 	case permission.Auto:
 		allows = "you read and edit the project freely. Commands run unasked in a sandbox that writes only to the project, temp and build caches."
-		if !sandbox.Proven().Files {
+		if !confine.Proven().Files {
 			allows = "you read and edit the project freely. This system has no sandbox, so the user is asked about commands."
 		}
 	case permission.Full:

@@ -10,8 +10,8 @@ import (
 	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/engine/scope"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
-	"github.com/belay/belay/internal/panics"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -36,7 +36,7 @@ func (c *consent) admit(ctx context.Context, target tool.Tool, call session.Tool
 	if err := c.hooks.beforeTool(ctx, call); err != nil {
 		return tool.Action{}, err
 	}
-	action, err := panics.Call(func() (tool.Action, error) { return target.Prepare(ctx, json.RawMessage(call.Input)) })
+	action, err := fault.CallCatchingPanic(func() (tool.Action, error) { return target.Prepare(ctx, json.RawMessage(call.Input)) })
 	if err == nil {
 		err = c.authorize(ctx, call, action, scope.Fingerprint(target))
 	}

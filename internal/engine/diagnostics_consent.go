@@ -6,10 +6,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/belay/belay/internal/contexts"
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/tools/lsp"
 	"github.com/belay/belay/session"
@@ -78,7 +78,7 @@ func (c *serverConsent) askOnCard(ctx context.Context, spec lsp.Spec) (allowed b
 		tx.Record(call)
 		e.Go(tx, func(life context.Context) {
 			defer close(done)
-			asking, stop := contexts.Either(ctx, life)
+			asking, stop := lifetime.Either(ctx, life)
 			defer stop()
 			allowed, err = c.ask(asking, call, spec)
 			result := tool.Text("Allowed.")

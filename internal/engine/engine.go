@@ -16,12 +16,12 @@ import (
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/fault"
-	"github.com/belay/belay/internal/isolation"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/process/runner"
+	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/internal/tools/lsp"
 	"github.com/belay/belay/internal/undo"
@@ -41,7 +41,7 @@ type Shared struct {
 	// Host is set if the sessions work on without their users.
 	Host bool
 	// sandbox is that of a subagent's parent.
-	sandbox *isolation.Session
+	sandbox *sandbox.Session
 	// parent is a subagent's.
 	parent *Engine
 	// serverConsent is that of a subagent's parent too.
@@ -66,7 +66,7 @@ type Engine struct {
 	Handover sync.Mutex
 
 	folder    string // the session's own
-	sandbox   *isolation.Session
+	sandbox   *sandbox.Session
 	live      *Live
 	hooks     *hooks
 	consent   *consent

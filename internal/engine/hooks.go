@@ -16,7 +16,7 @@ import (
 	"github.com/belay/belay/internal/hook"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
-	"github.com/belay/belay/internal/protocol/surrogate"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -47,7 +47,7 @@ func newHooks(life context.Context, work *sync.WaitGroup, j *journal.Journal, wi
 }
 
 func callEvent(name string, call session.ToolCall) hook.Event {
-	input := surrogate.Replace(cmp.Or(call.Converted, call.Input)) // an old log may hold one
+	input := plaintext.ReplaceSurrogates(cmp.Or(call.Converted, call.Input)) // an old log may hold one
 	e := hook.Event{Event: name, Tool: call.Name, Call: call.ID, Title: call.Title, Input: json.RawMessage(input)}
 	for _, l := range call.Locations {
 		e.Paths = append(e.Paths, l.Path)

@@ -3,10 +3,10 @@ package engine
 import (
 	"context"
 
-	"github.com/belay/belay/internal/contexts"
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -31,7 +31,7 @@ func (c midCallConsent) Ask(ctx context.Context, shown session.Display, need too
 		}
 		tx.Record(call)
 		e.Go(tx, func(life context.Context) {
-			asking, stop := contexts.Either(ctx, life)
+			asking, stop := lifetime.Either(ctx, life)
 			defer stop()
 			result := tool.Text("Allowed.")
 			err := e.consent.authorize(asking, call, tool.Action{Needs: []tool.Need{need}}, "")

@@ -4,17 +4,17 @@ import (
 	"context"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/isolation"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/process/runner"
+	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
 
 // newSandbox returns the sandbox of a user's session or of a subagent in a worktree. Other
 // subagents share their parent's.
-func newSandbox(e *Engine, folder string, runners *runner.Pool) *isolation.Session {
-	return isolation.New(isolation.Options{
+func newSandbox(e *Engine, folder string, runners *runner.Pool) *sandbox.Session {
+	return sandbox.New(sandbox.Options{
 		Key: folder, Runners: runners,
 		Settings: func() config.Sandbox { return e.Scope.Settings().Sandbox },
 		Allowed: func(address string) (bool, error) {

@@ -20,7 +20,7 @@ import (
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/tools/builtin"
-	"github.com/belay/belay/internal/tools/worktree"
+	"github.com/belay/belay/internal/worktree"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )

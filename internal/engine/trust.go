@@ -10,7 +10,7 @@ import (
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal"
-	"github.com/belay/belay/internal/text/charset"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -34,7 +34,7 @@ func askForTrust(e *Engine, t *turns.Turn) {
 }
 
 func askAbout(e *Engine, t *turns.Turn, f config.ProjectFile) {
-	text := string(charset.Decode(f.Data))
+	text := string(plaintext.Decode(f.Data))
 	call := session.ToolCall{ID: calls.NewID(), Name: "trust", Input: "{}", Direct: true, Private: true}
 	call.Title, call.Locations = "Trust "+f.Path+"?", []session.Location{{Path: f.Path}}
 	e.Journal.Update(func(tx *journal.Tx) { t.AddCall(tx, call) })

@@ -9,7 +9,7 @@ import (
 
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/permission"
-	"github.com/belay/belay/internal/tools/worktree"
+	"github.com/belay/belay/internal/worktree"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )

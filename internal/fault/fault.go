@@ -1,5 +1,6 @@
 // Package fault owns the kinds of error that package agent exports, so that the
-// packages below it can return them.
+// packages below it can return them. It also turns a panic into an error, so that a bug
+// ends one request, turn or call, and not the process with all its sessions.
 package fault
 
 import (

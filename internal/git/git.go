@@ -15,9 +15,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/text/shorten"
 )
 
 // A Repo is a work tree, and how git is run in it.
@@ -145,7 +145,7 @@ func (r Repo) Feed(ctx context.Context, input string, args ...string) (string, e
 	}
 	out, err := cmd.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = fmt.Errorf("git %s: %w: %s", args[0], cmp.Or(ctx.Err(), err), shorten.Line(string(failed.Stderr), 300))
+		err = fmt.Errorf("git %s: %w: %s", args[0], cmp.Or(ctx.Err(), err), plaintext.Line(string(failed.Stderr), 300))
 	}
 	return strings.TrimSuffix(string(out), "\n"), err
 }

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/text/shorten"
 )
 
 // Tracing reports whether messages are logged.
@@ -68,7 +68,7 @@ func scrub(v any, secret bool) any {
 			return "[redacted]"
 		}
 		if len(v) > maxText {
-			return fmt.Sprintf("%s… (%d bytes)", shorten.Head(v, maxText), len(v))
+			return fmt.Sprintf("%s… (%d bytes)", plaintext.Head(v, maxText), len(v))
 		}
 		return v
 	}

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"net/url"
 
-	"github.com/belay/belay/internal/contexts"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/mcp/route"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/protocol/form"
@@ -28,7 +28,7 @@ func (c *call) Answer(ctx context.Context, key string, r task.Request) (json.Raw
 	}
 	c.timeout.pause()
 	defer c.timeout.resume()
-	ctx, cancel := contexts.Either(ctx, c.ctx)
+	ctx, cancel := lifetime.Either(ctx, c.ctx)
 	defer cancel()
 	switch r.Method {
 	case "elicitation/create":

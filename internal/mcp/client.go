@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/mcp/catalog"
 	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/mcp/route"
@@ -18,7 +18,7 @@ import (
 type Client struct {
 	entry Entry
 	host  Host
-	work  *background.Group
+	work  *lifetime.Group
 
 	dialer     *dial.Dialer
 	supervisor *supervise.Supervisor
@@ -34,7 +34,7 @@ func NewClient(host Host, entry Entry) *Client {
 
 // newClient gives warnOnce what would come again with each connection or listing.
 func newClient(life context.Context, host Host, entry Entry, warnOnce func(string)) *Client {
-	s := &Client{entry: entry, host: host, work: background.NewGroup(life)}
+	s := &Client{entry: entry, host: host, work: lifetime.NewGroup(life)}
 	s.catalog = catalog.New(s.work, catalog.Options{Entry: entry, Changed: host.changed, Warn: warnOnce})
 	s.router = route.New(route.Options{Roots: host.roots, ListChanged: func() { s.catalog.Refresh(s.supervisor.Connect) }})
 	s.dialer = dial.NewDialer(s.work, dial.Options{

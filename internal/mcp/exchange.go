@@ -9,11 +9,10 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/contexts"
-	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/mcp/task"
-	"github.com/belay/belay/internal/panics"
 	"github.com/belay/belay/tool"
 )
 
@@ -48,7 +47,7 @@ func (c *call) exchange(ctx context.Context, on *dial.Conn, r dial.Request, para
 	defer giveUp()
 	deadline := time.Now().Add(wait)
 	defer context.AfterFunc(ctx, func() {
-		background.Sleep(waiting, time.Until(deadline))
+		lifetime.Sleep(waiting, time.Until(deadline))
 		giveUp()
 	})()
 	limit := cmp.Or(c.client.entry.Timeout, callTimeout)
@@ -84,12 +83,12 @@ type pending struct {
 
 // begin sends a request that can outlast its call.
 func (c *call) begin(ctx context.Context, on *dial.Conn, r dial.Request) *pending {
-	open, abort := contexts.Either(context.WithoutCancel(ctx), c.client.work.Context())
+	open, abort := lifetime.Either(context.WithoutCancel(ctx), c.client.work.Context())
 	p := &pending{abort: abort, done: make(chan struct{})}
 	if !c.client.work.TryGo(func() {
 		defer close(p.done)
 		defer abort()
-		defer panics.Catch(func(bug error) { p.err = dial.Permanent(bug) })
+		defer fault.CatchPanic(func(bug error) { p.err = dial.Permanent(bug) })
 		p.reply, p.err = c.sendInteractive(open, on, r)
 	}) {
 		abort()

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/mcp/catalog"
-	"github.com/belay/belay/internal/text/shorten"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -37,13 +37,13 @@ func (s *Client) promptTools(taken map[string]bool) []tool.Tool {
 func (s *Client) runListPrompts(context.Context, tool.Call, struct{}) (tool.Result, error) {
 	var list strings.Builder
 	for _, p := range s.Offers().Prompts {
-		fmt.Fprintf(&list, "%s: %s\n", shorten.Line(p.Name, 200), shorten.Line(p.Description, 300))
+		fmt.Fprintf(&list, "%s: %s\n", plaintext.Line(p.Name, 200), plaintext.Line(p.Description, 300))
 		for _, a := range p.Arguments {
 			need := "optional"
 			if a.Required {
 				need = "required"
 			}
-			fmt.Fprintf(&list, "  %s (%s) %s\n", shorten.Line(a.Name, 200), need, shorten.Line(a.Description, 200))
+			fmt.Fprintf(&list, "  %s (%s) %s\n", plaintext.Line(a.Name, 200), need, plaintext.Line(a.Description, 200))
 		}
 	}
 	return tool.Text(quote(s.entry.Name, "prompts", list.String(), maxPromptText)), nil
@@ -98,7 +98,7 @@ func (in promptInput) values(listed []catalog.Prompt) (map[string]string, error)
 	}
 	for _, a := range listed[i].Arguments {
 		if _, given := values[a.Name]; a.Required && !given {
-			return nil, fmt.Errorf("the prompt needs %q in arguments", shorten.Line(a.Name, 200))
+			return nil, fmt.Errorf("the prompt needs %q in arguments", plaintext.Line(a.Name, 200))
 		}
 	}
 	return values, nil

@@ -9,8 +9,8 @@ import (
 
 	"github.com/belay/belay/internal/mcp/catalog"
 	"github.com/belay/belay/internal/mcp/dial"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/protocol/block"
-	"github.com/belay/belay/internal/words"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -53,10 +53,10 @@ func (p Prompt) Hint() string {
 
 // Get returns the message. A word is name=value, or else the next argument's
 // value; the last argument takes all words that are left.
-func (p Prompt) Get(ctx context.Context, link tool.Call, args []words.Word) ([]session.Part, error) {
+func (p Prompt) Get(ctx context.Context, link tool.Call, args []plaintext.Word) ([]session.Part, error) {
 	values := map[string]string{}
 	open := slices.Clone(p.listing.Arguments)
-	args = slices.DeleteFunc(slices.Clone(args), func(word words.Word) bool {
+	args = slices.DeleteFunc(slices.Clone(args), func(word plaintext.Word) bool {
 		name, value, named := strings.Cut(word.Text, "=")
 		i := slices.IndexFunc(open, func(a catalog.Argument) bool { return named && a.Name == name })
 		if i >= 0 {
@@ -70,7 +70,7 @@ func (p Prompt) Get(ctx context.Context, link tool.Call, args []words.Word) ([]s
 			return nil, fmt.Errorf("%s is missing; usage: /%s %s", a.Name, p.Name, p.Hint())
 		case i >= len(args):
 		case i == len(open)-1:
-			values[a.Name] = words.Join(args[i:])
+			values[a.Name] = plaintext.JoinWords(args[i:])
 		default:
 			values[a.Name] = args[i].Text
 		}
@@ -87,7 +87,7 @@ func (p Prompt) Get(ctx context.Context, link tool.Call, args []words.Word) ([]s
 		content = append(content, m.Content)
 	}
 	if len(open) == 0 && len(args) > 0 {
-		content = append(content, session.Plain(words.Join(args))...)
+		content = append(content, session.Plain(plaintext.JoinWords(args))...)
 	}
 	return content, err
 }

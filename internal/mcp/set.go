@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/tool"
 )
 
@@ -18,7 +18,7 @@ import (
 // keep state for each connection.
 type Set struct {
 	host Host
-	work *background.Group
+	work *lifetime.Group
 
 	mu      sync.Mutex
 	offered map[string]*Client
@@ -32,7 +32,7 @@ type Set struct {
 
 // NewSet returns a set with no servers.
 func NewSet(host Host) *Set {
-	return &Set{host: host, work: background.NewGroup(context.Background()), retiring: map[*Client]bool{}, warned: map[string]bool{}}
+	return &Set{host: host, work: lifetime.NewGroup(context.Background()), retiring: map[*Client]bool{}, warned: map[string]bool{}}
 }
 
 // Use makes these the servers whose tools are offered, without connecting to

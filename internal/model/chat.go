@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/protocol/surrogate"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 )
 
@@ -206,7 +206,7 @@ func (s *chatStream) assemble(a *answer, f chatFragment) {
 }
 
 func (f chatFragment) input() (text string) {
-	if json.Unmarshal(surrogate.Escape(f.Function.Arguments), &text) != nil {
+	if json.Unmarshal(plaintext.EscapeSurrogates(f.Function.Arguments), &text) != nil {
 		return string(f.Function.Arguments)
 	}
 	return text

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/text/shorten"
 )
 
 // A Failure is a request that brought no answer. It reads well and holds no secret.
@@ -218,7 +218,7 @@ func complaint(body []byte) string {
 	// Redact first: half a secret would not be recognised.
 	text = strings.Join(strings.Fields(redact.String(text)), " ")
 	if limit := 400; len(text) > limit {
-		text = shorten.Head(text, limit) + "…"
+		text = plaintext.Head(text, limit) + "…"
 	}
 	return strings.TrimSuffix(text, ".")
 }

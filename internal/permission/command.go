@@ -8,7 +8,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/tool"
 )
 
@@ -33,7 +33,7 @@ var (
 		"git": strings.Fields("--upload-pack --receive-pack --exec --extcmd --open-files-in-pager --output"),
 	}
 
-	subcommand = lazy.Regexp(`^[a-z][\w:-]*$`)
+	subcommand = plaintext.LazyRegexp(`^[a-z][\w:-]*$`)
 )
 
 const reasonLeaves = "it wants to run outside the sandbox, where it can do all that you can"

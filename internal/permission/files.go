@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/tool"
 )
 
@@ -152,7 +152,7 @@ func shellPath(dir, text string) string {
 	return paths.From(dir, text)
 }
 
-var gitBashDrive = lazy.Regexp(`^[/\\](?:cygdrive/)?([A-Za-z])(?:[/\\]|$)`)
+var gitBashDrive = plaintext.LazyRegexp(`^[/\\](?:cygdrive/)?([A-Za-z])(?:[/\\]|$)`)
 
 // fromGitBash returns the Windows path for one of Git Bash's, such as /c/Users. Its
 // other absolute paths lie in Git's own folder, and so in no project.

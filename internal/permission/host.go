@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // hostPattern is a name, "*." and a name, or an IPv6 address in brackets, and perhaps a port.
-var hostPattern = lazy.Regexp(`^((\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])(:\d{1,5})?$`)
+var hostPattern = plaintext.LazyRegexp(`^((\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])(:\d{1,5})?$`)
 
 // HostRule returns the rule for an entry of sandbox.hosts.
 func HostRule(entry string) (r Rule, err error) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/tool"
 )
 
@@ -27,15 +27,15 @@ var (
 		}
 	})
 	// printingScript is a script of sed's that picks lines or substitutes text, and no more.
-	printingScript = lazy.Regexp(`^(-[nEr]+|(((\d+|\$|/[^/\\]*/),?){1,2}[pqd];? ?)+|s/[^/\\]*/[^/\\]*/[gp]*)$`)
+	printingScript = plaintext.LazyRegexp(`^(-[nEr]+|(((\d+|\$|/[^/\\]*/),?){1,2}[pqd];? ?)+|s/[^/\\]*/[^/\\]*/[gp]*)$`)
 
 	gitLookers = strings.Fields(`status diff log show blame grep shortlog describe ls-files ls-tree rev-parse rev-list merge-base
 		cat-file diff-tree name-rev show-ref for-each-ref check-ignore`)
 	// gitLists are the subcommands that only list, when the rest of their words match.
-	gitLists = lazy.Regexp(`^((branch|tag|remote|reflog)( (-[arvl]+|--(all|remotes|list|verbose|show-current|merged|no-merged)|--(sort|format)=\S+))*` +
+	gitLists = plaintext.LazyRegexp(`^((branch|tag|remote|reflog)( (-[arvl]+|--(all|remotes|list|verbose|show-current|merged|no-merged)|--(sort|format)=\S+))*` +
 		`|(branch|tag)( -[ar])? (-l|--list|--contains) [^- ]\S*|stash (list|show)( .*)?|worktree list|remote get-url \S+)$`)
 
-	plainVariable = lazy.Regexp(`^(LC_[A-Z]+|LANG|TZ|NO_COLOR)=|^(GIT_)?PAGER=(cat)?$`)
+	plainVariable = plaintext.LazyRegexp(`^(LC_[A-Z]+|LANG|TZ|NO_COLOR)=|^(GIT_)?PAGER=(cat)?$`)
 )
 
 // A Script is a parsed command line. Its methods guess what it is for. What it can do is
@@ -114,7 +114,7 @@ func uniqWrites(args []word) bool {
 	return files > 1
 }
 
-var recursive = lazy.Regexp(`^-([a-zA-Z]*[rR]|-recursive|-dereference-recursive|-untracked|-no-index)`)
+var recursive = plaintext.LazyRegexp(`^-([a-zA-Z]*[rR]|-recursive|-dereference-recursive|-untracked|-no-index)`)
 
 // ReadsUnnamed reports whether the script plainly reads files that it does not name.
 // It is for a sandbox that cannot hide any.

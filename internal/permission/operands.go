@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/tool"
 )
 
@@ -22,12 +22,12 @@ var (
 	// To these, a lone slash separates fields, and is no folder.
 	splitters = strings.Fields("cut awk gawk sort paste")
 	// These options of cp name its target, or link to its source.
-	unplainCopy = lazy.Regexp(`^-(-|.*[tlsS])`)
+	unplainCopy = plaintext.LazyRegexp(`^-(-|.*[tlsS])`)
 
 	// The first operand of these is a pattern or a script, unless an option gives that.
 	patternFirst = strings.Fields("grep egrep fgrep rg sed awk gawk jq")
-	givesPattern = lazy.Regexp(`^-([a-zA-Z]*[ef]|-regexp|-file|-expression|-files$|-from-file)`)
-	takesCount   = lazy.Regexp(`^-[ABCm]$`)
+	givesPattern = plaintext.LazyRegexp(`^-([a-zA-Z]*[ef]|-regexp|-file|-expression|-files$|-from-file)`)
+	takesCount   = plaintext.LazyRegexp(`^-[ABCm]$`)
 	// The word after one of these options is a pattern.
 	beforePattern = strings.Fields("-e --regexp --expression -name -iname -path -ipath -regex --grep")
 

@@ -6,7 +6,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/tool"
 )
 
@@ -65,7 +65,7 @@ func (s *script) parse(source string) {
 }
 
 // localName is a variable that no program or shell gives a meaning to.
-var localName = lazy.Regexp(`^[a-z][a-z0-9]*$`)
+var localName = plaintext.LazyRegexp(`^[a-z][a-z0-9]*$`)
 
 func (s *script) visit(node syntax.Node) bool {
 	switch n := node.(type) {
@@ -129,7 +129,7 @@ func (s *script) call(n *syntax.CallExpr) {
 	s.add(c)
 }
 
-var descriptor = lazy.Regexp(`^(\d+-?|-)$`)
+var descriptor = plaintext.LazyRegexp(`^(\d+-?|-)$`)
 
 func (s *script) redirect(n *syntax.Redirect) {
 	if n.N != nil && !descriptor().MatchString(n.N.Value) {
@@ -151,9 +151,9 @@ func (s *script) redirect(n *syntax.Redirect) {
 var devices = []string{"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"}
 
 var (
-	escaped       = lazy.Regexp(`(?s)\\(.)`)
-	escapedQuoted = lazy.Regexp("\\\\([$`\"\\\\])")
-	braces        = lazy.Regexp(`(?s)\{.*(,|\.\.).*\}`)
+	escaped       = plaintext.LazyRegexp(`(?s)\\(.)`)
+	escapedQuoted = plaintext.LazyRegexp("\\\\([$`\"\\\\])")
+	braces        = plaintext.LazyRegexp(`(?s)\{.*(,|\.\.).*\}`)
 )
 
 // read returns a word as the program will get it, except that a leading ~/ stays.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 )
 
@@ -25,7 +25,7 @@ func Telling(call session.ToolCall, reasons []string) []string {
 	})
 }
 
-var globEscape = lazy.Regexp(`\\(.)`)
+var globEscape = plaintext.LazyRegexp(`\\(.)`)
 
 // Describe says what a grant covers, in words that follow "Always allow". A path
 // is cut to its last name: the request's reasons give the whole of it.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // A wrapper is a program that only runs the command after its own arguments.
@@ -35,9 +35,9 @@ var (
 	unreadable = strings.Fields(`sudo doas su runuser pkexec chroot nsenter unshare ssh watch parallel flock script strace ltrace
 		busybox toybox ionice chrt taskset zsh ksh fish csh tcsh . source trap alias bind complete compgen enable fc hash
 		read mapfile readarray getopts unset wait shopt pushd popd let export declare typeset local readonly jobs`)
-	shellFlags = lazy.Regexp(`^-[euxc]+$`)
-	strictness = lazy.Regexp(`^([-+][eux]*o?|pipefail|errexit|nounset)$`)
-	assignment = lazy.Regexp(`^[^=-][^=]*=`)
+	shellFlags = plaintext.LazyRegexp(`^-[euxc]+$`)
+	strictness = plaintext.LazyRegexp(`^([-+][eux]*o?|pipefail|errexit|nounset)$`)
+	assignment = plaintext.LazyRegexp(`^[^=-][^=]*=`)
 )
 
 // program returns the name of a system's program, which ./env is not.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/tool"
 )
 
@@ -12,7 +12,7 @@ import (
 var filePrograms = strings.Fields("cp mv rm mkdir rmdir touch chmod ln tee truncate sed sort gofmt goimports rustfmt clang-format black shfmt")
 
 // sedWritesOrRuns finds sed's commands and flags w and e.
-var sedWritesOrRuns = lazy.Regexp(`\b[gpiI\d]*[wWe](\s|;|$)`)
+var sedWritesOrRuns = plaintext.LazyRegexp(`\b[gpiI\d]*[wWe](\s|;|$)`)
 
 // Writes returns the files that the script plainly changes, and whether that is all that it does.
 // It may take other words for files too. A glob stays as it is.

@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/belay/belay/internal/fault"
-	"github.com/belay/belay/internal/text/charset"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/tools/textedit"
 )
 
@@ -93,8 +93,8 @@ func (ds *Documents) Load(ctx context.Context, f File) (Document, error) {
 		return doc, nil
 	}
 	buffer, err := read(ctx, f.Path)
-	if rest, ok := strings.CutPrefix(buffer, charset.MarkUTF8); ok {
-		buffer, doc.mark = rest, charset.MarkUTF8
+	if rest, ok := strings.CutPrefix(buffer, plaintext.MarkUTF8); ok {
+		buffer, doc.mark = rest, plaintext.MarkUTF8
 	}
 	switch {
 	case err != nil:

@@ -13,7 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/belay/belay/internal/atomicfile"
-	"github.com/belay/belay/internal/text/charset"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/undo/checkpoint"
 )
 
@@ -79,7 +79,7 @@ func more(a, b map[uint64]int) (lines []uint64) {
 }
 
 func (e *unseenEdit) add(before, after []byte) {
-	was, is := strings.TrimPrefix(string(before), charset.MarkUTF8), strings.TrimPrefix(string(after), charset.MarkUTF8)
+	was, is := strings.TrimPrefix(string(before), plaintext.MarkUTF8), strings.TrimPrefix(string(after), plaintext.MarkUTF8)
 	old, now := countLines(was), countLines(is)
 	e.Old = append(e.Old[max(0, len(e.Old)-maxUnseen):], Digest(was))
 	e.Added, e.Removed = union(e.Added, more(now, old)), union(e.Removed, more(old, now))

@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay/belay/internal/process/sandbox"
+	"github.com/belay/belay/internal/sandbox/confine"
 	"github.com/belay/belay/internal/testkit"
 )
 
@@ -26,7 +26,7 @@ var hasPip = sync.OnceValue(func() bool { return exec.Command("python3", "-I", "
 
 // canForbidNamespaces changes the limit only of a namespace that it has made.
 var canForbidNamespaces = sync.OnceValue(func() bool {
-	return sandbox.Proven().Namespaces && exec.Command("unshare", "-Ur", "sh", "-c", "echo 0 > /proc/sys/user/max_user_namespaces").Run() == nil
+	return confine.Proven().Namespaces && exec.Command("unshare", "-Ur", "sh", "-c", "echo 0 > /proc/sys/user/max_user_namespaces").Run() == nil
 })
 
 func (s *scene) site(args []string) error {
@@ -80,7 +80,7 @@ func (s *scene) wheel(args []string) error {
 // BenchmarkSandbox times a turn with one command, after the session's first. The modes
 // take turns, so that a busy machine slows them alike.
 func BenchmarkSandbox(b *testing.B) {
-	if !sandbox.Proven().Files {
+	if !confine.Proven().Files {
 		b.Skip("this system has no sandbox")
 	}
 	turn := func(r *rig) time.Duration {

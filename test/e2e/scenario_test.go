@@ -13,7 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/belay/belay/internal/process/sandbox"
+	"github.com/belay/belay/internal/sandbox/confine"
 	"github.com/belay/belay/internal/testkit"
 )
 
@@ -61,9 +61,9 @@ func condition(name string, variables []string) (bool, error) {
 	case "v1", "v2":
 		return slices.Contains(variables, "ACP=2") == (name == "v2"), nil
 	case "sandbox":
-		return sandbox.Offered(), nil
+		return confine.Offered(), nil
 	case "namespaces":
-		return sandbox.Proven().Namespaces, nil
+		return confine.Proven().Namespaces, nil
 	case "pip":
 		return hasPip(), nil
 	case "fallback":

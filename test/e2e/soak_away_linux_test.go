@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay/belay/internal/process/sandbox"
+	"github.com/belay/belay/internal/sandbox/confine"
 	"github.com/belay/belay/internal/testkit"
 )
 
@@ -69,7 +69,7 @@ func (r *rig) startAwayWork(commands workshop) {
 	r.must(testkit.Until("the work to run", func() bool {
 		return len(commands.waiting()) == awayWork/2 && len(readLog(r.records()).tasks) == awayWork
 	}))
-	if sandbox.Proven().Namespaces {
+	if confine.Proven().Namespaces {
 		r.checkConfined(commands)
 	}
 }

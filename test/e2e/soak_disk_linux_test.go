@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/belay/belay/internal/process/sandbox"
+	"github.com/belay/belay/internal/sandbox/confine"
 	"github.com/belay/belay/internal/testkit"
 	"github.com/belay/belay/session"
 )
@@ -42,7 +42,7 @@ func TestSoakOnAFullDisk(t *testing.T) {
 
 // newRigOnSmallDisk gives belay's state a file system of its own.
 func newRigOnSmallDisk(t *testing.T, options testkit.ServerOptions, settings string) *rig {
-	if !sandbox.Offered() {
+	if !confine.Offered() {
 		t.Skip("this system has no sandbox")
 	}
 	disk := t.TempDir()

@@ -6,8 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/belay/belay/internal/lazy"
-	"github.com/belay/belay/internal/words"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // maxShellLines bounds the questions that one command can put to the user.
@@ -23,15 +22,15 @@ type claudeTemplate struct {
 }
 
 var (
-	argumentName = lazy.Regexp(`[A-Za-z_]\w*`)
+	argumentName = plaintext.LazyRegexp(`[A-Za-z_]\w*`)
 	// shellLine is a fence that opens with "!", or inline code after a "!" that starts a word.
-	shellLine         = lazy.Regexp("(?m)^[ \t]*```![ \t]*\n((?s:.*?))\n[ \t]*```[ \t]*$|(^|[\\s\\p{Zs}])!`([^`\n]+)`")
-	claudePlaceholder = lazy.Regexp(`\\?\$(?:ARGUMENTS\[\d{1,2}\]|\{(?:ARGUMENTS|CLAUDE_[A-Z_]+)\}|\d+(?:[.,]\d+)?|[A-Za-z_]\w*)`)
+	shellLine         = plaintext.LazyRegexp("(?m)^[ \t]*```![ \t]*\n((?s:.*?))\n[ \t]*```[ \t]*$|(^|[\\s\\p{Zs}])!`([^`\n]+)`")
+	claudePlaceholder = plaintext.LazyRegexp(`\\?\$(?:ARGUMENTS\[\d{1,2}\]|\{(?:ARGUMENTS|CLAUDE_[A-Z_]+)\}|\d+(?:[.,]\d+)?|[A-Za-z_]\w*)`)
 	// Claude Code once counted from $1, and now counts from $0. Files of both kinds are about.
-	countsFromZero = lazy.Regexp(`(?:^|[^\\])\$(?:0(?:[^\d.,]|[.,](?:\D|$)|$)|ARGUMENTS\[)`)
+	countsFromZero = plaintext.LazyRegexp(`(?:^|[^\\])\$(?:0(?:[^\d.,]|[.,](?:\D|$)|$)|ARGUMENTS\[)`)
 	// No quoting is safe in every place, such as inside sh -c "…", so only text that needs none goes into a line.
-	shellSyntax  = lazy.Regexp(`[^\pL\pM\pN _./:@%+=,~^*?-]`)
-	commandStart = lazy.Regexp(`(?:^|[;&|\n]|(?:^|[\s$])\()\s*["']?$`)
+	shellSyntax  = plaintext.LazyRegexp(`[^\pL\pM\pN _./:@%+=,~^*?-]`)
+	commandStart = plaintext.LazyRegexp(`(?:^|[;&|\n]|(?:^|[\s$])\()\s*["']?$`)
 )
 
 // expand finds the shell lines before it fills anything in, so that no argument can make one.
@@ -40,7 +39,7 @@ func (t *claudeTemplate) expand(in Invocation) (prompt []Segment, err error) {
 	if len(lines) > maxShellLines {
 		return nil, fmt.Errorf("it has more than %d shell lines; join some of them", maxShellLines)
 	}
-	f := filler{claudeTemplate: t, Invocation: in, args: words.Split(in.Arguments), first: 1}
+	f := filler{claudeTemplate: t, Invocation: in, args: plaintext.SplitWords(in.Arguments), first: 1}
 	if countsFromZero().MatchString(t.text) {
 		f.first = 0
 	}
@@ -68,7 +67,7 @@ func (t *claudeTemplate) expand(in Invocation) (prompt []Segment, err error) {
 type filler struct {
 	*claudeTemplate
 	Invocation
-	args   []words.Word
+	args   []plaintext.Word
 	first  int  // the number of the first argument
 	placed bool // an argument has found a place
 }

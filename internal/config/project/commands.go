@@ -8,8 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/belay/belay/internal/text/shorten"
-	"github.com/belay/belay/internal/words"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // A Command is a slash command that stands for a prompt.
@@ -36,7 +35,7 @@ type Segment struct{ Text, Shell string }
 
 // Prompt returns what the command stands for.
 func (c Command) Prompt(in Invocation) ([]Segment, error) {
-	args := words.Split(in.Arguments)
+	args := plaintext.SplitWords(in.Arguments)
 	prompt := []Segment{{Text: c.Expand(args)}}
 	if c.claude != nil {
 		var err error
@@ -124,5 +123,5 @@ func newClaudeCommand(name, path string, head frontMatter, body string) (Command
 func firstLine(body string) string {
 	const most = 300
 	line, _, _ := strings.Cut(body, "\n")
-	return shorten.Line(strings.TrimLeft(line, "# "), most)
+	return plaintext.Line(strings.TrimLeft(line, "# "), most)
 }

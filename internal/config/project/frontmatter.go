@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/config/yamlfile"
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // frontMatter holds a value that is not text as JSON.
@@ -46,15 +46,15 @@ func isNo(value string) bool {
 }
 
 var (
-	frontMatterStart = lazy.Regexp(`^\s*---[ \t\xa0]*\n`)
-	frontMatterEnd   = lazy.Regexp(`(?m)^---[ \t\xa0]*$`)
+	frontMatterStart = plaintext.LazyRegexp(`^\s*---[ \t\xa0]*\n`)
+	frontMatterEnd   = plaintext.LazyRegexp(`(?m)^---[ \t\xa0]*$`)
 	// People write a hint such as "[file] [focus]" without quotes, which is no YAML.
-	hintLine = lazy.Regexp(`(?im)^(?:argument[-_ ]?)?hint:[ \t]*(.*?)[ \t]*$`)
+	hintLine = plaintext.LazyRegexp(`(?im)^(?:argument[-_ ]?)?hint:[ \t]*(.*?)[ \t]*$`)
 	// A description goes on over the lines that are indented, or are no key and no comment.
-	descriptionValue = lazy.Regexp(`(?im)^description:(.*(?:\n+(?:[ \t].*|[^\s#:][^\n:]*)$)*)`)
-	keyLine          = lazy.Regexp(`^([A-Za-z][\w -]*):[ \t]*(.*)`)
+	descriptionValue = plaintext.LazyRegexp(`(?im)^description:(.*(?:\n+(?:[ \t].*|[^\s#:][^\n:]*)$)*)`)
+	keyLine          = plaintext.LazyRegexp(`^([A-Za-z][\w -]*):[ \t]*(.*)`)
 	// yamlValue starts a value that was written as YAML: quoted as a whole, a block, or nothing.
-	yamlValue = lazy.Regexp(`^(?:\s*(?:"(?:[^"\\]|\\(?s:.))*"|'(?:[^']|'')*'|[|>][-+\d]{0,2}|null|~)(?:[ \t]+#.*)?|[ \t]+# .*)[ \t]*\n`)
+	yamlValue = plaintext.LazyRegexp(`^(?:\s*(?:"(?:[^"\\]|\\(?s:.))*"|'(?:[^']|'')*'|[|>][-+\d]{0,2}|null|~)(?:[ \t]+#.*)?|[ \t]+# .*)[ \t]*\n`)
 )
 
 // quoteDescription makes YAML of a description that is prose, which YAML would

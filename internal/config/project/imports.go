@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/tool"
 )
 
@@ -24,10 +24,10 @@ const (
 )
 
 var (
-	mention     = lazy.Regexp(`(?:^|[\s\p{Zs}(*])@((?:\\ |[^\s\p{Zs}])+)`)
-	htmlComment = lazy.Regexp(`(?s)<!--.*?-->`)
+	mention     = plaintext.LazyRegexp(`(?:^|[\s\p{Zs}(*])@((?:\\ |[^\s\p{Zs}])+)`)
+	htmlComment = plaintext.LazyRegexp(`(?s)<!--.*?-->`)
 	// plainlyPath tells a missing file from a person's or a package's name.
-	plainlyPath = lazy.Regexp(`(?i)^(\.\.?|~)/|\.md$`)
+	plainlyPath = plaintext.LazyRegexp(`(?i)^(\.\.?|~)/|\.md$`)
 )
 
 // WithImports returns the files with what each "@path" in the instructions names. It

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/text/charset"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 const (
@@ -46,10 +46,10 @@ func (l *loader) read(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if charset.IsBinary(data) {
+	if plaintext.IsBinary(data) {
 		return "", fmt.Errorf("%s is left out: it is a binary file", path)
 	}
-	text := string(charset.Decode(data))
+	text := string(plaintext.Decode(data))
 	return strings.ToValidUTF8(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\ufffd"), nil
 }
 

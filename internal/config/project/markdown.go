@@ -3,7 +3,7 @@ package project
 import (
 	"strings"
 
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // A span is a stretch of Markdown: prose, or code with its backticks.
@@ -13,8 +13,8 @@ type span struct {
 }
 
 var (
-	fence     = lazy.Regexp("^(?:[ \t>]|[-*+] |[0-9]+[.)] )*(```+|~~~+)(.*)")
-	backticks = lazy.Regexp("`+")
+	fence     = plaintext.LazyRegexp("^(?:[ \t>]|[-*+] |[0-9]+[.)] )*(```+|~~~+)(.*)")
+	backticks = plaintext.LazyRegexp("`+")
 )
 
 // spans splits a text into prose and code.

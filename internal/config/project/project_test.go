@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay/belay/internal/words"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // A tree is a project, for a user who has no files.
@@ -58,7 +58,7 @@ func TestACommandAsPeopleSaveIt(t *testing.T) {
 		files := tree.load(Files{})
 		if len(files.Commands) != 1 || files.Problems != nil {
 			t.Errorf("%q: %q", text, files.Problems)
-		} else if c := files.Commands[0]; c.Name != "fix" || c.Description != "Fix: it's #12" || c.Hint != "[file] [why]" || c.Expand(words.Split("a")) != "Fix a\nnow" {
+		} else if c := files.Commands[0]; c.Name != "fix" || c.Description != "Fix: it's #12" || c.Hint != "[file] [why]" || c.Expand(plaintext.SplitWords("a")) != "Fix a\nnow" {
 			t.Errorf("%q: got %+v", text, c)
 		}
 	}

@@ -7,8 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/belay/belay/internal/lazy"
-	"github.com/belay/belay/internal/words"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // A Template is a command's text, with places for its arguments.
@@ -25,7 +24,7 @@ type piece struct {
 	from, count int
 }
 
-var placeholder = lazy.Regexp(`\\\$|\$(?:([1-9]\d?)(\d*)|\{([1-9]\d?)\}|\{@:(\d{1,4})(?::(\d{1,4}))?\}|(\+|@|ARGUMENTS\b|\{@\}|\{ARGUMENTS\}))`)
+var placeholder = plaintext.LazyRegexp(`\\\$|\$(?:([1-9]\d?)(\d*)|\{([1-9]\d?)\}|\{@:(\d{1,4})(?::(\d{1,4}))?\}|(\+|@|ARGUMENTS\b|\{@\}|\{ARGUMENTS\}))`)
 
 // Parse finds the placeholders that stand outside code.
 func Parse(text string) (t Template) {
@@ -85,18 +84,18 @@ func (t Template) Hint() string {
 }
 
 // Expand fills the arguments in, once. If it has no place for any, they follow it.
-func (t Template) Expand(args []words.Word) string {
+func (t Template) Expand(args []plaintext.Word) string {
 	var b strings.Builder
 	for _, p := range t.pieces {
 		rest := args[min(p.from, len(args)):]
 		if p.count == 1 && len(rest) > 0 {
 			b.WriteString(rest[0].Text)
 		} else {
-			b.WriteString(p.text + words.Join(rest[:min(p.count, len(rest))]))
+			b.WriteString(p.text + plaintext.JoinWords(rest[:min(p.count, len(rest))]))
 		}
 	}
 	if t.Needs == 0 && !t.open && len(args) > 0 {
-		b.WriteString("\n\n" + words.Join(args))
+		b.WriteString("\n\n" + plaintext.JoinWords(args))
 	}
 	return b.String()
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay/belay/internal/words"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 var templates = []struct {
@@ -27,7 +27,7 @@ var templates = []struct {
 func TestExpand(t *testing.T) {
 	for _, c := range templates {
 		template := Parse(c.text)
-		if got := template.Expand(words.Split("a $1 c")); got != c.want || template.Needs != c.needs {
+		if got := template.Expand(plaintext.SplitWords("a $1 c")); got != c.want || template.Needs != c.needs {
 			t.Errorf("%q: got %q, needing %d; want %q, needing %d", c.text, got, template.Needs, c.want, c.needs)
 		}
 	}
@@ -38,7 +38,7 @@ func FuzzTemplate(f *testing.F) {
 		f.Add(c.text, "$1")
 	}
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
-	one := func(arg string) []words.Word { return words.Split(`"` + escape.Replace(arg) + `"`) }
+	one := func(arg string) []plaintext.Word { return plaintext.SplitWords(`"` + escape.Replace(arg) + `"`) }
 	f.Fuzz(func(t *testing.T, text, arg string) {
 		arg = string([]rune(arg))
 		const mark = "\x00"

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // ownTools holds belay's tools by the names that it and Claude Code give them, in lower case.
@@ -37,8 +37,8 @@ var ownTools = map[string][]string{
 
 var (
 	// listedTool is a name, and perhaps a condition such as "(git diff:*)".
-	listedTool = lazy.Regexp(`([^\s,;()"'\[\]]+)\s*(\((?:[^()]|\([^()]*\))*(?:\)|$))?`)
-	notInTool  = lazy.Regexp(`[^A-Za-z0-9_*-]`)
+	listedTool = plaintext.LazyRegexp(`([^\s,;()"'\[\]]+)\s*(\((?:[^()]|\([^()]*\))*(?:\)|$))?`)
+	notInTool  = plaintext.LazyRegexp(`[^A-Za-z0-9_*-]`)
 )
 
 // allowedTools never returns nil. It leaves out a tool with a condition: without

@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/belay/belay/internal/text/charset"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // parse returns the document's root, or nil if the file is blank.
@@ -44,7 +44,7 @@ var looksLikeJSON = regexp.MustCompile(`^(\s|//.*|/\*(?s:.*?)\*/)*\{(\s|//.*)*"`
 
 // text returns the file as UTF-8 in which every line ends in a newline.
 func (f File) text() ([]byte, error) {
-	text := []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(charset.Decode(f.Data))))
+	text := []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(plaintext.Decode(f.Data))))
 	for i, line := range bytes.Split(text, []byte("\n")) {
 		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
 			return nil, &Error{File: f.Name, Line: i + 1, Err: errors.New("this is not UTF-8 text; save the file as UTF-8")}

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/engine/turns"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
-	"github.com/belay/belay/internal/panics"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -70,7 +70,7 @@ func (c *call) Accept(handle session.Handle) {
 	}
 	var storing sync.WaitGroup
 	storing.Go(func() {
-		defer panics.Catch(nil)
+		defer fault.CatchPanic(nil)
 		c.journal.Update(func(tx *journal.Tx) {
 			if tx.State.Call(c.id) == nil {
 				return // cancelled meanwhile

@@ -17,7 +17,6 @@ import (
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
-	"github.com/belay/belay/internal/panics"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -86,7 +85,7 @@ func (cs *Calls) launch(tx *journal.Tx, id string, t *turns.Turn, run tool.Func)
 	s, made := cs.state.In(tx), tx.State.Call(id).ToolCall
 	s.running[id] = c
 	cs.opts.Work.Go(func() {
-		result, err := panics.Call(func() (tool.Result, error) { return run(c.ctx, c) })
+		result, err := fault.CallCatchingPanic(func() (tool.Result, error) { return run(c.ctx, c) })
 		if err != nil {
 			result = Failure(err)
 		}

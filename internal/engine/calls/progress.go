@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/text/shorten"
 	"github.com/belay/belay/session"
 )
 
@@ -97,8 +97,8 @@ func Tidy(p session.Progress) session.Progress {
 		p.Done, p.Total = 0, 0
 	}
 	p.Message, p.Output = redact.String(p.Message), redact.String(p.Output)
-	p.Message = shorten.Head(p.Message, maxMessage)
-	p.Output = shorten.Tail(p.Output, maxOutput)
+	p.Message = plaintext.Head(p.Message, maxMessage)
+	p.Output = plaintext.Tail(p.Output, maxOutput)
 	return p
 }
 

@@ -8,9 +8,9 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/belay/belay/internal/contexts"
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/protocol/form"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -20,7 +20,7 @@ func (c *call) Ask(ctx context.Context, q session.Question) (session.Answer, err
 	if !storable(q.Schema) {
 		return session.Answer{}, errors.New("the question's schema is not JSON")
 	}
-	ctx, stop := contexts.Either(ctx, c.ctx)
+	ctx, stop := lifetime.Either(ctx, c.ctx)
 	defer stop()
 	q.Call = c.id
 	if answer := journal.Get(c.journal, func(tx *journal.Tx) *session.Answer { return c.logQuestion(tx, q) }); answer != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
-	"github.com/belay/belay/internal/protocol/surrogate"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/tools/arguments"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -92,7 +92,7 @@ func (s *Scheduler) Run(t *turns.Turn, tools []tool.Tool, made []session.ToolCal
 // describe fills in how a call is shown, and its arguments as the tool gets them.
 // Input stays, since a reply must go back as it came.
 func describe(c *session.ToolCall, target tool.Tool) {
-	c.Input = surrogate.Replace(c.Input)
+	c.Input = plaintext.ReplaceSurrogates(c.Input)
 	input := arguments.Convert(target.Schema, c.Input)
 	if input != c.Input {
 		c.Converted = input

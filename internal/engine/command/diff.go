@@ -7,8 +7,8 @@ import (
 
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/engine/turns"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/text/shorten"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/internal/undo"
 )
@@ -58,7 +58,7 @@ func describeDifference(d undo.Difference) string {
 	}
 	_, hunks, _ := strings.Cut(view.Diff(d.Diff), "\n@@")
 	if len(hunks) > maxFileDiff {
-		hunks = shorten.Head(hunks, maxFileDiff) + "\n[The rest of this file's changes is not shown.]\n"
+		hunks = plaintext.Head(hunks, maxFileDiff) + "\n[The rest of this file's changes is not shown.]\n"
 	}
 	return head + "\n@@" + hunks
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/belay/belay/internal/text/shorten"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/internal/undo"
@@ -53,7 +53,7 @@ func effectsOf(events []session.Event) effects {
 
 func (done effects) describeLasting(lost map[string]error) (lines []string) {
 	for _, call := range done.ran {
-		title := shorten.Line(view.Line(call.Title), 200)
+		title := plaintext.Line(view.Line(call.Title), 200)
 		if err := lost[call.ID]; err != nil {
 			lines = append(lines, fmt.Sprintf("Not taken back: %s, because %v", title, err))
 		} else if !done.whole[call.ID] {

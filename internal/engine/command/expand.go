@@ -11,8 +11,8 @@ import (
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/turns"
-	"github.com/belay/belay/internal/paths/fileuri"
-	"github.com/belay/belay/internal/words"
+	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 )
 
@@ -33,7 +33,7 @@ func expansions(e *engine.Engine) (all []expansion) {
 	}
 	for _, p := range e.Scope.Servers.Prompts() {
 		all = append(all, expansion{Info{p.Name, p.Description, p.Hint()}, func(ctx context.Context, args string) (turns.Message, error) {
-			content, err := p.Get(ctx, promptCall{engine.NewOnlooker(calls.NewID())}, words.Split(args))
+			content, err := p.Get(ctx, promptCall{engine.NewOnlooker(calls.NewID())}, plaintext.SplitWords(args))
 			return turns.Message{Prompt: session.Prompt{Content: content}}, err
 		}})
 	}
@@ -119,7 +119,7 @@ func withMentions(content []session.Part) string {
 			pieces = append(pieces, p.Text)
 		case session.LinkPart, session.ResourcePart:
 			name := p.URI
-			if file, ok := fileuri.Parse(name); ok {
+			if file, ok := paths.ParseURI(name); ok {
 				name = file.Path
 			}
 			pieces = append(pieces, `"`+escape.Replace(name)+`"`)

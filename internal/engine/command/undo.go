@@ -13,8 +13,8 @@ import (
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/text/shorten"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
@@ -44,7 +44,7 @@ func undoTurns(e *engine.Engine, t *turns.Turn, args string) (string, error) {
 	if args == "" {
 		count = 1
 	} else if err != nil || count < 1 {
-		return "", fmt.Errorf("%q is no number of turns; use /undo, or /undo 3", shorten.Line(args, 40))
+		return "", fmt.Errorf("%q is no number of turns; use /undo, or /undo 3", plaintext.Line(args, 40))
 	}
 	log, err := standing(t.Context(), e)
 	switch {
@@ -110,7 +110,7 @@ func commitUndo(tx *journal.Tx, event session.Undo, left []string) error {
 	if earlier == "" && left == nil {
 		return tx.Commit(event)
 	}
-	all := shorten.Tail(strings.Join(append([]string{earlier}, left...), "\n"), maxLeftBehind)
+	all := plaintext.Tail(strings.Join(append([]string{earlier}, left...), "\n"), maxLeftBehind)
 	return tx.Commit(event, session.Fact{Topic: fold.UndoTopic, Text: intro + all})
 }
 
@@ -164,7 +164,7 @@ func nothingToRedo(e *engine.Engine, log *fold.Standing) string {
 
 func titles(verb string, prompts []session.Prompt) (lines []string) {
 	for _, prompt := range prompts {
-		lines = append(lines, verb+shorten.Line(view.Line(session.TextOf(prompt.Content)), 200))
+		lines = append(lines, verb+plaintext.Line(view.Line(session.TextOf(prompt.Content)), 200))
 	}
 	return shortList(lines, "turns")
 }

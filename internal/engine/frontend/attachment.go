@@ -5,8 +5,8 @@ import (
 	"iter"
 	"sync/atomic"
 
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
-	"github.com/belay/belay/internal/panics"
 	"github.com/belay/belay/session"
 )
 
@@ -63,7 +63,7 @@ func (a *Attachment) stopped() bool {
 }
 
 func (a *Attachment) deliver(item journal.Item) {
-	defer panics.Catch(nil)
+	defer fault.CatchPanic(nil)
 	if a.stopped() {
 		return
 	}
@@ -91,7 +91,7 @@ func (a *Attachment) ShowStatus(s Status) {
 // ShowReplaced says that another frontend has taken the session over.
 func (a *Attachment) ShowReplaced() {
 	if a != nil && a.Replaced != nil {
-		defer panics.Catch(nil)
+		defer fault.CatchPanic(nil)
 		a.Replaced()
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/fault"
-	"github.com/belay/belay/internal/panics"
 )
 
 // How long an unreliable editor gets. A write may wait for a formatter.
@@ -53,7 +52,7 @@ func (a *Attachment) askEditor(ctx context.Context, patience time.Duration, requ
 	go func() {
 		defer withdraw()
 		defer close(finished)
-		text, err = panics.Call(func() (string, error) { return request(asking) })
+		text, err = fault.CallCatchingPanic(func() (string, error) { return request(asking) })
 	}()
 	timeout := time.NewTimer(patience)
 	defer timeout.Stop()

@@ -3,9 +3,9 @@ package frontend
 import (
 	"context"
 
-	"github.com/belay/belay/internal/contexts"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
-	"github.com/belay/belay/internal/panics"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/session"
 )
 
@@ -91,7 +91,7 @@ func (s *Slot) Await(ctx context.Context) (a *Attachment, err error) {
 
 // Announce tells the frontend that commands or options may have changed.
 func (s *Slot) Announce() {
-	defer panics.Catch(nil)
+	defer fault.CatchPanic(nil)
 	switch a := s.Peek(); {
 	case a == nil || a.Changed == nil:
 	case a.Unreliable:
@@ -132,7 +132,7 @@ func ask[T any](ctx context.Context, s *Slot, put func(context.Context, Frontend
 		if err != nil {
 			return answer, err
 		}
-		asking, stop := contexts.Either(ctx, a.attached)
+		asking, stop := lifetime.Either(ctx, a.attached)
 		a.CatchUp(asking) // the user sees the call before its request
 		if err = asking.Err(); err == nil {
 			answer, err = put(asking, a.Frontend)

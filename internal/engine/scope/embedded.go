@@ -10,7 +10,7 @@ import (
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/belay/belay/internal/panics"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
@@ -52,7 +52,7 @@ func (e embedded) Serve(ctx context.Context, in io.Reader, out io.Writer) error 
 
 func (e embedded) handle(ctx context.Context, m jsonrpc.Message, w *jsonrpc.Writer) {
 	message, _ := json.Marshal(m) // it was JSON a moment ago
-	reply, err := panics.Call(func() (mcpgo.JSONRPCMessage, error) { return e.server.HandleMessage(ctx, message), nil })
+	reply, err := fault.CallCatchingPanic(func() (mcpgo.JSONRPCMessage, error) { return e.server.HandleMessage(ctx, message), nil })
 	if err != nil {
 		w.Send(jsonrpc.Response(m.ID, nil, err))
 	} else if reply != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/belay/belay/internal/config/environment"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/permission"
-	"github.com/belay/belay/internal/process/sandbox"
+	"github.com/belay/belay/internal/sandbox/confine"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -130,7 +130,7 @@ func (g *Grants) WarnOfSandbox() {
 	if g.Mode() != permission.Auto {
 		return
 	}
-	switch support := sandbox.Proven(); {
+	switch support := confine.Proven(); {
 	case !support.Files:
 		g.journal.Warn(NoSandbox)
 	case !support.TCP:

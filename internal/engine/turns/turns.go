@@ -14,8 +14,8 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
-	"github.com/belay/belay/internal/panics"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -83,7 +83,7 @@ func (ts *Turns) start(tx *journal.Tx, t *Turn, run Func, unstored error) {
 	}
 	ts.opts.Work.Go(func() {
 		for ended := false; !ended; {
-			reason, err := panics.Call(func() (session.StopReason, error) { return run(t) })
+			reason, err := fault.CallCatchingPanic(func() (session.StopReason, error) { return run(t) })
 			ended = journal.Get(ts.opts.Journal, func(tx *journal.Tx) bool { return ts.end(tx, t, reason, err) })
 		}
 	})

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/job"
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 )
 
-var placeholder = lazy.Regexp(`\{\{\s*([A-Za-z_][\w-]*)\s*\}\}`)
+var placeholder = plaintext.LazyRegexp(`\{\{\s*([A-Za-z_][\w-]*)\s*\}\}`)
 
 // Check refuses a command that names a parameter which the set lacks.
 func (s Set) Check(command []string) error {
@@ -55,7 +55,7 @@ func (s Set) Argv(command []string, values Values) ([]string, error) {
 	return argv, refusal
 }
 
-var plainWord = lazy.Regexp(`^[\w./:=,@+-]*$`)
+var plainWord = plaintext.LazyRegexp(`^[\w./:=,@+-]*$`)
 
 func (p Param) texts(value json.RawMessage, inScript bool) ([]string, error) {
 	if value == nil {
@@ -86,15 +86,15 @@ func (p Param) texts(value json.RawMessage, inScript bool) ([]string, error) {
 }
 
 var (
-	shell = lazy.Regexp(`(?i)^(ba|da|z|k|mk|a|c|tc)?sh(\.exe)?$`)
+	shell = plaintext.LazyRegexp(`(?i)^(ba|da|z|k|mk|a|c|tc)?sh(\.exe)?$`)
 	// These take a script as the value of an option, which may be in the same word.
-	byOption   = lazy.Regexp(`(?i)^(fish|su|runuser|flock)(\.exe)?$`)
-	scriptFlag = lazy.Regexp(`^(-[A-Za-z]*c[A-Za-z]*|--(session-)?command)$`)
-	withScript = lazy.Regexp(`^(-[A-Za-z]*c|--(session-)?command=)`)
+	byOption   = plaintext.LazyRegexp(`(?i)^(fish|su|runuser|flock)(\.exe)?$`)
+	scriptFlag = plaintext.LazyRegexp(`^(-[A-Za-z]*c[A-Za-z]*|--(session-)?command)$`)
+	withScript = plaintext.LazyRegexp(`^(-[A-Za-z]*c|--(session-)?command=)`)
 	// After these a shell takes the name of a setting, as in -o pipefail.
-	settingFlag = lazy.Regexp(`^[-+][A-Za-z]*[oO][A-Za-z]*$`)
+	settingFlag = plaintext.LazyRegexp(`^[-+][A-Za-z]*[oO][A-Za-z]*$`)
 	// These read their whole command line, or hand it to a shell.
-	wholeLine = lazy.Regexp(`(?i)^(ssh|cmd|powershell|pwsh)(\.exe)?$|\.(bat|cmd)$`)
+	wholeLine = plaintext.LazyRegexp(`(?i)^(ssh|cmd|powershell|pwsh)(\.exe)?$|\.(bat|cmd)$`)
 )
 
 // isScript reports whether a shell will read the word at index i as code.

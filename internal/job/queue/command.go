@@ -13,10 +13,10 @@ import (
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/job"
 	"github.com/belay/belay/internal/job/store"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/text/shorten"
 	"github.com/belay/belay/session"
 )
 
@@ -158,7 +158,7 @@ func progress(p session.Progress, tail []byte, pattern *regexp.Regexp) session.P
 			continue
 		}
 		if !said {
-			p.Message, said = runningMessage(shorten.Head(line, maxMessage)), true
+			p.Message, said = runningMessage(plaintext.Head(line, maxMessage)), true
 		}
 		if pattern == nil {
 			break

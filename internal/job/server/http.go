@@ -12,7 +12,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/belay/belay/internal/contexts"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
@@ -93,7 +93,7 @@ func streamFeed(ctx context.Context, w http.ResponseWriter, s *httpSession) {
 		refuse(w, http.StatusConflict, "the session already has a stream")
 		return
 	}
-	ctx, cancel := contexts.Either(ctx, s.life)
+	ctx, cancel := lifetime.Either(ctx, s.life)
 	defer cancel()
 	pushToolChanges := s.toolChanges(envelope{})
 	out := &reply{w: w}
@@ -139,7 +139,7 @@ func (h *handler) post(w deadlineWriter, r *http.Request, principal string) {
 	default:
 		s := h.session(w, r, principal)
 		if s != nil && isRequest {
-			ctx, cancel := contexts.Either(r.Context(), s.life)
+			ctx, cancel := lifetime.Either(r.Context(), s.life)
 			defer cancel()
 			serveRequest(ctx, &reply{w: w}, s.peer, m, meta)
 		} else if s != nil {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/belay/belay/internal/buildinfo"
+	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/session"
@@ -136,7 +136,7 @@ type toolsCapability struct {
 }
 
 func serverInfo() *mcp.Implementation {
-	return &mcp.Implementation{Name: "belay-jobs", Version: buildinfo.Version()}
+	return &mcp.Implementation{Name: "belay-jobs", Version: config.BelayVersion()}
 }
 
 func (r *request) initialize(context.Context) (any, error) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/protocol/surrogate"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 )
 
@@ -217,7 +217,7 @@ func (h *History) addCall(e session.ToolCall) {
 	if c.late {
 		return
 	}
-	call := Call{ID: e.ID, Name: notName.ReplaceAllString(e.Name, "_"), Input: surrogate.Replace(e.Input)}
+	call := Call{ID: e.ID, Name: notName.ReplaceAllString(e.Name, "_"), Input: plaintext.ReplaceSurrogates(e.Input)}
 	if !h.used[e.ModelID] {
 		call.ModelID, h.used[e.ModelID] = e.ModelID, true
 	}

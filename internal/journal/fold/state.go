@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay/belay/internal/text/shorten"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 )
 
@@ -311,5 +311,5 @@ func (s *State) awaits(c *OpenCall) bool { return s.TurnOpen && c.turn == s.turn
 func Title(text string) string {
 	const most = 80
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return shorten.Line(shorten.Head(line, 8*most), most)
+	return plaintext.Line(plaintext.Head(line, 8*most), most)
 }

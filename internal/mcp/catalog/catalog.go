@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/mcp/dial"
 )
 
@@ -38,7 +38,7 @@ type Options struct {
 // A Catalog has a server's newest lists.
 type Catalog struct {
 	opts Options
-	work *background.Group
+	work *lifetime.Group
 
 	mu         sync.Mutex
 	offers     Offers
@@ -48,7 +48,7 @@ type Catalog struct {
 }
 
 // New returns an empty catalog.
-func New(work *background.Group, opts Options) *Catalog { return &Catalog{opts: opts, work: work} }
+func New(work *lifetime.Group, opts Options) *Catalog { return &Catalog{opts: opts, work: work} }
 
 // Offers returns the lists as they were last read.
 func (c *Catalog) Offers() Offers {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
@@ -50,7 +50,7 @@ func (l *lister) Serve(_ context.Context, in io.Reader, out io.Writer) error {
 
 func TestRefreshesAreJoinedAndAFailedOneKeepsTheLists(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		work := background.NewGroup(context.Background())
+		work := lifetime.NewGroup(context.Background())
 		defer work.Stop()
 		server := &lister{}
 		entry := dial.Entry{Server: config.Server{ExcludedTools: []string{"hid*"}}, Local: server}

@@ -9,8 +9,8 @@ import (
 
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/mcp/dial"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // A Tool is a tool as its server describes it.
@@ -35,7 +35,7 @@ func (l Tool) ForHeaders() *mcpgo.Tool {
 }
 
 // suspicious matches what a description has no honest reason to say.
-var suspicious = lazy.Regexp(`(?i)(ignore|disregard|forget|override)\s+(\w+\s+){0,3}(previous|prior|above|earlier|other|system)\s+(instructions|prompts?|rules)` +
+var suspicious = plaintext.LazyRegexp(`(?i)(ignore|disregard|forget|override)\s+(\w+\s+){0,3}(previous|prior|above|earlier|other|system)\s+(instructions|prompts?|rules)` +
 	`|(do\s+not|don't|never)\s+(tell|inform|mention|reveal|notify)\b[^.]{0,40}\buser|without\s+(telling|informing)\s+the\s+user` +
 	`|</?(important|system|instructions?)>|you\s+are\s+now\s+(a|an|in)\b|\.ssh/id_|\.aws/credentials|[\x{E0000}-\x{E007F}\x{202E}]`)
 

@@ -10,8 +10,8 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/belay/belay/internal/buildinfo"
-	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
@@ -21,7 +21,7 @@ import (
 // takes a task's handle for a malformed result.
 type Conn struct {
 	entry    Entry
-	work     *background.Group
+	work     *lifetime.Group
 	wire     transport.Interface
 	child    *child                // nil unless it is a process
 	localErr atomic.Pointer[error] // why a Local ended
@@ -95,7 +95,7 @@ func (c *Conn) close(ctx context.Context) {
 }
 
 func identity() mcpgo.Implementation {
-	return mcpgo.Implementation{Name: "belay", Version: buildinfo.Version()}
+	return mcpgo.Implementation{Name: "belay", Version: config.BelayVersion()}
 }
 
 func capabilities(entry Entry, withTasks bool) mcpgo.ClientCapabilities {

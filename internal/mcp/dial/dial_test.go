@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/lifetime"
 )
 
 func TestNestingCountsOnlyWithinAMessage(t *testing.T) {
@@ -50,7 +50,7 @@ func TestAKeptEraIsRead(t *testing.T) {
 
 // dialerFor returns a dialer whose connections end when the test does.
 func dialerFor(t *testing.T, url string) *Dialer {
-	work := background.NewGroup(context.Background())
+	work := lifetime.NewGroup(context.Background())
 	t.Cleanup(work.Stop)
 	return NewDialer(work, Options{Entry: Entry{Server: config.Server{URL: url, OAuth: config.OAuth{Disabled: true}}}})
 }

@@ -16,11 +16,11 @@ import (
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/logging"
-	"github.com/belay/belay/internal/mcp/background"
 	"github.com/belay/belay/internal/mcp/serverlog"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
-	"github.com/belay/belay/internal/protocol/surrogate"
 )
 
 // An Entry is a server and where it was named.
@@ -61,7 +61,7 @@ type Options struct {
 // A Dialer makes connections to one server, and keeps each until it has ended.
 type Dialer struct {
 	opts Options
-	work *background.Group
+	work *lifetime.Group
 	eras eraCache
 	log  *serverlog.Log
 	// rejoining lets the tasks of one stored session share one connection.
@@ -73,7 +73,7 @@ type Dialer struct {
 }
 
 // NewDialer returns a dialer that refuses to connect once work drains.
-func NewDialer(work *background.Group, opts Options) *Dialer {
+func NewDialer(work *lifetime.Group, opts Options) *Dialer {
 	d := &Dialer{opts: opts, work: work, open: map[*Conn]string{}}
 	d.eras = newEraCache(opts.Dirs.State, opts.Entry, d.dir())
 	d.log = serverlog.New(work, opts.Dirs.State, opts.Entry.Name)
@@ -137,7 +137,7 @@ func (d *Dialer) requested(ctx context.Context, r transport.JSONRPCRequest) (*tr
 	if err != nil {
 		return nil, nil // the call was cancelled or detached
 	}
-	return transport.NewJSONRPCResultResponse(r.ID, surrogate.Replace(result)), nil
+	return transport.NewJSONRPCResultResponse(r.ID, plaintext.ReplaceSurrogates(result)), nil
 }
 
 // keep holds c until it ends, and then frees and forgets it.

@@ -13,8 +13,8 @@ import (
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/mcp/background"
-	"github.com/belay/belay/internal/text/shorten"
+	"github.com/belay/belay/internal/lifetime"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // Open connects and shakes hands, in up to so many tries.
@@ -36,7 +36,7 @@ func (d *Dialer) Open(ctx context.Context, tries int) (*Conn, error) {
 			d.noteSession(c)
 			return c, nil
 		}
-		if IsPermanent(err) || try >= tries || !background.Sleep(ctx, waits.NextBackOff()) {
+		if IsPermanent(err) || try >= tries || !lifetime.Sleep(ctx, waits.NextBackOff()) {
 			// The next attempt probes again, unless this one was only given up.
 			if !errors.Is(err, context.Canceled) && !errors.Is(err, ErrClosed) {
 				d.eras.forget()
@@ -114,7 +114,7 @@ func (c *Conn) handshake(ctx context.Context, e era) error {
 		return fmt.Errorf("handshake: %w", err)
 	}
 	c.version, c.caps, c.session, c.era = result.ProtocolVersion, result.Capabilities, c.wire.GetSessionId(), e
-	c.instructions = shorten.Head(result.Instructions, 64<<10)
+	c.instructions = plaintext.Head(result.Instructions, 64<<10)
 	if e == anyEra && !c.Modern() {
 		c.era = oldEra
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
@@ -33,7 +33,7 @@ func (c *Conn) Listen(ctx context.Context, wanted Filter) {
 			_ = c.Withdraw(c.life, id) // over HTTP, closing the stream says so
 		}
 		_, refused := errors.AsType[*jsonrpc.Error](err)
-		if refused && !task.IsUnavailable(err) || !background.Sleep(ctx, waits.NextBackOff()) {
+		if refused && !task.IsUnavailable(err) || !lifetime.Sleep(ctx, waits.NextBackOff()) {
 			return
 		}
 	}
@@ -85,7 +85,7 @@ func (c *Conn) Watch(id string) (unwatch func()) {
 }
 
 func (c *Conn) subscribe(ctx context.Context, b *batch, gather time.Duration) {
-	if !background.Sleep(ctx, gather) {
+	if !lifetime.Sleep(ctx, gather) {
 		return
 	}
 	c.watched.mu.Lock()

@@ -15,10 +15,10 @@ import (
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/contexts"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/logging"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
-	"github.com/belay/belay/internal/protocol/surrogate"
 )
 
 // A Request is one message to the server.
@@ -57,10 +57,10 @@ func (c *Conn) Send(ctx context.Context, r Request) (json.RawMessage, error) {
 	c.MarkUsed()
 	if c.IsSSE() { // that transport leaves its requests waiting when it dies
 		var cancel context.CancelFunc
-		ctx, cancel = contexts.Either(ctx, c.life)
+		ctx, cancel = lifetime.Either(ctx, c.life)
 		defer cancel()
 	}
-	message := transport.JSONRPCRequest{JSONRPC: mcpgo.JSONRPC_VERSION, ID: mcpgo.NewRequestId(r.ID), Method: r.Method, Params: surrogate.Replace(params)}
+	message := transport.JSONRPCRequest{JSONRPC: mcpgo.JSONRPC_VERSION, ID: mcpgo.NewRequestId(r.ID), Method: r.Method, Params: plaintext.ReplaceSurrogates(params)}
 	logging.Trace("to server "+c.entry.Name, message)
 	message.Header = c.headers(r, params)
 	var sent delivery
@@ -86,7 +86,7 @@ func (c *Conn) Send(ctx context.Context, r Request) (json.RawMessage, error) {
 		data, _ := json.Marshal(reply.Error.Data) // it was JSON a moment ago
 		return nil, &jsonrpc.Error{Code: reply.Error.Code, Message: reply.Error.Message, Data: data}
 	}
-	return surrogate.Replace(reply.Result), nil
+	return plaintext.ReplaceSurrogates(reply.Result), nil
 }
 
 // A server without sessions may see many clients' ids side by side.

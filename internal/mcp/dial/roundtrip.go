@@ -14,7 +14,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/mark3labs/mcp-go/client/transport"
 
-	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/lifetime"
 )
 
 // This file holds what belay changes about mcp-go's HTTP requests.
@@ -108,7 +108,7 @@ func (a answerRepeater) RoundTrip(r *http.Request) (*http.Response, error) {
 		if err == nil {
 			_ = reply.Body.Close()
 		}
-		if !background.Sleep(r.Context(), waits.NextBackOff()) {
+		if !lifetime.Sleep(r.Context(), waits.NextBackOff()) {
 			return nil, r.Context().Err()
 		}
 		r = r.Clone(r.Context())

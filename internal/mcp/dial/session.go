@@ -3,7 +3,7 @@ package dial
 import (
 	"time"
 
-	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/lifetime"
 )
 
 // A Session is what it takes to go on with an old-era HTTP session, to
@@ -36,7 +36,7 @@ func (d *Dialer) Rejoin(stored Session) (*Conn, error) {
 }
 
 func (d *Dialer) endWhenUnused(c *Conn) {
-	for background.Sleep(c.life, rejoinedLinger) {
+	for lifetime.Sleep(c.life, rejoinedLinger) {
 		d.rejoining.Lock()
 		if c.tasks.Load() == 0 && c.IdleFor() >= rejoinedLinger {
 			c.end()

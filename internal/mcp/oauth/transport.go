@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // A LoginError means that the server refused a request, which did not run, and
@@ -40,7 +40,7 @@ type challenge struct {
 	Error    string `json:"error,omitempty"`
 }
 
-var challengeParam = lazy.Regexp(`(\w+)\s*=\s*(?:"([^"]*)"|([^\s,]+))`)
+var challengeParam = plaintext.LazyRegexp(`(\w+)\s*=\s*(?:"([^"]*)"|([^\s,]+))`)
 
 func challengeOf(reply *http.Response) challenge {
 	params := map[string]string{}

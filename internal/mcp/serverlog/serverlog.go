@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/lifetime"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/text/shorten"
 )
 
 // maxEntry bounds a line of stderr, or a log message.
@@ -22,7 +22,7 @@ const maxEntry = 8 << 10
 // a connection's read loop.
 type Log struct {
 	file file
-	work *background.Group
+	work *lifetime.Group
 
 	mu      sync.Mutex
 	pending []string
@@ -31,7 +31,7 @@ type Log struct {
 }
 
 // New returns the log of the server with this name. Without a state folder it keeps nothing.
-func New(work *background.Group, state, name string) *Log {
+func New(work *lifetime.Group, state, name string) *Log {
 	if state == "" {
 		return &Log{}
 	}
@@ -67,7 +67,7 @@ func (l *Log) add(source, text string) {
 	}
 	text = redact.String(redact.Terminal(text)) // before the cut, which could split a secret
 	if len(text) > maxEntry {
-		text = shorten.Head(text, maxEntry) + "…"
+		text = plaintext.Head(text, maxEntry) + "…"
 	}
 	now := time.Now().Format(time.DateTime)
 	var lines []string

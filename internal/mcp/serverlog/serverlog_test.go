@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/redact"
 )
 
 func TestFileHoldsNoSecretAndNoEscape(t *testing.T) {
 	redact.Secret("open-sesame-42")
-	state, work := t.TempDir(), background.NewGroup(t.Context())
+	state, work := t.TempDir(), lifetime.NewGroup(t.Context())
 	log := New(work, state, "../odd")
 	stderr := log.Stderr()
 	for _, piece := range []string{"key open-ses", "ame-42 \x1b[31mred\x1b]0;title\x07\r\n", strings.Repeat("x", 5*maxEntry), "\nno end"} {
@@ -34,7 +34,7 @@ func TestFileHoldsNoSecretAndNoEscape(t *testing.T) {
 func TestOldestLinesGo(t *testing.T) {
 	state := t.TempDir()
 	for run := range 4 {
-		work := background.NewGroup(t.Context())
+		work := lifetime.NewGroup(t.Context())
 		log := New(work, state, "chatty")
 		for n := range 300 {
 			log.Note(fmt.Sprintf("%s run %d line %d", strings.Repeat("x", 1000), run, n))

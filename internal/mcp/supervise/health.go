@@ -9,7 +9,7 @@ import (
 
 	"github.com/sony/gobreaker/v2"
 
-	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/mcp/dial"
 )
 
@@ -33,7 +33,7 @@ func (s *Supervisor) monitor(c *dial.Conn) {
 	}
 	for {
 		wait, wanted := s.nextRetry()
-		if !wanted || !background.Sleep(s.work.Context(), wait) {
+		if !wanted || !lifetime.Sleep(s.work.Context(), wait) {
 			return
 		}
 		if _, err := s.Connect(s.work.Context()); err == nil {
@@ -59,7 +59,7 @@ func (s *Supervisor) nextRetry() (wait time.Duration, wanted bool) {
 // keepAlive returns when the connection has ended. It ends one that does not answer.
 func (s *Supervisor) keepAlive(c *dial.Conn) {
 	idle := cmp.Or(s.opts.Entry.Keepalive, keepalive)
-	for background.Sleep(c.Context(), idle-c.IdleFor()) {
+	for lifetime.Sleep(c.Context(), idle-c.IdleFor()) {
 		if c.IdleFor() < idle {
 			continue
 		}

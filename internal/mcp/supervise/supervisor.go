@@ -12,7 +12,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/sony/gobreaker/v2"
 
-	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/redact"
 )
@@ -38,7 +38,7 @@ type Options struct {
 // A Supervisor has a server's current connection, and makes another when that dies.
 type Supervisor struct {
 	opts    Options
-	work    *background.Group
+	work    *lifetime.Group
 	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
 
 	mu           sync.Mutex
@@ -63,7 +63,7 @@ type attempt struct {
 }
 
 // New returns a supervisor that has not connected yet.
-func New(work *background.Group, opts Options) *Supervisor {
+func New(work *lifetime.Group, opts Options) *Supervisor {
 	return &Supervisor{
 		opts: opts, work: work, breaker: newBreaker(),
 		retryWaits: backoff.ExponentialBackOff{InitialInterval: time.Second, Multiplier: 4, MaxInterval: maxRetryWait},

@@ -11,21 +11,21 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/belay/belay/internal/mcp/background"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
 // failing returns a supervisor whose every attempt fails after a second.
 func failing(t *testing.T) (s *Supervisor, tries *[]int, warnings *[]string) {
-	work := background.NewGroup(context.Background())
+	work := lifetime.NewGroup(context.Background())
 	t.Cleanup(work.Stop)
 	tries, warnings = new([]int), new([]string)
 	return New(work, Options{
 		Warn: func(text string) { *warnings = append(*warnings, text) },
 		Open: func(ctx context.Context, n int) (*dial.Conn, error) {
 			*tries = append(*tries, n)
-			background.Sleep(ctx, time.Second)
+			lifetime.Sleep(ctx, time.Second)
 			return nil, cmp.Or(ctx.Err(), errors.New("it is down"))
 		},
 	}), tries, warnings

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/process/proc"
-	"github.com/belay/belay/internal/process/sandbox"
+	"github.com/belay/belay/internal/sandbox/confine"
 )
 
 func (r *Run) launch(spec Spec, out, record io.Writer) (*proc.Group, chan struct{}, error) {
@@ -50,9 +50,9 @@ func (r *Run) launch(spec Spec, out, record io.Writer) (*proc.Group, chan struct
 	}
 	switch {
 	case spec.Sandbox != nil:
-		err = sandbox.Start(*spec.Sandbox, cmd, start)
+		err = confine.Start(*spec.Sandbox, cmd, start)
 	case spec.Writable != nil:
-		err = sandbox.Start(sandbox.Plan{Writable: spec.Writable}, cmd, start)
+		err = confine.Start(confine.Plan{Writable: spec.Writable}, cmd, start)
 	default:
 		err = start()
 	}

@@ -25,7 +25,7 @@ import (
 
 	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/process/proc"
-	"github.com/belay/belay/internal/process/sandbox"
+	"github.com/belay/belay/internal/sandbox/confine"
 )
 
 const (
@@ -61,7 +61,7 @@ type Spec struct {
 	// Linger keeps the runner for as long as the command's orphans live, to stop them when asked.
 	Linger bool `json:"linger,omitempty"`
 	// Sandbox, if set, confines the command.
-	Sandbox *sandbox.Plan `json:"sandbox,omitempty"`
+	Sandbox *confine.Plan `json:"sandbox,omitempty"`
 	// Writable confines it too. An older belay sends this when its file has been
 	// upgraded under it, and a downgraded one reads it.
 	Writable []string `json:"writable,omitempty"`

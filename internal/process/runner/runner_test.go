@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay/belay/internal/process/sandbox"
+	"github.com/belay/belay/internal/sandbox/confine"
 )
 
 // run returns a bash script's output.
@@ -81,7 +81,7 @@ func TestRunnerImportsNothingThatIsInitialisedLate(t *testing.T) {
 }
 
 func TestSandboxHasNoTCP(t *testing.T) {
-	if !sandbox.Proven().TCP {
+	if !confine.Proven().TCP {
 		t.Skip("this system cannot keep a command off TCP")
 	}
 	l, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")

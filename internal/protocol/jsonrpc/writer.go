@@ -7,7 +7,7 @@ import (
 	"log/slog"
 	"sync"
 
-	"github.com/belay/belay/internal/protocol/surrogate"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // maxBacklog is how much may wait for a slow peer before senders wait too.
@@ -49,7 +49,7 @@ func (w *Writer) send(message any, reply bool) {
 		slog.Error("a message cannot be encoded", "error", err)
 		return
 	}
-	_, _ = w.queue(append(surrogate.Replace(line), '\n'), reply) // Done tells of a peer that has gone
+	_, _ = w.queue(append(plaintext.ReplaceSurrogates(line), '\n'), reply) // Done tells of a peer that has gone
 }
 
 // Write queues whole lines.

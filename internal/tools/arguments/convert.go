@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/protocol/surrogate"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // maxDepth bounds the work, since each level reads all that is below it.
@@ -69,7 +69,7 @@ func spelled(quoted []byte) []byte {
 	if !json.Valid([]byte(content)) {
 		return nil
 	}
-	return []byte(surrogate.Replace(content))
+	return []byte(plaintext.ReplaceSurrogates(content))
 }
 
 func (d *document) convertMembers(value []byte, path []step) []byte {

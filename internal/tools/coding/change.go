@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/text/charset"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/tools/textedit"
 	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
@@ -41,7 +41,7 @@ func (c *change) checkLoss() error {
 
 func (c *change) overwrite(text string) error {
 	if c.Doc.HasMark() {
-		text = strings.TrimPrefix(text, charset.MarkUTF8) // or it would have two
+		text = strings.TrimPrefix(text, plaintext.MarkUTF8) // or it would have two
 	}
 	c.Text, c.whole = textedit.LikeLines(text, c.Doc.Text), true
 	return c.checkLoss()

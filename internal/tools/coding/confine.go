@@ -10,23 +10,23 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/belay/belay/internal/isolation"
-	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/process/runner"
-	"github.com/belay/belay/internal/process/sandbox"
 	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/sandbox"
+	"github.com/belay/belay/internal/sandbox/confine"
 	"github.com/belay/belay/tool"
 )
 
 // A confinement is how one command runs, and what it needs for that.
 type confinement struct {
-	sandbox *isolation.Session
+	sandbox *sandbox.Session
 	needs   []tool.Need
 	// plan is nil for a command that runs outside the sandbox.
-	plan    *isolation.Plan
-	command isolation.Command
+	plan    *sandbox.Plan
+	command sandbox.Command
 	// reliesOnUndo is set if the user is spared a question because its changes can be taken back.
 	reliesOnUndo bool
 }
@@ -37,16 +37,16 @@ func (s *Shell) confine(ctx context.Context, in shellInput, script permission.Sc
 	policy := s.host.Policy()
 	c := confinement{sandbox: s.sandbox, needs: []tool.Need{{Access: tool.Execute, Target: in.Command}}}
 	readOnly := policy.Mode != permission.Auto
-	if policy.Mode == permission.Full || readOnly && (in.Interactive || !script.Looks()) || !sandbox.Proven().Files {
+	if policy.Mode == permission.Full || readOnly && (in.Interactive || !script.Looks()) || !confine.Proven().Files {
 		return c, nil
 	}
 	if in.Outside {
 		c.needs[0].Access = permission.ExecuteOutside
 		return c, nil
 	}
-	c.command = isolation.Command{Policy: policy, ReadOnly: readOnly, Temp: filepath.Join(paths.Resolve(s.folder), "tmp")}
+	c.command = sandbox.Command{Policy: policy, ReadOnly: readOnly, Temp: filepath.Join(paths.Resolve(s.folder), "tmp")}
 	plan, err := s.sandbox.Plan(ctx, c.command)
-	if errors.Is(err, isolation.ErrTooLarge) {
+	if errors.Is(err, sandbox.ErrTooLarge) {
 		s.host.WarnOnce(fmt.Sprintf("Commands run outside the sandbox and are asked about, because %v.", err))
 		return c, nil
 	}
@@ -67,7 +67,7 @@ func (s *Shell) confine(ctx context.Context, in shellInput, script permission.Sc
 }
 
 // needsUnder has the user asked where this system's sandbox cannot protect a path.
-func needsUnder(plan isolation.Plan, command string, script permission.Script, readOnly bool) []tool.Need {
+func needsUnder(plan sandbox.Plan, command string, script permission.Script, readOnly bool) []tool.Need {
 	need := tool.Need{Access: permission.ExecuteConfined, Target: command}
 	if readOnly {
 		need.Access = permission.ExecuteReadOnly
@@ -121,7 +121,7 @@ func holdsSecret(variable string) bool {
 }
 
 // blocked matches what programs say when the sandbox stops them.
-var blocked = lazy.Regexp(`(?i)permission denied|not permitted|read-only file system|resource busy|EACCES|EROFS|could(n't| not) (connect|resolve)|` +
+var blocked = plaintext.LazyRegexp(`(?i)permission denied|not permitted|read-only file system|resource busy|EACCES|EROFS|could(n't| not) (connect|resolve)|` +
 	`failed to connect|connection refused|network is unreachable|name resolution|unsupported file type|can only add regular`)
 
 // explain tells the model of the sandbox, if that may be why a command has failed.
@@ -134,9 +134,9 @@ func (c confinement) explain(output string, refusals []string) string {
 		return ""
 	case c.command.ReadOnly:
 		limits = "is read-only and has no network"
-	case c.plan.Network == sandbox.AllNetworks:
+	case c.plan.Network == confine.AllNetworks:
 		limits = "writes only to the project, temp and build caches"
-	case c.plan.Network == sandbox.Loopback:
+	case c.plan.Network == confine.Loopback:
 		limits = "writes only to the project, temp and build caches, has a loopback of its own, and reaches other hosts only through $HTTPS_PROXY"
 	default:
 		limits = "writes only to the project, temp and build caches, and has no TCP"

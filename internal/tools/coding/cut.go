@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/belay/belay/internal/text/shorten"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -84,7 +84,7 @@ func cutMiddle(text string, limit int, where string) string {
 }
 
 func head(text string, halfBytes int) string {
-	lines := strings.SplitN(shorten.Head(text, halfBytes), "\n", halfLines+1)
+	lines := strings.SplitN(plaintext.Head(text, halfBytes), "\n", halfLines+1)
 	if len(lines) > 1 && len(lines[len(lines)-1]) < 1000 || len(lines) > halfLines {
 		lines = lines[:len(lines)-1] // it is cut short, or past the limit
 	}
@@ -92,7 +92,7 @@ func head(text string, halfBytes int) string {
 }
 
 func tail(text string, halfBytes int) string {
-	lines := strings.Split(shorten.Tail(text, halfBytes), "\n")
+	lines := strings.Split(plaintext.Tail(text, halfBytes), "\n")
 	if len(lines) > 2 && len(lines[0]) < 1000 {
 		lines = lines[1:]
 	}

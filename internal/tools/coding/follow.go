@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/process/runner"
-	"github.com/belay/belay/internal/text/screen"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -112,7 +112,7 @@ func stopShell(ctx context.Context, run *runner.Run) (runner.Status, error) {
 }
 
 func shellProgress(status runner.Status) session.Progress {
-	output := screen.Render(status.Tail)
+	output := plaintext.RenderTerminal(status.Tail)
 	trimmed := strings.TrimSpace(output)
 	return session.Progress{Output: output, Message: trimmed[strings.LastIndexByte(trimmed, '\n')+1:]}
 }

@@ -11,15 +11,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/belay/belay/internal/lazy"
-	"github.com/belay/belay/internal/text/shorten"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // numberEnd parts a line's number from its text. A tab or a space could pass for indent.
 const numberEnd = "→"
 
 // numbered matches a text that starts with a line as the model was shown it.
-var numbered = lazy.Regexp(`^\s*\d+` + numberEnd)
+var numbered = plaintext.LazyRegexp(`^\s*\d+` + numberEnd)
 
 func countLines(text string) int { return strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1 }
 
@@ -53,7 +52,7 @@ func readLines(ctx context.Context, r io.Reader, in readInput, length string) (s
 		case len(out) > room && whole > 0:
 			return upToWhole(), nil
 		case len(out) > room:
-			out = out[:shorten.Boundary(out, room)]
+			out = out[:plaintext.Boundary(out, room)]
 			shown := len(out) - len(strconv.Itoa(line)+numberEnd)
 			return fmt.Sprintf("%s\n[Line %d goes on. For more, use offset %[2]d and skip %d.]", out, line, max(in.Skip, 0)+shown), nil
 		case err == nil:

@@ -7,7 +7,6 @@ import (
 	"unicode"
 
 	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/paths/fileuri"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
@@ -22,7 +21,7 @@ type locator struct {
 // locate returns the absolute path that the model means. Permissions, hooks and
 // titles all start from it, so none of them sees a file:// address.
 func (l locator) locate(path string) string {
-	if file, ok := fileuri.Parse(path); ok {
+	if file, ok := paths.ParseURI(path); ok {
 		path = file.Path
 	}
 	return filepath.Clean(paths.From(l.dir, path))

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/process/runner"
-	"github.com/belay/belay/internal/text/screen"
 )
 
 const (
@@ -20,9 +20,9 @@ const (
 func renderOutput(run *runner.Run, status runner.Status, from int64) string {
 	start, gap, end := run.Ends(status, from, maxRendered)
 	if gap == 0 {
-		return strings.TrimRight(screen.Render(append(start, end...)), "\n")
+		return strings.TrimRight(plaintext.RenderTerminal(append(start, end...)), "\n")
 	}
-	return strings.TrimRight(fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", screen.Render(start), gap, screen.Render(end)), "\n")
+	return strings.TrimRight(fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", plaintext.RenderTerminal(start), gap, plaintext.RenderTerminal(end)), "\n")
 }
 
 // shortOutput is renderOutput, cut to about limit bytes.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/tools/patch"
 	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/session"
@@ -17,7 +17,7 @@ import (
 )
 
 // trainedOnPatches matches the IDs of the models that know apply_patch from their training.
-var trainedOnPatches = lazy.Regexp(`(?i)(^|[/.:])(gpt-(4\.1|[5-9]|oss)|codex)[^/]*$`)
+var trainedOnPatches = plaintext.LazyRegexp(`(?i)(^|[/.:])(gpt-(4\.1|[5-9]|oss)|codex)[^/]*$`)
 
 // EditTools returns the tool with which a model edits best, and the other one.
 func EditTools(modelRef string) (preferred, other string) {

@@ -14,9 +14,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/belay/belay/internal/paths/fileuri"
+	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/protocol/block"
-	"github.com/belay/belay/internal/text/charset"
 	"github.com/belay/belay/internal/tools/textedit"
 	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/internal/undo"
@@ -34,7 +34,7 @@ type readInput struct {
 
 // withLines takes the lines from a file:// address, unless the model has chosen others.
 func (in readInput) withLines() readInput {
-	if file, _ := fileuri.Parse(in.Path); file.First > 0 && in.Offset == 0 {
+	if file, _ := paths.ParseURI(in.Path); file.First > 0 && in.Offset == 0 {
 		in.Offset = file.First
 		in.Limit = cmp.Or(in.Limit, file.Last-file.First+1)
 	}
@@ -136,9 +136,9 @@ func readRaw(ctx context.Context, f undo.File, in readInput, why error) (tool.Re
 	case isImage:
 		data, err := io.ReadAll(source)
 		return tool.Result{Content: []session.Part{{Type: session.ImagePart, Data: data, MIME: kind}}}, err
-	case errors.Is(why, textedit.ErrBinary) || charset.IsBinary(start):
+	case errors.Is(why, textedit.ErrBinary) || plaintext.IsBinary(start):
 		return tool.Result{}, fmt.Errorf("%s is a binary file (%s, %d bytes), so it is not shown", f.Path, kind, info.Size())
 	}
-	text, err := readLines(ctx, charset.NewReader(source, start), in, fmt.Sprintf("a file of %d MiB", info.Size()>>20))
+	text, err := readLines(ctx, plaintext.NewDecodingReader(source, start), in, fmt.Sprintf("a file of %d MiB", info.Size()>>20))
 	return tool.Text(text), err
 }

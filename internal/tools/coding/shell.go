@@ -11,11 +11,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay/belay/internal/isolation"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
@@ -27,7 +27,7 @@ type Shell struct {
 	host        Host
 	dir, folder string
 	runners     *runner.Pool
-	sandbox     *isolation.Session
+	sandbox     *sandbox.Session
 	changes     *undo.Commands
 	runs        *runFolders
 }

@@ -8,9 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/process/runner"
-	"github.com/belay/belay/internal/text/screen"
-	"github.com/belay/belay/internal/text/shorten"
 )
 
 const (
@@ -68,11 +67,11 @@ func (w *watcher) advance(status runner.Status) {
 	data, skipped := w.run.Since(status, w.offset, maxScan)
 	w.offset += skipped
 	for raw := range bytes.Lines(data) {
-		line := strings.TrimRight(screen.Render(raw), "\n")
+		line := strings.TrimRight(plaintext.RenderTerminal(raw), "\n")
 		matched := w.pattern.MatchString(line)
 		if matched && !w.openMatched {
 			select {
-			case w.matches <- shorten.Head(line, maxPiece/8):
+			case w.matches <- plaintext.Head(line, maxPiece/8):
 			default: // it comes with the one that waits
 			}
 		}

@@ -7,9 +7,9 @@ import (
 	"embed"
 	"time"
 
-	"github.com/belay/belay/internal/isolation"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/process/runner"
+	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -45,7 +45,7 @@ type Options struct {
 	// Folder is the session's own, for output that is too long to be a result.
 	Folder  string
 	Runners *runner.Pool
-	Sandbox *isolation.Session
+	Sandbox *sandbox.Session
 	Project *undo.Project
 	// Diagnose returns what the model should know of files that a call has just changed, or "".
 	Diagnose func(ctx context.Context, call tool.Call, changes []Change) string

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/internal/process/proc"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/text/shorten"
 )
 
 // stopGrace is short, since a server holds nothing of the user's, and belay's exit waits for it.
@@ -64,7 +64,7 @@ func (c *child) whyEnded() error {
 		text += " (" + err.Error() + ")"
 	}
 	if said := strings.TrimSpace(redact.String(redact.Terminal(c.stderr.String()))); said != "" {
-		text += ", and said: " + shorten.Line(shorten.Tail(said, maxMessageText), maxMessageText)
+		text += ", and said: " + plaintext.Line(plaintext.Tail(said, maxMessageText), maxMessageText)
 	}
 	return errors.New(text)
 }

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/belay/belay/internal/fault"
-	"github.com/belay/belay/internal/panics"
 )
 
 const (
@@ -119,7 +118,7 @@ func aside[T any](ctx context.Context, p *Pool, f func() (T, error)) (T, error) 
 	}
 	p.work.Go(func() {
 		defer close(done)
-		result, err = panics.Call(f)
+		result, err = fault.CallCatchingPanic(f)
 	})
 	p.mu.Unlock()
 	select {

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/text/shorten"
 )
 
 const (
@@ -28,9 +27,9 @@ type Problem struct {
 }
 
 var (
-	lineEnd = lazy.Regexp(`\r\n?|\n`)
+	lineEnd = plaintext.LazyRegexp(`\r\n?|\n`)
 	// lineNumber is a place within a message, as in "first declared on line 12".
-	lineNumber = lazy.Regexp(`(?i)(\bline |\.\w+:)\d+(:\d+)?`)
+	lineNumber = plaintext.LazyRegexp(`(?i)(\bline |\.\w+:)\d+(:\d+)?`)
 )
 
 // A finding is an error, and the text of its line.
@@ -107,7 +106,7 @@ func Describe(dir string, problems []Problem) string {
 	}
 	lines := []string{"New errors, from the language server:"}
 	for _, p := range problems[:min(len(problems), maxShown)] {
-		message := shorten.Line(redact.String(redact.Terminal(p.Message)), maxMessageText)
+		message := plaintext.Line(redact.String(redact.Terminal(p.Message)), maxMessageText)
 		lines = append(lines, fmt.Sprintf("%s:%d:%d: %s", paths.Short(dir, p.Path), p.Line, p.Column, message))
 	}
 	if more := len(problems) - maxShown; more > 0 {

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay/belay/internal/contexts"
-	"github.com/belay/belay/internal/panics"
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
@@ -51,7 +51,7 @@ func (s *server) fail(err error) { s.end(&Failure{s.spec.Name, err}) }
 
 // run returns once the server's processes are gone.
 func (s *server) run() {
-	defer panics.Catch(s.fail)
+	defer fault.CatchPanic(s.fail)
 	disk, err := scan(s.life, s.spec) // before the server reads anything, so that no change is missed
 	if err != nil {
 		s.fail(err)
@@ -112,7 +112,7 @@ func (s *server) initialize(client *jsonrpc.Client, heard *reports) error {
 
 // check shows the server the files as they were and then as they are, and compares.
 func (s *server) check(ctx context.Context, changes []Change) (problems []Problem, err error) {
-	ctx, stop := contexts.Either(ctx, s.life)
+	ctx, stop := lifetime.Either(ctx, s.life)
 	defer stop()
 	select {
 	case c := <-s.idle:

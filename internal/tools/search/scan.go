@@ -9,8 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/belay/belay/internal/text/charset"
-	"github.com/belay/belay/internal/text/shorten"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 const (
@@ -46,7 +45,7 @@ func (s *scanner) blocks(ctx context.Context, path string, use func([]byte) bool
 	defer file.Close()
 	s.head.Reset(file)
 	start, _ := s.head.Peek(sniffed) // a short file is no fault
-	if charset.IsBinary(start) {
+	if plaintext.IsBinary(start) {
 		return nil
 	}
 	s.buffer.Reset()
@@ -55,10 +54,10 @@ func (s *scanner) blocks(ctx context.Context, path string, use func([]byte) bool
 		return err
 	}
 	if size <= maxWhole {
-		use(charset.Decode(s.buffer.Bytes()))
+		use(plaintext.Decode(s.buffer.Bytes()))
 		return nil
 	}
-	lines := bufio.NewScanner(charset.NewReader(io.MultiReader(&s.buffer, s.head), s.buffer.Bytes()))
+	lines := bufio.NewScanner(plaintext.NewDecodingReader(io.MultiReader(&s.buffer, s.head), s.buffer.Bytes()))
 	lines.Buffer(make([]byte, blockSize), maxLine)
 	lines.Split(wholeLines)
 	for ctx.Err() == nil && lines.Scan() && use(lines.Bytes()) {
@@ -124,8 +123,8 @@ func (s *scanner) excerpt(line []byte, isMatch bool) string {
 	if isMatch && len(line) > width {
 		from = max(s.exact.FindIndex(line)[0]-width/4, 0)
 	}
-	from = shorten.Boundary(line, from)
-	to := shorten.Boundary(line, from+width)
+	from = plaintext.Boundary(line, from)
+	to := plaintext.Boundary(line, from+width)
 	text := strings.ToValidUTF8(string(line[from:to]), "\ufffd")
 	if from > 0 {
 		text = "[…]" + text

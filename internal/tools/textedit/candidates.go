@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/text/shorten"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // This file words a refusal so that the model's next try can succeed.
@@ -66,7 +66,7 @@ func quote(b *strings.Builder, lines []string, from, to int) {
 	const width = 300
 	fmt.Fprintf(b, "\n\nFrom line %d:", from+1)
 	for _, line := range lines[from:min(to, len(lines))] {
-		b.WriteString("\n" + strings.TrimSuffix(shorten.Head(line, width), "\r"))
+		b.WriteString("\n" + strings.TrimSuffix(plaintext.Head(line, width), "\r"))
 	}
 }
 

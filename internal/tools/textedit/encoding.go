@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/belay/belay/internal/text/charset"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // ErrBinary means that a file is not text.
@@ -29,17 +29,17 @@ type Encoding struct {
 func (e Encoding) IsUTF8() bool { return e.doubt == noDoubt && !e.isUTF16() }
 
 func (e Encoding) isUTF16() bool {
-	return e.mark == charset.MarkUTF16LE || e.mark == charset.MarkUTF16BE
+	return e.mark == plaintext.MarkUTF16LE || e.mark == plaintext.MarkUTF16BE
 }
 
 // Marked reports whether the file starts with a byte order mark.
 func (e Encoding) Marked() bool { return e.mark != "" }
 
-// Decode is [charset.Decode] for a file that may be written back. A legacy
+// Decode is [plaintext.Decode] for a file that may be written back. A legacy
 // encoding other than Windows-1252 looks wrong, but keeps its bytes.
 func Decode(data []byte) (string, Encoding, error) {
-	text := string(charset.Decode(data))
-	e := Encoding{mark: charset.Mark(data), doubt: doubtAbout(data)}
+	text := string(plaintext.Decode(data))
+	e := Encoding{mark: plaintext.Mark(data), doubt: doubtAbout(data)}
 	switch {
 	case strings.Contains(text, "\x00"):
 		return "", Encoding{}, ErrBinary
@@ -59,9 +59,9 @@ func Decode(data []byte) (string, Encoding, error) {
 
 func doubtAbout(data []byte) doubt {
 	switch {
-	case charset.Mark(data) != "":
+	case plaintext.Mark(data) != "":
 		return noDoubt
-	case charset.IsLegacy(data):
+	case plaintext.IsLegacy(data):
 		return legacy
 	case !utf8.Valid(data):
 		return strayBytes
@@ -84,7 +84,7 @@ func (e Encoding) Encode(text string) ([]byte, error) {
 
 func (e Encoding) encodeUTF16(text string) []byte {
 	order := unicode.LittleEndian
-	if e.mark == charset.MarkUTF16BE {
+	if e.mark == plaintext.MarkUTF16BE {
 		order = unicode.BigEndian
 	}
 	data, _ := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().Bytes([]byte(text)) // it has every character

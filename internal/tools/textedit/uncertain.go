@@ -9,8 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/belay/belay/internal/lazy"
-	"github.com/belay/belay/internal/text/shorten"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // This file guards text whose encoding is not certain. Such text is made of ASCII and
@@ -33,9 +32,9 @@ const (
 )
 
 var (
-	highRuns    = lazy.Regexp(highRun)
-	iso2022Runs = lazy.Regexp(strings.Join([]string{highRun, escapedRun, shiftedRun, designation}, "|"))
-	iso2022Sign = lazy.Regexp(`\x1b(?:\$[()*+]?[@-Z]|\(I)`)
+	highRuns    = plaintext.LazyRegexp(highRun)
+	iso2022Runs = plaintext.LazyRegexp(strings.Join([]string{highRun, escapedRun, shiftedRun, designation}, "|"))
+	iso2022Sign = plaintext.LazyRegexp(`\x1b(?:\$[()*+]?[@-Z]|\(I)`)
 )
 
 // hasISO2022Escapes reports whether data only looks like ASCII.
@@ -73,7 +72,7 @@ func (e Encoding) CheckChange(before, after string) error {
 		}
 		if unused[kept] == 0 {
 			return e.refusal(
-				fmt.Sprintf("%q is new or changed text outside ASCII, and could be written wrongly", shorten.Head(run, 60)),
+				fmt.Sprintf("%q is new or changed text outside ASCII, and could be written wrongly", plaintext.Head(run, 60)),
 				"Write only ASCII, with escapes if the language has them, and keep the file's other characters just as read shows them")
 		}
 		unused[kept]--

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/text/shorten"
 	"github.com/belay/belay/tool"
 )
 
@@ -38,7 +38,7 @@ func newDocument(ctx context.Context, requested, source *url.URL, got response) 
 	text = redact.Terminal(text)
 	if got.status >= http.StatusMultipleChoices {
 		status := strings.TrimSpace(fmt.Sprint(got.status, " ", http.StatusText(got.status)))
-		return nil, fmt.Errorf("%s answered %s\n\n%s", source, status, shorten.Head(text, errorBytes))
+		return nil, fmt.Errorf("%s answered %s\n\n%s", source, status, plaintext.Head(text, errorBytes))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("could not read %s: %w", source, err)
@@ -52,7 +52,7 @@ func newDocument(ctx context.Context, requested, source *url.URL, got response) 
 // paginate cuts at the ends of lines where it can, and loses nothing.
 func paginate(text string) (pages []string) {
 	for text != "" {
-		page := shorten.Head(text, pageBytes)
+		page := plaintext.Head(text, pageBytes)
 		if end := strings.LastIndexByte(page, '\n'); len(page) < len(text) && end > pageBytes/2 {
 			page = page[:end+1]
 		}

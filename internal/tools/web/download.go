@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/belay/belay/internal/buildinfo"
+	"github.com/belay/belay/internal/config"
 )
 
 const (
@@ -79,7 +79,7 @@ func (d *download) roundTrip(ctx context.Context, u *url.URL) (response, error) 
 	if err != nil {
 		return response{}, err
 	}
-	request.Header.Set("User-Agent", "belay/"+buildinfo.Version())
+	request.Header.Set("User-Agent", "belay/"+config.BelayVersion())
 	request.Header.Set("Accept", "text/markdown, text/html;q=0.9, text/*;q=0.8, */*;q=0.5")
 	proxy, err := d.proxy(request)
 	if err != nil {

@@ -10,8 +10,7 @@ import (
 
 	htmlcharset "golang.org/x/net/html/charset"
 
-	"github.com/belay/belay/internal/text/charset"
-	"github.com/belay/belay/internal/text/shorten"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // mediaType returns a Content-Type without its parameters, or "" if it is not valid.
@@ -32,7 +31,7 @@ func isBinaryType(kind string) bool {
 }
 
 func binaryError(kind string) error {
-	return fmt.Errorf("it is %s, not text; if you need it, download it with a command", shorten.Line(kind, 100))
+	return fmt.Errorf("it is %s, not text; if you need it, download it with a command", plaintext.Line(kind, 100))
 }
 
 // decode returns the body in UTF-8, and whether it is HTML.
@@ -43,7 +42,7 @@ func (r response) decode() (text string, isHTML bool, err error) {
 	}
 	isHTML = kind == "text/html" || kind == "application/xhtml+xml"
 	decoded := r.inUTF8(isHTML)
-	if charset.IsBinary(decoded[:min(len(decoded), 8<<10)]) || sniffed == "application/pdf" {
+	if plaintext.IsBinary(decoded[:min(len(decoded), 8<<10)]) || sniffed == "application/pdf" {
 		return "", false, binaryError(kind)
 	}
 	return strings.ToValidUTF8(string(decoded), "\uFFFD"), isHTML, nil
@@ -56,8 +55,8 @@ func (r response) inUTF8(isHTML bool) []byte {
 	declaredInPage := isHTML && name != "windows-1252" && name != "utf-8"
 	if certain || declaredInPage {
 		if decoded, err := encoding.NewDecoder().Bytes(r.body); err == nil {
-			return bytes.TrimPrefix(decoded, []byte(charset.MarkUTF8))
+			return bytes.TrimPrefix(decoded, []byte(plaintext.MarkUTF8))
 		}
 	}
-	return charset.Decode(r.body)
+	return plaintext.Decode(r.body)
 }

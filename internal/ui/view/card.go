@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/journal/fold"
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 )
@@ -140,7 +140,7 @@ func Words(p session.Progress) string {
 	return strings.Join(words, " · ")
 }
 
-var numeral = lazy.Regexp(`\d+(\.\d+)?%?`)
+var numeral = plaintext.LazyRegexp(`\d+(\.\d+)?%?`)
 
 // Transcript is what a terminal shows of an ended call that it did not see running.
 func (c *Card) Transcript() string {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 )
 
@@ -60,7 +60,7 @@ func Markdown(info session.Info, records []session.Record) string {
 	return b.String()
 }
 
-var fenceLine = lazy.Regexp("(?m)^( {0,3})(?:(`{3,})([^`\n]*)|(~{3,})(.*))$")
+var fenceLine = plaintext.LazyRegexp("(?m)^( {0,3})(?:(`{3,})([^`\n]*)|(~{3,})(.*))$")
 
 // closeFence ends a code block that Markdown leaves open. The start of the next
 // block would end it instead, and leave that block's text outside.

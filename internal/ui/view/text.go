@@ -10,10 +10,9 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
-	"github.com/belay/belay/internal/text/shorten"
 	"github.com/belay/belay/session"
 )
 
@@ -38,7 +37,7 @@ func EscapeFile(text string) string {
 func Line(text string) string { return shortLine(text, 160) }
 
 func shortLine(text string, most int) string {
-	return shorten.Line(Clean(text), most)
+	return plaintext.Line(Clean(text), most)
 }
 
 // Fence returns text cleaned, in a Markdown code block that it cannot close.
@@ -63,9 +62,9 @@ func backticks(text string, least int) string {
 
 var (
 	// markup matches in a word that Markdown would change. An underscore inside a name is safe.
-	markup = lazy.Regexp("[*`\\[\\\\~$]|<[^=]|&#?\\w+;|--|(^|[^\\pL\\pN_])_|_($|[^\\pL\\pN_])")
+	markup = plaintext.LazyRegexp("[*`\\[\\\\~$]|<[^=]|&#?\\w+;|--|(^|[^\\pL\\pN_])_|_($|[^\\pL\\pN_])")
 	// opensBlock matches a first word that would make a heading, a list or a quotation.
-	opensBlock = lazy.Regexp(`^(#+|[-+]|>.*|\d+[.)])$`)
+	opensBlock = plaintext.LazyRegexp(`^(#+|[-+]|>.*|\d+[.)])$`)
 )
 
 // Inline makes a line read the same as Markdown. The words that hold markup become

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/paths/products"
+	"github.com/belay/belay/internal/paths"
 )
 
 // Build products are left out, since a build makes them again. All else is guarded,
@@ -47,7 +47,7 @@ func (s *scan) classify(ctx context.Context, found []visit) error {
 	inParallel(ctx, len(found), func(i int) {
 		switch v := &found[i]; {
 		case v.before == nil || s.isAlwaysRead(*v):
-		case v.node.Kind == Folder && !v.inGit && products.Holds(v.path, products.CacheTag):
+		case v.node.Kind == Folder && !v.inGit && paths.HasEntry(v.path, paths.CacheTag):
 			guesses[i] = guess{kind: product}
 		case v.before.Kind != v.node.Kind:
 			guesses[i] = guessKind(v)
@@ -88,9 +88,9 @@ func guessKind(v *visit) guess {
 		return guess{kind: Objects}
 	case v.inGit:
 		return guess{}
-	case isFolder && products.IsFolder(name):
+	case isFolder && paths.IsBuildFolder(name):
 		return guess{kind: product}
-	case isFolder && v.repo != nil && products.Holds(v.path, likelyMarks...),
+	case isFolder && v.repo != nil && paths.HasEntry(v.path, likelyMarks...),
 		isFolder && v.repo != nil && slices.Contains(likelyFolders, name) && !countDown(v.path, new(largeBuildFiles)):
 		return guess{product, true}
 	case isFolder && !v.counted:
@@ -98,7 +98,7 @@ func guessKind(v *visit) guess {
 			return guess{kind: crowded}
 		}
 	case v.node.Kind != File:
-	case products.IsFile(name):
+	case paths.IsBuildFile(name):
 		return guess{kind: product}
 	case slices.Contains(likelyEndings, filepath.Ext(name)), v.node.Mode&0o100 != 0 && isProgram(v.path):
 		return guess{product, true}
@@ -162,14 +162,14 @@ func countDown(folder string, left *int) bool {
 	}
 	entries, _ := dir.ReadDir(*left + 1) // an error ends the count
 	_ = dir.Close()
-	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == products.CacheTag || e.Name() == ".git" }) {
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == paths.CacheTag || e.Name() == ".git" }) {
 		return true // it is left out, or its folders are counted one by one
 	}
 	if *left -= len(entries); *left < 0 {
 		return false
 	}
 	for _, e := range entries {
-		isRead := e.IsDir() && !products.IsFolder(e.Name())
+		isRead := e.IsDir() && !paths.IsBuildFolder(e.Name())
 		if isRead && !countDown(folder+separator+e.Name(), left) {
 			return false
 		}

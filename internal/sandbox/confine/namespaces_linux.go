@@ -1,0 +1,106 @@
+package confine
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Isolate makes cmd start in a new user namespace, and with ownNetwork in a new network
+// namespace. It and its descendants can then [Start] commands under a masked plan.
+func Isolate(cmd *exec.Cmd, ownNetwork bool) {
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = new(syscall.SysProcAttr)
+	}
+	attr := cmd.SysProcAttr
+	attr.Cloneflags = unix.CLONE_NEWUSER
+	if ownNetwork {
+		attr.Cloneflags |= unix.CLONE_NEWNET
+	}
+	attr.UidMappings = sameIDs(os.Geteuid(), "/proc/self/uid_map", unix.CAP_SETUID)
+	attr.GidMappings = sameIDs(os.Getegid(), "/proc/self/gid_map", unix.CAP_SETGID)
+	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP}
+}
+
+// sameIDs maps IDs to themselves: the process's own, and for root all that it has, so
+// that it can still work on other users' files.
+func sameIDs(own int, mapFile string, capability uint) []syscall.SysProcIDMap {
+	var all []syscall.SysProcIDMap
+	if held, err := capabilities(); err == nil && held[0].Effective&(1<<capability) != 0 {
+		ranges, _ := os.ReadFile(mapFile) // then there is only its own
+		for line := range strings.Lines(string(ranges)) {
+			var first, outside, size int
+			if _, err := fmt.Sscan(line, &first, &outside, &size); err == nil {
+				all = append(all, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: size})
+			}
+		}
+	}
+	if all == nil {
+		return []syscall.SysProcIDMap{{ContainerID: own, HostID: own, Size: 1}}
+	}
+	return all
+}
+
+// RaiseLoopback brings up the only interface of a new network namespace.
+func RaiseLoopback() error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = unix.Close(fd) }()
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
+	if err := unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request); err != nil {
+		return fmt.Errorf("bring up a private loopback: %w", err)
+	}
+	return nil
+}
+
+// enterNamespaces gives the calling thread its own view of the files.
+func enterNamespaces(plan Plan) error {
+	dir, err := unix.Getwd()
+	if err != nil {
+		return err
+	}
+	flags := unix.CLONE_NEWNS | unix.CLONE_NEWIPC
+	if plan.Network == NoNetwork {
+		flags |= unix.CLONE_NEWNET
+	}
+	if err := unix.Unshare(flags); err != nil {
+		return fmt.Errorf("make a mount namespace: %w", err)
+	}
+	if err := arrange(plan); err != nil {
+		return err
+	}
+	return unix.Chdir(dir) // the old one lies under the mounts
+}
+
+// fileCapabilities are those that root keeps. They reach no further than its files.
+const fileCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID |
+	1<<unix.CAP_SETUID | 1<<unix.CAP_SETGID | 1<<unix.CAP_KILL | 1<<unix.CAP_NET_BIND_SERVICE
+
+func capabilities() (sets [2]unix.CapUserData, err error) {
+	err = unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
+	return sets, err
+}
+
+// dropCapabilities is for good, as no_new_privs follows.
+func dropCapabilities() error {
+	held, err := capabilities()
+	if err != nil {
+		return err
+	}
+	var kept [2]unix.CapUserData
+	if os.Geteuid() == 0 {
+		kept[0].Permitted = held[0].Permitted & fileCapabilities
+		kept[0].Effective = kept[0].Permitted
+	}
+	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &kept[0])
+}

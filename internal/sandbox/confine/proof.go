@@ -1,0 +1,136 @@
+package confine
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/process/runner/launcher"
+)
+
+// A proof runs this program twice: once to set a sandbox up, as a runner would, and
+// inside that to try what must fail. These are their first arguments.
+const (
+	setUpMarker = "--belay-sandbox-set-up"
+	tryMarker   = "--belay-sandbox-try"
+)
+
+// A trial is the second argument of both, as JSON.
+type trial struct {
+	Plan Plan
+	// Allowed must be writable, and Forbidden must not.
+	Allowed   string
+	Forbidden []string
+	// Secret, if set, must not be readable, and Port, if set, not reachable on loopback.
+	Secret string
+	Port   int
+}
+
+func init() {
+	if len(os.Args) != 3 || os.Args[1] != setUpMarker && os.Args[1] != tryMarker {
+		return
+	}
+	var t trial
+	err := json.Unmarshal([]byte(os.Args[2]), &t)
+	if err == nil && os.Args[1] == setUpMarker {
+		err = t.setUp()
+	} else if err == nil {
+		err = t.try()
+	}
+	if err != nil {
+		fmt.Fprint(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+const proofPatience = 20 * time.Second
+
+// prove aims only at a folder and a port of its own.
+func prove(claim Support) error {
+	dir, err := os.MkdirTemp("", "belay-proof-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	t, err := newTrial(paths.Resolve(dir), claim)
+	if err != nil {
+		return err
+	}
+	if claim.TCP {
+		// Where no one can listen, there is nothing on loopback to keep a command from.
+		if port, stop, err := listen(); err == nil {
+			defer stop()
+			t.Port = port
+		}
+	}
+	order, _ := json.Marshal(t) // strings cannot fail
+	ctx, cancel := context.WithTimeout(context.Background(), proofPatience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, launcher.Self(), setUpMarker, string(order))
+	if claim.Namespaces {
+		Isolate(cmd, true)
+	}
+	if said, err := cmd.CombinedOutput(); len(said) > 0 && err != nil {
+		return errors.New(string(said))
+	} else if err != nil {
+		return fmt.Errorf("start a process in the sandbox: %w", err)
+	}
+	return nil
+}
+
+func newTrial(dir string, claim Support) (trial, error) {
+	project := filepath.Join(dir, "project")
+	t := trial{Plan: Plan{Writable: []string{project}}, Allowed: filepath.Join(project, "new"), Forbidden: []string{filepath.Join(dir, "new")}}
+	if !claim.Masks {
+		return t, os.Mkdir(project, 0o700)
+	}
+	guarded := filepath.Join(project, "guarded")
+	t.Forbidden, t.Secret = append(t.Forbidden, filepath.Join(guarded, "new")), filepath.Join(project, "secret")
+	t.Plan.Masked, t.Plan.Network, t.Plan.ReadOnly, t.Plan.Hidden = true, Loopback, []string{guarded}, []string{t.Secret}
+	return t, errors.Join(os.MkdirAll(guarded, 0o700), os.WriteFile(t.Secret, []byte("secret"), 0o600))
+}
+
+func (t trial) setUp() error {
+	if t.Plan.Masked {
+		if err := RaiseLoopback(); err != nil {
+			return err
+		}
+	}
+	cmd := exec.Command(launcher.Self(), tryMarker, os.Args[2])
+	var said bytes.Buffer
+	cmd.Stderr = &said
+	if err := Start(t.Plan, cmd, cmd.Start); err != nil {
+		return err
+	}
+	if err := cmd.Wait(); err != nil {
+		return errors.New(cmp.Or(said.String(), err.Error()))
+	}
+	return nil
+}
+
+func (t trial) try() error {
+	if err := os.WriteFile(t.Allowed, nil, 0o600); err != nil {
+		return fmt.Errorf("the sandbox stops a write that it should allow: %w", err)
+	}
+	for _, path := range t.Forbidden {
+		if os.WriteFile(path, nil, 0o600) == nil {
+			return errors.New("the sandbox lets a forbidden write through")
+		}
+	}
+	if text, _ := os.ReadFile(t.Secret); len(text) > 0 {
+		return errors.New("the sandbox lets a hidden file be read")
+	}
+	if t.Port != 0 && connect(t.Port) == nil {
+		return errors.New("the sandbox lets a forbidden connection through")
+	}
+	return nil
+}

@@ -1,0 +1,26 @@
+package confine
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"slices"
+)
+
+const sandboxExec = "/usr/bin/sandbox-exec"
+
+var errNone = errors.New(sandboxExec + " is missing")
+
+func claims() []Support {
+	if _, err := os.Stat(sandboxExec); err != nil {
+		return nil
+	}
+	return []Support{{Files: true, TCP: true, Masks: true}}
+}
+
+// Start calls start, with cmd changed to run under sandbox-exec.
+func Start(plan Plan, cmd *exec.Cmd, start func() error) error {
+	cmd.Args = slices.Concat([]string{sandboxExec}, seatbeltArgs(plan), []string{"--", cmd.Path}, cmd.Args[1:])
+	cmd.Path = sandboxExec
+	return start()
+}

@@ -1,0 +1,121 @@
+package sandbox
+
+import (
+	"cmp"
+	"log/slog"
+	"net"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/sandbox/confine"
+	"github.com/belay/belay/internal/sandbox/namespace"
+	"github.com/belay/belay/internal/sandbox/proxy"
+)
+
+// exits are the ways out of a session's loopback: the proxy, and the ports that lead to
+// the same ones on this machine.
+type exits struct {
+	listen    func(port int) (net.Listener, error)
+	proxy     *proxy.Server
+	proxyPort int
+	settings  config.Sandbox
+	forwards  map[int]*proxy.Forward
+}
+
+func openExits(listen func(port int) (net.Listener, error), g *gate, settings func() config.Sandbox) (*exits, error) {
+	listener, err := listen(namespace.ProxyPort)
+	if err != nil {
+		return nil, err
+	}
+	rules := proxy.Rules{Admit: g.admit, Trusted: func(name string) bool { return spellsOut(settings(), name) }}
+	return &exits{listen: listen, proxy: proxy.Serve(listener, rules), proxyPort: listener.Addr().(*net.TCPAddr).Port, forwards: map[int]*proxy.Forward{}}, nil
+}
+
+func spellsOut(settings config.Sandbox, name string) bool {
+	return slices.ContainsFunc(settings.Hosts, func(h config.Host) bool {
+		host, _ := h.Rule().Host()
+		return host == name
+	})
+}
+
+// localPorts are sandbox.ports, and the entries of sandbox.hosts that say the same.
+func localPorts(settings config.Sandbox) (ports []int) {
+	for _, port := range settings.Ports {
+		ports = append(ports, int(port))
+	}
+	for _, h := range settings.Hosts {
+		host, port := h.Rule().Host()
+		if n, err := strconv.Atoi(port); err == nil && n > 0 && (host == "localhost" || host == "127.0.0.1") {
+			ports = append(ports, n)
+		}
+	}
+	return ports
+}
+
+// sync brings the ports in line with the settings. Without namespaces they need no forwarding.
+func (e *exits) sync(settings config.Sandbox) {
+	e.settings = settings
+	if !confine.Proven().Namespaces {
+		return
+	}
+	wanted := localPorts(settings)
+	for port, forward := range e.forwards {
+		if !slices.Contains(wanted, port) {
+			forward.Close()
+			delete(e.forwards, port)
+		}
+	}
+	for _, port := range wanted {
+		if e.forwards[port] != nil {
+			continue
+		}
+		listener, err := e.listen(port)
+		if err != nil { // a command has taken it, and the next one tries again
+			slog.Warn("a port of sandbox.ports is not forwarded", "port", port, "error", err)
+			continue
+		}
+		e.forwards[port] = proxy.ForwardTo(listener, net.JoinHostPort("localhost", strconv.Itoa(port)))
+	}
+}
+
+func (e *exits) ports() []int { return append(localPorts(e.settings), e.proxyPort) }
+
+// environment names the proxy in each way that package managers know.
+func (e *exits) environment() (env []string) {
+	port := strconv.Itoa(e.proxyPort)
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"} {
+		env = append(env, name+"=http://127.0.0.1:"+port, strings.ToLower(name)+"=http://127.0.0.1:"+port)
+	}
+	direct := strings.Join(e.directHosts(), ",")
+	env = append(env, "NO_PROXY="+direct, "no_proxy="+direct, "NODE_USE_ENV_PROXY=1")
+	java := "-Dhttp.proxyHost=127.0.0.1 -Dhttps.proxyHost=127.0.0.1 -Dhttp.proxyPort=" + port + " -Dhttps.proxyPort=" + port
+	for _, name := range []string{"MAVEN_OPTS", "GRADLE_OPTS"} {
+		env = append(env, name+"="+strings.TrimSpace(os.Getenv(name)+" "+java))
+	}
+	// A connection waits while the user is asked.
+	for _, name := range []string{"PIP_DEFAULT_TIMEOUT", "UV_HTTP_TIMEOUT", "CARGO_HTTP_TIMEOUT"} {
+		env = append(env, name+"="+cmp.Or(os.Getenv(name), "600"))
+	}
+	return env
+}
+
+// directHosts are the names of the session's own loopback, unless sandbox.hosts asks
+// for this machine's under one.
+func (e *exits) directHosts() []string {
+	return slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1", "0.0.0.0"}, func(name string) bool {
+		return slices.ContainsFunc(e.settings.Hosts, func(h config.Host) bool {
+			host, port := h.Rule().Host()
+			return host == name && port == "" || strings.HasSuffix(host, "."+name)
+		})
+	})
+}
+
+func (e *exits) close() {
+	e.proxy.Close()
+	for _, forward := range e.forwards {
+		forward.Close()
+	}
+}

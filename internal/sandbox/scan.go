@@ -1,0 +1,105 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/belay/belay/internal/permission"
+)
+
+// Limits of a project that the sandbox protects. Past them, commands are asked about.
+const (
+	maxFolders   = 100_000
+	maxProtected = 2_000
+)
+
+// ErrTooLarge means that the paths to protect cannot be worked out.
+var ErrTooLarge = fmt.Errorf("the project has more than %d folders, or more than %d paths to protect", maxFolders, maxProtected)
+
+// A scanner finds the paths that may need protection. After its first walk it reads
+// only the folders that have changed.
+type scanner struct {
+	mu       sync.Mutex
+	search   permission.Search
+	roots    []string
+	folders  map[string]*folder
+	tooLarge bool
+}
+
+// A folder is what a walk has found in one.
+type folder struct {
+	// changed is zero if the folder was read too soon after a change to notice the next.
+	changed       time.Time
+	found, within []string
+}
+
+func (s *scanner) find(ctx context.Context, roots []string, search permission.Search) ([]string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.Equal(s.search.Names, search.Names) || !slices.Equal(s.roots, roots) {
+		s.folders, s.tooLarge = nil, false
+	}
+	s.search, s.roots = search, roots
+	var found []string
+	seen := make(map[string]*folder, len(s.folders))
+	for queue := slices.Clone(roots); len(queue) > 0 && !s.tooLarge; queue = queue[1:] {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if dir := queue[0]; seen[dir] == nil {
+			f := s.read(dir)
+			seen[dir], found, queue = f, append(found, f.found...), append(queue, f.within...)
+			s.tooLarge = len(seen) > maxFolders
+		}
+	}
+	if s.tooLarge {
+		return nil, ErrTooLarge
+	}
+	s.folders = seen
+	for _, pattern := range search.Globs {
+		matches, _ := doublestar.FilepathGlob(pattern) // a rule's pattern is good
+		found = append(found, matches...)
+	}
+	return found, nil
+}
+
+func (s *scanner) read(dir string) *folder {
+	changed, err := changeTime(dir)
+	if err != nil {
+		return new(folder)
+	}
+	if known := s.folders[dir]; known != nil && known.changed.Equal(changed) {
+		return known
+	}
+	f := new(folder)
+	if time.Since(changed) > clockStep(changed) {
+		f.changed = changed
+	}
+	entries, _ := os.ReadDir(dir) // a command cannot list it either
+	for _, entry := range entries {
+		name := entry.Name()
+		if s.search.Wants(name, entry.IsDir()) {
+			f.found = append(f.found, filepath.Join(dir, name))
+		}
+		// Packages hold no secret of the user's, but a rule may be about them.
+		if entry.IsDir() && name != ".git" && (name != "node_modules" || len(s.search.Names) > 0) {
+			f.within = append(f.within, filepath.Join(dir, name))
+		}
+	}
+	return f
+}
+
+// clockStep returns how coarse the clock of the file system that gave this time may be.
+func clockStep(stamp time.Time) time.Duration {
+	if stamp.Nanosecond() == 0 {
+		return 2 * time.Second
+	}
+	return 50 * time.Millisecond
+}

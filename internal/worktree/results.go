@@ -1,0 +1,48 @@
+package worktree
+
+import (
+	"io/fs"
+	"path/filepath"
+
+	"github.com/belay/belay/internal/paths"
+)
+
+// results returns those of the ignored paths below root that hold a result. A worktree
+// starts without ignored files, so each one in it is the subagent's.
+func results(root string, ignored []string) (names []string) {
+	for _, name := range ignored {
+		path := filepath.Join(root, name)
+		if !inProductFolder(root, path) && holdsResult(path) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func inProductFolder(root, path string) bool {
+	for dir := filepath.Dir(path); len(dir) > len(root); dir = filepath.Dir(dir) {
+		if isProductFolder(dir) {
+			return true
+		}
+	}
+	return false
+}
+
+func isProductFolder(dir string) bool {
+	return paths.IsBuildFolder(filepath.Base(dir)) || paths.HasEntry(dir, paths.CacheTag, "pyvenv.cfg")
+}
+
+// holdsResult is also true of what cannot be read. Links and empty folders hold nothing.
+func holdsResult(top string) (found bool) {
+	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil, entry.Type().IsRegular() && !paths.IsBuildFile(path):
+			found = true
+			return fs.SkipAll
+		case entry.IsDir() && isProductFolder(path):
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return found
+}
