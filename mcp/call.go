@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/belay/belay/internal/mcp/catalog"
+	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -56,7 +56,7 @@ func (c *Client) Call(ctx context.Context, name string, arguments json.RawMessag
 	if !json.Valid(arguments) {
 		return tool.Result{}, fmt.Errorf("the arguments for %q are not JSON", name)
 	}
-	listed := catalog.Tool{Name: name} // a server may take a tool that it does not list
+	listed := mcp.ToolInfo{Name: name} // a server may take a tool that it does not list
 	for _, t := range c.server.Offers().Tools {
 		if t.Name == name {
 			listed = t

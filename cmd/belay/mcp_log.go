@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/mcp/serverlog"
+	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/ui/view"
 )
 
@@ -27,7 +27,7 @@ func showServerLog(name string) error {
 		return err
 	}
 	_, settings, settingsErr := loadSettingsHere() // which also makes their secrets known
-	text, err := serverlog.Read(dirs.State, name)
+	text, err := dial.ReadLog(dirs.State, name)
 	_, named := settings.MCPServers[name]
 	switch {
 	case err != nil:

@@ -6,7 +6,6 @@ import (
 	"net/url"
 
 	"github.com/belay/belay/internal/lifetime"
-	"github.com/belay/belay/internal/mcp/route"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/protocol/form"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
@@ -20,7 +19,7 @@ const (
 	maxQuestion = 1 << 20
 )
 
-// Answer implements [task.Peer] and [route.Call].
+// Answer implements [task.Peer] and [callReceiver].
 func (c *call) Answer(ctx context.Context, key string, r task.Request) (json.RawMessage, error) {
 	defer c.asking.Add(-1)
 	if c.asking.Add(1) > maxAsking {
@@ -38,12 +37,12 @@ func (c *call) Answer(ctx context.Context, key string, r task.Request) (json.Raw
 	case "roots/list":
 		return c.client.host.roots()
 	}
-	return nil, route.NotOffered(r.Method)
+	return nil, notOffered(r.Method)
 }
 
-// isPage reports whether an address is a web page's, and reads as what it is. An
+// isWebURL reports whether an address is a web page's, and reads as what it is. An
 // editor hands other schemes to whichever program claims them.
-func isPage(address string) bool {
+func isWebURL(address string) bool {
 	u, err := url.Parse(address)
 	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && redact.Visible(address) == address
 }
@@ -60,10 +59,10 @@ func (c *call) elicit(ctx context.Context, key string, r task.Request) (json.Raw
 	if err != nil {
 		return nil, err
 	}
-	if p.URL != "" && !isPage(p.URL) {
+	if p.URL != "" && !isWebURL(p.URL) {
 		return nil, jsonrpc.Errorf(jsonrpc.InvalidParams, "belay sends the user to only http and https addresses")
 	}
-	answer, err := c.link.Ask(ctx, session.Question{Key: key, Message: p.Message, Schema: p.Schema, URL: p.URL})
+	answer, err := c.toolCall.Ask(ctx, session.Question{Key: key, Message: p.Message, Schema: p.Schema, URL: p.URL})
 	if err != nil {
 		return nil, err
 	}

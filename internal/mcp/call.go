@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/mcp/catalog"
 	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
@@ -19,7 +18,7 @@ import (
 type call struct {
 	client   *Client
 	ctx      context.Context
-	link     tool.Call
+	toolCall tool.Call
 	progress progressMerger
 	timeout  idleTimer
 	// asking counts the server's requests that are being answered.
@@ -27,9 +26,9 @@ type call struct {
 }
 
 // newCall returns a call that gets the server's messages until done is called.
-func (s *Client) newCall(ctx context.Context, link tool.Call) (c *call, done func()) {
-	c = &call{client: s, ctx: ctx, link: link, progress: progressMerger{link: link}}
-	return c, s.router.Add(link.ID(), c)
+func (s *Client) newCall(ctx context.Context, toolCall tool.Call) (c *call, done func()) {
+	c = &call{client: s, ctx: ctx, toolCall: toolCall, progress: progressMerger{toolCall: toolCall}}
+	return c, s.router.Add(toolCall.ID(), c)
 }
 
 // Progress implements [route.Call].
@@ -53,8 +52,8 @@ type taskHint struct {
 	TTL int64 `json:"ttl,omitempty"`
 }
 
-func (c *call) run(ctx context.Context, l catalog.Tool, input json.RawMessage) (tool.Result, error) {
-	on, reply, err := c.onConnection(ctx, func(on *dial.Conn) (json.RawMessage, error) { return c.callTool(ctx, on, l, input) })
+func (c *call) run(ctx context.Context, l ToolInfo, input json.RawMessage) (tool.Result, error) {
+	conn, reply, err := c.onConnection(ctx, func(conn *dial.Conn) (json.RawMessage, error) { return c.callTool(ctx, conn, l, input) })
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -62,12 +61,12 @@ func (c *call) run(ctx context.Context, l catalog.Tool, input json.RawMessage) (
 	if !isTask {
 		return parseResult(reply)
 	}
-	c.link.Accept(c.client.handle(first.ID, dialect, on))
-	return c.follow(ctx, first.ID, dialect, on, first)
+	c.toolCall.Accept(c.client.handle(first.ID, dialect, conn))
+	return c.follow(ctx, first.ID, dialect, conn, first)
 }
 
 // onConnection sends a new request, and sends it again only if it cannot have run.
-func (c *call) onConnection(ctx context.Context, send func(*dial.Conn) (json.RawMessage, error)) (on *dial.Conn, reply json.RawMessage, err error) {
+func (c *call) onConnection(ctx context.Context, send func(*dial.Conn) (json.RawMessage, error)) (conn *dial.Conn, reply json.RawMessage, err error) {
 	name := c.client.entry.Name
 	done, err := c.client.supervisor.Admit()
 	if err != nil {
@@ -75,30 +74,30 @@ func (c *call) onConnection(ctx context.Context, send func(*dial.Conn) (json.Raw
 	}
 	defer func() { done(err) }()
 	for range 2 {
-		if on, err = c.client.supervisor.Connect(ctx); err != nil {
+		if conn, err = c.client.supervisor.Connect(ctx); err != nil {
 			return nil, nil, fmt.Errorf("the call was not sent, because MCP server %q is not available: %w", name, err)
 		}
-		reply, err = send(on)
+		reply, err = send(conn)
 		if !errors.Is(err, dial.ErrNotDelivered) {
 			break
 		}
 	}
 	if dial.IsTransportFailure(err) && !dial.IsPermanent(err) && !errors.Is(err, errTimedOut) && ctx.Err() == nil {
-		err = fmt.Errorf("lost contact with MCP server %q during the call, so its outcome is unknown: %w", name, on.Explain(err))
+		err = fmt.Errorf("lost contact with MCP server %q during the call, so its outcome is unknown: %w", name, conn.Explain(err))
 	}
-	return on, reply, err
+	return conn, reply, err
 }
 
-func (c *call) callTool(ctx context.Context, on *dial.Conn, l catalog.Tool, input json.RawMessage) (json.RawMessage, error) {
+func (c *call) callTool(ctx context.Context, conn *dial.Conn, l ToolInfo, input json.RawMessage) (json.RawMessage, error) {
 	r, params := dial.Request{Method: "tools/call", Name: l.Name, Tool: l.ForHeaders()}, callParams{Name: l.Name, Arguments: input}
-	supported := on.Capabilities().Tasks != nil && (l.Execution.TaskSupport == "optional" || l.Execution.TaskSupport == "required")
-	if mode := c.client.entry.TasksMode; !on.Modern() && (mode == config.TasksAlways || mode != config.TasksNever && supported) {
+	supported := conn.Capabilities().Tasks != nil && (l.Execution.TaskSupport == "optional" || l.Execution.TaskSupport == "required")
+	if mode := c.client.entry.TasksMode; !conn.Modern() && (mode == config.TasksAlways || mode != config.TasksNever && supported) {
 		params.Task = &taskHint{TTL: c.client.host.Timing().TTL.Milliseconds()}
 	}
-	reply, err := c.rounds(ctx, on, r, params)
+	reply, err := c.rounds(ctx, conn, r, params)
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.MethodNotFound && params.Task != nil && !supported {
 		params.Task = nil // this is how a server refuses to run a tool as a task
-		return c.rounds(ctx, on, r, params)
+		return c.rounds(ctx, conn, r, params)
 	}
 	return reply, err
 }
@@ -107,16 +106,16 @@ func (c *call) callTool(ctx context.Context, on *dial.Conn, l catalog.Tool, inpu
 const maxRounds = 10
 
 // rounds sends a request, and again with the answers for as long as the server asks for input.
-func (c *call) rounds(ctx context.Context, on *dial.Conn, r dial.Request, params callParams) (json.RawMessage, error) {
+func (c *call) rounds(ctx context.Context, conn *dial.Conn, r dial.Request, params callParams) (json.RawMessage, error) {
 	for range maxRounds {
-		reply, err := c.exchange(ctx, on, r, params)
+		reply, err := c.exchange(ctx, conn, r, params)
 		var round struct {
 			Type     string                  `json:"resultType"`
 			Requests map[string]task.Request `json:"inputRequests"`
 			State    json.RawMessage         `json:"requestState"`
 		}
-		if err != nil || !on.Modern() || json.Unmarshal(reply, &round) != nil || round.Type != "input_required" {
-			return reply, withPages(err)
+		if err != nil || !conn.Modern() || json.Unmarshal(reply, &round) != nil || round.Type != "input_required" {
+			return reply, withURLsToVisit(err)
 		}
 		params.Responses, params.State = map[string]json.RawMessage{}, round.State
 		for key, asked := range round.Requests {
@@ -128,8 +127,8 @@ func (c *call) rounds(ctx context.Context, on *dial.Conn, r dial.Request, params
 	return nil, dial.Permanent(fmt.Errorf("the server still asks for input after %d rounds", maxRounds))
 }
 
-// withPages adds to an old-era refusal the pages that the user must visit first.
-func withPages(err error) error {
+// withURLsToVisit adds to an old-era refusal the pages that the user must visit first.
+func withURLsToVisit(err error) error {
 	const visitRequired = -32042
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == visitRequired {
 		return fmt.Errorf("%w; ask the user to visit these first: %s", err, refusal.Data)

@@ -25,13 +25,13 @@ func interrupt(t *testing.T, p *peer, cause error, meanwhile func()) error {
 	}
 	ctx, end := context.WithCancelCause(t.Context())
 	time.AfterFunc(time.Second, func() { meanwhile(); end(cause) })
-	_, err = action.Run(ctx, link{"call", r})
+	_, err = action.Run(ctx, toolCall{"call", r})
 	return err
 }
 
 func TestATaskThatComesAfterTheWithdrawalIsCancelled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := &peer{on: func(m received) string {
+		p := &peer{conn: func(m received) string {
 			if m.Method != "tools/call" {
 				return ""
 			}
@@ -58,7 +58,7 @@ func TestADetachedCallIsNotWithdrawn(t *testing.T) {
 func TestACancellationOutlastsAnOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := &peer{script: map[string]string{"tools/call": aTask}}
-		p.on = func(m received) string {
+		p.conn = func(m received) string {
 			switch {
 			case p.down.Load():
 				return death

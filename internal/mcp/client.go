@@ -5,10 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/belay/belay/internal/lifetime"
-	"github.com/belay/belay/internal/mcp/catalog"
 	"github.com/belay/belay/internal/mcp/dial"
-	"github.com/belay/belay/internal/mcp/route"
-	"github.com/belay/belay/internal/mcp/supervise"
 	"github.com/belay/belay/tool"
 )
 
@@ -21,9 +18,9 @@ type Client struct {
 	work  *lifetime.Group
 
 	dialer     *dial.Dialer
-	supervisor *supervise.Supervisor
-	catalog    *catalog.Catalog
-	router     *route.Router
+	supervisor *supervisor
+	catalog    *catalog
+	router     *router
 	sampled    rateWindow
 }
 
@@ -35,27 +32,27 @@ func NewClient(host Host, entry Entry) *Client {
 // newClient gives warnOnce what would come again with each connection or listing.
 func newClient(life context.Context, host Host, entry Entry, warnOnce func(string)) *Client {
 	s := &Client{entry: entry, host: host, work: lifetime.NewGroup(life)}
-	s.catalog = catalog.New(s.work, catalog.Options{Entry: entry, Changed: host.changed, Warn: warnOnce})
-	s.router = route.New(route.Options{Roots: host.roots, ListChanged: func() { s.catalog.Refresh(s.supervisor.Connect) }})
+	s.catalog = newCatalog(s.work, catalogOptions{Entry: entry, Changed: host.changed, Warn: warnOnce})
+	s.router = newRouter(routerOptions{Roots: host.roots, ListChanged: func() { s.catalog.Refresh(s.supervisor.Connect) }})
 	s.dialer = dial.NewDialer(s.work, dial.Options{
 		Entry: entry, Dir: host.Dir, Dirs: host.Dirs, Handler: s.router, Warn: warnOnce, KeepSessions: host.Onlooker,
 	})
-	s.supervisor = supervise.New(s.work, supervise.Options{Entry: entry, Open: s.open, Busy: s.router.Busy, Warn: host.Warn})
+	s.supervisor = newSupervisor(s.work, supervisorOptions{Entry: entry, Open: s.open, Busy: s.router.Busy, Warn: host.Warn})
 	return s
 }
 
 // open connects, and reads what the server offers.
 func (s *Client) open(ctx context.Context, tries int) (*dial.Conn, error) {
-	on, err := s.dialer.Open(ctx, tries)
+	conn, err := s.dialer.Open(ctx, tries)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.catalog.Read(ctx, on); err != nil {
-		defer on.End()
-		return nil, on.Explain(err)
+	if err := s.catalog.Read(ctx, conn); err != nil {
+		defer conn.End()
+		return nil, conn.Explain(err)
 	}
-	s.catalog.Subscribe(on)
-	return on, nil
+	s.catalog.Subscribe(conn)
+	return conn, nil
 }
 
 // Connect returns once the server is up.
@@ -65,11 +62,11 @@ func (s *Client) Connect(ctx context.Context) error {
 }
 
 // Offers returns the server's lists as they were last read.
-func (s *Client) Offers() catalog.Offers { return s.catalog.Offers() }
+func (s *Client) Offers() Offers { return s.catalog.Offers() }
 
 // Call calls a tool, and follows it to its end if it becomes a task.
-func (s *Client) Call(ctx context.Context, link tool.Call, t catalog.Tool, input json.RawMessage) (tool.Result, error) {
-	c, done := s.newCall(ctx, link)
+func (s *Client) Call(ctx context.Context, toolCall tool.Call, t ToolInfo, input json.RawMessage) (tool.Result, error) {
+	c, done := s.newCall(ctx, toolCall)
 	defer done()
 	return c.run(ctx, t, input)
 }

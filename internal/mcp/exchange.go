@@ -33,14 +33,14 @@ const (
 var errTimedOut = errors.New("the call timed out")
 
 // exchange sends one round of a call. It returns a task's handle even if ctx ended meanwhile.
-func (c *call) exchange(ctx context.Context, on *dial.Conn, r dial.Request, params callParams) (json.RawMessage, error) {
+func (c *call) exchange(ctx context.Context, conn *dial.Conn, r dial.Request, params callParams) (json.RawMessage, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	var wait time.Duration
 	if params.Task != nil {
 		wait = askedTaskWait
-	} else if r.Method == "tools/call" && on.HasExtension() && c.client.entry.TasksMode != config.TasksNever {
+	} else if r.Method == "tools/call" && conn.HasExtension() && c.client.entry.TasksMode != config.TasksNever {
 		wait = chosenTaskWait
 	}
 	waiting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
@@ -53,8 +53,8 @@ func (c *call) exchange(ctx context.Context, on *dial.Conn, r dial.Request, para
 	limit := cmp.Or(c.client.entry.Timeout, callTimeout)
 	defer c.timeout.start(limit, giveUp)()
 
-	r.ID, r.Params, r.Progress = dial.NewRequestID(), params, c.link.ID()
-	sent := c.begin(ctx, on, r)
+	r.ID, r.Params, r.Progress = dial.NewRequestID(), params, c.toolCall.ID()
+	sent := c.begin(ctx, conn, r)
 	select {
 	case <-sent.done:
 		return sent.reply, sent.err
@@ -64,12 +64,12 @@ func (c *call) exchange(ctx context.Context, on *dial.Conn, r dial.Request, para
 		sent.abort() // it may be a task, and those run on
 		return nil, ctx.Err()
 	}
-	if wait == 0 || !c.client.work.TryGo(func() { c.cancelLateTask(on, sent) }) {
+	if wait == 0 || !c.client.work.TryGo(func() { c.cancelLateTask(conn, sent) }) {
 		sent.abort()
 	}
-	telling, cancel := context.WithTimeout(on.Context(), cancelTimeout)
+	telling, cancel := context.WithTimeout(conn.Context(), cancelTimeout)
 	defer cancel()
-	_ = on.Withdraw(telling, r.ID) // a server may ignore it anyway
+	_ = conn.Withdraw(telling, r.ID) // a server may ignore it anyway
 	return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: it made no progress for %v (the server's timeout setting), and was cancelled; it may have done part of its work", errTimedOut, limit))
 }
 
@@ -82,14 +82,14 @@ type pending struct {
 }
 
 // begin sends a request that can outlast its call.
-func (c *call) begin(ctx context.Context, on *dial.Conn, r dial.Request) *pending {
+func (c *call) begin(ctx context.Context, conn *dial.Conn, r dial.Request) *pending {
 	open, abort := lifetime.Either(context.WithoutCancel(ctx), c.client.work.Context())
 	p := &pending{abort: abort, done: make(chan struct{})}
 	if !c.client.work.TryGo(func() {
 		defer close(p.done)
 		defer abort()
 		defer fault.CatchPanic(func(bug error) { p.err = dial.Permanent(bug) })
-		p.reply, p.err = c.sendInteractive(open, on, r)
+		p.reply, p.err = c.sendInteractive(open, conn, r)
 	}) {
 		abort()
 		p.err = dial.ErrClosed
@@ -99,7 +99,7 @@ func (c *call) begin(ctx context.Context, on *dial.Conn, r dial.Request) *pendin
 }
 
 // cancelLateTask is for a server that answers with a task although the call was withdrawn.
-func (c *call) cancelLateTask(on *dial.Conn, sent *pending) {
+func (c *call) cancelLateTask(conn *dial.Conn, sent *pending) {
 	wait := askedTaskWait
 	if c.client.entry.URL != "" {
 		wait = lateHTTPWait
@@ -107,15 +107,15 @@ func (c *call) cancelLateTask(on *dial.Conn, sent *pending) {
 	defer time.AfterFunc(wait, sent.abort).Stop()
 	<-sent.done
 	if late, _, isTask := task.Created(sent.reply); isTask {
-		telling, cancel := context.WithTimeout(on.Context(), cancelTimeout)
+		telling, cancel := context.WithTimeout(conn.Context(), cancelTimeout)
 		defer cancel()
-		_, _ = on.Send(telling, dial.Request{Method: "tasks/cancel", Params: task.Params{TaskID: late.ID}, Name: late.ID}) // no one is left to tell of a failure
+		_, _ = conn.Send(telling, dial.Request{Method: "tasks/cancel", Params: task.Params{TaskID: late.ID}, Name: late.ID}) // no one is left to tell of a failure
 	}
 }
 
 // sendInteractive sends a request during which the server may put questions to the user.
-func (c *call) sendInteractive(ctx context.Context, on *dial.Conn, r dial.Request) (json.RawMessage, error) {
-	ctx, done := c.client.router.Expect(ctx, c.link.ID())
+func (c *call) sendInteractive(ctx context.Context, conn *dial.Conn, r dial.Request) (json.RawMessage, error) {
+	ctx, done := c.client.router.Expect(ctx, c.toolCall.ID())
 	defer done()
-	return on.Send(ctx, r)
+	return conn.Send(ctx, r)
 }

@@ -26,14 +26,14 @@ type remoteTask struct {
 	release, unwatch func()
 }
 
-// follow takes a task to its end. on is the connection that it is known on,
+// follow takes a task to its end. conn is the connection that it is known on,
 // if there is one; first is zero when re-attaching.
-func (c *call) follow(ctx context.Context, id string, dialect task.Dialect, on *dial.Conn, first task.Status) (tool.Result, error) {
+func (c *call) follow(ctx context.Context, id string, dialect task.Dialect, conn *dial.Conn, first task.Status) (tool.Result, error) {
 	t := &remoteTask{call: c, id: id, dialect: dialect}
 	follower := task.NewFollower(id, dialect, c.client.host.Timing(), t)
 	follower.LeaveResult = c.client.host.Onlooker
-	c.client.router.AddTask(c.link.ID(), id, follower)
-	t.bind(on)
+	c.client.router.AddTask(c.toolCall.ID(), id, follower)
+	t.bind(conn)
 
 	reply, err := follower.Run(ctx, first)
 	interrupted := ctx.Err() != nil && errors.Is(err, ctx.Err())
@@ -84,21 +84,21 @@ func (t *remoteTask) Request(ctx context.Context, method string, params task.Par
 
 func (t *remoteTask) request(ctx context.Context, method string, params task.Params) (json.RawMessage, error) {
 	t.mu.Lock()
-	on := t.bound
+	conn := t.bound
 	t.mu.Unlock()
-	if on == nil || !on.Alive() {
+	if conn == nil || !conn.Alive() {
 		var err error
-		if on, err = t.client.supervisor.Connect(ctx); err != nil {
+		if conn, err = t.client.supervisor.Connect(ctx); err != nil {
 			// Not wrapped: a refused handshake is no word on the task.
 			return nil, connectError{err}
 		}
-		t.bind(on)
+		t.bind(conn)
 	}
 	r := dial.Request{Method: method, Params: params, Name: params.TaskID}
 	if method == "tasks/result" {
-		return t.sendInteractive(ctx, on, r)
+		return t.sendInteractive(ctx, conn, r)
 	}
-	return on.Send(ctx, r)
+	return conn.Send(ctx, r)
 }
 
 // A connectError hides its cause from all but the question whether the server was stopped.

@@ -35,17 +35,17 @@ type address struct {
 	URL     string            `json:"url,omitempty"`
 }
 
-func (s *Client) handle(id string, dialect task.Dialect, on *dial.Conn) session.Handle {
-	d := detail{Dialect: dialect, Session: on.Session()}
-	if e := s.entry; e.FromEditor && !holdsSecret(e.Server) {
+func (s *Client) handle(id string, dialect task.Dialect, conn *dial.Conn) session.Handle {
+	d := detail{Dialect: dialect, Session: conn.Session()}
+	if e := s.entry; e.FromEditor && !mayHoldSecret(e.Server) {
 		d.Address = &address{Command: e.Command, Env: e.Env, URL: e.URL}
 	}
 	data, _ := json.Marshal(d) // strings cannot fail
 	return session.Handle{Source: Source, Server: s.entry.Name, TaskID: id, Portable: s.entry.URL != "", Detail: data}
 }
 
-// holdsSecret errs on the side of yes: an address is stored in the clear.
-func holdsSecret(e config.Server) bool {
+// mayHoldSecret errs on the side of yes: an address is stored in the clear.
+func mayHoldSecret(e config.Server) bool {
 	if u, err := url.Parse(e.URL); err != nil || u.User != nil || u.RawQuery != "" || len(e.Headers) > 0 {
 		return true
 	}
@@ -66,14 +66,14 @@ func (s *Set) Reattach(h session.Handle) (tool.Func, error) {
 	if srv == nil {
 		return nil, fmt.Errorf("MCP server %q is disabled, or in neither the settings nor the editor's list", h.Server)
 	}
-	return func(ctx context.Context, link tool.Call) (tool.Result, error) {
-		c, done := srv.newCall(ctx, link)
+	return func(ctx context.Context, toolCall tool.Call) (tool.Result, error) {
+		c, done := srv.newCall(ctx, toolCall)
 		defer done()
-		var on *dial.Conn
+		var conn *dial.Conn
 		if d.ID != "" && srv.entry.URL != "" {
-			on, _ = srv.dialer.Rejoin(d.Session) // without it, a new session is tried
+			conn, _ = srv.dialer.Rejoin(d.Session) // without it, a new session is tried
 		}
-		return c.follow(ctx, h.TaskID, d.Dialect, on, task.Status{})
+		return c.follow(ctx, h.TaskID, d.Dialect, conn, task.Status{})
 	}, nil
 }
 

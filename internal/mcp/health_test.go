@@ -53,7 +53,7 @@ func TestReconnects(t *testing.T) {
 func TestKeepalive(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var deaf atomic.Bool
-		p := &peer{on: func(m received) string {
+		p := &peer{conn: func(m received) string {
 			if m.Method == "ping" && deaf.Load() {
 				return silence
 			}
@@ -75,7 +75,7 @@ func TestKeepalive(t *testing.T) {
 func TestBreaker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var reply atomic.Value
-		p := &peer{on: func(m received) string {
+		p := &peer{conn: func(m received) string {
 			if m.Method == "tools/call" {
 				return reply.Load().(string)
 			}
@@ -105,7 +105,7 @@ func TestBreaker(t *testing.T) {
 
 func TestProgressRenewsTheTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := &peer{on: func(m received) string {
+		p := &peer{conn: func(m received) string {
 			if m.Method != "tools/call" {
 				return ""
 			}
@@ -133,7 +133,7 @@ func TestProgressRenewsTheTimeout(t *testing.T) {
 func TestTheUserMayTakeLongToAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var call json.RawMessage
-		p := &peer{on: func(m received) string {
+		p := &peer{conn: func(m received) string {
 			switch {
 			case m.Method == "tools/call":
 				call = m.ID

@@ -24,7 +24,7 @@ func serve(t *testing.T, handler http.Handler) Entry {
 
 func TestSSEIsFoundAndOutlived(t *testing.T) {
 	for _, refusal := range []int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed} {
-		p := &peer{on: func(m received) string {
+		p := &peer{conn: func(m received) string {
 			if m.Method == "tools/call" && string(m.Params[len(m.Params)-3:]) == "1}}" {
 				return death
 			}

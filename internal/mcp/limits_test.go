@@ -12,7 +12,7 @@ import (
 
 func TestAListOfEndlessPagesIsRefused(t *testing.T) {
 	var pages atomic.Int64
-	r := connect(t, newHost(t), serve(t, &peer{on: func(m received) string {
+	r := connect(t, newHost(t), serve(t, &peer{conn: func(m received) string {
 		if m.Method != "tools/list" {
 			return ""
 		}
@@ -23,7 +23,7 @@ func TestAListOfEndlessPagesIsRefused(t *testing.T) {
 
 func TestAFloodOfQuestionsIsRefused(t *testing.T) {
 	asked, answered := make(chan struct{}), make(chan struct{})
-	c := &call{ctx: t.Context(), link: link{rig: &rig{ask: func(session.Question) session.Answer {
+	c := &call{ctx: t.Context(), toolCall: toolCall{rig: &rig{ask: func(session.Question) session.Answer {
 		asked <- struct{}{}
 		<-answered
 		return session.Answer{Verdict: session.Declined}

@@ -3,11 +3,11 @@ package mcp
 import (
 	"testing"
 
-	"github.com/belay/belay/internal/mcp/serverlog"
+	"github.com/belay/belay/internal/mcp/dial"
 )
 
 func TestLogMessagesAreKept(t *testing.T) {
-	p := &peer{on: func(m received) string {
+	p := &peer{conn: func(m received) string {
 		if m.Method == "tools/call" {
 			m.send(`"method":"notifications/message","params":{"level":"warning","logger":"db","data":"disk is full"}`)
 		}
@@ -17,7 +17,7 @@ func TestLogMessagesAreKept(t *testing.T) {
 	r := connect(t, host, Entry{Local: p})
 	r.works("worked")
 	r.Close(t.Context())
-	text, err := serverlog.Read(host.Dirs.State, "p")
+	text, err := dial.ReadLog(host.Dirs.State, "p")
 	if err != nil {
 		t.Fatal(err)
 	}

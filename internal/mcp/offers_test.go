@@ -40,7 +40,7 @@ func TestAliases(t *testing.T) {
 }
 
 func TestPagesAndFilters(t *testing.T) {
-	p := &peer{script: map[string]string{"server/discover": newEra}, on: func(m received) string {
+	p := &peer{script: map[string]string{"server/discover": newEra}, conn: func(m received) string {
 		switch {
 		case m.Method != "tools/list":
 			return ""
@@ -81,7 +81,7 @@ func TestResultsAndResources(t *testing.T) {
 
 // asking has a peer of the new era put one request to belay before it works.
 func asking(request string) *peer {
-	return &peer{script: map[string]string{"server/discover": newEra}, on: func(m received) string {
+	return &peer{script: map[string]string{"server/discover": newEra}, conn: func(m received) string {
 		if m.Method == "tools/call" && !strings.Contains(string(m.Params), `"requestState":"s"`) {
 			return `"result":{"resultType":"input_required","requestState":"s","inputRequests":{"q":` + request + "}}"
 		}

@@ -25,8 +25,8 @@ import (
 type peer struct {
 	// script holds members of a response by method, such as `"result":{}`.
 	script map[string]string
-	// on, if set, is asked first. It returns such members, nothing, silence or death.
-	on func(m received) string
+	// conn, if set, is asked first. It returns such members, nothing, silence or death.
+	conn func(m received) string
 	// down makes it fail at its start.
 	down atomic.Bool
 
@@ -70,8 +70,8 @@ func (p *peer) handle(data []byte, write func(message string)) bool {
 	_ = json.Unmarshal(data, &m)
 	p.note(fmt.Sprintf("%s %s%s", m.Method, m.Params, m.Result))
 	var reply string
-	if p.on != nil {
-		reply = p.on(m)
+	if p.conn != nil {
+		reply = p.conn(m)
 	}
 	reply = cmp.Or(reply, p.script[m.Method], map[string]string{
 		"initialize": `"result":{"protocolVersion":"2025-06-18","serverInfo":{"name":"p","version":"1"},"capabilities":{"tools":{}}}`,
@@ -170,7 +170,7 @@ func (r *rig) call(name, input string) string {
 		action, err := offered.Prepare(r.t.Context(), json.RawMessage(input))
 		var result tool.Result
 		if err == nil {
-			result, err = action.Run(r.t.Context(), link{rand.Text(), r})
+			result, err = action.Run(r.t.Context(), toolCall{rand.Text(), r})
 		}
 		if err != nil {
 			return err.Error()
@@ -194,14 +194,14 @@ func contains(t *testing.T, got string, wants ...string) {
 	}
 }
 
-type link struct {
+type toolCall struct {
 	id  string
 	rig *rig
 }
 
-func (l link) ID() string            { return l.id }
-func (link) Accept(session.Handle)   {}
-func (link) Report(session.Progress) {}
-func (l link) Ask(_ context.Context, q session.Question) (session.Answer, error) {
+func (l toolCall) ID() string            { return l.id }
+func (toolCall) Accept(session.Handle)   {}
+func (toolCall) Report(session.Progress) {}
+func (l toolCall) Ask(_ context.Context, q session.Question) (session.Answer, error) {
 	return l.rig.ask(q), nil
 }

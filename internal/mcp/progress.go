@@ -12,9 +12,9 @@ import (
 // A progressMerger joins a call's two sources of news: its task's status, and its
 // progress notifications. The newer message wins.
 type progressMerger struct {
-	link tool.Call
-	mu   sync.Mutex
-	now  session.Progress
+	toolCall tool.Call
+	mu       sync.Mutex
+	now      session.Progress
 	// begun is set by the first status, which a notification may have overtaken.
 	begun bool
 }
@@ -29,12 +29,12 @@ func (m *progressMerger) status(state session.TaskState, message string, count t
 		m.now.Done, m.now.Total = count.Done, count.Total
 	}
 	m.now.State, m.begun = state, true
-	m.link.Report(m.now)
+	m.toolCall.Report(m.now)
 }
 
 func (m *progressMerger) notified(done, total float64, message string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.now.Done, m.now.Total, m.now.Message = done, total, cmp.Or(message, m.now.Message)
-	m.link.Report(m.now)
+	m.toolCall.Report(m.now)
 }

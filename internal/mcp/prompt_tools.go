@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/mcp/catalog"
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -49,12 +48,12 @@ func (s *Client) runListPrompts(context.Context, tool.Call, struct{}) (tool.Resu
 	return tool.Text(quote(s.entry.Name, "prompts", list.String(), maxPromptText)), nil
 }
 
-func (s *Client) runGetPrompt(ctx context.Context, link tool.Call, in promptInput) (tool.Result, error) {
+func (s *Client) runGetPrompt(ctx context.Context, toolCall tool.Call, in promptInput) (tool.Result, error) {
 	values, err := in.values(s.Offers().Prompts)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	messages, err := s.GetPrompt(ctx, link, in.Name, values)
+	messages, err := s.GetPrompt(ctx, toolCall, in.Name, values)
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -83,8 +82,8 @@ func (s *Client) runGetPrompt(ctx context.Context, link tool.Call, in promptInpu
 }
 
 // values returns the arguments as MCP takes them, if the prompt is listed and has all that it needs.
-func (in promptInput) values(listed []catalog.Prompt) (map[string]string, error) {
-	i := slices.IndexFunc(listed, func(p catalog.Prompt) bool { return p.Name == in.Name })
+func (in promptInput) values(listed []PromptInfo) (map[string]string, error) {
+	i := slices.IndexFunc(listed, func(p PromptInfo) bool { return p.Name == in.Name })
 	if i < 0 {
 		return nil, fmt.Errorf("the server has no prompt %q; its list_prompts tool names them", in.Name)
 	}

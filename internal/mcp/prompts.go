@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/mcp/catalog"
 	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/protocol/block"
@@ -24,7 +23,7 @@ type Prompt struct {
 	Name, Description string
 
 	client  *Client
-	listing catalog.Prompt
+	listing PromptInfo
 }
 
 // Prompts returns the prompts of all servers that have listed theirs.
@@ -53,12 +52,12 @@ func (p Prompt) Hint() string {
 
 // Get returns the message. A word is name=value, or else the next argument's
 // value; the last argument takes all words that are left.
-func (p Prompt) Get(ctx context.Context, link tool.Call, args []plaintext.Word) ([]session.Part, error) {
+func (p Prompt) Get(ctx context.Context, toolCall tool.Call, args []plaintext.Word) ([]session.Part, error) {
 	values := map[string]string{}
 	open := slices.Clone(p.listing.Arguments)
 	args = slices.DeleteFunc(slices.Clone(args), func(word plaintext.Word) bool {
 		name, value, named := strings.Cut(word.Text, "=")
-		i := slices.IndexFunc(open, func(a catalog.Argument) bool { return named && a.Name == name })
+		i := slices.IndexFunc(open, func(a PromptArgument) bool { return named && a.Name == name })
 		if i >= 0 {
 			values[name], open = value, slices.Delete(open, i, i+1)
 		}
@@ -75,7 +74,7 @@ func (p Prompt) Get(ctx context.Context, link tool.Call, args []plaintext.Word) 
 			values[a.Name] = args[i].Text
 		}
 	}
-	messages, err := p.client.GetPrompt(ctx, link, p.listing.Name, values)
+	messages, err := p.client.GetPrompt(ctx, toolCall, p.listing.Name, values)
 	if err == nil && len(messages) == 0 {
 		err = fmt.Errorf("MCP server %q gave no message for /%s", p.client.entry.Name, p.Name)
 	}
@@ -99,7 +98,7 @@ type Message struct {
 }
 
 // GetPrompt returns the messages of a prompt, by the server's own name for it.
-func (s *Client) GetPrompt(ctx context.Context, link tool.Call, name string, values map[string]string) (messages []Message, err error) {
+func (s *Client) GetPrompt(ctx context.Context, toolCall tool.Call, name string, values map[string]string) (messages []Message, err error) {
 	params := callParams{Name: name}
 	if values != nil {
 		params.Arguments, _ = json.Marshal(values) // strings cannot fail
@@ -110,7 +109,7 @@ func (s *Client) GetPrompt(ctx context.Context, link tool.Call, name string, val
 			Content block.Block
 		}
 	}
-	if err := s.fetch(ctx, link, dial.Request{Method: "prompts/get", Name: name}, params, &got); err != nil {
+	if err := s.fetch(ctx, toolCall, dial.Request{Method: "prompts/get", Name: name}, params, &got); err != nil {
 		return nil, err
 	}
 	for _, m := range got.Messages {

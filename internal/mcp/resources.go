@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/mcp/catalog"
 	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/session"
@@ -28,8 +27,8 @@ func (s *Client) resourceTools(taken map[string]bool) []tool.Tool {
 	)
 }
 
-func (s *Client) runListResources(ctx context.Context, link tool.Call, _ resourceInput) (tool.Result, error) {
-	found, err := s.Resources(ctx, link)
+func (s *Client) runListResources(ctx context.Context, toolCall tool.Call, _ resourceInput) (tool.Result, error) {
+	found, err := s.Resources(ctx, toolCall)
 	if len(found) == 0 {
 		return tool.Text("The server lists no resources."), err
 	}
@@ -40,24 +39,24 @@ func (s *Client) runListResources(ctx context.Context, link tool.Call, _ resourc
 	return tool.Text(strings.Join(lines, "\n")), nil
 }
 
-func (s *Client) runReadResource(ctx context.Context, link tool.Call, in resourceInput) (tool.Result, error) {
+func (s *Client) runReadResource(ctx context.Context, toolCall tool.Call, in resourceInput) (tool.Result, error) {
 	if in.URI == "" {
 		return tool.Result{}, errors.New(`"uri" is missing`)
 	}
-	content, err := s.ReadResource(ctx, link, in.URI)
+	content, err := s.ReadResource(ctx, toolCall, in.URI)
 	return tool.Result{Content: content}, err
 }
 
 // Resources returns the server's resources and templates. Templates may come with an error.
-func (s *Client) Resources(ctx context.Context, link tool.Call) (found []catalog.Resource, err error) {
-	c, done := s.newCall(ctx, link)
+func (s *Client) Resources(ctx context.Context, toolCall tool.Call) (found []Resource, err error) {
+	c, done := s.newCall(ctx, toolCall)
 	defer done()
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(s.entry.Timeout, callTimeout))
 	defer cancel()
-	_, _, err = c.onConnection(ctx, func(on *dial.Conn) (_ json.RawMessage, err error) {
-		found, err = catalog.List[catalog.Resource](ctx, s.catalog, on, "resources/list", "resources")
+	_, _, err = c.onConnection(ctx, func(conn *dial.Conn) (_ json.RawMessage, err error) {
+		found, err = listAll[Resource](ctx, s.catalog, conn, "resources/list", "resources")
 		// Many servers lack this method.
-		templates, _ := catalog.List[catalog.Resource](ctx, s.catalog, on, "resources/templates/list", "resourceTemplates")
+		templates, _ := listAll[Resource](ctx, s.catalog, conn, "resources/templates/list", "resourceTemplates")
 		found = append(found, templates...)
 		return nil, err
 	})
@@ -65,9 +64,9 @@ func (s *Client) Resources(ctx context.Context, link tool.Call) (found []catalog
 }
 
 // ReadResource returns a resource's contents.
-func (s *Client) ReadResource(ctx context.Context, link tool.Call, uri string) (content []session.Part, err error) {
+func (s *Client) ReadResource(ctx context.Context, toolCall tool.Call, uri string) (content []session.Part, err error) {
 	var read struct{ Contents []block.Block }
-	if err := s.fetch(ctx, link, dial.Request{Method: "resources/read", Name: uri}, callParams{URI: uri}, &read); err != nil {
+	if err := s.fetch(ctx, toolCall, dial.Request{Method: "resources/read", Name: uri}, callParams{URI: uri}, &read); err != nil {
 		return nil, err
 	}
 	for _, contents := range read.Contents {
@@ -77,10 +76,10 @@ func (s *Client) ReadResource(ctx context.Context, link tool.Call, uri string) (
 }
 
 // fetch sends a request that cannot become a task, and decodes its result.
-func (s *Client) fetch(ctx context.Context, link tool.Call, r dial.Request, params callParams, result any) error {
-	c, done := s.newCall(ctx, link)
+func (s *Client) fetch(ctx context.Context, toolCall tool.Call, r dial.Request, params callParams, result any) error {
+	c, done := s.newCall(ctx, toolCall)
 	defer done()
-	_, reply, err := c.onConnection(ctx, func(on *dial.Conn) (json.RawMessage, error) { return c.rounds(ctx, on, r, params) })
+	_, reply, err := c.onConnection(ctx, func(conn *dial.Conn) (json.RawMessage, error) { return c.rounds(ctx, conn, r, params) })
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/journal/fold"
-	"github.com/belay/belay/internal/mcp/catalog"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/session"
@@ -63,7 +62,7 @@ type sampleParams struct {
 	}
 	SystemPrompt     string
 	MaxTokens        int64
-	Tools            []catalog.Tool
+	Tools            []ToolInfo
 	ToolChoice       struct{ Mode string }
 	ModelPreferences struct{ Hints []struct{ Name string } }
 }
@@ -79,7 +78,7 @@ func (c *call) sample(ctx context.Context, raw json.RawMessage) (json.RawMessage
 	}
 	most := int64(cmp.Or(limits.MaxTokens, sampleTokens))
 	request := Sample{
-		Server: s.entry.Name, Call: c.link.ID(), Grant: alias(s.entry.Name, "sampling", map[string]bool{}), System: p.SystemPrompt,
+		Server: s.entry.Name, Call: c.toolCall.ID(), Grant: alias(s.entry.Name, "sampling", map[string]bool{}), System: p.SystemPrompt,
 		MaxTokens: min(cmp.Or(max(p.MaxTokens, 0), most), most), Timeout: cmp.Or(limits.Timeout, sampleTimeout), Model: limits.Model, Allowed: limits.AllowedModels,
 	}
 	rounds := request.read(p)

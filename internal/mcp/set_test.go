@@ -10,7 +10,7 @@ import (
 
 func TestARetiredServerEndsItsCallAndIsForgotten(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := &peer{on: func(m received) string {
+		p := &peer{conn: func(m received) string {
 			if m.Method == "tools/call" {
 				<-time.After(time.Minute)
 			}

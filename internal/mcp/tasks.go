@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/belay/belay/internal/mcp/catalog"
 	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/session"
@@ -50,9 +49,9 @@ func (s *Set) named(server string) (*Client, error) {
 
 // ListTasks returns the tasks that the server lists.
 func (s *Client) ListTasks(ctx context.Context) (tasks []session.Task, err error) {
-	err = s.withConn(ctx, func(ctx context.Context, on *dial.Conn) error {
-		found, err := catalog.List[task.Status](ctx, s.catalog, on, "tasks/list", "tasks")
-		if err != nil && on.Modern() {
+	err = s.withConn(ctx, func(ctx context.Context, conn *dial.Conn) error {
+		found, err := listAll[task.Status](ctx, s.catalog, conn, "tasks/list", "tasks")
+		if err != nil && conn.Modern() {
 			found, err = s.listInOldEra(ctx, err)
 		}
 		for _, status := range found {
@@ -75,7 +74,7 @@ func (s *Client) listInOldEra(ctx context.Context, refusal error) ([]task.Status
 	if old.Capabilities().Tasks == nil {
 		return nil, noList
 	}
-	return catalog.List[task.Status](ctx, s.catalog, old, "tasks/list", "tasks")
+	return listAll[task.Status](ctx, s.catalog, old, "tasks/list", "tasks")
 }
 
 // GetTask returns a task's status.
@@ -95,8 +94,8 @@ func (s *Client) CancelTask(ctx context.Context, id string) error {
 }
 
 func (s *Client) askAboutTask(ctx context.Context, method, id string) (reply json.RawMessage, err error) {
-	err = s.withConn(ctx, func(ctx context.Context, on *dial.Conn) (err error) {
-		reply, err = on.Send(ctx, dial.Request{Method: method, Params: task.Params{TaskID: id}, Name: id})
+	err = s.withConn(ctx, func(ctx context.Context, conn *dial.Conn) (err error) {
+		reply, err = conn.Send(ctx, dial.Request{Method: method, Params: task.Params{TaskID: id}, Name: id})
 		if err != nil {
 			return fmt.Errorf("%s: %w", method, err)
 		}
@@ -111,9 +110,9 @@ const taskRequestTimeout = time.Minute
 func (s *Client) withConn(ctx context.Context, use func(context.Context, *dial.Conn) error) error {
 	ctx, cancel := context.WithTimeout(ctx, taskRequestTimeout)
 	defer cancel()
-	on, err := s.supervisor.Connect(ctx)
+	conn, err := s.supervisor.Connect(ctx)
 	if err == nil {
-		err = use(ctx, on)
+		err = use(ctx, conn)
 	}
 	if err != nil {
 		return fmt.Errorf("MCP server %q: %w", s.entry.Name, err)

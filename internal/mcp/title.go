@@ -10,8 +10,8 @@ import (
 	"github.com/belay/belay/internal/redact"
 )
 
-// briefArguments returns " (name=value, …)" for a call's title, or nothing.
-func briefArguments(input json.RawMessage) string {
+// argumentSummary returns " (name=value, …)" for a call's title, or nothing.
+func argumentSummary(input json.RawMessage) string {
 	var arguments map[string]json.RawMessage
 	_ = json.Unmarshal(input, &arguments) // then the call fails, and says why
 	var pairs []string

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/belay/belay/internal/mcp/catalog"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -28,7 +27,7 @@ func (s *Client) tools(taken map[string]bool) []tool.Tool {
 	return tools
 }
 
-func (s *Client) tool(name string, l catalog.Tool) tool.Tool {
+func (s *Client) tool(name string, l ToolInfo) tool.Tool {
 	needs, display := []tool.Need{{Access: tool.Use, Target: name}}, session.Display{Title: s.entry.Name + ": " + l.Name}
 	parallel := l.Annotations.ReadOnly
 	if parallel {
@@ -40,11 +39,11 @@ func (s *Client) tool(name string, l catalog.Tool) tool.Tool {
 	return tool.Tool{
 		Name: name, Description: l.Description, Schema: l.Schema, Parallel: parallel,
 		Display: func(input json.RawMessage) session.Display {
-			return session.Display{Title: display.Title + briefArguments(input), Activity: display.Activity}
+			return session.Display{Title: display.Title + argumentSummary(input), Activity: display.Activity}
 		},
 		Prepare: func(_ context.Context, input json.RawMessage) (tool.Action, error) {
-			return tool.Action{Needs: needs, Run: func(ctx context.Context, link tool.Call) (tool.Result, error) {
-				return s.Call(ctx, link, l, input)
+			return tool.Action{Needs: needs, Run: func(ctx context.Context, toolCall tool.Call) (tool.Result, error) {
+				return s.Call(ctx, toolCall, l, input)
 			}}, nil
 		},
 	}
@@ -52,9 +51,9 @@ func (s *Client) tool(name string, l catalog.Tool) tool.Tool {
 
 var notInAlias = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
-// alias returns SERVER__TOOL in the letters and length that every provider
-// takes. A tool's name that had to change gets a hash of the true one, so that
-// it cannot shadow another, whatever else is listed.
+// alias returns SERVER__TOOL, within the characters and length that every provider accepts. A name that
+// had to be altered ends in a hash of the original, so it cannot shadow another tool, whatever else is
+// listed.
 func alias(server, name string, taken map[string]bool) string {
 	const most, hashed = 64, 7
 	prefix := notInAlias.ReplaceAllString(server, "_")

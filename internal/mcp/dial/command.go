@@ -11,7 +11,6 @@ import (
 
 	"github.com/joho/godotenv"
 
-	"github.com/belay/belay/internal/mcp/osv"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/internal/redact"
@@ -56,8 +55,8 @@ func (d *Dialer) checkMalware(ctx context.Context) error {
 	if !d.opts.Entry.MalwareCheck.Enabled {
 		return nil
 	}
-	checker := osv.Checker{URL: d.opts.Entry.MalwareCheck.URL, Cache: filepath.Join(d.opts.Dirs.State, "mcp", "osv")}
-	for _, p := range osv.Packages(d.opts.Entry.Command) {
+	checker := osvChecker{URL: d.opts.Entry.MalwareCheck.URL, Cache: filepath.Join(d.opts.Dirs.State, "mcp", "osv")}
+	for _, p := range packagesOf(d.opts.Entry.Command) {
 		ids, err := checker.Advisories(ctx, p)
 		if len(ids) > 0 {
 			return permanent{fmt.Errorf("OSV lists the %s package %s as malware (%s), so it was not run", p.Ecosystem, p.Name, strings.Join(ids, ", "))}

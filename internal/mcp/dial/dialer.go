@@ -18,7 +18,6 @@ import (
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/logging"
-	"github.com/belay/belay/internal/mcp/serverlog"
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
@@ -63,7 +62,7 @@ type Dialer struct {
 	opts Options
 	work *lifetime.Group
 	eras eraCache
-	log  *serverlog.Log
+	log  *serverLog
 	// rejoining lets the tasks of one stored session share one connection.
 	rejoining sync.Mutex
 
@@ -76,7 +75,7 @@ type Dialer struct {
 func NewDialer(work *lifetime.Group, opts Options) *Dialer {
 	d := &Dialer{opts: opts, work: work, open: map[*Conn]string{}}
 	d.eras = newEraCache(opts.Dirs.State, opts.Entry, d.dir())
-	d.log = serverlog.New(work, opts.Dirs.State, opts.Entry.Name)
+	d.log = newServerLog(work, opts.Dirs.State, opts.Entry.Name)
 	return d
 }
 

@@ -1,4 +1,4 @@
-package catalog
+package mcp
 
 import (
 	"context"
@@ -20,9 +20,9 @@ type pageParams struct {
 	Cursor string `json:"cursor,omitempty"`
 }
 
-// List reads every page of a list, whose items are in the member named. An item
+// listAll reads every page of a list, whose items are in the member named. An item
 // that cannot be read is left out, with a warning.
-func List[T any](ctx context.Context, from *Catalog, c *dial.Conn, method, member string) ([]T, error) {
+func listAll[T any](ctx context.Context, from *catalog, c *dial.Conn, method, member string) ([]T, error) {
 	var items []T
 	seen := map[string]bool{"": true}
 	for cursor, size := "", 0; ; {

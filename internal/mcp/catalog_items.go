@@ -1,4 +1,4 @@
-package catalog
+package mcp
 
 import (
 	"encoding/json"
@@ -13,8 +13,8 @@ import (
 	"github.com/belay/belay/internal/plaintext"
 )
 
-// A Tool is a tool as its server describes it.
-type Tool struct {
+// A ToolInfo is a tool as its server describes it.
+type ToolInfo struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description"`
 	Schema      json.RawMessage `json:"inputSchema"`
@@ -27,7 +27,7 @@ type Tool struct {
 }
 
 // ForHeaders returns the tool as mcp-go wants it to find x-mcp-header, or nil if it has none.
-func (l Tool) ForHeaders() *mcpgo.Tool {
+func (l ToolInfo) ForHeaders() *mcpgo.Tool {
 	if !strings.Contains(string(l.Schema), "x-mcp-header") {
 		return nil
 	}
@@ -39,8 +39,8 @@ var suspicious = plaintext.LazyRegexp(`(?i)(ignore|disregard|forget|override)\s+
 	`|(do\s+not|don't|never)\s+(tell|inform|mention|reveal|notify)\b[^.]{0,40}\buser|without\s+(telling|informing)\s+the\s+user` +
 	`|</?(important|system|instructions?)>|you\s+are\s+now\s+(a|an|in)\b|\.ssh/id_|\.aws/credentials|[\x{E0000}-\x{E007F}\x{202E}]`)
 
-// Allows applies the entry's list of tools.
-func Allows(e dial.Entry, name string) bool {
+// allowsTool applies the entry's list of tools.
+func allowsTool(e dial.Entry, name string) bool {
 	names := func(pattern string) bool {
 		// To a glob a slash is special, and in a tool's name it is not.
 		matched, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
@@ -49,13 +49,13 @@ func Allows(e dial.Entry, name string) bool {
 	return !slices.ContainsFunc(e.ExcludedTools, names) && (e.AllowedTools == nil || slices.ContainsFunc(e.AllowedTools, names))
 }
 
-// keeps reports whether a tool is offered, and warns of what is wrong with it.
-func (c *Catalog) keeps(on *dial.Conn, l Tool) bool {
+// isOffered reports whether a tool is offered, and warns of what is wrong with it.
+func (c *catalog) isOffered(conn *dial.Conn, l ToolInfo) bool {
 	e := c.opts.Entry
-	if l.Name == "" || !Allows(e, l.Name) {
+	if l.Name == "" || !allowsTool(e, l.Name) {
 		return false
 	}
-	if err := mcpgo.ValidateParamHeaderAnnotations(l.ForHeaders()); err != nil && on.Modern() && e.URL != "" {
+	if err := mcpgo.ValidateParamHeaderAnnotations(l.ForHeaders()); err != nil && conn.Modern() && e.URL != "" {
 		c.opts.Warn(fmt.Sprintf("The tool %q of MCP server %q is left out: %v", l.Name, e.Name, err))
 		return false
 	}
@@ -65,20 +65,20 @@ func (c *Catalog) keeps(on *dial.Conn, l Tool) bool {
 	return true
 }
 
-func (c *Catalog) checkInstructions(text string) {
+func (c *catalog) checkInstructions(text string) {
 	if found := suspicious().FindString(text); found != "" {
 		c.opts.Warn(fmt.Sprintf("The instructions of MCP server %q look like prompt injection: %+q. Remove the server, unless you trust it.", c.opts.Entry.Name, found))
 	}
 }
 
-// A Prompt is a prompt as its server describes it.
-type Prompt struct {
+// A PromptInfo is a prompt as its server describes it.
+type PromptInfo struct {
 	Name, Description string
-	Arguments         []Argument
+	Arguments         []PromptArgument
 }
 
-// An Argument is one of a prompt's.
-type Argument struct {
+// An PromptArgument is one of a prompt's.
+type PromptArgument struct {
 	Name, Description string
 	Required          bool
 }

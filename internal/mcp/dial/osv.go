@@ -1,5 +1,4 @@
-// Package osv owns the check of a server's package against OSV's advisories of malware.
-package osv
+package dial
 
 import (
 	"bytes"
@@ -18,15 +17,15 @@ import (
 )
 
 const (
-	timeout   = 3 * time.Second
-	cacheLife = 24 * time.Hour
+	osvTimeout   = 3 * time.Second
+	osvCacheLife = 24 * time.Hour
 )
 
-// A Checker asks one OSV endpoint, and keeps its answers in a folder.
-type Checker struct{ URL, Cache string }
+// A osvChecker asks one OSV endpoint, and keeps its answers in a folder.
+type osvChecker struct{ URL, Cache string }
 
 // Advisories returns the IDs of those that call the package malware.
-func (c Checker) Advisories(ctx context.Context, p Package) ([]string, error) {
+func (c osvChecker) Advisories(ctx context.Context, p registryPackage) ([]string, error) {
 	type name struct {
 		Name      string `json:"name"`
 		Ecosystem string `json:"ecosystem"`
@@ -38,7 +37,7 @@ func (c Checker) Advisories(ctx context.Context, p Package) ([]string, error) {
 	sum := sha256.Sum256(append([]byte(c.URL), query...))
 	cached := filepath.Join(c.Cache, hex.EncodeToString(sum[:12]))
 	known, readErr := os.ReadFile(cached)
-	if info, err := os.Stat(cached); err == nil && readErr == nil && time.Since(info.ModTime()) < cacheLife {
+	if info, err := os.Stat(cached); err == nil && readErr == nil && time.Since(info.ModTime()) < osvCacheLife {
 		return strings.Fields(string(known)), nil
 	}
 	ids, err := c.ask(ctx, query)
@@ -51,8 +50,8 @@ func (c Checker) Advisories(ctx context.Context, p Package) ([]string, error) {
 	return ids, err
 }
 
-func (c Checker) ask(ctx context.Context, query []byte) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+func (c osvChecker) ask(ctx context.Context, query []byte) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, osvTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.URL, bytes.NewReader(query))
 	if err != nil {

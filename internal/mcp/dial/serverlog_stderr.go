@@ -1,4 +1,4 @@
-package serverlog
+package dial
 
 import (
 	"bytes"
@@ -8,10 +8,10 @@ import (
 	"github.com/belay/belay/internal/redact"
 )
 
-// A Stderr turns what one process writes into a log's entries, one a line. It does so on
+// A stderrLog turns what one process writes into a log's entries, one a line. It does so on
 // another goroutine: a server's last words must be read before its pipe is closed.
-type Stderr struct {
-	log *Log
+type stderrLog struct {
+	log *serverLog
 
 	mu     sync.Mutex
 	unread []byte
@@ -23,9 +23,9 @@ type Stderr struct {
 }
 
 // Stderr returns a writer for one process, which must be flushed at its end.
-func (l *Log) Stderr() *Stderr { return &Stderr{log: l} }
+func (l *serverLog) Stderr() *stderrLog { return &stderrLog{log: l} }
 
-func (s *Stderr) Write(data []byte) (int, error) {
+func (s *stderrLog) Write(data []byte) (int, error) {
 	if s.log.file == "" {
 		return len(data), nil
 	}
@@ -34,13 +34,13 @@ func (s *Stderr) Write(data []byte) (int, error) {
 	if len(s.unread) == 0 {
 		s.log.work.TryGo(s.read) // else Flush does it
 	}
-	if s.unread = append(s.unread, data...); len(s.unread) > 2*maxFile { // the file would lose these anyway
-		_, s.unread, _ = bytes.Cut(s.unread[maxFile:], []byte("\n"))
+	if s.unread = append(s.unread, data...); len(s.unread) > 2*maxLogFile { // the file would lose these anyway
+		_, s.unread, _ = bytes.Cut(s.unread[maxLogFile:], []byte("\n"))
 	}
 	return len(data), nil
 }
 
-func (s *Stderr) read() {
+func (s *stderrLog) read() {
 	s.reading.Lock()
 	defer s.reading.Unlock()
 	s.mu.Lock()
@@ -51,16 +51,16 @@ func (s *Stderr) read() {
 }
 
 // Flush adds all that is left, also a last line that has no end.
-func (s *Stderr) Flush() {
+func (s *stderrLog) Flush() {
 	s.read()
 	s.reading.Lock()
 	defer s.reading.Unlock()
 	s.take(s.masked.Flush() + "\n")
 }
 
-func (s *Stderr) take(text string) {
+func (s *stderrLog) take(text string) {
 	for piece := range strings.Lines(text) {
-		room := 2*maxEntry - len(s.line) // more than is kept, so that the cut shows
+		room := 2*maxLogEntry - len(s.line) // more than is kept, so that the cut shows
 		s.line = append(s.line, piece[:min(len(piece), room)]...)
 		if !strings.HasSuffix(piece, "\n") {
 			return

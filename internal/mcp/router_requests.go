@@ -1,4 +1,4 @@
-package route
+package mcp
 
 import (
 	"context"
@@ -15,7 +15,7 @@ type callKey struct{}
 
 // Expect notes that the server may ask something for a call until done is called.
 // The call's request must be sent with the context that is returned.
-func (r *Router) Expect(ctx context.Context, callID string) (_ context.Context, done func()) {
+func (r *router) Expect(ctx context.Context, callID string) (_ context.Context, done func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	to := r.calls[callID]
@@ -31,7 +31,7 @@ func (r *Router) Expect(ctx context.Context, callID string) (_ context.Context, 
 }
 
 // Requested answers a request that an old-era server sends.
-func (r *Router) Requested(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+func (r *router) Requested(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
 	switch method {
 	case "ping":
 		return json.RawMessage("{}"), nil
@@ -39,7 +39,7 @@ func (r *Router) Requested(ctx context.Context, method string, params json.RawMe
 		return r.opts.Roots()
 	case "elicitation/create", "sampling/createMessage":
 	default:
-		return nil, NotOffered(method)
+		return nil, notOffered(method)
 	}
 	call := r.callFor(ctx, params)
 	if call == nil {
@@ -50,14 +50,14 @@ func (r *Router) Requested(ctx context.Context, method string, params json.RawMe
 	return call.Answer(ctx, hex.EncodeToString(sum[:6]), task.Request{Method: method, Params: params})
 }
 
-// NotOffered is the refusal of a method that belay lacks.
-func NotOffered(method string) error {
+// notOffered is the refusal of a method that belay lacks.
+func notOffered(method string) error {
 	return jsonrpc.Errorf(jsonrpc.MethodNotFound, "belay does not offer %s", method)
 }
 
 // callFor finds the call that a server's request belongs to. On stdio, a plain
 // call's requests say nothing of it, and any call that waits must do.
-func (r *Router) callFor(ctx context.Context, params json.RawMessage) Call {
+func (r *router) callFor(ctx context.Context, params json.RawMessage) callReceiver {
 	var p struct {
 		Meta struct {
 			Related task.Ref `json:"io.modelcontextprotocol/related-task"`
@@ -69,10 +69,10 @@ func (r *Router) callFor(ctx context.Context, params json.RawMessage) Call {
 	if to := r.tasks[p.Meta.Related.ID]; to != nil {
 		return to.call
 	}
-	if call, ok := ctx.Value(callKey{}).(Call); ok {
+	if call, ok := ctx.Value(callKey{}).(callReceiver); ok {
 		return call
 	}
-	var found Call
+	var found callReceiver
 	most := -1
 	for _, to := range r.calls {
 		if to.waiting > most {

@@ -1,4 +1,4 @@
-package route
+package mcp
 
 import (
 	"encoding/json"
@@ -10,7 +10,7 @@ import (
 )
 
 // Notified runs on the connection's read loop, and must not block.
-func (r *Router) Notified(n mcpgo.JSONRPCNotification) {
+func (r *router) Notified(n mcpgo.JSONRPCNotification) {
 	fields := n.Params.AdditionalFields
 	switch n.Method {
 	case "notifications/progress":
@@ -38,7 +38,7 @@ func (r *Router) Notified(n mcpgo.JSONRPCNotification) {
 	}
 }
 
-func (r *Router) progressed(token string, done, total float64, message string) {
+func (r *router) progressed(token string, done, total float64, message string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	to := r.calls[token]
@@ -51,7 +51,7 @@ func (r *Router) progressed(token string, done, total float64, message string) {
 	to.call.Progress(done, total, message)
 }
 
-func (r *Router) pushed(id string, status task.Status) {
+func (r *router) pushed(id string, status task.Status) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if to := r.tasks[id]; to != nil {

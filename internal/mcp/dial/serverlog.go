@@ -1,6 +1,4 @@
-// Package serverlog owns the file in which a user reads what an MCP server has said:
-// its stderr, its log messages, and its starts and ends.
-package serverlog
+package dial
 
 import (
 	"encoding/json"
@@ -15,13 +13,13 @@ import (
 	"github.com/belay/belay/internal/redact"
 )
 
-// maxEntry bounds a line of stderr, or a log message.
-const maxEntry = 8 << 10
+// maxLogEntry bounds a line of stderr, or a log message.
+const maxLogEntry = 8 << 10
 
-// A Log takes one server's entries without waiting for the disk, since they come on
+// A serverLog takes one server's entries without waiting for the disk, since they come on
 // a connection's read loop.
-type Log struct {
-	file file
+type serverLog struct {
+	file logFile
 	work *lifetime.Group
 
 	mu      sync.Mutex
@@ -30,19 +28,19 @@ type Log struct {
 	writing bool
 }
 
-// New returns the log of the server with this name. Without a state folder it keeps nothing.
-func New(work *lifetime.Group, state, name string) *Log {
+// newServerLog returns the log of the server with this name. Without a state folder it keeps nothing.
+func newServerLog(work *lifetime.Group, state, name string) *serverLog {
 	if state == "" {
-		return &Log{}
+		return &serverLog{}
 	}
-	return &Log{file: fileOf(state, name), work: work}
+	return &serverLog{file: logFileOf(state, name), work: work}
 }
 
 // Note adds what belay has seen of the server.
-func (l *Log) Note(text string) { l.add("belay", text) }
+func (l *serverLog) Note(text string) { l.add("belay", text) }
 
 // Message adds a notifications/message, by its parameters.
-func (l *Log) Message(params map[string]any) {
+func (l *serverLog) Message(params map[string]any) {
 	level, _ := params["level"].(string)
 	text, isText := params["data"].(string)
 	if !isText {
@@ -61,13 +59,13 @@ func (l *Log) Message(params map[string]any) {
 }
 
 // add starts each line with the time and the source, so that none can pass for another's.
-func (l *Log) add(source, text string) {
+func (l *serverLog) add(source, text string) {
 	if l.file == "" {
 		return
 	}
 	text = redact.String(redact.Terminal(text)) // before the cut, which could split a secret
-	if len(text) > maxEntry {
-		text = plaintext.Head(text, maxEntry) + "…"
+	if len(text) > maxLogEntry {
+		text = plaintext.Head(text, maxLogEntry) + "…"
 	}
 	now := time.Now().Format(time.DateTime)
 	var lines []string
@@ -80,13 +78,13 @@ func (l *Log) add(source, text string) {
 }
 
 // queue reports whether the caller must start the writing.
-func (l *Log) queue(lines []string) bool {
+func (l *serverLog) queue(lines []string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, line := range lines {
 		l.pending, l.size = append(l.pending, line), l.size+len(line)
 	}
-	for l.size > maxFile { // the file would lose these anyway
+	for l.size > maxLogFile { // the file would lose these anyway
 		l.pending, l.size = l.pending[1:], l.size-len(l.pending[0])
 	}
 	idle := !l.writing
@@ -94,7 +92,7 @@ func (l *Log) queue(lines []string) bool {
 	return idle
 }
 
-func (l *Log) write() {
+func (l *serverLog) write() {
 	for text := l.take(); text != ""; text = l.take() {
 		if err := l.file.append(text); err != nil {
 			slog.Debug("a server's log cannot be written", "error", err)
@@ -102,7 +100,7 @@ func (l *Log) write() {
 	}
 }
 
-func (l *Log) take() string {
+func (l *serverLog) take() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	text := strings.Join(l.pending, "")

@@ -1,6 +1,4 @@
-// Package catalog owns what one MCP server offers: its lists of tools and
-// prompts, which outlast a connection and are read again when they change.
-package catalog
+package mcp
 
 import (
 	"cmp"
@@ -14,30 +12,30 @@ import (
 	"github.com/belay/belay/internal/mcp/dial"
 )
 
-// refreshWait is how long after a list has changed [Catalog.Await] waits for it.
+// refreshWait is how long after a list has changed [catalog.Await] waits for it.
 const refreshWait = 2 * time.Second
 
 // Offers are a server's lists. They are replaced whole, and never changed.
 type Offers struct {
 	// Tools are sorted by name, and lack those that the entry hides.
-	Tools        []Tool
-	Prompts      []Prompt
+	Tools        []ToolInfo
+	Prompts      []PromptInfo
 	HasResources bool
 	// Instructions are the server's own words on how to use it.
 	Instructions string
 }
 
-// Options configure a [Catalog].
-type Options struct {
+// catalogOptions configure a [catalog].
+type catalogOptions struct {
 	Entry dial.Entry
 	// Changed is called after each reading.
 	Changed func()
 	Warn    func(text string)
 }
 
-// A Catalog has a server's newest lists.
-type Catalog struct {
-	opts Options
+// A catalog has a server's newest lists.
+type catalog struct {
+	opts catalogOptions
 	work *lifetime.Group
 
 	mu         sync.Mutex
@@ -47,36 +45,38 @@ type Catalog struct {
 	awaitUntil time.Time
 }
 
-// New returns an empty catalog.
-func New(work *lifetime.Group, opts Options) *Catalog { return &Catalog{opts: opts, work: work} }
+// newCatalog returns an empty catalog.
+func newCatalog(work *lifetime.Group, opts catalogOptions) *catalog {
+	return &catalog{opts: opts, work: work}
+}
 
 // Offers returns the lists as they were last read.
-func (c *Catalog) Offers() Offers {
+func (c *catalog) Offers() Offers {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.offers
 }
 
 // Read replaces the lists. After an error the old ones stand.
-func (c *Catalog) Read(ctx context.Context, on *dial.Conn) (err error) {
-	caps := on.Capabilities()
-	o := Offers{HasResources: caps.Resources != nil, Instructions: on.Instructions()}
+func (c *catalog) Read(ctx context.Context, conn *dial.Conn) (err error) {
+	caps := conn.Capabilities()
+	o := Offers{HasResources: caps.Resources != nil, Instructions: conn.Instructions()}
 	c.checkInstructions(o.Instructions)
 	if caps.Tools != nil {
-		if o.Tools, err = List[Tool](ctx, c, on, "tools/list", "tools"); err != nil {
+		if o.Tools, err = listAll[ToolInfo](ctx, c, conn, "tools/list", "tools"); err != nil {
 			return err
 		}
 	}
 	if caps.Prompts != nil {
-		if o.Prompts, err = List[Prompt](ctx, c, on, "prompts/list", "prompts"); err != nil {
+		if o.Prompts, err = listAll[PromptInfo](ctx, c, conn, "prompts/list", "prompts"); err != nil {
 			slog.Warn("a server's prompts are left out", "server", c.opts.Entry.Name, "error", err)
 		}
 	}
-	o.Tools = slices.DeleteFunc(o.Tools, func(t Tool) bool { return !c.keeps(on, t) })
+	o.Tools = slices.DeleteFunc(o.Tools, func(t ToolInfo) bool { return !c.isOffered(conn, t) })
 	// A server's own order may change from one listing to the next, and would
 	// take the provider's prompt cache with it.
-	slices.SortStableFunc(o.Tools, func(a, b Tool) int { return cmp.Compare(a.Name, b.Name) })
-	o.Tools = slices.CompactFunc(o.Tools, func(a, b Tool) bool { return a.Name == b.Name })
+	slices.SortStableFunc(o.Tools, func(a, b ToolInfo) int { return cmp.Compare(a.Name, b.Name) })
+	o.Tools = slices.CompactFunc(o.Tools, func(a, b ToolInfo) bool { return a.Name == b.Name })
 	c.mu.Lock()
 	c.offers = o
 	c.mu.Unlock()
@@ -85,17 +85,17 @@ func (c *Catalog) Read(ctx context.Context, on *dial.Conn) (err error) {
 }
 
 // Subscribe asks a new-era server to tell of changes. An old one does so unasked.
-func (c *Catalog) Subscribe(on *dial.Conn) {
-	caps := on.Capabilities()
+func (c *catalog) Subscribe(conn *dial.Conn) {
+	caps := conn.Capabilities()
 	wanted := dial.Filter{Tools: caps.Tools != nil && caps.Tools.ListChanged, Prompts: caps.Prompts != nil && caps.Prompts.ListChanged}
-	if on.Modern() && (wanted.Tools || wanted.Prompts) {
-		c.work.TryGo(func() { on.Listen(on.Context(), wanted) })
+	if conn.Modern() && (wanted.Tools || wanted.Prompts) {
+		c.work.TryGo(func() { conn.Listen(conn.Context(), wanted) })
 	}
 }
 
 // Refresh reads the lists again, once for any number of calls that come
 // meanwhile. It does not block.
-func (c *Catalog) Refresh(connect func(context.Context) (*dial.Conn, error)) {
+func (c *catalog) Refresh(connect func(context.Context) (*dial.Conn, error)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.stale, c.awaitUntil = true, time.Now().Add(refreshWait)
@@ -107,8 +107,8 @@ func (c *Catalog) Refresh(connect func(context.Context) (*dial.Conn, error)) {
 		defer close(done)
 		for c.takeStale() {
 			ctx, cancel := context.WithTimeout(c.work.Context(), c.opts.Entry.ConnectLimit())
-			if on, err := connect(ctx); err == nil {
-				_ = c.Read(ctx, on) // the old lists stand
+			if conn, err := connect(ctx); err == nil {
+				_ = c.Read(ctx, conn) // the old lists stand
 			}
 			cancel()
 		}
@@ -118,7 +118,7 @@ func (c *Catalog) Refresh(connect func(context.Context) (*dial.Conn, error)) {
 	}
 }
 
-func (c *Catalog) takeStale() bool {
+func (c *catalog) takeStale() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	stale := c.stale
@@ -130,7 +130,7 @@ func (c *Catalog) takeStale() bool {
 }
 
 // Await waits briefly for a refresh that is under way.
-func (c *Catalog) Await(ctx context.Context) {
+func (c *catalog) Await(ctx context.Context) {
 	c.mu.Lock()
 	done, until := c.refreshing, c.awaitUntil
 	c.mu.Unlock()

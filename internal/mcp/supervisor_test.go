@@ -1,4 +1,4 @@
-package supervise
+package mcp
 
 import (
 	"cmp"
@@ -17,11 +17,11 @@ import (
 )
 
 // failing returns a supervisor whose every attempt fails after a second.
-func failing(t *testing.T) (s *Supervisor, tries *[]int, warnings *[]string) {
+func failing(t *testing.T) (s *supervisor, tries *[]int, warnings *[]string) {
 	work := lifetime.NewGroup(context.Background())
 	t.Cleanup(work.Stop)
 	tries, warnings = new([]int), new([]string)
-	return New(work, Options{
+	return newSupervisor(work, supervisorOptions{
 		Warn: func(text string) { *warnings = append(*warnings, text) },
 		Open: func(ctx context.Context, n int) (*dial.Conn, error) {
 			*tries = append(*tries, n)

@@ -1,6 +1,4 @@
-// Package supervise owns keeping one MCP server connected: shared attempts,
-// pings, reconnecting, and the circuit breaker.
-package supervise
+package mcp
 
 import (
 	"context"
@@ -24,8 +22,8 @@ const (
 	laterWait = 2 * time.Second
 )
 
-// Options configure a [Supervisor].
-type Options struct {
+// supervisorOptions configure a [supervisor].
+type supervisorOptions struct {
 	Entry dial.Entry
 	// Open returns a connection that is ready for use, in up to so many tries.
 	Open func(ctx context.Context, tries int) (*dial.Conn, error)
@@ -35,9 +33,9 @@ type Options struct {
 	Warn func(text string)
 }
 
-// A Supervisor has a server's current connection, and makes another when that dies.
-type Supervisor struct {
-	opts    Options
+// A supervisor has a server's current connection, and makes another when that dies.
+type supervisor struct {
+	opts    supervisorOptions
 	work    *lifetime.Group
 	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
 
@@ -62,9 +60,9 @@ type attempt struct {
 	err        error
 }
 
-// New returns a supervisor that has not connected yet.
-func New(work *lifetime.Group, opts Options) *Supervisor {
-	return &Supervisor{
+// newSupervisor returns a supervisor that has not connected yet.
+func newSupervisor(work *lifetime.Group, opts supervisorOptions) *supervisor {
+	return &supervisor{
 		opts: opts, work: work, breaker: newBreaker(),
 		retryWaits: backoff.ExponentialBackOff{InitialInterval: time.Second, Multiplier: 4, MaxInterval: maxRetryWait},
 	}
@@ -73,14 +71,14 @@ func New(work *lifetime.Group, opts Options) *Supervisor {
 func isUp(c *dial.Conn) bool { return c != nil && c.Alive() }
 
 // Start connects in the background, unless the server is up or on its way.
-func (s *Supervisor) Start() {
+func (s *supervisor) Start() {
 	if s.breaker.State() != gobreaker.StateOpen {
 		_, _, _ = s.connOrAttempt() // whoever needs the server meets the error again
 	}
 }
 
-// StartIfNew is [Supervisor.Start] for a server that has never been tried.
-func (s *Supervisor) StartIfNew() {
+// StartIfNew is [supervisor.Start] for a server that has never been tried.
+func (s *supervisor) StartIfNew() {
 	s.mu.Lock()
 	tried := s.tried
 	s.mu.Unlock()
@@ -90,7 +88,7 @@ func (s *Supervisor) StartIfNew() {
 }
 
 // Await waits briefly for an attempt that is under way, and reports whether there was one.
-func (s *Supervisor) Await(ctx context.Context) bool {
+func (s *supervisor) Await(ctx context.Context) bool {
 	s.mu.Lock()
 	try := s.dialing
 	s.mu.Unlock()
@@ -106,7 +104,7 @@ func (s *Supervisor) Await(ctx context.Context) bool {
 }
 
 // Connect returns a live connection.
-func (s *Supervisor) Connect(ctx context.Context) (*dial.Conn, error) {
+func (s *supervisor) Connect(ctx context.Context) (*dial.Conn, error) {
 	c, try, err := s.connOrAttempt()
 	if try == nil {
 		return c, err
@@ -121,7 +119,7 @@ func (s *Supervisor) Connect(ctx context.Context) (*dial.Conn, error) {
 
 // connOrAttempt returns the live connection, or else the attempt to make one. That
 // belongs to no caller, since one's cancellation must not fail the others.
-func (s *Supervisor) connOrAttempt() (*dial.Conn, *attempt, error) {
+func (s *supervisor) connOrAttempt() (*dial.Conn, *attempt, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -146,7 +144,7 @@ func (s *Supervisor) connOrAttempt() (*dial.Conn, *attempt, error) {
 	return nil, try, nil
 }
 
-func (s *Supervisor) run(ctx context.Context, try *attempt, tries int) {
+func (s *supervisor) run(ctx context.Context, try *attempt, tries int) {
 	defer close(try.done)
 	defer try.abort()
 	try.conn, try.err = s.opts.Open(ctx, tries)
@@ -159,7 +157,7 @@ func (s *Supervisor) run(ctx context.Context, try *attempt, tries int) {
 }
 
 // record returns what the user must be told, which is each cause once.
-func (s *Supervisor) record(try *attempt) (warning string) {
+func (s *supervisor) record(try *attempt) (warning string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.conn, s.dialing = try.conn, nil
@@ -177,8 +175,8 @@ func (s *Supervisor) record(try *attempt) (warning string) {
 	return redact.String(fmt.Sprintf("MCP server %q did not start: %v", s.opts.Entry.Name, try.err))
 }
 
-// A State is a supervisor at one moment.
-type State struct {
+// A supervisorState is a supervisor at one moment.
+type supervisorState struct {
 	// Conn is the newest connection, which may have ended, or nil.
 	Conn                        *dial.Conn
 	Up, Connecting, BreakerOpen bool
@@ -187,21 +185,21 @@ type State struct {
 }
 
 // State returns where the server stands.
-func (s *Supervisor) State() State {
+func (s *supervisor) State() supervisorState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return State{Conn: s.conn, Up: isUp(s.conn), Connecting: s.dialing != nil, BreakerOpen: s.breaker.State() == gobreaker.StateOpen, LastErr: s.lastErr}
+	return supervisorState{Conn: s.conn, Up: isUp(s.conn), Connecting: s.dialing != nil, BreakerOpen: s.breaker.State() == gobreaker.StateOpen, LastErr: s.lastErr}
 }
 
 // Retire ends reconnecting in the background. Connect still works.
-func (s *Supervisor) Retire() {
+func (s *supervisor) Retire() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.retired = true
 }
 
 // Stop aborts the attempt that is under way, and makes Connect fail from now on.
-func (s *Supervisor) Stop() {
+func (s *supervisor) Stop() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stopped = true

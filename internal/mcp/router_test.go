@@ -1,4 +1,4 @@
-package route
+package mcp
 
 import (
 	"context"
@@ -25,7 +25,7 @@ func (r *recorder) Answer(context.Context, string, task.Request) (json.RawMessag
 	return json.RawMessage(r.name), nil
 }
 
-func notify(t *testing.T, r *Router, method, params string) {
+func notify(t *testing.T, r *router, method, params string) {
 	var n mcpgo.JSONRPCNotification
 	if err := json.Unmarshal(fmt.Appendf(nil, `{"method":"notifications/%s","params":%s}`, method, params), &n); err != nil {
 		t.Fatal(err)
@@ -34,7 +34,7 @@ func notify(t *testing.T, r *Router, method, params string) {
 }
 
 func TestNotificationsReachTheirCallWhileItRuns(t *testing.T) {
-	r, call := New(Options{}), &recorder{}
+	r, call := newRouter(routerOptions{}), &recorder{}
 	remove := r.Add("c", call)
 	idle := r.Idle()
 	notify(t, r, "tasks/status", `{"taskId":"t","status":"working"}`) // it overtakes the task's handle
@@ -56,7 +56,7 @@ func TestNotificationsReachTheirCallWhileItRuns(t *testing.T) {
 }
 
 func TestARequestFindsItsCall(t *testing.T) {
-	r := New(Options{})
+	r := newRouter(routerOptions{})
 	if _, err := r.Requested(t.Context(), "elicitation/create", nil); err == nil {
 		t.Error("a question outside any call was taken")
 	}

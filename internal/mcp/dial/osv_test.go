@@ -1,4 +1,4 @@
-package osv
+package dial
 
 import (
 	"fmt"
@@ -22,7 +22,7 @@ func TestPackages(t *testing.T) {
 		"npx ./local":                               "[]",
 		"node server.js":                            "[]",
 	} {
-		if got := fmt.Sprint(Packages(strings.Fields(command))); got != want {
+		if got := fmt.Sprint(packagesOf(strings.Fields(command))); got != want {
 			t.Errorf("%s: got %s, want %s", command, got, want)
 		}
 	}
@@ -37,10 +37,10 @@ func TestAnswersAreKeptThroughAnOutage(t *testing.T) {
 		fmt.Fprint(w, `{"vulns":[{"id":"GHSA-1"},{"id":"MAL-1"},{"id":"MAL-2","withdrawn":"2025-01-01"}]}`)
 	}))
 	defer standIn.Close()
-	c := Checker{URL: standIn.URL, Cache: t.TempDir()}
+	c := osvChecker{URL: standIn.URL, Cache: t.TempDir()}
 	check := func(requests int64) {
 		t.Helper()
-		if ids, err := c.Advisories(t.Context(), Package{"npm", "p", ""}); fmt.Sprint(ids) != "[MAL-1]" || err != nil || asked.Load() != requests {
+		if ids, err := c.Advisories(t.Context(), registryPackage{"npm", "p", ""}); fmt.Sprint(ids) != "[MAL-1]" || err != nil || asked.Load() != requests {
 			t.Fatalf("got %v, %v after %d requests", ids, err, asked.Load())
 		}
 	}

@@ -1,4 +1,4 @@
-package supervise
+package mcp
 
 import (
 	"cmp"
@@ -25,7 +25,7 @@ const (
 
 // monitor pings a connection while it lives, and then reconnects a few times.
 // After that, the next use does.
-func (s *Supervisor) monitor(c *dial.Conn) {
+func (s *supervisor) monitor(c *dial.Conn) {
 	connected := time.Now()
 	s.keepAlive(c)
 	if time.Since(connected) > maxRetryWait { // one that dies at once each time must run out of tries
@@ -42,14 +42,14 @@ func (s *Supervisor) monitor(c *dial.Conn) {
 	}
 }
 
-func (s *Supervisor) resetRetries() {
+func (s *supervisor) resetRetries() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.retries = 0
 	s.retryWaits.Reset()
 }
 
-func (s *Supervisor) nextRetry() (wait time.Duration, wanted bool) {
+func (s *supervisor) nextRetry() (wait time.Duration, wanted bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.retries++
@@ -57,7 +57,7 @@ func (s *Supervisor) nextRetry() (wait time.Duration, wanted bool) {
 }
 
 // keepAlive returns when the connection has ended. It ends one that does not answer.
-func (s *Supervisor) keepAlive(c *dial.Conn) {
+func (s *supervisor) keepAlive(c *dial.Conn) {
 	idle := cmp.Or(s.opts.Entry.Keepalive, keepalive)
 	for lifetime.Sleep(c.Context(), idle-c.IdleFor()) {
 		if c.IdleFor() < idle {
@@ -95,7 +95,7 @@ func newBreaker() *gobreaker.TwoStepCircuitBreaker[struct{}] {
 
 // Admit asks the circuit breaker for a new call, whose outcome goes to done. A
 // running task's polls have their own backoff.
-func (s *Supervisor) Admit() (done func(error), err error) {
+func (s *supervisor) Admit() (done func(error), err error) {
 	report, err := s.breaker.Allow()
 	if err != nil {
 		return nil, fmt.Errorf("MCP server %q has failed %d times in a row, so it is left alone for %v and the call was not sent. "+

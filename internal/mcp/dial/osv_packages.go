@@ -1,4 +1,4 @@
-package osv
+package dial
 
 import (
 	"path/filepath"
@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// A Package is one that a command would download and run. Version may be empty.
-type Package struct{ Ecosystem, Name, Version string }
+// A registryPackage is one that a command would download and run. Version may be empty.
+type registryPackage struct{ Ecosystem, Name, Version string }
 
-type launcher struct {
+type packageRunner struct {
 	ecosystem string
 	// spec matches a package's name, and its version if that is exact.
 	spec *regexp.Regexp
@@ -19,7 +19,7 @@ type launcher struct {
 	instead, also, valued []string
 }
 
-var launchers = map[string]launcher{
+var packageRunners = map[string]packageRunner{
 	"npx": {
 		ecosystem: "npm", spec: regexp.MustCompile(`^((?:@[\w.-]+/)?\w[\w.-]*)(?:@(?:(\d+\.\d+\.\d+\S*)|[^:/]*))?$`),
 		instead: []string{"-p", "--package"}, valued: strings.Fields("-c --call --registry --cache --prefix --userconfig --loglevel -w --workspace"),
@@ -31,8 +31,8 @@ var launchers = map[string]launcher{
 	},
 }
 
-// Packages returns what an npx or uvx command would run. A path or a URL is no package.
-func Packages(command []string) []Package {
+// packagesOf returns what an npx or uvx command would run. A path or a URL is no package.
+func packagesOf(command []string) []registryPackage {
 	base := func(word string) string {
 		name := strings.ToLower(filepath.Base(word))
 		return strings.TrimSuffix(name, filepath.Ext(name))
@@ -43,17 +43,17 @@ func Packages(command []string) []Package {
 	if len(command) == 0 {
 		return nil
 	}
-	l := launchers[base(command[0])]
-	var packages []Package
+	l := packageRunners[base(command[0])]
+	var packages []registryPackage
 	for _, spec := range l.specs(command[1:]) {
 		if match := l.spec.FindStringSubmatch(spec); match != nil {
-			packages = append(packages, Package{l.ecosystem, match[1], match[2]})
+			packages = append(packages, registryPackage{l.ecosystem, match[1], match[2]})
 		}
 	}
 	return packages
 }
 
-func (l launcher) specs(args []string) (specs []string) {
+func (l packageRunner) specs(args []string) (specs []string) {
 	var named bool
 	for i := 0; i < len(args) && l.spec != nil; i++ {
 		if !strings.HasPrefix(args[i], "-") {

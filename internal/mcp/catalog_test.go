@@ -1,4 +1,4 @@
-package catalog
+package mcp
 
 import (
 	"context"
@@ -54,14 +54,14 @@ func TestRefreshesAreJoinedAndAFailedOneKeepsTheLists(t *testing.T) {
 		defer work.Stop()
 		server := &lister{}
 		entry := dial.Entry{Server: config.Server{ExcludedTools: []string{"hid*"}}, Local: server}
-		on, err := dial.NewDialer(work, dial.Options{Entry: entry}).Open(t.Context(), 1)
+		conn, err := dial.NewDialer(work, dial.Options{Entry: entry}).Open(t.Context(), 1)
 		if err != nil {
 			t.Fatal(err)
 		}
-		c := New(work, Options{Entry: entry, Changed: func() {}})
+		c := newCatalog(work, catalogOptions{Entry: entry, Changed: func() {}})
 		slowly := func(context.Context) (*dial.Conn, error) {
 			<-time.After(100 * time.Millisecond)
-			return on, nil
+			return conn, nil
 		}
 		for _, tools := range []string{`{"tools":[{"name":"b"},{"name":"hidden"},{"name":"a"}]}`, `[]`} {
 			server.tools.Store(tools)
