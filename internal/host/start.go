@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay/belay/internal/host/early"
 	"github.com/belay/belay/internal/process/proc"
 	"github.com/belay/belay/internal/process/runner/launcher"
 )
@@ -20,48 +19,35 @@ import (
 // Start runs this program with args, which make it call [Serve], outside the process
 // tree. It returns a connection to that host. What the host prints goes to stderr.
 func Start(args []string, stderr io.Writer) (*net.UnixConn, error) {
-	started := early.Started
-	if started == nil {
-		var err error
-		if started, err = launch(args); err != nil {
-			return nil, fmt.Errorf("start a host: %w", err)
-		}
+	// The host gets pipes of its own, since the editor's must close when this process exits.
+	hostOut, outWriter, err := os.Pipe()
+	if err != nil {
+		return nil, fmt.Errorf("start a host: %w", err)
 	}
-	defer started.Stdout.Close()
+	defer hostOut.Close()
+	hostErr, errWriter, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("start a host: %w", err), outWriter.Close())
+	}
 	copied := make(chan struct{})
 	go func() { // it ends with the host or with this process
 		defer close(copied)
-		defer started.Stderr.Close()
-		_, _ = io.Copy(stderr, started.Stderr)
+		defer hostErr.Close()
+		_, _ = io.Copy(stderr, hostErr)
 	}()
-	_, _ = started.Launcher.Wait() // if it has failed, no host answers
-	socket, err := bufio.NewReader(started.Stdout).ReadString('\n')
+	cmd := exec.Command(launcher.Self(), append([]string{launcher.Marker}, args...)...)
+	cmd.Stdout, cmd.Stderr = outWriter, errWriter
+	proc.Detach(cmd)
+	if err := errors.Join(cmd.Start(), outWriter.Close(), errWriter.Close()); err != nil {
+		return nil, fmt.Errorf("start a host: %w", err)
+	}
+	_ = cmd.Wait() // if the launcher has failed, the read below does too
+	socket, err := bufio.NewReader(hostOut).ReadString('\n')
 	if err != nil {
-		<-copied // which says why
+		<-copied // the host's stderr says why
 		return nil, errors.New("the host has exited at its start")
 	}
 	return Dial(strings.TrimSuffix(socket, "\n"))
-}
-
-// launch gives the host pipes of its own, since the editor's must close when this process exits.
-func launch(args []string) (*early.Host, error) {
-	stdout, theirOut, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer theirOut.Close()
-	stderr, theirErr, err := os.Pipe()
-	if err != nil {
-		return nil, errors.Join(err, stdout.Close())
-	}
-	defer theirErr.Close()
-	cmd := exec.Command(launcher.Self(), append([]string{launcher.Marker}, args...)...)
-	cmd.Stdout, cmd.Stderr = theirOut, theirErr
-	proc.Detach(cmd)
-	if err := cmd.Start(); err != nil {
-		return nil, errors.Join(err, stdout.Close(), stderr.Close())
-	}
-	return &early.Host{Launcher: cmd.Process, Stdout: stdout, Stderr: stderr}, nil
 }
 
 // Dial connects to a host.
