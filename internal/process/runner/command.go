@@ -48,12 +48,9 @@ func (r *Run) launch(spec Spec, out, record io.Writer) (*proc.Group, chan struct
 		group, err = proc.StartRecorded(cmd, record)
 		return err
 	}
-	switch {
-	case spec.Sandbox != nil:
+	if spec.Sandbox != nil {
 		err = confine.Start(*spec.Sandbox, cmd, start)
-	case spec.Writable != nil:
-		err = confine.Start(confine.Plan{Writable: spec.Writable}, cmd, start)
-	default:
+	} else {
 		err = start()
 	}
 	if err != nil {
@@ -69,7 +66,7 @@ func (r *Run) launch(spec Spec, out, record io.Writer) (*proc.Group, chan struct
 }
 
 // supervise looks at the command every beat while that prints, and less often while it is quiet.
-func (r *Run) supervise(group *proc.Group, spec Spec, out *recorder, s starter) Exit {
+func (r *Run) supervise(group *proc.Group, spec Spec, out *recorder, p parent) Exit {
 	var expired <-chan time.Time
 	if spec.Timeout > 0 {
 		expired = time.After(spec.Timeout)
@@ -82,7 +79,7 @@ func (r *Run) supervise(group *proc.Group, spec Spec, out *recorder, s starter) 
 		return Exit{Code: -1, Note: why}
 	}
 	var printed <-chan struct{} // nil unless it has been quiet
-	pause, gone := beat, s.gone
+	pause, gone := beat, p.gone
 	look := time.NewTimer(pause)
 	for size, heard := int64(0), time.Now(); ; {
 		select {
@@ -98,7 +95,7 @@ func (r *Run) supervise(group *proc.Group, spec Spec, out *recorder, s starter) 
 			continue
 		case <-gone:
 			gone, pause = nil, beat
-		case <-s.nudged:
+		case <-p.woken:
 		case <-look.C:
 		}
 		if why := r.unwanted(); why != "" {
@@ -109,7 +106,7 @@ func (r *Run) supervise(group *proc.Group, spec Spec, out *recorder, s starter) 
 			status := out.status()
 			size, heard, pause = status.Size, time.Now(), beat
 			_ = r.write(status) // the next one replaces it
-			poke(s.news)
+			notify(p.updated)
 		case spec.Silence > 0 && time.Since(heard) > spec.Silence:
 			return stop(fmt.Sprintf("it timed out: it printed nothing for %v (the setting tasks.timeout), and was stopped", spec.Silence))
 		default:

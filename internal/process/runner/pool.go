@@ -8,9 +8,8 @@ import (
 // spareLife is how long a spare runner waits to be used.
 const spareLife = time.Minute
 
-// A Pool keeps one runner started ahead, so that a quick command does not wait
-// for a program of belay's size to launch. A runner that its command has left clean
-// becomes that spare. The zero value is ready.
+// A Pool keeps one spare runner started, so that a quick command does not wait for a
+// program of belay's size to launch. The zero value is ready.
 type Pool struct {
 	// Starter, if set, starts the runners.
 	Starter Starter
@@ -23,7 +22,7 @@ type Pool struct {
 	closed bool
 }
 
-// Warm says that a command is likely to come.
+// Warm starts the spare runner, or extends its life, because a command is likely to come.
 func (p *Pool) Warm() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -31,24 +30,8 @@ func (p *Pool) Warm() {
 		return
 	}
 	if p.spare == nil {
-		p.spare, _ = spawn(p.Starter, p.takeBack) // Start tries again, and reports it
+		p.spare, _ = spawn(p.Starter) // Start tries again, and reports the error
 	}
-	p.renew()
-}
-
-func (p *Pool) takeBack(free *child) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.closed || p.spare != nil {
-		_ = free.stdin.Close()
-		return
-	}
-	p.spare = free
-	p.renew()
-}
-
-// renew starts the spare's life anew. Its caller holds p.mu.
-func (p *Pool) renew() {
 	if p.Lasting {
 		return
 	}
@@ -61,12 +44,12 @@ func (p *Pool) renew() {
 // Start is [Start] on the spare runner, if there is one.
 func (p *Pool) Start(dir string, spec Spec) (*Run, error) {
 	if spare := p.take(); spare != nil {
-		// It fails only if the runner has not got the whole order.
+		// This fails only before the runner has the whole request, so nothing runs twice.
 		if run, err := spare.start(dir, spec); err == nil {
 			return run, nil
 		}
 	}
-	fresh, err := spawn(p.Starter, p.takeBack)
+	fresh, err := spawn(p.Starter)
 	if err != nil {
 		return nil, err
 	}

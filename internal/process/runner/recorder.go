@@ -36,7 +36,7 @@ func (r *recorder) Write(p []byte) (int, error) {
 		r.tail = append(r.tail[:0], last(r.tail)...)
 	}
 	r.tail = append(r.tail, last(p)...)
-	poke(r.printed)
+	notify(r.printed)
 	return len(p), nil
 }
 

@@ -62,9 +62,6 @@ type Spec struct {
 	Linger bool `json:"linger,omitempty"`
 	// Sandbox, if set, confines the command.
 	Sandbox *confine.Plan `json:"sandbox,omitempty"`
-	// Writable confines it too. An older belay sends this when its file has been
-	// upgraded under it, and a downgraded one reads it.
-	Writable []string `json:"writable,omitempty"`
 }
 
 // A Status is how far a command is. It is a stored format.
@@ -99,8 +96,8 @@ func (e Exit) String() string {
 // A Run is a command under its runner.
 type Run struct {
 	dir string
-	// line is nil if another process started the runner.
-	line *line
+	// child is nil if another process started the runner.
+	child *child
 }
 
 // Attach returns the run in dir, which another process started.
@@ -120,8 +117,8 @@ func (r *Run) Began() bool {
 // Stop asks the runner to end the command and all that it started.
 func (r *Run) Stop() error {
 	err := os.WriteFile(r.path("stop"), nil, 0o600)
-	if r.line != nil {
-		r.line.nudge()
+	if r.child != nil {
+		r.child.wake()
 	}
 	return err
 }
@@ -129,8 +126,8 @@ func (r *Run) Stop() error {
 // Leave says that this process follows the command no more, so that its runner must
 // look out for a stop by itself.
 func (r *Run) Leave() {
-	if r.line != nil {
-		r.line.leave()
+	if r.child != nil {
+		_ = r.child.stdin.Close()
 	}
 }
 
@@ -151,14 +148,13 @@ func (r *Run) End(ctx context.Context) error {
 // Wait calls changed with each new status, and returns the one with the exit.
 // When ctx ends, the command runs on.
 func (r *Run) Wait(ctx context.Context, changed func(Status)) (Status, error) {
-	var news, settled <-chan struct{}
-	if r.line != nil {
-		news, settled = r.line.news, r.line.settled
+	var updated, finished <-chan struct{}
+	if r.child != nil {
+		updated, finished = r.child.updated, r.child.finished
 	}
 	for size, pause := int64(0), beat; ; pause = slower(pause) {
 		status := r.Poll()
 		if status.Exit != nil {
-			r.line = nil // its runner may go on to another command
 			return status, nil
 		}
 		if status.Size != size {
@@ -166,14 +162,14 @@ func (r *Run) Wait(ctx context.Context, changed func(Status)) (Status, error) {
 			changed(status)
 		}
 		var poll <-chan time.Time
-		if settled == nil { // else the runner tells
+		if finished == nil { // else the runner tells
 			poll = time.After(pause)
 		}
 		select {
 		case <-poll:
-		case <-news:
-		case <-settled:
-			settled, pause = nil, beat
+		case <-updated:
+		case <-finished:
+			finished, pause = nil, beat
 		case <-ctx.Done():
 			return status, ctx.Err()
 		}

@@ -1,13 +1,11 @@
 package runner
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"regexp"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -16,13 +14,13 @@ import (
 )
 
 // run returns a bash script's output.
-func run(t testing.TB, script string, writable []string) string {
+func run(t testing.TB, script string, sandbox *confine.Plan) string {
 	t.Helper()
 	if _, err := exec.LookPath("bash"); err != nil {
 		t.Skip(err)
 	}
 	dir := t.TempDir()
-	r, err := Start(dir, Spec{Command: []string{"bash", "-c", script}, Dir: os.TempDir(), Env: os.Environ(), Writable: writable})
+	r, err := Start(dir, Spec{Command: []string{"bash", "-c", script}, Dir: os.TempDir(), Env: os.Environ(), Sandbox: sandbox})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,29 +43,26 @@ func TestAnotherProcessNeverFindsAStartedRunLost(t *testing.T) {
 	}
 }
 
-func TestOnlyACleanRunnerServesAgain(t *testing.T) {
-	if _, err := exec.LookPath("bash"); err != nil || runtime.GOOS == "windows" {
-		t.Skip("it needs bash's $PPID")
-	}
+func TestPoolUsesItsSpareOnceAndReplacesADeadOne(t *testing.T) {
 	var pool Pool
 	defer pool.Close()
-	runnerOf := func(script string) string {
-		r, err := pool.Start(t.TempDir(), Spec{Command: []string{"bash", "-c", "echo $PPID; " + script}, Dir: os.TempDir(), Env: os.Environ(), Linger: true})
+	start := func() *child {
+		r, err := pool.Start(t.TempDir(), Spec{Command: []string{os.Args[0], "-test.run=^$"}, Dir: os.TempDir()})
 		if err != nil {
 			t.Fatal(err)
 		}
-		<-r.line.settled
-		t.Cleanup(func() { _, _ = r.EndOrphans(context.Background()) })
-		status := r.Peek()
-		return r.Output(status, 0)
+		if status, err := r.Wait(t.Context(), func(Status) {}); err != nil || status.Exit.Code != 0 {
+			t.Fatalf("got %v, %v", status.Exit, err)
+		}
+		return r.child
 	}
-	first := runnerOf("exit 3")
-	if second := runnerOf("sleep 60 >/dev/null 2>&1 &"); second != first {
-		t.Errorf("the runners are %q and %q", first, second)
+	pool.Warm()
+	if spare := pool.spare; start() != spare || start() == spare {
+		t.Error("the spare did not run exactly one command")
 	}
-	if third := runnerOf(""); third == first {
-		t.Error("a runner with an orphan has taken another command")
-	}
+	pool.Warm()
+	pool.spare.dismiss()
+	start()
 }
 
 func TestRunnerImportsNothingThatIsInitialisedLate(t *testing.T) {
@@ -90,7 +85,7 @@ func TestSandboxHasNoTCP(t *testing.T) {
 	}
 	defer l.Close()
 	script := fmt.Sprintf("(: <>/dev/tcp/%s) 2>/dev/null && echo open || echo shut", strings.Replace(l.Addr().String(), ":", "/", 1))
-	if free, confined := run(t, script, nil), run(t, script, []string{t.TempDir()}); free != "open\n" || confined != "shut\n" {
+	if free, confined := run(t, script, nil), run(t, script, &confine.Plan{Writable: []string{t.TempDir()}}); free != "open\n" || confined != "shut\n" {
 		t.Errorf("free: %q; confined: %q", free, confined)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"sync"
 	"syscall"
 	"time"
 
@@ -18,12 +17,11 @@ import (
 // marker is the only argument of a program that is started to be a runner.
 const marker = "--belay-runner"
 
-// What a runner says on its stdout. Another package's init may have printed text before
-// the first. The end of its stdout says that the command's exit is written, or never will be.
+// These are the bytes that a runner writes to its stdout. Another package's init may have
+// printed text before the first. Stdout closes once the exit is written, or never will be.
 const (
-	lockedMark = iota // it holds the lock of its order's folder
-	newsMark          // it has written a status
-	freeMark          // it has written the exit, and takes another order
+	lockedByte  = iota // it holds the run's lock
+	updatedByte        // it has written a status
 )
 
 // A runner takes over in init, so that any program that links this package is its own
@@ -37,13 +35,13 @@ func init() {
 	}
 }
 
-// A starter is the process that has started this runner, as long as that lives.
-type starter struct {
-	orders chan order
-	// nudged receives when it has asked for a stop, which the runner would find later by itself.
-	nudged chan struct{}
-	news   chan struct{}
-	// gone is closed when it has died or left.
+// A parent is the runner's link to the process that started it.
+type parent struct {
+	// woken receives when the parent has asked for a stop, which the runner would find later by itself.
+	woken chan struct{}
+	// updated takes the news that a status was written.
+	updated chan struct{}
+	// gone is closed when the parent has died or stopped following the run.
 	gone chan struct{}
 }
 
@@ -51,89 +49,64 @@ type starter struct {
 func serve() {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // whoever started us may have gone
 	proc.Adopt()
-	s := starter{orders: make(chan order), nudged: make(chan struct{}, 1), news: make(chan struct{}, 1), gone: make(chan struct{})}
-	go s.listen()
+	var req request
+	stdin := json.NewDecoder(os.Stdin)
+	if stdin.Decode(&req) != nil {
+		return // a spare that was not needed
+	}
+	p := parent{woken: make(chan struct{}, 1), updated: make(chan struct{}, 1), gone: make(chan struct{})}
 	go func() {
-		for range s.news { // a starter that is suspended must not hold up the command
-			say(newsMark)
+		defer close(p.gone)
+		for stdin.Decode(&struct{}{}) == nil {
+			notify(p.woken)
 		}
 	}()
-	for o := range s.orders {
-		if !Attach(o.Folder).serve(o, s) {
-			return
+	go func() {
+		for range p.updated { // a parent that is suspended must not hold up the command
+			tellParent(updatedByte)
 		}
-		_ = os.Chdir(string(filepath.Separator)) // or it would keep the command's folder in use
-		say(freeMark)
-	}
+	}()
+	Attach(req.Folder).execute(req.Spec, p)
 }
 
-func say(mark byte) { _, _ = os.Stdout.Write([]byte{mark}) }
+func tellParent(b byte) { _, _ = os.Stdout.Write([]byte{b}) }
 
-func poke(c chan struct{}) {
+func notify(c chan struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:
 	}
 }
 
-func (s starter) listen() {
-	defer close(s.orders)
-	defer close(s.gone)
-	for decoder := json.NewDecoder(os.Stdin); ; {
-		var o order
-		if decoder.Decode(&o) != nil {
-			return
-		}
-		if o.Folder == "" {
-			poke(s.nudged)
-		} else {
-			s.orders <- o
-		}
-	}
-}
-
-// serve runs a command, and reports whether it has left this runner as it found it.
-func (r *Run) serve(o order, s starter) (isClean bool) {
+// execute runs the command, and records its output and its exit.
+func (r *Run) execute(spec Spec, p parent) {
 	lock := flock.New(r.path("lock"))
 	defer lock.Close()
 	if !r.takeOn(lock) {
-		return false
+		return
 	}
-	say(lockedMark)
+	tellParent(lockedByte)
 	out := newRecorder(r.LogPath())
 	defer out.log.Close()
 	record, _ := os.OpenFile(r.path("group"), os.O_WRONLY|os.O_CREATE, 0o600) // the command can run without it
 	defer record.Close()
-	group, drained, err := r.launch(o.Spec, out, record)
-	exit := Exit{Code: -1}
-	var reaping sync.WaitGroup
+	group, drained, err := r.launch(spec, out, record)
 	if err != nil {
-		exit.Note = "it could not be started: " + err.Error()
-	} else {
-		reaping.Go(func() { group.Reap(drained) })
-		exit = r.supervise(group, o.Spec, out, s)
-		// A child left in the background holds the pipe, but not the result.
-		select {
-		case <-drained:
-			isClean = o.Again && exit.Code >= 0 && o.Sandbox == nil && o.Writable == nil && !o.Terminal && !group.HasOrphans()
-		case <-time.After(beat):
-		}
-		exit.Left = o.Linger && !isClean && hasOrphans(group)
+		r.writeExit(out.status(), Exit{Code: -1, Note: "it could not be started: " + err.Error()})
+		return
 	}
-	status := out.status()
-	exit.At, status.Exit = time.Now(), &exit
-	if r.writeExit(status); isClean {
-		reaping.Wait() // or it could take the next command for an orphan, and its exit code with it
-		return true
+	go group.Reap(drained)
+	exit := r.supervise(group, spec, out, p)
+	select {
+	case <-drained:
+	case <-time.After(beat): // a process left in the background holds the pipe open, and must not delay the result
 	}
-	_ = os.Stdout.Close()
+	exit.Left = spec.Linger && hasOrphans(group)
+	r.writeExit(out.status(), exit)
 	if exit.Left {
 		r.linger(group)
 	}
-	if err == nil {
-		<-drained // or that child would die of SIGPIPE at its next word
-	}
-	return false
+	<-drained // or that process would die of SIGPIPE at its next write
 }
 
 // takeOn takes the lock, unless another runner has begun the command or it counts as ended.
@@ -163,11 +136,14 @@ func syncUp(path string) error {
 // exitPatience is how long a runner holds a result for a disk that is full.
 const exitPatience = time.Hour
 
-// writeExit keeps trying while someone may want the result, which is nowhere else.
-func (r *Run) writeExit(status Status) {
-	for start := time.Now(); r.write(status) != nil && r.unwanted() == "" && time.Since(start) < exitPatience; {
+// writeExit retries while someone may want the result, which is nowhere else. Then it tells the parent.
+func (r *Run) writeExit(status Status, exit Exit) {
+	exit.At = time.Now()
+	status.Exit = &exit
+	for r.write(status) != nil && r.unwanted() == "" && time.Since(exit.At) < exitPatience {
 		time.Sleep(beat)
 	}
+	_ = os.Stdout.Close()
 }
 
 // unwanted says why the run should end, if it should.

@@ -100,7 +100,7 @@ func (c confinement) run(ctx context.Context, spec runner.Spec, start starter) (
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("the command did not run: %w", err)
 	}
-	spec.Sandbox, spec.Writable = &plan.Plan, plan.Writable
+	spec.Sandbox = &plan.Plan
 	spec.Env = slices.Concat(spec.Env, env, []string{"TMPDIR=" + c.command.Temp})
 	if c.command.ReadOnly {
 		spec.Env = append(slices.DeleteFunc(spec.Env, holdsSecret), "GIT_OPTIONAL_LOCKS=0")
