@@ -1,4 +1,6 @@
-// Package paths owns the question where a path really leads.
+// Package paths resolves and compares file paths, and recognises build outputs.
+//
+// A runner imports it, so it must not import net/url; see the init of package runner.
 package paths
 
 import (

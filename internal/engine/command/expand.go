@@ -11,8 +11,8 @@ import (
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/turns"
-	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/plaintext"
+	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/session"
 )
 
@@ -119,7 +119,7 @@ func withMentions(content []session.Part) string {
 			pieces = append(pieces, p.Text)
 		case session.LinkPart, session.ResourcePart:
 			name := p.URI
-			if file, ok := paths.ParseURI(name); ok {
+			if file, ok := block.ParseFileURI(name); ok {
 				name = file.Path
 			}
 			pieces = append(pieces, `"`+escape.Replace(name)+`"`)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/session"
 )
 
@@ -13,7 +13,7 @@ import (
 func spellMentions(content []session.Part) []session.Part {
 	var parts []session.Part
 	for _, p := range content {
-		file, ok := paths.ParseURI(p.URI)
+		file, ok := block.ParseFileURI(p.URI)
 		switch {
 		case !ok:
 			parts = append(parts, p)
@@ -30,7 +30,7 @@ func spellMentions(content []session.Part) []session.Part {
 	return parts
 }
 
-func attributes(file paths.FileURI) string {
+func attributes(file block.FileURI) string {
 	text := "path=" + strconv.QuoteToGraphic(file.Path) // %q would escape a wide space
 	if file.First > 0 {
 		text += fmt.Sprintf(` lines="%d-%d"`, file.First, file.Last)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 )
@@ -21,7 +22,7 @@ type locator struct {
 // locate returns the absolute path that the model means. Permissions, hooks and
 // titles all start from it, so none of them sees a file:// address.
 func (l locator) locate(path string) string {
-	if file, ok := paths.ParseURI(path); ok {
+	if file, ok := block.ParseFileURI(path); ok {
 		path = file.Path
 	}
 	return filepath.Clean(paths.From(l.dir, path))

@@ -14,7 +14,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/tools/textedit"
@@ -34,7 +33,7 @@ type readInput struct {
 
 // withLines takes the lines from a file:// address, unless the model has chosen others.
 func (in readInput) withLines() readInput {
-	if file, _ := paths.ParseURI(in.Path); file.First > 0 && in.Offset == 0 {
+	if file, _ := block.ParseFileURI(in.Path); file.First > 0 && in.Offset == 0 {
 		in.Offset = file.First
 		in.Limit = cmp.Or(in.Limit, file.Last-file.First+1)
 	}

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
@@ -113,7 +113,7 @@ func (r *reports) await(ctx context.Context, client *jsonrpc.Client, path string
 
 // names allows for servers that escape an address, or write a drive, in their own way.
 func names(uri, path string) bool {
-	file, _ := paths.ParseURI(uri)
+	file, _ := block.ParseFileURI(uri)
 	named := filepath.Clean(file.Path)
 	return uri == fileURI(path) || named == path || runtime.GOOS == "windows" && strings.EqualFold(named, path)
 }

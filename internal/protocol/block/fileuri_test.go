@@ -1,4 +1,4 @@
-package paths
+package block
 
 import (
 	"path/filepath"
@@ -20,7 +20,7 @@ func TestParse(t *testing.T) {
 		"zed:///agent/thread/1":           {},
 	} {
 		want.Path = filepath.FromSlash(want.Path)
-		if got, ok := ParseURI(address); got != want || ok != (want.Path != "") {
+		if got, ok := ParseFileURI(address); got != want || ok != (want.Path != "") {
 			t.Errorf("%s: got %+v, %v", address, got, ok)
 		}
 	}

@@ -1,4 +1,4 @@
-package paths
+package block
 
 import (
 	"cmp"
@@ -21,9 +21,9 @@ type FileURI struct {
 // lineRange matches Zed's L10:20, and the L10, L10-20 and L10-L20 of others.
 var lineRange = regexp.MustCompile(`^L(\d{1,9})(?:[:-]L?(\d{1,9}))?$`)
 
-// ParseURI reports false for anything but the address of a file that this
+// ParseFileURI reports false for anything but the address of a file that this
 // machine can name. It does not look at the disk.
-func ParseURI(address string) (FileURI, bool) {
+func ParseFileURI(address string) (FileURI, bool) {
 	u, err := url.Parse(address)
 	if raw, ok := strings.CutPrefix(address, "file:///"); err != nil && ok {
 		// Some editors do not encode a path, and a % in it is then no escape.
