@@ -55,7 +55,7 @@ func (c *conn) receive(message jsonrpc.Message, respond jsonrpc.Responder) {
 	m := incoming{Message: message, respond: respond}
 	switch {
 	case m.IsResponse():
-		c.editor.passAnswer(message)
+		c.editor.requests.Resolve(message)
 	case m.Method == acp.AgentMethodInitialize:
 		result, err := c.initialize(m.Params)
 		c.reply(m, outcome{result: result}, err)

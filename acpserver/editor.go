@@ -3,9 +3,7 @@ package acpserver
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
-	"log/slog"
 
 	acp "github.com/coder/acp-go-sdk"
 
@@ -15,8 +13,6 @@ import (
 )
 
 // An editor is the other end of the connection, as far as belay sends to it.
-//
-// Requests to it go through the SDK, which is fed only their answers.
 type editor struct {
 	// protocol is set by the first initialize, on the goroutine that reads, and
 	// greeting is that request's params.
@@ -26,17 +22,12 @@ type editor struct {
 	hosted bool
 
 	out      *jsonrpc.Writer
-	requests *acp.Connection
-	answers  *io.PipeWriter
+	requests *jsonrpc.Client
 }
 
 func newEditor(out io.Writer) *editor {
-	e := &editor{out: jsonrpc.NewWriter(out)}
-	var answers *io.PipeReader
-	answers, e.answers = io.Pipe()
-	e.requests = acp.NewConnection(nil, e.out, answers)
-	e.requests.SetLogger(slog.New(slog.DiscardHandler))
-	return e
+	writer := jsonrpc.NewWriter(out)
+	return &editor{out: writer, requests: jsonrpc.NewServerClient(writer)}
 }
 
 func (e *editor) initialized() bool { return e.encode != nil }
@@ -51,7 +42,7 @@ func (e *editor) update(sessionID string, u update) {
 // ask makes a request. That a host's client has gone is no answer: the session is about
 // to end ctx, and to put the request to its next client.
 func ask[R, P any](ctx context.Context, e *editor, method string, params P) (R, error) {
-	result, err := acp.SendRequest[R](e.requests, ctx, method, params)
+	result, err := jsonrpc.CallOrWithdraw[R](ctx, e.requests, method, params)
 	if err != nil && e.hosted && e.out.Refuses() {
 		<-ctx.Done()
 		return result, ctx.Err()
@@ -69,23 +60,8 @@ func (e *editor) tell(sessionID, text string) {
 	e.update(sessionID, e.encode.chunk("agent_message_chunk", "", "\n\n"+notice+"\n\n"))
 }
 
-// maxAnswer stays under the line length at which the SDK closes its connection.
-const maxAnswer = 9 << 20
-
-func (e *editor) passAnswer(m jsonrpc.Message) {
-	if m.ID == nil || string(m.ID) == "null" {
-		return // an editor's complaint about a line, which no request waits for
-	}
-	line, err := json.Marshal(m)
-	if err != nil || len(line) > maxAnswer {
-		line, _ = json.Marshal(jsonrpc.Response(m.ID, nil, errors.New("the editor's answer is longer than 9 MiB")))
-	}
-	_, _ = e.answers.Write(append(line, '\n')) // it fails only during shutdown
-}
-
 // close waits until what is queued has been written, or ctx ends.
 func (e *editor) close(ctx context.Context) {
 	e.out.Close(ctx)
-	_ = e.answers.Close()
-	<-e.requests.Done()
+	e.requests.Disconnect()
 }

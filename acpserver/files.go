@@ -10,6 +10,7 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/internal/protocol/extension"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
 // files reads and writes through the editor, which has the unsaved text.
@@ -31,7 +32,7 @@ func (f files) write(ctx context.Context, path, text string) error {
 
 // fileError tells a file that the editor does not have from a request that failed.
 func fileError(err error) error {
-	refusal, ok := errors.AsType[*acp.RequestError](err)
+	refusal, ok := errors.AsType[*jsonrpc.Error](err)
 	if !ok {
 		return err
 	}

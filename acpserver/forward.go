@@ -166,13 +166,9 @@ func (fs *forwards) notifyEditor(method string, params json.RawMessage) {
 }
 
 func (fs *forwards) askEditor(ctx context.Context, method string, params json.RawMessage) (any, error) {
-	result, err := acp.SendRequest[json.RawMessage](fs.editor.requests, ctx, method, params)
+	result, err := jsonrpc.CallOrWithdraw[json.RawMessage](ctx, fs.editor.requests, method, params)
 	if err != nil && fs.editor.out.Refuses() {
 		<-ctx.Done() // that the editor has gone is no answer
-	}
-	if refusal, ok := errors.AsType[*acp.RequestError](err); ok {
-		data, _ := json.Marshal(refusal.Data) // it came from JSON
-		err = &jsonrpc.Error{Code: refusal.Code, Message: refusal.Message, Data: data}
 	}
 	return result, err
 }

@@ -6,8 +6,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	acp "github.com/coder/acp-go-sdk"
-
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
@@ -68,7 +66,7 @@ func (r *records) sendMenus() {
 
 func (r *records) permit(ctx context.Context, request agent.PermissionRequest) (agent.Decision, error) {
 	answer, err := ask[extension.PermitResult](ctx, r.editor, extension.Permit, extension.PermitParams(request))
-	refusal, refused := errors.AsType[*acp.RequestError](err)
+	refusal, refused := errors.AsType[*jsonrpc.Error](err)
 	switch {
 	case refused && refusal.Code == extension.Cancelled:
 		return agent.Reject, context.Canceled

@@ -1,7 +1,7 @@
 // Package jsonrpc owns JSON-RPC 2.0 on a stream of lines, for the servers that
 // belay runs: a reader that outlives any bad line, a dispatcher with its table
-// of open requests, and a writer that keeps order. It also has the client with which
-// one belay talks to another.
+// of open requests, and a writer that keeps order. It also has the client for belay's
+// own requests: to an editor, another belay or a language server.
 package jsonrpc
 
 import (
@@ -27,7 +27,13 @@ type Error struct {
 	Data    json.RawMessage `json:"data,omitempty"`
 }
 
-func (e *Error) Error() string { return fmt.Sprintf("%s (error %d)", e.Message, e.Code) }
+// Error includes Data, where editors put the cause of an "Internal error".
+func (e *Error) Error() string {
+	if len(e.Data) == 0 || string(e.Data) == "null" {
+		return fmt.Sprintf("%s (error %d)", e.Message, e.Code)
+	}
+	return fmt.Sprintf("%s (error %d): %s", e.Message, e.Code, e.Data)
+}
 
 // Errorf returns an error with this code.
 func Errorf(code int, format string, args ...any) *Error {

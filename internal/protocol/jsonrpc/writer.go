@@ -37,19 +37,22 @@ func NewWriter(w io.Writer) *Writer {
 }
 
 // Send queues a message.
-func (w *Writer) Send(message any) { w.send(message, false) }
+func (w *Writer) Send(message any) { _ = w.send(message, false) } // Done tells of a peer that has gone
 
 // Reply is Send with a backlog of its own. A reader that had to wait behind a
 // flood of notifications would not see its input end.
-func (w *Writer) Reply(message any) { w.send(message, true) }
+func (w *Writer) Reply(message any) { _ = w.send(message, true) }
 
-func (w *Writer) send(message any, reply bool) {
+func (w *Writer) send(message any, reply bool) error {
 	line, err := json.Marshal(message)
 	if err != nil {
 		slog.Error("a message cannot be encoded", "error", err)
-		return
+		return err
 	}
-	_, _ = w.queue(append(plaintext.ReplaceSurrogates(line), '\n'), reply) // Done tells of a peer that has gone
+	if _, err := w.queue(append(plaintext.ReplaceSurrogates(line), '\n'), reply); err != nil {
+		return ErrDisconnected
+	}
+	return nil
 }
 
 // Write queues whole lines.
