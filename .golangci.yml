@@ -56,9 +56,11 @@ linters:
           files:
             - "!$test"
             - "!${base-path}/cmd/**"
+            - "!${base-path}/internal/client/**"
             - "!${base-path}/internal/host/**"
             - "!${base-path}/internal/ui/chat/**"
           deny:
+            - {pkg: github.com/belay/belay/internal/client, desc: the client lies above the host}
             - {pkg: github.com/belay/belay/internal/host, desc: the host lies above acpserver and agent}
         acpserver:
           list-mode: lax
@@ -67,9 +69,10 @@ linters:
             - "!${base-path}/cmd/**"
             - "!${base-path}/examples/**"
             - "!${base-path}/acpserver/**"
+            - "!${base-path}/internal/client/**"
             - "!${base-path}/internal/host/*.go"
           deny:
-            - {pkg: github.com/belay/belay/acpserver, desc: only commands and the host serve ACP}
+            - {pkg: github.com/belay/belay/acpserver, desc: only commands and their client and host serve ACP}
         terminal:
           list-mode: lax
           files:
@@ -87,6 +90,7 @@ linters:
             - "!${base-path}/cmd/**"
             - "!${base-path}/examples/**"
             - "!${base-path}/acpserver/**"
+            - "!${base-path}/internal/client/**"
             - "!${base-path}/internal/host/**"
             - "!${base-path}/internal/ui/chat/**"
             - "!${base-path}/internal/ui/terminal/**"
@@ -104,6 +108,7 @@ linters:
           files:
             - "!$test"
             - "${base-path}/acpserver/**"
+            - "${base-path}/internal/client/**"
             - "${base-path}/internal/host/**"
             - "${base-path}/internal/ui/chat/**"
             - "${base-path}/internal/ui/terminal/**"
@@ -232,7 +237,7 @@ linters:
           files:
             - "$all"
             - "!${base-path}/acpserver/**"
-            - "!${base-path}/internal/host/remote/**"
+            - "!${base-path}/internal/client/**"
             - "!${base-path}/internal/ui/chat/**"
             - "!${base-path}/internal/testkit/**"
           deny:

@@ -164,7 +164,7 @@ func (c *conn) reply(m incoming, o outcome, err error) {
 		if m.Method == acp.AgentMethodSessionPrompt {
 			c.editor.explainMissingKey(about.SessionID, err)
 		}
-		err = wireError(about, err)
+		err = c.editor.wireError(about, err)
 	} else if o.result == nil {
 		o.result = struct{}{}
 	}

@@ -6,24 +6,30 @@ import (
 	"errors"
 
 	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/internal/redact"
 )
 
-func wireError(about target, err error) *jsonrpc.Error {
-	e := &jsonrpc.Error{Code: jsonrpc.InternalError, Message: redact.String(err.Error())}
+func (e *editor) wireError(about target, err error) *jsonrpc.Error {
+	wire := &jsonrpc.Error{Code: jsonrpc.InternalError, Message: redact.String(err.Error())}
 	switch {
-	case errors.As(err, &e):
+	case errors.As(err, &wire):
 	case errors.Is(err, agent.ErrNotFound), errors.Is(err, agent.ErrClosed):
-		e.Code = extension.NotFound
-		e.Data, _ = json.Marshal(about)
+		wire.Code = extension.NotFound
+		wire.Data, _ = json.Marshal(about)
 	case errors.Is(err, agent.ErrInvalid):
-		e.Code = jsonrpc.InvalidParams
+		wire.Code = jsonrpc.InvalidParams
 	case errors.Is(err, context.Canceled):
-		e.Code = extension.Cancelled
+		wire.Code = extension.Cancelled
 	case errors.Is(err, agent.ErrNoKey):
-		e.Code = extension.AuthRequired
+		wire.Code = extension.AuthRequired
+	case e.can.records == nil: // editors know only the codes above
+	case errors.Is(err, agent.ErrSettings):
+		wire.Code = extension.BadSettings
+	case errors.Is(err, fault.ErrHeld):
+		wire.Code = extension.Held
 	}
-	return e
+	return wire
 }

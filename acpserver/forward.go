@@ -154,7 +154,7 @@ func (fs *forwards) tellOfEnd(id string, f *forward) {
 	_ = f.conn.Close()
 	if fs.get(id) == f {
 		fs.editor.tell(id, "The belay process that held this session has ended. Write again to go on.")
-		ended := sessionState{name: idle, stop: session.StopError, err: wireError(target{id}, errHostEnded)}
+		ended := sessionState{name: idle, stop: session.StopError, err: fs.editor.wireError(target{id}, errHostEnded)}
 		for _, u := range fs.editor.encode.state(ended) {
 			fs.editor.update(id, u)
 		}

@@ -27,7 +27,6 @@ func (r *records) notify(method string, params any) {
 func (r *records) bind() agent.Frontend {
 	front := agent.Frontend{
 		Show:    func(record session.Record) { r.notify(extension.Record, record) },
-		Output:  func(call, text string) { r.notify(extension.Output, extension.OutputParams{Call: call, Text: text}) },
 		Status:  r.status,
 		Changed: r.sendMenus,
 		Permit:  r.permit,

@@ -25,13 +25,15 @@ func (h *handlers) closeSession(ctx context.Context, p target) (outcome, error) 
 	return outcome{}, err
 }
 
-// deleteSession can be repeated.
+// deleteSession can be repeated by an editor. belay's own client is told of an unknown ID,
+// which a user may have mistyped.
 func (h *handlers) deleteSession(ctx context.Context, p target) (outcome, error) {
 	h.sessions.remove(p.SessionID)
-	if err := h.agent.Delete(context.WithoutCancel(ctx), p.SessionID); !errors.Is(err, agent.ErrNotFound) {
-		return outcome{}, err
+	err := h.agent.Delete(context.WithoutCancel(ctx), p.SessionID)
+	if errors.Is(err, agent.ErrNotFound) && h.editor.can.records == nil {
+		err = nil
 	}
-	return outcome{}, nil
+	return outcome{}, err
 }
 
 func (h *handlers) stopSession(ctx context.Context, p target) (outcome, error) {

@@ -80,7 +80,7 @@ func (t *stateTracker) change(apply func()) {
 	case !t.status.Busy:
 		now.name, now.stop = idle, t.status.Stop
 		if t.status.Err != nil {
-			now.err = wireError(t.out.target(), t.status.Err)
+			now.err = t.out.editor.wireError(t.out.target(), t.status.Err)
 		}
 	case slices.ContainsFunc(t.waits, func(w *wait) bool { return !slices.Contains(now.background, w.call) }):
 		now.name = requiresAction

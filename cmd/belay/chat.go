@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/belay/belay/agent"
-	"github.com/belay/belay/internal/host/remote"
+	"github.com/belay/belay/internal/client"
 	"github.com/belay/belay/internal/ui/chat"
 )
 
@@ -42,36 +42,24 @@ func runChat(cmd *cobra.Command, a *agent.Agent, args []string) error {
 	cmd.SetErr(&hostOutput)
 
 	c := chat.New()
-	opts := remote.Options{Frontend: c.Frontend()}
+	opts := client.Options{Frontend: c.Frontend()}
 	if len(args) > 0 {
 		opts.ID, opts.Replay = args[0], true
 	}
-	s, err := openInHost(cmd, a, opts)
-	if err != nil {
-		return err
-	}
-	defer s.Leave()
-	var outcome chat.Outcome
-	if err = applyOptionFlags(cmd, s.SetOption); err == nil {
+	return withSession(cmd, hostedClient(cmd, a), opts, func(s *client.Session) error {
 		hostOutput.muted.Store(true)
-		outcome, err = c.Run(ctx, s)
-	}
-	switch unused := opts.ID == "" && !outcome.Used; {
-	case unused && errors.Is(err, remote.ErrHostEnded):
-		_ = a.Delete(ctx, s.ID()) // at worst an empty session stays
-		return err
-	case unused && !errors.Is(err, remote.ErrReplaced):
-		discardInHost(ctx, s)
-	case err == nil:
-		fmt.Printf("%s To come back: belay chat %s\n", farewell(outcome), s.ID())
-	}
-	switch {
-	case cmd.Context().Err() != nil:
-		return exitTerminated
-	case ctx.Err() != nil:
-		return exitInterrupted
-	}
-	return explainLoss(err, s.ID())
+		outcome, err := c.Run(ctx, s)
+		if err == nil && !s.IsUnused() {
+			fmt.Printf("%s To come back: belay chat %s\n", farewell(outcome), s.ID())
+		}
+		switch {
+		case cmd.Context().Err() != nil:
+			return exitTerminated
+		case ctx.Err() != nil:
+			return exitInterrupted
+		}
+		return explainLoss(err, s)
+	})
 }
 
 func farewell(o chat.Outcome) string {

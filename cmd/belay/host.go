@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-	"log/slog"
 	"net"
 	"os"
 	"os/signal"
@@ -40,17 +38,4 @@ func startHost(cmd *cobra.Command) (*net.UnixConn, error) {
 		}
 	}
 	return host.Start(args, cmd.ErrOrStderr())
-}
-
-// dialHolder connects to the host that holds a session. It returns nil if none does.
-func dialHolder(ctx context.Context, a *agent.Agent, id string) (*net.UnixConn, error) {
-	holder, err := a.Holder(ctx, id)
-	if err != nil || holder == nil || holder.Socket == "" {
-		return nil, err
-	}
-	conn, err := host.Dial(holder.Socket)
-	if err != nil {
-		slog.Debug("a session's host does not answer", "session", id, "error", err) // it is exiting
-	}
-	return conn, nil
 }

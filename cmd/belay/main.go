@@ -156,25 +156,13 @@ func addModeFlag(cmd *cobra.Command) {
 	completeFlag(cmd, "mode", completeWords("plan", "ask", "edit", "auto", "full"))
 }
 
-// addOptionFlags adds the flags that applyOptionFlags reads.
+// addOptionFlags adds the flags that withSession applies.
 func addOptionFlags(cmd *cobra.Command) {
 	cmd.Flags().String("model", "", "use this `provider/model`")
 	cmd.Flags().String("effort", "", "reason at this `level`, such as low or high")
 	completeFlag(cmd, "model", completeModels)
 	completeFlag(cmd, "effort", completeWords("low", "medium", "high"))
 	addModeFlag(cmd)
-}
-
-// applyOptionFlags also overrides what a resumed session has chosen.
-func applyOptionFlags(cmd *cobra.Command, set func(ctx context.Context, option, value string) error) error {
-	for _, option := range []string{"model", "effort", "mode"} {
-		if value, _ := cmd.Flags().GetString(option); value != "" {
-			if err := set(cmd.Context(), option, value); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // withAgent runs a command on the user's agent, and closes that afterwards.

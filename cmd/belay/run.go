@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/belay/belay/agent"
-	"github.com/belay/belay/internal/host/remote"
+	"github.com/belay/belay/internal/client"
 	"github.com/belay/belay/internal/ui/terminal"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
@@ -85,15 +85,32 @@ func (f *runFlags) run(cmd *cobra.Command, a *agent.Agent, args []string) (err e
 	}
 	defer hintAtUnreadInput() // at the end, when a slow writer has had time
 	if f.detach {
-		return f.runDetached(cmd, a, prompt)
+		opts := client.Options{ID: f.resume, Frontend: agent.Frontend{Show: printWarning}}
+		return withSession(cmd, hostedClient(cmd, a), opts, func(s *client.Session) error { return startTurn(cmd.Context(), s, prompt) })
 	}
+	return f.runTurn(cmd, client.Client{Agent: a}, prompt)
+}
+
+// runTurn sends the prompt, and prints the turn until it ends.
+func (f *runFlags) runTurn(cmd *cobra.Command, sessions client.Client, prompt string) error {
 	screen := terminal.NewScreen(os.Stdout, os.Stderr)
 	defer screen.SetLive(nil)
 	out := &runOutput{screen: screen, direct: map[string]bool{}, tasks: map[string]bool{}}
-	if held, err := f.runInHolder(cmd, a, prompt, out); held {
-		return err
-	}
-	return f.runHere(cmd, a, prompt, out)
+	front := f.frontend(out)
+	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	return withSession(cmd, sessions, client.Options{ID: f.resume, Frontend: front, NoQuestions: front.Ask == nil}, func(s *client.Session) error {
+		defer stop()
+		out.begin(s.ID(), f.json)
+		reply := s.Prompt(prompt)
+		// Ctrl-C cancels as an editor would, and a second one ends belay at once.
+		defer context.AfterFunc(interrupted, func() { stop(); s.Cancel() })()
+		reason, err := reply.Wait(cmd.Context())
+		if cmd.Context().Err() != nil { // SIGTERM leaves the tasks running
+			err = s.Leave() // which shows the last events
+		}
+		return out.end(cmd.Context(), s.ID(), reason, explainLoss(err, s))
+	})
 }
 
 func newestSession(ctx context.Context, a *agent.Agent) (id string, err error) {
@@ -112,19 +129,9 @@ func newestSession(ctx context.Context, a *agent.Agent) (id string, err error) {
 	return page[max(slices.IndexFunc(page, func(s session.Info) bool { return s.Title != "" }), 0)].ID, nil
 }
 
-func (f *runFlags) runDetached(cmd *cobra.Command, a *agent.Agent, prompt string) error {
-	s, err := openInHost(cmd, a, remote.Options{ID: f.resume, Frontend: agent.Frontend{Show: printWarning}})
-	if err != nil {
-		return err
-	}
-	defer s.Leave()
-	if err = applyOptionFlags(cmd, s.SetOption); err == nil {
-		err = s.Send(cmd.Context(), prompt)
-	}
-	if err != nil {
-		if f.resume == "" {
-			discardInHost(cmd.Context(), s)
-		}
+// startTurn sends the prompt, and says how to follow its turn.
+func startTurn(ctx context.Context, s *client.Session, prompt string) error {
+	if err := s.Send(ctx, prompt); err != nil {
 		return err
 	}
 	fmt.Println(s.ID())
@@ -135,83 +142,6 @@ func (f *runFlags) runDetached(cmd *cobra.Command, a *agent.Agent, prompt string
 func printWarning(r session.Record) {
 	if notice, ok := r.Event.(session.Notice); ok && notice.Level == session.LevelWarning {
 		fmt.Fprintln(os.Stderr, "belay:", view.Clean(notice.Text))
-	}
-}
-
-// runInHolder runs the turn in the host that holds the session, if one does.
-func (f *runFlags) runInHolder(cmd *cobra.Command, a *agent.Agent, prompt string, out *runOutput) (held bool, err error) {
-	ctx, lose := context.WithCancelCause(cmd.Context())
-	defer lose(nil)
-	front := f.frontend(out)
-	front.Replaced = func() { lose(remote.ErrReplaced) }
-	s, err := openInHolder(ctx, a, remote.Options{ID: f.resume, Frontend: front, NoQuestions: front.Ask == nil})
-	if s == nil {
-		return err != nil, err
-	}
-	defer s.Leave()
-	if err := applyOptionFlags(cmd, s.SetOption); err != nil {
-		return true, err
-	}
-	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	out.begin(s.ID(), f.json)
-	defer context.AfterFunc(interrupted, func() { stop(); s.Cancel() })()
-	reason, err := s.Prompt(ctx, prompt)
-	if ctx.Err() != nil {
-		err = nil
-	}
-	if cause := context.Cause(ctx); errors.Is(cause, remote.ErrReplaced) {
-		err = cause
-	}
-	return true, out.end(cmd.Context(), s.ID(), reason, explainLoss(err, s.ID()))
-}
-
-func (f *runFlags) runHere(cmd *cobra.Command, a *agent.Agent, prompt string, out *runOutput) error {
-	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	s, err := f.open(cmd, a, out)
-	if err != nil {
-		return err
-	}
-	out.begin(s.ID(), f.json)
-	turn, err := s.Send(cmd.Context(), session.Plain(prompt))
-	if err != nil {
-		f.discard(cmd.Context(), a, s)
-		return err
-	}
-	// Ctrl-C cancels as an editor would, and a second one ends belay at once.
-	// SIGTERM leaves the tasks running.
-	defer context.AfterFunc(interrupted, func() { stop(); s.Cancel() })()
-	defer context.AfterFunc(cmd.Context(), func() { _ = s.Detach(context.Background(), 0) })()
-	reason, err := turn.Wait()
-	return out.end(cmd.Context(), s.ID(), reason, err)
-}
-
-func (f *runFlags) open(cmd *cobra.Command, a *agent.Agent, out *runOutput) (s *agent.Session, err error) {
-	ctx := cmd.Context()
-	opts := agent.SessionOptions{Frontend: f.frontend(out)}
-	if opts.Dir, err = currentDir(ctx, a, f.resume); err != nil {
-		return nil, err
-	}
-	if f.resume != "" {
-		s, err = a.Resume(ctx, f.resume, opts)
-	} else {
-		s, err = a.NewSession(ctx, opts)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if err := applyOptionFlags(cmd, s.SetOption); err != nil {
-		f.discard(ctx, a, s)
-		return nil, err
-	}
-	return s, nil
-}
-
-// discard keeps a session that never got a prompt out of the list.
-func (f *runFlags) discard(ctx context.Context, a *agent.Agent, s *agent.Session) {
-	if f.resume == "" {
-		_ = a.Delete(ctx, s.ID())
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/agent"
-	"github.com/belay/belay/internal/host/remote"
+	"github.com/belay/belay/internal/client"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
@@ -114,7 +114,7 @@ func (f *sessionsFlags) export(cmd *cobra.Command, a *agent.Agent, args []string
 
 func deleteSessions(cmd *cobra.Command, a *agent.Agent, ids []string) (err error) {
 	for _, id := range ids {
-		err = errors.Join(err, inHolder(cmd.Context(), a, id, remote.Delete, a.Delete))
+		err = errors.Join(err, client.Client{Agent: a}.Delete(cmd.Context(), id))
 	}
 	return err
 }

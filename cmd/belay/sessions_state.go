@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/agent"
-	"github.com/belay/belay/internal/host/remote"
-	"github.com/belay/belay/internal/journal/store"
+	"github.com/belay/belay/internal/client"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
@@ -67,8 +66,8 @@ func stopSessions(cmd *cobra.Command, a *agent.Agent, ids []string) (err error) 
 		}
 	}
 	for _, id := range ids {
-		failed := inHolder(ctx, a, id, remote.Stop, a.Stop)
-		if _, held := errors.AsType[*store.HeldError](failed); held {
+		failed := client.Client{Agent: a}.Stop(ctx, id)
+		if errors.Is(failed, fault.ErrHeld) {
 			failed = errors.Join(cancelTasksOf(ctx, a, id), fmt.Errorf("only a host can be told to stop a turn, and %w", failed))
 		}
 		if failed == nil {
@@ -97,18 +96,4 @@ func cancelTasksOf(ctx context.Context, a *agent.Agent, id string) error {
 		}
 	}
 	return err
-}
-
-// inHolder acts on a session in the host that holds it, or else here.
-func inHolder(ctx context.Context, a *agent.Agent, id string, there func(context.Context, *net.UnixConn, string) error, here func(context.Context, string) error) error {
-	conn, err := dialHolder(ctx, a, id)
-	if err != nil {
-		return err
-	}
-	if conn != nil {
-		if err := there(ctx, conn, id); !errors.Is(err, remote.ErrHostEnded) {
-			return err
-		}
-	}
-	return here(ctx, id)
 }

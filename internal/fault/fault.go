@@ -30,5 +30,8 @@ type kindError struct {
 
 func (e kindError) Unwrap() []error { return []error{e.kind, e.error} }
 
+// ErrHeld means that another process has the session open.
+var ErrHeld = errors.New("another process holds the session")
+
 // ErrEditorAway means that the editor has gone or does not answer, so the disk is to be used.
 var ErrEditorAway = errors.New("the editor is away")

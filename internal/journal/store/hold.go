@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/belay/belay/internal/atomicfile"
+	"github.com/belay/belay/internal/fault"
 )
 
 // A HeldError says which process writes a session that another one wants.
@@ -30,6 +31,9 @@ func (e *HeldError) Error() string {
 	}
 	return fmt.Sprintf("session %s is held by %s: close it there first", e.Session, who)
 }
+
+// Is makes the error one of the kind [fault.ErrHeld].
+func (e *HeldError) Is(kind error) bool { return kind == fault.ErrHeld }
 
 // A Holder is the process that writes a session. It is kept in a file beside the
 // lock, which Windows lets no one read.

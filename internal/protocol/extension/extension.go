@@ -1,5 +1,5 @@
-// Package extension owns what belay's own commands and a host say to each other
-// beyond the ACP SDK's names. A host may be of another release, so these only ever gain fields.
+// Package extension owns what belay's own client and server say to each other
+// beyond the ACP SDK's names. A host may be of another release, so no name here changes its meaning.
 package extension
 
 import (
@@ -12,6 +12,13 @@ const (
 	AuthRequired = -32000
 	NotFound     = -32002
 	Cancelled    = -32800
+)
+
+// The error codes that only a client with [Records] gets.
+const (
+	BadSettings = -32050
+	// Held means that a process which is no host has the session open.
+	Held = -32051
 )
 
 // Steering is a request with a prompt's params, which is answered once the message is on disk.
@@ -33,7 +40,6 @@ type Records struct {
 const (
 	Record   = "_belay/record"   // session.Record
 	Status   = "_belay/status"   // StatusParams
-	Output   = "_belay/output"   // OutputParams
 	Menus    = "_belay/menus"    // MenusParams
 	Replaced = "_belay/replaced" // none
 )
@@ -51,12 +57,6 @@ type StatusParams struct {
 	Stop       session.StopReason `json:"stop,omitempty"`
 	Error      string             `json:"error,omitempty"`
 	Background []string           `json:"background,omitempty"`
-}
-
-// OutputParams is what a running command has newly printed.
-type OutputParams struct {
-	Call string `json:"call"`
-	Text string `json:"text"`
 }
 
 // MenusParams are the session's commands and options.

@@ -21,13 +21,15 @@ type CancelParams struct {
 // ErrDisconnected is the outcome of a request whose peer has gone.
 var ErrDisconnected = errors.New("the connection has ended")
 
-// A ClientHandler takes the peer's notifications and requests. Either field may be nil.
+// A ClientHandler takes the peer's notifications and requests. Any field may be zero.
 type ClientHandler struct {
 	// Notified is called in order, on the goroutine that reads.
 	Notified func(method string, params json.RawMessage)
 	// Asked is called on a goroutine of its own. Its ctx ends if the peer withdraws
 	// the request or goes, and no answer is sent then.
 	Asked func(ctx context.Context, method string, params json.RawMessage) (result any, err error)
+	// MaxLine takes the place of the constant [MaxLine].
+	MaxLine int
 }
 
 // A Client sends requests and matches the responses to them. It is safe for concurrent use.
@@ -61,7 +63,7 @@ func (c *Client) read(in io.Reader) {
 	defer c.Disconnect()
 	connected, disconnect := context.WithCancel(context.Background())
 	defer disconnect()
-	for line := range Read(connected, in) {
+	for line := range readLines(connected, in, cmp.Or(c.handler.MaxLine, MaxLine)) {
 		if line.Fault == nil {
 			c.receive(connected, line.Message)
 		}

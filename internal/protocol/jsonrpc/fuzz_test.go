@@ -11,7 +11,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		lines := []Line{parseLine([]byte(text), true)}
+		lines := []Line{parseLine([]byte(text), true, MaxLine)}
 		for line := range Read(t.Context(), strings.NewReader(text+"\n"+`{"jsonrpc":"2.0","method":"last"}`)) {
 			lines = append(lines, line)
 		}

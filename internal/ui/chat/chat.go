@@ -11,14 +11,12 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/belay/belay/agent"
-	"github.com/belay/belay/internal/host/remote"
+	"github.com/belay/belay/internal/client"
 	"github.com/belay/belay/session"
 )
 
 // An Outcome says how a chat has left its session.
 type Outcome struct {
-	// Used is set if the session has had a message.
-	Used bool
 	// Working is set if a turn or a task goes on, and Waiting if it needs an answer.
 	Working, Waiting bool
 }
@@ -44,11 +42,10 @@ func New() *Chat { return &Chat{arrived: make(chan struct{}, 1)} }
 // Frontend returns what the chat's session is to be opened with.
 func (c *Chat) Frontend() agent.Frontend {
 	return agent.Frontend{
-		Wakes:    true,
-		Show:     func(r session.Record) { c.post(r) },
-		Status:   func(s agent.Status) { c.post(s) },
-		Changed:  func() { c.post(menusChanged{}) },
-		Replaced: func() { c.post(ended{remote.ErrReplaced}) },
+		Wakes:   true,
+		Show:    func(r session.Record) { c.post(r) },
+		Status:  func(s agent.Status) { c.post(s) },
+		Changed: func() { c.post(menusChanged{}) },
 		Permit: func(ctx context.Context, r agent.PermissionRequest) (agent.Decision, error) {
 			d := &consent{PermissionRequest: r}
 			if err := c.await(ctx, d); err != nil {
@@ -90,8 +87,8 @@ func (c *Chat) await(ctx context.Context, d dialog) error {
 }
 
 // Run holds the conversation on stdin and stdout until the user leaves, the session
-// is lost or ctx ends. A loss is [remote.ErrReplaced] or [remote.ErrHostEnded].
-func (c *Chat) Run(ctx context.Context, s *remote.Session) (Outcome, error) {
+// is lost or ctx ends. A loss is [client.ErrReplaced] or [client.ErrHostEnded].
+func (c *Chat) Run(ctx context.Context, s *client.Session) (Outcome, error) {
 	var forwarding sync.WaitGroup
 	defer forwarding.Wait()
 	running, stop := context.WithCancel(ctx)
@@ -99,7 +96,8 @@ func (c *Chat) Run(ctx context.Context, s *remote.Session) (Outcome, error) {
 
 	m := newModel(running, s)
 	program := tea.NewProgram(m, tea.WithContext(running), tea.WithoutSignalHandler())
-	forwarding.Go(func() { c.forward(running, s, program) })
+	forwarding.Go(func() { c.forward(running, program) })
+	forwarding.Go(func() { c.post(ended{s.AwaitLoss(running)}) })
 	_, err := program.Run()
 	if err != nil {
 		return m.outcome(), fmt.Errorf("use the terminal: %w", err)
@@ -113,18 +111,15 @@ type (
 	tick struct{}
 )
 
-func (c *Chat) forward(ctx context.Context, s *remote.Session, program *tea.Program) {
+func (c *Chat) forward(ctx context.Context, program *tea.Program) {
 	seconds := time.NewTicker(time.Second)
 	defer seconds.Stop()
-	for done := s.Done(); ; {
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-seconds.C:
 			program.Send(tick{})
-		case <-done:
-			done = nil
-			c.post(ended{remote.ErrHostEnded})
 		case <-c.arrived:
 			c.mu.Lock()
 			news := c.news

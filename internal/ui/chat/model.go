@@ -8,7 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/belay/belay/agent"
-	"github.com/belay/belay/internal/host/remote"
+	"github.com/belay/belay/internal/client"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
@@ -16,7 +16,7 @@ import (
 // A model is Bubble Tea's state of a chat. It takes keys and news to its parts.
 type model struct {
 	ctx     context.Context
-	session *remote.Session
+	session *client.Session
 
 	out        printer
 	transcript transcript
@@ -28,20 +28,14 @@ type model struct {
 
 	width, height int // zero until the terminal has been measured
 	status        agent.Status
-	// messages counts those sent and not refused, as their records may still be on the way.
-	messages int
-	used     bool // the log has a message
-	leaving  bool
-	lost     error
+	leaving       bool
+	lost          error
 }
 
 // sent is the outcome of the first of the outbox.
-type sent struct {
-	err     error
-	message bool
-}
+type sent struct{ err error }
 
-func newModel(ctx context.Context, s *remote.Session) *model {
+func newModel(ctx context.Context, s *client.Session) *model {
 	m := &model{ctx: ctx, session: s}
 	m.transcript = transcript{out: &m.out, proposed: map[string]bool{}}
 	m.requests.transcript = &m.transcript
@@ -50,7 +44,7 @@ func newModel(ctx context.Context, s *remote.Session) *model {
 }
 
 func (m *model) outcome() Outcome {
-	return Outcome{Used: m.used || m.messages > 0, Working: m.status.Busy || len(m.transcript.running) > 0, Waiting: len(m.requests.queue) > 0}
+	return Outcome{Working: m.status.Busy || len(m.transcript.running) > 0, Waiting: len(m.requests.queue) > 0}
 }
 
 func (m *model) Init() tea.Cmd { return nil }
@@ -76,9 +70,6 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.out.printing = false
 	case sent:
 		m.sending = false
-		if msg.message && msg.err != nil {
-			m.messages--
-		}
 		m.report(msg.err)
 	}
 	return m, m.next()
@@ -111,7 +102,6 @@ func (m *model) receive(news tea.Msg) {
 	case session.Record:
 		switch news.Event.(type) {
 		case session.Prompt, session.Command:
-			m.used = true
 			m.message.remember(view.Clean(typed(news.Event)))
 		}
 		m.transcript.show(news)
@@ -188,7 +178,6 @@ func (m *model) submit(text string) {
 		}
 		m.outbox = append(m.outbox, func() tea.Msg { return sent{err: m.session.SetOption(m.ctx, option, value)} })
 	default:
-		m.messages++
-		m.outbox = append(m.outbox, func() tea.Msg { return sent{err: m.session.Send(m.ctx, text), message: true} })
+		m.outbox = append(m.outbox, func() tea.Msg { return sent{err: m.session.Send(m.ctx, text)} })
 	}
 }

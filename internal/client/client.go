@@ -1,0 +1,129 @@
+// Package client is how belay's own commands drive a session, wherever that runs. It
+// speaks ACP with belay's extension: over the socket of the host that holds the session,
+// or else over a pipe to a server in this process.
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"os"
+
+	acp "github.com/coder/acp-go-sdk"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/host"
+	"github.com/belay/belay/internal/protocol/extension"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
+)
+
+// ErrHostEnded is the error of a request whose host has gone.
+var ErrHostEnded = errors.New("the belay process that held the session has ended")
+
+// ErrReplaced means that the session goes on with another client.
+var ErrReplaced = errors.New("another client has taken the session over")
+
+// A Client opens, stops and deletes sessions.
+type Client struct {
+	// Agent finds a session's host, and runs the sessions that have none.
+	Agent *agent.Agent
+	// StartHost, if set, starts a host for those instead, so that their work outlives this process.
+	StartHost func() (*net.UnixConn, error)
+}
+
+// Options say which session to open, and how.
+type Options struct {
+	// ID is empty for a new session, which works in the current folder.
+	ID string
+	// Replay shows the frontend the whole log before Open returns.
+	Replay bool
+	// Frontend's Show, Status and Changed are called one at a time, and must not wait for
+	// a method of the session. Without Permit or Ask, such a request waits for the next
+	// client. Its other functions are not used.
+	Frontend agent.Frontend
+	// NoQuestions says that there is no one to ask, so that a question does not wait.
+	NoQuestions bool
+}
+
+// Open opens a session, and takes it over from any other client of its host.
+func (c Client) Open(ctx context.Context, opts Options) (s *Session, err error) {
+	dir, err := c.currentDir(ctx, opts.ID)
+	if err != nil {
+		return nil, err
+	}
+	err = c.reach(ctx, opts.ID, func(t transport) (err error) {
+		s, err = c.open(ctx, t, dir, opts)
+		return err
+	})
+	return s, err
+}
+
+// Stop cancels a session's turn and tasks.
+func (c Client) Stop(ctx context.Context, id string) error { return c.request(ctx, extension.Stop, id) }
+
+// Delete cancels a session's turn and tasks, and erases it.
+func (c Client) Delete(ctx context.Context, id string) error {
+	return c.request(ctx, acp.AgentMethodSessionDelete, id)
+}
+
+// request makes one request about a session, without opening it.
+func (c Client) request(ctx context.Context, method, id string) error {
+	c.StartHost = nil // no work is left to outlive this process
+	return c.reach(ctx, id, func(t transport) error {
+		conn, err := connect(ctx, t, jsonrpc.ClientHandler{}, extension.Records{})
+		if err != nil {
+			return err
+		}
+		_, err = call[struct{}](ctx, conn, method, target{id})
+		return errors.Join(err, t.Close())
+	})
+}
+
+// reach calls use with a transport to wherever the session runs, or is to run.
+func (c Client) reach(ctx context.Context, id string, use func(transport) error) error {
+	socket, err := c.dialHost(ctx, id)
+	if err != nil {
+		return err
+	}
+	if socket != nil {
+		if err := use(socket); !errors.Is(err, ErrHostEnded) { // else the host was exiting
+			return err
+		}
+	}
+	if c.StartHost == nil {
+		return use(servePipe(c.Agent))
+	}
+	if socket, err = c.StartHost(); err != nil {
+		return err
+	}
+	return use(socket)
+}
+
+// dialHost connects to the host that holds a session. It returns nil if none does.
+func (c Client) dialHost(ctx context.Context, id string) (*net.UnixConn, error) {
+	if id == "" {
+		return nil, nil
+	}
+	holder, err := c.Agent.Holder(ctx, id)
+	if err != nil || holder == nil || holder.Socket == "" {
+		return nil, err
+	}
+	socket, err := host.Dial(holder.Socket)
+	if err != nil {
+		slog.Debug("a session's host does not answer", "session", id, "error", err) // it is exiting
+	}
+	return socket, nil
+}
+
+// currentDir returns the folder to open a session from. A stored one, which has an ID,
+// can also be opened from a folder that has been deleted.
+func (c Client) currentDir(ctx context.Context, id string) (string, error) {
+	dir, err := os.Getwd()
+	if id == "" {
+		return dir, err
+	}
+	info, err := c.Agent.Info(ctx, id)
+	return cmp.Or(dir, info.Dir), err
+}

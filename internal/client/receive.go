@@ -1,0 +1,108 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync/atomic"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/protocol/extension"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
+	"github.com/belay/belay/session"
+)
+
+// A receiver hands the server's notifications and requests to a frontend, and keeps
+// what the session needs to know of them.
+type receiver struct {
+	front agent.Frontend
+	menus atomic.Pointer[extension.MenusParams]
+	// hasMessage is set once the log is known to have a prompt or a command.
+	hasMessage atomic.Bool
+	// replaced ends, with the cause [ErrReplaced], when another client takes the session over.
+	replaced    context.Context
+	setReplaced context.CancelCauseFunc
+}
+
+func newReceiver(front agent.Frontend) *receiver {
+	r := &receiver{front: front}
+	r.menus.Store(new(extension.MenusParams))
+	r.replaced, r.setReplaced = context.WithCancelCause(context.Background())
+	return r
+}
+
+// notified drops what it cannot read, such as an event of a later release.
+func (r *receiver) notified(method string, params json.RawMessage) {
+	switch front := r.front; {
+	case method == extension.Record:
+		var record session.Record
+		if record.UnmarshalJSON(params) == nil { // json.Unmarshal would scan it twice more
+			r.show(record)
+		}
+	case method == extension.Status && front.Status != nil:
+		decodeFor(params, func(p extension.StatusParams) { front.Status(status(p)) })
+	case method == extension.Menus:
+		decodeFor(params, r.menus.Store)
+		if front.Changed != nil {
+			front.Changed()
+		}
+	case method == extension.Replaced:
+		r.setReplaced(ErrReplaced)
+	}
+}
+
+func (r *receiver) show(record session.Record) {
+	switch record.Event.(type) {
+	case session.Prompt, session.Command:
+		r.hasMessage.Store(true)
+	}
+	if r.front.Show != nil {
+		r.front.Show(record)
+	}
+}
+
+func decodeFor[P any](params json.RawMessage, use func(P)) {
+	if p, err := jsonrpc.DecodeParams[P](params); err == nil {
+		use(p)
+	}
+}
+
+func status(p extension.StatusParams) agent.Status {
+	s := agent.Status{Title: p.Title, Busy: p.Busy, Stop: p.Stop, Background: p.Background}
+	if p.Error != "" {
+		s.Err = errors.New(p.Error)
+	}
+	return s
+}
+
+func (r *receiver) asked(ctx context.Context, method string, params json.RawMessage) (any, error) {
+	switch {
+	case method == extension.Permit && r.front.Permit != nil:
+		return r.permit(ctx, params)
+	case method == extension.Ask && r.front.Ask != nil:
+		q, err := jsonrpc.DecodeParams[session.Question](params)
+		if err != nil {
+			return nil, err
+		}
+		return r.front.Ask(ctx, q)
+	case method == extension.Permit, method == extension.Ask:
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
+	return nil, jsonrpc.Errorf(jsonrpc.MethodNotFound, "this client has no method %q", method)
+}
+
+func (r *receiver) permit(ctx context.Context, params json.RawMessage) (result extension.PermitResult, err error) {
+	request, err := jsonrpc.DecodeParams[extension.PermitParams](params)
+	if err != nil {
+		return result, err
+	}
+	result.Decision, err = r.front.Permit(ctx, agent.PermissionRequest(request))
+	if words, refused := errors.AsType[agent.Refusal](err); refused {
+		return extension.PermitResult{Refusal: string(words)}, nil
+	}
+	if errors.Is(err, context.Canceled) {
+		err = jsonrpc.Errorf(extension.Cancelled, "the user has cancelled")
+	}
+	return result, err
+}

@@ -1,0 +1,193 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	acp "github.com/coder/acp-go-sdk"
+
+	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/protocol/block"
+	"github.com/belay/belay/internal/protocol/extension"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
+	"github.com/belay/belay/session"
+)
+
+// A Session is one that this client has open. It is safe for concurrent use, and must be left.
+type Session struct {
+	client    Client
+	id        string
+	isNew     bool
+	transport transport
+	conn      *jsonrpc.Client
+	received  *receiver
+	// unanswered counts the messages that the server has neither taken nor refused yet.
+	unanswered atomic.Int32
+	leave      func() error
+}
+
+// open closes t on failure.
+func (c Client) open(ctx context.Context, t transport, dir string, opts Options) (*Session, error) {
+	received := newReceiver(opts.Frontend)
+	wants := extension.Records{Wakes: opts.Frontend.Wakes, NoQuestions: opts.NoQuestions}
+	conn, err := connect(ctx, t, jsonrpc.ClientHandler{Notified: received.notified, Asked: received.asked}, wants)
+	if err != nil {
+		return nil, err
+	}
+	method := acp.AgentMethodSessionResume
+	if opts.ID == "" {
+		method = acp.AgentMethodSessionNew
+	} else if opts.Replay {
+		method = acp.AgentMethodSessionLoad
+	}
+	opened, err := call[target](ctx, conn, method, struct {
+		target
+		Dir string `json:"cwd"`
+	}{target{opts.ID}, dir})
+	if err != nil {
+		return nil, errors.Join(err, t.Close())
+	}
+	s := &Session{client: c, id: cmp.Or(opts.ID, opened.ID), isNew: opts.ID == "", transport: t, conn: conn, received: received}
+	s.leave = sync.OnceValue(s.disconnect)
+	return s, nil
+}
+
+// ID returns the name under which the session is stored.
+func (s *Session) ID() string { return s.id }
+
+// Commands returns the session's slash commands, once Changed has been called.
+func (s *Session) Commands() []agent.Command { return s.received.menus.Load().Commands }
+
+// Options returns the session's options, once Changed has been called.
+func (s *Session) Options() []agent.Option { return s.received.menus.Load().Options }
+
+// AwaitLoss waits until the session is no longer this client's, and returns [ErrReplaced]
+// or [ErrHostEnded]. It returns nil if ctx ends first.
+func (s *Session) AwaitLoss(ctx context.Context) error {
+	select {
+	case <-s.received.replaced.Done():
+	case <-s.conn.Done():
+	case <-ctx.Done():
+		return nil
+	}
+	return cmp.Or(context.Cause(s.received.replaced), ErrHostEnded)
+}
+
+// Send returns once a prompt or a slash command is on disk. It joins an open turn.
+func (s *Session) Send(ctx context.Context, text string) error {
+	_, err := s.send(extension.Steering, text).Wait(ctx)
+	return err
+}
+
+// Prompt sends a prompt or a slash command, ahead of any later [Session.Cancel], and does not wait.
+func (s *Session) Prompt(text string) *Reply { return s.send(acp.AgentMethodSessionPrompt, text) }
+
+// A Reply is the server's answer to a message. For [Session.Prompt], it comes when the turn has ended.
+type Reply struct {
+	done   chan struct{}
+	reason session.StopReason
+	err    error
+}
+
+// Wait returns why the turn ended. If ctx ends first, the turn goes on.
+func (r *Reply) Wait(ctx context.Context) (session.StopReason, error) {
+	select {
+	case <-r.done:
+		return r.reason, r.err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+// maxMessage leaves room in a line for the rest of the request.
+const maxMessage = jsonrpc.MaxLine - 1<<10
+
+func (s *Session) send(method, text string) *Reply {
+	reply := &Reply{done: make(chan struct{})}
+	// The server could not read such a request, and so would never answer it.
+	if encoded, _ := json.Marshal(text); len(encoded) > maxMessage { // a string cannot fail
+		reply.err = fault.Invalid("as JSON, the prompt is longer than the limit of %d MiB; name a file in it instead", jsonrpc.MaxLine>>20)
+		close(reply.done)
+		return reply
+	}
+	s.unanswered.Add(1)
+	s.conn.Send(method, struct {
+		target
+		Prompt []block.Block `json:"prompt"`
+	}{target{s.id}, []block.Block{block.Text(text)}}, func(result json.RawMessage, err error) {
+		defer close(reply.done)
+		if !errors.Is(err, jsonrpc.ErrDisconnected) { // a host may have stored it before it died
+			s.unanswered.Add(-1)
+		}
+		var decoded struct{ StopReason session.StopReason }
+		if err == nil {
+			s.received.hasMessage.Store(true)
+			err = json.Unmarshal(result, &decoded)
+		}
+		reply.reason, reply.err = decoded.StopReason, decodeError(err)
+		if method == acp.AgentMethodSessionPrompt { // whose answer then says "cancelled", although the turn goes on
+			reply.err = cmp.Or(context.Cause(s.received.replaced), reply.err)
+		}
+	})
+	return reply
+}
+
+// SetOption is [agent.Session.SetOption].
+func (s *Session) SetOption(ctx context.Context, id, value string) error {
+	_, err := call[struct{}](ctx, s.conn, acp.AgentMethodSessionSetConfigOption, struct {
+		target
+		Option string `json:"configId"`
+		Value  string `json:"value"`
+	}{target{s.id}, id, value})
+	return err
+}
+
+// Cancel ends the open turn with its foreground calls.
+func (s *Session) Cancel() { s.conn.Notify(acp.AgentMethodSessionCancel, target{s.id}) }
+
+// IsUnused reports whether this client has made the session, still has it, and has given it no message.
+func (s *Session) IsUnused() bool {
+	return s.isNew && s.unanswered.Load() == 0 && !s.received.hasMessage.Load() && s.received.replaced.Err() == nil
+}
+
+// Leave ends the connection, and deletes a session that [Session.IsUnused]. In a host,
+// the session's work goes on. In this process an open turn ends, and only its tasks run on.
+// Leave can be repeated.
+func (s *Session) Leave() error { return s.leave() }
+
+const (
+	// deleteWait is how long deleting an unused session may take.
+	deleteWait = 5 * time.Second
+	// leaveWait is how long a host gets to take the last messages.
+	leaveWait = 2 * time.Second
+)
+
+func (s *Session) disconnect() error {
+	if s.IsUnused() {
+		s.delete()
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), leaveWait)
+	defer cancel()
+	s.conn.Flush(ctx)
+	_ = s.transport.CloseWrite() // the host may have gone
+	select {
+	case <-s.conn.Done():
+	case <-ctx.Done():
+	}
+	return s.transport.Close()
+}
+
+// delete reports no failure: at worst an empty session stays.
+func (s *Session) delete() {
+	ctx, cancel := context.WithTimeout(context.Background(), deleteWait)
+	defer cancel()
+	if _, err := call[struct{}](ctx, s.conn, acp.AgentMethodSessionDelete, target{s.id}); errors.Is(err, ErrHostEnded) {
+		_ = s.client.Delete(ctx, s.id)
+	}
+}

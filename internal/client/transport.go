@@ -1,0 +1,53 @@
+package client
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"github.com/belay/belay/acpserver"
+	"github.com/belay/belay/agent"
+)
+
+// A transport is a byte stream to an ACP server: a host's socket, or a [pipe].
+type transport interface {
+	io.ReadWriteCloser
+	// CloseWrite tells the server that the client is leaving. The server ends the stream
+	// once it has sent the rest.
+	CloseWrite() error
+}
+
+// A pipe is the transport to a server in this process.
+type pipe struct {
+	io.Reader
+	io.Writer
+	stop context.CancelFunc
+
+	serving sync.WaitGroup
+	err     error // the server's
+}
+
+func servePipe(a *agent.Agent) *pipe {
+	serverIn, clientOut := io.Pipe()
+	clientIn, serverOut := io.Pipe()
+	ctx, stop := context.WithCancel(context.Background())
+	p := &pipe{Reader: clientIn, Writer: clientOut, stop: stop}
+	p.serving.Go(func() {
+		p.err = acpserver.Serve(ctx, a, serverIn, serverOut)
+		_, _ = serverIn.Close(), serverOut.Close() // a pipe's Close cannot fail
+	})
+	return p
+}
+
+// CloseWrite stops the server at once. At the end of its input, it would give an open turn time to finish.
+func (p *pipe) CloseWrite() error {
+	p.stop()
+	return nil
+}
+
+// Close waits until the server has detached its session, and fails if that could not be saved.
+func (p *pipe) Close() error {
+	p.stop()
+	p.serving.Wait()
+	return p.err
+}
