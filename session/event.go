@@ -27,6 +27,8 @@ type Info struct {
 	Dir     string    `json:"dir"`
 	Title   string    `json:"title,omitempty"`
 	Updated time.Time `json:"updated"`
+	// MoreDirs are the additional directories that the session was last opened with.
+	MoreDirs []string `json:"moreDirs,omitempty"`
 }
 
 // Plan replaces the model's plan.

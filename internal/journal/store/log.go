@@ -121,7 +121,7 @@ func (l *Log) Flush() error {
 	l.records, l.tasks, l.timer, l.retrying = nil, map[string]session.Task{}, nil, false
 	l.mu.Unlock()
 
-	if l.closed || len(records) == 0 && len(tasks) == 0 && info == l.stored && l.spilled == nil {
+	if l.closed || len(records) == 0 && len(tasks) == 0 && sameInfo(info, l.stored) && l.spilled == nil {
 		return nil
 	}
 	records = joinDeltas(records)
@@ -130,6 +130,10 @@ func (l *Log) Flush() error {
 		return fmt.Errorf("write session %s to %s: %w", l.id, l.store.dir, err)
 	}
 	return nil
+}
+
+func sameInfo(a, b session.Info) bool {
+	return a.Dir == b.Dir && a.Title == b.Title && a.Updated.Equal(b.Updated) && slices.Equal(a.MoreDirs, b.MoreDirs)
 }
 
 // Stored returns how many records are on disk.
@@ -155,7 +159,10 @@ func (l *Log) putBack(records []session.Record, tasks map[string]session.Task) {
 func (l *Log) write(records []session.Record, tasks map[string]session.Task, info session.Info) error {
 	rows, files, err := encode(records, l.files)
 	if err == nil {
-		err = l.put(batch{Info: info, Touched: info != l.stored, Seq: l.seq, Rows: rows, Tasks: tasks})
+		err = l.put(batch{
+			Info: info, Touched: !sameInfo(info, l.stored), MoreDirsChanged: !slices.Equal(info.MoreDirs, l.stored.MoreDirs),
+			Seq: l.seq, Rows: rows, Tasks: tasks,
+		})
 	}
 	if err != nil {
 		return err
@@ -272,6 +279,7 @@ func (l *Log) abandon() {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	if !l.closed {
+		l.store.openLogs.CompareAndDelete(l.id, l)
 		l.held.release()
 		l.closed = true
 	}

@@ -1,52 +1,108 @@
 package store
 
 import (
+	"context"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/belay/belay/internal/atomicfile"
+	"github.com/belay/belay/internal/sqlite"
 )
 
-// moreDirsFile is not a column, so that the store keeps a format that every
-// release opens. Only a session that has further folders has the file.
-func (f Files) moreDirsFile(id string) string {
-	return filepath.Join(f.Folder(id), "directories.json")
+// A session's additional directories are a JSON array in the column sessions.more_dirs.
+// Adding that column does not raise the format's version: an earlier release ignores it,
+// and one of its hosts may still be using the same database.
+//
+// Earlier releases keep the array in a file, directories.json in the session's folder.
+// Adding the column copies every such file. [Store.Take] imports the session's file again,
+// since a host may have rewritten it, and then removes it.
+
+// SetMoreDirs is [Log.SetMoreDirs] for a session whose log this Store has open.
+func (s *Store) SetMoreDirs(id string, dirs []string) error {
+	log, ok := s.openLogs.Load(id)
+	if !ok {
+		return fmt.Errorf("session %q is not open for writing", id)
+	}
+	return log.(*Log).SetMoreDirs(dirs)
 }
 
-// SetMoreDirs notes the further folders of a session, for lists. Only its writer may call it.
-func (f Files) SetMoreDirs(id string, dirs []string) error {
-	if stored, err := f.MoreDirs(id); err == nil && slices.Equal(stored, dirs) {
+// MoreDirs returns the MoreDirs of [Store.Info].
+func (s *Store) MoreDirs(id string) ([]string, error) {
+	info, err := s.Info(context.Background(), id)
+	return info.MoreDirs, err
+}
+
+// SetMoreDirs replaces the session's additional directories, and flushes the log if they differ.
+func (l *Log) SetMoreDirs(dirs []string) error {
+	if slices.Equal(l.Info().MoreDirs, dirs) {
 		return nil
 	}
-	data, err := json.Marshal(dirs)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(f.Folder(id), 0o700); err != nil {
-		return err
-	}
-	return atomicfile.Write(f.moreDirsFile(id), data)
+	l.change(func() { l.info.MoreDirs = slices.Clone(dirs) })
+	return l.Flush()
 }
 
-// MoreDirs returns what SetMoreDirs was last given.
-func (f Files) MoreDirs(id string) (dirs []string, err error) {
-	if id != filepath.Base(id) || !filepath.IsLocal(id) {
-		return nil, fmt.Errorf("%w: %q", ErrNotFound, id)
+func putMoreDirs(ctx context.Context, tx *sql.Tx, id string, dirs []string) error {
+	data, _ := json.Marshal(dirs) // strings cannot fail
+	_, err := tx.ExecContext(ctx, "UPDATE sessions SET more_dirs = ? WHERE id = ?", string(data), id)
+	return err
+}
+
+func hasMoreDirsColumn(ctx context.Context, db sqlite.Querier) (bool, error) {
+	found, err := sqlite.Collect(ctx, db, scanString, "SELECT name FROM pragma_table_info('sessions') WHERE name = 'more_dirs'")
+	return len(found) > 0, err
+}
+
+// migrateMoreDirs never fails: a store that is locked or on a full disk must still open.
+// The next Open, or the next write of directories, tries again.
+func migrateMoreDirs(ctx context.Context, s *Store) {
+	done, err := hasMoreDirsColumn(ctx, s.db)
+	if !done && err == nil {
+		err = s.writer.transact(func(ctx context.Context, tx *sql.Tx) error { return addMoreDirsColumn(ctx, tx, s.Files) })
 	}
-	data, err := os.ReadFile(f.moreDirsFile(id))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+	if err != nil {
+		slog.Warn("sessions are listed without their additional directories for now", "error", err)
 	}
+}
+
+// addMoreDirsColumn does nothing if the column exists.
+func addMoreDirsColumn(ctx context.Context, tx *sql.Tx, f Files) error {
+	if done, err := hasMoreDirsColumn(ctx, tx); done || err != nil {
+		return err
+	}
+	if _, err := tx.ExecContext(ctx, "ALTER TABLE sessions ADD COLUMN more_dirs TEXT"); err != nil {
+		return err
+	}
+	ids, err := sqlite.Collect(ctx, tx, scanString, "SELECT id FROM sessions")
+	for i := 0; i < len(ids) && err == nil; i++ {
+		if dirs, ok := f.readDirsFile(ids[i]); ok {
+			err = putMoreDirs(ctx, tx, ids[i], dirs)
+		}
+	}
+	return err
+}
+
+// importDirsFile leaves the file for the next time if its content cannot be stored.
+func (l *Log) importDirsFile() {
+	if dirs, ok := l.store.readDirsFile(l.id); ok && l.SetMoreDirs(dirs) == nil {
+		_ = os.Remove(l.store.dirsFile(l.id))
+	}
+}
+
+func (f Files) dirsFile(id string) string { return filepath.Join(f.Folder(id), "directories.json") }
+
+func (f Files) readDirsFile(id string) (dirs []string, ok bool) {
+	data, err := os.ReadFile(f.dirsFile(id))
 	if err == nil {
 		err = json.Unmarshal(data, &dirs)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("read the further folders of session %s: %w", id, err)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		slog.Warn("a session's additional directories cannot be read", "session", id, "error", err)
 	}
-	return dirs, nil
+	return dirs, err == nil
 }

@@ -7,10 +7,12 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/belay/belay/internal/sqlite"
@@ -67,6 +69,8 @@ type Store struct {
 	// writer is nil if the store can only be read, and unwritable then says why.
 	writer     *writer
 	unwritable error
+	// openLogs has each *Log that is not closed, by its session's ID.
+	openLogs sync.Map
 }
 
 // Open opens the store in dir, and creates it if need be. On a disk that is full or
@@ -85,9 +89,10 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 		return nil, err
 	}
 	s.db = db
-	if s.writer, err = newWriter(ctx, db, path); err != nil {
+	if s.writer, err = newWriter(ctx, db, path, s.Files); err != nil {
 		return nil, errors.Join(fmt.Errorf("the store %s is damaged (%w); %s", path, err, sqlite.StartAnew), db.Close())
 	}
+	migrateMoreDirs(ctx, s)
 	absorbSpills(ctx, s)
 	return s, nil
 }
@@ -138,6 +143,7 @@ func (s *Store) Create(ctx context.Context, dir, parent string) (*Log, error) {
 		held.discard()
 		return nil, fmt.Errorf("store a new session in %s: %w", s.dir, err)
 	}
+	s.openLogs.Store(info.ID, log)
 	if parent == "" && log.spilled == nil {
 		s.pruneUnused(ctx)
 		keepReserve(s.dir)
@@ -166,6 +172,8 @@ func (s *Store) Take(ctx context.Context, id string) (*Log, error) {
 		log.abandon()
 		return nil, err
 	}
+	log.importDirsFile()
+	s.openLogs.Store(id, log)
 	return log, nil
 }
 
@@ -182,14 +190,23 @@ func (s *Store) Resume(ctx context.Context, id string) (*Log, []session.Record, 
 	return log, records, nil
 }
 
-const selectInfo = "SELECT id, dir, title, updated FROM sessions "
+// selectInfo names no columns, since a store that cannot be written may lack the last, more_dirs.
+const selectInfo = "SELECT * FROM sessions "
 
 func scanInfo(rows *sql.Rows) (session.Info, error) {
 	var (
-		info    session.Info
-		updated int64
+		info             session.Info
+		updated          int64
+		parent, moreDirs []byte
 	)
-	err := rows.Scan(&info.ID, &info.Dir, &info.Title, &updated)
+	columns, err := rows.Columns()
+	if err == nil {
+		fields := []any{&info.ID, &info.Dir, &info.Title, &updated, &parent, &moreDirs}
+		err = rows.Scan(fields[:min(len(columns), len(fields))]...)
+	}
+	if err == nil && moreDirs != nil {
+		err = json.Unmarshal(moreDirs, &info.MoreDirs)
+	}
 	info.Updated = time.Unix(0, updated)
 	return info, err
 }

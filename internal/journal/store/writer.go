@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -30,6 +31,8 @@ type batch struct {
 	New     bool   `json:"new,omitempty"`
 	Parent  string `json:"parent,omitempty"`
 	Touched bool   `json:"touched,omitempty"`
+	// MoreDirsChanged is apart from Touched, since a line that an earlier release spilled has no Info.MoreDirs.
+	MoreDirsChanged bool `json:"moreDirsChanged,omitempty"`
 	// Seq is the number of the first row.
 	Seq  int   `json:"seq"`
 	Rows []row `json:"rows,omitempty"`
@@ -39,17 +42,18 @@ type batch struct {
 
 // A writer writes batches to the database.
 type writer struct {
-	db   *sql.DB
-	path string
-	file fs.FileInfo
+	db    *sql.DB
+	path  string
+	file  fs.FileInfo
+	files Files
 	// These run at each flush, and parsing them would take as long again.
 	addEvent, touch *sql.Stmt
 	// lockedOut is set from a write that has waited in vain to the next that succeeds.
 	lockedOut atomic.Bool
 }
 
-func newWriter(ctx context.Context, db *sql.DB, path string) (w *writer, err error) {
-	w = &writer{db: db, path: path}
+func newWriter(ctx context.Context, db *sql.DB, path string, files Files) (w *writer, err error) {
+	w = &writer{db: db, path: path, files: files}
 	if w.file, err = os.Stat(path); err != nil {
 		return nil, err
 	}
@@ -76,18 +80,22 @@ func (w *writer) checkFile() error {
 	return nil
 }
 
-// write has no caller's context: a cancelled turn must still reach the disk.
 func (w *writer) write(batches []batch) error {
-	if err := w.checkFile(); err != nil {
-		return err
-	}
-	ctx := context.Background()
-	err := sqlite.Transact(ctx, w.db, func(tx *sql.Tx) (err error) {
+	return w.transact(func(ctx context.Context, tx *sql.Tx) (err error) {
 		for i := 0; i < len(batches) && err == nil; i++ {
 			err = w.writeOne(ctx, tx, batches[i])
 		}
 		return err
 	})
+}
+
+// transact has no caller's context: a cancelled turn must still reach the disk.
+func (w *writer) transact(change func(context.Context, *sql.Tx) error) error {
+	if err := w.checkFile(); err != nil {
+		return err
+	}
+	ctx := context.Background()
+	err := sqlite.Transact(ctx, w.db, func(tx *sql.Tx) error { return change(ctx, tx) })
 	// Each later write would wait as long for a process that is suspended.
 	if lockedOut := sqlite.IsBusy(err); w.lockedOut.Swap(lockedOut) != lockedOut {
 		wait := sqlite.Patience
@@ -109,6 +117,11 @@ func (w *writer) writeOne(ctx context.Context, tx *sql.Tx, b batch) error {
 	addEvent := tx.StmtContext(ctx, w.addEvent)
 	for i, r := range b.Rows {
 		if _, err := addEvent.ExecContext(ctx, b.Info.ID, b.Seq+i, r.At, r.Kind, string(r.Data)); err != nil {
+			return err
+		}
+	}
+	if b.MoreDirsChanged {
+		if err := cmp.Or(addMoreDirsColumn(ctx, tx, w.files), putMoreDirs(ctx, tx, b.Info.ID, b.Info.MoreDirs)); err != nil {
 			return err
 		}
 	}
