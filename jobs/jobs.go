@@ -61,7 +61,7 @@ type Job struct {
 type Server struct {
 	backend backend
 	access  access
-	metrics server.Metrics
+	metrics *server.Metrics
 
 	watch      *fileWatch // nil without a File
 	stopReload context.CancelFunc
@@ -75,7 +75,7 @@ func Open(ctx context.Context, opts Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
-	s := &Server{access: access{tokens: server.NewTokens(setup.Tokens), hasTokens: len(setup.Tokens) > 0}}
+	s := &Server{metrics: server.NewMetrics(), access: access{tokens: server.NewTokens(setup.Tokens), hasTokens: len(setup.Tokens) > 0}}
 	setup.Observe = s.observe
 	if opts.File != "" {
 		opts.File = setup.Source // the program may change its folder
@@ -167,7 +167,7 @@ func (s *Server) Handler() http.Handler {
 }
 
 func (s *Server) handler() http.Handler {
-	return server.Handler(s.backend, s.access.tokens, &s.metrics)
+	return server.Handler(s.backend, s.access.tokens, s.metrics)
 }
 
 // Close stops the server. Its commands run on, unless the file says onExit: stop.

@@ -30,7 +30,7 @@ func TestHealthAndMetrics(t *testing.T) {
 	shows("belay_jobs_store_up 1", "belay_jobs_queued 1", "belay_jobs_running 1", `belay_jobs_wait_seconds_count{tool="gated"} 1`)
 	c.about("tasks/cancel", queued)
 	s.put("a", "")
-	shows("belay_jobs_queued 0", "belay_jobs_running 0",
+	shows("# TYPE belay_jobs_run_seconds histogram", "belay_jobs_queued 0", "belay_jobs_running 0",
 		`belay_jobs_ended_total{tool="gated",outcome="cancelled"} 1`, `belay_jobs_ended_total{tool="gated",outcome="completed"} 1`,
 		`belay_jobs_run_seconds_bucket{tool="gated",le="14400"} 1`, `belay_jobs_run_seconds_bucket{tool="gated",le="+Inf"} 1`)
 }

@@ -45,7 +45,7 @@ func (f *flaky) Watch(context.Context, string, string) iter.Seq2[job.Task, error
 
 func TestOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		handler := server.Handler(&flaky{}, server.NewTokens(nil), &server.Metrics{})
+		handler := server.Handler(&flaky{}, server.NewTokens(nil), server.NewMetrics())
 		var sessionID string
 		ask := func(method, path, body string, status int, want string) {
 			t.Helper()
