@@ -3,10 +3,12 @@
 package job
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"time"
 
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/session"
 )
 
@@ -70,6 +72,14 @@ var (
 	// ErrUnavailable may pass, and the request can then be made again.
 	ErrUnavailable = errors.New("the job server cannot reach its database; try again in a moment")
 )
+
+// RetryPause is the time between attempts at a store that fails.
+const RetryPause = time.Second
+
+// RetryWhileUnavailable calls try until it returns anything but [ErrUnavailable], or ctx ends.
+func RetryWhileUnavailable(ctx context.Context, try func() error) error {
+	return lifetime.Retry(ctx, RetryPause, func(err error) bool { return errors.Is(err, ErrUnavailable) }, try)
+}
 
 // A MissingError refuses a request that lacks arguments which the user, rather
 // than the model, is meant to give. It wraps [ErrArguments].

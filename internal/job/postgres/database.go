@@ -7,13 +7,13 @@ import (
 	"log/slog"
 	"net"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/lifetime"
 )
 
 // A database runs statements within [patience], and tells an outage from a fault.
@@ -75,14 +75,11 @@ const changes = "belay_tasks"
 
 // listen calls changed until ctx ends. What it misses, as behind a pooler, a poll finds.
 func listen(ctx context.Context, pool *pgxpool.Pool, changed func(id string)) {
-	for {
-		slog.Debug("not listening for changes", "error", listenOnce(ctx, pool, changed))
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-			return
-		}
-	}
+	_ = lifetime.Retry(ctx, job.RetryPause, lifetime.AnyError, func() error {
+		err := listenOnce(ctx, pool, changed)
+		slog.Debug("not listening for changes", "error", err)
+		return err
+	})
 }
 
 func listenOnce(ctx context.Context, pool *pgxpool.Pool, changed func(id string)) error {

@@ -92,7 +92,7 @@ func (c *command) follow(ctx context.Context) ending {
 	}
 	status, err := c.run.Wait(ctx, func(status runner.Status) {
 		// The command may print nothing more for hours, so an outage is waited out.
-		_ = throughOutage(ctx, func() error { return c.share(ctx, status) }) // else the next status shares it too
+		_ = job.RetryWhileUnavailable(ctx, func() error { return c.share(ctx, status) }) // else the next status shares it too
 		if news := progress(c.record.Progress, status.Tail, c.pattern); news != c.record.Progress {
 			c.record.Progress = news
 			_ = records.updateThroughOutage(ctx, id, func(r *store.Record) { r.Progress = news }) // else the next news replaces it

@@ -94,24 +94,10 @@ func (rs *records) note(ctx context.Context, id string, change func(*store.Recor
 
 // updateThroughOutage is update for a change that does no harm if it is made twice.
 func (rs *records) updateThroughOutage(ctx context.Context, id string, change func(*store.Record)) error {
-	return throughOutage(ctx, func() error {
+	return job.RetryWhileUnavailable(ctx, func() error {
 		_, _, err := rs.update(ctx, id, change)
 		return err
 	})
-}
-
-// throughOutage tries again for as long as the database is away.
-func throughOutage(ctx context.Context, try func() error) error {
-	for {
-		if err := try(); !errors.Is(err, job.ErrUnavailable) {
-			return err
-		}
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
 }
 
 // follow yields a record now and at each change, whichever server makes it, until it has

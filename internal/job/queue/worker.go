@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/job"
 	"github.com/belay/belay/internal/job/params"
 	"github.com/belay/belay/internal/job/store"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/session"
 )
@@ -145,35 +145,29 @@ func (w *workers) work(group *sync.WaitGroup, id string, run func(context.Contex
 // awaitEnd returns when the task has ended or ctx has. A store that fails for a
 // while is no reason to stop a job.
 func (w *workers) awaitEnd(ctx context.Context, id string) {
-	for {
+	_ = lifetime.Retry(ctx, job.RetryPause, lifetime.AnyError, func() error {
 		for r, err := range w.records.follow(ctx, id) {
-			if r.State.Ended() || errors.Is(err, job.ErrNoTask) {
-				return
+			if err != nil && !errors.Is(err, job.ErrNoTask) {
+				return err
+			}
+			if r.State.Ended() {
+				break
 			}
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Second):
-		}
-	}
+		return nil
+	})
 }
 
-// insist keeps trying while the server dispatches, as the disk may be full or the
-// database away for a while. It reports whether try has succeeded.
+// insist retries until the server shuts down, as the disk may be full or the database
+// unreachable for a while. It reports whether try has succeeded.
 func (w *workers) insist(id string, try func() error) bool {
-	for {
+	return lifetime.Retry(w.dispatching, job.RetryPause, lifetime.AnyError, func() error {
 		err := try()
-		if err == nil {
-			return true
+		if err != nil {
+			logFailure("a task's news is not on disk yet", err, "task", id)
 		}
-		logFailure("a task's news is not on disk yet", err, "task", id)
-		select {
-		case <-w.dispatching.Done():
-			return false
-		case <-time.After(time.Second):
-		}
-	}
+		return err
+	}) == nil
 }
 
 // finish records a task's end and frees its worker.

@@ -169,7 +169,7 @@ func (r *request) cancelIfWithdrawn(ctx context.Context, id string) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelPatience)
 	defer cancel()
-	err := throughOutage(ctx, func() error {
+	err := job.RetryWhileUnavailable(ctx, func() error {
 		_, _, err := r.backend.Cancel(ctx, r.principal, id)
 		return err
 	})

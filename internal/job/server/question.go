@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"sync"
 
+	"github.com/belay/belay/internal/job"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/session"
 )
@@ -145,7 +146,7 @@ func (v *questioner) ask(ctx context.Context, key string, q session.Question) {
 	if ctx.Err() != nil {
 		return // the question stays open for the next client
 	}
-	err := throughOutage(ctx, func() error {
+	err := job.RetryWhileUnavailable(ctx, func() error {
 		return v.backend.Answer(ctx, v.principal, v.taskID, []session.Answer{reply.answer(key)})
 	})
 	if err != nil && ctx.Err() == nil {

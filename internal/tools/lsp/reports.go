@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
@@ -119,18 +120,18 @@ func names(uri, path string) bool {
 }
 
 func pull(ctx context.Context, client *jsonrpc.Client, path string) ([]diagnostic, error) {
-	for {
-		report, err := jsonrpc.Call[pulled](ctx, client, pullMethod, documentParams{documentID{URI: fileURI(path)}})
-		if refusal, ok := errors.AsType[*jsonrpc.Error](err); !ok || refusal.Code != contentModified && refusal.Code != serverCancelled {
-			if err == nil && report.Kind == "unchanged" {
-				err = errors.New("the server referred to a report that belay did not name")
-			}
-			return report.Items, err
-		}
-		select {
-		case <-time.After(retryPause):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
+	var report pulled
+	err := lifetime.Retry(ctx, retryPause, asksForRetry, func() (err error) {
+		report, err = jsonrpc.Call[pulled](ctx, client, pullMethod, documentParams{documentID{URI: fileURI(path)}})
+		return err
+	})
+	if err == nil && report.Kind == "unchanged" {
+		err = errors.New("the server referred to a report that belay did not name")
 	}
+	return report.Items, err
+}
+
+func asksForRetry(err error) bool {
+	refusal, ok := errors.AsType[*jsonrpc.Error](err)
+	return ok && (refusal.Code == contentModified || refusal.Code == serverCancelled)
 }
