@@ -18,7 +18,6 @@ import (
 	"github.com/belay/belay/internal/job/store"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/ui/view"
-	"github.com/belay/belay/session"
 )
 
 // operatorFlags belong to the commands that go to the store, and need no server.
@@ -127,7 +126,7 @@ func jobCell(text string) string {
 // jobState tells apart what MCP's states do not.
 func jobState(r store.Record) string {
 	switch {
-	case r.State == session.Working && r.Message == job.Queued:
+	case r.Queued:
 		return "queued"
 	case r.Result != nil && r.Result.IsError:
 		return "error"

@@ -36,12 +36,14 @@ type Request struct {
 	TTL time.Duration
 }
 
-// Queued is the message of a task that waits for a worker.
-const Queued = "queued"
+// QueuedMessage is what people read about a task that waits for a worker. Code reads [Task.Queued].
+const QueuedMessage = "queued"
 
 // A Task is one run of a job. One that waits in the queue is working too.
 type Task struct {
 	ID string `json:"-"`
+	// Queued is set while it waits for a worker. A store keeps it in a column, not in the JSON.
+	Queued bool `json:"-"`
 	// Progress has no Output. A failed task's Message is its error.
 	session.Progress
 	Created      time.Time     `json:"created"`

@@ -78,12 +78,12 @@ func Check(ctx context.Context, dir string) error {
 func (s *Store) Close() error { return errors.Join(s.db.Close(), s.presence.Leave()) }
 
 // columns are those that records reads.
-const columns = "seq, id, data"
+const columns = "seq, id, queued, data"
 
 func records(ctx context.Context, db sqlite.Querier, query string, args ...any) ([]store.Record, error) {
 	return sqlite.Collect(ctx, db, func(rows *sql.Rows) (r store.Record, err error) {
 		var data sql.RawBytes
-		if err = rows.Scan(&r.Seq, &r.ID, &data); err == nil {
+		if err = rows.Scan(&r.Seq, &r.ID, &r.Queued, &data); err == nil {
 			err = json.Unmarshal(data, &r)
 		}
 		return r, err

@@ -41,7 +41,7 @@ func (s *Store) Adopt(ctx context.Context, source string) (adopted []store.Recor
 	for _, owner := range s.presence.Dead(owners) {
 		// Only a server of its own source can launch a task. Its runner's folder keeps it from running twice.
 		if _, failed := s.db.ExecContext(ctx, `UPDATE tasks SET owner = NULL, queued = 1, data = json_set(data, '$.message', ?)
-			WHERE owner = ? AND source != ? AND expires IS NULL AND data ->> '$.launching'`, job.Queued, owner, source); failed != nil {
+			WHERE owner = ? AND source != ? AND expires IS NULL AND data ->> '$.launching'`, job.QueuedMessage, owner, source); failed != nil {
 			return adopted, failed
 		}
 		taken, failed := records(ctx, s.db, "UPDATE tasks SET owner = ? WHERE owner = ? RETURNING "+columns, s.presence.Self, owner)

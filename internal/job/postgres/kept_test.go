@@ -141,6 +141,11 @@ func checkTasks(t *testing.T, address string) {
 	if text, err := io.ReadAll(log); string(text) != "caf\xe9\n" || err != nil {
 		t.Errorf("got the log %q, %v", text, err)
 	}
+	for id, want := range map[string]bool{"queued": true, "cancelled": false, "completed": false} {
+		if r, err := s.Get(ctx, id); r.Queued != want || err != nil {
+			t.Errorf("%s: Queued is %t, %v", id, r.Queued, err)
+		}
+	}
 	if depth, err := s.Depth(ctx, "kept"); depth != (store.Depth{Queued: 2, Running: 1}) || err != nil {
 		t.Errorf("got the depth %+v, %v", depth, err)
 	}

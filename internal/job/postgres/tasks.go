@@ -23,7 +23,7 @@ type tasks struct {
 
 const (
 	// columns are those that scanRecord reads.
-	columns   = "seq, id, data"
+	columns   = "seq, id, delivery IS NOT NULL, data"
 	unexpired = "(expires IS NULL OR expires > now())"
 	// Where a statement does not name these conditions, the planner may walk every task.
 	// The order asks for a plain scan of the index, which drops the entries of tasks that have started.
@@ -33,7 +33,7 @@ const (
 
 func scanRecord(row pgx.CollectableRow) (r store.Record, err error) {
 	var data []byte
-	if err = row.Scan(&r.Seq, &r.ID, &data); err == nil {
+	if err = row.Scan(&r.Seq, &r.ID, &r.Queued, &data); err == nil {
 		err = json.Unmarshal(data, &r)
 	}
 	return r, err

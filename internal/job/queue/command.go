@@ -158,7 +158,7 @@ func progress(p session.Progress, tail []byte, pattern *regexp.Regexp) session.P
 			continue
 		}
 		if !said {
-			p.Message, said = runningMessage(plaintext.Head(line, maxMessage)), true
+			p.Message, said = plaintext.Head(line, maxMessage), true
 		}
 		if pattern == nil {
 			break
@@ -190,12 +190,4 @@ func numbers(pattern *regexp.Regexp, line string) (done, total float64, ok bool)
 	done, doneOK := group("done", 1)
 	total, totalOK := group("total", 2)
 	return done, total, doneOK && totalOK
-}
-
-// runningMessage keeps a job that runs from passing for one that waits, which no client times out.
-func runningMessage(text string) string {
-	if text == job.Queued {
-		return "running: " + text
-	}
-	return text
 }

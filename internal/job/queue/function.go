@@ -72,7 +72,7 @@ func (w *workers) runFunc(ctx context.Context, r store.Record, p prepared) endin
 		case end := <-ended:
 			return end
 		case n := <-news:
-			w.records.note(ctx, r.ID, func(r *store.Record) { r.Message, r.Done, r.Total = runningMessage(n.Message), n.Done, n.Total })
+			w.records.note(ctx, r.ID, func(r *store.Record) { r.Message, r.Done, r.Total = n.Message, n.Done, n.Total })
 			news, rested = nil, time.After(reportInterval)
 		case <-rested:
 			news = call.news

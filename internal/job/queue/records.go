@@ -110,7 +110,7 @@ func (rs *records) follow(ctx context.Context, id string) iter.Seq2[store.Record
 		defer look.Stop()
 		for last := (store.Record{}); ; {
 			if r, err := rs.Get(ctx, id); !errors.Is(err, job.ErrUnavailable) {
-				changed := !r.Updated.Equal(last.Updated) || r.Progress != last.Progress
+				changed := !r.Updated.Equal(last.Updated) || r.Progress != last.Progress || r.Queued != last.Queued
 				last = r
 				if (changed || err != nil) && !yield(r, err) || err != nil || r.State.Ended() {
 					return

@@ -56,8 +56,8 @@ func (q *Queue) Submit(ctx context.Context, request job.Request) (job.Task, erro
 	}
 	r.Command, r.RunsOn = p.argv != nil, p.RunsOn
 	r.Task = job.Task{
-		ID: cmp.Or(request.ID, strings.ToLower(rand.Text())), Progress: session.Progress{State: session.Working, Message: job.Queued},
-		Created: now, Updated: now, TTL: ttl, PollInterval: cmp.Or(p.PollInterval, defaultPoll),
+		ID: cmp.Or(request.ID, strings.ToLower(rand.Text())), Progress: session.Progress{State: session.Working, Message: job.QueuedMessage},
+		Queued: true, Created: now, Updated: now, TTL: ttl, PollInterval: cmp.Or(p.PollInterval, defaultPoll),
 	}
 	// Not ctx: a write that is given up may still land, and run a job that was refused.
 	if err := q.records.Add(context.WithoutCancel(ctx), r, store.Limits{Workers: int(opts.Workers), Queue: int(opts.Queue)}); err != nil {

@@ -18,7 +18,7 @@ import (
 func extensionTaskOf(t job.Task, head envelope) task.Status {
 	return task.Status{
 		Summary: statusOf(t), ResultType: head.ResultType, ExtensionTTL: new(millis(t.TTL)), ExtensionInterval: millis(t.PollInterval),
-		Meta: task.Meta{Subscription: head.Meta.Subscription, Count: task.Count{Done: t.Done, Total: t.Total}, Queued: t.State == session.Working && t.Message == job.Queued},
+		Meta: task.Meta{Subscription: head.Meta.Subscription, Count: task.Count{Done: t.Done, Total: t.Total}, Queued: t.Queued},
 	}
 }
 

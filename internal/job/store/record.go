@@ -43,6 +43,7 @@ func (r *Record) Claim() {
 // always has at least half of it left to fetch the result.
 func (r *Record) End(state session.TaskState, message string, result *job.Result) {
 	r.State, r.Message, r.Result, r.Questions, r.Answers = state, message, result, nil, nil
+	r.Queued = false
 	r.TTL = max(r.TTL, (time.Since(r.Created) + r.TTL/2).Truncate(time.Millisecond))
 }
 

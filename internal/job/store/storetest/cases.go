@@ -144,6 +144,9 @@ func claimedOnce(t *site) {
 func adoption(t *site) {
 	s := t.join(2)
 	s.add("a")
+	if r, err := s.Get(t.Context(), "a"); !r.Queued || err != nil {
+		t.Errorf("before its claim: %+v, %v", r, err)
+	}
 	s.claims("a")
 	if taken, err := t.join(2).Adopt(t.Context(), source); len(taken) != 0 || err != nil {
 		t.Errorf("took %v, %v from a living server", taken, err)

@@ -70,7 +70,7 @@ func (t *site) join(workers int) *server {
 // Task returns a queued task.
 func Task(id string) store.Record {
 	r := store.Record{Source: source, Tool: "build", Principal: "ada", Command: true}
-	r.Task = job.Task{ID: id, Progress: session.Progress{State: session.Working, Message: job.Queued}, Created: time.Now(), TTL: time.Hour}
+	r.Task = job.Task{ID: id, Progress: session.Progress{State: session.Working, Message: job.QueuedMessage}, Queued: true, Created: time.Now(), TTL: time.Hour}
 	return r
 }
 
@@ -102,7 +102,7 @@ func (s *server) claims(want string) {
 	s.t.Helper()
 	ctx, cancel := context.WithTimeout(s.t.Context(), time.Minute)
 	defer cancel()
-	if r, _ := s.claim(ctx); r.ID != want || !r.Launching || r.Started.IsZero() || r.Message == job.Queued {
+	if r, _ := s.claim(ctx); r.ID != want || !r.Launching || r.Started.IsZero() || r.Queued {
 		s.t.Fatalf("claimed %+v, want %s", r, want)
 	}
 }
