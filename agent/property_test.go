@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/belay/belay/internal/journal"
-	"github.com/belay/belay/internal/journal/fold/foldtest"
+	"github.com/belay/belay/internal/journal/journaltest"
 	"github.com/belay/belay/session"
 )
 
@@ -71,7 +71,7 @@ func TestPropertiesHoldWhateverTheUserDoes(outer *testing.T) {
 		}
 		_, _ = r.send("end").Wait() // the script may well break this turn
 		reopen()
-		must(t, foldtest.Check(r.stored()))
+		must(t, journaltest.CheckLog(r.stored()))
 		r.checkPrefixes()
 	})
 }

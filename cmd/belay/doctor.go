@@ -19,7 +19,7 @@ import (
 	"github.com/belay/belay/internal/config/environment"
 	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/host"
-	"github.com/belay/belay/internal/job/local"
+	jobstore "github.com/belay/belay/internal/job/store"
 	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/paths"
@@ -193,7 +193,7 @@ func (d *doctor) store(ctx context.Context) {
 	} else {
 		report("ok", "store", d.dirs.State)
 	}
-	if err := local.Check(ctx, d.dirs.State); err != nil {
+	if err := jobstore.CheckSQLite(ctx, d.dirs.State); err != nil {
 		d.fail("jobs", err, "")
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/belay/belay/acpserver"
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/logging"
-	"github.com/belay/belay/internal/process/peer"
+	"github.com/belay/belay/internal/sandbox/namespace"
 )
 
 const (
@@ -125,7 +125,7 @@ func accept(ctx context.Context, listener *net.UnixListener, arrived chan<- *net
 			time.Sleep(acceptRetry)
 			continue
 		}
-		if err := peer.Check(conn, os.Getuid()); err != nil {
+		if err := namespace.CheckPeer(conn, os.Getuid()); err != nil {
 			slog.Warn("the host has refused a client", "why", err)
 			_ = conn.Close()
 			continue

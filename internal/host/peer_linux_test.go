@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/belay/belay/internal/process/peer"
+	"github.com/belay/belay/internal/sandbox/namespace"
 )
 
 func listenForTest(t *testing.T) *net.UnixListener {
@@ -45,10 +45,10 @@ func TestSocketIsTheUsersAlone(t *testing.T) {
 	}
 	defer client.Close()
 	conn := acceptForTest(t, listener)
-	if err := peer.Check(conn, os.Getuid()); err != nil {
+	if err := namespace.CheckPeer(conn, os.Getuid()); err != nil {
 		t.Errorf("the host's own user is refused: %v", err)
 	}
-	if err := peer.Check(conn, os.Getuid()+1); err == nil || !strings.Contains(err.Error(), "is another one") {
+	if err := namespace.CheckPeer(conn, os.Getuid()+1); err == nil || !strings.Contains(err.Error(), "is another one") {
 		t.Errorf("another user gets %v", err)
 	}
 }
@@ -80,7 +80,7 @@ func TestSocketRefusesSandbox(t *testing.T) {
 		_ = listener.Close() // or a client that fails would leave the test waiting
 	}()
 	conn := acceptForTest(t, listener)
-	if err := peer.Check(conn, os.Getuid()); err == nil || !strings.Contains(err.Error(), "runs in a sandbox") {
+	if err := namespace.CheckPeer(conn, os.Getuid()); err == nil || !strings.Contains(err.Error(), "runs in a sandbox") {
 		t.Errorf("a sandboxed process gets %v", err)
 	}
 	if err := errors.Join(conn.Close(), <-exited); err != nil {

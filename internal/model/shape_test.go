@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/belay/belay/internal/journal/fold"
-	"github.com/belay/belay/internal/journal/fold/foldtest"
+	"github.com/belay/belay/internal/journal/journaltest"
 	"github.com/belay/belay/session"
 )
 
@@ -21,10 +21,10 @@ func TestAnyLogCutAnywhereMeetsEachProvidersRules(t *testing.T) {
 	}
 	_ = flag.Set("rapid.nofailfile", "true")
 	rapid.Check(t, func(t *rapid.T) {
-		log := foldtest.Draw(t, true).Log
+		log := journaltest.Draw(t, true).Log
 		for cut := range len(log) + 1 {
 			var history fold.History
-			for _, e := range foldtest.Reopened(log[:cut]) {
+			for _, e := range journaltest.Reopened(log[:cut]) {
 				history.Apply(e)
 			}
 			for _, name := range []string{"a", "b"} {

@@ -12,7 +12,6 @@ import (
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/config/yamlfile"
 	"github.com/belay/belay/internal/job"
-	"github.com/belay/belay/internal/job/local"
 	"github.com/belay/belay/internal/job/store"
 	"github.com/belay/belay/internal/job/store/storetest"
 	"github.com/belay/belay/internal/process/runner"
@@ -68,7 +67,7 @@ func witnessedJobs(t *testing.T, source string) Options {
 
 // claimAndDie leaves the store as a kill just after a claim does, and returns the runner's folder.
 func claimAndDie(t *testing.T, state string, r store.Record) string {
-	db, err := local.Open(t.Context(), state)
+	db, err := store.OpenSQLite(t.Context(), state)
 	must(t, err)
 	offer := store.Offer{Source: r.Source, Workers: 1}
 	must(t, db.Join(t.Context(), offer))

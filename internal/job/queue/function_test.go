@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/job"
-	"github.com/belay/belay/internal/job/local"
 	"github.com/belay/belay/internal/job/store"
 	"github.com/belay/belay/internal/job/store/storetest"
 	"github.com/belay/belay/session"
@@ -36,7 +35,7 @@ func (s *lostCommit) Update(ctx context.Context, id string, change func(*store.R
 }
 
 func TestQuestionOutlastsAnOutage(t *testing.T) {
-	db, err := local.Open(t.Context(), t.TempDir())
+	db, err := store.OpenSQLite(t.Context(), t.TempDir())
 	must(t, err)
 	defer func() { must(t, db.Close()) }()
 	must(t, db.Add(t.Context(), storetest.Task("a"), store.Limits{Queue: 1}))

@@ -13,7 +13,6 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/job"
-	"github.com/belay/belay/internal/job/local"
 	"github.com/belay/belay/internal/job/store"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -94,7 +93,7 @@ func openStore(t *testing.T, path string) {
 
 // checkMachine is for the fields that the first format lacks.
 func checkMachine(t *testing.T, state string) {
-	db, err := local.Open(t.Context(), state)
+	db, err := store.OpenSQLite(t.Context(), state)
 	must(t, err)
 	defer func() { must(t, db.Close()) }()
 	r, err := db.Get(t.Context(), "completed")
@@ -106,7 +105,7 @@ func checkMachine(t *testing.T, state string) {
 func writeStore(t *testing.T, dir string) {
 	const century = 100 * 365 * 24 * time.Hour
 	ctx, state, limit := t.Context(), t.TempDir(), store.Limits{Workers: 1, Queue: 4}
-	db, err := local.Open(ctx, state)
+	db, err := store.OpenSQLite(ctx, state)
 	must(t, err)
 	for _, id := range []string{"completed", "cancelled", "running", "queued"} {
 		r := store.Record{Source: "kept", Tool: "echo", Principal: "ada", Arguments: json.RawMessage(`{"n":12345678901234567890}`)}

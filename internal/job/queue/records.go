@@ -14,7 +14,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/belay/belay/internal/job"
-	"github.com/belay/belay/internal/job/local"
 	"github.com/belay/belay/internal/job/postgres"
 	"github.com/belay/belay/internal/job/store"
 	"github.com/belay/belay/internal/process/runner"
@@ -45,7 +44,7 @@ const clusterSource = "service"
 func openRecords(ctx context.Context, opts *Options, claimable func()) (rs *records, err error) {
 	rs = &records{look: lookInterval, observe: opts.Observe}
 	if opts.Store == "" {
-		rs.Store, err = local.Open(ctx, opts.State)
+		rs.Store, err = store.OpenSQLite(ctx, opts.State)
 		return rs, err
 	}
 	opts.Source, rs.look = clusterSource, 2*time.Second

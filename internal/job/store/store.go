@@ -1,5 +1,5 @@
-// Package store owns what the job server asks of a database. Package local does that on
-// SQLite for one machine, and package postgres for many. Both pass package storetest.
+// Package store owns what the job server asks of a database. [SQLite] does that for
+// one machine, and package postgres for many. Both pass package storetest.
 package store
 
 import (

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/belay/belay/internal/journal/fold"
-	"github.com/belay/belay/internal/journal/fold/foldtest"
+	"github.com/belay/belay/internal/journal/journaltest"
 	"github.com/belay/belay/session"
 )
 
@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 
 func TestAnyLogReopensAtAnyCut(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		if err := foldtest.Check(foldtest.Draw(t, true).Log); err != nil {
+		if err := journaltest.CheckLog(journaltest.Draw(t, true).Log); err != nil {
 			t.Fatal(err)
 		}
 	})
@@ -29,7 +29,7 @@ func TestAnyLogReopensAtAnyCut(t *testing.T) {
 
 func TestModelReadsEachResultOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := foldtest.Draw(t, false)
+		w := journaltest.Draw(t, false)
 		w.Add(session.StepStart{})
 		var read strings.Builder
 		for _, m := range w.History.Messages() {
@@ -56,7 +56,7 @@ func TestModelReadsEachResultOnce(t *testing.T) {
 }
 
 func TestTurnWaitsOnlyForItsOwnTasks(t *testing.T) {
-	var w foldtest.Writer
+	var w journaltest.Writer
 	prompt := session.Prompt{Content: session.Plain("go")}
 	w.Add(prompt, session.StepStart{}, session.ToolCall{ID: "a"}, session.Yielded{Call: "a"}, session.StepStart{})
 	waits := []bool{w.State.Awaiting()}

@@ -11,13 +11,13 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/belay/belay/internal/journal/fold"
-	"github.com/belay/belay/internal/journal/fold/foldtest"
+	"github.com/belay/belay/internal/journal/journaltest"
 )
 
 // TestSnapshotLosesNothing compares every field, so that a new one which Save misses fails here.
 func TestSnapshotLosesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		log := foldtest.Draw(t, true).Log
+		log := journaltest.Draw(t, true).Log
 		var (
 			state, loadedState     fold.State
 			history, loadedHistory fold.History

@@ -1,4 +1,5 @@
-// Package journaltest owns journals for tests, on a real store.
+// Package journaltest helps test code that uses a session's log: it opens journals on a
+// real store, generates logs, and checks the properties that every log must have.
 package journaltest
 
 import (

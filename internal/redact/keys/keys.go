@@ -1,5 +1,8 @@
-// Package keys keeps belay's own keys out of the programs that it starts. It is apart from
-// package redact so that a runner can have it without that one's imports.
+// Package keys keeps belay's own API keys out of the programs that it starts.
+//
+// It is not part of package redact, because package runner needs it and redact imports
+// net/url. With that import, a runner's init would come after that of the JSON Schema
+// library, and each runner would take about twice as long to start.
 package keys
 
 import (

@@ -12,7 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay/belay/internal/process/peer"
 	"github.com/belay/belay/internal/process/proc"
 	"github.com/belay/belay/internal/process/runner/launcher"
 	"github.com/belay/belay/internal/redact"
@@ -43,7 +42,7 @@ func Join(key string, ownNetwork bool) (*Client, error) {
 }
 
 func greet(conn *net.UnixConn) (*Client, error) {
-	if err := peer.CheckUser(conn, os.Geteuid()); err != nil {
+	if err := checkPeerUser(conn, os.Geteuid()); err != nil {
 		return nil, errors.Join(fmt.Errorf("the sandbox's socket is taken: %w", err), conn.Close())
 	}
 	c := &Client{conn: conn}

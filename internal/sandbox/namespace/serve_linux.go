@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/belay/belay/internal/process/peer"
 	"github.com/belay/belay/internal/process/proc"
 	"github.com/belay/belay/internal/sandbox/confine"
 )
@@ -66,7 +65,7 @@ func serve(ownNetwork bool) error {
 		go func() {
 			defer s.count(-1)
 			defer conn.Close()
-			if peer.Check(conn, os.Geteuid()) == nil {
+			if CheckPeer(conn, os.Geteuid()) == nil {
 				s.answer(conn)
 			}
 		}()

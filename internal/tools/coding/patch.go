@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/plaintext"
-	"github.com/belay/belay/internal/tools/patch"
+	"github.com/belay/belay/internal/tools/textedit"
 	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -29,7 +29,7 @@ func EditTools(modelRef string) (preferred, other string) {
 
 type patchInput struct{ Input string }
 
-func pathsIn(files []patch.File) (names []string) {
+func pathsIn(files []textedit.FilePatch) (names []string) {
 	for _, f := range files {
 		for _, name := range []string{f.Path, f.MoveTo} {
 			if name != "" && !slices.Contains(names, name) {
@@ -44,7 +44,7 @@ func (w *Writer) patchTool() tool.Tool {
 	return typed.Tool[patchInput]{
 		Name: PatchTool, Page: page(PatchTool),
 		Display: func(in patchInput) session.Display {
-			files, _ := patch.Parse(in.Input) // Prepare reports it
+			files, _ := textedit.ParsePatch(in.Input) // Prepare reports it
 			display := session.Display{Activity: session.Editing}
 			var names []string
 			for _, name := range pathsIn(files) {
@@ -55,7 +55,7 @@ func (w *Writer) patchTool() tool.Tool {
 			return display
 		},
 		Prepare: func(ctx context.Context, in patchInput) (tool.Action, error) {
-			files, err := patch.Parse(in.Input)
+			files, err := textedit.ParsePatch(in.Input)
 			if err != nil {
 				return tool.Action{}, err
 			}
@@ -81,18 +81,18 @@ func (c *change) order() int {
 
 func (c *change) exists() bool { return (c.Doc.Exists || c.whole) && !c.Deleted }
 
-func addSection(ctx context.Context, set *changeSet, f patch.File) error {
+func addSection(ctx context.Context, set *changeSet, f textedit.FilePatch) error {
 	var moved *change
 	err := set.add(ctx, f.Path, func(c *change) error {
 		switch {
-		case f.Op == patch.Add && c.Doc.Exists && c.unread && !c.Deleted:
+		case f.Op == textedit.OpAdd && c.Doc.Exists && c.unread && !c.Deleted:
 			return fmt.Errorf("%s exists, and you have not read it; read it, and then use Update File", c.Doc.Path)
-		case f.Op == patch.Add:
+		case f.Op == textedit.OpAdd:
 			c.Deleted, c.From = false, nil
 			return writeWhole(c, f.Text)
 		case !c.exists():
 			return fmt.Errorf("%s: %w", c.Doc.Path, fs.ErrNotExist)
-		case f.Op == patch.Delete:
+		case f.Op == textedit.OpDelete:
 			return cmp.Or(c.checkLoss(), c.delete())
 		}
 		if err := applyHunks(c, f.Hunks); err != nil {
@@ -116,9 +116,9 @@ func addSection(ctx context.Context, set *changeSet, f patch.File) error {
 	})
 }
 
-func applyHunks(c *change, hunks []patch.Hunk) error {
-	text, err := patch.Apply(c.Text, hunks, c.stale)
-	if errors.Is(err, patch.ErrNotExact) {
+func applyHunks(c *change, hunks []textedit.Hunk) error {
+	text, err := textedit.ApplyHunks(c.Text, hunks, c.stale)
+	if errors.Is(err, textedit.ErrNotExact) {
 		return c.errStale()
 	}
 	if err != nil {

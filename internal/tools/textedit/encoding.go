@@ -1,5 +1,6 @@
-// Package textedit owns changes to text that leave every other byte of a file
-// as it was: its encoding, its line ends, its spacing.
+// Package textedit changes text and leaves every other byte of a file as it was: its
+// encoding, its line ends, its spacing. A change is a replacement of one string by
+// another, or a patch in the format that OpenAI's models are trained to write.
 package textedit
 
 import (

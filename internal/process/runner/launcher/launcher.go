@@ -1,9 +1,9 @@
-// Package launcher owns the step by which a runner or a host leaves belay's process tree.
-// A launcher is this same program: it starts the other and exits. That leaves
-// an orphan, which an editor that kills all of belay's descendants does not find.
+// Package launcher starts a runner or a host outside belay's process tree. A launcher is
+// this same program: it starts the other process and exits. That leaves an orphan, which
+// an editor that kills all of belay's descendants does not find.
 //
-// The package imports only os, so that its init comes before those of the large
-// libraries, which would add 10 ms to each command.
+// It is a package of its own so that it imports only os. Go then runs its init before
+// those of the large libraries; inside package proc, each launch would take 6 ms more.
 package launcher
 
 import "os"

@@ -1,4 +1,4 @@
-package local
+package store_test
 
 import (
 	"testing"
@@ -10,7 +10,7 @@ import (
 func TestContract(t *testing.T) {
 	storetest.Run(t, func(*testing.T) storetest.Opener {
 		return func(t *testing.T, state string, _ store.Hooks) store.Store {
-			s, err := Open(t.Context(), state)
+			s, err := store.OpenSQLite(t.Context(), state)
 			if err != nil {
 				t.Fatal(err)
 			}

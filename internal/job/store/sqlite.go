@@ -1,5 +1,4 @@
-// Package local owns the job store of one machine, on SQLite.
-package local
+package store
 
 import (
 	"context"
@@ -13,7 +12,6 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/job"
-	"github.com/belay/belay/internal/job/store"
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/internal/sqlite"
 )
@@ -42,24 +40,24 @@ const (
 	fromQueued   = "FROM tasks INDEXED BY tasks_queued WHERE queued = 1 AND source = ?1"
 )
 
-// A Store implements [store.Store]. A command's log stays in its runner's folder.
-type Store struct {
+// SQLite is the [Store] of one machine. A command's log stays in its runner's folder.
+type SQLite struct {
 	db       *sql.DB
 	state    string
-	presence *store.Presence
+	presence *Presence
 }
 
-// Open opens the store in a state folder.
-func Open(ctx context.Context, state string) (*Store, error) {
+// OpenSQLite opens the store in a state folder.
+func OpenSQLite(ctx context.Context, state string) (*SQLite, error) {
 	db, err := sqlite.Open(ctx, filepath.Join(state, "jobs.db"), migrations)
 	if err != nil {
 		return nil, err
 	}
-	return &Store{db: db, state: state, presence: store.NewPresence(state)}, nil
+	return &SQLite{db: db, state: state, presence: NewPresence(state)}, nil
 }
 
-// Check says what is wrong with the store of jobs in a state folder, if there is one.
-func Check(ctx context.Context, dir string) error {
+// CheckSQLite says what is wrong with the store of jobs in a state folder, if there is one.
+func CheckSQLite(ctx context.Context, dir string) error {
 	path := filepath.Join(dir, "jobs.db")
 	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
 		return nil
@@ -75,13 +73,13 @@ func Check(ctx context.Context, dir string) error {
 	return nil
 }
 
-func (s *Store) Close() error { return errors.Join(s.db.Close(), s.presence.Leave()) }
+func (s *SQLite) Close() error { return errors.Join(s.db.Close(), s.presence.Leave()) }
 
 // columns are those that records reads.
 const columns = "seq, id, queued, data"
 
-func records(ctx context.Context, db sqlite.Querier, query string, args ...any) ([]store.Record, error) {
-	return sqlite.Collect(ctx, db, func(rows *sql.Rows) (r store.Record, err error) {
+func records(ctx context.Context, db sqlite.Querier, query string, args ...any) ([]Record, error) {
+	return sqlite.Collect(ctx, db, func(rows *sql.Rows) (r Record, err error) {
 		var data sql.RawBytes
 		if err = rows.Scan(&r.Seq, &r.ID, &r.Queued, &data); err == nil {
 			err = json.Unmarshal(data, &r)
@@ -90,7 +88,7 @@ func records(ctx context.Context, db sqlite.Querier, query string, args ...any) 
 	}, query, args...)
 }
 
-func (s *Store) Add(ctx context.Context, r store.Record, limit store.Limits) error {
+func (s *SQLite) Add(ctx context.Context, r Record, limit Limits) error {
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
@@ -108,21 +106,21 @@ func (s *Store) Add(ctx context.Context, r store.Record, limit store.Limits) err
 	return nil
 }
 
-func (s *Store) Get(ctx context.Context, id string) (store.Record, error) { return get(ctx, s.db, id) }
+func (s *SQLite) Get(ctx context.Context, id string) (Record, error) { return get(ctx, s.db, id) }
 
-func get(ctx context.Context, db sqlite.Querier, id string) (store.Record, error) {
+func get(ctx context.Context, db sqlite.Querier, id string) (Record, error) {
 	found, err := records(ctx, db, "SELECT "+columns+" FROM tasks WHERE id = ? AND (expires IS NULL OR expires > ?)", id, time.Now().UnixMilli())
 	if err == nil && len(found) == 0 {
 		err = job.ErrNoTask
 	}
 	if err != nil {
-		return store.Record{}, err
+		return Record{}, err
 	}
 	return found[0], nil
 }
 
-func (s *Store) List(ctx context.Context, of store.Filter, cursor string) (page []store.Record, next string, err error) {
-	before, err := store.ParseCursor(cursor)
+func (s *SQLite) List(ctx context.Context, of Filter, cursor string) (page []Record, next string, err error) {
+	before, err := ParseCursor(cursor)
 	if err != nil {
 		return nil, "", err
 	}
@@ -131,12 +129,12 @@ func (s *Store) List(ctx context.Context, of store.Filter, cursor string) (page 
 		whose = "+source = ?1" // by the rows' order, and not by the index of principals
 	}
 	found, err := records(ctx, s.db, "SELECT "+columns+" FROM tasks WHERE "+whose+` AND seq < ?3
-		AND (expires IS NULL OR expires > ?4) ORDER BY seq DESC LIMIT ?5`, of.Source, of.Principal, before, time.Now().UnixMilli(), store.PageSize+1)
-	page, next = store.Page(found)
+		AND (expires IS NULL OR expires > ?4) ORDER BY seq DESC LIMIT ?5`, of.Source, of.Principal, before, time.Now().UnixMilli(), PageSize+1)
+	page, next = Page(found)
 	return page, next, err
 }
 
-func (s *Store) Update(ctx context.Context, id string, change func(*store.Record)) (r store.Record, err error) {
+func (s *SQLite) Update(ctx context.Context, id string, change func(*Record)) (r Record, err error) {
 	err = sqlite.Transact(ctx, s.db, func(tx *sql.Tx) error {
 		r, err = get(ctx, tx, id)
 		if err != nil || r.State.Ended() {
@@ -149,7 +147,7 @@ func (s *Store) Update(ctx context.Context, id string, change func(*store.Record
 	return r, err
 }
 
-func put(ctx context.Context, tx *sql.Tx, r store.Record) error {
+func put(ctx context.Context, tx *sql.Tx, r Record) error {
 	var expires *int64
 	if at := r.Expires(); at != nil {
 		expires = new(at.UnixMilli())
@@ -161,18 +159,18 @@ func put(ctx context.Context, tx *sql.Tx, r store.Record) error {
 	return err
 }
 
-func (s *Store) Depth(ctx context.Context, source string) (d store.Depth, err error) {
+func (s *SQLite) Depth(ctx context.Context, source string) (d Depth, err error) {
 	err = s.db.QueryRowContext(ctx, "SELECT (SELECT count(*) "+fromQueued+"), ("+countRunning+")", source).Scan(&d.Queued, &d.Running)
 	return d, err
 }
 
-func (s *Store) RunFolder(id string) string { return filepath.Join(s.state, "jobs", "runs", id) }
+func (s *SQLite) RunFolder(id string) string { return filepath.Join(s.state, "jobs", "runs", id) }
 
-func (s *Store) ShareLog(_ context.Context, _ string, status runner.Status, _ int64) (int64, error) {
+func (s *SQLite) ShareLog(_ context.Context, _ string, status runner.Status, _ int64) (int64, error) {
 	return status.Size, nil
 }
 
-func (s *Store) OpenLog(_ context.Context, id string) (io.ReadCloser, error) {
+func (s *SQLite) OpenLog(_ context.Context, id string) (io.ReadCloser, error) {
 	run := runner.Attach(s.RunFolder(id))
 	return run.OpenOutput(run.Peek(), runner.MaxLog), nil
 }

@@ -1,6 +1,6 @@
 //go:build linux || darwin || freebsd
 
-package peer
+package namespace
 
 import (
 	"errors"

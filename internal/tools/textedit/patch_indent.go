@@ -1,11 +1,9 @@
-package patch
+package textedit
 
 import (
 	"cmp"
 	"fmt"
 	"strings"
-
-	"github.com/belay/belay/internal/tools/textedit"
 )
 
 func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
@@ -84,6 +82,6 @@ func (m indentMap) shift(indent string) (shifted string, ok bool) {
 	return shifted, ok
 }
 
-func (t *target) errIndent(at int, problem string) error {
-	return fmt.Errorf("%s. Give each line the tabs or spaces that the file has.%s", problem, textedit.QuotePlaces(t.text, []int{at}))
+func (t *patchTarget) errIndent(at int, problem string) error {
+	return fmt.Errorf("%s. Give each line the tabs or spaces that the file has.%s", problem, QuotePlaces(t.text, []int{at}))
 }

@@ -1,6 +1,6 @@
 //go:build darwin || freebsd
 
-package peer
+package namespace
 
 import (
 	"net"
@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Check refuses another user.
-func Check(conn *net.UnixConn, uid int) error {
+// CheckPeer refuses another user.
+func CheckPeer(conn *net.UnixConn, uid int) error {
 	peer, err := withSocket(conn, func(fd int) (*unix.Xucred, error) {
 		return unix.GetsockoptXucred(fd, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
 	})

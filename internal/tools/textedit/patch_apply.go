@@ -1,4 +1,4 @@
-package patch
+package textedit
 
 import (
 	"cmp"
@@ -7,13 +7,13 @@ import (
 	"strings"
 )
 
-// ErrNotExact is the cause of an error of [Apply] that only strictness has caused.
+// ErrNotExact is the cause of an error of [ApplyHunks] that only strictness has caused.
 var ErrNotExact = errors.New("it does not match exactly, in just one place")
 
-// Apply returns text with the hunks applied in order. A hunk that could go in two places
+// ApplyHunks returns text with the hunks applied in order. A hunk that could go in two places
 // is refused. Context lines keep their bytes, and new lines get the indent and the line
 // ends around them. With strict, each hunk must match exactly.
-func Apply(text string, hunks []Hunk, strict bool) (string, error) {
+func ApplyHunks(text string, hunks []Hunk, strict bool) (string, error) {
 	t := newTarget(text)
 	for i, h := range hunks {
 		at, err := t.find(h, hunks[i+1:], strict)
@@ -31,20 +31,20 @@ func Apply(text string, hunks []Hunk, strict bool) (string, error) {
 	return t.out.String(), nil
 }
 
-// A target is a text that is being patched from its top down.
-type target struct {
+// A patchTarget is a text that is being patched from its top down.
+type patchTarget struct {
 	text         string
 	lines, ends  []string
 	lacksLastEnd bool
 	// folded holds the lines as each leniency sees them, once that has been needed.
-	folded [len(leniencies)][]string
+	folded [len(lineNormalizers)][]string
 
 	out  strings.Builder
 	next int // the first line that is not in out
 }
 
-func newTarget(text string) *target {
-	t := &target{text: text}
+func newTarget(text string) *patchTarget {
+	t := &patchTarget{text: text}
 	for line := range strings.Lines(text) {
 		body, hasEnd := strings.CutSuffix(line, "\n")
 		if hasEnd {
@@ -56,20 +56,20 @@ func newTarget(text string) *target {
 	return t
 }
 
-func (t *target) endNear(line int) string {
+func (t *patchTarget) endNear(line int) string {
 	if len(t.ends) == 0 {
 		return "\n"
 	}
 	return t.ends[min(line, len(t.ends)-1)]
 }
 
-func (t *target) copyTo(line int) {
+func (t *patchTarget) copyTo(line int) {
 	for ; t.next < line; t.next++ {
 		t.out.WriteString(t.lines[t.next] + t.ends[t.next])
 	}
 }
 
-func (t *target) apply(h Hunk, at int) error {
+func (t *patchTarget) apply(h Hunk, at int) error {
 	old := h.oldLines()
 	indents, ok := newIndentMap(old, t.lines[at:at+len(old)])
 	if !ok {

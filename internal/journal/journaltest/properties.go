@@ -1,6 +1,4 @@
-// Package foldtest owns the properties that hold for every session's log, for
-// tests that generate logs or have the agent write them.
-package foldtest
+package journaltest
 
 import (
 	"errors"
@@ -14,10 +12,10 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// Check cuts the log after each event, reopens it as after a crash, and sends a
+// CheckLog cuts the log after each event, reopens it as after a crash, and sends a
 // prompt. The request must be one that a provider accepts and must extend those
 // before it, and each turn and call must have ended once, or be a task.
-func Check(log []session.Record) error {
+func CheckLog(log []session.Record) error {
 	for cut := range len(log) + 1 {
 		if err := reopen(log[:cut:cut]); err != nil {
 			var story strings.Builder

@@ -1,6 +1,4 @@
-// Package patch owns the patch format that OpenAI's models are trained to write:
-// reading a patch, and applying one file's hunks to its text.
-package patch
+package textedit
 
 import (
 	"errors"
@@ -15,13 +13,13 @@ type Op int
 
 // The operations.
 const (
-	Add Op = iota
-	Update
-	Delete
+	OpAdd Op = iota
+	OpUpdate
+	OpDelete
 )
 
-// A File is one section of a patch.
-type File struct {
+// A FilePatch is one section of a patch.
+type FilePatch struct {
 	Op           Op
 	Path, MoveTo string
 	// Text is that of a file that is added.
@@ -33,7 +31,7 @@ type File struct {
 type Hunk struct {
 	// Anchors are lines that come before it in the file, in order.
 	Anchors []string
-	Lines   []Line
+	Lines   []HunkLine
 	// AtEnd is set if its last line is the file's.
 	AtEnd bool
 }
@@ -48,14 +46,14 @@ func (h Hunk) oldLines() (old []string) {
 	return old
 }
 
-// A Line is context, removed or added, by its Mark: a space, a minus or a plus.
-type Line struct {
+// A HunkLine is context, removed or added, by its Mark: a space, a minus or a plus.
+type HunkLine struct {
 	Mark byte
 	Text string
 }
 
-// MaxFiles is how many sections a patch may have.
-const MaxFiles = 100
+// MaxPatchFiles is how many sections a patch may have.
+const MaxPatchFiles = 100
 
 const (
 	begin, end = "*** Begin Patch", "*** End Patch"
@@ -63,10 +61,10 @@ const (
 	endOfFile  = "*** End of File"
 )
 
-var headers = map[Op]string{Add: "*** Add File:", Update: "*** Update File:", Delete: "*** Delete File:"}
+var patchHeaders = map[Op]string{OpAdd: "*** Add File:", OpUpdate: "*** Update File:", OpDelete: "*** Delete File:"}
 
-// Parse reads a patch. What stands around it, such as a shell's here-document, is ignored.
-func Parse(text string) ([]File, error) {
+// ParsePatch reads a patch. What stands around it, such as a shell's here-document, is ignored.
+func ParsePatch(text string) ([]FilePatch, error) {
 	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
 	first := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) == begin })
 	if first < 0 {
@@ -79,12 +77,12 @@ func Parse(text string) ([]File, error) {
 	if last == first {
 		return nil, fmt.Errorf("the patch does not end with the line %q, so it may be cut short", end)
 	}
-	var files []File
+	var files []FilePatch
 	for n := first + 1; n < last; {
 		file, isHeader := header(lines[n])
 		if !isHeader {
 			if line := strings.TrimSpace(lines[n]); line != "" && line != begin && line != end {
-				return nil, fmt.Errorf("line %d of the patch is not %q, %q or %q with a path", n+1, headers[Add], headers[Update], headers[Delete])
+				return nil, fmt.Errorf("line %d of the patch is not %q, %q or %q with a path", n+1, patchHeaders[OpAdd], patchHeaders[OpUpdate], patchHeaders[OpDelete])
 			}
 			n++
 			continue
@@ -97,19 +95,19 @@ func Parse(text string) ([]File, error) {
 		}
 		files = append(files, file)
 	}
-	if len(files) == 0 || len(files) > MaxFiles {
-		return nil, fmt.Errorf("the patch has %d files, and must have 1 to %d", len(files), MaxFiles)
+	if len(files) == 0 || len(files) > MaxPatchFiles {
+		return nil, fmt.Errorf("the patch has %d files, and must have 1 to %d", len(files), MaxPatchFiles)
 	}
 	return files, nil
 }
 
-func header(line string) (File, bool) {
-	for op, prefix := range headers {
+func header(line string) (FilePatch, bool) {
+	for op, prefix := range patchHeaders {
 		if path, ok := strings.CutPrefix(line, prefix); ok && strings.TrimSpace(path) != "" {
-			return File{Op: op, Path: strings.TrimSpace(path)}, true
+			return FilePatch{Op: op, Path: strings.TrimSpace(path)}, true
 		}
 	}
-	return File{}, false
+	return FilePatch{}, false
 }
 
 func endsSection(line string) bool {
@@ -118,14 +116,14 @@ func endsSection(line string) bool {
 }
 
 // read takes a section's lines. With an error it returns the index of the line at fault.
-func (f *File) read(lines []string) (int, error) {
+func (f *FilePatch) read(lines []string) (int, error) {
 	for len(lines) > 0 && lines[len(lines)-1] == "" {
 		lines = lines[:len(lines)-1] // they part it from the next
 	}
 	switch {
-	case f.Op == Update:
+	case f.Op == OpUpdate:
 		return f.readHunks(lines)
-	case f.Op == Delete && len(lines) > 0:
+	case f.Op == OpDelete && len(lines) > 0:
 		return 0, errors.New("a file that is deleted takes no lines")
 	}
 	var text strings.Builder
@@ -142,11 +140,11 @@ func (f *File) read(lines []string) (int, error) {
 // unifiedRange matches the line numbers of a unified diff, which models slip in.
 var unifiedRange = regexp.MustCompile(`^-\d+(,\d+)? \+\d+(,\d+)? @@.*`)
 
-func (f *File) readHunks(lines []string) (int, error) {
+func (f *FilePatch) readHunks(lines []string) (int, error) {
 	var h Hunk
 	bare := 0 // the empty lines in hand, which are context only if the hunk goes on
 	keepBare := func() {
-		h.Lines, bare = append(h.Lines, slices.Repeat([]Line{{Mark: ' '}}, bare)...), 0
+		h.Lines, bare = append(h.Lines, slices.Repeat([]HunkLine{{Mark: ' '}}, bare)...), 0
 	}
 	endHunk := func() {
 		bare = 0
@@ -172,7 +170,7 @@ func (f *File) readHunks(lines []string) (int, error) {
 			bare++
 		case strings.IndexByte(" -+", line[0]) >= 0:
 			keepBare()
-			h.Lines = append(h.Lines, Line{line[0], line[1:]})
+			h.Lines = append(h.Lines, HunkLine{line[0], line[1:]})
 		default:
 			return i, errors.New("a line must start with a space, - or +, or be @@")
 		}

@@ -1,31 +1,29 @@
-package patch
+package textedit
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/belay/belay/internal/tools/textedit"
 )
 
-// leniencies say which differences between two lines are overlooked, the fewest first.
-var leniencies = [...]func(string) string{
+// lineNormalizers say which differences between two lines are overlooked, the fewest first.
+var lineNormalizers = [...]func(string) string{
 	func(line string) string { return line },
 	func(line string) string { return strings.TrimRight(line, " \t") },
-	textedit.PlainPunctuation,
-	func(line string) string { return textedit.PlainPunctuation(strings.TrimSpace(line)) },
+	PlainPunctuation,
+	func(line string) string { return PlainPunctuation(strings.TrimSpace(line)) },
 }
 
-// A match is the lines at which a hunk could start, from 0 and in order.
-type match struct {
+// A hunkMatch is the lines at which a hunk could start, from 0 and in order.
+type hunkMatch struct {
 	places []int
 	exact  bool
 }
 
 // find returns the line at which a hunk starts. Of several places it takes the first only
 // if the later hunks rule out the others.
-func (t *target) find(h Hunk, later []Hunk, strict bool) (int, error) {
+func (t *patchTarget) find(h Hunk, later []Hunk, strict bool) (int, error) {
 	m, err := t.match(h, t.next)
 	switch {
 	case err != nil:
@@ -34,13 +32,13 @@ func (t *target) find(h Hunk, later []Hunk, strict bool) (int, error) {
 		return 0, ErrNotExact
 	case len(m.places) > 1 && (t.fit(later, m.places[1]+len(h.oldLines())) || !t.fit(later, m.places[0]+len(h.oldLines()))):
 		return 0, fmt.Errorf("it fits %d places. Give more lines of context, or name the enclosing function or class after @@.%s",
-			len(m.places), textedit.QuotePlaces(t.text, m.places))
+			len(m.places), QuotePlaces(t.text, m.places))
 	}
 	return m.places[0], nil
 }
 
 // fit reports whether the hunks all have a place from a line on.
-func (t *target) fit(hunks []Hunk, from int) bool {
+func (t *patchTarget) fit(hunks []Hunk, from int) bool {
 	for _, h := range hunks {
 		m, err := t.match(h, from)
 		if err != nil {
@@ -52,7 +50,7 @@ func (t *target) fit(hunks []Hunk, from int) bool {
 }
 
 // match returns a hunk's places from a line on. It fails if there is none.
-func (t *target) match(h Hunk, from int) (match, error) {
+func (t *patchTarget) match(h Hunk, from int) (hunkMatch, error) {
 	old := h.oldLines()
 	anchors, missing := t.findAnchors(h.Anchors)
 	if old == nil {
@@ -64,21 +62,21 @@ func (t *target) match(h Hunk, from int) (match, error) {
 	for _, in := range t.regions(anchors) {
 		m := t.matchLines(old, func(at int) bool { return at >= from && in(at) })
 		if missing != "" && len(m.places) != 1 { // a wrong anchor passes only if the lines leave no doubt
-			return match{}, fmt.Errorf("the line %q after @@ is not in the file, and the hunk's own lines are in %d places", missing, len(m.places))
+			return hunkMatch{}, fmt.Errorf("the line %q after @@ is not in the file, and the hunk's own lines are in %d places", missing, len(m.places))
 		}
 		if m.places != nil {
 			return m, nil
 		}
 	}
 	if elsewhere := t.matchLines(old, anywhere).places; elsewhere != nil {
-		return match{}, fmt.Errorf("its lines are at line %d, which is not below its @@ line and the hunks before, or not at the end as it says", elsewhere[0]+1)
+		return hunkMatch{}, fmt.Errorf("its lines are at line %d, which is not below its @@ line and the hunks before, or not at the end as it says", elsewhere[0]+1)
 	}
-	return match{}, textedit.Missing("its context", t.text, strings.Join(old, "\n"))
+	return hunkMatch{}, Missing("its context", t.text, strings.Join(old, "\n"))
 }
 
 // matchInsertion places a hunk that only adds lines: below its anchor, or else at the end.
-func (t *target) matchInsertion(h Hunk, anchors []int, missing string, from int) (match, error) {
-	m := match{exact: true}
+func (t *patchTarget) matchInsertion(h Hunk, anchors []int, missing string, from int) (hunkMatch, error) {
+	m := hunkMatch{exact: true}
 	if missing == "" && (anchors == nil || h.AtEnd) {
 		m.places = []int{len(t.lines)}
 		return m, nil
@@ -95,8 +93,8 @@ func (t *target) matchInsertion(h Hunk, anchors []int, missing string, from int)
 }
 
 // matchLines returns where old starts in a region, at the first leniency at which it does.
-func (t *target) matchLines(old []string, in region) match {
-	for i, plain := range leniencies {
+func (t *patchTarget) matchLines(old []string, in region) hunkMatch {
+	for i, plain := range lineNormalizers {
 		if t.folded[i] == nil {
 			t.folded[i] = mapLines(t.lines, plain)
 		}
@@ -108,10 +106,10 @@ func (t *target) matchLines(old []string, in region) match {
 			}
 		}
 		if places != nil {
-			return match{places: places, exact: i == 0}
+			return hunkMatch{places: places, exact: i == 0}
 		}
 	}
-	return match{}
+	return hunkMatch{}
 }
 
 func mapLines(lines []string, change func(string) string) []string {

@@ -1,11 +1,9 @@
-package patch
+package textedit
 
 import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/belay/belay/internal/tools/textedit"
 )
 
 // A region says whether a line is one of those that are searched.
@@ -15,7 +13,7 @@ func anywhere(int) bool { return true }
 
 // regions returns where to look for what follows one of the anchor lines, the nearest
 // first: at the anchors, in their blocks, and anywhere below.
-func (t *target) regions(anchors []int) []region {
+func (t *patchTarget) regions(anchors []int) []region {
 	if anchors == nil {
 		return []region{anywhere}
 	}
@@ -37,7 +35,7 @@ func (t *target) regions(anchors []int) []region {
 
 // block returns the line after those that a line heads. They are the lines indented below
 // it, with their brackets; or, if none is nested so, the rest of its paragraph.
-func (t *target) block(head int) (end int, nested bool) {
+func (t *patchTarget) block(head int) (end int, nested bool) {
 	depth := len(indentOf(t.lines[head]))
 	for end = head + 1; end < len(t.lines); end++ {
 		line := t.lines[end]
@@ -59,7 +57,7 @@ func (t *target) block(head int) (end int, nested bool) {
 
 // findAnchors returns the lines that the last anchor may be, each found from the one
 // before. If an anchor is not in the file, it returns that.
-func (t *target) findAnchors(anchors []string) (lines []int, missing string) {
+func (t *patchTarget) findAnchors(anchors []string) (lines []int, missing string) {
 	for _, anchor := range anchors {
 		if lines = t.findAnchor(anchor, t.regions(lines)); lines == nil {
 			return nil, anchor
@@ -75,7 +73,7 @@ var anchorTests = []func(line, anchor string) bool{
 	startsWithWords,
 	strings.HasPrefix,
 	func(line, anchor string) bool {
-		return textedit.PlainPunctuation(line) == textedit.PlainPunctuation(anchor)
+		return PlainPunctuation(line) == PlainPunctuation(anchor)
 	},
 }
 
@@ -85,7 +83,7 @@ func startsWithWords(line, words string) bool {
 	return ok && next != '_' && !unicode.IsLetter(next) && !unicode.IsDigit(next)
 }
 
-func (t *target) findAnchor(anchor string, regions []region) (lines []int) {
+func (t *patchTarget) findAnchor(anchor string, regions []region) (lines []int) {
 	for _, in := range regions {
 		for _, names := range anchorTests {
 			for at, line := range t.lines {

@@ -1,4 +1,4 @@
-package patch
+package textedit
 
 import (
 	"strings"
@@ -48,11 +48,11 @@ func TestApply(t *testing.T) {
 		"out of order":         {"a\nb\n", "@@\n-b\n@@\n-a\n", "error: hunk 2: its lines are at line 1"},
 		"doubtful anchor":      {"x\nx\n", "@@ nope\n-x\n", "error: hunk 1: the line \"nope\" after @@ is not in the file"},
 	} {
-		files, err := Parse(update(c.body))
+		files, err := ParsePatch(update(c.body))
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		got, err := Apply(c.text, files[0].Hunks, false)
+		got, err := ApplyHunks(c.text, files[0].Hunks, false)
 		if err != nil && !strings.HasPrefix("error: "+err.Error(), c.want) || err == nil && got != c.want {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
 		}
@@ -69,7 +69,7 @@ func TestParseNamesTheFault(t *testing.T) {
 		update("@@\n a\nb\n"):                  "line 5 of the patch, for f: a line must",
 		update(""):                             "line 2 of the patch, for f: it has no change",
 	} {
-		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := ParsePatch(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", text, err, want)
 		}
 	}
@@ -80,7 +80,7 @@ func FuzzPatch(f *testing.F) {
 	f.Add(update("@@ a\n a\n-b\n+c\n*** End of File\n"), "a\r\nb\n")
 	f.Add("<<EOF\n"+begin+"\n*** Add File: g\n+x\n*** Delete File: h\n*** Update File: f\n*** Move to: i\n+y\n"+end+"\nEOF", "")
 	f.Fuzz(func(t *testing.T, patch, text string) {
-		files, _ := Parse(patch)
+		files, _ := ParsePatch(patch)
 		text += "\n"
 		for _, file := range files {
 			if file.Path == "" {
@@ -92,7 +92,7 @@ func FuzzPatch(f *testing.F) {
 					want += map[byte]int{'+': 1, '-': -1}[line.Mark]
 				}
 			}
-			if got, err := Apply(text, file.Hunks, false); err == nil && strings.Count(got, "\n") != want {
+			if got, err := ApplyHunks(text, file.Hunks, false); err == nil && strings.Count(got, "\n") != want {
 				t.Errorf("%q on %q gives %q, which has not %d lines", patch, text, got, want)
 			}
 		}

@@ -1,4 +1,4 @@
-package local
+package store
 
 import (
 	"context"
@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/job"
-	"github.com/belay/belay/internal/job/store"
 	"github.com/belay/belay/internal/sqlite"
 )
 
@@ -19,10 +18,10 @@ func texts(ctx context.Context, db *sql.DB, query string, args ...any) ([]string
 	}, query, args...)
 }
 
-func (s *Store) Join(context.Context, store.Offer) error { return s.presence.Enter() }
+func (s *SQLite) Join(context.Context, Offer) error { return s.presence.Enter() }
 
 // Claim looks at no labels: a server with this store accepts only what its machine can run.
-func (s *Store) Claim(ctx context.Context, offer store.Offer) (r store.Record, ok bool, err error) {
+func (s *SQLite) Claim(ctx context.Context, offer Offer) (r Record, ok bool, err error) {
 	err = sqlite.Transact(ctx, s.db, func(tx *sql.Tx) error {
 		claimed, err := records(ctx, tx, `UPDATE tasks SET queued = 0, owner = ?2
 			WHERE seq = (SELECT min(seq) `+fromQueued+`) AND (`+countRunning+`) < ?3 RETURNING `+columns, offer.Source, s.presence.Self, offer.Workers)
@@ -36,7 +35,7 @@ func (s *Store) Claim(ctx context.Context, offer store.Offer) (r store.Record, o
 	return r, ok && err == nil, err
 }
 
-func (s *Store) Adopt(ctx context.Context, source string) (adopted []store.Record, err error) {
+func (s *SQLite) Adopt(ctx context.Context, source string) (adopted []Record, err error) {
 	owners, err := texts(ctx, s.db, "SELECT DISTINCT owner FROM tasks INDEXED BY tasks_owned WHERE owner IS NOT NULL AND owner != ?", s.presence.Self)
 	for _, owner := range s.presence.Dead(owners) {
 		// Only a server of its own source can launch a task. Its runner's folder keeps it from running twice.
@@ -50,12 +49,12 @@ func (s *Store) Adopt(ctx context.Context, source string) (adopted []store.Recor
 	return adopted, err
 }
 
-func (s *Store) Release(ctx context.Context, id string) error {
+func (s *SQLite) Release(ctx context.Context, id string) error {
 	_, err := s.db.ExecContext(ctx, "UPDATE tasks SET owner = NULL WHERE id = ?", id)
 	return err
 }
 
-func (s *Store) Expire(ctx context.Context) error {
+func (s *SQLite) Expire(ctx context.Context) error {
 	const due = " FROM tasks INDEXED BY tasks_expiring WHERE expires <= ? AND owner IS NULL"
 	now := time.Now().UnixMilli()
 	ids, err := texts(ctx, s.db, "SELECT id"+due, now)
@@ -69,7 +68,7 @@ func (s *Store) Expire(ctx context.Context) error {
 	return err
 }
 
-func (s *Store) NextLook(ctx context.Context, source string) (time.Time, error) {
+func (s *SQLite) NextLook(ctx context.Context, source string) (time.Time, error) {
 	var (
 		others  bool
 		expires sql.NullInt64

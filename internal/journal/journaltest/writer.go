@@ -1,4 +1,4 @@
-package foldtest
+package journaltest
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package peer
+package namespace
 
 import (
 	"bytes"
@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Check refuses another user, and a command in belay's sandbox, which could
+// CheckPeer refuses another user, and a command in belay's sandbox, which could
 // otherwise give itself the mode full.
-func Check(conn *net.UnixConn, uid int) error {
+func CheckPeer(conn *net.UnixConn, uid int) error {
 	peer, err := sameUser(conn, uid)
 	if err != nil {
 		return err
@@ -29,8 +29,8 @@ func Check(conn *net.UnixConn, uid int) error {
 	return err
 }
 
-// CheckUser refuses only another user.
-func CheckUser(conn *net.UnixConn, uid int) error {
+// checkPeerUser refuses only another user.
+func checkPeerUser(conn *net.UnixConn, uid int) error {
 	_, err := sameUser(conn, uid)
 	return err
 }
