@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/ui/view"
+	"github.com/belay/belay/session"
 )
 
 // An asker puts a session's requests for permission, and its questions, to the user.
@@ -52,19 +53,19 @@ func offer(r agent.PermissionRequest) []acp.PermissionOption {
 		project = acp.PermissionOption{OptionId: "allow_project", Kind: acp.PermissionOptionKindAllowAlways, Name: "Always, in every session of this project"}
 		reject  = acp.PermissionOption{OptionId: "reject_once", Kind: acp.PermissionOptionKindRejectOnce, Name: "Reject"}
 	)
-	if view.LeavesSandbox(r.Reasons) { // Zed shows no reasons on a command's card
+	if r.Kind == session.PermitOutsideSandbox { // Zed shows no reasons on a command's card
 		once.Name = "Allow once, outside the sandbox"
 	}
 	switch {
-	case r.Trust:
+	case r.Kind == session.PermitTrust:
 		always.Name = "Trust this content"
 		return []acp.PermissionOption{always, reject}
-	case r.Plan:
+	case r.Kind == session.PermitPlan:
 		once.Name, reject.Name = "Yes, begin", "No, keep planning"
 		return []acp.PermissionOption{once, reject}
 	case len(r.Grants) == 0:
 		return []acp.PermissionOption{once, reject}
-	case r.Host:
+	case r.Kind == session.PermitConnection:
 		project.Name = "Always allow in this project"
 		return []acp.PermissionOption{once, project, reject}
 	}

@@ -64,7 +64,7 @@ func (r *records) sendMenus() {
 }
 
 func (r *records) permit(ctx context.Context, request agent.PermissionRequest) (agent.Decision, error) {
-	answer, err := ask[extension.PermitResult](ctx, r.editor, extension.Permit, extension.PermitParams(request))
+	answer, err := ask[extension.PermitResult](ctx, r.editor, extension.Permit, extension.NewPermitParams(request))
 	refusal, refused := errors.AsType[*jsonrpc.Error](err)
 	switch {
 	case refused && refusal.Code == extension.Cancelled:

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"errors"
 
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/session"
@@ -45,71 +44,25 @@ type Frontend struct {
 	WriteFile func(ctx context.Context, path, text string) error
 }
 
-// A PermissionRequest is a call that waits for the user's word.
-type PermissionRequest struct {
-	Call  session.ToolCall
-	Diffs []session.Diff
-	// Trust is set if the question is whether a project's settings file, which is
-	// in Diffs, may take effect. A yes holds until the file changes.
-	Trust bool
-	// Reasons say why the call is not free.
-	Reasons []string
-	// Grants are the rules that [AllowAlways] would add to the session. With
-	// none, it is the same as [AllowOnce].
-	Grants []string
-	// Host is set if a sandboxed command wants to reach a new host. [AllowOnce] then
-	// holds until the command ends.
-	Host bool
-	// Plan is set if a yes approves the model's plan, and ends the mode plan.
-	Plan bool
-}
-
-// A Decision answers a [PermissionRequest].
-type Decision int
-
-// The decisions.
-const (
-	Reject Decision = iota
-	AllowOnce
-	AllowAlways
-	// AllowInProject is [AllowAlways] for every session in this folder.
-	AllowInProject
+// The types that a frontend deals in are declared in package session.
+type (
+	PermissionRequest = session.PermissionRequest
+	Decision          = session.Decision
+	Refusal           = session.Refusal
+	Status            = session.Status
 )
 
-// A Refusal is [Reject] as an error, with the user's words for the model.
-type Refusal string
-
-func (r Refusal) Error() string { return string(r) }
-
-// A Status says what a session is doing.
-type Status struct {
-	Title string
-	// Busy is set while a turn or a command is open.
-	Busy bool
-	// Stop and Err say how the work ended, in the first status that is not Busy.
-	Stop session.StopReason
-	Err  error
-	// Background lists the calls that run in the background, oldest first, for
-	// a frontend with [Frontend.Wakes].
-	Background []string
-}
+// The decisions; see [session.Decision].
+const (
+	Reject         = session.Reject
+	AllowOnce      = session.AllowOnce
+	AllowAlways    = session.AllowAlways
+	AllowInProject = session.AllowInProject
+)
 
 func (f Frontend) internal() frontend.Frontend {
-	own := frontend.Frontend{
-		Show: f.Show, Output: f.Output, Changed: f.Changed, Replaced: f.Replaced, Wakes: f.Wakes, WakesIsGuess: f.WakesIsGuess,
-		Ask: f.Ask, ReadFile: f.ReadFile, WriteFile: f.WriteFile,
+	return frontend.Frontend{
+		Show: f.Show, Status: f.Status, Output: f.Output, Changed: f.Changed, Replaced: f.Replaced, Wakes: f.Wakes, WakesIsGuess: f.WakesIsGuess,
+		Permit: f.Permit, Ask: f.Ask, ReadFile: f.ReadFile, WriteFile: f.WriteFile,
 	}
-	if f.Status != nil {
-		own.Status = func(s frontend.Status) { f.Status(Status(s)) }
-	}
-	if f.Permit != nil {
-		own.Permit = func(ctx context.Context, r frontend.PermissionRequest) (frontend.Decision, error) {
-			decision, err := f.Permit(ctx, PermissionRequest(r))
-			if words, refused := errors.AsType[Refusal](err); refused {
-				err = frontend.Refusal(words)
-			}
-			return frontend.Decision(decision), err
-		}
-	}
-	return own
 }

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/consent"
 	"github.com/belay/belay/internal/conversation"
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/engine/calls"
-	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/model"
@@ -39,7 +39,7 @@ type Choice struct {
 const (
 	modelOption      = conversation.ModelSetting
 	effortOption     = conversation.EffortSetting
-	modeOption       = scope.ModeSetting
+	modeOption       = consent.ModeSetting
 	backgroundOption = calls.BackgroundSetting
 )
 
@@ -83,7 +83,7 @@ func efforts(e *engine.Engine) []string {
 
 func describeMode(m permission.Mode) string {
 	if m == permission.Auto && !confine.Offered() {
-		return scope.NoSandbox
+		return consent.NoSandbox
 	}
 	return map[permission.Mode]string{
 		permission.Plan: "Read only, until you approve a plan",

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -93,6 +94,7 @@ type report struct {
 
 // A link is the [tool.Call] of one request.
 type link struct {
+	typed.NoSession
 	id  string
 	ask func(context.Context, session.Question) (session.Answer, error)
 	// reports holds the newest that has not been read.

@@ -62,6 +62,9 @@ var ErrDetached = errors.New("belay is shutting down")
 type Call interface {
 	// ID is unique among all calls, and the same after a restart.
 	ID() string
+	// Granted returns the reads and writes of paths that are outside the project or
+	// protected, and that the user or a rule has allowed this call.
+	Granted() []Need
 	// Accept writes the handle to disk before it returns.
 	Accept(handle session.Handle)
 	// Report tells the user how far the work is. It never blocks, and may be

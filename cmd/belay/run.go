@@ -151,9 +151,9 @@ func (f *runFlags) frontend(out *runOutput) agent.Frontend {
 		Show: out.show,
 		Permit: func(_ context.Context, r agent.PermissionRequest) (agent.Decision, error) {
 			flag := "--yes"
-			if r.Trust {
+			if r.Kind == session.PermitTrust {
 				flag = "--trust"
-			} else if r.Plan {
+			} else if r.Kind == session.PermitPlan {
 				flag = "going on with --continue and another --mode"
 			}
 			screen.Note(fmt.Sprintf("belay: refused %s, since there is no terminal to ask on; %s allows it", view.Line(r.Call.Title), flag))
@@ -166,7 +166,7 @@ func (f *runFlags) frontend(out *runOutput) agent.Frontend {
 	}
 	ask := front.Permit
 	front.Permit = func(ctx context.Context, r agent.PermissionRequest) (agent.Decision, error) {
-		if r.Trust && f.trust || !r.Trust && !r.Plan && f.yes {
+		if r.Kind == session.PermitTrust && f.trust || r.Kind != session.PermitTrust && r.Kind != session.PermitPlan && f.yes {
 			return agent.AllowOnce, nil
 		}
 		return ask(ctx, r)

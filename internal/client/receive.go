@@ -97,7 +97,7 @@ func (r *receiver) permit(ctx context.Context, params json.RawMessage) (result e
 	if err != nil {
 		return result, err
 	}
-	result.Decision, err = r.front.Permit(ctx, agent.PermissionRequest(request))
+	result.Decision, err = r.front.Permit(ctx, request.Request())
 	if words, refused := errors.AsType[agent.Refusal](err); refused {
 		return extension.PermitResult{Refusal: string(words)}, nil
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config/project"
+	"github.com/belay/belay/internal/consent"
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/tools/coding"
@@ -23,14 +24,14 @@ const diagnosticsWait = 2 * time.Second
 type diagnostics struct {
 	servers *lsp.Pool
 	scope   *scope.Scope
-	consent *serverConsent
+	consent *consent.LanguageServers
 }
 
 func (d diagnostics) afterEdit(ctx context.Context, _ tool.Call, changes []coding.Change) string {
 	began := time.Now()
 	batches := d.assign(ctx, changes)
 	left := diagnosticsWait - time.Since(began)
-	batches = slices.DeleteFunc(batches, func(b lsp.Batch) bool { return !d.consent.allows(ctx, b.Spec) })
+	batches = slices.DeleteFunc(batches, func(b lsp.Batch) bool { return !d.consent.Allows(ctx, b.Spec) })
 
 	ctx, cancel := context.WithTimeout(ctx, left)
 	defer cancel()

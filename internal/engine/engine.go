@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/consent"
 	"github.com/belay/belay/internal/conversation"
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/frontend"
@@ -45,7 +46,7 @@ type Shared struct {
 	// parent is a subagent's.
 	parent *Engine
 	// serverConsent is that of a subagent's parent too.
-	serverConsent *serverConsent
+	serverConsent *consent.LanguageServers
 }
 
 // An Engine is one open session. Each part is safe for concurrent use.
@@ -69,7 +70,7 @@ type Engine struct {
 	sandbox   *sandbox.Session
 	live      *Live
 	hooks     *hooks
-	consent   *consent
+	consent   *consent.Asker
 	subagents *subagents
 	tools     []tool.Tool // belay's own and the program's
 	pins      journal.Guarded[int]
@@ -99,11 +100,15 @@ func open(shared Shared, j *journal.Journal, within func(*Engine) *scope.Scope) 
 	e.life, e.end = context.WithCancelCause(context.Background())
 	e.Scope = within(e)
 	folder := shared.Store.Folder(e.ID)
+	e.consent = consent.New(consent.Options{Journal: j, Front: e.Front, Grants: e.Scope.Grants, Policy: e.policy, ReadOnly: e.Scope.ReadOnly, Go: e.Go})
 	if shared.sandbox == nil {
-		shared.sandbox = newSandbox(e, folder, shared.Runners)
+		shared.sandbox = sandbox.New(sandbox.Options{
+			Key: folder, Runners: shared.Runners, Allowed: e.consent.AllowsConnection, Ask: e.consent.Connection,
+			Settings: func() config.Sandbox { return e.Scope.Settings().Sandbox },
+		})
 	}
 	if shared.serverConsent == nil {
-		shared.serverConsent = newServerConsent(e, shared.LanguageServers, folder)
+		shared.serverConsent = consent.NewLanguageServers(e.consent, shared.LanguageServers, func() { e.Turns.CancelModel() })
 	}
 	e.folder, e.sandbox, e.Project = folder, shared.sandbox, newProject(e, shared.parent)
 	e.Workspace = coding.New(coding.Options{
@@ -112,7 +117,6 @@ func open(shared Shared, j *journal.Journal, within func(*Engine) *scope.Scope) 
 	})
 	shared.parent = e
 	e.hooks = newHooks(e.life, &e.work, j, e.Scope, e.Workspace.Writer)
-	e.consent = &consent{journal: j, front: e.Front, scope: e.Scope, hooks: e.hooks, folder: folder}
 	e.subagents = &subagents{shared: shared, parent: e}
 	e.wireCalls()
 	e.wireTurns(shared.Host)
@@ -133,7 +137,7 @@ func (e *Engine) wireCalls() {
 	})
 	e.Tasks = calls.NewTasks(e.Calls, e.Store)
 	e.Scheduler = &calls.Scheduler{
-		Calls: e.Calls, Admit: e.consent.admit, Cut: e.Workspace.Cutter.Cut,
+		Calls: e.Calls, Admit: e.admit, Cut: e.Workspace.Cutter.Cut,
 		YieldAfter: func() time.Duration { return e.Scope.Settings().Tasks.YieldAfter },
 	}
 	e.Journal.Update(func(tx *journal.Tx) {
@@ -161,11 +165,14 @@ func (e *Engine) wireTurns(host bool) {
 	})
 }
 
-// Go runs f on a goroutine that the session's end waits for. It does nothing once that has begun.
-func (e *Engine) Go(tx *journal.Tx, f func(life context.Context)) {
-	if !e.Turns.Closed(tx) {
-		e.work.Go(func() { f(e.life) })
+// Go runs f on a goroutine that the session's end waits for. Once that has
+// begun, it does nothing and reports false.
+func (e *Engine) Go(tx *journal.Tx, f func(life context.Context)) bool {
+	if e.Turns.Closed(tx) {
+		return false
 	}
+	e.work.Go(func() { f(e.life) })
+	return true
 }
 
 // RunStartHooks runs the sessionStart hooks that have not run yet.

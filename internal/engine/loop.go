@@ -76,10 +76,10 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 // to the background, since the model cannot begin without it.
 func (l *loop) runShellLines(t *turns.Turn) {
 	scheduler := *l.Scheduler
-	scheduler.Admit = func(ctx context.Context, target tool.Tool, call session.ToolCall) (tool.Action, error) {
-		action, err := l.Scheduler.Admit(ctx, target, call)
-		action.Foreground = true
-		return action, err
+	scheduler.Admit = func(ctx context.Context, target tool.Tool, call session.ToolCall) (calls.Admitted, error) {
+		admitted, err := l.admit(ctx, target, call)
+		admitted.Foreground = true
+		return admitted, err
 	}
 	if len(t.Calls) > 0 {
 		scheduler.Run(t, l.Tools(), t.Calls)
@@ -159,7 +159,7 @@ func (e *Engine) Prepare(t *turns.Turn) error {
 	if err := e.CheckSettings(); err != nil {
 		return err
 	}
-	askForTrust(e, t)
+	e.askForTrust(t)
 	e.Scope.Servers.Start()
 	e.Scope.Servers.Await(t.Context())
 	return nil

@@ -8,22 +8,22 @@ import (
 
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
 
 // An Onlooker is a [tool.Call] that writes nothing and answers nothing.
 type Onlooker struct {
+	typed.NoSession
 	id   string
 	news chan session.Progress // holds the newest
 }
 
 // NewOnlooker returns an onlooker of the call with this ID.
-func NewOnlooker(id string) Onlooker { return Onlooker{id, make(chan session.Progress, 1)} }
+func NewOnlooker(id string) Onlooker { return Onlooker{id: id, news: make(chan session.Progress, 1)} }
 
 func (o Onlooker) ID() string { return o.id }
-
-func (Onlooker) Accept(session.Handle) {}
 
 func (o Onlooker) Report(p session.Progress) {
 	for {

@@ -101,8 +101,8 @@ func (r *relay) ask(ctx context.Context, q session.Question) (session.Answer, er
 	return r.link.Ask(ctx, q)
 }
 
-func (r *relay) permit(ctx context.Context, request frontend.PermissionRequest) (frontend.Decision, error) {
-	const why = "a subagent wants it"
+func (r *relay) permit(ctx context.Context, request session.PermissionRequest) (session.Decision, error) {
+	why := session.Reason{Kind: session.ReasonSubagent, Text: "a subagent wants it"}
 	if !slices.Contains(request.Reasons, why) {
 		request.Reasons = append(slices.Clone(request.Reasons), why)
 	}

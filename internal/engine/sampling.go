@@ -13,7 +13,6 @@ import (
 	"github.com/belay/belay/internal/tools/builtin"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
-	"github.com/belay/belay/tool"
 )
 
 // sample lends the model to an MCP server. The server gets nothing of the conversation.
@@ -25,8 +24,7 @@ func sample(ctx context.Context, e *Engine, r mcp.Sample) (mcp.Sampled, error) {
 	asked := session.TextOf(r.Messages[len(r.Messages)-1].User)
 	call := session.ToolCall{ID: r.Call, Name: r.Grant, Input: "{}"}
 	call.Title = fmt.Sprintf("%s wants up to %d tokens of %s for: %s", r.Server, r.MaxTokens, ref, view.Line(view.Escape(asked)))
-	action := tool.Action{Needs: []tool.Need{{Access: tool.Use, Target: r.Grant}}}
-	if err := e.consent.authorize(ctx, call, action, ""); err != nil {
+	if err := e.consent.Sampling(ctx, call); err != nil {
 		return mcp.Sampled{}, errors.New("the user did not allow sampling")
 	}
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/belay/belay/internal/consent"
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/model"
@@ -25,7 +26,7 @@ func (e *Engine) ownTools(programs []tool.Tool) []tool.Tool {
 	}}
 	tasks.Typing = e.Workspace.Shell.Typing
 	tools := append(e.Workspace.Tools(), tasks.Build())
-	tools = append(tools, web.Fetch(midCallConsent{e}))
+	tools = append(tools, web.Fetch(e.consent))
 	if e.Scope.Depth() == 0 {
 		tools = append(tools, builtin.Plan(e.Journal), builtin.AskUser(), builtin.ProposePlan(e.Journal, e.Scope.Grants, e.leavePlan))
 	}
@@ -60,7 +61,7 @@ func (e *Engine) Toolbox(ctx context.Context, m *model.Model) builtin.Toolbox {
 func (e *Engine) policy() permission.Policy { return e.Scope.Policy(e.folder) }
 
 func (e *Engine) leavePlan(mode permission.Mode) error {
-	err := e.Journal.Commit(session.Setting{Name: scope.ModeSetting, Value: string(mode)})
+	err := e.Journal.Commit(session.Setting{Name: consent.ModeSetting, Value: string(mode)})
 	e.Scope.Grants.WarnOfSandbox()
 	e.Front.Announce()
 	return err

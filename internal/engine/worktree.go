@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 
+	"github.com/belay/belay/internal/consent"
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/worktree"
@@ -17,7 +18,7 @@ import (
 // checkWorktree says why a session cannot give a subagent a worktree now.
 func checkWorktree(parent *Engine) error {
 	if parent.Scope.ReadOnly() {
-		return errReadOnly
+		return consent.ErrReadOnly
 	}
 	if parent.Scope.Grants.Mode() == permission.Plan {
 		return errors.New("the session is in plan mode, in which a subagent changes nothing; call again without worktree")

@@ -25,7 +25,7 @@ func interrupt(t *testing.T, p *peer, cause error, meanwhile func()) error {
 	}
 	ctx, end := context.WithCancelCause(t.Context())
 	time.AfterFunc(time.Second, func() { meanwhile(); end(cause) })
-	_, err = action.Run(ctx, toolCall{"call", r})
+	_, err = action.Run(ctx, toolCall{id: "call", rig: r})
 	return err
 }
 

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -170,7 +171,7 @@ func (r *rig) call(name, input string) string {
 		action, err := offered.Prepare(r.t.Context(), json.RawMessage(input))
 		var result tool.Result
 		if err == nil {
-			result, err = action.Run(r.t.Context(), toolCall{rand.Text(), r})
+			result, err = action.Run(r.t.Context(), toolCall{id: rand.Text(), rig: r})
 		}
 		if err != nil {
 			return err.Error()
@@ -195,12 +196,12 @@ func contains(t *testing.T, got string, wants ...string) {
 }
 
 type toolCall struct {
+	typed.NoSession
 	id  string
 	rig *rig
 }
 
 func (l toolCall) ID() string            { return l.id }
-func (toolCall) Accept(session.Handle)   {}
 func (toolCall) Report(session.Progress) {}
 func (l toolCall) Ask(_ context.Context, q session.Question) (session.Answer, error) {
 	return l.rig.ask(q), nil

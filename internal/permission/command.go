@@ -9,6 +9,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/belay/belay/internal/plaintext"
+	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
 
@@ -36,9 +37,8 @@ var (
 	subcommand = plaintext.LazyRegexp(`^[a-z][\w:-]*$`)
 )
 
-const reasonLeaves = "it wants to run outside the sandbox, where it can do all that you can"
-
-func (p Policy) judgeScript(ctx context.Context, v *Verdict, need tool.Need) {
+// judgeScript takes the target of a [CannotUndo] as noUndo, or "".
+func (p Policy) judgeScript(ctx context.Context, v *Verdict, need tool.Need, noUndo string) {
 	var s script
 	s.parse(need.Target)
 	if all := slices.Concat(s.wrappers, s.commands); p.denied(v, func(r Rule) bool { return slices.ContainsFunc(all, r.denies) }) {
@@ -50,12 +50,12 @@ func (p Policy) judgeScript(ctx context.Context, v *Verdict, need tool.Need) {
 	}
 	// What cannot be read might be just what a rule denies.
 	if s.opaque != "" && (!confined || slices.ContainsFunc(p.Deny, Rule.isAboutCommands)) {
-		v.ask("it has "+s.opaque, Rule{})
+		v.ask(unpredictable("it has "+s.opaque), Rule{})
 	}
 	if !confined && !leaves && need.Access != ExecuteReadOnly {
 		for _, c := range s.commands {
 			if !c.isInert() && !slices.ContainsFunc(p.Allow, func(r Rule) bool { return r.allows(c) }) {
-				v.ask(reasonRuns+c.argv[0].text, c.grant())
+				v.ask(runs(c.argv[0].text), c.grant())
 			}
 		}
 	}
@@ -63,8 +63,12 @@ func (p Policy) judgeScript(ctx context.Context, v *Verdict, need tool.Need) {
 		files := fileCheck{ctx: ctx, policy: p, verdict: v, confined: confined, dirs: []string{p.Roots[0]}}
 		files.script(s)
 	}
-	if leaves && len(v.Reasons) > 0 && v.Reasons[0] != reasonLeaves {
-		v.Reasons = slices.Insert(v.Reasons, 0, reasonLeaves)
+	if leaves {
+		v.explain(leavesSandbox)
+	}
+	if noUndo != "" && p.Mode != Full {
+		p.judgeWithoutUndo(v, s)
+		v.explain(session.Reason{Kind: session.ReasonCannotUndo, Text: "/undo could not take it back: " + noUndo})
 	}
 }
 
@@ -79,36 +83,27 @@ func (p Policy) judgeLeaving(v *Verdict, s script) {
 		if grant != (Rule{}) {
 			grant.kind = outsideRule
 		}
-		v.ask(reasonLeaves, grant)
+		v.ask(leavesSandbox, grant)
 	}
 	// A redirect alone writes a file, which the sandbox may have stopped.
 	if len(s.files) > 0 {
-		v.ask(reasonLeaves, Rule{})
+		v.ask(leavesSandbox, Rule{})
 	}
 }
 
-// CannotUndo returns the further needs of a sandboxed command whose changes could not be taken back.
-func CannotUndo(command string, why error) []tool.Need {
-	return []tool.Need{{Access: ExecuteForGood, Target: command}, {Access: Explain, Target: "/undo could not take it back: " + why.Error()}}
-}
-
-// judgeForGood lets a script run unasked only as far as the user has allowed its commands.
-func (p Policy) judgeForGood(v *Verdict, source string) {
-	if p.Mode == Full {
-		return
-	}
-	var s script
-	if s.parse(source); s.opaque != "" {
-		v.ask("it has "+s.opaque, Rule{})
+// judgeWithoutUndo lets a script run unasked only as far as the user has allowed its commands.
+func (p Policy) judgeWithoutUndo(v *Verdict, s script) {
+	if s.opaque != "" {
+		v.ask(unpredictable("it has "+s.opaque), Rule{})
 	}
 	for _, c := range s.commands {
 		if !c.isPassive() && !slices.ContainsFunc(p.Allow, func(r Rule) bool { return r.allows(c) }) {
-			v.ask(reasonRuns+c.argv[0].text, c.grant())
+			v.ask(runs(c.argv[0].text), c.grant())
 		}
 	}
 	for _, r := range s.files {
 		if r.access == tool.Write && !slices.Contains(devices, r.target.text) {
-			v.ask(reasonChanges+r.target.text, Rule{})
+			v.ask(changes(r.target.text), Rule{})
 		}
 	}
 }

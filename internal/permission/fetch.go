@@ -4,6 +4,8 @@ import (
 	"net"
 	"slices"
 	"strings"
+
+	"github.com/belay/belay/session"
 )
 
 // judgeFetch asks in plan mode too: an address can carry away what the model has read.
@@ -17,7 +19,7 @@ func (p Policy) judgeFetch(v *Verdict, address string) {
 	if hostPattern().MatchString(site) && !strings.HasPrefix(site, "*") { // an address must not bring its own wildcard
 		grant = Rule{fetchRule, site}
 	}
-	v.ask("it sends a request to "+site, grant)
+	v.ask(because(session.ReasonFetches, site, "it sends a request to "+site), grant)
 }
 
 // siteOf drops a web site's usual port, so that one grant covers HTTP and HTTPS. For a

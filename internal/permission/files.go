@@ -140,7 +140,7 @@ func (f *fileCheck) checkPlace(access tool.Access, at place, confined bool) {
 
 func (f *fileCheck) unknown(reason string) {
 	if !f.confined {
-		f.verdict.ask(reason, Rule{})
+		f.verdict.ask(unpredictable(reason), Rule{})
 	}
 }
 

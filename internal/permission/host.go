@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/plaintext"
+	"github.com/belay/belay/session"
 )
 
 // hostPattern is a name, "*." and a name, or an IPv6 address in brackets, and perhaps a port.
@@ -46,5 +47,5 @@ func (p Policy) judgeHost(v *Verdict, address string) {
 	if hostPattern().MatchString(address) {
 		grant = Rule{hostRule, address}
 	}
-	v.ask("a command in the sandbox wants to connect to "+address+", which is not among sandbox.hosts", grant)
+	v.ask(because(session.ReasonConnects, address, "a command in the sandbox wants to connect to "+address+", which is not among sandbox.hosts"), grant)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
 
@@ -45,17 +46,17 @@ func (p Policy) judgePlace(v *Verdict, access tool.Access, at place, grant reach
 	case slices.ContainsFunc(p.Allow, func(r Rule) bool { return p.covers(r, access, at.real) }):
 	case !inside && access == tool.Read && dependencies(at.real) != "":
 		store := dependencies(at.real)
-		v.askAbout(access, at, "it reads the dependencies' source in "+store, Rule{readRule, literally(store) + "/**"})
+		v.askAbout(access, at, because(session.ReasonOutsideProject, store, "it reads the dependencies' source in "+store), Rule{readRule, literally(store) + "/**"})
 	case !inside:
 		pattern := literally(at.real)
 		if info, err := os.Stat(at.real); err == nil && info.IsDir() {
 			pattern = strings.TrimSuffix(pattern, "/") + "/**"
 		}
-		v.askAbout(access, at, at.real+" is outside the project", Rule{ruleKind(access), pattern})
+		v.askAbout(access, at, because(session.ReasonOutsideProject, at.real, at.real+" is outside the project"), Rule{ruleKind(access), pattern})
 	case access == tool.Write && p.Mode == Ask && grant == oneFile:
-		v.ask(reasonChanges+at.real, Rule{writeRule, literally(at.real)})
+		v.ask(changes(at.real), Rule{writeRule, literally(at.real)})
 	case access == tool.Write && p.Mode == Ask:
-		v.ask(reasonChanges+at.real, Rule{writeRule, literally(root) + "/**"})
+		v.ask(changes(at.real), Rule{writeRule, literally(root) + "/**"})
 	}
 }
 
@@ -76,7 +77,7 @@ func (p Policy) guard(v *Verdict, access tool.Access, at place) (settled bool) {
 		return false
 	}
 	if !slices.ContainsFunc(p.Allow, func(r Rule) bool { return p.names(r, access, at.real) }) {
-		v.askAbout(access, at, at.given+" "+what, Rule{ruleKind(access), literally(at.real)})
+		v.askAbout(access, at, because(session.ReasonProtectedPath, at.given, at.given+" "+what), Rule{ruleKind(access), literally(at.real)})
 	} else {
 		v.Paths = append(v.Paths, tool.Need{Access: access, Target: at.real})
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
 
@@ -43,15 +44,13 @@ const (
 	ExecuteReadOnly tool.Access = "execute-read-only"
 	// ExecuteOutside is for a command that would be in a sandbox, and asks not to be.
 	ExecuteOutside tool.Access = "execute-outside"
-	// ExecuteForGood goes with [ExecuteConfined], where /undo could not take the command back.
-	ExecuteForGood tool.Access = "execute-for-good"
-	// Explain adds its target to the reasons, if the needs before it have given any.
-	Explain tool.Access = "explain"
+	// CannotUndo goes with [ExecuteConfined]. Its target says why /undo could not take the command back.
+	CannotUndo tool.Access = "cannot-undo"
 	// Unprotected says in its target what this system's sandbox cannot keep a command from.
 	Unprotected tool.Access = "unprotected"
 	// Connect is a sandboxed command's connection to a host and port.
 	Connect tool.Access = "connect"
-	// Approve is the user's word on what the target says, in every mode.
+	// Approve is the user's yes to a plan, which is asked for in every mode. Its target says what follows.
 	Approve tool.Access = "approve"
 )
 
@@ -80,7 +79,7 @@ type Verdict struct {
 	// Refusal is set if the call must not run, whatever the user would say.
 	Refusal error
 	// Reasons say why the user must be asked.
-	Reasons []string
+	Reasons []session.Reason
 	// Grants would let the call run unasked. It is empty if none could.
 	Grants []Rule
 	// Paths are the reads and writes that the reasons are about, and those of special
@@ -115,21 +114,18 @@ func (p Policy) JudgeContext(ctx context.Context, needs ...tool.Need) Verdict {
 		case tool.Read, tool.Write:
 			p.judgePath(&v, need.Access, need.Target, wholeProject)
 		case tool.Execute, ExecuteConfined, ExecuteReadOnly, ExecuteOutside:
-			p.judgeScript(ctx, &v, need)
-		case ExecuteForGood:
-			p.judgeForGood(&v, need.Target)
-		case Explain:
-			if len(v.Reasons) > 0 {
-				v.Reasons = slices.Insert(v.Reasons, 0, need.Target)
-			}
+			p.judgeScript(ctx, &v, need, whyNoUndo(needs))
+		case CannotUndo: // it is judged with its command
 		case Connect:
 			p.judgeHost(&v, need.Target)
 		case Fetch:
 			p.judgeFetch(&v, need.Target)
-		case Unprotected, Approve:
-			v.ask(need.Target, Rule{})
+		case Unprotected:
+			v.ask(session.Reason{Kind: session.ReasonSandboxGap, Text: need.Target}, Rule{})
+		case Approve:
+			v.ask(session.Reason{Kind: session.ReasonEndsPlan, Text: need.Target}, Rule{})
 		default:
-			v.ask(fmt.Sprintf("it needs %s on %s", need.Access, need.Target), Rule{})
+			v.ask(because(session.ReasonOther, need.Target, fmt.Sprintf("it needs %s on %s", need.Access, need.Target)), Rule{})
 		}
 	}
 	if v.ungrantable {
@@ -138,11 +134,26 @@ func (p Policy) JudgeContext(ctx context.Context, needs ...tool.Need) Verdict {
 	return v
 }
 
+// whyNoUndo returns the target of a [CannotUndo] among the needs, or "".
+func whyNoUndo(needs []tool.Need) string {
+	for _, need := range needs {
+		if need.Access == CannotUndo {
+			return need.Target
+		}
+	}
+	return ""
+}
+
+// Has reports whether one of the reasons is of this kind.
+func (v Verdict) Has(kind session.ReasonKind) bool {
+	return slices.ContainsFunc(v.Reasons, func(r session.Reason) bool { return r.Kind == kind })
+}
+
 // Free reports whether the call runs without a question.
 func (v Verdict) Free() bool { return v.Refusal == nil && len(v.Reasons) == 0 }
 
 // ask takes the zero rule if no grant could spare the question.
-func (v *Verdict) ask(reason string, grant Rule) {
+func (v *Verdict) ask(reason session.Reason, grant Rule) {
 	if !slices.Contains(v.Reasons, reason) {
 		v.Reasons = append(v.Reasons, reason)
 	}
@@ -153,11 +164,18 @@ func (v *Verdict) ask(reason string, grant Rule) {
 	}
 }
 
+// explain puts a reason first, if the user is asked anyway.
+func (v *Verdict) explain(reason session.Reason) {
+	if len(v.Reasons) > 0 && v.Reasons[0] != reason {
+		v.Reasons = slices.Insert(v.Reasons, 0, reason)
+	}
+}
+
 // askAbout is ask for a read or a write.
-func (v *Verdict) askAbout(access tool.Access, at place, reason string, grant Rule) {
+func (v *Verdict) askAbout(access tool.Access, at place, reason session.Reason, grant Rule) {
 	const mostReasons = 20 // no one reads on, and a wide glob has thousands
 	if len(v.Reasons) >= mostReasons {
-		reason, grant = "so are more files", Rule{}
+		reason, grant = session.Reason{Kind: session.ReasonOther, Text: "so are more files"}, Rule{}
 	}
 	v.ask(reason, grant)
 	v.Paths = append(v.Paths, tool.Need{Access: access, Target: at.real})
@@ -175,6 +193,6 @@ func (p Policy) denied(v *Verdict, matches func(Rule) bool) bool {
 func (p Policy) judgeTool(v *Verdict, need tool.Need) {
 	matches := func(r Rule) bool { return r.kind == toolRule && glob(r.pattern, need.Target) }
 	if !p.denied(v, matches) && need.Access == tool.Use && p.Mode != Full && !slices.ContainsFunc(p.Allow, matches) {
-		v.ask(need.Target+" is not marked read-only", Rule{toolRule, need.Target})
+		v.ask(because(session.ReasonToolEffects, need.Target, need.Target+" is not marked read-only"), Rule{toolRule, need.Target})
 	}
 }

@@ -2,28 +2,29 @@ package permission
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 )
 
-// The reasons that may say no more than a call's title begin so.
-const (
-	reasonRuns    = "it runs "
-	reasonChanges = "it changes "
-)
-
-// Telling returns the reasons that say more than the call's title does.
-func Telling(call session.ToolCall, reasons []string) []string {
-	program, _, _ := strings.Cut(strings.TrimSpace(call.Title), " ")
-	runsOthers := slices.ContainsFunc(reasons, func(r string) bool { return strings.HasPrefix(r, reasonRuns) && r != reasonRuns+program })
-	return slices.DeleteFunc(slices.Clone(reasons), func(r string) bool {
-		return r == reasonRuns+program && !runsOthers ||
-			slices.ContainsFunc(call.Locations, func(l session.Location) bool { return r == reasonChanges+l.Path })
-	})
+func because(kind session.ReasonKind, subject, text string) session.Reason {
+	return session.Reason{Kind: kind, Subject: subject, Text: text}
 }
+
+func runs(program string) session.Reason {
+	return because(session.ReasonRunsProgram, program, "it runs "+program)
+}
+
+func changes(path string) session.Reason {
+	return because(session.ReasonChangesFile, path, "it changes "+path)
+}
+
+func unpredictable(text string) session.Reason {
+	return session.Reason{Kind: session.ReasonUnpredictable, Text: text}
+}
+
+var leavesSandbox = session.Reason{Kind: session.ReasonLeavesSandbox, Text: "it wants to run outside the sandbox, where it can do all that you can"}
 
 var globEscape = plaintext.LazyRegexp(`\\(.)`)
 
@@ -56,6 +57,3 @@ func (r Rule) Describe() string {
 	}
 	return "edits to " + name
 }
-
-// LeavesSandbox reports whether these are the reasons of a request to leave the sandbox.
-func LeavesSandbox(reasons []string) bool { return slices.Contains(reasons, reasonLeaves) }

@@ -39,6 +39,7 @@ type callState struct {
 	yield      *time.Timer
 	yieldAfter time.Duration
 	unawaited  bool
+	granted    []tool.Need
 	logged     time.Time // when its progress last was
 	printed    string    // the end of a command's output, for the next frontend
 	// missed counts the bytes of output that a slow frontend did not get.
@@ -61,6 +62,10 @@ type callState struct {
 }
 
 func (c *call) ID() string { return c.id }
+
+func (c *call) Granted() []tool.Need {
+	return journal.Get(c.journal, func(tx *journal.Tx) []tool.Need { return c.state.In(tx).granted })
+}
 
 // Accept stores the handle on another goroutine. SQLite would double the stack of
 // the call's own, which then keeps it for as long as the task runs.

@@ -31,8 +31,9 @@ func run(t *testing.T, yieldAfter time.Duration, meanwhile func(*journal.Journal
 	tasks := calls.NewTasks(cs, db)
 	scheduler := calls.Scheduler{
 		Calls: cs, YieldAfter: func() time.Duration { return yieldAfter },
-		Admit: func(ctx context.Context, target tool.Tool, _ session.ToolCall) (tool.Action, error) {
-			return target.Prepare(ctx, nil)
+		Admit: func(ctx context.Context, target tool.Tool, _ session.ToolCall) (calls.Admitted, error) {
+			action, err := target.Prepare(ctx, nil)
+			return calls.Admitted{Action: action}, err
 		},
 	}
 	var made []session.ToolCall

@@ -24,11 +24,18 @@ type Scheduler struct {
 	Calls *Calls
 	// Admit prepares a call, and returns once it may run. Its error goes to the
 	// model, except that [context.Canceled] cancels the turn.
-	Admit func(ctx context.Context, target tool.Tool, call session.ToolCall) (tool.Action, error)
+	Admit func(ctx context.Context, target tool.Tool, call session.ToolCall) (Admitted, error)
 	// Cut shortens such an error.
 	Cut func(call string, result tool.Result) tool.Result
 	// YieldAfter returns the setting tasks.yieldAfter.
 	YieldAfter func() time.Duration
+}
+
+// Admitted is an action that may run.
+type Admitted struct {
+	tool.Action
+	// Granted is for [tool.Call.Granted].
+	Granted []tool.Need
 }
 
 // BackgroundSetting is "false" in a session whose calls never move to the background.
@@ -134,6 +141,7 @@ func (s *Scheduler) start(t *turns.Turn, target tool.Tool, made session.ToolCall
 			return fmt.Errorf("the call did not run: %w", err)
 		}
 		c := s.Calls.launch(tx, made.ID, t, action.Run)
+		c.state.In(tx).granted = action.Granted
 		switch {
 		case action.Unawaited:
 			c.state.In(tx).unawaited = true

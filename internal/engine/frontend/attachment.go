@@ -82,7 +82,7 @@ func (a *Attachment) ShowOnly(records ...session.Record) {
 }
 
 // ShowStatus passes a status on, after the events so far.
-func (a *Attachment) ShowStatus(s Status) {
+func (a *Attachment) ShowStatus(s session.Status) {
 	if a.Status != nil {
 		a.feed.Add(journal.Item{Run: func() { a.Status(s) }})
 	}

@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"context"
+	"sync"
 
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
@@ -102,11 +103,11 @@ func (s *Slot) Announce() {
 }
 
 // Permit asks for consent. It fails with [ErrCannotAsk] if the frontend cannot ask.
-func (s *Slot) Permit(ctx context.Context, request PermissionRequest) (Decision, error) {
+func (s *Slot) Permit(ctx context.Context, request session.PermissionRequest) (session.Decision, error) {
 	defer s.Needs.Add(Need{Reason: ForPermission, Call: request.Call})()
-	return ask(ctx, s, func(ctx context.Context, f Frontend) (Decision, error) {
+	return ask(ctx, s, func(ctx context.Context, f Frontend) (session.Decision, error) {
 		if f.Permit == nil {
-			return Reject, ErrCannotAsk
+			return session.Reject, ErrCannotAsk
 		}
 		return f.Permit(ctx, request)
 	})
@@ -141,5 +142,19 @@ func ask[T any](ctx context.Context, s *Slot, put func(context.Context, Frontend
 		if err == nil || ctx.Err() != nil || a.attached.Err() == nil {
 			return answer, err
 		}
+	}
+}
+
+// WhileWatched returns a context that also ends once no frontend is attached.
+func (s *Slot) WhileWatched(ctx context.Context) (watched context.Context, stop func()) {
+	watched, cancel := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		defer cancel()
+		_ = s.journal.Await(watched, func(tx *journal.Tx) bool { return s.Current(tx) == nil }) // it fails once stop is called
+	})
+	return watched, func() {
+		cancel()
+		watching.Wait()
 	}
 }

@@ -23,22 +23,22 @@ func attach(t *testing.T, j *journal.Journal, slot *frontend.Slot, f frontend.Fr
 func TestARequestWaitsForAFrontendAndIsPutAgainToTheNext(t *testing.T) {
 	j, _ := journaltest.New(t)
 	slot := frontend.NewSlot(j)
-	decided := make(chan frontend.Decision)
+	decided := make(chan session.Decision)
 	go func() {
-		decision, _ := slot.Permit(t.Context(), frontend.PermissionRequest{})
+		decision, _ := slot.Permit(t.Context(), session.PermissionRequest{})
 		decided <- decision
 	}()
 	asked := make(chan struct{})
-	attach(t, j, slot, frontend.Frontend{Permit: func(ctx context.Context, _ frontend.PermissionRequest) (frontend.Decision, error) {
+	attach(t, j, slot, frontend.Frontend{Permit: func(ctx context.Context, _ session.PermissionRequest) (session.Decision, error) {
 		close(asked)
 		<-ctx.Done()
-		return frontend.Reject, ctx.Err()
+		return session.Reject, ctx.Err()
 	}})
 	<-asked
-	attach(t, j, slot, frontend.Frontend{Permit: func(context.Context, frontend.PermissionRequest) (frontend.Decision, error) {
-		return frontend.AllowAlways, nil
+	attach(t, j, slot, frontend.Frontend{Permit: func(context.Context, session.PermissionRequest) (session.Decision, error) {
+		return session.AllowAlways, nil
 	}})
-	if got := <-decided; got != frontend.AllowAlways {
+	if got := <-decided; got != session.AllowAlways {
 		t.Errorf("got %v", got)
 	}
 }
@@ -48,9 +48,9 @@ func TestAFrontendGetsTheReplayAndThenTheRestThroughAPanic(t *testing.T) {
 	var shown []string
 	a := attach(t, j, frontend.NewSlot(j), frontend.Frontend{
 		Show:   func(r session.Record) { shown = append(shown, r.Event.Kind()) },
-		Status: func(frontend.Status) { panic("in a frontend") },
+		Status: func(session.Status) { panic("in a frontend") },
 	}, session.Record{Event: session.Prompt{}})
-	a.ShowStatus(frontend.Status{})
+	a.ShowStatus(session.Status{})
 	j.Record(session.StepStart{})
 	a.CatchUp(t.Context())
 	if !slices.Equal(shown, []string{"prompt", "step_start"}) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/config/environment"
+	"github.com/belay/belay/internal/consent"
 	"github.com/belay/belay/internal/conversation"
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/journal"
@@ -46,7 +47,7 @@ type Scope struct {
 	Dir     string
 	Env     *environment.Environment
 	Servers *Servers
-	Grants  *Grants
+	Grants  *consent.Grants
 	User    *frontend.Slot
 
 	userDir  string // the Dir of the user's session
@@ -78,7 +79,7 @@ func New(opts Options) *Scope {
 	s.Env = environment.New(environment.Options{
 		Dirs: opts.Dirs, Dir: opts.Dir, Override: opts.Override, Reserved: opts.Reserved, Discovered: s.announce,
 	})
-	s.Grants = &Grants{journal: opts.Journal, env: s.Env, startMode: opts.Mode, project: newProjectGrants(opts.Dirs.State, opts.Dir)}
+	s.Grants = consent.NewGrants(opts.Journal, s.Env, opts.Mode, opts.Dirs.State, opts.Dir)
 	s.Servers = newServers(s.Env, opts.Embedded, mcp.Host{
 		Dir: opts.Dir, MoreDirs: s.MoreDirs, Dirs: opts.Dirs, Warn: s.top.Warn, Changed: s.User.Announce, Sample: opts.Sample,
 		Timing: func() config.Tasks { return s.Settings().Tasks },

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/consent"
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/journal/journaltest"
@@ -31,8 +32,9 @@ func TestASubagentsGrantsAndCostsAreItsParents(t *testing.T) {
 		parent.Grants.RevokeChanged([]tool.Tool{act})
 		return parent.Policy(t.TempDir()).Judge(tool.Need{Access: tool.Use, Target: "act"}).Free()
 	}
-	top.Record(session.ToolCall{ID: "a", Name: "act", Private: true}) // the request's card
-	child.Grants.Note(own, session.Permission{Call: "a", Allowed: true, Grants: []string{"tool:act"}, Fingerprint: scope.Fingerprint(act)})
+	card := session.ToolCall{ID: "a", Name: "act", Private: true}
+	top.Record(card)
+	child.Grants.Record(own, session.PermissionRequest{Call: card, Grants: []string{"tool:act"}}, session.AllowAlways, consent.Fingerprint(act))
 	if !free() {
 		t.Error("the parent lacks the grant")
 	}

@@ -3,7 +3,6 @@ package turns
 import (
 	"cmp"
 
-	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/session"
@@ -40,7 +39,7 @@ func (ts *Turns) publishStatus(tx *journal.Tx) {
 		return
 	}
 	s.statusDirty = false
-	status := frontend.Status{Title: tx.State.Title, Busy: len(s.all) > 0 || ts.dueToWake(tx)}
+	status := session.Status{Title: tx.State.Title, Busy: len(s.all) > 0 || ts.dueToWake(tx)}
 	if !status.Busy {
 		status.Stop, status.Err = s.ended.Reason, s.ended.Err
 		s.ended = Result{}

@@ -153,6 +153,13 @@ func (ts *Turns) Cancel(spare *Turn) (cancelled []*Turn) {
 	return cancelled
 }
 
+// CancelModel cancels the model's turn, if one is open.
+func (ts *Turns) CancelModel() {
+	if t := journal.Get(ts.opts.Journal, ts.Model); t != nil {
+		t.Cancel()
+	}
+}
+
 // Stop is Cancel, and waits until that has taken effect. It reports whether there was a turn.
 func (ts *Turns) Stop(ctx context.Context, spare *Turn) bool {
 	cancelled := ts.Cancel(spare)

@@ -24,11 +24,11 @@ type rig struct {
 	journal  *journal.Journal
 	store    *store.Store
 	dir      string
-	statuses chan frontend.Status
+	statuses chan session.Status
 }
 
 func newRig(t *testing.T, wakes bool, converse func(*rig, *turns.Turn)) *rig {
-	r := &rig{dir: t.TempDir(), statuses: make(chan frontend.Status, 100)}
+	r := &rig{dir: t.TempDir(), statuses: make(chan session.Status, 100)}
 	r.journal, r.store = journaltest.NewIn(t, r.dir)
 	var work sync.WaitGroup
 	slot := frontend.NewSlot(r.journal)
@@ -42,7 +42,7 @@ func newRig(t *testing.T, wakes bool, converse func(*rig, *turns.Turn)) *rig {
 		},
 	})
 	r.journal.Update(func(tx *journal.Tx) {
-		attached, _ := slot.Attach(tx, frontend.Frontend{Wakes: wakes, Status: func(s frontend.Status) { r.statuses <- s }})
+		attached, _ := slot.Attach(tx, frontend.Frontend{Wakes: wakes, Status: func(s session.Status) { r.statuses <- s }})
 		attached.Start(nil)
 		t.Cleanup(func() { attached.Close(context.Background()) })
 	})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay/belay/internal/job"
 	"github.com/belay/belay/internal/job/store"
+	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -21,9 +22,10 @@ const reportInterval = 100 * time.Millisecond
 
 // A funcCall is a function's line to its task. It implements [tool.Call].
 type funcCall struct {
-	records *records
-	id      string
-	news    chan session.Progress // holds the newest
+	typed.NoSession // the task is on disk already
+	records         *records
+	id              string
+	news            chan session.Progress // holds the newest
 }
 
 func (w *workers) runFunc(ctx context.Context, r store.Record, p prepared) ending {
@@ -44,7 +46,7 @@ func (w *workers) runFunc(ctx context.Context, r store.Record, p prepared) endin
 		running, cancel = context.WithTimeout(ctx, p.Timeout)
 		defer cancel()
 	}
-	call := funcCall{w.records, r.ID, make(chan session.Progress, 1)}
+	call := funcCall{records: w.records, id: r.ID, news: make(chan session.Progress, 1)}
 	arguments, _ := json.Marshal(p.values) // its parts are JSON
 	ended := make(chan ending, 1)
 	go func() {
@@ -87,9 +89,6 @@ func completed(result tool.Result) ending {
 }
 
 func (c funcCall) ID() string { return c.id }
-
-// Accept does nothing: the task is on disk already.
-func (funcCall) Accept(session.Handle) {}
 
 func (c funcCall) Report(p session.Progress) {
 	for {

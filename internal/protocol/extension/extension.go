@@ -65,23 +65,5 @@ type MenusParams struct {
 	Options  []agent.Option  `json:"options"`
 }
 
-// PermitParams is an [agent.PermissionRequest].
-type PermitParams struct {
-	Call    session.ToolCall `json:"call"`
-	Diffs   []session.Diff   `json:"diffs,omitempty"`
-	Trust   bool             `json:"trust,omitempty"`
-	Reasons []string         `json:"reasons,omitempty"`
-	Grants  []string         `json:"grants,omitempty"`
-	Host    bool             `json:"host,omitempty"`
-	Plan    bool             `json:"plan,omitempty"`
-}
-
-// PermitResult is the user's decision.
-type PermitResult struct {
-	Decision agent.Decision `json:"decision"`
-	// Refusal is an [agent.Refusal].
-	Refusal string `json:"refusal,omitempty"`
-}
-
 // AskResult is the user's answer.
 type AskResult = session.Answer

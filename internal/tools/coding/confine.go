@@ -57,12 +57,11 @@ func (s *Shell) confine(ctx context.Context, in shellInput, script permission.Sc
 	c.needs = needsUnder(plan, in.Command, script, readOnly)
 	if !readOnly {
 		if gap := s.changes.Gap(ctx, script); gap != nil {
-			c.needs = append(c.needs, permission.CannotUndo(in.Command, gap)...)
+			c.needs = append(c.needs, tool.Need{Access: permission.CannotUndo, Target: gap.Error()})
 		} else {
 			c.reliesOnUndo = true
 		}
 	}
-	c.command.Consented = policy.JudgeContext(ctx, c.needs...).Paths
 	return c, ctx.Err()
 }
 
@@ -85,12 +84,14 @@ type starter func(runners *runner.Pool, spec runner.Spec, note func(output strin
 
 func noNote(string) string { return "" }
 
-func (c confinement) run(ctx context.Context, spec runner.Spec, start starter) (tool.Result, error) {
+// run opens the granted paths to the command.
+func (c confinement) run(ctx context.Context, granted []tool.Need, spec runner.Spec, start starter) (tool.Result, error) {
 	plan := *c.plan
 	if err := os.MkdirAll(c.command.Temp, 0o700); err != nil {
 		return tool.Result{}, err
 	}
-	if len(c.command.Consented) > 0 { // it runs, so the user has allowed those
+	if len(granted) > 0 {
+		c.command.Consented = granted
 		var err error
 		if plan, err = c.sandbox.Plan(ctx, c.command); err != nil {
 			return tool.Result{}, err

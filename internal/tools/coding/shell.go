@@ -113,7 +113,7 @@ func (c *command) run(ctx context.Context, call tool.Call) (tool.Result, error) 
 		return c.start(ctx, call, runners, spec, note)
 	}
 	if c.confined.plan != nil {
-		return c.confined.run(ctx, spec, start)
+		return c.confined.run(ctx, call.Granted(), spec, start)
 	}
 	return start(s.runners, spec, noNote)
 }

@@ -44,3 +44,13 @@ func (t Tool[In]) Build() tool.Tool {
 		},
 	}
 }
+
+// NoSession has the methods of a [tool.Call] that mean nothing outside a session.
+// A type that embeds it adds ID, Report and Ask.
+type NoSession struct{}
+
+// Granted returns nothing.
+func (NoSession) Granted() []tool.Need { return nil }
+
+// Accept does nothing.
+func (NoSession) Accept(session.Handle) {}

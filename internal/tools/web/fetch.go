@@ -27,8 +27,8 @@ const (
 // Consent decides on the host of a redirect, in the middle of a call.
 type Consent interface {
 	Policy() permission.Policy
-	// Ask returns nil if the user allows what is needed.
-	Ask(ctx context.Context, shown session.Display, need tool.Need) error
+	// Redirect returns nil if the user allows what is needed.
+	Redirect(ctx context.Context, shown session.Display, need tool.Need) error
 }
 
 // Fetch returns the tool for one session.
@@ -129,5 +129,5 @@ func (f *fetcher) admit(ctx context.Context, visited []*url.URL, next *url.URL) 
 	if verdict.Free() || slices.ContainsFunc(visited, func(u *url.URL) bool { return sameHost(u, next) }) {
 		return nil
 	}
-	return f.consent.Ask(ctx, session.Display{Title: "Follow a redirect to " + next.String(), Activity: fetching}, needOf(next))
+	return f.consent.Redirect(ctx, session.Display{Title: "Follow a redirect to " + next.String(), Activity: fetching}, needOf(next))
 }

@@ -46,7 +46,7 @@ func newRig(t *testing.T) *rig {
 
 func (r *rig) Policy() permission.Policy { return r.policy }
 
-func (r *rig) Ask(_ context.Context, _ session.Display, need tool.Need) error {
+func (r *rig) Redirect(_ context.Context, _ session.Display, need tool.Need) error {
 	r.asked = append(r.asked, need.Target)
 	return r.answer
 }

@@ -97,7 +97,7 @@ func (a *Asker) Permit(ctx context.Context, r agent.PermissionRequest) (agent.De
 	for _, d := range r.Diffs {
 		a.screen.Note(view.Diff(d))
 	}
-	if r.Diffs == nil && r.Call.Activity != session.Executing && !r.Plan && !r.Host {
+	if r.Diffs == nil && r.Call.Activity != session.Executing && r.Kind != session.PermitPlan && r.Kind != session.PermitConnection {
 		a.screen.Note(view.Escape(r.Call.Input))
 	}
 	a.screen.Note(cmp.Or(view.Consent(r.Call, r.Reasons), "This needs your consent."))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -112,20 +113,32 @@ func number(f float64) string { return strconv.FormatFloat(math.Round(f*100)/100
 
 // Consent says what a request's title does not, which may be nothing. A title
 // that one line cannot hold is given in full, since it may be a command.
-func Consent(call session.ToolCall, reasons []string) string {
+func Consent(call session.ToolCall, reasons []session.Reason) string {
 	var paragraphs []string
 	if Line(call.Title) != call.Title {
 		paragraphs = append(paragraphs, call.Title)
 	}
-	reasons = permission.Telling(call, reasons)
-	if len(reasons) > 0 {
-		paragraphs = append(paragraphs, "Asked because "+strings.Join(reasons, "; ")+".")
+	if texts := beyondTitle(call, reasons); len(texts) > 0 {
+		paragraphs = append(paragraphs, "Asked because "+strings.Join(texts, "; ")+".")
 	}
 	return Escape(strings.Join(paragraphs, "\n\n"))
 }
 
-// LeavesSandbox reports whether a request with these reasons is to leave the sandbox.
-func LeavesSandbox(reasons []string) bool { return permission.LeavesSandbox(reasons) }
+// beyondTitle returns the texts of the reasons that say more than the call's title does.
+func beyondTitle(call session.ToolCall, reasons []session.Reason) (texts []string) {
+	program, _, _ := strings.Cut(strings.TrimSpace(call.Title), " ")
+	runsOthers := slices.ContainsFunc(reasons, func(r session.Reason) bool {
+		return r.Kind == session.ReasonRunsProgram && r.Subject != program
+	})
+	for _, r := range reasons {
+		isLocation := slices.ContainsFunc(call.Locations, func(l session.Location) bool { return l.Path == r.Subject })
+		inTitle := r.Kind == session.ReasonRunsProgram && !runsOthers || r.Kind == session.ReasonChangesFile && isLocation
+		if !inTitle {
+			texts = append(texts, r.Text)
+		}
+	}
+	return texts
+}
 
 // Grants says in plain words what an "always" would allow.
 func Grants(grants []string) string {

@@ -29,7 +29,7 @@ func TestTextStaysInert(t *testing.T) {
 func TestConsentHidesNothing(t *testing.T) {
 	call := session.ToolCall{Display: session.Display{Title: "a \x1b]; b #\a\r\n\u202e\x9b"}}
 	for _, tt := range [][2]string{
-		{Consent(call, []string{"it runs \x1b[mc"}), `a \x1b]; b #\a\r` + "\n" + `\u202e\x9b` + "\n\n" + `Asked because it runs \x1b[mc.`},
+		{Consent(call, []session.Reason{{Text: "it runs \x1b[mc"}}), `a \x1b]; b #\a\r` + "\n" + `\u202e\x9b` + "\n\n" + `Asked because it runs \x1b[mc.`},
 		{Diff(session.Diff{Path: "f", New: "# a\rb\r\n\t# c\u2028d\r\n"}), "--- f\n+++ f\n@@ -0,0 +1,2 @@\n+# a\\rb\n+\t# c\\u2028d\n"},
 	} {
 		if tt[0] != tt[1] {

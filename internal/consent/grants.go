@@ -1,4 +1,4 @@
-package scope
+package consent
 
 import (
 	"cmp"
@@ -25,6 +25,11 @@ type Grants struct {
 	env       *environment.Environment
 	startMode permission.Mode
 	project   projectGrants
+}
+
+// NewGrants returns those of a user's session in dir. startMode, if set, replaces the settings' mode.
+func NewGrants(j *journal.Journal, env *environment.Environment, startMode permission.Mode, stateDir, dir string) *Grants {
+	return &Grants{journal: j, env: env, startMode: startMode, project: newProjectGrants(stateDir, dir)}
 }
 
 // Modes returns those that can be chosen. Full is among them only while the user's
@@ -75,9 +80,9 @@ func (g *Grants) InProject() (rules []string) {
 	return rules
 }
 
-// Keep stores rules for every session in this folder. They were asked for by a tool
+// keepInProject stores rules for every session in this folder. They were asked for by a tool
 // with this name and fingerprint.
-func (g *Grants) Keep(rules []string, toolName, fingerprint string) (err error) {
+func (g *Grants) keepInProject(rules []string, toolName, fingerprint string) (err error) {
 	for _, rule := range rules {
 		grant := projectGrant{Rule: rule}
 		if rule == "tool:"+toolName {
@@ -88,9 +93,19 @@ func (g *Grants) Keep(rules []string, toolName, fingerprint string) (err error) 
 	return err
 }
 
-// Note logs the user's answer in the journal of the session that asked, and an
+// Record logs the user's decision in the journal of the session that asked, and an
 // "always" in the user's own too. The call has a card there, which names its tool.
-func (g *Grants) Note(asker *journal.Journal, answer session.Permission) {
+func (g *Grants) Record(asker *journal.Journal, request session.PermissionRequest, decision session.Decision, fingerprint string) {
+	answer := session.Permission{Call: request.Call.ID, Allowed: decision != session.Reject, Fingerprint: fingerprint}
+	if decision == session.AllowAlways {
+		answer.Grants = request.Grants
+	}
+	if decision == session.AllowInProject {
+		if err := g.keepInProject(request.Grants, request.Call.Name, fingerprint); err != nil {
+			asker.Warn("The grant holds only for this session, since it could not be stored: " + err.Error())
+			answer.Grants = request.Grants
+		}
+	}
 	asker.Record(answer)
 	if asker != g.journal && answer.Grants != nil {
 		g.journal.Record(answer)

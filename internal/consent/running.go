@@ -1,0 +1,66 @@
+package consent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// This file has the requests that arise while a call runs.
+
+// Connection decides whether a sandboxed command may connect to a host and port.
+func (a *Asker) Connection(ctx context.Context, address string) error {
+	c := card{name: "connect", display: session.Display{Title: "Connect to " + address}, allowed: "Allowed."}
+	return a.showCard(ctx, c, func(ctx context.Context, call session.ToolCall) error {
+		return a.authorize(ctx, session.PermitConnection, call, connection(address), whyNotConnected)
+	})
+}
+
+// AllowsConnection reports whether the rules let a command connect without a request.
+// It fails if they refuse that.
+func (a *Asker) AllowsConnection(address string) (bool, error) {
+	verdict := a.opts.Policy().Judge(connection(address))
+	return verdict.Free(), verdict.Refusal
+}
+
+func connection(address string) tool.Need {
+	return tool.Need{Access: permission.Connect, Target: address}
+}
+
+func whyNotConnected(err error) error {
+	if words, refused := errors.AsType[session.Refusal](err); refused {
+		return errors.New(strings.TrimSpace("the user did not allow it; do not try it another way. " + string(words)))
+	}
+	return fmt.Errorf("the user could not be asked: %w", err)
+}
+
+// Redirect decides whether the fetch tool may follow a redirect.
+func (a *Asker) Redirect(ctx context.Context, shown session.Display, need tool.Need) error {
+	c := card{name: "connect", display: shown, allowed: "Allowed."}
+	return a.showCard(ctx, c, func(ctx context.Context, call session.ToolCall) error {
+		return a.authorize(ctx, session.PermitRedirect, call, need, whyCallDidNotRun)
+	})
+}
+
+// Sampling decides whether an MCP server may use the model. The request stands on the card
+// of the server's running call, whose ID call has. Its name is the one that rules use.
+func (a *Asker) Sampling(ctx context.Context, call session.ToolCall) error {
+	return a.authorize(ctx, session.PermitSampling, call, tool.Need{Access: tool.Use, Target: call.Name}, whyCallDidNotRun)
+}
+
+// authorize judges one need, and asks if it must. explain words an error of [Asker.ask].
+func (a *Asker) authorize(ctx context.Context, kind session.PermissionKind, call session.ToolCall, need tool.Need, explain func(error) error) error {
+	j, err := a.judge(ctx, need)
+	if err != nil || j.Free() {
+		return err
+	}
+	if err := a.ask(ctx, newRequest(kind, call, j.Verdict), ""); err != nil {
+		return explain(err)
+	}
+	return a.recheck(ctx, j)
+}

@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/belay/belay/internal/config/project"
+	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// admit stands between a call and its running: the user's hooks, the tool's own checks, and consent.
+func (e *Engine) admit(ctx context.Context, target tool.Tool, call session.ToolCall) (admitted calls.Admitted, err error) {
+	if err := e.hooks.beforeTool(ctx, call); err != nil {
+		return admitted, err
+	}
+	admitted.Action, err = fault.CallCatchingPanic(func() (tool.Action, error) { return target.Prepare(ctx, json.RawMessage(call.Input)) })
+	if err != nil {
+		return admitted, err
+	}
+	if admitted.Granted, err = e.consent.Call(ctx, call, target, admitted.Action); err != nil {
+		return admitted, err
+	}
+	e.addInstructions(call)
+	return admitted, nil
+}
+
+// addInstructions gives the model a subfolder's instructions as it first touches a
+// file there. They enter the history, so that the cached prefix holds.
+func (e *Engine) addInstructions(call session.ToolCall) {
+	if len(call.Locations) == 0 {
+		return
+	}
+	policy := e.policy()
+	for _, l := range call.Locations {
+		below := project.Below(e.Scope.Dir, l.Path, policy)
+		for _, problem := range below.Problems {
+			e.Scope.WarnOnce(problem)
+		}
+		for _, file := range below.Instructions {
+			e.Journal.Update(func(tx *journal.Tx) {
+				if tx.State.Instructed[file.Path] != file.Text {
+					tx.Record(session.Instructions{Path: file.Path, Text: file.Text})
+				}
+			})
+		}
+	}
+}
