@@ -46,6 +46,10 @@ func (s *Session) attach(ctx context.Context, opts SessionOptions, first bool) e
 		added, replaced *frontend.Attachment
 		stored          int
 	)
+	var recoverCalls func(*journal.Tx)
+	if first {
+		recoverCalls = e.Recover()
+	}
 	err := journal.Get(e.Journal, func(tx *journal.Tx) error {
 		if changes != nil {
 			e.Go(tx, func(life context.Context) { reloadOnChange(life, e, changes) })
@@ -65,7 +69,7 @@ func (s *Session) attach(ctx context.Context, opts SessionOptions, first bool) e
 		added, replaced = e.Front.Attach(tx, front)
 		greet(tx, e, added, opts, problems)
 		if first {
-			e.Recover(tx)
+			recoverCalls(tx)
 			e.Go(tx, e.Publicize)
 		}
 		s.takeUpWork(tx, added, first)

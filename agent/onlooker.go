@@ -83,7 +83,7 @@ func (o onlooker) watch(ctx context.Context, id string, show func(session.Task))
 
 // awaitConfirmation gives the session's holder a moment to learn whether the task had ended first.
 func (o onlooker) awaitConfirmation(ctx context.Context, task session.Task) (err error) {
-	for deadline := time.Now().Add(refreshWait); err == nil && task.Message == calls.Confirming && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(refreshWait); err == nil && task.Stopping && time.Now().Before(deadline); {
 		select {
 		case <-time.After(storePoll):
 			task, err = o.store.Task(ctx, task.ID)
@@ -96,7 +96,7 @@ func (o onlooker) awaitConfirmation(ctx context.Context, task session.Task) (err
 
 // refresh looks at a command or a job on this machine that no process follows.
 func (o onlooker) refresh(ctx context.Context, task session.Task) session.Task {
-	local := task.Handle.Source == coding.ShellSource || task.Handle.Server == scope.JobServer
+	local := task.Handle.Source == coding.ShellTool || task.Handle.Server == scope.JobServer
 	if task.State.Ended() || !local || o.store.Held(task.Session) {
 		return task
 	}
@@ -114,15 +114,22 @@ func (o onlooker) observe(ctx context.Context, task session.Task, show func(sess
 	if task.Handle.Source == "" {
 		return fmt.Errorf("task %s ran inside a belay process that has gone, so its outcome is unknown", task.ID)
 	}
-	if task.Handle.Source == coding.ShellSource { // which needs no settings
-		return engine.Observe(ctx, nil, o.store.Folder(task.Session), task, show)
+	if task.Handle.Source == coding.ShellTool { // which needs no settings
+		return engine.Observe(ctx, coding.FollowCommand(o.store.Folder(task.Session), task.Handle), task, show)
+	}
+	if task.Handle.Source != mcp.Source {
+		return fmt.Errorf("no belay follows task %s now, and a task of the kind %q goes on only when its session is opened", task.ID, task.Handle.Source)
 	}
 	info, err := o.store.Info(ctx, task.Session)
 	if err != nil {
 		return err
 	}
 	return o.withServers(ctx, info.Dir, func(set *mcp.Set) error {
-		return engine.Observe(ctx, set, o.store.Folder(task.Session), task, show)
+		follow, err := set.Reattach(task.Handle)
+		if err != nil {
+			return fmt.Errorf("no belay follows task %s now, and %w", task.ID, err)
+		}
+		return engine.Observe(ctx, follow, task, show)
 	})
 }
 

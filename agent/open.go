@@ -204,7 +204,7 @@ func (a *Agent) borrow(ctx context.Context, id string) (e *engine.Engine, giveBa
 	}
 	e.Scope.Env.Load() // its problems are for a frontend to hear of
 	e.Scope.Servers.Sync()
-	e.Journal.Update(e.Recover)
+	e.Journal.Update(e.Recover())
 	return e, func() error { return e.Detach(ctx, 0) }, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/session"
@@ -84,12 +85,10 @@ func (a *Agent) cancelHere(ctx context.Context, task session.Task) error {
 	if err != nil {
 		return err
 	}
-	if task.Handle.Source != "" {
-		if err = e.Reach(task.Handle); err != nil {
-			err = fmt.Errorf("task %s will be cancelled when its editor opens the session again: %w", task.ID, err)
-		}
-	}
-	if err == nil {
+	err = journal.Get(e.Journal, func(tx *journal.Tx) error { return e.Calls.Unreachable(tx, task.ID) })
+	if err != nil {
+		err = fmt.Errorf("task %s will be cancelled when its editor opens the session again: %w", task.ID, err)
+	} else {
 		err = e.Calls.Cancel(ctx, []string{task.ID}, calls.ByUser)
 	}
 	return errors.Join(err, giveBack())

@@ -62,6 +62,8 @@ type Revoked struct {
 // CallStarted is on disk before the call runs. A call without it never ran.
 type CallStarted struct {
 	Call string `json:"call"`
+	// ReadOnly is set if the tool says that the call changes nothing.
+	ReadOnly bool `json:"readOnly,omitempty"`
 }
 
 // ToolResult ends a call.

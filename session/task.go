@@ -16,6 +16,9 @@ type Task struct {
 	Started time.Time `json:"started,omitzero"`
 	Updated time.Time `json:"updated,omitzero"`
 	Progress
+	// Stopping is set on a cancelled task until its work is known to have stopped.
+	// It may yet turn out to have ended first.
+	Stopping bool `json:"stopping,omitempty"`
 }
 
 // TaskAccepted holds the handle by which a running call is found again.
@@ -26,7 +29,7 @@ type TaskAccepted struct {
 
 // A Handle names work that runs outside belay's process.
 type Handle struct {
-	// Source says who can follow the task, such as "mcp".
+	// Source says who resumes the task: the name of its tool, or "mcp".
 	Source string `json:"source"`
 	// Server is the name of the server that runs it, if one does.
 	Server string `json:"server,omitempty"`

@@ -3,14 +3,15 @@
 //
 // A tool is written as a plain blocking function. The agent runs it on a
 // goroutine of its own and moves it to the background if it is slow. A tool
-// whose work lives outside the process hands in a handle, by which the work is
-// found again after a restart.
+// whose work lives outside the process hands in a handle, which [Tool.Resume]
+// gets after a restart.
 package tool
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/belay/belay/session"
 )
@@ -29,6 +30,19 @@ type Tool struct {
 	// Prepare checks the arguments and says what the call would do. It changes
 	// nothing: the user has not agreed yet. Its error goes to the model.
 	Prepare func(ctx context.Context, input json.RawMessage) (Action, error)
+	// Resume returns the function that follows a call's work again, once its session is
+	// opened after a restart. It must not block, and must not start the work anew.
+	// If it fails, the task shows as unreachable, and Resume is called again when
+	// the settings or the servers change. It is nil for a tool that hands in no handle.
+	Resume func(handle Handle) (Func, error)
+}
+
+// A Handle is what a call has given to [Call.Accept], with what else is stored of that call.
+type Handle struct {
+	session.Handle
+	// Input is what [Tool.Prepare] got.
+	Input   json.RawMessage
+	Started time.Time
 }
 
 // An Action is a call that is ready to run.
@@ -39,9 +53,15 @@ type Action struct {
 	// Foreground keeps the call from moving to the background, for a tool
 	// whose very purpose is to wait.
 	Foreground bool
+	// Slow is for work that is known to take long. The call moves to the
+	// background after a moment.
+	Slow bool
 	// Unawaited is for work that is not meant to end. The call moves to the
 	// background after a moment, and its turn does not wait for it.
 	Unawaited bool
+	// ReadOnly says that the call changes nothing, so /undo has nothing to warn of.
+	// It spares no request: Needs decide that.
+	ReadOnly bool
 	// Diffs are shown to the user before Run is called.
 	Diffs []session.Diff
 }
@@ -56,23 +76,6 @@ type Func func(ctx context.Context, call Call) (Result, error)
 
 // ErrDetached is the cause of a call's context when belay is going away.
 var ErrDetached = errors.New("belay is shutting down")
-
-// A Call is a running call's line to its session. Only belay implements it,
-// and later versions add methods.
-type Call interface {
-	// ID is unique among all calls, and the same after a restart.
-	ID() string
-	// Granted returns the reads and writes of paths that are outside the project or
-	// protected, and that the user or a rule has allowed this call.
-	Granted() []Need
-	// Accept writes the handle to disk before it returns.
-	Accept(handle session.Handle)
-	// Report tells the user how far the work is. It never blocks, and may be
-	// called at any rate. An empty State is Working.
-	Report(progress session.Progress)
-	// Ask puts a question to the user and waits for the answer.
-	Ask(ctx context.Context, question session.Question) (session.Answer, error)
-}
 
 // A Result is what the model reads of a call.
 type Result struct {

@@ -73,6 +73,7 @@ type Engine struct {
 	consent   *consent.Asker
 	subagents *subagents
 	tools     []tool.Tool // belay's own and the program's
+	resumable []tool.Tool // those that may have stored handles
 	pins      journal.Guarded[int]
 
 	// life ends, with the cause tool.ErrDetached, when the session leaves this
@@ -133,7 +134,7 @@ func (e *Engine) wireCalls() {
 		Finish: func(ctx context.Context, call session.ToolCall, result tool.Result) tool.Result {
 			return e.hooks.afterTool(ctx, call, e.Workspace.Cutter.Cut(call.ID, result))
 		},
-		CanReach: func(h session.Handle) bool { return e.Reach(h) == nil },
+		Resume: e.resume, ToolsChanged: e.Scope.Servers.Changed,
 	})
 	e.Tasks = calls.NewTasks(e.Calls, e.Store)
 	e.Scheduler = &calls.Scheduler{

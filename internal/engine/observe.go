@@ -3,11 +3,9 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/belay/belay/internal/engine/calls"
-	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -42,11 +40,7 @@ func (Onlooker) Ask(ctx context.Context, _ session.Question) (session.Answer, er
 
 // Observe shows the changes of a task that no session follows, until it has ended or
 // ctx has. folder is that of the task's session.
-func Observe(ctx context.Context, servers *mcp.Set, folder string, task session.Task, show func(session.Task)) error {
-	follow, err := Follower(servers, folder, task.Handle)
-	if err != nil {
-		return fmt.Errorf("no belay follows task %s now, and %w", task.ID, err)
-	}
+func Observe(ctx context.Context, follow tool.Func, task session.Task, show func(session.Task)) error {
 	following, detach := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer detach(nil)
 	defer context.AfterFunc(ctx, func() { detach(tool.ErrDetached) })()

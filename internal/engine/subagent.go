@@ -96,7 +96,7 @@ func (s *subagents) start(ctx context.Context, link tool.Call, in builtin.Subage
 }
 
 // resume takes a subagent up where a restart cut it off.
-func (s *subagents) resume(call session.ToolCall, h session.Handle) tool.Func {
+func (s *subagents) resume(h tool.Handle, in builtin.SubagentInput) (tool.Func, error) {
 	return func(ctx context.Context, link tool.Call) (tool.Result, error) {
 		defer s.running.Add(-1)
 		s.running.Add(1)
@@ -115,7 +115,7 @@ func (s *subagents) resume(call session.ToolCall, h session.Handle) tool.Func {
 		}
 		link.Report(session.Progress{Message: "picked up again", Output: a.whereabouts()})
 		return s.run(ctx, link, a, log, records, func(child *Engine) error {
-			prompt, unfinished := resumePrompt(call, records)
+			prompt, unfinished := resumePrompt(in, records)
 			if !unfinished {
 				return nil
 			}
@@ -131,18 +131,16 @@ func (s *subagents) resume(call session.ToolCall, h session.Handle) tool.Func {
 			}
 			return work(ctx, child, prompt)
 		})
-	}
+	}, nil
 }
 
 // resumePrompt returns what to tell a subagent with this log, unless its job is done.
-func resumePrompt(call session.ToolCall, records []session.Record) (prompt string, unfinished bool) {
+func resumePrompt(in builtin.SubagentInput, records []session.Record) (prompt string, unfinished bool) {
 	var last report
 	for _, r := range records {
 		last.note(r.Event)
 	}
 	if !last.prompted { // the crash came between its handle and its prompt
-		var in builtin.SubagentInput
-		_ = json.Unmarshal([]byte(cmp.Or(call.Converted, call.Input)), &in) // it was read once before
 		return in.Prompt, true
 	}
 	reason := last.end.Reason
@@ -195,6 +193,7 @@ func (s *subagents) runSession(ctx context.Context, r *relay, a assignment, log 
 	if a.Worktree != nil {
 		defer child.sandbox.Close()
 	}
+	recoverCalls := child.Recover()
 	inherited := s.childSettings(a.Role)
 	child.Journal.Update(func(tx *journal.Tx) {
 		for _, setting := range inherited {
@@ -204,7 +203,7 @@ func (s *subagents) runSession(ctx context.Context, r *relay, a assignment, log 
 		}
 		attached, _ := child.Front.Attach(tx, r.frontend())
 		attached.Start(nil)
-		child.Recover(tx)
+		recoverCalls(tx)
 	})
 	err = job(child)
 

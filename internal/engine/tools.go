@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -28,11 +29,12 @@ func (e *Engine) ownTools(programs []tool.Tool) []tool.Tool {
 	tools := append(e.Workspace.Tools(), tasks.Build())
 	tools = append(tools, web.Fetch(e.consent))
 	if e.Scope.Depth() == 0 {
-		tools = append(tools, builtin.Plan(e.Journal), builtin.AskUser(), builtin.ProposePlan(e.Journal, e.Scope.Grants, e.leavePlan))
+		tools = append(tools, builtin.Plan(e.Journal), builtin.AskUser(e.Calls), builtin.ProposePlan(e.Journal, e.Scope.Grants, e.leavePlan))
 	}
 	if e.Scope.Depth() < maxDepth {
-		tools = append(tools, builtin.Subagent(e.subagents.prepare))
+		tools = append(tools, builtin.Subagent(e.subagents.prepare, e.subagents.resume))
 	}
+	e.resumable = slices.Concat([]tool.Tool{e.Scope.Servers.TaskTool()}, programs, tools)
 	for _, own := range programs { // a program's tool wins, also over one that belay gains later
 		tools = append(slices.DeleteFunc(tools, func(t tool.Tool) bool {
 			return t.Name == own.Name || t.Name == coding.PatchTool && own.Name == coding.EditTool
@@ -90,3 +92,13 @@ func (h workspaceHost) ResultStored(call string) bool {
 func (h workspaceHost) WarnOnce(text string) { h.scope.WarnOnce(text) }
 
 func (h workspaceHost) Silence() time.Duration { return h.scope.Settings().Tasks.Timeout }
+
+// resume gives a stored handle to the tool that it names.
+func (e *Engine) resume(handle tool.Handle) (tool.Func, error) {
+	for _, t := range e.resumable {
+		if t.Name == handle.Source && t.Resume != nil {
+			return t.Resume(handle)
+		}
+	}
+	return nil, fmt.Errorf("there is no tool %q here that can resume it; open the session in the program that started it", handle.Source)
+}

@@ -1,17 +1,16 @@
 package calls
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/belay/belay/internal/engine/turns"
-	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/redact"
@@ -24,26 +23,28 @@ type call struct {
 	calls   *Calls
 	journal *journal.Journal
 	id      string
-	turn    *turns.Turn // nil for a call from before a restart
-	ctx     context.Context
-	cancel  context.CancelFunc
-	done    chan struct{}
+	// source is that of its handles, if its tool can resume them.
+	source string
+	turn   *turns.Turn // nil for a call from before a restart
+	ctx    context.Context
+	cancel context.CancelFunc
+	done   chan struct{}
 	// stopErr says why a cancelled call's work may still run. It is set before done is closed.
 	stopErr error
 	meter   meter
 	state   journal.Guarded[callState]
-	output
+	stream  stream
+	printer printer
 }
 
 type callState struct {
-	yield      *time.Timer
-	yieldAfter time.Duration
-	unawaited  bool
-	granted    []tool.Need
-	logged     time.Time // when its progress last was
-	printed    string    // the end of a command's output, for the next frontend
+	yield     *time.Timer
+	unawaited bool
+	granted   []tool.Need
+	logged    time.Time // when its progress last was
+	printed   string    // the end of a command's output, for the next frontend
 	// missed counts the bytes of output that a slow frontend did not get.
-	missed int
+	missed int64
 	// rest is [session.ToolResult.Rest].
 	rest string
 	// cancelled is the call as it stood when it was cancelled, if it had a handle.
@@ -51,6 +52,8 @@ type callState struct {
 	cancelled *fold.OpenCall
 	listed    *session.Task
 
+	// resumeErr says why the work of a call from before a restart has not been found yet.
+	resumeErr error
 	// cutInForeground is set if the call moved to the background only for a restart.
 	cutInForeground bool
 	// awaitingFirstStatus is set from a recovery or a cancellation to the next word of the task.
@@ -67,49 +70,29 @@ func (c *call) Granted() []tool.Need {
 	return journal.Get(c.journal, func(tx *journal.Tx) []tool.Need { return c.state.In(tx).granted })
 }
 
-// Accept stores the handle on another goroutine. SQLite would double the stack of
-// the call's own, which then keeps it for as long as the task runs.
 func (c *call) Accept(handle session.Handle) {
+	handle.Source = cmp.Or(c.source, handle.Source)
 	if !storable(handle.Detail) {
 		handle.Detail = nil
 	}
-	var storing sync.WaitGroup
-	storing.Go(func() {
-		defer fault.CatchPanic(nil)
-		c.journal.Update(func(tx *journal.Tx) {
-			if tx.State.Call(c.id) == nil {
-				return // cancelled meanwhile
-			}
-			if err := tx.Commit(session.TaskAccepted{Call: c.id, Handle: handle}); err != nil {
-				tx.Warn(fmt.Sprintf("Task %s would not survive a restart: %v", c.id, err))
-			}
-		})
+	c.journal.Update(func(tx *journal.Tx) {
+		if tx.State.Call(c.id) == nil {
+			return // cancelled meanwhile
+		}
+		if err := tx.Commit(session.TaskAccepted{Call: c.id, Handle: handle}); err != nil {
+			tx.Warn(fmt.Sprintf("Task %s would not survive a restart: %v", c.id, err))
+		}
 	})
-	storing.Wait()
 }
 
 // storable is false of a field that would fail every later write of the log.
 func storable(field json.RawMessage) bool { return len(field) == 0 || json.Valid(field) }
 
-func (c *call) yieldAfter(tx *journal.Tx, d time.Duration) {
-	own := c.state.In(tx)
-	own.yield, own.yieldAfter = time.AfterFunc(d, c.yield), d
-}
-
 // yield moves the call to the background, and gives the model its output so far.
 func (c *call) yield() {
-	c.next(func(tx *journal.Tx, piece session.TaskOutput) {
+	c.stream.next(func(tx *journal.Tx, piece session.TaskOutput) {
 		if c.moveToBackground(tx) && piece.Text != "" {
 			tx.Record(piece)
-		}
-	})
-}
-
-// YieldSoon moves the call to the background after a moment, if it is to move at all.
-func (c *call) YieldSoon() {
-	c.journal.Update(func(tx *journal.Tx) {
-		if own := c.state.In(tx); own.yield != nil && own.yield.Stop() {
-			own.yield.Reset(min(own.yieldAfter, settleTime))
 		}
 	})
 }
@@ -169,8 +152,11 @@ func ResultEvent(id string, result tool.Result) session.ToolResult {
 		end.State = session.Failed
 	}
 	for i := range end.Content {
-		// The store would mend it too, and the history would then differ after a restart.
-		end.Content[i].Text = strings.ToValidUTF8(end.Content[i].Text, "\ufffd")
+		end.Content[i].Text = validUTF8(end.Content[i].Text)
 	}
 	return end
 }
+
+// validUTF8 repairs text before it is logged. The store would repair it too, and the
+// history would then differ after a restart.
+func validUTF8(text string) string { return strings.ToValidUTF8(text, "\ufffd") }

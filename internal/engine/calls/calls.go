@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -33,8 +32,10 @@ type Options struct {
 	Finish func(ctx context.Context, call session.ToolCall, result tool.Result) tool.Result
 	// Ended is called after each call's end.
 	Ended func()
-	// CanReach reports whether a stored handle's work can be found now.
-	CanReach func(session.Handle) bool
+	// Resume is [tool.Tool.Resume] of the tool that the handle names.
+	Resume func(tool.Handle) (tool.Func, error)
+	// ToolsChanged returns a channel that is closed when a failed Resume is worth another try.
+	ToolsChanged func() <-chan struct{}
 }
 
 // Calls is safe for concurrent use.
@@ -76,18 +77,25 @@ func (cs *Calls) logEnd(_ *journal.Tx, r session.Record, c *fold.OpenCall) {
 	slog.Debug("tool call", "session", cs.opts.Journal.Log().Info().ID, "call", c.ID, "tool", c.Name, "state", end.State, "ms", took.Milliseconds())
 }
 
-// launch runs an open call's function. t is nil for one from before a restart.
-func (cs *Calls) launch(tx *journal.Tx, id string, t *turns.Turn, run tool.Func) *call {
+// newCall takes a nil t for a call from before a restart.
+func (cs *Calls) newCall(id string, t *turns.Turn) *call {
 	c := &call{calls: cs, journal: cs.opts.Journal, id: id, turn: t, done: make(chan struct{})}
 	c.ctx, c.cancel = context.WithCancel(cs.opts.Life)
-	c.output = output{call: c}
+	c.stream.call = c
 	c.meter.shown = time.Now().Add(-meterInterval)
-	s, made := cs.state.In(tx), tx.State.Call(id).ToolCall
-	s.running[id] = c
+	return c
+}
+
+// launch runs an open call's function.
+func (cs *Calls) launch(tx *journal.Tx, c *call, run tool.Func) {
+	s, made := cs.state.In(tx), tx.State.Call(c.id).ToolCall
+	s.running[c.id] = c
 	cs.opts.Work.Go(func() {
 		result, err := fault.CallCatchingPanic(func() (tool.Result, error) { return run(c.ctx, c) })
 		if err != nil {
 			result = Failure(err)
+		} else {
+			c.flushOutput()
 		}
 		finishing := c.ctx
 		if err == nil && finishing.Err() != nil && c.wasCancelledTask() {
@@ -100,59 +108,6 @@ func (cs *Calls) launch(tx *journal.Tx, id string, t *turns.Turn, run tool.Func)
 	if !s.ticking {
 		s.ticking = true
 		cs.opts.Work.Go(cs.tick)
-	}
-	return c
-}
-
-// Recover ends what a crash left open, and follows the tasks again.
-func (cs *Calls) Recover(tx *journal.Tx, follow func(*fold.OpenCall) tool.Func) {
-	background := tx.State.Background()
-	tx.Record(tx.State.Recovery()...)
-	for _, open := range tx.State.Calls() {
-		own := cs.launch(tx, open.ID, nil, follow(open)).state.In(tx)
-		own.awaitingFirstStatus, own.replayAnswers = true, open.Progress.State != session.Working
-		own.cutInForeground = !slices.Contains(background, open.ID)
-	}
-}
-
-// AwaitCut waits for the calls that a restart found in the foreground, for as long as
-// a turn waits for any call.
-func (cs *Calls) AwaitCut(ctx context.Context, yieldAfter time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, yieldAfter)
-	defer cancel()
-	_ = cs.opts.Journal.Await(ctx, func(tx *journal.Tx) bool {
-		for id, c := range cs.state.In(tx).running {
-			if open := tx.State.Call(id); open != nil && open.BringsNews() && len(open.Relayed) == 0 && c.state.In(tx).cutInForeground {
-				return false
-			}
-		}
-		return true
-	})
-}
-
-// recoveryWait is how long the first turn after a resume or a cancel waits for word
-// of those tasks, so that the model gets the results that came meanwhile.
-const recoveryWait = 2 * time.Second
-
-// AwaitRecovered counts from now and not from the resume, since a server that was
-// slow to start would have used up the time.
-func (cs *Calls) AwaitRecovered(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, recoveryWait)
-	defer cancel()
-	err := cs.opts.Journal.Await(ctx, func(tx *journal.Tx) bool {
-		for _, c := range cs.state.In(tx).running {
-			if c.state.In(tx).awaitingFirstStatus {
-				return false
-			}
-		}
-		return true
-	})
-	if errors.Is(err, context.DeadlineExceeded) {
-		cs.opts.Journal.Update(func(tx *journal.Tx) {
-			for _, c := range cs.state.In(tx).running {
-				c.state.In(tx).awaitingFirstStatus = false // a silent server does not hold up every turn
-			}
-		})
 	}
 }
 

@@ -14,9 +14,6 @@ import (
 // This file holds what follows when a task's end has overtaken its cancellation. A
 // cancel ends the call at once, and only then learns how the task stands.
 
-// Confirming is the message of a cancelled task until it is known to have stopped.
-const Confirming = "stopping"
-
 func (c *call) wasCancelledTask() bool {
 	return journal.Get(c.journal, func(tx *journal.Tx) bool { return c.state.In(tx).cancelled != nil })
 }
@@ -26,7 +23,7 @@ func (c *call) wasCancelledTask() bool {
 func (c *call) confirmCancel(tx *journal.Tx, was *fold.OpenCall, result tool.Result, err error) {
 	listed := c.state.In(tx).listed
 	if listed != nil {
-		listed.Message = ""
+		listed.Message, listed.Stopping = "", false
 	}
 	if err == nil {
 		end := ResultEvent(NewID(), result)

@@ -1,9 +1,7 @@
 package calls
 
 import (
-	"fmt"
 	"math"
-	"strings"
 	"sync"
 	"time"
 
@@ -100,31 +98,4 @@ func Tidy(p session.Progress) session.Progress {
 	p.Message = plaintext.Head(p.Message, maxMessage)
 	p.Output = plaintext.Tail(p.Output, maxOutput)
 	return p
-}
-
-// maxPrinted is how much of a running command's output a new frontend gets.
-const maxPrinted = 32 << 10
-
-// Print shows a command's output as it comes.
-func (c *call) Print(text string) {
-	c.journal.Update(func(tx *journal.Tx) {
-		if tx.State.Call(c.id) == nil {
-			return
-		}
-		own := c.state.In(tx)
-		own.printed += text
-		if len(own.printed) > maxPrinted {
-			// From a line's start, so as not to begin inside an escape sequence.
-			_, rest, _ := strings.Cut(own.printed[len(own.printed)-maxPrinted:], "\n")
-			own.printed = strings.Clone(rest)
-		}
-		var gap string
-		if own.missed > 0 {
-			gap = fmt.Sprintf("\n[… %d bytes left out …]\n", own.missed)
-		}
-		own.missed += len(text)
-		if c.calls.opts.Front.Current(tx).ShowOutput(c.id, gap+text) {
-			own.missed = 0
-		}
-	})
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/protocol/form"
 	"github.com/belay/belay/session"
-	"github.com/belay/belay/tool"
 )
 
 func (c *call) Ask(ctx context.Context, q session.Question) (session.Answer, error) {
@@ -26,7 +25,7 @@ func (c *call) Ask(ctx context.Context, q session.Question) (session.Answer, err
 	if answer := journal.Get(c.journal, func(tx *journal.Tx) *session.Answer { return c.logQuestion(tx, q) }); answer != nil {
 		return *answer, nil
 	}
-	answer, shown, err := AskUser(ctx, c, q)
+	answer, shown, err := c.askFrontend(ctx, q)
 	if errors.Is(err, frontend.ErrCannotAsk) {
 		answer, shown, err = session.Answer{Verdict: session.Declined}, true, nil
 	}
@@ -65,11 +64,15 @@ func (c *call) logQuestion(tx *journal.Tx, q session.Question) *session.Answer {
 	return nil
 }
 
-// AskUser puts a running call's question to the frontend and logs nothing. shown is
+// AskUser puts the question of the running call q.Call to the frontend and logs nothing. shown is
 // false if the frontend has no way to show it. Without a way to ask at all, the error
 // is [frontend.ErrCannotAsk].
-func AskUser(ctx context.Context, link tool.Call, q session.Question) (answer session.Answer, shown bool, err error) {
-	c := link.(*call)
+func (cs *Calls) AskUser(ctx context.Context, q session.Question) (answer session.Answer, shown bool, err error) {
+	c := journal.Get(cs.opts.Journal, func(tx *journal.Tx) *call { return cs.state.In(tx).running[q.Call] })
+	return c.askFrontend(ctx, q)
+}
+
+func (c *call) askFrontend(ctx context.Context, q session.Question) (answer session.Answer, shown bool, err error) {
 	answer, err = c.calls.opts.Front.Ask(ctx, q)
 	switch {
 	case err == nil:

@@ -137,18 +137,28 @@ func (s *Scheduler) start(t *turns.Turn, target tool.Tool, made session.ToolCall
 		if err := t.Context().Err(); err != nil {
 			return err
 		}
-		if err := tx.Commit(session.CallStarted{Call: made.ID}); err != nil {
+		if err := tx.Commit(session.CallStarted{Call: made.ID, ReadOnly: action.ReadOnly}); err != nil {
 			return fmt.Errorf("the call did not run: %w", err)
 		}
-		c := s.Calls.launch(tx, made.ID, t, action.Run)
-		c.state.In(tx).granted = action.Granted
-		switch {
-		case action.Unawaited:
-			c.state.In(tx).unawaited = true
-			c.yieldAfter(tx, min(s.YieldAfter(), settleTime))
-		case !action.Foreground && tx.State.Settings[BackgroundSetting] != "false":
-			c.yieldAfter(tx, s.YieldAfter())
+		c := s.Calls.newCall(made.ID, t)
+		if target.Resume != nil {
+			c.source = target.Name
 		}
+		own := c.state.In(tx)
+		own.granted, own.unawaited = action.Granted, action.Unawaited
+		if after, yields := s.whenToYield(tx, action.Action); yields {
+			own.yield = time.AfterFunc(after, c.yield)
+		}
+		s.Calls.launch(tx, c, action.Run)
 		return nil
 	})
+}
+
+// whenToYield returns how long a call stays in the foreground, and whether it ever leaves that.
+func (s *Scheduler) whenToYield(tx *journal.Tx, action tool.Action) (after time.Duration, yields bool) {
+	after = s.YieldAfter()
+	if action.Slow || action.Unawaited {
+		after = min(after, settleTime)
+	}
+	return after, action.Unawaited || !action.Foreground && tx.State.Settings[BackgroundSetting] != "false"
 }

@@ -44,7 +44,7 @@ func (ts *Tasks) observe(tx *journal.Tx, r session.Record, c *fold.OpenCall) {
 		}
 		t.Progress = LastProgress(t.Progress, end)
 		if running := ts.calls.state.In(tx).running[c.ID]; running != nil && running.state.In(tx).cancelled != nil {
-			t.Message = Confirming
+			t.Message, t.Stopping = "stopping", true
 			running.state.In(tx).listed = new(t)
 		}
 	}

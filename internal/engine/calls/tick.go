@@ -1,12 +1,10 @@
 package calls
 
 import (
-	"cmp"
 	"log/slog"
 	"time"
 
 	"github.com/belay/belay/internal/journal"
-	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/session"
 )
 
@@ -41,14 +39,8 @@ func (cs *Calls) cancelRequested() {
 		slog.Warn("requests to cancel tasks cannot be read", "session", j.Log().Info().ID, "error", err)
 	}
 	for _, id := range ids {
-		handle := journal.Get(j, func(tx *journal.Tx) session.Handle {
-			return cmp.Or(tx.State.Call(id), new(fold.OpenCall)).Handle
-		})
-		if handle.Source != "" && !cs.opts.CanReach(handle) {
-			continue
-		}
 		j.Update(func(tx *journal.Tx) {
-			if life.Err() == nil {
+			if life.Err() == nil && cs.Unreachable(tx, id) == nil {
 				_ = cs.Abort(tx, id) // it has ended meanwhile, or is asked for again
 			}
 		})

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/plaintext"
-	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
@@ -31,7 +30,7 @@ func effectsOf(events []session.Event) effects {
 				calls[e.ID] = e
 			}
 		case session.CallStarted:
-			if call, ok := calls[e.Call]; ok && !slices.Contains(traceless, call.Activity) && !coding.OnlyLooks(call) {
+			if call, ok := calls[e.Call]; ok && !slices.Contains(traceless, call.Activity) && !e.ReadOnly {
 				done.ran = append(done.ran, call)
 			}
 		case session.Proposed:

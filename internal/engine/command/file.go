@@ -8,6 +8,7 @@ import (
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/session"
 )
 
@@ -44,5 +45,5 @@ func shellCall(line string) session.ToolCall {
 		Command string `json:"command"`
 		Timeout int    `json:"timeout"`
 	}{line, shellLineSeconds})
-	return session.ToolCall{ID: calls.NewID(), Name: "shell", Input: string(input)}
+	return session.ToolCall{ID: calls.NewID(), Name: coding.ShellTool, Input: string(input)}
 }

@@ -158,3 +158,9 @@ func (s *Servers) close(ctx context.Context) {
 	s.mu.Unlock()
 	s.Close(ctx)
 }
+
+// TaskTool resumes the tasks of all servers. The model is not offered it. A server's
+// own tool could not do that: after a restart, the server may be down or have dropped the tool.
+func (s *Servers) TaskTool() tool.Tool {
+	return tool.Tool{Name: mcp.Source, Resume: func(h tool.Handle) (tool.Func, error) { return s.Reattach(h.Handle) }}
+}

@@ -53,26 +53,28 @@ type askInput struct {
 }
 
 // AskUser returns the tool with which the model asks the user.
-func AskUser() tool.Tool {
+func AskUser(running *calls.Calls) tool.Tool {
 	return typed.Tool[askInput]{
 		Name: "ask_user", Page: askPage,
 		Display: func(in askInput) session.Display {
 			return session.Display{Title: in.Question, Activity: session.Thinking}
 		},
 		Prepare: func(_ context.Context, in askInput) (tool.Action, error) {
-			return tool.Action{Foreground: true, Run: in.ask}, nil
+			return tool.Action{Foreground: true, Run: func(ctx context.Context, call tool.Call) (tool.Result, error) {
+				return in.ask(ctx, running, call.ID())
+			}}, nil
 		},
 	}.Build()
 }
 
-func (in askInput) ask(ctx context.Context, link tool.Call) (tool.Result, error) {
+func (in askInput) ask(ctx context.Context, running *calls.Calls, call string) (tool.Result, error) {
 	field, _ := json.Marshal(struct { // strings cannot fail
 		Type string   `json:"type"`
 		Enum []string `json:"enum,omitempty"`
 	}{"string", in.Choices})
 	schema := fmt.Appendf(nil, `{"type":"object","required":["answer"],"properties":{"answer":%s}}`, field)
-	// Not link.Ask, which would relay the model's own question to the model.
-	answer, shown, err := calls.AskUser(ctx, link, session.Question{Call: link.ID(), Key: "answer", Message: in.Question, Schema: schema})
+	// Not Call.Ask, which would relay the model's own question to the model.
+	answer, shown, err := running.AskUser(ctx, session.Question{Call: call, Key: "answer", Message: in.Question, Schema: schema})
 	switch {
 	case errors.Is(err, frontend.ErrCannotAsk):
 		return tool.Text("No one could be asked, so the user gave no answer. Go on with your best judgement, or ask in your reply."), nil
@@ -104,9 +106,9 @@ func (in SubagentInput) Title() string { return fold.Title(cmp.Or(in.Description
 
 // Subagent returns the tool that has a job done in a session of its own. prepare checks
 // the job, and returns what does it.
-func Subagent(prepare func(SubagentInput) (tool.Func, error)) tool.Tool {
+func Subagent(prepare func(SubagentInput) (tool.Func, error), resume func(tool.Handle, SubagentInput) (tool.Func, error)) tool.Tool {
 	return typed.Tool[SubagentInput]{
-		Name: SubagentTool, Page: subagentPage, Parallel: true,
+		Name: SubagentTool, Page: subagentPage, Parallel: true, Resume: resume,
 		Display: func(in SubagentInput) session.Display {
 			if in.Agent != "" {
 				return session.Display{Title: "Subagent " + fold.Title(in.Agent) + ": " + in.Title()}

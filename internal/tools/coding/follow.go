@@ -13,8 +13,8 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// ShellSource marks the handles of shell commands.
-const ShellSource = "shell"
+// ShellTool is the name of the tool that runs commands, and so the source of their handles.
+const ShellTool = "shell"
 
 // A commandDetail is what a command's handle holds. It is a stored format.
 type commandDetail struct {
@@ -28,22 +28,8 @@ func detailOf(h session.Handle) (d commandDetail) {
 	return d
 }
 
-// A Task is a [tool.Call] that can give the model a command's output while that runs.
-type Task interface {
-	// YieldSoon moves the call to the background after a moment.
-	YieldSoon()
-	// ReadWith says how the output is read, from an offset on.
-	ReadWith(read func(from int64) (text string, through int64))
-	// Told returns how many bytes of it the model has.
-	Told() int64
-	// Match wakes the model, for a line that it has asked for.
-	Match(line string)
-	// EndWith has rest make the result for a model that has a part of the output.
-	EndWith(rest func(from int64) string)
-}
-
-// Reattach returns the function that follows a command of the session whose folder this is.
-func Reattach(sessionFolder string, h session.Handle) tool.Func {
+// FollowCommand returns the function that follows a command of the session whose folder this is.
+func FollowCommand(sessionFolder string, h session.Handle) tool.Func {
 	return func(ctx context.Context, call tool.Call) (tool.Result, error) {
 		run := runner.Attach(runFolder(sessionFolder, h.TaskID))
 		if status := run.Poll(); status.Exit == nil {
@@ -57,14 +43,11 @@ func Reattach(sessionFolder string, h session.Handle) tool.Func {
 // followShell also reports whether the run's folder is of no more use.
 func followShell(ctx context.Context, call tool.Call, run *runner.Run, wakeOn string, note func(output string) string) (result tool.Result, spent bool, err error) {
 	defer run.Leave()
-	task, isTask := call.(Task)
-	if isTask {
-		task.ReadWith(func(from int64) (string, int64) {
-			status := run.Peek()
-			return shortOutput(run, status, from, maxPiece), status.Size
-		})
-	}
-	live, watch := newLiveOutput(call, run), newWatcher(task, run, wakeOn)
+	stream := call.Stream(func(from int64) (string, int64) {
+		status := run.Peek()
+		return shortOutput(run, status, from, maxPiece), status.Size
+	})
+	live, watch := liveOutput{call: call, run: run}, newWatcher(stream, run, wakeOn)
 	status, err := run.Wait(ctx, func(status runner.Status) {
 		live.advance(status)
 		watch.advance(status)
@@ -82,12 +65,10 @@ func followShell(ctx context.Context, call tool.Call, run *runner.Run, wakeOn st
 	noted := note(text)
 	text += noted
 	spent = fits(text) && !status.Exit.MayHaveOrphans() && status.Size <= 2*maxRendered
-	if isTask {
-		task.EndWith(func(from int64) string {
-			spent = false // a piece may have named the log
-			return withExit(shortOutput(run, status, from, maxBytes), status.Exit) + noted
-		})
-	}
+	stream.End(func(from int64) string {
+		spent = false // a piece may have named the log
+		return withExit(shortOutput(run, status, from, maxBytes), status.Exit) + noted
+	})
 	result = tool.Result{Content: session.Plain(text), IsError: status.Exit.Code != 0, WholeIn: logName(run, status)}
 	if status.Exit.Code >= 0 {
 		result.ExitCode = &status.Exit.Code
@@ -115,4 +96,23 @@ func shellProgress(status runner.Status) session.Progress {
 	output := plaintext.RenderTerminal(status.Tail)
 	trimmed := strings.TrimSpace(output)
 	return session.Progress{Output: output, Message: trimmed[strings.LastIndexByte(trimmed, '\n')+1:]}
+}
+
+// maxBurst is the most output that is shown for one reading of a command's
+// status. It is more than a terminal's scrollback usually holds.
+const maxBurst = 512 << 10
+
+// liveOutput shows the user each byte of a command's output once.
+type liveOutput struct {
+	call   tool.Call
+	run    *runner.Run
+	offset int64
+}
+
+func (l *liveOutput) advance(status runner.Status) {
+	l.call.Print(l.run.Since(status, l.offset, maxBurst))
+	l.offset = status.Size
+	if exit := status.Exit; exit != nil && exit.Note != "" {
+		l.call.Print([]byte("\n["+exit.Note+"]\n"), 0)
+	}
 }

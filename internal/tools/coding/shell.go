@@ -1,7 +1,6 @@
 package coding
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -71,16 +70,19 @@ type command struct {
 
 func (s *Shell) tool() tool.Tool {
 	return typed.Tool[shellInput]{
-		Name: "shell", Page: page("shell"),
+		Name: ShellTool, Page: page("shell"),
 		Display: func(in shellInput) session.Display {
 			return session.Display{Title: in.Command, Activity: session.Executing}
 		},
 		Prepare: func(ctx context.Context, in shellInput) (tool.Action, error) {
 			c := command{shellInput: in, shell: s, script: permission.ParseScript(in.Command)}
 			err := c.prepare(ctx)
-			// A turn waits for the first match of wake_on.
-			return tool.Action{Needs: c.confined.needs, Unawaited: in.endless() && in.WakeOn == "" && !in.Slow, Run: c.run}, err
+			return tool.Action{
+				Needs: c.confined.needs, Run: c.run, ReadOnly: c.script.ChangesNothing(), Slow: in.Slow || in.endless(),
+				Unawaited: in.endless() && in.WakeOn == "" && !in.Slow, // a turn waits for the first match of wake_on
+			}, err
 		},
+		Resume: s.resume,
 	}.Build()
 }
 
@@ -106,9 +108,6 @@ func (c *command) run(ctx context.Context, call tool.Call) (tool.Result, error) 
 	if !c.endless() && c.WakeOn == "" && c.Timeout == 0 {
 		spec.Silence = s.host.Silence()
 	}
-	if task, ok := call.(Task); ok && (c.Slow || c.endless()) {
-		task.YieldSoon()
-	}
 	start := func(runners *runner.Pool, spec runner.Spec, note func(string) string) (tool.Result, error) {
 		return c.start(ctx, call, runners, spec, note)
 	}
@@ -125,7 +124,7 @@ func shellEnv() []string {
 }
 
 func (c *command) handle(call string) session.Handle {
-	h := session.Handle{Source: ShellSource, TaskID: call, Portable: true}
+	h := session.Handle{TaskID: call, Portable: true}
 	detail := commandDetail{WakeOn: c.WakeOn}
 	if c.Interactive {
 		detail.Typing = c.confined.needs
@@ -163,16 +162,12 @@ func (s *Shell) tracked(call string, in shellInput, script permission.Script) un
 	return undo.Command{Call: call, Script: script, Dir: s.dir, Run: runFolder(s.folder, call), Endless: in.endless() && !in.Slow}
 }
 
-// Retrack returns follow with the tracking of a command that an earlier process started.
-func (s *Shell) Retrack(call session.ToolCall, started time.Time, follow tool.Func) tool.Func {
-	var in shellInput
-	if json.Unmarshal([]byte(cmp.Or(call.Converted, call.Input)), &in) != nil {
-		return follow
-	}
-	return s.changes.Resume(s.tracked(call.ID, in, permission.ParseScript(in.Command)), started, follow)
-}
-
-// OnlyLooks reports whether a call is a command that only looks at files.
-func OnlyLooks(call session.ToolCall) bool {
-	return call.Name == "shell" && permission.ParseScript(call.Title).ChangesNothing()
+// resume follows a command that an earlier process started, and tracks its changes again.
+func (s *Shell) resume(h tool.Handle, in shellInput) (tool.Func, error) {
+	tracked := s.tracked(h.TaskID, in, permission.ParseScript(in.Command))
+	follow := s.changes.Resume(tracked, h.Started, FollowCommand(s.folder, h.Handle))
+	return func(ctx context.Context, call tool.Call) (tool.Result, error) {
+		defer s.sandbox.Running()() // so that it can ask about a host
+		return follow(ctx, call)
+	}, nil
 }

@@ -26,7 +26,7 @@ const (
 func (s *Shell) Typing(task session.Task, text string) (tool.Action, error) {
 	needs := detailOf(task.Handle).Typing
 	switch {
-	case task.Handle.Source != ShellSource || needs == nil:
+	case task.Handle.Source != ShellTool || needs == nil:
 		return tool.Action{}, fmt.Errorf("task %s has no terminal; only a command that was started with interactive has", task.ID)
 	case len(text) > maxTyped:
 		return tool.Action{}, fmt.Errorf("the text is longer than %d bytes; write it to a file, or type it in parts", maxTyped)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/process/runner"
+	"github.com/belay/belay/tool"
 )
 
 const (
@@ -37,7 +38,7 @@ func compileWakeOn(pattern string) (*regexp.Regexp, error) {
 // A watcher wakes the model for the lines of a command's output that match. A nil
 // watcher does nothing.
 type watcher struct {
-	task    Task
+	stream  tool.Stream
 	run     *runner.Run
 	pattern *regexp.Regexp
 	// offset is the start of the first line that has no end yet, and openMatched is set
@@ -50,12 +51,12 @@ type watcher struct {
 	waking  sync.WaitGroup
 }
 
-func newWatcher(task Task, run *runner.Run, wakeOn string) *watcher {
+func newWatcher(stream tool.Stream, run *runner.Run, wakeOn string) *watcher {
 	pattern, err := compileWakeOn(wakeOn)
-	if task == nil || wakeOn == "" || err != nil { // it was checked before the command ran
+	if wakeOn == "" || err != nil { // it was checked before the command ran
 		return nil
 	}
-	w := &watcher{task: task, run: run, pattern: pattern, offset: task.Told(), matches: make(chan string, 1), stopped: make(chan struct{})}
+	w := &watcher{stream: stream, run: run, pattern: pattern, offset: stream.Offset(), matches: make(chan string, 1), stopped: make(chan struct{})}
 	w.waking.Go(w.wake)
 	return w
 }
@@ -87,7 +88,7 @@ func (w *watcher) wake() {
 		quietSince := time.Now()
 		select {
 		case line := <-w.matches:
-			w.task.Match(line)
+			w.stream.Wake(line)
 		case <-w.stopped:
 			return
 		}

@@ -20,6 +20,8 @@ type Tool[In any] struct {
 	Parallel bool
 	Display  func(In) session.Display
 	Prepare  func(context.Context, In) (tool.Action, error)
+	// Resume may be nil. It also gets the arguments of the call.
+	Resume func(tool.Handle, In) (tool.Func, error)
 }
 
 // Build returns the tool. Its Prepare sees only arguments that have all that
@@ -28,7 +30,7 @@ func (t Tool[In]) Build() tool.Tool {
 	description, schema, _ := strings.Cut(strings.ReplaceAll(t.Page, "\r\n", "\n"), "\n```json\n")
 	schema = strings.TrimSuffix(strings.TrimSpace(schema), "```")
 	parser := arguments.Lenient[In](json.RawMessage(schema))
-	return tool.Tool{
+	built := tool.Tool{
 		Name: t.Name, Description: strings.TrimSpace(description), Schema: parser.Schema, Parallel: t.Parallel,
 		Display: func(input json.RawMessage) session.Display {
 			var in In
@@ -43,14 +45,12 @@ func (t Tool[In]) Build() tool.Tool {
 			return t.Prepare(ctx, in)
 		},
 	}
+	if t.Resume != nil {
+		built.Resume = func(handle tool.Handle) (tool.Func, error) {
+			var in In
+			_ = json.Unmarshal(handle.Input, &in) // Prepare has read it before
+			return t.Resume(handle, in)
+		}
+	}
+	return built
 }
-
-// NoSession has the methods of a [tool.Call] that mean nothing outside a session.
-// A type that embeds it adds ID, Report and Ask.
-type NoSession struct{}
-
-// Granted returns nothing.
-func (NoSession) Granted() []tool.Need { return nil }
-
-// Accept does nothing.
-func (NoSession) Accept(session.Handle) {}
