@@ -11,7 +11,6 @@ import (
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/sandbox/confine"
-	"github.com/belay/belay/internal/tools/builtin"
 	"github.com/belay/belay/session"
 )
 
@@ -27,12 +26,7 @@ func (l *loop) brief() {
 		{Topic: "mode", Text: mode},
 		{Topic: "shell", Text: shellFact()},
 	}
-	if l.Scope.InWorktree() {
-		facts = append(facts, session.Fact{Topic: "worktree", Text: describeWorktree(l.policy())})
-	}
-	if l.Scope.Depth() < maxDepth && l.Scope.HasTool(builtin.SubagentTool) {
-		facts = append(facts, session.Fact{Topic: "agents", Text: describeAgents(l.Scope.Env.Current().Files.Agents)})
-	}
+	facts = append(facts, l.subagents.Facts()...)
 	instructions := l.Scope.Servers.Instructions()
 	l.Journal.Update(func(tx *journal.Tx) {
 		for _, fact := range facts {

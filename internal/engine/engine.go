@@ -23,6 +23,7 @@ import (
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/internal/sandbox"
+	"github.com/belay/belay/internal/subagent"
 	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/internal/tools/lsp"
 	"github.com/belay/belay/internal/undo"
@@ -66,15 +67,16 @@ type Engine struct {
 	// Handover is held while the frontend and its servers change together.
 	Handover sync.Mutex
 
-	folder    string // the session's own
-	sandbox   *sandbox.Session
-	live      *Live
-	hooks     *hooks
-	consent   *consent.Asker
-	subagents *subagents
-	tools     []tool.Tool // belay's own and the program's
-	resumable []tool.Tool // those that may have stored handles
-	pins      journal.Guarded[int]
+	folder      string // the session's own
+	sandbox     *sandbox.Session
+	ownsSandbox bool
+	live        *Live
+	hooks       *hooks
+	consent     *consent.Asker
+	subagents   *subagent.Subagents
+	tools       []tool.Tool // belay's own and the program's
+	resumable   []tool.Tool // those that may have stored handles
+	pins        journal.Guarded[int]
 
 	// life ends, with the cause tool.ErrDetached, when the session leaves this
 	// process. work counts its goroutines, and gone is closed after the last.
@@ -103,6 +105,7 @@ func open(shared Shared, j *journal.Journal, within func(*Engine) *scope.Scope) 
 	folder := shared.Store.Folder(e.ID)
 	e.consent = consent.New(consent.Options{Journal: j, Front: e.Front, Grants: e.Scope.Grants, Policy: e.policy, ReadOnly: e.Scope.ReadOnly, Go: e.Go})
 	if shared.sandbox == nil {
+		e.ownsSandbox = true
 		shared.sandbox = sandbox.New(sandbox.Options{
 			Key: folder, Runners: shared.Runners, Allowed: e.consent.AllowsConnection, Ask: e.consent.Connection,
 			Settings: func() config.Sandbox { return e.Scope.Settings().Sandbox },
@@ -118,7 +121,10 @@ func open(shared Shared, j *journal.Journal, within func(*Engine) *scope.Scope) 
 	})
 	shared.parent = e
 	e.hooks = newHooks(e.life, &e.work, j, e.Scope, e.Workspace.Writer)
-	e.subagents = &subagents{shared: shared, parent: e}
+	e.subagents = subagent.New(subagent.Parent{
+		Journal: j, Front: e.Front, Scope: e.Scope, Store: e.Store, Policy: e.policy, Model: e.chosenModel,
+		OpenChild: func(opts subagent.ChildOptions) (subagent.Child, error) { return openChild(shared, opts) },
+	})
 	e.wireCalls()
 	e.wireTurns(shared.Host)
 	e.tools = e.ownTools(shared.Tools)
@@ -180,7 +186,7 @@ func (e *Engine) Go(tx *journal.Tx, f func(life context.Context)) bool {
 func (e *Engine) RunStartHooks(ctx context.Context) { e.hooks.sessionStart(ctx) }
 
 // HasSubagents reports whether any is at work.
-func (e *Engine) HasSubagents() bool { return e.subagents.running.Load() > 0 }
+func (e *Engine) HasSubagents() bool { return e.subagents.AnyRunning() }
 
 // Gone is closed once the session has left this process.
 func (e *Engine) Gone() <-chan struct{} { return e.gone }
@@ -215,7 +221,7 @@ func (e *Engine) ShutDown(ctx context.Context) error {
 	e.hooks.cancel()
 	e.Scope.Close(ctx)
 	e.work.Wait()
-	if e.Scope.Depth() == 0 {
+	if e.ownsSandbox {
 		e.sandbox.Close()
 	}
 	e.Workspace.Shell.Sweep()

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -63,7 +62,7 @@ func describeGit(ctx context.Context, top string, policy permission.Policy) (str
 	if err != nil {
 		return "", err
 	}
-	lines := []string{fmt.Sprintf("As this turn begins, git in %s is on %s.", top, asText(status.Branch))}
+	lines := []string{fmt.Sprintf("As this turn begins, git in %s is on %s.", top, redact.QuoteIfUnsafe(status.Branch))}
 	if status.Underway != "" {
 		lines = append(lines, "A "+status.Underway+" is under way.")
 	}
@@ -73,16 +72,8 @@ func describeGit(ctx context.Context, top string, policy permission.Policy) (str
 	lines = append(lines, fmt.Sprintf("Uncommitted (%d):", len(status.Changes)))
 	for _, change := range status.Changes[:min(len(status.Changes), maxListedChanges)] {
 		if policy.Judge(tool.Need{Access: tool.Read, Target: filepath.Join(top, change.Path)}).Refusal == nil {
-			lines = append(lines, change.Code+" "+asText(change.Path))
+			lines = append(lines, change.Code+" "+redact.QuoteIfUnsafe(change.Path))
 		}
 	}
 	return strings.Join(lines, "\n"), nil
-}
-
-// asText keeps a name from ending its line, or the tag around it.
-func asText(name string) string {
-	if strings.ContainsAny(name, "<\n") || redact.Visible(name) != name {
-		return strings.ReplaceAll(strconv.Quote(name), "<", `\x3c`)
-	}
-	return name
 }

@@ -3,13 +3,13 @@ package engine
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/subagent"
 	"github.com/belay/belay/session"
 )
 
@@ -19,26 +19,20 @@ func (e *Engine) Vacate(ctx context.Context) error {
 	subagents := map[string]session.Handle{}
 	e.Journal.Update(func(tx *journal.Tx) {
 		for _, c := range tx.State.Calls() {
-			if c.Handle.Source == subagentSource {
+			if c.Handle.Source == subagent.ToolName {
 				subagents[c.ID] = c.Handle
 			}
 		}
 	})
 	e.Turns.Stop(ctx, nil)
 	for call, handle := range subagents {
+		why := strings.TrimRight("the project's folder has gone. "+subagent.Location(handle), ". ") // no progress may have told that yet
 		// A notice says what went wrong in a subagent, and Detach fails if the log does.
-		_ = e.Calls.Cancel(ctx, []string{call}, whyVacated(handle))
+		_ = e.Calls.Cancel(ctx, []string{call}, why)
 	}
 	attached := e.Front.Peek()
 	defer attached.ShowReplaced()
 	return cmp.Or(e.Detach(ctx, 0), ctx.Err())
-}
-
-// whyVacated also says where a subagent's work is, which no progress may have told yet.
-func whyVacated(subagent session.Handle) string {
-	var a assignment
-	_ = json.Unmarshal(subagent.Detail, &a) // the call reports a handle that is damaged
-	return strings.TrimRight("the project's folder has gone. "+a.whereabouts(), ". ")
 }
 
 // Move gives another folder to the session of a journal that no engine has.

@@ -18,9 +18,6 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// maxDepth is how deep subagents nest.
-const maxDepth = 2
-
 func (e *Engine) ownTools(programs []tool.Tool) []tool.Tool {
 	tasks := builtin.TasksTool{Journal: e.Journal, Tasks: e.Tasks, MaxWait: func() (time.Duration, bool) {
 		return e.Scope.Settings().Tasks.YieldAfter, journal.Get(e.Journal, e.Turns.HoldsUser)
@@ -31,9 +28,7 @@ func (e *Engine) ownTools(programs []tool.Tool) []tool.Tool {
 	if e.Scope.Depth() == 0 {
 		tools = append(tools, builtin.Plan(e.Journal), builtin.AskUser(e.Calls), builtin.ProposePlan(e.Journal, e.Scope.Grants, e.leavePlan))
 	}
-	if e.Scope.Depth() < maxDepth {
-		tools = append(tools, builtin.Subagent(e.subagents.prepare, e.subagents.resume))
-	}
+	tools = append(tools, e.subagents.Tools()...)
 	e.resumable = slices.Concat([]tool.Tool{e.Scope.Servers.TaskTool()}, programs, tools)
 	for _, own := range programs { // a program's tool wins, also over one that belay gains later
 		tools = append(slices.DeleteFunc(tools, func(t tool.Tool) bool {

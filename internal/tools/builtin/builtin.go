@@ -3,7 +3,6 @@
 package builtin
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -14,7 +13,6 @@ import (
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/journal"
-	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -86,38 +84,4 @@ func (in askInput) ask(ctx context.Context, running *calls.Calls, call string) (
 		return tool.Text("The user gave no answer."), nil
 	}
 	return tool.Text("The user answered: " + string(answer.Content)), nil
-}
-
-//go:embed pages/subagent.md
-var subagentPage string
-
-// SubagentTool is the name of the tool that [Subagent] returns.
-const SubagentTool = "subagent"
-
-// SubagentInput is the arguments of the subagent tool.
-type SubagentInput struct {
-	Prompt, Description string
-	Agent               string
-	Worktree            bool
-}
-
-// Title names the job in a line.
-func (in SubagentInput) Title() string { return fold.Title(cmp.Or(in.Description, in.Prompt)) }
-
-// Subagent returns the tool that has a job done in a session of its own. prepare checks
-// the job, and returns what does it.
-func Subagent(prepare func(SubagentInput) (tool.Func, error), resume func(tool.Handle, SubagentInput) (tool.Func, error)) tool.Tool {
-	return typed.Tool[SubagentInput]{
-		Name: SubagentTool, Page: subagentPage, Parallel: true, Resume: resume,
-		Display: func(in SubagentInput) session.Display {
-			if in.Agent != "" {
-				return session.Display{Title: "Subagent " + fold.Title(in.Agent) + ": " + in.Title()}
-			}
-			return session.Display{Title: "Subagent: " + in.Title()}
-		},
-		Prepare: func(_ context.Context, in SubagentInput) (tool.Action, error) {
-			run, err := prepare(in)
-			return tool.Action{Needs: []tool.Need{{Access: tool.Query, Target: SubagentTool}}, Run: run}, err
-		},
-	}.Build()
 }

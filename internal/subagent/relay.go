@@ -1,4 +1,4 @@
-package engine
+package subagent
 
 import (
 	"context"
@@ -16,8 +16,8 @@ import (
 // A relay is a subagent's frontend: it shows the child's work as the progress of
 // its parent's call, and passes its questions on to the user.
 type relay struct {
-	parent *Engine
-	link   tool.Call
+	parent Parent
+	call   tool.Call
 	// footer ends the progress, and so is in the result of a call that is cancelled.
 	footer string
 
@@ -28,8 +28,8 @@ type relay struct {
 }
 
 // newRelay takes the records that the child has already.
-func newRelay(parent *Engine, link tool.Call, footer string, records []session.Record) *relay {
-	r := &relay{parent: parent, link: link, footer: footer}
+func newRelay(parent Parent, call tool.Call, footer string, records []session.Record) *relay {
+	r := &relay{parent: parent, call: call, footer: footer}
 	for _, record := range records {
 		r.report.note(record.Event)
 		r.cards.Apply(record) // or the progress of its open calls would have no card
@@ -62,7 +62,7 @@ func (r *relay) progress(message string, lines ...string) {
 	if r.footer != "" {
 		lines = append(lines, r.footer)
 	}
-	r.link.Report(session.Progress{Message: message, Output: strings.Join(lines, "\n")})
+	r.call.Report(session.Progress{Message: message, Output: strings.Join(lines, "\n")})
 }
 
 // mirror repeats the events of a child's edit, or of a call that the user was
@@ -98,7 +98,7 @@ func (r *relay) output(call, text string) {
 
 func (r *relay) ask(ctx context.Context, q session.Question) (session.Answer, error) {
 	q.Key = q.Call + "/" + q.Key
-	return r.link.Ask(ctx, q)
+	return r.call.Ask(ctx, q)
 }
 
 func (r *relay) permit(ctx context.Context, request session.PermissionRequest) (session.Decision, error) {
@@ -116,6 +116,6 @@ func (r *relay) permit(ctx context.Context, request session.PermissionRequest) (
 }
 
 func (r *relay) inBackground(tx *journal.Tx) bool {
-	c := tx.State.Call(r.link.ID())
+	c := tx.State.Call(r.call.ID())
 	return c != nil && c.Background
 }

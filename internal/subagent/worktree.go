@@ -1,4 +1,4 @@
-package engine
+package subagent
 
 import (
 	"context"
@@ -16,30 +16,30 @@ import (
 )
 
 // checkWorktree says why a session cannot give a subagent a worktree now.
-func checkWorktree(parent *Engine) error {
-	if parent.Scope.ReadOnly() {
+func (s *Subagents) checkWorktree() error {
+	if s.parent.Scope.ReadOnly() {
 		return consent.ErrReadOnly
 	}
-	if parent.Scope.Grants.Mode() == permission.Plan {
+	if s.parent.Scope.Grants.Mode() == permission.Plan {
 		return errors.New("the session is in plan mode, in which a subagent changes nothing; call again without worktree")
 	}
-	_, err := worktree.Top(parent.Scope.Dir)
+	_, err := worktree.Top(s.parent.Scope.Dir)
 	return err
 }
 
 // planWorktree chooses a place outside the project, where its tools would find a second
 // copy of each file, and outside the session's folder, which goes when that is deleted.
-func planWorktree(ctx context.Context, parent *Engine, call string) (worktree.Tree, error) {
-	home := filepath.Join(parent.Scope.Dirs.State, "worktrees")
-	return worktree.Plan(ctx, parent.Scope.Dir, home, call, parent.policy().Private)
+func (s *Subagents) planWorktree(ctx context.Context, call string) (worktree.Tree, error) {
+	home := filepath.Join(s.parent.Scope.Dirs.State, "worktrees")
+	return worktree.Plan(ctx, s.parent.Scope.Dir, home, call, s.parent.Policy().Private)
 }
 
 // leaveWorktree puts a subagent's work on its branch, and adds that to how its call ended.
-func leaveWorktree(ctx context.Context, parent *Engine, a assignment, edited []string, result tool.Result, err error) (tool.Result, error) {
+func (s *Subagents) leaveWorktree(ctx context.Context, a assignment, edited []string, result tool.Result, err error) (tool.Result, error) {
 	if err != nil && isDetached(ctx) {
 		return result, err // the next belay goes on in it
 	}
-	work := worktree.Work{Subject: a.Subject, Edited: edited, Private: parent.policy().Private}
+	work := worktree.Work{Subject: a.Subject, Edited: edited, Private: s.parent.Policy().Private}
 	outcome, finishErr := a.Worktree.Finish(context.WithoutCancel(ctx), work)
 	debug.FreeOSMemory() // git's listings of a large project take more than all else
 	text := outcome.String()
@@ -48,7 +48,7 @@ func leaveWorktree(ctx context.Context, parent *Engine, a assignment, edited []s
 	}
 	if ctx.Err() != nil && !isDetached(ctx) { // the call has its result already
 		text = "A subagent was cancelled. " + text
-		parent.Journal.Record(session.Notice{Level: session.LevelInfo, Text: text}, session.Remark{Text: text})
+		s.parent.Journal.Record(session.Notice{Level: session.LevelInfo, Text: text}, session.Remark{Text: text})
 		return tool.Result{}, ctx.Err()
 	}
 	if err != nil {

@@ -1,4 +1,4 @@
-package engine
+package subagent
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/plaintext"
+	"github.com/belay/belay/internal/redact"
 )
 
 // Limits of the list of named subagents that the model gets.
@@ -34,7 +35,7 @@ func findRole(within *scope.Scope, name string) (role, error) {
 	env := within.Env.Current()
 	i := slices.IndexFunc(env.Files.Agents, func(a project.Agent) bool { return a.Name == name })
 	if i < 0 {
-		known := listAgents(env.Files.Agents, func(a project.Agent) string { return asText(a.Name) })
+		known := listAgents(env.Files.Agents, func(a project.Agent) string { return redact.QuoteIfUnsafe(a.Name) })
 		return role{}, fmt.Errorf("there is no agent %q; leave agent out, or use one of: %s", plaintext.Line(name, 100), strings.Join(known, ", "))
 	}
 	agent := env.Files.Agents[i]
@@ -68,7 +69,7 @@ func describeAgents(agents []project.Agent) string {
 		return ""
 	}
 	lines := listAgents(agents, func(a project.Agent) string {
-		return "- " + asText(a.Name) + ": " + asText(plaintext.Line(a.Description, maxAgentDescription))
+		return "- " + redact.QuoteIfUnsafe(a.Name) + ": " + redact.QuoteIfUnsafe(plaintext.Line(a.Description, maxAgentDescription))
 	})
 	return "The agents that subagent can name:\n" + strings.Join(lines, "\n")
 }
