@@ -83,7 +83,7 @@ func (h *handlers) authenticate(ctx context.Context, p struct{ MethodID string }
 	if p.MethodID != keyMethod && p.MethodID != loginMethod {
 		return outcome{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "there is no authentication method %q: use %q", p.MethodID, keyMethod)
 	}
-	return outcome{}, h.agent.Ready(ctx)
+	return outcome{}, h.registry.Ready(ctx)
 }
 
 // explainMissingKey repeats a prompt's error in the conversation, because Zed
@@ -95,5 +95,5 @@ func (e *editor) explainMissingKey(sessionID string, err error) {
 }
 
 func (h *handlers) logout(ctx context.Context, _ struct{}) (outcome, error) {
-	return outcome{}, h.agent.Logout(ctx)
+	return outcome{}, h.registry.Logout(ctx)
 }

@@ -9,7 +9,7 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
@@ -33,11 +33,11 @@ type conn struct {
 	replying sync.WaitGroup
 }
 
-func newConn(ctx context.Context, a *agent.Agent, out io.Writer) *conn {
+func newConn(ctx context.Context, registry *engine.Registry, out io.Writer) *conn {
 	c := &conn{editor: newEditor(out)}
-	c.handlers = &handlers{agent: a, editor: c.editor, sessions: newSessionTable()}
-	c.editor.hosted = a.Socket() != ""
-	c.forwards = &forwards{editor: c.editor, agent: a, byID: map[string]*forward{}}
+	c.handlers = &handlers{registry: registry, editor: c.editor, sessions: newSessionTable()}
+	c.editor.hosted = registry.IsHost()
+	c.forwards = &forwards{editor: c.editor, registry: registry, byID: map[string]*forward{}}
 	c.life, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	return c
 }

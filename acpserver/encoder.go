@@ -3,7 +3,6 @@ package acpserver
 import (
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
@@ -18,10 +17,10 @@ type encoder interface {
 	handshake(info *acp.Implementation, auth []authMethod) initializeResult
 
 	// opened is the reply to a request that opens a session.
-	opened(id string, options []agent.Option) openResult
-	options(options []agent.Option) []configOption
-	optionsChanged(before, after []agent.Option) []update
-	commands(commands []agent.Command) update
+	opened(id string, options []session.Option) openResult
+	options(options []session.Option) []configOption
+	optionsChanged(before, after []session.Option) []update
+	commands(commands []session.SlashCommand) update
 
 	userMessage(id string, content []block.Block, replaying bool) []update
 	// chunk is a piece of the message or thought with this ID.

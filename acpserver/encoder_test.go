@@ -8,7 +8,6 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
@@ -93,7 +92,7 @@ func TestEachVersionHasItsOwnShapes(t *testing.T) {
 			`{"sessionId":"s","title":"T","subject":{"type":"tool_call","toolCall":{"toolCallId":"c","title":"T"}},"options":[]}`,
 		},
 		"commands": {
-			func(e encoder) update { return e.commands([]agent.Command{{Name: "a", Hint: "h"}, {Name: "b"}}) },
+			func(e encoder) update { return e.commands([]session.SlashCommand{{Name: "a", Hint: "h"}, {Name: "b"}}) },
 			`{"sessionUpdate":"available_commands_update","availableCommands":[
 				{"name":"a","description":"","input":{"hint":"h"}},{"name":"b","description":""}]}`,
 			`{"sessionUpdate":"available_commands_update","availableCommands":[
@@ -120,8 +119,8 @@ func TestEachVersionHasItsOwnShapes(t *testing.T) {
 }
 
 func TestOptionsUseOnlyWhatTheEditorShows(t *testing.T) {
-	options := []agent.Option{
-		{ID: "x", Name: "X", Value: "a", Choices: []agent.Choice{{Value: "a", Name: "A", Group: "p"}, {Value: "b", Name: "B", Group: "q"}}},
+	options := []session.Option{
+		{ID: "x", Name: "X", Value: "a", Choices: []session.Choice{{Value: "a", Name: "A", Group: "p"}, {Value: "b", Name: "B", Group: "q"}}},
 		{ID: "y", Name: "Y", Value: "true"},
 	}
 	const (
@@ -136,7 +135,7 @@ func TestOptionsUseOnlyWhatTheEditorShows(t *testing.T) {
 }
 
 func TestOnlyV1SaysANewModeTwice(t *testing.T) {
-	before, after := []agent.Option{{ID: modeOption, Value: "ask"}}, []agent.Option{{ID: modeOption, Value: "plan"}}
+	before, after := []session.Option{{ID: modeOption, Value: "ask"}}, []session.Option{{ID: modeOption, Value: "plan"}}
 	updates := v1{}.optionsChanged(before, after)
 	if len(updates) != 2 || len(v1{}.optionsChanged(after, after)) != 1 || len(v2{}.optionsChanged(before, after)) != 1 {
 		t.Fatal("the mode has an update of its own only in v1, and only if it has changed")

@@ -13,7 +13,7 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/session"
@@ -22,8 +22,8 @@ import (
 // forwards are an editor's sessions that are open in other hosts. Each has a
 // connection of its own, on which this process is the editor's go-between.
 type forwards struct {
-	editor *editor
-	agent  *agent.Agent
+	editor   *editor
+	registry *engine.Registry
 
 	mu   sync.Mutex
 	byID map[string]*forward
@@ -123,8 +123,8 @@ const greetingWait = 5 * time.Second
 // connect returns nil unless another host holds the session and answers. One that is
 // just exiting does not, and leaves the session to this process.
 func (fs *forwards) connect(ctx context.Context, id string, params json.RawMessage) *forward {
-	holder, _ := fs.agent.Holder(ctx, id) // the handler reports a store that fails
-	if holder == nil || holder.Socket == "" || holder.Socket == fs.agent.Socket() {
+	holder, _ := fs.registry.Holder(ctx, id) // the handler reports a store that fails
+	if holder == nil || holder.Socket == "" || holder.Socket == fs.registry.Socket() {
 		return nil
 	}
 	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: holder.Socket})

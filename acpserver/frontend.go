@@ -5,15 +5,16 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/session"
 )
 
 // A face is how one session appears to the client: as ACP, or as its own records.
 type face interface {
-	bind() agent.Frontend
+	bind() frontend.Frontend
 	// opened follows the reply that has given the client these options.
-	opened(s *agent.Session, options []agent.Option)
+	opened(s *engine.Session, options []session.Option)
 	// replaced says that another client has taken the session over.
 	replaced()
 	// shownUntil is the time of the newest record that the client has, or zero.
@@ -31,12 +32,12 @@ func newFace(e *editor, p openParams, how opening) face {
 	return f
 }
 
-// A frontend is the editor as one session sees it. It hands each of the
+// An acpFrontend is the editor as one session sees it. It hands each of the
 // session's calls to the part that deals with it.
 //
 // The session calls Show, Status and Output from one goroutine, so the parts
 // that only they reach (transcript, cards, terminals) have no locks.
-type frontend struct {
+type acpFrontend struct {
 	out        *outbox
 	transcript *transcript
 	terminals  *terminals
@@ -47,9 +48,9 @@ type frontend struct {
 	newest atomic.Int64
 }
 
-func newFrontend(e *editor, dir string, how opening) *frontend {
+func newFrontend(e *editor, dir string, how opening) *acpFrontend {
 	out := newOutbox(e)
-	f := &frontend{
+	f := &acpFrontend{
 		out:       out,
 		terminals: &terminals{out: out, dir: dir, open: map[string]*terminal{}},
 		state:     newStateTracker(out, how.resumed),
@@ -71,16 +72,15 @@ func newFrontend(e *editor, dir string, how opening) *frontend {
 	return f
 }
 
-func (f *frontend) bind() agent.Frontend {
+func (f *acpFrontend) bind() frontend.Frontend {
 	can := f.out.can
-	front := agent.Frontend{
-		Show:         f.show,
-		Status:       f.status,
-		Changed:      f.menus.refresh,
-		Permit:       f.asker.permit,
-		Ask:          f.asker.ask,
-		Wakes:        can.states || can.queuesPrompts,
-		WakesIsGuess: !can.states,
+	front := frontend.Frontend{
+		Show:    f.show,
+		Status:  f.status,
+		Changed: f.menus.refresh,
+		Permit:  f.asker.permit,
+		Ask:     f.asker.ask,
+		Turns:   can.turnStyle(),
 	}
 	if can.terminals {
 		front.Output = f.terminals.print
@@ -94,7 +94,7 @@ func (f *frontend) bind() agent.Frontend {
 	return front
 }
 
-func (f *frontend) show(r session.Record) {
+func (f *acpFrontend) show(r session.Record) {
 	if f.transcript.repeats(r) { // later records build on it
 		defer f.out.mute()()
 	} else if at := r.At.UnixNano(); !r.At.IsZero() && at > f.newest.Load() {
@@ -103,19 +103,29 @@ func (f *frontend) show(r session.Record) {
 	f.transcript.show(r)
 }
 
-func (f *frontend) shownUntil() time.Time { return time.Unix(0, f.newest.Load()) }
+func (f *acpFrontend) shownUntil() time.Time { return time.Unix(0, f.newest.Load()) }
 
-func (f *frontend) status(s agent.Status) {
+func (f *acpFrontend) status(s session.Status) {
 	f.transcript.setStatus(s)
 	f.state.setStatus(s)
 }
 
-func (f *frontend) opened(s *agent.Session, options []agent.Option) {
+func (f *acpFrontend) opened(s *engine.Session, options []session.Option) {
 	f.out.release(s.ID())
 	f.menus.follow(s, options)
 }
 
-func (f *frontend) replaced() {
+func (f *acpFrontend) replaced() {
 	f.out.editor.tell(f.out.target().SessionID, "This session was opened elsewhere, and goes on there. Write here to take it back.")
 	f.state.withdraw()
+}
+
+func (can abilities) turnStyle() frontend.TurnStyle {
+	switch {
+	case can.states:
+		return frontend.TurnEnds
+	case can.queuesPrompts:
+		return frontend.TurnEndsByDefault
+	}
+	return frontend.TurnWaitsByDefault
 }

@@ -6,14 +6,14 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
 // handlers carry out the editor's requests on the agent.
 type handlers struct {
-	agent    *agent.Agent
+	registry *engine.Registry
 	editor   *editor
 	sessions *sessionTable
 }

@@ -5,8 +5,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/ui/view"
+	"github.com/belay/belay/session"
 )
 
 // menus are the commands and options as the editor last heard of them.
@@ -14,13 +15,13 @@ type menus struct {
 	out *outbox
 
 	mu       sync.Mutex
-	session  *agent.Session // nil until the editor knows it
-	commands []agent.Command
-	options  []agent.Option
+	session  *engine.Session // nil until the editor knows it
+	commands []session.SlashCommand
+	options  []session.Option
 }
 
 // follow sends the session's commands, and from then on whatever changes.
-func (m *menus) follow(s *agent.Session, options []agent.Option) {
+func (m *menus) follow(s *engine.Session, options []session.Option) {
 	m.mu.Lock()
 	m.session, m.options = s, options
 	m.mu.Unlock()
@@ -59,7 +60,7 @@ type command struct {
 	} `json:"input,omitzero"`
 }
 
-func newCommandsUpdate(commands []agent.Command) commandsUpdate {
+func newCommandsUpdate(commands []session.SlashCommand) commandsUpdate {
 	u := commandsUpdate{Kind: "available_commands_update"}
 	for _, own := range commands {
 		c := command{Name: own.Name, Description: view.Line(own.Description)}

@@ -8,7 +8,8 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
@@ -44,13 +45,13 @@ type openParams struct {
 	} `json:"_meta"`
 }
 
-func (p openParams) options() (agent.SessionOptions, error) {
-	opts := agent.SessionOptions{Dir: p.Dir, MoreDirs: p.MoreDirs}
+func (p openParams) options() (engine.OpenOptions, error) {
+	opts := engine.OpenOptions{Dir: p.Dir, MoreDirs: p.MoreDirs}
 	if p.Dir == "" {
 		return opts, jsonrpc.Errorf(jsonrpc.InvalidParams, "cwd is missing: give the project's absolute path")
 	}
 	for _, entry := range p.Servers {
-		server := agent.Server{Name: entry.Name, URL: entry.URL, SSE: entry.Type == "sse", Env: map[string]string{}, Headers: map[string]string{}}
+		server := config.Server{Name: entry.Name, URL: entry.URL, SSE: entry.Type == "sse", Env: map[string]string{}, Headers: map[string]string{}}
 		if entry.Command != "" {
 			server.Command = append([]string{entry.Command}, entry.Args...)
 		}
@@ -66,7 +67,7 @@ func (p openParams) options() (agent.SessionOptions, error) {
 	return opts, err
 }
 
-func (p openParams) system(opts *agent.SessionOptions) error {
+func (p openParams) system(opts *engine.OpenOptions) error {
 	if p.System == nil {
 		return nil
 	}
@@ -108,14 +109,14 @@ type opening struct {
 }
 
 func (h *handlers) newSession(ctx context.Context, p openParams) (outcome, error) {
-	return h.open(p, opening{}, func(opts agent.SessionOptions) (*agent.Session, error) { return h.agent.NewSession(ctx, opts) })
+	return h.open(p, opening{}, func(opts engine.OpenOptions) (*engine.Session, error) { return h.registry.NewSession(ctx, opts) })
 }
 
 func (h *handlers) forkSession(ctx context.Context, p openParams) (outcome, error) {
 	if p.Cursor != "" {
 		return outcome{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "there is no cursor %q: belay forks whole sessions", p.Cursor)
 	}
-	return h.open(p, opening{}, func(opts agent.SessionOptions) (*agent.Session, error) { return h.agent.Fork(ctx, p.SessionID, opts) })
+	return h.open(p, opening{}, func(opts engine.OpenOptions) (*engine.Session, error) { return h.registry.Fork(ctx, p.SessionID, opts) })
 }
 
 func (h *handlers) loadSession(ctx context.Context, p openParams) (outcome, error) {
@@ -141,12 +142,14 @@ func (h *handlers) reopen(ctx context.Context, p openParams, how opening) (outco
 	if !how.replay && !p.Meta.Since.IsZero() {
 		how.replay, how.since = true, p.Meta.Since
 	}
-	return h.open(p, how, func(opts agent.SessionOptions) (*agent.Session, error) { return h.agent.Resume(ctx, p.SessionID, opts) })
+	return h.open(p, how, func(opts engine.OpenOptions) (*engine.Session, error) {
+		return h.registry.Resume(ctx, p.SessionID, opts)
+	})
 }
 
 // folderOf returns the folder in which a session will work once it is resumed.
 func (h *handlers) folderOf(ctx context.Context, p openParams) string {
-	info, _ := h.agent.Info(ctx, p.SessionID) // the resume fails alike
+	info, _ := h.registry.Info(ctx, p.SessionID) // the resume fails alike
 	if paths.IsGone(info.Dir) {
 		return p.Dir
 	}
@@ -154,7 +157,7 @@ func (h *handlers) folderOf(ctx context.Context, p openParams) string {
 }
 
 // open gives a session a frontend, and adds it to the connection's.
-func (h *handlers) open(p openParams, how opening, open func(agent.SessionOptions) (*agent.Session, error)) (outcome, error) {
+func (h *handlers) open(p openParams, how opening, open func(engine.OpenOptions) (*engine.Session, error)) (outcome, error) {
 	opts, err := p.options()
 	if err != nil {
 		return outcome{}, err

@@ -7,8 +7,8 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
+	"github.com/belay/belay/session"
 )
 
 var categories = map[string]string{"model": "model", modeOption: "mode", "effort": "thought_level"}
@@ -40,7 +40,7 @@ type optionsUpdate struct {
 }
 
 // newConfigOption leaves the ID and any grouping to the encoder.
-func newConfigOption(o agent.Option) configOption {
+func newConfigOption(o session.Option) configOption {
 	option := configOption{Type: "select", Name: o.Name, Category: categories[o.ID], Value: o.Value}
 	if len(o.Choices) == 0 {
 		option.Type, option.Value = "boolean", o.Value == "true"
@@ -51,12 +51,12 @@ func newConfigOption(o agent.Option) configOption {
 	return option
 }
 
-func newChoice(c agent.Choice) choice {
+func newChoice(c session.Choice) choice {
 	return choice{Value: c.Value, Name: c.Name, Description: c.Description}
 }
 
 // groupChoices groups models by their provider. It returns nil unless there are several.
-func groupChoices(choices []agent.Choice) []choice {
+func groupChoices(choices []session.Choice) []choice {
 	var groups []choice
 	for _, c := range choices {
 		i := slices.IndexFunc(groups, func(g choice) bool { return g.Name == c.Group })

@@ -7,7 +7,6 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
@@ -19,7 +18,7 @@ type asker struct {
 	visits *pageVisits
 }
 
-func (a *asker) permit(ctx context.Context, r agent.PermissionRequest) (agent.Decision, error) {
+func (a *asker) permit(ctx context.Context, r session.PermissionRequest) (session.Decision, error) {
 	options := offer(r)
 	call := introduce(r.Call)
 	call.Title = title(r.Call, view.Line(view.Escape(r.Call.Title)))
@@ -37,16 +36,16 @@ func (a *asker) permit(ctx context.Context, r agent.PermissionRequest) (agent.De
 	}
 	picked, err := a.choose(ctx, call, options)
 	if err != nil {
-		return agent.Reject, err
+		return session.Reject, err
 	}
 	return decisions[options[picked].OptionId], nil
 }
 
-var decisions = map[acp.PermissionOptionId]agent.Decision{
-	"allow_once": agent.AllowOnce, "allow_always": agent.AllowAlways, "allow_project": agent.AllowInProject, "reject_once": agent.Reject,
+var decisions = map[acp.PermissionOptionId]session.Decision{
+	"allow_once": session.AllowOnce, "allow_always": session.AllowAlways, "allow_project": session.AllowInProject, "reject_once": session.Reject,
 }
 
-func offer(r agent.PermissionRequest) []acp.PermissionOption {
+func offer(r session.PermissionRequest) []acp.PermissionOption {
 	var (
 		once    = acp.PermissionOption{OptionId: "allow_once", Kind: acp.PermissionOptionKindAllowOnce, Name: "Allow once"}
 		always  = acp.PermissionOption{OptionId: "allow_always", Kind: acp.PermissionOptionKindAllowAlways, Name: "Always allow " + view.Grants(r.Grants)}

@@ -7,7 +7,9 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/engine/turns"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/session"
@@ -19,25 +21,25 @@ type promptParams struct {
 	Key    *string       `json:"idempotencyKey"`
 }
 
-func (h *handlers) send(ctx context.Context, p promptParams, m agent.Message) (agent.Receipt, error) {
+func (h *handlers) send(ctx context.Context, p promptParams, m engine.Message) (turns.Receipt, error) {
 	s, err := h.sessions.get(p.SessionID)
 	if err != nil {
-		return agent.Receipt{}, err
+		return turns.Receipt{}, err
 	}
 	m.Content = make([]session.Part, len(p.Prompt))
 	for i, b := range p.Prompt {
 		m.Content[i], err = b.Part()
 		if err != nil {
-			return agent.Receipt{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "prompt[%d]: %v", i, err)
+			return turns.Receipt{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "prompt[%d]: %v", i, err)
 		}
 	}
-	return s.Submit(ctx, m)
+	return s.Send(ctx, m)
 }
 
 // promptV1 replies when the turn ends.
 func (h *handlers) promptV1(ctx context.Context, p promptParams) (outcome, error) {
 	tenure := h.sessions.tenure(p.SessionID)
-	receipt, err := h.send(ctx, p, agent.Message{})
+	receipt, err := h.send(ctx, p, engine.Message{})
 	if receipt.Turn == nil {
 		return outcome{}, err
 	}
@@ -45,7 +47,7 @@ func (h *handlers) promptV1(ctx context.Context, p promptParams) (outcome, error
 }
 
 // awaitTurn answers as cancelled if the turn goes on without this connection.
-func awaitTurn(ctx context.Context, turn *agent.Turn, tenure *tenure) (acp.PromptResponse, error) {
+func awaitTurn(ctx context.Context, turn *turns.Turn, tenure *tenure) (acp.PromptResponse, error) {
 	defer context.AfterFunc(ctx, func() {
 		if !tenure.hasEnded() {
 			turn.Cancel()
@@ -59,8 +61,8 @@ func awaitTurn(ctx context.Context, turn *agent.Turn, tenure *tenure) (acp.Promp
 		<-tenure.over
 		return acp.PromptResponse{StopReason: acp.StopReasonCancelled}, nil
 	}
-	reason, err := turn.Wait()
-	return acp.PromptResponse{StopReason: acp.StopReason(reason), Usage: usage(turn.Usage())}, err
+	result := turn.Wait()
+	return acp.PromptResponse{StopReason: acp.StopReason(result.Reason), Usage: usage(result.Usage)}, result.Err
 }
 
 func usage(u session.Usage) *acp.Usage {
@@ -78,7 +80,7 @@ func (h *handlers) promptV2(ctx context.Context, p promptParams) (outcome, error
 	if n := utf8.RuneCountInString(orZero(p.Key)); p.Key != nil && (n < 1 || n > 255) {
 		return outcome{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "idempotencyKey has 1 to 255 characters, not %d", n)
 	}
-	receipt, err := h.send(ctx, p, agent.Message{Key: orZero(p.Key)})
+	receipt, err := h.send(ctx, p, engine.Message{Key: orZero(p.Key)})
 	return outcome{result: struct {
 		ID string `json:"messageId"`
 	}{receipt.ID}}, err
@@ -98,9 +100,9 @@ type steerResult struct {
 // steer adds a message to the open turn. If that has just ended, the message
 // opens one, unless the editor would rather have it back.
 func (h *handlers) steer(ctx context.Context, p steerParams) (outcome, error) {
-	receipt, err := h.send(ctx, p.promptParams, agent.Message{Steer: p.Meta.Steering.IdleBehavior == "promptRequired"})
+	receipt, err := h.send(ctx, p.promptParams, engine.Message{Steer: p.Meta.Steering.IdleBehavior == "promptRequired"})
 	switch {
-	case errors.Is(err, agent.ErrNoTurn):
+	case errors.Is(err, fault.ErrNoTurn):
 		return outcome{result: steerResult{"promptRequired"}}, nil
 	case err != nil:
 		return outcome{}, err

@@ -6,7 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/internal/redact"
@@ -17,20 +18,20 @@ import (
 type records struct {
 	editor *editor
 	// session is set once it is open.
-	session atomic.Pointer[agent.Session]
+	session atomic.Pointer[engine.Session]
 }
 
 func (r *records) notify(method string, params any) {
 	r.editor.out.Send(jsonrpc.Notify(method, params))
 }
 
-func (r *records) bind() agent.Frontend {
-	front := agent.Frontend{
+func (r *records) bind() frontend.Frontend {
+	front := frontend.Frontend{
 		Show:    func(record session.Record) { r.notify(extension.Record, record) },
 		Status:  r.status,
 		Changed: r.sendMenus,
 		Permit:  r.permit,
-		Wakes:   r.editor.can.records.Wakes,
+		Turns:   frontend.TurnStyleOf(r.editor.can.records.Wakes),
 	}
 	if !r.editor.can.records.NoQuestions {
 		front.Ask = func(ctx context.Context, q session.Question) (session.Answer, error) {
@@ -40,7 +41,7 @@ func (r *records) bind() agent.Frontend {
 	return front
 }
 
-func (r *records) opened(s *agent.Session, _ []agent.Option) {
+func (r *records) opened(s *engine.Session, _ []session.Option) {
 	r.session.Store(s)
 	r.sendMenus()
 }
@@ -49,7 +50,7 @@ func (r *records) replaced() { r.notify(extension.Replaced, struct{}{}) }
 
 func (r *records) shownUntil() time.Time { return time.Time{} }
 
-func (r *records) status(s agent.Status) {
+func (r *records) status(s session.Status) {
 	p := extension.StatusParams{Title: s.Title, Busy: s.Busy, Stop: s.Stop, Background: s.Background}
 	if s.Err != nil {
 		p.Error = redact.String(s.Err.Error())
@@ -63,20 +64,20 @@ func (r *records) sendMenus() {
 	}
 }
 
-func (r *records) permit(ctx context.Context, request agent.PermissionRequest) (agent.Decision, error) {
+func (r *records) permit(ctx context.Context, request session.PermissionRequest) (session.Decision, error) {
 	answer, err := ask[extension.PermitResult](ctx, r.editor, extension.Permit, extension.NewPermitParams(request))
 	refusal, refused := errors.AsType[*jsonrpc.Error](err)
 	switch {
 	case refused && refusal.Code == extension.Cancelled:
-		return agent.Reject, context.Canceled
+		return session.Reject, context.Canceled
 	case refused:
-		return agent.Reject, errors.New(refusal.Message)
+		return session.Reject, errors.New(refusal.Message)
 	case err != nil:
-		return agent.Reject, err
+		return session.Reject, err
 	case answer.Refusal != "":
-		return agent.Reject, agent.Refusal(answer.Refusal)
-	case answer.Decision < agent.AllowOnce || answer.Decision > agent.AllowInProject:
-		return agent.Reject, nil
+		return session.Reject, session.Refusal(answer.Refusal)
+	case answer.Decision < session.AllowOnce || answer.Decision > session.AllowInProject:
+		return session.Reject, nil
 	}
 	return answer.Decision, nil
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
@@ -29,12 +30,12 @@ const (
 // answers what it has read.
 //
 // If the agent is a host, its sessions are left at work instead, as by
-// [agent.Session.Leave], and it can serve many editors at once. A session that
+// [engine.Session.Leave], and it can serve many editors at once. A session that
 // another host holds is served through that host.
 //
 // A Read that is pending on in is not waited for; close in to release it.
 func Serve(ctx context.Context, a *agent.Agent, in io.Reader, out io.Writer) error {
-	c := newConn(ctx, a, out)
+	c := newConn(ctx, (*engine.Registry)(a), out)
 	defer c.stop()
 	// Even replies fill their backlog in the end, and then this loop waits for the editor.
 	defer context.AfterFunc(ctx, func() {

@@ -3,7 +3,6 @@ package acpserver
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"path/filepath"
 
 	acp "github.com/coder/acp-go-sdk"
@@ -20,7 +19,7 @@ func (h *handlers) closeSession(ctx context.Context, p target) (outcome, error) 
 		err = s.Close(context.WithoutCancel(ctx))
 		h.sessions.keepUntilGone(s)
 	} else if !known {
-		_, err = h.agent.Info(ctx, p.SessionID)
+		_, err = h.registry.Info(ctx, p.SessionID)
 	}
 	return outcome{}, err
 }
@@ -29,7 +28,7 @@ func (h *handlers) closeSession(ctx context.Context, p target) (outcome, error) 
 // which a user may have mistyped.
 func (h *handlers) deleteSession(ctx context.Context, p target) (outcome, error) {
 	h.sessions.remove(p.SessionID)
-	err := h.agent.Delete(context.WithoutCancel(ctx), p.SessionID)
+	err := h.registry.Delete(context.WithoutCancel(ctx), p.SessionID)
 	if errors.Is(err, agent.ErrNotFound) && h.editor.can.records == nil {
 		err = nil
 	}
@@ -37,7 +36,7 @@ func (h *handlers) deleteSession(ctx context.Context, p target) (outcome, error)
 }
 
 func (h *handlers) stopSession(ctx context.Context, p target) (outcome, error) {
-	return outcome{}, h.agent.Stop(context.WithoutCancel(ctx), p.SessionID)
+	return outcome{}, h.registry.Stop(context.WithoutCancel(ctx), p.SessionID)
 }
 
 func (h *handlers) listSessions(ctx context.Context, p acp.ListSessionsRequest) (outcome, error) {
@@ -48,18 +47,14 @@ func (h *handlers) listSessions(ctx context.Context, p acp.ListSessionsRequest) 
 			h.editor.update(s.ID(), h.editor.encode.commands(s.Commands()))
 		}
 	}
-	page, next, err := h.agent.Sessions(ctx, orZero(p.Cwd), orZero(p.Cursor))
+	page, next, err := h.registry.Sessions(ctx, orZero(p.Cwd), orZero(p.Cursor))
 	list := acp.ListSessionsResponse{Sessions: []acp.SessionInfo{}, NextCursor: orNil(next)}
 	for _, info := range page {
 		if dir := orZero(p.Cwd); dir != "" {
 			info.Dir = filepath.Clean(dir) // by any other name, the editor would take it for another project
 		}
-		moreDirs, err := h.agent.MoreDirs(ctx, info.ID)
-		if err != nil {
-			slog.Warn("a session is listed without its additional directories", "error", err)
-		}
 		list.Sessions = append(list.Sessions, acp.SessionInfo{
-			SessionId: acp.SessionId(info.ID), Cwd: info.Dir, AdditionalDirectories: moreDirs, Title: orNil(view.Line(info.Title)),
+			SessionId: acp.SessionId(info.ID), Cwd: info.Dir, AdditionalDirectories: info.MoreDirs, Title: orNil(view.Line(info.Title)),
 			UpdatedAt: new(info.Updated.UTC().Format("2006-01-02T15:04:05.000Z07:00")),
 		})
 	}

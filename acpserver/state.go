@@ -4,7 +4,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/session"
 )
@@ -30,7 +29,7 @@ type stateTracker struct {
 	out *outbox
 
 	mu       sync.Mutex
-	status   agent.Status
+	status   session.Status
 	waits    []*wait
 	reported sessionState
 }
@@ -49,7 +48,7 @@ func newStateTracker(out *outbox, resumed bool) *stateTracker {
 	return t
 }
 
-func (t *stateTracker) setStatus(s agent.Status) {
+func (t *stateTracker) setStatus(s session.Status) {
 	t.change(func() { t.status = s })
 }
 
@@ -57,7 +56,7 @@ func (t *stateTracker) setStatus(s agent.Status) {
 func (t *stateTracker) withdraw() {
 	t.change(func() {
 		if t.status.Busy {
-			t.status = agent.Status{Stop: session.StopCancelled, Background: t.status.Background}
+			t.status = session.Status{Stop: session.StopCancelled, Background: t.status.Background}
 		}
 	})
 }

@@ -8,18 +8,19 @@ import (
 	"sync"
 
 	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine"
 )
 
 // A sessionTable holds the sessions of one connection, by ID.
 type sessionTable struct {
 	mu     sync.Mutex
 	open   map[string]entry
-	closed map[string]*agent.Session // these may still be up for their tasks
-	known  map[string]bool           // the sessions that were ever open here
+	closed map[string]*engine.Session // these may still be up for their tasks
+	known  map[string]bool            // the sessions that were ever open here
 }
 
 type entry struct {
-	session *agent.Session
+	session *engine.Session
 	tenure  *tenure
 	opening openParams
 }
@@ -28,10 +29,10 @@ type entry struct {
 func (e entry) isHeld() bool { return e.tenure != nil && !e.tenure.hasEnded() }
 
 func newSessionTable() *sessionTable {
-	return &sessionTable{open: map[string]entry{}, closed: map[string]*agent.Session{}, known: map[string]bool{}}
+	return &sessionTable{open: map[string]entry{}, closed: map[string]*engine.Session{}, known: map[string]bool{}}
 }
 
-func (t *sessionTable) add(s *agent.Session, held *tenure, opening openParams) {
+func (t *sessionTable) add(s *engine.Session, held *tenure, opening openParams) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.open[s.ID()] = entry{s, held, opening}
@@ -39,7 +40,7 @@ func (t *sessionTable) add(s *agent.Session, held *tenure, opening openParams) {
 	delete(t.closed, s.ID())
 }
 
-func (t *sessionTable) get(id string) (*agent.Session, error) {
+func (t *sessionTable) get(id string) (*engine.Session, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if e := t.open[id]; e.isHeld() {
@@ -79,7 +80,7 @@ func (t *sessionTable) endTenures() {
 }
 
 // remove returns the session if it is open, and whether it ever was.
-func (t *sessionTable) remove(id string) (s *agent.Session, known bool) {
+func (t *sessionTable) remove(id string) (s *engine.Session, known bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if e := t.open[id]; e.isHeld() {
@@ -91,11 +92,11 @@ func (t *sessionTable) remove(id string) (s *agent.Session, known bool) {
 
 // keepUntilGone remembers a closed session while its tasks keep it up, so that
 // it is detached beside the open ones when the editor goes.
-func (t *sessionTable) keepUntilGone(s *agent.Session) {
+func (t *sessionTable) keepUntilGone(s *engine.Session) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.closed[s.ID()] = s
-	maps.DeleteFunc(t.closed, func(_ string, s *agent.Session) bool {
+	maps.DeleteFunc(t.closed, func(_ string, s *engine.Session) bool {
 		select {
 		case <-s.Done():
 			return true
@@ -105,7 +106,7 @@ func (t *sessionTable) keepUntilGone(s *agent.Session) {
 	})
 }
 
-func (t *sessionTable) allOpen() (sessions []*agent.Session) {
+func (t *sessionTable) allOpen() (sessions []*engine.Session) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, e := range t.open {
@@ -117,7 +118,7 @@ func (t *sessionTable) allOpen() (sessions []*agent.Session) {
 }
 
 // handles includes the sessions whose tenure has ended.
-func (t *sessionTable) handles() (sessions []*agent.Session) {
+func (t *sessionTable) handles() (sessions []*engine.Session) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, e := range t.open {
@@ -127,7 +128,7 @@ func (t *sessionTable) handles() (sessions []*agent.Session) {
 }
 
 // all includes the closed sessions that may still be up.
-func (t *sessionTable) all() []*agent.Session {
+func (t *sessionTable) all() []*engine.Session {
 	open := t.allOpen()
 	t.mu.Lock()
 	defer t.mu.Unlock()

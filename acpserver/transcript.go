@@ -8,7 +8,6 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
@@ -179,7 +178,7 @@ func (t *transcript) showUserMessage(r session.Record, id string, content []sess
 }
 
 // setStatus is first called when the replay, if there is one, has ended.
-func (t *transcript) setStatus(s agent.Status) {
+func (t *transcript) setStatus(s session.Status) {
 	if t.replaying {
 		t.finishReplay()
 	}

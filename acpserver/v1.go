@@ -5,7 +5,6 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
@@ -25,11 +24,11 @@ func (v1) handshake(info *acp.Implementation, auth []authMethod) initializeResul
 	return initializeResult{Version: 1, V1Info: info, V1Offer: json.RawMessage(v1Offer), Auth: auth, Meta: json.RawMessage(extensions)}
 }
 
-func (e v1) opened(id string, options []agent.Option) openResult {
+func (e v1) opened(id string, options []session.Option) openResult {
 	return openResult{ID: id, Modes: modes(options), Options: e.options(options)}
 }
 
-func (e v1) options(own []agent.Option) []configOption {
+func (e v1) options(own []session.Option) []configOption {
 	options := []configOption{}
 	for _, o := range own {
 		if len(o.Choices) == 0 && !e.switches {
@@ -49,7 +48,7 @@ func (e v1) options(own []agent.Option) []configOption {
 }
 
 // optionsChanged gives a new mode in both forms, since an editor may show either.
-func (e v1) optionsChanged(before, after []agent.Option) []update {
+func (e v1) optionsChanged(before, after []session.Option) []update {
 	var updates []update
 	if mode := modes(after).CurrentModeId; mode != modes(before).CurrentModeId {
 		updates = append(updates, acp.SessionUpdate{CurrentModeUpdate: &acp.SessionCurrentModeUpdate{CurrentModeId: mode}})
@@ -57,7 +56,7 @@ func (e v1) optionsChanged(before, after []agent.Option) []update {
 	return append(updates, optionsUpdate{"config_option_update", e.options(after)})
 }
 
-func (v1) commands(commands []agent.Command) update { return newCommandsUpdate(commands) }
+func (v1) commands(commands []session.SlashCommand) update { return newCommandsUpdate(commands) }
 
 // userMessage says nothing live, because the editor shows what it has sent.
 func (v1) userMessage(_ string, content []block.Block, replaying bool) []update {
@@ -103,7 +102,7 @@ func (v1) state(sessionState) []update { return nil }
 
 func (v1) replayEnd() []update { return nil }
 
-func modes(options []agent.Option) *acp.SessionModeState {
+func modes(options []session.Option) *acp.SessionModeState {
 	var state acp.SessionModeState
 	for _, o := range options {
 		if o.ID != modeOption {

@@ -6,7 +6,6 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/internal/ui/view"
@@ -29,11 +28,11 @@ func (v2) handshake(info *acp.Implementation, auth []authMethod) initializeResul
 	return result
 }
 
-func (e v2) opened(id string, options []agent.Option) openResult {
+func (e v2) opened(id string, options []session.Option) openResult {
 	return openResult{ID: id, Options: e.options(options)}
 }
 
-func (v2) options(own []agent.Option) []configOption {
+func (v2) options(own []session.Option) []configOption {
 	options := []configOption{}
 	for _, o := range own {
 		option := newConfigOption(o)
@@ -49,11 +48,11 @@ func (v2) options(own []agent.Option) []configOption {
 	return options
 }
 
-func (e v2) optionsChanged(_, after []agent.Option) []update {
+func (e v2) optionsChanged(_, after []session.Option) []update {
 	return []update{optionsUpdate{"config_option_update", e.options(after)}}
 }
 
-func (v2) commands(commands []agent.Command) update {
+func (v2) commands(commands []session.SlashCommand) update {
 	u := newCommandsUpdate(commands)
 	for i := range u.Commands {
 		c := &u.Commands[i]

@@ -2,28 +2,22 @@
 //
 // An [Agent] is a registry of sessions over one store. A [Session] records
 // each event in its log and hands it to a [Frontend].
+//
+// A program that uses this package is started again to run each shell command. That
+// copy does its work and exits while packages are initialized, so main never runs in it.
 package agent
 
 import (
 	"context"
-	"errors"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/config/watch"
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/model"
-	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/permission"
-	"github.com/belay/belay/internal/plaintext"
-	"github.com/belay/belay/internal/process/runner"
-	"github.com/belay/belay/internal/tools/lsp"
 	"github.com/belay/belay/tool"
 )
 
@@ -33,8 +27,6 @@ var (
 	ErrNotFound = store.ErrNotFound
 	// ErrNoTask means that no task has the ID.
 	ErrNoTask = fault.ErrNoTask
-	// ErrNoTurn means that there is no turn to steer.
-	ErrNoTurn = fault.ErrNoTurn
 	// ErrNoKey means that a model needs an API key.
 	ErrNoKey = model.ErrNoKey
 	// ErrSettings means that a settings file cannot be used.
@@ -60,11 +52,6 @@ type Options struct {
 	Tools []tool.Tool
 	// Servers are MCP servers inside this process, by name.
 	Servers map[string]*server.MCPServer
-	// Socket, if set, makes the agent a host, which serves ACP on this Unix socket
-	// and tells other processes so. A host's sessions work on without their users:
-	// they wait for no frontend that has stopped reading, wait out a provider's
-	// outage, and carry on a turn that another host did not live to finish.
-	Socket string
 }
 
 // TaskOptions replace the settings under "tasks", unless they are zero. A negative
@@ -74,63 +61,28 @@ type TaskOptions struct {
 }
 
 // An Agent opens sessions. It is safe for concurrent use.
-type Agent struct {
-	dirs    config.Dirs
-	mode    permission.Mode
-	opts    Options
-	runners runner.Pool
-	watcher watch.Watcher
-	live    engine.Live
-	store   storeOpener
+type Agent engine.Registry
 
-	languageServers lsp.Pool
-}
+func (a *Agent) registry() *engine.Registry { return (*engine.Registry)(a) }
 
 // Open returns an agent, which must be closed.
 func Open(opts Options) (*Agent, error) {
-	dirs, err := config.HomeDirs(opts.Home)
-	if err != nil {
-		return nil, err
-	}
-	a := &Agent{dirs: dirs, opts: opts}
-	a.store = storeOpener{dir: dirs.State, socket: opts.Socket, live: &a.live}
-	a.watcher.Keep = paths.Resolve(dirs.State)
-	for _, t := range opts.Tools {
-		if !toolName().MatchString(t.Name) || t.Prepare == nil {
-			return nil, fault.Invalid("the tool %q needs a Prepare, and a name of up to 64 letters, digits, underscores and dashes", t.Name)
-		}
-	}
-	if opts.Mode != "" {
-		if err := a.mode.UnmarshalText([]byte(opts.Mode)); err != nil {
-			return nil, fault.Of(ErrInvalid, err)
-		}
-	}
-	return a, nil
+	t := opts.Tasks
+	registry, err := engine.Open(engine.Options{
+		Home: opts.Home, Mode: opts.Mode, Model: opts.Model, Tools: opts.Tools, Servers: opts.Servers,
+		Tasks: config.Tasks{YieldAfter: t.YieldAfter, PollInterval: t.PollInterval, MaxPollInterval: t.MaxPollInterval, Timeout: t.Timeout, TTL: t.TTL},
+	})
+	return (*Agent)(registry), err
 }
 
-var toolName = plaintext.LazyRegexp(`^[A-Za-z_][\w-]{0,63}$`)
-
-// Socket returns [Options.Socket].
-func (a *Agent) Socket() string { return a.opts.Socket }
+// Ready returns nil if a new session would have a model to ask, and else says
+// what to set. It sends nothing.
+func (a *Agent) Ready(ctx context.Context) error { return a.registry().Ready(ctx) }
 
 // Idle returns a channel that is closed once no session is open in the agent.
-func (a *Agent) Idle() <-chan struct{} { return a.live.Empty() }
+func (a *Agent) Idle() <-chan struct{} { return a.registry().Idle() }
 
-// Close detaches every session, as [Session.Detach] does without grace. After it,
-// the agent's methods fail with [ErrClosed].
-func (a *Agent) Close(ctx context.Context) error {
-	a.live.Close()
-	// Subagents are their parents' to detach.
-	engines := slices.DeleteFunc(a.live.All(), func(e *engine.Engine) bool { return e.Scope.Depth() > 0 })
-	errs := make([]error, len(engines))
-	var closing sync.WaitGroup
-	for i, e := range engines {
-		closing.Go(func() { errs[i] = e.Detach(ctx, 0) })
-	}
-	closing.Wait()
-	a.runners.Close()
-	a.languageServers.Close()
-
-	defer a.watcher.Close()
-	return errors.Join(append(errs, a.store.close())...)
-}
+// Close frees every session. Open turns end as cancelled, and tasks run on, for a later
+// [Agent.Resume] to follow. When ctx ends, MCP servers that are still up are killed.
+// After Close, the agent's methods fail with [ErrClosed].
+func (a *Agent) Close(ctx context.Context) error { return a.registry().Close(ctx) }

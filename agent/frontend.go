@@ -7,7 +7,7 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// A Frontend is a session's way to its user. Any field may be nil.
+// A Frontend shows a session to its user, and answers its requests. Any field may be nil.
 type Frontend struct {
 	// Show gets each event, one at a time and in the log's order. A turn's
 	// end and the session's methods wait for it, so it must not call them.
@@ -17,10 +17,6 @@ type Frontend struct {
 	// Wakes is for a frontend that can show work which no prompt has started. A
 	// turn then ends while its background tasks run on, and each result opens another.
 	Wakes bool
-	// WakesIsGuess is for an editor that does not say whether it can show such
-	// work, and whose user may be unable to write during a turn. The setting
-	// tasks.turn then outweighs Wakes.
-	WakesIsGuess bool
 	// Output is called as Show is, with what a running command has newly printed:
 	// no secrets, and no escapes but colour and cursor movement. It is not logged.
 	Output func(call, text string)
@@ -44,6 +40,13 @@ type Frontend struct {
 	WriteFile func(ctx context.Context, path, text string) error
 }
 
+func (f Frontend) internal() frontend.Frontend {
+	return frontend.Frontend{
+		Show: f.Show, Status: f.Status, Output: f.Output, Changed: f.Changed, Replaced: f.Replaced,
+		Permit: f.Permit, Ask: f.Ask, ReadFile: f.ReadFile, WriteFile: f.WriteFile, Turns: frontend.TurnStyleOf(f.Wakes),
+	}
+}
+
 // The types that a frontend deals in are declared in package session.
 type (
 	PermissionRequest = session.PermissionRequest
@@ -59,10 +62,3 @@ const (
 	AllowAlways    = session.AllowAlways
 	AllowInProject = session.AllowInProject
 )
-
-func (f Frontend) internal() frontend.Frontend {
-	return frontend.Frontend{
-		Show: f.Show, Status: f.Status, Output: f.Output, Changed: f.Changed, Replaced: f.Replaced, Wakes: f.Wakes, WakesIsGuess: f.WakesIsGuess,
-		Permit: f.Permit, Ask: f.Ask, ReadFile: f.ReadFile, WriteFile: f.WriteFile,
-	}
-}

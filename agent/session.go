@@ -2,154 +2,94 @@ package agent
 
 import (
 	"context"
-	"time"
+	"iter"
 
-	"github.com/belay/belay/internal/config/watch"
 	"github.com/belay/belay/internal/engine"
-	"github.com/belay/belay/internal/engine/command"
-	"github.com/belay/belay/internal/engine/frontend"
-	"github.com/belay/belay/internal/fault"
-	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/engine/turns"
+	"github.com/belay/belay/session"
 )
 
 // A Session is one conversation, open for writing. It is safe for concurrent use.
-type Session struct {
-	engine  *engine.Engine
-	watcher *watch.Watcher
-	hosted  bool
-	// front is the frontend with which this handle was opened.
-	front *frontend.Attachment
-}
+type Session engine.Session
+
+func (s *Session) internal() *engine.Session { return (*engine.Session)(s) }
 
 // ID returns the name under which the session is stored.
-func (s *Session) ID() string { return s.engine.ID }
+func (s *Session) ID() string { return s.internal().ID() }
 
-// Done is closed once the session has left this process.
-func (s *Session) Done() <-chan struct{} { return s.engine.Gone() }
-
-// A Command is a slash command that a session understands.
-type Command struct {
-	Name, Description string
-	// Hint describes the arguments, if there are any.
-	Hint string
-}
-
-// Commands returns the slash commands that the session understands.
-func (s *Session) Commands() []Command {
-	var commands []Command
-	for _, c := range command.List(s.engine) {
-		commands = append(commands, Command(c))
+// Send stores a prompt and starts work on it. While a turn is open, the prompt
+// joins that turn and reaches the model at its next step. A slash command of
+// belay's own is answered without the model. ctx bounds only the sending: to
+// stop the turn, call [Turn.Cancel].
+func (s *Session) Send(ctx context.Context, content []session.Part) (*Turn, error) {
+	receipt, err := s.internal().Send(ctx, engine.Message{Content: content})
+	if receipt.Turn == nil {
+		return nil, err
 	}
-	return commands
+	return &Turn{receipt.Turn}, nil // it fails with err, if there is one
 }
 
-// Cancel ends the open turn and running commands, with their foreground calls.
-// Background tasks run on.
-func (s *Session) Cancel() { s.engine.Turns.Cancel(nil) }
-
-// CancelCall ends one running call, in the background or not, and leaves the turn
-// open. It does not wait until the call's server has been told.
-func (s *Session) CancelCall(id string) error {
-	e := s.engine
-	err := journal.Get(e.Journal, func(tx *journal.Tx) error {
-		if e.Turns.Closed(tx) {
-			return ErrClosed
-		}
-		return e.Calls.Abort(tx, id)
-	})
-	e.Front.Peek().CatchUp(context.Background())
-	return err
-}
-
-// AddServer gives the session another MCP server, until it is resumed with others.
-// The server connects in the background, and the next turn waits for its tools.
-func (s *Session) AddServer(added Server) error {
-	if added.Name == "" || (len(added.Command) == 0) == (added.URL == "") {
-		return fault.Invalid("a server needs a name, and either a command or a URL")
-	}
-	return s.changeServers(func() error { return s.engine.Scope.Servers.Add(added.internal()) })
-}
-
-// RemoveServer takes away a server that was added, or given in [SessionOptions]. One
-// with a running task stays until that has ended.
-func (s *Session) RemoveServer(name string) error {
-	return s.changeServers(func() error { return s.engine.Scope.Servers.Remove(name) })
-}
-
-func (s *Session) changeServers(change func() error) error {
-	e := s.engine
-	if journal.Get(e.Journal, e.Turns.Closed) {
-		return ErrClosed
-	}
-	if err := change(); err != nil {
-		return err
-	}
-	e.Scope.Servers.Start()
-	e.Front.Announce()
-	return nil
-}
-
-// Detach frees the session and leaves all its tasks running, to be re-attached
-// by a later Resume. An open turn gets grace to finish, and then ends as
-// cancelled. When ctx ends, MCP servers that are still up are killed.
-func (s *Session) Detach(ctx context.Context, grace time.Duration) error {
-	return s.engine.Detach(ctx, grace)
+// Prompt is [Session.Send] for a program that wants the events as a sequence. It
+// ends with the turn, and with an error if that failed. Leaving the loop early,
+// or the end of ctx, cancels the turn. The loop's body may call the session.
+func (s *Session) Prompt(ctx context.Context, text string) iter.Seq2[session.Event, error] {
+	return s.internal().Prompt(ctx, text)
 }
 
 // Leave takes the frontend away and lets the work go on. Files are then read and
 // written on disk, and a request for the user waits for the next frontend. The agent
-// frees the session when it has no more to do. Leave does nothing if another frontend
-// has taken the session over. ctx bounds showing the frontend the rest.
-func (s *Session) Leave(ctx context.Context) {
-	e := s.engine
-	var dropped *frontend.Attachment
-	e.Journal.Update(func(tx *journal.Tx) {
-		if e.Front.Current(tx) == s.front {
-			e.Turns.KeepGoing(tx)
-			dropped = e.Front.Leave(tx)
-			e.Go(tx, e.FreeWhenDone)
-		}
-	})
-	dropped.Close(ctx)
+// frees the session when it has no more to do; [Agent.Stop] ends that work.
+// Leave does nothing if another frontend has taken the session over.
+// ctx bounds showing the frontend the rest.
+func (s *Session) Leave(ctx context.Context) { s.internal().Leave(ctx) }
+
+// Done is closed once the session has left this process.
+func (s *Session) Done() <-chan struct{} { return s.internal().Done() }
+
+// Cancel ends the open turn and running commands, with their foreground calls.
+// Background tasks run on.
+func (s *Session) Cancel() { s.internal().Cancel() }
+
+// CancelCall ends one running call, in the background or not, and leaves the turn
+// open. It does not wait until the call's server has been told.
+func (s *Session) CancelCall(id string) error { return s.internal().CancelCall(id) }
+
+// Commands returns the slash commands that the session understands.
+func (s *Session) Commands() []session.SlashCommand { return s.internal().Commands() }
+
+// Options returns the session's options as they stand.
+func (s *Session) Options() []session.Option { return s.internal().Options() }
+
+// SetOption changes an option, from the next request or call on. The model may
+// be any "provider/model" of a known provider. While a project's file waits for
+// the user's trust it may bring the provider, so the next turn judges the model.
+func (s *Session) SetOption(ctx context.Context, id, value string) error {
+	return s.internal().SetOption(ctx, id, value)
 }
 
-// Close cancels the open turn with its foreground calls, and frees the session.
-// Background tasks run on. While one of them needs this process, as a stdio
-// server's does, the agent keeps the session and collects its results. It also
-// keeps one whose last events are not on disk yet, and says why.
-func (s *Session) Close(ctx context.Context) error {
-	e := s.engine
-	e.Turns.Stop(ctx, nil)
-	dropped, free, err := s.dropFrontend()
-	if free {
-		e.Journal.Log().Leaving()
-		err = e.ShutDown(ctx)
-	} else if journal.Get(e.Journal, e.Turns.Closed) {
-		err = e.Detach(ctx, 0) // which waits for whoever frees it
-	}
-	dropped.Close(ctx)
-	return err
+// AddServer gives the session another MCP server, until it is resumed with others.
+// The server connects in the background, and the next turn waits for its tools.
+func (s *Session) AddServer(added Server) error { return s.internal().AddServer(added.internal()) }
+
+// RemoveServer takes away a server that was added, or given in [SessionOptions]. One
+// with a running task stays until that has ended.
+func (s *Session) RemoveServer(name string) error { return s.internal().RemoveServer(name) }
+
+// A Turn is belay's work on a prompt or a command.
+type Turn struct{ turn *turns.Turn }
+
+// Wait returns why the turn ended. With an error, that is [session.StopError].
+func (t *Turn) Wait() (session.StopReason, error) {
+	result := t.turn.Wait()
+	return result.Reason, result.Err
 }
 
-// dropFrontend decides whether a closed session is kept. If free is set, the caller
-// must shut it down.
-func (s *Session) dropFrontend() (dropped *frontend.Attachment, free bool, err error) {
-	e := s.engine
-	e.Handover.Lock()
-	defer e.Handover.Unlock()
-	var needed []string
-	e.Journal.Update(func(tx *journal.Tx) {
-		dropped, err = e.Front.Drop(tx), tx.Commit()
-		if err == nil && !engine.NeedsProcess(tx) {
-			free = e.Turns.Close(tx)
-		}
-		for _, c := range tx.State.Calls() {
-			needed = append(needed, c.Handle.Server)
-		}
-		e.Go(tx, e.FreeWhenDone)
-	})
-	if !free {
-		e.Scope.Servers.Rest(needed, e.HasSubagents())
-	}
-	return dropped, free, err
-}
+// Done is closed when the turn has ended. Its frontend may not have seen that yet.
+func (t *Turn) Done() <-chan struct{} { return t.turn.Done() }
+
+// Usage waits for the turn's end, and returns the tokens of its requests, those
+// of its subagents and summaries included.
+func (t *Turn) Usage() session.Usage { return t.turn.Wait().Usage }
+
+// Cancel ends the turn with its foreground calls.
+func (t *Turn) Cancel() { t.turn.Cancel() }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay/belay/acpserver"
 	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/host"
 	"github.com/belay/belay/internal/logging"
 )
@@ -22,12 +23,12 @@ func acpCommand() *cobra.Command {
 		Example: `  belay acp --keep-working --mode edit
   belay acp --log-level trace --log-file /tmp/belay.log`,
 		Args: cobra.NoArgs,
-		RunE: withAgent(func(cmd *cobra.Command, a *agent.Agent, _ []string) error {
+		RunE: withRegistry(func(cmd *cobra.Command, registry *engine.Registry, _ []string) error {
 			if !cmd.Flags().Changed("keep-working") {
 				_, settings, _ := loadSettings() // a session reports their faults, where an editor shows them
 				keepWorking = settings.KeepWorking
 			}
-			return serveEditor(cmd, a, keepWorking)
+			return serveEditor(cmd, registry, keepWorking)
 		}),
 	}
 	cmd.Flags().BoolVar(&keepWorking, "keep-working", false, "let turns go on when the editor has gone, as the setting keepWorking does")
@@ -38,7 +39,7 @@ func acpCommand() *cobra.Command {
 	return cmd
 }
 
-func serveEditor(cmd *cobra.Command, a *agent.Agent, keepWorking bool) error {
+func serveEditor(cmd *cobra.Command, registry *engine.Registry, keepWorking bool) error {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
 	defer stop()
 	// Whatever a library prints must not land among the messages.
@@ -53,5 +54,5 @@ func serveEditor(cmd *cobra.Command, a *agent.Agent, keepWorking bool) error {
 		fmt.Fprintln(os.Stderr, "belay: turns will end with the editor:", err)
 	}
 	in, out := logging.TraceEditor(os.Stdin, stdout)
-	return acpserver.Serve(ctx, a, in, out)
+	return acpserver.Serve(ctx, (*agent.Agent)(registry), in, out)
 }

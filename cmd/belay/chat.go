@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/client"
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/ui/chat"
 )
 
@@ -26,13 +26,13 @@ while it is at work. Ctrl-D leaves, and the work goes on. /help lists the keys.`
   belay chat ID`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: oneArg(completeSessions),
-		RunE:              withAgent(runChat),
+		RunE:              withRegistry(runChat),
 	}
 	addOptionFlags(cmd)
 	return cmd
 }
 
-func runChat(cmd *cobra.Command, a *agent.Agent, args []string) error {
+func runChat(cmd *cobra.Command, registry *engine.Registry, args []string) error {
 	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) || os.Getenv("TERM") == "dumb" {
 		return usageError{errors.New("a chat needs a full terminal on stdin and stdout; without one, use `belay run PROMPT`")}
 	}
@@ -46,7 +46,7 @@ func runChat(cmd *cobra.Command, a *agent.Agent, args []string) error {
 	if len(args) > 0 {
 		opts.ID, opts.Replay = args[0], true
 	}
-	return withSession(cmd, hostedClient(cmd, a), opts, func(s *client.Session) error {
+	return withSession(cmd, hostedClient(cmd, registry), opts, func(s *client.Session) error {
 		hostOutput.muted.Store(true)
 		outcome, err := c.Run(ctx, s)
 		if err == nil && !s.IsUnused() {

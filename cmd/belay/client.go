@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/client"
+	"github.com/belay/belay/internal/engine"
 )
 
 // hostedClient returns a client whose sessions run in a host, and so outlive the command.
-func hostedClient(cmd *cobra.Command, a *agent.Agent) client.Client {
-	return client.Client{Agent: a, StartHost: func() (*net.UnixConn, error) { return startHost(cmd) }}
+func hostedClient(cmd *cobra.Command, registry *engine.Registry) client.Client {
+	return client.Client{Registry: registry, StartHost: func() (*net.UnixConn, error) { return startHost(cmd) }}
 }
 
 // withSession opens a session, uses it and leaves it. The flags of addOptionFlags also

@@ -14,10 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/config/environment"
 	"github.com/belay/belay/internal/config/project"
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/host"
 	jobstore "github.com/belay/belay/internal/job/store"
 	"github.com/belay/belay/internal/journal/store"
@@ -35,7 +35,7 @@ func doctorCommand() *cobra.Command {
 		Long: "Check the settings, keys, servers, sandbox and store, and say how to mend what is wrong.\n" +
 			"It starts your MCP servers, and asks no model anything. The exit code is 1 if a check fails.",
 		Example: "  cd my-project && belay doctor",
-		RunE: withAgent(func(cmd *cobra.Command, a *agent.Agent, _ []string) error {
+		RunE: withRegistry(func(cmd *cobra.Command, registry *engine.Registry, _ []string) error {
 			dirs, err := config.DefaultDirs()
 			if err != nil {
 				return err
@@ -46,7 +46,7 @@ func doctorCommand() *cobra.Command {
 				return err
 			}
 			if settings, ok := d.settings(); ok {
-				d.model(cmd.Context(), a, settings)
+				d.model(cmd.Context(), registry, settings)
 				settings = d.project(settings)
 				d.programs(settings)
 				d.servers(cmd.Context(), settings)
@@ -127,8 +127,8 @@ func (d *doctor) programs(settings config.Settings) {
 	}
 }
 
-func (d *doctor) model(ctx context.Context, a *agent.Agent, settings config.Settings) {
-	if err := a.Ready(ctx); err != nil {
+func (d *doctor) model(ctx context.Context, registry *engine.Registry, settings config.Settings) {
+	if err := registry.Ready(ctx); err != nil {
 		d.fail("model", err, "`belay login` stores a key, and `belay models` lists what can be used.")
 		return
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/host"
 )
 
@@ -21,7 +21,7 @@ func hostCommand() *cobra.Command {
 			ready := os.Stdout
 			os.Stdout = os.Stderr
 			mode, _ := cmd.Flags().GetString("mode")
-			return host.Serve(ctx, agent.Options{Mode: mode}, ready)
+			return host.Serve(ctx, engine.Options{Mode: mode}, ready)
 		},
 	}
 	addModeFlag(cmd)

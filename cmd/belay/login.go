@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/model"
 )
 
@@ -78,8 +78,8 @@ func logoutCommand() *cobra.Command {
 		Use: "logout [PROVIDER...]", Short: "Remove these or all stored API keys",
 		Example:           "  belay logout openai",
 		ValidArgsFunction: eachArg(completeProviders),
-		RunE: withAgent(func(cmd *cobra.Command, a *agent.Agent, providers []string) error {
-			return a.Logout(cmd.Context(), providers...)
+		RunE: withRegistry(func(cmd *cobra.Command, registry *engine.Registry, providers []string) error {
+			return registry.Logout(cmd.Context(), providers...)
 		}),
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/config/project"
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/logging"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/jobs"
@@ -165,16 +166,16 @@ func addOptionFlags(cmd *cobra.Command) {
 	addModeFlag(cmd)
 }
 
-// withAgent runs a command on the user's agent, and closes that afterwards.
-func withAgent(run func(cmd *cobra.Command, a *agent.Agent, args []string) error) func(*cobra.Command, []string) error {
+// withRegistry runs a command on the user's agent, and closes that afterwards.
+func withRegistry(run func(cmd *cobra.Command, registry *engine.Registry, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		mode, _ := cmd.Flags().GetString("mode") // most commands have none
-		a, err := agent.Open(agent.Options{Mode: mode})
+		registry, err := engine.Open(engine.Options{Mode: mode})
 		if err != nil {
 			return err
 		}
-		err = run(cmd, a, args)
-		if closeErr := a.Close(context.WithoutCancel(cmd.Context())); err == nil {
+		err = run(cmd, registry, args)
+		if closeErr := registry.Close(context.WithoutCancel(cmd.Context())); err == nil {
 			err = closeErr
 		}
 		return err

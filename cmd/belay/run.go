@@ -11,8 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/client"
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/ui/terminal"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
@@ -43,7 +44,7 @@ refusal, 130 interrupted, 143 terminated.`,
   belay run '/tool builds__make {"target": "all"}'`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: completeFiles, // which a prompt may name
-		RunE:              withAgent(flags.run),
+		RunE:              withRegistry(flags.run),
 	}
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print each event as a line of JSON")
 	cmd.Flags().BoolVarP(&flags.yes, "yes", "y", false, "allow every call that would ask for permission")
@@ -70,12 +71,12 @@ func (f *runFlags) check() error {
 	return nil
 }
 
-func (f *runFlags) run(cmd *cobra.Command, a *agent.Agent, args []string) (err error) {
+func (f *runFlags) run(cmd *cobra.Command, registry *engine.Registry, args []string) (err error) {
 	if err := f.check(); err != nil {
 		return usageError{err}
 	}
 	if f.latest {
-		if f.resume, err = newestSession(cmd.Context(), a); err != nil {
+		if f.resume, err = newestSession(cmd.Context(), registry); err != nil {
 			return err
 		}
 	}
@@ -85,10 +86,10 @@ func (f *runFlags) run(cmd *cobra.Command, a *agent.Agent, args []string) (err e
 	}
 	defer hintAtUnreadInput() // at the end, when a slow writer has had time
 	if f.detach {
-		opts := client.Options{ID: f.resume, Frontend: agent.Frontend{Show: printWarning}}
-		return withSession(cmd, hostedClient(cmd, a), opts, func(s *client.Session) error { return startTurn(cmd.Context(), s, prompt) })
+		opts := client.Options{ID: f.resume, Frontend: frontend.Frontend{Show: printWarning}}
+		return withSession(cmd, hostedClient(cmd, registry), opts, func(s *client.Session) error { return startTurn(cmd.Context(), s, prompt) })
 	}
-	return f.runTurn(cmd, client.Client{Agent: a}, prompt)
+	return f.runTurn(cmd, client.Client{Registry: registry}, prompt)
 }
 
 // runTurn sends the prompt, and prints the turn until it ends.
@@ -113,12 +114,12 @@ func (f *runFlags) runTurn(cmd *cobra.Command, sessions client.Client, prompt st
 	})
 }
 
-func newestSession(ctx context.Context, a *agent.Agent) (id string, err error) {
+func newestSession(ctx context.Context, registry *engine.Registry) (id string, err error) {
 	dir, err := os.Getwd()
 	if err != nil {
 		return "", err
 	}
-	page, _, err := a.Sessions(ctx, dir, "")
+	page, _, err := registry.Sessions(ctx, dir, "")
 	if err != nil {
 		return "", err
 	}
@@ -145,11 +146,11 @@ func printWarning(r session.Record) {
 	}
 }
 
-func (f *runFlags) frontend(out *runOutput) agent.Frontend {
+func (f *runFlags) frontend(out *runOutput) frontend.Frontend {
 	screen := out.screen
-	front := agent.Frontend{
+	front := frontend.Frontend{
 		Show: out.show,
-		Permit: func(_ context.Context, r agent.PermissionRequest) (agent.Decision, error) {
+		Permit: func(_ context.Context, r session.PermissionRequest) (session.Decision, error) {
 			flag := "--yes"
 			if r.Kind == session.PermitTrust {
 				flag = "--trust"
@@ -157,7 +158,7 @@ func (f *runFlags) frontend(out *runOutput) agent.Frontend {
 				flag = "going on with --continue and another --mode"
 			}
 			screen.Note(fmt.Sprintf("belay: refused %s, since there is no terminal to ask on; %s allows it", view.Line(r.Call.Title), flag))
-			return agent.Reject, errors.New("there is no terminal, so no one could be asked")
+			return session.Reject, errors.New("there is no terminal, so no one could be asked")
 		},
 	}
 	if term.IsTerminal(int(os.Stdin.Fd())) {
@@ -165,9 +166,9 @@ func (f *runFlags) frontend(out *runOutput) agent.Frontend {
 		front.Permit, front.Ask = asker.Permit, asker.Ask
 	}
 	ask := front.Permit
-	front.Permit = func(ctx context.Context, r agent.PermissionRequest) (agent.Decision, error) {
+	front.Permit = func(ctx context.Context, r session.PermissionRequest) (session.Decision, error) {
 		if r.Kind == session.PermitTrust && f.trust || r.Kind != session.PermitTrust && r.Kind != session.PermitPlan && f.yes {
-			return agent.AllowOnce, nil
+			return session.AllowOnce, nil
 		}
 		return ask(ctx, r)
 	}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/client"
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
@@ -24,7 +24,7 @@ type sessionsFlags struct {
 func sessionsCommand() *cobra.Command {
 	var f sessionsFlags
 	cmd := &cobra.Command{
-		Use: "sessions", Short: "List, show, export, stop and delete sessions", Args: cobra.NoArgs, RunE: withAgent(f.list),
+		Use: "sessions", Short: "List, show, export, stop and delete sessions", Args: cobra.NoArgs, RunE: withRegistry(f.list),
 		Example: `  belay sessions --dir .
   belay sessions export ID --format json > session.json`,
 	}
@@ -37,7 +37,7 @@ func sessionsCommand() *cobra.Command {
 		Use: "show ID", Short: "Print a session's conversation", Args: cobra.ExactArgs(1),
 		Example:           "  belay sessions show ID | less",
 		ValidArgsFunction: oneArg(completeSessions),
-		RunE:              withAgent(f.export),
+		RunE:              withRegistry(f.export),
 	}
 	export := &cobra.Command{
 		Use: "export ID", Short: "Print a session as Markdown, or its whole log as JSON", Args: cobra.ExactArgs(1),
@@ -49,13 +49,13 @@ func sessionsCommand() *cobra.Command {
 		Use: "delete ID...", Short: "Delete sessions, and cancel their tasks", Args: cobra.MinimumNArgs(1),
 		Example:           "  belay sessions delete ID",
 		ValidArgsFunction: eachArg(completeSessions),
-		RunE:              withAgent(deleteSessions),
+		RunE:              withRegistry(deleteSessions),
 	}
 	stop := &cobra.Command{
 		Use: "stop ID...|all", Short: "End the turns and tasks of sessions, wherever they run", Args: cobra.MinimumNArgs(1),
 		Example:           "  belay sessions stop ID\n  belay sessions stop all",
 		ValidArgsFunction: eachArg(completeSessions),
-		RunE:              withAgent(stopSessions),
+		RunE:              withRegistry(stopSessions),
 	}
 	for _, c := range []*cobra.Command{cmd, list, show, export} {
 		c.Flags().BoolVar(&f.json, "json", false, "print JSON")
@@ -70,13 +70,13 @@ func sessionsCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *sessionsFlags) list(cmd *cobra.Command, a *agent.Agent, _ []string) (err error) {
+func (f *sessionsFlags) list(cmd *cobra.Command, registry *engine.Registry, _ []string) (err error) {
 	if f.dir != "" {
 		if f.dir, err = filepath.Abs(f.dir); err != nil {
 			return err
 		}
 	}
-	all, err := listSessions(cmd.Context(), a, f.dir)
+	all, err := listSessions(cmd.Context(), registry, f.dir)
 	if err != nil {
 		return err
 	}
@@ -91,12 +91,12 @@ func (f *sessionsFlags) list(cmd *cobra.Command, a *agent.Agent, _ []string) (er
 	return w.Flush()
 }
 
-func (f *sessionsFlags) export(cmd *cobra.Command, a *agent.Agent, args []string) error {
-	info, err := a.Info(cmd.Context(), args[0])
+func (f *sessionsFlags) export(cmd *cobra.Command, registry *engine.Registry, args []string) error {
+	info, err := registry.Info(cmd.Context(), args[0])
 	if err != nil {
 		return err
 	}
-	records, damage := a.Log(cmd.Context(), info.ID)
+	records, damage := registry.Log(cmd.Context(), info.ID)
 	switch {
 	case damage != nil && records == nil:
 		return damage
@@ -112,9 +112,9 @@ func (f *sessionsFlags) export(cmd *cobra.Command, a *agent.Agent, args []string
 	return damage
 }
 
-func deleteSessions(cmd *cobra.Command, a *agent.Agent, ids []string) (err error) {
+func deleteSessions(cmd *cobra.Command, registry *engine.Registry, ids []string) (err error) {
 	for _, id := range ids {
-		err = errors.Join(err, client.Client{Agent: a}.Delete(cmd.Context(), id))
+		err = errors.Join(err, client.Client{Registry: registry}.Delete(cmd.Context(), id))
 	}
 	return err
 }

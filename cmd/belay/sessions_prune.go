@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/ui/view"
 )
 
@@ -24,7 +24,7 @@ func pruneCommand() *cobra.Command {
 		Use: "prune", Short: "Delete the sessions that have not been used for some time", Args: cobra.NoArgs,
 		Long:    "Delete the sessions that have not been used for some time. One that is open, or has a running task, stays.",
 		Example: "  belay sessions prune --dry-run\n  belay sessions prune --older-than 90d",
-		RunE:    withAgent(f.prune),
+		RunE:    withRegistry(f.prune),
 	}
 	cmd.Flags().StringVar(&f.olderThan, "older-than", "30d", "the `age` from which a session goes, such as 12h, 30d or 8w")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "only list what would be deleted")
@@ -47,13 +47,13 @@ func parseAge(text string) (time.Duration, error) {
 	return 0, usageError{fmt.Errorf("%q is no age; write one such as 12h, 30d or 8w", text)}
 }
 
-func (f *pruneFlags) prune(cmd *cobra.Command, a *agent.Agent, _ []string) error {
+func (f *pruneFlags) prune(cmd *cobra.Command, registry *engine.Registry, _ []string) error {
 	ctx := cmd.Context()
 	age, err := parseAge(f.olderThan)
 	if err != nil {
 		return err
 	}
-	all, err := listSessions(ctx, a, "")
+	all, err := listSessions(ctx, registry, "")
 	if err != nil {
 		return err
 	}
@@ -62,11 +62,11 @@ func (f *pruneFlags) prune(cmd *cobra.Command, a *agent.Agent, _ []string) error
 		verb = "Would delete"
 	}
 	for _, s := range all {
-		if time.Since(s.Updated) < age || s.State != agent.Idle || s.held {
+		if time.Since(s.Updated) < age || s.State != engine.Idle || s.held {
 			continue
 		}
 		if !f.dryRun {
-			if failed := a.Delete(ctx, s.ID); failed != nil {
+			if failed := registry.Delete(ctx, s.ID); failed != nil {
 				err = errors.Join(err, failed)
 				continue
 			}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/client"
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
@@ -18,13 +18,13 @@ import (
 // A listedSession is a session with what it is doing.
 type listedSession struct {
 	session.Info
-	State agent.Activity `json:"state"`
+	State engine.Activity `json:"state"`
 	// held is set if some process has it open.
 	held bool
 }
 
-func listSessions(ctx context.Context, a *agent.Agent, dir string) ([]listedSession, error) {
-	tasks, err := a.Tasks(ctx)
+func listSessions(ctx context.Context, registry *engine.Registry, dir string) ([]listedSession, error) {
+	tasks, err := registry.Tasks(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -35,19 +35,19 @@ func listSessions(ctx context.Context, a *agent.Agent, dir string) ([]listedSess
 	all := []listedSession{}
 	for cursor, more := "", true; more; more = cursor != "" {
 		var page []session.Info
-		if page, cursor, err = a.Sessions(ctx, dir, cursor); err != nil {
+		if page, cursor, err = registry.Sessions(ctx, dir, cursor); err != nil {
 			return nil, err
 		}
 		for _, info := range page {
-			holder, err := a.Holder(ctx, info.ID)
+			holder, err := registry.Holder(ctx, info.ID)
 			if err != nil {
 				return nil, err
 			}
-			state := agent.Idle
+			state := engine.Idle
 			if holder != nil {
 				state = holder.Activity
 			} else if hasTask[info.ID] {
-				state = agent.Working
+				state = engine.Working
 			}
 			all = append(all, listedSession{info, state, holder != nil})
 		}
@@ -55,10 +55,10 @@ func listSessions(ctx context.Context, a *agent.Agent, dir string) ([]listedSess
 	return all, nil
 }
 
-func stopSessions(cmd *cobra.Command, a *agent.Agent, ids []string) (err error) {
+func stopSessions(cmd *cobra.Command, registry *engine.Registry, ids []string) (err error) {
 	ctx := cmd.Context()
 	if slices.Equal(ids, []string{"all"}) {
-		if ids, err = busySessions(ctx, a); err != nil {
+		if ids, err = busySessions(ctx, registry); err != nil {
 			return err
 		}
 		if len(ids) == 0 {
@@ -66,9 +66,9 @@ func stopSessions(cmd *cobra.Command, a *agent.Agent, ids []string) (err error) 
 		}
 	}
 	for _, id := range ids {
-		failed := client.Client{Agent: a}.Stop(ctx, id)
+		failed := client.Client{Registry: registry}.Stop(ctx, id)
 		if errors.Is(failed, fault.ErrHeld) {
-			failed = errors.Join(cancelTasksOf(ctx, a, id), fmt.Errorf("only a host can be told to stop a turn, and %w", failed))
+			failed = errors.Join(cancelTasksOf(ctx, registry, id), fmt.Errorf("only a host can be told to stop a turn, and %w", failed))
 		}
 		if failed == nil {
 			fmt.Println(view.Line(id), "stopped")
@@ -78,21 +78,21 @@ func stopSessions(cmd *cobra.Command, a *agent.Agent, ids []string) (err error) 
 	return err
 }
 
-func busySessions(ctx context.Context, a *agent.Agent) (ids []string, err error) {
-	all, err := listSessions(ctx, a, "")
+func busySessions(ctx context.Context, registry *engine.Registry) (ids []string, err error) {
+	all, err := listSessions(ctx, registry, "")
 	for _, s := range all {
-		if s.State != agent.Idle {
+		if s.State != engine.Idle {
 			ids = append(ids, s.ID)
 		}
 	}
 	return ids, err
 }
 
-func cancelTasksOf(ctx context.Context, a *agent.Agent, id string) error {
-	tasks, err := a.Tasks(ctx)
+func cancelTasksOf(ctx context.Context, registry *engine.Registry, id string) error {
+	tasks, err := registry.Tasks(ctx)
 	for _, t := range tasks {
 		if t.Session == id && !t.State.Ended() {
-			err = errors.Join(err, a.CancelTask(ctx, t.ID))
+			err = errors.Join(err, registry.CancelTask(ctx, t.ID))
 		}
 	}
 	return err

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/ui/terminal"
 	"github.com/belay/belay/internal/ui/view"
@@ -35,30 +35,30 @@ func tasksCommand() *cobra.Command {
   belay tasks cancel k3v
   belay tasks list --server builds`,
 		Args: cobra.NoArgs,
-		RunE: withAgent(f.list),
+		RunE: withRegistry(f.list),
 	}
 	list := &cobra.Command{
 		Use: "list", Short: "List running tasks, and the newest ended ones", Args: cobra.NoArgs,
 		Example: "  belay tasks list --json\n  belay tasks list --server builds",
-		RunE:    withAgent(f.list),
+		RunE:    withRegistry(f.list),
 	}
 	show := &cobra.Command{
 		Use: "show ID", Short: "Show a task and its latest output", Args: cobra.ExactArgs(1),
 		Example:           "  belay tasks show k3v",
 		ValidArgsFunction: oneArg(completeTasks(true)),
-		RunE:              withAgent(f.show),
+		RunE:              withRegistry(f.show),
 	}
 	cancel := &cobra.Command{
 		Use: "cancel ID...|all", Short: "Cancel tasks", Args: cobra.MinimumNArgs(1),
 		Example:           "  belay tasks cancel k3v\n  belay tasks cancel all",
 		ValidArgsFunction: eachArg(completeTasks(false, "all")),
-		RunE:              withAgent(f.cancel),
+		RunE:              withRegistry(f.cancel),
 	}
 	watch := &cobra.Command{
 		Use: "watch [ID...]", Short: "Follow these or all running tasks to their end; fail if one does",
 		Example:           "  belay tasks watch\n  belay tasks watch k3v && echo done",
 		ValidArgsFunction: eachArg(completeTasks(false)),
-		RunE:              withAgent(watchTasks),
+		RunE:              withRegistry(watchTasks),
 	}
 	for _, c := range []*cobra.Command{cmd, list, show, cancel} {
 		c.Flags().StringVar(&f.server, "server", "", "ask the MCP server of this `NAME`, also about tasks that belay did not start")
@@ -71,38 +71,38 @@ func tasksCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *tasksFlags) all(ctx context.Context, a *agent.Agent) ([]session.Task, error) {
+func (f *tasksFlags) all(ctx context.Context, registry *engine.Registry) ([]session.Task, error) {
 	if f.server != "" {
-		return a.ServerTasks(ctx, f.server)
+		return registry.ServerTasks(ctx, f.server)
 	}
-	return a.Tasks(ctx)
+	return registry.Tasks(ctx)
 }
 
-func (f *tasksFlags) one(ctx context.Context, a *agent.Agent, id string) (session.Task, error) {
+func (f *tasksFlags) one(ctx context.Context, registry *engine.Registry, id string) (session.Task, error) {
 	if f.server != "" {
-		return a.ServerTask(ctx, f.server, id)
+		return registry.ServerTask(ctx, f.server, id)
 	}
-	return a.Task(ctx, id)
+	return registry.Task(ctx, id)
 }
 
 // named returns the tasks of these IDs, or all running ones for none or "all".
-func (f *tasksFlags) named(ctx context.Context, a *agent.Agent, ids []string) ([]session.Task, error) {
+func (f *tasksFlags) named(ctx context.Context, registry *engine.Registry, ids []string) ([]session.Task, error) {
 	if len(ids) == 0 || slices.Equal(ids, []string{"all"}) {
-		tasks, err := f.all(ctx, a)
+		tasks, err := f.all(ctx, registry)
 		return slices.DeleteFunc(tasks, func(t session.Task) bool { return t.State.Ended() }), err
 	}
 	tasks := make([]session.Task, len(ids))
 	for i, id := range ids {
 		var err error
-		if tasks[i], err = f.one(ctx, a, id); err != nil {
+		if tasks[i], err = f.one(ctx, registry, id); err != nil {
 			return nil, err
 		}
 	}
 	return tasks, nil
 }
 
-func (f *tasksFlags) list(cmd *cobra.Command, a *agent.Agent, _ []string) error {
-	tasks, err := f.all(cmd.Context(), a)
+func (f *tasksFlags) list(cmd *cobra.Command, registry *engine.Registry, _ []string) error {
+	tasks, err := f.all(cmd.Context(), registry)
 	switch {
 	case err != nil:
 		return err
@@ -119,8 +119,8 @@ func (f *tasksFlags) list(cmd *cobra.Command, a *agent.Agent, _ []string) error 
 	return nil
 }
 
-func (f *tasksFlags) show(cmd *cobra.Command, a *agent.Agent, args []string) error {
-	task, err := f.one(cmd.Context(), a, args[0])
+func (f *tasksFlags) show(cmd *cobra.Command, registry *engine.Registry, args []string) error {
+	task, err := f.one(cmd.Context(), registry, args[0])
 	if err != nil {
 		return err
 	}
@@ -131,27 +131,27 @@ func (f *tasksFlags) show(cmd *cobra.Command, a *agent.Agent, args []string) err
 	return nil
 }
 
-func (f *tasksFlags) cancel(cmd *cobra.Command, a *agent.Agent, args []string) error {
-	tasks, err := f.named(cmd.Context(), a, args)
+func (f *tasksFlags) cancel(cmd *cobra.Command, registry *engine.Registry, args []string) error {
+	tasks, err := f.named(cmd.Context(), registry, args)
 	if err == nil && len(tasks) == 0 {
 		fmt.Println("No task is running.")
 	}
 	for _, t := range tasks {
-		err = errors.Join(err, f.cancelOne(cmd.Context(), a, t))
+		err = errors.Join(err, f.cancelOne(cmd.Context(), registry, t))
 	}
 	return err
 }
 
-func (f *tasksFlags) cancelOne(ctx context.Context, a *agent.Agent, t session.Task) error {
-	id, cancel := t.ID, a.CancelTask
+func (f *tasksFlags) cancelOne(ctx context.Context, registry *engine.Registry, t session.Task) error {
+	id, cancel := t.ID, registry.CancelTask
 	if f.server != "" {
 		id = t.Handle.TaskID
-		cancel = func(ctx context.Context, id string) error { return a.CancelServerTask(ctx, f.server, id) }
+		cancel = func(ctx context.Context, id string) error { return registry.CancelServerTask(ctx, f.server, id) }
 	}
 	name := view.Line(id + " " + t.Title)
 	if !t.State.Ended() {
 		err := cancel(ctx, id)
-		t, _ = f.one(ctx, a, id) // a cancelled task may be forgotten at once
+		t, _ = f.one(ctx, registry, id) // a cancelled task may be forgotten at once
 		if t.State != session.Completed && t.State != session.Failed {
 			if err == nil {
 				fmt.Println(name, "cancelled")
@@ -163,10 +163,10 @@ func (f *tasksFlags) cancelOne(ctx context.Context, a *agent.Agent, t session.Ta
 	return nil
 }
 
-func watchTasks(cmd *cobra.Command, a *agent.Agent, args []string) error {
+func watchTasks(cmd *cobra.Command, registry *engine.Registry, args []string) error {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
 	defer stop()
-	tasks, err := new(tasksFlags).named(ctx, a, args)
+	tasks, err := new(tasksFlags).named(ctx, registry, args)
 	if err != nil {
 		return err
 	}
@@ -176,7 +176,7 @@ func watchTasks(cmd *cobra.Command, a *agent.Agent, args []string) error {
 	board := terminal.NewBoard(terminal.NewScreen(os.Stdout, os.Stdout))
 	errs := make(chan error)
 	for _, t := range tasks {
-		go func() { errs <- a.WatchTask(ctx, t.ID, board.Show) }()
+		go func() { errs <- registry.WatchTask(ctx, t.ID, board.Show) }()
 	}
 	clock := time.NewTicker(time.Second)
 	defer clock.Stop()

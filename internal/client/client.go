@@ -13,7 +13,8 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/host"
 	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
@@ -27,8 +28,8 @@ var ErrReplaced = errors.New("another client has taken the session over")
 
 // A Client opens, stops and deletes sessions.
 type Client struct {
-	// Agent finds a session's host, and runs the sessions that have none.
-	Agent *agent.Agent
+	// Registry finds a session's host, and runs the sessions that have none.
+	Registry *engine.Registry
 	// StartHost, if set, starts a host for those instead, so that their work outlives this process.
 	StartHost func() (*net.UnixConn, error)
 }
@@ -42,7 +43,7 @@ type Options struct {
 	// Frontend's Show, Status and Changed are called one at a time, and must not wait for
 	// a method of the session. Without Permit or Ask, such a request waits for the next
 	// client. Its other functions are not used.
-	Frontend agent.Frontend
+	Frontend frontend.Frontend
 	// NoQuestions says that there is no one to ask, so that a question does not wait.
 	NoQuestions bool
 }
@@ -93,7 +94,7 @@ func (c Client) reach(ctx context.Context, id string, use func(transport) error)
 		}
 	}
 	if c.StartHost == nil {
-		return use(servePipe(c.Agent))
+		return use(servePipe(c.Registry))
 	}
 	if socket, err = c.StartHost(); err != nil {
 		return err
@@ -106,7 +107,7 @@ func (c Client) dialHost(ctx context.Context, id string) (*net.UnixConn, error) 
 	if id == "" {
 		return nil, nil
 	}
-	holder, err := c.Agent.Holder(ctx, id)
+	holder, err := c.Registry.Holder(ctx, id)
 	if err != nil || holder == nil || holder.Socket == "" {
 		return nil, err
 	}
@@ -124,6 +125,6 @@ func (c Client) currentDir(ctx context.Context, id string) (string, error) {
 	if id == "" {
 		return dir, err
 	}
-	info, err := c.Agent.Info(ctx, id)
+	info, err := c.Registry.Info(ctx, id)
 	return cmp.Or(dir, info.Dir), err
 }

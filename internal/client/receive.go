@@ -6,7 +6,7 @@ import (
 	"errors"
 	"sync/atomic"
 
-	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/session"
@@ -15,7 +15,7 @@ import (
 // A receiver hands the server's notifications and requests to a frontend, and keeps
 // what the session needs to know of them.
 type receiver struct {
-	front agent.Frontend
+	front frontend.Frontend
 	menus atomic.Pointer[extension.MenusParams]
 	// hasMessage is set once the log is known to have a prompt or a command.
 	hasMessage atomic.Bool
@@ -24,7 +24,7 @@ type receiver struct {
 	setReplaced context.CancelCauseFunc
 }
 
-func newReceiver(front agent.Frontend) *receiver {
+func newReceiver(front frontend.Frontend) *receiver {
 	r := &receiver{front: front}
 	r.menus.Store(new(extension.MenusParams))
 	r.replaced, r.setReplaced = context.WithCancelCause(context.Background())
@@ -67,8 +67,8 @@ func decodeFor[P any](params json.RawMessage, use func(P)) {
 	}
 }
 
-func status(p extension.StatusParams) agent.Status {
-	s := agent.Status{Title: p.Title, Busy: p.Busy, Stop: p.Stop, Background: p.Background}
+func status(p extension.StatusParams) session.Status {
+	s := session.Status{Title: p.Title, Busy: p.Busy, Stop: p.Stop, Background: p.Background}
 	if p.Error != "" {
 		s.Err = errors.New(p.Error)
 	}
@@ -98,7 +98,7 @@ func (r *receiver) permit(ctx context.Context, params json.RawMessage) (result e
 		return result, err
 	}
 	result.Decision, err = r.front.Permit(ctx, request.Request())
-	if words, refused := errors.AsType[agent.Refusal](err); refused {
+	if words, refused := errors.AsType[session.Refusal](err); refused {
 		return extension.PermitResult{Refusal: string(words)}, nil
 	}
 	if errors.Is(err, context.Canceled) {

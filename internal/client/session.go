@@ -11,7 +11,7 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/protocol/extension"
@@ -35,7 +35,7 @@ type Session struct {
 // open closes t on failure.
 func (c Client) open(ctx context.Context, t transport, dir string, opts Options) (*Session, error) {
 	received := newReceiver(opts.Frontend)
-	wants := extension.Records{Wakes: opts.Frontend.Wakes, NoQuestions: opts.NoQuestions}
+	wants := extension.Records{Wakes: opts.Frontend.Turns == frontend.TurnEnds, NoQuestions: opts.NoQuestions}
 	conn, err := connect(ctx, t, jsonrpc.ClientHandler{Notified: received.notified, Asked: received.asked}, wants)
 	if err != nil {
 		return nil, err
@@ -62,10 +62,10 @@ func (c Client) open(ctx context.Context, t transport, dir string, opts Options)
 func (s *Session) ID() string { return s.id }
 
 // Commands returns the session's slash commands, once Changed has been called.
-func (s *Session) Commands() []agent.Command { return s.received.menus.Load().Commands }
+func (s *Session) Commands() []session.SlashCommand { return s.received.menus.Load().Commands }
 
 // Options returns the session's options, once Changed has been called.
-func (s *Session) Options() []agent.Option { return s.received.menus.Load().Options }
+func (s *Session) Options() []session.Option { return s.received.menus.Load().Options }
 
 // AwaitLoss waits until the session is no longer this client's, and returns [ErrReplaced]
 // or [ErrHostEnded]. It returns nil if ctx ends first.
@@ -138,7 +138,7 @@ func (s *Session) send(method, text string) *Reply {
 	return reply
 }
 
-// SetOption is [agent.Session.SetOption].
+// SetOption is [engine.Session.SetOption].
 func (s *Session) SetOption(ctx context.Context, id, value string) error {
 	_, err := call[struct{}](ctx, s.conn, acp.AgentMethodSessionSetConfigOption, struct {
 		target

@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay/belay/acpserver"
 	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine"
 )
 
 // A transport is a byte stream to an ACP server: a host's socket, or a [pipe].
@@ -27,13 +28,13 @@ type pipe struct {
 	err     error // the server's
 }
 
-func servePipe(a *agent.Agent) *pipe {
+func servePipe(registry *engine.Registry) *pipe {
 	serverIn, clientOut := io.Pipe()
 	clientIn, serverOut := io.Pipe()
 	ctx, stop := context.WithCancel(context.Background())
 	p := &pipe{Reader: clientIn, Writer: clientOut, stop: stop}
 	p.serving.Go(func() {
-		p.err = acpserver.Serve(ctx, a, serverIn, serverOut)
+		p.err = acpserver.Serve(ctx, (*agent.Agent)(registry), serverIn, serverOut)
 		_, _ = serverIn.Close(), serverOut.Close() // a pipe's Close cannot fail
 	})
 	return p

@@ -1,39 +1,44 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
 )
 
-// What a session is doing, as other processes are told.
+// An Activity says what a session is doing, as other processes are told.
+type Activity string
+
+// The activities.
 const (
-	Idle    = "idle"
-	Working = "working"
-	Waiting = "waiting" // for its user
+	Idle    Activity = "idle"
+	Working Activity = "working"
+	// Waiting is for the user: for consent, an answer, or a look at a paused turn.
+	Waiting Activity = "waiting"
 )
 
-func (e *Engine) activity(tx *journal.Tx) string {
+func (e *engine) activity(tx *journal.Tx) Activity {
 	switch {
-	case e.Front.Needs.Any(tx), tx.State.HasCall(func(c *fold.OpenCall) bool { return len(c.Relayed) > 0 }):
+	case e.front.Needs.Any(tx), tx.State.HasCall(func(c *fold.OpenCall) bool { return len(c.Relayed) > 0 }):
 		return Waiting
-	case !e.Turns.Idle(tx), tx.State.HasCall(func(*fold.OpenCall) bool { return true }):
+	case !e.turns.Idle(tx), tx.State.HasCall(func(*fold.OpenCall) bool { return true }):
 		return Working
 	}
 	return Idle
 }
 
-// Publicize tells the world outside what the session does, for as long as it lives:
+// publishActivity tells the world outside what the session does, for as long as it lives:
 // its activity in its lock, and what it needs through the needsUser hooks.
-func (e *Engine) Publicize(life context.Context) {
+func (e *engine) publishActivity(life context.Context) {
 	for told := Idle; ; {
-		var now string
-		err := e.Journal.Await(life, func(tx *journal.Tx) bool {
+		var now Activity
+		err := e.journal.Await(life, func(tx *journal.Tx) bool {
 			if now = e.activity(tx); now != told {
 				return true // first, so that a hook finds the session waiting
 			}
-			for _, need := range e.Front.Needs.Unseen(tx, e.Front.Current(tx) != nil) {
+			for _, need := range e.front.Needs.Unseen(tx, e.front.Presence(tx)) {
 				e.hooks.needsUser(tx, need)
 			}
 			return false
@@ -41,7 +46,28 @@ func (e *Engine) Publicize(life context.Context) {
 		if err != nil {
 			return
 		}
-		e.Journal.Log().SetActivity(now)
+		e.journal.Log().SetActivity(string(now))
 		told = now
 	}
+}
+
+// A Holder is the process in which a session is open.
+type Holder struct {
+	PID      int
+	Activity Activity
+	// Socket is where it serves ACP, if it is a host on this machine.
+	Socket string
+}
+
+// Holder returns the process in which a session is open, or nil.
+func (reg *Registry) Holder(ctx context.Context, id string) (*Holder, error) {
+	db, err := reg.store.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	h, held := db.Holder(id)
+	if !held {
+		return nil, nil
+	}
+	return &Holder{PID: h.PID, Activity: cmp.Or(Activity(h.Activity), Idle), Socket: h.Socket}, nil
 }

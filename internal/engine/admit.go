@@ -13,7 +13,7 @@ import (
 )
 
 // admit stands between a call and its running: the user's hooks, the tool's own checks, and consent.
-func (e *Engine) admit(ctx context.Context, target tool.Tool, call session.ToolCall) (admitted calls.Admitted, err error) {
+func (e *engine) admit(ctx context.Context, target tool.Tool, call session.ToolCall) (admitted calls.Admitted, err error) {
 	if err := e.hooks.beforeTool(ctx, call); err != nil {
 		return admitted, err
 	}
@@ -30,18 +30,18 @@ func (e *Engine) admit(ctx context.Context, target tool.Tool, call session.ToolC
 
 // addInstructions gives the model a subfolder's instructions as it first touches a
 // file there. They enter the history, so that the cached prefix holds.
-func (e *Engine) addInstructions(call session.ToolCall) {
+func (e *engine) addInstructions(call session.ToolCall) {
 	if len(call.Locations) == 0 {
 		return
 	}
 	policy := e.policy()
 	for _, l := range call.Locations {
-		below := project.Below(e.Scope.Dir, l.Path, policy)
+		below := project.Below(e.scope.Dir, l.Path, policy)
 		for _, problem := range below.Problems {
-			e.Scope.WarnOnce(problem)
+			e.scope.WarnOnce(problem)
 		}
 		for _, file := range below.Instructions {
-			e.Journal.Update(func(tx *journal.Tx) {
+			e.journal.Update(func(tx *journal.Tx) {
 				if tx.State.Instructed[file.Path] != file.Text {
 					tx.Record(session.Instructions{Path: file.Path, Text: file.Text})
 				}

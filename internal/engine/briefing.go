@@ -17,8 +17,8 @@ import (
 // brief tells the model the facts of its surroundings that it does not know yet. They
 // are messages, since a change to the system prompt would spoil the provider's cache.
 func (l *loop) brief() {
-	mode := describeMode(l.Scope.Grants.Mode(), l.Scope.Depth() > 0)
-	if l.Scope.ReadOnly() {
+	mode := explainModeToModel(l.scope.Grants.Mode(), l.isSubagent())
+	if l.scope.ReadOnly() {
 		mode = "For now you can only read and search, and nothing can be changed: the user's command is read only."
 	}
 	facts := []session.Fact{
@@ -27,8 +27,8 @@ func (l *loop) brief() {
 		{Topic: "shell", Text: shellFact()},
 	}
 	facts = append(facts, l.subagents.Facts()...)
-	instructions := l.Scope.Servers.Instructions()
-	l.Journal.Update(func(tx *journal.Tx) {
+	instructions := l.scope.Servers.Instructions()
+	l.journal.Update(func(tx *journal.Tx) {
 		for _, fact := range facts {
 			state(tx, fact)
 		}
@@ -54,7 +54,7 @@ func stateServers(tx *journal.Tx, instructions string) {
 	}
 }
 
-func describeMode(mode permission.Mode, isSubagent bool) string {
+func explainModeToModel(mode permission.Mode, isSubagent bool) string {
 	var allows string
 	switch mode {
 	case permission.Plan:

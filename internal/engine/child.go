@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 
-	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/subagent"
@@ -11,27 +10,28 @@ import (
 )
 
 // A child is a subagent's session. It implements [subagent.Child].
-type child struct{ engine *Engine }
+type child struct{ engine *engine }
 
-func openChild(shared Shared, opts subagent.ChildOptions) (subagent.Child, error) {
-	if opts.OwnSandbox {
-		shared.sandbox = nil
+func (e *engine) openChild(opts subagent.ChildOptions) (subagent.Child, error) {
+	c := e.registry.newEngine(e.store, opts.Journal)
+	c.parent, c.scope, c.languageServers = e, opts.Scope, e.languageServers
+	if !opts.OwnSandbox {
+		c.sandbox = e.sandbox
 	}
-	e, err := open(shared, opts.Journal, func(*Engine) *scope.Scope { return opts.Scope })
-	if err != nil {
+	if err := c.start(); err != nil {
 		return nil, err
 	}
-	recoverCalls := e.Recover()
-	e.Journal.Update(func(tx *journal.Tx) {
-		attached, _ := e.Front.Attach(tx, opts.Front)
+	recoverCalls := c.prepareRecovery()
+	c.journal.Update(func(tx *journal.Tx) {
+		attached, _ := c.front.Attach(tx, opts.Front)
 		attached.Start(nil)
 		recoverCalls(tx)
 	})
-	return child{e}, nil
+	return child{c}, nil
 }
 
 func (c child) Work(ctx context.Context, prompt string) error {
-	receipt, err := c.engine.Turns.Admit(ctx, turns.Message{Prompt: session.Prompt{Content: session.Plain(prompt)}})
+	receipt, err := c.engine.turns.Admit(ctx, turns.Message{Prompt: session.Prompt{Content: session.Plain(prompt)}})
 	if err != nil {
 		return err
 	}
@@ -44,14 +44,14 @@ func (c child) Work(ctx context.Context, prompt string) error {
 }
 
 func (c child) Stop(ctx context.Context) {
-	c.engine.Turns.Stop(ctx, nil)
-	_, _ = c.engine.CancelAll(ctx, "its subagent ended") // the child's notices say what failed
+	c.engine.turns.Stop(ctx, nil)
+	_, _ = c.engine.cancelAll(ctx, "its subagent ended") // the child's notices say what failed
 }
 
-func (c child) Detach(ctx context.Context) error { return c.engine.Detach(ctx, 0) }
+func (c child) Detach(ctx context.Context) error { return c.engine.detach(ctx, 0) }
 
 // chosenModel returns "" if the session has no model. A child's turn then fails as its parent's would.
-func (e *Engine) chosenModel() string {
-	ref, _ := e.Conversation.Models.Chosen()
+func (e *engine) chosenModel() string {
+	ref, _ := e.conversation.Models.Chosen()
 	return ref
 }

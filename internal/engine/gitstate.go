@@ -28,13 +28,13 @@ const (
 // briefOnGit tells the model the branch and what is uncommitted. It is for the start of
 // a turn: within one, the changes are mostly the model's own.
 func (l *loop) briefOnGit(ctx context.Context) {
-	top, found := git.Find(l.Scope.Dir)
+	top, found := git.Find(l.scope.Dir)
 	if !found {
 		return
 	}
 	told := make(chan struct{})
-	l.Journal.Update(func(tx *journal.Tx) {
-		l.Go(tx, func(context.Context) {
+	l.journal.Update(func(tx *journal.Tx) {
+		l.spawn(tx, func(context.Context) {
 			defer close(told)
 			asking, cancel := context.WithTimeout(ctx, gitPatience)
 			defer cancel()
@@ -43,7 +43,7 @@ func (l *loop) briefOnGit(ctx context.Context) {
 				slog.Debug("the state of git is not known", "error", err)
 				return
 			}
-			l.Journal.Update(func(tx *journal.Tx) { state(tx, session.Fact{Topic: "git", Text: text}) })
+			l.journal.Update(func(tx *journal.Tx) { state(tx, session.Fact{Topic: "git", Text: text}) })
 		})
 	})
 	select {

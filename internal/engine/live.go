@@ -6,41 +6,41 @@ import (
 	"sync"
 )
 
-// Live is the sessions that are open in a process, subagents included. The zero value is empty.
-type Live struct {
+// liveSessions are those that are open in a process, subagents included. The zero value is empty.
+type liveSessions struct {
 	mu      sync.Mutex
-	engines map[string]*Engine
+	engines map[string]*engine
 	closed  bool
 	emptied chan struct{} // made by the first session, and closed after the last
 }
 
-func (l *Live) add(e *Engine) bool {
+func (l *liveSessions) add(e *engine) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
 		return false
 	}
 	if len(l.engines) == 0 {
-		l.engines, l.emptied = map[string]*Engine{}, make(chan struct{})
+		l.engines, l.emptied = map[string]*engine{}, make(chan struct{})
 	}
-	l.engines[e.ID] = e
+	l.engines[e.id] = e
 	return true
 }
 
-func (l *Live) remove(e *Engine) {
+func (l *liveSessions) remove(e *engine) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.engines[e.ID] != e {
+	if l.engines[e.id] != e {
 		return
 	}
-	delete(l.engines, e.ID)
+	delete(l.engines, e.id)
 	if len(l.engines) == 0 {
 		close(l.emptied)
 	}
 }
 
-// Empty returns a channel that is closed once there is no session.
-func (l *Live) Empty() <-chan struct{} {
+// empty returns a channel that is closed once there is no session.
+func (l *liveSessions) empty() <-chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.emptied == nil {
@@ -50,29 +50,29 @@ func (l *Live) Empty() <-chan struct{} {
 	return l.emptied
 }
 
-// Get returns the session with this ID, or nil.
-func (l *Live) Get(id string) *Engine {
+// get returns the session with this ID, or nil.
+func (l *liveSessions) get(id string) *engine {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.engines[id]
 }
 
-// All returns every session.
-func (l *Live) All() []*Engine {
+// all returns every session.
+func (l *liveSessions) all() []*engine {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Collect(maps.Values(l.engines))
 }
 
-// Close lets no more sessions open.
-func (l *Live) Close() {
+// refuseMore lets no more sessions open.
+func (l *liveSessions) refuseMore() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.closed = true
 }
 
-// Closed reports whether Close has been called.
-func (l *Live) Closed() bool {
+// isClosed reports whether refuseMore has been called.
+func (l *liveSessions) isClosed() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.closed

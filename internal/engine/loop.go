@@ -17,7 +17,7 @@ import (
 
 // A loop does the model's turns, one at a time.
 type loop struct {
-	*Engine
+	*engine
 	// brake counts from the last prompt that opened a turn, through the turns that results open.
 	brake conversation.Brake
 	last  *turns.Turn
@@ -35,14 +35,14 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 		l.brake = conversation.Brake{}
 	}
 	l.last = t
-	if err := l.Prepare(t); err != nil {
+	if err := l.prepareTurn(t); err != nil {
 		return session.StopError, err
 	}
 	l.hooks.sessionStart(ctx)
 	if t.CarriesOn {
-		l.Calls.AwaitCut(ctx, l.Scope.Settings().Tasks.YieldAfter)
+		l.calls.AwaitCut(ctx, l.scope.Settings().Tasks.YieldAfter)
 	}
-	l.Calls.AwaitRecovered(ctx)
+	l.calls.AwaitRecovered(ctx)
 	if first {
 		l.runShellLines(t)
 	}
@@ -57,8 +57,8 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 			return verdict.Stop, verdict.Err
 		case verdict.Again:
 		case len(reply.Calls) > 0:
-			l.Scheduler.Run(t, tools, calls.OfModel(reply.Calls))
-		case l.Turns.AwaitNews(ctx):
+			l.scheduler.Run(t, tools, calls.OfModel(reply.Calls))
+		case l.turns.AwaitNews(ctx):
 		case ctx.Err() != nil || objections == maxObjections:
 			l.hooks.turnEnded(ctx, session.StopDone)
 			return session.StopDone, nil
@@ -75,14 +75,14 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 // runShellLines makes the calls whose output stands in the turn's prompt. None moves
 // to the background, since the model cannot begin without it.
 func (l *loop) runShellLines(t *turns.Turn) {
-	scheduler := *l.Scheduler
+	scheduler := *l.scheduler
 	scheduler.Admit = func(ctx context.Context, target tool.Tool, call session.ToolCall) (calls.Admitted, error) {
 		admitted, err := l.admit(ctx, target, call)
 		admitted.Foreground = true
 		return admitted, err
 	}
 	if len(t.Calls) > 0 {
-		scheduler.Run(t, l.Tools(), t.Calls)
+		scheduler.Run(t, l.allTools(), t.Calls)
 	}
 }
 
@@ -91,25 +91,25 @@ func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation
 	if err := l.pauseIfUnwatched(ctx); err != nil {
 		return model.Reply{}, nil, conversation.Verdict{Stop: session.StopCancelled}
 	}
-	l.Calls.AwaitRecovered(ctx) // a task that was just cancelled may have a result after all
-	settings := l.Scope.Settings()
+	l.calls.AwaitRecovered(ctx) // a task that was just cancelled may have a result after all
+	settings := l.scope.Settings()
 	if settings.Limits.Cost > 0 {
-		ref, _ := l.Conversation.Models.Chosen() // then the step says why
+		ref, _ := l.conversation.Models.Chosen() // then the step says why
 		if warning := conversation.NoPrice(settings, ref); warning != "" {
-			l.Scope.WarnOnce(warning)
+			l.scope.WarnOnce(warning)
 		}
 	}
-	if verdict := l.tell(l.brake.BeforeStep(settings.Limits, l.Scope.Spent())); verdict.Stop != "" {
+	if verdict := l.tell(l.brake.BeforeStep(settings.Limits, l.scope.Spent())); verdict.Stop != "" {
 		return model.Reply{}, nil, verdict
 	}
-	l.Scope.Servers.AwaitTools(ctx) // the briefing has the servers' instructions
+	l.scope.Servers.AwaitTools(ctx) // the briefing has the servers' instructions
 	if ctx.Err() != nil {
 		return model.Reply{}, nil, conversation.Verdict{Stop: session.StopCancelled}
 	}
 	l.brief()
 	var box builtin.Toolbox
-	reply, err := l.Conversation.Step(ctx, func(m *model.Model) []model.Tool {
-		box = l.Toolbox(ctx, m)
+	reply, err := l.conversation.Step(ctx, func(m *model.Model) []model.Tool {
+		box = l.toolbox(ctx, m)
 		return box.Offered
 	})
 	switch {
@@ -123,13 +123,13 @@ func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation
 
 // pauseIfUnwatched waits for the user once the model has taken too many steps without them.
 func (l *loop) pauseIfUnwatched(ctx context.Context) error {
-	user, most := l.Scope.User, l.Scope.Settings().Limits.UnwatchedSteps
+	user, most := l.scope.User, l.scope.Settings().Limits.UnwatchedSteps
 	if user.CountStep() <= most || most == 0 {
 		return ctx.Err()
 	}
 	need := frontend.Need{Reason: frontend.ForPause}
 	need.Call.Title = fmt.Sprintf("The turn was paused after %d steps that no one watched (the setting limits.unwatchedSteps).", most)
-	l.Journal.Warn(need.Call.Title + " It goes on when the session is opened.")
+	l.journal.Warn(need.Call.Title + " It goes on when the session is opened.")
 	defer user.Needs.Add(need)()
 	_, err := user.Await(ctx)
 	return err
@@ -138,29 +138,29 @@ func (l *loop) pauseIfUnwatched(ctx context.Context) error {
 // tell logs what a verdict has to say.
 func (l *loop) tell(v conversation.Verdict) conversation.Verdict {
 	if v.ToModel != "" {
-		l.Journal.Record(session.Remark{Text: v.ToModel})
+		l.journal.Record(session.Remark{Text: v.ToModel})
 	}
 	if v.ToUser != "" {
-		l.Journal.Warn(v.ToUser)
+		l.journal.Warn(v.ToUser)
 	}
 	return v
 }
 
-// CheckSettings fails if the user's settings have never been good, after another look at them.
-func (e *Engine) CheckSettings() error {
-	if e.Scope.Env.Current().Err != nil {
-		e.Scope.Reload()
+// checkSettings fails if the user's settings have never been good, after another look at them.
+func (e *engine) checkSettings() error {
+	if e.scope.Env.Current().Err != nil {
+		e.scope.Reload()
 	}
-	return e.Scope.Env.Current().Err
+	return e.scope.Env.Current().Err
 }
 
-// Prepare comes before a turn uses tools: it asks about untrusted settings, and starts the servers.
-func (e *Engine) Prepare(t *turns.Turn) error {
-	if err := e.CheckSettings(); err != nil {
+// prepareTurn comes before a turn uses tools: it asks about untrusted settings, and starts the servers.
+func (e *engine) prepareTurn(t *turns.Turn) error {
+	if err := e.checkSettings(); err != nil {
 		return err
 	}
 	e.askForTrust(t)
-	e.Scope.Servers.Start()
-	e.Scope.Servers.Await(t.Context())
+	e.scope.Servers.Start()
+	e.scope.Servers.Await(t.Context())
 	return nil
 }

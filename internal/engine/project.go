@@ -7,41 +7,38 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// newProject returns a session's files. parent is nil unless it is a subagent.
-func newProject(e *Engine, parent *Engine) *undo.Project {
+// newProject returns what records and undoes the session's changes to files.
+func (e *engine) newProject() *undo.Project {
 	opts := undo.Options{
-		State: e.Scope.Dirs.State, Session: e.ID, Folders: e.Scope.Folders, Editor: e.editor, Warn: e.Scope.WarnOnce, InWorktree: e.Scope.InWorktree(),
+		State: e.scope.Dirs.State, Session: e.id, Folders: e.scope.Folders, Editor: e.editor, Warn: e.scope.WarnOnce, InWorktree: e.scope.InWorktree(),
 		Commit: func(change session.Event) error {
-			err := e.Journal.Commit(change)
-			e.Scope.NoteChange(change)
+			err := e.journal.Commit(change)
+			e.scope.NoteChange(change)
 			return err
 		},
 	}
-	if parent != nil {
-		opts.Parent = parent.Project
+	if e.parent != nil {
+		opts.Parent = e.parent.project
 	}
 	return undo.New(opts)
 }
 
 // editor is the user's as it is now, also for a subagent. Without one, the disk is used,
 // as it is in a worktree.
-func (e *Engine) editor() undo.Editor {
-	if e.Scope.InWorktree() {
+func (e *engine) editor() undo.Editor {
+	if e.scope.InWorktree() {
 		return undo.Editor{}
 	}
-	attached := e.Scope.User.Peek()
+	attached := e.scope.User.Peek()
 	return undo.Editor{Read: attached.Reader(), Write: attached.Writer()}
 }
 
 // prepareCheckpoints reads the project while the model thinks, so that the first command need not wait.
 func (l *loop) prepareCheckpoints(isNewTurn bool) {
 	if isNewTurn {
-		l.Project.Commands.NewTurn()
+		l.project.Commands.NewTurn()
 	}
-	if l.Scope.Grants.Mode() != permission.Plan {
-		l.Journal.Update(func(tx *journal.Tx) { l.Go(tx, l.Project.Commands.Prepare) })
+	if l.scope.Grants.Mode() != permission.Plan {
+		l.journal.Update(func(tx *journal.Tx) { l.spawn(tx, l.project.Commands.Prepare) })
 	}
 }
-
-// IsPrivate reports whether a file may hold secrets, or must not be read.
-func (e *Engine) IsPrivate(path string) bool { return e.policy().Private(path) }

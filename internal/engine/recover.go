@@ -8,25 +8,25 @@ import (
 	"github.com/belay/belay/internal/tools/coding"
 )
 
-// CancelAll cancels every call, and stops what ended commands have left running. It
+// cancelAll cancels every call, and stops what ended commands have left running. It
 // returns how many of both there were.
-func (e *Engine) CancelAll(ctx context.Context, why string) (int, error) {
-	cancelled, err := e.Calls.CancelAll(ctx, why)
+func (e *engine) cancelAll(ctx context.Context, why string) (int, error) {
+	cancelled, err := e.calls.CancelAll(ctx, why)
 	left, leftErr := coding.EndOrphans(ctx, e.folder)
 	return cancelled + left, errors.Join(err, leftErr)
 }
 
-// Recover prepares to follow the stored tasks again. The function that it returns does
+// prepareRecovery prepares to follow the stored tasks again. The function that it returns does
 // that, and ends what a crash left open.
-func (e *Engine) Recover() (start func(*journal.Tx)) {
-	startCalls := e.Calls.Resume()
+func (e *engine) prepareRecovery() (start func(*journal.Tx)) {
+	startCalls := e.calls.Resume()
 	return func(tx *journal.Tx) {
 		if tx.State.Title != "" { // else it has never run a command
-			e.Go(tx, func(context.Context) { e.sandbox.Rejoin() })
+			e.spawn(tx, func(context.Context) { e.sandbox.Rejoin() })
 		}
 		startCalls(tx)
 		for _, open := range tx.State.Calls() {
-			e.Scope.Servers.Track(open, false)
+			e.scope.Servers.Track(open, false)
 		}
 	}
 }

@@ -16,8 +16,8 @@ import (
 )
 
 // sample lends the model to an MCP server. The server gets nothing of the conversation.
-func sample(ctx context.Context, e *Engine, r mcp.Sample) (mcp.Sampled, error) {
-	ref, err := e.Conversation.Models.Chosen()
+func (e *engine) sample(ctx context.Context, r mcp.Sample) (mcp.Sampled, error) {
+	ref, err := e.conversation.Models.Chosen()
 	if ref = pickModel(r, ref); ref == "" {
 		return mcp.Sampled{}, err
 	}
@@ -31,19 +31,19 @@ func sample(ctx context.Context, e *Engine, r mcp.Sample) (mcp.Sampled, error) {
 	request := model.Request{System: r.System, Messages: r.Messages, MaxTokens: r.MaxTokens, Tools: builtin.Describe(r.Tools)}
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
-	m, err := model.Open(ctx, e.Scope.Settings(), ref)
+	m, err := model.Open(ctx, e.scope.Settings(), ref)
 	if err != nil {
 		return mcp.Sampled{}, err
 	}
 	defer m.Close()
-	reply, err := e.Conversation.Aside(ctx, m, "sampling by "+r.Server, request)
+	reply, err := e.conversation.Aside(ctx, m, "sampling by "+r.Server, request)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("the model did not answer within %v", r.Timeout)
 	}
 	if err != nil {
 		return mcp.Sampled{}, errors.New(redact.String(err.Error()))
 	}
-	e.Journal.Record(session.Notice{Level: session.LevelInfo, Text: fmt.Sprintf("MCP server %q used %s by sampling: %d tokens in, %d out.",
+	e.journal.Record(session.Notice{Level: session.LevelInfo, Text: fmt.Sprintf("MCP server %q used %s by sampling: %d tokens in, %d out.",
 		r.Server, ref, reply.Usage.Prompt(), reply.Usage.Output)})
 	return mcp.Sampled{Model: ref, Text: reply.Text, Calls: reply.Calls, Stop: reply.Stop}, nil
 }

@@ -10,9 +10,9 @@ import (
 
 // askForTrust shows the user each project file that wants to start, grant or
 // redirect something. It runs in a turn, where every editor shows a request.
-func (e *Engine) askForTrust(t *turns.Turn) {
-	files, dirs := e.Scope.Untrusted(), e.Scope.Dirs
-	if open := journal.Get(e.Journal, e.Turns.Model); len(files) == 0 || open != nil && open != t {
+func (e *engine) askForTrust(t *turns.Turn) {
+	files, dirs := e.scope.Untrusted(), e.scope.Dirs
+	if open := journal.Get(e.journal, e.turns.Model); len(files) == 0 || open != nil && open != t {
 		return // a command leaves the asking to the open turn
 	}
 	for _, f := range files {
@@ -25,8 +25,8 @@ func (e *Engine) askForTrust(t *turns.Turn) {
 			return
 		}
 		if err != nil {
-			e.Scope.Env.Decline(f)
+			e.scope.Env.Decline(f)
 		}
 	}
-	e.Scope.Reload()
+	e.scope.Reload()
 }

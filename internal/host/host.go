@@ -16,6 +16,7 @@ import (
 
 	"github.com/belay/belay/acpserver"
 	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/logging"
 	"github.com/belay/belay/internal/sandbox/namespace"
 )
@@ -29,23 +30,23 @@ const (
 
 // Serve runs a host until it has neither a client nor work, or ctx ends. It writes
 // its socket's path to ready, as one line.
-func Serve(ctx context.Context, opts agent.Options, ready io.Writer) (err error) {
+func Serve(ctx context.Context, opts engine.Options, ready io.Writer) (err error) {
 	listener, removeSocket, err := listen()
 	if err != nil {
 		return fmt.Errorf("a host needs a socket: %w", err)
 	}
 	defer removeSocket()
 	opts.Socket = listener.Addr().String()
-	a, err := agent.Open(opts)
+	registry, err := engine.Open(opts)
 	if err != nil {
 		return err
 	}
 	if _, err = fmt.Fprintln(ready, opts.Socket); err == nil {
-		serveClients(ctx, a, listener)
+		serveClients(ctx, registry, listener)
 	}
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeWait)
 	defer cancel()
-	return errors.Join(err, a.Close(closing))
+	return errors.Join(err, registry.Close(closing))
 }
 
 // listen makes a socket in a new folder that only the user can enter. That is not in
@@ -77,7 +78,7 @@ func sharedTemp() string {
 	return "/tmp"
 }
 
-func serveClients(ctx context.Context, a *agent.Agent, listener *net.UnixListener) {
+func serveClients(ctx context.Context, registry *engine.Registry, listener *net.UnixListener) {
 	arrived, left := make(chan *net.UnixConn), make(chan struct{})
 	accepting, stopAccepting := context.WithCancel(ctx)
 	defer stopAccepting()
@@ -94,12 +95,12 @@ func serveClients(ctx context.Context, a *agent.Agent, listener *net.UnixListene
 		case conn := <-arrived:
 			clients, idle, unused = clients+1, nil, nil
 			go func() {
-				serveClient(ctx, a, conn)
+				serveClient(ctx, registry, conn)
 				left <- struct{}{}
 			}()
 		case <-left:
 			if clients--; clients == 0 {
-				idle = a.Idle()
+				idle = registry.Idle()
 			}
 		case <-ending:
 			ending = nil
@@ -138,10 +139,10 @@ func accept(ctx context.Context, listener *net.UnixListener, arrived chan<- *net
 	}
 }
 
-func serveClient(ctx context.Context, a *agent.Agent, conn *net.UnixConn) {
+func serveClient(ctx context.Context, registry *engine.Registry, conn *net.UnixConn) {
 	defer conn.Close()
 	in, out := logging.TraceEditor(conn, conn)
-	if err := acpserver.Serve(ctx, a, in, out); err != nil {
+	if err := acpserver.Serve(ctx, (*agent.Agent)(registry), in, out); err != nil {
 		slog.Warn("a client of the host has ended badly", "error", err)
 	}
 }

@@ -3,6 +3,7 @@
 package command
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,24 +11,46 @@ import (
 	"unicode"
 
 	"github.com/belay/belay/internal/config/project"
-	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/conversation"
+	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/store"
+	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/tools/builtin"
+	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
 )
 
-// An Info describes a command. Package agent documents it.
-type Info struct {
-	Name, Description string
-	Hint              string
+// A Session is the parts of a session that commands work with.
+type Session struct {
+	ID           string
+	Journal      *journal.Journal
+	Store        *store.Store
+	Scope        *scope.Scope
+	Turns        *turns.Turns
+	Tasks        *calls.Tasks
+	Scheduler    *calls.Scheduler
+	Conversation *conversation.Conversation
+	Undoer       *undo.Undoer
+	// Prepare comes before a turn uses tools.
+	Prepare func(*turns.Turn) error
+	// Tools returns every tool that can be called now, and Toolbox those of a step with a model.
+	Tools   func() []tool.Tool
+	Toolbox func(context.Context, *model.Model) builtin.Toolbox
+	// CancelAll cancels every call, and returns how many there were.
+	CancelAll func(ctx context.Context, why string) (int, error)
 }
 
 // A handler's reply is Markdown. Its error is shown in the reply's place.
-type handler func(e *engine.Engine, t *turns.Turn, args string) (reply string, err error)
+type handler func(s *Session, t *turns.Turn, args string) (reply string, err error)
 
 type ownCommand struct {
-	Info
-	run handler
+	name, description, hint string
+	run                     handler
 	// alone is set if it changes the history, which no turn may be using then.
 	alone bool
 	// replaceable is set if a user's command of its name wins, since that may be older.
@@ -35,42 +58,42 @@ type ownCommand struct {
 }
 
 var ownCommands = []ownCommand{
-	{Info: Info{"tasks", "List, wait for, cancel or answer this session's tasks", "[wait] [cancel ID|all] [answer ID REPLY] [decline ID]"}, run: manageTasks},
-	{Info: Info{"tool", "Run one tool directly, without the model", "SERVER__TOOL {json}"}, run: runTool},
-	{Info: Info{"undo", "Take back the last turn, or several, and what they did to files", "[N]"}, run: undoTurns, alone: true},
-	{Info: Info{"redo", "Take back the last /undo", ""}, run: redoTurns, alone: true, replaceable: true},
-	{Info: Info{"diff", "Show what the last turn changed", ""}, run: showDiff, replaceable: true},
-	{Info: Info{"compact", "Sum up the conversation, to free the context", "[focus]"}, run: compact, alone: true},
-	{Info: Info{"mcp", "Show the MCP servers and their tools", ""}, run: showServers},
-	{Info: Info{"grants", "List or revoke what you have allowed for always", "[revoke NUMBER|all]"}, run: manageGrants},
-	{Info: Info{"stop", "Stop the model's work; background tasks run on", ""}, run: stop, replaceable: true},
+	{name: "tasks", description: "List, wait for, cancel or answer this session's tasks", hint: "[wait] [cancel ID|all] [answer ID REPLY] [decline ID]", run: manageTasks},
+	{name: "tool", description: "Run one tool directly, without the model", hint: "SERVER__TOOL {json}", run: runTool},
+	{name: "undo", description: "Take back the last turn, or several, and what they did to files", hint: "[N]", run: undoTurns, alone: true},
+	{name: "redo", description: "Take back the last /undo", run: redoTurns, alone: true, replaceable: true},
+	{name: "diff", description: "Show what the last turn changed", run: showDiff, replaceable: true},
+	{name: "compact", description: "Sum up the conversation, to free the context", hint: "[focus]", run: compact, alone: true},
+	{name: "mcp", description: "Show the MCP servers and their tools", run: showServers},
+	{name: "grants", description: "List or revoke what you have allowed for always", hint: "[revoke NUMBER|all]", run: manageGrants},
+	{name: "stop", description: "Stop the model's work; background tasks run on", run: stop, replaceable: true},
 }
 
 // Reserved returns the names that a user's command cannot have.
 func Reserved() (names []string) {
 	for _, c := range ownCommands {
 		if !c.replaceable {
-			names = append(names, c.Name)
+			names = append(names, c.name)
 		}
 	}
 	return names
 }
 
-func own(e *engine.Engine) []ownCommand {
-	files := e.Scope.Env.Current().Files.Commands
+func own(s *Session) []ownCommand {
+	files := s.Scope.Env.Current().Files.Commands
 	return slices.DeleteFunc(slices.Clone(ownCommands), func(c ownCommand) bool {
-		return c.replaceable && slices.ContainsFunc(files, func(f project.Command) bool { return f.Name == c.Name })
+		return c.replaceable && slices.ContainsFunc(files, func(f project.Command) bool { return f.Name == c.name })
 	})
 }
 
 // List returns the commands that a session understands.
-func List(e *engine.Engine) (all []Info) {
-	for _, c := range own(e) {
-		all = append(all, c.Info)
+func List(s *Session) (all []session.SlashCommand) {
+	for _, c := range own(s) {
+		all = append(all, session.SlashCommand{Name: c.name, Description: c.description, Hint: c.hint})
 	}
-	for _, x := range expansions(e) {
-		if !slices.ContainsFunc(all, func(c Info) bool { return c.Name == x.Name }) {
-			all = append(all, x.Info)
+	for _, x := range expansions(s) {
+		if !slices.ContainsFunc(all, func(c session.SlashCommand) bool { return c.Name == x.Name }) {
+			all = append(all, x.SlashCommand)
 		}
 	}
 	return all
@@ -79,20 +102,20 @@ func List(e *engine.Engine) (all []Info) {
 var errTurnOpen = errors.New("a turn is open; wait for its end, or end it with /stop")
 
 // invoke returns the command as it was typed, ready to be admitted.
-func (c ownCommand) invoke(e *engine.Engine, text, args string) *turns.Command {
+func (c ownCommand) invoke(s *Session, text, args string) *turns.Command {
 	return &turns.Command{Text: text, Alone: c.alone, Run: func(t *turns.Turn) (session.StopReason, error) {
 		reply, err := "", errTurnOpen
 		if t.Alone == c.alone {
-			reply, err = c.run(e, t, args)
+			reply, err = c.run(s, t, args)
 		}
 		switch {
 		case errors.Is(err, fault.ErrSettings):
 			return session.StopError, err
 		case t.Context().Err() != nil:
 		case err != nil:
-			e.Journal.Record(session.Notice{Level: session.LevelError, Text: fmt.Sprintf("/%s: %v", c.Name, err)})
+			s.Journal.Record(session.Notice{Level: session.LevelError, Text: fmt.Sprintf("/%s: %v", c.name, err)})
 		case reply != "":
-			e.Journal.Record(session.Notice{Level: session.LevelReply, Text: reply})
+			s.Journal.Record(session.Notice{Level: session.LevelReply, Text: reply})
 		}
 		return session.StopDone, nil
 	}}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
@@ -16,17 +15,17 @@ import (
 // maxFileDiff is how many bytes /diff shows of one file, and maxDiff of all.
 const maxFileDiff, maxDiff = 32 << 10, 256 << 10
 
-func showDiff(e *engine.Engine, t *turns.Turn, args string) (string, error) {
+func showDiff(s *Session, t *turns.Turn, args string) (string, error) {
 	if args != "" {
 		return "", errors.New("it shows the last turn, and has no arguments")
 	}
-	log, err := standing(t.Context(), e)
+	log, err := standing(t.Context(), s)
 	if err != nil || log.Turns() == 0 {
 		return "There is no turn to show.", err
 	}
 	events, _ := log.Last(1)
 	var out strings.Builder
-	rest, err := e.Project.Undoer.Diff(t.Context(), effectsOf(events).changes, e.IsPrivate, func(d undo.Difference) bool {
+	rest, err := s.Undoer.Diff(t.Context(), effectsOf(events).changes, s.Scope.Policy(s.Store.Folder(s.ID)).Private, func(d undo.Difference) bool {
 		if out.Len() > maxDiff {
 			return false
 		}

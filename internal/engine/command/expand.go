@@ -8,32 +8,32 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config/project"
-	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/protocol/block"
+	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/session"
 )
 
 // An expansion is a slash command that stands for a prompt.
 type expansion struct {
-	Info
+	session.SlashCommand
 	expand func(ctx context.Context, args string) (turns.Message, error)
 }
 
 // expandTimeout is short, since the session's next request waits for it.
 const expandTimeout = 30 * time.Second
 
-func expansions(e *engine.Engine) (all []expansion) {
-	for _, c := range e.Scope.Env.Current().Files.SlashCommands() {
-		all = append(all, expansion{Info{c.Name, c.Description, c.Hint}, func(_ context.Context, args string) (turns.Message, error) {
-			return fromFile(c, project.Invocation{Arguments: args, Dir: e.Scope.Dir, Session: e.ID})
+func expansions(s *Session) (all []expansion) {
+	for _, c := range s.Scope.Env.Current().Files.SlashCommands() {
+		all = append(all, expansion{session.SlashCommand{Name: c.Name, Description: c.Description, Hint: c.Hint}, func(_ context.Context, args string) (turns.Message, error) {
+			return fromFile(c, project.Invocation{Arguments: args, Dir: s.Scope.Dir, Session: s.ID})
 		}})
 	}
-	for _, p := range e.Scope.Servers.Prompts() {
-		all = append(all, expansion{Info{p.Name, p.Description, p.Hint()}, func(ctx context.Context, args string) (turns.Message, error) {
-			content, err := p.Get(ctx, promptCall{engine.NewOnlooker(calls.NewID())}, plaintext.SplitWords(args))
+	for _, p := range s.Scope.Servers.Prompts() {
+		all = append(all, expansion{session.SlashCommand{Name: p.Name, Description: p.Description, Hint: p.Hint()}, func(ctx context.Context, args string) (turns.Message, error) {
+			content, err := p.Get(ctx, promptCall{id: calls.NewID()}, plaintext.SplitWords(args))
 			return turns.Message{Prompt: session.Prompt{Content: content}}, err
 		}})
 	}
@@ -54,7 +54,14 @@ func find(all []expansion, name string) (expansion, bool) {
 }
 
 // A promptCall declines questions: there is no tool call to show them on.
-type promptCall struct{ engine.Onlooker }
+type promptCall struct {
+	typed.NoSession
+	id string
+}
+
+func (c promptCall) ID() string { return c.id }
+
+func (promptCall) Report(session.Progress) {}
 
 func (promptCall) Ask(context.Context, session.Question) (session.Answer, error) {
 	return session.Answer{Verdict: session.Declined}, nil
@@ -62,50 +69,50 @@ func (promptCall) Ask(context.Context, session.Question) (session.Answer, error)
 
 // Parse returns the prompt that content stands for, or else the command that answers
 // it: one of belay's own, or one that says why it cannot be expanded.
-func Parse(ctx context.Context, e *engine.Engine, content []session.Part) turns.Message {
+func Parse(ctx context.Context, s *Session, content []session.Part) turns.Message {
 	plain := turns.Message{Prompt: session.Prompt{Content: content}}
 	if first := content[0]; first.Type != session.TextPart || !strings.HasPrefix(strings.TrimSpace(first.Text), "/") {
 		return plain
 	}
 	text := strings.TrimSpace(session.TextOf(content))
 	name, args := firstWord(text[1:])
-	for _, c := range own(e) {
-		if c.Name == name {
-			return turns.Message{Command: c.invoke(e, text, args)}
+	for _, c := range own(s) {
+		if c.name == name {
+			return turns.Message{Command: c.invoke(s, text, args)}
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, expandTimeout)
 	defer cancel()
 	if strings.Contains(name, "__") {
-		e.Scope.Servers.Start()
-		e.Scope.Servers.Await(ctx)
+		s.Scope.Servers.Start()
+		s.Scope.Servers.Await(ctx)
 	}
-	x, ok := find(expansions(e), name)
+	x, ok := find(expansions(s), name)
 	if !ok { // it may well be a path
 		return plain
 	}
 	_, args = firstWord(strings.TrimSpace(withMentions(content))[1:])
 	m, err := x.expand(ctx, args)
 	if err != nil {
-		return turns.Message{Command: x.failure(e, text, err)}
+		return turns.Message{Command: x.failure(s, text, err)}
 	}
 	attachments := slices.DeleteFunc(slices.Clone(content), func(p session.Part) bool { return p.Type == session.TextPart })
 	m.Prompt.Content, m.Prompt.Typed = append(m.Prompt.Content, attachments...), text
 	if m.Opening != nil {
-		m.Opening.Busy = *x.failure(e, text, errTurnOpen)
+		m.Opening.Busy = *x.failure(s, text, errTurnOpen)
 	}
 	return m
 }
 
 // failure returns the command that says why the expansion does not reach the model.
-func (x expansion) failure(e *engine.Engine, text string, err error) *turns.Command {
-	fail := func(_ *engine.Engine, t *turns.Turn, _ string) (string, error) {
+func (x expansion) failure(s *Session, text string, err error) *turns.Command {
+	fail := func(_ *Session, t *turns.Turn, _ string) (string, error) {
 		if errors.Is(err, context.Canceled) {
 			t.Cancel()
 		}
 		return "", err
 	}
-	return ownCommand{Info: x.Info, run: fail}.invoke(e, text, "")
+	return ownCommand{name: x.Name, run: fail}.invoke(s, text, "")
 }
 
 // withMentions returns the text as it was typed: an editor takes each file that

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/conversation"
-	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal"
@@ -19,61 +18,61 @@ import (
 	"github.com/belay/belay/session"
 )
 
-func runTool(e *engine.Engine, t *turns.Turn, args string) (string, error) {
+func runTool(s *Session, t *turns.Turn, args string) (string, error) {
 	name, input := firstWord(args)
 	input = cmp.Or(input, "{}")
 	if name == "" || !fold.IsObject(input) {
 		return "", errors.New(`give a tool's name and its arguments as one JSON object, as in /tool builds__make {"target": "all"}`)
 	}
-	if err := e.Prepare(t); err != nil {
+	if err := s.Prepare(t); err != nil {
 		return "", err
 	}
 	call := session.ToolCall{ID: calls.NewID(), Name: name, Input: input, Direct: true}
-	e.Scheduler.Run(t, e.Tools(), []session.ToolCall{call})
-	return "", e.Journal.Await(t.Context(), func(tx *journal.Tx) bool {
+	s.Scheduler.Run(t, s.Tools(), []session.ToolCall{call})
+	return "", s.Journal.Await(t.Context(), func(tx *journal.Tx) bool {
 		c := tx.State.Call(call.ID)
-		return c == nil || len(c.Relayed) > 0 || c.Background && e.Turns.Wakes(tx)
+		return c == nil || len(c.Relayed) > 0 || c.Background && s.Turns.Wakes(tx)
 	})
 }
 
 // stop is the stop button, for an editor that shows none outside a turn.
-func stop(e *engine.Engine, t *turns.Turn, _ string) (string, error) {
+func stop(s *Session, t *turns.Turn, _ string) (string, error) {
 	reply := "The model was not working."
-	if e.Turns.Stop(t.Context(), t) {
+	if s.Turns.Stop(t.Context(), t) {
 		reply = "Stopped."
 	}
-	if n := journal.Get(e.Journal, func(tx *journal.Tx) int { return len(tx.State.Background()) }); n > 0 {
+	if n := journal.Get(s.Journal, func(tx *journal.Tx) int { return len(tx.State.Background()) }); n > 0 {
 		reply += fmt.Sprintf(" Tasks still running: %d. `/tasks cancel all` ends them.", n)
 	}
 	return reply, nil
 }
 
 // compact sums up the whole conversation, since the user wants the room.
-func compact(e *engine.Engine, t *turns.Turn, focus string) (string, error) {
-	offer := func(m *model.Model) []model.Tool { return e.Toolbox(t.Context(), m).Offered }
-	err := e.Conversation.Compact(t.Context(), focus, offer)
+func compact(s *Session, t *turns.Turn, focus string) (string, error) {
+	offer := func(m *model.Model) []model.Tool { return s.Toolbox(t.Context(), m).Offered }
+	err := s.Conversation.Compact(t.Context(), focus, offer)
 	if errors.Is(err, conversation.ErrNothingOlder) {
 		return "There is nothing to compact yet.", nil
 	}
 	return "The conversation was summed up.", err
 }
 
-func showServers(e *engine.Engine, t *turns.Turn, _ string) (string, error) {
+func showServers(s *Session, t *turns.Turn, _ string) (string, error) {
 	// This also starts a server to which the user has just logged in.
-	if e.Prepare(t) != nil { // the editor's servers do not need the settings
-		e.Scope.Servers.Start()
-		e.Scope.Servers.Await(t.Context())
+	if s.Prepare(t) != nil { // the editor's servers do not need the settings
+		s.Scope.Servers.Start()
+		s.Scope.Servers.Await(t.Context())
 	}
-	servers := e.Scope.Servers.Status()
+	servers := s.Scope.Servers.Status()
 	if len(servers) == 0 {
 		return "This session has no MCP servers.", nil
 	}
 	return view.Fence(view.ServerTable(servers)), nil
 }
 
-func manageGrants(e *engine.Engine, _ *turns.Turn, args string) (string, error) {
-	own := e.Scope.Grants.List()
-	grants := slices.Concat(own, e.Scope.Grants.InProject())
+func manageGrants(s *Session, _ *turns.Turn, args string) (string, error) {
+	own := s.Scope.Grants.List()
+	grants := slices.Concat(own, s.Scope.Grants.InProject())
 	verb, which := firstWord(args)
 	switch n, _ := strconv.Atoi(which); {
 	case verb == "" && len(grants) == 0:
@@ -95,5 +94,5 @@ func manageGrants(e *engine.Engine, _ *turns.Turn, args string) (string, error) 
 	case which != "all":
 		return "", fmt.Errorf("there is no grant %q; /grants lists them", which)
 	}
-	return fmt.Sprintf("Grants revoked: %d.", len(grants)), e.Scope.Grants.Revoke(grants)
+	return fmt.Sprintf("Grants revoked: %d.", len(grants)), s.Scope.Grants.Revoke(grants)
 }

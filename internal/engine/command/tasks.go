@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal"
@@ -15,42 +14,42 @@ import (
 	"github.com/belay/belay/internal/ui/view"
 )
 
-func manageTasks(e *engine.Engine, t *turns.Turn, args string) (string, error) {
+func manageTasks(s *Session, t *turns.Turn, args string) (string, error) {
 	ctx := t.Context()
 	verb, rest := firstWord(args)
 	id, reply := firstWord(rest)
 	if verb == "answer" || verb == "decline" && id == "" {
-		id, reply = addressee(ctx, e, rest)
+		id, reply = addressee(ctx, s, rest)
 	}
 	switch {
 	case verb == "" || verb == "list":
-		tasks, err := e.Tasks.List(ctx)
+		tasks, err := s.Tasks.List(ctx)
 		if len(tasks) == 0 {
 			return "This session has no tasks.", err
 		}
 		return view.TaskList(tasks, time.Now()), err
 	case verb == "wait":
-		return "", e.Journal.Await(ctx, func(tx *journal.Tx) bool {
+		return "", s.Journal.Await(ctx, func(tx *journal.Tx) bool {
 			return !slices.ContainsFunc(tx.State.Calls(), func(c *fold.OpenCall) bool { return len(c.Relayed) == 0 })
 		})
 	case !slices.Contains([]string{"cancel", "answer", "decline"}, verb) || id == "":
 		return "", errors.New("use /tasks, /tasks wait, /tasks cancel ID|all, /tasks answer ID REPLY or /tasks decline ID")
 	case verb == "cancel" && id == "all":
-		n, err := e.CancelAll(ctx, calls.ByUser)
+		n, err := s.CancelAll(ctx, calls.ByUser)
 		return fmt.Sprintf("Tasks cancelled: %d.", n), err
 	}
-	task, err := e.Tasks.Find(ctx, id)
+	task, err := s.Tasks.Find(ctx, id)
 	if err != nil {
 		return "", err
 	}
-	return e.Tasks.Control(ctx, task, verb, reply, calls.ByUser)
+	return s.Tasks.Control(ctx, task, verb, reply, calls.ByUser)
 }
 
 // addressee splits "[ID] REPLY". The ID may be left out while just one task asks.
-func addressee(ctx context.Context, e *engine.Engine, args string) (id, reply string) {
+func addressee(ctx context.Context, s *Session, args string) (id, reply string) {
 	id, reply = firstWord(args)
 	var asking []string
-	e.Journal.Update(func(tx *journal.Tx) {
+	s.Journal.Update(func(tx *journal.Tx) {
 		for _, c := range tx.State.Calls() {
 			if len(c.Relayed) > 0 {
 				asking = append(asking, c.ID)
@@ -62,7 +61,7 @@ func addressee(ctx context.Context, e *engine.Engine, args string) (id, reply st
 	}
 	// A reply's first word, such as "a" or "y", may happen to be the start of an ID.
 	const shortestID = 3
-	if task, err := e.Tasks.Find(ctx, id); err == nil && (id == task.ID || id == task.Handle.TaskID || reply != "" && len(id) >= shortestID) {
+	if task, err := s.Tasks.Find(ctx, id); err == nil && (id == task.ID || id == task.Handle.TaskID || reply != "" && len(id) >= shortestID) {
 		return id, reply
 	}
 	return asking[0], args

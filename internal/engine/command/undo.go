@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
@@ -28,25 +27,25 @@ const (
 )
 
 // standing returns the turns that still stand, with all that running commands have changed so far.
-func standing(ctx context.Context, e *engine.Engine) (*fold.Standing, error) {
-	if err := e.Project.Undoer.Flush(ctx); err != nil {
+func standing(ctx context.Context, s *Session) (*fold.Standing, error) {
+	if err := s.Undoer.Flush(ctx); err != nil {
 		return nil, fmt.Errorf("what the last commands have changed could not be noted: %w", err)
 	}
-	if err := e.Journal.Log().Flush(); err != nil {
+	if err := s.Journal.Log().Flush(); err != nil {
 		return nil, err
 	}
-	records, err := e.Store.Records(ctx, e.ID)
+	records, err := s.Store.Records(ctx, s.ID)
 	return fold.StandingOf(records), err
 }
 
-func undoTurns(e *engine.Engine, t *turns.Turn, args string) (string, error) {
+func undoTurns(s *Session, t *turns.Turn, args string) (string, error) {
 	count, err := strconv.Atoi(args)
 	if args == "" {
 		count = 1
 	} else if err != nil || count < 1 {
 		return "", fmt.Errorf("%q is no number of turns; use /undo, or /undo 3", plaintext.Line(args, 40))
 	}
-	log, err := standing(t.Context(), e)
+	log, err := standing(t.Context(), s)
 	switch {
 	case err != nil:
 		return "", err
@@ -56,13 +55,13 @@ func undoTurns(e *engine.Engine, t *turns.Turn, args string) (string, error) {
 		return "", fmt.Errorf("nothing was undone, since the furthest that you can go back is /undo %d", log.Turns())
 	}
 	events, place := log.Last(count)
-	done, copies := effectsOf(events), copiesName(e, log, place)
+	done, copies := effectsOf(events), copiesName(s, log, place)
 	// Files first: after a crash in between, /undo finishes the same turn.
-	report, err := e.Project.Undoer.Undo(t.Context(), undo.Request{
+	report, err := s.Undoer.Undo(t.Context(), undo.Request{
 		Changes: done.changes, FormerFolders: log.Settings(turns.MovedSetting), Copies: copies,
 		Kept: func(folder string) error {
 			text := "If `/undo` is cut off, give it again to finish. What it replaces or deletes is kept in:\n" + view.Fence(folder)
-			return e.Journal.Commit(session.Notice{Level: session.LevelReply, Text: text})
+			return s.Journal.Commit(session.Notice{Level: session.LevelReply, Text: text})
 		},
 	})
 	if err != nil {
@@ -78,7 +77,7 @@ func undoTurns(e *engine.Engine, t *turns.Turn, args string) (string, error) {
 	if report.Restored != nil {
 		reply += " It takes no commit, branch or stash entry away again."
 	}
-	return "", journal.Get(e.Journal, func(tx *journal.Tx) error {
+	return "", journal.Get(s.Journal, func(tx *journal.Tx) error {
 		// The report names the copies, so no crash may leave the Undo in the log without it.
 		tx.Record(session.Notice{Level: session.LevelReply, Text: reply})
 		return commitUndo(tx, session.Undo{Turns: count, Copies: copies}, left)
@@ -95,10 +94,10 @@ func unfinished(t *turns.Turn, err error) error {
 
 // copiesName is the same for each attempt to undo the turns that begin at a place in the
 // log, and another once one has succeeded.
-func copiesName(e *engine.Engine, log *fold.Standing, place int) string {
-	name := e.Project.Undoer.CopiesName(strconv.Itoa(place))
+func copiesName(s *Session, log *fold.Standing, place int) string {
+	name := s.Undoer.CopiesName(strconv.Itoa(place))
 	for n := 2; slices.ContainsFunc(log.Undos, func(u session.Undo) bool { return u.Copies == name }); n++ {
-		name = e.Project.Undoer.CopiesName(fmt.Sprintf("%d-%d", place, n))
+		name = s.Undoer.CopiesName(fmt.Sprintf("%d-%d", place, n))
 	}
 	return name
 }
@@ -114,19 +113,19 @@ func commitUndo(tx *journal.Tx, event session.Undo, left []string) error {
 	return tx.Commit(event, session.Fact{Topic: fold.UndoTopic, Text: intro + all})
 }
 
-func redoTurns(e *engine.Engine, t *turns.Turn, args string) (string, error) {
+func redoTurns(s *Session, t *turns.Turn, args string) (string, error) {
 	if args != "" {
 		return "", errors.New("it takes back one /undo at a time, and has no arguments")
 	}
-	log, err := standing(t.Context(), e)
+	log, err := standing(t.Context(), s)
 	if err != nil {
 		return "", err
 	}
 	if len(log.Redoable) == 0 || log.Redoable[len(log.Redoable)-1].Copies == "" {
-		return nothingToRedo(e, log), nil
+		return nothingToRedo(s, log), nil
 	}
 	last := log.Redoable[len(log.Redoable)-1]
-	report, err := e.Project.Undoer.Redo(t.Context(), last.Copies, e.Project.Undoer.CopiesName(filepath.Base(last.Copies)+"-redo"))
+	report, err := s.Undoer.Redo(t.Context(), last.Copies, s.Undoer.CopiesName(filepath.Base(last.Copies)+"-redo"))
 	if err != nil {
 		return "", unfinished(t, err)
 	}
@@ -136,10 +135,10 @@ func redoTurns(e *engine.Engine, t *turns.Turn, args string) (string, error) {
 	if left != nil {
 		events = append(events, session.Remark{Text: "The user has undone your last work, and then redone it, except for:\n" + strings.Join(left, "\n")})
 	}
-	if err := e.Journal.Commit(events...); err != nil {
+	if err := s.Journal.Commit(events...); err != nil {
 		return "", err
 	}
-	if log, err = standing(t.Context(), e); err != nil {
+	if log, err = standing(t.Context(), s); err != nil {
 		return "", err
 	}
 	lines := slices.Concat(titles("Redone: ", log.Prompts(min(max(last.Turns, 1), log.Turns()))), taken, left)
@@ -152,10 +151,10 @@ func redoTurns(e *engine.Engine, t *turns.Turn, args string) (string, error) {
 	return view.Fence(strings.Join(lines, "\n")), nil
 }
 
-func nothingToRedo(e *engine.Engine, log *fold.Standing) string {
+func nothingToRedo(s *Session, log *fold.Standing) string {
 	const reply = "There is nothing to redo."
 	for _, u := range slices.Backward(log.Undos) {
-		if folder := e.Project.Undoer.Folder(u.Copies); folder != "" {
+		if folder := s.Undoer.Folder(u.Copies); folder != "" {
 			return reply + " The copies of the last /undo are in:\n" + view.Fence(folder)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/belay/belay/internal/fault"
 )
 
-// How long an unreliable editor gets. A write may wait for a formatter.
+// How long a remote editor gets. A write may wait for a formatter.
 const (
 	readPatience  = 3 * time.Second
 	writePatience = 20 * time.Second
@@ -34,10 +34,10 @@ func (a *Attachment) Writer() func(ctx context.Context, path, text string) error
 	}
 }
 
-// askEditor gives an unreliable editor up after patience. The request stays open
+// askEditor gives a remote editor up after patience. The request stays open
 // then, and the editor gets no other until it has answered.
 func (a *Attachment) askEditor(ctx context.Context, patience time.Duration, request func(context.Context) (string, error)) (string, error) {
-	if !a.Unreliable {
+	if !a.Remote {
 		return request(ctx)
 	}
 	if a.overdue.Load() > 0 {

@@ -1,5 +1,5 @@
-// Package frontend owns a session's way to its user: whoever is attached now, the
-// delivery of events to them, and the one way to ask them something.
+// Package frontend owns the link between a session and its user: whether anyone is
+// there, the delivery of events to them, and putting requests and questions to them.
 package frontend
 
 import (
@@ -9,19 +9,42 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// A Frontend is package agent's, which documents it and the types below.
+// A Frontend shows a session and answers its requests. Package agent documents its functions.
 type Frontend struct {
-	Show                func(session.Record)
-	Status              func(session.Status)
-	Output              func(call, text string)
-	Changed, Replaced   func()
-	Wakes, WakesIsGuess bool
-	Permit              func(context.Context, session.PermissionRequest) (session.Decision, error)
-	Ask                 func(context.Context, session.Question) (session.Answer, error)
-	ReadFile            func(ctx context.Context, path string) (string, error)
-	WriteFile           func(ctx context.Context, path, text string) error
-	// Unreliable is set for a client of a host, for which no work waits.
-	Unreliable bool
+	Show              func(session.Record)
+	Status            func(session.Status)
+	Output            func(call, text string)
+	Changed, Replaced func()
+	Permit            func(context.Context, session.PermissionRequest) (session.Decision, error)
+	Ask               func(context.Context, session.Question) (session.Answer, error)
+	ReadFile          func(ctx context.Context, path string) (string, error)
+	WriteFile         func(ctx context.Context, path, text string) error
+	Turns             TurnStyle
+	// Remote is set for a host's client. The session never blocks on it.
+	Remote bool
+}
+
+// A TurnStyle says what becomes of a turn whose model is done while background tasks run.
+// Either the turn waits for their results, or it ends and each result opens another.
+type TurnStyle int
+
+const (
+	// TurnWaits is for a frontend that can show only work which a prompt has started.
+	TurnWaits TurnStyle = iota
+	// TurnEnds is for a frontend that can show any work, and lets its user write at any time.
+	TurnEnds
+	// TurnWaitsByDefault and TurnEndsByDefault are for an editor on ACP v1, which cannot say
+	// what it shows. The setting tasks.turn overrides them. Its user may be unable to write during a turn.
+	TurnWaitsByDefault
+	TurnEndsByDefault
+)
+
+// TurnStyleOf returns the style of a frontend that says whether it can show unprompted work.
+func TurnStyleOf(wakes bool) TurnStyle {
+	if wakes {
+		return TurnEnds
+	}
+	return TurnWaits
 }
 
 // ErrCannotAsk is the answer of a frontend that has no way to ask its user.

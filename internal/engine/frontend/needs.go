@@ -55,9 +55,9 @@ func (ns *Needs) Any(tx *journal.Tx) bool { return len(*ns.open.In(tx)) > 0 }
 
 // Unseen returns, once each, the needs that the user may not know of. With no
 // frontend attached, that is all of them.
-func (ns *Needs) Unseen(tx *journal.Tx, attached bool) (unseen []Need) {
+func (ns *Needs) Unseen(tx *journal.Tx, presence Presence) (unseen []Need) {
 	for _, n := range *ns.open.In(tx) {
-		if !n.reported && (n.overlooked || !attached) {
+		if !n.reported && (n.overlooked || presence != Watching) {
 			n.reported, unseen = true, append(unseen, *n)
 		}
 	}

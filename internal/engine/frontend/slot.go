@@ -2,7 +2,6 @@ package frontend
 
 import (
 	"context"
-	"sync"
 
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
@@ -13,14 +12,16 @@ import (
 // A Slot holds a session's frontend, if it has one now.
 type Slot struct {
 	journal *journal.Journal
-	current journal.Guarded[*Attachment]
-	absence journal.Guarded[*absence]
+	state   journal.Guarded[slotState]
 	// Needs are what the session waits for from its user.
 	Needs Needs
 }
 
-// An absence lasts from the user's leaving a session at work until their return.
-type absence struct{ steps uint32 }
+type slotState struct {
+	presence  Presence
+	current   *Attachment // set while presence is Watching
+	stepsAway uint32
+}
 
 // NewSlot returns an empty slot.
 func NewSlot(j *journal.Journal) *Slot { return &Slot{journal: j, Needs: Needs{journal: j}} }
@@ -28,55 +29,29 @@ func NewSlot(j *journal.Journal) *Slot { return &Slot{journal: j, Needs: Needs{j
 // Attach puts a frontend in the slot. The caller must close the one that it
 // replaces, which may be nil, and start the new one.
 func (s *Slot) Attach(tx *journal.Tx, f Frontend) (added, replaced *Attachment) {
-	replaced = s.Drop(tx)
-	added = &Attachment{Frontend: f, feed: journal.NewFeed(!f.Unreliable), exited: make(chan struct{})}
+	replaced = s.Drop(tx, Absent)
+	added = &Attachment{Frontend: f, feed: journal.NewFeed(!f.Remote), exited: make(chan struct{})}
 	added.attached, added.detach = context.WithCancel(context.Background())
 	tx.Subscribe(added.feed)
-	*s.current.In(tx) = added
+	*s.state.In(tx) = slotState{presence: Watching, current: added}
 	return added, replaced
 }
 
-// Drop empties the slot, and withdraws the requests that are open. The caller
-// must close the attachment, which may be nil.
-func (s *Slot) Drop(tx *journal.Tx) *Attachment {
+// Drop empties the slot, and withdraws the requests that are open. next is [Away] or [Absent].
+// The caller must close the attachment, which may be nil.
+func (s *Slot) Drop(tx *journal.Tx, next Presence) *Attachment {
 	dropped := s.Current(tx)
 	if dropped != nil {
 		dropped.detach()
 		tx.Unsubscribe(dropped.feed)
 	}
-	*s.current.In(tx), *s.absence.In(tx) = nil, nil
+	*s.state.In(tx) = slotState{presence: next}
 	tx.Wake()
 	return dropped
 }
 
-// Leave is Drop for a user who wants the work to go on.
-func (s *Slot) Leave(tx *journal.Tx) *Attachment {
-	dropped := s.Drop(tx)
-	*s.absence.In(tx) = new(absence)
-	return dropped
-}
-
-// Wanted reports whether a user wants the session to work, be they there or not.
-func (s *Slot) Wanted(tx *journal.Tx) bool { return s.Current(tx) != nil || *s.absence.In(tx) != nil }
-
-// AwaitWanted waits until that is so.
-func (s *Slot) AwaitWanted(ctx context.Context) error { return s.journal.Await(ctx, s.Wanted) }
-
-// CountStep counts a request to the model, and returns how many there have been
-// since the user left.
-func (s *Slot) CountStep() uint32 {
-	return journal.Get(s.journal, func(tx *journal.Tx) uint32 {
-		away := *s.absence.In(tx)
-		if away == nil {
-			return 0
-		}
-		away.steps++
-		return away.steps
-	})
-}
-
 // Current returns the frontend, or nil.
-func (s *Slot) Current(tx *journal.Tx) *Attachment { return *s.current.In(tx) }
+func (s *Slot) Current(tx *journal.Tx) *Attachment { return s.state.In(tx).current }
 
 // Peek is Current outside an update.
 func (s *Slot) Peek() *Attachment { return journal.Get(s.journal, s.Current) }
@@ -95,7 +70,7 @@ func (s *Slot) Announce() {
 	defer fault.CatchPanic(nil)
 	switch a := s.Peek(); {
 	case a == nil || a.Changed == nil:
-	case a.Unreliable:
+	case a.Remote:
 		a.feed.Add(journal.Item{Run: a.Changed})
 	default:
 		a.Changed()
@@ -142,19 +117,5 @@ func ask[T any](ctx context.Context, s *Slot, put func(context.Context, Frontend
 		if err == nil || ctx.Err() != nil || a.attached.Err() == nil {
 			return answer, err
 		}
-	}
-}
-
-// WhileWatched returns a context that also ends once no frontend is attached.
-func (s *Slot) WhileWatched(ctx context.Context) (watched context.Context, stop func()) {
-	watched, cancel := context.WithCancel(ctx)
-	var watching sync.WaitGroup
-	watching.Go(func() {
-		defer cancel()
-		_ = s.journal.Await(watched, func(tx *journal.Tx) bool { return s.Current(tx) == nil }) // it fails once stop is called
-	})
-	return watched, func() {
-		cancel()
-		watching.Wait()
 	}
 }

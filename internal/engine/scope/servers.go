@@ -30,8 +30,8 @@ type Servers struct {
 	added   []config.Server // by the frontend
 	entries []mcp.Entry
 	changed chan struct{}
-	// resting is set while no one is attached, and closed for good.
-	resting, closed bool
+	// suspended is set while no one is attached, and closed for good.
+	suspended, closed bool
 }
 
 func newServers(env *environment.Environment, embedded map[string]*server.MCPServer, host mcp.Host) *Servers {
@@ -41,11 +41,11 @@ func newServers(env *environment.Environment, embedded map[string]*server.MCPSer
 
 // Replace sets the servers that the frontend names, without connecting to them.
 func (s *Servers) Replace(added []config.Server) {
-	s.edit(func() { s.added, s.resting = added, false })
+	s.edit(func() { s.added, s.suspended = added, false })
 }
 
 // Keep is Replace with the servers that the last frontend has named.
-func (s *Servers) Keep() { s.edit(func() { s.resting = false }) }
+func (s *Servers) Keep() { s.edit(func() { s.suspended = false }) }
 
 // Add adds one to those.
 func (s *Servers) Add(added config.Server) (err error) {
@@ -79,7 +79,7 @@ func (s *Servers) edit(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change()
-	if s.closed || s.resting {
+	if s.closed || s.suspended {
 		return
 	}
 	entries, deferred := s.source.Entries(s.env.Current().Settings, s.added), false
@@ -140,12 +140,12 @@ func (s *Servers) AwaitTools(ctx context.Context) []tool.Tool {
 	return s.Set.AwaitTools(ctx)
 }
 
-// Rest leaves the servers as they are until the next Replace or Keep. Unless all are needed,
+// Suspend leaves the servers as they are until the next Replace or Keep. Unless all are needed,
 // it stops those that have no call and are not named in keep.
-func (s *Servers) Rest(keep []string, allNeeded bool) {
+func (s *Servers) Suspend(keep []string, allNeeded bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.resting = true
+	s.suspended = true
 	s.deferred.Store(false)
 	if !allNeeded {
 		s.DropIdle(keep)

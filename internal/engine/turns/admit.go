@@ -49,10 +49,13 @@ type Command struct {
 	Run   Func
 }
 
-// A Receipt says what became of a message. Package agent documents it.
+// A Receipt says what became of a message.
 type Receipt struct {
-	ID     string
-	Turn   *Turn
+	// ID is the message's name in the log.
+	ID string
+	// Turn works on the message. It is nil if the key had been taken before.
+	Turn *Turn
+	// Joined is set if that turn was open already.
 	Joined bool
 }
 

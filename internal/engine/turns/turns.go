@@ -51,9 +51,9 @@ type state struct {
 	closing   bool // no new work may start
 	// unstored is the last prompt, if it has joined a turn although its sender got an error.
 	unstored []session.Part
-	// keepsGoing is set while results wake the model whatever the frontend is,
-	// because the work was begun under another.
-	keepsGoing bool
+	// followsUp is set while the model has tasks from under an earlier frontend. Their
+	// results open a turn, whatever the frontend is now.
+	followsUp bool
 
 	statusDirty bool
 	ended       Result // of the newest turn, until that is reported
@@ -127,7 +127,7 @@ func (ts *Turns) end(tx *journal.Tx, t *Turn, reason session.StopReason, err err
 	if failed := tx.Commit(events...); failed != nil && err == nil {
 		reason, err = session.StopError, failed
 	}
-	s.keepsGoing = s.keepsGoing && tx.State.ExpectsNews()
+	s.followsUp = s.followsUp && tx.State.ExpectsNews()
 	t.result, t.front = Result{reason, err, *t.usage.In(tx)}, ts.opts.Front.Current(tx)
 	ts.publishStatus(tx) // before whoever waits for the turn has the frontend catch up
 	return true
@@ -138,7 +138,7 @@ func (ts *Turns) end(tx *journal.Tx, t *Turn, reason session.StopReason, err err
 func (ts *Turns) Cancel(spare *Turn) (cancelled []*Turn) {
 	ts.opts.Journal.Update(func(tx *journal.Tx) {
 		s := ts.state.In(tx)
-		s.keepsGoing = false
+		s.followsUp = false
 		tx.Wake()
 		for _, t := range s.all {
 			if t != spare {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/session"
 )
@@ -14,16 +15,20 @@ func (ts *Turns) Wakes(tx *journal.Tx) bool {
 	if attached == nil {
 		return false
 	}
-	if policy := ts.opts.Policy(); attached.WakesIsGuess && (policy == config.TurnEnd || policy == config.TurnWait) {
+	switch style, policy := attached.Turns, ts.opts.Policy(); style {
+	case frontend.TurnWaitsByDefault:
 		return policy == config.TurnEnd
+	case frontend.TurnEndsByDefault:
+		return policy != config.TurnWait
+	default:
+		return style == frontend.TurnEnds
 	}
-	return attached.Wakes
 }
 
-// HoldsUser reports whether the user cannot write until the model's turn has ended,
+// BlocksUser reports whether the user cannot write until the model's turn has ended,
 // although a task's result would open the next.
-func (ts *Turns) HoldsUser(tx *journal.Tx) bool {
-	return ts.Wakes(tx) && ts.opts.Front.Current(tx).WakesIsGuess
+func (ts *Turns) BlocksUser(tx *journal.Tx) bool {
+	return ts.Wakes(tx) && ts.opts.Front.Current(tx).Turns != frontend.TurnEnds
 }
 
 // HasNews reports whether the model has something to react to.
@@ -39,19 +44,19 @@ const MovedSetting = "movedFrom"
 func JustMoved(tx *journal.Tx) bool { return tx.State.Settings[MovedSetting] != "" }
 
 func (ts *Turns) resultsWake(tx *journal.Tx) bool {
-	return !JustMoved(tx) && (ts.state.In(tx).keepsGoing || ts.Wakes(tx))
+	return !JustMoved(tx) && (ts.state.In(tx).followsUp || ts.Wakes(tx))
 }
 
-// KeepGoing comes before the frontend goes or is replaced. Results that would have
+// FollowUp comes before the frontend goes or is replaced. Results that would have
 // reached the model under it still do, until the user cancels.
-func (ts *Turns) KeepGoing(tx *journal.Tx) {
+func (ts *Turns) FollowUp(tx *journal.Tx) {
 	s := ts.state.In(tx)
-	s.keepsGoing = s.model != nil && s.model.ctx.Err() == nil || ts.resultsWake(tx) && tx.State.ExpectsNews()
+	s.followsUp = s.model != nil && s.model.ctx.Err() == nil || ts.resultsWake(tx) && tx.State.ExpectsNews()
 }
 
 // CarryOn goes on with a turn that was cut off. It is not for a session that has [JustMoved].
 func (ts *Turns) CarryOn(tx *journal.Tx) {
-	ts.state.In(tx).keepsGoing = tx.State.Unfinished || tx.State.ExpectsNews()
+	ts.state.In(tx).followsUp = tx.State.Unfinished || tx.State.ExpectsNews()
 	if tx.State.Unfinished {
 		tx.Record(session.Remark{Text: "belay was restarted in the middle of this turn. Go on where you were, and do not repeat what is done."})
 		ts.wake(tx, &Turn{CarriesOn: true})

@@ -3,7 +3,6 @@
 package extension
 
 import (
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/session"
 )
 
@@ -31,7 +30,7 @@ const Stop = "_belay/stop"
 // session's own events in place of ACP's updates and requests. Such a client opens
 // one session on a connection.
 type Records struct {
-	// Wakes is [agent.Frontend]'s.
+	// Wakes is set if a turn ends while its tasks run, and each result opens another.
 	Wakes       bool `json:"wakes"`
 	NoQuestions bool `json:"noQuestions,omitempty"` // there is no one to ask
 }
@@ -50,7 +49,7 @@ const (
 	Ask    = "_belay/ask"    // session.Question, AskResult
 )
 
-// StatusParams is an [agent.Status].
+// StatusParams is an [session.Status].
 type StatusParams struct {
 	Title      string             `json:"title,omitempty"`
 	Busy       bool               `json:"busy,omitempty"`
@@ -61,8 +60,8 @@ type StatusParams struct {
 
 // MenusParams are the session's commands and options.
 type MenusParams struct {
-	Commands []agent.Command `json:"commands"`
-	Options  []agent.Option  `json:"options"`
+	Commands []session.SlashCommand `json:"commands"`
+	Options  []session.Option       `json:"options"`
 }
 
 // AskResult is the user's answer.

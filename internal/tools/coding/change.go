@@ -85,7 +85,7 @@ func (s *changeSet) add(ctx context.Context, name string, rewrite func(*change) 
 		if err = cmp.Or(err, w.docs.CheckWritable(doc)); err != nil {
 			return err
 		}
-		seen := w.host.Seen(f.Real)
+		seen := w.session.Seen(f.Real)
 		i, s.changes = len(s.changes), append(s.changes, &change{
 			Edit: undo.Edit{Doc: doc, Text: doc.Text}, unread: seen == "", stale: doc.Exists && seen != "" && seen != undo.Digest(doc.Text),
 		})
@@ -120,7 +120,7 @@ func (s *changeSet) action(refusal error) (tool.Action, error) {
 }
 
 func (s *changeSet) readable(files ...undo.File) bool {
-	policy := s.writer.host.Policy()
+	policy := s.writer.session.Policy()
 	return !slices.ContainsFunc(files, func(f undo.File) bool { return !policy.Judge(readNeed(f.Path)).Free() })
 }
 
@@ -169,7 +169,7 @@ func (s *changeSet) writeAll(ctx context.Context, call string) error {
 	}
 	for _, c := range s.changes {
 		if !c.stale && !c.Deleted { // else the model still does not know all of it
-			s.writer.host.Record(session.FileSeen{Path: c.Doc.Real, Digest: undo.Digest(c.Text)})
+			s.writer.session.Record(session.FileSeen{Path: c.Doc.Real, Digest: undo.Digest(c.Text)})
 		}
 	}
 	return nil

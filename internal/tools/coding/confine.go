@@ -34,7 +34,7 @@ type confinement struct {
 // confine puts each command of the mode auto in the sandbox, and in the modes below it
 // each that only looks.
 func (s *Shell) confine(ctx context.Context, in shellInput, script permission.Script) (confinement, error) {
-	policy := s.host.Policy()
+	policy := s.session.Policy()
 	c := confinement{sandbox: s.sandbox, needs: []tool.Need{{Access: tool.Execute, Target: in.Command}}}
 	readOnly := policy.Mode != permission.Auto
 	if policy.Mode == permission.Full || readOnly && (in.Interactive || !script.Looks()) || !confine.Proven().Files {
@@ -47,7 +47,7 @@ func (s *Shell) confine(ctx context.Context, in shellInput, script permission.Sc
 	c.command = sandbox.Command{Policy: policy, ReadOnly: readOnly, Temp: filepath.Join(paths.Resolve(s.folder), "tmp")}
 	plan, err := s.sandbox.Plan(ctx, c.command)
 	if errors.Is(err, sandbox.ErrTooLarge) {
-		s.host.WarnOnce(fmt.Sprintf("Commands run outside the sandbox and are asked about, because %v.", err))
+		s.session.WarnOnce(fmt.Sprintf("Commands run outside the sandbox and are asked about, because %v.", err))
 		return c, nil
 	}
 	if err != nil {

@@ -22,7 +22,7 @@ const (
 
 // A Writer makes the tools that change files.
 type Writer struct {
-	host     Host
+	session  Session
 	names    locator
 	docs     *undo.Documents
 	edits    *undo.Edits
@@ -129,8 +129,8 @@ func (w *Writer) Tracking(ctx context.Context, call string, paths []string, run 
 		files = append(files, w.names.file(path))
 	}
 	w.edits.Formatting(ctx, call, files, run, func(before, after undo.Document) {
-		if w.host.Seen(before.Real) == undo.Digest(before.Text) {
-			w.host.Record(session.FileSeen{Path: before.Real, Digest: undo.Digest(after.Text)})
+		if w.session.Seen(before.Real) == undo.Digest(before.Text) {
+			w.session.Record(session.FileSeen{Path: before.Real, Digest: undo.Digest(after.Text)})
 		}
 	})
 }

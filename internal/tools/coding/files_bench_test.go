@@ -16,7 +16,7 @@ import (
 
 // A readingHost is a host with just enough for tools that read from disk.
 type readingHost struct {
-	Host
+	Session
 	root string
 }
 
@@ -31,7 +31,7 @@ func BenchmarkGrep(b *testing.B) {
 		b.Fatal(err)
 	}
 	dir := paths.Resolve(filepath.Join(strings.TrimSpace(string(goroot)), "src"))
-	w := New(Options{Dir: dir, Host: readingHost{root: dir}})
+	w := New(Options{Dir: dir, Session: readingHost{root: dir}})
 	for _, c := range [][2]string{{"literal", "ErrShortWrite"}, {"regex", `func \(\w+ \*\w+\) ReadFrom\(`}, {"folded", "(?i)errshortwrite"}, {"classes", `[A-Z]{9}[0-9]{4}[a-z]`}} {
 		b.Run(c[0], func(b *testing.B) {
 			for b.Loop() {
@@ -54,7 +54,7 @@ func BenchmarkReadHugeFile(b *testing.B) {
 	if err != nil || file.Close() != nil {
 		b.Fatalf("write the file: %v", err)
 	}
-	w := New(Options{Dir: dir, Host: readingHost{root: dir}})
+	w := New(Options{Dir: dir, Session: readingHost{root: dir}})
 	for _, offset := range []int{1, lines - 99} {
 		b.Run(fmt.Sprint("from line ", offset), func(b *testing.B) {
 			b.ReportAllocs()

@@ -42,9 +42,9 @@ func (in readInput) withLines() readInput {
 
 // A reader makes the tool that shows the model a file.
 type reader struct {
-	host  Host
-	names locator
-	docs  *undo.Documents
+	session Session
+	names   locator
+	docs    *undo.Documents
 }
 
 func (r reader) tool() tool.Tool {
@@ -83,7 +83,7 @@ func (r reader) read(ctx context.Context, f undo.File, in readInput) (tool.Resul
 	case !doc.Exists:
 		return tool.Result{}, fmt.Errorf("%s: %w%s", f.Path, fs.ErrNotExist, nearNames(ctx, r.names, f))
 	}
-	r.host.Record(session.FileSeen{Path: f.Real, Digest: undo.Digest(doc.Text)})
+	r.session.Record(session.FileSeen{Path: f.Real, Digest: undo.Digest(doc.Text)})
 	text := "[The file is empty.]"
 	if doc.Text != "" {
 		text, err = readLines(ctx, strings.NewReader(doc.Text), in, strconv.Itoa(countLines(doc.Text)))

@@ -23,7 +23,7 @@ import (
 
 // A Shell makes the tool that runs commands, and follows those that outlive a process.
 type Shell struct {
-	host        Host
+	session     Session
 	dir, folder string
 	runners     *runner.Pool
 	sandbox     *sandbox.Session
@@ -106,7 +106,7 @@ func (c *command) run(ctx context.Context, call tool.Call) (tool.Result, error) 
 		Timeout: time.Duration(min(c.Timeout, 1e9) * float64(time.Second)),
 	}
 	if !c.endless() && c.WakeOn == "" && c.Timeout == 0 {
-		spec.Silence = s.host.Silence()
+		spec.Silence = s.session.Silence()
 	}
 	start := func(runners *runner.Pool, spec runner.Spec, note func(string) string) (tool.Result, error) {
 		return c.start(ctx, call, runners, spec, note)

@@ -33,7 +33,7 @@ func (s *Shell) Typing(task session.Task, text string) (tool.Action, error) {
 	}
 	keys := strings.NewReplacer("\r\n", "\r", "\n", "\r").Replace(text)
 	// The command may be a shell, and the text one that the user has denied.
-	if refusal := s.host.Policy().Judge(asCommands(keys)...).Refusal; refusal != nil {
+	if refusal := s.session.Policy().Judge(asCommands(keys)...).Refusal; refusal != nil {
 		return tool.Action{}, refusal
 	}
 	if last, _ := utf8.DecodeLastRuneInString(keys); !unicode.IsControl(last) && !strings.HasPrefix(keys, "\x1b") {

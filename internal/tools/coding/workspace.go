@@ -15,8 +15,8 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// A Host is the session that the tools work for.
-type Host interface {
+// A Session is the one that the tools work for.
+type Session interface {
 	Policy() permission.Policy
 	// Record logs an event.
 	Record(session.Event)
@@ -39,7 +39,7 @@ type Change struct {
 
 // Options are what a session's tools work with.
 type Options struct {
-	Host Host
+	Session Session
 	// Dir is where relative paths start and commands run.
 	Dir string
 	// Folder is the session's own, for output that is too long to be a result.
@@ -63,16 +63,16 @@ type Workspace struct {
 
 // New wires the parts together.
 func New(opts Options) *Workspace {
-	names := locator{dir: opts.Dir, policy: opts.Host.Policy}
+	names := locator{dir: opts.Dir, policy: opts.Session.Policy}
 	docs := opts.Project.Documents
 	return &Workspace{
-		Writer: &Writer{host: opts.Host, names: names, docs: docs, edits: opts.Project.Edits, diagnose: opts.Diagnose},
+		Writer: &Writer{session: opts.Session, names: names, docs: docs, edits: opts.Project.Edits, diagnose: opts.Diagnose},
 		Shell: &Shell{
-			host: opts.Host, dir: opts.Dir, folder: opts.Folder, runners: opts.Runners, sandbox: opts.Sandbox,
-			changes: opts.Project.Commands, runs: &runFolders{folder: opts.Folder, stored: opts.Host.ResultStored},
+			session: opts.Session, dir: opts.Dir, folder: opts.Folder, runners: opts.Runners, sandbox: opts.Sandbox,
+			changes: opts.Project.Commands, runs: &runFolders{folder: opts.Folder, stored: opts.Session.ResultStored},
 		},
 		Cutter:   Cutter{folder: opts.Folder},
-		reader:   reader{host: opts.Host, names: names, docs: docs},
+		reader:   reader{session: opts.Session, names: names, docs: docs},
 		searcher: searcher{names: names},
 	}
 }

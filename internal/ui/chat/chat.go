@@ -10,8 +10,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/client"
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/session"
 )
 
@@ -29,7 +29,7 @@ type Chat struct {
 	arrived chan struct{}
 }
 
-// The news that is not a [session.Record], an [agent.Status] or a [*request].
+// The news that is not a [session.Record], an [session.Status] or a [*request].
 type (
 	menusChanged struct{} // which only needs a redraw
 	withdrawn    struct{ *request }
@@ -40,16 +40,16 @@ type (
 func New() *Chat { return &Chat{arrived: make(chan struct{}, 1)} }
 
 // Frontend returns what the chat's session is to be opened with.
-func (c *Chat) Frontend() agent.Frontend {
-	return agent.Frontend{
-		Wakes:   true,
+func (c *Chat) Frontend() frontend.Frontend {
+	return frontend.Frontend{
+		Turns:   frontend.TurnEnds,
 		Show:    func(r session.Record) { c.post(r) },
-		Status:  func(s agent.Status) { c.post(s) },
+		Status:  func(s session.Status) { c.post(s) },
 		Changed: func() { c.post(menusChanged{}) },
-		Permit: func(ctx context.Context, r agent.PermissionRequest) (agent.Decision, error) {
+		Permit: func(ctx context.Context, r session.PermissionRequest) (session.Decision, error) {
 			d := &consent{PermissionRequest: r}
 			if err := c.await(ctx, d); err != nil {
-				return agent.Reject, err
+				return session.Reject, err
 			}
 			return d.decision, d.refusal
 		},

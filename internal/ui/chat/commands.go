@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/ui/view"
+	"github.com/belay/belay/session"
 )
 
 const keys = `Enter       send; while belay works, the message steers it
@@ -18,7 +18,7 @@ Ctrl-C      cancel the turn; with none, clear the input or leave
 Ctrl-D      leave, and let the work go on`
 
 // ownCommands are answered by the chat, and not by the session.
-var ownCommands = []agent.Command{
+var ownCommands = []session.SlashCommand{
 	{Name: "help", Description: "Show the keys and the commands"},
 	{Name: "mode", Hint: "[mode]", Description: "List the modes, or choose one"},
 	{Name: "model", Hint: "[provider/model]", Description: "List the models, or choose one"},
@@ -27,17 +27,17 @@ var ownCommands = []agent.Command{
 }
 
 // allCommands adds those of the session that the chat does not answer itself.
-func allCommands(ofSession []agent.Command) []agent.Command {
+func allCommands(ofSession []session.SlashCommand) []session.SlashCommand {
 	all := slices.Clone(ownCommands)
 	for _, c := range ofSession {
-		if !slices.ContainsFunc(ownCommands, func(own agent.Command) bool { return own.Name == c.Name }) {
+		if !slices.ContainsFunc(ownCommands, func(own session.SlashCommand) bool { return own.Name == c.Name }) {
 			all = append(all, c)
 		}
 	}
 	return all
 }
 
-func help(ofSession []agent.Command) string {
+func help(ofSession []session.SlashCommand) string {
 	lines := []string{keys, ""}
 	for _, c := range allCommands(ofSession) {
 		const column = 24
@@ -52,8 +52,8 @@ func help(ofSession []agent.Command) string {
 }
 
 // complete returns the command that starts with text, if just one does, or else text.
-func complete(text string, ofSession []agent.Command) string {
-	matches := slices.DeleteFunc(allCommands(ofSession), func(c agent.Command) bool { return !strings.HasPrefix("/"+c.Name, text) })
+func complete(text string, ofSession []session.SlashCommand) string {
+	matches := slices.DeleteFunc(allCommands(ofSession), func(c session.SlashCommand) bool { return !strings.HasPrefix("/"+c.Name, text) })
 	if len(matches) != 1 {
 		return text
 	}
@@ -61,8 +61,8 @@ func complete(text string, ofSession []agent.Command) string {
 }
 
 // choices lists the values of an option, and marks the chosen one.
-func choices(options []agent.Option, id string) string {
-	i := slices.IndexFunc(options, func(o agent.Option) bool { return o.ID == id })
+func choices(options []session.Option, id string) string {
+	i := slices.IndexFunc(options, func(o session.Option) bool { return o.ID == id })
 	if i < 0 {
 		return "There is no " + id + " to choose here."
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/protocol/form"
 	"github.com/belay/belay/internal/ui/terminal"
 	"github.com/belay/belay/internal/ui/view"
@@ -25,8 +24,8 @@ type dialog interface {
 
 // A consent asks whether a call may run.
 type consent struct {
-	agent.PermissionRequest
-	decision agent.Decision
+	session.PermissionRequest
+	decision session.Decision
 	refusal  error
 }
 

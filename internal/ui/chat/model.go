@@ -7,7 +7,6 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/client"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
@@ -27,7 +26,7 @@ type model struct {
 	sending bool
 
 	width, height int // zero until the terminal has been measured
-	status        agent.Status
+	status        session.Status
 	leaving       bool
 	lost          error
 }
@@ -105,7 +104,7 @@ func (m *model) receive(news tea.Msg) {
 			m.message.remember(view.Clean(typed(news.Event)))
 		}
 		m.transcript.show(news)
-	case agent.Status:
+	case session.Status:
 		m.status = news
 	case *request:
 		m.requests.queue = append(m.requests.queue, news)

@@ -11,7 +11,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/protocol/form"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
@@ -86,11 +85,11 @@ func (a *Asker) read(ctx context.Context, prompt string) (string, error) {
 	}
 }
 
-// Permit implements [agent.Frontend]. The answer is read by [Decide].
-func (a *Asker) Permit(ctx context.Context, r agent.PermissionRequest) (agent.Decision, error) {
+// Permit implements [frontend.Frontend]. The answer is read by [Decide].
+func (a *Asker) Permit(ctx context.Context, r session.PermissionRequest) (session.Decision, error) {
 	end, err := a.begin(ctx)
 	if err != nil {
-		return agent.Reject, err
+		return session.Reject, err
 	}
 	defer end()
 	a.screen.Note(view.Line(view.Escape(r.Call.Title)))
@@ -108,31 +107,31 @@ func (a *Asker) Permit(ctx context.Context, r agent.PermissionRequest) (agent.De
 	a.dropTyped()
 	reply, err := a.read(ctx, "Allow? [y]es, "+always+"[N]o, or say what to do instead: ")
 	if errors.Is(err, io.EOF) {
-		return agent.Reject, nil
+		return session.Reject, nil
 	}
 	if err != nil {
-		return agent.Reject, err
+		return session.Reject, err
 	}
 	return Decide(reply)
 }
 
 // Decide reads an answer to a request for consent. Anything but a yes is a no, and
-// more than a bare no is an [agent.Refusal] in those words.
-func Decide(reply string) (agent.Decision, error) {
+// more than a bare no is an [session.Refusal] in those words.
+func Decide(reply string) (session.Decision, error) {
 	switch strings.ToLower(reply) {
 	case "", "n", "no":
-		return agent.Reject, nil
+		return session.Reject, nil
 	case "y", "yes":
-		return agent.AllowOnce, nil
+		return session.AllowOnce, nil
 	case "a", "always":
-		return agent.AllowAlways, nil
+		return session.AllowAlways, nil
 	case "p", "project":
-		return agent.AllowInProject, nil
+		return session.AllowInProject, nil
 	}
-	return agent.Reject, agent.Refusal(reply)
+	return session.Reject, session.Refusal(reply)
 }
 
-// Ask implements [agent.Frontend]. The end of input declines.
+// Ask implements [frontend.Frontend]. The end of input declines.
 func (a *Asker) Ask(ctx context.Context, q session.Question) (session.Answer, error) {
 	end, err := a.begin(ctx)
 	if err != nil {

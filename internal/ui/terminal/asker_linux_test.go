@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/belay/belay/agent"
 	"github.com/belay/belay/session"
 )
 
@@ -58,7 +57,7 @@ func (u *user) types(keys string) {
 	u.must(err)
 }
 
-func (u *user) decides(r agent.PermissionRequest, keys string, want agent.Decision) {
+func (u *user) decides(r session.PermissionRequest, keys string, want session.Decision) {
 	u.Helper()
 	u.atPrompt = func() { u.types(keys) }
 	if got, err := u.asker.Permit(u.Context(), r); got != want || err != nil {
@@ -68,16 +67,16 @@ func (u *user) decides(r agent.PermissionRequest, keys string, want agent.Decisi
 
 func TestCtrlDRefusesJustOneCall(t *testing.T) {
 	u := newUser(t)
-	u.decides(agent.PermissionRequest{}, "\x04", agent.Reject)
-	u.decides(agent.PermissionRequest{}, "y\n", agent.AllowOnce)
+	u.decides(session.PermissionRequest{}, "\x04", session.Reject)
+	u.decides(session.PermissionRequest{}, "y\n", session.AllowOnce)
 }
 
 func TestWhatWasTypedEarlierAnswersNothing(t *testing.T) {
 	u := newUser(t)
 	u.types("y\n")
-	u.decides(agent.PermissionRequest{}, "n\n", agent.Reject)
-	u.decides(agent.PermissionRequest{}, "y\ny\ny", agent.AllowOnce)
-	u.decides(agent.PermissionRequest{}, "\ny\n", agent.Reject)
+	u.decides(session.PermissionRequest{}, "n\n", session.Reject)
+	u.decides(session.PermissionRequest{}, "y\ny\ny", session.AllowOnce)
+	u.decides(session.PermissionRequest{}, "\ny\n", session.Reject)
 	u.atPrompt = func() { u.types("n\n") }
 	if got, err := u.asker.Ask(t.Context(), session.Question{}); got.Verdict != session.Declined || err != nil {
 		t.Errorf("got %+v, %v", got, err)
@@ -89,23 +88,23 @@ func TestALateAnswerIsDropped(t *testing.T) {
 	withdrawn := func() {
 		ctx, withdraw := context.WithCancel(t.Context())
 		u.atPrompt = withdraw
-		if _, err := u.asker.Permit(ctx, agent.PermissionRequest{}); err == nil {
+		if _, err := u.asker.Permit(ctx, session.PermissionRequest{}); err == nil {
 			t.Error("a withdrawn request was answered")
 		}
 	}
 	withdrawn()
 	u.types("y\n")
 	u.asker.line <- <-u.asker.line // the read that was left has taken it
-	u.decides(agent.PermissionRequest{}, "n\n", agent.Reject)
+	u.decides(session.PermissionRequest{}, "n\n", session.Reject)
 	withdrawn()
-	u.decides(agent.PermissionRequest{}, "y\n", agent.AllowOnce)
+	u.decides(session.PermissionRequest{}, "y\n", session.AllowOnce)
 }
 
 func TestAPromptHidesNothing(t *testing.T) {
 	const text = "\x1b]hidden\a"
 	u := newUser(t)
 	call := session.ToolCall{Input: text, Display: session.Display{Title: text}}
-	u.decides(agent.PermissionRequest{Call: call, Grants: []string{"tool:" + text}}, "a\n", agent.AllowAlways)
+	u.decides(session.PermissionRequest{Call: call, Grants: []string{"tool:" + text}}, "a\n", session.AllowAlways)
 	// In the title, the input, the consent and the grant.
 	if seen := u.seen.String(); strings.Count(seen, `\x1b]hidden\a`) != 4 {
 		t.Errorf("got %q", seen)

@@ -1,16 +1,14 @@
-package agent
+package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
 
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/engine/turns"
-	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
-	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/session"
 )
@@ -19,46 +17,12 @@ import (
 // of its window. So a frontend's folder need not be the session's.
 
 // isElsewhere reports whether the frontend's folder is another than dir, under any name.
-func (o *SessionOptions) isElsewhere(dir string) bool {
+func (o *OpenOptions) isElsewhere(dir string) bool {
 	return o.Dir != "" && o.Dir != dir && !paths.Same(o.Dir, dir)
 }
 
-// prepareMove reports whether a session that is resumed from dir has to move there.
-// If so, it ends the session's work in the old folder, and frees the session.
-func (a *Agent) prepareMove(ctx context.Context, id, dir string) (moves bool, err error) {
-	if dir == "" {
-		return false, nil
-	}
-	info, err := a.Info(ctx, id)
-	if err != nil || !paths.IsGone(info.Dir) {
-		return false, err
-	}
-	if e := a.live.Get(id); e != nil {
-		if e.Scope.Depth() > 0 { // Resume refuses it
-			return false, nil
-		}
-		if journal.Get(e.Journal, hasLocalServerTask) {
-			return false, fault.Invalid("the folder %s of session %s has gone, and moving it would end a task on one of its MCP servers; "+
-				"wait for the task, or end it with `belay sessions stop %[2]s`", info.Dir, id)
-		}
-	}
-	e, giveBack, err := a.borrow(ctx, id)
-	if err != nil {
-		return false, err
-	}
-	err = e.Vacate(ctx)
-	return true, errors.Join(err, giveBack())
-}
-
-// hasLocalServerTask reports whether a task runs on an MCP server that ends with the session.
-func hasLocalServerTask(tx *journal.Tx) bool {
-	return tx.State.HasCall(func(c *fold.OpenCall) bool {
-		return c.Handle.Server != "" && !c.Handle.Portable && c.Progress.State != session.Unreachable
-	})
-}
-
 // folderNotices returns what a new frontend must be told of the session's folder, dir.
-func folderNotices(tx *journal.Tx, dir string, opts SessionOptions) (notices []session.Notice) {
+func folderNotices(tx *journal.Tx, dir string, opts OpenOptions) (notices []session.Notice) {
 	if turns.JustMoved(tx) {
 		text := fmt.Sprintf("This session's folder %s has gone, so it has moved to %s. "+
 			"What you allowed in the old folder no longer holds, and no work goes on until you write.", tx.State.Settings[turns.MovedSetting], dir)
@@ -76,7 +40,7 @@ func folderNotices(tx *journal.Tx, dir string, opts SessionOptions) (notices []s
 
 // frontendFor returns the frontend for a session in dir. An editor in another folder is
 // asked only for the files that it has, and by its own names for them.
-func (o *SessionOptions) frontendFor(dir string) Frontend {
+func (o *OpenOptions) frontendFor(dir string) frontend.Frontend {
 	front := o.Frontend
 	if o.Dir == "" || o.Dir == dir {
 		return front

@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"os"
@@ -7,12 +7,13 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/session"
 )
 
 func TestWithoutWatchesEachPromptReadsTheFiles(t *testing.T) {
 	var notices strings.Builder
-	r := newRig(t, t.TempDir(), nil, Frontend{Show: func(record session.Record) {
+	r := newRig(t, t.TempDir(), nil, frontend.Frontend{Show: func(record session.Record) {
 		if n, ok := record.Event.(session.Notice); ok {
 			notices.WriteString(n.Text)
 		}
@@ -21,18 +22,17 @@ func TestWithoutWatchesEachPromptReadsTheFiles(t *testing.T) {
 	var limit syscall.Rlimit
 	must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
 	// With no descriptor to spare, inotify cannot start again.
-	r.agent.watcher.Close()
+	r.registry.watcher.Close()
 	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: limit.Max}))
-	r.session.engine.Scope.Reload()
+	r.session.engine.scope.Reload()
 	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit))
-	r.session.engine.Front.Peek().CatchUp(t.Context())
+	r.session.engine.front.Peek().CatchUp(t.Context())
 	if !strings.Contains(notices.String(), "cannot watch its files") {
 		t.Errorf("the user is not warned: %q", notices.String())
 	}
 
 	must(t, os.WriteFile(filepath.Join(r.home, "AGENTS.md"), []byte("Answer in Welsh."), 0o600))
-	_, err := r.send("hello").Wait()
-	must(t, err)
+	must(t, r.send("hello").Wait().Err)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if system := string(r.requests[0][0]); !strings.Contains(system, "Answer in Welsh.") {

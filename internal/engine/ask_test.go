@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"context"
@@ -6,13 +6,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
 
 func TestBrokenJSONInAQuestionFailsOnlyItsCall(t *testing.T) {
 	for schema, want := range map[string]string{"{broken": "schema is not JSON", "{}": "content is not JSON"} {
-		r := newRig(t, t.TempDir(), []reply{{Calls: []modelCall{{"a", "curious", "{}"}}, Finish: "tool_calls"}}, Frontend{
+		r := newRig(t, t.TempDir(), []reply{{Calls: []modelCall{{"a", "curious", "{}"}}, Finish: "tool_calls"}}, frontend.Frontend{
 			Permit: allow,
 			Ask: func(context.Context, session.Question) (session.Answer, error) {
 				return session.Answer{Verdict: session.Accepted, Content: json.RawMessage("{broken")}, nil
@@ -21,8 +22,7 @@ func TestBrokenJSONInAQuestionFailsOnlyItsCall(t *testing.T) {
 			_, err := call.Ask(ctx, session.Question{Schema: json.RawMessage(schema)})
 			return tool.Text("answered"), err
 		}))
-		_, err := r.send("go").Wait()
-		must(t, err)
+		must(t, r.send("go").Wait().Err)
 		if log, _ := json.Marshal(r.stored()); !strings.Contains(string(log), want) {
 			t.Errorf("the log lacks %q: %s", want, log)
 		}

@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/engine/frontend"
 )
 
 func TestOptionsOutweighATrustedProjectFile(t *testing.T) {
@@ -20,10 +21,10 @@ func TestOptionsOutweighATrustedProjectFile(t *testing.T) {
 	}
 	must(t, os.Mkdir(filepath.Dir(file.Path), 0o700))
 	must(t, os.WriteFile(file.Path, file.Data, 0o600))
-	a, err := Open(Options{Home: t.TempDir(), Model: "ours/m", Mode: "plan", Tasks: TaskOptions{YieldAfter: time.Second, Timeout: -1}})
+	a, err := Open(Options{Home: t.TempDir(), Model: "ours/m", Mode: "plan", Tasks: config.Tasks{YieldAfter: time.Second, Timeout: -1}})
 	must(t, err)
 	must(t, a.dirs.Trust(file))
-	s, err := a.NewSession(t.Context(), SessionOptions{Dir: dir})
+	s, err := a.NewSession(t.Context(), OpenOptions{Dir: dir})
 	must(t, err)
 	defer func() { must(t, a.Close(t.Context())) }()
 
@@ -34,13 +35,13 @@ func TestOptionsOutweighATrustedProjectFile(t *testing.T) {
 	if values[modelOption] != "ours/m" || values[modeOption] != "plan" {
 		t.Errorf("the session's options are %v, want ours/m in plan mode", values)
 	}
-	if got := s.engine.Scope.Settings().Tasks; got.YieldAfter != time.Second || got.Timeout != 0 || got.TTL != 3*time.Hour {
+	if got := s.engine.scope.Settings().Tasks; got.YieldAfter != time.Second || got.Timeout != 0 || got.TTL != 3*time.Hour {
 		t.Errorf("the task settings are %+v, want the options' yieldAfter and timeout, and the file's ttl", got)
 	}
 }
 
 func TestTheFirstTurnWaitsForTheModelsOfAFileJustTrusted(t *testing.T) {
-	r := newRig(t, t.TempDir(), nil, Frontend{})
+	r := newRig(t, t.TempDir(), nil, frontend.Frontend{})
 	defer r.close()
 	local := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if req.Method == http.MethodPost {
@@ -56,7 +57,6 @@ func TestTheFirstTurnWaitsForTheModelsOfAFileJustTrusted(t *testing.T) {
 	for _, key := range []string{"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "OPENROUTER_API_KEY", "AI_GATEWAY_API_KEY", "AZURE_OPENAI_API_KEY", "AWS_BEARER_TOKEN_BEDROCK"} {
 		t.Setenv(key, "") // no other provider may stand in
 	}
-	r.adopt(r.agent.NewSession(t.Context(), SessionOptions{Dir: dir, Frontend: Frontend{Permit: allow}}))
-	_, err := r.send("hello").Wait()
-	must(t, err)
+	r.adopt(r.registry.NewSession(t.Context(), OpenOptions{Dir: dir, Frontend: frontend.Frontend{Permit: allow}}))
+	must(t, r.send("hello").Wait().Err)
 }

@@ -1,48 +1,49 @@
-package agent
+package engine
 
 import (
 	"context"
 	"testing"
 
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
 
 // becomeHost replaces the rig's agent with a host, and opens a session there.
-func (r *rig) becomeHost(front Frontend) {
-	opts := r.agent.opts
+func (r *rig) becomeHost(front frontend.Frontend) {
+	opts := r.registry.opts
 	opts.Socket = "unused"
-	must(r.t, r.agent.Close(context.Background()))
+	must(r.t, r.registry.Close(context.Background()))
 	var err error
-	r.agent, err = Open(opts)
+	r.registry, err = Open(opts)
 	must(r.t, err)
-	r.adopt(r.agent.NewSession(context.Background(), SessionOptions{Dir: r.home, Frontend: front}))
+	r.adopt(r.registry.NewSession(context.Background(), OpenOptions{Dir: r.home, Frontend: front}))
 }
 
 func TestALoadThatFailsDoesNotKeepAHostUp(t *testing.T) {
-	r := newRig(t, t.TempDir(), nil, Frontend{})
+	r := newRig(t, t.TempDir(), nil, frontend.Frontend{})
 	defer r.close()
 	loading, giveUp := context.WithCancel(t.Context())
 	defer giveUp()
-	r.becomeHost(Frontend{Replaced: giveUp})
-	if _, err := r.agent.Resume(loading, r.session.ID(), SessionOptions{Replay: true}); err == nil {
+	r.becomeHost(frontend.Frontend{Replaced: giveUp})
+	if _, err := r.registry.Resume(loading, r.session.ID(), OpenOptions{Replay: true}); err == nil {
 		t.Fatal("the load that was given up has succeeded")
 	}
-	if r.session.engine.Front.Peek() != nil {
+	if r.session.engine.front.Peek() != nil {
 		t.Fatal("the session has a frontend that no one will take away")
 	}
-	<-r.agent.Idle()
+	<-r.registry.Idle()
 }
 
 func TestLeavingDoesNotUndoACancel(t *testing.T) {
 	finish := make(chan struct{})
-	r := newRig(t, t.TempDir(), []reply{{Calls: []modelCall{{"a", "long", "{}"}}, Finish: "tool_calls"}}, Frontend{},
+	r := newRig(t, t.TempDir(), []reply{{Calls: []modelCall{{"a", "long", "{}"}}, Finish: "tool_calls"}}, frontend.Frontend{},
 		testTool("long", func(context.Context, tool.Call) (tool.Result, error) {
 			<-finish
 			return tool.Text("the-result"), nil
 		}))
 	defer r.close()
-	r.becomeHost(Frontend{Permit: allow})
+	r.becomeHost(frontend.Frontend{Permit: allow})
 	turn := r.send("go")
 	r.await(inBackground)
 	r.session.Cancel()

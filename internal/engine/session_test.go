@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"context"
@@ -14,6 +14,9 @@ import (
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -23,7 +26,7 @@ func TestAFrontendThatDoesNotReadKeepsNoHandleFromTheDisk(t *testing.T) {
 		stuck, accepted = make(chan struct{}), make(chan string)
 		release         = make(chan struct{})
 	)
-	r := newRig(t, t.TempDir(), []reply{{Calls: []modelCall{{"a", "far", "{}"}}, Finish: "tool_calls"}}, Frontend{
+	r := newRig(t, t.TempDir(), []reply{{Calls: []modelCall{{"a", "far", "{}"}}, Finish: "tool_calls"}}, frontend.Frontend{
 		Permit: allow,
 		Show: func(record session.Record) {
 			if _, ok := record.Event.(session.CallStarted); ok {
@@ -48,7 +51,7 @@ func TestAFrontendThatDoesNotReadKeepsNoHandleFromTheDisk(t *testing.T) {
 
 func TestAClosedSessionIsKeptUntilItsLastResultIsOnDisk(t *testing.T) {
 	finish := make(chan struct{})
-	r := newRig(t, t.TempDir(), []reply{{Calls: []modelCall{{"a", "long", "{}"}}, Finish: "tool_calls"}}, Frontend{Permit: allow},
+	r := newRig(t, t.TempDir(), []reply{{Calls: []modelCall{{"a", "long", "{}"}}, Finish: "tool_calls"}}, frontend.Frontend{Permit: allow},
 		testTool("long", func(context.Context, tool.Call) (tool.Result, error) {
 			<-finish
 			return tool.Text("the-result"), nil
@@ -58,7 +61,7 @@ func TestAClosedSessionIsKeptUntilItsLastResultIsOnDisk(t *testing.T) {
 	r.await(inBackground)
 	must(t, r.session.Close(t.Context()))
 
-	db, err := sql.Open("sqlite", "file:"+filepath.Join(r.agent.dirs.State, "sessions.db")+"?_pragma=busy_timeout(10000)")
+	db, err := sql.Open("sqlite", "file:"+filepath.Join(r.registry.dirs.State, "sessions.db")+"?_pragma=busy_timeout(10000)")
 	must(t, err)
 	defer db.Close()
 	_, err = db.Exec("CREATE TRIGGER full BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'the disk is full'); END")
@@ -85,26 +88,25 @@ func TestASessionGainsAndLosesAServer(t *testing.T) {
 	})
 	address := httptest.NewServer(server.NewStreamableHTTPServer(site))
 	defer address.Close()
-	r := newRig(t, t.TempDir(), nil, Frontend{})
+	r := newRig(t, t.TempDir(), nil, frontend.Frontend{})
 	defer r.close()
 	deploy := func() string {
-		_, err := r.send("/tool site__deploy").Wait()
-		must(t, err)
+		must(t, r.send("/tool site__deploy").Wait().Err)
 		log := r.stored()
 		return session.TextOf(log[len(log)-1].Event.(session.ToolResult).Content)
 	}
-	must(t, r.session.AddServer(Server{Name: "site", URL: address.URL}))
+	must(t, r.session.AddServer(config.Server{Name: "site", URL: address.URL}))
 	if got := deploy(); got != "deployed" {
 		t.Errorf("with the server, the call gives %q", got)
 	}
-	if err := r.session.AddServer(Server{Name: "site", URL: address.URL}); !errors.Is(err, ErrInvalid) {
+	if err := r.session.AddServer(config.Server{Name: "site", URL: address.URL}); !errors.Is(err, fault.ErrInvalid) {
 		t.Errorf("a second server of its name gives %v", err)
 	}
 	must(t, r.session.RemoveServer("site"))
 	if got := deploy(); !strings.Contains(got, "there is no tool") {
 		t.Errorf("without it, the call gives %q", got)
 	}
-	if err := r.session.RemoveServer("site"); !errors.Is(err, ErrInvalid) {
+	if err := r.session.RemoveServer("site"); !errors.Is(err, fault.ErrInvalid) {
 		t.Errorf("removing it again gives %v", err)
 	}
 }

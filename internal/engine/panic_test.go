@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"context"
@@ -7,14 +7,15 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/session"
 )
 
 func TestPanicInAToolFailsItsCall(t *testing.T) {
-	r := newRig(t, t.TempDir(), []reply{{Calls: []modelCall{{"a", "panic", "{}"}}, Finish: "tool_calls"}}, Frontend{Permit: allow})
+	r := newRig(t, t.TempDir(), []reply{{Calls: []modelCall{{"a", "panic", "{}"}}, Finish: "tool_calls"}}, frontend.Frontend{Permit: allow})
 	defer r.close()
-	if reason, err := r.send("go").Wait(); reason != session.StopDone {
-		t.Fatalf("the turn ends with %s, %v", reason, err)
+	if end := r.send("go").Wait(); end.Reason != session.StopDone {
+		t.Fatalf("the turn ends with %s, %v", end.Reason, end.Err)
 	}
 	if !slices.ContainsFunc(r.stored(), func(r session.Record) bool {
 		end, ok := r.Event.(session.ToolResult)
@@ -34,15 +35,18 @@ func TestPanicInAFrontendSparesTheSession(t *testing.T) {
 					once.Do(func() { panic("in a frontend") })
 				}
 			}
-			r := newRig(t, t.TempDir(), []reply{{Text: "so", Calls: []modelCall{{"a", "task", "{}"}}, Finish: "tool_calls"}}, Frontend{
-				Status: func(Status) { reach("status") },
+			r := newRig(t, t.TempDir(), []reply{{Text: "so", Calls: []modelCall{{"a", "task", "{}"}}, Finish: "tool_calls"}}, frontend.Frontend{
+				Status: func(session.Status) { reach("status") },
 				Show:   func(r session.Record) { reach(r.Event.Kind()) },
-				Permit: func(context.Context, PermissionRequest) (Decision, error) { reach("permit"); return AllowOnce, nil },
+				Permit: func(context.Context, session.PermissionRequest) (session.Decision, error) {
+					reach("permit")
+					return session.AllowOnce, nil
+				},
 			})
 			defer r.close()
-			_, _ = r.send("first").Wait() // this turn may end with the panic
-			if reason, err := r.send("second").Wait(); reason != session.StopDone {
-				t.Errorf("the next turn ends with %s, %v", reason, err)
+			r.send("first").Wait() // this turn may end with the panic
+			if end := r.send("second").Wait(); end.Reason != session.StopDone {
+				t.Errorf("the next turn ends with %s, %v", end.Reason, end.Err)
 			}
 		})
 	}

@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"cmp"
@@ -13,13 +13,13 @@ import (
 	"github.com/belay/belay/internal/model"
 )
 
-// settings returns the user's settings, with the agent's options on top.
-func (a *Agent) settings() (config.Settings, error) {
-	if a.live.Closed() {
-		return config.Settings{}, ErrClosed
+// settings returns the user's settings, with the registry's options on top.
+func (reg *Registry) settings() (config.Settings, error) {
+	if reg.live.isClosed() {
+		return config.Settings{}, fault.ErrClosed
 	}
-	s, err := environment.UserSettings(a.dirs)
-	return a.opts.override(s), err
+	s, err := environment.UserSettings(reg.dirs)
+	return reg.opts.override(s), err
 }
 
 // override puts the options on top, which no file outweighs.
@@ -33,8 +33,8 @@ func (o Options) override(s config.Settings) config.Settings {
 
 // Ready returns nil if a new session would have a model to ask, and else says
 // what to set. It sends nothing.
-func (a *Agent) Ready(ctx context.Context) error {
-	settings, err := a.settings()
+func (reg *Registry) Ready(ctx context.Context) error {
+	settings, err := reg.settings()
 	if err != nil {
 		return err
 	}
@@ -51,25 +51,25 @@ func (a *Agent) Ready(ctx context.Context) error {
 
 // Logout removes the keys that `belay login` stored for these providers, or for
 // all. Keys in the environment or the settings stay.
-func (a *Agent) Logout(ctx context.Context, providers ...string) (err error) {
-	if a.live.Closed() {
-		return ErrClosed
+func (reg *Registry) Logout(ctx context.Context, providers ...string) (err error) {
+	if reg.live.isClosed() {
+		return fault.ErrClosed
 	}
-	settings, _ := config.Load(a.dirs) // the built-in providers are known anyway
+	settings, _ := config.Load(reg.dirs) // the built-in providers are known anyway
 	known := model.Names(settings)
 	if len(providers) == 0 {
 		providers = known
 	}
 	for _, name := range providers {
-		if key := model.KeyName(name); a.dirs.Secrets().Has(key) {
-			err = errors.Join(err, a.dirs.Secrets().Set(ctx, key, ""))
+		if key := model.KeyName(name); reg.dirs.Secrets().Has(key) {
+			err = errors.Join(err, reg.dirs.Secrets().Set(ctx, key, ""))
 		} else if !slices.Contains(known, name) { // a slip must not pass for a logout
 			err = errors.Join(err, fault.Invalid("there is no provider %q; use one of %s", name, strings.Join(known, ", ")))
 		}
 	}
-	for _, e := range a.live.All() {
-		e.Scope.Env.KeysChanged()
-		e.Front.Announce()
+	for _, e := range reg.live.all() {
+		e.scope.Env.KeysChanged()
+		e.front.Announce()
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"context"
@@ -10,7 +10,6 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/config/project"
-	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/journal/store"
@@ -19,8 +18,8 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// An onlooker looks at tasks and servers without opening a session.
-type onlooker struct {
+// A taskViewer looks at tasks and servers without opening a session.
+type taskViewer struct {
 	dirs     config.Dirs
 	settings func() (config.Settings, error)
 	embedded map[string]*server.MCPServer
@@ -28,8 +27,8 @@ type onlooker struct {
 	store *store.Store
 }
 
-func (a *Agent) onlooker(db *store.Store) onlooker {
-	return onlooker{dirs: a.dirs, settings: a.settings, embedded: a.opts.Servers, store: db}
+func (reg *Registry) taskViewer(db *store.Store) taskViewer {
+	return taskViewer{dirs: reg.dirs, settings: reg.settings, embedded: reg.opts.Servers, store: db}
 }
 
 const (
@@ -40,8 +39,8 @@ const (
 )
 
 // find takes belay's ID of a task or its server's, or the start of one.
-func (o onlooker) find(ctx context.Context, id string) (session.Task, error) {
-	found, err := o.store.FindTasks(ctx, id)
+func (v taskViewer) find(ctx context.Context, id string) (session.Task, error) {
+	found, err := v.store.FindTasks(ctx, id)
 	if err != nil {
 		return session.Task{}, err
 	}
@@ -49,20 +48,20 @@ func (o onlooker) find(ctx context.Context, id string) (session.Task, error) {
 	if err != nil {
 		return task, err
 	}
-	return o.refresh(ctx, task), nil
+	return v.refresh(ctx, task), nil
 }
 
 // watch reads the store while a process follows the task, and else follows it itself.
-func (o onlooker) watch(ctx context.Context, id string, show func(session.Task)) error {
-	task, err := o.find(ctx, id)
+func (v taskViewer) watch(ctx context.Context, id string, show func(session.Task)) error {
+	task, err := v.find(ctx, id)
 	if err != nil {
 		return err
 	}
 	poll := time.NewTicker(storePoll)
 	defer poll.Stop()
 	for show(task); !task.State.Ended(); {
-		held := o.store.Held(task.Session)
-		newer, err := o.store.Task(ctx, task.ID)
+		held := v.store.Held(task.Session)
+		newer, err := v.store.Task(ctx, task.ID)
 		if err != nil {
 			return err
 		}
@@ -70,7 +69,7 @@ func (o onlooker) watch(ctx context.Context, id string, show func(session.Task))
 			show(newer)
 		}
 		if task = newer; !held && !task.State.Ended() {
-			return o.observe(ctx, task, show)
+			return v.observe(ctx, task, show)
 		}
 		select {
 		case <-poll.C:
@@ -82,11 +81,11 @@ func (o onlooker) watch(ctx context.Context, id string, show func(session.Task))
 }
 
 // awaitConfirmation gives the session's holder a moment to learn whether the task had ended first.
-func (o onlooker) awaitConfirmation(ctx context.Context, task session.Task) (err error) {
+func (v taskViewer) awaitConfirmation(ctx context.Context, task session.Task) (err error) {
 	for deadline := time.Now().Add(refreshWait); err == nil && task.Stopping && time.Now().Before(deadline); {
 		select {
 		case <-time.After(storePoll):
-			task, err = o.store.Task(ctx, task.ID)
+			task, err = v.store.Task(ctx, task.ID)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -95,14 +94,14 @@ func (o onlooker) awaitConfirmation(ctx context.Context, task session.Task) (err
 }
 
 // refresh looks at a command or a job on this machine that no process follows.
-func (o onlooker) refresh(ctx context.Context, task session.Task) session.Task {
+func (v taskViewer) refresh(ctx context.Context, task session.Task) session.Task {
 	local := task.Handle.Source == coding.ShellTool || task.Handle.Server == scope.JobServer
-	if task.State.Ended() || !local || o.store.Held(task.Session) {
+	if task.State.Ended() || !local || v.store.Held(task.Session) {
 		return task
 	}
 	ctx, seen := context.WithTimeout(ctx, refreshWait)
 	defer seen()
-	_ = o.observe(ctx, task, func(now session.Task) { // if it fails, the store's word stands
+	_ = v.observe(ctx, task, func(now session.Task) { // if it fails, the store's word stands
 		task = now
 		seen()
 	})
@@ -110,32 +109,32 @@ func (o onlooker) refresh(ctx context.Context, task session.Task) session.Task {
 }
 
 // observe follows a task that no session does.
-func (o onlooker) observe(ctx context.Context, task session.Task, show func(session.Task)) error {
+func (v taskViewer) observe(ctx context.Context, task session.Task, show func(session.Task)) error {
 	if task.Handle.Source == "" {
 		return fmt.Errorf("task %s ran inside a belay process that has gone, so its outcome is unknown", task.ID)
 	}
 	if task.Handle.Source == coding.ShellTool { // which needs no settings
-		return engine.Observe(ctx, coding.FollowCommand(o.store.Folder(task.Session), task.Handle), task, show)
+		return viewTask(ctx, coding.FollowCommand(v.store.Folder(task.Session), task.Handle), task, show)
 	}
 	if task.Handle.Source != mcp.Source {
 		return fmt.Errorf("no belay follows task %s now, and a task of the kind %q goes on only when its session is opened", task.ID, task.Handle.Source)
 	}
-	info, err := o.store.Info(ctx, task.Session)
+	info, err := v.store.Info(ctx, task.Session)
 	if err != nil {
 		return err
 	}
-	return o.withServers(ctx, info.Dir, func(set *mcp.Set) error {
+	return v.withServers(ctx, info.Dir, func(set *mcp.Set) error {
 		follow, err := set.Reattach(task.Handle)
 		if err != nil {
 			return fmt.Errorf("no belay follows task %s now, and %w", task.ID, err)
 		}
-		return engine.Observe(ctx, follow, task, show)
+		return viewTask(ctx, follow, task, show)
 	})
 }
 
 // withServers lends the settings' servers, none of which is started until it is used.
-func (o onlooker) withServers(ctx context.Context, dir string, use func(*mcp.Set) error) error {
-	settings, err := o.settings()
+func (v taskViewer) withServers(ctx context.Context, dir string, use func(*mcp.Set) error) error {
+	settings, err := v.settings()
 	if err != nil {
 		return err
 	}
@@ -145,10 +144,10 @@ func (o onlooker) withServers(ctx context.Context, dir string, use func(*mcp.Set
 		}
 	}
 	// The faults are for sessions to report.
-	settings, _, _ = new(config.Layers).Apply(settings, o.dirs, project.Folders(dir))
-	settings.Tasks.Timeout = 0 // an onlooker cancels nothing
-	set := mcp.NewSet(mcp.Host{Dir: dir, Dirs: o.dirs, Onlooker: true, Warn: func(string) {}, Timing: func() config.Tasks { return settings.Tasks }})
+	settings, _, _ = new(config.Layers).Apply(settings, v.dirs, project.Folders(dir))
+	settings.Tasks.Timeout = 0 // a taskViewer cancels nothing
+	set := mcp.NewSet(mcp.Host{Dir: dir, Dirs: v.dirs, Onlooker: true, Warn: func(string) {}, Timing: func() config.Tasks { return settings.Tasks }})
 	defer set.Close(context.WithoutCancel(ctx))
-	set.Use(scope.Source{Dir: dir, State: o.dirs.State, Embedded: o.embedded}.Entries(settings, nil))
+	set.Use(scope.Source{Dir: dir, State: v.dirs.State, Embedded: v.embedded}.Entries(settings, nil))
 	return use(set)
 }

@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"context"
@@ -8,16 +8,15 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// Prompt is [Session.Send] for a program that wants the events as a sequence. It
-// ends with the turn, and with an error if that failed. Leaving the loop early,
-// or the end of ctx, cancels the turn. The loop's body may call the session.
+// Prompt sends a text, and returns the events until its turn ends. Package agent documents it.
 func (s *Session) Prompt(ctx context.Context, text string) iter.Seq2[session.Event, error] {
 	return func(yield func(session.Event, error) bool) {
-		j, feed := s.engine.Journal, journal.NewFeed(false)
+		j, feed := s.engine.journal, journal.NewFeed(false)
 		j.Update(func(tx *journal.Tx) { tx.Subscribe(feed) })
 		defer j.Update(func(tx *journal.Tx) { tx.Unsubscribe(feed) })
-		turn, err := s.Send(ctx, session.Plain(text))
-		if err != nil {
+		receipt, err := s.Send(ctx, Message{Content: session.Plain(text)})
+		turn := receipt.Turn
+		if turn == nil {
 			yield(nil, err)
 			return
 		}
@@ -26,7 +25,7 @@ func (s *Session) Prompt(ctx context.Context, text string) iter.Seq2[session.Eve
 		for ended := false; !ended; {
 			select {
 			case <-feed.Ready():
-			case <-turn.turn.Done():
+			case <-turn.Done():
 				ended = true
 			}
 			for _, item := range feed.Take() {
@@ -35,7 +34,7 @@ func (s *Session) Prompt(ctx context.Context, text string) iter.Seq2[session.Eve
 				}
 			}
 		}
-		if _, err := turn.Wait(); err != nil {
+		if err := turn.Wait().Err; err != nil {
 			yield(nil, err)
 		} else if err := ctx.Err(); err != nil {
 			yield(nil, err)

@@ -1,9 +1,10 @@
-package agent
+package engine
 
 import (
 	"strings"
 	"testing"
 
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/journal"
 )
 
@@ -18,11 +19,10 @@ func TestOnlyAUsableSummaryReplacesTheHistory(t *testing.T) {
 		{long, "length", false},
 		{"Short.", "stop", true},
 	} {
-		r := newRig(t, t.TempDir(), []reply{{Text: "noted", Finish: "stop"}, {Text: c.text, Finish: c.finish}}, Frontend{})
-		_, err := r.send("remember plums").Wait()
-		must(t, err)
-		_, err = r.send("/compact").Wait()
-		replaced := journal.Get(r.session.engine.Journal, func(tx *journal.Tx) bool { return len(tx.History.Messages()) == 1 })
+		r := newRig(t, t.TempDir(), []reply{{Text: "noted", Finish: "stop"}, {Text: c.text, Finish: c.finish}}, frontend.Frontend{})
+		must(t, r.send("remember plums").Wait().Err)
+		err := r.send("/compact").Wait().Err
+		replaced := journal.Get(r.session.engine.journal, func(tx *journal.Tx) bool { return len(tx.History.Messages()) == 1 })
 		if replaced != c.replaces {
 			t.Errorf("%.10q ending in %s: replaced is %t, with %v", c.text, c.finish, replaced, err)
 		}

@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -17,7 +18,7 @@ func TestAnotherAgentCancelsATaskThatBeganBesideALockedDatabase(t *testing.T) {
 		return tool.Result{}, ctx.Err()
 	})
 	script := []reply{{Calls: []modelCall{{"a", "endless", "{}"}}, Finish: "tool_calls"}}
-	r := newRig(t, t.TempDir(), script, Frontend{Permit: allow, Wakes: true}, endless)
+	r := newRig(t, t.TempDir(), script, frontend.Frontend{Permit: allow, Turns: frontend.TurnEnds}, endless)
 	defer r.close()
 	other, err := Open(Options{Home: r.home})
 	must(t, err)
@@ -30,8 +31,7 @@ func TestAnotherAgentCancelsATaskThatBeganBesideALockedDatabase(t *testing.T) {
 	must(t, err)
 	_, err = lock.Exec("DELETE FROM tasks")
 	must(t, err)
-	_, err = r.send("go").Wait()
-	must(t, err)
+	must(t, r.send("go").Wait().Err)
 	must(t, lock.Rollback())
 
 	tasks, err := other.Tasks(t.Context())

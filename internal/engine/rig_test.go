@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"bytes"
@@ -18,6 +18,8 @@ import (
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
+	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -47,13 +49,13 @@ type reply struct {
 
 type modelCall struct{ ID, Name, Input string }
 
-// A rig is an agent with one session, a scripted model and the tools below.
+// A rig is a registry with one session, a scripted model and the tools below.
 type rig struct {
-	t       rapid.TB
-	home    string
-	agent   *Agent
-	session *Session
-	model   *httptest.Server
+	t        rapid.TB
+	home     string
+	registry *Registry
+	session  *Session
+	model    *httptest.Server
 
 	mu     sync.Mutex
 	script []reply // when it runs out, the model says "done"
@@ -62,7 +64,7 @@ type rig struct {
 	requests    [][]json.RawMessage
 }
 
-func newRig(t rapid.TB, home string, script []reply, front Frontend, more ...tool.Tool) *rig {
+func newRig(t rapid.TB, home string, script []reply, front frontend.Frontend, more ...tool.Tool) *rig {
 	r := &rig{t: t, home: home, script: script}
 	r.model = httptest.NewServer(http.HandlerFunc(r.serve))
 	must(t, os.WriteFile(filepath.Join(home, "config.yaml"), fmt.Appendf(nil, `model: local/m
@@ -70,15 +72,15 @@ providers: {local: {type: openai-compat, baseUrl: %q, apiKey: key-of-the-test, m
 tasks: {yieldAfter: 3ms}
 `, r.model.URL), 0o600))
 	var err error
-	r.agent, err = Open(Options{Home: home, Tools: append(rigTools(), more...)})
+	r.registry, err = Open(Options{Home: home, Tools: append(rigTools(), more...)})
 	must(t, err)
-	r.adopt(r.agent.NewSession(context.Background(), SessionOptions{Dir: home, Frontend: front}))
+	r.adopt(r.registry.NewSession(context.Background(), OpenOptions{Dir: home, Frontend: front}))
 	return r
 }
 
 func (r *rig) close() {
 	defer r.model.Close()
-	must(r.t, r.agent.Close(context.Background()))
+	must(r.t, r.registry.Close(context.Background()))
 }
 
 func (r *rig) adopt(s *Session, err error) {
@@ -112,16 +114,18 @@ func testTool(name string, run tool.Func) tool.Tool {
 	}}
 }
 
-func allow(context.Context, PermissionRequest) (Decision, error) { return AllowOnce, nil }
+func allow(context.Context, session.PermissionRequest) (session.Decision, error) {
+	return session.AllowOnce, nil
+}
 
-func (r *rig) send(text string) *Turn {
-	turn, err := r.session.Send(context.Background(), session.Plain(text))
+func (r *rig) send(text string) *turns.Turn {
+	receipt, err := r.session.Send(context.Background(), Message{Content: session.Plain(text)})
 	must(r.t, err)
-	return turn
+	return receipt.Turn
 }
 
 func (r *rig) store() *store.Store {
-	db, err := r.agent.store.open(context.Background())
+	db, err := r.registry.store.open(context.Background())
 	must(r.t, err)
 	return db
 }

@@ -1,11 +1,11 @@
-package agent
+package engine
 
 import (
 	"context"
 	"errors"
 	"sync"
 
-	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal/store"
 )
 
@@ -13,7 +13,7 @@ import (
 // show an error only after it. A store that cannot be written is replaced once one can.
 type storeOpener struct {
 	dir, socket string
-	live        *engine.Live
+	live        *liveSessions
 
 	mu sync.Mutex
 	// opened has the current store last. The sessions of the others may still be open.
@@ -23,8 +23,8 @@ type storeOpener struct {
 func (o *storeOpener) open(ctx context.Context) (*store.Store, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.live.Closed() {
-		return nil, ErrClosed
+	if o.live.isClosed() {
+		return nil, fault.ErrClosed
 	}
 	var current *store.Store
 	if n := len(o.opened); n > 0 {
@@ -48,8 +48,8 @@ func (o *storeOpener) open(ctx context.Context) (*store.Store, error) {
 // flushed returns the store, with all that the open sessions have logged, as far as
 // that can be written. They report what cannot, and the rest can still be read.
 func (o *storeOpener) flushed(ctx context.Context) (*store.Store, error) {
-	for _, e := range o.live.All() {
-		_ = e.Journal.Log().Flush()
+	for _, e := range o.live.all() {
+		_ = e.journal.Log().Flush()
 	}
 	return o.open(ctx)
 }

@@ -11,42 +11,39 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// An Onlooker is a [tool.Call] that writes nothing and answers nothing.
-type Onlooker struct {
+// A viewedCall is the [tool.Call] of a [taskViewer]. It writes nothing and answers nothing.
+type viewedCall struct {
 	typed.NoSession
 	id   string
 	news chan session.Progress // holds the newest
 }
 
-// NewOnlooker returns an onlooker of the call with this ID.
-func NewOnlooker(id string) Onlooker { return Onlooker{id: id, news: make(chan session.Progress, 1)} }
+func (c viewedCall) ID() string { return c.id }
 
-func (o Onlooker) ID() string { return o.id }
-
-func (o Onlooker) Report(p session.Progress) {
+func (c viewedCall) Report(p session.Progress) {
 	for {
 		select {
-		case o.news <- p:
+		case c.news <- p:
 			return
-		case <-o.news:
+		case <-c.news:
 		}
 	}
 }
 
-func (Onlooker) Ask(ctx context.Context, _ session.Question) (session.Answer, error) {
+func (viewedCall) Ask(ctx context.Context, _ session.Question) (session.Answer, error) {
 	<-ctx.Done()
 	return session.Answer{}, ctx.Err()
 }
 
-// Observe shows the changes of a task that no session follows, until it has ended or
-// ctx has. folder is that of the task's session.
-func Observe(ctx context.Context, follow tool.Func, task session.Task, show func(session.Task)) error {
+// viewTask shows the changes of a task that no session follows, until it has ended or
+// ctx has.
+func viewTask(ctx context.Context, follow tool.Func, task session.Task, show func(session.Task)) error {
 	following, detach := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer detach(nil)
 	defer context.AfterFunc(ctx, func() { detach(tool.ErrDetached) })()
-	link, ended := NewOnlooker(task.ID), make(chan session.ToolResult)
+	call, ended := viewedCall{id: task.ID, news: make(chan session.Progress, 1)}, make(chan session.ToolResult)
 	go func() {
-		result, err := follow(following, link)
+		result, err := follow(following, call)
 		if err != nil {
 			result = calls.Failure(err)
 		}
@@ -54,7 +51,7 @@ func Observe(ctx context.Context, follow tool.Func, task session.Task, show func
 	}()
 	for {
 		select {
-		case p := <-link.news:
+		case p := <-call.news:
 			task.Progress, task.Updated = calls.Tidy(p), time.Now()
 			show(task)
 		case end := <-ended:

@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"context"
@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/session"
@@ -18,12 +17,12 @@ const keyringWait = 2 * time.Second
 // A replay reads a log's first records at the pace of the frontend that shows them,
 // so that the whole log is never in memory.
 type replay struct {
-	engine *engine.Engine
+	engine *engine
 	count  int
 	failed chan error
 }
 
-func newReplay(e *engine.Engine, count int) replay {
+func newReplay(e *engine, count int) replay {
 	return replay{engine: e, count: count, failed: make(chan error, 1)}
 }
 
@@ -41,7 +40,7 @@ func (p replay) records(ctx context.Context) iter.Seq[session.Record] {
 	hideKeys := sync.OnceFunc(func() { p.hideStoredKeys(ctx) })
 	return func(yield func(session.Record) bool) {
 		left := p.count
-		for r, err := range p.engine.Store.Scan(ctx, p.engine.ID) {
+		for r, err := range p.engine.store.Scan(ctx, p.engine.id) {
 			if err != nil {
 				p.failed <- err
 				return
@@ -71,5 +70,5 @@ func (p replay) err() error {
 func (p replay) hideStoredKeys(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, keyringWait)
 	defer cancel()
-	model.HideStoredKeys(ctx, p.engine.Scope.Settings())
+	model.HideStoredKeys(ctx, p.engine.scope.Settings())
 }

@@ -1,4 +1,4 @@
-package agent
+package engine
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/journaltest"
 	"github.com/belay/belay/session"
@@ -38,7 +39,7 @@ func TestPropertiesHoldWhateverTheUserDoes(outer *testing.T) {
 	ctx := outer.Context()
 	rapid.Check(outer, func(t *rapid.T) {
 		var live []session.Record // read only while no frontend is attached
-		front := Frontend{Permit: allow, Show: func(r session.Record) { live = append(live, r) }}
+		front := frontend.Frontend{Permit: allow, Show: func(r session.Record) { live = append(live, r) }}
 		r := newRig(t, outer.TempDir(), rapid.SliceOfN(anyReply, 3, 10).Draw(t, "script"), front)
 		defer r.close()
 		reopen := func() {
@@ -47,7 +48,7 @@ func TestPropertiesHoldWhateverTheUserDoes(outer *testing.T) {
 				t.Fatalf("live:%s\n\nreplayed:%s", seen, replay)
 			}
 			live = nil
-			r.adopt(r.agent.Resume(ctx, r.session.ID(), SessionOptions{Frontend: front, Replay: true}))
+			r.adopt(r.registry.Resume(ctx, r.session.ID(), OpenOptions{Frontend: front, Replay: true}))
 		}
 		// A new thing that users can do adds its move here.
 		moves := []func(){
@@ -56,20 +57,20 @@ func TestPropertiesHoldWhateverTheUserDoes(outer *testing.T) {
 			reopen,
 			func() { r.send("/tool " + oneOf(t, "slow", "task")) },
 			func() { r.send("/tasks cancel all") },
-			func() { _, _ = r.send("/undo").Wait() }, // it is refused while a turn is open
+			func() { r.send("/undo").Wait() }, // it is refused while a turn is open
 		}
 		r.send("begin")
 		for range rapid.IntRange(2, 10).Draw(t, "moves") {
-			left, j := rapid.IntRange(0, 30).Draw(t, "events"), r.session.engine.Journal
+			left, j := rapid.IntRange(0, 30).Draw(t, "events"), r.session.engine.journal
 			feed := journal.NewFeed(false)
 			j.Update(func(tx *journal.Tx) { tx.Subscribe(feed) })
 			must(t, j.Await(ctx, func(tx *journal.Tx) bool {
 				left -= len(feed.Take())
-				return left <= 0 || r.session.engine.Turns.Idle(tx)
+				return left <= 0 || r.session.engine.turns.Idle(tx)
 			}))
 			moves[rapid.IntRange(0, len(moves)-1).Draw(t, "move")]()
 		}
-		_, _ = r.send("end").Wait() // the script may well break this turn
+		r.send("end").Wait() // the script may well break this turn
 		reopen()
 		must(t, journaltest.CheckLog(r.stored()))
 		r.checkPrefixes()

@@ -1,0 +1,56 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/engine/command"
+	"github.com/belay/belay/internal/engine/turns"
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/session"
+)
+
+// A Message is a prompt or a slash command.
+type Message struct {
+	Content []session.Part
+	// Key makes a resend harmless: a session takes each key once.
+	Key string
+	// Steer makes the message fail with [fault.ErrNoTurn] unless a turn is open.
+	Steer bool
+}
+
+// Send stores a message and starts work on it, or has it join the open turn. Without an
+// error, the message is on disk. A receipt with a turn may come with an error too: that
+// turn then fails alike. ctx bounds only the sending.
+func (s *Session) Send(ctx context.Context, m Message) (turns.Receipt, error) {
+	if !slices.ContainsFunc(m.Content, func(p session.Part) bool { return p.Type != session.TextPart || strings.TrimSpace(p.Text) != "" }) {
+		return turns.Receipt{}, fault.Invalid("the prompt is empty")
+	}
+	e := s.engine
+	preparation := e.turns.Prepare(ctx)
+	message := e.prepareMessage(preparation.Context, m.Content)
+	message.Key, message.Steer, message.Preparation = m.Key, m.Steer, preparation
+	receipt, err := e.turns.Admit(ctx, message)
+	e.front.Peek().CatchUp(ctx)
+	return receipt, err
+}
+
+// prepareMessage does all that can wait before a message is admitted.
+func (e *engine) prepareMessage(preparing context.Context, content []session.Part) turns.Message {
+	if e.scope.Env.Stale() && e.front.Peek() != nil { // a prompt can overtake the news of a save
+		e.scope.Reload()
+	}
+	m := command.Parse(preparing, e.commands, content)
+	if m.Command != nil {
+		return m
+	}
+	if m.Unusable = e.scope.Env.Current().Err; m.Unusable != nil {
+		return m
+	}
+	// A file that waits for the user's trust may bring the model.
+	if _, err := e.conversation.Models.Open(preparing); preparing.Err() == nil && len(e.scope.Untrusted()) == 0 {
+		m.Unusable = err
+	}
+	return m
+}

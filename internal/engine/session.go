@@ -1,0 +1,74 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/engine/command"
+	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/session"
+)
+
+// A Session is one frontend's handle on an open session. It is safe for concurrent use.
+type Session struct {
+	engine *engine
+	// attachment is the frontend with which this handle was opened.
+	attachment *frontend.Attachment
+}
+
+// ID returns the name under which the session is stored.
+func (s *Session) ID() string { return s.engine.id }
+
+// Done is closed once the session has left this process.
+func (s *Session) Done() <-chan struct{} { return s.engine.gone }
+
+// Commands returns the slash commands that the session understands.
+func (s *Session) Commands() []session.SlashCommand { return command.List(s.engine.commands) }
+
+// Cancel ends the open turn and running commands, with their foreground calls.
+// Background tasks run on.
+func (s *Session) Cancel() { s.engine.turns.Cancel(nil) }
+
+// CancelCall ends one running call, in the background or not, and leaves the turn
+// open. It does not wait until the call's server has been told.
+func (s *Session) CancelCall(id string) error {
+	e := s.engine
+	err := journal.Get(e.journal, func(tx *journal.Tx) error {
+		if e.turns.Closed(tx) {
+			return fault.ErrClosed
+		}
+		return e.calls.Abort(tx, id)
+	})
+	e.front.Peek().CatchUp(context.Background())
+	return err
+}
+
+// AddServer gives the session another MCP server, until it is resumed with others.
+// The server connects in the background, and the next turn waits for its tools.
+func (s *Session) AddServer(added config.Server) error {
+	if added.Name == "" || (len(added.Command) == 0) == (added.URL == "") {
+		return fault.Invalid("a server needs a name, and either a command or a URL")
+	}
+	return s.changeServers(func() error { return s.engine.scope.Servers.Add(added) })
+}
+
+// RemoveServer takes away a server that was added, or given in [OpenOptions]. One
+// with a running task stays until that has ended.
+func (s *Session) RemoveServer(name string) error {
+	return s.changeServers(func() error { return s.engine.scope.Servers.Remove(name) })
+}
+
+func (s *Session) changeServers(change func() error) error {
+	e := s.engine
+	if e.isClosed() {
+		return fault.ErrClosed
+	}
+	if err := change(); err != nil {
+		return err
+	}
+	e.scope.Servers.Start()
+	e.front.Announce()
+	return nil
+}

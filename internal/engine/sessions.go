@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/store"
+	"github.com/belay/belay/internal/undo"
+	"github.com/belay/belay/session"
+)
+
+// Delete cancels a session's turn and tasks, and erases it. Deleting a
+// session that does not exist fails with [store.ErrNotFound].
+func (reg *Registry) Delete(ctx context.Context, id string) error {
+	if db, err := reg.store.open(ctx); err == nil && db.Unwritable() != nil {
+		db.FreeReserve()
+	}
+	e, giveBack, err := reg.borrow(ctx, id)
+	if _, held := errors.AsType[*store.HeldError](err); held || errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	if err == nil { // else its log cannot be read, which is no reason to keep it
+		e.turns.Stop(ctx, nil)
+		// A server that is out of reach does not keep the session either.
+		_, _ = e.cancelAll(ctx, "its session was deleted")
+		_, _ = e.detach(ctx, 0), giveBack()
+	}
+	db, err := reg.store.open(ctx)
+	if err != nil {
+		return err
+	}
+	if err := db.Delete(ctx, id); err != nil {
+		return err
+	}
+	undo.Sweep(ctx, reg.dirs.State)
+	return nil
+}
+
+// Stop cancels a session's turn and tasks. No later load carries the turn on.
+func (reg *Registry) Stop(ctx context.Context, id string) error {
+	e, giveBack, err := reg.borrow(ctx, id)
+	if err != nil {
+		return err
+	}
+	e.turns.Stop(ctx, nil)
+	_, err = e.cancelAll(ctx, calls.ByUser)
+	e.turns.Stop(ctx, nil) // a result may have opened another meanwhile
+	e.journal.Update(func(tx *journal.Tx) {
+		if !tx.State.TurnOpen && (tx.State.CutOff || tx.State.News) {
+			err = errors.Join(err, tx.Commit(session.TurnEnd{Reason: session.StopCancelled}))
+		}
+	})
+	return errors.Join(err, giveBack())
+}
+
+// Sessions returns a page of the stored sessions that have a message, newest
+// first, and the cursor of the next page if there is one. An empty dir matches
+// every folder, and any other also matches through symbolic links.
+func (reg *Registry) Sessions(ctx context.Context, dir, cursor string) (page []session.Info, next string, err error) {
+	if dir != "" {
+		if dir, err = absolute("cwd", dir); err != nil {
+			return nil, "", err
+		}
+	}
+	db, err := reg.store.open(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	page, next, err = db.List(ctx, dir, cursor)
+	if errors.Is(err, store.ErrBadCursor) {
+		err = fault.Of(fault.ErrInvalid, err)
+	}
+	return page, next, err
+}
+
+// Info describes a stored session.
+func (reg *Registry) Info(ctx context.Context, id string) (session.Info, error) {
+	db, err := reg.store.open(ctx)
+	if err != nil {
+		return session.Info{}, err
+	}
+	return db.Info(ctx, id)
+}
+
+// Log returns all that has happened in a session, whoever holds it. If the log is
+// damaged, it returns what comes before the damage, and an error.
+func (reg *Registry) Log(ctx context.Context, id string) ([]session.Record, error) {
+	if e := reg.live.get(id); e != nil && e.journal.Log().Flush() != nil {
+		return e.journal.Log().Records(ctx) // with what the disk has not taken
+	}
+	db, err := reg.store.open(ctx)
+	if err == nil {
+		_, err = db.Info(ctx, id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return db.Records(ctx, id)
+}

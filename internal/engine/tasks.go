@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/store"
+	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/session"
+)
+
+// This file holds what can be done to tasks from outside their sessions, which
+// another process may be writing.
+
+// Tasks returns the running tasks of all sessions, and then the 50 newest of
+// those that have ended. A task on a server is as the store last heard of it.
+func (reg *Registry) Tasks(ctx context.Context) ([]session.Task, error) {
+	db, err := reg.store.flushed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tasks, err := db.Tasks(ctx, "")
+	var running, ended []session.Task
+	for _, task := range tasks {
+		if task = reg.taskViewer(db).refresh(ctx, task); task.State.Ended() {
+			ended = append(ended, task)
+		} else {
+			running = append(running, task)
+		}
+	}
+	return append(running, ended...), err
+}
+
+// Task returns a task by belay's ID or its server's, or by the start of one.
+func (reg *Registry) Task(ctx context.Context, id string) (session.Task, error) {
+	db, err := reg.store.flushed(ctx)
+	if err != nil {
+		return session.Task{}, err
+	}
+	return reg.taskViewer(db).find(ctx, id)
+}
+
+// CancelTask cancels a task, whichever process holds its session, and returns
+// once it has ended. If it cannot be reached now, the wish stays on disk for
+// the next process that opens the session. A task that turns out to have ended
+// first keeps its state and its result.
+func (reg *Registry) CancelTask(ctx context.Context, id string) error {
+	db, err := reg.store.flushed(ctx)
+	if err != nil {
+		return err
+	}
+	task, err := reg.taskViewer(db).find(ctx, id)
+	if err != nil || task.State.Ended() {
+		return err
+	}
+	const patience = 10 * time.Second
+	for deadline := time.Now().Add(patience); ; {
+		// Each time, since a task that waits in a spill file has no row to mark yet.
+		if err := db.RequestCancel(ctx, task.ID); err != nil {
+			return err
+		}
+		err := reg.cancelHere(ctx, task)
+		if _, held := errors.AsType[*store.HeldError](err); !held {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("task %s is marked for cancelling, but its process does not react: %w", task.ID, err)
+		}
+		// Trying for the session has taken a moment, in which its holder may have acted.
+		if task, err = db.Task(ctx, task.ID); err != nil {
+			return err
+		}
+		if task.State.Ended() {
+			return reg.taskViewer(db).awaitConfirmation(ctx, task)
+		}
+	}
+}
+
+func (reg *Registry) cancelHere(ctx context.Context, task session.Task) error {
+	e, giveBack, err := reg.borrow(ctx, task.Session)
+	if err != nil {
+		return err
+	}
+	err = journal.Get(e.journal, func(tx *journal.Tx) error { return e.calls.Unreachable(tx, task.ID) })
+	if err != nil {
+		err = fmt.Errorf("task %s will be cancelled when its editor opens the session again: %w", task.ID, err)
+	} else {
+		err = e.calls.Cancel(ctx, []string{task.ID}, calls.ByUser)
+	}
+	return errors.Join(err, giveBack())
+}
+
+// WatchTask calls show with each change of a task, until it has ended or ctx
+// does. While no process follows the task, WatchTask asks its server. It takes
+// nothing from the session, which still gets the result when it is opened.
+func (reg *Registry) WatchTask(ctx context.Context, id string, show func(session.Task)) error {
+	db, err := reg.store.flushed(ctx)
+	if err != nil {
+		return err
+	}
+	return reg.taskViewer(db).watch(ctx, id, show)
+}
+
+// ServerTasks asks an MCP server of the settings for its own list of tasks,
+// whoever started them. Only servers of protocol version 2025-11-25 keep one.
+func (reg *Registry) ServerTasks(ctx context.Context, server string) (tasks []session.Task, err error) {
+	err = reg.taskViewer(nil).withServers(ctx, "", func(set *mcp.Set) error {
+		tasks, err = set.ListTasks(ctx, server)
+		return err
+	})
+	return tasks, err
+}
+
+// ServerTask asks an MCP server of the settings about a task, whoever started it.
+func (reg *Registry) ServerTask(ctx context.Context, server, id string) (task session.Task, err error) {
+	err = reg.taskViewer(nil).withServers(ctx, "", func(set *mcp.Set) error {
+		task, err = set.GetTask(ctx, server, id)
+		return err
+	})
+	return task, err
+}
+
+// CancelServerTask cancels a task on an MCP server of the settings, whoever started it.
+func (reg *Registry) CancelServerTask(ctx context.Context, server, id string) error {
+	return reg.taskViewer(nil).withServers(ctx, "", func(set *mcp.Set) error { return set.CancelTask(ctx, server, id) })
+}

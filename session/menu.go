@@ -1,0 +1,24 @@
+package session
+
+// An Option is a choice that a user can make for one session.
+type Option struct {
+	// ID is "model", "effort", "mode" or "background".
+	ID, Name string
+	Value    string
+	// Choices is empty for a switch, whose value is "true" or "false".
+	Choices []Choice
+}
+
+// A Choice is one value of an [Option].
+type Choice struct {
+	Value, Name, Description string
+	// Group is the provider of a model.
+	Group string
+}
+
+// A SlashCommand is one that a session understands.
+type SlashCommand struct {
+	Name, Description string
+	// Hint describes the arguments, if there are any.
+	Hint string
+}
