@@ -97,13 +97,12 @@ linters:
             - "!${base-path}/agent/**"
             - "!${base-path}/jobs/**"
             - "!${base-path}/mcp/**"
-            - "!${base-path}/internal/protocol/extension/**"
             - "!${base-path}/internal/testkit/conformance/**"
           deny:
             - {pkg: github.com/belay/belay/agent, desc: the public API lies above this package}
             - {pkg: github.com/belay/belay/jobs, desc: the public API lies above this package}
             - {pkg: github.com/belay/belay/mcp, desc: the public API lies above this package}
-        through-agent:
+        through-engine:
           list-mode: lax
           files:
             - "!$test"
@@ -115,54 +114,38 @@ linters:
           allow:
             - github.com/belay/belay/internal/journal/fold
           deny:
-            - {pkg: github.com/belay/belay/internal/conversation, desc: a frontend reaches this through agent}
-            - {pkg: github.com/belay/belay/internal/engine, desc: a frontend reaches this through agent}
-            - {pkg: github.com/belay/belay/internal/journal, desc: a frontend reaches this through agent}
-            - {pkg: github.com/belay/belay/internal/mcp, desc: a frontend reaches this through agent}
-            - {pkg: github.com/belay/belay/internal/model, desc: a frontend reaches this through agent}
-            - {pkg: github.com/belay/belay/internal/permission, desc: a frontend reaches this through agent}
-            - {pkg: github.com/belay/belay/internal/tools, desc: a frontend reaches this through agent}
-        extension:
-          list-mode: lax
-          files:
-            - "!$test"
-            - "${base-path}/internal/protocol/extension/**"
-          allow:
-            - github.com/belay/belay/agent
-            - github.com/belay/belay/session
-          deny:
-            - {pkg: github.com/belay/belay, desc: extension imports only agent and session}
+            - {pkg: github.com/belay/belay/internal/consent, desc: a frontend reaches this through the engine}
+            - {pkg: github.com/belay/belay/internal/conversation, desc: a frontend reaches this through the engine}
+            - {pkg: github.com/belay/belay/internal/engine/calls, desc: a frontend reaches this through the engine}
+            - {pkg: github.com/belay/belay/internal/engine/command, desc: a frontend reaches this through the engine}
+            - {pkg: github.com/belay/belay/internal/engine/scope, desc: a frontend reaches this through the engine}
+            - {pkg: github.com/belay/belay/internal/journal, desc: a frontend reaches this through the engine}
+            - {pkg: github.com/belay/belay/internal/mcp, desc: a frontend reaches this through the engine}
+            - {pkg: github.com/belay/belay/internal/model, desc: a frontend reaches this through the engine}
+            - {pkg: github.com/belay/belay/internal/permission, desc: a frontend reaches this through the engine}
+            - {pkg: github.com/belay/belay/internal/subagent, desc: a frontend reaches this through the engine}
+            - {pkg: github.com/belay/belay/internal/tools, desc: a frontend reaches this through the engine}
         engine:
           list-mode: lax
           files:
             - "!$test"
+            - "!${base-path}/cmd/**"
             - "!${base-path}/agent/**"
+            - "!${base-path}/acpserver/**"
+            - "!${base-path}/internal/client/**"
+            - "!${base-path}/internal/host/**"
+            - "!${base-path}/internal/ui/chat/**"
+            - "!${base-path}/internal/ui/terminal/**"
             - "!${base-path}/internal/engine/**"
+            - "!${base-path}/internal/consent/**"
+            - "!${base-path}/internal/subagent/**"
             - "!${base-path}/internal/tools/builtin/**"
           deny:
-            - {pkg: github.com/belay/belay/internal/engine, desc: only agent uses the engine}
-            - {pkg: github.com/belay/belay/internal/tools/builtin, desc: only agent uses the engine}
-        engine-parts:
-          list-mode: lax
-          files:
-            - "!$test"
-            - "${base-path}/internal/engine/calls/**"
-            - "${base-path}/internal/engine/frontend/**"
-            - "${base-path}/internal/engine/scope/**"
-            - "${base-path}/internal/engine/turns/**"
-            - "${base-path}/internal/tools/builtin/**"
-          deny:
-            - {pkg: github.com/belay/belay/internal/engine$, desc: a part does not know the whole}
-            - {pkg: github.com/belay/belay/internal/engine/command, desc: a part does not know the whole}
-        conversation:
-          list-mode: lax
-          files:
-            - "!$test"
-            - "!${base-path}/agent/**"
-            - "!${base-path}/internal/engine/**"
-            - "!${base-path}/internal/conversation/**"
-          deny:
-            - {pkg: github.com/belay/belay/internal/conversation, desc: conversation lies above the services}
+            - {pkg: github.com/belay/belay/internal/consent, desc: the engine lies above the services}
+            - {pkg: github.com/belay/belay/internal/conversation, desc: the engine lies above the services}
+            - {pkg: github.com/belay/belay/internal/engine, desc: the engine lies above the services}
+            - {pkg: github.com/belay/belay/internal/subagent, desc: the engine lies above the services}
+            - {pkg: github.com/belay/belay/internal/tools/builtin, desc: the engine lies above the services}
         services:
           list-mode: lax
           files:
@@ -209,7 +192,6 @@ linters:
             - "${base-path}/internal/sqlite/**"
             - "${base-path}/internal/plaintext/**"
             - "${base-path}/internal/tools/arguments/**"
-            - "!${base-path}/internal/protocol/extension/**"
             - "${base-path}/tool/**"
           allow:
             - github.com/belay/belay/internal/atomicfile
