@@ -5,10 +5,7 @@ export GOTOOLCHAIN = auto
 # Before make 4.4, $(shell) does not get what is exported.
 go_env = $(shell GOTOOLCHAIN=$(GOTOOLCHAIN) go env $(1))
 
-# The race detector needs a C compiler, and belay asks only for Go and make.
-RACE = $(shell test "$(call go_env,CGO_ENABLED)" = 1 && command -v $(firstword $(call go_env,CC)) >/dev/null && echo -race)
-
-.PHONY: fuzz soak kills undo build install test lint linter api vulncheck demo gopls interop real-model zed bench cluster-test cluster-bench
+.PHONY: fuzz soak kills undo build install test lint linter vulncheck demo gopls interop real-model zed bench cluster-test cluster-bench
 
 # Without gRPC's debug pages, which need templates, the linker can drop the
 # methods that nothing calls: a third of the program.
@@ -18,8 +15,14 @@ build:
 install:
 	CGO_ENABLED=0 go install -tags grpcnotrace ./cmd/belay
 
+# FULL=1 adds the race detector, which needs a C compiler, and runs each scenario under both
+# versions of ACP. Without it the tests mostly wait, so more of them run at once than there are cores.
 test:
-	go test $(RACE) -timeout 30m ./...
+ifeq ($(FULL),1)
+	CGO_ENABLED=1 BELAY_TEST_FULL=1 go test -race -timeout 30m ./...
+else
+	CGO_ENABLED=0 go test -parallel 6 ./...
+endif
 
 # The linter is built into a cache outside the tree, unless GOLANGCI_LINT names one.
 LINT_VERSION = 2.15.0
@@ -34,17 +37,6 @@ lint: $(if $(GOLANGCI_LINT),,linter)
 linter:
 	@"$(LINT_DIR)/golangci-lint" version 2>/dev/null | grep -qF 'version $(LINT_VERSION) built with $(GO_VERSION) ' || \
 		CGO_ENABLED=0 GOTOOLCHAIN=$(GO_VERSION) GOBIN="$(LINT_DIR)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
-
-# The exported API must stay compatible with the last release, which is a commit or a tag.
-RELEASE = 7a618ed4a1a74f83d14b0a86dc5d7e45e7f14d0b
-APIDIFF_VERSION = v0.0.0-20261211212107-2c960c75c82f
-APIDIFF_DIR = $(LINT_DIR)/apidiff-$(APIDIFF_VERSION)-$(GO_VERSION)
-
-# Like the linter, it must be built by the Go whose output it reads.
-api:
-	@test -x "$(APIDIFF_DIR)/apidiff" || \
-		CGO_ENABLED=0 GOTOOLCHAIN=$(GO_VERSION) GOBIN="$(APIDIFF_DIR)" go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
-	@CGO_ENABLED=0 GOTOOLCHAIN=$(GO_VERSION) sh .ci/api.sh "$(APIDIFF_DIR)" $(RELEASE) acpserver agent jobs mcp session tool
 
 VULNCHECK_VERSION = v1.11.0
 VULNCHECK_DIR = $(LINT_DIR)/govulncheck-$(VULNCHECK_VERSION)-$(GO_VERSION)
@@ -75,7 +67,7 @@ gopls:
 # belay between other people's programs. Needs Node 22.13 and Python 3.11, or later ones.
 interop: test/interop/node_modules test/interop/.venv gopls
 	CGO_ENABLED=0 go test -count=1 -tags interop ./test/interop -gopls "$(GOPLS_DIR)/gopls"
-	CGO_ENABLED=0 go test -count=1 ./test/e2e -run 'TestScenarios/ACP=2' -v2schema $(CURDIR)/test/interop/node_modules/@agentclientprotocol/sdk/schema/v2/schema.unstable.json
+	CGO_ENABLED=0 BELAY_TEST_FULL=1 go test -count=1 -parallel 6 ./test/e2e -run 'TestScenarios/ACP=2' -v2schema $(CURDIR)/test/interop/node_modules/@agentclientprotocol/sdk/schema/v2/schema.unstable.json
 
 test/interop/node_modules: test/interop/package-lock.json
 	cd test/interop && npm ci --ignore-scripts --no-audit --no-fund

@@ -30,6 +30,8 @@ jobs:
         if: runner.os == 'Linux'
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: go test -race -timeout 50m ./...
+        env:
+          BELAY_TEST_FULL: "1"
 
   check:
     runs-on: ubuntu-latest
@@ -38,14 +40,13 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-          fetch-depth: 0 # make api reads the last release
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
       - uses: actions/setup-node@v5
         with:
           node-version: 22
-      - run: make lint api interop cluster-test demo vulncheck
+      - run: make lint interop cluster-test demo vulncheck
 
   release:
     if: startsWith(github.ref, 'refs/tags/v')

@@ -36,7 +36,8 @@ func Main(m *testing.M) {
 	os.Exit(code)
 }
 
-// buildOnce builds belay, with the race detector if the tests have it.
+// buildOnce builds belay, with the race detector if the tests have it. It leaves out
+// the debugger's tables, which are slow to link.
 var buildOnce = sync.OnceValues(func() (string, error) {
 	if binaryDir == "" {
 		return "", errors.New("call testkit.Main from TestMain")
@@ -48,7 +49,7 @@ var buildOnce = sync.OnceValues(func() (string, error) {
 	if err := touchSources(root); err != nil {
 		return "", err
 	}
-	cmd := exec.Command("go", "build", fmt.Sprint("-race=", hasRaceDetector()), "-o", binaryDir, "./cmd/belay")
+	cmd := exec.Command("go", "build", fmt.Sprint("-race=", hasRaceDetector()), "-ldflags=-w", "-o", binaryDir, "./cmd/belay")
 	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build belay: %w\n%s", err, out)

@@ -10,9 +10,10 @@
 //	# each: DIALECT=core,ext TRANSPORT=stdio,http
 //
 // runs it once for each combination of those variables. A scenario that launches
-// an editor also runs once for each version of ACP, which is in $ACP, unless it
-// has a line "# only v1: WHY" or "# only v2: WHY". The conditions [v1] and [v2]
-// pick single commands. v2's schema is checked only under `make interop`.
+// an editor runs under ACP v1, and also under v2 if it branches on the version: with the
+// conditions [v1] and [v2], or with $ACP. With BELAY_TEST_FULL=1, as in .ci/run, each
+// runs under both. A line "# only v1: WHY" or "# only v2: WHY" keeps it to one. v2's
+// schema is checked only under `make interop`.
 //
 // Whatever the commands say, a scenario fails if belay sends an invalid ACP
 // message, updates a tool call after its end, gives the model a history that is

@@ -13,7 +13,7 @@ import (
 // The example is a module of its own, so it compiles only if the public API is enough.
 func TestEmbeddingExample(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "embed.exe")
-	build := exec.CommandContext(t.Context(), "go", "build", "-C", "../../examples/embed", "-mod=readonly", "-buildvcs=false", "-o", program)
+	build := exec.CommandContext(t.Context(), "go", "build", "-C", "../../examples/embed", "-mod=readonly", "-buildvcs=false", "-ldflags=-w", "-o", program)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=auto")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

@@ -75,8 +75,13 @@ func condition(name string, variables []string) (bool, error) {
 var (
 	eachLine   = regexp.MustCompile(`(?m)^# each: (.*)$`)
 	onlyLine   = regexp.MustCompile(`(?m)^# only v([12]): `)
-	launchLine = regexp.MustCompile(`(?m)^launch\b`)
+	launchLine = regexp.MustCompile(`(?m)^(\[.*\] )?launch\b`)
+	// versionBranch matches where a scenario does something else under each version of ACP.
+	versionBranch = regexp.MustCompile(`\[!?(v[12]\]|ACP=)|\$\{?ACP\b|launch .*-other`)
 )
+
+// fullMatrix is set by `make test FULL=1`.
+func fullMatrix() bool { return os.Getenv("BELAY_TEST_FULL") == "1" }
 
 // variants returns every combination of NAME=value that a scenario asks for.
 func variants(text string) [][]string {
@@ -85,10 +90,8 @@ func variants(text string) [][]string {
 	if match := eachLine.FindStringSubmatch(text); match != nil {
 		fields = strings.Fields(match[1])
 	}
-	if match := onlyLine.FindStringSubmatch(text); match != nil {
-		fields = append(fields, "ACP="+match[1])
-	} else if launchLine.MatchString(text) {
-		fields = append(fields, "ACP=1,2")
+	if versions := acpVersions(text); versions != "" {
+		fields = append(fields, "ACP="+versions)
 	}
 	for _, field := range fields {
 		name, values, _ := strings.Cut(field, "=")
@@ -101,6 +104,19 @@ func variants(text string) [][]string {
 		all = longer
 	}
 	return all
+}
+
+// acpVersions returns the versions of ACP that a scenario runs under, with commas between them.
+func acpVersions(text string) string {
+	switch only := onlyLine.FindStringSubmatch(text); {
+	case only != nil:
+		return only[1]
+	case !launchLine.MatchString(text):
+		return ""
+	case fullMatrix() || versionBranch.MatchString(text):
+		return "1,2"
+	}
+	return "1"
 }
 
 // A scene is the state of one running scenario.
