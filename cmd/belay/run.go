@@ -152,9 +152,10 @@ func (f *runFlags) frontend(out *runOutput) frontend.Frontend {
 		Show: out.show,
 		Permit: func(_ context.Context, r session.PermissionRequest) (session.Decision, error) {
 			flag := "--yes"
-			if r.Kind == session.PermitTrust {
+			switch r.Kind {
+			case session.PermitTrust:
 				flag = "--trust"
-			} else if r.Kind == session.PermitPlan {
+			case session.PermitPlan:
 				flag = "going on with --continue and another --mode"
 			}
 			screen.Note(fmt.Sprintf("belay: refused %s, since there is no terminal to ask on; %s allows it", view.Line(r.Call.Title), flag))

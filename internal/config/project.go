@@ -123,7 +123,7 @@ func (s Settings) With(f ProjectFile) (Settings, error) {
 	if err != nil {
 		return s, err
 	}
-	if top.Mode == permission.Full && s.Mode != permission.Full {
+	if top.Mode == permission.ModeFull && s.Mode != permission.ModeFull {
 		return s, fmt.Errorf("%s: only your own settings or --mode can choose the mode full", f.Path)
 	}
 	if top.KeepWorking != s.KeepWorking {
@@ -143,4 +143,6 @@ func merged[M ~map[string]V, V any](under, over M) M {
 }
 
 // rank is the higher, the more a mode allows.
-func rank(m permission.Mode) int { return slices.Index(permission.Modes, cmp.Or(m, permission.Ask)) }
+func rank(m permission.Mode) int {
+	return slices.Index(permission.Modes, cmp.Or(m, permission.ModeAsk))
+}

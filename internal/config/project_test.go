@@ -66,7 +66,7 @@ func FuzzSettings(f *testing.F) {
 		got, _, _ := Defaults().Restricted(ProjectFile{"f", data})
 		want := Defaults()
 		want.Tasks, want.Permissions.Deny, want.Digest, want.Mode = got.Tasks, got.Permissions.Deny, got.Digest, got.Mode
-		if !reflect.DeepEqual(got, want) || !slices.Contains([]permission.Mode{"", permission.Plan, permission.Ask}, got.Mode) {
+		if !reflect.DeepEqual(got, want) || !slices.Contains([]permission.Mode{"", permission.ModePlan, permission.ModeAsk}, got.Mode) {
 			t.Errorf("an untrusted file brought about %+v", got)
 		}
 	})

@@ -33,13 +33,13 @@ func NewGrants(j *journal.Journal, env *environment.Environment, startMode permi
 }
 
 // Modes returns those that can be chosen. Full is among them only while the user's
-// own flag or settings say so: no editor, and no stored session, can bring it about.
+// own flag or settings say so: no editor, and no stored session, can turn it on.
 func (g *Grants) Modes() []permission.Mode {
-	return slices.DeleteFunc(slices.Clone(permission.Modes), func(m permission.Mode) bool { return m == permission.Full && g.usualMode() != m })
+	return slices.DeleteFunc(slices.Clone(permission.Modes), func(m permission.Mode) bool { return m == permission.ModeFull && g.usualMode() != m })
 }
 
 func (g *Grants) usualMode() permission.Mode {
-	return cmp.Or(g.startMode, g.env.Current().Settings.Mode, permission.Ask)
+	return cmp.Or(g.startMode, g.env.Current().Settings.Mode, permission.ModeAsk)
 }
 
 // Mode returns the mode that holds now.
@@ -56,11 +56,11 @@ func (g *Grants) Mode() permission.Mode {
 func (g *Grants) AfterPlan() permission.Mode {
 	before := permission.Mode(journal.Get(g.journal, func(tx *journal.Tx) string { return tx.State.Replaced[ModeSetting] }))
 	for _, mode := range []permission.Mode{before, g.usualMode()} {
-		if mode != permission.Plan && slices.Contains(g.Modes(), mode) {
+		if mode != permission.ModePlan && slices.Contains(g.Modes(), mode) {
 			return mode
 		}
 	}
-	return permission.Ask
+	return permission.ModeAsk
 }
 
 // List returns the rules that the user has allowed in this session.
@@ -140,9 +140,9 @@ func Fingerprint(t tool.Tool) string {
 // NoSandbox says what auto mode does on a system without one.
 const NoSandbox = "This system has no sandbox, so in auto mode belay asks before each command, as in edit mode."
 
-// WarnOfSandbox says so if auto mode cannot keep its word.
+// WarnOfSandbox warns in auto mode of what this system's sandbox cannot do.
 func (g *Grants) WarnOfSandbox() {
-	if g.Mode() != permission.Auto {
+	if g.Mode() != permission.ModeAuto {
 		return
 	}
 	switch support := confine.Proven(); {

@@ -3,13 +3,11 @@ package engine
 import (
 	"context"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/belay/belay/internal/conversation"
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/engine/scope"
-	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/paths"
@@ -35,21 +33,49 @@ func (s *Session) reattach(ctx context.Context, opts OpenOptions) error {
 // set if the session was just read from the store.
 func (s *Session) attach(ctx context.Context, opts OpenOptions, first bool) error {
 	e := s.engine
-	// The files come first: they name the secrets that a replay must hide.
+	swap, err := e.swapFrontend(opts, first)
+	if err != nil {
+		return err
+	}
+	replacing, cancel := context.WithTimeout(ctx, replacedWait)
+	defer cancel()
+	swap.replaced.Close(replacing)
+	swap.replaced.ShowReplaced()
+
+	s.attachment = swap.added
+	past := newReplay(e, swap.replayCount) // the feed has the rest
+	swap.added.Start(past.records(ctx))
+	e.scope.Grants.WarnOfSandbox()
+	e.scope.Servers.Start()
+	swap.added.CatchUp(ctx)
+	err = past.err()
+	if err != nil && swap.added.Remote { // the caller will not leave a session that it has failed to open
+		s.Leave(ctx)
+	}
+	return err
+}
+
+// A frontendSwap is a change of frontend that neither of the two has seen yet.
+type frontendSwap struct {
+	added, replaced *frontend.Attachment
+	// replayCount is how many stored records the new frontend is to be shown first.
+	replayCount int
+}
+
+// swapFrontend changes the frontend, with the folders and servers that come with it.
+func (e *engine) swapFrontend(opts OpenOptions, first bool) (swap frontendSwap, err error) {
 	e.handover.Lock()
+	defer e.handover.Unlock()
+	// The files come first: they name the secrets that a replay must hide.
 	changes := e.scope.Env.Watch(&e.registry.watcher)
 	problems := e.loadScope(opts, first)
 	front := opts.frontendFor(e.scope.Dir)
 	front.Remote = e.registry.IsHost()
-	var (
-		added, replaced *frontend.Attachment
-		stored          int
-	)
 	var recoverCalls func(*journal.Tx)
 	if first {
 		recoverCalls = e.prepareRecovery()
 	}
-	err := journal.Get(e.journal, func(tx *journal.Tx) error {
+	err = journal.Get(e.journal, func(tx *journal.Tx) error {
 		if changes != nil {
 			e.spawn(tx, func(life context.Context) { e.reloadOnChange(life, changes) })
 		}
@@ -60,40 +86,22 @@ func (s *Session) attach(ctx context.Context, opts OpenOptions, first bool) erro
 			if err := tx.Commit(); err != nil && !first { // else only a warning can be missing
 				return err
 			}
-			stored = e.journal.Log().Stored()
+			swap.replayCount = e.journal.Log().Stored()
 		}
 		if front.Remote {
 			e.turns.FollowUp(tx)
 		}
-		added, replaced = e.front.Attach(tx, front)
-		e.greet(tx, added, opts, problems)
+		swap.added, swap.replaced = e.front.Attach(tx, front)
+		e.showState(tx, swap.added, opts, problems)
 		if first {
 			recoverCalls(tx)
 			e.spawn(tx, e.publishActivity)
 		}
-		e.continueWork(tx, added, first)
+		e.continueWork(tx, swap.added, first)
 		e.spawn(tx, e.hooks.sessionStart)
 		return nil
 	})
-	e.handover.Unlock()
-	if err != nil {
-		return err
-	}
-	replacing, cancel := context.WithTimeout(ctx, replacedWait)
-	defer cancel()
-	replaced.Close(replacing)
-	replaced.ShowReplaced()
-	s.attachment = added
-	past := newReplay(e, stored) // the feed has the rest
-	added.Start(past.records(ctx))
-	e.scope.Grants.WarnOfSandbox()
-	e.scope.Servers.Start()
-	added.CatchUp(ctx)
-	err = past.err()
-	if err != nil && front.Remote { // the caller will not leave a session that it has failed to open
-		s.Leave(ctx)
-	}
-	return err
+	return swap, err
 }
 
 // loadScope reads the files and names the servers. It returns what to warn of.
@@ -104,75 +112,32 @@ func (e *engine) loadScope(opts OpenOptions, first bool) []string {
 			scope.HideSecrets(given)
 		}
 		if first {
-			problems = append(problems, e.restoreMoreDirs()...)
+			e.scope.SetMoreDirs(slices.DeleteFunc(slices.Clone(e.journal.Log().Info().MoreDirs), paths.IsGone))
 		}
 		e.scope.Servers.Keep()
 		return problems
 	}
 	e.scope.SetMoreDirs(opts.MoreDirs)
-	if err := e.store.SetMoreDirs(e.id, opts.MoreDirs); err != nil {
+	if err := e.journal.Log().SetMoreDirs(opts.MoreDirs); err != nil {
 		problems = append(problems, "The list of sessions will not show this one's additional directories: "+err.Error())
 	}
 	e.scope.Servers.Replace(slices.Clone(opts.Servers))
 	return problems
 }
 
-// restoreMoreDirs gives a session the further folders that it had last. It returns what to warn of.
-func (e *engine) restoreMoreDirs() []string {
-	dirs, err := e.store.MoreDirs(e.id)
-	if err != nil {
-		return []string{"The session is without its additional directories: " + err.Error()}
-	}
-	e.scope.SetMoreDirs(slices.DeleteFunc(dirs, paths.IsGone))
-	return nil
-}
-
-// greet shows a new frontend where the session stands.
-func (e *engine) greet(tx *journal.Tx, added *frontend.Attachment, opts OpenOptions, problems []string) {
+// showState shows a new frontend where the session stands.
+func (e *engine) showState(tx *journal.Tx, added *frontend.Attachment, opts OpenOptions, problems []string) {
 	if !opts.Replay {
 		added.ShowOnly(tx.State.Reprise()...)
 	}
-	e.calls.Greet(tx, added)
-	e.turns.Greet(tx)
+	e.calls.ShowProgress(tx, added)
+	e.turns.ShowStatus(tx)
 	for _, notice := range folderNotices(tx, e.scope.Dir, opts) {
 		added.ShowOnly(session.Record{At: time.Now(), Event: notice})
 	}
 	conversation.SetSystem(tx, opts.System, opts.ReplaceSystem)
 	for _, problem := range problems {
 		tx.Warn(problem)
-	}
-}
-
-// hostedSetting is "true" in the log of a session that a host was the last to open.
-const hostedSetting = "hosted"
-
-// continueWork carries on a turn that a host did not live to finish, and tells the
-// frontend of work that it did not see begin or end. That is not logged: it holds
-// for this load, and no longer.
-func (e *engine) continueWork(tx *journal.Tx, added *frontend.Attachment, first bool) {
-	work := e.turns
-	isHosted, wasHosted := e.registry.IsHost(), tx.State.Settings[hostedSetting] == "true"
-	tell := func(level session.Level, text string) {
-		added.ShowOnly(session.Record{At: time.Now(), Event: session.Notice{Level: level, Text: text}})
-	}
-	const cutOff = "belay stopped in the middle of the last turn."
-	switch {
-	case !tx.State.CutOff:
-	case first && isHosted && wasHosted && !turns.JustMoved(tx):
-		if tx.State.Unfinished {
-			tell(session.LevelWarning, cutOff+" It goes on now.")
-		}
-		work.CarryOn(tx)
-	case work.AtWork(tx):
-		tell(session.LevelWarning, cutOff)
-	default:
-		tell(session.LevelWarning, cutOff+" Write again to go on.")
-	}
-	if isHosted && work.AtWork(tx) && !work.Wakes(tx) {
-		tell(session.LevelInfo, "belay is still working in this session. Your next message joins that work, and /stop ends it.")
-	}
-	if isHosted != wasHosted {
-		tx.Record(session.Setting{Name: hostedSetting, Value: strconv.FormatBool(isHosted)})
 	}
 }
 

@@ -114,25 +114,6 @@ func (e *engine) start() error {
 	return nil
 }
 
-// wireWorkspace makes what a subagent has not got from its parent.
-func (e *engine) wireWorkspace() {
-	reg := e.registry
-	if e.sandbox == nil {
-		e.sandbox = sandbox.New(sandbox.Options{
-			Key: e.folder, Runners: &reg.runners, Allowed: e.consent.AllowsConnection, Ask: e.consent.Connection,
-			Settings: func() config.Sandbox { return e.scope.Settings().Sandbox },
-		})
-	}
-	if e.languageServers == nil {
-		e.languageServers = consent.NewLanguageServers(e.consent, &reg.languageServers, func() { e.turns.CancelModel() })
-	}
-	e.project = e.newProject()
-	e.workspace = coding.New(coding.Options{
-		Session: workspaceSession{e}, Dir: e.scope.Dir, Folder: e.folder, Runners: &reg.runners, Sandbox: e.sandbox, Project: e.project,
-		Diagnose: diagnostics{servers: &reg.languageServers, scope: e.scope, consent: e.languageServers}.afterEdit,
-	})
-}
-
 func (e *engine) wireCalls() {
 	e.calls = calls.New(calls.Options{
 		Journal: e.journal, Front: e.front, Life: e.life, Work: &e.work, Ended: e.scope.Servers.CallEnded,
@@ -167,7 +148,7 @@ func (e *engine) wireTurns() {
 	e.turns = turns.New(turns.Options{
 		Journal: e.journal, Front: e.front, Life: e.life, Work: &e.work,
 		Policy:   func() config.TurnPolicy { return e.scope.Settings().Tasks.Turn },
-		Converse: (&loop{engine: e}).run, EndCalls: e.calls.EndForeground,
+		RunModel: (&loop{engine: e}).run, EndCalls: e.calls.EndForeground,
 	})
 }
 

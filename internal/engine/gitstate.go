@@ -25,9 +25,9 @@ const (
 	maxListedChanges = 20
 )
 
-// briefOnGit tells the model the branch and what is uncommitted. It is for the start of
+// recordGitFact tells the model the branch and what is uncommitted. It is for the start of
 // a turn: within one, the changes are mostly the model's own.
-func (l *loop) briefOnGit(ctx context.Context) {
+func (l *loop) recordGitFact(ctx context.Context) {
 	top, found := git.Find(l.scope.Dir)
 	if !found {
 		return
@@ -43,7 +43,7 @@ func (l *loop) briefOnGit(ctx context.Context) {
 				slog.Debug("the state of git is not known", "error", err)
 				return
 			}
-			l.journal.Update(func(tx *journal.Tx) { state(tx, session.Fact{Topic: "git", Text: text}) })
+			l.journal.Update(func(tx *journal.Tx) { recordFact(tx, session.Fact{Topic: "git", Text: text}) })
 		})
 	})
 	select {

@@ -80,8 +80,8 @@ func (h *hooks) run(ctx context.Context, all []config.Hook, e hook.Event) (objec
 	return objections
 }
 
-// runAndTell is run, and passes objections on to the model. It reports whether there were any.
-func (h *hooks) runAndTell(ctx context.Context, all []config.Hook, e hook.Event) bool {
+// runAndTellModel is run, and passes objections on to the model. It reports whether there were any.
+func (h *hooks) runAndTellModel(ctx context.Context, all []config.Hook, e hook.Event) bool {
 	err := h.run(ctx, all, e)
 	if err != nil {
 		h.journal.Record(session.Remark{Text: err.Error()})
@@ -89,14 +89,14 @@ func (h *hooks) runAndTell(ctx context.Context, all []config.Hook, e hook.Event)
 	return err != nil
 }
 
-// notify runs hooks that no one waits for.
-func (h *hooks) notify(tx *journal.Tx, all []config.Hook, e hook.Event) {
+// runInBackground runs hooks that no one waits for.
+func (h *hooks) runInBackground(tx *journal.Tx, all []config.Hook, e hook.Event) {
 	if len(all) == 0 || h.life.Err() != nil {
 		return
 	}
 	*h.running.In(tx)++
 	h.work.Go(func() {
-		h.runAndTell(h.ctx, all, e)
+		h.runAndTellModel(h.ctx, all, e)
 		h.journal.Update(func(tx *journal.Tx) {
 			*h.running.In(tx)--
 			tx.Wake()
@@ -116,10 +116,10 @@ func (h *hooks) sessionStart(ctx context.Context) {
 			h.started, due = append(h.started, key), append(due, one)
 		}
 	}
-	h.runAndTell(ctx, due, hook.Event{Event: "sessionStart"})
+	h.runAndTellModel(ctx, due, hook.Event{Event: "sessionStart"})
 }
 
-// beforeTool lets a call pass only if every hook does: a guard that is broken must not wave it through.
+// beforeTool lets a call pass only if every hook does: a broken hook must not let a call pass unchecked.
 func (h *hooks) beforeTool(ctx context.Context, call session.ToolCall) error {
 	for _, one := range matching(h.scope.Hooks().BeforeTool, call.Name) {
 		if err := h.runOne(ctx, one, callEvent("beforeTool", call)); err != nil {
@@ -140,7 +140,7 @@ func (h *hooks) afterTool(ctx context.Context, call session.ToolCall, result too
 	if call.Activity == session.Editing && !result.IsError {
 		edited = e.Paths // a formatter's work is part of the edit
 	}
-	h.writer.Tracking(ctx, call.ID, edited, func() {
+	h.writer.TrackChanges(ctx, call.ID, edited, func() {
 		if err := h.run(ctx, all, e); err != nil {
 			result.Content, result.IsError = append(result.Content, session.Plain(err.Error())...), true
 		}
@@ -155,13 +155,13 @@ func (h *hooks) taskEnded(tx *journal.Tx, r session.Record, call *fold.OpenCall)
 	}
 	e := callEvent("taskEnd", call.ToolCall)
 	e.State, e.Output = string(end.State), session.TextOf(end.Content)
-	h.notify(tx, matching(h.scope.Hooks().TaskEnd, call.Name), e)
+	h.runInBackground(tx, matching(h.scope.Hooks().TaskEnd, call.Name), e)
 }
 
 // objectsToEnd runs the turnEnd hooks of a turn that is done, and reports whether one
 // sends the model back to work.
 func (h *hooks) objectsToEnd(ctx context.Context) bool {
-	return h.runAndTell(ctx, h.scope.Hooks().TurnEnd, hook.Event{Event: "turnEnd", StopReason: string(session.StopDone)})
+	return h.runAndTellModel(ctx, h.scope.Hooks().TurnEnd, hook.Event{Event: "turnEnd", StopReason: string(session.StopDone)})
 }
 
 // turnEnded tells the turnEnd hooks of an end to which they cannot object.
@@ -170,7 +170,7 @@ func (h *hooks) turnEnded(ctx context.Context, reason session.StopReason) {
 		reason = session.StopCancelled
 	}
 	h.journal.Update(func(tx *journal.Tx) {
-		h.notify(tx, h.scope.Hooks().TurnEnd, hook.Event{Event: "turnEnd", StopReason: string(reason)})
+		h.runInBackground(tx, h.scope.Hooks().TurnEnd, hook.Event{Event: "turnEnd", StopReason: string(reason)})
 	})
 }
 
@@ -180,5 +180,5 @@ func (h *hooks) needsUser(tx *journal.Tx, need frontend.Need) {
 	if !json.Valid(e.Input) {
 		e.Input = nil
 	}
-	h.notify(tx, matching(h.scope.Hooks().NeedsUser, need.Call.Name), e)
+	h.runInBackground(tx, matching(h.scope.Hooks().NeedsUser, need.Call.Name), e)
 }

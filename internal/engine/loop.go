@@ -39,14 +39,14 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 		return session.StopError, err
 	}
 	l.hooks.sessionStart(ctx)
-	if t.CarriesOn {
-		l.calls.AwaitCut(ctx, l.scope.Settings().Tasks.YieldAfter)
+	if t.Continues {
+		l.calls.AwaitInterrupted(ctx, l.scope.Settings().Tasks.YieldAfter)
 	}
 	l.calls.AwaitRecovered(ctx)
 	if first {
 		l.runShellLines(t)
 	}
-	l.briefOnGit(ctx)
+	l.recordGitFact(ctx)
 	l.prepareCheckpoints(first && t.Prompted)
 
 	for objections := 0; ctx.Err() == nil; {
@@ -99,18 +99,18 @@ func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation
 			l.scope.WarnOnce(warning)
 		}
 	}
-	if verdict := l.tell(l.brake.BeforeStep(settings.Limits, l.scope.Spent())); verdict.Stop != "" {
+	if verdict := l.logVerdict(l.brake.BeforeStep(settings.Limits, l.scope.Spent())); verdict.Stop != "" {
 		return model.Reply{}, nil, verdict
 	}
-	l.scope.Servers.AwaitTools(ctx) // the briefing has the servers' instructions
+	l.scope.Servers.AwaitTools(ctx) // the facts have the servers' instructions
 	if ctx.Err() != nil {
 		return model.Reply{}, nil, conversation.Verdict{Stop: session.StopCancelled}
 	}
-	l.brief()
-	var box builtin.Toolbox
+	l.recordFacts()
+	var toolbox builtin.Toolbox
 	reply, err := l.conversation.Step(ctx, func(m *model.Model) []model.Tool {
-		box = l.toolbox(ctx, m)
-		return box.Offered
+		toolbox = l.toolbox(ctx, m)
+		return toolbox.Offered
 	})
 	switch {
 	case errors.Is(err, conversation.ErrOutdated):
@@ -118,7 +118,7 @@ func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation
 	case err != nil:
 		return reply, nil, conversation.Verdict{Stop: session.StopError, Err: err}
 	}
-	return reply, box.All, l.tell(l.brake.AfterStep(reply, box.Offered))
+	return reply, toolbox.All, l.logVerdict(l.brake.AfterStep(reply, toolbox.Offered))
 }
 
 // pauseIfUnwatched waits for the user once the model has taken too many steps without them.
@@ -135,8 +135,8 @@ func (l *loop) pauseIfUnwatched(ctx context.Context) error {
 	return err
 }
 
-// tell logs what a verdict has to say.
-func (l *loop) tell(v conversation.Verdict) conversation.Verdict {
+// logVerdict logs what a verdict has to say.
+func (l *loop) logVerdict(v conversation.Verdict) conversation.Verdict {
 	if v.ToModel != "" {
 		l.journal.Record(session.Remark{Text: v.ToModel})
 	}

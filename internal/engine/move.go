@@ -31,7 +31,7 @@ func (e *engine) vacate(ctx context.Context) error {
 	e.turns.Stop(ctx, nil)
 	for call, handle := range subagents {
 		why := strings.TrimRight("the project's folder has gone. "+subagent.Location(handle), ". ") // no progress may have told that yet
-		// A notice says what went wrong in a subagent, and Detach fails if the log does.
+		// A notice says what went wrong in a subagent, and detach fails if the log does.
 		_ = e.calls.Cancel(ctx, []string{call}, why)
 	}
 	attached := e.front.Peek()

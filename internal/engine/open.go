@@ -1,22 +1,18 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
-	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/session"
 )
 
 // OpenOptions say how a session is opened. Package agent documents them.
@@ -82,52 +78,6 @@ func (reg *Registry) Resume(ctx context.Context, id string, opts OpenOptions) (*
 	return reg.open(ctx, db, j, opts)
 }
 
-// Fork starts a session with a copy of another's log, whoever holds that. The
-// calls that are running stay the other's: the fork neither follows nor cancels them.
-func (reg *Registry) Fork(ctx context.Context, id string, opts OpenOptions) (*Session, error) {
-	info, err := reg.Info(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	opts.Dir = cmp.Or(opts.Dir, info.Dir)
-	if err := opts.check(); err != nil {
-		return nil, err
-	}
-	records, err := reg.Log(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	var state fold.State
-	for _, r := range records {
-		state.Apply(r)
-	}
-	now := time.Now()
-	events := state.Severance()
-	if !paths.Same(opts.Dir, info.Dir) && len(state.Grants) > 0 { // "make test" is another program there
-		events = append(events, session.Revoked{Grants: state.Grants})
-	}
-	for _, e := range events {
-		records = append(records, session.Record{At: now, Event: e})
-	}
-	db, err := reg.store.open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	log, err := db.Create(ctx, opts.Dir, "")
-	if err != nil {
-		return nil, err
-	}
-	// These go past the session, which would list the other's tasks as its own.
-	for _, r := range records {
-		log.Append(r)
-	}
-	log.Touch(state.Title, now)
-	if err := log.Flush(); err != nil {
-		return nil, errors.Join(err, log.Close(), db.Delete(ctx, log.Info().ID))
-	}
-	return reg.open(ctx, db, journal.Open(log, records), opts)
-}
-
 // open starts the session of a journal, with its first frontend.
 func (reg *Registry) open(ctx context.Context, db *store.Store, j *journal.Journal, opts OpenOptions) (*Session, error) {
 	e, err := reg.startEngine(db, j)
@@ -136,42 +86,6 @@ func (reg *Registry) open(ctx context.Context, db *store.Store, j *journal.Journ
 	}
 	s := &Session{engine: e}
 	return s, s.attach(ctx, opts, true)
-}
-
-// borrow returns a session to act on without a frontend, and what to call
-// afterwards. It starts only the servers that the session's tasks need.
-func (reg *Registry) borrow(ctx context.Context, id string) (e *engine, giveBack func() error, err error) {
-	db, err := reg.store.open(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	if e := reg.live.get(id); e != nil {
-		if e.countBorrower(1) {
-			return e, func() error { e.countBorrower(-1); return nil }, nil
-		}
-		<-e.gone
-	}
-	j, err := journal.Resume(ctx, db, id)
-	if err != nil {
-		return nil, nil, err
-	}
-	j.Log().Leaving()
-	if e, err = reg.startEngine(db, j); err != nil {
-		return nil, nil, err
-	}
-	e.scope.Env.Load() // its problems are for a frontend to hear of
-	e.scope.Servers.Sync()
-	e.journal.Update(e.prepareRecovery())
-	return e, func() error { return e.detach(ctx, 0) }, nil
-}
-
-// countBorrower adds n to the borrowers. It reports false if the session is closing already.
-func (e *engine) countBorrower(n int) bool {
-	return journal.Get(e.journal, func(tx *journal.Tx) bool {
-		*e.borrowers.In(tx) += n
-		tx.Wake()
-		return !e.turns.Closed(tx)
-	})
 }
 
 func absolute(what, dir string) (string, error) {

@@ -65,15 +65,15 @@ func (e *engine) efforts() []string {
 }
 
 func describeMode(m permission.Mode) string {
-	if m == permission.Auto && !confine.Offered() {
+	if m == permission.ModeAuto && !confine.Offered() {
 		return consent.NoSandbox
 	}
 	return map[permission.Mode]string{
-		permission.Plan: "Read only, until you approve a plan",
-		permission.Ask:  "Ask before edits and commands",
-		permission.Edit: "Edits in the project are free; ask before commands",
-		permission.Auto: "Edits are free, and so are commands inside the sandbox",
-		permission.Full: "Nothing is asked, and there is no sandbox",
+		permission.ModePlan: "Read only, until you approve a plan",
+		permission.ModeAsk:  "Ask before edits and commands",
+		permission.ModeEdit: "Edits in the project are free; ask before commands",
+		permission.ModeAuto: "Edits are free, and so are commands inside the sandbox",
+		permission.ModeFull: "Nothing is asked, and there is no sandbox",
 	}[m]
 }
 
@@ -96,7 +96,7 @@ func (s *Session) SetOption(ctx context.Context, id, value string) error {
 		e.scope.Grants.WarnOfSandbox()
 	}
 	e.front.Peek().CatchUp(ctx)
-	e.front.Announce()
+	e.front.NotifyChanged()
 	return err
 }
 

@@ -38,7 +38,7 @@ func (l *loop) prepareCheckpoints(isNewTurn bool) {
 	if isNewTurn {
 		l.project.Commands.NewTurn()
 	}
-	if l.scope.Grants.Mode() != permission.Plan {
+	if l.scope.Grants.Mode() != permission.ModePlan {
 		l.journal.Update(func(tx *journal.Tx) { l.spawn(tx, l.project.Commands.Prepare) })
 	}
 }

@@ -2,22 +2,19 @@ package engine
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"strconv"
+	"time"
 
+	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal"
-	"github.com/belay/belay/internal/tools/coding"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
 )
 
-// cancelAll cancels every call, and stops what ended commands have left running. It
-// returns how many of both there were.
-func (e *engine) cancelAll(ctx context.Context, why string) (int, error) {
-	cancelled, err := e.calls.CancelAll(ctx, why)
-	left, leftErr := coding.EndOrphans(ctx, e.folder)
-	return cancelled + left, errors.Join(err, leftErr)
-}
-
-// prepareRecovery prepares to follow the stored tasks again. The function that it returns does
-// that, and ends what a crash left open.
+// prepareRecovery gives the stored handles to their tools. The function that it returns
+// ends what a crash left open, and follows the tasks again.
 func (e *engine) prepareRecovery() (start func(*journal.Tx)) {
 	startCalls := e.calls.Resume()
 	return func(tx *journal.Tx) {
@@ -28,5 +25,48 @@ func (e *engine) prepareRecovery() (start func(*journal.Tx)) {
 		for _, open := range tx.State.Calls() {
 			e.scope.Servers.Track(open, false)
 		}
+	}
+}
+
+// resume gives a stored handle to the tool that it names.
+func (e *engine) resume(handle tool.Handle) (tool.Func, error) {
+	for _, t := range e.resumable {
+		if t.Name == handle.Source && t.Resume != nil {
+			return t.Resume(handle)
+		}
+	}
+	return nil, fmt.Errorf("there is no tool %q here that can resume it; open the session in the program that started it", handle.Source)
+}
+
+// hostedSetting is "true" in the log of a session that a host was the last to open.
+const hostedSetting = "hosted"
+
+// continueWork carries on a turn that a host did not live to finish, and tells the
+// frontend of work that it did not see begin or end. That is not logged: it holds
+// for this load, and no longer.
+func (e *engine) continueWork(tx *journal.Tx, added *frontend.Attachment, first bool) {
+	work := e.turns
+	isHosted, wasHosted := e.registry.IsHost(), tx.State.Settings[hostedSetting] == "true"
+	tell := func(level session.Level, text string) {
+		added.ShowOnly(session.Record{At: time.Now(), Event: session.Notice{Level: level, Text: text}})
+	}
+	const cutOff = "belay stopped in the middle of the last turn."
+	switch {
+	case !tx.State.CutOff:
+	case first && isHosted && wasHosted && !turns.JustMoved(tx):
+		if tx.State.Unfinished {
+			tell(session.LevelWarning, cutOff+" It goes on now.")
+		}
+		work.Continue(tx)
+	case work.AtWork(tx):
+		tell(session.LevelWarning, cutOff)
+	default:
+		tell(session.LevelWarning, cutOff+" Write again to go on.")
+	}
+	if isHosted && work.AtWork(tx) && !work.Wakes(tx) {
+		tell(session.LevelInfo, "belay is still working in this session. Your next message joins that work, and /stop ends it.")
+	}
+	if isHosted != wasHosted {
+		tx.Record(session.Setting{Name: hostedSetting, Value: strconv.FormatBool(isHosted)})
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// sample lends the model to an MCP server. The server gets nothing of the conversation.
+// sample answers an MCP server's request to use the model. The server gets nothing of the conversation.
 func (e *engine) sample(ctx context.Context, r mcp.Sample) (mcp.Sampled, error) {
 	ref, err := e.conversation.Models.Chosen()
 	if ref = pickModel(r, ref); ref == "" {

@@ -69,6 +69,6 @@ func (s *Session) changeServers(change func() error) error {
 		return err
 	}
 	e.scope.Servers.Start()
-	e.front.Announce()
+	e.front.NotifyChanged()
 	return nil
 }

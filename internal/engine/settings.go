@@ -22,7 +22,7 @@ func (reg *Registry) settings() (config.Settings, error) {
 	return reg.opts.override(s), err
 }
 
-// override puts the options on top, which no file outweighs.
+// override puts the options on top, which no file overrides.
 func (o Options) override(s config.Settings) config.Settings {
 	own, t := o.Tasks, &s.Tasks
 	t.YieldAfter, t.TTL, t.Timeout = cmp.Or(own.YieldAfter, t.YieldAfter), cmp.Or(own.TTL, t.TTL), max(cmp.Or(own.Timeout, t.Timeout), 0)
@@ -63,13 +63,13 @@ func (reg *Registry) Logout(ctx context.Context, providers ...string) (err error
 	for _, name := range providers {
 		if key := model.KeyName(name); reg.dirs.Secrets().Has(key) {
 			err = errors.Join(err, reg.dirs.Secrets().Set(ctx, key, ""))
-		} else if !slices.Contains(known, name) { // a slip must not pass for a logout
+		} else if !slices.Contains(known, name) { // a typo must not pass for a logout
 			err = errors.Join(err, fault.Invalid("there is no provider %q; use one of %s", name, strings.Join(known, ", ")))
 		}
 	}
 	for _, e := range reg.live.all() {
 		e.scope.Env.KeysChanged()
-		e.front.Announce()
+		e.front.NotifyChanged()
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/session"
 )
 
@@ -45,7 +46,7 @@ func (reg *Registry) Task(ctx context.Context, id string) (session.Task, error) 
 }
 
 // CancelTask cancels a task, whichever process holds its session, and returns
-// once it has ended. If it cannot be reached now, the wish stays on disk for
+// once it has ended. If it cannot be reached now, the request stays on disk for
 // the next process that opens the session. A task that turns out to have ended
 // first keeps its state and its result.
 func (reg *Registry) CancelTask(ctx context.Context, id string) error {
@@ -127,4 +128,12 @@ func (reg *Registry) ServerTask(ctx context.Context, server, id string) (task se
 // CancelServerTask cancels a task on an MCP server of the settings, whoever started it.
 func (reg *Registry) CancelServerTask(ctx context.Context, server, id string) error {
 	return reg.taskViewer(nil).withServers(ctx, "", func(set *mcp.Set) error { return set.CancelTask(ctx, server, id) })
+}
+
+// cancelAll cancels every call, and stops what ended commands have left running. It
+// returns how many of both there were.
+func (e *engine) cancelAll(ctx context.Context, why string) (int, error) {
+	cancelled, err := e.calls.CancelAll(ctx, why)
+	left, leftErr := coding.EndOrphans(ctx, e.folder)
+	return cancelled + left, errors.Join(err, leftErr)
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -29,7 +28,7 @@ func (e *engine) wireTools() {
 	tools := append(e.workspace.Tools(), tasks.Build())
 	tools = append(tools, web.Fetch(e.consent))
 	if !e.isSubagent() {
-		tools = append(tools, builtin.Plan(e.journal), builtin.AskUser(e.calls), builtin.ProposePlan(e.journal, e.scope.Grants, e.leavePlan))
+		tools = append(tools, builtin.PlanTool(e.journal), builtin.AskUser(e.calls), builtin.ProposePlan(e.journal, e.scope.Grants, e.leavePlan))
 	}
 	tools = append(tools, e.subagents.Tools()...)
 	e.resumable = slices.Concat([]tool.Tool{e.scope.Servers.TaskTool()}, programs, tools)
@@ -38,24 +37,24 @@ func (e *engine) wireTools() {
 			return t.Name == own.Name || t.Name == coding.PatchTool && own.Name == coding.EditTool
 		}), own)
 	}
-	e.tools = e.narrow(tools)
+	e.tools = e.filterTools(tools)
 }
 
-// narrow leaves out the tools that a named subagent does not have.
-func (e *engine) narrow(tools []tool.Tool) []tool.Tool {
+// filterTools leaves out the tools that a named subagent does not have.
+func (e *engine) filterTools(tools []tool.Tool) []tool.Tool {
 	return slices.DeleteFunc(slices.Clone(tools), func(t tool.Tool) bool { return !e.scope.HasTool(t.Name) })
 }
 
 // allTools returns every tool that can be called now.
 func (e *engine) allTools() []tool.Tool {
-	return slices.Concat(e.tools, e.narrow(e.scope.Servers.Tools()))
+	return slices.Concat(e.tools, e.filterTools(e.scope.Servers.Tools()))
 }
 
 // toolbox returns the tools of a step with this model. It waits for servers that are starting.
 func (e *engine) toolbox(ctx context.Context, m *model.Model) builtin.Toolbox {
 	served := e.scope.Servers.AwaitTools(ctx)
 	e.scope.Grants.RevokeChanged(served)
-	return builtin.Pack(e.journal, m, e.tools, e.narrow(served)).OneOf(coding.EditTools(m.Ref()))
+	return builtin.NewToolbox(e.journal, m, e.tools, e.filterTools(served)).OneOf(coding.EditTools(m.Ref()))
 }
 
 func (e *engine) policy() permission.Policy { return e.scope.Policy(e.folder) }
@@ -63,38 +62,8 @@ func (e *engine) policy() permission.Policy { return e.scope.Policy(e.folder) }
 func (e *engine) leavePlan(mode permission.Mode) error {
 	err := e.journal.Commit(session.Setting{Name: consent.ModeSetting, Value: string(mode)})
 	e.scope.Grants.WarnOfSandbox()
-	e.front.Announce()
+	e.front.NotifyChanged()
 	return err
-}
-
-// A workspaceSession implements [coding.Session].
-type workspaceSession struct{ *engine }
-
-func (s workspaceSession) Policy() permission.Policy { return s.policy() }
-
-func (s workspaceSession) Record(e session.Event) { s.journal.Record(e) }
-
-func (s workspaceSession) Seen(path string) string {
-	return journal.Get(s.journal, func(tx *journal.Tx) string { return tx.State.Seen[path] })
-}
-
-func (s workspaceSession) ResultStored(call string) bool {
-	ended := journal.Get(s.journal, func(tx *journal.Tx) bool { return tx.State.Call(call) == nil })
-	return ended && s.journal.Log().Flush() == nil // a call ends even if its commit fails
-}
-
-func (s workspaceSession) WarnOnce(text string) { s.scope.WarnOnce(text) }
-
-func (s workspaceSession) Silence() time.Duration { return s.scope.Settings().Tasks.Timeout }
-
-// resume gives a stored handle to the tool that it names.
-func (e *engine) resume(handle tool.Handle) (tool.Func, error) {
-	for _, t := range e.resumable {
-		if t.Name == handle.Source && t.Resume != nil {
-			return t.Resume(handle)
-		}
-	}
-	return nil, fmt.Errorf("there is no tool %q here that can resume it; open the session in the program that started it", handle.Source)
 }
 
 var toolName = plaintext.LazyRegexp(`^[A-Za-z_][\w-]{0,63}$`)

@@ -101,7 +101,7 @@ func (v taskViewer) refresh(ctx context.Context, task session.Task) session.Task
 	}
 	ctx, seen := context.WithTimeout(ctx, refreshWait)
 	defer seen()
-	_ = v.observe(ctx, task, func(now session.Task) { // if it fails, the store's word stands
+	_ = v.observe(ctx, task, func(now session.Task) { // if it fails, the stored state stands
 		task = now
 		seen()
 	})
@@ -132,7 +132,7 @@ func (v taskViewer) observe(ctx context.Context, task session.Task, show func(se
 	})
 }
 
-// withServers lends the settings' servers, none of which is started until it is used.
+// withServers calls use with the settings' servers, none of which is started until it is used.
 func (v taskViewer) withServers(ctx context.Context, dir string, use func(*mcp.Set) error) error {
 	settings, err := v.settings()
 	if err != nil {
@@ -145,7 +145,7 @@ func (v taskViewer) withServers(ctx context.Context, dir string, use func(*mcp.S
 	}
 	// The faults are for sessions to report.
 	settings, _, _ = new(config.Layers).Apply(settings, v.dirs, project.Folders(dir))
-	settings.Tasks.Timeout = 0 // a taskViewer cancels nothing
+	settings.Tasks.Timeout = 0 // a viewer cancels nothing
 	set := mcp.NewSet(mcp.Host{Dir: dir, Dirs: v.dirs, Onlooker: true, Warn: func(string) {}, Timing: func() config.Tasks { return settings.Tasks }})
 	defer set.Close(context.WithoutCancel(ctx))
 	set.Use(scope.Source{Dir: dir, State: v.dirs.State, Embedded: v.embedded}.Entries(settings, nil))

@@ -52,7 +52,7 @@ func viewTask(ctx context.Context, follow tool.Func, task session.Task, show fun
 	for {
 		select {
 		case p := <-call.news:
-			task.Progress, task.Updated = calls.Tidy(p), time.Now()
+			task.Progress, task.Updated = calls.SanitizeProgress(p), time.Now()
 			show(task)
 		case end := <-ended:
 			if errors.Is(context.Cause(following), tool.ErrDetached) {

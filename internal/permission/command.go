@@ -44,7 +44,7 @@ func (p Policy) judgeScript(ctx context.Context, v *Verdict, need tool.Need, noU
 	if all := slices.Concat(s.wrappers, s.commands); p.denied(v, func(r Rule) bool { return slices.ContainsFunc(all, r.denies) }) {
 		return
 	}
-	confined, leaves := need.Access == ExecuteConfined || p.Mode == Full, need.Access == ExecuteOutside && p.Mode != Full
+	confined, leaves := need.Access == ExecuteConfined || p.Mode == ModeFull, need.Access == ExecuteOutside && p.Mode != ModeFull
 	if leaves {
 		p.judgeLeaving(v, s)
 	}
@@ -59,14 +59,14 @@ func (p Policy) judgeScript(ctx context.Context, v *Verdict, need tool.Need, noU
 			}
 		}
 	}
-	if p.Mode != Full || slices.ContainsFunc(p.Deny, Rule.isAboutPaths) {
+	if p.Mode != ModeFull || slices.ContainsFunc(p.Deny, Rule.isAboutPaths) {
 		files := fileCheck{ctx: ctx, policy: p, verdict: v, confined: confined, dirs: []string{p.Roots[0]}}
 		files.script(s)
 	}
 	if leaves {
 		v.explain(leavesSandbox)
 	}
-	if noUndo != "" && p.Mode != Full {
+	if noUndo != "" && p.Mode != ModeFull {
 		p.judgeWithoutUndo(v, s)
 		v.explain(session.Reason{Kind: session.ReasonCannotUndo, Text: "/undo could not take it back: " + noUndo})
 	}
@@ -108,7 +108,7 @@ func (p Policy) judgeWithoutUndo(v *Verdict, s script) {
 	}
 }
 
-// isInert reports whether c only steers the shell, as in "cd web && make || true".
+// isInert reports whether c only controls the shell, as in "cd web && make || true".
 func (c command) isInert() bool {
 	return len(c.env) == 0 && slices.Contains([]string{"cd", "true", "false", ":"}, c.argv[0].text)
 }

@@ -11,7 +11,7 @@ import (
 // judgeFetch asks in plan mode too: an address can carry away what the model has read.
 func (p Policy) judgeFetch(v *Verdict, address string) {
 	matches := func(r Rule) bool { return r.kind == fetchRule && r.namesHost(address) }
-	if p.denied(v, matches) || p.Mode == Full || slices.ContainsFunc(p.Allow, matches) {
+	if p.denied(v, matches) || p.Mode == ModeFull || slices.ContainsFunc(p.Allow, matches) {
 		return
 	}
 	site := siteOf(address)

@@ -29,7 +29,7 @@ func TestFetchRules(t *testing.T) {
 			} else if v.Refusal != nil {
 				got = "refused"
 			}
-			if mode == Full && want != "refused" {
+			if mode == ModeFull && want != "refused" {
 				want = "free"
 			}
 			if got != want {
@@ -37,7 +37,7 @@ func TestFetchRules(t *testing.T) {
 			}
 		}
 	}
-	if (Policy{Mode: Auto, Allow: allow}).Judge(tool.Need{Access: Connect, Target: "localhost:3000"}).Free() {
+	if (Policy{Mode: ModeAuto, Allow: allow}).Judge(tool.Need{Access: Connect, Target: "localhost:3000"}).Free() {
 		t.Error("a rule for fetch lets a command out of the sandbox")
 	}
 }

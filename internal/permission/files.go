@@ -54,7 +54,7 @@ func (f *fileCheck) followCd(commands []command) {
 	}
 }
 
-// arguments judges the arguments that name files. It is a guard against slips:
+// arguments judges the arguments that name files. It guards only against mistakes:
 // a granted program can open what it likes.
 func (f *fileCheck) arguments(c command) {
 	name := program(c.argv[0])
@@ -75,8 +75,8 @@ func (f *fileCheck) argument(o operand, path string) {
 	named := []string{path}
 	if o.glob {
 		matches := expand(f.ctx, strings.ReplaceAll(path, "[!", "[^"))
-		hidden := strings.HasPrefix(filepath.Base(path), ".")
-		named = append(named, slices.DeleteFunc(matches, func(m string) bool { return !hidden && strings.HasPrefix(filepath.Base(m), ".") })...)
+		addOpaque := strings.HasPrefix(filepath.Base(path), ".")
+		named = append(named, slices.DeleteFunc(matches, func(m string) bool { return !addOpaque && strings.HasPrefix(filepath.Base(m), ".") })...)
 	}
 	for _, path := range named {
 		if f.stopped() {
@@ -87,9 +87,9 @@ func (f *fileCheck) argument(o operand, path string) {
 			continue
 		}
 		// To grant a program is to grant what it does inside the project.
-		at := place{filepath.Clean(path), paths.Resolve(path)}
+		at := resolvedPath{filepath.Clean(path), paths.Resolve(path)}
 		_, inside := paths.Holder(f.policy.Roots, at.real)
-		f.checkPlace(o.access, at, f.confined || inside)
+		f.checkResolved(o.access, at, f.confined || inside)
 	}
 }
 
@@ -127,14 +127,14 @@ func (f *fileCheck) stopped() bool {
 }
 
 func (f *fileCheck) check(access tool.Access, path string) {
-	f.checkPlace(access, place{filepath.Clean(path), paths.Resolve(path)}, f.confined)
+	f.checkResolved(access, resolvedPath{filepath.Clean(path), paths.Resolve(path)}, f.confined)
 }
 
-func (f *fileCheck) checkPlace(access tool.Access, at place, confined bool) {
+func (f *fileCheck) checkResolved(access tool.Access, at resolvedPath, confined bool) {
 	if confined {
-		f.policy.guard(f.verdict, access, at)
+		f.policy.judgeProtected(f.verdict, access, at)
 	} else {
-		f.policy.judgePlace(f.verdict, access, at, oneFile)
+		f.policy.judgeResolved(f.verdict, access, at, oneFile)
 	}
 }
 

@@ -33,7 +33,7 @@ func TestDenialsOfCommandLines(t *testing.T) {
 		{"shell:git\u00a0push", "git push", "refused"},
 		{"shell:git\u00a0push", "git pull", "free"},
 	} {
-		p := project(t, Full)
+		p := project(t, ModeFull)
 		p.Deny = Parse([]string{c.deny})
 		if got := outcome(p.Judge(running(c.command))); got != c.want {
 			t.Errorf("under %q, %s is %s, want %s", c.deny, c.command, got, c.want)
@@ -42,7 +42,7 @@ func TestDenialsOfCommandLines(t *testing.T) {
 }
 
 func TestAPatternIsNoPath(t *testing.T) {
-	p := project(t, Ask)
+	p := project(t, ModeAsk)
 	for command, want := range map[string]string{
 		"grep '/' a.go": "free", "grep -A 2 -e / a.go": "free", "cut -d / -f1 a.go": "free", "find . -name .env": "free", "grep .env a.go": "free",
 		"grep x /": "asked", "grep -e x .env": "asked", "grep -f .env a.go": "asked",
@@ -54,7 +54,7 @@ func TestAPatternIsNoPath(t *testing.T) {
 }
 
 func TestJudgingAGlobCanBeCancelled(t *testing.T) {
-	p := project(t, Ask)
+	p := project(t, ModeAsk)
 	pattern := p.Roots[0] + "/../*/*"
 	want, err := filepath.Glob(pattern)
 	must(t, err)
@@ -72,7 +72,7 @@ func TestJudgingAGlobCanBeCancelled(t *testing.T) {
 }
 
 func TestOnlyARuleThatSpellsAPathOutShowsIt(t *testing.T) {
-	p := project(t, Auto)
+	p := project(t, ModeAuto)
 	outside := filepath.Join(filepath.Dir(p.Roots[0]), "outside")
 	p.Allow = Parse([]string{"read:" + outside + "/secret", "read:" + outside + "/dir/**", "read:" + outside + "/*.txt", "read:" + outside + "/key.pem", "read:a.go"})
 	p.Deny = Parse([]string{"read:*.pem"})

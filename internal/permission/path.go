@@ -11,32 +11,32 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// A place is a path under both of its names.
-type place struct{ given, real string }
+// A resolvedPath is a path as it was given, and with its links followed.
+type resolvedPath struct{ given, real string }
 
-// A reach is how much "always" grants for a write in the project. A yes to a
+// A grantScope is how much "always" grants for a write in the project. A yes to a
 // command's redirect is not one to every edit.
-type reach bool
+type grantScope bool
 
-const oneFile, wholeProject reach = false, true
+const oneFile, wholeProject grantScope = false, true
 
-func (p Policy) judgePath(v *Verdict, access tool.Access, path string, grant reach) {
-	p.judgePlace(v, access, place{filepath.Clean(path), paths.Resolve(path)}, grant)
+func (p Policy) judgePath(v *Verdict, access tool.Access, path string, grant grantScope) {
+	p.judgeResolved(v, access, resolvedPath{filepath.Clean(path), paths.Resolve(path)}, grant)
 }
 
 // JudgeFound decides on reading a file that a search came upon. A search knows
 // where its clean paths lead, and following their links again would double its time.
 func (p Policy) JudgeFound(path, resolved string) (v Verdict) {
-	p.judgePlace(&v, tool.Read, place{path, resolved}, oneFile)
+	p.judgeResolved(&v, tool.Read, resolvedPath{path, resolved}, oneFile)
 	return v
 }
 
-func (p Policy) judgePlace(v *Verdict, access tool.Access, at place, grant reach) {
-	if access == tool.Write && p.IsParents(at.real) {
+func (p Policy) judgeResolved(v *Verdict, access tool.Access, at resolvedPath, grant grantScope) {
+	if access == tool.Write && p.BelongsToParent(at.real) {
 		v.Refusal = p.errParents(at.real)
 		return
 	}
-	if p.guard(v, access, at) {
+	if p.judgeProtected(v, access, at) {
 		return
 	}
 	root, inside := paths.Holder(p.Roots, at.real)
@@ -46,22 +46,22 @@ func (p Policy) judgePlace(v *Verdict, access tool.Access, at place, grant reach
 	case slices.ContainsFunc(p.Allow, func(r Rule) bool { return p.covers(r, access, at.real) }):
 	case !inside && access == tool.Read && dependencies(at.real) != "":
 		store := dependencies(at.real)
-		v.askAbout(access, at, because(session.ReasonOutsideProject, store, "it reads the dependencies' source in "+store), Rule{readRule, literally(store) + "/**"})
+		v.askAbout(access, at, because(session.ReasonOutsideProject, store, "it reads the dependencies' source in "+store), Rule{readRule, escapeGlob(store) + "/**"})
 	case !inside:
-		pattern := literally(at.real)
+		pattern := escapeGlob(at.real)
 		if info, err := os.Stat(at.real); err == nil && info.IsDir() {
 			pattern = strings.TrimSuffix(pattern, "/") + "/**"
 		}
 		v.askAbout(access, at, because(session.ReasonOutsideProject, at.real, at.real+" is outside the project"), Rule{ruleKind(access), pattern})
-	case access == tool.Write && p.Mode == Ask && grant == oneFile:
-		v.ask(changes(at.real), Rule{writeRule, literally(at.real)})
-	case access == tool.Write && p.Mode == Ask:
-		v.ask(changes(at.real), Rule{writeRule, literally(root) + "/**"})
+	case access == tool.Write && p.Mode == ModeAsk && grant == oneFile:
+		v.ask(changes(at.real), Rule{writeRule, escapeGlob(at.real)})
+	case access == tool.Write && p.Mode == ModeAsk:
+		v.ask(changes(at.real), Rule{writeRule, escapeGlob(root) + "/**"})
 	}
 }
 
-// guard applies what holds in a sandbox too, and reports whether that settles it.
-func (p Policy) guard(v *Verdict, access tool.Access, at place) (settled bool) {
+// judgeProtected applies what holds in a sandbox too, and reports whether that settles it.
+func (p Policy) judgeProtected(v *Verdict, access tool.Access, at resolvedPath) (settled bool) {
 	_, readable := paths.Holder(p.Readable, at.real)
 	denies := func(r Rule) bool {
 		// What must not be read cannot be edited either: an edit reads.
@@ -69,7 +69,7 @@ func (p Policy) guard(v *Verdict, access tool.Access, at place) (settled bool) {
 			return r.kind == ruleKind(a) && (p.forbids(r, at.real) || p.forbids(r, at.given))
 		})
 	}
-	if p.denied(v, denies) || p.Mode == Full || readable && access == tool.Read {
+	if p.denied(v, denies) || p.Mode == ModeFull || readable && access == tool.Read {
 		return true
 	}
 	what := p.sensitive(access, at)
@@ -77,7 +77,7 @@ func (p Policy) guard(v *Verdict, access tool.Access, at place) (settled bool) {
 		return false
 	}
 	if !slices.ContainsFunc(p.Allow, func(r Rule) bool { return p.names(r, access, at.real) }) {
-		v.askAbout(access, at, because(session.ReasonProtectedPath, at.given, at.given+" "+what), Rule{ruleKind(access), literally(at.real)})
+		v.askAbout(access, at, because(session.ReasonProtectedPath, at.given, at.given+" "+what), Rule{ruleKind(access), escapeGlob(at.real)})
 	} else {
 		v.Paths = append(v.Paths, tool.Need{Access: access, Target: at.real})
 	}
@@ -98,7 +98,7 @@ func (p Policy) names(r Rule, access tool.Access, path string) bool {
 	}
 	for !glob(pattern, filepath.ToSlash(path)) {
 		above := filepath.Dir(path)
-		if above == path || p.sensitive(access, place{above, above}) == "" {
+		if above == path || p.sensitive(access, resolvedPath{above, above}) == "" {
 			return false
 		}
 		path = above
@@ -123,7 +123,7 @@ func (p Policy) forbids(r Rule, path string) bool {
 	return holds(r.globFrom(shared), path)
 }
 
-// permits counts leave to write as leave to read.
+// permits takes a rule that allows a write to allow a read too.
 func (r Rule) permits(access tool.Access) bool {
 	return r.kind == writeRule || r.kind == ruleKind(access)
 }
@@ -139,7 +139,7 @@ func (r Rule) From(dir string) Rule {
 // globFrom returns the rule's pattern as an absolute one. Without a slash, it
 // names files in any folder below dir.
 func (r Rule) globFrom(dir string) string {
-	below := func(dir string) string { return strings.TrimSuffix(literally(dir), "/") + "/" }
+	below := func(dir string) string { return strings.TrimSuffix(escapeGlob(dir), "/") + "/" }
 	pattern := r.pattern
 	switch rest, inHome := strings.CutPrefix(pattern, "~/"); {
 	case inHome:
@@ -158,8 +158,8 @@ func holds(pattern, path string) bool {
 	return glob(pattern, path) || glob(pattern+"/**", path)
 }
 
-// sensitive says what is special about a path, if anything is.
-func (p Policy) sensitive(access tool.Access, at place) string {
+// sensitive says why a path is protected, or returns "".
+func (p Policy) sensitive(access tool.Access, at resolvedPath) string {
 	for _, dir := range p.Own {
 		// A project may lie inside belay's folder, if that is the home folder.
 		root, inside := paths.Holder(p.AllRoots(), at.real)
@@ -193,8 +193,8 @@ func isSecret(name string) bool {
 	return (name == ".env" || name == ".envrc" || strings.HasPrefix(name, ".env.")) && !slices.Contains(samples, filepath.Ext(name))
 }
 
-// stores are the ends of the folders in which package managers keep source.
-var stores = strings.Fields(`/pkg/mod/ /site-packages/ /dist-packages/ /node_modules/ /.cargo/registry/ /.cargo/git/ /.rustup/toolchains/
+// packageStores are the ends of the folders in which package managers keep source.
+var packageStores = strings.Fields(`/pkg/mod/ /site-packages/ /dist-packages/ /node_modules/ /.cargo/registry/ /.cargo/git/ /.rustup/toolchains/
 	/.m2/repository/ /.gradle/caches/ /.nuget/packages/ /.pub-cache/ /gems/`)
 
 // dependencies returns the store of packages that holds a path, or nothing.
@@ -203,7 +203,7 @@ func dependencies(path string) string {
 		return paths.Resolve(cache)
 	}
 	slashed := filepath.ToSlash(path) + "/"
-	for _, end := range stores {
+	for _, end := range packageStores {
 		if i := strings.Index(slashed, end); i >= 0 {
 			return path[:i+len(end)-1]
 		}

@@ -18,15 +18,15 @@ type Mode string
 
 // The modes, from the least that is free to the most.
 const (
-	Plan Mode = "plan"
-	Ask  Mode = "ask"
-	Edit Mode = "edit"
-	Auto Mode = "auto"
-	Full Mode = "full"
+	ModePlan Mode = "plan"
+	ModeAsk  Mode = "ask"
+	ModeEdit Mode = "edit"
+	ModeAuto Mode = "auto"
+	ModeFull Mode = "full"
 )
 
 // Modes lists the modes in order.
-var Modes = []Mode{Plan, Ask, Edit, Auto, Full}
+var Modes = []Mode{ModePlan, ModeAsk, ModeEdit, ModeAuto, ModeFull}
 
 // UnmarshalText reads a mode in any case.
 func (m *Mode) UnmarshalText(text []byte) error {
@@ -40,7 +40,7 @@ func (m *Mode) UnmarshalText(text []byte) error {
 const (
 	// ExecuteConfined is [tool.Execute] in the sandbox of the mode auto.
 	ExecuteConfined tool.Access = "execute-confined"
-	// ExecuteReadOnly is for a command that [Looks], in a sandbox that lets it do no more.
+	// ExecuteReadOnly is for a command for which [Script.OnlyReads] holds, in a sandbox that lets it do no more.
 	ExecuteReadOnly tool.Access = "execute-read-only"
 	// ExecuteOutside is for a command that would be in a sandbox, and asks not to be.
 	ExecuteOutside tool.Access = "execute-outside"
@@ -105,7 +105,7 @@ var inPlan = []tool.Access{tool.Read, tool.Query, ExecuteReadOnly, Unprotected, 
 func (p Policy) JudgeContext(ctx context.Context, needs ...tool.Need) Verdict {
 	var v Verdict
 	for _, need := range needs {
-		if p.Mode == Plan && !slices.Contains(inPlan, need.Access) {
+		if p.Mode == ModePlan && !slices.Contains(inPlan, need.Access) {
 			return Verdict{Refusal: ErrPlan}
 		}
 		switch need.Access {
@@ -172,7 +172,7 @@ func (v *Verdict) explain(reason session.Reason) {
 }
 
 // askAbout is ask for a read or a write.
-func (v *Verdict) askAbout(access tool.Access, at place, reason session.Reason, grant Rule) {
+func (v *Verdict) askAbout(access tool.Access, at resolvedPath, reason session.Reason, grant Rule) {
 	const mostReasons = 20 // no one reads on, and a wide glob has thousands
 	if len(v.Reasons) >= mostReasons {
 		reason, grant = session.Reason{Kind: session.ReasonOther, Text: "so are more files"}, Rule{}
@@ -192,7 +192,7 @@ func (p Policy) denied(v *Verdict, matches func(Rule) bool) bool {
 
 func (p Policy) judgeTool(v *Verdict, need tool.Need) {
 	matches := func(r Rule) bool { return r.kind == toolRule && glob(r.pattern, need.Target) }
-	if !p.denied(v, matches) && need.Access == tool.Use && p.Mode != Full && !slices.ContainsFunc(p.Allow, matches) {
+	if !p.denied(v, matches) && need.Access == tool.Use && p.Mode != ModeFull && !slices.ContainsFunc(p.Allow, matches) {
 		v.ask(because(session.ReasonToolEffects, need.Target, need.Target+" is not marked read-only"), Rule{toolRule, need.Target})
 	}
 }

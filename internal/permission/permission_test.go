@@ -84,7 +84,7 @@ func TestModes(t *testing.T) {
 		{tool.Use, "db__put", "+tool:db__*", "refused free free free free"},
 		{tool.Query, "db__get", "-tool:db__*", "refused refused refused refused refused"},
 	} {
-		p := project(t, Ask)
+		p := project(t, ModeAsk)
 		if c.rule != "" {
 			p.Allow = Parse([]string{c.rule[1:]}) // so that a denial must win over it
 		}
@@ -127,7 +127,7 @@ func TestPathRules(t *testing.T) {
 		{"+write:.git/hooks", ".git/hooks/pre-commit", "free"},
 		{"+write:TOP/own", "../own/config.yaml", "free"},
 	} {
-		p := project(t, Edit)
+		p := project(t, ModeEdit)
 		top := filepath.Dir(p.Roots[0])
 		p.Roots = append(p.Roots, top+"/lib")
 		if p.Allow = Parse([]string{strings.Replace(c.rule[1:], "TOP", top, 1)}); c.rule[0] == '-' {
@@ -170,7 +170,7 @@ func TestGrants(t *testing.T) {
 		{"sudo ls", "", nil, nil},
 		{"rm $x", "", nil, nil},
 	} {
-		p := project(t, Ask)
+		p := project(t, ModeAsk)
 		grants := stored(p.Judge(running(c.command)).Grants)
 		if got := strings.ReplaceAll(strings.Join(grants, ", "), filepath.Dir(p.Roots[0]), "TOP"); got != c.grants {
 			t.Errorf("%s grants %q, want %q", c.command, got, c.grants)

@@ -22,20 +22,20 @@ type Protection struct {
 
 // Protection returns that of a path which exists.
 func (p Policy) Protection(path string) Protection {
-	at := place{path, paths.Resolve(path)}
+	at := resolvedPath{path, paths.Resolve(path)}
 	var read, write Verdict
-	p.guard(&read, tool.Read, at)
-	p.guard(&write, tool.Write, at)
+	p.judgeProtected(&read, tool.Read, at)
+	p.judgeProtected(&write, tool.Write, at)
 	anchored := func(r Rule) bool {
 		return r.isAboutPaths() && strings.Contains(r.pattern, "/") && p.forbids(r, at.real)
 	}
 	return Protection{Hidden: !read.Free(), ReadOnly: !write.Free(), Denied: write.Refusal != nil, Anchored: slices.ContainsFunc(p.Deny, anchored)}
 }
 
-// SpellsOut reports whether an allow rule names this very path, as opposed to a folder above it.
-func (p Policy) SpellsOut(access tool.Access, path string) bool {
+// AllowsByName reports whether an allow rule names this very path, as opposed to a folder above it.
+func (p Policy) AllowsByName(access tool.Access, path string) bool {
 	return slices.ContainsFunc(p.Allow, func(r Rule) bool {
-		return r.permits(access) && (strings.TrimSuffix(r.globFrom(p.Roots[0]), "/**") == literally(path) || p.names(r, access, path))
+		return r.permits(access) && (strings.TrimSuffix(r.globFrom(p.Roots[0]), "/**") == escapeGlob(path) || p.names(r, access, path))
 	})
 }
 
@@ -47,7 +47,7 @@ func (p Policy) ReadableBelow(dir string) (found []string) {
 		}
 		pattern := strings.TrimSuffix(r.globFrom(p.Roots[0]), "/**")
 		named := filepath.FromSlash(escaped().ReplaceAllStringFunc(pattern, func(pair string) string { return pair[1:] }))
-		if literally(named) == pattern && paths.Within(dir, named) && p.Judge(tool.Need{Access: tool.Read, Target: named}).Free() {
+		if escapeGlob(named) == pattern && paths.Within(dir, named) && p.Judge(tool.Need{Access: tool.Read, Target: named}).Free() {
 			found = append(found, named)
 		}
 	}

@@ -85,5 +85,5 @@ func glob(pattern, name string) bool { return doublestar.MatchUnvalidated(patter
 
 var globSpecials = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
 
-// literally returns the glob that matches just this path.
-func literally(path string) string { return globSpecials.Replace(filepath.ToSlash(path)) }
+// escapeGlob returns the glob that matches just this path.
+func escapeGlob(path string) string { return globSpecials.Replace(filepath.ToSlash(path)) }

@@ -14,7 +14,7 @@ import (
 // what is known to be harmless: any other construct makes it opaque.
 type script struct {
 	commands []command
-	// wrappers only run some of the commands. They need no leave, but can be denied.
+	// wrappers only run some of the commands. They need no consent, but can be denied.
 	wrappers []command
 	files    []redirect
 	// detaches is set if a command is left running, with "&".
@@ -41,7 +41,7 @@ type word struct {
 	splits bool
 }
 
-func (s *script) giveUp(what string) {
+func (s *script) markOpaque(what string) {
 	if s.opaque == "" {
 		s.opaque = what
 	}
@@ -52,11 +52,11 @@ func (s *script) parse(source string) {
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(source), "")
 	// The parser takes a carriage return for a space, and bash does not.
 	if s.depth++; err != nil || s.depth > maxDepth || strings.ContainsAny(source, "\r\x00") {
-		s.giveUp("text that belay cannot parse")
+		s.markOpaque("text that belay cannot parse")
 	}
 	// Bash joins a here-document's lines before it looks for the end, and the parser does not.
 	if strings.Contains(source, "<<") && strings.Contains(source, "\\\n") {
-		s.giveUp("a here-document and a continued line")
+		s.markOpaque("a here-document and a continued line")
 	}
 	if err == nil && s.depth <= maxDepth {
 		syntax.Walk(file, s.visit)
@@ -76,7 +76,7 @@ func (s *script) visit(node syntax.Node) bool {
 		s.detaches = s.detaches || n.Background
 	case *syntax.CmdSubst:
 		if n.TempFile || n.ReplyVar {
-			s.giveUp("an unusual substitution")
+			s.markOpaque("an unusual substitution")
 		}
 	case *syntax.TimeClause:
 		s.wrappers = append(s.wrappers, command{argv: []word{{text: "time"}}})
@@ -84,21 +84,21 @@ func (s *script) visit(node syntax.Node) bool {
 		s.call(n)
 	case *syntax.Assign:
 		if n.Index != nil || n.Array != nil || n.Append {
-			s.giveUp("an array")
+			s.markOpaque("an array")
 		}
 	case *syntax.WordIter:
 		if !localName().MatchString(n.Name.Value) {
-			s.giveUp("a loop that sets " + n.Name.Value)
+			s.markOpaque("a loop that sets " + n.Name.Value)
 		}
 	case *syntax.ParamExp:
 		// Indexes, slices and ${x@P} evaluate a variable's value as code.
 		if !n.Short && n.Rbrace.Offset() != n.Dollar.Offset()+uint(len("${")+len(name(n))) || n.Index != nil {
-			s.giveUp("an expansion that could run code")
+			s.markOpaque("an expansion that could run code")
 		}
 	case *syntax.Redirect:
 		s.redirect(n)
 	default:
-		s.giveUp("a function, a declaration, arithmetic or a test in [[ ]]")
+		s.markOpaque("a function, a declaration, arithmetic or a test in [[ ]]")
 	}
 	return true
 }
@@ -124,7 +124,7 @@ func (s *script) call(n *syntax.CallExpr) {
 		c.argv = append(c.argv, read(arg))
 	}
 	if len(c.argv) == 0 && len(c.env) > 0 {
-		s.giveUp("a change to the environment")
+		s.markOpaque("a change to the environment")
 	}
 	s.add(c)
 }
@@ -133,14 +133,14 @@ var descriptor = plaintext.LazyRegexp(`^(\d+-?|-)$`)
 
 func (s *script) redirect(n *syntax.Redirect) {
 	if n.N != nil && !descriptor().MatchString(n.N.Value) {
-		s.giveUp("a redirect that sets a variable")
+		s.markOpaque("a redirect that sets a variable")
 	}
 	target := read(n.Word)
 	switch duplicates := n.Op == syntax.DplIn || n.Op == syntax.DplOut; {
 	case n.Op == syntax.Hdoc || n.Op == syntax.DashHdoc || n.Op == syntax.WordHdoc:
 	case !target.unknown && (duplicates && descriptor().MatchString(target.text) || slices.Contains(devices, target.text)):
 	case target.unknown || strings.HasPrefix(target.text, "/dev/tcp/") || strings.HasPrefix(target.text, "/dev/udp/"):
-		s.giveUp("a redirect whose target is not a plain file name")
+		s.markOpaque("a redirect whose target is not a plain file name")
 	case n.Op == syntax.RdrIn:
 		s.files = append(s.files, redirect{tool.Read, target})
 	default:

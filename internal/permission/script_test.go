@@ -65,7 +65,7 @@ func standIns(t *testing.T) string {
 }
 
 func TestNothingSlipsPastAGrant(t *testing.T) {
-	p, bin := project(t, Ask), standIns(t)
+	p, bin := project(t, ModeAsk), standIns(t)
 	p.Allow = Parse([]string{"shell:granted", "shell:echo", "shell:printf", "shell:test"})
 	marks := func(command string) bool {
 		cmd := exec.CommandContext(t.Context(), bin+"/bash", "-c", command)

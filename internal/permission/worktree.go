@@ -34,7 +34,7 @@ func (w Worktree) withMoved(rules []Rule) []Rule {
 			continue // a relative one starts at the new roots
 		}
 		for _, rest := range patternsBelow(r.globFrom(w.Origin), w.Origin) {
-			all = append(all, Rule{r.kind, literally(w.Root) + "/" + rest})
+			all = append(all, Rule{r.kind, escapeGlob(w.Root) + "/" + rest})
 		}
 	}
 	return all
@@ -94,8 +94,8 @@ func (p Policy) AllRoots() []string {
 	return slices.Concat(p.Roots, p.ParentRoots)
 }
 
-// ParentsFolders returns the folders that a subagent in a worktree must not change.
-func (p Policy) ParentsFolders() []string {
+// ReadOnlyFolders returns the folders that a subagent in a worktree must not change.
+func (p Policy) ReadOnlyFolders() []string {
 	folders := slices.Clone(p.ParentRoots)
 	for _, w := range p.Worktrees {
 		folders = append(folders, w.Origin)
@@ -108,9 +108,9 @@ func (p Policy) inWorktree(path string) bool {
 	return ok && paths.Within(w.Root, path)
 }
 
-// IsParents reports whether a path is one that a subagent in a worktree must not change.
-func (p Policy) IsParents(path string) bool {
-	_, held := paths.Holder(p.ParentsFolders(), path)
+// BelongsToParent reports whether a path is one that a subagent in a worktree must not change.
+func (p Policy) BelongsToParent(path string) bool {
+	_, held := paths.Holder(p.ReadOnlyFolders(), path)
 	return held && !p.inWorktree(path)
 }
 
@@ -121,8 +121,8 @@ func (p Policy) errParents(path string) error {
 // Private reports whether a file may hold secrets, is belay's own or must not be read,
 // whatever the mode and the grants.
 func (p Policy) Private(path string) bool {
-	p.Mode, p.Allow, p.Readable = Ask, nil, nil
+	p.Mode, p.Allow, p.Readable = ModeAsk, nil, nil
 	var v Verdict
-	p.guard(&v, tool.Read, place{path, paths.Resolve(path)})
+	p.judgeProtected(&v, tool.Read, resolvedPath{path, paths.Resolve(path)})
 	return !v.Free()
 }

@@ -57,17 +57,17 @@ func (s *script) add(c command) {
 	w, wraps := wrappers[name]
 	switch {
 	case c.argv[0].unknown:
-		s.giveUp("a program whose name is only known when it runs")
+		s.markOpaque("a program whose name is only known when it runs")
 	case name == "command" && len(args) > 0 && args[0] == word{text: "-v"}, name == "wait" && len(args) == 0:
 	case name == "set" && slices.ContainsFunc(args, func(w word) bool { return w.unknown || !strictness().MatchString(w.text) }):
-		s.giveUp("set, which changes how the rest is read") // as -k does, which makes any argument a variable
+		s.markOpaque("set, which changes how the rest is read") // as -k does, which makes any argument a variable
 	case wraps && len(args) > 0:
 		if inner, ok := w.unwrap(name, c); ok {
 			s.wrappers = append(s.wrappers, c)
 			s.add(inner)
 			return
 		}
-		s.hidden(c)
+		s.addOpaque(c)
 	case name == "eval" || slices.Contains(shells, name):
 		if s.addSource(name, c) {
 			s.wrappers = append(s.wrappers, c)
@@ -76,14 +76,14 @@ func (s *script) add(c command) {
 	case name == "find":
 		s.addFind(c)
 	case slices.Contains(unreadable, name), setsVariable(name, args):
-		s.hidden(c)
+		s.addOpaque(c)
 	}
 	s.commands = append(s.commands, c)
 }
 
-// hidden gives up on a command, and lists all that it might run, for deny rules.
-func (s *script) hidden(c command) {
-	s.giveUp(c.argv[0].text + ", which may run other commands")
+// addOpaque marks the script as opaque, and lists all that it might run, for deny rules.
+func (s *script) addOpaque(c command) {
+	s.markOpaque(c.argv[0].text + ", which may run other commands")
 	for i, w := range c.argv[1:] {
 		s.commands = append(s.commands, command{argv: c.argv[i+1:]})
 		if strings.Contains(w.text, " ") {
@@ -143,7 +143,7 @@ func (s *script) addSource(name string, c command) bool {
 		}
 		switch {
 		case len(args) == 0 || args[0].unknown || strings.HasPrefix(args[0].text, "-") || strings.HasPrefix(args[0].text, "+") || strings.HasPrefix(args[0].text, "/dev/"):
-			s.hidden(c)
+			s.addOpaque(c)
 			return false
 		case !inline:
 			return false // a script's file is a program like any other
@@ -154,11 +154,11 @@ func (s *script) addSource(name string, c command) bool {
 	for i, arg := range args {
 		// sh reads $'…' and &> otherwise than bash does.
 		if source[i] = arg.text; arg.unknown || strings.Contains(arg.text, "$'") || strings.Contains(arg.text, "&>") {
-			s.giveUp(name + " on text that is not plain")
+			s.markOpaque(name + " on text that is not plain")
 		}
 	}
 	if len(c.env) > 0 {
-		s.giveUp(name + " in a changed environment")
+		s.markOpaque(name + " in a changed environment")
 	}
 	s.parse(strings.Join(source, " "))
 	return true
@@ -168,9 +168,9 @@ func (s *script) addFind(c command) {
 	for i, arg := range c.argv {
 		switch {
 		case arg.unknown:
-			s.giveUp("find with arguments that are only known when it runs")
+			s.markOpaque("find with arguments that are only known when it runs")
 		case arg.text == "-delete" || arg.text == "-fls" || strings.HasPrefix(arg.text, "-fprint"):
-			s.giveUp("find " + arg.text)
+			s.markOpaque("find " + arg.text)
 		case slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, arg.text):
 			inner := command{env: c.env}
 			for _, w := range c.argv[i+1:] {
@@ -181,7 +181,7 @@ func (s *script) addFind(c command) {
 				inner.argv = append(inner.argv, w)
 			}
 			if s.add(inner); strings.HasSuffix(arg.text, "dir") {
-				s.giveUp("find " + arg.text)
+				s.markOpaque("find " + arg.text)
 			}
 		}
 	}

@@ -97,7 +97,7 @@ func (p *planner) open(settings config.Sandbox) {
 		}
 	}
 	confine.MakeCaches(p.Policy.Roots[0])
-	for _, dir := range confine.Writable(dirs, slices.Concat(p.Policy.Own, p.Policy.ParentsFolders())) {
+	for _, dir := range confine.Writable(dirs, slices.Concat(p.Policy.Own, p.Policy.ReadOnlyFolders())) {
 		p.plan.Writable = append(p.plan.Writable, paths.Resolve(dir))
 	}
 	if settings.Network == config.NetworkAll {
@@ -110,7 +110,7 @@ func (p *planner) open(settings config.Sandbox) {
 // opensParents reports whether leave to write in dir would let a subagent in a worktree
 // change its parent's files.
 func (p *planner) opensParents(dir string) bool {
-	return p.Policy.IsParents(dir) || slices.ContainsFunc(p.Policy.ParentsFolders(), func(folder string) bool { return paths.Within(dir, folder) })
+	return p.Policy.BelongsToParent(dir) || slices.ContainsFunc(p.Policy.ReadOnlyFolders(), func(folder string) bool { return paths.Within(dir, folder) })
 }
 
 // consentedBelow returns what the user has allowed at a path or below it. Leave to
@@ -166,7 +166,7 @@ func (p *planner) protectRepositories() {
 	}
 	for _, repo := range p.repositories {
 		for _, file := range repo.controls() {
-			if p.consentedBelow(tool.Write, file) == nil && !p.Policy.SpellsOut(tool.Write, file) {
+			if p.consentedBelow(tool.Write, file) == nil && !p.Policy.AllowsByName(tool.Write, file) {
 				p.makeReadOnly(file)
 				p.pinAbove(file)
 			}
@@ -192,7 +192,7 @@ func (p *planner) hideOwn() {
 	for _, path := range private {
 		consented := p.consentedBelow(tool.Read, path)
 		p.pinAbove(path)
-		if slices.Contains(consented, path) || slices.Contains(p.Policy.Roots, path) || p.Policy.SpellsOut(tool.Read, path) {
+		if slices.Contains(consented, path) || slices.Contains(p.Policy.Roots, path) || p.Policy.AllowsByName(tool.Read, path) {
 			continue
 		}
 		p.plan.Hidden, p.plan.Shown = append(p.plan.Hidden, path), slices.Concat(p.plan.Shown, consented, p.Policy.ReadableBelow(path))

@@ -19,12 +19,12 @@ type assignment struct {
 	Subject string `json:"subject,omitempty"`
 }
 
-func (a assignment) bounds() scope.Bounds {
-	bounds := scope.Bounds{Tools: a.Role.Tools}
+func (a assignment) restrictions() scope.Restrictions {
+	restrictions := scope.Restrictions{Tools: a.Role.Tools}
 	if a.Worktree != nil {
-		bounds.Worktree = permission.Worktree{Root: a.Worktree.Root, Origin: a.Worktree.Origin}
+		restrictions.Worktree = permission.Worktree{Root: a.Worktree.Root, Origin: a.Worktree.Origin}
 	}
-	return bounds
+	return restrictions
 }
 
 // location is empty for a subagent without a worktree.

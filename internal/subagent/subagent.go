@@ -181,7 +181,7 @@ func (s *Subagents) runSession(ctx context.Context, j job, r *relay) (tool.Resul
 	s.passSettingsOn(own, j.Role)
 	child, err := s.parent.OpenChild(ChildOptions{
 		Journal: own, Front: r.frontend(), OwnSandbox: j.Worktree != nil,
-		Scope: s.parent.Scope.Child(j.log.Info().Dir, s.parent.Journal, j.call.ID(), j.bounds()),
+		Scope: s.parent.Scope.Child(j.log.Info().Dir, s.parent.Journal, j.call.ID(), j.restrictions()),
 	})
 	if err != nil {
 		return tool.Result{}, err

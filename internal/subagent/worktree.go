@@ -20,7 +20,7 @@ func (s *Subagents) checkWorktree() error {
 	if s.parent.Scope.ReadOnly() {
 		return consent.ErrReadOnly
 	}
-	if s.parent.Scope.Grants.Mode() == permission.Plan {
+	if s.parent.Scope.Grants.Mode() == permission.ModePlan {
 		return errors.New("the session is in plan mode, in which a subagent changes nothing; call again without worktree")
 	}
 	_, err := worktree.Top(s.parent.Scope.Dir)

@@ -34,7 +34,7 @@ var (
 // takes only what the policy lets a tool read without a question, whatever the mode:
 // no one sees an import happen.
 func (f Files) WithImports(policy permission.Policy) Files {
-	policy.Mode = permission.Ask
+	policy.Mode = permission.ModeAsk
 	im := importer{loader: loader{Files: f}, policy: policy}
 	im.Instructions = slices.Clone(f.Instructions)
 	for _, file := range f.Instructions {

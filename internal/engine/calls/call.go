@@ -30,11 +30,11 @@ type call struct {
 	cancel context.CancelFunc
 	done   chan struct{}
 	// stopErr says why a cancelled call's work may still run. It is set before done is closed.
-	stopErr error
-	meter   meter
-	state   journal.Guarded[callState]
-	stream  stream
-	printer printer
+	stopErr  error
+	throttle throttle
+	state    journal.Guarded[callState]
+	stream   stream
+	printer  printer
 }
 
 type callState struct {
@@ -54,9 +54,9 @@ type callState struct {
 
 	// resumeErr says why the work of a call from before a restart has not been found yet.
 	resumeErr error
-	// cutInForeground is set if the call moved to the background only for a restart.
-	cutInForeground bool
-	// awaitingFirstStatus is set from a recovery or a cancellation to the next word of the task.
+	// wasInForeground is set if the call moved to the background only for a restart.
+	wasInForeground bool
+	// awaitingFirstStatus is set from a recovery or a cancellation until the task's next status.
 	awaitingFirstStatus bool
 	// replayAnswers is set while the log's answers may not have reached the task:
 	// from the recovery of one that was waiting until it is seen at work.
@@ -106,7 +106,7 @@ func (c *call) moveToBackground(tx *journal.Tx) bool {
 	return true
 }
 
-// finish follows the return of the call's function.
+// finish runs after the call's function has returned.
 func (c *call) finish(tx *journal.Tx, result tool.Result, err error) {
 	defer close(c.done)
 	defer c.cancel()

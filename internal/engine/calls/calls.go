@@ -82,7 +82,7 @@ func (cs *Calls) newCall(id string, t *turns.Turn) *call {
 	c := &call{calls: cs, journal: cs.opts.Journal, id: id, turn: t, done: make(chan struct{})}
 	c.ctx, c.cancel = context.WithCancel(cs.opts.Life)
 	c.stream.call = c
-	c.meter.shown = time.Now().Add(-meterInterval)
+	c.throttle.shown = time.Now().Add(-throttleInterval)
 	return c
 }
 
@@ -111,8 +111,8 @@ func (cs *Calls) launch(tx *journal.Tx, c *call, run tool.Func) {
 	}
 }
 
-// Greet shows a new frontend how far each call is.
-func (cs *Calls) Greet(tx *journal.Tx, to *frontend.Attachment) {
+// ShowProgress shows a new frontend how far each call is.
+func (cs *Calls) ShowProgress(tx *journal.Tx, to *frontend.Attachment) {
 	for _, open := range tx.State.Calls() {
 		if open.HasHandle() || open.IsTask() {
 			to.ShowOnly(session.Record{At: time.Now(), Event: session.TaskStatus{Call: open.ID, Progress: open.Progress}})

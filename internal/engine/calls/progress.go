@@ -12,15 +12,15 @@ import (
 )
 
 const (
-	// meterInterval is the least time between two statuses of one call: no one
+	// throttleInterval is the least time between two statuses of one call: no one
 	// reads faster, however fast a server reports.
-	meterInterval = 150 * time.Millisecond
-	maxMessage    = 1 << 10
-	maxOutput     = 4 << 10
+	throttleInterval = 150 * time.Millisecond
+	maxMessage       = 1 << 10
+	maxOutput        = 4 << 10
 )
 
-// A meter holds a call's newest progress until it is due to be shown.
-type meter struct {
+// A throttle holds a call's newest progress until it is due to be shown.
+type throttle struct {
 	mu     sync.Mutex
 	newest session.Progress
 	due    *time.Timer // set while newest has not been shown
@@ -28,39 +28,39 @@ type meter struct {
 }
 
 func (c *call) Report(p session.Progress) {
-	m := &c.meter
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.newest = p; m.due == nil {
-		m.due = time.AfterFunc(meterInterval-time.Since(m.shown), func() { c.journal.Update(c.flushProgress) })
+	t := &c.throttle
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.newest = p; t.due == nil {
+		t.due = time.AfterFunc(throttleInterval-time.Since(t.shown), func() { c.journal.Update(c.flushProgress) })
 	}
 }
 
 // take returns the progress that waits, if any does.
-func (m *meter) take() (session.Progress, bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.due == nil {
+func (t *throttle) take() (session.Progress, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.due == nil {
 		return session.Progress{}, false
 	}
-	m.due.Stop()
-	m.due, m.shown = nil, time.Now()
-	return m.newest, true
+	t.due.Stop()
+	t.due, t.shown = nil, time.Now()
+	return t.newest, true
 }
 
 // quietFor reports whether nothing was shown for so long, and then counts now as shown.
-func (m *meter) quietFor(d time.Duration) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	quiet := m.due == nil && time.Since(m.shown) >= d
+func (t *throttle) quietFor(d time.Duration) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	quiet := t.due == nil && time.Since(t.shown) >= d
 	if quiet {
-		m.shown = time.Now()
+		t.shown = time.Now()
 	}
 	return quiet
 }
 
 func (c *call) flushProgress(tx *journal.Tx) {
-	p, ok := c.meter.take()
+	p, ok := c.throttle.take()
 	open, own := tx.State.Call(c.id), c.state.In(tx)
 	if !ok || open == nil || c.calls.state.In(tx).running[c.id] == nil {
 		return
@@ -69,13 +69,13 @@ func (c *call) flushProgress(tx *journal.Tx) {
 		own.awaitingFirstStatus = false
 		tx.Wake()
 	}
-	p = Tidy(p)
+	p = SanitizeProgress(p)
 	own.replayAnswers = own.replayAnswers && p.State != session.Working
 	if p == open.Progress {
 		return
 	}
 	status := session.TaskStatus{Call: c.id, Progress: p}
-	// The older a call, the more seldom its progress is logged: an hour of
+	// The older a call, the less often its progress is logged: an hour of
 	// ticks leaves under a hundred events.
 	if p.State != open.Progress.State || time.Since(own.logged) > max(time.Second, time.Since(open.Started)/10) {
 		own.logged = time.Now()
@@ -85,9 +85,9 @@ func (c *call) flushProgress(tx *journal.Tx) {
 	}
 }
 
-// Tidy makes progress fit to be stored: short, without secrets, and in numbers
-// that JSON has.
-func Tidy(p session.Progress) session.Progress {
+// SanitizeProgress makes progress fit to be stored: short, without secrets, and without NaN
+// or infinity, which JSON lacks.
+func SanitizeProgress(p session.Progress) session.Progress {
 	if p.State == "" || p.State.Ended() { // only a result ends a call
 		p.State = session.Working
 	}

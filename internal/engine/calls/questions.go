@@ -47,7 +47,7 @@ func (c *call) Ask(ctx context.Context, q session.Question) (session.Answer, err
 }
 
 // logQuestion returns the answer instead, if the question got one just before a
-// restart and the task never did. Logging a question voids any older answer, so that
+// restart and the task never did. Logging a question discards any older answer, so that
 // a yes to "deploy?" does not count for the next time that the task asks.
 func (c *call) logQuestion(tx *journal.Tx, q session.Question) *session.Answer {
 	open, own := tx.State.Call(c.id), c.state.In(tx)
@@ -55,7 +55,7 @@ func (c *call) logQuestion(tx *journal.Tx, q session.Question) *session.Answer {
 		return nil
 	}
 	answer, answered := open.Answers[q.Key]
-	again := slices.Contains(own.asked, q.Key) // perhaps the task disliked the answer
+	again := slices.Contains(own.asked, q.Key) // perhaps the task rejected the answer
 	own.asked = append(own.asked, q.Key)
 	if answered && own.replayAnswers && !again {
 		return &answer

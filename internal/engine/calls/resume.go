@@ -55,7 +55,7 @@ func (cs *Calls) Resume() (start func(*journal.Tx)) {
 			own.resumeErr = first.err
 			own.awaitingFirstStatus = true
 			own.replayAnswers = open.Progress.State != session.Working
-			own.cutInForeground = !slices.Contains(background, open.ID)
+			own.wasInForeground = !slices.Contains(background, open.ID)
 			cs.launch(tx, c, func(ctx context.Context, _ tool.Call) (tool.Result, error) { return c.followWhenFound(ctx, first) })
 		}
 	}
@@ -84,14 +84,14 @@ func (cs *Calls) Unreachable(tx *journal.Tx, id string) error {
 	return nil
 }
 
-// AwaitCut waits for the calls that a restart found in the foreground, for as long as
-// a turn waits for any call.
-func (cs *Calls) AwaitCut(ctx context.Context, yieldAfter time.Duration) {
+// AwaitInterrupted waits for the calls that were in the foreground when belay stopped,
+// for as long as a turn waits for any call.
+func (cs *Calls) AwaitInterrupted(ctx context.Context, yieldAfter time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, yieldAfter)
 	defer cancel()
 	_ = cs.opts.Journal.Await(ctx, func(tx *journal.Tx) bool {
 		for id, c := range cs.state.In(tx).running {
-			if open := tx.State.Call(id); open != nil && open.BringsNews() && len(open.Relayed) == 0 && c.state.In(tx).cutInForeground {
+			if open := tx.State.Call(id); open != nil && open.BringsNews() && len(open.Relayed) == 0 && c.state.In(tx).wasInForeground {
 				return false
 			}
 		}
@@ -99,7 +99,7 @@ func (cs *Calls) AwaitCut(ctx context.Context, yieldAfter time.Duration) {
 	})
 }
 
-// recoveryWait is how long the first turn after a resume or a cancel waits for word
+// recoveryWait is how long the first turn after a resume or a cancel waits for the status
 // of those tasks, so that the model gets the results that came meanwhile.
 const recoveryWait = 2 * time.Second
 

@@ -41,7 +41,8 @@ type Admitted struct {
 // BackgroundSetting is "false" in a session whose calls never move to the background.
 const BackgroundSetting = "background"
 
-// settleTime lets a dev server that cannot start fail in the foreground.
+// settleTime is how long a slow call stays in the foreground, so that a dev server
+// that cannot start fails there.
 const settleTime = 700 * time.Millisecond
 
 // OfModel returns a reply's calls, each with an ID of belay's.

@@ -54,7 +54,7 @@ func (ts *Tasks) observe(tx *journal.Tx, r session.Record, c *fold.OpenCall) {
 // LastProgress returns a task's last progress, with the end of its result as output.
 func LastProgress(p session.Progress, end session.ToolResult) session.Progress {
 	p.Message, p.Output = "", session.TextOf(end.Content)
-	p = Tidy(p)
+	p = SanitizeProgress(p)
 	p.State = end.State
 	return p
 }

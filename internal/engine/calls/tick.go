@@ -8,7 +8,7 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// tickInterval is how often running calls are looked after.
+// tickInterval is how often running calls are checked.
 const tickInterval = 500 * time.Millisecond
 
 // tick runs while any call does. It keeps the elapsed times current, and carries
@@ -48,16 +48,16 @@ func (cs *Calls) cancelRequested() {
 }
 
 // showElapsed repeats the status of calls that have been quiet: every second at
-// first, and more seldom as they age or crowd.
+// first, and less often as they get older or more numerous.
 func (cs *Calls) showElapsed(tx *journal.Tx) {
 	running := cs.state.In(tx).running
 	crowd := time.Duration(len(running)) * 50 * time.Millisecond
 	for id, c := range running {
 		open := tx.State.Call(id)
-		if open == nil || open.Unawaited() { // no one counts a dev server's seconds
+		if open == nil || open.Unawaited() { // a dev server's elapsed time is of no interest
 			continue
 		}
-		if c.meter.quietFor(max(time.Second-tickInterval/2, crowd, min(time.Since(open.Started)/60, 30*time.Second))) {
+		if c.throttle.quietFor(max(time.Second-tickInterval/2, crowd, min(time.Since(open.Started)/60, 30*time.Second))) {
 			tx.Repeat(session.TaskStatus{Call: id, Progress: open.Progress})
 		}
 	}

@@ -48,22 +48,22 @@ type Session struct {
 // A handler's reply is Markdown. Its error is shown in the reply's place.
 type handler func(s *Session, t *turns.Turn, args string) (reply string, err error)
 
-type ownCommand struct {
+type builtinCommand struct {
 	name, description, hint string
 	run                     handler
-	// alone is set if it changes the history, which no turn may be using then.
-	alone bool
+	// exclusive is set if it changes the history, which no turn may be using then.
+	exclusive bool
 	// replaceable is set if a user's command of its name wins, since that may be older.
 	replaceable bool
 }
 
-var ownCommands = []ownCommand{
+var builtins = []builtinCommand{
 	{name: "tasks", description: "List, wait for, cancel or answer this session's tasks", hint: "[wait] [cancel ID|all] [answer ID REPLY] [decline ID]", run: manageTasks},
 	{name: "tool", description: "Run one tool directly, without the model", hint: "SERVER__TOOL {json}", run: runTool},
-	{name: "undo", description: "Take back the last turn, or several, and what they did to files", hint: "[N]", run: undoTurns, alone: true},
-	{name: "redo", description: "Take back the last /undo", run: redoTurns, alone: true, replaceable: true},
+	{name: "undo", description: "Take back the last turn, or several, and what they did to files", hint: "[N]", run: undoTurns, exclusive: true},
+	{name: "redo", description: "Take back the last /undo", run: redoTurns, exclusive: true, replaceable: true},
 	{name: "diff", description: "Show what the last turn changed", run: showDiff, replaceable: true},
-	{name: "compact", description: "Sum up the conversation, to free the context", hint: "[focus]", run: compact, alone: true},
+	{name: "compact", description: "Sum up the conversation, to free the context", hint: "[focus]", run: compact, exclusive: true},
 	{name: "mcp", description: "Show the MCP servers and their tools", run: showServers},
 	{name: "grants", description: "List or revoke what you have allowed for always", hint: "[revoke NUMBER|all]", run: manageGrants},
 	{name: "stop", description: "Stop the model's work; background tasks run on", run: stop, replaceable: true},
@@ -71,7 +71,7 @@ var ownCommands = []ownCommand{
 
 // Reserved returns the names that a user's command cannot have.
 func Reserved() (names []string) {
-	for _, c := range ownCommands {
+	for _, c := range builtins {
 		if !c.replaceable {
 			names = append(names, c.name)
 		}
@@ -79,16 +79,16 @@ func Reserved() (names []string) {
 	return names
 }
 
-func own(s *Session) []ownCommand {
+func activeBuiltins(s *Session) []builtinCommand {
 	files := s.Scope.Env.Current().Files.Commands
-	return slices.DeleteFunc(slices.Clone(ownCommands), func(c ownCommand) bool {
+	return slices.DeleteFunc(slices.Clone(builtins), func(c builtinCommand) bool {
 		return c.replaceable && slices.ContainsFunc(files, func(f project.Command) bool { return f.Name == c.name })
 	})
 }
 
 // List returns the commands that a session understands.
 func List(s *Session) (all []session.SlashCommand) {
-	for _, c := range own(s) {
+	for _, c := range activeBuiltins(s) {
 		all = append(all, session.SlashCommand{Name: c.name, Description: c.description, Hint: c.hint})
 	}
 	for _, x := range expansions(s) {
@@ -102,10 +102,10 @@ func List(s *Session) (all []session.SlashCommand) {
 var errTurnOpen = errors.New("a turn is open; wait for its end, or end it with /stop")
 
 // invoke returns the command as it was typed, ready to be admitted.
-func (c ownCommand) invoke(s *Session, text, args string) *turns.Command {
-	return &turns.Command{Text: text, Alone: c.alone, Run: func(t *turns.Turn) (session.StopReason, error) {
+func (c builtinCommand) invoke(s *Session, text, args string) *turns.Command {
+	return &turns.Command{Text: text, Exclusive: c.exclusive, Run: func(t *turns.Turn) (session.StopReason, error) {
 		reply, err := "", errTurnOpen
-		if t.Alone == c.alone {
+		if t.Exclusive == c.exclusive {
 			reply, err = c.run(s, t, args)
 		}
 		switch {

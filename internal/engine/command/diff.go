@@ -19,7 +19,7 @@ func showDiff(s *Session, t *turns.Turn, args string) (string, error) {
 	if args != "" {
 		return "", errors.New("it shows the last turn, and has no arguments")
 	}
-	log, err := standing(t.Context(), s)
+	log, err := standingTurns(t.Context(), s)
 	if err != nil || log.Turns() == 0 {
 		return "There is no turn to show.", err
 	}

@@ -12,7 +12,7 @@ import (
 
 // effects are what the model's calls did in a turn.
 type effects struct {
-	// changes are the events that hold a way back, and the diffs that the user was shown.
+	// changes are the events that say how to undo a change, and the diffs that the user was shown.
 	changes []session.Event
 	// ran are the calls that may have done more than read or edit, and whole those of
 	// them whose checkpoints hold all that they did.
@@ -22,7 +22,7 @@ type effects struct {
 
 func effectsOf(events []session.Event) effects {
 	calls, done := map[string]session.ToolCall{}, effects{whole: map[string]bool{}}
-	traceless := []session.Activity{session.Reading, session.Searching, session.Thinking, session.Editing}
+	withoutSideEffects := []session.Activity{session.Reading, session.Searching, session.Thinking, session.Editing}
 	for _, event := range events {
 		switch e := event.(type) {
 		case session.ToolCall:
@@ -30,7 +30,7 @@ func effectsOf(events []session.Event) effects {
 				calls[e.ID] = e
 			}
 		case session.CallStarted:
-			if call, ok := calls[e.Call]; ok && !slices.Contains(traceless, call.Activity) && !e.ReadOnly {
+			if call, ok := calls[e.Call]; ok && !slices.Contains(withoutSideEffects, call.Activity) && !e.ReadOnly {
 				done.ran = append(done.ran, call)
 			}
 		case session.Proposed:

@@ -76,7 +76,7 @@ func Parse(ctx context.Context, s *Session, content []session.Part) turns.Messag
 	}
 	text := strings.TrimSpace(session.TextOf(content))
 	name, args := firstWord(text[1:])
-	for _, c := range own(s) {
+	for _, c := range activeBuiltins(s) {
 		if c.name == name {
 			return turns.Message{Command: c.invoke(s, text, args)}
 		}
@@ -98,8 +98,8 @@ func Parse(ctx context.Context, s *Session, content []session.Part) turns.Messag
 	}
 	attachments := slices.DeleteFunc(slices.Clone(content), func(p session.Part) bool { return p.Type == session.TextPart })
 	m.Prompt.Content, m.Prompt.Typed = append(m.Prompt.Content, attachments...), text
-	if m.Opening != nil {
-		m.Opening.Busy = *x.failure(s, text, errTurnOpen)
+	if m.TurnSetup != nil {
+		m.TurnSetup.Busy = *x.failure(s, text, errTurnOpen)
 	}
 	return m
 }
@@ -112,7 +112,7 @@ func (x expansion) failure(s *Session, text string, err error) *turns.Command {
 		}
 		return "", err
 	}
-	return ownCommand{name: x.Name, run: fail}.invoke(s, text, "")
+	return builtinCommand{name: x.Name, run: fail}.invoke(s, text, "")
 }
 
 // withMentions returns the text as it was typed: an editor takes each file that

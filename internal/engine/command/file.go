@@ -22,18 +22,18 @@ func fromFile(c project.Command, in project.Invocation) (m turns.Message, err er
 		return m, err
 	}
 	var text strings.Builder
-	opening := turns.Opening{ReadOnly: c.ReadOnly}
+	setup := turns.TurnSetup{ReadOnly: c.ReadOnly}
 	for _, s := range segments {
 		text.WriteString(s.Text)
 		if s.Shell != "" {
 			call := shellCall(s.Shell)
-			opening.Calls = append(opening.Calls, call)
+			setup.Calls = append(setup.Calls, call)
 			text.WriteString(fold.OutputPlace(call.ID))
 		}
 	}
 	m.Prompt.Content = session.Plain(text.String())
-	if opening.ReadOnly || opening.Calls != nil {
-		m.Opening = &opening
+	if setup.ReadOnly || setup.Calls != nil {
+		m.TurnSetup = &setup
 	}
 	return m, nil
 }

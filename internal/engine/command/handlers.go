@@ -71,8 +71,8 @@ func showServers(s *Session, t *turns.Turn, _ string) (string, error) {
 }
 
 func manageGrants(s *Session, _ *turns.Turn, args string) (string, error) {
-	own := s.Scope.Grants.List()
-	grants := slices.Concat(own, s.Scope.Grants.InProject())
+	inSession := s.Scope.Grants.List()
+	grants := slices.Concat(inSession, s.Scope.Grants.InProject())
 	verb, which := firstWord(args)
 	switch n, _ := strconv.Atoi(which); {
 	case verb == "" && len(grants) == 0:
@@ -80,7 +80,7 @@ func manageGrants(s *Session, _ *turns.Turn, args string) (string, error) {
 	case verb == "":
 		for i := range grants {
 			grants[i] = fmt.Sprintf("%d  %s", i+1, grants[i])
-			if i >= len(own) {
+			if i >= len(inSession) {
 				grants[i] += "  (this project)"
 			}
 		}

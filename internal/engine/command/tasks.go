@@ -19,7 +19,7 @@ func manageTasks(s *Session, t *turns.Turn, args string) (string, error) {
 	verb, rest := firstWord(args)
 	id, reply := firstWord(rest)
 	if verb == "answer" || verb == "decline" && id == "" {
-		id, reply = addressee(ctx, s, rest)
+		id, reply = splitTaskAndReply(ctx, s, rest)
 	}
 	switch {
 	case verb == "" || verb == "list":
@@ -45,8 +45,8 @@ func manageTasks(s *Session, t *turns.Turn, args string) (string, error) {
 	return s.Tasks.Control(ctx, task, verb, reply, calls.ByUser)
 }
 
-// addressee splits "[ID] REPLY". The ID may be left out while just one task asks.
-func addressee(ctx context.Context, s *Session, args string) (id, reply string) {
+// splitTaskAndReply splits "[ID] REPLY". The ID may be left out while just one task asks.
+func splitTaskAndReply(ctx context.Context, s *Session, args string) (id, reply string) {
 	id, reply = firstWord(args)
 	var asking []string
 	s.Journal.Update(func(tx *journal.Tx) {

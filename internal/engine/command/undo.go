@@ -26,8 +26,8 @@ const (
 	maxLeftBehind = 8 << 10
 )
 
-// standing returns the turns that still stand, with all that running commands have changed so far.
-func standing(ctx context.Context, s *Session) (*fold.Standing, error) {
+// standingTurns returns the turns that still stand, with all that running commands have changed so far.
+func standingTurns(ctx context.Context, s *Session) (*fold.Standing, error) {
 	if err := s.Undoer.Flush(ctx); err != nil {
 		return nil, fmt.Errorf("what the last commands have changed could not be noted: %w", err)
 	}
@@ -45,7 +45,7 @@ func undoTurns(s *Session, t *turns.Turn, args string) (string, error) {
 	} else if err != nil || count < 1 {
 		return "", fmt.Errorf("%q is no number of turns; use /undo, or /undo 3", plaintext.Line(args, 40))
 	}
-	log, err := standing(t.Context(), s)
+	log, err := standingTurns(t.Context(), s)
 	switch {
 	case err != nil:
 		return "", err
@@ -117,7 +117,7 @@ func redoTurns(s *Session, t *turns.Turn, args string) (string, error) {
 	if args != "" {
 		return "", errors.New("it takes back one /undo at a time, and has no arguments")
 	}
-	log, err := standing(t.Context(), s)
+	log, err := standingTurns(t.Context(), s)
 	if err != nil {
 		return "", err
 	}
@@ -138,7 +138,7 @@ func redoTurns(s *Session, t *turns.Turn, args string) (string, error) {
 	if err := s.Journal.Commit(events...); err != nil {
 		return "", err
 	}
-	if log, err = standing(t.Context(), s); err != nil {
+	if log, err = standingTurns(t.Context(), s); err != nil {
 		return "", err
 	}
 	lines := slices.Concat(titles("Redone: ", log.Prompts(min(max(last.Turns, 1), log.Turns()))), taken, left)

@@ -34,7 +34,7 @@ func (a *Attachment) Writer() func(ctx context.Context, path, text string) error
 	}
 }
 
-// askEditor gives a remote editor up after patience. The request stays open
+// askEditor stops waiting for a remote editor after patience. The request stays open
 // then, and the editor gets no other until it has answered.
 func (a *Attachment) askEditor(ctx context.Context, patience time.Duration, request func(context.Context) (string, error)) (string, error) {
 	if !a.Remote {

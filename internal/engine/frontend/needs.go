@@ -21,12 +21,12 @@ type Need struct {
 	// Call is the call that it is about. Its title says what is wanted.
 	Call session.ToolCall
 
-	overlooked, reported bool
+	ignored, reported bool
 }
 
-// overlookedAfter is how long a request may stand in a frontend before the user
+// ignoredAfter is how long a request may stand in a frontend before the user
 // counts as away from it.
-const overlookedAfter = 30 * time.Second
+const ignoredAfter = 30 * time.Second
 
 // Needs are a session's open needs.
 type Needs struct {
@@ -43,7 +43,7 @@ func (ns *Needs) Add(n Need) (settled func()) {
 		})
 	}
 	change(func(open *[]*Need) { *open = append(*open, &n) })
-	timer := time.AfterFunc(overlookedAfter, func() { change(func(*[]*Need) { n.overlooked = true }) })
+	timer := time.AfterFunc(ignoredAfter, func() { change(func(*[]*Need) { n.ignored = true }) })
 	return func() {
 		timer.Stop()
 		change(func(open *[]*Need) { *open = slices.DeleteFunc(*open, func(other *Need) bool { return other == &n }) })
@@ -57,7 +57,7 @@ func (ns *Needs) Any(tx *journal.Tx) bool { return len(*ns.open.In(tx)) > 0 }
 // frontend attached, that is all of them.
 func (ns *Needs) Unseen(tx *journal.Tx, presence Presence) (unseen []Need) {
 	for _, n := range *ns.open.In(tx) {
-		if !n.reported && (n.overlooked || presence != Watching) {
+		if !n.reported && (n.ignored || presence != Watching) {
 			n.reported, unseen = true, append(unseen, *n)
 		}
 	}

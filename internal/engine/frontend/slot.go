@@ -65,8 +65,8 @@ func (s *Slot) Await(ctx context.Context) (a *Attachment, err error) {
 	return a, err
 }
 
-// Announce tells the frontend that commands or options may have changed.
-func (s *Slot) Announce() {
+// NotifyChanged tells the frontend that commands or options may have changed.
+func (s *Slot) NotifyChanged() {
 	defer fault.CatchPanic(nil)
 	switch a := s.Peek(); {
 	case a == nil || a.Changed == nil:
@@ -101,7 +101,7 @@ func (s *Slot) Ask(ctx context.Context, q session.Question) (session.Answer, err
 	})
 }
 
-// ask waits for a frontend, and asks the next one if this one goes without an answer.
+// ask waits for a frontend. If that one leaves without answering, ask waits for the next.
 func ask[T any](ctx context.Context, s *Slot, put func(context.Context, Frontend) (T, error)) (answer T, err error) {
 	for {
 		a, err := s.Await(ctx)

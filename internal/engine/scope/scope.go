@@ -37,7 +37,7 @@ type Options struct {
 	Reserved []string
 	// Embedded are a program's own MCP servers.
 	Embedded map[string]*server.MCPServer
-	// Sample lends the model to a server.
+	// Sample answers a server's request to use the model.
 	Sample func(context.Context, mcp.Sample) (mcp.Sampled, error)
 }
 
@@ -51,7 +51,7 @@ type Scope struct {
 	User    *frontend.Slot
 
 	userDir  string // the Dir of the user's session
-	top      *journal.Journal
+	root     *journal.Journal
 	moreDirs *atomic.Pointer[[]string]
 	parents  []parent // the outermost first
 }
@@ -60,28 +60,28 @@ type Scope struct {
 type parent struct {
 	journal *journal.Journal
 	call    string
-	Bounds
+	Restrictions
 }
 
-// Bounds are what a subagent has less of than its parent.
-type Bounds struct {
-	Tools Narrowing
+// Restrictions are the ways in which a subagent may do less than its parent.
+type Restrictions struct {
+	Tools ToolFilter
 	// Worktree is zero for one that works in its parent's files.
 	Worktree permission.Worktree
 }
 
-func (b Bounds) hasWorktree() bool { return b.Worktree.Root != "" }
+func (r Restrictions) hasWorktree() bool { return r.Worktree.Root != "" }
 
 // New returns a scope that has read no file and started no server. It must be closed.
 func New(opts Options) *Scope {
-	s := &Scope{Dirs: opts.Dirs, Dir: opts.Dir, User: opts.User, userDir: opts.Dir, top: opts.Journal, moreDirs: new(atomic.Pointer[[]string])}
+	s := &Scope{Dirs: opts.Dirs, Dir: opts.Dir, User: opts.User, userDir: opts.Dir, root: opts.Journal, moreDirs: new(atomic.Pointer[[]string])}
 	s.SetMoreDirs(nil)
 	s.Env = environment.New(environment.Options{
-		Dirs: opts.Dirs, Dir: opts.Dir, Override: opts.Override, Reserved: opts.Reserved, Discovered: s.announce,
+		Dirs: opts.Dirs, Dir: opts.Dir, Override: opts.Override, Reserved: opts.Reserved, Discovered: s.notifyChanged,
 	})
 	s.Grants = consent.NewGrants(opts.Journal, s.Env, opts.Mode, opts.Dirs.State, opts.Dir)
 	s.Servers = newServers(s.Env, opts.Embedded, mcp.Host{
-		Dir: opts.Dir, MoreDirs: s.MoreDirs, Dirs: opts.Dirs, Warn: s.top.Warn, Changed: s.User.Announce, Sample: opts.Sample,
+		Dir: opts.Dir, MoreDirs: s.MoreDirs, Dirs: opts.Dirs, Warn: s.root.Warn, Changed: s.User.NotifyChanged, Sample: opts.Sample,
 		Timing: func() config.Tasks { return s.Settings().Tasks },
 	})
 	return s
@@ -89,9 +89,9 @@ func New(opts Options) *Scope {
 
 // Child returns the scope of a subagent that works in dir, for a call in the
 // journal of this scope's session.
-func (s *Scope) Child(dir string, j *journal.Journal, call string, bounds Bounds) *Scope {
+func (s *Scope) Child(dir string, j *journal.Journal, call string, restrictions Restrictions) *Scope {
 	child := *s
-	child.Dir, child.parents = dir, append(slices.Clip(s.parents), parent{j, call, bounds})
+	child.Dir, child.parents = dir, append(slices.Clip(s.parents), parent{j, call, restrictions})
 	return &child
 }
 
@@ -150,23 +150,23 @@ func (s *Scope) InWorktree() bool { return slices.ContainsFunc(s.parents, parent
 // SetMoreDirs replaces them.
 func (s *Scope) SetMoreDirs(dirs []string) { s.moreDirs.Store(&dirs) }
 
-// Reload reads the files again, tells the user what is wrong with them, and brings
-// the servers in line.
+// Reload reads the files again, tells the user what is wrong with them, and updates
+// the servers.
 func (s *Scope) Reload() {
 	problems, changed := s.Env.Load()
 	for _, problem := range problems {
-		s.top.Warn(problem)
+		s.root.Warn(problem)
 	}
 	if changed {
 		s.Servers.Sync()
 		s.Servers.Start()
 	}
-	s.announce()
+	s.notifyChanged()
 }
 
-func (s *Scope) announce() {
-	s.top.Update((*journal.Tx).Wake)
-	s.User.Announce()
+func (s *Scope) notifyChanged() {
+	s.root.Update((*journal.Tx).Wake)
+	s.User.NotifyChanged()
 }
 
 // Policy returns what is allowed now. The session may also read its own folder in the store.
@@ -206,17 +206,17 @@ func (s *Scope) Policy(ownFolder string) permission.Policy {
 
 // Spent returns what the user's session has cost, with all its subagents.
 func (s *Scope) Spent() float64 {
-	return journal.Get(s.top, func(tx *journal.Tx) float64 { return tx.State.Spent })
+	return journal.Get(s.root, func(tx *journal.Tx) float64 { return tx.State.Spent })
 }
 
 // HasAnswered reports whether a provider has replied in this journal, or in the user's.
 func (s *Scope) HasAnswered(own *journal.Journal, provider string) bool {
 	answered := func(tx *journal.Tx) bool { return tx.State.Answered[provider] }
-	return journal.Get(own, answered) || journal.Get(s.top, answered)
+	return journal.Get(own, answered) || journal.Get(s.root, answered)
 }
 
 // WarnOnce tells the user of something, once for all the sessions of the scope.
-func (s *Scope) WarnOnce(text string) { s.top.WarnOnce(text) }
+func (s *Scope) WarnOnce(text string) { s.root.WarnOnce(text) }
 
 // ChargeParents counts a request of this session in those that it works for.
 func (s *Scope) ChargeParents(request session.SideRequest) {
@@ -225,8 +225,8 @@ func (s *Scope) ChargeParents(request session.SideRequest) {
 	}
 }
 
-// NoteChange puts the way back from a change to files on disk in the sessions that this one
-// works for, so that /undo there takes it back. The files of a worktree are not those of the
+// NoteChange logs a change to files in the sessions that this one works for too,
+// so that /undo there takes it back. The files of a worktree are not those of the
 // sessions above it. Its checkpoints are, since they hold only git's objects.
 func (s *Scope) NoteChange(event session.Event) {
 	sharesFiles := true

@@ -13,15 +13,15 @@ import (
 )
 
 func TestASubagentsGrantsAndCostsAreItsParents(t *testing.T) {
-	top, _ := journaltest.New(t)
+	root, _ := journaltest.New(t)
 	own, _ := journaltest.New(t)
 	dirs, err := config.HomeDirs(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
-	parent := scope.New(scope.Options{Dirs: dirs, Dir: t.TempDir(), Journal: top, User: frontend.NewSlot(top)})
+	parent := scope.New(scope.Options{Dirs: dirs, Dir: t.TempDir(), Journal: root, User: frontend.NewSlot(root)})
 	defer parent.Close(t.Context())
-	child := parent.Child(parent.Dir, top, "call", scope.Bounds{})
+	child := parent.Child(parent.Dir, root, "call", scope.Restrictions{})
 	child.ChargeParents(session.SideRequest{Cost: 2})
 	if got := child.Spent(); got != 2 {
 		t.Errorf("the budget has %v", got)
@@ -33,7 +33,7 @@ func TestASubagentsGrantsAndCostsAreItsParents(t *testing.T) {
 		return parent.Policy(t.TempDir()).Judge(tool.Need{Access: tool.Use, Target: "act"}).Free()
 	}
 	card := session.ToolCall{ID: "a", Name: "act", Private: true}
-	top.Record(card)
+	root.Record(card)
 	child.Grants.Record(own, session.PermissionRequest{Call: card, Grants: []string{"tool:act"}}, session.AllowAlways, consent.Fingerprint(act))
 	if !free() {
 		t.Error("the parent lacks the grant")

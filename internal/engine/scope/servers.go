@@ -30,7 +30,7 @@ type Servers struct {
 	added   []config.Server // by the frontend
 	entries []mcp.Entry
 	changed chan struct{}
-	// suspended is set while no one is attached, and closed for good.
+	// suspended is set after the user has closed the session, and closed once it has shut down.
 	suspended, closed bool
 }
 
@@ -105,7 +105,7 @@ func (s *Servers) Changed() <-chan struct{} {
 }
 
 // Track notes where a call runs, after each of its events. A task that is out of
-// contact holds no change back: the change may be its cure.
+// contact delays no change of its server, since the change may restore contact.
 func (s *Servers) Track(call *fold.OpenCall, ended bool) {
 	if ended || call.Handle.Server == "" || call.Progress.State == session.Unreachable {
 		s.tasks.Delete(call.ID)

@@ -19,8 +19,8 @@ type Message struct {
 	// Prompt is used unless Command is set.
 	Prompt  session.Prompt
 	Command *Command
-	// Opening is set for a prompt that needs a turn of its own.
-	Opening *Opening
+	// TurnSetup is set for a prompt that needs a turn of its own.
+	TurnSetup *TurnSetup
 	// Key makes a resend harmless, and Steer makes the message fail unless a turn is open.
 	Key   string
 	Steer bool
@@ -31,8 +31,8 @@ type Message struct {
 	Preparation *Preparation
 }
 
-// An Opening is what a prompt asks of the turn that it opens.
-type Opening struct {
+// A TurnSetup is what a prompt asks of the turn that it opens.
+type TurnSetup struct {
 	// ReadOnly is set if the turn may change nothing.
 	ReadOnly bool
 	// Calls run before the model is asked. The prompt has a [fold.OutputPlace] for each.
@@ -44,9 +44,9 @@ type Opening struct {
 // A Command is a slash command that belay answers itself.
 type Command struct {
 	Text string
-	// Alone is set if it changes the history. Its turn says whether it may.
-	Alone bool
-	Run   Func
+	// Exclusive is set if it changes the history. Its turn says whether it may.
+	Exclusive bool
+	Run       Func
 }
 
 // A Receipt says what became of a message.
@@ -101,17 +101,17 @@ func (ts *Turns) Admit(ctx context.Context, m Message) (receipt Receipt, err err
 			return false // a cancelled turn would take the prompt down with it
 		case m.Steer && s.model == nil:
 			err = fault.ErrNoTurn
-		case s.exclusive != nil && (m.Command == nil || m.Command.Alone):
+		case s.exclusive != nil && (m.Command == nil || m.Command.Exclusive):
 			return false
 		case m.Command != nil:
 			receipt, err = ts.admitCommand(tx, *m.Command, origin)
-		case m.Opening != nil && s.model != nil:
-			receipt, err = ts.admitCommand(tx, m.Opening.Busy, origin)
+		case m.TurnSetup != nil && s.model != nil:
+			receipt, err = ts.admitCommand(tx, m.TurnSetup.Busy, origin)
 		case m.Unusable != nil:
 			err = m.Unusable
 		default:
 			m.Prompt.Origin = origin
-			receipt, err = ts.admitPrompt(tx, m.Prompt, cmp.Or(m.Opening, new(Opening)))
+			receipt, err = ts.admitPrompt(tx, m.Prompt, cmp.Or(m.TurnSetup, new(TurnSetup)))
 		}
 		ts.endPreparation(tx, m.Preparation, receipt.Turn)
 		return true
@@ -122,11 +122,11 @@ func (ts *Turns) Admit(ctx context.Context, m Message) (receipt Receipt, err err
 	return receipt, errors.Join(waitErr, err)
 }
 
-func (ts *Turns) admitPrompt(tx *journal.Tx, prompt session.Prompt, opening *Opening) (Receipt, error) {
+func (ts *Turns) admitPrompt(tx *journal.Tx, prompt session.Prompt, setup *TurnSetup) (Receipt, error) {
 	s := ts.state.In(tx)
 	prompt.Resent = tx.State.HasFailed(prompt.Content) || reflect.DeepEqual(s.unstored, prompt.Content)
 	events := []session.Event{prompt}
-	if opening.ReadOnly { // in the log, so that it holds after a restart
+	if setup.ReadOnly { // in the log, so that it holds after a restart
 		events = append(events, session.Setting{Name: fold.ReadOnlySetting, Value: "true"})
 	}
 	if JustMoved(tx) {
@@ -138,8 +138,8 @@ func (ts *Turns) admitPrompt(tx *journal.Tx, prompt session.Prompt, opening *Ope
 		s.unstored = prompt.Content
 	}
 	if !joined {
-		s.model = &Turn{Prompted: true, Calls: opening.Calls}
-		ts.start(tx, s.model, ts.opts.Converse, err)
+		s.model = &Turn{Prompted: true, Calls: setup.Calls}
+		ts.start(tx, s.model, ts.opts.RunModel, err)
 	}
 	return Receipt{ID: prompt.ID, Turn: s.model, Joined: joined}, err
 }
@@ -147,8 +147,8 @@ func (ts *Turns) admitPrompt(tx *journal.Tx, prompt session.Prompt, opening *Ope
 func (ts *Turns) admitCommand(tx *journal.Tx, c Command, origin session.Origin) (Receipt, error) {
 	s := ts.state.In(tx)
 	err := tx.Commit(session.Command{Text: c.Text, Origin: origin})
-	t := &Turn{Prompted: true, Alone: c.Alone && s.model == nil}
-	if t.Alone {
+	t := &Turn{Prompted: true, Exclusive: c.Exclusive && s.model == nil}
+	if t.Exclusive {
 		s.exclusive = t
 	}
 	// It runs although the disk is full, so that tasks can still be cancelled.

@@ -24,15 +24,15 @@ func (ts *Turns) observe(tx *journal.Tx, r session.Record, call *fold.OpenCall) 
 	}
 }
 
-// Greet gives a new frontend its first status.
-func (ts *Turns) Greet(tx *journal.Tx) {
+// ShowStatus gives a new frontend its first status.
+func (ts *Turns) ShowStatus(tx *journal.Tx) {
 	s := ts.state.In(tx)
 	s.statusDirty, s.ended = true, Result{}
 	ts.publishStatus(tx)
 }
 
 // publishStatus counts a session that is about to wake as busy, so that no frontend
-// sees it at rest with a result unread.
+// sees it idle with a result unread.
 func (ts *Turns) publishStatus(tx *journal.Tx) {
 	s, attached := ts.state.In(tx), ts.opts.Front.Current(tx)
 	if !s.statusDirty || attached == nil {

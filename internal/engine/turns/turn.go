@@ -10,12 +10,12 @@ import (
 
 // A Turn is the work on a prompt, a task's result or a slash command.
 type Turn struct {
-	// Prompted is set if the user opened it, and Alone if it is a command beside
+	// Prompted is set if the user opened it, and Exclusive if it is a command beside
 	// which the model does not work.
-	Prompted, Alone bool
-	// CarriesOn is set if it continues a turn that belay did not live to finish.
-	CarriesOn bool
-	// Calls are those of [Opening].
+	Prompted, Exclusive bool
+	// Continues is set if it continues a turn that belay did not live to finish.
+	Continues bool
+	// Calls are those of [TurnSetup].
 	Calls []session.ToolCall
 
 	ctx    context.Context
@@ -35,8 +35,8 @@ type Result struct {
 	Usage  session.Usage
 }
 
-// A Func does a turn's work. For a turn of the model's it is called again if news
-// comes in its last moment.
+// A Func does a turn's work. For a turn of the model's it is called again if a
+// message or a result comes in its last moment.
 type Func func(*Turn) (session.StopReason, error)
 
 // Context ends when the turn is cancelled, or has ended.

@@ -30,8 +30,8 @@ type Options struct {
 	Work *sync.WaitGroup
 	// Policy returns the setting tasks.turn.
 	Policy func() config.TurnPolicy
-	// Converse is the model's turn.
-	Converse Func
+	// RunModel is the model's turn.
+	RunModel Func
 	// EndCalls returns the events that end a turn's foreground calls.
 	EndCalls func(tx *journal.Tx, ids []string, detached bool) []session.Event
 }
@@ -89,7 +89,7 @@ func (ts *Turns) start(tx *journal.Tx, t *Turn, run Func, unstored error) {
 	})
 }
 
-// end returns false if news has come for the turn in its last moment.
+// end returns false if a message or a result has come in the turn's last moment, so that it must go on.
 func (ts *Turns) end(tx *journal.Tx, t *Turn, reason session.StopReason, err error) bool {
 	s := ts.state.In(tx)
 	switch {

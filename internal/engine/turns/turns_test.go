@@ -36,7 +36,7 @@ func newRig(t *testing.T, wakes bool, converse func(*rig, *turns.Turn)) *rig {
 		Journal: r.journal, Front: slot, Life: t.Context(), Work: &work,
 		Policy:   func() config.TurnPolicy { return config.TurnAuto },
 		EndCalls: func(*journal.Tx, []string, bool) []session.Event { return nil },
-		Converse: func(turn *turns.Turn) (session.StopReason, error) {
+		RunModel: func(turn *turns.Turn) (session.StopReason, error) {
 			converse(r, turn)
 			return session.StopDone, nil
 		},

@@ -31,7 +31,7 @@ func (ts *Turns) BlocksUser(tx *journal.Tx) bool {
 	return ts.Wakes(tx) && ts.opts.Front.Current(tx).Turns != frontend.TurnEnds
 }
 
-// HasNews reports whether the model has something to react to.
+// HasNews reports whether there is a message or a task's result that the model has yet to read.
 func (ts *Turns) HasNews(tx *journal.Tx) bool {
 	return tx.State.Unread || tx.State.News && ts.resultsWake(tx)
 }
@@ -47,19 +47,19 @@ func (ts *Turns) resultsWake(tx *journal.Tx) bool {
 	return !JustMoved(tx) && (ts.state.In(tx).followsUp || ts.Wakes(tx))
 }
 
-// FollowUp comes before the frontend goes or is replaced. Results that would have
-// reached the model under it still do, until the user cancels.
+// FollowUp is called before the frontend leaves or is replaced. The results that would have
+// woken the model with that frontend still do, until the user cancels.
 func (ts *Turns) FollowUp(tx *journal.Tx) {
 	s := ts.state.In(tx)
 	s.followsUp = s.model != nil && s.model.ctx.Err() == nil || ts.resultsWake(tx) && tx.State.ExpectsNews()
 }
 
-// CarryOn goes on with a turn that was cut off. It is not for a session that has [JustMoved].
-func (ts *Turns) CarryOn(tx *journal.Tx) {
+// Continue goes on with a turn that was cut off. It is not for a session that has [JustMoved].
+func (ts *Turns) Continue(tx *journal.Tx) {
 	ts.state.In(tx).followsUp = tx.State.Unfinished || tx.State.ExpectsNews()
 	if tx.State.Unfinished {
 		tx.Record(session.Remark{Text: "belay was restarted in the middle of this turn. Go on where you were, and do not repeat what is done."})
-		ts.wake(tx, &Turn{CarriesOn: true})
+		ts.wake(tx, &Turn{Continues: true})
 	}
 	tx.Wake()
 }
@@ -89,7 +89,7 @@ func (ts *Turns) dueToWake(tx *journal.Tx) bool {
 func (ts *Turns) wake(tx *journal.Tx, t *Turn) {
 	tx.Record(session.Woken{})
 	ts.state.In(tx).model = t
-	ts.start(tx, t, ts.opts.Converse, nil)
+	ts.start(tx, t, ts.opts.RunModel, nil)
 }
 
 func (ts *Turns) wakeOnNews() {

@@ -279,7 +279,6 @@ func (l *Log) abandon() {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	if !l.closed {
-		l.store.openLogs.CompareAndDelete(l.id, l)
 		l.held.release()
 		l.closed = true
 	}

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -22,21 +21,6 @@ import (
 // Earlier releases keep the array in a file, directories.json in the session's folder.
 // Adding the column copies every such file. [Store.Take] imports the session's file again,
 // since a host may have rewritten it, and then removes it.
-
-// SetMoreDirs is [Log.SetMoreDirs] for a session whose log this Store has open.
-func (s *Store) SetMoreDirs(id string, dirs []string) error {
-	log, ok := s.openLogs.Load(id)
-	if !ok {
-		return fmt.Errorf("session %q is not open for writing", id)
-	}
-	return log.(*Log).SetMoreDirs(dirs)
-}
-
-// MoreDirs returns the MoreDirs of [Store.Info].
-func (s *Store) MoreDirs(id string) ([]string, error) {
-	info, err := s.Info(context.Background(), id)
-	return info.MoreDirs, err
-}
 
 // SetMoreDirs replaces the session's additional directories, and flushes the log if they differ.
 func (l *Log) SetMoreDirs(dirs []string) error {

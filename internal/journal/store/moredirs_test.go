@@ -20,8 +20,8 @@ func writeDirsFile(t *testing.T, f Files, id, content string) {
 
 func wantMoreDirs(t *testing.T, s *Store, id string, want ...string) {
 	t.Helper()
-	if got, err := s.MoreDirs(id); err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %q, %v; want %q", got, err, want)
+	if info, err := s.Info(t.Context(), id); err != nil || !slices.Equal(info.MoreDirs, want) {
+		t.Errorf("got %q, %v; want %q", info.MoreDirs, err, want)
 	}
 }
 
@@ -67,7 +67,7 @@ func TestDirectoriesFileOfAReleaseIsMigrated(t *testing.T) {
 			if _, err := os.Stat(s.dirsFile(id)); !errors.Is(err, fs.ErrNotExist) {
 				t.Errorf("the file is left: %v", err)
 			}
-			must(t, errors.Join(s.SetMoreDirs(id, nil), log.Close()))
+			must(t, errors.Join(log.SetMoreDirs(nil), log.Close()))
 			wantMoreDirs(t, s, id)
 		})
 	}
@@ -99,6 +99,6 @@ func TestADamagedDirectoriesFileDoesNotStopTheStore(t *testing.T) {
 	s := openAt(t, dir)
 	log, err := s.Take(t.Context(), id)
 	must(t, err)
-	must(t, errors.Join(s.SetMoreDirs(id, []string{"/b"}), log.Close()))
+	must(t, errors.Join(log.SetMoreDirs([]string{"/b"}), log.Close()))
 	wantMoreDirs(t, s, id, "/b")
 }

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/belay/belay/internal/sqlite"
@@ -69,8 +68,6 @@ type Store struct {
 	// writer is nil if the store can only be read, and unwritable then says why.
 	writer     *writer
 	unwritable error
-	// openLogs has each *Log that is not closed, by its session's ID.
-	openLogs sync.Map
 }
 
 // Open opens the store in dir, and creates it if need be. On a disk that is full or
@@ -143,7 +140,6 @@ func (s *Store) Create(ctx context.Context, dir, parent string) (*Log, error) {
 		held.discard()
 		return nil, fmt.Errorf("store a new session in %s: %w", s.dir, err)
 	}
-	s.openLogs.Store(info.ID, log)
 	if parent == "" && log.spilled == nil {
 		s.pruneUnused(ctx)
 		keepReserve(s.dir)
@@ -173,7 +169,6 @@ func (s *Store) Take(ctx context.Context, id string) (*Log, error) {
 		return nil, err
 	}
 	log.importDirsFile()
-	s.openLogs.Store(id, log)
 	return log, nil
 }
 

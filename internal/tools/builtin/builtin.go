@@ -21,8 +21,8 @@ import (
 //go:embed pages/plan.md
 var planPage string
 
-// Plan returns the tool with which the model shows its plan.
-func Plan(j *journal.Journal) tool.Tool {
+// PlanTool returns the tool with which the model shows its plan.
+func PlanTool(j *journal.Journal) tool.Tool {
 	return typed.Tool[session.Plan]{
 		Name: "plan", Page: planPage,
 		Display: func(session.Plan) session.Display {

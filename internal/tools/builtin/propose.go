@@ -34,7 +34,7 @@ func ProposePlan(j *journal.Journal, modes Modes, switchTo func(permission.Mode)
 			return session.Display{Title: "Carry out this plan?", Activity: session.Thinking}
 		},
 		Prepare: func(_ context.Context, in proposeInput) (tool.Action, error) {
-			if modes.Mode() != permission.Plan {
+			if modes.Mode() != permission.ModePlan {
 				return tool.Action{}, errors.New("the session is not in plan mode, so no approval is needed")
 			}
 			if strings.TrimSpace(in.Plan) == "" {

@@ -94,7 +94,7 @@ func overview(tools []tool.Tool) string {
 	return b.String()
 }
 
-// bestMatches counts a word the more, the fewer tools have it, and most in a name.
+// bestMatches gives more weight to a word that few tools have, and most to one in a tool's name.
 func bestMatches(tools []tool.Tool, query string) []tool.Tool {
 	query = strings.ToLower(strings.TrimSpace(query))
 	scores := map[string]float64{}

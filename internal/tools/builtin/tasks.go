@@ -108,8 +108,8 @@ func (t TasksTool) prepareInput(ctx context.Context, in tasksInput) (tool.Action
 	task.Handle = call.Handle
 	action, err := t.Typing(task, in.Text)
 	typeIn := action.Run
-	action.Run = func(ctx context.Context, link tool.Call) (tool.Result, error) {
-		if _, err := typeIn(ctx, link); err != nil {
+	action.Run = func(ctx context.Context, call tool.Call) (tool.Result, error) {
+		if _, err := typeIn(ctx, call); err != nil {
 			return tool.Result{}, err
 		}
 		unread, _ := t.Tasks.Unread(task.ID)
@@ -128,7 +128,7 @@ func (t TasksTool) output(task session.Task) string {
 	return view.TaskDetail(task, time.Now())
 }
 
-// wait leaves the result to the history, which delivers it exactly once.
+// wait does not return the result: the history delivers that, exactly once.
 func (t TasksTool) wait(ctx context.Context, id string, limit time.Duration) (string, error) {
 	var advice string
 	if most, limited := t.MaxWait(); limited {

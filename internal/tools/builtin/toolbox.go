@@ -17,9 +17,9 @@ type Toolbox struct {
 	Offered []model.Tool
 }
 
-// Pack offers all of belay's own tools. It leaves the servers' to be searched for if
+// NewToolbox offers all of belay's own tools. It leaves the servers' to be searched for if
 // their definitions would take over a tenth of the model's context.
-func Pack(j *journal.Journal, m *model.Model, own, servers []tool.Tool) Toolbox {
+func NewToolbox(j *journal.Journal, m *model.Model, own, servers []tool.Tool) Toolbox {
 	var (
 		usable []tool.Tool
 		tokens int64

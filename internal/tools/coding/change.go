@@ -114,7 +114,7 @@ func (s *changeSet) action(refusal error) (tool.Action, error) {
 	if s.readable(slices.Collect(maps.Values(s.files))...) {
 		return action, refusal
 	}
-	// The refusal quotes a file, which the model may not read without leave.
+	// The refusal quotes a file, which the model may not read without consent.
 	action.Run = func(context.Context, tool.Call) (tool.Result, error) { return tool.Result{}, refusal }
 	return action, nil
 }

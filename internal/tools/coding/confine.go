@@ -20,8 +20,8 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// A confinement is how one command runs, and what it needs for that.
-type confinement struct {
+// A sandboxing is how one command runs, and what it needs for that.
+type sandboxing struct {
 	sandbox *sandbox.Session
 	needs   []tool.Need
 	// plan is nil for a command that runs outside the sandbox.
@@ -32,12 +32,12 @@ type confinement struct {
 }
 
 // confine puts each command of the mode auto in the sandbox, and in the modes below it
-// each that only looks.
-func (s *Shell) confine(ctx context.Context, in shellInput, script permission.Script) (confinement, error) {
+// each that only reads.
+func (s *Shell) confine(ctx context.Context, in shellInput, script permission.Script) (sandboxing, error) {
 	policy := s.session.Policy()
-	c := confinement{sandbox: s.sandbox, needs: []tool.Need{{Access: tool.Execute, Target: in.Command}}}
-	readOnly := policy.Mode != permission.Auto
-	if policy.Mode == permission.Full || readOnly && (in.Interactive || !script.Looks()) || !confine.Proven().Files {
+	c := sandboxing{sandbox: s.sandbox, needs: []tool.Need{{Access: tool.Execute, Target: in.Command}}}
+	readOnly := policy.Mode != permission.ModeAuto
+	if policy.Mode == permission.ModeFull || readOnly && (in.Interactive || !script.OnlyReads()) || !confine.Proven().Files {
 		return c, nil
 	}
 	if in.Outside {
@@ -70,8 +70,8 @@ func needsUnder(plan sandbox.Plan, command string, script permission.Script, rea
 	need := tool.Need{Access: permission.ExecuteConfined, Target: command}
 	if readOnly {
 		need.Access = permission.ExecuteReadOnly
-	} else if plan.Denied != "" && !script.Looks() {
-		need.Access = tool.Execute // only the user's word keeps it from that path
+	} else if plan.Denied != "" && !script.OnlyReads() {
+		need.Access = tool.Execute // the sandbox cannot keep it from that path, so the user decides
 	}
 	if plan.Secret == "" || !script.ReadsUnnamed() {
 		return []tool.Need{need}
@@ -85,7 +85,7 @@ type starter func(runners *runner.Pool, spec runner.Spec, note func(output strin
 func noNote(string) string { return "" }
 
 // run opens the granted paths to the command.
-func (c confinement) run(ctx context.Context, granted []tool.Need, spec runner.Spec, start starter) (tool.Result, error) {
+func (c sandboxing) run(ctx context.Context, granted []tool.Need, spec runner.Spec, start starter) (tool.Result, error) {
 	plan := *c.plan
 	if err := os.MkdirAll(c.command.Temp, 0o700); err != nil {
 		return tool.Result{}, err
@@ -126,7 +126,7 @@ var blocked = plaintext.LazyRegexp(`(?i)permission denied|not permitted|read-onl
 	`failed to connect|connection refused|network is unreachable|name resolution|unsupported file type|can only add regular`)
 
 // explain tells the model of the sandbox, if that may be why a command has failed.
-func (c confinement) explain(output string, refusals []string) string {
+func (c sandboxing) explain(output string, refusals []string) string {
 	var limits string
 	switch {
 	case len(refusals) > 0:

@@ -61,7 +61,7 @@ func (in editInput) replacements() ([]replacement, error) {
 
 func (w *Writer) editTool() tool.Tool {
 	return typed.Tool[editInput]{
-		Name: EditTool, Page: page("edit"),
+		Name: EditTool, Page: description("edit"),
 		Display: func(in editInput) session.Display { return w.names.display("Edit", session.Editing, in.Path, 0) },
 		Prepare: func(ctx context.Context, in editInput) (tool.Action, error) {
 			all, err := in.replacements()
@@ -101,7 +101,7 @@ type writeInput struct{ Path, Content string }
 
 func (w *Writer) writeTool() tool.Tool {
 	return typed.Tool[writeInput]{
-		Name: "write", Page: page("write"),
+		Name: "write", Page: description("write"),
 		Display: func(in writeInput) session.Display { return w.names.display("Write", session.Editing, in.Path, 0) },
 		Prepare: func(ctx context.Context, in writeInput) (tool.Action, error) {
 			set := newChangeSet(w, in.Path)
@@ -121,9 +121,9 @@ func writeWhole(c *change, text string) error {
 	return nil
 }
 
-// Tracking counts what run does to these files as part of a call's change, so
+// TrackChanges counts what run does to these files as part of a call's change, so
 // that it neither stands in the way of an undo nor makes the next edit stale.
-func (w *Writer) Tracking(ctx context.Context, call string, paths []string, run func()) {
+func (w *Writer) TrackChanges(ctx context.Context, call string, paths []string, run func()) {
 	var files []undo.File
 	for _, path := range paths {
 		files = append(files, w.names.file(path))

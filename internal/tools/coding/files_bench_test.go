@@ -21,7 +21,7 @@ type readingHost struct {
 }
 
 func (r readingHost) Policy() permission.Policy {
-	return permission.Policy{Mode: permission.Ask, Roots: []string{r.root}}
+	return permission.Policy{Mode: permission.ModeAsk, Roots: []string{r.root}}
 }
 
 // BenchmarkGrep times the whole tool, permissions included.

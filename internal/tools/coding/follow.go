@@ -41,7 +41,7 @@ func FollowCommand(sessionFolder string, h session.Handle) tool.Func {
 }
 
 // followShell also reports whether the run's folder is of no more use.
-func followShell(ctx context.Context, call tool.Call, run *runner.Run, wakeOn string, note func(output string) string) (result tool.Result, spent bool, err error) {
+func followShell(ctx context.Context, call tool.Call, run *runner.Run, wakeOn string, note func(output string) string) (result tool.Result, disposable bool, err error) {
 	defer run.Leave()
 	stream := call.Stream(func(from int64) (string, int64) {
 		status := run.Peek()
@@ -64,16 +64,16 @@ func followShell(ctx context.Context, call tool.Call, run *runner.Run, wakeOn st
 	text := withExit(renderOutput(run, status, 0), status.Exit)
 	noted := note(text)
 	text += noted
-	spent = fits(text) && !status.Exit.MayHaveOrphans() && status.Size <= 2*maxRendered
+	disposable = fits(text) && !status.Exit.MayHaveOrphans() && status.Size <= 2*maxRendered
 	stream.End(func(from int64) string {
-		spent = false // a piece may have named the log
+		disposable = false // a piece may have named the log
 		return withExit(shortOutput(run, status, from, maxBytes), status.Exit) + noted
 	})
 	result = tool.Result{Content: session.Plain(text), IsError: status.Exit.Code != 0, WholeIn: logName(run, status)}
 	if status.Exit.Code >= 0 {
 		result.ExitCode = &status.Exit.Code
 	}
-	return result, spent, nil
+	return result, disposable, nil
 }
 
 // stopShell ends the command of a cancelled call. It returns a status, and no error, if

@@ -23,7 +23,7 @@ type globInput struct{ Pattern, Path string }
 
 func (s searcher) globTool() tool.Tool {
 	return typed.Tool[globInput]{
-		Name: "glob", Page: page("glob"), Parallel: true,
+		Name: "glob", Page: description("glob"), Parallel: true,
 		Display: func(in globInput) session.Display {
 			return s.names.display("Find "+in.Pattern+" in", session.Searching, in.Path, 0)
 		},
@@ -79,7 +79,7 @@ func nameBelow(f undo.File, path string) string {
 	return filepath.Join(f.Path, path[len(f.Real):])
 }
 
-// A listing is a result that ends in time, so that it is not cut in the middle.
+// A listing stops taking lines before the limit of a result, so that it is not cut in the middle.
 type listing struct {
 	lines, notes []string
 	size         int

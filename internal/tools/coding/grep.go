@@ -28,7 +28,7 @@ type grepInput struct {
 
 func (s searcher) grepTool() tool.Tool {
 	return typed.Tool[grepInput]{
-		Name: "grep", Page: page("grep"), Parallel: true,
+		Name: "grep", Page: description("grep"), Parallel: true,
 		Display: func(in grepInput) session.Display {
 			return s.names.display("Search for "+in.Pattern+" in", session.Searching, in.Path, 0)
 		},

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxPiece is the most that the model gets at a time of a command that runs on.
+	// maxPiece is the most that the model gets at a time of the output of a running command.
 	maxPiece = 8 << 10
 	// maxRendered is how much of each end of a command's output is read. It is far more
 	// than a result holds, since a progress bar folds to one line.

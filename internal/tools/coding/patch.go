@@ -42,7 +42,7 @@ func pathsIn(files []textedit.FilePatch) (names []string) {
 
 func (w *Writer) patchTool() tool.Tool {
 	return typed.Tool[patchInput]{
-		Name: PatchTool, Page: page(PatchTool),
+		Name: PatchTool, Page: description(PatchTool),
 		Display: func(in patchInput) session.Display {
 			files, _ := textedit.ParsePatch(in.Input) // Prepare reports it
 			display := session.Display{Activity: session.Editing}

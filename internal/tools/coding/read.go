@@ -49,7 +49,7 @@ type reader struct {
 
 func (r reader) tool() tool.Tool {
 	return typed.Tool[readInput]{
-		Name: "read", Page: page("read"), Parallel: true,
+		Name: "read", Page: description("read"), Parallel: true,
 		Display: func(in readInput) session.Display {
 			return r.names.display("Read", session.Reading, in.Path, in.withLines().Offset)
 		},

@@ -20,17 +20,18 @@ type runFolders struct {
 	// stored reports whether a call's result is on disk.
 	stored func(call string) bool
 
-	mu    sync.Mutex
-	spent []string // the calls whose folders hold nothing worth keeping
+	mu         sync.Mutex
+	disposable []string // the calls whose folders hold nothing worth keeping
 }
 
-// sweep removes the spent folders whose results are on disk, and then adds these calls' to them.
-func (r *runFolders) sweep(spent ...string) {
+// sweep removes the disposable folders whose results are on disk. It then marks the
+// folders of these calls as disposable.
+func (r *runFolders) sweep(disposable ...string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.spent = append(slices.DeleteFunc(r.spent, func(call string) bool {
+	r.disposable = append(slices.DeleteFunc(r.disposable, func(call string) bool {
 		return r.stored(call) && os.RemoveAll(runFolder(r.folder, call)) == nil
-	}), spent...)
+	}), disposable...)
 }
 
 // EndOrphans stops what the ended commands of a session have left running. It returns

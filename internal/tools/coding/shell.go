@@ -65,12 +65,12 @@ type command struct {
 	// script is Command as it was parsed, and program what runs it.
 	script   permission.Script
 	program  string
-	confined confinement
+	confined sandboxing
 }
 
 func (s *Shell) tool() tool.Tool {
 	return typed.Tool[shellInput]{
-		Name: ShellTool, Page: page("shell"),
+		Name: ShellTool, Page: description("shell"),
 		Display: func(in shellInput) session.Display {
 			return session.Display{Title: in.Command, Activity: session.Executing}
 		},
@@ -117,7 +117,7 @@ func (c *command) run(ctx context.Context, call tool.Call) (tool.Result, error) 
 	return start(s.runners, spec, noNote)
 }
 
-// shellEnv leaves nothing to wait for a person, and no cd to go astray.
+// shellEnv turns off pagers and prompts, which would wait for a person, and CDPATH, which could mislead a cd.
 func shellEnv() []string {
 	return append(redact.Environ(), "PATH="+loginpath.Get(), "CDPATH=", "TERM=dumb", "NO_COLOR=1",
 		"PAGER=cat", "GIT_PAGER=cat", "GH_PAGER=cat", "MANPAGER=cat", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0")
@@ -150,11 +150,11 @@ func (c *command) start(ctx context.Context, call tool.Call, runners *runner.Poo
 		return tool.Result{}, fmt.Errorf("the command did not run: %w", err)
 	}
 	c.shell.runs.sweep() // while the command runs, so that no one waits for it
-	result, spent, err := followShell(ctx, call, run, c.WakeOn, note)
-	if spent {
+	result, disposable, err := followShell(ctx, call, run, c.WakeOn, note)
+	if disposable {
 		c.shell.runs.sweep(call.ID())
 	}
-	runners.Warm() // commands come in runs
+	runners.Warm() // another command is likely to follow
 	return result, err
 }
 

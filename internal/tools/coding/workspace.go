@@ -86,10 +86,10 @@ func (w *Workspace) Tools() []tool.Tool {
 }
 
 //go:embed tools/*.md
-var pages embed.FS
+var descriptions embed.FS
 
-func page(name string) string {
-	text, err := pages.ReadFile("tools/" + name + ".md")
+func description(name string) string {
+	text, err := descriptions.ReadFile("tools/" + name + ".md")
 	if err != nil {
 		panic(err) // a test builds every tool
 	}

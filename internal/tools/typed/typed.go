@@ -1,5 +1,5 @@
-// Package typed owns the step from a built-in tool's page of prose and its Go
-// type of arguments to a [tool.Tool].
+// Package typed has what belay's own code needs to implement package tool: building a
+// [tool.Tool] from a description and a Go type of arguments, and a [tool.Call] outside a session.
 package typed
 
 import (

@@ -31,7 +31,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T) *rig {
-	r := &rig{t: t, policy: permission.Policy{Mode: permission.Ask}}
+	r := &rig{t: t, policy: permission.Policy{Mode: permission.ModeAsk}}
 	r.fetcher = &fetcher{consent: r, network: network{
 		proxy: http.ProxyURL(nil), timeLimit: time.Minute,
 		lookup: func(_ context.Context, _, host string) ([]netip.Addr, error) {
@@ -198,12 +198,12 @@ func TestRedirects(t *testing.T) {
 
 	r.answer = errors.New("no")
 	contains(t, r.get(first.URL+"?to="+other.URL, 0), "error: ", "redirects to "+other.URL+": no")
-	r.policy = permission.Policy{Mode: permission.Full, Deny: permission.Parse([]string{"fetch:" + otherHost})}
+	r.policy = permission.Policy{Mode: permission.ModeFull, Deny: permission.Parse([]string{"fetch:" + otherHost})}
 	contains(t, r.get(first.URL+"?to="+other.URL, 0), "deny this")
 	if other.requests.Load() != 0 {
 		t.Error("a redirect was followed without consent")
 	}
-	r.policy = permission.Policy{Mode: permission.Ask, Allow: permission.Parse([]string{"fetch:" + otherHost})}
+	r.policy = permission.Policy{Mode: permission.ModeAsk, Allow: permission.Parse([]string{"fetch:" + otherHost})}
 	contains(t, r.get(first.URL+"?to="+other.URL, 0), "arrived at "+otherHost)
 	if len(r.asked) != 1 || r.asked[0] != otherHost {
 		t.Errorf("asked about %q", r.asked)
@@ -218,7 +218,7 @@ func TestPublicSiteCannotRedirectToAPrivateOne(t *testing.T) {
 	proxy, local, r := serve(t, redirects), serve(t, redirects), newRig(t)
 	through, _ := url.Parse(proxy.URL)
 	r.network.proxy = http.ProxyURL(through)
-	r.policy.Mode = permission.Full
+	r.policy.Mode = permission.ModeFull
 	contains(t, r.get("http://docs.example/?to=http://cdn.example/", 0), "arrived at cdn.example")
 	for _, to := range []string{local.URL, "http://localhost/", "http://intranet.example/"} {
 		contains(t, r.get("http://docs.example/?to="+to, 0), errPrivate.Error())

@@ -11,14 +11,14 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// This file holds what follows when a task's end has overtaken its cancellation. A
-// cancel ends the call at once, and only then learns how the task stands.
+// A cancel ends a call at once, and only then learns the state of its task. This file
+// deals with a task that turns out to have ended before the cancel reached it.
 
 func (c *call) wasCancelledTask() bool {
 	return journal.Get(c.journal, func(tx *journal.Tx) bool { return c.state.In(tx).cancelled != nil })
 }
 
-// confirmCancel follows the return of a cancelled task's function. Without an error,
+// confirmCancel runs after a cancelled task's function has returned. Without an error,
 // result is that of a task which had ended first.
 func (c *call) confirmCancel(tx *journal.Tx, was *fold.OpenCall, result tool.Result, err error) {
 	listed := c.state.In(tx).listed

@@ -8,20 +8,20 @@ import (
 	"github.com/belay/belay/internal/tools/coding"
 )
 
-// A Narrowing takes tools away from a subagent. Its entries are names or globs, in any
+// A ToolFilter takes tools away from a subagent. Its entries are names or globs, in any
 // letter case. The zero value takes none.
-type Narrowing struct {
+type ToolFilter struct {
 	// Only is nil for all tools, and empty for none.
 	Only    []string `json:"only,omitzero"`
 	Without []string `json:"without,omitempty"`
 }
 
-func (n Narrowing) leaves(name string) bool {
-	return (n.Only == nil || names(n.Only, name)) && !names(n.Without, name)
+func (f ToolFilter) allows(name string) bool {
+	return (f.Only == nil || matchesAny(f.Only, name)) && !matchesAny(f.Without, name)
 }
 
-func names(patterns []string, name string) bool {
-	if name == coding.PatchTool && names(patterns, coding.EditTool) { // some models edit with it
+func matchesAny(patterns []string, name string) bool {
+	if name == coding.PatchTool && matchesAny(patterns, coding.EditTool) { // some models edit with it
 		return true
 	}
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
@@ -32,5 +32,5 @@ func names(patterns []string, name string) bool {
 
 // HasTool reports whether the session, and each that it works for, may use a tool.
 func (s *Scope) HasTool(name string) bool {
-	return !slices.ContainsFunc(s.parents, func(outer parent) bool { return !outer.Tools.leaves(name) })
+	return !slices.ContainsFunc(s.parents, func(outer parent) bool { return !outer.Tools.allows(name) })
 }

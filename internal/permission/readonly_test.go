@@ -20,7 +20,7 @@ func TestLooks(t *testing.T) {
 		},
 	} {
 		for _, command := range commands {
-			if ParseScript(command).Looks() != want {
+			if ParseScript(command).OnlyReads() != want {
 				t.Errorf("Looks(%q) is not %v", command, want)
 			}
 		}

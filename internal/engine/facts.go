@@ -14,9 +14,9 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// brief tells the model the facts of its surroundings that it does not know yet. They
+// recordFacts tells the model the facts of its surroundings that it does not know yet. They
 // are messages, since a change to the system prompt would spoil the provider's cache.
-func (l *loop) brief() {
+func (l *loop) recordFacts() {
 	mode := explainModeToModel(l.scope.Grants.Mode(), l.isSubagent())
 	if l.scope.ReadOnly() {
 		mode = "For now you can only read and search, and nothing can be changed: the user's command is read only."
@@ -30,48 +30,48 @@ func (l *loop) brief() {
 	instructions := l.scope.Servers.Instructions()
 	l.journal.Update(func(tx *journal.Tx) {
 		for _, fact := range facts {
-			state(tx, fact)
+			recordFact(tx, fact)
 		}
-		stateServers(tx, instructions)
+		recordServerFact(tx, instructions)
 	})
 }
 
-// state logs a fact, unless the model has it already.
-func state(tx *journal.Tx, fact session.Fact) {
+// recordFact logs a fact, unless the model has it already.
+func recordFact(tx *journal.Tx, fact session.Fact) {
 	if fact.Text != "" && fact.Text != tx.History.Fact(fact.Topic) {
 		tx.Record(fact)
 	}
 }
 
-// stateServers logs the MCP servers' instructions, or that the earlier ones are void.
-func stateServers(tx *journal.Tx, instructions string) {
+// recordServerFact logs the MCP servers' instructions, or that the earlier ones are void.
+func recordServerFact(tx *journal.Tx, instructions string) {
 	const topic = "mcp"
 	switch {
 	case instructions != "":
-		state(tx, session.Fact{Topic: topic, Text: "The MCP servers' instructions, in place of any earlier ones:\n" + instructions})
+		recordFact(tx, session.Fact{Topic: topic, Text: "The MCP servers' instructions, in place of any earlier ones:\n" + instructions})
 	case tx.History.Fact(topic) != "":
-		state(tx, session.Fact{Topic: topic, Text: "The MCP servers' earlier instructions no longer hold."})
+		recordFact(tx, session.Fact{Topic: topic, Text: "The MCP servers' earlier instructions no longer hold."})
 	}
 }
 
 func explainModeToModel(mode permission.Mode, isSubagent bool) string {
 	var allows string
 	switch mode {
-	case permission.Plan:
+	case permission.ModePlan:
 		allows = "you can read and search, and nothing can be changed."
 		if !isSubagent {
 			allows += " When you have a plan, offer it with propose_plan."
 		}
-	case permission.Ask:
+	case permission.ModeAsk:
 		allows = "you read and search the project freely; the user is asked about edits and most commands."
-	case permission.Edit:
+	case permission.ModeEdit:
 		allows = "you read and edit the project freely; the user is asked about most commands."
-	case permission.Auto:
+	case permission.ModeAuto:
 		allows = "you read and edit the project freely. Commands run unasked in a sandbox that writes only to the project, temp and build caches."
 		if !confine.Proven().Files {
 			allows = "you read and edit the project freely. This system has no sandbox, so the user is asked about commands."
 		}
-	case permission.Full:
+	case permission.ModeFull:
 		allows = "all runs unasked and unconfined, unless the user's rules deny it, so take care."
 	}
 	return fmt.Sprintf("The mode is %s: %s", mode, allows)

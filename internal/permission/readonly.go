@@ -11,10 +11,10 @@ import (
 )
 
 var (
-	// With the readers, these only look, unless an option in notLooking says otherwise.
+	// With the readers, these only read, unless an option in notReadOnly says otherwise.
 	lookers = strings.Fields("pwd find tree rg egrep fgrep sort uniq tac rev column comm paste jq sed")
-	// notLooking are the options that write, run a program, or follow links out of the project.
-	notLooking = sync.OnceValue(func() map[string]*regexp.Regexp {
+	// notReadOnly are the options that write, run a program, or follow links out of the project.
+	notReadOnly = sync.OnceValue(func() map[string]*regexp.Regexp {
 		grep := regexp.MustCompile(`^-([a-zA-Z]*R|-dereference)`)
 		fromList := regexp.MustCompile(`^-(-files0?-from|f$)`)
 		return map[string]*regexp.Regexp{
@@ -48,12 +48,12 @@ func ParseScript(source string) (s Script) {
 	return s
 }
 
-// Looks reports whether the script is an ordinary way to look at files.
-func (s Script) Looks() bool {
-	return s.isPassive() && slices.ContainsFunc(s.parsed.commands, command.looks)
+// OnlyReads reports whether the script is an ordinary way to read files.
+func (s Script) OnlyReads() bool {
+	return s.isPassive() && slices.ContainsFunc(s.parsed.commands, command.onlyReads)
 }
 
-// ChangesNothing reports whether the script only looks, prints or waits, and leaves nothing running.
+// ChangesNothing reports whether the script only reads, prints or waits, and leaves nothing running.
 func (s Script) ChangesNothing() bool { return s.isPassive() && !s.parsed.detaches }
 
 func (s Script) isPassive() bool {
@@ -64,16 +64,16 @@ func (s Script) isPassive() bool {
 
 func (c command) isPassive() bool {
 	name := program(c.argv[0])
-	return c.hasPlainEnv() && (c.looks() || name == "cd" || slices.Contains(wordOnly, name))
+	return c.hasPlainEnv() && (c.onlyReads() || name == "cd" || slices.Contains(wordOnly, name))
 }
 
 func (c command) hasPlainEnv() bool {
 	return !slices.ContainsFunc(c.env, func(w word) bool { return !plainVariable().MatchString(w.text) })
 }
 
-func (c command) looks() bool {
+func (c command) onlyReads() bool {
 	name, args := program(c.argv[0]), c.argv[1:]
-	option := notLooking()[name]
+	option := notReadOnly()[name]
 	switch {
 	case c.hazardIn(args), option != nil && slices.ContainsFunc(args, func(w word) bool { return option.MatchString(w.text) }):
 		return false
