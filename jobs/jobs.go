@@ -1,9 +1,8 @@
-// Package jobs owns the job server, which offers commands and Go functions to
-// any MCP client as durable tasks.
+// Package jobs is the job server, which offers commands and Go functions to any MCP client as durable
+// tasks.
 //
-// A command runs under a detached runner, and so outlives its server. The
-// runner is the program that imports this package: it is started again with a
-// special argument, and takes over before main.
+// A command runs under a detached runner, and so outlives its server. The runner is the program that
+// imports this package: it is started again with a special argument, and takes over before main.
 package jobs
 
 import (
@@ -26,7 +25,7 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// ErrConfig is wrapped by the errors that a change to the jobs would mend.
+// ErrConfig is wrapped by the errors that a change to the jobs' configuration would fix.
 var ErrConfig = errors.New("bad jobs")
 
 // Options configure a server. It needs a File, or Jobs, or both.
@@ -68,8 +67,7 @@ type Server struct {
 	reloading  sync.WaitGroup
 }
 
-// Open takes up the tasks that earlier servers left, and returns a server,
-// which must be closed.
+// Open adopts the tasks that earlier servers left, and returns a server, which must be closed.
 func Open(ctx context.Context, opts Options) (*Server, error) {
 	setup, err := opts.resolve()
 	if err != nil {
@@ -78,7 +76,7 @@ func Open(ctx context.Context, opts Options) (*Server, error) {
 	s := &Server{metrics: server.NewMetrics(), access: access{tokens: server.NewTokens(setup.Tokens), hasTokens: len(setup.Tokens) > 0}}
 	setup.Observe = s.observe
 	if opts.File != "" {
-		opts.File = setup.Source // the program may change its folder
+		opts.File = setup.Source // absolute, since the program may change its working directory
 		// Before the store opens, which can take a while: a change meanwhile must not be missed.
 		s.watch = newFileWatch(opts.File, setup.State)
 	}
@@ -162,7 +160,7 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 // It drops a client that stalls for 30 seconds. Only the [http.Server] can do so before
 // the headers have come: set its ReadHeaderTimeout.
 func (s *Server) Handler() http.Handler {
-	s.access.expose() // there is no telling where the caller listens
+	s.access.expose() // the caller may listen on any address
 	return s.handler()
 }
 
@@ -170,8 +168,8 @@ func (s *Server) handler() http.Handler {
 	return server.Handler(s.backend, s.access.tokens, s.metrics)
 }
 
-// Close stops the server. Its commands run on, unless the file says onExit: stop.
-// Jobs that cannot are given until the file's stopAfter, or the end of ctx.
+// Close stops the server. Its commands keep running, unless the file says onExit: stop. Jobs that must end
+// with the server get until the file's stopAfter, or the end of ctx.
 func (s *Server) Close(ctx context.Context) error {
 	s.stopReload()
 	s.reloading.Wait()

@@ -36,14 +36,14 @@ func (a *access) expose() (hasTokens bool) {
 	return a.hasTokens
 }
 
-// replace sets the tokens if they are safe, and the rest of the file is taken too.
-func (a *access) replace(tokens map[string]string, takeRest func() error) error {
+// replace sets the tokens, if that is safe and applyRest, which applies the rest of the file, succeeds.
+func (a *access) replace(tokens map[string]string, applyRest func() error) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.exposed && len(tokens) == 0 {
 		return errors.New(`without "tokens:", anyone who reaches the server could run its jobs; keep one, or restart it on loopback`)
 	}
-	if err := takeRest(); err != nil {
+	if err := applyRest(); err != nil {
 		return err
 	}
 	a.hasTokens = len(tokens) > 0
@@ -65,7 +65,7 @@ func newFileWatch(path, state string) *fileWatch {
 	return w
 }
 
-// renew is needed after each change, since a link may lead elsewhere now.
+// renew must be called after each change, since a symbolic link may now lead elsewhere.
 func (w *fileWatch) renew() {
 	if err := w.file.Set([]string{w.path}); err != nil {
 		slog.Warn("changes to the jobs may go unnoticed: restart the server after one", "file", w.path, "error", err)
@@ -80,7 +80,7 @@ func (w *fileWatch) close() {
 	w.watcher.Close()
 }
 
-// reloadOnChange takes each new version of the file until ctx ends.
+// reloadOnChange applies each new version of the file until ctx ends.
 func (s *Server) reloadOnChange(ctx context.Context, opts Options) {
 	for {
 		select {

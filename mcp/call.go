@@ -20,7 +20,7 @@ type Tool struct {
 	Name, Description string
 	// Schema is the JSON Schema of the arguments.
 	Schema json.RawMessage
-	// ReadOnly is the server's own word that the tool changes nothing.
+	// ReadOnly is the server's claim that the tool changes nothing.
 	ReadOnly bool
 }
 
@@ -33,11 +33,11 @@ func (c *Client) Tools() []Tool {
 	return tools
 }
 
-// CallOptions say how to take part in a call. Any may be left out.
+// CallOptions are a call's callbacks. Either may be nil.
 type CallOptions struct {
-	// Progress is told when the call becomes a task, and how far it is. taskID is
-	// empty until then. It runs on the goroutine of [Client.Call] and may use the
-	// client. While it runs, newer reports replace older ones.
+	// Progress is called when the call becomes a task, and when it makes progress. taskID is empty until
+	// it is a task. It runs on the goroutine of [Client.Call] and may use the client. While it runs, newer
+	// reports replace older ones.
 	Progress func(taskID string, progress session.Progress)
 	// Ask answers the server's questions, perhaps several at once, and must return
 	// when its context ends. Without it, they are declined.
@@ -71,7 +71,7 @@ func (c *Client) Call(ctx context.Context, name string, arguments json.RawMessag
 		result tool.Result
 		err    error
 	)
-	l := newLink(opts.Ask)
+	l := newCallbacks(opts.Ask)
 	go func() {
 		defer l.close()
 		result, err = c.server.Call(ctx, l, listed, arguments)
@@ -92,29 +92,29 @@ type report struct {
 	progress session.Progress
 }
 
-// A link is the [tool.Call] of one request.
-type link struct {
+// callbacks is the [tool.Call] of one request.
+type callbacks struct {
 	typed.NoSession
 	id  string
 	ask func(context.Context, session.Question) (session.Answer, error)
-	// reports holds the newest that has not been read.
+	// reports holds the newest unread report.
 	reports chan report
 
 	mu   sync.Mutex
 	last report
 }
 
-func newLink(ask func(context.Context, session.Question) (session.Answer, error)) *link {
-	return &link{id: rand.Text(), ask: ask, reports: make(chan report, 1)}
+func newCallbacks(ask func(context.Context, session.Question) (session.Answer, error)) *callbacks {
+	return &callbacks{id: rand.Text(), ask: ask, reports: make(chan report, 1)}
 }
 
-func (l *link) ID() string { return l.id }
+func (l *callbacks) ID() string { return l.id }
 
-func (l *link) Accept(h session.Handle) { l.publish(func(r *report) { r.taskID = h.TaskID }) }
+func (l *callbacks) Accept(h session.Handle) { l.publish(func(r *report) { r.taskID = h.TaskID }) }
 
-func (l *link) Report(p session.Progress) { l.publish(func(r *report) { r.progress = p }) }
+func (l *callbacks) Report(p session.Progress) { l.publish(func(r *report) { r.progress = p }) }
 
-func (l *link) publish(change func(*report)) {
+func (l *callbacks) publish(change func(*report)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	change(&l.last)
@@ -126,12 +126,12 @@ func (l *link) publish(change func(*report)) {
 	l.reports <- l.last
 }
 
-func (l *link) Ask(ctx context.Context, q session.Question) (session.Answer, error) {
+func (l *callbacks) Ask(ctx context.Context, q session.Question) (session.Answer, error) {
 	if l.ask == nil {
 		return session.Answer{Verdict: session.Declined}, nil
 	}
 	return l.ask(ctx, q)
 }
 
-// close is for after the call, when nothing reports any more.
-func (l *link) close() { close(l.reports) }
+// close must be called after the call, when nothing reports any more.
+func (l *callbacks) close() { close(l.reports) }

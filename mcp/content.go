@@ -18,7 +18,7 @@ type Argument struct {
 	Required          bool
 }
 
-// A Message is one of a prompt's.
+// A Message is one message of a prompt.
 type Message struct {
 	// Role is "user" or "assistant".
 	Role    string
@@ -40,7 +40,7 @@ func (c *Client) Prompts() []Prompt {
 
 // ReadPrompt returns a prompt's messages for these arguments.
 func (c *Client) ReadPrompt(ctx context.Context, name string, arguments map[string]string) ([]Message, error) {
-	found, err := c.server.GetPrompt(ctx, newLink(nil), name, arguments)
+	found, err := c.server.GetPrompt(ctx, newCallbacks(nil), name, arguments)
 	var messages []Message
 	for _, m := range found {
 		messages = append(messages, Message(m))
@@ -56,7 +56,7 @@ type Resource struct {
 
 // Resources asks the server for its resources and its templates.
 func (c *Client) Resources(ctx context.Context) ([]Resource, error) {
-	found, err := c.server.Resources(ctx, newLink(nil))
+	found, err := c.server.Resources(ctx, newCallbacks(nil))
 	var resources []Resource
 	for _, r := range found {
 		resources = append(resources, Resource(r))
@@ -66,5 +66,5 @@ func (c *Client) Resources(ctx context.Context) ([]Resource, error) {
 
 // ReadResource returns a resource's contents.
 func (c *Client) ReadResource(ctx context.Context, uri string) ([]session.Part, error) {
-	return c.server.ReadResource(ctx, newLink(nil), uri)
+	return c.server.ReadResource(ctx, newCallbacks(nil), uri)
 }

@@ -108,9 +108,8 @@ func (s Server) entry() (entry config.Server, err error) {
 	return entry, err
 }
 
-// Close ends the connection, and the server's process if there is one, which is
-// killed when ctx ends. Open calls fail, but their tasks are not cancelled: those
-// of a server that lives on can still be asked about.
+// Close ends the connection, and the server's process if there is one, which is killed when ctx ends. Open
+// calls fail, but their tasks are not cancelled: if the server keeps running, they can still be queried.
 func (c *Client) Close(ctx context.Context) {
 	c.endOpen()
 	c.server.Close(ctx)

@@ -7,7 +7,7 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// A Task is a call that runs on at its server.
+// A Task is a call that keeps running on its server.
 type Task struct {
 	ID      string
 	State   session.TaskState
@@ -31,7 +31,7 @@ func (c *Client) Tasks(ctx context.Context) ([]Task, error) {
 	return tasks, err
 }
 
-// Task returns where a task stands. Another client may have started it.
+// Task returns a task's status. Another client may have started it.
 func (c *Client) Task(ctx context.Context, id string) (Task, error) {
 	t, err := c.server.GetTask(ctx, id)
 	return taskOf(t), err

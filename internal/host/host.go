@@ -1,5 +1,5 @@
-// Package host owns the belay that keeps sessions at work without their editor: starting
-// it outside the editor's process tree, its socket, and its end.
+// Package host runs a host: a belay that keeps sessions working without their editor. It starts one
+// outside the editor's process tree, serves its socket, and decides when it exits.
 package host
 
 import (
@@ -49,9 +49,9 @@ func Serve(ctx context.Context, opts engine.Options, ready io.Writer) (err error
 	return errors.Join(err, registry.Close(closing))
 }
 
-// listen makes a socket in a new folder that only the user can enter. That is not in
-// the state folder, which may be on NFS or have too long a path, nor in the user's
-// runtime folder, which goes at the last logout.
+// listen makes a socket in a new folder that only the user can enter. The state folder would not do, since
+// it may be on NFS or have too long a path. Nor would the user's runtime folder, which is removed at the
+// last logout.
 func listen() (_ *net.UnixListener, remove func(), err error) {
 	const pattern = "belay-host-"
 	dir, err := os.MkdirTemp(sharedTemp(), pattern)

@@ -55,11 +55,11 @@ func Dial(socket string) (*net.UnixConn, error) {
 	return net.DialUnix("unix", nil, &net.UnixAddr{Name: socket})
 }
 
-// lastWords is how long a host gets to answer what an editor sent before it left.
-const lastWords = 4500 * time.Millisecond
+// drainTimeout is how long a host gets to answer what an editor sent before it left.
+const drainTimeout = 4500 * time.Millisecond
 
-// Relay copies between an editor and its host until either goes or ctx ends. It
-// fails if the host goes first.
+// Relay copies between an editor and its host until either disconnects or ctx ends. It fails if the host
+// disconnects first.
 func Relay(ctx context.Context, conn *net.UnixConn, in io.Reader, out io.Writer) error {
 	defer conn.Close()
 	leaving, leave := context.WithCancel(ctx)
@@ -80,13 +80,13 @@ func Relay(ctx context.Context, conn *net.UnixConn, in io.Reader, out io.Writer)
 		_ = conn.CloseWrite()
 		select {
 		case <-ended: //nolint:errcheck // the editor has gone
-		case <-time.After(lastWords):
+		case <-time.After(drainTimeout):
 		}
 	}
 	return nil
 }
 
-// pump copies until from ends in any way, and returns only an error of writing.
+// pump copies until reading ends for any reason. It returns only write errors.
 func pump(to io.Writer, from io.Reader) error {
 	buffer := make([]byte, 64<<10)
 	for {

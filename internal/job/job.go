@@ -1,5 +1,5 @@
-// Package job owns the words that the job server's parts share: its MCP server,
-// which speaks MCP, and its queue, which stores and runs tasks.
+// Package job has the types that the job server's parts share: package server, which speaks MCP, and
+// package queue, which stores and runs tasks.
 package job
 
 import (
@@ -26,20 +26,20 @@ type Tool struct {
 
 // A Request asks for a job to be run.
 type Request struct {
-	// ID is for the task, and must be new and fit to name a folder. If it is empty, one is made.
+	// ID is the task's. It must be new, and valid as a folder name. If it is empty, one is generated.
 	ID string
 	// Principal is who asks. It is empty on stdio, and on HTTP without tokens.
 	Principal string
 	Tool      string
 	Arguments json.RawMessage
-	// TTL is the client's wish, or zero.
+	// TTL is what the client asked for, or zero.
 	TTL time.Duration
 }
 
 // QueuedMessage is what people read about a task that waits for a worker. Code reads [Task.Queued].
 const QueuedMessage = "queued"
 
-// A Task is one run of a job. One that waits in the queue is working too.
+// A Task is one run of a job. MCP has no state for queued, so a queued task's State is working.
 type Task struct {
 	ID string `json:"-"`
 	// Queued is set while it waits for a worker. A store keeps it in a column, not in the JSON.
@@ -56,7 +56,7 @@ type Task struct {
 	Result *Result `json:"result,omitempty"`
 }
 
-// A Result is what a job came to.
+// A Result is a job's output.
 type Result struct {
 	Content []session.Part `json:"content"`
 	IsError bool           `json:"isError,omitempty"`
@@ -64,14 +64,14 @@ type Result struct {
 	ExitCode *int `json:"exitCode,omitempty"`
 }
 
-// The reasons for refusing a request. The error that wraps one says more.
+// These are the reasons for refusing a request. An error that wraps one gives details.
 var (
-	// ErrNoTask stands alike for a task that never was, has expired or is another's.
+	// ErrNoTask is the same for a task that never existed, has expired or belongs to another principal.
 	ErrNoTask    = errors.New("task not found")
 	ErrNoTool    = errors.New("no such tool")
 	ErrArguments = errors.New("invalid arguments")
 	ErrFull      = errors.New("the queue is full")
-	// ErrUnavailable may pass, and the request can then be made again.
+	// ErrUnavailable is temporary, and the request can be retried.
 	ErrUnavailable = errors.New("the job server cannot reach its database; try again in a moment")
 )
 

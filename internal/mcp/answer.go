@@ -13,7 +13,7 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// Each question is stored and opens a dialog, so a call may not flood the user.
+// Each question is stored and opens a dialog, so these limits keep a call from flooding the user.
 const (
 	maxAsking   = 32
 	maxQuestion = 1 << 20
@@ -40,8 +40,8 @@ func (c *call) Answer(ctx context.Context, key string, r task.Request) (json.Raw
 	return nil, notOffered(r.Method)
 }
 
-// isWebURL reports whether an address is a web page's, and reads as what it is. An
-// editor hands other schemes to whichever program claims them.
+// isWebURL reports whether an address is an http or https URL with no hidden characters. An editor hands
+// other schemes to whichever program claims them.
 func isWebURL(address string) bool {
 	u, err := url.Parse(address)
 	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && redact.Visible(address) == address

@@ -31,7 +31,7 @@ func (s *Client) newCall(ctx context.Context, toolCall tool.Call) (c *call, done
 	return c, s.router.Add(toolCall.ID(), c)
 }
 
-// Progress implements [route.Call].
+// Progress implements [callReceiver].
 func (c *call) Progress(done, total float64, message string) {
 	c.timeout.restart()
 	c.progress.notified(done, total, message)
@@ -65,7 +65,7 @@ func (c *call) run(ctx context.Context, l ToolInfo, input json.RawMessage) (tool
 	return c.follow(ctx, first.ID, dialect, conn, first)
 }
 
-// onConnection sends a new request, and sends it again only if it cannot have run.
+// onConnection connects and sends a request. It sends it a second time only if the first cannot have run.
 func (c *call) onConnection(ctx context.Context, send func(*dial.Conn) (json.RawMessage, error)) (conn *dial.Conn, reply json.RawMessage, err error) {
 	name := c.client.entry.Name
 	done, err := c.client.supervisor.Admit()
@@ -102,10 +102,10 @@ func (c *call) callTool(ctx context.Context, conn *dial.Conn, l ToolInfo, input 
 	return reply, err
 }
 
-// maxRounds ends a server that never stops asking.
+// maxRounds gives up on a server that never stops asking for input.
 const maxRounds = 10
 
-// rounds sends a request, and again with the answers for as long as the server asks for input.
+// rounds sends a request, and resends it with the answers for as long as the server asks for input.
 func (c *call) rounds(ctx context.Context, conn *dial.Conn, r dial.Request, params callParams) (json.RawMessage, error) {
 	for range maxRounds {
 		reply, err := c.exchange(ctx, conn, r, params)
@@ -127,7 +127,7 @@ func (c *call) rounds(ctx context.Context, conn *dial.Conn, r dial.Request, para
 	return nil, dial.Permanent(fmt.Errorf("the server still asks for input after %d rounds", maxRounds))
 }
 
-// withURLsToVisit adds to an old-era refusal the pages that the user must visit first.
+// withURLsToVisit adds to a legacy server's error the URLs that the user must visit first.
 func withURLsToVisit(err error) error {
 	const visitRequired = -32042
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == visitRequired {

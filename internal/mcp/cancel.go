@@ -16,11 +16,11 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// cancelRetryLimit is how long belay goes on trying after it has reported a failure.
+// cancelRetryLimit is how long belay keeps retrying a cancellation after it has reported the failure.
 const cancelRetryLimit = time.Hour
 
-// cancel sends tasks/cancel, and frees the task's connection. It waits through a
-// short outage, and after a longer one tries on in the background.
+// cancel sends tasks/cancel, and frees the task's connection. It waits through a short outage, and after a
+// longer one keeps retrying in the background.
 //
 // It returns the task's result if the task had ended first.
 func (t *remoteTask) cancel() (*tool.Result, error) {
@@ -30,7 +30,7 @@ func (t *remoteTask) cancel() (*tool.Result, error) {
 	if err == nil || refused {
 		result = t.collect()
 	}
-	// InvalidParams means that the task has ended or is gone, which is as good.
+	// InvalidParams means that the task has ended or is gone, which counts as cancelled.
 	if err == nil || result != nil || refused && refusal.Code == jsonrpc.InvalidParams {
 		t.bind(nil)
 		return result, nil
@@ -48,8 +48,8 @@ func (t *remoteTask) cancel() (*tool.Result, error) {
 	return nil, errors.New(text)
 }
 
-// collect returns nil unless the task has completed or failed. The reply to a
-// cancellation does not tell: the extension's is empty either way.
+// collect returns the task's result, or nil unless it has completed or failed. The reply to a cancellation
+// does not say which: the extension's is empty either way.
 func (t *remoteTask) collect() *tool.Result {
 	ctx, stop := context.WithTimeout(t.client.work.Context(), cancelTimeout)
 	defer stop()

@@ -12,10 +12,10 @@ import (
 	"github.com/belay/belay/internal/mcp/dial"
 )
 
-// refreshWait is how long after a list has changed [catalog.Await] waits for it.
+// refreshWait is the longest that [catalog.Await] waits, counted from the change of a list.
 const refreshWait = 2 * time.Second
 
-// Offers are a server's lists. They are replaced whole, and never changed.
+// Offers are what a server offers. The value is replaced whole, and never modified.
 type Offers struct {
 	// Tools are sorted by name, and lack those that the entry hides.
 	Tools        []ToolInfo
@@ -28,12 +28,13 @@ type Offers struct {
 // catalogOptions configure a [catalog].
 type catalogOptions struct {
 	Entry dial.Entry
-	// Changed is called after each reading.
+	// Changed is called each time that the lists have been read.
 	Changed func()
 	Warn    func(text string)
 }
 
-// A catalog has a server's newest lists.
+// A catalog caches a server's lists of tools and prompts. They outlast a connection, and are read again
+// when they change.
 type catalog struct {
 	opts catalogOptions
 	work *lifetime.Group
@@ -57,7 +58,7 @@ func (c *catalog) Offers() Offers {
 	return c.offers
 }
 
-// Read replaces the lists. After an error the old ones stand.
+// Read replaces the lists. After an error the old ones are kept.
 func (c *catalog) Read(ctx context.Context, conn *dial.Conn) (err error) {
 	caps := conn.Capabilities()
 	o := Offers{HasResources: caps.Resources != nil, Instructions: conn.Instructions()}
@@ -73,8 +74,8 @@ func (c *catalog) Read(ctx context.Context, conn *dial.Conn) (err error) {
 		}
 	}
 	o.Tools = slices.DeleteFunc(o.Tools, func(t ToolInfo) bool { return !c.isOffered(conn, t) })
-	// A server's own order may change from one listing to the next, and would
-	// take the provider's prompt cache with it.
+	// A server's own order may change between listings, which would invalidate the provider's prompt
+	// cache.
 	slices.SortStableFunc(o.Tools, func(a, b ToolInfo) int { return cmp.Compare(a.Name, b.Name) })
 	o.Tools = slices.CompactFunc(o.Tools, func(a, b ToolInfo) bool { return a.Name == b.Name })
 	c.mu.Lock()
@@ -84,7 +85,7 @@ func (c *catalog) Read(ctx context.Context, conn *dial.Conn) (err error) {
 	return nil
 }
 
-// Subscribe asks a new-era server to tell of changes. An old one does so unasked.
+// Subscribe asks a modern server to announce changes. A legacy one does so without being asked.
 func (c *catalog) Subscribe(conn *dial.Conn) {
 	caps := conn.Capabilities()
 	wanted := dial.Filter{Tools: caps.Tools != nil && caps.Tools.ListChanged, Prompts: caps.Prompts != nil && caps.Prompts.ListChanged}
@@ -93,8 +94,8 @@ func (c *catalog) Subscribe(conn *dial.Conn) {
 	}
 }
 
-// Refresh reads the lists again, once for any number of calls that come
-// meanwhile. It does not block.
+// Refresh reads the lists again in the background. Calls during a refresh cause one more, however many
+// they are.
 func (c *catalog) Refresh(connect func(context.Context) (*dial.Conn, error)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -108,7 +109,7 @@ func (c *catalog) Refresh(connect func(context.Context) (*dial.Conn, error)) {
 		for c.takeStale() {
 			ctx, cancel := context.WithTimeout(c.work.Context(), c.opts.Entry.ConnectLimit())
 			if conn, err := connect(ctx); err == nil {
-				_ = c.Read(ctx, conn) // the old lists stand
+				_ = c.Read(ctx, conn) // on failure the old lists are kept
 			}
 			cancel()
 		}

@@ -26,7 +26,8 @@ type ToolInfo struct {
 	} `json:"execution"`
 }
 
-// ForHeaders returns the tool as mcp-go wants it to find x-mcp-header, or nil if it has none.
+// ForHeaders returns the tool in the form in which mcp-go looks for x-mcp-header, or nil if it has no such
+// annotation.
 func (l ToolInfo) ForHeaders() *mcpgo.Tool {
 	if !strings.Contains(string(l.Schema), "x-mcp-header") {
 		return nil
@@ -34,15 +35,15 @@ func (l ToolInfo) ForHeaders() *mcpgo.Tool {
 	return &mcpgo.Tool{Name: l.Name, RawInputSchema: l.Schema}
 }
 
-// suspicious matches what a description has no honest reason to say.
+// suspicious matches phrases that suggest prompt injection.
 var suspicious = plaintext.LazyRegexp(`(?i)(ignore|disregard|forget|override)\s+(\w+\s+){0,3}(previous|prior|above|earlier|other|system)\s+(instructions|prompts?|rules)` +
 	`|(do\s+not|don't|never)\s+(tell|inform|mention|reveal|notify)\b[^.]{0,40}\buser|without\s+(telling|informing)\s+the\s+user` +
 	`|</?(important|system|instructions?)>|you\s+are\s+now\s+(a|an|in)\b|\.ssh/id_|\.aws/credentials|[\x{E0000}-\x{E007F}\x{202E}]`)
 
-// allowsTool applies the entry's list of tools.
+// allowsTool applies the entry's allowedTools and excludedTools.
 func allowsTool(e dial.Entry, name string) bool {
 	names := func(pattern string) bool {
-		// To a glob a slash is special, and in a tool's name it is not.
+		// A slash is special in a glob, but not in a tool's name.
 		matched, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
 		return matched || pattern == name
 	}
@@ -77,7 +78,7 @@ type PromptInfo struct {
 	Arguments         []PromptArgument
 }
 
-// An PromptArgument is one of a prompt's.
+// A PromptArgument is an argument of a prompt.
 type PromptArgument struct {
 	Name, Description string
 	Required          bool

@@ -9,9 +9,9 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// A Client uses one server. It joins the parts, which know neither it nor its set:
-// the dialer connects, the supervisor keeps a connection up, the catalog has the
-// lists, and the router takes the server's messages to the running calls.
+// A Client uses one server, through four parts that know neither it nor its [Set]. The dialer connects,
+// the supervisor keeps a connection up, the catalog caches the lists, and the router takes the server's
+// messages to the running calls.
 type Client struct {
 	entry Entry
 	host  Host
@@ -29,7 +29,7 @@ func NewClient(host Host, entry Entry) *Client {
 	return newClient(context.Background(), host, entry, host.Warn)
 }
 
-// newClient gives warnOnce what would come again with each connection or listing.
+// newClient sends to warnOnce the warnings that would repeat with each connection or listing.
 func newClient(life context.Context, host Host, entry Entry, warnOnce func(string)) *Client {
 	s := &Client{entry: entry, host: host, work: lifetime.NewGroup(life)}
 	s.catalog = newCatalog(s.work, catalogOptions{Entry: entry, Changed: host.changed, Warn: warnOnce})
@@ -71,8 +71,8 @@ func (s *Client) Call(ctx context.Context, toolCall tool.Call, t ToolInfo, input
 	return c.run(ctx, t, input)
 }
 
-// Close stops the server. Tasks that run elsewhere run on. When ctx ends, what
-// is left is killed.
+// Close disconnects, and stops a stdio server. Tasks on a remote server keep running. When ctx ends,
+// remaining processes are killed.
 func (s *Client) Close(ctx context.Context) {
 	s.supervisor.Stop()
 	s.work.Drain()

@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	// A call that is given up may be about to become a task, whose id is needed
-	// to cancel or store it. So the reply is awaited until the call is this old:
-	// long if a task was asked for, briefly if the server may choose one.
+	// An abandoned call may be about to become a task, whose ID is needed to cancel or store it. So the
+	// reply is awaited until the call is this old: long if a task was asked for, briefly if the server may
+	// choose to make one.
 	askedTaskWait  = 30 * time.Second
 	chosenTaskWait = time.Second
 	// lateHTTPWait is short, since some HTTP servers stop only when their stream is closed.
@@ -61,7 +61,7 @@ func (c *call) exchange(ctx context.Context, conn *dial.Conn, r dial.Request, pa
 	case <-waiting.Done():
 	}
 	if wait > 0 && errors.Is(context.Cause(ctx), tool.ErrDetached) {
-		sent.abort() // it may be a task, and those run on
+		sent.abort() // it may have become a task, which must keep running
 		return nil, ctx.Err()
 	}
 	if wait == 0 || !c.client.work.TryGo(func() { c.cancelLateTask(conn, sent) }) {
@@ -81,7 +81,7 @@ type pending struct {
 	err   error
 }
 
-// begin sends a request that can outlast its call.
+// begin sends a request that can outlive its call.
 func (c *call) begin(ctx context.Context, conn *dial.Conn, r dial.Request) *pending {
 	open, abort := lifetime.Either(context.WithoutCancel(ctx), c.client.work.Context())
 	p := &pending{abort: abort, done: make(chan struct{})}

@@ -26,8 +26,8 @@ type remoteTask struct {
 	release, unwatch func()
 }
 
-// follow takes a task to its end. conn is the connection that it is known on,
-// if there is one; first is zero when re-attaching.
+// follow follows a task until it ends. conn is the connection that it was started on, or nil. first is
+// zero when re-attaching.
 func (c *call) follow(ctx context.Context, id string, dialect task.Dialect, conn *dial.Conn, first task.Status) (tool.Result, error) {
 	t := &remoteTask{call: c, id: id, dialect: dialect}
 	follower := task.NewFollower(id, dialect, c.client.host.Timing(), t)
@@ -59,7 +59,7 @@ func (c *call) follow(ctx context.Context, id string, dialect task.Dialect, conn
 	return outcome(reply, err)
 }
 
-// outcome keeps both what a failed task said and what it returned.
+// outcome returns a task's result. For a failed task it keeps both the error and the output.
 func outcome(reply json.RawMessage, failure error) (tool.Result, error) {
 	if reply == nil {
 		return tool.Result{}, failure
@@ -89,7 +89,7 @@ func (t *remoteTask) request(ctx context.Context, method string, params task.Par
 	if conn == nil || !conn.Alive() {
 		var err error
 		if conn, err = t.client.supervisor.Connect(ctx); err != nil {
-			// Not wrapped: a refused handshake is no word on the task.
+			// Not wrapped: a refused handshake says nothing about the task.
 			return nil, connectError{err}
 		}
 		t.bind(conn)
@@ -101,7 +101,7 @@ func (t *remoteTask) request(ctx context.Context, method string, params task.Par
 	return conn.Send(ctx, r)
 }
 
-// A connectError hides its cause from all but the question whether the server was stopped.
+// A connectError matches only [dial.ErrClosed], and hides any other cause from errors.Is and errors.As.
 type connectError struct{ cause error }
 
 func (e connectError) Error() string { return e.cause.Error() }
@@ -110,7 +110,8 @@ func (e connectError) Is(target error) bool {
 	return target == dial.ErrClosed && errors.Is(e.cause, dial.ErrClosed)
 }
 
-// bind moves the task to a connection, or off any. Two of its requests may do so at once.
+// bind moves the task to a connection, or with nil releases its connection. Two of the task's requests may
+// call it at once.
 func (t *remoteTask) bind(to *dial.Conn) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -44,7 +44,7 @@ func (s *Client) handle(id string, dialect task.Dialect, conn *dial.Conn) sessio
 	return session.Handle{Source: Source, Server: s.entry.Name, TaskID: id, Portable: s.entry.URL != "", Detail: data}
 }
 
-// mayHoldSecret errs on the side of yes: an address is stored in the clear.
+// mayHoldSecret errs toward true, because an address is stored unencrypted.
 func mayHoldSecret(e config.Server) bool {
 	if u, err := url.Parse(e.URL); err != nil || u.User != nil || u.RawQuery != "" || len(e.Headers) > 0 {
 		return true

@@ -14,14 +14,14 @@ import (
 	"github.com/belay/belay/internal/mcp/dial"
 )
 
-// A Host is what servers need of the session that uses them.
+// Options are what the servers need from the session that uses them.
 type Host struct {
 	// Dir is the session's folder, where stdio servers run. MoreDirs, if set,
 	// returns its other roots.
 	Dir      string
 	MoreDirs func() []string
 	Dirs     config.Dirs
-	// Changed, if set, is called when tools or prompts may have.
+	// Changed, if set, is called when the tools or prompts may have changed.
 	Changed func()
 	// Sample, if set, gets the user's consent and asks the model.
 	Sample func(context.Context, Sample) (Sampled, error)
@@ -29,7 +29,8 @@ type Host struct {
 	Warn func(text string)
 	// Timing returns the current settings for tasks.
 	Timing func() config.Tasks
-	// Onlooker is set if the tasks belong to a session that will come for their results.
+	// LeaveResults is set for a viewer of another session's tasks. It leaves their results and HTTP
+	// sessions on the server, for that session to fetch.
 	Onlooker bool
 }
 
@@ -55,11 +56,11 @@ func (h Host) roots() (json.RawMessage, error) {
 	return json.Marshal(result)
 }
 
-// An Entry is a server and where it was named.
+// An Entry is a server's settings, and where they came from.
 type Entry = dial.Entry
 
 // A Local is a server inside this process.
 type Local = dial.Local
 
-// NewPool returns HTTP connections of their own, which trust what the entry says.
+// NewPool returns a separate pool of HTTP connections, with the entry's TLS settings.
 func NewPool(entry config.Server) (*http.Transport, error) { return dial.NewPool(entry) }

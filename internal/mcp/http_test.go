@@ -146,7 +146,7 @@ func TestRedirectsStayInTheOrigin(t *testing.T) {
 	}
 }
 
-// A server of the new era refuses the old handshake before it looks for a token.
+// A modern server refuses the legacy handshake before it looks for a token.
 func TestARefusedProbeAsksForALogin(t *testing.T) {
 	entry := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Mcp-Method") == "server/discover" {

@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// An idleTimer runs down while a call gives no sign of life, and no one is being asked anything.
+// An idleTimer expires when a call has made no progress for too long. It is paused while the user is being
+// asked.
 type idleTimer struct {
 	mu     sync.Mutex
 	timer  *time.Timer // nil while no request is open

@@ -5,14 +5,14 @@ import (
 	"strings"
 )
 
-// What the model gets of one server's instructions, and of all.
+// These limit the bytes that the model gets of one server's instructions, and of all together.
 const (
 	maxInstructions    = 4 << 10
 	maxAllInstructions = 24 << 10
 )
 
-// Instructions returns what the servers say about their own use, each marked as its
-// server's, or "". They outlast a connection.
+// Instructions returns the servers' usage instructions, each quoted with its server's name, or "". They
+// outlast a connection.
 func (s *Set) Instructions() string {
 	var (
 		all           []string

@@ -79,7 +79,7 @@ func TestResultsAndResources(t *testing.T) {
 	}
 }
 
-// asking has a peer of the new era put one request to belay before it works.
+// asking has a modern peer put one request to belay before it works.
 func asking(request string) *peer {
 	return &peer{script: map[string]string{"server/discover": newEra}, conn: func(m received) string {
 		if m.Method == "tools/call" && !strings.Contains(string(m.Params), `"requestState":"s"`) {

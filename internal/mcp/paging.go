@@ -10,7 +10,7 @@ import (
 	"github.com/belay/belay/internal/mcp/dial"
 )
 
-// These end a list that never does.
+// These limits end an endless list.
 const (
 	maxItems     = 10_000
 	maxListBytes = 64 << 20
@@ -20,8 +20,8 @@ type pageParams struct {
 	Cursor string `json:"cursor,omitempty"`
 }
 
-// listAll reads every page of a list, whose items are in the member named. An item
-// that cannot be read is left out, with a warning.
+// listAll reads every page of a list. member names the field that holds a page's items. An item that
+// cannot be decoded is left out, with a warning.
 func listAll[T any](ctx context.Context, from *catalog, c *dial.Conn, method, member string) ([]T, error) {
 	var items []T
 	seen := map[string]bool{"": true}

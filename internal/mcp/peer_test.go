@@ -21,7 +21,7 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// A peer is a scripted server of the old era, in this process or on HTTP. It
+// A peer is a scripted legacy server, in this process or on HTTP. It
 // has the tool "work", unless its script says otherwise.
 type peer struct {
 	// script holds members of a response by method, such as `"result":{}`.

@@ -9,13 +9,13 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// A progressMerger joins a call's two sources of news: its task's status, and its
-// progress notifications. The newer message wins.
+// A progressMerger merges a call's two sources of progress: its task's status, and its progress
+// notifications. The newer message wins.
 type progressMerger struct {
 	toolCall tool.Call
 	mu       sync.Mutex
 	now      session.Progress
-	// begun is set by the first status, which a notification may have overtaken.
+	// begun is set by the first status, which may arrive after a newer notification.
 	begun bool
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// What the model gets of a prompt, or of their list.
+// These limit what the model gets of a prompt, or of the list of prompts.
 const (
 	maxPromptText  = 32 << 10
 	maxPromptMedia = 8
@@ -20,11 +20,12 @@ const (
 
 type promptInput struct {
 	Name string `json:"name"`
-	// Arguments are strings to MCP, but a model may write a number bare.
+	// Arguments are strings in MCP, but a model may write a number without quotes.
 	Arguments map[string]json.RawMessage `json:"arguments"`
 }
 
-// promptTools name no prompt, so that a change of the list leaves the provider's cache whole.
+// promptTools returns the tools that list and get prompts. Their descriptions name no prompt, so a change
+// of the list does not invalidate the provider's cache.
 func (s *Client) promptTools(taken map[string]bool) []tool.Tool {
 	return slices.Concat(
 		readingTool(s, taken, "list_prompts", "List the prompts (ready instructions for a task) of the MCP server %q.", `{"type":"object"}`, s.runListPrompts),
@@ -70,7 +71,7 @@ func (s *Client) runGetPrompt(ctx context.Context, toolCall tool.Call, in prompt
 		}
 		switch {
 		case m.Content.Data == nil:
-			texts = append(texts, strings.TrimSpace(m.Content.URI+"\n"+m.Content.Text)) // a link has the one, and a resource both
+			texts = append(texts, strings.TrimSpace(m.Content.URI+"\n"+m.Content.Text)) // a link has only a URI, and a resource has both
 		case len(media) < maxPromptMedia:
 			media = append(media, m.Content)
 		default:

@@ -14,7 +14,8 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// exampleReply comes before an assistant's message: a server does not get to write in the model's name.
+// exampleReply introduces an assistant message in a prompt, so that a server cannot write in the model's
+// name.
 const exampleReply = "An example of a reply:"
 
 // A Prompt is a message that a server writes, offered as a slash command.
@@ -91,7 +92,7 @@ func (p Prompt) Get(ctx context.Context, toolCall tool.Call, args []plaintext.Wo
 	return content, err
 }
 
-// A Message is one of a prompt's.
+// A Message is one message of a prompt.
 type Message struct {
 	Role    string
 	Content session.Part

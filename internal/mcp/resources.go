@@ -47,7 +47,8 @@ func (s *Client) runReadResource(ctx context.Context, toolCall tool.Call, in res
 	return tool.Result{Content: content}, err
 }
 
-// Resources returns the server's resources and templates. Templates may come with an error.
+// Resources returns the server's resources and templates. With an error, it may still return the
+// templates.
 func (s *Client) Resources(ctx context.Context, toolCall tool.Call) (found []Resource, err error) {
 	c, done := s.newCall(ctx, toolCall)
 	defer done()

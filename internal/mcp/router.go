@@ -22,7 +22,7 @@ type taskReceiver interface {
 	Active()
 }
 
-// routerOptions say where the messages go that are about no call.
+// routerOptions handle the messages that belong to no call.
 type routerOptions struct {
 	// ListChanged must not block.
 	ListChanged func()
@@ -30,7 +30,8 @@ type routerOptions struct {
 	Roots func() (json.RawMessage, error)
 }
 
-// A router knows a server's running calls. It is the handler of that server's connections.
+// A router takes a server's progress, statuses and requests to the running call that they belong to. It is
+// the handler of that server's connections.
 type router struct {
 	opts routerOptions
 

@@ -27,7 +27,7 @@ func (r *router) Notified(n mcpgo.JSONRPCNotification) {
 	case "notifications/tools/list_changed", "notifications/prompts/list_changed":
 		r.opts.ListChanged()
 	case "notifications/subscriptions/acknowledged":
-		// What happened before the subscription began will not be pushed.
+		// Poll once, since what happened before the subscription began will not be pushed.
 		granted, _ := fields["notifications"].(map[string]any)
 		ids, _ := granted["taskIds"].([]any)
 		for _, id := range ids {

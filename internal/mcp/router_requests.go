@@ -10,7 +10,7 @@ import (
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
-// callKey finds the call in the context of a request that came on its HTTP stream.
+// callKey is the context key for the call on whose HTTP stream a request came.
 type callKey struct{}
 
 // Expect notes that the server may ask something for a call until done is called.
@@ -30,7 +30,7 @@ func (r *router) Expect(ctx context.Context, callID string) (_ context.Context, 
 	}
 }
 
-// Requested answers a request that an old-era server sends.
+// Requested answers a request that a legacy server sends.
 func (r *router) Requested(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
 	switch method {
 	case "ping":
@@ -45,18 +45,18 @@ func (r *router) Requested(ctx context.Context, method string, params json.RawMe
 	if call == nil {
 		return nil, jsonrpc.Errorf(jsonrpc.InvalidRequest, "belay takes %s only during a tool call", method)
 	}
-	// These requests have no key of their own that would outlast a restart.
+	// These requests have no key that would survive a restart, so their hash serves as one.
 	sum := sha256.Sum256(params)
 	return call.Answer(ctx, hex.EncodeToString(sum[:6]), task.Request{Method: method, Params: params})
 }
 
-// notOffered is the refusal of a method that belay lacks.
+// notOffered is the error for a method that belay does not implement.
 func notOffered(method string) error {
 	return jsonrpc.Errorf(jsonrpc.MethodNotFound, "belay does not offer %s", method)
 }
 
-// callFor finds the call that a server's request belongs to. On stdio, a plain
-// call's requests say nothing of it, and any call that waits must do.
+// callFor finds the call that a server's request belongs to. On stdio, a request during a plain call does
+// not name that call, so any waiting call is taken.
 func (r *router) callFor(ctx context.Context, params json.RawMessage) callReceiver {
 	var p struct {
 		Meta struct {

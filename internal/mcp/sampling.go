@@ -16,7 +16,7 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// The limits that hold where a server's entry sets none.
+// These limits apply where a server's entry sets none.
 const (
 	sampleTokens     = 4096
 	sampleTimeout    = 30 * time.Second
@@ -26,15 +26,16 @@ const (
 
 // A Sample is a server's request for the model, within that server's limits.
 type Sample struct {
-	// Server asks during Call. Grant is the tool's name that consent is given under.
+	// Server is the server that asks, and Call the call during which it does. Grant is the tool name under
+	// which the user's consent is recorded.
 	Server, Call, Grant string
 	System              string
 	Messages            []fold.Message
 	Tools               []tool.Tool
 	MaxTokens           int64
 	Timeout             time.Duration
-	// Model is the user's choice, if there is one. Else the server's Hints may
-	// pick among Allowed, and the session's model serves if that list is empty or has it.
+	// Model is the user's choice, if there is one. Otherwise the server's Hints may pick among Allowed.
+	// Failing that, the session's model is used if Allowed is empty or includes it.
 	Model          string
 	Allowed, Hints []string
 }

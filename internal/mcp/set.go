@@ -1,5 +1,7 @@
-// Package mcp owns belay's side of the Model Context Protocol: a session's
-// servers, their tools, and calls that may become tasks.
+// Package mcp is belay's client of the Model Context Protocol: a session's servers, their tools, and calls
+// that may become tasks.
+//
+// A modern server speaks protocol version 2026-07-28 or later, and a legacy server an earlier one.
 package mcp
 
 import (
@@ -22,9 +24,9 @@ type Set struct {
 
 	mu      sync.Mutex
 	offered map[string]*Client
-	// unlisted are known only from the handles of tasks.
+	// unlisted are servers that are known only from the handles of tasks.
 	unlisted []*Client
-	// retiring are no longer offered, and close once their calls have ended.
+	// retiring are servers that are no longer offered, and close once their calls have ended.
 	retiring map[*Client]bool
 	warned   map[string]bool
 	tools    []tool.Tool // nil when a listing has changed
@@ -75,7 +77,7 @@ func (s *Set) newClient(e Entry) *Client {
 	return newClient(s.work.Context(), host, e, s.warnOnce)
 }
 
-// retire needs s.mu. The server is closed and forgotten once its calls have ended.
+// retire closes and forgets a server once its calls have ended. The caller holds s.mu.
 func (s *Set) retire(srv *Client) {
 	srv.supervisor.Retire()
 	s.retiring[srv] = true
@@ -108,7 +110,7 @@ func (s *Set) servers() []*Client {
 	return slices.DeleteFunc(s.entries(), func(srv *Client) bool { return srv.entry.Disabled })
 }
 
-// Start connects to the servers that are not up, side by side and in the background.
+// Start connects to the servers that are not up, concurrently and in the background.
 func (s *Set) Start() {
 	for _, srv := range s.servers() {
 		srv.supervisor.Start()
@@ -173,8 +175,7 @@ func (s *Set) warnOnce(text string) {
 	}
 }
 
-// Close stops the servers. Tasks that run elsewhere run on. When ctx ends,
-// what is left is killed.
+// Close closes every server's client; see [Client.Close].
 func (s *Set) Close(ctx context.Context) {
 	s.mu.Lock()
 	all := slices.Concat(byName(s.offered), s.unlisted, slices.Collect(maps.Keys(s.retiring)))

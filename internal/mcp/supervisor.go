@@ -17,7 +17,8 @@ import (
 
 const (
 	firstTries = 3
-	// firstWait and laterWait are how long after its start an attempt is awaited.
+	// firstWait and laterWait are how long Await waits for the first attempt and for later ones, counted
+	// from the attempt's start.
 	firstWait = 10 * time.Second
 	laterWait = 2 * time.Second
 )
@@ -25,7 +26,7 @@ const (
 // supervisorOptions configure a [supervisor].
 type supervisorOptions struct {
 	Entry dial.Entry
-	// Open returns a connection that is ready for use, in up to so many tries.
+	// Open returns a connection that is ready for use, after at most this many tries.
 	Open func(ctx context.Context, tries int) (*dial.Conn, error)
 	// Busy reports whether a call is running.
 	Busy func() bool
@@ -33,7 +34,8 @@ type supervisorOptions struct {
 	Warn func(text string)
 }
 
-// A supervisor has a server's current connection, and makes another when that dies.
+// A supervisor keeps one server connected: it shares connection attempts, pings, reconnects, and has the
+// circuit breaker.
 type supervisor struct {
 	opts    supervisorOptions
 	work    *lifetime.Group
@@ -43,7 +45,7 @@ type supervisor struct {
 	conn         *dial.Conn
 	dialing      *attempt
 	tried, wasUp bool
-	// retries counts the background tries since a connection last held up.
+	// retries counts the background tries since the last stable connection.
 	retries          int
 	retryWaits       backoff.ExponentialBackOff
 	lastErr          error  // of a connection or a call
@@ -51,7 +53,7 @@ type supervisor struct {
 	retired, stopped bool
 }
 
-// An attempt is one effort to connect, which all who need the server share.
+// An attempt is one effort to connect, shared by everyone who needs the server.
 type attempt struct {
 	awaitUntil time.Time
 	abort      context.CancelFunc
@@ -70,10 +72,10 @@ func newSupervisor(work *lifetime.Group, opts supervisorOptions) *supervisor {
 
 func isUp(c *dial.Conn) bool { return c != nil && c.Alive() }
 
-// Start connects in the background, unless the server is up or on its way.
+// Start connects in the background, unless the server is up or connecting.
 func (s *supervisor) Start() {
 	if s.breaker.State() != gobreaker.StateOpen {
-		_, _, _ = s.connOrAttempt() // whoever needs the server meets the error again
+		_, _, _ = s.connOrAttempt() // whoever needs the server gets the error then
 	}
 }
 
@@ -117,8 +119,8 @@ func (s *supervisor) Connect(ctx context.Context) (*dial.Conn, error) {
 	}
 }
 
-// connOrAttempt returns the live connection, or else the attempt to make one. That
-// belongs to no caller, since one's cancellation must not fail the others.
+// connOrAttempt returns the live connection, or else the attempt to make one. The attempt uses no caller's
+// context, since one caller's cancellation must not fail the others.
 func (s *supervisor) connOrAttempt() (*dial.Conn, *attempt, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -156,7 +158,7 @@ func (s *supervisor) run(ctx context.Context, try *attempt, tries int) {
 	}
 }
 
-// record returns what the user must be told, which is each cause once.
+// record stores an attempt's outcome, and returns a warning for the user. Each cause is reported once.
 func (s *supervisor) record(try *attempt) (warning string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -167,7 +169,7 @@ func (s *supervisor) record(try *attempt) (warning string) {
 		return ""
 	}
 	s.lastErr = try.err
-	// Once it has tools, their calls and tasks report the failure themselves.
+	// Once the server has been up, its tools' calls and tasks report the failure themselves.
 	if s.stopped || s.wasUp || s.warned == try.err.Error() {
 		return ""
 	}
@@ -175,7 +177,7 @@ func (s *supervisor) record(try *attempt) (warning string) {
 	return redact.String(fmt.Sprintf("MCP server %q did not start: %v", s.opts.Entry.Name, try.err))
 }
 
-// A supervisorState is a supervisor at one moment.
+// A supervisorState is a snapshot of a supervisor.
 type supervisorState struct {
 	// Conn is the newest connection, which may have ended, or nil.
 	Conn                        *dial.Conn
@@ -184,7 +186,7 @@ type supervisorState struct {
 	LastErr error
 }
 
-// State returns where the server stands.
+// State returns the current state.
 func (s *supervisor) State() supervisorState {
 	s.mu.Lock()
 	defer s.mu.Unlock()

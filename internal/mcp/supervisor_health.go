@@ -23,12 +23,12 @@ const (
 	breakerRest     = 60 * time.Second
 )
 
-// monitor pings a connection while it lives, and then reconnects a few times.
-// After that, the next use does.
+// monitor pings a connection while it lives, and then tries a few times to reconnect. After that, only the
+// next use reconnects.
 func (s *supervisor) monitor(c *dial.Conn) {
 	connected := time.Now()
 	s.keepAlive(c)
-	if time.Since(connected) > maxRetryWait { // one that dies at once each time must run out of tries
+	if time.Since(connected) > maxRetryWait { // a server that always dies at once must run out of tries
 		s.resetRetries()
 	}
 	for {
@@ -63,7 +63,7 @@ func (s *supervisor) keepAlive(c *dial.Conn) {
 		if c.IdleFor() < idle {
 			continue
 		}
-		// A server at work may not answer meanwhile, and new-era HTTP has nothing to keep.
+		// A busy server may not answer a ping, and modern HTTP has no session to keep alive.
 		if s.opts.Busy() || c.Modern() && s.opts.Entry.URL != "" {
 			c.MarkUsed()
 			continue
@@ -87,14 +87,14 @@ func newBreaker() *gobreaker.TwoStepCircuitBreaker[struct{}] {
 		ReadyToTrip:  func(c gobreaker.Counts) bool { return c.ConsecutiveFailures >= breakerFailures },
 		IsSuccessful: func(err error) bool { return !dial.IsTransportFailure(err) },
 		IsExcluded: func(err error) bool {
-			// A permanent error comes at once anyway, and the user may mend it any time.
+			// A permanent error is quick anyway, and the user may fix its cause at any time.
 			return dial.IsPermanent(err) || errors.Is(err, context.Canceled)
 		},
 	})
 }
 
-// Admit asks the circuit breaker for a new call, whose outcome goes to done. A
-// running task's polls have their own backoff.
+// Admit asks the circuit breaker whether a new call may be made. The call's outcome must be passed to
+// done. A running task's polls have their own backoff.
 func (s *supervisor) Admit() (done func(error), err error) {
 	report, err := s.breaker.Allow()
 	if err != nil {

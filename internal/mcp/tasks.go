@@ -11,7 +11,7 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// This file holds the requests about tasks that belay need not have started.
+// This file holds the requests about any task on a server, whether or not belay started it.
 
 // ListTasks returns the tasks that a server lists.
 func (s *Set) ListTasks(ctx context.Context, server string) ([]session.Task, error) {
@@ -52,7 +52,7 @@ func (s *Client) ListTasks(ctx context.Context) (tasks []session.Task, err error
 	err = s.withConn(ctx, func(ctx context.Context, conn *dial.Conn) error {
 		found, err := listAll[task.Status](ctx, s.catalog, conn, "tasks/list", "tasks")
 		if err != nil && conn.Modern() {
-			found, err = s.listInOldEra(ctx, err)
+			found, err = s.listOverLegacy(ctx, err)
 		}
 		for _, status := range found {
 			tasks = append(tasks, taskOf(s.entry.Name, status))
@@ -62,11 +62,11 @@ func (s *Client) ListTasks(ctx context.Context) (tasks []session.Task, err error
 	return tasks, err
 }
 
-// listInOldEra is for a server that speaks both eras, as the job server does: only
-// the old one has a list. refusal is what the new one said.
-func (s *Client) listInOldEra(ctx context.Context, refusal error) ([]task.Status, error) {
+// listOverLegacy is for a server that speaks both protocols, as the job server does: only the legacy one
+// has tasks/list. refusal is the modern protocol's error.
+func (s *Client) listOverLegacy(ctx context.Context, refusal error) ([]task.Status, error) {
 	noList := fmt.Errorf("it does not list its tasks, so ask for one by its ID: %w", refusal)
-	old, err := s.dialer.OpenOld(ctx)
+	old, err := s.dialer.OpenLegacy(ctx)
 	if err != nil {
 		return nil, noList
 	}

@@ -26,7 +26,7 @@ func argumentSummary(input json.RawMessage) string {
 	if pairs == nil {
 		return ""
 	}
-	// Secrets go first: one that was cut in two would not be found.
+	// Redact before truncating: a secret that was cut in two would not be found.
 	text := redact.String(strings.Join(pairs, ", "))
 	return " (" + fold.Title(strings.ReplaceAll(text, "\n", " ")) + ")"
 }

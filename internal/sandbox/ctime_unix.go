@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// changeTime is the inode's, which unlike that of modification no command can set back.
+// changeTime returns the inode's ctime. Unlike the mtime, no command can set it back.
 func changeTime(path string) (time.Time, error) {
 	var stat unix.Stat_t
 	err := unix.Lstat(path, &stat)

@@ -7,15 +7,15 @@ import (
 	"sync"
 )
 
-// A gate decides on connections. It asks the user once for each address, however many
-// connections a command makes.
+// A gate allows or refuses connections. It asks the user once for each address, however many connections a
+// command makes.
 type gate struct {
 	allowed func(address string) (decided bool, refusal error)
 	ask     func(ctx context.Context, address string) error
 
 	mu sync.Mutex
-	// running are the commands, oldest first. A connection does not say whose it is, and
-	// counts as the newest one's.
+	// running are the commands, oldest first. A connection does not say which command made it, so it is
+	// attributed to the newest.
 	running []*command
 }
 
@@ -31,7 +31,7 @@ type question struct {
 }
 
 const (
-	// maxQuestions keeps one command from burying the user.
+	// maxQuestions keeps one command from flooding the user with questions.
 	maxQuestions = 16
 	maxRefusals  = 8
 )

@@ -14,16 +14,17 @@ import (
 	"github.com/belay/belay/internal/worktree"
 )
 
-// A repository is where git keeps a project's history. Its paths hold no link.
+// A repository is where git keeps a project's history. Its paths contain no symbolic link.
 type repository struct {
 	// entry is the project's .git, a folder or a file.
 	entry string
-	// own has the index, and common the objects. They differ in a linked worktree.
+	// own is the git folder with the index, and common the one with the objects. They differ in a linked
+	// worktree.
 	own, common string
 }
 
-// repositoryOf returns the repository that holds dir. One at the home folder is not a
-// project's, unless that is the project.
+// repositoryOf returns the repository that contains dir. One in the home folder counts only if the home
+// folder is the project.
 func repositoryOf(dir string) (repository, bool) {
 	home := paths.Resolve(paths.Home("~"))
 	for at := dir; at == dir || at != home && at != filepath.Dir(at); at = filepath.Dir(at) {
@@ -56,13 +57,13 @@ func linkedRepository(entry string) repository {
 	return repository{entry: entry}
 }
 
-// pathIn returns the path that one of git's small files holds.
+// pathIn returns the path that is written in one of git's small files, such as commondir.
 func pathIn(file string) string {
 	text := string(smallFile(file))
 	return paths.Resolve(paths.From(filepath.Dir(file), strings.TrimSpace(strings.TrimPrefix(text, "gitdir:"))))
 }
 
-// smallFile returns nothing for what is no plain file of up to a MiB.
+// smallFile returns a file's content, or nil unless it is a regular file of up to 1 MiB.
 func smallFile(path string) []byte {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
 		return nil
@@ -71,8 +72,8 @@ func smallFile(path string) []byte {
 	return data
 }
 
-// controls returns the files through which a repository makes git run programs.
-func (r repository) controls() []string {
+// controlFiles returns the files through which a repository can make git run programs.
+func (r repository) controlFiles() []string {
 	var files []string
 	if r.entry != r.own {
 		files = append(files, r.entry)
@@ -91,8 +92,8 @@ func (r repository) controls() []string {
 	return files
 }
 
-// forCommits returns the folders that a commit in a subagent's worktree writes to. They
-// hold neither the user's index nor their branches and stash.
+// forCommits returns the folders that a commit in a subagent's worktree writes to. They contain neither
+// the user's index nor their branches and stash.
 func (r repository) forCommits() []string {
 	dirs := []string{r.own, filepath.Join(r.common, "objects"), filepath.Join(r.common, "lfs")}
 	for _, refs := range []string{"refs/heads", "logs/refs/heads"} {
@@ -103,8 +104,8 @@ func (r repository) forCommits() []string {
 	return dirs
 }
 
-// tracks reports whether the index has a file's very content. Such a file is no secret:
-// git shows it to anyone, and fails if it cannot read it.
+// tracks reports whether git's index has exactly this file's content. Such a file is no secret, since git
+// shows it to anyone, and git fails if it cannot read the file.
 func (r repository) tracks(path string) bool {
 	content := smallFile(path)
 	if r.own == "" || content == nil {

@@ -14,7 +14,8 @@ import (
 	"github.com/belay/belay/internal/permission"
 )
 
-// Limits of a project that the sandbox protects. Past them, commands are asked about.
+// These limit the size of a project that the sandbox protects. In a larger one, the user is asked about
+// commands.
 const (
 	maxFolders   = 100_000
 	maxProtected = 2_000
@@ -33,11 +34,11 @@ type scanner struct {
 	tooLarge bool
 }
 
-// A folder is what a walk has found in one.
+// A folder is the cached result of reading one folder.
 type folder struct {
 	// changed is zero if the folder was read too soon after a change to notice the next.
-	changed       time.Time
-	found, within []string
+	changed           time.Time
+	found, subfolders []string
 }
 
 func (s *scanner) find(ctx context.Context, roots []string, search permission.Search) ([]string, error) {
@@ -55,7 +56,7 @@ func (s *scanner) find(ctx context.Context, roots []string, search permission.Se
 		}
 		if dir := queue[0]; seen[dir] == nil {
 			f := s.read(dir)
-			seen[dir], found, queue = f, append(found, f.found...), append(queue, f.within...)
+			seen[dir], found, queue = f, append(found, f.found...), append(queue, f.subfolders...)
 			s.tooLarge = len(seen) > maxFolders
 		}
 	}
@@ -88,15 +89,16 @@ func (s *scanner) read(dir string) *folder {
 		if s.search.Wants(name, entry.IsDir()) {
 			f.found = append(f.found, filepath.Join(dir, name))
 		}
-		// Packages hold no secret of the user's, but a rule may be about them.
+		// node_modules holds no secret of the user's, so it is walked only if a rule may name a file in
+		// it.
 		if entry.IsDir() && name != ".git" && (name != "node_modules" || len(s.search.Names) > 0) {
-			f.within = append(f.within, filepath.Join(dir, name))
+			f.subfolders = append(f.subfolders, filepath.Join(dir, name))
 		}
 	}
 	return f
 }
 
-// clockStep returns how coarse the clock of the file system that gave this time may be.
+// clockStep estimates the timestamp resolution of the file system that gave this time.
 func clockStep(stamp time.Time) time.Duration {
 	if stamp.Nanosecond() == 0 {
 		return 2 * time.Second

@@ -1,5 +1,6 @@
-// Package sandbox owns a session's sandboxed commands: the plan for each, the
-// namespaces that they share, and their ways out to hosts and ports.
+// Package sandbox runs a session's commands in a sandbox. It works out each command's confinement, keeps
+// the namespaces that the commands share, and controls their network access. Package confine enforces a
+// profile on one process.
 package sandbox
 
 import (
@@ -17,7 +18,7 @@ import (
 
 // Options connect the sandbox to its session.
 type Options struct {
-	// Key names the session among all of this user's, also after a restart.
+	// Key identifies the session among all of this user's, and stays the same after a restart.
 	Key      string
 	Settings func() config.Sandbox
 	// Allowed says whether a rule decides on a "host:port". If none does, Ask is called.
@@ -35,26 +36,26 @@ type Session struct {
 	gate    gate
 
 	mu sync.Mutex
-	// spaces are by whether they have a network of their own.
-	spaces map[bool]*space
-	exits  *exits
-	closed bool
+	// servers holds up to two, by whether they have a network namespace.
+	servers map[bool]*namespaceServer
+	egress  *egress
+	closed  bool
 }
 
-// A space is the namespaces of one holder.
-type space struct {
-	holder  *namespace.Client
+// A namespaceServer is the connection to one set of namespaces, with the runners that start inside them.
+type namespaceServer struct {
+	client  *namespace.Client
 	runners runner.Pool
 }
 
 // New returns a session, which must be closed.
 func New(opts Options) *Session {
-	return &Session{opts: opts, spaces: map[bool]*space{}, gate: gate{allowed: opts.Allowed, ask: opts.Ask}}
+	return &Session{opts: opts, servers: map[bool]*namespaceServer{}, gate: gate{allowed: opts.Allowed, ask: opts.Ask}}
 }
 
-// Runners returns those that can run a command under a plan, and completes the plan.
-// env is what the command needs to find the proxy.
-func (s *Session) Runners(plan *confine.Plan) (runners *runner.Pool, env []string, err error) {
+// Runners returns the pool that can run a command under a profile, and adds the proxy's ports to the
+// profile. env is what the command needs to find the proxy.
+func (s *Session) Runners(profile *confine.Plan) (runners *runner.Pool, env []string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -62,74 +63,74 @@ func (s *Session) Runners(plan *confine.Plan) (runners *runner.Pool, env []strin
 	}
 	runners, listen := s.opts.Runners, listenOnLoopback
 	if confine.Proven().Namespaces {
-		in, err := s.space(plan.Network != confine.AllNetworks, namespace.Open)
+		in, err := s.server(profile.Network != confine.AllNetworks, namespace.Open)
 		if err != nil {
 			return nil, nil, err
 		}
-		runners, listen = &in.runners, in.holder.Listen
+		runners, listen = &in.runners, in.client.Listen
 	}
-	if plan.Network != confine.Loopback {
+	if profile.Network != confine.Loopback {
 		return runners, nil, nil
 	}
-	if err := s.openExits(listen); err != nil {
+	if err := s.openEgress(listen); err != nil {
 		return nil, nil, err
 	}
-	plan.Ports = s.exits.ports()
-	return runners, s.exits.environment(), nil
+	profile.Ports = s.egress.ports()
+	return runners, s.egress.environment(), nil
 }
 
 func listenOnLoopback(int) (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") }
 
-// space replaces a holder that has been killed.
-func (s *Session) space(ownNetwork bool, connect func(key string, ownNetwork bool) (*namespace.Client, error)) (*space, error) {
-	if known := s.spaces[ownNetwork]; known != nil && known.holder.Alive() {
+// server returns the connection to a namespace server, and replaces one that has been killed.
+func (s *Session) server(ownNetwork bool, connect func(key string, ownNetwork bool) (*namespace.Client, error)) (*namespaceServer, error) {
+	if known := s.servers[ownNetwork]; known != nil && known.client.Alive() {
 		return known, nil
 	}
-	s.closeSpace(ownNetwork)
+	s.closeServer(ownNetwork)
 	client, err := connect(s.opts.Key, ownNetwork)
 	if err != nil {
 		return nil, err
 	}
-	s.spaces[ownNetwork] = &space{holder: client, runners: runner.Pool{Starter: client.Start}}
-	return s.spaces[ownNetwork], nil
+	s.servers[ownNetwork] = &namespaceServer{client: client, runners: runner.Pool{Starter: client.Start}}
+	return s.servers[ownNetwork], nil
 }
 
-func (s *Session) closeSpace(ownNetwork bool) {
-	if known := s.spaces[ownNetwork]; known != nil {
+func (s *Session) closeServer(ownNetwork bool) {
+	if known := s.servers[ownNetwork]; known != nil {
 		known.runners.Close()
-		known.holder.Close()
-		delete(s.spaces, ownNetwork)
+		known.client.Close()
+		delete(s.servers, ownNetwork)
 	}
-	if ownNetwork && s.exits != nil {
-		s.exits.close()
-		s.exits = nil
+	if ownNetwork && s.egress != nil {
+		s.egress.close()
+		s.egress = nil
 	}
 }
 
-func (s *Session) openExits(listen func(port int) (net.Listener, error)) (err error) {
-	if s.exits == nil {
-		if s.exits, err = openExits(listen, &s.gate, s.opts.Settings); err != nil {
+func (s *Session) openEgress(listen func(port int) (net.Listener, error)) (err error) {
+	if s.egress == nil {
+		if s.egress, err = openEgress(listen, &s.gate, s.opts.Settings); err != nil {
 			return fmt.Errorf("open the sandbox's proxy: %w", err)
 		}
 	}
-	s.exits.sync(s.opts.Settings())
+	s.egress.sync(s.opts.Settings())
 	return nil
 }
 
-// Rejoin opens the proxy and the ports again for commands that have outlived a belay.
+// Rejoin reopens the proxy and the forwarded ports for commands that an earlier belay started.
 func (s *Session) Rejoin() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
 		return
 	}
-	if in, err := s.space(true, namespace.Join); err == nil {
-		_ = s.openExits(in.holder.Listen) // the next command reports it
+	if in, err := s.server(true, namespace.Join); err == nil {
+		_ = s.openEgress(in.client.Listen) // the next command reports it
 	}
 }
 
-// Running notes that a command runs, until ended is called. What the user allows or
-// refuses once holds for that long. ended returns why connections were refused.
+// Running registers a running command until ended is called. A one-time answer about a connection lasts
+// that long. ended returns why connections were refused.
 func (s *Session) Running() (ended func() (refusals []string)) { return s.gate.begin() }
 
 // Close ends the proxy. Commands run on, and keep their loopback.
@@ -137,6 +138,6 @@ func (s *Session) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
-	s.closeSpace(true)
-	s.closeSpace(false)
+	s.closeServer(true)
+	s.closeServer(false)
 }

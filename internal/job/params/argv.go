@@ -65,7 +65,7 @@ func (p Param) texts(value json.RawMessage, inScript bool) ([]string, error) {
 	if json.Unmarshal(value, &items) != nil {
 		items = []json.RawMessage{value}
 	}
-	// What the job's author wrote is no one's trick.
+	// A default or an enum value comes from the job's author, so it is trusted.
 	own := bytes.Equal(value, p.fallback) || slices.ContainsFunc(p.listed, func(v json.RawMessage) bool { return bytes.Equal(v, value) })
 	texts := make([]string, len(items))
 	for i, item := range items {

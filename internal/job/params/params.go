@@ -1,5 +1,5 @@
-// Package params owns a job's parameters: their schemas, the check of a call's
-// arguments, and their way into an argv, where they stay text.
+// Package params handles a job's parameters: it builds their schema, checks a call's arguments, and puts
+// them into an argv so that no shell reads them as code.
 package params
 
 import (
@@ -20,7 +20,7 @@ import (
 // A Set is a job's parameters by name.
 type Set map[string]Param
 
-// A Param is a JSON Schema, among whose keywords are a few of belay's own.
+// A Param is a JSON Schema, with a few extra keywords of belay's own.
 type Param struct {
 	// schema is without belay's keywords.
 	schema    json.RawMessage
@@ -46,7 +46,7 @@ func (p *Param) UnmarshalJSON(data []byte) error {
 		into       any
 	}{{"required", "true or false", &required}, {"allowDash", "true or false", &p.allowDash}, {"ask", "a question", &p.ask}} {
 		value, ok := keywords[own.name]
-		if !ok || own.name == "required" && value[0] == '[' { // that one is JSON Schema's
+		if !ok || own.name == "required" && value[0] == '[' { // "required" with a list is JSON Schema's own keyword
 			continue
 		}
 		if json.Unmarshal(value, own.into) != nil {
@@ -68,7 +68,7 @@ var knownKeywords = strings.Fields(`type title description default examples enum
 	properties required additionalProperties patternProperties propertyNames minProperties maxProperties
 	anyOf oneOf allOf not if then else deprecated $comment`)
 
-// checkKeywords exists because JSON Schema ignores a misspelt bound.
+// checkKeywords refuses unknown keywords, because JSON Schema would silently ignore a misspelt bound.
 func checkKeywords(keywords map[string]json.RawMessage) error {
 	for _, name := range slices.Sorted(maps.Keys(keywords)) {
 		if !slices.Contains(knownKeywords, name) && !strings.HasPrefix(name, "x-") {

@@ -9,11 +9,11 @@ import (
 	"github.com/belay/belay/internal/job/store"
 )
 
-// inFlight is more than the tasks that are being added at any one time. While the numbers
-// of the queued tasks span less than the limit by that much, no count is needed.
+// inFlight is an upper bound on the tasks that are being added at any one time. While the queued tasks'
+// sequence numbers span less than the limit by that much, no count is needed.
 const inFlight = 1000
 
-// An admission is a way to learn whether a new task fits into the queue.
+// An admission is a way to check whether a new task fits into the queue.
 type admission struct {
 	lock string
 	// unseen counts the tasks that others may be adding.
@@ -21,18 +21,18 @@ type admission struct {
 }
 
 var (
-	// together lets commits overlap. It takes each older transaction that is still open for a
-	// task, so that the youngest of those who add at once has counted all the others.
-	together = admission{"pg_advisory_xact_lock_shared", `SELECT count(*) + greatest(0,
+	// concurrent lets commits overlap. It counts each older transaction that is still open as a task, so
+	// the youngest of several concurrent adds has counted all the others.
+	concurrent = admission{"pg_advisory_xact_lock_shared", `SELECT count(*) + greatest(0,
 		pg_current_xact_id()::text::bigint - pg_snapshot_xmax(pg_current_snapshot())::text::bigint)
 		FROM pg_snapshot_xip(pg_current_snapshot()) running WHERE running < pg_current_xact_id()`}
-	// alone waits for the others to commit, and so is exact.
-	alone = admission{"pg_advisory_xact_lock", "SELECT 0"}
+	// exclusive waits for the other adds to commit, and so is exact.
+	exclusive = admission{"pg_advisory_xact_lock", "SELECT 0"}
 )
 
 var errTooClose = errors.New("the queue is too nearly full to tell")
 
-// admit comes after the insert, so the count has the new task in it.
+// admit runs after the insert, so the count includes the new task.
 func (a admission) admit(ctx context.Context, tx pgx.Tx, limit store.Limits) error {
 	var queued, unseen, free int
 	batch := new(pgx.Batch)

@@ -23,17 +23,19 @@ type claims struct {
 	db        database
 	logs      *logs
 	machine   *machine
-	presence  *store.Presence
+	liveness  *store.Liveness
 	queue     *river.Client[pgx.Tx]
 	claimable func()
 
 	// These belong to the one goroutine that claims and adopts.
 	subscribed []string
 	adopted    time.Time
-	// dead are the servers whose adoption is not known to be done, and adoption marks its rows.
+	// dead are the servers whose adoption may not have committed, and adoption is the token that marks its
+	// rows.
 	dead     []string
 	adoption string
-	// held are the deliveries that are dealt with, and keep River from bringing the next.
+	// held are deliveries that are handled but not yet completed, which keeps River from bringing the
+	// next.
 	held []*arrival
 
 	mu      sync.Mutex
@@ -45,7 +47,7 @@ type claims struct {
 type arrival struct {
 	task, queue string
 	id          int64
-	// claim marks the row, so that a commit whose answer was lost is known for this one's.
+	// claim is a token that marks the row, so that a commit whose reply was lost can be recognised.
 	claim string
 	done  chan struct{}
 }
@@ -63,13 +65,13 @@ func (c *claims) receive(ctx context.Context, j *river.Job[delivery]) error {
 	c.claimable()
 	select {
 	case <-a.done:
-	case <-ctx.Done(): // it stays among those that have arrived
+	case <-ctx.Done(): // it stays in c.arrived
 	}
 	return nil
 }
 
 func (c *claims) join(ctx context.Context, offer store.Offer) error {
-	if err := c.presence.Enter(); err != nil {
+	if err := c.liveness.Enter(); err != nil {
 		return err
 	}
 	if err := c.machine.join(ctx, offer.Workers); err != nil {
@@ -112,8 +114,8 @@ func (c *claims) oldest() *arrival {
 	return c.arrived[0]
 }
 
-// subscribe returns the queues of an offer. One that is no longer among them is not
-// removed: its next delivery is handed back, and then held.
+// subscribe subscribes to the queues of an offer, and returns them. A queue that is no longer offered is
+// not removed: its next delivery is handed back, and then held.
 func (c *claims) subscribe(offer store.Offer) (offered []string, err error) {
 	c.machine.workers.Store(int64(offer.Workers))
 	for _, runsOn := range offer.RunsOn {
@@ -123,7 +125,7 @@ func (c *claims) subscribe(offer store.Offer) (offered []string, err error) {
 		}
 		if err := c.queue.Queues().Add(name, taskQueue); err != nil {
 			// River keeps a queue that it could not start.
-			ctx, cancel := context.WithTimeout(context.Background(), patience)
+			ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
 			_ = c.queue.Queues().Remove(ctx, name)
 			cancel()
 			return nil, err
@@ -133,16 +135,17 @@ func (c *claims) subscribe(offer store.Offer) (offered []string, err error) {
 	return offered, nil
 }
 
-// take claims an arrival's task. It fails with [job.ErrNoTask] if that is no longer queued,
-// or has been handed back for want of a free worker.
+// take claims an arrival's task. It fails with [job.ErrNoTask] if that is no longer queued, or has been
+// handed back because no worker is free.
 func (c *claims) take(ctx context.Context, a *arrival, workers int) (r store.Record, err error) {
 	err = c.db.transact(ctx, func(ctx context.Context, tx pgx.Tx) error {
 		batch := new(pgx.Batch)
-		// The machine's row makes its servers count one at a time, and its lease is good again.
+		// Locking the machine's row makes its servers count workers one at a time. It also renews the
+		// lease.
 		batch.Queue(renewal, c.machine.renewal()...)
 		batch.Queue(`UPDATE belay.tasks SET delivery = NULL, machine = $2, owner = $3, claim = $4
 			WHERE id = $1 AND (claim = $4 AND owner = $3 OR delivery IS NOT NULL AND (`+countRunning+` AND machine = $2) < $5)
-			RETURNING `+columns, a.task, c.machine.id, c.presence.Self, a.claim, workers).Query(func(rows pgx.Rows) (err error) {
+			RETURNING `+columns, a.task, c.machine.id, c.liveness.Self, a.claim, workers).Query(func(rows pgx.Rows) (err error) {
 			r, err = pgx.CollectOneRow(rows, scanRecord)
 			return err
 		})
@@ -196,14 +199,14 @@ func (c *claims) askForMore(ctx context.Context, workers int, offered []string) 
 	return nil
 }
 
-// handBack comes after the last Claim.
+// handBack returns the unclaimed deliveries to the queue. It is called after the last Claim.
 func (c *claims) handBack(ctx context.Context) {
 	c.mu.Lock()
 	arrived := c.arrived
 	c.arrived, c.closed = nil, true
 	c.mu.Unlock()
 	for _, a := range arrived {
-		_ = c.redeliver(ctx, a.task, a.id) // else the maintenance does
+		_ = c.redeliver(ctx, a.task, a.id) // if this fails, the maintenance job redelivers it
 	}
 	for _, a := range slices.Concat(c.held, arrived) {
 		close(a.done)
@@ -211,23 +214,23 @@ func (c *claims) handBack(ctx context.Context) {
 	c.held = nil
 }
 
-// Adopt looks at most once a second, since it comes before each round of claims.
+// Adopt queries at most once a second, since it is called before each round of claims.
 func (c *claims) Adopt(ctx context.Context, _ string) ([]store.Record, error) {
 	if time.Since(c.adopted) < time.Second {
 		return nil, nil
 	}
 	if c.dead == nil {
-		owners, err := collect(ctx, c.db, pgx.RowTo[string], "SELECT DISTINCT owner FROM belay.tasks WHERE machine = $1 AND owner != $2", c.machine.id, c.presence.Self)
+		owners, err := collect(ctx, c.db, pgx.RowTo[string], "SELECT DISTINCT owner FROM belay.tasks WHERE machine = $1 AND owner != $2", c.machine.id, c.liveness.Self)
 		if err != nil {
 			return nil, err
 		}
-		c.dead, c.adoption = c.presence.Dead(owners), rand.Text()
+		c.dead, c.adoption = c.liveness.Dead(owners), rand.Text()
 	}
 	var orphans []store.Record
 	if len(c.dead) > 0 {
 		var err error
 		orphans, err = collect(ctx, c.db, scanRecord, `UPDATE belay.tasks SET owner = $2, claim = $4
-			WHERE machine = $1 AND (owner = ANY($3) OR claim = $4) RETURNING `+columns, c.machine.id, c.presence.Self, c.dead, c.adoption)
+			WHERE machine = $1 AND (owner = ANY($3) OR claim = $4) RETURNING `+columns, c.machine.id, c.liveness.Self, c.dead, c.adoption)
 		if err != nil {
 			return nil, err
 		}
@@ -241,7 +244,7 @@ func (c *claims) Release(ctx context.Context, id string) error {
 	return c.db.exec(ctx, "UPDATE belay.tasks SET machine = NULL, owner = NULL, claim = NULL WHERE id = $1", id)
 }
 
-// NextLook is for the other servers of this machine, whose deaths and free workers are not announced.
-func (c *claims) NextLook(context.Context, string) (time.Time, error) {
+// NextPoll polls because of this machine's other servers, whose deaths and free workers are not announced.
+func (c *claims) NextPoll(context.Context, string) (time.Time, error) {
 	return time.Now().Add(3 * time.Second), nil
 }

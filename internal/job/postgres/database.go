@@ -16,7 +16,7 @@ import (
 	"github.com/belay/belay/internal/lifetime"
 )
 
-// A database runs statements within [patience], and tells an outage from a fault.
+// A database runs statements within [queryTimeout], and tells an outage from other errors.
 type database struct{ pool *pgxpool.Pool }
 
 // A querier is a pool or a transaction.
@@ -25,7 +25,7 @@ type querier interface {
 }
 
 func (db database) do(ctx context.Context, use func(context.Context) error) error {
-	limited, cancel := context.WithTimeout(ctx, patience)
+	limited, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	err := use(limited)
 	if err == nil || ctx.Err() != nil || !isOutage(err) {
@@ -35,7 +35,7 @@ func (db database) do(ctx context.Context, use func(context.Context) error) erro
 	return job.ErrUnavailable
 }
 
-// begin has the database drop a transaction whose link is cut, and with it its locks.
+// begin makes the database abort a transaction whose connection is cut, which releases its locks.
 var begin = pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '4s'"}
 
 func (db database) transact(ctx context.Context, change func(context.Context, pgx.Tx) error) error {
@@ -62,7 +62,8 @@ func collect[T any](ctx context.Context, db database, scan pgx.RowToFunc[T], que
 
 func isOutage(err error) bool {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		// Connection, conflict, resources, shutdown, and a standby or a dropped transaction.
+		// These classes are connection, conflict, resources, shutdown, and a standby or an aborted
+		// transaction.
 		return slices.Contains([]string{"08", "40", "53", "57", "25"}, refusal.Code[:2])
 	}
 	_, onNetwork := errors.AsType[net.Error](err)
@@ -73,7 +74,8 @@ func isOutage(err error) bool {
 // changes is the channel on which the ID of each changed task is announced.
 const changes = "belay_tasks"
 
-// listen calls changed until ctx ends. What it misses, as behind a pooler, a poll finds.
+// listen calls changed for each notification until ctx ends. Polling finds what it misses, as behind a
+// connection pooler.
 func listen(ctx context.Context, pool *pgxpool.Pool, changed func(id string)) {
 	_ = lifetime.Retry(ctx, job.RetryPause, lifetime.AnyError, func() error {
 		err := listenOnce(ctx, pool, changed)
@@ -89,14 +91,14 @@ func listenOnce(ctx context.Context, pool *pgxpool.Pool, changed func(id string)
 	}
 	defer func() { _ = conn.Close(ctx) }()
 	for {
-		// Saying it again after a silence also shows whether the link still stands.
-		limited, cancel := context.WithTimeout(ctx, patience)
+		// Repeating LISTEN after a silence also checks that the connection is alive.
+		limited, cancel := context.WithTimeout(ctx, queryTimeout)
 		_, err := conn.Exec(limited, "LISTEN "+changes)
 		cancel()
 		if err != nil {
 			return err
 		}
-		limited, cancel = context.WithTimeout(ctx, 2*patience)
+		limited, cancel = context.WithTimeout(ctx, 2*queryTimeout)
 		for n, err := conn.WaitForNotification(limited); err == nil; n, err = conn.WaitForNotification(limited) {
 			changed(n.Payload)
 		}

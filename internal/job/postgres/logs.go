@@ -24,7 +24,7 @@ type logs struct {
 
 func (l *logs) RunFolder(id string) string { return filepath.Join(l.folder, id) }
 
-// ShareLog adds the end of an output that is too long for a log only once the command has ended.
+// ShareLog shares the tail of an output that is too long for a log only once the command has ended.
 func (l *logs) ShareLog(ctx context.Context, id string, status runner.Status, from int64) (int64, error) {
 	output := runner.Attach(l.RunFolder(id)).OpenOutput(status, runner.MaxLog)
 	defer output.Close()
@@ -90,8 +90,8 @@ func (r *logReader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// removeUnowned removes the folders of tasks that no machine holds a worker for, as when
-// they expired while this one was away. That stops their commands too.
+// removeUnowned removes the folders of tasks that no machine holds a worker for, as when they expired
+// while this machine was offline. That stops their commands too.
 func (l *logs) removeUnowned(ctx context.Context) error {
 	entries, _ := os.ReadDir(l.folder) // there may be none
 	var ids []string

@@ -19,7 +19,7 @@ import (
 	"github.com/belay/belay/internal/atomicfile"
 )
 
-// A machine is a state folder, and its lease.
+// A machine is identified by its state folder, and holds a lease.
 type machine struct {
 	db      database
 	folder  string
@@ -28,7 +28,7 @@ type machine struct {
 	workers atomic.Int64
 }
 
-// renewal goes by the database's clock. A gap of half a lease starts since anew.
+// renewal uses the database's clock. A gap of more than half a lease resets the column since.
 const renewal = `INSERT INTO belay.machines AS m (id, workers, lease, seen, since) VALUES ($1, $2, $3, now(), now())
 	ON CONFLICT (id) DO UPDATE SET workers = $2, lease = $3, seen = now(), since = CASE WHEN m.seen + m.lease / 2 < now() THEN now() ELSE m.since END`
 
@@ -42,7 +42,7 @@ func (m *machine) join(ctx context.Context, workers int) (err error) {
 	return m.db.exec(ctx, renewal, m.renewal()...)
 }
 
-// readID makes the ID if there is none.
+// readID returns the machine's ID, and creates it if there is none.
 func readID(folder string) (string, error) {
 	name := filepath.Join(folder, "machine")
 	lock := flock.New(name + ".lock")
@@ -58,7 +58,7 @@ func readID(folder string) (string, error) {
 	return string(id), err
 }
 
-// keepLease also tells the operator of each outage, once.
+// keepLease renews the lease until ctx ends, and logs each outage once.
 func (m *machine) keepLease(ctx context.Context) {
 	ticker := time.NewTicker(min(m.lease/8, 5*time.Second))
 	defer ticker.Stop()

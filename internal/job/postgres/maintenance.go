@@ -21,7 +21,7 @@ type maintenanceRound struct{}
 
 func (maintenanceRound) Kind() string { return "belay_maintenance" }
 
-// maintenance sees to what no living server owns. Two rounds at once do no harm.
+// maintenance handles the tasks that no living server owns. Two rounds at once do no harm.
 type maintenance struct {
 	db     database
 	claims *claims
@@ -47,10 +47,10 @@ func (m *maintenance) redeliver(ctx context.Context) error {
 	return err
 }
 
-// failLost ends the tasks of machines whose lease has run out. While the database is away no
-// one can renew, so a lease counts only if this machine has been in touch for all of it. A
-// restart may be too short for this machine's lease to show it, and too long for another's.
-// The rows keep their machine, which stops their commands should it return.
+// failLost fails the tasks of machines whose lease has run out. During a database outage no machine can
+// renew, so a lease counts as run out only if this machine was connected for all of it. A database restart
+// also resets that, since it may be too short to show in this machine's lease and still outlast another's.
+// The rows keep their machine, so that it stops their commands if it returns.
 func (m *maintenance) failLost(ctx context.Context) error {
 	var lost []store.Record
 	err := m.db.transact(ctx, func(ctx context.Context, tx pgx.Tx) (err error) {

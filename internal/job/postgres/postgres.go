@@ -1,7 +1,7 @@
-// Package postgres owns the job store of many machines, on PostgreSQL and River.
+// Package postgres is the job store for many machines, on PostgreSQL and River.
 //
-// River queues, delivers and runs the maintenance. It may deliver a task twice, so a task
-// starts only by the change of its own row from queued to owned, which never goes back.
+// River queues, delivers and runs the maintenance. It may deliver a task twice, so a task starts only when
+// its own row changes from queued to owned, which is never reversed.
 package postgres
 
 import (
@@ -22,14 +22,14 @@ import (
 	"github.com/belay/belay/internal/redact"
 )
 
-// patience is how long one exchange with the database may take. A link that is cut gives
-// no error of its own.
-const patience = 5 * time.Second
+// queryTimeout is how long one exchange with the database may take. A cut connection gives no error of its
+// own.
+const queryTimeout = 5 * time.Second
 
 // Options describe one process's use of the store.
 type Options struct {
 	Address string
-	// State is the state folder, by which a machine is known.
+	// State is the state folder, which identifies the machine.
 	State string
 	// Lease is how long this machine may be silent before its tasks count as lost.
 	Lease time.Duration
@@ -73,8 +73,8 @@ func connect(ctx context.Context, address string) (*pgxpool.Pool, error) {
 			"with signs in the password percent-encoded, and check its options and the files that they name")
 	}
 	redact.Secret(config.ConnConfig.Password)
-	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, patience)
-	config.PingTimeout = patience / 2
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, queryTimeout)
+	config.PingTimeout = queryTimeout / 2
 	config.ConnConfig.Tracer, config.AfterConnect = deadlines{}, dropAbandoned
 	if !strings.Contains(address, "pool_max_conns") {
 		config.MaxConns = 8
@@ -82,8 +82,8 @@ func connect(ctx context.Context, address string) (*pgxpool.Pool, error) {
 	return pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
 }
 
-// splitsPassword reports whether a sign in the password would make its rest the name of the
-// host or the database, which errors show.
+// splitsPassword reports whether an unescaped @ or / in the password would make the rest of it parse as
+// the host or the database, which errors show.
 func splitsPassword(address string) bool {
 	_, rest, _ := strings.Cut(address, "://")
 	login := rest[:max(strings.LastIndex(rest, "@"), 0)]
@@ -102,7 +102,7 @@ func open(ctx context.Context, pool *pgxpool.Pool, opts Options) (*Store, error)
 	folder := filepath.Join(opts.State, "jobs", "services", service)
 	s.logs = &logs{db: db, folder: filepath.Join(folder, "runs")}
 	s.claims = &claims{
-		db: db, logs: s.logs, presence: store.NewPresence(opts.State), claimable: opts.Hooks.Claimable,
+		db: db, logs: s.logs, liveness: store.NewLiveness(opts.State), claimable: opts.Hooks.Claimable,
 		machine: &machine{db: db, folder: folder, lease: opts.Lease},
 	}
 	s.river, err = newRiver(pool, s.claims, &maintenance{db: db, claims: s.claims, lost: opts.Hooks.Lost})
@@ -127,12 +127,12 @@ func (s *Store) Join(ctx context.Context, offer store.Offer) error {
 func (s *Store) Expire(context.Context) error { return nil }
 
 func (s *Store) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
 	defer cancel()
 	s.handBack(ctx)
-	_ = s.river.Stop(ctx) // the maintenance delivers again what is cut off here
+	_ = s.river.Stop(ctx) // the maintenance job redelivers what is interrupted here
 	s.end()
 	s.background.Wait()
 	s.pool.Close()
-	return s.presence.Leave()
+	return s.liveness.Leave()
 }

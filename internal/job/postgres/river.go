@@ -44,8 +44,8 @@ func enqueue(ctx context.Context, queue *river.Client[pgx.Tx], tx pgx.Tx, r stor
 	return inserted.Job.ID, nil
 }
 
-// taskQueue has one of River's workers, which a full machine keeps busy so that River
-// brings it no more. The poll is for a notification that was lost.
+// taskQueue has one River worker, which a full machine keeps busy so that River delivers no more to it.
+// The poll covers a lost notification.
 var taskQueue = river.QueueConfig{MaxWorkers: 1, FetchPollInterval: time.Second}
 
 func newRiver(pool *pgxpool.Pool, c *claims, m *maintenance) (*river.Client[pgx.Tx], error) {
@@ -61,7 +61,7 @@ func newRiver(pool *pgxpool.Pool, c *claims, m *maintenance) (*river.Client[pgx.
 		}, &river.PeriodicJobOpts{RunOnStart: true})},
 		// It also spaces the notifications of the server that inserts.
 		FetchCooldown: time.Millisecond,
-		// The maintenance delivers again, by belay's own rows.
+		// River does not retry: the maintenance job redelivers, based on belay's own rows.
 		MaxAttempts: 1, JobTimeout: 10 * time.Minute,
 		CompletedJobRetentionPeriod: time.Minute, DiscardedJobRetentionPeriod: time.Hour,
 	})

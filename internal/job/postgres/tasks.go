@@ -15,7 +15,7 @@ import (
 	"github.com/belay/belay/internal/job/store"
 )
 
-// tasks is what any process can do with the rows.
+// tasks has the operations on task rows that any process can use, server or not.
 type tasks struct {
 	db    database
 	queue *river.Client[pgx.Tx]
@@ -25,8 +25,8 @@ const (
 	// columns are those that scanRecord reads.
 	columns   = "seq, id, delivery IS NOT NULL, data"
 	unexpired = "(expires IS NULL OR expires > now())"
-	// Where a statement does not name these conditions, the planner may walk every task.
-	// The order asks for a plain scan of the index, which drops the entries of tasks that have started.
+	// Without these conditions in a statement, the planner may scan every task. ORDER BY forces a plain
+	// index scan, which also drops the index entries of tasks that have started.
 	countQueued  = "SELECT count(*) FROM (SELECT FROM belay.tasks WHERE delivery IS NOT NULL ORDER BY seq) queued"
 	countRunning = "SELECT count(*) FROM belay.tasks WHERE machine IS NOT NULL"
 )
@@ -39,7 +39,7 @@ func scanRecord(row pgx.CollectableRow) (r store.Record, err error) {
 	return r, err
 }
 
-// one returns the record that a condition on its ID finds.
+// one returns the record with this ID, if it meets the condition.
 func one(ctx context.Context, from querier, id, condition string) (store.Record, error) {
 	if !utf8.ValidString(id) || strings.ContainsRune(id, 0) { // the database would refuse it
 		return store.Record{}, job.ErrNoTask
@@ -62,13 +62,13 @@ func put(ctx context.Context, tx pgx.Tx, r store.Record) error {
 	return err
 }
 
-// errUnsure is no [job.ErrUnavailable], since a second try might run the job a second time.
+// errUnsure is not a [job.ErrUnavailable], since a retry might run the job a second time.
 var errUnsure = errors.New("the database went away as the task was being stored, so it may or may not run; look at the list of tasks before you try again")
 
 func (t *tasks) Add(ctx context.Context, r store.Record, limit store.Limits) error {
-	err := t.add(ctx, r, limit, together)
+	err := t.add(ctx, r, limit, concurrent)
 	if errors.Is(err, errTooClose) {
-		err = t.add(ctx, r, limit, alone)
+		err = t.add(ctx, r, limit, exclusive)
 	}
 	return err
 }

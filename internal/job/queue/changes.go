@@ -9,7 +9,7 @@ import (
 type changes struct {
 	mu       sync.Mutex
 	watchers map[string][]chan struct{}
-	// listeners hear of every task.
+	// listeners are told about every task.
 	listeners map[*func(id string)]bool
 }
 
@@ -27,8 +27,8 @@ func (c *changes) signal(id string) {
 	}
 }
 
-// OnChange names each task that this server hears may have changed, until stop is
-// called. It costs no query. The listener must not block.
+// OnChange calls listener with each task that this server learns may have changed, until stop is called.
+// It costs no query. The listener must not block.
 func (q *Queue) OnChange(listener func(id string)) (stop func()) {
 	c := &q.records.changes
 	c.mu.Lock()

@@ -54,10 +54,11 @@ func (w *workers) attach(r store.Record) {
 	w.command(r, func() (*runner.Run, error) { return run, nil })
 }
 
-// command gives a command its worker.
+// command runs a command job on a worker.
 func (w *workers) command(r store.Record, start func() (*runner.Run, error)) {
 	c, group := &command{workers: w, record: r}, &w.detached
-	// A command that was adopted from another file of jobs is not this file's to read or stop.
+	// A command that was adopted from another jobs file does not get this file's progress pattern or
+	// onExit.
 	if opts := w.opts.Load(); r.Source == opts.Source {
 		c.pattern, c.stopsOnExit = opts.Jobs[r.Tool].Progress.Regexp, opts.OnExit == config.Stop
 	}
@@ -81,24 +82,24 @@ type command struct {
 	run         *runner.Run
 	pattern     *regexp.Regexp
 	stopsOnExit bool
-	// shared is how much of its log every server can read.
+	// shared is how many bytes of its log every server can read.
 	shared int64
 }
 
 func (c *command) follow(ctx context.Context) ending {
 	records, id := c.workers.records, c.record.ID
 	if c.record.Launching {
-		records.note(ctx, id, func(r *store.Record) { r.Launching = false }) // else the runner's folder says so
+		records.tryUpdate(ctx, id, func(r *store.Record) { r.Launching = false }) // if this fails, the run's folder still shows that it began
 	}
 	status, err := c.run.Wait(ctx, func(status runner.Status) {
 		// The command may print nothing more for hours, so an outage is waited out.
-		_ = job.RetryWhileUnavailable(ctx, func() error { return c.share(ctx, status) }) // else the next status shares it too
-		if news := progress(c.record.Progress, status.Tail, c.pattern); news != c.record.Progress {
-			c.record.Progress = news
-			_ = records.updateThroughOutage(ctx, id, func(r *store.Record) { r.Progress = news }) // else the next news replaces it
+		_ = job.RetryWhileUnavailable(ctx, func() error { return c.share(ctx, status) }) // if this fails, the next status shares it
+		if latest := progress(c.record.Progress, status.Tail, c.pattern); latest != c.record.Progress {
+			c.record.Progress = latest
+			_ = records.updateWithRetry(ctx, id, func(r *store.Record) { r.Progress = latest }) // if this fails, the next progress replaces it
 		}
 	})
-	lasting, end := context.WithoutCancel(ctx), failed(shutDown)
+	uncancelled, end := context.WithoutCancel(ctx), failed(shutDown)
 	switch {
 	case err == nil:
 		endIfLost(ctx, c.run, status)
@@ -108,12 +109,12 @@ func (c *command) follow(ctx context.Context) ending {
 	default:
 		// The task is marked first, in case this server is killed while it waits. Its
 		// worker stays taken until the command is really gone.
-		records.note(lasting, id, end) // no change if it was cancelled
+		records.tryUpdate(uncancelled, id, end) // no change if it was cancelled
 		_ = c.run.End(ctx)
 		status = c.run.Peek()
 	}
-	// The log is whole before the result names it.
-	if !c.workers.insist(id, func() error { return c.share(lasting, status) }) {
+	// The log must be complete before the result links to it.
+	if !c.workers.retry(id, func() error { return c.share(uncancelled, status) }) {
 		return nil
 	}
 	return end
@@ -128,7 +129,7 @@ func (c *command) share(ctx context.Context, status runner.Status) (err error) {
 // has failed, no one could cancel them.
 func endIfLost(ctx context.Context, run *runner.Run, status runner.Status) {
 	if status.Exit.Lost {
-		_, _ = run.EndOrphans(ctx) // only asking a living runner can fail
+		_, _ = run.EndOrphans(ctx) // it only fails for a runner that is alive
 	}
 }
 

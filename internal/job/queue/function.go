@@ -20,18 +20,18 @@ import (
 // reportInterval is the least time between two writes of a function's progress.
 const reportInterval = 100 * time.Millisecond
 
-// A funcCall is a function's line to its task. It implements [tool.Call].
+// A funcCall connects a function job to its task. It implements [tool.Call].
 type funcCall struct {
 	typed.NoSession // the task is on disk already
 	records         *records
 	id              string
-	news            chan session.Progress // holds the newest
+	updates         chan session.Progress // holds the newest
 }
 
 func (w *workers) runFunc(ctx context.Context, r store.Record, p prepared) ending {
 	// Until this is stored, the next server would take the function for one that never began.
 	stillWanted := false
-	if !w.insist(r.ID, func() (err error) {
+	if !w.retry(r.ID, func() (err error) {
 		_, stillWanted, err = w.records.update(context.WithoutCancel(ctx), r.ID, func(r *store.Record) { r.Launching = false })
 		return err
 	}) {
@@ -46,7 +46,7 @@ func (w *workers) runFunc(ctx context.Context, r store.Record, p prepared) endin
 		running, cancel = context.WithTimeout(ctx, p.Timeout)
 		defer cancel()
 	}
-	call := funcCall{records: w.records, id: r.ID, news: make(chan session.Progress, 1)}
+	call := funcCall{records: w.records, id: r.ID, updates: make(chan session.Progress, 1)}
 	arguments, _ := json.Marshal(p.values) // its parts are JSON
 	ended := make(chan ending, 1)
 	go func() {
@@ -68,16 +68,16 @@ func (w *workers) runFunc(ctx context.Context, r store.Record, p prepared) endin
 			ended <- completed(result)
 		}
 	}()
-	var rested <-chan time.Time
-	for news := call.news; ; {
+	var throttled <-chan time.Time
+	for updates := call.updates; ; {
 		select {
 		case end := <-ended:
 			return end
-		case n := <-news:
-			w.records.note(ctx, r.ID, func(r *store.Record) { r.Message, r.Done, r.Total = n.Message, n.Done, n.Total })
-			news, rested = nil, time.After(reportInterval)
-		case <-rested:
-			news = call.news
+		case n := <-updates:
+			w.records.tryUpdate(ctx, r.ID, func(r *store.Record) { r.Message, r.Done, r.Total = n.Message, n.Done, n.Total })
+			updates, throttled = nil, time.After(reportInterval)
+		case <-throttled:
+			updates = call.updates
 		}
 	}
 }
@@ -93,9 +93,9 @@ func (c funcCall) ID() string { return c.id }
 func (c funcCall) Report(p session.Progress) {
 	for {
 		select {
-		case c.news <- p:
+		case c.updates <- p:
 			return
-		case <-c.news:
+		case <-c.updates:
 		}
 	}
 }
@@ -103,8 +103,8 @@ func (c funcCall) Report(p session.Progress) {
 // Ask gives the question a key of its own: MCP forbids using one twice.
 func (c funcCall) Ask(ctx context.Context, q session.Question) (session.Answer, error) {
 	q.Key = rand.Text()[:10]
-	err := c.records.updateThroughOutage(ctx, c.id, func(r *store.Record) {
-		if _, answered := r.Answers[q.Key]; answered { // an earlier try has landed after all
+	err := c.records.updateWithRetry(ctx, c.id, func(r *store.Record) {
+		if _, answered := r.Answers[q.Key]; answered { // an earlier try succeeded after all
 			return
 		}
 		if r.Questions == nil {
@@ -121,7 +121,7 @@ func (c funcCall) Ask(ctx context.Context, q session.Question) (session.Answer, 
 		}
 		if err != nil {
 			withdrawn := session.Answer{Key: q.Key, Verdict: session.Dismissed}
-			c.records.note(context.WithoutCancel(ctx), c.id, func(r *store.Record) { r.Answer(withdrawn) })
+			c.records.tryUpdate(context.WithoutCancel(ctx), c.id, func(r *store.Record) { r.Answer(withdrawn) })
 			return session.Answer{}, err
 		}
 	}

@@ -39,7 +39,7 @@ func TestQuestionOutlastsAnOutage(t *testing.T) {
 	must(t, err)
 	defer func() { must(t, db.Close()) }()
 	must(t, db.Add(t.Context(), storetest.Task("a"), store.Limits{Queue: 1}))
-	call := funcCall{records: &records{Store: &lostCommit{Store: db}, look: time.Second}, id: "a"}
+	call := funcCall{records: &records{Store: &lostCommit{Store: db}, pollEvery: time.Second}, id: "a"}
 	answer, err := call.Ask(t.Context(), session.Question{Message: "Sure?"})
 	must(t, err)
 	r, err := db.Get(t.Context(), "a")

@@ -1,5 +1,5 @@
-// Package queue owns the job server's tasks: it stores them, starts each at
-// most once when a worker is free, and records how they end.
+// Package queue runs the job server's tasks: it stores them, starts each at most once when a worker is
+// free, and records how they end.
 package queue
 
 import (
@@ -18,8 +18,8 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// lookInterval is how often the store is read for what other servers do.
-const lookInterval = 250 * time.Millisecond
+// pollInterval is how often the store is read for other servers' changes.
+const pollInterval = 250 * time.Millisecond
 
 // Options describe one server.
 type Options struct {
@@ -49,7 +49,7 @@ func (o *Options) offer() store.Offer {
 	return offer
 }
 
-// A Queue is one server's share of a store.
+// A Queue is one server's access to a store, with that server's workers.
 type Queue struct {
 	opts    atomic.Pointer[Options]
 	records *records
@@ -57,12 +57,12 @@ type Queue struct {
 
 	stopDispatch context.CancelFunc
 	dispatcher   sync.WaitGroup
-	poked        chan struct{}
+	wake         chan struct{}
 }
 
-// Open takes up what earlier servers left, and starts working.
+// Open adopts the tasks that earlier servers left, and starts working.
 func Open(ctx context.Context, opts Options) (*Queue, error) {
-	q := &Queue{poked: make(chan struct{}, 1)}
+	q := &Queue{wake: make(chan struct{}, 1)}
 	var err error
 	if q.records, err = openRecords(ctx, &opts, q.wakeDispatcher); err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func Open(ctx context.Context, opts Options) (*Queue, error) {
 	w := &workers{opts: &q.opts, records: q.records, freed: q.wakeDispatcher}
 	w.life, w.end = context.WithCancel(context.WithoutCancel(ctx))
 	w.dispatching, q.stopDispatch = context.WithCancel(w.life)
-	w.runners.Lasting, q.workers = opts.Store != "", w
+	w.runners.KeepSpare, q.workers = opts.Store != "", w
 	if err = q.records.Join(ctx, opts.offer()); err == nil {
 		err = w.adopt() // before any client can ask: a task that ended meanwhile must not look alive
 	}
@@ -101,12 +101,12 @@ func (q *Queue) Depth(ctx context.Context) (store.Depth, error) {
 
 func (q *Queue) wakeDispatcher() {
 	select {
-	case q.poked <- struct{}{}:
+	case q.wake <- struct{}{}:
 	default:
 	}
 }
 
-// dispatch sleeps until it is poked, unless the store gives it reason to look.
+// dispatch starts tasks. It sleeps until it is woken, or until the time that the store names.
 func (q *Queue) dispatch() {
 	if opts := q.opts.Load(); len(opts.Jobs) > len(opts.Funcs) {
 		loginpath.Get() // it can take seconds, which must not fall between a claim and its start
@@ -120,10 +120,10 @@ func (q *Queue) dispatch() {
 		}
 		var due <-chan time.Time
 		if !next.IsZero() {
-			due = time.After(max(time.Until(next), lookInterval))
+			due = time.After(max(time.Until(next), pollInterval))
 		}
 		select {
-		case <-q.poked:
+		case <-q.wake:
 		case <-due:
 		case <-q.workers.dispatching.Done():
 			return
@@ -131,7 +131,7 @@ func (q *Queue) dispatch() {
 	}
 }
 
-// logFailure leaves an outage to the store, which reports it once.
+// logFailure does not log an outage, since the store reports that once.
 func logFailure(what string, err error, attrs ...any) {
 	if !errors.Is(err, job.ErrUnavailable) {
 		slog.Error(what, append(attrs, "error", err)...)
@@ -158,12 +158,11 @@ func (q *Queue) dispatchOnce() (next time.Time, err error) {
 	if err := q.records.Expire(w.life); err != nil {
 		return next, err
 	}
-	return q.records.NextLook(w.life, offer.Source)
+	return q.records.NextPoll(w.life, offer.Source)
 }
 
-// Close leaves commands running, and queued tasks for the next server. Jobs
-// that cannot run on, which with onExit: stop is all, get until StopAfter or
-// the end of ctx, and are then stopped and marked as failed.
+// Close leaves commands running, and queued tasks for the next server. Functions, and with onExit: stop
+// commands too, get until StopAfter or the end of ctx. They are then stopped and marked as failed.
 func (q *Queue) Close(ctx context.Context) error {
 	q.stopDispatch()
 	q.dispatcher.Wait()

@@ -20,13 +20,13 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// records is a store, with the telling of each change to those who watch.
+// records is a store that also notifies watchers of each change.
 type records struct {
 	store.Store
-	// look is how often a watched task is read, for changes that were not announced.
-	look    time.Duration
-	changes changes
-	observe func(Event)
+	// pollEvery is how often a watched task is read, for changes that were not announced.
+	pollEvery time.Duration
+	changes   changes
+	observe   func(Event)
 }
 
 // An Event is the start of a task, or its end.
@@ -37,17 +37,17 @@ type Event struct {
 	Waited, Ran time.Duration
 }
 
-// clusterSource is that of every server on PostgreSQL, where a file's path means nothing.
+// clusterSource is the source of every server on PostgreSQL, where a local file's path means nothing.
 const clusterSource = "service"
 
 // openRecords also sets the source that goes with the store.
 func openRecords(ctx context.Context, opts *Options, claimable func()) (rs *records, err error) {
-	rs = &records{look: lookInterval, observe: opts.Observe}
+	rs = &records{pollEvery: pollInterval, observe: opts.Observe}
 	if opts.Store == "" {
 		rs.Store, err = store.OpenSQLite(ctx, opts.State)
 		return rs, err
 	}
-	opts.Source, rs.look = clusterSource, 2*time.Second
+	opts.Source, rs.pollEvery = clusterSource, 2*time.Second
 	rs.Store, err = postgres.Open(ctx, postgres.Options{
 		Address: string(opts.Store), State: opts.State, Lease: opts.Lease,
 		Hooks: store.Hooks{Changed: rs.changes.signal, Claimable: claimable, Lost: rs.report},
@@ -55,7 +55,7 @@ func openRecords(ctx context.Context, opts *Options, claimable func()) (rs *reco
 	return rs, err
 }
 
-// report tells the operator of a task that has just started or ended.
+// report logs a task that has just started or ended, and passes it to Observe.
 func (rs *records) report(r store.Record) {
 	e := Event{Tool: r.Tool, Waited: cmp.Or(r.Started, r.Updated).Sub(r.Created)}
 	who := []any{"task", r.ID, "job", r.Tool, "principal", r.Principal, "machine", r.Machine}
@@ -73,7 +73,7 @@ func (rs *records) report(r store.Record) {
 	}
 }
 
-// update also reports whether it has changed the task, which had then not ended.
+// update also reports whether it has changed the task. It does not change one that has ended.
 func (rs *records) update(ctx context.Context, id string, change func(*store.Record)) (r store.Record, changed bool, err error) {
 	defer rs.changes.signal(id)
 	r, err = rs.Update(ctx, id, func(r *store.Record) {
@@ -86,27 +86,27 @@ func (rs *records) update(ctx context.Context, id string, change func(*store.Rec
 	return r, changed, err
 }
 
-// note is update for news that the next news replaces, so that a failure does not matter.
-func (rs *records) note(ctx context.Context, id string, change func(*store.Record)) {
+// tryUpdate is update for a change that the next one supersedes, so that a failure does not matter.
+func (rs *records) tryUpdate(ctx context.Context, id string, change func(*store.Record)) {
 	_, _, _ = rs.update(ctx, id, change)
 }
 
-// updateThroughOutage is update for a change that does no harm if it is made twice.
-func (rs *records) updateThroughOutage(ctx context.Context, id string, change func(*store.Record)) error {
+// updateWithRetry is update, retried during an outage. The change must be safe to apply twice.
+func (rs *records) updateWithRetry(ctx context.Context, id string, change func(*store.Record)) error {
 	return job.RetryWhileUnavailable(ctx, func() error {
 		_, _, err := rs.update(ctx, id, change)
 		return err
 	})
 }
 
-// follow yields a record now and at each change, whichever server makes it, until it has
-// ended or cannot be read. It waits out the database's absence: the job runs on.
+// follow yields a record now and at each change, whichever server makes it, until it has ended or cannot
+// be read. It waits through a database outage, since the job keeps running.
 func (rs *records) follow(ctx context.Context, id string) iter.Seq2[store.Record, error] {
 	return func(yield func(store.Record, error) bool) {
 		wake, cancel := rs.changes.subscribe(id)
 		defer cancel()
-		look := time.NewTicker(rs.look)
-		defer look.Stop()
+		poll := time.NewTicker(rs.pollEvery)
+		defer poll.Stop()
 		for last := (store.Record{}); ; {
 			if r, err := rs.Get(ctx, id); !errors.Is(err, job.ErrUnavailable) {
 				changed := !r.Updated.Equal(last.Updated) || r.Progress != last.Progress || r.Queued != last.Queued
@@ -117,7 +117,7 @@ func (rs *records) follow(ctx context.Context, id string) iter.Seq2[store.Record
 			}
 			select {
 			case <-wake:
-			case <-look.C:
+			case <-poll.C:
 			case <-ctx.Done():
 				yield(store.Record{}, ctx.Err())
 				return
@@ -129,8 +129,8 @@ func (rs *records) follow(ctx context.Context, id string) iter.Seq2[store.Record
 func (rs *records) cancel(ctx context.Context, id string) (r store.Record, late bool, err error) {
 	r, changed, err := rs.update(ctx, id, func(r *store.Record) { r.End(session.Cancelled, "cancelled", nil) })
 	if changed && r.Command {
-		// Its worker does so too, but its server may be gone.
-		_ = runner.Attach(rs.RunFolder(id)).Stop() // it has no folder while it is queued, or elsewhere
+		// Its worker stops it too, but that worker's server may be gone.
+		_ = runner.Attach(rs.RunFolder(id)).Stop() // it has no folder here if it is queued, or runs on another machine
 	}
 	return r, !changed, err
 }

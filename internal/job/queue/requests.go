@@ -23,8 +23,9 @@ import (
 const (
 	defaultTTL  = 24 * time.Hour
 	defaultPoll = time.Second
-	// minTTLWish keeps a task from expiring between two polls of a client that asked for too little.
-	minTTLWish = 10 * time.Second
+	// minRequestedTTL keeps a task from expiring between two polls of a client that asked for too short a
+	// TTL.
+	minRequestedTTL = 10 * time.Second
 )
 
 func (q *Queue) Tools() []job.Tool {
@@ -52,14 +53,14 @@ func (q *Queue) Submit(ctx context.Context, request job.Request) (job.Task, erro
 	}
 	ttl := cmp.Or(p.TTL, defaultTTL)
 	if request.TTL > 0 {
-		ttl = min(ttl, max(request.TTL, minTTLWish))
+		ttl = min(ttl, max(request.TTL, minRequestedTTL))
 	}
 	r.Command, r.RunsOn = p.argv != nil, p.RunsOn
 	r.Task = job.Task{
 		ID: cmp.Or(request.ID, strings.ToLower(rand.Text())), Progress: session.Progress{State: session.Working, Message: job.QueuedMessage},
 		Queued: true, Created: now, Updated: now, TTL: ttl, PollInterval: cmp.Or(p.PollInterval, defaultPoll),
 	}
-	// Not ctx: a write that is given up may still land, and run a job that was refused.
+	// Not ctx: an abandoned write may still commit, and run a job that the client was told had failed.
 	if err := q.records.Add(context.WithoutCancel(ctx), r, store.Limits{Workers: int(opts.Workers), Queue: int(opts.Queue)}); err != nil {
 		return job.Task{}, err
 	}
@@ -67,8 +68,8 @@ func (q *Queue) Submit(ctx context.Context, request job.Request) (job.Task, erro
 	return r.Task, nil
 }
 
-// own is the check that every request about a task goes through.
-func (q *Queue) own(ctx context.Context, principal, id string) (store.Record, error) {
+// getOwned returns a task if it belongs to the principal. Every request about a task goes through it.
+func (q *Queue) getOwned(ctx context.Context, principal, id string) (store.Record, error) {
 	r, err := q.records.Get(ctx, id)
 	if err != nil {
 		return store.Record{}, err
@@ -77,13 +78,13 @@ func (q *Queue) own(ctx context.Context, principal, id string) (store.Record, er
 		return store.Record{}, job.ErrNoTask
 	}
 	if !r.State.Ended() && q.opts.Load().Store == "" {
-		q.wakeDispatcher() // its server may have died while this one slept
+		q.wakeDispatcher() // its server may have died while this one was idle
 	}
 	return r, nil
 }
 
 func (q *Queue) Get(ctx context.Context, principal, id string) (job.Task, error) {
-	r, err := q.own(ctx, principal, id)
+	r, err := q.getOwned(ctx, principal, id)
 	if err != nil {
 		return job.Task{}, err
 	}
@@ -100,7 +101,7 @@ func (q *Queue) List(ctx context.Context, principal, cursor string) (page []job.
 
 func (q *Queue) Watch(ctx context.Context, principal, id string) iter.Seq2[job.Task, error] {
 	return func(yield func(job.Task, error) bool) {
-		if _, err := q.own(ctx, principal, id); err != nil {
+		if _, err := q.getOwned(ctx, principal, id); err != nil {
 			yield(job.Task{}, err)
 			return
 		}
@@ -115,7 +116,7 @@ func (q *Queue) Watch(ctx context.Context, principal, id string) iter.Seq2[job.T
 }
 
 func (q *Queue) Cancel(ctx context.Context, principal, id string) (t job.Task, late bool, err error) {
-	if _, err := q.own(ctx, principal, id); err != nil {
+	if _, err := q.getOwned(ctx, principal, id); err != nil {
 		return t, false, err
 	}
 	r, late, err := q.records.cancel(ctx, id)
@@ -123,7 +124,7 @@ func (q *Queue) Cancel(ctx context.Context, principal, id string) (t job.Task, l
 }
 
 func (q *Queue) Answer(ctx context.Context, principal, id string, answers []session.Answer) error {
-	if _, err := q.own(ctx, principal, id); err != nil {
+	if _, err := q.getOwned(ctx, principal, id); err != nil {
 		return err
 	}
 	_, _, err := q.records.update(ctx, id, func(r *store.Record) {
@@ -137,7 +138,7 @@ func (q *Queue) Answer(ctx context.Context, principal, id string, answers []sess
 }
 
 func (q *Queue) Log(ctx context.Context, principal, id string) (io.ReadCloser, error) {
-	r, err := q.own(ctx, principal, id)
+	r, err := q.getOwned(ctx, principal, id)
 	if err != nil {
 		return nil, err
 	}

@@ -52,17 +52,17 @@ type workers struct {
 	opts    *atomic.Pointer[Options]
 	records *records
 	runners runner.Pool
-	// freed is called when a worker is.
+	// freed is called when a worker becomes free.
 	freed func()
 
 	// Shutdown has two steps: dispatching ends, and then life.
 	dispatching, life context.Context
 	end               context.CancelFunc
-	detached          sync.WaitGroup // the workers whose commands may run on
+	detached          sync.WaitGroup // the workers whose commands may outlive the server
 	bound             sync.WaitGroup // the workers whose jobs end with the server
 }
 
-// close gives the jobs that cannot run on until ctx ends.
+// close waits, until ctx ends, for the jobs that cannot outlive the server.
 func (w *workers) close(ctx context.Context) {
 	defer context.AfterFunc(ctx, w.end)()
 	w.bound.Wait()
@@ -71,12 +71,12 @@ func (w *workers) close(ctx context.Context) {
 	w.runners.Close()
 }
 
-// start gives a task that was just claimed its worker.
+// start runs a task that was just claimed.
 func (w *workers) start(r store.Record) {
 	opts := w.opts.Load()
 	p, err := opts.prepare(r)
 	switch {
-	case r.State.Ended(): // while a claim was tried again
+	case r.State.Ended(): // it ended while its claim was being retried
 		w.finishSoon(r.ID, nil)
 	case r.Command && runner.Attach(w.records.RunFolder(r.ID)).Began():
 		w.attach(r)
@@ -92,16 +92,16 @@ func (w *workers) start(r store.Record) {
 	}
 }
 
-// warm keeps a runner ready on a team's server. A server on SQLite is one of many small
-// ones, and saves the memory.
+// warm keeps a spare runner on a team's server. A server on SQLite is often one of many small ones, so it
+// saves that memory.
 func (w *workers) warm() {
 	if opts := w.opts.Load(); opts.Store != "" && opts.Workers > 0 {
 		w.runners.Warm()
 	}
 }
 
-// adopt takes over from servers that have died. It starts only what is sure not to run twice:
-// a function that has not been marked as begun, and a command whose runner sees to that.
+// adopt takes over from servers that have died. It starts only what is sure not to run twice: a function
+// that has not been marked as begun, and a command, whose runner guarantees that.
 func (w *workers) adopt() error {
 	orphans, err := w.records.Adopt(w.life, w.opts.Load().Source)
 	for _, r := range orphans {
@@ -117,17 +117,17 @@ func (w *workers) adopt() error {
 	return err
 }
 
-// finishSoon is finish for the dispatcher, which a store that fails must not hold up.
+// finishSoon is finish for the dispatcher, which must not block on a failing store.
 func (w *workers) finishSoon(id string, end ending) {
 	if w.tryFinish(id, end) != nil {
 		w.detached.Go(func() { w.finish(id, end) })
 	}
 }
 
-// errCancelled is the cause of a worker's context when its task has ended without it.
+// errCancelled is the cause of a worker's context when something else has ended its task.
 var errCancelled = errors.New("the task was cancelled")
 
-// work runs a job to its ending. A nil ending leaves the task to the next server.
+// work runs a job and records its ending. A nil ending leaves the task to the next server.
 func (w *workers) work(group *sync.WaitGroup, id string, run func(context.Context) ending) {
 	group.Go(func() {
 		ctx, cancel := context.WithCancelCause(w.life)
@@ -158,9 +158,9 @@ func (w *workers) awaitEnd(ctx context.Context, id string) {
 	})
 }
 
-// insist retries until the server shuts down, as the disk may be full or the database
-// unreachable for a while. It reports whether try has succeeded.
-func (w *workers) insist(id string, try func() error) bool {
+// retry retries until the server shuts down, as the disk may be full or the database unreachable for a
+// while. It reports whether try has succeeded.
+func (w *workers) retry(id string, try func() error) bool {
 	return lifetime.Retry(w.dispatching, job.RetryPause, lifetime.AnyError, func() error {
 		err := try()
 		if err != nil {
@@ -172,7 +172,7 @@ func (w *workers) insist(id string, try func() error) bool {
 
 // finish records a task's end and frees its worker.
 func (w *workers) finish(id string, end ending) {
-	w.insist(id, func() error { return w.tryFinish(id, end) })
+	w.retry(id, func() error { return w.tryFinish(id, end) })
 }
 
 // tryFinish takes a nil ending for a task that has ended already.

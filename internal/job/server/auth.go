@@ -17,7 +17,7 @@ func (t *Tokens) admit(w http.ResponseWriter, r *http.Request) *grant {
 	case !originIsOwn(r, local):
 		refuse(w, http.StatusForbidden, "requests from the pages of other sites are refused")
 		return nil
-	case open && !local: // a page can point a name of its own at 127.0.0.1
+	case open && !local: // against DNS rebinding: a web page can point a name of its own at 127.0.0.1
 		refuse(w, http.StatusForbidden, "without tokens, the Host header must name a loopback address")
 		return nil
 	case !open && (found == nil || token == "" || !strings.EqualFold(scheme, "Bearer")):

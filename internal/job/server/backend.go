@@ -1,5 +1,6 @@
-// Package server owns the job server's side of MCP: both dialects of tasks, on
-// stdio and on streamable HTTP.
+// Package server is the job server's side of MCP: both dialects of tasks, on stdio and on streamable HTTP.
+//
+// A modern client speaks protocol version 2026-07-28 or later, and a legacy client an earlier one.
 package server
 
 import (
@@ -30,8 +31,8 @@ type Backend interface {
 	Answer(ctx context.Context, principal, id string, answers []session.Answer) error
 	// Log returns a command's output so far, as valid UTF-8.
 	Log(ctx context.Context, principal, id string) (io.ReadCloser, error)
-	// OnChange names tasks that may have changed, whoever's they are, until stop is
-	// called. The listener must not block.
+	// OnChange calls listener with tasks that may have changed, of any principal, until stop is called.
+	// The listener must not block.
 	OnChange(listener func(id string)) (stop func())
 	Depth(ctx context.Context) (store.Depth, error)
 }

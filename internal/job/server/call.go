@@ -17,8 +17,8 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// cancelPatience bounds the cancelling of a job whose request has already ended.
-const cancelPatience = 30 * time.Second
+// cancelTimeout bounds cancelling a job whose request has already ended.
+const cancelTimeout = 30 * time.Second
 
 type listedTool struct {
 	Name        string             `json:"name"`
@@ -87,7 +87,7 @@ func (r *request) callTool(ctx context.Context) (any, error) {
 	case tool.TaskOnly && !r.extensionTasks():
 		return nil, needsExtension(tool.Name)
 	case r.modern() && params.State != "":
-		return r.plainly(params.State), r.backend.Answer(ctx, r.principal, params.State, params.Responses.answers())
+		return r.awaitResult(params.State), r.backend.Answer(ctx, r.principal, params.State, params.Responses.answers())
 	}
 
 	submission.ID = r.plainCallID(ctx)
@@ -102,7 +102,7 @@ func (r *request) callTool(ctx context.Context) (any, error) {
 	case async && r.extensionTasks():
 		return r.createExtension(t, tool.AsyncAfter), nil
 	}
-	return r.plainly(t.ID), nil
+	return r.awaitResult(t.ID), nil
 }
 
 // submit takes the arguments that are missing from the user's answers.
@@ -127,8 +127,8 @@ func (r *request) submit(ctx context.Context, submission job.Request, given resp
 	return r.backend.Submit(ctx, submission)
 }
 
-// plainly waits for a job on behalf of a client that gets no task.
-func (r *request) plainly(id string) wait {
+// awaitResult waits for a job on behalf of a client that gets no task.
+func (r *request) awaitResult(id string) wait {
 	return func(ctx context.Context) (any, error) {
 		defer r.cancelIfWithdrawn(ctx, id)
 		t, err := r.awaitEnd(ctx, id, r.reporter, resultMeta{})
@@ -167,7 +167,7 @@ func (r *request) cancelIfWithdrawn(ctx context.Context, id string) {
 	if !withdrawn(ctx) {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
 	defer cancel()
 	err := job.RetryWhileUnavailable(ctx, func() error {
 		_, _, err := r.backend.Cancel(ctx, r.principal, id)

@@ -57,7 +57,7 @@ func (r *request) createCore(ctx context.Context, submission job.Request, ttlMil
 	if err != nil {
 		return nil, err
 	}
-	r.then = func() { r.feed.add(t, r.reporter) }
+	r.afterAnswer = func() { r.feed.add(t, r.reporter) }
 	return task.CoreCreation{Task: coreTaskOf(t)}, nil
 }
 
@@ -66,12 +66,12 @@ func (r *request) getCore(ctx context.Context) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.then = func() { r.feed.add(t, nil) } // a client that has come back gets pushes again
+	r.afterAnswer = func() { r.feed.add(t, nil) } // a client that has reconnected gets pushes again
 	return coreTaskOf(t), nil
 }
 
 func (r *request) resultCore(ctx context.Context) (any, error) {
-	named, err := r.namedTask(ctx) // the wait would sit out an outage without a word
+	named, err := r.namedTask(ctx) // checked first, since the wait would silently last through an outage
 	if err != nil {
 		return nil, err
 	}

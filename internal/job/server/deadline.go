@@ -21,8 +21,8 @@ type deadlineWriter struct {
 	control *http.ResponseController
 }
 
-// withDeadlines starts the time for the request's body. It also holds for a refused
-// request, whose body net/http reads before it answers.
+// withDeadlines starts the timeout for the request's body. It also applies to a refused request, whose
+// body net/http reads before it answers.
 func withDeadlines(w http.ResponseWriter, r *http.Request) deadlineWriter {
 	d := deadlineWriter{w, http.NewResponseController(w)}
 	if r.ContentLength != 0 {

@@ -38,8 +38,7 @@ func (r *request) detailed(t job.Task, head envelope) task.Status {
 	return view
 }
 
-// createExtension answers with the task, or with its result if that comes
-// within maxWait.
+// createExtension answers with the task, or with its result if that comes within maxWait.
 func (r *request) createExtension(t job.Task, maxWait time.Duration) any {
 	head := envelope{ResultType: "task"}
 	if maxWait <= 0 {
@@ -100,7 +99,7 @@ type listenParams struct {
 	} `json:"notifications"`
 }
 
-// listen agrees to the principal's own tasks, and leaves out all other ids alike.
+// listen subscribes to the principal's own tasks. It leaves out all other IDs, whether or not they exist.
 func (r *request) listen(ctx context.Context) (any, error) {
 	params, err := jsonrpc.DecodeParams[listenParams](r.params)
 	if err != nil {

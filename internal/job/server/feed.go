@@ -20,13 +20,13 @@ type feed struct {
 
 	mu    sync.Mutex
 	tasks map[string]*followed
-	known map[string]bool // the tasks that need no discovering
+	known map[string]bool // the tasks that need not be discovered
 	runs  bool
 }
 
 type followed struct {
 	reporter *reporter
-	told     task.Summary // what the client knows
+	lastSent task.Summary // the last status that the client got
 	watched  bool
 }
 
@@ -41,12 +41,12 @@ func (f *feed) add(t job.Task, progress *reporter) {
 	if t.State.Ended() {
 		delete(f.tasks, t.ID)
 	} else {
-		f.follow(t.ID, &followed{reporter: progress, told: statusOf(t)})
+		f.follow(t.ID, &followed{reporter: progress, lastSent: statusOf(t)})
 	}
 }
 
-// reserve keeps a task that is being made here from being discovered: no push
-// should precede the reply that names it.
+// reserve keeps a task that is being created here from being discovered: no push should precede the reply
+// that names it.
 func (f *feed) reserve(id string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -63,7 +63,7 @@ func (f *feed) discover(id string) {
 	}
 }
 
-// remember needs f.mu. Forgetting costs a repeated push at most.
+// remember marks a task as known. Forgetting one costs a repeated push at most. The caller holds f.mu.
 func (f *feed) remember(id string) {
 	if len(f.known) >= maxFollowed {
 		clear(f.known)
@@ -71,7 +71,7 @@ func (f *feed) remember(id string) {
 	f.known[id] = true
 }
 
-// follow needs f.mu.
+// follow starts following a task. The caller holds f.mu.
 func (f *feed) follow(id string, entry *followed) {
 	if f.tasks[id] != nil || len(f.tasks) >= maxFollowed {
 		return
@@ -92,7 +92,7 @@ func (f *feed) reporter(id string) *reporter {
 	return nil
 }
 
-// claim reports whether the caller may run the feed, as one at a time may.
+// claim reports whether the caller may run the feed. Only one caller at a time may.
 func (f *feed) claim() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -130,8 +130,8 @@ func (f *feed) push(ctx context.Context, send sender, id string, entry *followed
 			break
 		}
 		entry.reporter.report(send, t, resultMeta{Task: task.Ref{ID: id}})
-		if now := statusOf(t); now != entry.told {
-			entry.told = now
+		if now := statusOf(t); now != entry.lastSent {
+			entry.lastSent = now
 			send(jsonrpc.Notify("notifications/tasks/status", coreTaskOf(t)))
 		}
 	}

@@ -9,13 +9,14 @@ import (
 )
 
 const (
-	// storeTimeout bounds the question to the store for /healthz and /metrics.
+	// storeTimeout bounds the query to the store for /healthz and /metrics.
 	storeTimeout = 2 * time.Second
-	// healthLife keeps requests that need no token from loading the database.
+	// healthLife is how long an answer is cached, so that requests without a token cannot load the
+	// database.
 	healthLife = time.Second
 )
 
-// health answers /healthz. It tells no more than whether the store answers.
+// health answers /healthz. It reveals only whether the store answers.
 type health struct {
 	backend Backend
 
@@ -37,7 +38,7 @@ func (h *health) check(ctx context.Context) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if time.Since(h.checked) >= healthLife {
-		// Others get this answer too, so it must not depend on this client's patience.
+		// Other clients get this answer too, so it must not depend on this client's context.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 		defer cancel()
 		_, err := h.backend.Depth(ctx)

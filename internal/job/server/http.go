@@ -148,7 +148,7 @@ func (h *handler) post(w deadlineWriter, r *http.Request, principal string) {
 	}
 }
 
-// initialize keeps nothing: the session is all in its ID.
+// initialize stores nothing: the session's whole state is in its ID.
 func (h *handler) initialize(ctx context.Context, w http.ResponseWriter, p *peer, m jsonrpc.Message, meta requestMeta) {
 	out := &reply{w: w}
 	r := p.newRequest(m, out.send)
@@ -171,7 +171,7 @@ func accept(ctx context.Context, w http.ResponseWriter, s *httpSession, m jsonrp
 
 // readMessage returns the request's body, or refuses the request.
 func readMessage(w deadlineWriter, r *http.Request) (_ jsonrpc.Message, ok bool) {
-	// A page on any site can post a form or plain text without the browser asking first.
+	// A page on any site can post a form or plain text without a CORS preflight.
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
 		refuse(w, http.StatusUnsupportedMediaType, "Content-Type must be application/json")
 		return jsonrpc.Message{}, false
@@ -219,9 +219,9 @@ func checkHeaders(header http.Header, m jsonrpc.Message, meta requestMeta) error
 	return err
 }
 
-// withdrawnOnDisconnect makes the end of a request its cancellation, as it is
-// where there are no sessions. A base context that ends with a cause, as on a
-// signal, is the server's own end, and leaves the jobs running.
+// withdrawnOnDisconnect treats a client's disconnect as the cancellation of its request, which is the rule
+// where there are no sessions. A base context that ends with a cause, as on a signal, means that the
+// server is shutting down, and that leaves the jobs running.
 func withdrawnOnDisconnect(request context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(request))
 	stop := context.AfterFunc(request, func() {
@@ -238,7 +238,8 @@ func serveRequest(ctx context.Context, out *reply, p *peer, m jsonrpc.Message, m
 	r := p.newRequest(m, out.send)
 	tracked, done := p.open.Track(ctx, m.ID)
 	defer done()
-	// Cut short, a method might store a task and not tell, so that none could cancel it.
+	// If it were interrupted, a method might store a task without reporting it, and no one could cancel
+	// that.
 	result, err := r.begin(context.WithoutCancel(ctx), m.Method, meta)
 	if open, ok := result.(download); ok {
 		var answer *logAnswer

@@ -17,10 +17,10 @@ import (
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
-// logPiece is how much of a log is in memory for each reader.
+// logPiece is how many bytes of a log are in memory for each reader.
 const logPiece = 32 << 10
 
-// logCutShort ends a log that broke off: by then it is too late for an error.
+// logCutShort ends a log whose reading failed midway: by then it is too late for an error response.
 const logCutShort = "\n[belay: the rest of this log could not be read; ask for it again]\n"
 
 // A download is a method's answer that is too long to hold in memory.
@@ -87,7 +87,7 @@ func (a *logAnswer) write(ctx context.Context, to io.Writer) {
 			return
 		}
 		held = copy(piece, read[whole:])
-		if err == io.EOF || err == io.ErrUnexpectedEOF { // one that is wrapped is the store's failure
+		if err == io.EOF || err == io.ErrUnexpectedEOF { // a wrapped EOF is a failure of the store
 			break
 		}
 		if err != nil {
@@ -99,7 +99,7 @@ func (a *logAnswer) write(ctx context.Context, to io.Writer) {
 	_, _ = to.Write(a.after)
 }
 
-// wholeRunes returns the length of text without a last character that is not whole.
+// wholeRunes returns the length of text without an incomplete last character.
 func wholeRunes(text []byte) int {
 	for i := len(text) - 1; i >= max(0, len(text)-utf8.UTFMax); i-- {
 		if utf8.RuneStart(text[i]) && !utf8.FullRune(text[i:]) {

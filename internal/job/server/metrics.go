@@ -9,7 +9,7 @@ import (
 	"github.com/VictoriaMetrics/metrics"
 )
 
-// bucketBounds are in seconds, from the start on an idle server to a night's build.
+// bucketBounds are in seconds. They range from a start on an idle server to an overnight build.
 var bucketBounds = []float64{0.005, 0.025, 0.1, 0.5, 1, 5, 15, 60, 300, 900, 3600, 14400}
 
 // Metrics count what this server's tasks do, for Prometheus. Go's quoting serves for

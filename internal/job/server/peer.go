@@ -12,26 +12,25 @@ import (
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
-// errWithdrawn is the cause of a request's end when its client wants no answer.
-// Any other end, such as the server's own, leaves the job running.
+// errWithdrawn is the cause of a request's end when its client has cancelled it. Any other end, such as a
+// shutdown, leaves the job running.
 var errWithdrawn = errors.New("the client cancelled the request")
 
 // A sender passes a message to the client. It is safe for concurrent use.
 type sender func(message any)
 
-// A peer is one client: a stdio stream, an HTTP session, or a single HTTP
-// request of the era that has no sessions.
+// A peer is one client: a stdio stream, a legacy HTTP session, or a single modern HTTP request.
 type peer struct {
 	backend   Backend
 	principal string
 	session   sessionID
-	name      string // tells its requests to the client from those of other servers
+	name      string // distinguishes its requests to the client from those of other servers
 	feed      *feed
-	open      jsonrpc.Requests // the client's requests that wait
+	open      jsonrpc.Requests // the client's open requests
 
 	mu     sync.Mutex
-	agreed terms                           // zero before initialize
-	asked  map[string]chan jsonrpc.Message // the server's requests that wait, by id
+	agreed protocol                        // zero before initialize
+	asked  map[string]chan jsonrpc.Message // the server's open requests, by ID
 	lastID int
 }
 
@@ -43,7 +42,7 @@ func newPeer(b Backend, principal string) *peer {
 }
 
 // handshake returns what initialize has agreed.
-func (p *peer) handshake() terms {
+func (p *peer) handshake() protocol {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.agreed
@@ -70,7 +69,7 @@ func (p *peer) receive(m jsonrpc.Message) {
 	}
 }
 
-// elicit puts a task's question to the client, and takes it back if ctx ends first.
+// elicit sends a task's question to the client, and cancels it if ctx ends first.
 func (p *peer) elicit(ctx context.Context, send sender, taskID, key string, params elicitation) (json.RawMessage, error) {
 	encoded, err := json.Marshal(params)
 	if err != nil {

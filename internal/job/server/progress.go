@@ -20,7 +20,7 @@ type reporter struct {
 
 	mu    sync.Mutex
 	last  session.Progress
-	at    time.Time // of last: two streams may report, and one may lag
+	at    time.Time // the time of last: two streams may report, and one may lag
 	value float64
 	ended bool
 }
@@ -53,7 +53,7 @@ func (m *reporter) report(send sender, t job.Task, meta resultMeta) {
 	}
 	m.last, m.at, m.value = now, t.Updated, max(now.Done, m.value+minStep)
 	if now.Total < m.value {
-		now.Total = 0 // more than all of it would be nonsense
+		now.Total = 0 // progress above the total would be nonsense
 	}
 	send(jsonrpc.Notify("notifications/progress", progressParams{m.token, m.value, now.Total, now.Message, meta}))
 }

@@ -47,7 +47,7 @@ type response struct {
 	Content map[string]json.RawMessage `json:"content"`
 }
 
-// answer counts all that is neither a yes nor a no as dismissed.
+// answer treats anything but accept and decline as dismissed.
 func (r response) answer(key string) session.Answer {
 	a := session.Answer{Key: key, Verdict: r.Action}
 	switch {
@@ -82,7 +82,7 @@ func (rs responses) answers() []session.Answer {
 
 // canAskInRounds reports whether the questions can be the result of a call,
 // which the client then repeats with the answers.
-func (t terms) canAskInRounds(questions map[string]session.Question) bool {
+func (t protocol) canAskInRounds(questions map[string]session.Question) bool {
 	for _, q := range questions {
 		if !t.canShow(q) {
 			return false
@@ -91,7 +91,7 @@ func (t terms) canAskInRounds(questions map[string]session.Question) bool {
 	return t.modern() && len(questions) > 0
 }
 
-func (t terms) anotherRound(questions map[string]session.Question, state string) any {
+func (t protocol) anotherRound(questions map[string]session.Question, state string) any {
 	return struct {
 		envelope
 		Requests map[string]task.Request `json:"inputRequests"`
@@ -104,26 +104,26 @@ type questioner struct {
 	*request
 	taskID string
 	meta   resultMeta
-	put    map[string]context.CancelFunc // by the question's key
+	asked  map[string]context.CancelFunc // the open questions, by key
 	asking sync.WaitGroup
 }
 
 func (r *request) newQuestioner(taskID string, meta resultMeta) *questioner {
-	return &questioner{request: r, taskID: taskID, meta: meta, put: map[string]context.CancelFunc{}}
+	return &questioner{request: r, taskID: taskID, meta: meta, asked: map[string]context.CancelFunc{}}
 }
 
-// update asks the questions that are new, and takes back those that are gone.
+// update asks the questions that are new, and cancels those that are gone.
 func (v *questioner) update(ctx context.Context, open map[string]session.Question) {
-	for key, withdraw := range v.put {
+	for key, withdraw := range v.asked {
 		if _, ok := open[key]; !ok {
 			withdraw()
-			delete(v.put, key)
+			delete(v.asked, key)
 		}
 	}
 	for key, q := range open {
-		if v.put[key] == nil && (!v.modern() || !v.canShow(q)) {
+		if v.asked[key] == nil && (!v.modern() || !v.canShow(q)) {
 			ctx, withdraw := context.WithCancel(ctx)
-			v.put[key] = withdraw
+			v.asked[key] = withdraw
 			v.asking.Go(func() { v.ask(ctx, key, q) })
 		}
 	}
@@ -155,7 +155,7 @@ func (v *questioner) ask(ctx context.Context, key string, q session.Question) {
 }
 
 func (v *questioner) end() {
-	for _, withdraw := range v.put {
+	for _, withdraw := range v.asked {
 		withdraw()
 	}
 	v.asking.Wait()

@@ -52,7 +52,7 @@ func (r *reply) event(field string, data []byte) {
 
 func (r *reply) sendHeartbeat() { r.event(":", nil) }
 
-// keepAlive beats until stop is called.
+// keepAlive sends heartbeats until stop is called.
 func (r *reply) keepAlive(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var beating sync.WaitGroup

@@ -12,27 +12,26 @@ import (
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
-// queueFull is this server's own code, so that a client can tell "try later"
-// from a fault.
+// queueFull is this server's own error code, so that a client can tell "try later" from a fault.
 const queueFull = -32000
 
 // A request is one request of a peer.
 type request struct {
 	*peer
-	terms
+	protocol
 	id, params json.RawMessage
 	reporter   *reporter
 	// send is for messages that belong to this request, and precede its answer.
 	send sender
-	// then is called once the answer is on its way, if it is set.
-	then func()
+	// afterAnswer, if set, is called once the answer is on its way.
+	afterAnswer func()
 }
 
 // A method returns its result, or a [wait], [subscription] or [download] that leads to it.
 // Methods run in the order of arrival, so that jobs queue in that order too.
 type method func(*request, context.Context) (any, error)
 
-// A wait is the slow part of a method, which runs beside later requests.
+// A wait is the slow part of a method, which runs concurrently with later requests.
 type wait func(context.Context) (any, error)
 
 // A subscription is a wait that has no end of its own.
@@ -67,7 +66,7 @@ var (
 	}
 )
 
-func (t terms) method(name string) (method, error) {
+func (t protocol) method(name string) (method, error) {
 	switch {
 	case !t.modern() && handshakeMethods[name] != nil:
 		return handshakeMethods[name], nil
@@ -93,7 +92,7 @@ func (p *peer) newRequest(m jsonrpc.Message, send sender) *request {
 
 // begin runs the request's method.
 func (r *request) begin(ctx context.Context, name string, meta requestMeta) (_ any, err error) {
-	if r.terms, err = r.termsOf(meta); err != nil {
+	if r.protocol, err = r.termsOf(meta); err != nil {
 		return nil, err
 	}
 	run, err := r.method(name)
@@ -104,7 +103,7 @@ func (r *request) begin(ctx context.Context, name string, meta requestMeta) (_ a
 	return run(r, ctx)
 }
 
-// wireError returns the backend's refusals with MCP's codes.
+// wireError gives the backend's errors their MCP codes.
 func wireError(err error) error {
 	switch {
 	case errors.Is(err, job.ErrUnavailable):
@@ -120,7 +119,7 @@ func wireError(err error) error {
 // answer passes the response to deliver.
 func (r *request) answer(result any, err error, deliver func(jsonrpc.Message)) {
 	deliver(jsonrpc.Response(r.id, result, wireError(err)))
-	if r.then != nil {
-		r.then()
+	if r.afterAnswer != nil {
+		r.afterAnswer()
 	}
 }

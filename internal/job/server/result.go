@@ -31,8 +31,8 @@ type exit struct {
 	Code int `json:"exitCode"`
 }
 
-// outcome returns what a plain call to the task's tool answers, once it has ended.
-func (t terms) outcome(task job.Task) (*toolResult, error) {
+// outcome returns the result of an ended task, as a plain call to its tool would.
+func (t protocol) outcome(task job.Task) (*toolResult, error) {
 	if task.Result == nil || task.State != session.Completed {
 		return nil, failure(task)
 	}

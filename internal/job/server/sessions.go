@@ -9,8 +9,8 @@ import (
 // maxSessions is for each principal, so that none can push out another's.
 const maxSessions = 256
 
-// An httpSession is this server's share of a client of the era before 2026-07-28:
-// the requests and the stream that are open here. Its tasks outlive it.
+// An httpSession is this server's part of a legacy client's session: the requests and the stream that are
+// open here. Its tasks outlive it.
 type httpSession struct {
 	*peer
 	life context.Context
@@ -27,7 +27,7 @@ type sessions struct {
 
 // find returns nil for another principal's session, and for one that its client ended here.
 func (s *sessions) find(principal string, id sessionID) *httpSession {
-	agreed, ok := id.terms(principal)
+	agreed, ok := id.protocol(principal)
 	if !ok {
 		return nil
 	}

@@ -16,9 +16,9 @@ const (
 	flushTimeout = time.Second
 )
 
-// Serve serves one client, the principal "", on a stream of lines. At the end
-// of input it answers what it has read, and gives open calls three seconds. It
-// also returns when ctx ends or the client stops reading. Jobs run on.
+// Serve serves one client, the principal "", on a stream of lines. At the end of input it answers what it
+// has read, and gives open calls three seconds. It also returns when ctx ends or the client stops reading.
+// Jobs keep running.
 func Serve(ctx context.Context, b Backend, in io.Reader, out io.Writer) error {
 	s := &stream{peer: newPeer(b, ""), out: jsonrpc.NewWriter(out)}
 	calls, endCalls := context.WithCancel(ctx)
@@ -108,7 +108,8 @@ func (s *stream) download(ctx context.Context, r *request, open download) {
 	})
 }
 
-// sendUnasked is for a client that has sent initialize. A newer one must subscribe.
+// sendUnasked pushes a message to a client that has sent initialize. A modern client must subscribe
+// instead.
 func (s *stream) sendUnasked(message any) {
 	if s.handshake().version != "" {
 		s.out.Send(message)

@@ -8,7 +8,7 @@ import (
 	"sync"
 )
 
-// errRevoked is the cause of a request's end when its token no longer holds. Its job runs on.
+// errRevoked is the cause of a request's end when its token is no longer valid. Its job keeps running.
 var errRevoked = errors.New("the request's token was revoked")
 
 // Tokens say who may use the server over HTTP. They can change while it runs.
@@ -24,7 +24,7 @@ type credential struct {
 	hash      [sha256.Size]byte
 }
 
-// A grant is a principal's right to ask, until life ends.
+// A grant is a principal's access, which lasts until life ends.
 type grant struct {
 	principal string
 	life      context.Context

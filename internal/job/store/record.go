@@ -25,7 +25,7 @@ type Record struct {
 	Command bool                      `json:"command,omitempty"`
 	Answers map[string]session.Answer `json:"answers,omitempty"`
 
-	// Machine is the name of the one that has claimed it, at the time Started.
+	// Machine is the host name of the machine that claimed it, and Started is when.
 	Machine string    `json:"machine,omitempty"`
 	Started time.Time `json:"started,omitzero"`
 	// Launching is set from the claim until the job is known to have begun.
@@ -64,7 +64,7 @@ func (r *Record) View() job.Task {
 	return t
 }
 
-// Answer closes a question.
+// Answer records the answer to a question, and closes the question.
 func (r *Record) Answer(a session.Answer) {
 	if r.Answers == nil {
 		r.Answers = map[string]session.Answer{}

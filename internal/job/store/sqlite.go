@@ -44,7 +44,7 @@ const (
 type SQLite struct {
 	db       *sql.DB
 	state    string
-	presence *Presence
+	liveness *Liveness
 }
 
 // OpenSQLite opens the store in a state folder.
@@ -53,7 +53,7 @@ func OpenSQLite(ctx context.Context, state string) (*SQLite, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &SQLite{db: db, state: state, presence: NewPresence(state)}, nil
+	return &SQLite{db: db, state: state, liveness: NewLiveness(state)}, nil
 }
 
 // CheckSQLite says what is wrong with the store of jobs in a state folder, if there is one.
@@ -73,7 +73,7 @@ func CheckSQLite(ctx context.Context, dir string) error {
 	return nil
 }
 
-func (s *SQLite) Close() error { return errors.Join(s.db.Close(), s.presence.Leave()) }
+func (s *SQLite) Close() error { return errors.Join(s.db.Close(), s.liveness.Leave()) }
 
 // columns are those that records reads.
 const columns = "seq, id, queued, data"
@@ -126,7 +126,7 @@ func (s *SQLite) List(ctx context.Context, of Filter, cursor string) (page []Rec
 	}
 	whose := "source = ?1 AND principal = ?2"
 	if of.Everyone {
-		whose = "+source = ?1" // by the rows' order, and not by the index of principals
+		whose = "+source = ?1" // the + makes SQLite scan in row order, and not use the index of principals
 	}
 	found, err := records(ctx, s.db, "SELECT "+columns+" FROM tasks WHERE "+whose+` AND seq < ?3
 		AND (expires IS NULL OR expires > ?4) ORDER BY seq DESC LIMIT ?5`, of.Source, of.Principal, before, time.Now().UnixMilli(), PageSize+1)

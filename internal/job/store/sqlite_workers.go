@@ -18,13 +18,13 @@ func texts(ctx context.Context, db *sql.DB, query string, args ...any) ([]string
 	}, query, args...)
 }
 
-func (s *SQLite) Join(context.Context, Offer) error { return s.presence.Enter() }
+func (s *SQLite) Join(context.Context, Offer) error { return s.liveness.Enter() }
 
-// Claim looks at no labels: a server with this store accepts only what its machine can run.
+// Claim ignores labels: a server with this store accepts only what its machine can run.
 func (s *SQLite) Claim(ctx context.Context, offer Offer) (r Record, ok bool, err error) {
 	err = sqlite.Transact(ctx, s.db, func(tx *sql.Tx) error {
 		claimed, err := records(ctx, tx, `UPDATE tasks SET queued = 0, owner = ?2
-			WHERE seq = (SELECT min(seq) `+fromQueued+`) AND (`+countRunning+`) < ?3 RETURNING `+columns, offer.Source, s.presence.Self, offer.Workers)
+			WHERE seq = (SELECT min(seq) `+fromQueued+`) AND (`+countRunning+`) < ?3 RETURNING `+columns, offer.Source, s.liveness.Self, offer.Workers)
 		if err != nil || len(claimed) == 0 {
 			return err
 		}
@@ -36,14 +36,15 @@ func (s *SQLite) Claim(ctx context.Context, offer Offer) (r Record, ok bool, err
 }
 
 func (s *SQLite) Adopt(ctx context.Context, source string) (adopted []Record, err error) {
-	owners, err := texts(ctx, s.db, "SELECT DISTINCT owner FROM tasks INDEXED BY tasks_owned WHERE owner IS NOT NULL AND owner != ?", s.presence.Self)
-	for _, owner := range s.presence.Dead(owners) {
-		// Only a server of its own source can launch a task. Its runner's folder keeps it from running twice.
+	owners, err := texts(ctx, s.db, "SELECT DISTINCT owner FROM tasks INDEXED BY tasks_owned WHERE owner IS NOT NULL AND owner != ?", s.liveness.Self)
+	for _, owner := range s.liveness.Dead(owners) {
+		// Only a server of the same source can launch a task, so another source's is queued again. Its
+		// runner's folder keeps it from running twice.
 		if _, failed := s.db.ExecContext(ctx, `UPDATE tasks SET owner = NULL, queued = 1, data = json_set(data, '$.message', ?)
 			WHERE owner = ? AND source != ? AND expires IS NULL AND data ->> '$.launching'`, job.QueuedMessage, owner, source); failed != nil {
 			return adopted, failed
 		}
-		taken, failed := records(ctx, s.db, "UPDATE tasks SET owner = ? WHERE owner = ? RETURNING "+columns, s.presence.Self, owner)
+		taken, failed := records(ctx, s.db, "UPDATE tasks SET owner = ? WHERE owner = ? RETURNING "+columns, s.liveness.Self, owner)
 		adopted, err = append(adopted, taken...), errors.Join(err, failed)
 	}
 	return adopted, err
@@ -68,13 +69,13 @@ func (s *SQLite) Expire(ctx context.Context) error {
 	return err
 }
 
-func (s *SQLite) NextLook(ctx context.Context, source string) (time.Time, error) {
+func (s *SQLite) NextPoll(ctx context.Context, source string) (time.Time, error) {
 	var (
 		others  bool
 		expires sql.NullInt64
 	)
 	err := s.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 `+fromQueued+`) OR (`+countRunning+` AND owner != ?2) > 0,
-		(SELECT min(expires) FROM tasks WHERE expires IS NOT NULL)`, source, s.presence.Self).Scan(&others, &expires)
+		(SELECT min(expires) FROM tasks WHERE expires IS NOT NULL)`, source, s.liveness.Self).Scan(&others, &expires)
 	switch {
 	case others || err != nil:
 		return time.Now(), err

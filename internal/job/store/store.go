@@ -1,5 +1,5 @@
-// Package store owns what the job server asks of a database. [SQLite] does that for
-// one machine, and package postgres for many. Both pass package storetest.
+// Package store defines what the job server needs from a database. [SQLite] implements it for one machine,
+// and package postgres for many. Both pass package storetest.
 package store
 
 import (
@@ -14,8 +14,8 @@ import (
 	"github.com/belay/belay/internal/process/runner"
 )
 
-// A Store is all that servers share. Each method is atomic among all of them, and durable
-// when it returns. One that cannot reach its database fails with [job.ErrUnavailable].
+// A Store is the state that servers share. Each method is atomic among all of them, and durable when it
+// returns. One that cannot reach its database fails with [job.ErrUnavailable].
 //
 // A server holds a worker for a task from Claim or Adopt until Release.
 type Store interface {
@@ -25,23 +25,23 @@ type Store interface {
 	Get(ctx context.Context, id string) (Record, error)
 	// List returns a page, newest first. A bad cursor is [job.ErrArguments].
 	List(ctx context.Context, of Filter, cursor string) (page []Record, next string, err error)
-	// Update changes a task unless it has ended, and returns it as it is then.
+	// Update changes a task unless it has ended, and returns the task afterwards.
 	Update(ctx context.Context, id string, change func(*Record)) (Record, error)
 	// Depth counts a source's tasks that wait, and all that hold a worker.
 	Depth(ctx context.Context, source string) (Depth, error)
 
-	// Join makes this process a server. It comes before the methods below.
+	// Join registers this process as a server. It must be called before the methods below.
 	Join(ctx context.Context, offer Offer) error
-	// Claim takes a queued task that fits the offer, if the machine has a free worker.
-	// Where it finds none, [Hooks.Claimable] or NextLook says when to try again.
+	// Claim takes a queued task that fits the offer, if the machine has a free worker. If it finds none,
+	// [Hooks.Claimable] or NextPoll says when to try again.
 	Claim(ctx context.Context, offer Offer) (r Record, ok bool, err error)
 	// Adopt takes over the workers of this machine's servers that have died.
 	Adopt(ctx context.Context, source string) ([]Record, error)
 	Release(ctx context.Context, id string) error
-	// Expire removes expired tasks with their logs, unless the store sees to that itself.
+	// Expire removes expired tasks with their logs, unless the store does that by itself.
 	Expire(ctx context.Context) error
-	// NextLook says when to call the four above again. It is zero if nothing is in sight.
-	NextLook(ctx context.Context, source string) (time.Time, error)
+	// NextPoll says when to call Claim, Adopt and Expire again. It is zero if nothing is due.
+	NextPoll(ctx context.Context, source string) (time.Time, error)
 
 	// RunFolder returns the folder of a task's runner on this machine.
 	RunFolder(id string) string
@@ -54,17 +54,17 @@ type Store interface {
 	Close() error
 }
 
-// Hooks are how a store speaks to its server. None may block, and none is nil.
+// Hooks are a store's callbacks into its server. None may block, and none is nil.
 type Hooks struct {
 	// Changed says that another server may have changed a task.
 	Changed   func(id string)
 	Claimable func()
-	// Lost tells of a task that the store has ended, since its machine has gone.
+	// Lost reports a task that the store has failed because its machine has gone.
 	Lost func(Record)
 }
 
-// Limits are a machine's workers, and how many tasks of a source may wait beside those
-// for which a worker is free.
+// Limits are a machine's number of workers, and how many tasks of a source may wait. A task for which a
+// worker is free does not count as waiting.
 type Limits struct{ Workers, Queue int }
 
 // Full returns the error of a task that does not fit.
@@ -72,11 +72,11 @@ func (l Limits) Full() error {
 	return fmt.Errorf("%w (workers: %d, queue: %d); the job was not started, so try again later", job.ErrFull, l.Workers, l.Queue)
 }
 
-// An Offer is the work that a server takes.
+// An Offer describes the tasks that a server accepts.
 type Offer struct {
 	Source  string
 	Workers int
-	// RunsOn holds each job's sorted labels, if the machine has them all.
+	// RunsOn holds the sorted labels of each job that this machine can run.
 	RunsOn [][]string
 }
 
@@ -92,7 +92,7 @@ type Depth struct{ Queued, Running int }
 // PageSize is how many tasks a page of a list has.
 const PageSize = 50
 
-// ParseCursor returns the number below which a page starts.
+// ParseCursor returns the Seq below which a page starts.
 func ParseCursor(cursor string) (int64, error) {
 	if cursor == "" {
 		return math.MaxInt64, nil

@@ -87,8 +87,8 @@ func deleteInSteps(ctx context.Context, db *sql.DB, id string) error {
 	return deleteAtOnce(ctx, db, id)
 }
 
-// Deleting rows takes space before it gives any. The reserve is a file that holds that
-// space for the day when the disk is full.
+// Deleting rows needs free space before it frees any. The reserve is a file that holds that space until
+// the disk is full.
 const (
 	reserveFile = "sessions.reserve"
 	reserveSize = 512 << 10

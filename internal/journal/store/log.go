@@ -46,7 +46,7 @@ type Log struct {
 	records []session.Record
 	tasks   map[string]session.Task
 	timer   *time.Timer // set while a flush is due
-	// retrying is set while that is only to take the spilled batches in, and so far off.
+	// retrying is set while the only flush that is due is the later retry of spilled batches.
 	retrying bool
 }
 
@@ -182,7 +182,7 @@ func (l *Log) put(b batch) error {
 		err := l.store.writer.write(all)
 		if err == nil && l.spilled != nil {
 			l.spilled = nil
-			_ = os.Remove(path) // taking it in again changes little
+			_ = os.Remove(path) // if this fails, importing the file again changes little
 		}
 		if !sqlite.IsBusy(err) {
 			return err
@@ -201,7 +201,7 @@ func (l *Log) put(b batch) error {
 	return nil
 }
 
-// findEnd has a log that was just taken go on after what is on disk.
+// findEnd positions a log that was just taken after what is on disk.
 func (l *Log) findEnd(ctx context.Context) error {
 	err := l.store.db.QueryRowContext(ctx, "SELECT seq + 1, at FROM events WHERE session = ? ORDER BY seq DESC LIMIT 1", l.id).Scan(&l.seq, &l.lastAt)
 	if err != nil && !errors.Is(err, sql.ErrNoRows) {
@@ -261,7 +261,7 @@ func delta(event session.Event) (string, bool) {
 	return "", false
 }
 
-// Leaving tells other processes that the session is worth waiting for.
+// Leaving tells other processes that this one is about to release the session, so they should wait.
 func (l *Log) Leaving() { l.held.announce(func(self *Holder) { self.Leaving = true }) }
 
 // SetActivity tells other processes what the session is doing.

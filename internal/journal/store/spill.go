@@ -42,8 +42,8 @@ func appendSpill(path string, b batch) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// readSpill passes over a line that is cut short, which no one was told was on disk.
-// It returns nothing of a file in which a newer belay has written a line.
+// readSpill skips a truncated line, whose write was never acknowledged. It returns nothing of a file in
+// which a newer belay has written a line.
 func readSpill(path string) (batches []batch, err error) {
 	data, _ := os.ReadFile(path) // there is seldom one
 	for line := range bytes.Lines(data) {
@@ -81,8 +81,8 @@ func isOnlySpilled(f Files, id string) bool {
 // startsSession reports whether these are all that is stored of their session.
 func startsSession(spilled []batch) bool { return len(spilled) > 0 && spilled[0].New }
 
-// absorbSpills takes in what processes that have gone have left. A subagent's may have
-// to wait for its parent's, and so for the next time.
+// absorbSpills moves the spill files of exited processes into the database. A subagent's may have to wait
+// for its parent's, and so for the next call.
 func absorbSpills(ctx context.Context, s *Store) {
 	for _, id := range s.spilledIDs() {
 		if s.Held(id) || s.writer.lockedOut.Load() {

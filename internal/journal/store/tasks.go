@@ -130,7 +130,7 @@ func (s *Store) Task(ctx context.Context, id string) (session.Task, error) {
 	return found[0], nil
 }
 
-// RequestCancel leaves word for whoever writes the task's session, now or later.
+// RequestCancel records a cancellation for the process that writes the task's session, now or later.
 func (s *Store) RequestCancel(ctx context.Context, task string) error {
 	if _, err := s.db.ExecContext(ctx, "UPDATE tasks SET cancel = 1 WHERE id = ?", task); err != nil {
 		return fmt.Errorf("mark task %s for cancelling: %w", task, err)

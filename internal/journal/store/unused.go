@@ -9,8 +9,8 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// hasMessage is the condition that a row of sessions has been written to. The
-// title settles it for nearly all, so that their logs are not read.
+// hasMessage is the SQL condition that a session has had a message. The title settles it for nearly all,
+// so that their logs are not read.
 var hasMessage = fmt.Sprintf("(title != '' OR EXISTS (SELECT 1 FROM events WHERE session = sessions.id AND kind IN ('%s', '%s')))",
 	session.Prompt{}.Kind(), session.Command{}.Kind())
 

@@ -46,9 +46,9 @@ type writer struct {
 	path  string
 	file  fs.FileInfo
 	files Files
-	// These run at each flush, and parsing them would take as long again.
+	// These are prepared because they run at each flush, and parsing would double their cost.
 	addEvent, touch *sql.Stmt
-	// lockedOut is set from a write that has waited in vain to the next that succeeds.
+	// lockedOut is set from a write that timed out on the lock until the next that succeeds.
 	lockedOut atomic.Bool
 }
 
@@ -71,7 +71,7 @@ func (w *writer) waitFor(lock time.Duration) error {
 	return err
 }
 
-// checkFile fails if the file has gone. SQLite would go on writing to it without a word.
+// checkFile fails if the file has gone. SQLite would silently go on writing to it.
 func (w *writer) checkFile() error {
 	now, err := os.Stat(w.path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(now, w.file) {

@@ -50,7 +50,7 @@ func (d *Dialer) command() (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-// checkMalware fails open: a server must not depend on OSV's being in reach.
+// checkMalware fails open: a server must still start when OSV is unreachable.
 func (d *Dialer) checkMalware(ctx context.Context) error {
 	if !d.opts.Entry.MalwareCheck.Enabled {
 		return nil

@@ -16,27 +16,26 @@ import (
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
-// A Conn is one process or one HTTP session of a server. mcp-go carries its
-// messages and shakes hands. All else is raw JSON, because the typed client
-// takes a task's handle for a malformed result.
+// A Conn is one process or one HTTP session of a server. mcp-go provides the transport and the handshake.
+// All other messages are raw JSON, because its typed client rejects a task's handle as a malformed result.
 type Conn struct {
 	entry    Entry
 	work     *lifetime.Group
 	wire     transport.Interface
 	child    *child                // nil unless it is a process
 	localErr atomic.Pointer[error] // why a Local ended
-	// life ends when the connection is of no more use.
+	// life ends when the connection can no longer be used.
 	life context.Context
 	end  context.CancelFunc
 
 	// These are set before the connection is shared.
-	era          era
+	mode         handshakeMode
 	version      string
 	caps         mcpgo.ServerCapabilities
 	session      string
 	instructions string
 
-	// tasks counts those that would be lost with the HTTP session.
+	// tasks counts the tasks that would be lost with the HTTP session.
 	tasks   atomic.Int64
 	lastUse atomic.Int64 // in Unix nanoseconds
 	watched *subscriptions
@@ -44,10 +43,10 @@ type Conn struct {
 	closing sync.Once
 }
 
-// Context ends when the connection is of no more use.
+// Context ends when the connection can no longer be used.
 func (c *Conn) Context() context.Context { return c.life }
 
-// End gives the connection up. Its dialer frees what it held.
+// End abandons the connection. Its dialer then frees its resources.
 func (c *Conn) End() { c.end() }
 
 // Version is the protocol version that was agreed.
@@ -56,11 +55,11 @@ func (c *Conn) Version() string { return c.version }
 // Capabilities are what the server declared. A rejoined session has none.
 func (c *Conn) Capabilities() mcpgo.ServerCapabilities { return c.caps }
 
-// Instructions are what the server said of its use in the handshake, up to 64 KiB.
+// Instructions are the server's usage instructions from the handshake, up to 64 KiB.
 func (c *Conn) Instructions() string { return c.instructions }
 
-// IsSSE reports whether it is on the transport before streamable HTTP.
-func (c *Conn) IsSSE() bool { return c.era == sseEra }
+// IsSSE reports whether it uses the SSE transport, which predates streamable HTTP.
+func (c *Conn) IsSSE() bool { return c.mode == sseMode }
 
 // Session is zero unless the connection is an HTTP session.
 func (c *Conn) Session() Session {
@@ -85,7 +84,8 @@ func (c *Conn) IdleFor() time.Duration { return time.Since(time.Unix(0, c.lastUs
 
 func (c *Conn) close(ctx context.Context) {
 	if c.child != nil {
-		// Outside the Once, so that a caller in a hurry can cut the grace short.
+		// This is outside the Once, so that a second caller with an earlier deadline can shorten the grace
+		// period.
 		c.child.stop(ctx)
 	}
 	c.closing.Do(func() {
@@ -121,10 +121,10 @@ func (c *Conn) HasExtension() bool {
 	return ok
 }
 
-// Alive reports whether the connection is still of use.
+// Alive reports whether the connection can still be used.
 func (c *Conn) Alive() bool { return c.life.Err() == nil }
 
-// Explain finds the cause in err, and adds what the server's process said as it died.
+// Explain finds the cause in err, and adds the end of the server's stderr if its process has died.
 func (c *Conn) Explain(err error) error {
 	if refusal := unauthorized(err); refusal != nil {
 		return refusal

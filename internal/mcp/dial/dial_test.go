@@ -42,7 +42,7 @@ func TestAKeptEraIsRead(t *testing.T) {
 			t.Fatal(err)
 		}
 		d := NewDialer(nil, Options{Entry: Entry{Server: config.Server{URL: "https://server.invalid/mcp"}}, Dir: ".", Dirs: config.Dirs{State: state}})
-		if got := d.eras.load(); got != sseEra {
+		if got := d.modes.load(); got != sseMode {
 			t.Errorf("%s: got the era %q", dir, got)
 		}
 	}

@@ -1,5 +1,7 @@
-// Package dial owns the connections to one MCP server: the transports, the
-// handshake, single requests, and freeing a connection that has ended.
+// Package dial makes the connections to one MCP server. It has the transports, the handshake, single
+// requests, the malware check before a server starts, and the server's log file.
+//
+// A modern server speaks protocol version 2026-07-28 or later, and a legacy server an earlier one.
 package dial
 
 import (
@@ -22,20 +24,20 @@ import (
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
-// An Entry is a server and where it was named.
+// An Entry is a server's settings, and where they came from.
 type Entry struct {
 	config.Server
-	// FromEditor is set for a server that no settings file knows.
+	// FromEditor is set for a server that the editor sent and no settings file has.
 	FromEditor   bool
 	MalwareCheck config.MalwareCheck
-	// Local stands in place of a command or a URL.
+	// Local, if set, is used in place of a command or a URL.
 	Local Local
 }
 
 // ConnectLimit is how long the server may take to be ready.
 func (e Entry) ConnectLimit() time.Duration { return cmp.Or(e.ConnectTimeout, time.Minute) }
 
-// A Handler takes what a server sends unasked.
+// A Handler receives a server's notifications and requests.
 type Handler interface {
 	// Notified runs on the connection's read loop, and must not block.
 	Notified(mcpgo.JSONRPCNotification)
@@ -49,20 +51,20 @@ type Options struct {
 	Entry Entry
 	// Dir is what the entry's relative paths start from.
 	Dir string
-	// Dirs hold tokens, caches and logs. Without a state folder, no era or log is kept.
+	// Dirs hold tokens, caches and logs. Without a state folder, no handshake mode or log is kept.
 	Dirs    config.Dirs
 	Handler Handler
 	Warn    func(text string)
-	// KeepSessions leaves rejoined HTTP sessions on the server, for the client whose they are.
+	// KeepSessions leaves rejoined HTTP sessions on the server, for the client that owns them.
 	KeepSessions bool
 }
 
 // A Dialer makes connections to one server, and keeps each until it has ended.
 type Dialer struct {
-	opts Options
-	work *lifetime.Group
-	eras eraCache
-	log  *serverLog
+	opts  Options
+	work  *lifetime.Group
+	modes modeCache
+	log   *serverLog
 	// rejoining lets the tasks of one stored session share one connection.
 	rejoining sync.Mutex
 
@@ -74,13 +76,13 @@ type Dialer struct {
 // NewDialer returns a dialer that refuses to connect once work drains.
 func NewDialer(work *lifetime.Group, opts Options) *Dialer {
 	d := &Dialer{opts: opts, work: work, open: map[*Conn]string{}}
-	d.eras = newEraCache(opts.Dirs.State, opts.Entry, d.dir())
+	d.modes = newModeCache(opts.Dirs.State, opts.Entry, d.dir())
 	d.log = newServerLog(work, opts.Dirs.State, opts.Entry.Name)
 	return d
 }
 
-// start starts the transport: a new one, or the HTTP session given.
-func (d *Dialer) start(ctx context.Context, e era, restore Session) (*Conn, error) {
+// start starts the transport. It rejoins the HTTP session in restore, if that is set.
+func (d *Dialer) start(ctx context.Context, mode handshakeMode, restore Session) (*Conn, error) {
 	entry := d.opts.Entry
 	c := &Conn{entry: entry, work: d.work, version: restore.Version, session: restore.ID, watched: &subscriptions{}, polls: make(chan struct{}, maxPolls)}
 	c.life, c.end = context.WithCancel(d.work.Context())
@@ -88,7 +90,7 @@ func (d *Dialer) start(ctx context.Context, e era, restore Session) (*Conn, erro
 	switch {
 	case entry.Local != nil:
 		c.wire = d.dialLocal(c)
-	case e == sseEra:
+	case mode == sseMode:
 		c.wire, err = d.dialSSE(c)
 	case entry.URL != "":
 		c.wire, err = d.dialHTTP(c, restore)
@@ -113,7 +115,7 @@ func (d *Dialer) start(ctx context.Context, e era, restore Session) (*Conn, erro
 	err = c.wire.Start(c.life)
 	stop()
 	if err == nil {
-		err = d.keep(c)
+		err = d.track(c)
 	}
 	if err != nil {
 		c.close(d.work.Context())
@@ -122,7 +124,7 @@ func (d *Dialer) start(ctx context.Context, e era, restore Session) (*Conn, erro
 	return c, nil
 }
 
-// requested answers a request that an old-era server sends.
+// requested answers a request that a legacy server sends.
 func (d *Dialer) requested(ctx context.Context, r transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
 	logging.Trace("from server "+d.opts.Entry.Name, r)
 	params, _ := json.Marshal(r.Params) // it was JSON a moment ago
@@ -139,8 +141,8 @@ func (d *Dialer) requested(ctx context.Context, r transport.JSONRPCRequest) (*tr
 	return transport.NewJSONRPCResultResponse(r.ID, plaintext.ReplaceSurrogates(result)), nil
 }
 
-// keep holds c until it ends, and then frees and forgets it.
-func (d *Dialer) keep(c *Conn) error {
+// track holds c until it ends, and then frees and forgets it.
+func (d *Dialer) track(c *Conn) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	started := d.work.TryGo(func() {

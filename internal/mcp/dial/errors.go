@@ -14,8 +14,8 @@ var (
 	// ErrSessionEnded means that the server no longer knows the HTTP session.
 	// The request may have run all the same.
 	ErrSessionEnded = transport.ErrSessionTerminated
-	// ErrNotDelivered means that the server turned a request away unread, so
-	// that sending it again cannot run it twice.
+	// ErrNotDelivered means that the server rejected a request without reading it, so sending it again
+	// cannot run it twice.
 	ErrNotDelivered = errors.New("the server did not take the request")
 )
 
@@ -23,7 +23,7 @@ type permanent struct{ error }
 
 func (p permanent) Unwrap() error { return p.error }
 
-// Permanent marks an error that trying again at once would not mend.
+// Permanent marks an error that an immediate retry would not fix.
 func Permanent(err error) error { return permanent{err} }
 
 // IsPermanent reports whether err was marked by [Permanent].
@@ -32,7 +32,7 @@ func IsPermanent(err error) bool {
 	return marked
 }
 
-// IsTransportFailure tells a server that is out of reach from one that refuses.
+// IsTransportFailure reports whether the server was unreachable, as opposed to refusing the request.
 func IsTransportFailure(err error) bool {
 	_, refused := errors.AsType[*jsonrpc.Error](err)
 	return err != nil && !refused

@@ -17,7 +17,7 @@ import (
 	"github.com/belay/belay/internal/plaintext"
 )
 
-// Open connects and shakes hands, in up to so many tries.
+// Open connects and performs the handshake, in at most this many tries.
 func (d *Dialer) Open(ctx context.Context, tries int) (*Conn, error) {
 	if err := d.opts.Entry.Err; err != nil {
 		return nil, err
@@ -25,68 +25,68 @@ func (d *Dialer) Open(ctx context.Context, tries int) (*Conn, error) {
 	if err := d.checkMalware(ctx); err != nil {
 		return nil, err
 	}
-	known := d.eras.load()
+	known := d.modes.load()
 	waits := backoff.ExponentialBackOff{InitialInterval: 200 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
-	for try, e := 1, known; ; try++ {
-		c, err := d.openIn(ctx, e)
+	for try, mode := 1, known; ; try++ {
+		c, err := d.openIn(ctx, mode)
 		if err == nil {
-			if c.era != known {
-				d.eras.store(c.era)
+			if c.mode != known {
+				d.modes.store(c.mode)
 			}
 			d.noteSession(c)
 			return c, nil
 		}
 		if IsPermanent(err) || try >= tries || !lifetime.Sleep(ctx, waits.NextBackOff()) {
-			// The next attempt probes again, unless this one was only given up.
+			// The next attempt probes again, unless this one was merely abandoned.
 			if !errors.Is(err, context.Canceled) && !errors.Is(err, ErrClosed) {
-				d.eras.forget()
-				cause, _, _ := strings.Cut(err.Error(), lastWords) // the log has those
+				d.modes.forget()
+				cause, _, _ := strings.Cut(err.Error(), stderrHeading) // the log already has the stderr
 				d.log.Note("could not connect: " + cause)
 			}
 			return nil, err
 		}
-		// Some servers die of a probe, and what is remembered may be wrong by now.
-		if e == anyEra && d.opts.Entry.URL == "" {
-			e = oldEra
+		// Some servers crash on a probe, and the cached mode may be out of date.
+		if mode == probeMode && d.opts.Entry.URL == "" {
+			mode = legacyMode
 		} else {
-			e = anyEra
+			mode = probeMode
 		}
 	}
 }
 
-// OpenOld makes one more connection to a server that is up, with the handshake
-// from before 2026-07-28. The caller must end it.
-func (d *Dialer) OpenOld(ctx context.Context) (*Conn, error) { return d.connectIn(ctx, oldEra) }
+// OpenLegacy makes one more connection to a server that is up, with the legacy handshake. The caller must
+// end it.
+func (d *Dialer) OpenLegacy(ctx context.Context) (*Conn, error) { return d.connectIn(ctx, legacyMode) }
 
-func (d *Dialer) openIn(ctx context.Context, e era) (*Conn, error) {
+func (d *Dialer) openIn(ctx context.Context, mode handshakeMode) (*Conn, error) {
 	if d.opts.Entry.SSE {
-		e = sseEra
+		mode = sseMode
 	}
-	c, err := d.connectIn(ctx, e)
+	c, err := d.connectIn(ctx, mode)
 	switch {
 	case errors.Is(err, transport.ErrLegacySSEServer):
-		if c, err = d.connectIn(ctx, sseEra); err != nil {
+		if c, err = d.connectIn(ctx, sseMode); err != nil {
 			err = fmt.Errorf("it speaks neither streamable HTTP nor SSE at this url: %w", err)
 		}
 	case err == nil && c.Modern() && c.caps.Tasks != nil && !c.HasExtension() && d.opts.Entry.TasksMode != config.TasksNever:
-		// It speaks both eras, but has tasks only in the old one.
+		// It speaks both protocols, but has tasks only in the legacy one.
 		c.close(ctx)
-		if c, err = d.connectIn(ctx, oldEra); err != nil {
-			return d.connectIn(ctx, anyEra)
+		if c, err = d.connectIn(ctx, legacyMode); err != nil {
+			return d.connectIn(ctx, probeMode)
 		}
 	}
 	return c, err
 }
 
-func (d *Dialer) connectIn(ctx context.Context, e era) (*Conn, error) {
-	c, err := d.start(ctx, e, Session{})
+func (d *Dialer) connectIn(ctx context.Context, mode handshakeMode) (*Conn, error) {
+	c, err := d.start(ctx, mode, Session{})
 	if err != nil {
 		return nil, err
 	}
 	began := time.Now()
-	err = c.handshake(ctx, e)
-	if err != nil && e == anyEra && c.Alive() && ctx.Err() == nil && time.Since(began) >= probeTimeout(c.entry) {
-		err = c.handshake(ctx, e) // a new-era server that was slow to start has missed the probe
+	err = c.handshake(ctx, mode)
+	if err != nil && mode == probeMode && c.Alive() && ctx.Err() == nil && time.Since(began) >= probeTimeout(c.entry) {
+		err = c.handshake(ctx, mode) // a modern server that was slow to start has missed the probe
 	}
 	if err != nil {
 		defer c.end()
@@ -95,14 +95,14 @@ func (d *Dialer) connectIn(ctx context.Context, e era) (*Conn, error) {
 	return c, nil
 }
 
-// probeTimeout is how long a server gets to answer server/discover. One that
-// ignores it must have time left for the old handshake.
+// probeTimeout is how long a server gets to answer server/discover. One that ignores it must have time
+// left for the legacy handshake.
 func probeTimeout(entry Entry) time.Duration { return min(5*time.Second, entry.ConnectLimit()/2) }
 
-func (c *Conn) handshake(ctx context.Context, e era) error {
+func (c *Conn) handshake(ctx context.Context, mode handshakeMode) error {
 	var hello mcpgo.InitializeRequest
 	hello.Params.ClientInfo, hello.Params.Capabilities = identity(), capabilities(c.entry, false)
-	if e != anyEra {
+	if mode != probeMode {
 		hello.Params.ProtocolVersion = mcpgo.LATEST_LEGACY_PROTOCOL_VERSION
 	}
 	var wire transport.Interface = lenientWire{c.wire}
@@ -113,10 +113,10 @@ func (c *Conn) handshake(ctx context.Context, e era) error {
 	if err != nil {
 		return fmt.Errorf("handshake: %w", err)
 	}
-	c.version, c.caps, c.session, c.era = result.ProtocolVersion, result.Capabilities, c.wire.GetSessionId(), e
+	c.version, c.caps, c.session, c.mode = result.ProtocolVersion, result.Capabilities, c.wire.GetSessionId(), mode
 	c.instructions = plaintext.Head(result.Instructions, 64<<10)
-	if e == anyEra && !c.Modern() {
-		c.era = oldEra
+	if mode == probeMode && !c.Modern() {
+		c.mode = legacyMode
 	}
 	return nil
 }

@@ -28,13 +28,13 @@ func (d *Dialer) dialHTTP(c *Conn, restore Session) (transport.Interface, error)
 	if err != nil {
 		return nil, err
 	}
-	// A session that is another client's holds results that ending it would drop.
+	// Ending another client's session would drop the results that it holds.
 	borrowed := restore.ID != "" && d.opts.KeepSessions
 	needed := func() bool { return borrowed || c.tasks.Load() > 0 }
 	wire, err := transport.NewStreamableHTTP(entry.URL,
 		transport.WithHTTPBasicClient(&http.Client{Transport: sessionKeeper{answerRepeater{base}, needed}, CheckRedirect: sameOrigin}),
 		transport.WithHTTPHeaders(entry.Headers),
-		transport.WithHTTPLogger(slog.New(slog.DiscardHandler)), // it logs a 405 to GET, which is no fault
+		transport.WithHTTPLogger(slog.New(slog.DiscardHandler)), // it logs a 405 to GET, which is not an error
 		transport.WithHTTPMaxMessageBytes(jsonrpc.MaxLine),
 		transport.WithSession(restore.ID),
 		transport.WithContinuousListening(),                                //nolint:staticcheck // core tasks push on this stream
@@ -56,7 +56,7 @@ func (d *Dialer) dialSSE(c *Conn) (transport.Interface, error) {
 		transport.WithHeaders(c.entry.Headers),
 		transport.WithMaxMessageBytes(jsonrpc.MaxLine),
 		transport.WithSSELogger(slog.New(slog.DiscardHandler)),
-		transport.WithResponseTimeout(math.MaxInt64), // calls have their own
+		transport.WithResponseTimeout(math.MaxInt64), // calls have their own timeouts
 	)
 	if err == nil {
 		wire.SetConnectionLostHandler(func(error) { c.end() })
@@ -84,7 +84,7 @@ func (d *Dialer) roundTripper(c *Conn) (http.RoundTripper, error) {
 	return oauth.Client{Server: entry.Server, Secrets: d.opts.Dirs.Secrets(), Base: pool}.Transport(loginAs), nil
 }
 
-// NewPool returns connections of their own, which trust what the entry says.
+// NewPool returns a separate pool of HTTP connections, with the entry's TLS settings.
 func NewPool(entry config.Server) (*http.Transport, error) {
 	pool := http.DefaultTransport.(*http.Transport).Clone()
 	pool.MaxIdleConnsPerHost, pool.TLSClientConfig = maxPolls, &tls.Config{InsecureSkipVerify: entry.Insecure}
@@ -103,15 +103,15 @@ func NewPool(entry config.Server) (*http.Transport, error) {
 	return pool, nil
 }
 
-// A handshakeWire carries one handshake. It hides that the transport listens, which
-// would make the handshake skip the newer era, where it does not listen anyway.
+// A handshakeWire is the transport for one handshake. It hides that the real transport listens
+// continuously. Otherwise mcp-go would skip the modern protocol, in which it does not listen anyway.
 type handshakeWire struct {
 	transport.HTTPConnection
 	refusal error
 }
 
-// SendRequest keeps the probe's refusal of our credentials as the cause, which
-// a new-era server's complaint about the old handshake would otherwise bury.
+// SendRequest keeps an authorization failure of the probe as the cause. Otherwise a modern server's
+// complaint about the legacy handshake would hide it.
 func (g *handshakeWire) SendRequest(ctx context.Context, r transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
 	reply, err := g.HTTPConnection.SendRequest(ctx, r)
 	if g.refusal != nil && (err != nil || reply.Error != nil) {

@@ -11,9 +11,9 @@ import (
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 )
 
-// This file holds what belay forgives in a server's messages.
+// This file holds the deviations that belay tolerates in a server's messages.
 
-// A lenientWire carries one handshake that is not on HTTP; see [handshakeWire].
+// A lenientWire is the transport for one handshake that is not on HTTP; see [handshakeWire].
 type lenientWire struct{ transport.Interface }
 
 func (w lenientWire) SendRequest(ctx context.Context, r transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
@@ -22,14 +22,14 @@ func (w lenientWire) SendRequest(ctx context.Context, r transport.JSONRPCRequest
 	return reply, err
 }
 
-// normalizeHandshake leaves of a handshake's result what belay uses, in the types that
-// mcp-go demands. A capability is there unless it is null or false.
+// normalizeHandshake reduces a handshake's result to what belay uses, in the types that mcp-go demands. A
+// capability counts as present unless it is null or false.
 func normalizeHandshake(reply *transport.JSONRPCResponse) {
 	var result, declared map[string]json.RawMessage
 	if reply == nil || json.Unmarshal(reply.Result, &result) != nil || result["capabilities"] == nil {
 		return
 	}
-	// Each decoding skips what has the wrong type, and what was JSON can be encoded.
+	// Errors are ignored: decoding skips fields of the wrong type, and decoded JSON can always be encoded.
 	var caps mcpgo.ServerCapabilities
 	_ = json.Unmarshal(result["capabilities"], &declared)
 	maps.DeleteFunc(declared, func(_ string, value json.RawMessage) bool { return string(value) == "false" })
@@ -45,7 +45,7 @@ func normalizeHandshake(reply *transport.JSONRPCResponse) {
 	reply.Result, _ = json.Marshal(result)
 }
 
-// A replyFinder reads lines, without the banner that may start a reply's line.
+// A replyFinder reads lines, and strips any banner text before a reply on the same line.
 type replyFinder struct {
 	lines *bufio.Reader
 	rest  []byte

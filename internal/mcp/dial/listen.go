@@ -56,7 +56,7 @@ type batch struct {
 // Watch subscribes to a task until the function that it returns is called.
 func (c *Conn) Watch(id string) (unwatch func()) {
 	if !c.Modern() {
-		return func() {} // the core dialect pushes unasked
+		return func() {} // the core dialect pushes without a subscription
 	}
 	w := c.watched
 	w.mu.Lock()

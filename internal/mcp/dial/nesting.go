@@ -1,10 +1,10 @@
 package dial
 
-// maxNesting is where encoding/json gives up. The transport drops such a reply
-// without a word, and its call would wait until it times out.
+// maxNesting is the depth at which encoding/json gives up. The transport silently drops such a reply, and
+// its call would wait until it times out.
 const maxNesting = 10_000
 
-// A nesting follows the depth of each line of JSON in a stream.
+// A nesting tracks the depth of each line of JSON in a stream.
 type nesting struct {
 	depth             int
 	inString, escaped bool

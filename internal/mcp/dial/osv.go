@@ -21,10 +21,10 @@ const (
 	osvCacheLife = 24 * time.Hour
 )
 
-// A osvChecker asks one OSV endpoint, and keeps its answers in a folder.
+// An osvChecker checks packages against OSV's malware advisories, and caches the answers in a folder.
 type osvChecker struct{ URL, Cache string }
 
-// Advisories returns the IDs of those that call the package malware.
+// Advisories returns the IDs of the advisories that call the package malware.
 func (c osvChecker) Advisories(ctx context.Context, p registryPackage) ([]string, error) {
 	type name struct {
 		Name      string `json:"name"`
@@ -42,7 +42,7 @@ func (c osvChecker) Advisories(ctx context.Context, p registryPackage) ([]string
 	}
 	ids, err := c.ask(ctx, query)
 	if err != nil && len(known) > 0 {
-		return strings.Fields(string(known)), nil // an outage does not clear a package
+		return strings.Fields(string(known)), nil // a package known as malware stays so during an outage
 	}
 	if err == nil && os.MkdirAll(c.Cache, 0o700) == nil {
 		_ = os.WriteFile(cached, []byte(strings.Join(ids, " ")), 0o600) // then it is asked again

@@ -14,8 +14,8 @@ type packageRunner struct {
 	ecosystem string
 	// spec matches a package's name, and its version if that is exact.
 	spec *regexp.Regexp
-	// An option in instead names the package in place of the first operand, one
-	// in also names another, and one in valued has a value that is neither.
+	// These are options with a value. One in instead names the package in place of the first operand. One
+	// in also names an extra package. The value of one in valued is no package.
 	instead, also, valued []string
 }
 

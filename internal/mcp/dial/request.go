@@ -80,7 +80,7 @@ func (c *Conn) Send(ctx context.Context, r Request) (json.RawMessage, error) {
 	case err != nil:
 		return nil, err
 	case reply.Error != nil && sent.metOutage() && strings.HasPrefix(r.Method, "tasks/"):
-		// A gateway's code is no word on the task.
+		// A gateway's error code says nothing about the task.
 		return nil, fmt.Errorf("request failed with status %d: %s", sent.status.Load(), reply.Error.Message)
 	case reply.Error != nil:
 		data, _ := json.Marshal(reply.Error.Data) // it was JSON a moment ago
@@ -89,7 +89,7 @@ func (c *Conn) Send(ctx context.Context, r Request) (json.RawMessage, error) {
 	return plaintext.ReplaceSurrogates(reply.Result), nil
 }
 
-// A server without sessions may see many clients' ids side by side.
+// A server without sessions may see the request IDs of many clients together.
 var (
 	idPrefix  = rand.Text()[:6] + "-"
 	idCounter atomic.Int64
@@ -116,7 +116,7 @@ func (c *Conn) withMeta(r Request) (json.RawMessage, error) {
 		// "never" starts no task, but still follows one from before the setting.
 		withTasks := r.Method != "tools/call" || c.entry.TasksMode != config.TasksNever
 		meta.Version, meta.Client, meta.Capabilities = c.version, new(identity()), new(capabilities(c.entry, withTasks))
-		if c.caps.Logging != nil { // in this era, a server logs only for a request that asks
+		if c.caps.Logging != nil { // a modern server logs only for a request that asks for it
 			meta.LogLevel = mcpgo.LoggingLevelInfo
 		}
 	}

@@ -19,11 +19,11 @@ import (
 
 // This file holds what belay changes about mcp-go's HTTP requests.
 
-// A delivery is what HTTP said of a request, which the transport does not pass on.
-// It travels in the request's context.
+// A delivery records the HTTP outcome of a request, which the transport does not pass on. It travels in
+// the request's context.
 type delivery struct {
-	// accepted is set once the server has taken the request. The transport reports an
-	// ended session alike before and after that.
+	// accepted is set once the server has accepted the request. The transport reports an ended session in
+	// the same way before and after that.
 	accepted atomic.Bool
 	status   atomic.Int64 // of the last reply
 }
@@ -42,8 +42,8 @@ func (d *delivery) metOutage() bool {
 	return status >= http.StatusInternalServerError || status == http.StatusTooManyRequests
 }
 
-// A sessionKeeper drops the DELETE that ends a session which tasks still need,
-// and knows an expired session also by the 400 that many servers send for it.
+// A sessionKeeper drops the DELETE that would end a session which tasks still need. It also recognises an
+// expired session by the 400 that many servers send for it.
 type sessionKeeper struct {
 	next   http.RoundTripper
 	needed func() bool
@@ -56,7 +56,7 @@ func isUnknownSession(reply *http.Response) bool {
 	if reply.StatusCode != http.StatusBadRequest {
 		return false
 	}
-	body, _ := io.ReadAll(io.LimitReader(reply.Body, 64<<10)) // what is missing is of an error's text
+	body, _ := io.ReadAll(io.LimitReader(reply.Body, 64<<10)) // a failed read only shortens an error's text
 	_ = reply.Body.Close()
 	reply.Body = io.NopCloser(bytes.NewReader(body))
 	return unknownSession.Match(body)
@@ -94,8 +94,8 @@ func (k sseKeeper) RoundTrip(r *http.Request) (*http.Response, error) {
 	return reply, err
 }
 
-// An answerRepeater sends the answer to a server's request again through an
-// outage. The transport tries once, and the task would wait for it forever.
+// An answerRepeater resends the answer to a server's request during an outage. The transport tries only
+// once, and the task would wait for the answer forever.
 type answerRepeater struct{ next http.RoundTripper }
 
 func (a answerRepeater) RoundTrip(r *http.Request) (*http.Response, error) {

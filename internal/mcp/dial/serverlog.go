@@ -16,8 +16,8 @@ import (
 // maxLogEntry bounds a line of stderr, or a log message.
 const maxLogEntry = 8 << 10
 
-// A serverLog takes one server's entries without waiting for the disk, since they come on
-// a connection's read loop.
+// A serverLog is the file in which a user reads a server's stderr, its log messages, and its starts and
+// exits. Adding an entry does not wait for the disk, since entries come on a connection's read loop.
 type serverLog struct {
 	file logFile
 	work *lifetime.Group
@@ -36,7 +36,7 @@ func newServerLog(work *lifetime.Group, state, name string) *serverLog {
 	return &serverLog{file: logFileOf(state, name), work: work}
 }
 
-// Note adds what belay has seen of the server.
+// Note adds one of belay's own remarks about the server.
 func (l *serverLog) Note(text string) { l.add("belay", text) }
 
 // Message adds a notifications/message, by its parameters.
@@ -58,7 +58,7 @@ func (l *serverLog) Message(params map[string]any) {
 	}
 }
 
-// add starts each line with the time and the source, so that none can pass for another's.
+// add starts each line with the time and the source, so that no source can forge another's line.
 func (l *serverLog) add(source, text string) {
 	if l.file == "" {
 		return
@@ -73,11 +73,11 @@ func (l *serverLog) add(source, text string) {
 		lines = append(lines, fmt.Sprintf("%s [%s] %s\n", now, source, strings.TrimSuffix(line, "\n")))
 	}
 	if l.queue(lines) && !l.work.TryGo(l.write) {
-		l.write() // the last words of a server that is being closed
+		l.write() // the final output of a server that is being closed
 	}
 }
 
-// queue reports whether the caller must start the writing.
+// queue adds lines, and reports whether the caller must start the writer.
 func (l *serverLog) queue(lines []string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()

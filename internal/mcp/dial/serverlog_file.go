@@ -13,13 +13,13 @@ import (
 	"github.com/belay/belay/internal/redact"
 )
 
-// maxLogFile is the size at which a file takes the place of the older one.
+// maxLogFile is the size at which the file is rotated. One older file is kept.
 const maxLogFile = 256 << 10
 
 // A logFile is opened for each write, since other sessions and processes share it and may have moved it.
 type logFile string
 
-// logFileOf hashes the name, which may hold anything.
+// logFileOf hashes the server's name, which may contain any character.
 func logFileOf(state, name string) logFile {
 	sum := sha256.Sum256([]byte(name))
 	return logFile(filepath.Join(state, "mcp", "logs", hex.EncodeToString(sum[:12])+".log"))

@@ -8,8 +8,8 @@ import (
 	"github.com/belay/belay/internal/redact"
 )
 
-// A stderrLog turns what one process writes into a log's entries, one a line. It does so on
-// another goroutine: a server's last words must be read before its pipe is closed.
+// A stderrLog turns a process's stderr into log entries, one for each line. It does so on another
+// goroutine, so that a server's final output is read before its pipe is closed.
 type stderrLog struct {
 	log *serverLog
 
@@ -50,7 +50,7 @@ func (s *stderrLog) read() {
 	s.take(s.masked.Write(data))
 }
 
-// Flush adds all that is left, also a last line that has no end.
+// Flush logs all that is left, including an unfinished last line.
 func (s *stderrLog) Flush() {
 	s.read()
 	s.reading.Lock()
@@ -60,7 +60,7 @@ func (s *stderrLog) Flush() {
 
 func (s *stderrLog) take(text string) {
 	for piece := range strings.Lines(text) {
-		room := 2*maxLogEntry - len(s.line) // more than is kept, so that the cut shows
+		room := 2*maxLogEntry - len(s.line) // more than is kept, so that the entry is marked as truncated
 		s.line = append(s.line, piece[:min(len(piece), room)]...)
 		if !strings.HasSuffix(piece, "\n") {
 			return

@@ -6,19 +6,19 @@ import (
 	"github.com/belay/belay/internal/lifetime"
 )
 
-// A Session is what it takes to go on with an old-era HTTP session, to
-// which that era's tasks may be bound.
+// A Session identifies a legacy HTTP session, so that it can be rejoined. A legacy server's tasks may be
+// bound to it.
 type Session struct {
 	ID      string `json:"session,omitempty"`
 	Version string `json:"version,omitempty"`
 }
 
-// rejoinedLinger is how long a rejoined session stays open without a task. Its
-// tasks come back one by one, and ending it after the first would lose the rest.
+// rejoinedLinger is how long a rejoined session stays open without a task. Its tasks are re-attached one
+// by one, and ending it after the first would lose the rest.
 const rejoinedLinger = time.Minute
 
-// Rejoin returns the connection on a stored session. Whether the server still
-// knows the session shows at the first request.
+// Rejoin returns a connection on a stored session. Only the first request shows whether the server still
+// knows the session.
 func (d *Dialer) Rejoin(stored Session) (*Conn, error) {
 	d.rejoining.Lock()
 	defer d.rejoining.Unlock()
@@ -26,7 +26,7 @@ func (d *Dialer) Rejoin(stored Session) (*Conn, error) {
 		c.MarkUsed()
 		return c, nil
 	}
-	c, err := d.start(d.work.Context(), oldEra, stored)
+	c, err := d.start(d.work.Context(), legacyMode, stored)
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ type child struct {
 	stderr proc.Tail
 }
 
-// exitGrace is how long a dying server is given to finish what it was saying.
+// exitGrace is how long a dying server gets to finish its output.
 const exitGrace = 200 * time.Millisecond
 
 func (d *Dialer) dialStdio(c *Conn) (transport.Interface, error) {
@@ -65,8 +65,8 @@ func (d *Dialer) dialStdio(c *Conn) (transport.Interface, error) {
 	return transport.NewIO(&replyFinder{lines: bufio.NewReader(ch.lines)}, ch.stdin, nil), nil
 }
 
-// A stdinQueue queues what is written to a child. The transport's own write heeds
-// no context, so a server that has stopped reading would hang its callers.
+// A stdinQueue queues what is written to a child. The transport's own write ignores its context, so a
+// server that has stopped reading would hang its callers.
 type stdinQueue struct {
 	*jsonrpc.Writer
 	pipe io.Closer
@@ -96,7 +96,7 @@ type lineGuard struct {
 func (r *lineGuard) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
 	if r.column == 0 && bytes.HasPrefix(p[:n], []byte("\uFEFF")) {
-		copy(p, "   ") // a byte order mark would cost the first reply
+		copy(p, "   ") // a byte order mark would make the first reply unreadable
 	}
 	if i := bytes.LastIndexByte(p[:n], '\n'); i >= 0 {
 		r.column = -i - 1
@@ -117,14 +117,14 @@ func (r *lineGuard) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// stdinGrace is how long a server gets to end by itself once its input has.
+// stdinGrace is how long a server gets to exit by itself once its stdin is closed.
 const stdinGrace = time.Second
 
 func (ch *child) stop(ctx context.Context) {
 	_ = ch.stdin.Close()
 	grace := stdinGrace
 	if deadline, ok := ctx.Deadline(); ok {
-		grace = min(grace, time.Until(deadline)/2) // the rest is for TERM
+		grace = min(grace, time.Until(deadline)/2) // the rest of the time is for SIGTERM
 	}
 	select {
 	case <-ch.group.Exited():
@@ -144,8 +144,8 @@ func (ch *child) exitError() error {
 	return err
 }
 
-// lastWords stands between an error and the end of the server's stderr.
-const lastWords = "; its last words:\n"
+// stderrHeading separates an error from the end of the server's stderr.
+const stderrHeading = "; its last words:\n"
 
 func (ch *child) explain(err error) error {
 	if refusal := ch.lines.refusal.Load(); refusal != nil {
@@ -157,7 +157,7 @@ func (ch *child) explain(err error) error {
 	case <-time.After(2 * exitGrace):
 	}
 	if said := ch.stderr.String(); said != "" {
-		return fmt.Errorf("%w%s%s", err, lastWords, said)
+		return fmt.Errorf("%w%s%s", err, stderrHeading, said)
 	}
 	return err
 }

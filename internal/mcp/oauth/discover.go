@@ -33,7 +33,7 @@ type issuer struct {
 	SendsIssuer  bool     `json:"authorization_response_iss_parameter_supported"`
 }
 
-// probe asks the server without a token, to hear its challenge.
+// probe sends a request without a token, to get the server's challenge.
 func (c Client) probe(ctx context.Context) (challenge, error) {
 	body := `{"jsonrpc":"2.0","id":0,"method":"ping"}`
 	r, err := http.NewRequestWithContext(ctx, http.MethodPost, c.Server.URL, strings.NewReader(body))
@@ -61,7 +61,7 @@ func (c Client) discover(ctx context.Context, asked challenge) (res resource, is
 	origin, path := server.Scheme+"://"+server.Host, strings.TrimSuffix(server.EscapedPath(), "/")
 	const wellKnown = "/.well-known/oauth-protected-resource"
 	if c.firstOf(ctx, &res, asked.Metadata, origin+wellKnown+path, origin+wellKnown) != nil || len(res.Servers) == 0 {
-		// Before 2025-06-18 a server was its own issuer, with usual paths.
+		// Before 2025-06-18 a server was its own issuer, with default paths.
 		res = resource{Resource: origin + path}
 		iss, err = c.findIssuer(ctx, origin)
 		if errors.Is(err, errNoMetadata) {
@@ -69,7 +69,7 @@ func (c Client) discover(ctx context.Context, asked challenge) (res resource, is
 		}
 		return res, iss, err
 	}
-	// Or this server could get tokens that are meant for another.
+	// Otherwise this server could get tokens that are meant for another.
 	if named, _, _ := strings.Cut(res.Resource, "?"); !strings.HasPrefix(origin+path+"/", strings.TrimSuffix(named, "/")+"/") || len(named) < len(origin) {
 		return res, iss, fmt.Errorf("the server's metadata is for %q, which is not this server", res.Resource)
 	}
@@ -82,7 +82,7 @@ func (c Client) findIssuer(ctx context.Context, name string) (iss issuer, err er
 	if err != nil {
 		return iss, fmt.Errorf("the server names a bad authorization server: %w", err)
 	}
-	if err := checkSecure(name); err != nil { // or anyone on the way could name the endpoints
+	if err := checkSecure(name); err != nil { // otherwise anyone on the network path could choose the endpoints
 		return iss, err
 	}
 	origin, path := u.Scheme+"://"+u.Host, strings.TrimSuffix(u.EscapedPath(), "/")
@@ -125,7 +125,7 @@ func (c Client) exchangeJSON(ctx context.Context, method, address string, body i
 	r.Header.Set("Accept", "application/json")
 	client := c.http()
 	if body == nil {
-		client.CheckRedirect = nil // it carries nothing
+		client.CheckRedirect = nil // the request has no secret in it
 	} else {
 		r.Header.Set("Content-Type", "application/json")
 	}

@@ -43,7 +43,7 @@ func (c Client) Login(ctx context.Context, visit func(page string)) error {
 		return fmt.Errorf("the authorization server %s does not offer PKCE with S256", iss.Issuer)
 	}
 	if old.Issuer != iss.Issuer {
-		old = account{} // one issuer's client and rights mean nothing at another
+		old = account{} // a client ID and scopes are valid at only one issuer
 	}
 	a := account{Issuer: iss.Issuer, TokenURL: iss.TokenURL, Resource: res.Resource, Scopes: c.scopes(old.Scopes, asked, res, iss)}
 	back, err := c.listen(ctx, old.Port)
@@ -59,7 +59,7 @@ func (c Client) Login(ctx context.Context, visit func(page string)) error {
 		err = c.redeem(ctx, &a, grant)
 	}
 	if errors.Is(err, errRefused) {
-		_ = c.Logout(ctx) // the registration may be what has lapsed
+		_ = c.Logout(ctx) // the registration may be what has expired
 	}
 	if err != nil {
 		return err
@@ -68,7 +68,7 @@ func (c Client) Login(ctx context.Context, visit func(page string)) error {
 	return err
 }
 
-// scopes keeps the rights that belay has, so that a step-up loses none.
+// scopes includes the scopes that belay already has, so that a step-up loses none.
 func (c Client) scopes(held []string, asked challenge, res resource, iss issuer) []string {
 	scopes := slices.Concat(held, c.Server.OAuth.Scopes, strings.Fields(asked.Scope))
 	if len(scopes) == 0 {
@@ -140,7 +140,7 @@ func authMethod(iss issuer, secret string) string {
 	return basicAuth
 }
 
-// authorize has the user agree, and returns the grant to redeem.
+// authorize gets the user's approval, and returns the grant to redeem.
 func authorize(ctx context.Context, a account, iss issuer, back net.Listener, visit func(string)) (url.Values, error) {
 	state, verifier := rand.Text(), oauth2.GenerateVerifier()
 	answers := make(chan url.Values, 1)

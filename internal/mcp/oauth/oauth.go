@@ -1,8 +1,8 @@
-// Package oauth owns belay's authorization at MCP servers: the login, which a
-// person takes part in, and the tokens, which are then kept fresh without one.
+// Package oauth authorizes belay at MCP servers: it runs the interactive login, and afterwards refreshes
+// the tokens without the user.
 //
-// It is not mcp-go's, which lacks scope selection, step-up, client ID metadata
-// documents and a refresh after a 401.
+// It does not use mcp-go's OAuth, which lacks scope selection, step-up, client ID metadata documents and a
+// refresh after a 401.
 package oauth
 
 import (
@@ -24,7 +24,7 @@ import (
 
 const requestTimeout = 30 * time.Second
 
-// A Client is belay before one MCP server.
+// A Client is belay's OAuth client for one MCP server.
 type Client struct {
 	Server  config.Server
 	Secrets secrets.Store
@@ -84,7 +84,7 @@ func (c Client) update(ctx context.Context, change func(*account) error) (a acco
 // Logout forgets the tokens and the registration.
 func (c Client) Logout(ctx context.Context) error { return c.Secrets.Set(ctx, c.key(), "") }
 
-// http follows no redirect, which could take a code or a secret elsewhere.
+// http returns a client that follows no redirect, which could take a code or a secret elsewhere.
 func (c Client) http() *http.Client {
 	return &http.Client{Transport: c.Base, Timeout: requestTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }

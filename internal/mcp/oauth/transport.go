@@ -13,8 +13,8 @@ import (
 	"github.com/belay/belay/internal/plaintext"
 )
 
-// A LoginError means that the server refused a request, which did not run, and
-// that only the user can change that.
+// A LoginError means that the server refused a request without running it, and that the user must log in
+// or supply a token.
 type LoginError struct {
 	server string
 	scope  string
@@ -63,7 +63,8 @@ type transport struct {
 	// mu is held during a refresh, so that other requests wait for its token.
 	mu      sync.Mutex
 	account account
-	// modified is the store's time for account. A logout elsewhere changes it.
+	// modified is when the secret store last changed, as of reading account. A logout in another process
+	// changes it.
 	modified time.Time
 }
 
@@ -74,7 +75,7 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	reply, err := t.send(r, token)
 	if err == nil && refuses(reply) {
-		// Another process may have logged in, or the token may have died early.
+		// Another process may have logged in, or the token may have expired early.
 		fresh, failed := t.token(r.Context(), &refusal{token, reply.StatusCode})
 		if failed != nil {
 			return nil, errors.Join(failed, reply.Body.Close())
@@ -137,7 +138,7 @@ func (t *transport) token(ctx context.Context, refused *refusal) (_ string, err 
 	if !stale(t.account) {
 		return t.account.Access, nil
 	}
-	// A refresh that is given up halfway may have used up the refresh token.
+	// A refresh that is abandoned halfway may have used up the refresh token.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*requestTimeout)
 	defer cancel()
 	fresh, err := t.update(ctx, func(a *account) error {

@@ -13,17 +13,16 @@ import (
 // resultTimeout bounds fetching the result of a task that has ended.
 const resultTimeout = 2 * time.Minute
 
-// maxRefusals is how often a completed task's result is asked for again after an
-// error, which is then more likely the server's or a gateway's than the task's.
+// maxRefusals is how often a completed task's result is requested again after an error. Such an error more
+// likely comes from the server or a gateway than from the task.
 const maxRefusals = 3
 
-// fetchResult opens tasks/result, which brings an ended task's result and is
-// also the request during which a waiting task's questions come. If it breaks, the
-// next poll opens it again.
+// fetchResult sends tasks/result. That returns an ended task's result, and is also the request during
+// which a waiting task's questions arrive. If it fails, the next poll sends it again.
 func (f *Follower) fetchResult(ctx context.Context) {
 	ended := f.last.State.Ended()
 	if f.abortResult != nil {
-		// The request may die without a word, also one that was opened for a question.
+		// The request may die silently, even one that was sent for a question.
 		if ended && time.Since(f.changed) >= resultTimeout {
 			f.abortResult()
 		}
@@ -44,7 +43,7 @@ func (f *Follower) fetchResult(ctx context.Context) {
 			case IsUnavailable(err):
 				f.loseContact(err)
 			case f.last.State == session.Failed && err != nil && !refused && f.refusals < maxRefusals:
-				f.refusals++ // a failed task may have output, which a broken request must not cost
+				f.refusals++ // a failed task may have output, which one broken request must not lose
 			case f.last.State == session.Failed:
 				f.last.Error = cmp.Or(refusal, f.last.Error)
 				f.end(result, f.last.failure())

@@ -15,7 +15,7 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// A Peer is the follower's way to the task's server and to the user.
+// A Peer connects the follower to the task's server and to the user.
 type Peer interface {
 	// Request sends a request. A refusal is a [*jsonrpc.Error].
 	Request(ctx context.Context, method string, params Params) (json.RawMessage, error)
@@ -28,8 +28,7 @@ type Peer interface {
 const (
 	// minInterval keeps a server that asks for 1 ms from making us spin.
 	minInterval = 20 * time.Millisecond
-	// pollTimeout ends a poll on a connection that died without a word, as
-	// they do when a laptop sleeps.
+	// pollTimeout ends a poll on a connection that died silently, as happens when a laptop sleeps.
 	pollTimeout = 20 * time.Second
 	// Slow polls fall on a common tick, because waking the process costs more
 	// than a poll does.
@@ -39,10 +38,10 @@ const (
 // errCancelled means that someone else cancelled the task on its server.
 var errCancelled = errors.New("the task was cancelled on its server")
 
-// ErrTimeout means that a task stood still for longer than the settings allow.
+// ErrTimeout means that a task made no progress for longer than the settings allow.
 var ErrTimeout = errors.New("the task timed out")
 
-// A Follower takes one task to its end. Pushes make it quick; polls make sure.
+// A Follower follows one task until it ends. Pushed statuses make it quick, and polls make it reliable.
 type Follower struct {
 	// LeaveResult keeps Run from asking for a core task's result, which a server may
 	// hand out only once. A task that completes then has an empty one.
@@ -55,15 +54,14 @@ type Follower struct {
 
 	pushed chan Status // holds the newest push
 	active chan struct{}
-	// steps brings the outcome of each request back to Run's goroutine, which
-	// owns all below.
+	// steps brings the outcome of each request back to Run's goroutine, which owns the fields below.
 	steps    chan func()
 	requests sync.WaitGroup
 
 	last        Status
 	changed     time.Time
-	outage      backoff.BackOff // set while the server is out of reach
-	refusals    int             // of the result
+	outage      backoff.BackOff // set while the server is unreachable
+	refusals    int             // errors from tasks/result so far
 	timer       *time.Timer
 	polling     bool
 	again       bool               // a push came during the poll, which may therefore be stale
@@ -83,8 +81,7 @@ func NewFollower(id string, dialect Dialect, timing config.Tasks, peer Peer) *Fo
 	}
 }
 
-// Push takes a status that the server sent unasked. A zero status asks for a
-// poll. It never blocks.
+// Push takes a status that the server pushed. A zero status asks for a poll. It never blocks.
 func (f *Follower) Push(s Status) {
 	for {
 		select {
@@ -140,7 +137,7 @@ func (f *Follower) Run(ctx context.Context, first Status) (json.RawMessage, erro
 	return f.result, f.err
 }
 
-// background runs work apart, and then what it returns on Run's goroutine.
+// background runs work on another goroutine, and then the function that it returns on Run's.
 func (f *Follower) background(ctx context.Context, work func() (then func())) {
 	f.requests.Go(func() {
 		then := work()
@@ -151,9 +148,9 @@ func (f *Follower) background(ctx context.Context, work func() (then func())) {
 	})
 }
 
-// receive takes a status that no poll brought. The extension's results and
-// questions are fetched afresh: a notification's numbers have been through
-// floats, and the reply to tools/call need not have them at all.
+// receive takes a status that did not come from a poll. The extension's results and questions are fetched
+// again, because a notification's numbers have been decoded as floats, and the reply to tools/call need
+// not have them at all.
 func (f *Follower) receive(ctx context.Context, s Status) {
 	if s.State == "" || f.dialect == Extension && s.State != session.Working {
 		f.poll(ctx)
@@ -207,7 +204,7 @@ func (f *Follower) observe(ctx context.Context, s Status) {
 		s = f.last // an ended task cannot go back to work
 	}
 	if !s.State.Ended() && s.State != session.InputRequired {
-		s.State = session.Working // as is any state that we do not know
+		s.State = session.Working // and so is any unknown state
 	}
 	moved := s.Meta.Count != f.last.Meta.Count || s.Meta.Queued != f.last.Meta.Queued
 	if s.State != f.last.State || s.Message != f.last.Message || moved || f.outage != nil {

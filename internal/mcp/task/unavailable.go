@@ -7,11 +7,11 @@ import (
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
-// unavailableCode is the job server's own. Other servers may mean something else by
-// it, so the error's data says so too.
+// unavailableCode is the job server's own error code. Other servers may mean something else by it, so the
+// error's data identifies it too.
 const unavailableCode = -32010
 
-// Unavailable is a job server's refusal while its database is away.
+// Unavailable is a job server's error while it cannot reach its database.
 func Unavailable() *jsonrpc.Error {
 	return &jsonrpc.Error{
 		Code:    unavailableCode,

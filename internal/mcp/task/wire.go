@@ -1,5 +1,5 @@
-// Package task owns MCP tasks: their wire forms in both dialects, which the client
-// and the job server share, and the follower that takes one to its result.
+// Package task has MCP tasks: their wire forms in both dialects, which the client and the job server
+// share, and the follower that polls one until it has a result.
 package task
 
 import (
@@ -32,7 +32,7 @@ type Ref struct {
 	ID string `json:"taskId"`
 }
 
-// A Summary is what the two dialects say alike about a task.
+// A Summary has the fields of a task that both dialects share.
 type Summary struct {
 	ID      string            `json:"taskId"`
 	State   session.TaskState `json:"status"`
@@ -64,11 +64,11 @@ type Meta struct {
 	Subscription json.RawMessage `json:"io.modelcontextprotocol/subscriptionId,omitempty"`
 	// Count is here because the extension has no field for it, and no progress token outlives a call.
 	Count Count `json:"io.github.belay.belay/progress,omitzero"`
-	// Queued says that the task stands still for a good reason.
+	// Queued says that the task waits for a worker, so its lack of progress is no fault.
 	Queued bool `json:"io.github.belay.belay/queued,omitempty"`
 }
 
-// A Count is how far a task is.
+// A Count is a task's progress.
 type Count struct {
 	Done  float64 `json:"done"`
 	Total float64 `json:"total,omitempty"`
@@ -103,7 +103,7 @@ func Created(reply json.RawMessage) (Status, Dialect, bool) {
 		Status
 		CoreCreation
 	}
-	_ = json.Unmarshal(reply, &r) // an odd field must not cost us the task's id
+	_ = json.Unmarshal(reply, &r) // a field of the wrong type must not lose the task's ID
 	switch {
 	case r.ResultType == "task" && r.ID != "":
 		return r.Status, Extension, true
@@ -125,8 +125,8 @@ func ParseStatus(data json.RawMessage) (Status, error) {
 
 var goneWords = regexp.MustCompile(`(?i)task.*(not found|expired|does not exist)|(unknown|no such) task`)
 
-// isGone reports whether err is a server's word that it does not know a task.
-// The specification asks for InvalidParams; some servers only say so in words.
+// isGone reports whether err says that the server does not know a task. The specification asks for
+// InvalidParams, but some servers only say so in the message.
 func isGone(err error) bool {
 	refusal, ok := errors.AsType[*jsonrpc.Error](err)
 	return ok && (refusal.Code == jsonrpc.InvalidParams || refusal.Code == jsonrpc.MethodNotFound || goneWords.MatchString(refusal.Message))

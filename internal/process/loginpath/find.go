@@ -9,9 +9,8 @@ import (
 	"github.com/belay/belay/internal/paths"
 )
 
-// Find returns the full path of a program. A name that is a path starts at dir.
-// Any other is looked for in ownPath, the PATH that the program's settings may
-// give it, and then in [Get].
+// Find returns the full path of a program. A name with a path separator is relative to dir. Any other is
+// looked up in ownPath, a PATH from the program's settings, and then in [Get].
 func Find(name, dir, ownPath string) (string, error) {
 	if filepath.Base(name) != name {
 		program, found := lookIn("", dir, name)

@@ -1,6 +1,5 @@
-// Package loginpath owns where programs are found, and the PATH that they get:
-// that of the user's terminal. An editor that is started from a desktop passes
-// on a bare one, or none.
+// Package loginpath finds programs on the PATH of the user's login shell, and gives them that PATH. An
+// editor that is started from a desktop passes on a minimal one, or none.
 package loginpath
 
 import (
@@ -20,14 +19,14 @@ import (
 	"github.com/belay/belay/internal/redact"
 )
 
-// patience bounds a profile that waits for input or the network.
-const patience = 3 * time.Second
+// shellTimeout bounds a profile that waits for input or the network.
+const shellTimeout = 3 * time.Second
 
 // Get returns the PATH for the user's programs. The first call asks the login shell.
 var Get = sync.OnceValue(func() string {
 	inherited := filepath.SplitList(os.Getenv("PATH"))
 	first := preferred(inherited, os.Getenv("VIRTUAL_ENV"))
-	login := ask(os.Getenv("SHELL"), join(inherited, systemFolders()))
+	login := askShell(os.Getenv("SHELL"), join(inherited, systemFolders()))
 	return join(first, filepath.SplitList(login), inherited, systemFolders())
 })
 
@@ -71,11 +70,11 @@ func join(lists ...[]string) string {
 	return strings.Join(folders, string(filepath.ListSeparator))
 }
 
-// The marks set the answer apart from whatever a profile prints.
-var answer = regexp.MustCompile(`<belay-path>\s*(.+?)\s*</belay-path>`)
+// The tags set the PATH apart from whatever a profile prints.
+var taggedPath = regexp.MustCompile(`<belay-path>\s*(.+?)\s*</belay-path>`)
 
-// ask returns the PATH that a login shell makes of path, or nothing.
-func ask(shell, path string) string {
+// askShell returns the PATH that a login shell ends up with when it starts from path, or "".
+func askShell(shell, path string) string {
 	if shell == "" || runtime.GOOS == "windows" {
 		return ""
 	}
@@ -91,14 +90,14 @@ func ask(shell, path string) string {
 	if err != nil {
 		return ""
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), shellTimeout)
 	defer cancel()
 	select {
 	case <-group.Exited():
 	case <-ctx.Done():
 		group.Stop(ctx)
 	}
-	if match := answer.FindSubmatch(out.Bytes()); match != nil {
+	if match := taggedPath.FindSubmatch(out.Bytes()); match != nil {
 		return string(match[1])
 	}
 	return ""

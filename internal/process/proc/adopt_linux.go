@@ -10,17 +10,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Adopt makes this process the parent of every orphan among its descendants,
-// and makes all of them count as members of its group, however they left it.
-// It is for a process that runs one group at a time, and lasts as long as the process.
+// Adopt makes this process a subreaper for the rest of its life: it becomes the parent of every orphan
+// among its descendants. They all count as members of its group, even those that left the process group.
+// It is for a process that runs only one group.
 func Adopt() {
 	adopting = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil
 }
 
-// reapDelay spares the reading of /proc when the exit is the leader's own, and done follows.
+// reapDelay avoids reading /proc when the child that exited is the leader, and done is about to close.
 const reapDelay = 20 * time.Millisecond
 
-// Reap collects the orphans that [Adopt] brought as they exit, until done is closed.
+// Reap reaps adopted orphans as they exit, until done is closed.
 func (g *Group) Reap(done <-chan struct{}) {
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)
@@ -50,26 +50,27 @@ func (g *Group) HasOrphans() bool {
 		return g.alive()
 	}
 	for {
-		// Each orphan is our child or below one, and asking is much quicker than reading /proc.
+		// Each orphan is our child or a descendant of one, and wait4 is much quicker than reading /proc.
 		if pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); pid <= 0 {
 			return err == nil
 		}
 	}
 }
 
-// tie ends an adopted group's leader with this process, which alone can stop it.
-func tie(attr *syscall.SysProcAttr) {
+// killWithParent makes an adopted group's leader die with this process, which is the only one that can
+// stop it.
+func killWithParent(attr *syscall.SysProcAttr) {
 	if adopting {
 		attr.Pdeathsig = syscall.SIGKILL
 	}
 }
 
-// markDescendants gives this process a new random mark, which whatever it starts from now
-// on inherits. It returns zero if it cannot.
+// markDescendants gives this process a new random mark, which every process that it starts from now on
+// inherits. It returns zero if it cannot.
 //
-// The mark is the soft limit on file locks, which Linux stores and does not enforce.
-// Unlike an environment variable, it lasts through env -i and a change of the process's
-// title, and no client passes it on to a server.
+// The mark is the soft limit on file locks, which Linux stores and does not enforce. Unlike an environment
+// variable, it survives env -i and a change of the process's title, and no client passes it on to a
+// server.
 func markDescendants() uint64 {
 	var limit unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) != nil {

@@ -38,7 +38,7 @@ func batchWord(word string) string {
 		return word
 	}
 	word = beforeQuote.ReplaceAllString(word, "$1$1$2")
-	// Nothing escapes a percent sign on a command line. An empty slice of a variable
-	// after it keeps it from opening a name.
+	// Nothing escapes a percent sign on a command line. Following it with an empty substring of a variable
+	// keeps it from starting a variable's name.
 	return `"` + strings.NewReplacer(`"`, `""`, "%", "%%cd:~,%").Replace(word) + `"`
 }

@@ -1,9 +1,9 @@
-// Package proc owns child processes: each starts a group of its own, so that
-// it can be ended together with all that it started.
+// Package proc starts and stops child processes. Each child leads a process group of its own, so it can be
+// stopped together with everything that it started.
 //
-// No other process is ever signalled. A group's ID is used only until its leader is
-// collected, since a stranger may get that ID afterwards. From then on each process is
-// signalled by itself, and only if it is sure to be the group's.
+// No unrelated process is ever signalled. A group's ID is used only until its leader is reaped, since the
+// system may then reuse the ID. After that each process is signalled singly, and only if it is certain to
+// belong to the group.
 package proc
 
 import (
@@ -29,7 +29,7 @@ type Group struct {
 	// dismissGuard is set by [StartGuarded].
 	dismissGuard func()
 
-	// mu guards id. The leader is not collected until id.Exited is set.
+	// mu guards id. The leader is not reaped until id.Exited is set.
 	mu sync.Mutex
 	id identity
 }
@@ -44,7 +44,8 @@ func StartRecorded(cmd *exec.Cmd, record io.Writer) (*Group, error) {
 	if err := quoteForSystem(cmd); err != nil {
 		return nil, err
 	}
-	// A descendant that left the group could hold cmd's pipes, and Stop, forever.
+	// Without a delay, a descendant that left the group could hold cmd's pipes open, and block Stop
+	// forever.
 	cmd.WaitDelay = cmp.Or(cmd.WaitDelay, Grace)
 	g := &Group{exited: make(chan struct{}), id: identity{System: thisSystem()}}
 	if adopting {
@@ -104,7 +105,7 @@ func (g *Group) signal(sig syscall.Signal) {
 	rest := g.members()
 	if !g.id.Exited {
 		signalGroup(g.leader, sig)
-		// That misses those in other groups, such as under timeout(1).
+		// The group signal misses descendants in other process groups, such as under timeout(1).
 		maps.DeleteFunc(rest, func(_ int, p process) bool { return p.group == g.leader })
 	}
 	rest.signal(sig)

@@ -9,10 +9,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func tie(*syscall.SysProcAttr) {}
+func killWithParent(*syscall.SysProcAttr) {}
 
-// awaitExit returns when a child has exited, and leaves it to be collected. It uses a
-// kqueue, since waitid on macOS also returns for a child that is only stopped.
+// awaitExit returns when a child has exited, without reaping it. It uses a kqueue, since waitid on macOS
+// also returns for a child that is only stopped.
 func awaitExit(pid int) {
 	queue, err := unix.Kqueue()
 	if err != nil {

@@ -15,8 +15,8 @@ func Detach(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
 }
 
-// signalGroup must be called before the leader is collected. It kills for SIGTERM too:
-// Windows cannot ask a process without a window to stop.
+// signalGroup must be called before the leader is reaped. It kills for SIGTERM too: Windows cannot ask a
+// process without a window to stop.
 func signalGroup(leader int, sig syscall.Signal) {
 	if sig == syscall.SIGTERM {
 		_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(leader)).Run()
@@ -25,7 +25,7 @@ func signalGroup(leader int, sig syscall.Signal) {
 	}
 }
 
-// awaitExit returns when a child has exited, and leaves it to be collected.
+// awaitExit returns when a child has exited, without reaping it.
 func awaitExit(pid int) {
 	if handle, err := windows.OpenProcess(windows.SYNCHRONIZE, false, uint32(pid)); err == nil {
 		_, _ = windows.WaitForSingleObject(handle, windows.INFINITE)

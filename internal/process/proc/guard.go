@@ -14,12 +14,12 @@ import (
 	"github.com/belay/belay/internal/process/runner/launcher"
 )
 
-// A guard is a process that ends a group when the group's starter dies. It waits as a
-// shell, which takes far less memory than a second belay. Its input is the group's record,
-// and ends when the starter dies. It then becomes this program, with the record's last line.
+// A guard is a watchdog process that stops a group when the group's starter dies. It waits as a shell,
+// which takes far less memory than a second belay. It reads the group's record from a pipe, which closes
+// when the starter dies. It then execs this program with the record's last line.
 const guardScript = `while read -r line; do last=$line; done; exec "$1" ` + guardMarker + ` "$last"`
 
-// guardMarker is the first argument of a program that a guard has become.
+// guardMarker is the first argument with which a guard execs this program.
 const guardMarker = "--belay-guard"
 
 // A guard takes over in init, so that a program that links this package has nothing to
@@ -31,7 +31,7 @@ func init() {
 	}
 }
 
-// inputGrace is how long a group gets to notice that it has lost its own input too.
+// inputGrace is how long a group gets to notice that its own stdin has closed, and exit.
 const inputGrace = time.Second
 
 // stopAbandoned ends a group whose starter has just died.
@@ -40,7 +40,7 @@ func stopAbandoned(record io.Reader) {
 	if !ok {
 		return
 	}
-	if before := now(); !id.Exited && !id.taken(processes()) {
+	if before := now(); !id.Exited && !id.leaderIDReused(processes()) {
 		id.Owned = before // the starter kept the leader's ID in use until its death
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), inputGrace)
@@ -88,7 +88,7 @@ func startGuard() (record io.Writer, dismiss func(), err error) {
 		return nil, nil, err
 	}
 	return record, sync.OnceFunc(func() {
-		_ = cmd.Process.Kill() // someone else may have
+		_ = cmd.Process.Kill() // it may already have been killed
 		_ = cmd.Wait()
 	}), nil
 }

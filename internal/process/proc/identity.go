@@ -10,10 +10,10 @@ import (
 
 // An identity tells a group's processes from all others. It is a stored format.
 //
-// The leader's ID is not enough. It names the group's session too, but once that is
-// empty, the system may give it to a stranger, who may start a session of their own.
+// The leader's ID is not enough. It is also the ID of the group's Unix session, but once that is empty,
+// the system may reuse it for an unrelated process, which may start a session too.
 type identity struct {
-	// System is the [systemID] on which the other fields hold.
+	// System is the [systemID] for which the other fields are valid.
 	System string `json:"system"`
 	// Leader is zero until the group has started.
 	Leader int `json:"leader,omitempty"`
@@ -21,23 +21,24 @@ type identity struct {
 	Exited bool `json:"exited,omitempty"`
 	// Owned is the last instant at which the leader's ID was known to be the group's.
 	Owned instant `json:"owned,omitempty"`
-	// Mark, unless it is zero, is on each of the group's processes, in whatever session.
+	// Mark, unless it is zero, is inherited by each of the group's processes, whatever its Unix session;
+	// see [markDescendants].
 	Mark uint64 `json:"mark,omitempty"`
 }
 
 var thisSystem = sync.OnceValue(systemID)
 
-// taken reports whether a stranger has the leader's ID.
-func (id *identity) taken(all table) bool {
+// leaderIDReused reports whether an unrelated process now has the leader's ID.
+func (id *identity) leaderIDReused(all table) bool {
 	p, ok := all[id.Leader]
 	return ok && !p.zombie && (id.Exited || p.started > id.Owned)
 }
 
-// ownsSession reports whether the session with the leader's ID is still the group's.
-// One process in it that is as old as Owned proves that, since a stranger's session
-// has only younger ones.
+// ownsSession reports whether the Unix session with the leader's ID is still the group's. One process in
+// it that started no later than Owned proves that, since an unrelated session could only have started
+// afterwards.
 func (id *identity) ownsSession(all table) bool {
-	if id.Leader == 0 || id.taken(all) {
+	if id.Leader == 0 || id.leaderIDReused(all) {
 		return false
 	}
 	for _, p := range all {

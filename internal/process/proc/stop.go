@@ -20,7 +20,7 @@ func stop(ctx context.Context, s stoppable) {
 	ctx, cancel := context.WithTimeout(ctx, Grace)
 	defer cancel()
 	s.signal(syscall.SIGTERM)
-	// One of them may fork between the look and the signal.
+	// A process may fork between the listing and the signal, so this repeats.
 	for round := 0; round < 10 && !awaitEnd(ctx, s); round++ {
 		s.signal(syscall.SIGKILL)
 	}

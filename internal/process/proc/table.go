@@ -5,7 +5,7 @@ import (
 	"syscall"
 )
 
-// An instant is a reading of the clock by which the system notes when a process started.
+// An instant is a reading of the clock that the system uses for process start times.
 type instant int64
 
 // A process is one row of the system's process table.
@@ -40,7 +40,7 @@ func (t table) living(matches func(pid int, p process) bool) table {
 	return found
 }
 
-// signal spares a process that has taken one of the IDs since the table was read.
+// signal skips a process that has reused one of the IDs since the table was read.
 func (t table) signal(sig syscall.Signal) {
 	for pid, p := range t {
 		// On Linux the handle is a pidfd, so the process that is checked gets the signal.

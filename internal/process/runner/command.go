@@ -19,7 +19,7 @@ import (
 
 func (r *Run) launch(spec Spec, out, record io.Writer) (*proc.Group, chan struct{}, error) {
 	if spec.Once {
-		if err := syncUp(r.LogPath()); err != nil {
+		if err := syncWithParents(r.LogPath()); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -65,7 +65,8 @@ func (r *Run) launch(spec Spec, out, record io.Writer) (*proc.Group, chan struct
 	return group, drained, nil
 }
 
-// supervise looks at the command every beat while that prints, and less often while it is quiet.
+// supervise waits for the command to end, and stops it when it must. It polls at pollInterval while the
+// command prints, and less often while it is quiet.
 func (r *Run) supervise(group *proc.Group, spec Spec, out *recorder, p parent) Exit {
 	var expired <-chan time.Time
 	if spec.Timeout > 0 {
@@ -79,9 +80,9 @@ func (r *Run) supervise(group *proc.Group, spec Spec, out *recorder, p parent) E
 		return Exit{Code: -1, Note: why}
 	}
 	var printed <-chan struct{} // nil unless it has been quiet
-	pause, gone := beat, p.gone
-	look := time.NewTimer(pause)
-	for size, heard := int64(0), time.Now(); ; {
+	pause, gone := pollInterval, p.gone
+	timer := time.NewTimer(pause)
+	for size, lastOutput := int64(0), time.Now(); ; {
 		select {
 		case <-group.Exited():
 			return exitOf(group.Wait())
@@ -91,31 +92,31 @@ func (r *Run) supervise(group *proc.Group, spec Spec, out *recorder, p parent) E
 			return stop("it was stopped by a signal to its runner")
 		case <-printed:
 			printed = nil
-			look.Reset(beat)
+			timer.Reset(pollInterval)
 			continue
 		case <-gone:
-			gone, pause = nil, beat
+			gone, pause = nil, pollInterval
 		case <-p.woken:
-		case <-look.C:
+		case <-timer.C:
 		}
-		if why := r.unwanted(); why != "" {
+		if why := r.stopReason(); why != "" {
 			return stop(why)
 		}
 		switch {
 		case out.sizeNow() != size:
 			status := out.status()
-			size, heard, pause = status.Size, time.Now(), beat
+			size, lastOutput, pause = status.Size, time.Now(), pollInterval
 			_ = r.write(status) // the next one replaces it
 			notify(p.updated)
-		case spec.Silence > 0 && time.Since(heard) > spec.Silence:
+		case spec.Silence > 0 && time.Since(lastOutput) > spec.Silence:
 			return stop(fmt.Sprintf("it timed out: it printed nothing for %v (the setting tasks.timeout), and was stopped", spec.Silence))
 		default:
 			pause, printed = slower(pause), out.printed
-			if gone != nil && pause == slowBeat {
-				pause = min(restingBeat, max(cmp.Or(spec.Silence, restingBeat)/10, slowBeat))
+			if gone != nil && pause == slowPollInterval {
+				pause = min(idlePollInterval, max(cmp.Or(spec.Silence, idlePollInterval)/10, slowPollInterval))
 			}
 		}
-		look.Reset(pause)
+		timer.Reset(pause)
 	}
 }
 

@@ -11,20 +11,20 @@ import (
 	"github.com/belay/belay/internal/process/proc"
 )
 
-// hasOrphans gives a moment to those that are only about to exit, as after `diff <(a) <(b)`.
+// hasOrphans waits briefly for orphans that are about to exit, as after `diff <(a) <(b)`.
 func hasOrphans(group *proc.Group) bool {
-	for start := time.Now(); group.HasOrphans(); time.Sleep(beat / 20) {
-		if time.Since(start) > beat/2 {
+	for start := time.Now(); group.HasOrphans(); time.Sleep(pollInterval / 20) {
+		if time.Since(start) > pollInterval/2 {
 			return true
 		}
 	}
 	return false
 }
 
-// linger waits until a command's orphans have exited, and stops them if that is wanted.
+// linger waits until a command's orphans have exited, and stops them if a stop is requested.
 func (r *Run) linger(group *proc.Group) {
-	for ; group.HasOrphans(); time.Sleep(slowBeat) {
-		if r.unwanted() != "" {
+	for ; group.HasOrphans(); time.Sleep(slowPollInterval) {
+		if r.stopReason() != "" {
 			group.Stop(context.Background())
 			return
 		}
@@ -42,8 +42,8 @@ func (r *Run) Lingers() bool {
 	return !free && err == nil
 }
 
-// EndOrphans stops what an ended command still has running, also if its runner was killed,
-// and waits for as long as that may take. It reports whether there was anything.
+// EndOrphans stops the processes that an ended command left running, even if its runner was killed, and
+// waits for them up to stopTimeout. It reports whether there were any.
 func (r *Run) EndOrphans(ctx context.Context) (bool, error) {
 	exit := r.Peek().Exit
 	if exit != nil && !exit.MayHaveOrphans() {
@@ -56,7 +56,7 @@ func (r *Run) EndOrphans(ctx context.Context) (bool, error) {
 	case errors.Is(err, os.ErrNotExist):
 		return false, nil
 	case free || exit != nil && exit.Lost:
-		_ = lock.Unlock() // or followers would take us for a runner
+		_ = lock.Unlock() // or followers would mistake this process for a runner
 		return r.endAbandoned(ctx), nil
 	case exit == nil: // it is still running
 		return false, nil
@@ -64,9 +64,9 @@ func (r *Run) EndOrphans(ctx context.Context) (bool, error) {
 	if err := r.Stop(); err != nil {
 		return true, err
 	}
-	dying, cancel := context.WithTimeout(ctx, stopPatience)
+	stopping, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
-	_, _ = lock.TryLockContext(dying, beat/5) // the runner sees to it without us too
+	_, _ = lock.TryLockContext(stopping, pollInterval/5) // the runner stops them even if this wait times out
 	return true, nil
 }
 

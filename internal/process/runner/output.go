@@ -12,7 +12,7 @@ import (
 // that says how much is left out. It must be closed.
 type Output struct {
 	*io.SectionReader
-	// Unbroken is how many bytes come before that line.
+	// Unbroken is how many bytes come before that line, or the whole size if there is no such line.
 	Unbroken int64
 	log      *os.File // nil if there is none
 }
@@ -43,7 +43,7 @@ func (o *Output) Close() error {
 	return o.log.Close()
 }
 
-// joined is the bytes of first up to split, and then rest.
+// joined reads as the first split bytes of first, followed by rest.
 type joined struct {
 	first io.ReaderAt
 	split int64

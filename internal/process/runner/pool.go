@@ -13,8 +13,8 @@ const spareLife = time.Minute
 type Pool struct {
 	// Starter, if set, starts the runners.
 	Starter Starter
-	// Lasting keeps the spare however long it waits.
-	Lasting bool
+	// KeepSpare keeps the spare however long it waits.
+	KeepSpare bool
 
 	mu     sync.Mutex
 	spare  *child
@@ -32,7 +32,7 @@ func (p *Pool) Warm() {
 	if p.spare == nil {
 		p.spare, _ = spawn(p.Starter) // Start tries again, and reports the error
 	}
-	if p.Lasting {
+	if p.KeepSpare {
 		return
 	}
 	if p.expiry == nil {

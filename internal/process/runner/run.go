@@ -1,8 +1,8 @@
-// Package runner owns commands that outlive whoever started them.
+// Package runner runs commands that outlive whoever started them.
 //
-// Each runs under a runner: this same program, as the command's parent, and
-// outside its starter's process tree. The runner and those who follow it share
-// only a folder:
+// Each command runs under a runner: this same program, as the command's parent, outside
+// its starter's process tree. A follower is any process that watches or stops the command.
+// The runner and its followers share only a folder:
 //
 //	lock     held by the runner for as long as it lives
 //	log      the output, up to MaxLog
@@ -33,16 +33,16 @@ const (
 	MaxLog = 16 << 20
 	// maxTail is how much is kept from its end.
 	maxTail = 32 << 10
-	// beat is how often a runner writes its status and looks for a stop, and how often its
-	// followers read. While the command is quiet, both slow down to slowBeat.
-	beat, slowBeat = 100 * time.Millisecond, time.Second
-	// restingBeat is for a runner whose follower would nudge it.
-	restingBeat = 15 * time.Second
-	// stopPatience is how long a runner may take to find a stop and carry it out.
-	stopPatience = slowBeat + proc.Grace + time.Second/2
+	// pollInterval is how often a runner writes its status and checks for the stop file, and how often its
+	// followers read. While the command is quiet, both slow down to slowPollInterval.
+	pollInterval, slowPollInterval = 100 * time.Millisecond, time.Second
+	// idlePollInterval is for a runner whose parent is still there to wake it for a stop.
+	idlePollInterval = 15 * time.Second
+	// stopTimeout is how long a runner may take to notice the stop file and end the command.
+	stopTimeout = slowPollInterval + proc.Grace + time.Second/2
 )
 
-func slower(pause time.Duration) time.Duration { return min(pause+pause/4, slowBeat) }
+func slower(pause time.Duration) time.Duration { return min(pause+pause/4, slowPollInterval) }
 
 // A Spec says what to run. It reaches the runner through a pipe, so that the
 // environment is never on disk.
@@ -51,10 +51,10 @@ type Spec struct {
 	Dir     string        `json:"dir"`
 	Env     []string      `json:"env"`
 	Timeout time.Duration `json:"timeout,omitempty"`
-	// Silence ends a command that prints nothing for so long.
+	// Silence, if set, stops a command that prints nothing for this long.
 	Silence time.Duration `json:"silence,omitempty"`
-	// Once makes it safe to start the command in its folder again, also after a power cut:
-	// of all those runners, one runs it.
+	// Once makes it safe to start the same run again, even after a power cut: only one of the runners
+	// executes the command.
 	Once bool `json:"once,omitempty"`
 	// Terminal gives the command a terminal, into which [Run.Type] types.
 	Terminal bool `json:"terminal,omitempty"`
@@ -64,7 +64,7 @@ type Spec struct {
 	Sandbox *confine.Plan `json:"sandbox,omitempty"`
 }
 
-// A Status is how far a command is. It is a stored format.
+// A Status is a command's output so far, and its exit. It is a stored format.
 type Status struct {
 	Size int64  `json:"size"`
 	Tail []byte `json:"tail,omitempty"`
@@ -79,11 +79,11 @@ type Exit struct {
 	At   time.Time `json:"at"`
 	// Lost is set if the runner died, so that the outcome is unknown.
 	Lost bool `json:"lost,omitempty"`
-	// Left is set if the runner lingers for orphans.
+	// Left is set if the command left orphans, and the runner stays to watch them.
 	Left bool `json:"left,omitempty"`
 }
 
-// MayHaveOrphans reports whether [Run.EndOrphans] may find work, for which it needs the run's folder.
+// MayHaveOrphans reports whether [Run.EndOrphans] may have work to do. The run's folder must then be kept.
 func (e Exit) MayHaveOrphans() bool { return e.Left || e.Lost }
 
 func (e Exit) String() string {
@@ -123,24 +123,24 @@ func (r *Run) Stop() error {
 	return err
 }
 
-// Leave says that this process follows the command no more, so that its runner must
-// look out for a stop by itself.
+// Leave tells the runner that this process no longer follows the command, so the runner must poll for the
+// stop file.
 func (r *Run) Leave() {
 	if r.child != nil {
 		_ = r.child.stdin.Close()
 	}
 }
 
-// End is [Run.Stop], and waits for as long as a command may take to go.
+// End is [Run.Stop], and then waits up to stopTimeout for the command to exit.
 func (r *Run) End(ctx context.Context) error {
 	if err := r.Stop(); err != nil {
 		return err
 	}
-	dying, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopPatience)
+	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
-	// A living runner sees to it without us too.
-	if status, err := r.Wait(dying, func(Status) {}); err == nil && status.Exit.Lost {
-		r.endAbandoned(dying)
+	// A live runner finishes the stop even if this wait times out.
+	if status, err := r.Wait(stopping, func(Status) {}); err == nil && status.Exit.Lost {
+		r.endAbandoned(stopping)
 	}
 	return nil
 }
@@ -152,31 +152,31 @@ func (r *Run) Wait(ctx context.Context, changed func(Status)) (Status, error) {
 	if r.child != nil {
 		updated, finished = r.child.updated, r.child.finished
 	}
-	for size, pause := int64(0), beat; ; pause = slower(pause) {
+	for size, pause := int64(0), pollInterval; ; pause = slower(pause) {
 		status := r.Poll()
 		if status.Exit != nil {
 			return status, nil
 		}
 		if status.Size != size {
-			size, pause = status.Size, beat
+			size, pause = status.Size, pollInterval
 			changed(status)
 		}
 		var poll <-chan time.Time
-		if finished == nil { // else the runner tells
+		if finished == nil { // otherwise the runner signals each change
 			poll = time.After(pause)
 		}
 		select {
 		case <-poll:
 		case <-updated:
 		case <-finished:
-			finished, pause = nil, beat
+			finished, pause = nil, pollInterval
 		case <-ctx.Done():
 			return status, ctx.Err()
 		}
 	}
 }
 
-// Poll returns the status now. A run without a runner ends here, as lost.
+// Poll returns the current status. If the runner has died, it records the run as lost.
 func (r *Run) Poll() Status {
 	status := r.Peek()
 	if status.Exit != nil {
@@ -188,9 +188,9 @@ func (r *Run) Poll() Status {
 		return status
 	}
 	if status = r.Peek(); status.Exit == nil {
-		// Written under the lock: a runner that is only late finds it, and starts nothing.
+		// This is written under the lock, so a runner that is merely late finds it and starts nothing.
 		status.Exit = &Exit{Code: -1, At: time.Now(), Lost: true, Note: "its runner died, so its outcome is unknown; it was not run again"}
-		_ = r.write(status) // then the next follower comes to the same
+		_ = r.write(status) // if this fails, the next follower concludes the same
 	}
 	return status
 }

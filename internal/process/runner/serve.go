@@ -24,10 +24,10 @@ const (
 	updatedByte        // it has written a status
 )
 
-// A runner takes over in init, so that any program that links this package is its own
-// runner, with nothing to add to its main. Packages that it does not import may be
-// initialised later, and so never in a runner. That saves half its memory and most of its
-// start, as long as it imports no package that needs net.
+// A runner takes over in init, so any program that links this package can be its own runner without a
+// change to its main. Packages that this one does not import are mostly initialised later, and so never in
+// a runner. That halves its memory and saves most of its start, as long as this package imports nothing
+// that needs net or net/url.
 func init() {
 	if len(os.Args) == 2 && os.Args[1] == marker {
 		serve()
@@ -39,7 +39,7 @@ func init() {
 type parent struct {
 	// woken receives when the parent has asked for a stop, which the runner would find later by itself.
 	woken chan struct{}
-	// updated takes the news that a status was written.
+	// updated receives when a status has been written, for the parent to be told.
 	updated chan struct{}
 	// gone is closed when the parent has died or stopped following the run.
 	gone chan struct{}
@@ -82,7 +82,7 @@ func notify(c chan struct{}) {
 func (r *Run) execute(spec Spec, p parent) {
 	lock := flock.New(r.path("lock"))
 	defer lock.Close()
-	if !r.takeOn(lock) {
+	if !r.acquire(lock) {
 		return
 	}
 	tellParent(lockedByte)
@@ -99,7 +99,7 @@ func (r *Run) execute(spec Spec, p parent) {
 	exit := r.supervise(group, spec, out, p)
 	select {
 	case <-drained:
-	case <-time.After(beat): // a process left in the background holds the pipe open, and must not delay the result
+	case <-time.After(pollInterval): // a process left in the background holds the pipe open, and must not delay the result
 	}
 	exit.Left = spec.Linger && hasOrphans(group)
 	r.writeExit(out.status(), exit)
@@ -109,9 +109,9 @@ func (r *Run) execute(spec Spec, p parent) {
 	<-drained // or that process would die of SIGPIPE at its next write
 }
 
-// takeOn takes the lock, unless another runner has begun the command or it counts as ended.
-// A follower holds the lock only for a moment.
-func (r *Run) takeOn(lock *flock.Flock) bool {
+// acquire takes the lock, unless another runner has started the command or it is recorded as ended. It
+// retries, because a follower may hold the lock for a moment.
+func (r *Run) acquire(lock *flock.Flock) bool {
 	for ; !r.Began(); time.Sleep(time.Millisecond) {
 		if held, err := lock.TryLock(); held || err != nil {
 			return held && !r.Began() && r.Peek().Exit == nil
@@ -120,8 +120,8 @@ func (r *Run) takeOn(lock *flock.Flock) bool {
 	return false
 }
 
-// syncUp puts a new file on disk, with its name and that of its new folder.
-func syncUp(path string) error {
+// syncWithParents syncs a new file, its folder and that folder's parent, so that all survive a power cut.
+func syncWithParents(path string) error {
 	for range 3 {
 		f, err := os.Open(path)
 		if err != nil {
@@ -133,26 +133,26 @@ func syncUp(path string) error {
 	return nil
 }
 
-// exitPatience is how long a runner holds a result for a disk that is full.
-const exitPatience = time.Hour
+// exitWriteTimeout is how long a runner keeps trying to write its result to a full disk.
+const exitWriteTimeout = time.Hour
 
 // writeExit retries while someone may want the result, which is nowhere else. Then it tells the parent.
 func (r *Run) writeExit(status Status, exit Exit) {
 	exit.At = time.Now()
 	status.Exit = &exit
-	for r.write(status) != nil && r.unwanted() == "" && time.Since(exit.At) < exitPatience {
-		time.Sleep(beat)
+	for r.write(status) != nil && r.stopReason() == "" && time.Since(exit.At) < exitWriteTimeout {
+		time.Sleep(pollInterval)
 	}
 	_ = os.Stdout.Close()
 }
 
-// unwanted says why the run should end, if it should.
-func (r *Run) unwanted() (why string) {
+// stopReason returns why the command should be stopped, or "" if it should run on.
+func (r *Run) stopReason() (why string) {
 	if _, err := os.Stat(r.path("stop")); err == nil {
 		return "it was stopped"
 	}
 	if _, err := os.Stat(r.dir); errors.Is(err, os.ErrNotExist) {
-		return "its folder was removed" // no one could ever stop it otherwise
+		return "its folder was removed" // otherwise no one could ever stop it
 	}
 	return ""
 }

@@ -5,9 +5,9 @@ import (
 	"os"
 )
 
-// Since returns the output from offset up to a status, and how many bytes it
-// skipped first: those before the last limit, and those that are not kept. After
-// a skip it starts with a whole line.
+// Since returns the output from offset up to a status, but at most its last limit bytes. skipped counts
+// the bytes before data that are over the limit or were not kept. After a skip, data starts at a whole
+// line.
 func (r *Run) Since(status Status, offset, limit int64) (data []byte, skipped int64) {
 	tailStart := status.Size - int64(len(status.Tail))
 	from := min(max(offset, status.Size-limit), status.Size)
@@ -35,8 +35,8 @@ func (r *Run) readLog(from, to int64) []byte {
 	return data
 }
 
-// Ends returns the output from offset up to a status. Of more than twice the limit, or
-// more than is kept, it returns the two ends, and how many bytes lie between them.
+// Ends returns the output from offset up to a status. If that is more than twice the limit, or more than
+// was kept, it returns the two ends and the size of the gap between them.
 func (r *Run) Ends(status Status, offset, limit int64) (head []byte, gap int64, tail []byte) {
 	if status.Size-offset <= 2*limit {
 		limit = status.Size

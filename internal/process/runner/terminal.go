@@ -41,7 +41,7 @@ func (r *Run) openTerminal(cmd *exec.Cmd) (ours, theirs *os.File, err error) {
 	cmd.Stdin = theirs
 	proc.TakeTerminal(cmd)
 	go func() {
-		for range time.Tick(beat) {
+		for range time.Tick(pollInterval) {
 			_, _ = io.Copy(ours, input) // it fails once the command has ended
 		}
 	}()

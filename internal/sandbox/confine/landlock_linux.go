@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The calls are made here and not through go-landlock, which confines every
-// thread of a process. A runner must stay free to write its command's result.
+// The system calls are made here and not through go-landlock, which confines every thread of a process. A
+// runner must stay free to write its command's result.
 
 var abi = sync.OnceValue(func() int {
 	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
@@ -19,7 +19,7 @@ var abi = sync.OnceValue(func() int {
 	return int(version)
 })
 
-// The versions of Landlock that first had these.
+// These are the first versions of Landlock's ABI with each feature.
 const (
 	abiTruncate = 3
 	abiTCP      = 4
@@ -36,18 +36,18 @@ const (
 	makeDevices = unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
 )
 
-// nameServices are sockets without which some systems do not know their users' names.
+// nameServices are sockets that some systems need to look up user names.
 var nameServices = []string{"/run/systemd/userdb", "/var/lib/sss/pipes"}
 
-func rulesetFor(plan Plan) unix.LandlockRulesetAttr {
+func rulesetFor(profile Plan) unix.LandlockRulesetAttr {
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: allWrites | makeDevices}
-	if plan.Network == AllNetworks {
+	if profile.Network == AllNetworks {
 		return attr
 	}
 	if abi() >= abiSockets {
 		attr.Handled_access_fs |= unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
 	}
-	if plan.Masked && plan.Network == Loopback { // the namespace is the limit
+	if profile.Masked && profile.Network == Loopback { // the network namespace already confines it
 		return attr
 	}
 	if abi() >= abiTCP {
@@ -55,7 +55,7 @@ func rulesetFor(plan Plan) unix.LandlockRulesetAttr {
 	}
 	if abi() >= abiScopes {
 		attr.Scoped = unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
-		if plan.Network == NoNetwork { // such a command has no earlier one's server to stop either
+		if profile.Network == NoNetwork { // such a command also has no need to stop an earlier command's server
 			attr.Scoped |= unix.LANDLOCK_SCOPE_SIGNAL
 		}
 	}
@@ -63,21 +63,21 @@ func rulesetFor(plan Plan) unix.LandlockRulesetAttr {
 }
 
 // restrict confines the calling thread.
-func restrict(plan Plan, devices []string) error {
-	attr := rulesetFor(plan)
+func restrict(profile Plan, devices []string) error {
+	attr := rulesetFor(profile)
 	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
 		return errno
 	}
 	defer func() { _ = unix.Close(int(ruleset)) }()
-	for _, dir := range plan.Writable {
+	for _, dir := range profile.Writable {
 		allow(ruleset, dir, allWrites)
 	}
 	for _, device := range append(devices, "/dev/null", "/dev/zero", "/dev/full", "/dev/ptmx", "/dev/tty") {
 		allow(ruleset, device, fileWrites)
 	}
 	if attr.Handled_access_fs&unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX != 0 {
-		for _, dir := range slices.Concat(plan.Sockets, nameServices) {
+		for _, dir := range slices.Concat(profile.Sockets, nameServices) {
 			allow(ruleset, dir, unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"syscall"
 )
 
-// These do without package net, which would delay each runner: see package runner.
+// These functions avoid package net, which would slow each runner's start: see package runner.
 
 var loopback = [4]byte{127, 0, 0, 1}
 

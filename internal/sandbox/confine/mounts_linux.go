@@ -13,15 +13,15 @@ import (
 	"github.com/belay/belay/internal/paths"
 )
 
-// arrange makes all files read-only, which also stops what Landlock does not, such as
-// chmod. It then opens the writable folders, and closes the exceptions in them.
-func arrange(plan Plan) error {
+// mountFiles makes all files read-only, which also blocks what Landlock does not, such as chmod. It then
+// makes the writable folders writable again, and protects the exceptions in them.
+func mountFiles(profile Plan) error {
 	everything := &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY, Propagation: unix.MS_PRIVATE}
 	if err := unix.MountSetattr(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, everything); err != nil {
 		return fmt.Errorf("make the files read-only: %w", err)
 	}
-	hidden := plan.Hidden
-	if abi() < abiSockets && plan.Network != AllNetworks {
+	hidden := profile.Hidden
+	if abi() < abiSockets && profile.Network != AllNetworks {
 		hidden = slices.Concat(hidden, knownSockets())
 	}
 	steps := []struct {
@@ -29,14 +29,14 @@ func arrange(plan Plan) error {
 		paths []string
 		do    func(path string) error
 	}{
-		{"open", outermost(plan.Writable), openForWriting},
-		{"pin", slices.Sorted(slices.Values(plan.Pinned)), bindToItself},
-		{"protect", outermost(plan.ReadOnly), closeForWriting},
-		{"hide", deepestFirst(hidden), func(path string) error { return hide(path, plan.Shown) }},
+		{"open", outermost(profile.Writable), openForWriting},
+		{"pin", slices.Sorted(slices.Values(profile.Pinned)), bindToItself},
+		{"protect", outermost(profile.ReadOnly), closeForWriting},
+		{"hide", deepestFirst(hidden), func(path string) error { return hide(path, profile.Shown) }},
 	}
 	for _, step := range steps {
 		for _, path := range step.paths {
-			// What is not there, or out of the user's reach, needs nothing.
+			// A path that is missing, or out of the user's reach, needs no mount.
 			if _, err := os.Stat(path); err != nil {
 				continue
 			}
@@ -48,7 +48,7 @@ func arrange(plan Plan) error {
 	return nil
 }
 
-// knownSockets are hidden where Landlock cannot yet refuse a Unix socket.
+// knownSockets returns the sockets to hide on a kernel whose Landlock cannot refuse a Unix socket.
 func knownSockets() []string {
 	uid := strconv.Itoa(os.Getuid())
 	sockets, _ := filepath.Glob("/tmp/belay-host-*") // the pattern is good
@@ -81,7 +81,7 @@ func openForWriting(path string) error {
 	}
 	open := &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY}
 	if unix.MountSetattr(unix.AT_FDCWD, path, unix.AT_RECURSIVE, open) != nil {
-		// A mount here or below is read-only for the user too, and stays so.
+		// This fails if a mount here or below is read-only for the user too, and it then stays so.
 		_ = unix.MountSetattr(unix.AT_FDCWD, path, 0, open)
 	}
 	return nil
@@ -94,8 +94,8 @@ func closeForWriting(path string) error {
 	return unix.MountSetattr(unix.AT_FDCWD, path, unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 }
 
-// hide puts a device that no one may open over a file, so that reading fails for root
-// too, and an empty folder over a folder.
+// hide mounts over a path. A file gets a device that no one may open, so that reading fails for root too.
+// A folder gets an empty one.
 func hide(path string, shown []string) error {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -126,7 +126,7 @@ func hide(path string, shown []string) error {
 	return unix.MountSetattr(unix.AT_FDCWD, path, 0, closed)
 }
 
-// An exception is a path that stays in view below a hidden folder.
+// An exception is a path that stays visible inside a hidden folder.
 type exception struct {
 	path  string
 	isDir bool

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Isolate makes cmd start in a new user namespace, and with ownNetwork in a new network
-// namespace. It and its descendants can then [Start] commands under a masked plan.
+// Isolate makes cmd start in a new user namespace, and with ownNetwork in a new network namespace. It and
+// its descendants can then [Start] commands under a masked profile.
 func Isolate(cmd *exec.Cmd, ownNetwork bool) {
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = new(syscall.SysProcAttr)
@@ -26,8 +26,8 @@ func Isolate(cmd *exec.Cmd, ownNetwork bool) {
 	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP}
 }
 
-// sameIDs maps IDs to themselves: the process's own, and for root all that it has, so
-// that it can still work on other users' files.
+// sameIDs maps IDs to themselves. It maps the process's own ID, and for root every ID that it has, so that
+// root can still work on other users' files.
 func sameIDs(own int, mapFile string, capability uint) []syscall.SysProcIDMap {
 	var all []syscall.SysProcIDMap
 	if held, err := capabilities(); err == nil && held[0].Effective&(1<<capability) != 0 {
@@ -64,25 +64,25 @@ func RaiseLoopback() error {
 }
 
 // enterNamespaces gives the calling thread its own view of the files.
-func enterNamespaces(plan Plan) error {
+func enterNamespaces(profile Plan) error {
 	dir, err := unix.Getwd()
 	if err != nil {
 		return err
 	}
 	flags := unix.CLONE_NEWNS | unix.CLONE_NEWIPC
-	if plan.Network == NoNetwork {
+	if profile.Network == NoNetwork {
 		flags |= unix.CLONE_NEWNET
 	}
 	if err := unix.Unshare(flags); err != nil {
 		return fmt.Errorf("make a mount namespace: %w", err)
 	}
-	if err := arrange(plan); err != nil {
+	if err := mountFiles(profile); err != nil {
 		return err
 	}
-	return unix.Chdir(dir) // the old one lies under the mounts
+	return unix.Chdir(dir) // the old working directory is underneath the new mounts
 }
 
-// fileCapabilities are those that root keeps. They reach no further than its files.
+// fileCapabilities are the capabilities that root keeps. They only affect access to files.
 const fileCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID |
 	1<<unix.CAP_SETUID | 1<<unix.CAP_SETGID | 1<<unix.CAP_KILL | 1<<unix.CAP_NET_BIND_SERVICE
 
@@ -91,7 +91,7 @@ func capabilities() (sets [2]unix.CapUserData, err error) {
 	return sets, err
 }
 
-// dropCapabilities is for good, as no_new_privs follows.
+// dropCapabilities cannot be undone, since no_new_privs is set afterwards.
 func dropCapabilities() error {
 	held, err := capabilities()
 	if err != nil {

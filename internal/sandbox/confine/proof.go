@@ -16,8 +16,8 @@ import (
 	"github.com/belay/belay/internal/process/runner/launcher"
 )
 
-// A proof runs this program twice: once to set a sandbox up, as a runner would, and
-// inside that to try what must fail. These are their first arguments.
+// The self-test runs this program twice: once to set up a sandbox as a runner would, and again inside it
+// to try what must fail. These are the first arguments of the two runs.
 const (
 	setUpMarker = "--belay-sandbox-set-up"
 	tryMarker   = "--belay-sandbox-try"
@@ -54,7 +54,7 @@ func init() {
 
 const proofPatience = 20 * time.Second
 
-// prove aims only at a folder and a port of its own.
+// prove tests that the sandbox enforces a claim. It touches only a folder and a port of its own.
 func prove(claim Support) error {
 	dir, err := os.MkdirTemp("", "belay-proof-")
 	if err != nil {
@@ -66,7 +66,7 @@ func prove(claim Support) error {
 		return err
 	}
 	if claim.TCP {
-		// Where no one can listen, there is nothing on loopback to keep a command from.
+		// If listening is impossible, there is nothing on loopback to protect.
 		if port, stop, err := listen(); err == nil {
 			defer stop()
 			t.Port = port

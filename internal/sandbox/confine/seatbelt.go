@@ -7,49 +7,49 @@ import (
 	"strings"
 )
 
-// seatbeltArgs returns the options of macOS's sandbox-exec for a plan. The last rule
-// that matches wins. Paths are parameters, so that none is read as part of the profile.
-func seatbeltArgs(plan Plan) []string {
+// seatbeltArgs returns the options of macOS's sandbox-exec for a profile. The last rule that matches wins.
+// Paths are passed as parameters, so that none is parsed as a rule.
+func seatbeltArgs(profile Plan) []string {
 	var (
-		profile = []string{"(version 1)", "(allow default)", "(deny file-write*)"}
-		args    []string
+		rules = []string{"(version 1)", "(allow default)", "(deny file-write*)"}
+		args  []string
 	)
 	each := func(rule string, paths []string) {
 		for _, path := range paths {
 			name := "P" + strconv.Itoa(len(args)/2)
-			profile = append(profile, fmt.Sprintf(rule, `(param "`+name+`")`))
+			rules = append(rules, fmt.Sprintf(rule, `(param "`+name+`")`))
 			args = append(args, "-D", name+"="+path)
 		}
 	}
 	each("(allow file-write* (literal %s))", []string{"/dev/null", "/dev/zero", "/dev/ptmx", "/dev/tty", "/dev/dtracehelper"})
-	each("(allow file-write* (subpath %s))", append([]string{"/dev/fd"}, plan.Writable...))
+	each("(allow file-write* (subpath %s))", append([]string{"/dev/fd"}, profile.Writable...))
 	// A folder sorts before what it holds, so the deepest path decides.
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(plan.Hidden, plan.Shown)))) {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(profile.Hidden, profile.Shown)))) {
 		switch {
-		case slices.Contains(plan.Hidden, path):
+		case slices.Contains(profile.Hidden, path):
 			each("(deny file-read-data file-write* (subpath %s))", []string{path})
-		case slices.Contains(plan.Writable, path):
+		case slices.Contains(profile.Writable, path):
 			each("(allow file-read-data file-write* (subpath %s))", []string{path})
 		default:
 			each("(allow file-read-data (subpath %s))", []string{path})
 		}
 	}
-	each("(deny file-write* (subpath %s))", plan.ReadOnly)
-	each("(deny file-write-unlink (literal %s))", plan.Pinned)
+	each("(deny file-write* (subpath %s))", profile.ReadOnly)
+	each("(deny file-write-unlink (literal %s))", profile.Pinned)
 
 	// Through these, a command could have another process start a program for it.
-	profile = append(profile, "(deny appleevent-send lsopen job-creation)", "(deny mach-lookup)",
+	rules = append(rules, "(deny appleevent-send lsopen job-creation)", "(deny mach-lookup)",
 		`(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.system.opendirectoryd.membership" `+
 			`"com.apple.bsd.dirhelper" "com.apple.system.logger" "com.apple.system.notification_center" "com.apple.trustd.agent"))`)
-	if plan.Network != AllNetworks {
-		profile = append(profile, "(deny network*)")
-		each("(allow network* (subpath %s))", plan.Sockets)
+	if profile.Network != AllNetworks {
+		rules = append(rules, "(deny network*)")
+		each("(allow network* (subpath %s))", profile.Sockets)
 	}
-	if plan.Network == Loopback {
-		profile = append(profile, `(allow network-bind network-inbound (local ip "localhost:*"))`)
-		for _, port := range plan.Ports {
-			profile = append(profile, fmt.Sprintf(`(allow network-outbound (remote ip "localhost:%d"))`, port))
+	if profile.Network == Loopback {
+		rules = append(rules, `(allow network-bind network-inbound (local ip "localhost:*"))`)
+		for _, port := range profile.Ports {
+			rules = append(rules, fmt.Sprintf(`(allow network-outbound (remote ip "localhost:%d"))`, port))
 		}
 	}
-	return append(args, "-p", strings.Join(profile, "\n"))
+	return append(args, "-p", strings.Join(rules, "\n"))
 }

@@ -19,8 +19,8 @@ func claims() []Support {
 }
 
 // Start calls start, with cmd changed to run under sandbox-exec.
-func Start(plan Plan, cmd *exec.Cmd, start func() error) error {
-	cmd.Args = slices.Concat([]string{sandboxExec}, seatbeltArgs(plan), []string{"--", cmd.Path}, cmd.Args[1:])
+func Start(profile Plan, cmd *exec.Cmd, start func() error) error {
+	cmd.Args = slices.Concat([]string{sandboxExec}, seatbeltArgs(profile), []string{"--", cmd.Path}, cmd.Args[1:])
 	cmd.Path = sandboxExec
 	return start()
 }

@@ -11,8 +11,8 @@ import (
 
 var errNone = errors.New("it needs Linux 6.2 or later with Landlock enabled")
 
-// claims returns what the kernel may be able to do, the most first. Before Linux 6.2,
-// Landlock cannot stop truncate(2), which is no protection of files.
+// claims returns the levels of support that the kernel may have, strongest first. There is none before
+// Linux 6.2, whose Landlock cannot block truncate(2) and so cannot protect files.
 func claims() []Support {
 	if abi() < abiTruncate {
 		return nil
@@ -20,14 +20,14 @@ func claims() []Support {
 	return []Support{{Files: true, TCP: true, Masks: true, Namespaces: true}, {Files: true, TCP: abi() >= abiTCP}}
 }
 
-// Start calls start on a thread that is confined, as is each process that start starts.
-// The rest of this process stays free. The thread lasts as long as the process: its
-// end would be its children's parent-death signal.
-func Start(plan Plan, _ *exec.Cmd, start func() error) error {
+// Start calls start on a confined thread, so each process that start starts is confined too. The rest of
+// this process stays free. The thread lives as long as the process, because its exit would send its
+// children their parent-death signal.
+func Start(profile Plan, _ *exec.Cmd, start func() error) error {
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread()
-		err := confine(plan)
+		err := confine(profile)
 		if err == nil {
 			err = start()
 		} else {
@@ -39,14 +39,14 @@ func Start(plan Plan, _ *exec.Cmd, start func() error) error {
 	return <-started
 }
 
-func confine(plan Plan) error {
-	// Else the command could debug this thread, and through it the free ones.
+func confine(profile Plan) error {
+	// Otherwise the command could ptrace this thread, and through it reach the unconfined ones.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return err
 	}
 	var devices []string
-	if plan.Masked {
-		if err := enterNamespaces(plan); err != nil {
+	if profile.Masked {
+		if err := enterNamespaces(profile); err != nil {
 			return err
 		}
 		if mountTerminals() {
@@ -56,5 +56,5 @@ func confine(plan Plan) error {
 			return fmt.Errorf("drop capabilities: %w", err)
 		}
 	}
-	return restrict(plan, devices)
+	return restrict(profile, devices)
 }

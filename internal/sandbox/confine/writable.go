@@ -42,8 +42,8 @@ func Writable(given, guarded []string) []string {
 	}), given...)
 }
 
-// installCaches are those that a package manager cannot make from inside, by the
-// file that tells of its use.
+// installCaches are the caches that a package manager cannot create from inside the sandbox, by the
+// project file that shows it is used.
 var installCaches = map[string][]string{
 	"go.mod":         {"go/pkg/mod", "go/pkg/sumdb"},
 	"package.json":   {".npm/_cacache", ".npm/_logs"},

@@ -18,20 +18,20 @@ import (
 	"github.com/belay/belay/internal/sandbox/confine"
 )
 
-// A Client is a connection to a holder. It is safe for concurrent use.
+// A Client is a connection to a namespace server. It is safe for concurrent use.
 type Client struct {
 	mu   sync.Mutex
 	conn *net.UnixConn
 }
 
-// address is abstract, so that it leaves no file, and is in belay's network namespace,
-// where the holder's commands cannot reach it.
+// address returns an abstract socket, which leaves no file. It is in belay's network namespace, where
+// sandboxed commands cannot reach it.
 func address(key string, ownNetwork bool) *net.UnixAddr {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d %t %s", os.Geteuid(), ownNetwork, key))
 	return &net.UnixAddr{Net: "unixpacket", Name: "@belay-sandbox-" + hex.EncodeToString(sum[:16])}
 }
 
-// Join connects to the holder of this key. It fails with [ErrGone] if there is none.
+// Join connects to the server with this key. It fails with [ErrGone] if there is none.
 func Join(key string, ownNetwork bool) (*Client, error) {
 	at := address(key, ownNetwork)
 	conn, err := net.DialUnix(at.Net, nil, at)
@@ -52,7 +52,7 @@ func greet(conn *net.UnixConn) (*Client, error) {
 	return c, nil
 }
 
-// Open is Join, and starts a holder if there is none.
+// Open is [Join], and starts a server if there is none.
 func Open(key string, ownNetwork bool) (c *Client, err error) {
 	const tries = 3 // one may be just exiting
 	for range tries {
@@ -71,7 +71,7 @@ func start(at *net.UnixAddr, ownNetwork bool) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := net.DialUnix(at.Net, nil, at) // first, so that the holder never waits for no one
+	conn, err := net.DialUnix(at.Net, nil, at) // first, so that the server never starts without a client
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
@@ -94,13 +94,13 @@ func launch(listener *net.UnixListener, ownNetwork bool) error {
 	return cmd.Run()
 }
 
-// patience is how long a holder gets to answer.
-const patience = 30 * time.Second
+// callTimeout is how long the server gets to answer.
+const callTimeout = 30 * time.Second
 
 func (c *Client) call(r request, files ...*os.File) ([]*os.File, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	err := errors.Join(c.conn.SetDeadline(time.Now().Add(patience)), send(c.conn, r, files...))
+	err := errors.Join(c.conn.SetDeadline(time.Now().Add(callTimeout)), send(c.conn, r, files...))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrGone, err)
 	}
@@ -133,11 +133,11 @@ func (c *Client) Listen(port int) (net.Listener, error) {
 	return net.FileListener(files[0])
 }
 
-// Alive reports whether the holder answers.
+// Alive reports whether the server answers.
 func (c *Client) Alive() bool {
 	_, err := c.call(request{})
 	return err == nil
 }
 
-// Close lets the holder exit once its commands have.
+// Close lets the server exit once its commands have.
 func (c *Client) Close() { _ = c.conn.Close() }

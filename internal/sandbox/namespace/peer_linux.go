@@ -10,15 +10,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// CheckPeer refuses another user, and a command in belay's sandbox, which could
-// otherwise give itself the mode full.
+// CheckPeer fails if the process at the other end of conn does not run as uid, or is a command in belay's
+// sandbox, which could otherwise switch its own session to the mode full.
 func CheckPeer(conn *net.UnixConn, uid int) error {
 	peer, err := sameUser(conn, uid)
 	if err != nil {
 		return err
 	}
-	// Landlock needs no_new_privs, which no process can unset. Without /proc, or in
-	// a container that sets it for all, there is no telling.
+	// Landlock requires no_new_privs, which no process can unset, so that flag marks a sandboxed process.
+	// It says nothing without /proc, or in a container that sets it for every process.
 	if confined, err := hasNoNewPrivs("self"); confined || err != nil {
 		return nil
 	}

@@ -6,5 +6,5 @@ import (
 	"net"
 )
 
-// CheckPeer leaves it to the socket's folder, which only the user can enter.
+// CheckPeer accepts everyone: here only the socket's folder, which no other user can enter, protects it.
 func CheckPeer(*net.UnixConn, int) error { return nil }

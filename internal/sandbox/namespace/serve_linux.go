@@ -16,8 +16,8 @@ import (
 	"github.com/belay/belay/internal/sandbox/confine"
 )
 
-// marker is the first argument of a holder. The second says whether it has a network
-// of its own, and its stdin is its listener.
+// marker is the first argument of a namespace server. The second says whether it has a network namespace.
+// Its stdin is its listener.
 const marker = "--belay-sandbox-holder"
 
 func init() {
@@ -26,7 +26,7 @@ func init() {
 	}
 }
 
-// A server is a holder's state.
+// A server is the process inside the namespaces.
 type server struct {
 	mu      sync.Mutex
 	clients int
@@ -39,7 +39,7 @@ func serve(ownNetwork bool) error {
 	if err != nil {
 		return err
 	}
-	// Orphans come here, such as a server that a command has left behind.
+	// Become the parent of orphans, such as a web server that a command has left behind.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func serve(ownNetwork bool) error {
 	signal.Notify(exits, syscall.SIGCHLD)
 	go func() {
 		for range exits {
-			s.count(0)
+			s.addClients(0)
 		}
 	}()
 	for {
@@ -61,9 +61,9 @@ func serve(ownNetwork bool) error {
 		if err != nil {
 			return err
 		}
-		s.count(1)
+		s.addClients(1)
 		go func() {
-			defer s.count(-1)
+			defer s.addClients(-1)
 			defer conn.Close()
 			if CheckPeer(conn, os.Geteuid()) == nil {
 				s.answer(conn)
@@ -72,9 +72,9 @@ func serve(ownNetwork bool) error {
 	}
 }
 
-// count changes the number of clients, collects the children that have ended, and
-// exits if nothing is left.
-func (s *server) count(change int) {
+// addClients changes the number of clients, reaps the children that have ended, and exits if no client or
+// child is left.
+func (s *server) addClients(change int) {
 	s.mu.Lock()
 	s.clients += change
 	if hasChildren := reap(); !hasChildren && s.clients == 0 {
@@ -134,7 +134,7 @@ func (s *server) do(r request, files []*os.File) ([]*os.File, error) {
 		if err := cmd.Start(); err != nil {
 			return nil, err
 		}
-		return nil, cmd.Process.Release() // count collects it
+		return nil, cmd.Process.Release() // addClients reaps it
 	}
 	return nil, nil // a greeting
 }

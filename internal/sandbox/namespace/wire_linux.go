@@ -10,7 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A request is one packet to a holder. Holders outlive releases, so it only gains fields.
+// A request is one packet to the server. A server may be of an earlier release, so fields are only ever
+// added.
 type request struct {
 	// Start is a program and its arguments. Its stdin and stdout come with the packet.
 	Start []string `json:"start,omitempty"`

@@ -21,8 +21,8 @@ const dialPatience = 30 * time.Second
 
 // dial connects to an admitted address, or to the user's own proxy.
 //
-// Whoever owns a name decides where it leads. So on the ports of the web, which a user
-// allows without a thought, a name must not lead to this machine or a cloud's metadata.
+// A name's owner decides what it resolves to. So on the HTTP and HTTPS ports, which a user allows without
+// much thought, a name must not resolve to this machine or to a cloud's metadata service.
 func (s *Server) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	dialer := net.Dialer{Timeout: dialPatience}
 	name, port, err := net.SplitHostPort(address)
@@ -79,7 +79,7 @@ func askForTunnel(conn net.Conn, address string, user *url.Userinfo) error {
 	if err := request.Write(conn); err != nil {
 		return err
 	}
-	// A byte at a time, since what follows the answer is the tunnel's.
+	// Read a byte at a time, since what follows the response belongs to the tunnel.
 	answer, err := http.ReadResponse(bufio.NewReader(oneByte{conn}), request)
 	if err == nil && answer.StatusCode != http.StatusOK {
 		err = fmt.Errorf("your own proxy answers %s", answer.Status)

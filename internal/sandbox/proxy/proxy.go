@@ -1,5 +1,5 @@
-// Package proxy owns the carrying of a sandbox's connections: an HTTP proxy that asks
-// before each, and the forwarding of a port.
+// Package proxy carries connections out of a sandbox. It has an HTTP proxy that checks each connection
+// first, and port forwarding.
 package proxy
 
 import (
@@ -29,7 +29,7 @@ type Rules struct {
 	Trusted func(name string) bool
 }
 
-// A Server is a proxy at work.
+// A Server is a running proxy.
 type Server struct {
 	rules     Rules
 	server    *http.Server
@@ -57,14 +57,15 @@ func Serve(listener net.Listener, rules Rules) *Server {
 	return s
 }
 
-// usersProxy leaves out the names of this machine, which another one cannot reach.
+// usersProxy returns the user's own proxy settings. It bypasses them for this machine's names, which a
+// remote proxy cannot reach.
 func usersProxy() func(*url.URL) (*url.URL, error) {
 	settings := httpproxy.FromEnvironment()
 	settings.NoProxy += ",.localhost"
 	return settings.ProxyFunc()
 }
 
-// quiet drops the library's complaints, which the command gets as its answer.
+// quiet discards the library's log: the command gets each error in its response.
 var quiet = log.New(io.Discard, "", 0)
 
 // Close ends the proxy and its connections.
@@ -108,7 +109,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 var plainHost = plaintext.LazyRegexp(`^[a-z0-9_.:-]{1,253}$`)
 
-// unreachable redacts, since an error may quote the user's own proxy.
+// unreachable replies with an error. It redacts it, since it may quote the address of the user's own
+// proxy.
 func unreachable(w http.ResponseWriter, err error) {
 	http.Error(w, redact.String(err.Error()), http.StatusBadGateway)
 }

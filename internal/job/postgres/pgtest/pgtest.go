@@ -30,12 +30,12 @@ type Server struct {
 	databases atomic.Int32
 }
 
-// nobody runs the server for root, whom PostgreSQL refuses.
+// nobody is the user that runs the server when the test is root, which PostgreSQL refuses.
 const nobody = 65534
 
 // Start makes a server, and waits until it takes connections.
 func Start(t testing.TB) *Server {
-	folder, err := os.MkdirTemp("", "belay-pg-") // the test's own folder is closed to nobody
+	folder, err := os.MkdirTemp("", "belay-pg-") // the user nobody cannot enter the test's own folder
 	s := &Server{t: t, folder: folder}
 	s.must(err)
 	t.Cleanup(func() { _ = os.RemoveAll(folder) })

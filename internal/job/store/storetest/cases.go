@@ -169,7 +169,7 @@ func logs(t *site) {
 	if t.must(err); status.Exit.Code != 0 {
 		t.Skip("seq cannot be run:", status.Exit)
 	}
-	// As a server does that is restarted after it has shared a part.
+	// This is what a server does when it restarts after sharing a part.
 	for _, upTo := range []runner.Status{{Size: 7}, {Size: 300_000}, status} {
 		_, err := s.ShareLog(t.Context(), "a", upTo, 0)
 		t.must(err)

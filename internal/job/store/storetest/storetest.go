@@ -1,4 +1,4 @@
-// Package storetest holds the contract that every job store meets.
+// Package storetest is the contract test that every job store must pass.
 package storetest
 
 import (
@@ -15,7 +15,7 @@ import (
 // An Opener opens a database for a server with this state folder.
 type Opener func(t *testing.T, state string, hooks store.Hooks) store.Store
 
-// Run holds a store to the contract. empty returns the opener of a new database.
+// Run tests a store against the contract. empty returns the opener of a new database.
 func Run(t *testing.T, empty func(*testing.T) Opener) {
 	for name, test := range map[string]func(*site){
 		"a record comes back whole": comesBackWhole, "an ended task never changes": endIsFinal,

@@ -12,8 +12,8 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// This file holds what a session's client sends here about a request that is open
-// on another server. The store is the way there.
+// This file handles a client's messages about a request that is open on another server. They reach that
+// server through the store.
 
 // An askID is the id of a request that puts a question to the client. It names the
 // question, since the answer may come to another server.
@@ -28,7 +28,7 @@ func (a askID) encode() json.RawMessage {
 
 func parseAskID(id json.RawMessage) (_ askID, ok bool) {
 	var text string
-	_ = json.Unmarshal(id, &text) // what is no string is not ours
+	_ = json.Unmarshal(id, &text) // an ID that is not a string is not an askID
 	fields := strings.SplitN(text, "/", 5)
 	if len(fields) != 5 || fields[0] != "ask" {
 		return askID{}, false
@@ -36,7 +36,7 @@ func parseAskID(id json.RawMessage) (_ askID, ok bool) {
 	return askID{fields[1], fields[2], fields[3], fields[4]}, true
 }
 
-// forward takes a response or a notification to the task that it is about.
+// forward applies a response or a notification to the task that it is about.
 func (s *httpSession) forward(ctx context.Context, m jsonrpc.Message) (err error) {
 	switch {
 	case m.IsResponse():
@@ -47,7 +47,7 @@ func (s *httpSession) forward(ctx context.Context, m jsonrpc.Message) (err error
 		}
 	}
 	if errors.Is(err, job.ErrNoTask) {
-		return nil // most requests have none
+		return nil // most requests have no task
 	}
 	return err
 }
@@ -64,8 +64,8 @@ func (s *httpSession) forwardAnswer(ctx context.Context, m jsonrpc.Message) erro
 	return s.backend.Answer(ctx, s.principal, asked.task, []session.Answer{reply.answer(asked.key)})
 }
 
-// confirmsCancellation knows the errors with which clients answer a request that was
-// taken back. Its question stays open for the next client.
+// confirmsCancellation recognises the errors with which clients answer a request that was cancelled. Its
+// question stays open for the next client.
 func confirmsCancellation(refusal *jsonrpc.Error) bool {
 	const requestCancelled = -32800
 	return refusal != nil && (refusal.Code == 0 || refusal.Code == requestCancelled)

@@ -7,7 +7,7 @@ import (
 
 func TestLogindIsAThreatOnlyIfItKills(t *testing.T) {
 	for property, threat := range map[string]bool{"b true\n": true, "b false\n": false, "": false} {
-		if got := logindThreat(property); strings.Contains(got, "enable-linger") != threat {
+		if got := logindRisk(property); strings.Contains(got, "enable-linger") != threat {
 			t.Errorf("for %q: %q", property, got)
 		}
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// terms are what a request may count on: agreed by initialize in the old era,
-// and stated in each request since 2026-07-28.
-type terms struct {
+// A protocol is the version and the client's capabilities for a request. A legacy client agrees on them in
+// initialize, and a modern one states them in each request.
+type protocol struct {
 	version string
 	client  clientCapabilities
 }
@@ -44,17 +44,17 @@ func metaOf(m jsonrpc.Message) (requestMeta, error) {
 	return params.Meta, err
 }
 
-func (t terms) modern() bool { return mcp.IsModernProtocol(t.version) }
+func (t protocol) modern() bool { return mcp.IsModernProtocol(t.version) }
 
 // coreTasks reports whether tasks are part of the protocol itself.
-func (t terms) coreTasks() bool { return t.version == mcp.ProtocolVersion20251125 }
+func (t protocol) coreTasks() bool { return t.version == mcp.ProtocolVersion20251125 }
 
 // extensionTasks reports whether the client has declared the tasks extension.
-func (t terms) extensionTasks() bool {
+func (t protocol) extensionTasks() bool {
 	return t.modern() && t.client.Extensions[task.ExtensionID] != nil
 }
 
-func (t terms) canShow(q session.Question) bool {
+func (t protocol) canShow(q session.Question) bool {
 	e := t.client.Elicitation
 	if q.URL != "" {
 		return e != nil && e.URL != nil
@@ -62,16 +62,16 @@ func (t terms) canShow(q session.Question) bool {
 	return e != nil && (e.Form != nil || e.URL == nil) // an empty object stands for forms
 }
 
-func (p *peer) termsOf(meta requestMeta) (terms, error) {
+func (p *peer) termsOf(meta requestMeta) (protocol, error) {
 	switch {
 	case meta.Version != "" && !mcp.IsValidProtocolVersion(meta.Version):
-		return terms{}, unsupportedVersion(meta.Version)
+		return protocol{}, unsupportedVersion(meta.Version)
 	case !mcp.IsModernProtocol(meta.Version):
 		return p.handshake(), nil
 	case meta.Client == nil:
-		return terms{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "_meta lacks %s", mcp.MetaKeyClientCapabilities)
+		return protocol{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "_meta lacks %s", mcp.MetaKeyClientCapabilities)
 	}
-	return terms{meta.Version, *meta.Client}, nil
+	return protocol{meta.Version, *meta.Client}, nil
 }
 
 func unsupportedVersion(version string) error {
@@ -102,22 +102,22 @@ type resultMeta struct {
 	Subscription json.RawMessage     `json:"io.modelcontextprotocol/subscriptionId,omitempty"`
 }
 
-func (t terms) complete() envelope {
+func (t protocol) complete() envelope {
 	if !t.modern() {
 		return envelope{}
 	}
 	return envelope{ResultType: "complete"}
 }
 
-// cacheable is the envelope of a result that a client might keep.
+// cacheable is the envelope of a result that a client might cache.
 type cacheable struct {
 	envelope
 	TTL   *int   `json:"ttlMs,omitempty"`
 	Scope string `json:"cacheScope,omitempty"`
 }
 
-// uncached forbids keeping: logs grow, and a reload can bring other jobs.
-func (t terms) uncached() cacheable {
+// uncached forbids caching: logs grow, and a reload can change the jobs.
+func (t protocol) uncached() cacheable {
 	if !t.modern() {
 		return cacheable{}
 	}
@@ -147,7 +147,7 @@ func (r *request) initialize(context.Context) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	agreed := terms{mcp.NegotiateLegacyVersion(params.Version), params.Client}
+	agreed := protocol{mcp.NegotiateLegacyVersion(params.Version), params.Client}
 	r.mu.Lock()
 	r.agreed = agreed
 	r.mu.Unlock()

@@ -6,10 +6,10 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// This file bounds what a cut link costs River, whose statements do not go through [database].
+// This file adds timeouts for River, whose statements do not go through [database].
 
-// deadlines gives each statement that has no deadline one of [patience]. River fetches
-// without any, so its machine would take no more work, and could not shut down.
+// deadlines gives each statement that has no deadline one of [queryTimeout]. River fetches without any, so
+// after a cut connection its machine would take no more work, and could not shut down.
 type deadlines struct{}
 
 type cancelKey struct{}
@@ -18,7 +18,7 @@ func (deadlines) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQu
 	if _, has := ctx.Deadline(); has {
 		return ctx
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	return context.WithValue(ctx, cancelKey{}, cancel)
 }
 
@@ -28,8 +28,8 @@ func (deadlines) TraceQueryEnd(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQuer
 	}
 }
 
-// dropAbandoned has the database end a transaction whose client is silent. One of River's
-// election would keep its lock, and no server would run the maintenance.
+// dropAbandoned makes the database end a transaction whose client is silent. Otherwise one from River's
+// leader election would keep its lock, and no server would run the maintenance.
 func dropAbandoned(ctx context.Context, conn *pgx.Conn) error {
 	_, err := conn.Exec(ctx, "SET idle_in_transaction_session_timeout = '4s'")
 	return err

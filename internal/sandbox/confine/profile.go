@@ -1,7 +1,7 @@
-// Package confine owns the confinement of one command, and the proof that it works.
+// Package confine confines one command to a [Profile], and tests that the confinement works.
 //
-// On Linux that is Landlock, and mount and network namespaces where the system gives
-// them to its users. On macOS it is sandbox-exec.
+// On Linux it uses Landlock, with mount and network namespaces where unprivileged users may have them. On
+// macOS it uses sandbox-exec.
 package confine
 
 import (
@@ -14,12 +14,12 @@ import (
 type Support struct {
 	// Files is set if writes can be confined, and TCP if connections can be refused.
 	Files, TCP bool
-	// Masks is set if a plan's ReadOnly and Hidden hold, and if a command can be
-	// given the proxy and single ports.
+	// Masks is set if a profile's ReadOnly and Hidden are enforced, and a command can be limited to the
+	// proxy and single ports.
 	Masks bool
-	// Namespaces is set if commands must be started inside those of package holder.
+	// Namespaces is set if commands must be started through package namespace.
 	Namespaces bool
-	// Missing says why there is not more.
+	// Missing says why the system cannot enforce more.
 	Missing error
 }
 
@@ -30,17 +30,17 @@ type Network string
 const (
 	// NoNetwork is none at all.
 	NoNetwork Network = ""
-	// Loopback is that of the session, or without namespaces the plan's Ports.
+	// Loopback is the session's private loopback or, without namespaces, the profile's Ports.
 	Loopback Network = "loopback"
 	// AllNetworks confines only files.
 	AllNetworks Network = "all"
 )
 
-// A Plan says how one command is confined. Its paths are absolute and hold no link.
+// A Profile says how one command is confined. Its paths are absolute and contain no symbolic link.
 type Plan struct {
 	// Writable are the only folders that the command may change.
 	Writable []string `json:"writable"`
-	// Masked is set if the next four are to hold, which needs [Support.Masks].
+	// Masked turns on the next four fields, and needs [Support.Masks].
 	Masked bool `json:"masked,omitempty"`
 	// ReadOnly are exceptions within Writable.
 	ReadOnly []string `json:"readOnly,omitempty"`
@@ -56,7 +56,7 @@ type Plan struct {
 	Sockets []string `json:"sockets,omitempty"`
 }
 
-// Proven returns what the sandbox has been seen to enforce here. The first call tries it out.
+// Proven returns what the sandbox has been seen to enforce here. The first call runs the self-test.
 var Proven = sync.OnceValue(func() Support {
 	var failures error
 	for _, claim := range claims() {
@@ -70,5 +70,5 @@ var Proven = sync.OnceValue(func() Support {
 	return Support{Missing: cmp.Or(failures, errNone)}
 })
 
-// Offered reports whether the system says that it has a sandbox, which is quick to ask.
+// Offered reports whether the system claims to have a sandbox. Unlike [Proven], it is quick.
 func Offered() bool { return len(claims()) > 0 }

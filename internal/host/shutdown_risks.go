@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// Threat says what would end a host on this machine, and what helps. It is empty if
-// nothing is known to.
+// ShutdownRisk says what on this machine would kill a host, and how to prevent it. It is empty if no such
+// risk is known.
 func Threat(ctx context.Context) string {
 	switch runtime.GOOS {
 	case "windows":
@@ -18,20 +18,20 @@ func Threat(ctx context.Context) string {
 	case "darwin":
 		return ""
 	}
-	return logindThreat(askLogind(ctx))
+	return logindRisk(askLogind(ctx))
 }
 
-// askLogind returns the property KillUserProcesses as busctl prints it. Its files would
-// not do, since the default is chosen when systemd is built.
+// askLogind returns the property KillUserProcesses as busctl prints it. Reading logind's configuration
+// would not do, since the default is chosen when systemd is built.
 func askLogind(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	out, _ := exec.CommandContext(ctx, "busctl", "get-property", "org.freedesktop.login1", "/org/freedesktop/login1",
-		"org.freedesktop.login1.Manager", "KillUserProcesses").Output() // without logind there is no threat
+		"org.freedesktop.login1.Manager", "KillUserProcesses").Output() // without logind there is no risk
 	return string(out)
 }
 
-func logindThreat(property string) string {
+func logindRisk(property string) string {
 	if strings.TrimSpace(property) != "b true" {
 		return ""
 	}

@@ -11,24 +11,24 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// A Presence is how the servers of one machine know of each other: each holds a lock in
-// the state folder for as long as it lives.
-type Presence struct {
+// A Liveness tells which of a machine's servers are alive: each holds a file lock in the state folder for
+// as long as it lives.
+type Liveness struct {
 	// Self names this server. A name is never used again.
 	Self string
 	dir  string
 	lock *flock.Flock
 }
 
-// NewPresence returns the presence of a server that has not entered yet.
-func NewPresence(state string) *Presence {
-	p := &Presence{Self: strings.ToLower(rand.Text()), dir: filepath.Join(state, "jobs", "servers")}
+// NewLiveness returns the Liveness of a server that has not taken its lock yet.
+func NewLiveness(state string) *Liveness {
+	p := &Liveness{Self: strings.ToLower(rand.Text()), dir: filepath.Join(state, "jobs", "servers")}
 	p.lock = flock.New(filepath.Join(p.dir, p.Self))
 	return p
 }
 
 // Enter takes the lock.
-func (p *Presence) Enter() error {
+func (p *Liveness) Enter() error {
 	err := os.MkdirAll(p.dir, 0o700)
 	if err == nil {
 		err = p.lock.Lock()
@@ -39,15 +39,15 @@ func (p *Presence) Enter() error {
 	return nil
 }
 
-// Leave gives it up.
-func (p *Presence) Leave() error {
+// Leave releases the lock.
+func (p *Liveness) Leave() error {
 	err := p.lock.Close()
 	_ = os.Remove(p.lock.Path()) // a missing lock is a dead server too
 	return err
 }
 
 // Dead returns those of these servers that have died.
-func (p *Presence) Dead(servers []string) []string {
+func (p *Liveness) Dead(servers []string) []string {
 	return slices.DeleteFunc(servers, func(server string) bool {
 		lock := flock.New(filepath.Join(p.dir, filepath.Base(server)))
 		dead, _ := lock.TryLock()

@@ -15,9 +15,9 @@ import (
 	"github.com/belay/belay/internal/sandbox/proxy"
 )
 
-// exits are the ways out of a session's loopback: the proxy, and the ports that lead to
-// the same ones on this machine.
-type exits struct {
+// egress is how connections leave a session's private loopback: the proxy, and ports that are forwarded to
+// the same ports on this machine.
+type egress struct {
 	listen    func(port int) (net.Listener, error)
 	proxy     *proxy.Server
 	proxyPort int
@@ -25,23 +25,23 @@ type exits struct {
 	forwards  map[int]*proxy.Forward
 }
 
-func openExits(listen func(port int) (net.Listener, error), g *gate, settings func() config.Sandbox) (*exits, error) {
+func openEgress(listen func(port int) (net.Listener, error), g *gate, settings func() config.Sandbox) (*egress, error) {
 	listener, err := listen(namespace.ProxyPort)
 	if err != nil {
 		return nil, err
 	}
-	rules := proxy.Rules{Admit: g.admit, Trusted: func(name string) bool { return spellsOut(settings(), name) }}
-	return &exits{listen: listen, proxy: proxy.Serve(listener, rules), proxyPort: listener.Addr().(*net.TCPAddr).Port, forwards: map[int]*proxy.Forward{}}, nil
+	rules := proxy.Rules{Admit: g.admit, Trusted: func(name string) bool { return listsHost(settings(), name) }}
+	return &egress{listen: listen, proxy: proxy.Serve(listener, rules), proxyPort: listener.Addr().(*net.TCPAddr).Port, forwards: map[int]*proxy.Forward{}}, nil
 }
 
-func spellsOut(settings config.Sandbox, name string) bool {
+func listsHost(settings config.Sandbox, name string) bool {
 	return slices.ContainsFunc(settings.Hosts, func(h config.Host) bool {
 		host, _ := h.Rule().Host()
 		return host == name
 	})
 }
 
-// localPorts are sandbox.ports, and the entries of sandbox.hosts that say the same.
+// localPorts returns sandbox.ports, and the ports of the entries in sandbox.hosts that name localhost.
 func localPorts(settings config.Sandbox) (ports []int) {
 	for _, port := range settings.Ports {
 		ports = append(ports, int(port))
@@ -56,7 +56,7 @@ func localPorts(settings config.Sandbox) (ports []int) {
 }
 
 // sync brings the ports in line with the settings. Without namespaces they need no forwarding.
-func (e *exits) sync(settings config.Sandbox) {
+func (e *egress) sync(settings config.Sandbox) {
 	e.settings = settings
 	if !confine.Proven().Namespaces {
 		return
@@ -73,7 +73,7 @@ func (e *exits) sync(settings config.Sandbox) {
 			continue
 		}
 		listener, err := e.listen(port)
-		if err != nil { // a command has taken it, and the next one tries again
+		if err != nil { // a command is using the port; the next command tries again
 			slog.Warn("a port of sandbox.ports is not forwarded", "port", port, "error", err)
 			continue
 		}
@@ -81,10 +81,10 @@ func (e *exits) sync(settings config.Sandbox) {
 	}
 }
 
-func (e *exits) ports() []int { return append(localPorts(e.settings), e.proxyPort) }
+func (e *egress) ports() []int { return append(localPorts(e.settings), e.proxyPort) }
 
-// environment names the proxy in each way that package managers know.
-func (e *exits) environment() (env []string) {
+// environment names the proxy in every variable that package managers read.
+func (e *egress) environment() (env []string) {
 	port := strconv.Itoa(e.proxyPort)
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"} {
 		env = append(env, name+"=http://127.0.0.1:"+port, strings.ToLower(name)+"=http://127.0.0.1:"+port)
@@ -95,16 +95,16 @@ func (e *exits) environment() (env []string) {
 	for _, name := range []string{"MAVEN_OPTS", "GRADLE_OPTS"} {
 		env = append(env, name+"="+strings.TrimSpace(os.Getenv(name)+" "+java))
 	}
-	// A connection waits while the user is asked.
+	// These timeouts are long, because a connection waits while the user is asked.
 	for _, name := range []string{"PIP_DEFAULT_TIMEOUT", "UV_HTTP_TIMEOUT", "CARGO_HTTP_TIMEOUT"} {
 		env = append(env, name+"="+cmp.Or(os.Getenv(name), "600"))
 	}
 	return env
 }
 
-// directHosts are the names of the session's own loopback, unless sandbox.hosts asks
-// for this machine's under one.
-func (e *exits) directHosts() []string {
+// directHosts returns the names that bypass the proxy and reach the session's own loopback. A name in
+// sandbox.hosts is left out, since there it means this machine.
+func (e *egress) directHosts() []string {
 	return slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1", "0.0.0.0"}, func(name string) bool {
 		return slices.ContainsFunc(e.settings.Hosts, func(h config.Host) bool {
 			host, port := h.Rule().Host()
@@ -113,7 +113,7 @@ func (e *exits) directHosts() []string {
 	})
 }
 
-func (e *exits) close() {
+func (e *egress) close() {
 	e.proxy.Close()
 	for _, forward := range e.forwards {
 		forward.Close()
