@@ -11,7 +11,7 @@ import (
 // Write replaces the file. A power cut may leave it empty.
 func Write(path string, data []byte) error { return write(path, data, false) }
 
-// WriteSynced is [Write] for a file that must come whole through a power cut.
+// WriteSynced is [Write] for a file that must survive a power cut intact.
 func WriteSynced(path string, data []byte) error { return write(path, data, true) }
 
 func write(path string, data []byte, sync bool) error {

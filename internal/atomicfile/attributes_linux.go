@@ -14,6 +14,6 @@ func uncopiedAttributesOf(fd int) (uncopiedAttributes, error) {
 	return uncopiedAttributes{flags: flags & chattrFlags}, nil
 }
 
-// keptBySystem reports whether the kernel works the extended attribute out from the
-// file's content, so that a copy would be wrong.
+// keptBySystem reports whether the kernel derives the extended attribute from the file's content, so that
+// a copy would be wrong.
 func keptBySystem(name string) bool { return name == "security.ima" || name == "security.evm" }

@@ -24,8 +24,8 @@ type attributes struct {
 	uncopied uncopiedAttributes
 }
 
-// replaceWithLookalike replaces the file with a new one that has its attributes.
-func replaceWithLookalike(root *os.Root, name string, content io.ReadSeeker, sync bool) error {
+// replaceKeepingAttributes replaces the file with a new one that has its attributes.
+func replaceKeepingAttributes(root *os.Root, name string, content io.ReadSeeker, sync bool) error {
 	// O_NONBLOCK is for a pipe that has just taken the file's place.
 	old, err := root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
@@ -50,8 +50,8 @@ func replaceWithLookalike(root *os.Root, name string, content io.ReadSeeker, syn
 	})
 }
 
-// keepAttributes returns a function that gives f back what a write clears, as far as
-// this user may: the setuid and setgid bits, and capabilities.
+// keepAttributes returns a function that restores what a write clears, as far as this user may: the setuid
+// and setgid bits, and capabilities.
 func keepAttributes(f *os.File) (restore func()) {
 	before, err := attributesOf(f)
 	return func() {

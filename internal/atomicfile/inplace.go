@@ -33,7 +33,7 @@ func writeInPlace(root *os.Root, name string, content io.ReadSeeker) error {
 	}
 	defer discard()
 
-	// The part that needs more room goes first, so a full disk shows before a byte is lost.
+	// Write the part that grows the file first, so that a full disk fails before a byte is lost.
 	if newSize > oldSize {
 		if _, err := copyRange(f, content, oldSize, newSize); err != nil {
 			return errors.Join(err, f.Truncate(oldSize))
@@ -61,7 +61,7 @@ func openToWrite(root *os.Root, name string) (*os.File, error) {
 	}
 	f, err = root.OpenFile(name, os.O_RDWR, 0)
 	if err = errors.Join(err, root.Chmod(name, info.Mode())); err != nil {
-		_ = f.Close() // which a nil file allows
+		_ = f.Close() // Close is safe on a nil file
 		return nil, err
 	}
 	return f, nil

@@ -10,11 +10,10 @@ import (
 	"time"
 )
 
-// Replace puts in name's place a new file, which fill writes. fill may be called
-// again with another file.
+// Replace replaces name with a new file, which fill writes. fill may be called again with another file.
 //
-// Where the system allows it, the file has no name until it is whole, so a kill leaves
-// no part of it. Elsewhere, a later Replace in that folder removes what was left.
+// Where the system allows it, the file has no name until it is complete, so a kill leaves no part of it.
+// Elsewhere, a later Replace in that folder removes the leftovers.
 func Replace(root *os.Root, name string, perm fs.FileMode, fill func(*os.File) error) error {
 	draft := draftFor(name)
 	err := writeUnnamed(root, draft, perm, fill)
@@ -27,7 +26,7 @@ func Replace(root *os.Root, name string, perm fs.FileMode, fill func(*os.File) e
 	return rename(root, draft, name)
 }
 
-// ReplaceWithLink puts a symbolic link in name's place.
+// ReplaceWithLink replaces name with a symbolic link.
 func ReplaceWithLink(root *os.Root, name, target string) error {
 	draft := draftFor(name)
 	if err := root.Symlink(target, draft); err != nil {
@@ -64,7 +63,8 @@ func rename(root *os.Root, draft, name string) error {
 	return err
 }
 
-// abandonedAfter spares the draft that another belay is writing.
+// abandonedAfter is the age at which a draft is removed. A younger one may be another belay's, in
+// progress.
 const abandonedAfter = 10 * time.Minute
 
 // removeAbandoned ignores errors, since the write does not depend on it.

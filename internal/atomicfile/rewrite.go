@@ -9,13 +9,12 @@ import (
 	"syscall"
 )
 
-// Rewrite gives the file at name all of content, and syncs it. A missing file is
-// created. An existing one keeps its mode, owner, group, ACL, extended attributes and
-// hard links. Anything but a regular file is refused, a symbolic link too.
+// Rewrite sets the content of the file at name, and syncs it. A missing file is created. An existing one
+// keeps its mode, owner, group, ACL, extended attributes and hard links. Anything but a regular file is
+// refused, including a symbolic link.
 //
-// The file is replaced in one step if a new file can have all of that. Otherwise it is
-// written in place: an error such as a full disk still leaves the old content, but a
-// crash in mid-write may leave a mix.
+// The file is replaced atomically if a new file can have all of that. Otherwise it is written in place: an
+// error such as a full disk still leaves the old content, but a crash in mid-write may leave a mix.
 func Rewrite(root *os.Root, name string, content io.ReadSeeker) error {
 	return rewrite(root, name, content, true)
 }
@@ -36,7 +35,7 @@ func rewrite(root *os.Root, name string, content io.ReadSeeker, sync bool) error
 	case !info.Mode().IsRegular():
 		return &fs.PathError{Op: "rewrite", Path: name, Err: errNotRegular}
 	}
-	err = replaceWithLookalike(root, name, content, sync)
+	err = replaceKeepingAttributes(root, name, content, sync)
 	if cannotReplace(err) {
 		return writeInPlace(root, name, content)
 	}

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// writeUnnamed names the file draft once it is whole. That takes a file system with
-// O_TMPFILE, and /proc.
+// writeUnnamed writes a file without a name, and links it as draft once it is complete. That needs a file
+// system with O_TMPFILE, and /proc.
 func writeUnnamed(root *os.Root, draft string, perm fs.FileMode, fill func(*os.File) error) error {
 	folder, err := root.OpenFile(filepath.Dir(draft), unix.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {

@@ -79,7 +79,7 @@ func addToJSON(tree hujson.Value, name string, entry NewServer) ([]byte, error) 
 	return tree.Pack(), err
 }
 
-// pointerEscaped returns a name as a part of a JSON pointer.
+// pointerEscaped escapes a name for use in a JSON pointer.
 func pointerEscaped(name string) string {
 	return strings.NewReplacer("~", "~0", "/", "~1").Replace(name)
 }

@@ -57,8 +57,8 @@ func HomeDirs(home string) (Dirs, error) {
 	return Dirs{Config: home, State: home}, err
 }
 
-// Secrets returns the store of keys and tokens. A home of its own keeps them
-// too, and stays out of the user's keyring.
+// Secrets returns the store of keys and tokens. With a custom home, they are kept in that folder and not
+// in the user's keyring.
 func (d Dirs) Secrets() secrets.Store {
 	return secrets.Store{Dir: filepath.Join(d.State, "secrets"), FilesOnly: d.Config == d.State}
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/belay/belay/internal/redact"
 )
 
-// A serverEntry has the keys of every shape in which people write a server, so
-// that one pasted from another program's settings works as it is.
+// A serverEntry has the keys of every format in which people write a server, so that one pasted from
+// another program's settings works unchanged.
 type serverEntry struct {
 	Type, Transport  string
 	Command          command
@@ -50,7 +50,7 @@ type serverEntry struct {
 	// These mean something only to other programs. In particular, a pasted entry grants nothing.
 	Name, Description, Source, Settings, Version, Gallery, Dev, AutoApprove, AlwaysAllow json.RawMessage
 	AlwaysLoad, Remote, Trust, Options                                                   json.RawMessage
-	// These ask for what belay cannot do, and it would be wrong to go on without.
+	// These ask for something that belay cannot do, and that would be wrong to ignore.
 	HeadersHelper  string
 	SandboxEnabled bool
 
@@ -66,7 +66,7 @@ func (w *Words) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// toolLists are the tools to have and to hide, or a plain list of the first.
+// toolLists are the tools to allow and to hide, or a plain list of those to allow.
 type toolLists struct {
 	List             Words `yaml:",list"`
 	Include, Exclude Words

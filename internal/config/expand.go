@@ -54,11 +54,12 @@ func expand(text string) (string, error) {
 	return text, unset
 }
 
-// expansions holds the variables' values in each text that expand has returned,
-// since expand is not told which key a text belongs to.
+// expansions maps each text that expand has returned to the variables' values in it, since expand is not
+// told which key a text belongs to.
 var expansions sync.Map
 
-// hideVariables makes secrets of what variables gave to text, whatever their names.
+// hideVariables registers as secrets the variables' values that were expanded into text, whatever their
+// names.
 func hideVariables(text string) {
 	if values, ok := expansions.Load(text); ok {
 		redact.Secret(values.([]string)...)

@@ -19,7 +19,7 @@ type Hooks struct {
 	SessionStart, BeforeTool, AfterTool, TaskEnd, TurnEnd, NeedsUser []Hook
 }
 
-// A Hook is a command, which no shell reads.
+// A Hook is a command, which is run without a shell.
 type Hook struct {
 	// Match is a tool's name, a glob or a regular expression. Empty matches all.
 	Match   string
@@ -40,7 +40,8 @@ func (h *Hook) Validate() error {
 	return nil
 }
 
-// regexpSyntax is what a glob would look for in a tool's name, and never find.
+// regexpSyntax matches characters that make sense in a regular expression, but not in a glob for a tool's
+// name.
 var regexpSyntax = plaintext.LazyRegexp(`[(){}+$\\]|\.\*|(^|[^[])\^`)
 
 func notGlob(pattern string) bool {
@@ -48,8 +49,8 @@ func notGlob(pattern string) bool {
 	return err != nil || regexpSyntax().MatchString(pattern)
 }
 
-// Matches reports whether the hook is for this tool. Letter case does not
-// count, or a guard for "Edit" would let every edit pass.
+// Matches reports whether the hook is for this tool. It ignores letter case, or a hook that guards "Edit"
+// would let every edit through.
 func (h Hook) Matches(tool string) bool {
 	asRegexp, _ := regexp.MatchString("(?i)^(?:"+h.Match+")$", tool) // it may be only a glob
 	return h.Match == "" || asRegexp || slices.ContainsFunc(strings.Split(h.Match, "|"), func(glob string) bool {
@@ -67,8 +68,8 @@ func (h Hook) Argv() []string {
 	return argv
 }
 
-// and appends hooks that run in dir.
-func (h Hooks) and(more Hooks, dir string) Hooks {
+// merge appends hooks that run in dir.
+func (h Hooks) merge(more Hooks, dir string) Hooks {
 	for _, list := range [][]Hook{more.SessionStart, more.BeforeTool, more.AfterTool, more.TaskEnd, more.TurnEnd, more.NeedsUser} {
 		for i := range list {
 			list[i].Dir = dir

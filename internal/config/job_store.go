@@ -27,7 +27,7 @@ func (s *JobStore) Validate() error {
 	if !strings.HasPrefix(address, "postgres://") && !strings.HasPrefix(address, "postgresql://") {
 		return errors.New("a store is sqlite, or an address that starts with postgres://")
 	}
-	redact.Key(address) // a variable that holds it does not reach the jobs
+	redact.Key(address) // so that a variable which holds it is not passed to jobs
 	if parsed, err := url.Parse(address); err == nil {
 		password, _ := parsed.User.Password()
 		redact.Key(password)

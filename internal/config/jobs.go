@@ -27,7 +27,7 @@ type JobServer struct {
 	Workers Workers
 	Queue   QueueSize
 	OnExit  OnExit
-	// StopAfter is how long a shutdown waits for jobs that cannot run on.
+	// StopAfter is how long a shutdown waits for jobs that cannot outlive the server.
 	StopAfter time.Duration
 	Tokens    Tokens
 	Jobs      Jobs
@@ -58,7 +58,7 @@ func (p *QueueSize) Validate() error {
 // OnExit says what becomes of running commands when their server shuts down.
 type OnExit string
 
-// The choices. The empty one is Detach.
+// These are the choices. The empty one means Detach.
 const (
 	Detach OnExit = "detach"
 	Stop   OnExit = "stop"
@@ -129,7 +129,7 @@ func (j *Job) Validate() error {
 
 var jobName = plaintext.LazyRegexp(`^[A-Za-z0-9_.-]{1,128}$`)
 
-// Validate checks that MCP takes the names.
+// Validate checks that the names are valid MCP tool names.
 func (jobs *Jobs) Validate() error {
 	for _, name := range slices.Sorted(maps.Keys(*jobs)) {
 		if !jobName().MatchString(name) {
@@ -159,7 +159,7 @@ func (t *Tokens) Validate() error {
 	return nil
 }
 
-// DefaultJobServer returns what holds where jobs.yaml is silent.
+// DefaultJobServer returns the defaults for what jobs.yaml leaves out.
 func DefaultJobServer() JobServer {
 	return JobServer{Workers: 2, Queue: 32, StopAfter: 5 * time.Second, Lease: 45 * time.Second}
 }

@@ -34,13 +34,13 @@ type LanguageServer struct {
 
 	Name string `yaml:"-"`
 	Off  bool   `yaml:"-"`
-	// Optional is set if the command is belay's choice, and so may not be installed.
+	// Optional is set for a built-in default, whose program may not be installed.
 	Optional bool `yaml:"-"`
-	// Dir is where a project's relative command starts.
+	// Dir is the folder that a project's relative command is resolved against.
 	Dir string `yaml:"-"`
 }
 
-var readyServers = LanguageServers{
+var builtinServers = LanguageServers{
 	"go": {Command: []string{"gopls"}, Extensions: []string{".go"}, Markers: []string{"go.mod", "go.work"}},
 	"python": {
 		Command: []string{"ty", "server"}, Extensions: []string{".py", ".pyi"},
@@ -56,7 +56,7 @@ var readyServers = LanguageServers{
 	},
 	"c": {
 		Command: []string{"clangd", "--background-index=false"}, Extensions: []string{".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp"},
-		// Without the project's flags, clangd finds errors that are none.
+		// Without the project's flags, clangd reports false errors.
 		Markers: []string{"compile_commands.json", "build/compile_commands.json", "compile_flags.txt", ".clangd"},
 	},
 }
@@ -91,7 +91,7 @@ func (s *LanguageServer) Validate() error {
 	return nil
 }
 
-// serverName keeps a name fit for a rule.
+// serverName matches the names that a permission rule can refer to.
 var serverName = plaintext.LazyRegexp(`^[\w-]{1,40}$`)
 
 // maxLanguageServers bounds the entries of one file.
@@ -103,7 +103,7 @@ func (l *LanguageServers) Validate() error {
 		return fmt.Errorf("there are %d entries, and the limit is %d", len(*l), maxLanguageServers)
 	}
 	for _, name := range slices.Sorted(maps.Keys(*l)) {
-		switch s := (*l)[name].completed(name); {
+		switch s := (*l)[name].withDefaults(name); {
 		case name == everyServer && len(s.Command) == 0:
 		case !serverName().MatchString(name):
 			return fmt.Errorf("%q is not a name; use up to 40 letters, digits, underscores and dashes", name)
@@ -114,18 +114,18 @@ func (l *LanguageServers) Validate() error {
 	return nil
 }
 
-// completed takes what an entry leaves out from the ready one of its name.
-func (s LanguageServer) completed(name string) LanguageServer {
-	ready := readyServers[name]
-	s.Name, s.Env = name, merged(ready.Env, s.Env)
+// withDefaults fills what an entry leaves out from the built-in server of its name.
+func (s LanguageServer) withDefaults(name string) LanguageServer {
+	builtin := builtinServers[name]
+	s.Name, s.Env = name, merged(builtin.Env, s.Env)
 	if len(s.Command) == 0 {
-		s.Command, s.Optional = ready.Command, true
+		s.Command, s.Optional = builtin.Command, true
 	}
 	if len(s.Extensions) == 0 {
-		s.Extensions = ready.Extensions
+		s.Extensions = builtin.Extensions
 	}
 	if len(s.Markers) == 0 {
-		s.Markers = ready.Markers
+		s.Markers = builtin.Markers
 	}
 	return s
 }
@@ -136,26 +136,25 @@ func (s LanguageServer) Handles(path string) bool {
 	return extension != "" && slices.ContainsFunc(s.Extensions, func(e string) bool { return strings.EqualFold(strings.TrimLeft(e, "*."), extension) })
 }
 
-// InUse returns the servers that are on: those of the settings by name, and then
-// the ready ones.
+// InUse returns the enabled servers: those of the settings by name, and then the built-in ones.
 func (l LanguageServers) InUse() (servers []LanguageServer) {
 	if l[everyServer].Off {
 		return nil
 	}
 	names := slices.Sorted(maps.Keys(l))
 	if os.Getenv("BELAY_READY_LANGUAGE_SERVERS") != "off" {
-		names = append(names, slices.Sorted(maps.Keys(readyServers))...)
+		names = append(names, slices.Sorted(maps.Keys(builtinServers))...)
 	}
 	for i, name := range names {
 		if name != everyServer && !l[name].Off && !slices.Contains(names[:i], name) {
-			servers = append(servers, l[name].completed(name))
+			servers = append(servers, l[name].withDefaults(name))
 		}
 	}
 	return servers
 }
 
-// and adds a file's entries, whose relative commands start in dir unless that is empty.
-func (l LanguageServers) and(more LanguageServers, dir string) LanguageServers {
+// merge adds a file's entries. Their relative commands are resolved against dir, unless that is empty.
+func (l LanguageServers) merge(more LanguageServers, dir string) LanguageServers {
 	for name, s := range more {
 		s.Dir = dir
 		more[name] = s

@@ -11,8 +11,8 @@ type layer struct {
 	superseded bool
 }
 
-// Apply reads the files of these folders. It returns usable settings whatever is
-// wrong, the files that wait for the user's trust, and the faults of broken ones.
+// Apply reads the files of these folders. It returns settings that are usable whatever is wrong, the files
+// that await the user's trust, and the errors of broken ones.
 func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, untrusted []ProjectFile, faults []error) {
 	if l.good == nil {
 		l.good = map[string]layer{}
@@ -38,10 +38,10 @@ func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, unt
 		case err != nil:
 			faults = append(faults, err)
 			if last.Data == nil {
-				last = layer{ProjectFile: file} // its deny rules hold, if they can be read
+				last = layer{ProjectFile: file} // its deny rules apply, if they can be read
 			}
 			s, _, _ = last.over(s)
-		case wantsTrust && last.trusted: // it stays the good one, as most faults show only once a file is trusted
+		case wantsTrust && last.trusted: // keep the trusted version, since most errors only show once a file is trusted
 			if !last.superseded && dirs.Trusts(last.ProjectFile) {
 				top, _, _ = now.over(last.untilTrusted(s))
 			}
@@ -56,15 +56,15 @@ func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, unt
 	return s, untrusted, faults
 }
 
-// Refuse notes that the user does not trust a file as it is now. It follows an Apply.
+// Refuse records that the user does not trust a file's current content. It is called after Apply.
 func (l *Layers) Refuse(f ProjectFile) {
 	last := l.good[f.Path]
 	last.superseded = true
 	l.good[f.Path] = last
 }
 
-// untilTrusted is what holds of a trusted file that has changed, until the user
-// decides: an edit must not take its guards away, but may take back what it allowed.
+// untilTrusted returns what applies of a trusted file that has changed, until the user decides. An edit
+// must not remove its restrictions, but may withdraw what it allowed.
 func (l layer) untilTrusted(under Settings) Settings {
 	top, _, _ := l.over(under) // it was good
 	top.Permissions.Allow = under.Permissions.Allow
@@ -74,7 +74,7 @@ func (l layer) untilTrusted(under Settings) Settings {
 	return top
 }
 
-// over returns the settings as they were beside an error.
+// over applies the layer on top of under. With an error it returns under unchanged.
 func (l layer) over(under Settings) (_ Settings, wantsTrust bool, err error) {
 	switch {
 	case len(l.Data) == 0:

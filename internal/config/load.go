@@ -14,7 +14,7 @@ import (
 	"github.com/belay/belay/internal/permission"
 )
 
-// Defaults returns the settings that hold without a file.
+// Defaults returns the settings that apply without a file.
 func Defaults() Settings {
 	return Settings{
 		Tasks: Tasks{
@@ -47,7 +47,7 @@ type document struct {
 	LanguageServers LanguageServers
 }
 
-// serverLists has the names that belay and others, VS Code, and Zed give the list.
+// serverLists has the keys that belay and others, VS Code, and Zed use for the list of servers.
 type serverLists struct {
 	MCPServers     map[string]serverEntry `yaml:"mcpServers"`
 	Servers        map[string]serverEntry
@@ -65,8 +65,8 @@ func (l serverLists) servers() map[string]Server {
 	return servers
 }
 
-// Load reads the settings file, and registers the secrets in it for redaction.
-// Without a file, and beside an error, it returns [Defaults].
+// Load reads the settings file, and registers the secrets in it for redaction. Without a file, and with an
+// error, it returns [Defaults].
 func Load(dirs Dirs) (s Settings, err error) {
 	defer func() { s.Secrets, s.CatalogueDir = dirs.Secrets(), dirs.catalogue() }()
 	data, err := readFile(dirs.File(), maxOwnFile)
@@ -79,8 +79,8 @@ func Load(dirs Dirs) (s Settings, err error) {
 	return Defaults().parse(dirs.File(), "", data)
 }
 
-// parse returns the settings with a file on top, or else as they were. The file's
-// programs and rules start in dir, or in the session's folder if that is empty.
+// parse returns the settings with a file applied, or unchanged after an error. The file's relative
+// programs and rules are resolved against dir, or the session's folder if that is empty.
 func (s Settings) parse(name, dir string, data []byte) (Settings, error) {
 	doc := document{Tasks: s.Tasks, Limits: s.Limits, MalwareCheck: s.MalwareCheck, Mode: s.Mode, KeepWorking: s.KeepWorking}
 	file := yamlfile.File{Name: name, Data: data, Expand: expand}
@@ -90,18 +90,18 @@ func (s Settings) parse(name, dir string, data []byte) (Settings, error) {
 	if err := file.Decode(&doc); err != nil {
 		return s, err
 	}
-	servers := startingIn(dir, doc.servers())
+	servers := withDefaultDir(dir, doc.servers())
 	s.Model, s.Digest = cmp.Or(strings.TrimSpace(doc.Model), s.Model), s.Digest+digest(data)
 	s.FallbackModel, s.KeepWorking = cmp.Or(strings.TrimSpace(doc.FallbackModel), s.FallbackModel), doc.KeepWorking
-	s.Tasks, s.Limits, s.MalwareCheck, s.Mode, s.Hooks = doc.Tasks, doc.Limits, doc.MalwareCheck, doc.Mode, s.Hooks.and(doc.Hooks, dir)
+	s.Tasks, s.Limits, s.MalwareCheck, s.Mode, s.Hooks = doc.Tasks, doc.Limits, doc.MalwareCheck, doc.Mode, s.Hooks.merge(doc.Hooks, dir)
 	s.Providers, s.MCPServers, s.Jobs = merged(s.Providers, doc.Providers), merged(s.MCPServers, servers), merged(s.Jobs, doc.Jobs)
-	s.Permissions, s.Sandbox = s.Permissions.and(doc.Permissions, dir), s.Sandbox.and(doc.Sandbox, dir)
-	s.LanguageServers = s.LanguageServers.and(doc.LanguageServers, dir)
+	s.Permissions, s.Sandbox = s.Permissions.merge(doc.Permissions, dir), s.Sandbox.merge(doc.Sandbox, dir)
+	s.LanguageServers = s.LanguageServers.merge(doc.LanguageServers, dir)
 	return s, nil
 }
 
-// startingIn gives dir to the programs that name no folder.
-func startingIn(dir string, servers map[string]Server) map[string]Server {
+// withDefaultDir gives dir to the servers that name no folder.
+func withDefaultDir(dir string, servers map[string]Server) map[string]Server {
 	for name, server := range servers {
 		if len(server.Command) > 0 && server.Dir == "" {
 			server.Dir = dir

@@ -22,9 +22,9 @@ type ProjectFile struct {
 	Data []byte
 }
 
-// ProjectPaths returns where the settings files of these folders would be. belay's own
-// come in order of growing weight. Other editors' follow, the weightiest first,
-// since they only add servers whose names are free.
+// ProjectPaths returns where the settings files of these folders would be. belay's own come first, in
+// order of rising precedence. Other editors' follow in order of falling precedence, since they only add
+// servers whose names are still free.
 func ProjectPaths(folders []string) (all []string) {
 	for _, folder := range folders {
 		all = append(all, filepath.Join(folder, ".mcp.json"), filepath.Join(folder, ".belay", "config.yaml"))
@@ -48,7 +48,7 @@ func readProjectFile(path string) (f ProjectFile, err error) {
 	return f, err
 }
 
-// folder is the one that the file's relative paths start from.
+// folder is what the file's relative paths are resolved against.
 func (f ProjectFile) folder() string {
 	dir := filepath.Dir(f.Path)
 	if filepath.Base(f.Path) == "config.yaml" || f.Foreign() {
@@ -57,7 +57,7 @@ func (f ProjectFile) folder() string {
 	return dir
 }
 
-// Digest names the file's content.
+// Digest is a hash of the file's content.
 func (f ProjectFile) Digest() string { return digest(f.Data) }
 
 func digest(data []byte) string {
@@ -65,9 +65,9 @@ func digest(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// untrusted is a file of which only what restricts is understood. The rest is
-// not even expanded or validated, since that registers secrets, and a secret
-// that a repository chose could hide a command from the user's eyes.
+// untrusted is a file of which only the restrictions are read. The rest is not even expanded or validated,
+// since that registers secrets, and redacting a secret that a repository chose could hide a command from
+// the user.
 type untrusted struct {
 	Tasks       Tasks
 	Mode        permission.Mode
@@ -104,7 +104,7 @@ func (s Settings) Restricted(f ProjectFile) (_ Settings, wantsTrust bool, err er
 	if !loosens {
 		s.Mode = cmp.Or(doc.Mode, s.Mode)
 	}
-	s.Tasks, s.Permissions, s.Digest = doc.Tasks, s.Permissions.and(Permissions{Deny: doc.Permissions.Deny}, f.folder()), s.Digest+"?"+f.Digest()
+	s.Tasks, s.Permissions, s.Digest = doc.Tasks, s.Permissions.merge(Permissions{Deny: doc.Permissions.Deny}, f.folder()), s.Digest+"?"+f.Digest()
 	others := []json.RawMessage{
 		doc.Permissions.Allow, doc.Model, doc.FallbackModel, doc.KeepWorking, doc.Providers, doc.Servers, doc.MalwareCheck, doc.Limits, doc.Jobs, doc.Hooks,
 		doc.Sandbox, doc.MCPServers, doc.ContextServers, doc.LanguageServers,
@@ -142,7 +142,7 @@ func merged[M ~map[string]V, V any](under, over M) M {
 	return all
 }
 
-// rank is the higher, the more a mode allows.
+// rank is higher for a mode that allows more.
 func rank(m permission.Mode) int {
 	return slices.Index(permission.Modes, cmp.Or(m, permission.ModeAsk))
 }

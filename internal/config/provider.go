@@ -10,7 +10,7 @@ import (
 	"github.com/belay/belay/internal/redact"
 )
 
-// The types of provider.
+// These are the types of provider.
 const (
 	OpenAICompat = "openai-compat"
 	OpenAI       = "openai"
@@ -25,7 +25,7 @@ const (
 	LMStudio     = "lmstudio"
 )
 
-// The two APIs of OpenAI and of the servers like it.
+// These are the two APIs of OpenAI and of compatible servers.
 const (
 	ChatAPI      = "chat"
 	ResponsesAPI = "responses"
@@ -33,8 +33,7 @@ const (
 
 var providerTypes = []string{OpenAICompat, OpenAI, Anthropic, Google, OpenRouter, Vercel, Azure, Bedrock, Ollama, LlamaCpp, LMStudio}
 
-// Validate tidies the entry and checks it. An empty Type is left for the
-// provider's name to decide.
+// Validate normalises the entry and checks it. An empty Type is left for the provider's name to decide.
 func (p *Provider) Validate() error {
 	p.APIKey, p.BaseURL = strings.TrimSpace(p.APIKey), strings.TrimSpace(p.BaseURL)
 	redact.Key(p.APIKey)
@@ -51,7 +50,7 @@ func (p *Provider) Validate() error {
 	return errors.Join(checkURL("baseUrl", p.BaseURL), checkHeaders(p.Headers))
 }
 
-// Disable keeps a variable that is not set from breaking the other providers.
+// Disable marks the entry as unusable, so that an unset variable in it does not break the other providers.
 func (p *Provider) Disable(err error) { p.Err = err }
 
 // Validate refuses negative sizes.
@@ -62,5 +61,5 @@ func (m *Model) Validate() error {
 	return nil
 }
 
-// keyword is a value from a fixed set, in which case and spaces do not matter.
+// keyword normalises a value from a fixed set, in which case and spaces do not matter.
 func keyword(text string) string { return strings.ToLower(strings.Join(strings.Fields(text), "")) }

@@ -48,7 +48,7 @@ func RemoveServer(dirs Dirs, name string) error {
 	return atomicfile.WriteSynced(path, data)
 }
 
-// holdsServers knows each key under which servers are read, however it is spelled.
+// holdsServers reports whether servers are read under a key, however it is spelled.
 func holdsServers(key string) bool {
 	key = strings.NewReplacer("_", "", "-", "", " ", "").Replace(strings.ToLower(key))
 	return key == "mcpservers" || key == "servers" || key == "contextservers"

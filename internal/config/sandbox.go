@@ -12,13 +12,13 @@ import (
 	"github.com/belay/belay/internal/permission"
 )
 
-// Sandbox says what the commands of the mode auto may do beside the usual.
+// Sandbox says what the commands of the mode auto may do beyond the defaults.
 type Sandbox struct {
 	Network Network
 	// Hosts can be reached through the proxy, and Ports on this machine's loopback.
 	Hosts []Host
 	Ports []uint16
-	// Write are further folders to write in. A relative one starts at the session's.
+	// Write are additional writable folders. A relative one is resolved against the session's folder.
 	Write []string
 }
 
@@ -40,7 +40,7 @@ func (n *Network) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// A Host is an entry of sandbox.hosts.
+// An AllowedHost is an entry of sandbox.hosts.
 type Host struct{ rule permission.Rule }
 
 // UnmarshalText also takes a URL, as people copy one from a package manager's settings.
@@ -72,8 +72,8 @@ func (s *Sandbox) Validate() error {
 	return nil
 }
 
-// and adds a file's lists, whose folders start at dir unless that is empty.
-func (s Sandbox) and(more Sandbox, dir string) Sandbox {
+// merge adds a file's lists. Its relative folders are resolved against dir, unless that is empty.
+func (s Sandbox) merge(more Sandbox, dir string) Sandbox {
 	for i, folder := range more.Write {
 		if dir != "" {
 			more.Write[i] = paths.From(dir, folder)

@@ -9,8 +9,8 @@ import (
 	"github.com/belay/belay/internal/redact"
 )
 
-// A Server is an MCP server, whichever shape its entry had. It has a Command
-// or a URL. A zero time is its default.
+// A Server is an MCP server, whichever format its entry had. It has a Command or a URL. A zero duration
+// means its default.
 type Server struct {
 	Name string
 	// Command is the program and its arguments.
@@ -30,17 +30,17 @@ type Server struct {
 	Disabled                           bool
 	Timeout, ConnectTimeout, Keepalive time.Duration
 	TasksMode                          TasksMode
-	// AllowedTools is nil if all tools are.
+	// AllowedTools is nil if all tools are allowed.
 	AllowedTools, ExcludedTools []string
 	// Parallel is nil if only read-only calls may run side by side.
 	Parallel *bool
 	Sampling Sampling
 
-	// Err says why the entry cannot be used. Whoever wants it reports this.
+	// Err says why the entry cannot be used. It is reported when the server is needed.
 	Err error
 }
 
-// OAuth says how belay names itself to a server's authorization server.
+// OAuth says how belay identifies itself to a server's authorization server.
 type OAuth struct {
 	Disabled     bool   `yaml:"-"`
 	ClientID     string `yaml:"clientId"`
@@ -58,7 +58,7 @@ func (o *OAuth) Validate() error {
 	return checkURL("clientMetadataUrl", o.ClientMetadataURL)
 }
 
-// Sampling bounds a server's use of the model. A zero number is its default.
+// Sampling bounds a server's use of the model. A zero number means its default.
 type Sampling struct {
 	Enabled           *bool
 	Model             string
@@ -83,7 +83,7 @@ func (s Sampling) Off() bool { return s.Enabled != nil && !*s.Enabled }
 // TasksMode says when a server's tools are called as tasks.
 type TasksMode string
 
-// The modes. The empty one is TasksAuto.
+// These are the modes. The empty one means TasksAuto.
 const (
 	TasksAuto   TasksMode = "auto"
 	TasksNever  TasksMode = "never"

@@ -11,18 +11,17 @@ import (
 	"github.com/belay/belay/internal/plaintext"
 )
 
-// maxNotices bounds what is said of the skipped keys of a project's files.
+// maxNotices bounds the notices about the skipped keys of a project's files.
 const maxNotices = 20
 
-// skipper returns the [yamlfile.File.Skipped] of a project's file, which adds to the
-// notices. Other programs write to a server file too, so a key that belay does not know
-// is no fault there. In config.yaml it is a slip.
+// skipper returns the [yamlfile.File.Skipped] of a project's file, which adds to the notices. Other
+// programs write to a server file too, so an unknown key is no error there. In config.yaml it is a typo.
 func (s *Settings) skipper(path string) func(error) {
 	if !strings.HasSuffix(filepath.Base(path), "mcp.json") {
 		return nil
 	}
 	return func(err error) {
-		text, _, _ := strings.Cut(err.Error(), "; the keys here are") // they are dozens
+		text, _, _ := strings.Cut(err.Error(), "; the keys here are") // the list has dozens
 		if len(s.Notices) < maxNotices {
 			s.Notices = append(slices.Clip(s.Notices), "A key is skipped: "+text)
 		}
@@ -31,7 +30,7 @@ func (s *Settings) skipper(path string) func(error) {
 
 // A serverList says how a project's file holds its servers.
 type serverList struct {
-	// alone is set if it can hold nothing else, and bare if it lacks the outer key.
+	// alone is set if the file can hold nothing but servers, and bare if it lacks the outer key.
 	alone, bare bool
 	hasEntries  bool
 	err         error
@@ -39,7 +38,8 @@ type serverList struct {
 
 var (
 	outerKey = plaintext.LazyRegexp(`(?i)^(mcp|context)?[-_ ]?servers$`)
-	// notAServer are the keys beside the servers of a bare file, and the one setting with a url.
+	// notAServer matches the keys that may stand beside the servers of a bare file, and the one other
+	// setting that has a url.
 	notAServer = plaintext.LazyRegexp(`(?i)^(\$schema|inputs|malware[-_ ]?check)$`)
 )
 
@@ -65,7 +65,7 @@ func findServerList(f ProjectFile) serverList {
 
 func isServer(value json.RawMessage) bool {
 	var entry struct{ Command, URL, ServerURL json.RawMessage }
-	_ = json.Unmarshal(value, &entry) // then it is none
+	_ = json.Unmarshal(value, &entry) // on failure it is not a server
 	isNamed := func(v json.RawMessage) bool { return len(v) > 0 && v[0] != '{' }
 	return isNamed(entry.Command) || isNamed(entry.URL) || isNamed(entry.ServerURL)
 }
@@ -87,7 +87,7 @@ func (s Settings) withServers(f ProjectFile, bare bool) (Settings, error) {
 	if err != nil {
 		return s, err
 	}
-	servers := startingIn(f.folder(), merged(doc.MCP.servers(), doc.servers()))
+	servers := withDefaultDir(f.folder(), merged(doc.MCP.servers(), doc.servers()))
 	top.Digest += f.Digest()
 	if !f.Foreign() {
 		top.MCPServers = merged(s.MCPServers, servers)

@@ -1,5 +1,4 @@
-// Package config owns belay's settings: where their files are, how they are
-// read, and what makes them valid.
+// Package config reads belay's settings: it knows where their files are, and what makes them valid.
 package config
 
 import (
@@ -16,9 +15,9 @@ import (
 type Settings struct {
 	// Model is "provider/model", or empty to take the first provider with a key.
 	Model string
-	// FallbackModel, if set, stands in while the session's model is out of service.
+	// FallbackModel, if set, is used while the session's model is unavailable.
 	FallbackModel string
-	// KeepWorking has `belay acp` keep its sessions in a host.
+	// KeepWorking makes `belay acp` keep its sessions in a host.
 	KeepWorking  bool
 	Providers    map[string]Provider
 	MCPServers   map[string]Server
@@ -26,7 +25,7 @@ type Settings struct {
 	Hooks        Hooks
 	// Notices name the keys that were skipped in a project's server files.
 	Notices []string
-	// Digest differs whenever the files that these came from do.
+	// Digest changes whenever the files that these came from do.
 	Digest string
 	Limits Limits
 	// Secrets holds the keys that `belay login` stored.
@@ -40,18 +39,18 @@ type Settings struct {
 	Sandbox     Sandbox
 	// Jobs are served to each session as the MCP server "jobs".
 	Jobs Jobs
-	// LanguageServers add to the ready ones, change them or turn them off.
+	// LanguageServers add to the built-in ones, change them or turn them off.
 	LanguageServers LanguageServers
 }
 
-// Permissions are the rules that hold in every session. Deny wins.
+// Permissions are the rules that apply in every session. Deny wins.
 type Permissions struct {
 	Allow, Deny []permission.Rule
 }
 
-// and adds a file's rules, whose paths start at dir unless that is empty. Its
-// deny rules hold from the session's folders too.
-func (p Permissions) and(more Permissions, dir string) Permissions {
+// merge adds a file's rules, whose paths are resolved against dir unless that is empty. Its deny rules
+// also apply relative to the session's folders.
+func (p Permissions) merge(more Permissions, dir string) Permissions {
 	all := Permissions{slices.Concat(p.Allow, more.Allow), slices.Concat(p.Deny, more.Deny)}
 	if dir == "" {
 		return all
@@ -74,11 +73,11 @@ type Provider struct {
 	APIKey  string `yaml:"apiKey"`
 	Headers map[string]string
 	Models  map[string]Model
-	// API is ChatAPI or ResponsesAPI, or empty for the usual one of the type.
+	// API is ChatAPI or ResponsesAPI, or empty for the type's default.
 	API string `yaml:"api"`
 	// Region is Bedrock's.
 	Region string
-	// Err says why the entry cannot be used. Whoever wants it reports this.
+	// Err says why the entry cannot be used. It is reported when the provider is needed.
 	Err error `yaml:"-"`
 }
 
@@ -88,7 +87,7 @@ type Model struct {
 	MaxTokens     int64
 	Name          string
 	Images        *bool
-	// Efforts are the levels of reasoning that it takes, and Effort the usual one.
+	// Efforts are the levels of reasoning that it accepts, and Effort is the default.
 	Efforts Words
 	Effort  string
 	Price   *Price
@@ -110,10 +109,10 @@ type Limits struct {
 	Retries uint32
 	// UnwatchedSteps counts the requests since the user left. Zero is no limit.
 	UnwatchedSteps uint32
-	// CompactAt is the size of a request, in tokens, past which older messages are summed
-	// up however large the model's window is. Zero leaves that to the window.
+	// CompactAt is the size of a request, in tokens, above which older messages are summarised however
+	// large the model's window is. Zero leaves that to the window.
 	CompactAt uint32
-	// Stall is how long an answer may stand still.
+	// Stall is how long a reply may send nothing.
 	Stall time.Duration
 }
 
@@ -135,9 +134,9 @@ type Tasks struct {
 // A TurnPolicy says whether a turn waits for its background tasks.
 type TurnPolicy string
 
-// The policies. The empty one is TurnAuto.
+// These are the policies. The empty one means TurnAuto.
 const (
-	TurnAuto TurnPolicy = "auto" // go by the editor's name
+	TurnAuto TurnPolicy = "auto" // decide by the editor's name
 	TurnEnd  TurnPolicy = "end"
 	TurnWait TurnPolicy = "wait"
 )

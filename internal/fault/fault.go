@@ -17,7 +17,7 @@ var (
 	ErrClosed   = errors.New("the session is closed")
 )
 
-// Of returns an error that is of a kind, and keeps its own words.
+// Of returns an error that matches kind under errors.Is, and keeps err's message.
 func Of(kind, err error) error { return kindError{kind, err} }
 
 // Invalid formats an error of the kind [ErrInvalid].
@@ -33,5 +33,5 @@ func (e kindError) Unwrap() []error { return []error{e.kind, e.error} }
 // ErrHeld means that another process has the session open.
 var ErrHeld = errors.New("another process holds the session")
 
-// ErrEditorAway means that the editor has gone or does not answer, so the disk is to be used.
+// ErrEditorAway means that the editor has gone or does not answer, so the file on disk must be used.
 var ErrEditorAway = errors.New("the editor is away")

@@ -27,7 +27,7 @@ type Repo struct {
 	// Env adds to belay's environment.
 	Env []string
 
-	// settings outweigh git's own, and later ones earlier ones.
+	// settings override git's own configuration. Later ones override earlier ones.
 	settings []setting
 	// loginPath is set if git gets the PATH of the user's terminal.
 	loginPath bool
@@ -35,7 +35,7 @@ type Repo struct {
 
 type setting struct{ name, value string }
 
-// With returns the repository with a setting that outweighs those in git's files.
+// With returns the repository with a setting that overrides git's configuration files.
 func (r Repo) With(name, value string) Repo {
 	r.settings = append(slices.Clip(r.settings), setting{name, value})
 	return r
@@ -79,7 +79,7 @@ func Open(ctx context.Context, top string) (Repo, error) {
 	return r, err
 }
 
-// SaysNo tells git's answer to a question from its failure.
+// SaysNo reports whether err is git's "no" to a question, as opposed to a failure.
 func SaysNo(err error) bool {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	return ok && exit.ExitCode() == 1
@@ -123,13 +123,14 @@ func (r Repo) searchPath() string {
 	return strings.Join(folders, string(filepath.ListSeparator))
 }
 
-// namesRepository is true of what git sets for a hook, from which belay may have been started.
+// namesRepository reports whether a variable points git at a repository. git sets those for a hook, from
+// which belay may have been started.
 func namesRepository(variable string) bool {
 	name, _, _ := strings.Cut(variable, "=")
 	return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"}, name)
 }
 
-// Run returns a command's output without its last line end. Its error has git's own words.
+// Run returns a command's output without its last newline. Its error includes git's stderr.
 func (r Repo) Run(ctx context.Context, args ...string) (string, error) {
 	return r.Feed(ctx, "", args...)
 }

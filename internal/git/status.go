@@ -9,7 +9,7 @@ import (
 	"github.com/belay/belay/internal/paths"
 )
 
-// A Status is where a work tree stands.
+// A Status is the state of a work tree.
 type Status struct {
 	// Branch is git's own line, as in "main...origin/main [ahead 1]".
 	Branch string
@@ -25,7 +25,7 @@ type Change struct{ Code, Path string }
 func (r Repo) Status(ctx context.Context) (Status, error) {
 	out, err := r.Run(ctx, "status", "--porcelain", "--branch", "-z", "--no-renames", "--ignore-submodules=dirty", "--untracked-files=normal")
 	if err != nil {
-		return Status{}, err // out may break off within an entry
+		return Status{}, err // out may be truncated within an entry
 	}
 	var status Status
 	status.Underway, _ = r.Underway()

@@ -1,4 +1,4 @@
-// Package hook owns the running of a user's command on an event.
+// Package hook runs a user's command when an event occurs.
 package hook
 
 import (

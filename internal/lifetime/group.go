@@ -1,4 +1,4 @@
-// Package lifetime ties goroutines and contexts to the owner that ends them and waits for them.
+// Package lifetime ties goroutines, contexts and retries to an owner that ends them and waits for them.
 package lifetime
 
 import (
@@ -23,13 +23,13 @@ func NewGroup(parent context.Context) *Group {
 	return &Group{ctx: ctx, cancel: cancel}
 }
 
-// Context ends when the goroutines must.
+// Context ends when the goroutines must stop.
 func (g *Group) Context() context.Context { return g.ctx }
 
-// Go runs work even while the group drains, for work that frees something.
+// Go runs work even after Drain. It is for cleanup.
 func (g *Group) Go(work func()) { g.running.Go(work) }
 
-// TryGo runs work unless the group drains, and reports whether it did.
+// TryGo runs work unless the group is draining or stopped, and reports whether it did.
 func (g *Group) TryGo(work func()) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -6,8 +6,8 @@ import (
 	"log/slog"
 )
 
-// ShowInfo sends records of the level info to stderr too, for a server whose
-// operator reads that. It follows [Start].
+// ShowInfo also sends info records to stderr, for a server whose operator reads that. It is called after
+// [Start].
 func ShowInfo(stderr io.Writer) {
 	text := slog.NewTextHandler(stderr, &slog.HandlerOptions{ReplaceAttr: tidy})
 	slog.SetDefault(slog.New(slog.NewMultiHandler(slog.Default().Handler(), onlyInfo{text})))

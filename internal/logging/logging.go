@@ -1,5 +1,5 @@
-// Package logging owns belay's own log: its levels, its file, and the wire
-// trace. Nothing reaches either stderr or the file with a known secret in it.
+// Package logging sets up belay's own log: its levels, its file, and the wire trace. Known secrets are
+// redacted from both stderr and the file.
 package logging
 
 import (
@@ -50,13 +50,13 @@ func tidy(_ []string, a slog.Attr) slog.Attr {
 	return a
 }
 
-// maxFile is the size at which the file becomes PATH.1, in the place of the last.
+// maxFile is the size at which the file is rotated to PATH.1.
 const maxFile = 16 << 20
 
 // Check makes the file at path, or says why no log can be written there.
 func Check(path string) error {
 	if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
-		return nil // its reader would take the trial for the end
+		return nil // closing it again would look like the end of the log to its reader
 	}
 	return appendTo(path, nil)
 }
@@ -65,12 +65,12 @@ func Check(path string) error {
 type file struct {
 	path   string
 	stderr io.Writer
-	told   sync.Once // of a failure, which slog would drop
+	told   sync.Once // reports the first failure, which slog would drop
 }
 
 func (f *file) Write(record []byte) (int, error) {
 	if info, err := os.Stat(f.path); err == nil && info.Mode().IsRegular() && info.Size() > maxFile {
-		_ = os.Rename(f.path, f.path+".1") // then it grows on
+		_ = os.Rename(f.path, f.path+".1") // if this fails, the file keeps growing
 	}
 	if err := appendTo(f.path, record); err != nil {
 		f.told.Do(func() { fmt.Fprintln(f.stderr, "belay:", redact.Terminal(err.Error())) })
@@ -95,7 +95,7 @@ func appendTo(path string, record []byte) error {
 	return nil
 }
 
-// TraceEditor returns an editor's streams, with each line logged if that is the level.
+// TraceEditor returns an editor's streams, with each line logged if the level is trace.
 func TraceEditor(in io.Reader, out io.Writer) (io.Reader, io.Writer) {
 	if !Tracing() {
 		return in, out

@@ -18,7 +18,7 @@ import (
 // Tracing reports whether messages are logged.
 func Tracing() bool { return slog.Default().Enabled(context.Background(), levelTrace) }
 
-// Trace logs a message, which way being such as "to editor".
+// Trace logs a message. way is its direction, such as "to editor".
 func Trace(way string, message any) {
 	if !Tracing() {
 		return
@@ -29,12 +29,12 @@ func Trace(way string, message any) {
 	decoder.UseNumber()
 	var v any
 	if err != nil || decoder.Decode(&v) != nil {
-		v = "[not JSON]" // whose secrets cannot be found
+		v = "[not JSON]" // its secrets could not be found, so it is left out
 	}
 	slog.Log(context.Background(), levelTrace, way, "message", scrub(v, false))
 }
 
-// hideEnviron is for a command that prints belay's own environment.
+// hideEnviron registers the secrets in belay's own environment, for a command that prints it.
 var hideEnviron = sync.OnceFunc(func() {
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
@@ -45,8 +45,8 @@ var hideEnviron = sync.OnceFunc(func() {
 // maxText keeps files and images from filling the trace.
 const maxText = 2 << 10
 
-// scrub also goes by the place of a value, since an editor's message is traced
-// before anyone has read it and registered its secrets.
+// scrub also redacts by a value's position, since an editor's message is traced before anything has read
+// it and registered its secrets.
 func scrub(v any, secret bool) any {
 	switch v := v.(type) {
 	case map[string]any:
@@ -83,7 +83,7 @@ type lines struct {
 	line []byte
 }
 
-// maxLine bounds what is held of one line; a longer one is traced as no JSON.
+// maxLine bounds the buffer for one line. A longer line is traced as not JSON.
 const maxLine = 16 << 20
 
 func (l *lines) Write(data []byte) (int, error) {

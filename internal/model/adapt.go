@@ -10,14 +10,14 @@ import (
 	"slices"
 )
 
-// Takes says why a tool's schema cannot be sent, if it cannot.
+// CheckSchema returns why a tool's schema cannot be sent to the model, or nil.
 func (m *Model) Takes(schema json.RawMessage) error {
-	if verdict, ok := m.verdicts.Load(string(schema)); ok {
+	if verdict, ok := m.schemaChecks.Load(string(schema)); ok {
 		err, _ := verdict.(error)
 		return err
 	}
 	err := checkSchema(schema)
-	m.verdicts.Store(string(schema), err)
+	m.schemaChecks.Store(string(schema), err)
 	return err
 }
 
@@ -45,13 +45,13 @@ func checkSchema(schema json.RawMessage) error {
 	return nil
 }
 
-// allows reports whether a schema's type is name, or a list with it.
+// allows reports whether a schema's type is name, or a list that includes it.
 func allows(kind any, name string) bool {
 	list, _ := kind.([]any)
 	return kind == name || slices.ContainsFunc(list, func(k any) bool { return k == name })
 }
 
-// adaptForAll mends, at one level of a schema, what strict providers refuse.
+// adaptForAll fixes, at one level of a schema, what strict providers refuse.
 func adaptForAll(schema map[string]any) {
 	if allows(schema["type"], "object") && schema["properties"] == nil {
 		schema["properties"] = map[string]any{}
@@ -76,8 +76,8 @@ func adaptForAll(schema map[string]any) {
 	}
 }
 
-// flattenTop turns a choice among objects into one object with all their
-// properties, because no provider takes a choice at the top.
+// flattenTop turns a top-level anyOf or the like into one object with all the alternatives' properties,
+// because no provider accepts alternatives at the top.
 func flattenTop(schema map[string]any, adapt func(map[string]any)) {
 	properties, _ := schema["properties"].(map[string]any)
 	merged := map[string]any{}
@@ -110,7 +110,7 @@ func flattenTop(schema map[string]any, adapt func(map[string]any)) {
 	delete(schema, "enum")
 }
 
-// either returns a schema that takes what a or b does.
+// either returns a schema that accepts what a or b does.
 func either(a, b any) any {
 	options := []any{a}
 	if only, _ := a.(map[string]any); len(only) == 1 && only["anyOf"] != nil {

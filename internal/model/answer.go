@@ -8,32 +8,32 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// An answer gathers one reply. It merges the deltas that arrive together.
+// An answer accumulates one streamed reply. It merges the deltas that arrive together.
 type answer struct {
-	model  *Model
-	emit   func(session.Event)
-	alive  func() // called at each event that is no keepalive
-	waits  func() // called at a keepalive while the model thinks
-	hollow bool   // set by the decoder at an empty delta, which counts as a keepalive
-	// pondering is set while the model thinks, which it may do without a word.
-	pondering bool
+	model      *Model
+	emit       func(session.Event)
+	alive      func() // called at each event that is not a keepalive
+	keptAlive  func() // called at a keepalive while the model thinks
+	emptyDelta bool   // set by the decoder for an empty delta, which counts as a keepalive
+	// reasoningOpen is set while the model thinks, which it may do without sending anything.
+	reasoningOpen bool
 
 	tags     thinkTags
 	pending  []byte
-	thinking bool // pending is reasoning
+	thinking bool // set if pending holds reasoning, and not text
 	started  bool
 	said     strings.Builder
 
 	calls []*call
 	// placed counts the calls whose place in the reply has been emitted.
 	placed int
-	// lastTool names the newest call, of which the decoder may know before it begins it.
+	// lastTool names the newest call's tool, which the decoder may learn before it begins the call.
 	lastTool string
 	usage    session.Usage
 	cost     float64 // if the provider says
 	// stop is empty until the provider says why the answer ends.
 	stop session.StopReason
-	// refused is set by words of refusal, after which OpenAI stops as usual.
+	// refused is set by a refusal in the text, after which OpenAI reports a normal stop.
 	refused bool
 	// closed is set by the stream's last event.
 	closed bool
@@ -44,7 +44,7 @@ type call struct {
 	index    int
 	id, name string
 	input    []byte
-	// signature is Gemini's in the chat dialect, until it is sealed.
+	// signature is Gemini's thought signature in the chat dialect, until a seal has been emitted for it.
 	signature string
 }
 
@@ -62,14 +62,14 @@ func (a *answer) add(delta string, thinking bool) {
 	if !thinking {
 		a.said.WriteString(delta)
 	}
-	a.pending, a.thinking, a.pondering = append(a.pending, delta...), thinking, thinking
+	a.pending, a.thinking, a.reasoningOpen = append(a.pending, delta...), thinking, thinking
 	if !a.started {
 		a.started = true
 		a.flush()
 	}
 }
 
-// placeCalls marks where the calls so far stand, since something follows them.
+// placeCalls emits the position of the calls so far, because more content follows them.
 func (a *answer) placeCalls() {
 	if n := len(a.calls) - a.placed; n > 0 {
 		a.flush()
@@ -84,7 +84,7 @@ func (a *answer) seal(s session.Seal) {
 	a.emit(session.Reasoning{Seal: &s})
 }
 
-// sealForModel is seal in the dialects that several types of provider share.
+// sealForModel is seal for the dialects that several types of provider share.
 func (a *answer) sealForModel(s session.Seal) {
 	s.Provider, s.ID = a.model.provider.Type, a.model.id
 	a.seal(s)
@@ -108,7 +108,7 @@ func (a *answer) flush() {
 	a.pending = a.pending[:0]
 }
 
-// finish emits all that waits, at the end of the stream.
+// finish emits everything that is pending, at the end of the stream.
 func (a *answer) finish() {
 	a.tags.end(a.add)
 	a.flush()
@@ -116,7 +116,7 @@ func (a *answer) finish() {
 
 func (a *answer) begin(c call) *call {
 	a.tags.end(a.add)
-	a.calls, a.pondering = append(a.calls, &c), false
+	a.calls, a.reasoningOpen = append(a.calls, &c), false
 	return &c
 }
 
@@ -142,7 +142,7 @@ func (a *answer) reply() Reply {
 		}
 	}
 	if r.Stop != session.StopDone {
-		return r // the arguments may be cut short, even where they parse
+		return r // the arguments may be truncated, even if they parse
 	}
 	for _, c := range a.calls {
 		if len(c.input) == 0 {

@@ -43,11 +43,11 @@ func anthropicOptions(m *Model, req Request, call *fantasy.Call) {
 	case effort != "":
 		options.Effort, options.ThinkingDisplay = new(anthropic.Effort(effort)), new(anthropic.ThinkingDisplaySummarized)
 	case m.facts.reasons && !req.effortRefused() && strings.Contains(m.id, "claude"):
-		// It thinks unasked, and shows that only when asked.
+		// This model thinks by default, but shows its thinking only on request.
 		options.ExtraBody = map[string]any{"thinking": map[string]string{"type": "adaptive", "display": "summarized"}}
 	}
 	call.ProviderOptions = fantasy.ProviderOptions{anthropic.Name: &options}
-	if len(call.Tools) == 0 { // a request without tools is never extended
+	if len(call.Tools) == 0 { // a request without tools has no follow-up, so caching would not pay
 		return
 	}
 	mark := fantasy.ProviderOptions{anthropic.Name: &anthropic.ProviderCacheControlOptions{CacheControl: anthropic.CacheControl{Type: "ephemeral"}}}

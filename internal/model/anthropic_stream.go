@@ -14,17 +14,17 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// take adds one part of fantasy's reading of an Anthropic stream.
-func (a *answer) take(part fantasy.StreamPart) {
+// addPart adds one part that fantasy has decoded from an Anthropic stream.
+func (a *answer) addPart(part fantasy.StreamPart) {
 	switch part.Type {
 	case fantasy.StreamPartTypeTextDelta:
 		a.text(part.Delta)
 	case fantasy.StreamPartTypeReasoningStart:
-		a.pondering = true
+		a.reasoningOpen = true
 	case fantasy.StreamPartTypeReasoningDelta:
 		a.reasoning(part.Delta)
 	case fantasy.StreamPartTypeReasoningEnd:
-		a.pondering = false
+		a.reasoningOpen = false
 		if seal, ok := part.ProviderMetadata[anthropic.Name].(*anthropic.ReasoningOptionMetadata); ok {
 			a.seal(session.Seal{Provider: config.Anthropic, Signature: []byte(seal.Signature), Encrypted: seal.RedactedData})
 		}
@@ -52,8 +52,8 @@ func stopReason(reason fantasy.FinishReason) session.StopReason {
 	return session.StopDone
 }
 
-// A watchedBody is a response on its way to fantasy. It sees what fantasy does not
-// report: pings, the last event, and the tokens of a reply that never ends.
+// A watchedBody is a response body that fantasy reads. It sees what fantasy does not report: pings, the
+// last event, and the token counts of a reply that never finishes.
 type watchedBody struct {
 	io.ReadCloser
 	answer *answer
@@ -74,8 +74,8 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	b.head = append(b.head, p[:min(n, 4096-len(b.head))]...)
 	b.size += n
 	b.ended = b.ended || bytes.Contains(p[:n], []byte("event: message_stop\n"))
-	if b.answer.pondering {
-		b.answer.waits()
+	if b.answer.reasoningOpen {
+		b.answer.keptAlive()
 	}
 	switch {
 	case b.size > maxStream:
@@ -86,7 +86,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// usage returns what the stream's first event has counted.
+// usage returns the token counts from the stream's first event.
 func (b *watchedBody) usage() session.Usage {
 	var start struct {
 		Message struct {
@@ -113,9 +113,9 @@ func (b *watchedBody) explain(err error) error {
 	case isText && !isFraming(start) && !bytes.HasPrefix(start, []byte("data")):
 		return notAStream(start)
 	case reported && json.Valid([]byte("{"+report)):
-		return brokeOff([]byte("{" + report))
+		return streamError([]byte("{" + report))
 	case strings.Contains(err.Error(), "Exception"): // Bedrock's
-		return brokeOff([]byte(err.Error()))
+		return streamError([]byte(err.Error()))
 	}
 	return errCut
 }

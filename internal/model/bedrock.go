@@ -9,8 +9,8 @@ import (
 	"charm.land/fantasy/providers/bedrock"
 )
 
-// bedrockDialect is Anthropic's in AWS's wrapping. Without a key, the SDK signs
-// each request with the credentials that it finds.
+// bedrockDialect is Anthropic's dialect in AWS's framing. Without a key, the SDK signs each request with
+// the credentials that it finds.
 func bedrockDialect(p provider) dialect {
 	d := anthropicDialect
 	d.keyHeader, d.signed = "", true

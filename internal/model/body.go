@@ -18,7 +18,7 @@ func (o object) set(key string, value any) {
 	o[key] = encode(value)
 }
 
-// encode escapes no more than the SDKs do, so that what they wrote keeps its bytes.
+// encode escapes no more than the SDKs do, so that their output keeps the same bytes.
 func encode(value any) json.RawMessage {
 	var out bytes.Buffer
 	encodeTo(&out, value)
@@ -40,8 +40,8 @@ func (o object) list(key string) (items []object) {
 
 func (o object) is(key, text string) bool { return string(o[key]) == `"`+text+`"` }
 
-// eachReply calls change with each of the model's messages in a chat request, and its
-// blocks. A message that it leaves alone keeps its bytes, as in the request before.
+// eachReply calls change with each assistant message in a chat request, and its blocks. A message that
+// change leaves alone keeps its bytes, so it matches the previous request.
 func eachReply(body object, messages []fold.Message, change func(wire object, blocks []fold.Block)) {
 	var all []json.RawMessage
 	_ = json.Unmarshal(body["messages"], &all) // the SDK wrote it
@@ -60,7 +60,7 @@ func eachReply(body object, messages []fold.Message, change func(wire object, bl
 	body.set("messages", all)
 }
 
-// sealed returns the thoughts among blocks whose seal is of this kind.
+// sealed returns the thoughts among blocks whose [session.Seal] is of this kind.
 func sealed(blocks []fold.Block, kind string) (thoughts []*session.Reasoning) {
 	for _, b := range blocks {
 		if b.Reasoning != nil && b.Reasoning.Seal.Provider == kind {

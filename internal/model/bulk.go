@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// minBulk is the size from which a part is kept from the SDK.
+	// minBulk is the size from which a part bypasses the SDK.
 	minBulk = 32 << 10
 	// chunkSize is a multiple of three, so that base64 pads only the last chunk.
 	chunkSize = 48 << 10
@@ -31,13 +31,13 @@ type bulk struct {
 	parts  []bulkPart
 }
 
-// A bulkPart is the inside of a JSON string.
+// A bulkPart is the content of a JSON string, without its quotes.
 type bulkPart struct {
 	size int64
 	open func() io.Reader
 }
 
-// takeBulk puts placeholders in the user's messages.
+// takeBulk replaces the large parts of the user's messages with placeholders.
 func takeBulk(prompt fantasy.Prompt) *bulk {
 	b := &bulk{prefix: rand.Text()[:32-indexDigits]}
 	for _, message := range prompt {
@@ -68,7 +68,7 @@ func (b *bulk) add(part bulkPart) (placeholder string) {
 	return fmt.Sprintf("%s%0*d", b.prefix, indexDigits, len(b.parts)-1)
 }
 
-// restore gives the request a body with the parts in their places.
+// restore gives the request a body in which the parts replace their placeholders.
 func (b *bulk) restore(r *http.Request) error {
 	defer r.Body.Close()
 	body, err := io.ReadAll(r.Body)

@@ -16,8 +16,7 @@ import (
 // A listing is one provider's part of the catalogue, by the models' ids.
 type listing map[string]catwalk.Model
 
-// embeddedCatalogue takes some milliseconds to read, so it is read only for a
-// model that it may know.
+// embeddedCatalogue takes some milliseconds to parse, so it is parsed only for a model that it may list.
 var embeddedCatalogue = sync.OnceValue(func() map[string]listing {
 	all := map[string]listing{}
 	for _, p := range embedded.GetAll() {
@@ -61,9 +60,9 @@ func (p *provider) catalogued(id string) (catwalk.Model, bool) {
 	return m, ok
 }
 
-// namesake returns the same model under another spelling, in the provider's
-// listing or its maker's. Its ID is empty if there is none.
-func (p *provider) namesake(id string, name modelName) catwalk.Model {
+// sameModel returns the same model under another spelling, in the provider's listing or in that of the
+// model's maker. Its ID is empty if there is none.
+func (p *provider) sameModel(id string, name modelName) catwalk.Model {
 	for _, l := range []listing{p.ownListing(id), p.listing(makers[name.family])} {
 		for _, other := range slices.Sorted(maps.Keys(l)) {
 			if parseName(other).plain != name.plain {
@@ -80,8 +79,8 @@ func (p *provider) namesake(id string, name modelName) catwalk.Model {
 	return catwalk.Model{}
 }
 
-// models lists the settings' models, and for a stock provider those of the
-// catalogue that are still served.
+// models lists the settings' models and, for a built-in provider, the catalogue's models that are still
+// served.
 func (p *provider) models() []string {
 	ids := slices.Collect(maps.Keys(p.Models))
 	if p.stock && p.kind.catalogue != "" {

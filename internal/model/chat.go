@@ -85,7 +85,7 @@ type cachedUsage struct {
 	Written int64 `json:"cache_write_tokens"`
 }
 
-// usage takes the cached tokens out of an input count that includes them.
+// usage subtracts the cached tokens from an input count that includes them.
 func (c cachedUsage) usage(input, output int64) session.Usage {
 	return session.Usage{Input: max(input-c.Cached-c.Written, 0), Output: output, CacheRead: c.Cached, CacheWrite: c.Written}
 }
@@ -101,9 +101,9 @@ type chatFragment struct {
 }
 
 type chatStream struct {
-	// unsealed is the kind of seal that the thought in hand gets at its end.
+	// unsealed is the kind of seal that the current thought gets at its end.
 	unsealed string
-	// renamed is set when a fragment named the current call's tool once more.
+	// renamed is set when a fragment has repeated the current call's tool name.
 	renamed bool
 	gateway bool
 	details details
@@ -123,17 +123,17 @@ func (s *chatStream) decode(a *answer, data []byte) error {
 		return err
 	}
 	if present(chunk.Error) {
-		return brokeOff(chunk.Error)
+		return streamError(chunk.Error)
 	}
 	if u := chunk.Usage; u != nil {
 		a.usage = u.Details.usage(u.Input, max(u.Output, u.Total-u.Input)) // xAI counts reasoning only in the total
 		_ = json.Unmarshal(u.Cost, &a.cost)
 	}
-	if a.hollow = len(chunk.Choices) == 0; a.hollow {
+	if a.emptyDelta = len(chunk.Choices) == 0; a.emptyDelta {
 		return nil
 	}
 	delta := &chunk.Choices[0].Delta
-	a.hollow = delta.empty() && chunk.Choices[0].FinishReason == ""
+	a.emptyDelta = delta.empty() && chunk.Choices[0].FinishReason == ""
 	a.reasoning(cmp.Or(delta.ReasoningContent, delta.Reasoning))
 	if delta.ReasoningContent != "" {
 		s.unsealed = inReasoningContent
@@ -178,7 +178,7 @@ func chatFinish(a *answer, reason string) error {
 	case "content_filter":
 		a.stop = session.StopRefusal
 	case "error", "abort", "insufficient_system_resource":
-		return brokeOff([]byte(reason))
+		return streamError([]byte(reason))
 	default:
 		a.stop = cmp.Or(a.stop, session.StopDone)
 	}

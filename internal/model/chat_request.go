@@ -46,13 +46,13 @@ func openAIChatDialect() dialect {
 	return d
 }
 
-// A thought goes back in the field in which it came. These are the kinds of seal that say which.
+// A thought is sent back in the field in which it came. These kinds of seal record which field that was.
 const (
 	inReasoningContent = config.OpenAICompat
 	inReasoning        = "chat-reasoning"
 )
 
-// chatReply gives one text and the calls: this dialect has no order among them.
+// chatReply returns one text and then the calls, since this dialect cannot interleave them.
 func chatReply(_ *Model, _ Request, blocks []fold.Block) []fantasy.MessagePart {
 	var (
 		text  strings.Builder

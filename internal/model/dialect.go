@@ -10,7 +10,7 @@ import (
 	"github.com/belay/belay/internal/journal/fold"
 )
 
-// A dialect is all that differs between the providers' wire forms.
+// A dialect is everything that differs between the providers' wire formats.
 type dialect struct {
 	provider             func(baseURL string, client *http.Client) (fantasy.Provider, error)
 	keyHeader, keyPrefix string
@@ -18,7 +18,7 @@ type dialect struct {
 	signed bool
 	// reply converts one of the model's earlier replies.
 	reply func(m *Model, req Request, blocks []fold.Block) []fantasy.MessagePart
-	// options, if set, adds the effort and whatever else the provider takes.
+	// options, if set, adds the reasoning effort and any other option that the provider takes.
 	options func(m *Model, req Request, call *fantasy.Call)
 	// amend, if set, returns the change that adds to the body what fantasy has no
 	// way to send, or nil if there is nothing to add.
@@ -27,7 +27,7 @@ type dialect struct {
 	decoder func() decoder
 	// adapt, if set, rewrites each level of a tool's schema.
 	adapt func(schema map[string]any)
-	// needsLimit is set if each request must bound its reply.
+	// needsLimit is set if each request must state a limit of output tokens.
 	needsLimit bool
 }
 

@@ -16,9 +16,9 @@ import (
 
 const discoverTimeout = 2 * time.Second
 
-// Discoverable lists the providers whose models must be asked for: the local
-// servers that the user has named, and others of that wire form that list none.
-// With all, it has the local servers at their usual addresses too.
+// Discoverable lists the providers that must be asked for their models: the local servers that the user
+// has named, and other providers with the same API whose settings list none. With all, it adds the local
+// servers at their default addresses.
 func Discoverable(s config.Settings, all bool) (names []string) {
 	for _, name := range Names(s) {
 		p, err := resolve(s, name)
@@ -96,8 +96,8 @@ func (p *provider) discover(ctx context.Context) map[string]config.Model {
 
 var loadedPaths = map[string]string{config.LlamaCpp: "/props", config.Ollama: "/api/ps", config.LMStudio: "/api/v0/models"}
 
-// loaded is what a local server says of the models in its memory, whose context
-// is often far smaller than the one that they were trained for.
+// loaded is what a local server reports about the models in its memory, whose context is often far smaller
+// than the one that they were trained for.
 type loaded struct {
 	LlamaCpp struct {
 		Window int64 `json:"n_ctx"`

@@ -10,7 +10,7 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// Facts describe a model: the settings' word, else the catalogue's, else a guess.
+// Facts describe a model. Each comes from the settings, or else the catalogue, or else a guess.
 type Facts struct {
 	Name   string `json:"name"`
 	Window int64  `json:"contextWindow"`
@@ -20,8 +20,8 @@ type Facts struct {
 	Price   config.Price `json:"price,omitzero"`
 
 	maxTokens int64  // the most that it can write in one reply, if that is known
-	effort    string // that is asked for unless the user chooses
-	// reasons is set if it is known to, and budgeted if its effort is a number of tokens.
+	effort    string // the default effort, used unless the user chooses one
+	// reasons is set if the model is known to reason, and budgeted if its effort is a number of tokens.
 	reasons, budgeted bool
 	priced            bool
 }
@@ -40,7 +40,7 @@ const cacheWriteFactor = 1.25
 
 func (p *provider) facts(id string) Facts {
 	var name modelName
-	if !p.isLocal() { // a local model only borrows such a name
+	if !p.isLocal() { // a local model may have a hosted model's name, but not its properties
 		name = parseName(id)
 	}
 	f := Facts{Name: id, Window: 128_000, Images: true, Efforts: usualEfforts, budgeted: true}
@@ -51,18 +51,18 @@ func (p *provider) facts(id string) Facts {
 	}
 	m, listed := p.catalogued(id)
 	if !listed && known {
-		m = p.namesake(id, name)
+		m = p.sameModel(id, name)
 	}
 	if m.ID != "" {
-		f.take(m)
+		f.fromCatalogue(m)
 	}
 	if known && !listed && f.reasons && (p.Type == config.OpenRouter || p.Type == config.Vercel) {
 		f.Efforts = usualEfforts // a gateway has levels of its own
 	}
 	own := p.Models[id]
 	f.override(own)
-	// Levels mean that there is no budget, but at the makers' own APIs the
-	// generation decides: the wrong one of the two is refused.
+	// Having levels normally means having no token budget. At the makers' own APIs the model's generation
+	// decides, since they refuse the wrong one of the two.
 	if known && slices.Contains([]string{config.Anthropic, config.Bedrock, config.Google}, p.Type) {
 		f.budgeted = gen.budgeted
 	} else if own.Efforts != nil || len(m.ReasoningLevels) > 0 {
@@ -74,8 +74,8 @@ func (p *provider) facts(id string) Facts {
 	return f
 }
 
-// take adopts what the catalogue says.
-func (f *Facts) take(m catwalk.Model) {
+// fromCatalogue sets the facts that the catalogue has.
+func (f *Facts) fromCatalogue(m catwalk.Model) {
 	f.Name, f.Images, f.reasons = cmp.Or(m.Name, f.Name), m.SupportsImages, m.CanReason
 	f.Window, f.maxTokens = cmp.Or(m.ContextWindow, f.Window), cmp.Or(m.DefaultMaxTokens, f.maxTokens)
 	f.Price, f.priced = priceOf(m), hasPrice(m)
@@ -85,13 +85,13 @@ func (f *Facts) take(m catwalk.Model) {
 	case len(m.ReasoningLevels) > 0:
 		f.Efforts, f.effort = m.ReasoningLevels, m.DefaultReasoningEffort
 	}
-	// These suit a chat, and are too little for work with tools.
+	// These levels suit a chat, and are too low for work with tools.
 	if (f.effort == "none" || f.effort == "minimal") && slices.Contains(f.Efforts, "medium") {
 		f.effort = "medium"
 	}
 }
 
-// override adopts what the settings say.
+// override sets the facts that the settings have.
 func (f *Facts) override(own config.Model) {
 	f.Name, f.Window = cmp.Or(own.Name, f.Name), cmp.Or(own.ContextWindow, f.Window)
 	f.Images = *cmp.Or(own.Images, &f.Images)
@@ -109,9 +109,8 @@ func (f *Facts) override(own config.Model) {
 
 func hasPrice(m catwalk.Model) bool { return m.CostPer1MIn > 0 || m.CostPer1MOut > 0 }
 
-// priceOf tells the two prices of the cache apart by their size. The catalogue
-// mostly has writing under "in" and reading under "out", but for some models it
-// has reading under "in".
+// priceOf tells the cache's write price from its read price by which is larger. The catalogue mostly has
+// writing under "in" and reading under "out", but for some models it has reading under "in".
 func priceOf(m catwalk.Model) config.Price {
 	in := m.CostPer1MIn
 	price := config.Price{Input: in, Output: m.CostPer1MOut}

@@ -17,12 +17,12 @@ import (
 	"github.com/belay/belay/internal/redact"
 )
 
-// A Failure is a request that brought no answer. It reads well and holds no secret.
+// A Failure is a request that got no answer. Its text is fit to show, and has no secret.
 type Failure struct {
 	Kind Kind
-	// Wait is how long the provider asks to be left alone, if it says.
+	// Wait is the provider's Retry-After, or the like, if it gives one.
 	Wait time.Duration
-	// Window is the size of the context that an overflow names, if it does.
+	// Window is the context size that an overflow error names, or zero.
 	Window int64
 
 	message  string
@@ -33,16 +33,16 @@ type Failure struct {
 	images blame
 }
 
-// A Kind says what might mend a failure.
+// A Kind classifies a failure by what might fix it.
 type Kind int
 
 // The kinds of failure.
 const (
-	Final       Kind = iota // only the user can
+	Final       Kind = iota // only the user can fix it
 	Passing                 // trying again
-	Unreachable             // trying again, if a server is just starting
-	Overflow                // a shorter history
-	BadImage                // leaving the images out
+	Unreachable             // a retry may, if a server is just starting
+	Overflow                // a shorter history would
+	BadImage                // leaving the images out would
 )
 
 func (f *Failure) Error() string { return f.message }
@@ -61,7 +61,7 @@ func passing(format string, args ...any) *Failure {
 	return &Failure{Kind: Passing, message: fmt.Sprintf(format, args...)}
 }
 
-// pattern matches in any case. It is compiled on first use, which spares each launch the time.
+// pattern returns a case-insensitive regexp. It is compiled on first use, to keep launches fast.
 func pattern(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)" + expression) })
 }
@@ -73,28 +73,29 @@ var (
 		`(prompt|input) token(s| count)( of \d+)? exceeds? the (\w+ )?limit|tokens \+ .max_new_tokens. must be`)
 	windowSize = pattern(`(?:"n_ctx":\s*|maximum (?:context|prompt) length is |tokens allowed \(|tokens > |context size \(|context length of (?:only )?|` +
 		`context length \(|model token limit: |input length should be \[\d+, ?|token(?:s| count of \d+) exceeds? the (?:\w+ )?limit of |\+ .max_new_tokens. must be <= )(\d+)`)
-	// limitWords are Groq's, which name the context window although only the reply's limit is at fault.
+	// limitWords match Groq's error, which names the context window although only the output limit is at
+	// fault.
 	limitWords = pattern(`maximum value for .max_(completion_)?tokens`)
 	imageWords = pattern(`image|\bvision\b|multi-?modal`)
 	quotaWords = pattern(`insufficient_quota|credit balance|insufficient (credits|balance)|billing_(hard_limit|not_active)`)
 	byteWords  = pattern(`request_too_large|request (payload|body) size exceeds|request entity too large`)
 	keyWords   = pattern(`api[_ ]key`)
-	// finalWords mark an error within a stream that would only come again.
+	// finalWords match an error within a stream that a retry would only repeat.
 	finalWords = pattern(`(?-i)"(invalid_request_error|authentication_error|permission_error|not_found_error|invalid_prompt|INVALID_ARGUMENT)"|alidationException|"code":\s*40[0-4]\b`)
-	// filterWords are Azure's and OpenRouter's, for a prompt that they will not pass to the model.
+	// filterWords match the errors of Azure's and OpenRouter's content filters.
 	filterWords = pattern(`"code":\s*"content_filter"|"flagged_input"|Your input was flagged`)
 	retryDelay  = pattern(`"retryDelay":\s*"([\d.]+s)"`)
 	// waitWords match "try again in 1m2.5s" and "retry after 20 seconds".
 	waitWords = pattern(`(?:again|retry|wait)(?: in| after| for)? (?:((?:[\d.]+(?:ms|h|m|s))+)\b|([\d.]+) ?(millisecond|sec|min|hour))`)
 	zeroQuota = pattern(`\blimit:? 0([^.\d]|\.\D|$)`)
-	// These tell a refusal of some images from one of all.
+	// These tell a refusal of some images from a refusal of all images.
 	tooManyImages = pattern(`too many images|(at most|maximum of|up to|more than) \d+ image|image count|number of images`)
 	largeImage    = pattern(`image.{0,80}(too (large|big)|exceed)`)
 	damagedImage  = pattern(`(unsupported|invalid|corrupt(ed)?|not (a )?valid|(not|unable to|failed to) (process|decode|load|read)( the| input)?) image([^_]|$)|image.{0,60}(corrupt|not valid|valid image|media type)`)
 )
 
 func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
-	f := &Failure{message: fmt.Sprintf("the provider answered %d: %s", status, cmp.Or(complaint(body), http.StatusText(status)))}
+	f := &Failure{message: fmt.Sprintf("the provider answered %d: %s", status, cmp.Or(errorMessage(body), http.StatusText(status)))}
 	f.filtered = (status == http.StatusBadRequest || status == http.StatusForbidden) && filterWords().Match(body)
 	var advice string
 	said := f.message
@@ -126,7 +127,7 @@ func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 		f.Kind = BadImage
 	case status == http.StatusNotFound || status < http.StatusBadRequest || strings.Contains(f.message, "model") && status == http.StatusBadRequest && !imageWords().MatchString(said):
 		advice = "check the model's name (`belay models` lists them) and the provider's baseUrl"
-	case imageWords().MatchString(said) && status <= http.StatusInternalServerError: // which is what llama.cpp answers
+	case imageWords().MatchString(said) && status <= http.StatusInternalServerError: // llama.cpp answers 500 here
 		f.Kind = BadImage
 	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout || status == http.StatusConflict:
 		f.Kind, f.Wait, advice = Passing, retryAfter(header, body), "try again"
@@ -142,7 +143,7 @@ func (m *Model) zeroQuotaAdvice() string {
 	gemini, _ := builtinNamed(config.Google)
 	usual := m.provider.kind.model
 	if strings.Contains(m.id, "gemini") && !strings.Contains(m.id, "/") {
-		usual = gemini.model // which takes free keys
+		usual = gemini.model // this model accepts free keys
 	}
 	if usual != "" && usual != m.id {
 		advice += ", such as " + m.provider.name + "/" + usual
@@ -150,7 +151,7 @@ func (m *Model) zeroQuotaAdvice() string {
 	return advice
 }
 
-// blameOf returns the images that a refusal is about, unless it is about all.
+// blameOf returns which images a refusal is about, unless it is about all of them.
 func blameOf(message string) blame {
 	switch {
 	case tooManyImages().MatchString(message):
@@ -163,7 +164,8 @@ func blameOf(message string) blame {
 	return noImage
 }
 
-// cannotSee is for an error whose status does not blame the request's content.
+// cannotSee reports whether an error says that the model takes no images. It is for a status that does not
+// blame the request's content.
 func cannotSee(message string) bool {
 	return imageWords().MatchString(message) && strings.Contains(strings.ToLower(message), "support")
 }
@@ -196,24 +198,24 @@ func retryAfter(header http.Header, body []byte) time.Duration {
 	return 0
 }
 
-// complaint finds the message in a server's error, whatever its shape.
-func complaint(body []byte) string {
+// errorMessage finds the message in a server's error body, whatever its shape.
+func errorMessage(body []byte) string {
 	var text string
 	var object struct {
 		Error, Message, Detail json.RawMessage
-		Metadata               struct{ Raw json.RawMessage } // OpenRouter's own message only says that there is one
+		Metadata               struct{ Raw json.RawMessage } // OpenRouter's own message only says that the upstream provider failed
 	}
 	if json.Unmarshal(body, &object) == nil {
 		for _, inner := range []json.RawMessage{object.Error, object.Metadata.Raw, object.Message, object.Detail} {
 			if present(inner) {
-				return complaint(inner)
+				return errorMessage(inner)
 			}
 		}
 	}
 	if json.Unmarshal(body, &text) != nil {
 		text = string(body)
 	} else if strings.HasPrefix(text, "{") {
-		return complaint([]byte(text))
+		return errorMessage([]byte(text))
 	}
 	// Redact first: half a secret would not be recognised.
 	text = strings.Join(strings.Fields(redact.String(text)), " ")
@@ -225,9 +227,9 @@ func complaint(body []byte) string {
 
 func present(value json.RawMessage) bool { return len(value) > 0 && string(value) != "null" }
 
-// brokeOff is the error for a failure that a stream reports midway.
-func brokeOff(report []byte) error {
-	f := passing("the provider broke off: %s", complaint(report))
+// streamError is the error for a failure that a stream reports midway.
+func streamError(report []byte) error {
+	f := passing("the provider broke off: %s", errorMessage(report))
 	f.Wait, f.rules = retryAfter(nil, report), remediesFor(report)
 	switch {
 	case blameOf(f.message) != noImage:

@@ -23,7 +23,7 @@ func FuzzStreamReadsTheSameInPieces(f *testing.F) {
 		for _, d := range []dialect{chatDialect, googleDialect, responsesDialect, gatewayDialect()} {
 			read := func(body io.Reader) string {
 				var said strings.Builder
-				a := &answer{model: &Model{}, alive: func() {}, waits: func() {}, emit: func(e session.Event) {
+				a := &answer{model: &Model{}, alive: func() {}, keptAlive: func() {}, emit: func(e session.Event) {
 					if text, ok := e.(session.Text); ok {
 						said.WriteString(text.Text)
 					}

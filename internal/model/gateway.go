@@ -10,8 +10,8 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// gatewayDialect is OpenRouter's and Vercel's: the chat dialect, with thoughts
-// in reasoning_details, which must go back as they came.
+// gatewayDialect is for OpenRouter and Vercel: the chat dialect, with thoughts in reasoning_details, which
+// must be sent back unchanged.
 func gatewayDialect() dialect {
 	d := chatDialect
 	d.options = nil
@@ -76,7 +76,7 @@ func amendForGateway(m *Model, req Request, body object) {
 			wire.set("reasoning_content", "(none)")
 		}
 	})
-	if !strings.HasPrefix(m.id, "anthropic/") || len(req.Tools) == 0 { // the others cache by themselves
+	if !strings.HasPrefix(m.id, "anthropic/") || len(req.Tools) == 0 { // other models cache without marks
 		return
 	}
 	messages := body.list("messages")

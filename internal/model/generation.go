@@ -13,11 +13,11 @@ const (
 	gemini = "gemini"
 )
 
-// makers holds the name in the catalogue of each family's maker.
+// makers holds, for each family, the catalogue's name for the company that makes it.
 var makers = map[string]string{claude: "anthropic", gpt: "openai", gemini: "gemini"}
 
-// A modelName is what an id says of a Claude, GPT or Gemini, however a provider
-// spells it. It is zero for any other model.
+// A modelName is the parsed ID of a Claude, GPT or Gemini model, however a provider spells it. It is zero
+// for any other model.
 type modelName struct {
 	family string
 	// plain lacks the provider's prefix, the date and the revision, and has
@@ -29,7 +29,7 @@ type modelName struct {
 
 var (
 	familyPattern = pattern(`(?:^|[^a-z0-9])((claude|gpt|gemini)(?:[^a-z].*)?)$`)
-	// These are open models, or are made for something else than text.
+	// These have similar names, but are open models or not made for text.
 	lookalikePattern = pattern(`gpt-?(oss|j\b|neo|2\b|4all)|distill|gguf|audio|realtime|image|embedding|banana`)
 	suffixPattern    = pattern(`([-@](20\d{6}|20\d\d-\d\d-\d\d|latest|default))?(-v1|-v\d+:\d+)?(:.*)?$`)
 	// Azure leaves out the dot, as in gpt-35-turbo.
@@ -39,7 +39,7 @@ var (
 func parseName(id string) modelName {
 	id = strings.ToLower(id[strings.LastIndex(id, "/")+1:])
 	if !strings.Contains(id, claude) && !strings.Contains(id, gpt) && !strings.Contains(id, gemini) {
-		return modelName{} // at once, since a menu has hundreds of these
+		return modelName{} // return early, since a menu has hundreds of these
 	}
 	match := familyPattern().FindStringSubmatch(id)
 	if match == nil || lookalikePattern().MatchString(id) {
@@ -52,7 +52,7 @@ func parseName(id string) modelName {
 
 func versionOf(plain string) int {
 	match := versionPattern().FindStringSubmatch(plain)
-	if match == nil || match[1] == "1" && match[2] != "" { // 10 and up are no 1.x
+	if match == nil || match[1] == "1" && match[2] != "" { // 10 and up are not 1.x
 		return 0
 	}
 	major, _ := strconv.Atoi(match[1])
@@ -95,7 +95,7 @@ var generations = map[string][]generation{
 	},
 }
 
-// generation takes a name without a version to be of the newest.
+// generation assumes that a name without a version is of the newest generation.
 func (n modelName) generation() (generation, bool) {
 	if n.family == gpt && strings.Contains(n.plain, "-chat") { // ChatGPT's own, which refuse an effort
 		return generation{window: 128_000, maxTokens: 16_384}, true
@@ -108,11 +108,11 @@ func (n modelName) generation() (generation, bool) {
 	return generation{}, false
 }
 
-// retired holds the plain names of models that their makers have shut down,
-// beside the whole generations in isRetired.
+// retired holds the plain names of single models that have been shut down. isRetired has the whole
+// generations.
 var retired = []string{"claude-sonnet-4-5", "claude-mythos-preview", "gpt-4-5-preview", "gemini-3-pro-preview"}
 
-// isRetired finds the models that the catalogue goes on listing after their end.
+// isRetired reports whether a model has been shut down, although the catalogue may still list it.
 func isRetired(id string) bool {
 	name := parseName(id)
 	oldestServed := map[string]int{claude: 405, gpt: 400, gemini: 205}[name.family]

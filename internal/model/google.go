@@ -16,8 +16,8 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// googleDialect reads the stream itself: fantasy's adds up running totals of tokens,
-// and takes a reply with a call for whole although it was cut or hit the token limit.
+// googleDialect reads the stream itself. fantasy's reader adds up token counts that are running totals,
+// and treats a reply with a call as complete even if it was truncated or hit the token limit.
 var googleDialect = dialect{
 	provider: func(baseURL string, client *http.Client) (fantasy.Provider, error) {
 		return google.New(google.WithBaseURL(baseURL), google.WithGeminiAPIKey(sdkKey), google.WithHTTPClient(client))
@@ -114,7 +114,7 @@ func decodeGoogle(a *answer, data []byte) error {
 		return err
 	}
 	if present(chunk.Error) {
-		return brokeOff(chunk.Error)
+		return streamError(chunk.Error)
 	}
 	if u := chunk.UsageMetadata; u.PromptTokenCount > 0 { // each chunk has the totals so far
 		a.usage = cachedUsage{Cached: u.CachedContentTokenCount}.usage(u.PromptTokenCount, u.CandidatesTokenCount+u.ThoughtsTokenCount)
@@ -122,12 +122,12 @@ func decodeGoogle(a *answer, data []byte) error {
 	if chunk.PromptFeedback.BlockReason != "" {
 		a.stop = session.StopRefusal
 	}
-	if a.hollow = true; len(chunk.Candidates) == 0 {
+	if a.emptyDelta = true; len(chunk.Candidates) == 0 {
 		return nil
 	}
 	for _, part := range chunk.Candidates[0].Content.Parts {
 		part.addTo(a)
-		a.hollow = a.hollow && part.Text == "" && part.FunctionCall == nil && len(part.ThoughtSignature) == 0
+		a.emptyDelta = a.emptyDelta && part.Text == "" && part.FunctionCall == nil && len(part.ThoughtSignature) == 0
 	}
 	switch reason := chunk.Candidates[0].FinishReason; reason {
 	case "", "FINISH_REASON_UNSPECIFIED":
@@ -138,7 +138,7 @@ func decodeGoogle(a *answer, data []byte) error {
 	case "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE", "IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
 		a.stop = session.StopRefusal
 	default:
-		return brokeOff([]byte(reason))
+		return streamError([]byte(reason))
 	}
 	return nil
 }
@@ -162,8 +162,8 @@ func (p googlePart) addTo(a *answer) {
 	}
 }
 
-// adaptForGoogle saves what fantasy would lose: it keeps only a single type and
-// the description, and takes anything else for a string.
+// adaptForGoogle preserves what fantasy would lose: fantasy keeps only a single type and the description,
+// and treats anything else as a string.
 func adaptForGoogle(schema map[string]any) {
 	values := constants(schema)
 	for _, key := range []string{"allOf", "anyOf", "oneOf"} {

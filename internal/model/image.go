@@ -20,25 +20,25 @@ import (
 )
 
 const (
-	// maxEdge and maxImageBytes are what the strictest provider takes: 2,000 pixels
-	// in a request with many images, and 5 MB in base64.
+	// maxEdge and maxImageBytes are the strictest provider's limits: 2,000 pixels in a request with many
+	// images, and 5 MB in base64.
 	maxEdge       = 2000
 	maxImageBytes = 3_750_000
 	// maxPixels bounds the memory for decoding one image.
 	maxPixels = 100_000_000
 )
 
-// isImage admits only the usual formats. One that a provider refuses would
-// stay in the history and fail every later request.
+// isImage accepts only the common formats. An image that a provider refuses would stay in the history and
+// fail every later request.
 func isImage(p session.Part) bool { return len(p.Data) > 0 && block.ModelsSee(mediaType(p)) }
 
-// mediaType goes by the bytes, as providers do: a declared type may be wrong.
+// mediaType sniffs the bytes, as providers do: a declared type may be wrong.
 func mediaType(p session.Part) string { return http.DetectContentType(p.Data) }
 
-// An imageFitter makes images fit for one model.
+// An imageFitter scales images down to one model's limits.
 type imageFitter struct {
 	blind  atomic.Bool
-	scaled sync.Map // the parts that it has made, by where their originals lie in memory
+	scaled sync.Map // the scaled parts, keyed by the address of the original's data
 }
 
 // fit returns the image, a smaller one, or a note in its place.

@@ -12,8 +12,8 @@ var (
 	quoted     = pattern("(?s)```.*?(```|\\z)|`[^`\n]*`")
 )
 
-// Mistake says what to tell a model whose reply is no answer and has no call.
-// It returns nothing for any other reply.
+// Mistake detects a reply that has neither an answer nor a call, and returns what to tell the model and
+// the user. It returns nothing for any other reply.
 func (r Reply) Mistake(tools []Tool) (toModel, toUser string) {
 	switch {
 	case len(r.Calls) > 0:
@@ -27,7 +27,8 @@ func (r Reply) Mistake(tools []Tool) (toModel, toUser string) {
 	return "", ""
 }
 
-// isWrittenCall passes over markup that is quoted as code, as in an explanation.
+// isWrittenCall reports whether a text has a tool call written out as markup. It ignores markup that is
+// quoted as code, as in an explanation.
 func isWrittenCall(text string, tools []Tool) bool {
 	if strings.ContainsAny(text, "<[") && callMarkup().MatchString(quoted().ReplaceAllLiteralString(text, "")) {
 		return true

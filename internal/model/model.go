@@ -1,8 +1,11 @@
-// Package model owns the conversation with a language model: which provider a
-// name stands for, the request in that provider's form, and the reply as events.
+// Package model talks to language models: it finds the provider for a name, writes the request in that
+// provider's format, and turns the reply into events.
 //
-// fantasy writes and sends each request, and reads Anthropic's and Bedrock's replies.
-// The others are read here; each dialect says why.
+// fantasy writes and sends each request, and reads Anthropic's and Bedrock's replies. The others are read
+// here; each dialect says why.
+//
+// A thought is a block of the model's reasoning. Its seal is the signature or encrypted form that the
+// provider needs in order to accept the thought back.
 package model
 
 import (
@@ -28,11 +31,11 @@ type Request struct {
 	Tools    []Tool
 	// MaxTokens, if set, bounds the reply more tightly than the model does.
 	MaxTokens int64
-	// Effort is one of the model's levels of reasoning. Any other is its usual one.
+	// Effort is one of the model's levels of reasoning. Any other value means its default.
 	Effort string
 	// Size estimates the request, in tokens.
 	Size int64
-	// Repairs are the rules that the provider's refusals have called for.
+	// Repairs are the rules that the provider's earlier refusals have made necessary.
 	Repairs []string
 }
 
@@ -47,9 +50,9 @@ func (t Tool) Tokens() int64 { return int64(len(t.Name)+len(t.Description)+len(t
 
 // A Reply is a whole answer.
 type Reply struct {
-	// Text is all that was emitted as such.
+	// Text is all the text that was emitted.
 	Text string
-	// CutCall names the tool whose call the token limit has cut, if it has.
+	// CutCall names the tool whose call the token limit has truncated, if any.
 	CutCall string
 	// Calls have the provider's id, maybe empty, and the arguments as written,
 	// maybe invalid. There are none unless Stop is [session.StopDone].
@@ -68,10 +71,10 @@ type Model struct {
 	stall    time.Duration
 	endpoint *endpoint
 	// fallback is Chat Completions, for a server that may lack Responses.
-	fallback *endpoint
-	images   imageFitter
-	schemas  schemas
-	verdicts sync.Map // of Takes, by schema
+	fallback     *endpoint
+	images       imageFitter
+	schemas      schemas
+	schemaChecks sync.Map // the results of CheckSchema, by schema
 	// window is corrected by the provider's refusals.
 	window atomic.Int64
 }
@@ -108,7 +111,7 @@ func (m *Model) Window() int64 { return m.window.Load() }
 // large. If the provider names a larger window, the estimate was what was wrong.
 func (m *Model) Overflowed(f *Failure, estimate int64) {
 	if f.inBytes {
-		return // which says nothing of the window
+		return // too many bytes say nothing about the window
 	}
 	// Without a floor, one small request that a proxy refused would have the
 	// session compact at every step from then on.
@@ -119,7 +122,8 @@ func (m *Model) Overflowed(f *Failure, estimate int64) {
 	m.window.Store(max(min(window, m.Window()), 256))
 }
 
-// LeaveOutImages reports whether that changes the request.
+// LeaveOutImages drops images from this model's requests from now on, and reports whether that changes
+// req.
 func (m *Model) LeaveOutImages(req Request) bool {
 	return newestImage.pick(req.Messages) != nil && !m.images.blind.Swap(true)
 }
@@ -132,9 +136,9 @@ func (m *Model) Close() {
 	}
 }
 
-// Stream asks the model once. It calls emit with each [session.Text], [session.Reasoning]
-// and [session.Mark], in order and on the calling goroutine. Its error is
-// ctx's, or a [*Failure]; beside it is what the provider had counted by then.
+// Stream sends one request. It calls emit with each [session.Text], [session.Reasoning] and
+// [session.Mark], in order and on the calling goroutine. Its error is ctx's, or a [*Failure]. With an
+// error, the reply still has the usage that the provider had counted.
 func (m *Model) Stream(ctx context.Context, req Request, emit func(session.Event)) (Reply, error) {
 	var x exchange
 	start := time.Now()
@@ -151,7 +155,7 @@ func (m *Model) Stream(ctx context.Context, req Request, emit func(session.Event
 	return reply, err
 }
 
-// outcome gives a failure's kind and not its words, which may quote the request.
+// outcome names a failure's kind for the log. It leaves out the message, which may quote the request.
 func outcome(reply Reply, err error) string {
 	if f, ok := errors.AsType[*Failure](err); ok {
 		return [...]string{Final: "final failure", Passing: "passing failure", Unreachable: "unreachable", Overflow: "overflow", BadImage: "bad image"}[f.Kind]

@@ -15,7 +15,7 @@ import (
 	"github.com/belay/belay/internal/redact"
 )
 
-// ErrNoKey is wrapped by the errors that a key would mend.
+// ErrNoKey is wrapped by the errors that an API key would fix.
 var ErrNoKey = errors.New("no API key")
 
 // A builtin is a provider that needs no entry in the settings. Its name is its type.
@@ -23,12 +23,12 @@ type builtin struct {
 	name, url, urlVar string
 	// keyVars is empty for a server on the user's machine.
 	keyVars []string
-	// catalogue is its name there, and model the one to take unless told.
+	// catalogue is its name in the catalogue, and model its default model.
 	catalogue, model string
 }
 
-// In order of preference. Each default is the newest model of middle price that
-// the provider's catalogue has. Google's must take free keys, as no Pro model does.
+// builtins are in order of preference. Each default is the newest mid-priced model in the provider's
+// catalogue. Google's must accept free keys, which no Pro model does.
 var builtins = []builtin{
 	{config.Anthropic, "https://api.anthropic.com", "ANTHROPIC_BASE_URL", []string{"ANTHROPIC_API_KEY"}, "anthropic", "claude-sonnet-5-5"},
 	{config.OpenAI, "https://api.openai.com/v1", "OPENAI_BASE_URL", []string{"OPENAI_API_KEY"}, "openai", "gpt-6.1-sol"},
@@ -55,8 +55,7 @@ type provider struct {
 	name string
 	// kind is the builtin of the provider's type, if there is one.
 	kind builtin
-	// stock is set if it has that builtin's models, and named if the user has
-	// shown that they use it.
+	// stock is set if it serves that builtin's models, and named if the user has shown that they use it.
 	stock, named bool
 	// keySource tells the user where the key is set.
 	keySource string
@@ -87,7 +86,7 @@ func HideStoredKeys(ctx context.Context, s config.Settings) {
 // KeyName is the name of the secret in which `belay login` keeps a provider's key.
 func KeyName(provider string) string { return "provider " + provider }
 
-// resolve neither opens the keyring nor looks for cloud credentials.
+// resolve completes a provider's settings. It neither opens the keyring nor looks for cloud credentials.
 func resolve(s config.Settings, name string) (provider, error) {
 	entry, configured := s.Providers[name]
 	p := provider{Provider: entry, name: name, catalogueDir: s.CatalogueDir, keySource: "providers." + name + ".apiKey in config.yaml"}
@@ -101,7 +100,8 @@ func resolve(s config.Settings, name string) (provider, error) {
 	}
 	p.Type = cmp.Or(p.Type, config.OpenAICompat)
 	p.kind, _ = builtinNamed(p.Type)
-	// The usual key goes to the usual address, or where its namesake points.
+	// A builtin's key goes only to its default address, or to the address of the entry with that builtin's
+	// name.
 	p.stock = p.kind.name != "" && (name == p.kind.name || p.BaseURL == "")
 	needsKey := p.stock && p.kind.keyVars != nil && p.Type != config.Bedrock && (p.BaseURL == "" || strings.TrimRight(p.BaseURL, "/") == p.kind.url)
 	if p.stock {
@@ -142,7 +142,7 @@ func (p *provider) inherit() {
 
 func (p *provider) isLocal() bool { return p.kind.name != "" && p.kind.keyVars == nil }
 
-// fullURL completes an address as its server's own docs and portal give it.
+// fullURL completes an address that is written as the server's own docs or portal show it.
 func (p *provider) fullURL() string {
 	address := strings.TrimRight(p.BaseURL, "/")
 	if p.isLocal() && !strings.Contains(address, "://") { // OLLAMA_HOST is a host, and maybe a port
@@ -174,7 +174,7 @@ func lookup(s config.Settings, ref string) (provider, string, error) {
 		return provider{}, "", fmt.Errorf("the model %q is not of the form provider/model, such as anthropic/%s", ref, builtins[0].model)
 	}
 	p, err := resolve(s, name)
-	// fantasy would turn to Vertex for these, and Google's key would go along.
+	// fantasy would switch to Vertex for these models, and send Google's key there.
 	if err == nil && p.Type == config.Google && (strings.Contains(id, "claude") || strings.Contains(id, "anthropic")) {
 		err = fmt.Errorf("the model %q needs a provider of type anthropic", ref)
 	}

@@ -30,16 +30,16 @@ const (
 	maxListings       = 1000
 )
 
-// A fetched is one provider's part of a fetched catalogue. Each has a file of
-// its own, so that a launch reads only those in use. It holds no address or
-// header: the catalogue's server has no say in where a key goes.
+// A fetched is one provider's part of a downloaded catalogue. Each has a file of its own, so that a launch
+// reads only those in use. It has no address or header, so the catalogue's server cannot influence where a
+// key is sent.
 type fetched struct {
 	// Embedded is the version of catwalk in the belay that fetched it.
 	Embedded string          `json:"embedded"`
 	Models   []catwalk.Model `json:"models"`
 }
 
-// listingName also keeps a name from leading out of the folder.
+// listingName matches valid names, and so also prevents path traversal.
 var listingName = pattern(`^[a-z0-9][a-z0-9_.-]{0,63}$`)
 
 // Refresh fetches the catalogue into the state folder, and counts its models.
@@ -65,7 +65,7 @@ func Refresh(ctx context.Context, s config.Settings) (count int, err error) {
 	return count, nil
 }
 
-// fetchCatalogue does without catwalk's client, which reads an answer of any size.
+// fetchCatalogue does not use catwalk's client, which reads a response of any size.
 func fetchCatalogue(ctx context.Context) (providers []catwalk.Provider, err error) {
 	address := strings.TrimRight(cmp.Or(os.Getenv("CATWALK_URL"), catwalkURL), "/") + "/v2/providers"
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
@@ -130,9 +130,8 @@ func readFetched(dir, name string) (f fetched) {
 	return f
 }
 
-// over adds the fetched models to the embedded ones, and never takes one away.
-// What was fetched before belay got its present catalogue may be the older of
-// the two, so it replaces nothing.
+// over adds the fetched models to the embedded ones, and never removes one. A file that an earlier belay
+// fetched may be older than the embedded catalogue, so it replaces nothing.
 func (f fetched) over(embedded listing) listing {
 	if len(f.Models) == 0 {
 		return embedded

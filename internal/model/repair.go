@@ -9,7 +9,7 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// The rules by which one model's requests are changed. They are stored in logs.
+// These rules each change one model's requests. They are stored in logs.
 const (
 	replyAfterResults = "reply-after-results"
 	alternateRoles    = "alternate-roles"
@@ -24,14 +24,14 @@ const (
 	useChat           = "use-chat"
 )
 
-// A remedy pairs the words of a refusal with the rule that mends it.
+// A remedy pairs the text of a refusal with the rule that fixes it.
 type remedy struct {
 	words func() *regexp.Regexp
 	rule  string
 }
 
-// remedies is the one table of refusals that belay mends. The first that fits,
-// and would change the request, is tried.
+// remedies is the one table of refusals that belay repairs. The first that matches, and would change the
+// request, is tried.
 var remedies = []remedy{
 	// Mistral.
 	{pattern(`role .{0,2}user.{0,2} after role .{0,2}tool`), replyAfterResults},
@@ -39,17 +39,17 @@ var remedies = []remedy{
 	{pattern(`roles? (must|should) alternate|should alternate with|(successive|consecutive) user`), alternateRoles},
 	// Kimi and DeepSeek, with thinking on.
 	{pattern(`reasoning_content.{0,80}(missing|passed back|required)|missing.{0,20}reasoning_content`), fillReasoning},
-	// Servers that send thoughts and take none back.
+	// Servers that send thoughts, but refuse to get them back.
 	{pattern(`(messages.{0,80}reasoning|reasoning_(content|details)).{0,80}(unsupported|not (supported|permitted|allowed))|(unknown|unrecognized|extra).{0,40}reasoning_(content|details)`), noThoughts},
 	// OpenAI, for an organisation that is not verified.
 	{pattern(`reasoning\.summary|reasoning summar`), noSummary},
-	// A model that does not reason as it was taken to.
+	// A model that does not reason in the way that belay assumed.
 	{pattern(`reasoning[._]?effort|reasoning is mandatory|output_config|thinking[._ ]?(level|budget|config|type)|budget_tokens|expected .thinking.|` +
 		`not support (thinking|reasoning|the effort)|(thinking|encrypted content) is not supported`), noEffort},
 	// Thinking that is bound to an older history, or that another account or model made.
 	{pattern(`thinking.{0,80}(signature|bound|be modified)|signature.{0,40}(thinking|thought)|thought.?signature|redacted_thinking|encrypted.content`), fold.DropThoughts},
 	{pattern(`tool.(call|use).id.{0,80}(must be|should (be|match)|invalid|too long)|invalid .{0,40}(call_id|tool_calls.{0,6}id)`), plainIDs},
-	// A model that writes less than it was taken to. A gateway may have escaped the ">".
+	// A model whose output limit is lower than belay assumed. A gateway may have escaped the ">".
 	{pattern(`max_?(output_?|completion_)?tokens.{0,40}((>|u003e) \d|too large|must be (less|at most|<=)|supported range)|` +
 		`range of max_tokens|maximum tokens you requested exceeds`), shortReplies},
 	// OpenAI's reasoning models, under a name that does not tell fantasy so.
@@ -58,7 +58,7 @@ var remedies = []remedy{
 	{pattern(`not supported by (the )?responses api|responses api is (not |enabled only)|requested operation is unsupported`), useChat},
 }
 
-// remediesFor returns the rules that might mend a refusal with these words.
+// remediesFor returns the rules that might fix a refusal with this body.
 func remediesFor(body []byte) (rules []string) {
 	for _, r := range remedies {
 		if r.words().Match(body) {
@@ -68,13 +68,13 @@ func remediesFor(body []byte) (rules []string) {
 	return rules
 }
 
-// Repair returns the change that might get a refused request through. A request
-// gets each rule once, and has only so many images, so asking again comes to an end.
+// Repair returns a change that might get a refused request accepted. A request gets each rule once, and
+// has finitely many images, so repeated repairs come to an end.
 func (m *Model) Repair(req Request, f *Failure) (session.Repair, bool) {
 	r := session.Repair{Model: m.Ref()}
 	for _, r.Rule = range f.rules {
 		if r.Rule == noEffort && req.MaxTokens > 0 {
-			r.Rule = noLowEffort // a summary's level says nothing of the one that steps ask for
+			r.Rule = noLowEffort // refusing a summary's low effort says nothing about the effort of normal steps
 		}
 		if m.changes(req, r.Rule) {
 			return r, true
@@ -96,7 +96,7 @@ func (m *Model) changes(req Request, rule string) bool {
 	return !req.has(rule)
 }
 
-// With returns the request as a repair leaves it.
+// With returns the request with a repair applied.
 func (r Request) With(repair session.Repair) Request {
 	r.Messages = fold.Repaired(r.Messages, repair)
 	r.Repairs = append(slices.Clip(r.Repairs), repair.Rule)
@@ -132,7 +132,7 @@ func (b blame) pick(messages []fold.Message) []int {
 	switch {
 	case b == noImage || images == nil:
 		return nil
-	case b == newestImage: // the others have passed before
+	case b == newestImage: // the older images were accepted before
 		return images[len(images)-1:]
 	case b == largestImage:
 		return []int{slices.MaxFunc(images, func(i, j int) int { return cmp.Compare(sizes[i], sizes[j]) })}

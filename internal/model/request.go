@@ -14,7 +14,7 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// call converts a request whose messages [Model.shape] has made.
+// call converts a request to fantasy's form. Its messages must come from [Model.shape].
 func (m *Model) call(d dialect, req Request) fantasy.Call {
 	var c fantasy.Call
 	if parts := appendText(nil, req.System); parts != nil {
@@ -64,16 +64,16 @@ func (m *Model) replyLimit(d dialect, req Request) int64 {
 	return limit
 }
 
-// The limits of a reply where a provider wants one. fantasy's 4096 would cut off
-// the writing of a file, but every model takes it.
+// These are the output limits for a provider that needs one. fantasy's 4096 would truncate the writing of
+// a file, but every model accepts it.
 const (
 	usualTokens     = 32000
 	topEffortTokens = 64000
 	shortTokens     = 4096
 )
 
-// effort returns the level to ask for, or nothing. A request with a bound of
-// its own gets the lowest unasked, since thinking would use the bound up.
+// effort returns the level to ask for, or "". A request with its own MaxTokens gets the lowest by default,
+// since thinking would use those tokens up.
 func (m *Model) effort(req Request) string {
 	switch f := m.facts; {
 	case req.effortRefused():
@@ -118,7 +118,7 @@ func userParts(content []session.Part) (parts []fantasy.MessagePart) {
 	return parts
 }
 
-// replyParts keeps a reply's order. thought returns nil for a seal of another kind.
+// replyParts converts a reply's blocks in order. thought returns nil for a seal of another kind.
 func replyParts(blocks []fold.Block, thought func(*session.Reasoning) fantasy.MessagePart) (parts []fantasy.MessagePart) {
 	for _, b := range blocks {
 		switch {

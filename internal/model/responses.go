@@ -121,7 +121,7 @@ func decodeResponses(a *answer, data []byte) error {
 	if err := unmarshal(data, &e); err != nil {
 		return err
 	}
-	a.hollow = e.Delta == "" && strings.HasSuffix(e.Type, ".delta")
+	a.emptyDelta = e.Delta == "" && strings.HasSuffix(e.Type, ".delta")
 	switch e.Type {
 	case "response.output_text.delta":
 		a.text(e.Delta)
@@ -135,10 +135,10 @@ func decodeResponses(a *answer, data []byte) error {
 			a.reasoning("\n\n")
 		}
 	case "response.output_item.added":
-		a.pondering = e.Item.Type == "reasoning"
+		a.reasoningOpen = e.Item.Type == "reasoning"
 		a.lastTool = cmp.Or(e.Item.Name, a.lastTool)
 	case "response.output_item.done": // has the arguments whole, so their deltas are not needed
-		a.pondering = false
+		a.reasoningOpen = false
 		switch {
 		case e.Item.Encrypted != "":
 			a.sealForModel(session.Seal{Encrypted: e.Item.Encrypted})
@@ -157,9 +157,9 @@ func decodeResponses(a *answer, data []byte) error {
 			a.stop = session.StopLength
 		}
 	case "response.failed":
-		return brokeOff(e.Response.Error)
+		return streamError(e.Response.Error)
 	case "error", "":
-		return brokeOff(data)
+		return streamError(data)
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"sync"
 )
 
-// schemas remembers the last request's schemas, since the next offers the same.
+// schemas caches the last request's parsed schemas, since the next request usually has the same.
 type schemas struct {
 	mu     sync.Mutex
 	parsed map[string]map[string]any
@@ -31,8 +31,8 @@ func (s *schemas) of(tools []Tool, adapt func(map[string]any)) []map[string]any 
 	return list
 }
 
-// parseSchema returns an object's schema without references, because providers
-// drop the definitions. What cannot be read becomes an object with no properties.
+// parseSchema returns an object's schema with its references inlined, because providers drop the
+// definitions. A schema that cannot be parsed becomes an object with no properties.
 func parseSchema(raw json.RawMessage, adapt func(map[string]any)) map[string]any {
 	in := inliner{adapt: adapt, budget: 1000}
 	decoder := json.NewDecoder(bytes.NewReader(raw))
@@ -84,7 +84,7 @@ func (in *inliner) schema(source map[string]any, open []string) map[string]any {
 			named, _ := source[key].(map[string]any)
 			copied := map[string]any{}
 			for _, name := range slices.Sorted(maps.Keys(named)) {
-				property, _ := named[name].(map[string]any) // true, or nonsense, takes anything
+				property, _ := named[name].(map[string]any) // true, or anything invalid, accepts any value
 				copied[name] = in.schema(property, open)
 			}
 			out[key] = copied

@@ -10,9 +10,8 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// shape is the one place that fits the history to a provider. Each message that
-// it returns is sent, and holds only what is to be sent. None
-// depends on those after it, so a request extends the one before.
+// shape is the one place that adapts the history to a provider. Each message that it returns is sent, and
+// holds only what is to be sent. No message depends on later ones, so a request extends the one before.
 func (m *Model) shape(req Request) []fold.Message {
 	var (
 		out   []fold.Message
@@ -32,7 +31,7 @@ func (m *Model) shape(req Request) []fold.Message {
 		case len(message.Results) > 0:
 			results, images := splitResults(message.Results, ids)
 			add(fold.Message{Results: results})
-			if images != nil { // after all the results: nothing may part one from its call
+			if images != nil { // after all the results, since nothing may separate a result from its call
 				add(fold.Message{User: images})
 			}
 		default:
@@ -87,15 +86,15 @@ func (m *Model) sameProvider(message fold.Message) bool {
 	return strings.HasPrefix(message.Model, m.provider.name+"/")
 }
 
-// callID returns a provider's own ID to it. Any other gets belay's, which all
-// accept. n counts the calls before this one.
+// callID returns a call's ID on the wire. The provider that made the call gets its own ID back. Any other
+// gets belay's, which all accept. n counts the calls before this one.
 func (m *Model) callID(req Request, message fold.Message, call fold.Call, n int) string {
 	switch {
 	case req.has(plainIDs):
 	case call.ModelID != "" && m.sameProvider(message):
 		return call.ModelID
 	case strings.Contains(strings.ToLower(m.id), "kimi"):
-		// Kimi reads a call's tool from its ID. The number is far from those that it gives.
+		// Kimi reads a call's tool from its ID. The offset avoids the numbers that Kimi itself uses.
 		return fmt.Sprintf("functions.%s:%d", call.Name, 100_000+n)
 	}
 	return call.ID

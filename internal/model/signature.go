@@ -22,7 +22,7 @@ type callExtra struct {
 	} `json:"google"`
 }
 
-// sealCalls emits the signatures that have not been yet.
+// sealCalls emits the signatures that have not been emitted yet.
 func (a *answer) sealCalls() {
 	if a.last(func(c *call) bool { return c.signature != "" }) == nil {
 		return

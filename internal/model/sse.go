@@ -12,7 +12,7 @@ import (
 
 const (
 	maxEvent = 64 << 20
-	// maxStream ends an answer that never does, which no stall would.
+	// maxStream ends an endless answer, which the stall timeout would not catch.
 	maxStream = 256 << 20
 )
 
@@ -41,23 +41,23 @@ func (a *answer) read(body io.Reader, decode decoder) error {
 		case isData:
 			data = append(data, bytes.TrimSpace(value)...)
 		case len(line) == 0 && len(data) > 0:
-			a.hollow = false
+			a.emptyDelta = false
 			if err := decode(a, data); err != nil {
 				return err
 			}
-			if !a.hollow && !keepalive.Match(data) {
+			if !a.emptyDelta && !keepalive.Match(data) {
 				a.alive()
-			} else if a.pondering {
-				a.waits()
+			} else if a.reasoningOpen {
+				a.keptAlive()
 			}
 			data = data[:0]
-		case a.pondering && bytes.HasPrefix(line, []byte(":")):
-			a.waits()
+		case a.reasoningOpen && bytes.HasPrefix(line, []byte(":")):
+			a.keptAlive()
 		case len(stray) < 4096 && !isFraming(line):
 			stray = append(stray, line...)
 		}
 	}
-	// Some servers leave out the last blank line. Half an event is just a cut.
+	// Some servers leave out the last blank line. Half an event means that the stream was truncated.
 	if json.Valid(data) || string(data) == done {
 		if err := decode(a, data); err != nil {
 			return err
@@ -76,10 +76,10 @@ func (a *answer) read(body io.Reader, decode decoder) error {
 
 // notAStream is the error for text that came in the place of events.
 func notAStream(text []byte) error {
-	if json.Valid(text) && bytes.Contains(text, []byte(`"error"`)) { // Google's comes unframed
-		return brokeOff(text)
+	if json.Valid(text) && bytes.Contains(text, []byte(`"error"`)) { // Google's errors are not framed as events
+		return streamError(text)
 	}
-	return fmt.Errorf("expected a stream of events, got: %s; check the provider's type and baseUrl", complaint(text))
+	return fmt.Errorf("expected a stream of events, got: %s; check the provider's type and baseUrl", errorMessage(text))
 }
 
 func isFraming(line []byte) bool {

@@ -30,41 +30,41 @@ func openEndpoint(ctx context.Context, p provider, id, api string) (*endpoint, e
 	return e, err
 }
 
-// A watchdog ends a stream that stands still.
+// A watchdog ends a stream that has stalled.
 type watchdog struct {
 	*time.Timer
-	stall    time.Duration
-	lastWord time.Time
+	stall     time.Duration
+	lastEvent time.Time
 }
 
-// maxSilentThought is how long keepalives alone keep a thought from counting as a stall.
+// maxSilentThought is how long a model may think while sending only keepalives.
 const maxSilentThought = time.Hour
 
 func (w *watchdog) alive() {
-	w.lastWord = time.Now()
+	w.lastEvent = time.Now()
 	w.Reset(w.stall)
 }
 
-func (w *watchdog) waits() {
-	if time.Since(w.lastWord) < maxSilentThought {
+func (w *watchdog) keptAlive() {
+	if time.Since(w.lastEvent) < maxSilentThought {
 		w.Reset(w.stall)
 	}
 }
 
-// ending allows a moment for the end of the body. A connection is used again only
-// if that was read, and a server that holds it open must not hold up the turn.
+// ending allows a moment for the end of the body. A connection is reused only if that was read, but a
+// server that holds it open must not delay the turn.
 func (w *watchdog) ending() { w.Reset(50 * time.Millisecond) }
 
 func (m *Model) stream(ctx context.Context, req Request, x *exchange, emit func(session.Event)) (Reply, error) {
 	streaming, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	// Reading a long prompt takes a local model longer than any one token does.
-	dog := &watchdog{stall: m.stall, lastWord: time.Now()}
-	dog.Timer = time.AfterFunc(3*m.stall, func() { cancel(passing("the answer has stalled (the setting limits.stall)")) })
-	defer dog.Stop()
+	watch := &watchdog{stall: m.stall, lastEvent: time.Now()}
+	watch.Timer = time.AfterFunc(3*m.stall, func() { cancel(passing("the answer has stalled (the setting limits.stall)")) })
+	defer watch.Stop()
 
-	a := &answer{model: m, emit: emit, alive: dog.alive, waits: dog.waits}
-	err := m.ask(streaming, req, x, a, dog)
+	a := &answer{model: m, emit: emit, alive: watch.alive, keptAlive: watch.keptAlive}
+	err := m.ask(streaming, req, x, a, watch)
 	a.finish()
 	spent := Reply{Usage: a.usage, Cost: cmp.Or(a.cost, m.facts.cost(a.usage))}
 	switch f, failed := errors.AsType[*Failure](err); {
@@ -82,7 +82,7 @@ func (m *Model) stream(ctx context.Context, req Request, x *exchange, emit func(
 }
 
 // ask has fantasy make the request, and fills a with the reply.
-func (m *Model) ask(ctx context.Context, req Request, x *exchange, a *answer, dog *watchdog) error {
+func (m *Model) ask(ctx context.Context, req Request, x *exchange, a *answer, watch *watchdog) error {
 	e := m.endpoint
 	if req.has(useChat) && m.fallback != nil {
 		e = m.fallback
@@ -92,7 +92,7 @@ func (m *Model) ask(ctx context.Context, req Request, x *exchange, a *answer, do
 		x.amend = e.dialect.amend(m, req)
 	}
 	if e.dialect.decoder == nil {
-		x.watched = &watchedBody{answer: a, ending: dog.ending}
+		x.watched = &watchedBody{answer: a, ending: watch.ending}
 	}
 	call := m.call(e.dialect, req)
 	if !e.dialect.signed { // a signature covers the body as the SDK made it
@@ -104,7 +104,7 @@ func (m *Model) ask(ctx context.Context, req Request, x *exchange, a *answer, do
 			if part.Error != nil {
 				err = part.Error
 			} else if x.watched != nil {
-				a.take(part)
+				a.addPart(part)
 			}
 		}
 	}
@@ -123,12 +123,12 @@ func (m *Model) ask(ctx context.Context, req Request, x *exchange, a *answer, do
 	if err := a.read(x.accepted.Body, e.dialect.decoder()); err != nil {
 		return err
 	}
-	dog.ending()
+	watch.ending()
 	drain(x.accepted.Body)
 	return nil
 }
 
-// unanswered says why a request brought no stream.
+// unanswered returns why a request got no stream.
 func (m *Model) unanswered(e *endpoint, x *exchange, err error) error {
 	switch {
 	case x.status != 0:

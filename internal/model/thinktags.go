@@ -4,8 +4,8 @@ import "strings"
 
 const openThink, closeThink = "<think>", "</think>"
 
-// thinkTags finds the thought that some models put in tags at the start of their
-// text, wherever the deltas cut it. A tag later in a reply is the reply's own.
+// thinkTags finds the thought that some models put in tags at the start of their text, however the deltas
+// split it. A tag later in a reply is ordinary text.
 type thinkTags struct {
 	state tagState
 	held  string // what may be the start of a tag

@@ -11,7 +11,7 @@ import (
 // sdkKey keeps the SDKs from looking for credentials. The transport replaces it.
 const sdkKey = "unused"
 
-// An exchange is what became of one request. It travels in the request's context.
+// An exchange records the HTTP side of one request. It travels in the request's context.
 type exchange struct {
 	amend func(object) // if set, changes the body on its way out
 	bulk  *bulk        // if set, goes into the body after that
@@ -28,8 +28,8 @@ type exchange struct {
 
 type exchangeKey struct{}
 
-// A transport stands between an SDK and the network. It decides which
-// credentials leave, and keeps from the SDK a reply that belay reads itself.
+// A transport sits between an SDK and the network. It decides which credentials are sent, and withholds
+// from the SDK a reply that belay reads itself.
 type transport struct {
 	base   *http.Transport
 	header http.Header
@@ -55,14 +55,14 @@ func (t *transport) client() *http.Client {
 	return &http.Client{Transport: t, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
 
-// Of an SDK's headers only these are sent: it fills others from the
-// environment, whichever server it is pointed at.
+// sdkHeaders are the only headers of an SDK's that are sent. It fills others from the environment,
+// whichever server it is pointed at.
 var sdkHeaders = []string{"Accept", "Content-Type", "User-Agent", "Anthropic-Version", "Anthropic-Beta"}
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	x, ok := req.Context().Value(exchangeKey{}).(*exchange)
 	if !ok {
-		return nil, http.ErrNotSupported // an SDK's own errand gets no key
+		return nil, http.ErrNotSupported // a request that the SDK makes on its own gets no key
 	}
 	out := req.Clone(req.Context())
 	out.Header = t.header.Clone()

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// These name what a build or a package manager makes again, which so needs no keeping.
-// "build" and "out" are not among them: people also put reports and data there.
+// These name what a build or a package manager can recreate, and so need not be kept. "build" and "out"
+// are not among them: people also put reports and data there.
 var (
 	buildFolders = strings.Fields(`node_modules bower_components .pnpm-store .next .nuxt .svelte-kit .angular .turbo .parcel-cache .vite
 		__pycache__ site-packages .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox
@@ -16,7 +16,7 @@ var (
 	buildEndings = strings.Fields(".pyc .pyo .o .class .tsbuildinfo .eslintcache .DS_Store")
 )
 
-// CacheTag is the file by which a folder says that it can be made again; see bford.info/cachedir.
+// CacheTag is the file that marks a folder as a cache; see bford.info/cachedir.
 const CacheTag = "CACHEDIR.TAG"
 
 // IsBuildFolder reports whether a folder of this name holds only a build's output.

@@ -12,7 +12,7 @@ import (
 	"syscall"
 )
 
-// Home does for a leading ~ what a shell would have done.
+// Home expands a leading ~ as a shell would.
 func Home(path string) string {
 	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/")) {
 		return home + path[1:]
@@ -20,8 +20,8 @@ func Home(path string) string {
 	return path
 }
 
-// From returns path as seen from dir, with a leading ~ as the user's home. It
-// does not clean the path: "link/.." is not "." to the system.
+// From resolves path against dir, with a leading ~ as the user's home. It does not clean the path:
+// "link/.." is not "." to the system.
 func From(dir, path string) string {
 	if path = Home(path); filepath.IsAbs(path) {
 		return path
@@ -63,7 +63,7 @@ func Same(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-// IsGone reports whether there is no folder at dir. One that cannot be looked at may still be there.
+// IsGone reports whether there is no folder at dir. It is false for one that merely cannot be accessed.
 func IsGone(dir string) bool {
 	info, err := os.Stat(dir)
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || err == nil && !info.IsDir()
@@ -75,7 +75,7 @@ func Within(dir, path string) bool {
 	return err == nil && filepath.IsLocal(rel)
 }
 
-// Short returns path from dir if it is within that, and otherwise as it is.
+// Short returns path relative to dir if it is within that, and otherwise unchanged.
 func Short(dir, path string) string {
 	if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rel) {
 		return rel
@@ -83,7 +83,7 @@ func Short(dir, path string) string {
 	return path
 }
 
-// Holder returns the first of dirs that path is within.
+// Containing returns the first of dirs that path is within.
 func Holder(dirs []string, path string) (string, bool) {
 	for _, dir := range dirs {
 		if Within(dir, path) {

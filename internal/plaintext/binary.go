@@ -7,14 +7,14 @@ import (
 	"unicode/utf8"
 )
 
-// maxIsland is the most text between two binary lines that counts as a part of them.
+// maxIsland is the most text between two binary lines that still counts as part of the binary data.
 const maxIsland = 128
 
-// withoutBinary puts one line in the place of each stretch of binary lines. The text
-// before and after it, such as an error message, stays.
+// withoutBinary replaces each run of binary lines with one line. The text before and after it, such as an
+// error message, stays.
 func withoutBinary(output []byte) []byte {
 	var kept, island []byte
-	size := 0 // of the stretch in hand
+	size := 0 // of the current run
 	endStretch := func() {
 		if size > 0 {
 			kept = fmt.Appendf(kept, "[binary data, %d bytes]\n", size)
@@ -37,8 +37,8 @@ func withoutBinary(output []byte) []byte {
 	return kept
 }
 
-// isBinaryLine reports whether a good part of a line is what no text has. Bytes that are
-// only not UTF-8 may be another encoding's text, unless they follow binary data.
+// isBinaryLine reports whether much of a line is control characters. Bytes that are merely invalid UTF-8
+// may be another encoding's text, so they count only with those or after binary data.
 func isBinaryLine(line []byte, followsBinary bool) bool {
 	controls, invalid := 0, 0
 	for i := 0; i < len(line); {
@@ -46,7 +46,7 @@ func isBinaryLine(line []byte, followsBinary bool) bool {
 		switch {
 		case r == utf8.RuneError && size == 1:
 			invalid++
-		case r == 0 && i > 0 && line[i-1] != 0: // the end of a name in a list
+		case r == 0 && i > 0 && line[i-1] != 0: // a NUL that ends a name in a list, as from find -print0
 		case r < ' ' && !strings.ContainsRune("\a\b\t\n\f\r\x1b", r):
 			controls++
 		}

@@ -27,14 +27,17 @@ func Mark(data []byte) string {
 	return ""
 }
 
-// IsBinary reports whether a file that starts so is no text. As for git, a NUL decides.
+// IsBinary reports whether a file that starts with these bytes is binary. As in git, a NUL decides.
 func IsBinary(start []byte) bool {
 	mark := Mark(start)
 	return mark != MarkUTF16LE && mark != MarkUTF16BE && bytes.IndexByte(start, 0) >= 0
 }
 
-// IsLegacy reports whether data is read as Windows-1252. One stray byte does not
-// turn the accents of a UTF-8 file to noise.
+// IsLegacy reports whether data is read as Windows-1252: it has no byte order mark, and at least as many
+// invalid bytes as valid multi-byte characters.
+//
+// x/net/html/charset cannot decide this. It looks at the first KiB only, and one stray byte there would
+// turn all the accents of a UTF-8 file to noise.
 func IsLegacy(data []byte) bool {
 	if Mark(data) != "" || utf8.Valid(data) {
 		return false
@@ -52,8 +55,8 @@ func IsLegacy(data []byte) bool {
 	return balance <= 0
 }
 
-// Decode returns a file's text without its byte order mark. That may be data
-// itself, and the stray bytes of a UTF-8 file stay as they are.
+// Decode returns a file's text without its byte order mark. The result may share data's memory. Stray
+// invalid bytes in a UTF-8 file stay as they are.
 func Decode(data []byte) []byte {
 	d := decoder(data)
 	if d == nil {

@@ -1,3 +1,3 @@
-// Package plaintext owns the handling of text that comes from outside: decoding it,
-// cutting it to a size, splitting it into words, and rendering a terminal's output.
+// Package plaintext handles text that comes from outside: it decodes it, truncates it, splits it into
+// words, and renders a terminal's output.
 package plaintext

@@ -9,7 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// RenderTerminal returns the lines that are left on a terminal without a right edge: a progress
+// RenderTerminal returns the lines that output would leave on a terminal of unlimited width: a progress
 // bar's last frame, and no escapes. Binary data becomes one line.
 func RenderTerminal(output []byte) string {
 	if utf8.Valid(output) && !bytes.ContainsFunc(output, isControl) {
@@ -17,10 +17,10 @@ func RenderTerminal(output []byte) string {
 	}
 	var s screen
 	parser := ansi.NewParser()
-	parser.SetDataSize(1) // of a title or a link, which is dropped
+	parser.SetDataSize(1) // the data of a title or a link is dropped anyway
 	parser.SetHandler(ansi.Handler{Print: s.print, Execute: s.execute, HandleCsi: s.control})
 	for line := range bytes.Lines(bytes.ToValidUTF8(withoutBinary(output), []byte("\ufffd"))) {
-		parser.Reset() // an escape that is never closed costs one line at most
+		parser.Reset() // so that an escape which is never closed loses one line at most
 		parser.Parse(bytes.TrimSuffix(line, []byte("\n")))
 		if bytes.HasSuffix(line, []byte("\n")) {
 			s.newLine()

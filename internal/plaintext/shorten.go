@@ -24,8 +24,8 @@ func Line(text string, n int) string {
 	return string(runes)
 }
 
-// Boundary returns the last offset up to n at which data can be cut. It is for a
-// caller that goes on from there, and so must not drop a byte.
+// Boundary returns the last offset up to n that is not inside a character. It is for a caller that
+// continues from there, and so must not drop a byte.
 func Boundary(data []byte, n int) int {
 	if n >= len(data) {
 		return len(data)

@@ -9,7 +9,7 @@ import (
 type Word struct {
 	// Text is without its quotes and escapes.
 	Text string
-	// typed has them, and starts with the space before the word.
+	// typed is the word with its quotes and escapes, and the space before it.
 	typed string
 }
 
@@ -53,8 +53,8 @@ func SplitWords(text string) []Word {
 	return words
 }
 
-// JoinWords puts words together again. They may be prose or pasted code, so a line
-// loses only the quotes around a whole word, and several lines lose nothing.
+// JoinWords joins words again. They may be prose or pasted code, so a single line loses only the quotes
+// around a whole word, and several lines lose nothing.
 func JoinWords(words []Word) string {
 	if len(words) == 1 && quoted(words[0]) {
 		return words[0].Text

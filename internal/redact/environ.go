@@ -6,12 +6,11 @@ import (
 	"github.com/belay/belay/internal/redact/keys"
 )
 
-// Key is [Secret] for a key that is belay's alone, which [Environ] also drops.
-// Other secrets, such as a token that an MCP server gets, may be what a user's
-// commands need too.
+// Key is [Secret] for a key that only belay needs, which [Environ] also drops. Other secrets, such as an
+// MCP server's token, stay in the environment, since the user's commands may need them too.
 func Key(value string) {
 	Secret(value)
-	if value = strings.TrimSpace(value); len(value) >= shortest {
+	if value = strings.TrimSpace(value); len(value) >= minSecretLength {
 		keys.Add(value)
 	}
 }

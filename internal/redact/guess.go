@@ -47,7 +47,7 @@ func Arguments(argv []string) {
 // tokens, and those of its parameters that do or whose names are [Sensitive].
 func URL(address string) { Secret(secretsOf(address)...) }
 
-// Address hides what [URL] would register. It is for an address that anyone may have written.
+// Address masks what [URL] would register, without registering it. It is for an untrusted address.
 func Address(address string) string {
 	for _, secret := range secretsOf(address) {
 		if secret != "" {
@@ -81,7 +81,7 @@ func secretsOf(address string) []string {
 
 var longRun = regexp.MustCompile(`[A-Za-z0-9]{24,}`)
 
-// looksRandom passes over names made of words, such as my-server-v2.
+// looksRandom is false for names made of words, such as my-server-v2.
 func looksRandom(text string) bool {
 	return strings.ContainsAny(longRun.FindString(text), "0123456789")
 }

@@ -1,5 +1,5 @@
-// Package redact owns what must not be shown: secrets in errors and logs, and
-// control sequences in text that is bound for a terminal.
+// Package redact removes what must not be shown: secrets from errors and logs, and control sequences from
+// text for a terminal.
 package redact
 
 import (
@@ -12,8 +12,8 @@ import (
 
 const (
 	mask = "[redacted]"
-	// shortest keeps a placeholder key such as "none" from masking plain words.
-	shortest = 8
+	// minSecretLength keeps a placeholder key such as "none" from masking plain words.
+	minSecretLength = 8
 )
 
 var known struct {
@@ -40,7 +40,7 @@ func Secret(values ...string) {
 var schemes = []string{"bearer", "basic", "token"}
 
 func register(value string) {
-	if len(value) >= shortest && !slices.Contains(known.secrets, value) {
+	if len(value) >= minSecretLength && !slices.Contains(known.secrets, value) {
 		known.secrets = append(known.secrets, value)
 	}
 }

@@ -14,13 +14,13 @@ type Stream struct {
 	held string
 }
 
-// maxHeld bounds what waits for its end, such as an escape that never gets one.
+// maxHeld bounds the text that is held back, such as an escape that never ends.
 const maxHeld = 16 << 10
 
 var (
 	// harmless are colours, cursor movement and erasing within the line.
 	harmless = regexp.MustCompile(`^\x1b\[[0-9;:]*[mA-HKdf]$`)
-	// openEscape and openBearer match at the end of a piece that is cut short.
+	// openEscape and openBearer match an unfinished escape or bearer token at the end of a piece.
 	openEscape = regexp.MustCompile(`((\x1b\[|\x{9b})[0-?]*[ -/]*|\x1b[\]PX^_][^\x07\x1b\n]*\x1b?|\x1b[ -/]*)$`)
 	openBearer = regexp.MustCompile(`[Bb](e(a(r(e(r( +[\w.~+/=-]*)?)?)?)?)?)?$`)
 )
@@ -46,7 +46,7 @@ func (s *Stream) Flush() string {
 	return maskLines(keepHarmless(openEscape.ReplaceAllLiteralString(text, "")))
 }
 
-// openRune returns the length of a last character that is not whole.
+// openRune returns the length of an incomplete last character.
 func openRune(text string) int {
 	for n := 1; n < utf8.UTFMax && n <= len(text); n++ {
 		if last := text[len(text)-n:]; utf8.RuneStart(last[0]) && !utf8.FullRuneInString(last) {
@@ -84,8 +84,8 @@ func escapesIn(text string) [][]int {
 	return escape.FindAllStringIndex(text, -1)
 }
 
-// beforeSecret returns where text may start a secret that it does not finish, or
-// its length. Colours are passed over, since grep colours a part of a key.
+// beforeSecret returns the offset at which text may start an unfinished secret, or its length. It skips
+// colour escapes, since grep colours a part of a key.
 func beforeSecret(text string) int {
 	from := max(0, len(text)-maxHeld)
 	var (

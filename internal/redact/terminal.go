@@ -26,8 +26,8 @@ func Terminal(s string) string {
 	}, escape.ReplaceAllLiteralString(s, ""))
 }
 
-// Visible returns s with Go's escapes for all that could hide or reorder a part
-// of it. Among that are Unicode's line separators, which end a comment in YAML.
+// Visible escapes, as Go does, every character that could hide or reorder a part of s. That includes
+// Unicode's line separators, which end a comment in YAML.
 func Visible(s string) string {
 	var out strings.Builder
 	for len(s) > 0 {

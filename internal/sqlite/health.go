@@ -18,7 +18,7 @@ import (
 // StartAnew is the remedy for a damaged database.
 const StartAnew = "move it away, with its -wal file if there is one, and belay starts a new one"
 
-// checkSize refuses what SQLite would take for a new database, and write over.
+// checkSize refuses a truncated file, which SQLite would treat as a new database and overwrite.
 func checkSize(path string) error {
 	const smallestPage = 512
 	info, err := os.Stat(path)
@@ -33,7 +33,7 @@ func checkSize(path string) error {
 
 // Advise adds the remedy to an error of SQLite's.
 func Advise(err error) error {
-	cause, ok := err.(*sqlite.Error) //nolint:errorlint // a wrapped one has its remedy
+	cause, ok := err.(*sqlite.Error) //nolint:errorlint // a wrapped error already has its remedy
 	if !ok {
 		return err
 	}
@@ -64,8 +64,8 @@ func IsUnwritable(err error) bool {
 		errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.ENOSPC)
 }
 
-// Shrink gives the pages of deleted rows back to the file system, with what they held.
-// It works in steps of so many pages, each of which needs about that much free space.
+// Shrink returns the pages of deleted rows to the file system, which also removes their content. It works
+// in steps of this many pages, each of which needs about that much free space.
 func Shrink(ctx context.Context, db *sql.DB, step int) error {
 	var incremental, free int
 	if err := db.QueryRowContext(ctx, "PRAGMA auto_vacuum").Scan(&incremental); err != nil {
@@ -82,7 +82,7 @@ func Shrink(ctx context.Context, db *sql.DB, step int) error {
 		if err := db.QueryRowContext(ctx, "PRAGMA freelist_count").Scan(&free); err != nil || free == 0 || free >= before {
 			return Advise(err)
 		}
-		// It frees one page for each row that is read of it.
+		// The pragma frees one page for each result row that is read.
 		if _, err := Collect(ctx, db, func(*sql.Rows) (bool, error) { return true, nil }, script); err != nil {
 			return err
 		}

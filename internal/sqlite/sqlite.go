@@ -1,5 +1,5 @@
-// Package sqlite owns how belay opens a database: private, durable, shared
-// between processes, and migrated to the current format.
+// Package sqlite opens belay's databases: private, durable, shared between processes, and migrated to the
+// current format.
 package sqlite
 
 import (
@@ -35,10 +35,10 @@ func open(ctx context.Context, path string, migrations []string) (*sql.DB, error
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	// Processes that switch a new file to WAL at once get SQLITE_BUSY without
-	// waiting, so they take turns. One that is suspended meanwhile holds no one up for long.
+	// Processes that switch a new file to WAL at the same time get SQLITE_BUSY without waiting, so they
+	// take turns under a file lock. The wait is bounded, in case its holder is suspended.
 	setup := flock.New(path + ".setup")
-	waiting, cancel := context.WithTimeout(ctx, Patience)
+	waiting, cancel := context.WithTimeout(ctx, LockTimeout)
 	defer cancel()
 	if _, err := setup.TryLockContext(waiting, 2*time.Millisecond); err != nil && (ctx.Err() != nil || waiting.Err() == nil) {
 		return nil, err
@@ -69,8 +69,8 @@ func open(ctx context.Context, path string, migrations []string) (*sql.DB, error
 	return db, nil
 }
 
-// Patience is how long it is worth waiting for another process before taking it for suspended.
-const Patience = 3 * time.Second
+// LockTimeout is how long to wait for another process before assuming that it is suspended.
+const LockTimeout = 3 * time.Second
 
 // OpenToRead opens a database where nothing can be written, not even SQLite's own index.
 func OpenToRead(ctx context.Context, path string, format int) (*sql.DB, error) {
@@ -103,7 +103,7 @@ func address(path string, query url.Values) string {
 }
 
 func migrate(ctx context.Context, db *sql.DB, migrations []string) error {
-	if missing, err := lacking(db.QueryRowContext(ctx, "PRAGMA user_version"), migrations); len(missing) == 0 {
+	if missing, err := pendingMigrations(db.QueryRowContext(ctx, "PRAGMA user_version"), migrations); len(missing) == 0 {
 		return err
 	}
 	if _, err := db.ExecContext(ctx, "PRAGMA auto_vacuum=INCREMENTAL; PRAGMA journal_mode=WAL"); err != nil {
@@ -114,15 +114,15 @@ func migrate(ctx context.Context, db *sql.DB, migrations []string) error {
 
 // upgrade reads the version under the lock, since a slow process may have migrated meanwhile.
 func upgrade(ctx context.Context, tx *sql.Tx, migrations []string) error {
-	missing, err := lacking(tx.QueryRowContext(ctx, "PRAGMA user_version"), migrations)
+	missing, err := pendingMigrations(tx.QueryRowContext(ctx, "PRAGMA user_version"), migrations)
 	if len(missing) > 0 {
 		_, err = tx.ExecContext(ctx, fmt.Sprintf("%s;\nPRAGMA user_version=%d", strings.Join(missing, ";\n"), len(migrations)))
 	}
 	return err
 }
 
-// lacking returns the migrations that come after a database's version.
-func lacking(userVersion *sql.Row, migrations []string) ([]string, error) {
+// pendingMigrations returns the migrations that come after a database's version.
+func pendingMigrations(userVersion *sql.Row, migrations []string) ([]string, error) {
 	var version int
 	if err := userVersion.Scan(&version); err != nil {
 		return nil, err
@@ -149,8 +149,7 @@ func Transact(ctx context.Context, db *sql.DB, change func(*sql.Tx) error) error
 	return Advise(tx.Commit())
 }
 
-// Collect runs a query and returns what scan makes of each row: with an error,
-// of those before it.
+// Collect runs a query and scans each row. With an error, it returns the rows before it.
 func Collect[T any](ctx context.Context, db Querier, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
 	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/belay/belay/internal/git"
 )
 
-// Limits of the uncommitted files in one commit, since they stay in the user's repository.
+// These limit the uncommitted files in one commit, since they stay in the user's repository.
 const (
 	maxFiles = 20_000
 	maxBytes = 1 << 30

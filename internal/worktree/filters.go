@@ -11,9 +11,9 @@ import (
 // noFilter is the filter of a file that git stores as it is.
 const noFilter = ""
 
-// groupByFilter sorts files by the filter that git would store them through. The index of
-// staging must hold the last commit. bypassed are the files to which that commit, or the
-// origin, gives another filter: their plain text must not get past it.
+// groupByFilter groups files by the filter that git would store them through. The index of staging must
+// hold the last commit. bypassed are the files that have another filter in that commit or in the origin,
+// and so must not be stored as plain text.
 func groupByFilter(ctx context.Context, origin, staging git.Repo, names []string) (byFilter map[string][]string, bypassed []string, err error) {
 	if len(names) == 0 {
 		return nil, nil, nil

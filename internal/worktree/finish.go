@@ -14,10 +14,10 @@ import (
 
 // Work describes what a subagent has left in its worktree.
 type Work struct {
-	// Subject is that of the commit for what the subagent has not committed itself.
+	// Subject is the commit subject for what the subagent has not committed itself.
 	Subject string
-	// Edited are the files that it has written with a file tool. They are work, even
-	// where they look like a build's products.
+	// Edited are the files that it has written with a file tool. They count as work, even if they look
+	// like build output.
 	Edited  []string
 	Private Private
 }
@@ -26,7 +26,7 @@ type Work struct {
 // which the branch lacks, and the branch too if there is no work at all. After an error,
 // nothing that holds work has been removed.
 func (t Tree) Finish(ctx context.Context, work Work) (Outcome, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	o := Outcome{tree: t}
 	origin, err := openRepo(ctx, t.Origin)
@@ -52,7 +52,7 @@ func (t Tree) Finish(ctx context.Context, work Work) (Outcome, error) {
 		}
 	}
 	if len(o.left) == 0 {
-		o.untidy = t.remove(ctx, origin, tip)
+		o.cleanupErr = t.remove(ctx, origin, tip)
 	}
 	return o, nil
 }
@@ -69,7 +69,7 @@ func (t Tree) remove(ctx context.Context, origin git.Repo, tip string) error {
 	return os.Remove(t.marker())
 }
 
-// save commits the folder's files, and returns the work and the links that are not on the branch.
+// save commits the folder's files. It returns the files and the links that did not get onto the branch.
 func (t Tree) save(ctx context.Context, origin git.Repo, work Work) (left []string, links []link, err error) {
 	repo, err := t.openOwn(ctx, origin)
 	if err != nil {
@@ -90,12 +90,12 @@ func (t Tree) save(ctx context.Context, origin git.Repo, work Work) (left []stri
 	for _, entry := range git.Fields(listed) {
 		about, name, _ := strings.Cut(entry, "\t")
 		committed = append(committed, name)
-		// Of a submodule, the branch has only a commit's name, and neither that commit nor any file.
+		// For a submodule, the branch has only a commit's ID, and neither that commit nor any file.
 		if strings.Contains(about, " commit ") && holdsFiles(filepath.Join(t.Root, name)) {
 			left = append(left, name+"/")
 		}
 	}
-	left = slices.Concat(left, files.left, files.filtered, results(t.Root, files.ignored), t.notAmong(committed, work.Edited))
+	left = slices.Concat(left, files.left, files.filtered, results(t.Root, files.ignored), t.uncommittedEdits(committed, work.Edited))
 	slices.Sort(left)
 	if len(left) > 0 {
 		_, _ = repo.Run(ctx, "read-tree", "HEAD") // only so that `git status` there is true
@@ -108,8 +108,8 @@ func holdsFiles(dir string) bool {
 	return len(entries) > 0 || os.IsPermission(err)
 }
 
-// openOwn fails if a command has made the folder part of another repository, or of
-// the origin's own work tree: the commit would then go elsewhere.
+// openOwn opens the worktree's repository. It fails if a command has made the folder part of another
+// repository, or of the origin's own work tree, since the commit would then go elsewhere.
 func (t Tree) openOwn(ctx context.Context, origin git.Repo) (git.Repo, error) {
 	repo, err := openRepo(ctx, t.Root)
 	if err != nil {
@@ -122,8 +122,8 @@ func (t Tree) openOwn(ctx context.Context, origin git.Repo) (git.Repo, error) {
 	return repo, err
 }
 
-// advance moves the branch to a commit of the files. If the subagent has left the
-// branch, what it committed there before stays in the history.
+// advance moves the branch to a commit of the files. If the subagent has switched to another branch, its
+// earlier commits on this one stay in the history.
 func (t Tree) advance(ctx context.Context, repo git.Repo, files snapshot, subject string) error {
 	old, err := resolve(ctx, repo, t.ref())
 	if err != nil {
@@ -147,8 +147,8 @@ func (t Tree) advance(ctx context.Context, repo git.Repo, files snapshot, subjec
 	return err
 }
 
-// notAmong returns the names of the edited files that are in the folder, and not committed.
-func (t Tree) notAmong(committed, edited []string) (names []string) {
+// uncommittedEdits returns the edited files that are in the folder, and not committed.
+func (t Tree) uncommittedEdits(committed, edited []string) (names []string) {
 	slices.Sort(committed)
 	for _, path := range edited {
 		name, err := filepath.Rel(t.Root, paths.Resolve(path))

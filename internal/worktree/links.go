@@ -26,7 +26,7 @@ func unstageLinks(ctx context.Context, origin, staging git.Repo, base, scratch s
 	if err != nil || len(added) == 0 {
 		return nil, err
 	}
-	rules, err := rulesAlone(staging, added, filepath.Join(scratch, "rules"))
+	rules, err := ignoreRulesOnly(staging, added, filepath.Join(scratch, "rules"))
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func unstageLinks(ctx context.Context, origin, staging git.Repo, base, scratch s
 	return links, resetPaths(ctx, staging, base, slices.Collect(maps.Keys(found)))
 }
 
-// newLinks returns the links that the index has and base lacks, but for those to files.
+// newLinks returns the links that the index has and base lacks, except links to files.
 func newLinks(ctx context.Context, staging git.Repo, base string) (links []link, err error) {
 	out, err := staging.Run(ctx, "diff-index", "--cached", "-z", "--no-renames", "--diff-filter=A", base, "--")
 	if err != nil {
@@ -75,9 +75,9 @@ func newLinks(ctx context.Context, staging git.Repo, base string) (links []link,
 	return links, nil
 }
 
-// rulesAlone returns the repository with a work tree in dir that holds only the ignore
-// files above these links. git answers no question about a path below a link.
-func rulesAlone(repo git.Repo, links []link, dir string) (git.Repo, error) {
+// ignoreRulesOnly returns the repository with a work tree in dir that holds only the ignore files above
+// these links. It is needed because git refuses questions about a path below a link.
+func ignoreRulesOnly(repo git.Repo, links []link, dir string) (git.Repo, error) {
 	for _, l := range links {
 		for above := l.name; above != "."; {
 			above = path.Dir(above)
@@ -102,14 +102,14 @@ func rulesAlone(repo git.Repo, links []link, dir string) (git.Repo, error) {
 	return repo, nil
 }
 
-// folderName returns git's name for a place below the top of a work tree, unless a link is on the way.
+// folderName returns git's name for a path inside a work tree, unless the path goes through a link.
 func folderName(repo git.Repo, place string) (name string, ok bool) {
 	name, err := filepath.Rel(repo.Dir, place)
 	return filepath.ToSlash(name), err == nil && name != "." && filepath.IsLocal(name) && paths.Resolve(place) == place
 }
 
-// ignoredFolders returns those in which git would ignore a new file. That also finds the
-// rule "data/*", and a folder that ignores itself, as a virtualenv does.
+// ignoredFolders returns the folders in which git would ignore a new file. That also finds the rule
+// "data/*", and a folder that ignores itself, as a virtualenv does.
 func ignoredFolders(ctx context.Context, repo git.Repo, folders []string) (ignored []string, err error) {
 	const newFile = "/belay-new-file"
 	var asked []string

@@ -21,8 +21,8 @@ type Outcome struct {
 	left []string
 	// links stood for ignored folders, and are not on the branch.
 	links []link
-	// untidy says why the folder, which holds no work, is still there.
-	untidy error
+	// cleanupErr says why the folder, which holds no work, could not be removed.
+	cleanupErr error
 }
 
 // String is the report, for the model and the user alike.
@@ -49,8 +49,8 @@ func (o Outcome) String() string {
 			"They are ignored, private, repositories of their own, or under a git filter that belay could not run:")
 		lines = append(lines, list(o.left, quote)...)
 	}
-	if o.untidy != nil {
-		lines = append(lines, fmt.Sprintf("Removing %s failed, and it can be deleted by hand: %v", o.tree.Root, o.untidy))
+	if o.cleanupErr != nil {
+		lines = append(lines, fmt.Sprintf("Removing %s failed, and it can be deleted by hand: %v", o.tree.Root, o.cleanupErr))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -76,7 +76,7 @@ func list[T any](items []T, line func(T) string) (lines []string) {
 	return lines
 }
 
-// quote keeps a name from ending its line, or a tag around it.
+// quote escapes a name, so that it cannot end its line or close a surrounding tag.
 func quote(name string) string {
 	if quoted := strings.ReplaceAll(strconv.Quote(name), "<", `\x3c`); quoted != `"`+name+`"` {
 		return quoted

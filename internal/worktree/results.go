@@ -7,8 +7,8 @@ import (
 	"github.com/belay/belay/internal/paths"
 )
 
-// results returns those of the ignored paths below root that hold a result. A worktree
-// starts without ignored files, so each one in it is the subagent's.
+// results returns the ignored paths below root that hold something worth keeping. A worktree starts
+// without ignored files, so each one in it is the subagent's.
 func results(root string, ignored []string) (names []string) {
 	for _, name := range ignored {
 		path := filepath.Join(root, name)
@@ -32,7 +32,7 @@ func isProductFolder(dir string) bool {
 	return paths.IsBuildFolder(filepath.Base(dir)) || paths.HasEntry(dir, paths.CacheTag, "pyvenv.cfg")
 }
 
-// holdsResult is also true of what cannot be read. Links and empty folders hold nothing.
+// holdsResult is also true of a path that cannot be read. Links and empty folders hold nothing.
 func holdsResult(top string) (found bool) {
 	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		switch {

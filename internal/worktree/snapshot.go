@@ -18,7 +18,7 @@ type snapshot struct {
 	differs    bool
 	// left are the changed paths that the tree lacks: private files and other repositories.
 	left []string
-	// filtered are the files that the tree has as in head, since their filter could not run.
+	// filtered are the files whose changes the tree lacks, since their filter could not run.
 	filtered []string
 	// links are the links that the tree lacks, since they stand for ignored folders.
 	links []link
@@ -28,7 +28,7 @@ type snapshot struct {
 
 // snapshot works in an index of its own, so that the work tree's stays as it is.
 func (t Tree) snapshot(ctx context.Context, origin, repo git.Repo, private Private) (s snapshot, err error) {
-	// What a crash has left there, such as a lock file, would be in git's way.
+	// Leftovers of a crash, such as a lock file, would make git fail.
 	scratch := t.Root + ".scratch"
 	if err := cmp.Or(os.RemoveAll(scratch), os.Mkdir(scratch, 0o700)); err != nil {
 		return s, err

@@ -1,5 +1,5 @@
-// Package worktree owns the git worktree of a subagent: making it from a project's files
-// as they are, and putting the work in it on a branch.
+// Package worktree gives a subagent a git worktree. It creates that from a project's current files, and
+// afterwards commits the subagent's work to a branch.
 //
 // [Tree.Open] and [Tree.Finish] can each be repeated after a crash at any point.
 package worktree
@@ -21,11 +21,11 @@ import (
 // BranchFolder holds the branches of all subagents.
 const BranchFolder = "belay"
 
-// patience is how long each of planning, opening and finishing may take.
-const patience = 5 * time.Minute
+// timeout is how long each of Prepare, Open and Finish may take.
+const timeout = 5 * time.Minute
 
-// A Tree describes a worktree, which need not exist. It is stored in a subagent's handle.
-// Its paths are absolute and hold no link.
+// A Tree describes a worktree, which need not exist. It is stored in a subagent's handle. Its paths are
+// absolute and contain no symbolic link.
 type Tree struct {
 	// Origin is the top of the work tree that it is a copy of, and Root its own top.
 	Origin string `json:"origin"`
@@ -33,9 +33,9 @@ type Tree struct {
 	// Dir is the folder in it that matches the parent's.
 	Dir    string `json:"dir"`
 	Branch string `json:"branch"`
-	// Base is the commit that holds the parent's files. All above it is the subagent's.
+	// Base is the commit that holds the parent's files. Every later commit is the subagent's.
 	Base string `json:"base"`
-	// Uncommitted is set if Base was made for this, and is on none of the user's branches.
+	// Uncommitted is set if Base was created for this worktree, and is on none of the user's branches.
 	Uncommitted bool `json:"uncommitted,omitempty"`
 	// Filtered are the first of the parent's files whose changes Base lacks, since their filter could not run.
 	Filtered []string `json:"filtered,omitempty"`
@@ -56,10 +56,10 @@ func Top(dir string) (string, error) {
 	return top, nil
 }
 
-// Plan records the files of the project that holds dir, for a worktree of this name
-// below home. It leaves nothing behind but objects that git would collect.
+// Prepare records the files of the project that contains dir, for a worktree of this name below home. It
+// leaves nothing behind but objects that git would garbage-collect.
 func Plan(ctx context.Context, dir, home, name string, private Private) (Tree, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	top, err := Top(dir)
 	if err != nil {
@@ -93,7 +93,7 @@ func Plan(ctx context.Context, dir, home, name string, private Private) (Tree, e
 	return t, err
 }
 
-// openRepo returns a repository whose git is the user's own, and which takes no file on trust.
+// openRepo returns a repository that uses the user's own git, and checks every file for changes.
 func openRepo(ctx context.Context, top string) (git.Repo, error) {
 	repo, err := git.Open(ctx, top)
 	repo = repo.With("core.ignoreStat", "false").With("core.trustctime", "true").With("core.checkStat", "default")
@@ -124,7 +124,7 @@ func (t Tree) Open(ctx context.Context) error {
 }
 
 func (t Tree) checkOut(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	origin, err := openRepo(ctx, t.Origin)
 	if err != nil {
@@ -156,15 +156,15 @@ func (t Tree) register(ctx context.Context, origin git.Repo) error {
 	}
 	registry.Lock()
 	defer registry.Unlock()
-	// Without the lock, a git in a sandbox would find the folder missing, and prune it.
+	// Without the lock, a git in a sandbox would find the folder missing, and prune the worktree.
 	_, err = origin.Run(ctx, "worktree", "add", "--quiet", "--no-checkout", "--lock", t.Root, t.Branch)
 	return err
 }
 
 func (t Tree) ref() string { return "refs/heads/" + t.Branch }
 
-// marker is a file that exists while the folder is being filled or emptied. Without
-// it, the files that a crash left missing would pass for the subagent's deletions.
+// marker is a file that exists while the folder is being filled or emptied. Without it, files that a crash
+// left missing would look like the subagent's deletions.
 func (t Tree) marker() string { return t.Root + ".partial" }
 
 func (t Tree) isWhole() bool { return !isMissing(t.Root) && isMissing(t.marker()) }

@@ -1,8 +1,7 @@
-// Package environment owns what a session reads from files: its settings, which of
-// a project's are trusted, and instructions, commands and skills.
+// Package environment loads what a session reads from files: its settings, which of a project's settings
+// are trusted, and instructions, commands and skills.
 //
-// They are an immutable [Snapshot], which is loaded outside any session's lock and
-// swapped whole.
+// They form an immutable [Snapshot], which is loaded outside any session's lock and swapped whole.
 package environment
 
 import (
@@ -24,13 +23,13 @@ import (
 // A Snapshot is one reading of the files. It never changes.
 type Snapshot struct {
 	Settings config.Settings
-	// Err is set if the user's settings have never been good. Settings then holds
-	// defaults, which could send a prompt where the user did not mean it to go.
+	// Err is set if the user's settings have never been valid. Settings then holds defaults, which could
+	// send a prompt to a provider that the user did not intend.
 	Err   error
 	Files project.Files
-	// Untrusted are the project's settings files that wait for the user's word.
+	// Untrusted are the project's settings files that await the user's decision.
 	Untrusted []config.ProjectFile
-	// Version differs when a model must be opened anew.
+	// Version changes when a model must be opened again.
 	Version int
 
 	// discovered, unless nil, is closed once local servers have listed their models.
@@ -44,7 +43,7 @@ func (s *Snapshot) UsualModel() (string, error) { return model.Default(s.Setting
 type Options struct {
 	Dirs config.Dirs
 	Dir  string
-	// Override puts on top of the settings what no file outweighs.
+	// Override applies last, and takes precedence over every file.
 	Override func(config.Settings) config.Settings
 	// Reserved are the names that a command file cannot have.
 	Reserved []string
@@ -66,7 +65,7 @@ type Environment struct {
 	loading  sync.Mutex
 	own      *config.Settings // the user's last good settings
 	layers   config.Layers
-	declined []string // the digests of the files that got a no
+	declined []string // the digests of the files that the user declined
 	problems []string
 }
 
@@ -211,7 +210,7 @@ func (e *Environment) change(edit func(*Snapshot)) {
 	e.current.Store(&next)
 }
 
-// KeysChanged has models opened anew, as after a logout.
+// KeysChanged makes models be opened again, as after a logout.
 func (e *Environment) KeysChanged() { e.change(func(s *Snapshot) { s.Version++ }) }
 
 // Decline notes that the user does not trust a file as it is now.
@@ -222,8 +221,8 @@ func (e *Environment) Decline(f config.ProjectFile) {
 	e.layers.Refuse(f)
 }
 
-// Watch has the files watched from the next Load on. It returns the channel that
-// receives when one has changed, or nil if they are watched already.
+// Watch starts watching the files at the next Load. It returns the channel that receives when one has
+// changed, or nil if they are watched already.
 func (e *Environment) Watch(w *watch.Watcher) <-chan struct{} {
 	e.loading.Lock()
 	defer e.loading.Unlock()

@@ -10,7 +10,7 @@ import (
 	"sync"
 )
 
-// An Agent is a named subagent. The one that comes with belay has no Path.
+// An Agent is a named subagent. The built-in one has no Path.
 type Agent struct {
 	Entry
 	// Model is as it was written, and empty for the parent's.

@@ -9,7 +9,7 @@ import (
 	"github.com/belay/belay/internal/plaintext"
 )
 
-// maxShellLines bounds the questions that one command can put to the user.
+// maxShellLines bounds the shell lines of one command, each of which may need the user's consent.
 const maxShellLines = 32
 
 // A claudeTemplate is the text of a skill or of one of Claude Code's commands. Its
@@ -26,14 +26,15 @@ var (
 	// shellLine is a fence that opens with "!", or inline code after a "!" that starts a word.
 	shellLine         = plaintext.LazyRegexp("(?m)^[ \t]*```![ \t]*\n((?s:.*?))\n[ \t]*```[ \t]*$|(^|[\\s\\p{Zs}])!`([^`\n]+)`")
 	claudePlaceholder = plaintext.LazyRegexp(`\\?\$(?:ARGUMENTS\[\d{1,2}\]|\{(?:ARGUMENTS|CLAUDE_[A-Z_]+)\}|\d+(?:[.,]\d+)?|[A-Za-z_]\w*)`)
-	// Claude Code once counted from $1, and now counts from $0. Files of both kinds are about.
+	// Claude Code once counted from $1, and now counts from $0. Files of both kinds exist.
 	countsFromZero = plaintext.LazyRegexp(`(?:^|[^\\])\$(?:0(?:[^\d.,]|[.,](?:\D|$)|$)|ARGUMENTS\[)`)
-	// No quoting is safe in every place, such as inside sh -c "…", so only text that needs none goes into a line.
+	// No quoting is safe in every place, such as inside sh -c "…", so only arguments that need no quoting
+	// may go into a shell line.
 	shellSyntax  = plaintext.LazyRegexp(`[^\pL\pM\pN _./:@%+=,~^*?-]`)
 	commandStart = plaintext.LazyRegexp(`(?:^|[;&|\n]|(?:^|[\s$])\()\s*["']?$`)
 )
 
-// expand finds the shell lines before it fills anything in, so that no argument can make one.
+// expand finds the shell lines before it fills anything in, so that no argument can create one.
 func (t *claudeTemplate) expand(in Invocation) (prompt []Segment, err error) {
 	lines := shellLine().FindAllStringSubmatchIndex(t.text, -1)
 	if len(lines) > maxShellLines {
@@ -69,7 +70,7 @@ type filler struct {
 	Invocation
 	args   []plaintext.Word
 	first  int  // the number of the first argument
-	placed bool // an argument has found a place
+	placed bool // set once an argument has been used
 }
 
 func (f *filler) prose(text string) string {
@@ -99,8 +100,8 @@ func (f *filler) shell(line string) (string, error) {
 	return filled + line[done:], nil
 }
 
-// value returns what a placeholder stands for, and whether the user typed that. One
-// that means nothing here, such as a price or a variable of the shell's, stays.
+// value returns what a placeholder stands for, and whether the user typed that. One that means nothing
+// here, such as a price or a shell variable, is left as it is.
 func (f *filler) value(placeholder, all string) (_ string, typed bool) {
 	bare, escaped := strings.CutPrefix(placeholder, `\`)
 	name := strings.Trim(bare, "${}")

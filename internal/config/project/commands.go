@@ -18,7 +18,7 @@ type Command struct {
 	// ReadOnly is set if its turn may change nothing.
 	ReadOnly bool
 	Template
-	// claude, if set, stands in the place of Template.
+	// claude, if set, is used instead of Template.
 	claude *claudeTemplate
 }
 
@@ -30,7 +30,7 @@ type Invocation struct {
 	Dir, Session string
 }
 
-// A Segment is a part of a prompt: text, or else a shell command whose output stands there.
+// A Segment is a part of a prompt: text, or else a shell command whose output is inserted there.
 type Segment struct{ Text, Shell string }
 
 // Prompt returns what the command stands for.
@@ -49,8 +49,8 @@ func (c Command) Prompt(in Invocation) ([]Segment, error) {
 	return prompt, nil
 }
 
-// SlashCommands returns the commands and the skills that the user can call. A command
-// wins over a skill of its name, unless it only comes with belay.
+// SlashCommands returns the commands and the skills that the user can call. A command wins over a skill of
+// its name, unless the command is built in.
 func (f Files) SlashCommands() []Command {
 	all := slices.Clone(f.Commands)
 	for _, skill := range f.Skills {
@@ -102,7 +102,7 @@ func commandHead(name, path string, head frontMatter, body string) Command {
 	return Command{
 		Entry:    Entry{oneWord(name), cmp.Or(head.Description, firstLine(body)), path},
 		Hint:     head.Hint,
-		ReadOnly: head.ReadOnly != "" && !isNo(head.ReadOnly), // a slip must not give more
+		ReadOnly: head.ReadOnly != "" && !isNo(head.ReadOnly), // a typo must not grant more access
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/belay/belay/internal/plaintext"
 )
 
-// frontMatter holds a value that is not text as JSON.
+// frontMatter has a file's front matter. A value that is not a string is kept as JSON.
 type frontMatter struct {
 	Name, Description string
 	// These are a command's or a skill's.
@@ -48,18 +48,17 @@ func isNo(value string) bool {
 var (
 	frontMatterStart = plaintext.LazyRegexp(`^\s*---[ \t\xa0]*\n`)
 	frontMatterEnd   = plaintext.LazyRegexp(`(?m)^---[ \t\xa0]*$`)
-	// People write a hint such as "[file] [focus]" without quotes, which is no YAML.
+	// People write a hint such as "[file] [focus]" without quotes, which is not valid YAML.
 	hintLine = plaintext.LazyRegexp(`(?im)^(?:argument[-_ ]?)?hint:[ \t]*(.*?)[ \t]*$`)
-	// A description goes on over the lines that are indented, or are no key and no comment.
+	// A description continues over lines that are indented, or are neither a key nor a comment.
 	descriptionValue = plaintext.LazyRegexp(`(?im)^description:(.*(?:\n+(?:[ \t].*|[^\s#:][^\n:]*)$)*)`)
 	keyLine          = plaintext.LazyRegexp(`^([A-Za-z][\w -]*):[ \t]*(.*)`)
 	// yamlValue starts a value that was written as YAML: quoted as a whole, a block, or nothing.
 	yamlValue = plaintext.LazyRegexp(`^(?:\s*(?:"(?:[^"\\]|\\(?s:.))*"|'(?:[^']|'')*'|[|>][-+\d]{0,2}|null|~)(?:[ \t]+#.*)?|[ \t]+# .*)[ \t]*\n`)
 )
 
-// quoteDescription makes YAML of a description that is prose, which YAML would
-// cut off at a "#" and refuse for a colon or its first character. Each line
-// keeps its number.
+// quoteDescription quotes a description that is prose, which YAML would cut off at a "#", or refuse for a
+// colon or its first character. Each line keeps its number.
 func quoteDescription(block string) string {
 	at := descriptionValue().FindStringSubmatchIndex(block)
 	if at == nil {
@@ -92,7 +91,7 @@ func parsePage(path, text string) (head frontMatter, body string, err error) {
 	if end == nil {
 		return head, "", fmt.Errorf("%s:%d: the front matter has no closing ---", path, skipped)
 	}
-	block := strings.Repeat("\n", skipped) + text[:end[0]] // so that errors count lines rightly
+	block := strings.Repeat("\n", skipped) + text[:end[0]] // so that errors have the right line numbers
 	// Text from a web page has no-break spaces, which YAML does not take for spaces.
 	block = strings.ReplaceAll(block, "\u00a0", " ")
 	if hint := hintLine().FindStringSubmatch(block); hint != nil {
@@ -100,7 +99,7 @@ func parsePage(path, text string) (head frontMatter, body string, err error) {
 	}
 	block = quoteDescription(hintLine().ReplaceAllString(block, ""))
 	if err = head.decode(path, block); err != nil {
-		err = head.decode(path, mended(block))
+		err = head.decode(path, repairYAML(block))
 	}
 	head.Description = strings.Join(strings.Fields(head.Description), " ")
 	return head, strings.TrimSpace(text[end[1]:]), err
@@ -119,9 +118,9 @@ func (f *frontMatter) decode(path, block string) error {
 	return nil
 }
 
-// mended is for front matter that is no YAML, which other programs take. It blanks the
-// keys that mean nothing to belay, and quotes a list of tools. Each line keeps its number.
-func mended(block string) string {
+// repairYAML is for front matter that is not valid YAML, but that other programs accept. It blanks the
+// keys that belay does not use, and quotes a list of tools. Each line keeps its number.
+func repairYAML(block string) string {
 	lines, foreign := strings.Split(block, "\n"), false
 	for i, line := range lines {
 		if match := keyLine().FindStringSubmatch(line); match != nil {

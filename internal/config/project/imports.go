@@ -14,25 +14,24 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// The limits of imports. The last two hold for all the instructions together.
+// These limit imports. The last two apply to all the instructions together.
 const (
 	maxImportDepth = 5
 	maxImports     = 64
 	maxImported    = 256 << 10
-	// maxMentions bounds the looks at the disk for one file.
+	// maxMentions bounds the disk lookups for one file.
 	maxMentions = 256
 )
 
 var (
 	mention     = plaintext.LazyRegexp(`(?:^|[\s\p{Zs}(*])@((?:\\ |[^\s\p{Zs}])+)`)
 	htmlComment = plaintext.LazyRegexp(`(?s)<!--.*?-->`)
-	// plainlyPath tells a missing file from a person's or a package's name.
-	plainlyPath = plaintext.LazyRegexp(`(?i)^(\.\.?|~)/|\.md$`)
+	// looksLikePath tells a missing file from a person's or a package's name.
+	looksLikePath = plaintext.LazyRegexp(`(?i)^(\.\.?|~)/|\.md$`)
 )
 
-// WithImports returns the files with what each "@path" in the instructions names. It
-// takes only what the policy lets a tool read without a question, whatever the mode:
-// no one sees an import happen.
+// WithImports returns the files with each "@path" in the instructions imported. It imports only what the
+// policy lets a tool read without asking, whatever the mode, since no one sees an import happen.
 func (f Files) WithImports(policy permission.Policy) Files {
 	policy.Mode = permission.ModeAsk
 	im := importer{loader: loader{Files: f}, policy: policy}
@@ -59,7 +58,7 @@ func (im *importer) follow(from, text string, depth int) string {
 	for _, name := range mentions(text) {
 		path := paths.From(filepath.Dir(from), name)
 		info, err := os.Stat(path)
-		if err != nil && !plainlyPath().MatchString(name) || err == nil && info.IsDir() {
+		if err != nil && !looksLikePath().MatchString(name) || err == nil && info.IsDir() {
 			continue
 		}
 		target := paths.Resolve(path)
@@ -114,7 +113,7 @@ func mentions(text string) (names []string) {
 		}
 		for _, match := range mention().FindAllStringSubmatch(s.text, maxMentions-len(names)) {
 			name, _, _ := strings.Cut(match[1], "#")
-			name = strings.TrimRight(name, `.,;:!?)*"'`) // the sentence's
+			name = strings.TrimRight(name, `.,;:!?)*"'`) // the sentence's own punctuation
 			names = append(names, strings.NewReplacer(`\ `, " ", `\`, "/").Replace(name))
 		}
 	}

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// maxFile is far above any real one, and keeps a file from filling the context.
+	// maxFile is far above any real file's size, and keeps one from filling the context.
 	maxFile = 256 << 10
-	// maxFolders bounds the walk of one folder of pages, whose links may form a ring.
+	// maxFolders bounds the walk of one folder of Markdown files, whose links may form a cycle.
 	maxFolders = 100
 )
 
@@ -97,14 +97,12 @@ func withoutExtension(name string) string { return strings.TrimSuffix(name, file
 
 func oneWord(name string) string { return strings.Join(strings.Fields(name), "-") }
 
-// An Entry is what commands, skills and subagents have in common. One that comes with
-// belay has no Path.
+// An Entry is what commands, skills and subagents have in common. A built-in one has no Path.
 type Entry struct{ Name, Description, Path string }
 
 func (e Entry) entry() Entry { return e }
 
-// gather adds an item, or its last good state if it is broken. Of two with one
-// name, the later stands.
+// gather adds an item, or its last good state if it is broken. Of two with one name, the later wins.
 func gather[T interface{ entry() Entry }](l *loader, list *[]T, last []T, path string, item T, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return

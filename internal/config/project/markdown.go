@@ -50,7 +50,7 @@ func spans(text string) (all []span) {
 	return all
 }
 
-// inlineSpans takes for code a run of backticks up to the next of its length.
+// inlineSpans treats as code a run of backticks up to the next run of the same length.
 func inlineSpans(text string) (all []span) {
 	runs, done := backticks().FindAllStringIndex(text, -1), 0
 	for i := 0; i < len(runs); i++ {

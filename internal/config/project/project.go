@@ -1,5 +1,5 @@
-// Package project owns the Markdown with which a user and a repository shape the
-// agent: instructions, commands, skills and named subagents.
+// Package project reads the Markdown files with which a user and a repository customise the agent:
+// instructions, commands, skills and named subagents.
 package project
 
 import (
@@ -12,7 +12,7 @@ import (
 
 // Files is all that was found for one folder.
 type Files struct {
-	// Instructions come in order of growing weight: the user's, the root's, the folder's.
+	// Instructions come in order of rising precedence: the user's, the root's, the folder's.
 	Instructions []Instructions
 	Commands     []Command
 	Skills       []Skill
@@ -31,9 +31,9 @@ func Folders(dir string) []string {
 	return folders
 }
 
-// Load reads the files in the user's settings folder and in folders. A file
-// that is broken now stays as it is in last. Of two with one name the later stands, so
-// the order is: what comes with belay, Claude Code's, and belay's own.
+// Load reads the files in the user's settings folder and in folders. A file that is broken now keeps its
+// state from last. Of two with one name the later wins, so the order is: the built-in ones, Claude Code's,
+// and belay's own.
 func Load(settings string, folders []string, last Files) Files {
 	l := loader{last: last}
 	l.Commands, l.Agents = slices.Clone(shippedCommands()), slices.Clone(shippedAgents())
@@ -68,7 +68,7 @@ func Load(settings string, folders []string, last Files) Files {
 // claude reads what Claude Code keeps in a folder.
 func (l *loader) claude(folder string) {
 	dir := filepath.Join(folder, ".claude")
-	if _, err := os.Stat(dir); err != nil { // one look in the place of three
+	if _, err := os.Stat(dir); err != nil { // one stat instead of three
 		l.Watch = append(l.Watch, dir)
 		return
 	}

@@ -13,8 +13,8 @@ var shippedFiles embed.FS
 // A builder makes a command or a subagent of a page.
 type builder[T any] func(name, path string, head frontMatter, body string) (T, error)
 
-// shipped returns the files of one kind that come with belay. They have no path,
-// and a user's file of the same name replaces one without a notice.
+// shipped returns the built-in files of one kind. They have no path, and a user's file of the same name
+// replaces one without a notice.
 func shipped[T any](kind string, build builder[T]) (all []T) {
 	names, _ := fs.Glob(shippedFiles, "shipped/"+kind+"/*.md") // a test reads them all
 	for _, name := range names {

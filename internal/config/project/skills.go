@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A Skill is a folder of know-how that the model reads when it needs it.
+// A Skill is a folder of instructions that the model reads when it needs them.
 type Skill struct {
 	Entry
 	// Own is set for one of the user's, whose folder the model may read.

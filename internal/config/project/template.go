@@ -83,7 +83,7 @@ func (t Template) Hint() string {
 	return strings.Join(hints, " ")
 }
 
-// Expand fills the arguments in, once. If it has no place for any, they follow it.
+// Expand fills the arguments in, in one pass. If the template has no placeholder, they are appended.
 func (t Template) Expand(args []plaintext.Word) string {
 	var b strings.Builder
 	for _, p := range t.pieces {

@@ -41,11 +41,11 @@ var (
 	notInTool  = plaintext.LazyRegexp(`[^A-Za-z0-9_*-]`)
 )
 
-// allowedTools never returns nil. It leaves out a tool with a condition: without
-// that, the tool could do more than the file says.
+// allowedTools never returns nil. It leaves out a tool with a condition, since ignoring the condition
+// would let the tool do more than the file says.
 func allowedTools(list string) []string {
 	names := []string{}
-	if strings.HasPrefix(list, "{") { // names with true or false, of which any reading could widen
+	if strings.HasPrefix(list, "{") { // a map of names to true or false: any guess at its meaning could allow too much
 		return names
 	}
 	for _, match := range listedTool().FindAllStringSubmatch(plainList(list), -1) {
@@ -66,7 +66,7 @@ func conditionalTools(list string) (written []string) {
 	return written
 }
 
-// disallowedTools takes the whole tool for one with a condition.
+// disallowedTools disallows the whole tool for an entry with a condition.
 func disallowedTools(list string) (names []string) {
 	for _, match := range listedTool().FindAllStringSubmatch(plainList(list), -1) {
 		names = addTool(names, strings.Trim(match[1], "{}:"))
@@ -92,7 +92,8 @@ func addTool(names []string, written string) []string {
 	return names
 }
 
-// translate keeps a name that it does not know, which then matches only a tool of just that name.
+// translate returns belay's names for a tool. An unknown name is kept, and then matches only a tool of
+// exactly that name.
 func translate(name string) []string {
 	if own, ok := ownTools[strings.ToLower(name)]; ok {
 		return own

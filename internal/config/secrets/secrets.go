@@ -1,5 +1,5 @@
-// Package secrets owns keys and tokens at rest: in the system's keyring where
-// there is one, and else in private files.
+// Package secrets stores keys and tokens: in the system's keyring where there is one, and otherwise in
+// private files.
 package secrets
 
 import (
@@ -22,8 +22,8 @@ import (
 
 const (
 	service = "belay"
-	// inKeyring stands in a secret's file if the keyring has it. So the keyring,
-	// which is slow and may prompt, is asked only for what is there.
+	// inKeyring is the content of a secret's file if the secret is in the keyring. So the keyring, which
+	// is slow and may prompt, is asked only for secrets that it has.
 	inKeyring = "(in the keyring)"
 )
 
@@ -56,8 +56,8 @@ func (s Store) Get(name string) (string, error) {
 	return value, nil
 }
 
-// Read is [Store.Get] that gives up when ctx ends. A keyring can wait for the user
-// and cannot be interrupted, so its reading is left to finish by itself.
+// Read is [Store.Get] that gives up when ctx ends. A keyring can wait for the user and cannot be
+// interrupted, so that read is left to finish in the background.
 func (s Store) Read(ctx context.Context, name string) (string, error) {
 	if !s.Has(name) {
 		return "", nil
@@ -103,8 +103,8 @@ func (s Store) Where(name string) string {
 	return s.path(name)
 }
 
-// Update replaces a secret with what change makes of it, and removes it if that
-// is nothing. One change runs at a time, among all processes.
+// Update replaces a secret with the result of change, and removes it if that is empty. One change runs at
+// a time, among all processes.
 func (s Store) Update(ctx context.Context, name string, change func(old string) (string, error)) error {
 	return s.locked(ctx, name, func() error {
 		old, err := s.Get(name)
@@ -154,7 +154,7 @@ func (s Store) put(name, value string) error {
 	return atomicfile.WriteSynced(path, []byte(value))
 }
 
-// withKeyring spares a Linux without a session bus, where asking would start one.
+// withKeyring skips the keyring on a Linux without a session bus, where asking would start one.
 func withKeyring(use func() error) error {
 	if runtime.GOOS == "linux" && os.Getenv("DBUS_SESSION_BUS_ADDRESS") == "" {
 		return errors.New("the desktop's keyring cannot be reached from here")

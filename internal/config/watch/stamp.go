@@ -7,15 +7,14 @@ import (
 	"time"
 )
 
-// tick bounds the step of a file system's clock: 10 ms on Linux, 16 ms on Windows.
+// tick bounds the resolution of a file system's clock: 10 ms on Linux, 16 ms on Windows.
 const tick = 20 * time.Millisecond
 
-// A stamp is a path as it was when a subscription was set.
+// A stamp is the state of a path when a subscription was set.
 type stamp struct {
 	path string
 	info fs.FileInfo // nil if there was none
-	// recent is set if it had only just changed: a second change within one tick
-	// would look like none.
+	// recent is set if it had only just changed: a second change within one tick would go unnoticed.
 	recent bool
 }
 
@@ -32,8 +31,8 @@ func (s stamp) stale() bool {
 	return s.recent || !os.SameFile(now, s.info) || !now.ModTime().Equal(s.info.ModTime()) || now.Size() != s.info.Size() || now.Mode() != s.info.Mode()
 }
 
-// Stale reports whether a path may have changed since [Subscription.Set]. It is
-// for a caller that cannot wait for the news to come and settle.
+// Stale reports whether a path may have changed since [Subscription.Set]. It is for a caller that cannot
+// wait for the event and its debounce.
 func (s *Subscription) Stale() bool {
 	s.watcher.mu.Lock()
 	stamps, blind := s.stamps, s.blind

@@ -1,6 +1,6 @@
-// Package watch owns the noticing of changes to files, on fsnotify. It watches
-// folders and not files, since editors save by renaming; it follows links; and it
-// watches the nearest folder above one that does not exist yet.
+// Package watch notices changes to files, with fsnotify. It watches folders and not files, since editors
+// save by renaming. It follows links. For a path that does not exist yet, it watches the nearest folder
+// above.
 package watch
 
 import (
@@ -18,11 +18,10 @@ import (
 	"github.com/belay/belay/internal/paths"
 )
 
-// settle is how long files must be quiet: a save is often several events.
-const settle = 80 * time.Millisecond
+// debounce is how long files must be quiet: a save is often several events.
+const debounce = 80 * time.Millisecond
 
-// A Watcher serves many subscriptions, as systems allow a user few watchers.
-// The zero value is ready.
+// A Watcher serves many subscriptions, since systems allow a user few watchers. The zero value is ready.
 type Watcher struct {
 	// Keep is a folder that stays watched until Close. On macOS a watch opens
 	// each file in its folder, and closing one would drop SQLite's locks on it.
@@ -36,14 +35,14 @@ type Watcher struct {
 
 // A Subscription is one set of paths.
 type Subscription struct {
-	// Changed gets a value once a change has settled.
+	// Changed receives after a change, once the files have been quiet for a moment.
 	Changed chan struct{}
 
 	// The rest is guarded by the watcher's mu.
 	watcher *Watcher
-	// names are the paths without links, except as their last element, and above
-	// are those and the folders above them. Both are in lower case, as a file
-	// system may ignore it, and are sets because each write to the store is an event.
+	// names are the paths with links resolved, except in their last element. above are those and the
+	// folders above them. Both are in lower case, as a file system may ignore case. They are sets for
+	// speed, because each write to the store is an event.
 	names, above map[string]bool
 	dirs         []string
 	timer        *time.Timer
@@ -60,8 +59,8 @@ func (w *Watcher) Subscribe() *Subscription {
 	return s
 }
 
-// Set replaces the paths. A change to a folder's entries is one to the folder.
-// An error means that changes may be missed.
+// Set replaces the paths. A change to a folder's entries counts as a change to the folder. An error means
+// that changes may be missed.
 func (s *Subscription) Set(wanted []string) (err error) {
 	var names, dirs []string
 	var stamps []stamp
@@ -88,12 +87,12 @@ func (s *Subscription) Set(wanted []string) (err error) {
 		}
 	}
 	for _, dir := range s.dirs {
-		// Also one that we have: it may have been removed and made again.
+		// Add even a folder that is watched already: it may have been removed and created again.
 		if failed := w.system.Add(dir); failed != nil && !errors.Is(failed, fs.ErrNotExist) && !errors.Is(failed, fs.ErrPermission) {
 			err = failed
 		}
 		if old != nil && !slices.Contains(old, dir) {
-			s.touch() // what came into it before the watch has been missed
+			s.touch() // whatever entered it before the watch has been missed
 		}
 	}
 	w.release(old)
@@ -102,7 +101,7 @@ func (s *Subscription) Set(wanted []string) (err error) {
 
 // namesOf returns where path leads, and each link on the way there.
 func namesOf(path string) []string {
-	const maxLinks = 40 // they may form a ring
+	const maxLinks = 40 // links may form a cycle
 	names := []string{paths.Resolve(path)}
 	for todo := []string{path}; len(todo) > 0 && len(names) <= maxLinks; todo = todo[1:] {
 		for at := todo[0]; at != filepath.Dir(at); at = filepath.Dir(at) {
@@ -131,7 +130,7 @@ func nearestDir(path string) string {
 	return path
 }
 
-// start needs w.mu.
+// start creates the system's watcher. The caller holds w.mu.
 func (w *Watcher) start() (err error) {
 	if w.system != nil {
 		return nil
@@ -175,20 +174,20 @@ func (w *Watcher) notify(affects func(*Subscription) bool) {
 	}
 }
 
-// touch needs the watcher's mu.
+// touch records a change. The caller holds the watcher's mu.
 func (s *Subscription) touch() {
 	if s.timer == nil {
-		s.timer = time.AfterFunc(settle, func() {
+		s.timer = time.AfterFunc(debounce, func() {
 			select {
 			case s.Changed <- struct{}{}:
 			default:
 			}
 		})
 	}
-	s.timer.Reset(settle)
+	s.timer.Reset(debounce)
 }
 
-// release needs w.mu.
+// release drops one use of each folder. The caller holds w.mu.
 func (w *Watcher) release(dirs []string) {
 	for _, dir := range dirs {
 		if dir != w.Keep && w.system != nil && !slices.ContainsFunc(w.subs, func(s *Subscription) bool { return slices.Contains(s.dirs, dir) }) {

@@ -84,7 +84,7 @@ func (d *decoder) structure(p place, v reflect.Value) error {
 		field, err := fields.find(m.key)
 		switch {
 		case err != nil && (m.key == "$schema" || strings.HasPrefix(m.key, "x-")):
-			continue // for editors, and a home for anchors
+			continue // such a key is for editors, or holds YAML anchors
 		case err != nil && d.Skipped != nil:
 			d.Skipped(d.fail(m, err))
 			continue

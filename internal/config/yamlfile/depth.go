@@ -13,7 +13,7 @@ const maxDepth = 200
 // nesting matches a bracket, or a string or comment in which none counts.
 var nesting = regexp.MustCompile(`(?s)[\[\]{}]|"(?:[^"\\]|\\.)*"?|//[^\n]*|/\*.*?(?:\*/|$)`)
 
-// parseJSON measures the depth first: hujson would overflow the stack, which ends the process.
+// parseJSON checks the depth first: hujson would overflow the stack, which ends the process.
 func parseJSON(text []byte) (hujson.Value, error) {
 	for at, depth := 0, 0; at < len(text); {
 		found := nesting.FindIndex(text[at:])

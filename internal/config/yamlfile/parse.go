@@ -87,8 +87,8 @@ func (f File) syntaxError(text []byte, err error) error {
 	return &Error{File: f.Name, Line: line, Err: errors.New(match[2] + advice(lines[:line]))}
 }
 
-// firstFault finds the line with which the error appears. The parser itself
-// names the start of the enclosing block, or no line at all.
+// firstFault finds the first line with which the error appears. The parser itself names the start of the
+// enclosing block, or no line at all.
 func firstFault(lines [][]byte, fault error) int {
 	low, high := 1, len(lines)
 	for low < high {
@@ -102,7 +102,7 @@ func firstFault(lines [][]byte, fault error) int {
 	return low
 }
 
-// advice names the likely slip behind a fault in the last of these lines.
+// advice names the likely mistake behind an error in the last of these lines.
 func advice(lines [][]byte) string {
 	line := string(lines[len(lines)-1])
 	pasted := slices.IndexFunc(lines, func(l []byte) bool { return bytes.ContainsRune(l, '\u00a0') })

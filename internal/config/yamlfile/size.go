@@ -7,8 +7,8 @@ import (
 
 const maxNodes = 1 << 20
 
-// checkSize estimates the nodes by the marks between them, because a parser spends
-// seconds and hundreds of megabytes before they can be counted.
+// checkSize estimates the number of nodes from the punctuation, because a parser would spend seconds and
+// hundreds of megabytes before they could be counted.
 func (f File) checkSize(text []byte) error {
 	var (
 		marks, depth int

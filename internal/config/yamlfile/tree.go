@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// A place is a node and the way to it.
+// A place is a node and its path.
 type place struct {
 	node      *yaml.Node
 	key, path string
@@ -31,8 +31,8 @@ func resolve(n *yaml.Node) *yaml.Node {
 	return n
 }
 
-// measure refuses anchors that contain themselves or multiply without end, so
-// that nothing after it needs a guard.
+// measure refuses anchors that contain themselves or expand without bound, so that later code needs no
+// such check.
 func (d *decoder) measure(n *yaml.Node, depth int) error {
 	d.nodes++
 	if d.nodes > maxNodes || depth > maxDepth {
@@ -64,7 +64,7 @@ func (d *decoder) members(p place) ([]place, error) {
 			merges = append(merges, place{node: value}.elements()...)
 		case key.Tag == "!!merge":
 			merges = append(merges, m)
-		case lines[m.key] != 0 && d.Skipped != nil: // the last stands, as for other readers of JSON
+		case lines[m.key] != 0 && d.Skipped != nil: // the last one wins, as in other JSON readers
 			i := slices.IndexFunc(members, func(first place) bool { return first.key == m.key })
 			d.Skipped(d.duplicate(members[i], m.line))
 			members[i] = m

@@ -1,12 +1,10 @@
-// Package yamlfile owns the reading of YAML and JSON that people write by hand.
-// It accepts what can mean only one thing, and otherwise names the file, the
-// line, the key and the cause.
+// Package yamlfile reads YAML and JSON that people write by hand. It accepts whatever is unambiguous, and
+// otherwise names the file, the line, the key and the cause.
 //
-// A struct's keys are its exported fields' names, or their `yaml` tags, in any
-// letter case and with or without "_" and "-". A key that is absent or has no
-// value leaves its field alone, so defaults are set before decoding. A single
-// value goes to [encoding.TextUnmarshaler] where a type has it, and a
-// [encoding/json.RawMessage] takes whatever stands there.
+// A struct's keys are its exported fields' names, or their `yaml` tags, in any letter case and with or
+// without "_" and "-". A key that is absent or has no value leaves its field alone, so defaults are set
+// before decoding. A scalar goes to [encoding.TextUnmarshaler] where a type has it, and a
+// [encoding/json.RawMessage] takes any value.
 package yamlfile
 
 import (
@@ -20,8 +18,8 @@ type Validator interface {
 	Validate() error
 }
 
-// A Disabler is a struct that the rest of the file can do without. It is
-// handed an error of [File.Expand] in its values, and decoding goes on.
+// A Disabler is an optional struct. An error of [File.Expand] in its values is passed to it, and decoding
+// continues.
 type Disabler interface {
 	Disable(error)
 }

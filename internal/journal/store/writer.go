@@ -63,7 +63,7 @@ func newWriter(ctx context.Context, db *sql.DB, path string, files Files) (w *wr
 	if w.touch, err = db.PrepareContext(ctx, "UPDATE sessions SET title = ?, updated = ?, dir = ? WHERE id = ?"); err != nil {
 		return nil, err
 	}
-	return w, w.waitFor(sqlite.Patience)
+	return w, w.waitFor(sqlite.LockTimeout)
 }
 
 func (w *writer) waitFor(lock time.Duration) error {
@@ -98,7 +98,7 @@ func (w *writer) transact(change func(context.Context, *sql.Tx) error) error {
 	err := sqlite.Transact(ctx, w.db, func(tx *sql.Tx) error { return change(ctx, tx) })
 	// Each later write would wait as long for a process that is suspended.
 	if lockedOut := sqlite.IsBusy(err); w.lockedOut.Swap(lockedOut) != lockedOut {
-		wait := sqlite.Patience
+		wait := sqlite.LockTimeout
 		if lockedOut {
 			wait = 0
 		}

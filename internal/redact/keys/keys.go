@@ -12,7 +12,7 @@ import (
 	"sync"
 )
 
-// providerKeys hold a model provider's key, whether or not belay uses it.
+// providerKeys are the variables that hold a model provider's key, whether or not belay uses it.
 var providerKeys = []string{
 	"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "AZURE_OPENAI_API_KEY",
 	"OPENROUTER_API_KEY", "AI_GATEWAY_API_KEY", "AWS_BEARER_TOKEN_BEDROCK",
@@ -20,7 +20,7 @@ var providerKeys = []string{
 
 var added sync.Map // the values, as its keys
 
-// Add has [Environ] drop each variable with this value.
+// Add makes [Environ] drop each variable with this value.
 func Add(value string) { added.Store(value, true) }
 
 // Environ returns this process's environment, without keys.

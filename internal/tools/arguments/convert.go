@@ -1,6 +1,5 @@
-// Package arguments owns what belay does about a tool call's arguments that do
-// not fit: it converts those whose meaning is sure, and explains the others in
-// JSON's words.
+// Package arguments handles a tool call's arguments that do not fit its schema. It converts those whose
+// meaning is clear, and explains the others to the model in terms of JSON.
 package arguments
 
 import (
@@ -17,8 +16,8 @@ import (
 // maxDepth bounds the work, since each level reads all that is below it.
 const maxDepth = 32
 
-// Convert replaces each string that the schema does not allow by the value that
-// it spells, if the schema allows that. All else keeps its bytes.
+// Convert replaces each string that the schema does not allow with the JSON value that it contains, if the
+// schema allows that. Everything else keeps its bytes.
 func Convert(schema json.RawMessage, input string) string {
 	if !json.Valid([]byte(input)) {
 		return input
@@ -41,7 +40,7 @@ func (d *document) convert(value []byte, path []step) []byte {
 	case kind == object, kind == list:
 		return d.convertMembers(value, path)
 	case kind == text:
-		meant := spelled(value)
+		meant := embeddedJSON(value)
 		if meant == nil {
 			break
 		}
@@ -58,8 +57,8 @@ func (d *document) convert(value []byte, path []step) []byte {
 
 var zeroFraction = regexp.MustCompile(`^(-?\d+)\.0+$`)
 
-// spelled returns the JSON within a string, or nil.
-func spelled(quoted []byte) []byte {
+// embeddedJSON returns the JSON within a string, or nil.
+func embeddedJSON(quoted []byte) []byte {
 	var content string
 	_ = json.Unmarshal(quoted, &content) // it is a string
 	content = strings.TrimSpace(content)

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Misfit tells the model why its call did not run.
+// Misfit returns the error that tells the model why its call did not run.
 func Misfit(cause error) error {
 	return fmt.Errorf("the call did not run, because its arguments do not fit: %w", cause)
 }

@@ -15,8 +15,8 @@ type Parser[In any] struct {
 
 // Infer returns a parser whose schema comes from In, and is enforced in full.
 //
-// It takes two libraries. This one can derive a schema, and the validator's
-// cannot; but this one stops at the first mistake, and does not check formats.
+// It needs two libraries. google/jsonschema-go can derive a schema, and the validator cannot. But
+// jsonschema-go stops at the first mistake, and does not check formats.
 func Infer[In any]() (Parser[In], error) {
 	inferred, err := jsonschema.For[In](nil)
 	if err != nil {

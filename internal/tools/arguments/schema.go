@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// A schema is the keywords of a JSON Schema that bear on a value's type. The
-// libraries refuse a whole schema for one odd keyword, and servers send those.
+// A schema is the keywords of a JSON Schema that affect a value's type. The libraries are not used here,
+// because they refuse a whole schema for one odd keyword, and servers send those.
 type schema struct {
 	Ref                           string `json:"$ref"`
 	Type, Const                   json.RawMessage
@@ -27,7 +27,7 @@ type schema struct {
 type document struct {
 	root   json.RawMessage
 	parsed map[string]*schema
-	// budget is how many more schemas one question may visit, since references can loop.
+	// budget is how many more schemas one lookup may visit, since references can loop.
 	budget int
 }
 
@@ -138,8 +138,8 @@ func (s *schema) types() kinds {
 	return cmp.Or(named, anything) & cmp.Or(listed, anything)
 }
 
-// admits reports whether the schema can be about the object or list that a step
-// leaves. The options of a union tell themselves apart by a constant member.
+// admits reports whether the schema can describe the object or list that a step starts from. The options
+// of a union are told apart by a constant member.
 func (s *schema) admits(from step) bool {
 	if from.object == nil {
 		return s.types()&list != 0

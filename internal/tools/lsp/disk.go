@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// maxFiles bounds a project, since it is looked through at each edit.
+// maxFiles bounds a project's size, since it is scanned at each edit.
 const maxFiles = 200_000
 
 var errTooManyFiles = fmt.Errorf("its project has more than %d files", maxFiles)
@@ -18,8 +18,8 @@ var errTooManyFiles = fmt.Errorf("its project has more than %d files", maxFiles)
 // manifests are the extensions of files that say how a project is built.
 var manifests = []string{".json", ".toml", ".mod", ".sum", ".work", ".lock"}
 
-// A snapshot is how a project's files were at one moment. It holds those that git
-// ignores too, as generated code often is.
+// A snapshot is the state of a project's files at one moment. It includes those that git ignores, as
+// generated code often is.
 type snapshot struct {
 	files map[string]stamp
 	// packages are the folders that package managers install into.
@@ -41,8 +41,8 @@ func scan(ctx context.Context, spec Spec) (snapshot, error) {
 		switch {
 		case seen > maxFiles:
 			return errTooManyFiles
-		case err != nil || path == spec.Root: // one closed folder must not end the diagnostics
-		case entry.IsDir() && s.leavesOut(path):
+		case err != nil || path == spec.Root: // one unreadable folder must not end the diagnostics
+		case entry.IsDir() && s.skips(path):
 			return fs.SkipDir
 		case entry.IsDir():
 		case spec.Handles(path) || slices.Contains(spec.Markers, entry.Name()) || slices.Contains(manifests, filepath.Ext(path)):
@@ -53,9 +53,9 @@ func scan(ctx context.Context, spec Spec) (snapshot, error) {
 	return s, err
 }
 
-// leavesOut reports whether a folder holds no source of the project's own. It notes
-// one that holds packages.
-func (s snapshot) leavesOut(dir string) bool {
+// skips reports whether a folder holds none of the project's own source. It records one that holds
+// packages.
+func (s snapshot) skips(dir string) bool {
 	holds := func(name string) bool {
 		_, err := os.Lstat(filepath.Join(dir, name))
 		return err == nil

@@ -12,7 +12,7 @@ type documents struct {
 	client *jsonrpc.Client
 	spec   Spec
 	open   map[string]string // the texts, by path
-	// version counts for all files, so that none is used again after a file was closed.
+	// version is shared by all files, so that no number is reused after a file was closed.
 	version int
 }
 
@@ -33,7 +33,7 @@ func (d *documents) show(texts map[string]string) map[string]int {
 	for _, path := range files {
 		text := texts[path]
 		if text == had[path] {
-			text += "\n" // clangd reports nothing on a text that it has
+			text += "\n" // clangd sends no report for an unchanged text
 		}
 		versions[path] = d.send(path, text)
 	}
@@ -61,7 +61,7 @@ func (d *documents) closeUnless(keep func(path string) bool) {
 	}
 }
 
-// announce names the files that have changed on disk.
+// announce tells the server which files have changed on disk.
 func (d *documents) announce(events []fileEvent) {
 	if len(events) > 0 {
 		d.client.Notify("workspace/didChangeWatchedFiles", watchedParams{events})

@@ -1,5 +1,5 @@
-// Package lsp owns the language servers of one belay, and asks them one thing:
-// which errors an edit has brought. Whenever it cannot be sure, it says nothing.
+// Package lsp runs one belay's language servers, and asks them one thing: which errors an edit has
+// introduced. Whenever it cannot be sure, it reports nothing.
 package lsp
 
 import (
@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// maxServers run at once. One more ends the one that has been unused longest.
+	// maxServers is how many run at once. Starting another stops the least recently used.
 	maxServers = 8
 	// maxFailures is how often a server may fail before it is no longer started.
 	maxFailures = 3
@@ -30,7 +30,7 @@ type Pool struct {
 	closed   bool
 }
 
-// A Failure says why a server is of no use, in words for the user.
+// A Failure says why a server cannot be used, in words for the user.
 type Failure struct {
 	Name string
 	Err  error
@@ -42,15 +42,15 @@ func (f *Failure) Error() string {
 
 func (f *Failure) Unwrap() error { return f.Err }
 
-// Check returns the errors that are new with these changes, which have been made.
-// It starts the server if it must. It returns when ctx ends, whatever the server does.
+// Check returns the errors that these changes, which are already made, have introduced. It starts the
+// server if needed. It returns when ctx ends, whatever the server does.
 func (p *Pool) Check(ctx context.Context, spec Spec, changes []Change) ([]Problem, error) {
 	for {
 		s, err := p.use(spec)
 		if err != nil {
 			return nil, err
 		}
-		problems, err := aside(ctx, p, func() ([]Problem, error) { return s.check(ctx, changes) })
+		problems, err := interruptibly(ctx, p, func() ([]Problem, error) { return s.check(ctx, changes) })
 		if !errors.Is(err, errReplaced) {
 			return problems, err
 		}
@@ -103,9 +103,9 @@ func (p *Pool) forgetEnded() {
 	})
 }
 
-// aside runs f on a goroutine of the pool, and waits for it until ctx ends. A full
-// pipe, a slow disk and a login shell heed no context.
-func aside[T any](ctx context.Context, p *Pool, f func() (T, error)) (T, error) {
+// interruptibly runs f on a goroutine of the pool, and waits for it until ctx ends. A full pipe, a slow
+// disk and a login shell all ignore contexts.
+func interruptibly[T any](ctx context.Context, p *Pool, f func() (T, error)) (T, error) {
 	var (
 		result, none T
 		err          error

@@ -55,9 +55,8 @@ func (f finding) what() string {
 
 func (f finding) whatAndWhere() string { return f.what() + "\x00" + strings.TrimSpace(f.line) }
 
-// newErrors pairs each old error with one that is there now, and returns the rest.
-// Those on lines that read the same are paired first, so that of two like errors
-// the added one is named.
+// newErrors pairs each old error with a current one, and returns the unpaired ones. Errors on identical
+// lines are paired first, so that of two similar errors the added one is reported.
 func newErrors(c Change, before, after []diagnostic) (problems []Problem) {
 	old, now := unpaired(findings(before, c.Before), findings(after, c.After), finding.whatAndWhere)
 	_, now = unpaired(old, now, finding.what)

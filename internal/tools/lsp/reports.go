@@ -24,10 +24,10 @@ const (
 	maxPushes = 256
 )
 
-// reports takes what a server sends by itself, and gets its diagnostics in whichever
-// way it offers. It is safe for concurrent use.
+// reports receives a server's notifications and requests, and gets its diagnostics by push or pull,
+// whichever it offers. It is safe for concurrent use.
 type reports struct {
-	// changed receives when the fields below may have.
+	// changed receives when the fields below may have changed.
 	changed chan struct{}
 
 	mu     sync.Mutex
@@ -92,7 +92,7 @@ func (r *reports) collect(ctx context.Context, client *jsonrpc.Client, versions 
 	return all, nil
 }
 
-// await also heeds an offer to pull that comes while it waits for a push.
+// await also notices if the server starts to offer pulling while it waits for a push.
 func (r *reports) await(ctx context.Context, client *jsonrpc.Client, path string, version int) ([]diagnostic, error) {
 	for {
 		r.mu.Lock()
@@ -101,7 +101,7 @@ func (r *reports) await(ctx context.Context, client *jsonrpc.Client, path string
 		if canPull {
 			return pull(ctx, client, path)
 		}
-		if i := slices.IndexFunc(pushed, func(p push) bool { return p.Version == version && names(p.URI, path) }); i >= 0 {
+		if i := slices.IndexFunc(pushed, func(p push) bool { return p.Version == version && isURIOf(p.URI, path) }); i >= 0 {
 			return pushed[i].Diagnostics, nil
 		}
 		select {
@@ -112,8 +112,8 @@ func (r *reports) await(ctx context.Context, client *jsonrpc.Client, path string
 	}
 }
 
-// names allows for servers that escape an address, or write a drive, in their own way.
-func names(uri, path string) bool {
+// isURIOf tolerates servers that escape a URI, or write a drive letter, in their own way.
+func isURIOf(uri, path string) bool {
 	file, _ := block.ParseFileURI(uri)
 	named := filepath.Clean(file.Path)
 	return uri == fileURI(path) || named == path || runtime.GOOS == "windows" && strings.EqualFold(named, path)

@@ -18,14 +18,14 @@ import (
 // startLimit is how long a server may take to answer its first request.
 const startLimit = time.Minute
 
-// errReplaced ends a server that has done nothing wrong. The next check starts another.
+// errReplaced ends a server that has not failed. The next check starts another.
 var errReplaced = errors.New("the language server is started anew")
 
 // A server is one run of a spec's program.
 type server struct {
 	spec Spec
 	key  string
-	// life ends with the reason why the server does.
+	// life ends when the server does, with the reason as its cause.
 	life context.Context
 	end  context.CancelCauseFunc
 
@@ -33,7 +33,7 @@ type server struct {
 	idle chan *conversation
 }
 
-// A conversation is what a server has been told. One check at a time has it.
+// A conversation is the state that a server has been sent. One check at a time owns it.
 type conversation struct {
 	documents *documents
 	reports   *reports
@@ -124,7 +124,7 @@ func (s *server) check(ctx context.Context, changes []Change) (problems []Proble
 		err = ctx.Err()
 	}
 	if errors.Is(err, jsonrpc.ErrDisconnected) {
-		<-ctx.Done() // run is about to say why
+		<-ctx.Done() // run is about to set the cause
 	}
 	if err != nil && s.life.Err() != nil {
 		return nil, context.Cause(s.life)
@@ -142,10 +142,10 @@ func (s *server) catchUp(ctx context.Context, c *conversation, changes []Change)
 		return err
 	}
 	if !maps.Equal(now.packages, c.disk.packages) {
-		s.end(errReplaced) // there are too many files to name, and servers keep what they did not find
+		s.end(errReplaced) // too many files have changed to list, and servers cache failed lookups
 		return errReplaced
 	}
-	// A file that stayed open would hide what a command has since made of it.
+	// A file that stayed open would hide a command's later changes to it.
 	c.documents.closeUnless(func(path string) bool {
 		return slices.ContainsFunc(changes, func(c Change) bool { return c.Path == path })
 	})
@@ -158,12 +158,12 @@ func (c *conversation) compare(ctx context.Context, changes []Change) (problems 
 	before, after := map[string]string{}, map[string]string{}
 	for _, change := range changes {
 		after[change.Path] = change.After
-		if change.Before != "" { // what is wrong with an empty file is no excuse for a new one
+		if change.Before != "" { // an empty file's errors must not cancel out those of a new one
 			before[change.Path] = change.Before
 		}
 	}
 	old, err := c.reports.collect(ctx, c.documents.client, c.documents.show(before))
-	// Also after a timeout, the server is left with the truth.
+	// Even after a timeout, the server must end up with the current texts.
 	versions := c.documents.show(after)
 	if err != nil {
 		return nil, err

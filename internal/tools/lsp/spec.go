@@ -56,7 +56,7 @@ type Assignment struct {
 // marker in the file's project, and is installed. projects are the folders in which
 // servers may run.
 func (p *Pool) Assign(ctx context.Context, entries []config.LanguageServer, projects []string, changes []Change) (Assignment, error) {
-	return aside(ctx, p, func() (a Assignment, _ error) {
+	return interruptibly(ctx, p, func() (a Assignment, _ error) {
 		for _, c := range changes {
 			top, inside := paths.Holder(projects, c.Path)
 			if inside && c.Before != c.After && max(len(c.Before), len(c.After)) <= maxText {

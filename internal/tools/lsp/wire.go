@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// The error codes with which a server asks to be asked again.
+// These are the error codes with which a server asks for a retry.
 const (
 	contentModified = -32801
 	serverCancelled = -32802
@@ -109,7 +109,7 @@ type diagnostic struct {
 	Message  string
 }
 
-// isError takes a diagnostic without a severity for one, as editors do.
+// isError treats a diagnostic without a severity as an error, as editors do.
 func (d diagnostic) isError() bool { return d.Severity <= 1 }
 
 // A position counts lines and UTF-16 units, both from 0.

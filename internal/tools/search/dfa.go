@@ -7,9 +7,9 @@ import (
 	"unicode/utf8"
 )
 
-// A dfa finds the lines that may match, at one table look-up a byte; package
-// regexp takes some fifty times as long. It builds its states as it meets them,
-// and takes every assertion but ^ to hold. It is for one goroutine.
+// A dfa finds the lines that may match, at one table lookup for each byte; package regexp takes some fifty
+// times as long. It builds its states lazily, and assumes that every assertion but ^ holds. It is not safe
+// for concurrent use.
 type dfa struct {
 	prog *syntax.Prog
 	// A state is the offset of its row in next. The first is the start of a line.
@@ -36,7 +36,7 @@ func newDFA(prog *syntax.Prog) *dfa {
 // index returns an offset within the first line that may match, or -1.
 func (d *dfa) index(text []byte) int {
 	if len(d.sets) == 0 {
-		return 0 // even nothing may match
+		return 0 // even an empty line may match
 	}
 	var state int32
 	for i := 0; i < len(text); i++ {
@@ -72,7 +72,7 @@ func (d *dfa) step(state int32, r rune) int32 {
 	return next
 }
 
-// follow adds to set all that pc reaches without reading.
+// follow adds to set every instruction that pc reaches without consuming input.
 func (d *dfa) follow(set []uint32, pc uint32, atStart bool) []uint32 {
 	inst := &d.prog.Inst[pc]
 	needsStart := inst.Op == syntax.InstEmptyWidth && syntax.EmptyOp(inst.Arg)&(syntax.EmptyBeginLine|syntax.EmptyBeginText) != 0
@@ -103,7 +103,7 @@ func (d *dfa) state(set []uint32) int32 {
 		return state
 	}
 	if len(d.sets) == maxStates {
-		return maybe // some patterns have more states than there is memory
+		return maybe // some patterns have more states than fit in memory
 	}
 	state := int32(len(d.next))
 	d.known[string(key)], d.sets = state, append(d.sets, set)

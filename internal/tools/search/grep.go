@@ -25,7 +25,7 @@ type File struct {
 	Err   error
 }
 
-// A Line is a match or stands near one. A long one is cut around its match.
+// A Line is a match, or context near one. A long one is truncated around its match.
 type Line struct {
 	Number int
 	Text   string
@@ -88,7 +88,7 @@ func batches(files iter.Seq[string]) iter.Seq[[]string] {
 	}
 }
 
-// scan starts files in order, so those that it skips lie beyond the limit.
+// scan starts files in order, so any that it skips are beyond the limit.
 func (q *Query) scan(ctx context.Context, scanners []*scanner, batch []string) []File {
 	var (
 		files          = make([]File, len(batch))
@@ -129,7 +129,7 @@ func countMatches(lines []Line) (n int) {
 	return n
 }
 
-// applyLimit takes the lines' matches off the limit, and drops those beyond it.
+// applyLimit subtracts the lines' matches from the limit, and drops those beyond it.
 func (q *Query) applyLimit(lines []Line) (kept []Line, more bool) {
 	reach := 0 // the last line that belongs to a match that is kept
 	for i, line := range lines {

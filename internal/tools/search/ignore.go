@@ -16,7 +16,7 @@ type ignores []rule
 
 type rule struct {
 	pattern
-	prefix              string // of the folder whose file it stands in
+	prefix              string // the folder of the ignore file that has the rule
 	negated, folderOnly bool
 }
 
@@ -74,12 +74,12 @@ func gitFolder(dir string) string {
 
 const maxIgnoreFile = 16 << 20
 
-// textOf is empty for what is not a regular file: a pipe would block for ever.
+// textOf returns a file's text, or "" unless it is a regular file: a pipe would block forever.
 func textOf(path string) string {
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxIgnoreFile {
 		return ""
 	}
-	data, _ := os.ReadFile(path) // git too goes on without it
+	data, _ := os.ReadFile(path) // git also ignores an unreadable one
 	return strings.TrimPrefix(string(data), "\ufeff")
 }
 

@@ -15,7 +15,7 @@ import (
 type expression struct {
 	exact *regexp.Regexp
 	prog  *syntax.Prog
-	// literal is in every match.
+	// literal is a text that every match contains.
 	literal []byte
 }
 
@@ -35,7 +35,7 @@ func compile(pattern string) (*expression, error) {
 	return e, err
 }
 
-// required returns the longest text that it can tell is in every match.
+// required returns the longest text that it can prove is in every match.
 func required(re *syntax.Regexp) (longest string) {
 	switch {
 	case re.Op == syntax.OpLiteral && re.Flags&syntax.FoldCase == 0 && !slices.Contains(re.Rune, utf8.RuneError):
@@ -50,7 +50,7 @@ func required(re *syntax.Regexp) (longest string) {
 	return longest
 }
 
-// A matcher tries an expression's cheap tests first. It is for one goroutine.
+// A matcher tries an expression's cheap tests first. It is not safe for concurrent use.
 type matcher struct {
 	*expression
 	dfa *dfa

@@ -20,11 +20,11 @@ const (
 	// maxLine is the longest line that is searched, and width how much of one is shown.
 	maxLine = 16 << 20
 	width   = 400
-	// sniffed is how far into a file a NUL makes it binary, as for git.
-	sniffed = 8000
+	// sniffLength is how far into a file a NUL makes it binary, as in git.
+	sniffLength = 8000
 )
 
-// A scanner reads files in blocks of whole lines. It is for one goroutine.
+// A scanner reads files in blocks of whole lines. It is not safe for concurrent use.
 type scanner struct {
 	matcher
 	head   *bufio.Reader
@@ -32,19 +32,19 @@ type scanner struct {
 }
 
 func (e *expression) scanner() *scanner {
-	return &scanner{matcher: e.matcher(), head: bufio.NewReaderSize(nil, sniffed)}
+	return &scanner{matcher: e.matcher(), head: bufio.NewReaderSize(nil, sniffLength)}
 }
 
 // blocks calls use until it returns false. A binary file has no blocks.
 func (s *scanner) blocks(ctx context.Context, path string, use func([]byte) bool) error {
-	// Not blocking saves four system calls, and a wait if the file has become a pipe.
+	// O_NONBLOCK saves four system calls, and avoids blocking if the file has become a pipe.
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	s.head.Reset(file)
-	start, _ := s.head.Peek(sniffed) // a short file is no fault
+	start, _ := s.head.Peek(sniffLength) // a short file is not an error
 	if plaintext.IsBinary(start) {
 		return nil
 	}
@@ -76,7 +76,7 @@ func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
 	return end, data[:end], nil
 }
 
-// mayMatch is the quick first pass, which counts no lines. It leaves faults to the second.
+// mayMatch is the quick first pass, which counts no lines. It leaves errors to the second.
 func (s *scanner) mayMatch(ctx context.Context, path string) (found bool) {
 	err := s.blocks(ctx, path, func(block []byte) bool {
 		found = s.next(block) >= 0
@@ -87,8 +87,8 @@ func (s *scanner) mayMatch(ctx context.Context, path string) (found bool) {
 
 // lines returns a file's first matches, each with the lines around it.
 func (s *scanner) lines(ctx context.Context, path string, most, around int) (found []Line, err error) {
-	// after counts the lines that are still to follow a match, and spare those
-	// at found's end that no match has claimed.
+	// after counts the context lines that are still due after a match, and spare the lines at found's end
+	// that belong to no match yet.
 	var number, after, spare int
 	err = s.blocks(ctx, path, func(block []byte) bool {
 		for hit := s.next(block); len(block) > 0 && (most > 0 || after > 0); {

@@ -1,5 +1,4 @@
-// Package search owns finding files by name and lines by pattern, in what git
-// does not ignore.
+// Package search finds files by name and lines by pattern, among the files that git does not ignore.
 package search
 
 import (
@@ -48,10 +47,10 @@ func (t Tree) Files(ctx context.Context) (iter.Seq[string], error) {
 	}, nil
 }
 
-// walk gives visit each file's path, and its name as the rules know it: from
-// the top, with slashes. prefix is that name of dir. enter picks folders by theirs.
+// walk calls visit with each file's path, and its name as ignore rules see it: relative to the top, with
+// slashes. prefix is that name for dir. enter picks folders by that name.
 func walk(ctx context.Context, dir, prefix string, rules ignores, enter func(name string) bool, visit func(file, name string) bool) bool {
-	entries, _ := os.ReadDir(dir) // one closed folder must not fail the search
+	entries, _ := os.ReadDir(dir) // one unreadable folder must not fail the search
 	for _, e := range entries {
 		if e.Name() == ".git" || e.Name() == ".gitignore" {
 			rules = rules.enter(dir, prefix)
@@ -88,7 +87,7 @@ func (p pattern) matches(name string) bool {
 	return doublestar.MatchUnvalidated(p.glob, name)
 }
 
-// mayMatchIn is false of a folder that is off the pattern's fixed start, or deeper than it reaches.
+// mayMatchIn is false for a folder outside the pattern's fixed prefix, or deeper than the pattern reaches.
 func (p pattern) mayMatchIn(folder string) bool {
 	if !p.anchored {
 		return true

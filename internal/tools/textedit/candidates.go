@@ -10,7 +10,7 @@ import (
 	"github.com/belay/belay/internal/plaintext"
 )
 
-// This file words a refusal so that the model's next try can succeed.
+// This file writes the errors for a failed match, so that the model's next try can succeed.
 
 func ambiguous(text string, spans []span) error {
 	var lines []int
@@ -33,7 +33,8 @@ func QuotePlaces(text string, places []int) string {
 	return b.String()
 }
 
-// Missing says that text lacks old, which the model knows by name, and quotes the nearest places.
+// Missing returns the error that text lacks old, and quotes the most similar places. name is the argument
+// that the model gave old in.
 func Missing(name, text, old string) error {
 	const most, compared, quoted = 3, 4, 30
 	lines, want := strings.Split(text, "\n"), strings.Split(strings.Trim(old, "\r\n"), "\n")
@@ -78,7 +79,7 @@ func bigrams(line string) map[string]bool {
 	return pairs
 }
 
-// likeness is near the share of letter pairs that two lines have in common.
+// likeness approximates the share of letter pairs that two lines have in common.
 func likeness(pairs map[string]bool, line string) float64 {
 	line = strings.TrimSpace(line)
 	shared := 0

@@ -26,7 +26,7 @@ type Encoding struct {
 	doubt doubt
 }
 
-// IsUTF8 reports whether the file is one that an editor's buffer can stand for.
+// IsUTF8 reports whether the file is certainly UTF-8, so that an editor's buffer can stand in for it.
 func (e Encoding) IsUTF8() bool { return e.doubt == noDoubt && !e.isUTF16() }
 
 func (e Encoding) isUTF16() bool {
@@ -92,8 +92,8 @@ func (e Encoding) encodeUTF16(text string) []byte {
 	return append([]byte(e.mark), data...)
 }
 
-// undefined are the bytes that Windows-1252 lacks. In text, each stands as the
-// control character of its number.
+// undefined are the bytes that Windows-1252 lacks. In text, each is represented by the control character
+// with its number.
 const undefined = "\u0081\u008d\u008f\u0090\u009d"
 
 func encodeLegacy(text string) ([]byte, error) {

@@ -43,7 +43,7 @@ func ChangedLines(before, after string) (ranges []Range) {
 // Likeness says how alike two short texts are, from 0 to about 1.
 func Likeness(a, b string) float64 { return likeness(bigrams(a), b) }
 
-// PlainPunctuation returns text with plain quotes, dashes and spaces for typographic ones.
+// PlainPunctuation replaces typographic quotes, dashes and spaces with plain ones.
 func PlainPunctuation(text string) string {
 	plain, _ := fold(text, punctuation)
 	return plain

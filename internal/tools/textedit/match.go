@@ -8,7 +8,7 @@ import (
 // A span is a range of bytes of the file's text.
 type span struct{ start, end int }
 
-// A leniency says which differences a match overlooks. Each includes those before.
+// A leniency says which differences a match ignores. Each includes those before it.
 type leniency int
 
 const (
@@ -29,8 +29,8 @@ func find(text, old string) (spans []span, shifted bool) {
 	if len(spans) == 0 {
 		return findShifted(text, old), true
 	}
-	// An indented line also matches inside a deeper indent. That is a shift too,
-	// or the lines that the edit adds would stand too far left.
+	// An indented line also matches inside a deeper indent. That counts as a shift too, or the lines that
+	// the edit adds would be indented too little.
 	if s := spans[0]; len(spans) == 1 && strings.IndexAny(old, " \t") == 0 && s.start > lineStart(text, s.start) {
 		for _, line := range findShifted(text, old) {
 			if line.start == lineStart(text, s.start) {
@@ -50,7 +50,7 @@ func findFolded(text, old string, l leniency) (spans []span) {
 	if strings.TrimSpace(needle) == "" && (l > lineEnds || needle == "") {
 		return nil
 	}
-	// Space at old's end stands for the end of a line, or it is part of the text.
+	// Trailing space in old matches either the end of a line, or the same space in the text.
 	toLineEnd := l >= trailingSpace && strings.TrimRight(old, " \t") != old
 	for at := 0; ; at++ {
 		i := strings.Index(hay[at:], needle)
@@ -64,7 +64,7 @@ func findFolded(text, old string, l leniency) (spans []span) {
 			continue
 		}
 		s := span{int(origin[at]), int(origin[after])}
-		if strings.IndexAny(old, "\r\n") == 0 { // the space before is another line's
+		if strings.IndexAny(old, "\r\n") == 0 { // the space before belongs to another line
 			s.start = pastSpace(text, s.start)
 		}
 		if toLineEnd {
@@ -82,9 +82,8 @@ var plainPunctuation = map[rune]string{
 	'\u00a0': " ", '\u2002': " ", '\u2003': " ", '\u2009': " ", '\u202f': " ",
 }
 
-// fold returns text without what the leniency overlooks, and for each of its
-// bytes, and its end, the offset in text. What is dropped before a line feed
-// belongs to that line feed.
+// fold returns text without what the leniency ignores. It also returns the offset in text of each of its
+// bytes, and of its end. What is dropped before a line feed belongs to that line feed.
 func fold(text string, l leniency) (string, []int32) {
 	var folded strings.Builder
 	origin := make([]int32, 0, len(text)+1)

@@ -33,8 +33,8 @@ func (t *patchTarget) regions(anchors []int) []region {
 	}
 }
 
-// block returns the line after those that a line heads. They are the lines indented below
-// it, with their brackets; or, if none is nested so, the rest of its paragraph.
+// block returns the line after the block that head starts. That is the lines indented below it, with their
+// brackets, or else the rest of its paragraph.
 func (t *patchTarget) block(head int) (end int, nested bool) {
 	depth := len(indentOf(t.lines[head]))
 	for end = head + 1; end < len(t.lines); end++ {

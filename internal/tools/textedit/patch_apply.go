@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// ErrNotExact is the cause of an error of [ApplyHunks] that only strictness has caused.
+// ErrNotExact is wrapped by an error of [ApplyHunks] that would not occur without strict.
 var ErrNotExact = errors.New("it does not match exactly, in just one place")
 
 // ApplyHunks returns text with the hunks applied in order. A hunk that could go in two places
@@ -36,7 +36,7 @@ type patchTarget struct {
 	text         string
 	lines, ends  []string
 	lacksLastEnd bool
-	// folded holds the lines as each leniency sees them, once that has been needed.
+	// folded caches the lines as each normalizer returns them.
 	folded [len(lineNormalizers)][]string
 
 	out  strings.Builder

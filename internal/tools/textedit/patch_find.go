@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// lineNormalizers say which differences between two lines are overlooked, the fewest first.
+// lineNormalizers each remove differences that a match ignores, the strictest first.
 var lineNormalizers = [...]func(string) string{
 	func(line string) string { return line },
 	func(line string) string { return strings.TrimRight(line, " \t") },
@@ -37,7 +37,7 @@ func (t *patchTarget) find(h Hunk, later []Hunk, strict bool) (int, error) {
 	return m.places[0], nil
 }
 
-// fit reports whether the hunks all have a place from a line on.
+// fit reports whether all the hunks can be placed at or after a line.
 func (t *patchTarget) fit(hunks []Hunk, from int) bool {
 	for _, h := range hunks {
 		m, err := t.match(h, from)
@@ -61,7 +61,7 @@ func (t *patchTarget) match(h Hunk, from int) (hunkMatch, error) {
 	}
 	for _, in := range t.regions(anchors) {
 		m := t.matchLines(old, func(at int) bool { return at >= from && in(at) })
-		if missing != "" && len(m.places) != 1 { // a wrong anchor passes only if the lines leave no doubt
+		if missing != "" && len(m.places) != 1 { // a wrong anchor is tolerated only if the lines match in one place
 			return hunkMatch{}, fmt.Errorf("the line %q after @@ is not in the file, and the hunk's own lines are in %d places", missing, len(m.places))
 		}
 		if m.places != nil {

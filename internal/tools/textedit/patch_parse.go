@@ -63,7 +63,7 @@ const (
 
 var patchHeaders = map[Op]string{OpAdd: "*** Add File:", OpUpdate: "*** Update File:", OpDelete: "*** Delete File:"}
 
-// ParsePatch reads a patch. What stands around it, such as a shell's here-document, is ignored.
+// ParsePatch reads a patch. Text around it, such as a shell's here-document, is ignored.
 func ParsePatch(text string) ([]FilePatch, error) {
 	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
 	first := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) == begin })
@@ -118,7 +118,7 @@ func endsSection(line string) bool {
 // read takes a section's lines. With an error it returns the index of the line at fault.
 func (f *FilePatch) read(lines []string) (int, error) {
 	for len(lines) > 0 && lines[len(lines)-1] == "" {
-		lines = lines[:len(lines)-1] // they part it from the next
+		lines = lines[:len(lines)-1] // they only separate it from the next section
 	}
 	switch {
 	case f.Op == OpUpdate:
@@ -137,12 +137,12 @@ func (f *FilePatch) read(lines []string) (int, error) {
 	return 0, nil
 }
 
-// unifiedRange matches the line numbers of a unified diff, which models slip in.
+// unifiedRange matches the line numbers of a unified diff, which models sometimes add.
 var unifiedRange = regexp.MustCompile(`^-\d+(,\d+)? \+\d+(,\d+)? @@.*`)
 
 func (f *FilePatch) readHunks(lines []string) (int, error) {
 	var h Hunk
-	bare := 0 // the empty lines in hand, which are context only if the hunk goes on
+	bare := 0 // pending empty lines, which are context only if the hunk continues
 	keepBare := func() {
 		h.Lines, bare = append(h.Lines, slices.Repeat([]HunkLine{{Mark: ' '}}, bare)...), 0
 	}

@@ -7,12 +7,12 @@ import (
 	"strings"
 )
 
-// Replace puts replacement in the place of old, which must be in text just once
-// unless all is set. It returns the new text and how many places it changed.
+// Replace replaces old, which must occur exactly once in text unless all is set. It returns the new text
+// and how many places it changed.
 //
-// old is matched exactly but for line ends; failing that, without trailing
-// space, then with typographic punctuation as plain, then at another indent.
-// In an encoding that is not certain, an edit that could garble the text is refused.
+// old is first matched exactly but for line ends. Failing that, trailing space is ignored, then
+// typographic punctuation, and then the indent. In an encoding that is not certain, an edit that could
+// garble the text is refused.
 func (e Encoding) Replace(text, old, replacement string, all bool) (string, int, error) {
 	if old == "" {
 		return "", 0, errors.New("old_string is empty; to make or replace a whole file, use write")
@@ -52,8 +52,8 @@ func (e Encoding) Replace(text, old, replacement string, all bool) (string, int,
 	return out.String(), count, nil
 }
 
-// rewrite returns the replacement in the file's own manner. A line that the
-// edit only quotes keeps the bytes that the file has for it.
+// rewrite returns the replacement with the file's own line ends and indent. A line that the edit leaves
+// unchanged keeps the bytes that the file has for it.
 func rewrite(found, old, replacement, eol string, shifted bool) string {
 	foundLines := strings.SplitAfter(found, "\n")
 	oldLines, newLines := plainLines(old), plainLines(replacement)
@@ -76,7 +76,7 @@ func rewrite(found, old, replacement, eol string, shifted bool) string {
 			out.WriteString(cmp.Or(own, eol))
 		}
 		if len(newLines) == len(oldLines) && next < len(oldLines) {
-			next++ // it stands in that line's place
+			next++ // it replaces that line
 		}
 	}
 	return out.String()
@@ -90,7 +90,7 @@ func reindent(line, from, to string) string {
 	if strings.TrimSpace(line) == "" {
 		return line
 	}
-	for !strings.HasPrefix(line, from) { // it stands further left than all of old
+	for !strings.HasPrefix(line, from) { // it is indented less than all of old
 		from, to = from[:len(from)-1], to[:max(len(to)-1, 0)]
 	}
 	return to + line[len(from):]
@@ -106,8 +106,7 @@ func eolNear(text string, at int) string {
 	return cmp.Or(eol, "\n")
 }
 
-// LikeLines gives a whole new text the line ends of the one that it replaces,
-// if all of those are CRLF.
+// LikeLines converts a new text to CRLF if every line of the text that it replaces ends so.
 func LikeLines(text, like string) string {
 	if n := strings.Count(like, "\n"); n > 0 && n == strings.Count(like, "\r\n") && !strings.Contains(text, "\r\n") {
 		return strings.ReplaceAll(text, "\n", "\r\n")

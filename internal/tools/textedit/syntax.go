@@ -15,15 +15,15 @@ import (
 // maxYAML is the size of the largest YAML file that is checked: its parser is slow.
 const maxYAML = 1 << 20
 
-// Breaks returns why a JSON, YAML or notebook file does not parse after a change, if
-// it did before or is new. A template, which never parses, is thus left in peace.
+// Breaks returns why a JSON, YAML or notebook file does not parse after a change, if it did before or is
+// new. So a template, which never parses, gets no complaint.
 func Breaks(path, before, after string) error {
 	var parsers []func(string) error
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".ipynb":
 		parsers = append(parsers, parseJSON)
 	case ".json":
-		if before != "" { // else it may be one of the many that allow comments
+		if before != "" { // a new file may be one of the many that allow comments
 			parsers = append(parsers, parseJSON)
 		}
 		parsers = append(parsers, parseJSONWithComments)
@@ -50,7 +50,7 @@ func parseJSON(text string) error {
 	return err
 }
 
-// maxBrackets keeps a parser that has no limit on depth within its stack.
+// maxBrackets keeps a parser that has no depth limit from overflowing the stack.
 const maxBrackets = 100_000
 
 func parseJSONWithComments(text string) error {

@@ -14,7 +14,7 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// A page stays below the size at which any tool's result is cut.
+// A page stays below the size at which any tool's result is truncated.
 const (
 	pageBytes = 24 << 10
 	pageLines = 1500
@@ -85,8 +85,8 @@ func (d *document) page(number int) (tool.Result, error) {
 	return tool.Text(text), nil
 }
 
-// recentDocuments keeps the last few of several pages, so that those fit together
-// although the site changes, and cost one request and one question.
+// recentDocuments caches the last few documents that have several pages. Their pages then stay consistent
+// if the site changes, and cost one request and one question.
 type recentDocuments struct {
 	mu        sync.Mutex
 	documents []*document

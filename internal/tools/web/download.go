@@ -54,7 +54,7 @@ type response struct {
 
 var errPrivate = errors.New("that is a private address, and a redirect from a public one is never followed there")
 
-// checkName refuses what it can without a question to the user or to DNS.
+// checkName refuses what can be refused without asking the user or DNS.
 func (d *download) checkName(u *url.URL) error {
 	if d.publicOnly && isPrivateHost(u.Hostname()) {
 		return errPrivate
@@ -88,7 +88,7 @@ func (d *download) roundTrip(ctx context.Context, u *url.URL) (response, error) 
 	guard := &addressGuard{publicOnly: d.publicOnly}
 	var dialer net.Dialer
 	if proxy == nil {
-		// The address that is dialled is checked, since a name may lead elsewhere each time it is looked up.
+		// The check is on the address that is dialled, since a name may resolve differently each time.
 		dialer.Control = guard.control
 	} else if err := d.checkBehindProxy(ctx, guard, u.Hostname()); err != nil {
 		return response{}, err
@@ -107,7 +107,7 @@ func (d *download) roundTrip(ctx context.Context, u *url.URL) (response, error) 
 	return read(reply)
 }
 
-// checkBehindProxy goes by this machine's DNS, since the proxy does not say where it connects.
+// checkBehindProxy uses this machine's DNS, since the proxy does not say where it connects.
 func (d *download) checkBehindProxy(ctx context.Context, guard *addressGuard, host string) error {
 	if ip, err := netip.ParseAddr(host); err == nil {
 		return guard.check(ip)
@@ -159,7 +159,7 @@ func read(reply *http.Response) (response, error) {
 	if kind := mediaType(got.contentType); isBinaryType(kind) {
 		return got, binaryError(kind) // before its megabytes are read
 	}
-	// The transport has undone gzip, so the limit is on the true size.
+	// The transport has decompressed the body, so the limit is on the true size.
 	body, err := io.ReadAll(io.LimitReader(reply.Body, maxBody+1))
 	if err != nil {
 		return got, fmt.Errorf("the answer broke off: %w", err)

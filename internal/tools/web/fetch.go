@@ -1,5 +1,5 @@
-// Package web owns the fetch tool: getting an address within limits and with the
-// user's consent, and turning what comes back into pages of text.
+// Package web is the fetch tool. It downloads a URL within limits and with the user's consent, and turns
+// the response into pages of text.
 package web
 
 import (
@@ -70,7 +70,7 @@ func (f *fetcher) prepare(_ context.Context, in input) (tool.Action, error) {
 	number := max(in.Page, 1)
 	needs := []tool.Need{{Access: tool.Query, Target: toolName}}
 	if kept := f.recent.find(target.String()); kept != nil && number > 1 {
-		// Nothing is sent, so there is nothing to ask. A rule may have come since.
+		// Nothing is sent, so there is nothing to ask. But a deny rule may have been added since.
 		refusal := f.consent.Policy().Judge(needOf(target), needOf(kept.source)).Refusal
 		return tool.Action{Needs: needs, Run: func(context.Context, tool.Call) (tool.Result, error) { return kept.page(number) }}, refusal
 	}

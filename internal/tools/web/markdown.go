@@ -39,8 +39,8 @@ func toMarkdown(ctx context.Context, page string, source *url.URL) (string, erro
 	return string(markdown), err
 }
 
-// baseOf returns what a page's links are relative to. It is empty, and they stay
-// relative, if a copy in each would outweigh the largest page.
+// baseOf returns the URL that a page's links are relative to. It is empty, and they stay relative, if
+// repeating it in each link would exceed the largest page's size.
 func baseOf(root *html.Node, source *url.URL) string {
 	var (
 		declared *url.URL

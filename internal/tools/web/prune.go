@@ -62,7 +62,7 @@ func isHidden(n *html.Node) bool {
 		strings.Contains(style, "display:none") || strings.Contains(style, "visibility:hidden")
 }
 
-// isInline reports whether an address holds its content or a script, in place of leading somewhere.
+// isInline reports whether a URL holds its content or a script, instead of pointing somewhere.
 func isInline(address string) bool {
 	scheme, _, found := strings.Cut(strings.TrimSpace(address), ":")
 	return found && (strings.EqualFold(scheme, "data") || strings.EqualFold(scheme, "javascript"))

@@ -19,8 +19,8 @@ func mediaType(contentType string) string {
 	return kind
 }
 
-// isBinaryType knows only the sure cases. Servers call much text application/octet-stream,
-// and TypeScript video/mp2t, so there the content decides.
+// isBinaryType is true only for certain cases. Servers label much text application/octet-stream, and
+// TypeScript video/mp2t, so for those the content decides.
 func isBinaryType(kind string) bool {
 	family, _, _ := strings.Cut(kind, "/")
 	if strings.HasSuffix(kind, "+xml") || kind == "video/mp2t" {
@@ -48,10 +48,11 @@ func (r response) decode() (text string, isHTML bool, err error) {
 	return strings.ToValidUTF8(string(decoded), "\uFFFD"), isHTML, nil
 }
 
-// inUTF8 goes by a byte order mark, the header, a page's meta element, and last by the bytes.
+// inUTF8 decodes by a byte order mark, else the header, else a page's meta element, and last by the bytes.
 func (r response) inUTF8(isHTML bool) []byte {
 	encoding, name, certain := htmlcharset.DetermineEncoding(r.body, r.contentType)
-	// These two are also its guesses, from the first KiB alone.
+	// The library also guesses these two, from the first KiB alone. That would garble a UTF-8 page whose
+	// first KiB is ASCII.
 	declaredInPage := isHTML && name != "windows-1252" && name != "utf-8"
 	if certain || declaredInPage {
 		if decoded, err := encoding.NewDecoder().Bytes(r.body); err == nil {

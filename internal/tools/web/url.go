@@ -18,7 +18,7 @@ const maxURL = 8 << 10
 
 var errNotWeb = errors.New("the url must start with http:// or https:// and name a host")
 
-// parseURL returns an address whose host has the one spelling that rules are matched against.
+// parseURL returns a URL whose host is in the canonical form that rules are matched against.
 func parseURL(text string) (*url.URL, error) {
 	return resolveURL(&url.URL{}, strings.TrimSpace(text))
 }
@@ -34,7 +34,7 @@ func resolveURL(base *url.URL, text string) (*url.URL, error) {
 		return nil, fmt.Errorf("the url is not valid: %w", errors.Unwrap(err))
 	case u.Scheme != "http" && u.Scheme != "https", u.Hostname() == "":
 		return nil, errNotWeb
-	case u.User != nil: // it also makes one host read as another
+	case u.User != nil: // a user name can also make one host look like another
 		return nil, errors.New("the url has a user name or a password, which fetch does not send; leave it out")
 	}
 	host, err := canonicalHost(u.Hostname())
