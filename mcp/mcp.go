@@ -66,11 +66,11 @@ func Connect(ctx context.Context, server Server) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	host := internal.Host{
+	opts := internal.Options{
 		Warn:   func(text string) { slog.Warn(text) },
 		Timing: func() config.Tasks { return config.Tasks{PollInterval: time.Second, MaxPollInterval: 5 * time.Second} },
 	}
-	c := &Client{server: internal.NewClient(host, internal.Entry{Server: entry})}
+	c := &Client{server: internal.NewClient(opts, internal.Entry{Server: entry})}
 	c.open, c.endOpen = context.WithCancel(context.Background())
 	if err := c.server.Connect(ctx); err != nil {
 		c.Close(ctx)

@@ -176,8 +176,8 @@ Elsewhere, check the sysctls user.max_user_namespaces and kernel.unprivileged_us
 }
 
 func (d *doctor) host(ctx context.Context) {
-	if threat := host.Threat(ctx); threat != "" {
-		report("warn", "host", threat)
+	if risk := host.ShutdownRisk(ctx); risk != "" {
+		report("warn", "host", risk)
 	} else {
 		report("ok", "host", "nothing is known here that would end a turn with its editor or at logout")
 	}

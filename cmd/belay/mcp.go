@@ -86,7 +86,7 @@ func probeServers(ctx context.Context, dirs config.Dirs, settings config.Setting
 			entries = append(entries, mcp.Entry{Server: server.InFolder(dir), MalwareCheck: settings.MalwareCheck})
 		}
 	}
-	set := mcp.NewSet(mcp.Host{Dir: dir, Dirs: dirs, Warn: func(text string) {
+	set := mcp.NewSet(mcp.Options{Dir: dir, Dirs: dirs, Warn: func(text string) {
 		if !strings.Contains(text, "did not start") { // the table says that
 			fmt.Fprintln(os.Stderr, "belay:", view.Clean(text))
 		}

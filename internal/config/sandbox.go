@@ -16,7 +16,7 @@ import (
 type Sandbox struct {
 	Network Network
 	// Hosts can be reached through the proxy, and Ports on this machine's loopback.
-	Hosts []Host
+	Hosts []AllowedHost
 	Ports []uint16
 	// Write are additional writable folders. A relative one is resolved against the session's folder.
 	Write []string
@@ -41,10 +41,10 @@ func (n *Network) UnmarshalText(text []byte) error {
 }
 
 // An AllowedHost is an entry of sandbox.hosts.
-type Host struct{ rule permission.Rule }
+type AllowedHost struct{ rule permission.Rule }
 
 // UnmarshalText also takes a URL, as people copy one from a package manager's settings.
-func (h *Host) UnmarshalText(text []byte) (err error) {
+func (h *AllowedHost) UnmarshalText(text []byte) (err error) {
 	entry := strings.TrimSpace(string(text))
 	if u, err := url.Parse(entry); err == nil && u.Host != "" {
 		entry = u.Host
@@ -54,7 +54,7 @@ func (h *Host) UnmarshalText(text []byte) (err error) {
 }
 
 // Rule returns the rule that allows the host.
-func (h Host) Rule() permission.Rule { return h.rule }
+func (h AllowedHost) Rule() permission.Rule { return h.rule }
 
 // maxPorts bounds the listeners of one session.
 const maxPorts = 256

@@ -82,7 +82,7 @@ func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request
 			r.journal.Warn(fmt.Sprintf("%v\nImages are left out for this model from now on.", err))
 			continue
 		}
-		if failure.Kind != model.Passing && failure.Kind != model.Unreachable {
+		if failure.Kind != model.Temporary && failure.Kind != model.Unreachable {
 			return reply, err
 		}
 		wait, err := r.nextTry(&so, m, failure, policy)

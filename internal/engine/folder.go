@@ -69,7 +69,7 @@ func (o *OpenOptions) frontendFor(dir string) frontend.Frontend {
 
 // nameWithin returns the name that a file has below one of the folders, or [fs.ErrNotExist].
 func nameWithin(folders []string, path string) (string, error) {
-	if _, found := paths.Holder(folders, path); found {
+	if _, found := paths.Containing(folders, path); found {
 		return path, nil
 	}
 	for _, folder := range folders {

@@ -146,7 +146,7 @@ func (v taskViewer) withServers(ctx context.Context, dir string, use func(*mcp.S
 	// The faults are for sessions to report.
 	settings, _, _ = new(config.Layers).Apply(settings, v.dirs, project.Folders(dir))
 	settings.Tasks.Timeout = 0 // a viewer cancels nothing
-	set := mcp.NewSet(mcp.Host{Dir: dir, Dirs: v.dirs, Onlooker: true, Warn: func(string) {}, Timing: func() config.Tasks { return settings.Tasks }})
+	set := mcp.NewSet(mcp.Options{Dir: dir, Dirs: v.dirs, LeaveResults: true, Warn: func(string) {}, Timing: func() config.Tasks { return settings.Tasks }})
 	defer set.Close(context.WithoutCancel(ctx))
 	set.Use(scope.Source{Dir: dir, State: v.dirs.State, Embedded: v.embedded}.Entries(settings, nil))
 	return use(set)

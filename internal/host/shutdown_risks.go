@@ -10,7 +10,7 @@ import (
 
 // ShutdownRisk says what on this machine would kill a host, and how to prevent it. It is empty if no such
 // risk is known.
-func Threat(ctx context.Context) string {
+func ShutdownRisk(ctx context.Context) string {
 	switch runtime.GOOS {
 	case "windows":
 		return "Zed puts its agents in a job object, which ends a host and its commands with the thread or the editor.\n" +

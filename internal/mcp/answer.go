@@ -35,7 +35,7 @@ func (c *call) Answer(ctx context.Context, key string, r task.Request) (json.Raw
 	case "sampling/createMessage":
 		return c.sample(ctx, r.Params)
 	case "roots/list":
-		return c.client.host.roots()
+		return c.client.opts.roots()
 	}
 	return nil, notOffered(r.Method)
 }

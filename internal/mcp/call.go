@@ -92,7 +92,7 @@ func (c *call) callTool(ctx context.Context, conn *dial.Conn, l ToolInfo, input 
 	r, params := dial.Request{Method: "tools/call", Name: l.Name, Tool: l.ForHeaders()}, callParams{Name: l.Name, Arguments: input}
 	supported := conn.Capabilities().Tasks != nil && (l.Execution.TaskSupport == "optional" || l.Execution.TaskSupport == "required")
 	if mode := c.client.entry.TasksMode; !conn.Modern() && (mode == config.TasksAlways || mode != config.TasksNever && supported) {
-		params.Task = &taskHint{TTL: c.client.host.Timing().TTL.Milliseconds()}
+		params.Task = &taskHint{TTL: c.client.opts.Timing().TTL.Milliseconds()}
 	}
 	reply, err := c.rounds(ctx, conn, r, params)
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.MethodNotFound && params.Task != nil && !supported {

@@ -16,9 +16,9 @@ const aTask = `"result":{"task":{"taskId":"t1","status":"working"}}`
 
 // interrupt calls the peer's tool as a task, and ends the call after a second.
 func interrupt(t *testing.T, p *peer, cause error, meanwhile func()) error {
-	host := newHost(t)
-	host.Timing = func() config.Tasks { return config.Tasks{PollInterval: time.Hour, MaxPollInterval: time.Hour} }
-	r := connect(t, host, Entry{Server: config.Server{TasksMode: config.TasksAlways}, Local: p})
+	opts := newOptions(t)
+	opts.Timing = func() config.Tasks { return config.Tasks{PollInterval: time.Hour, MaxPollInterval: time.Hour} }
+	r := connect(t, opts, Entry{Server: config.Server{TasksMode: config.TasksAlways}, Local: p})
 	action, err := r.Tools()[0].Prepare(t.Context(), json.RawMessage("{}"))
 	if err != nil {
 		t.Fatal(err)
@@ -31,7 +31,7 @@ func interrupt(t *testing.T, p *peer, cause error, meanwhile func()) error {
 
 func TestATaskThatComesAfterTheWithdrawalIsCancelled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := &peer{conn: func(m received) string {
+		p := &peer{on: func(m received) string {
 			if m.Method != "tools/call" {
 				return ""
 			}
@@ -58,7 +58,7 @@ func TestADetachedCallIsNotWithdrawn(t *testing.T) {
 func TestACancellationOutlastsAnOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := &peer{script: map[string]string{"tools/call": aTask}}
-		p.conn = func(m received) string {
+		p.on = func(m received) string {
 			switch {
 			case p.down.Load():
 				return death

@@ -14,7 +14,7 @@ import (
 // messages to the running calls.
 type Client struct {
 	entry Entry
-	host  Host
+	opts  Options
 	work  *lifetime.Group
 
 	dialer     *dial.Dialer
@@ -25,19 +25,19 @@ type Client struct {
 }
 
 // NewClient returns a client that connects when it is first used. It must be closed.
-func NewClient(host Host, entry Entry) *Client {
-	return newClient(context.Background(), host, entry, host.Warn)
+func NewClient(opts Options, entry Entry) *Client {
+	return newClient(context.Background(), opts, entry, opts.Warn)
 }
 
 // newClient sends to warnOnce the warnings that would repeat with each connection or listing.
-func newClient(life context.Context, host Host, entry Entry, warnOnce func(string)) *Client {
-	s := &Client{entry: entry, host: host, work: lifetime.NewGroup(life)}
-	s.catalog = newCatalog(s.work, catalogOptions{Entry: entry, Changed: host.changed, Warn: warnOnce})
-	s.router = newRouter(routerOptions{Roots: host.roots, ListChanged: func() { s.catalog.Refresh(s.supervisor.Connect) }})
+func newClient(life context.Context, opts Options, entry Entry, warnOnce func(string)) *Client {
+	s := &Client{entry: entry, opts: opts, work: lifetime.NewGroup(life)}
+	s.catalog = newCatalog(s.work, catalogOptions{Entry: entry, Changed: opts.changed, Warn: warnOnce})
+	s.router = newRouter(routerOptions{Roots: opts.roots, ListChanged: func() { s.catalog.Refresh(s.supervisor.Connect) }})
 	s.dialer = dial.NewDialer(s.work, dial.Options{
-		Entry: entry, Dir: host.Dir, Dirs: host.Dirs, Handler: s.router, Warn: warnOnce, KeepSessions: host.Onlooker,
+		Entry: entry, Dir: opts.Dir, Dirs: opts.Dirs, Handler: s.router, Warn: warnOnce, KeepSessions: opts.LeaveResults,
 	})
-	s.supervisor = newSupervisor(s.work, supervisorOptions{Entry: entry, Open: s.open, Busy: s.router.Busy, Warn: host.Warn})
+	s.supervisor = newSupervisor(s.work, supervisorOptions{Entry: entry, Open: s.open, Busy: s.router.Busy, Warn: opts.Warn})
 	return s
 }
 

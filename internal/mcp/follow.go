@@ -30,8 +30,8 @@ type remoteTask struct {
 // zero when re-attaching.
 func (c *call) follow(ctx context.Context, id string, dialect task.Dialect, conn *dial.Conn, first task.Status) (tool.Result, error) {
 	t := &remoteTask{call: c, id: id, dialect: dialect}
-	follower := task.NewFollower(id, dialect, c.client.host.Timing(), t)
-	follower.LeaveResult = c.client.host.Onlooker
+	follower := task.NewFollower(id, dialect, c.client.opts.Timing(), t)
+	follower.LeaveResult = c.client.opts.LeaveResults
 	c.client.router.AddTask(c.toolCall.ID(), id, follower)
 	t.bind(conn)
 

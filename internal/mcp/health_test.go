@@ -22,7 +22,7 @@ func TestReconnects(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := &peer{script: map[string]string{"tools/call": death}}
 		p.down.Store(true)
-		r := connect(t, newHost(t), Entry{Local: p})
+		r := connect(t, newOptions(t), Entry{Local: p})
 		elapse(time.Hour)
 		p.wants(t, 3, "started")
 		contains(t, r.Status()[0].Error, "it is down")
@@ -53,13 +53,13 @@ func TestReconnects(t *testing.T) {
 func TestKeepalive(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var deaf atomic.Bool
-		p := &peer{conn: func(m received) string {
+		p := &peer{on: func(m received) string {
 			if m.Method == "ping" && deaf.Load() {
 				return silence
 			}
 			return ""
 		}}
-		r := connect(t, newHost(t), Entry{Local: p})
+		r := connect(t, newOptions(t), Entry{Local: p})
 		elapse(100 * time.Second)
 		r.works("worked")
 		elapse(179 * time.Second)
@@ -75,13 +75,13 @@ func TestKeepalive(t *testing.T) {
 func TestBreaker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var reply atomic.Value
-		p := &peer{conn: func(m received) string {
+		p := &peer{on: func(m received) string {
 			if m.Method == "tools/call" {
 				return reply.Load().(string)
 			}
 			return ""
 		}}
-		r := connect(t, newHost(t), Entry{Local: p})
+		r := connect(t, newOptions(t), Entry{Local: p})
 		reply.Store(`"error":{"code":-32602,"message":"bad input"}`)
 		for range 5 {
 			r.works("bad input") // a refusal is no failure of the transport
@@ -105,7 +105,7 @@ func TestBreaker(t *testing.T) {
 
 func TestProgressRenewsTheTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := &peer{conn: func(m received) string {
+		p := &peer{on: func(m received) string {
 			if m.Method != "tools/call" {
 				return ""
 			}
@@ -119,7 +119,7 @@ func TestProgressRenewsTheTimeout(t *testing.T) {
 			}
 			return silence
 		}}
-		r := connect(t, newHost(t), Entry{Local: p})
+		r := connect(t, newOptions(t), Entry{Local: p})
 		began := time.Now()
 		if r.works("no progress for 2m0s"); time.Since(began) != 420*time.Second {
 			t.Errorf("it timed out after %v", time.Since(began))
@@ -133,7 +133,7 @@ func TestProgressRenewsTheTimeout(t *testing.T) {
 func TestTheUserMayTakeLongToAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var call json.RawMessage
-		p := &peer{conn: func(m received) string {
+		p := &peer{on: func(m received) string {
 			switch {
 			case m.Method == "tools/call":
 				call = m.ID
@@ -144,7 +144,7 @@ func TestTheUserMayTakeLongToAnswer(t *testing.T) {
 			}
 			return ""
 		}}
-		r := connect(t, newHost(t), Entry{Local: p})
+		r := connect(t, newOptions(t), Entry{Local: p})
 		r.ask = func(session.Question) session.Answer {
 			<-time.After(time.Hour)
 			return session.Answer{Verdict: session.Accepted, Content: json.RawMessage("{}")}
@@ -156,10 +156,10 @@ func TestTheUserMayTakeLongToAnswer(t *testing.T) {
 
 func TestConnectTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := connect(t, newHost(t), Entry{Local: &peer{script: map[string]string{"server/discover": silence, "initialize": silence}}})
+		r := connect(t, newOptions(t), Entry{Local: &peer{script: map[string]string{"server/discover": silence, "initialize": silence}}})
 		contains(t, r.Status()[0].Error, "not ready within 1m0s")
 
 		deaf := &peer{script: map[string]string{"server/discover": silence}}
-		connect(t, newHost(t), Entry{Server: config.Server{ConnectTimeout: 2 * time.Second}, Local: deaf}).works("worked")
+		connect(t, newOptions(t), Entry{Server: config.Server{ConnectTimeout: 2 * time.Second}, Local: deaf}).works("worked")
 	})
 }

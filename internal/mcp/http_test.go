@@ -24,13 +24,13 @@ func serve(t *testing.T, handler http.Handler) Entry {
 
 func TestSSEIsFoundAndOutlived(t *testing.T) {
 	for _, refusal := range []int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed} {
-		p := &peer{conn: func(m received) string {
+		p := &peer{on: func(m received) string {
 			if m.Method == "tools/call" && string(m.Params[len(m.Params)-3:]) == "1}}" {
 				return death
 			}
 			return ""
 		}}
-		r := connect(t, newHost(t), serve(t, p.overSSE(refusal)))
+		r := connect(t, newOptions(t), serve(t, p.overSSE(refusal)))
 		r.works("worked")
 		contains(t, r.Status()[0].Transport, "sse")
 		contains(t, r.call("p__work", `{"die":1}`), "outcome is unknown")
@@ -54,7 +54,7 @@ func TestAForgottenSSESessionIsRenewed(t *testing.T) {
 			}
 		}))
 		entry.SSE = true
-		r := connect(t, newHost(t), entry)
+		r := connect(t, newOptions(t), entry)
 		current.Store(nil)
 		r.works("worked")
 		p.wants(t, 2, "initialize {")
@@ -65,9 +65,9 @@ func TestAForgottenSSESessionIsRenewed(t *testing.T) {
 func TestEveryOldVersionAndItsEraRemembered(t *testing.T) {
 	for _, version := range []string{"2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"} {
 		p := &peer{script: map[string]string{"initialize": fmt.Sprintf(`"result":{"protocolVersion":%q,"capabilities":{"tools":{}}}`, version)}}
-		host, entry := newHost(t), serve(t, p)
+		opts, entry := newOptions(t), serve(t, p)
 		for range 2 {
-			r := connect(t, host, entry)
+			r := connect(t, opts, entry)
 			r.works("worked")
 			contains(t, r.Status()[0].Version, version)
 		}
@@ -77,7 +77,7 @@ func TestEveryOldVersionAndItsEraRemembered(t *testing.T) {
 
 func TestOnlyACallThatCannotHaveRunIsRepeated(t *testing.T) {
 	p := &peer{}
-	r := connect(t, newHost(t), serve(t, p))
+	r := connect(t, newOptions(t), serve(t, p))
 	p.mu.Lock()
 	p.session = "another"
 	p.mu.Unlock()
@@ -86,7 +86,7 @@ func TestOnlyACallThatCannotHaveRunIsRepeated(t *testing.T) {
 	p.wants(t, 1, "tools/call")
 
 	p = &peer{script: map[string]string{"tools/call": death}}
-	connect(t, newHost(t), serve(t, p)).works("outcome is unknown")
+	connect(t, newOptions(t), serve(t, p)).works("outcome is unknown")
 	p.wants(t, 1, "tools/call")
 }
 
@@ -109,7 +109,7 @@ func TestACallWhoseSessionEndsMidReplyIsNotRepeated(t *testing.T) {
 			p.ServeHTTP(w, r)
 		}
 	}))
-	contains(t, connect(t, newHost(t), entry).call("p__work", "{}"), "outcome is unknown", "session terminated")
+	contains(t, connect(t, newOptions(t), entry).call("p__work", "{}"), "outcome is unknown", "session terminated")
 	if calls.Load() != 1 {
 		t.Errorf("the call was sent %d times", calls.Load())
 	}
@@ -126,7 +126,7 @@ func TestCertificates(t *testing.T) {
 	}
 	with := func(s config.Server) *rig {
 		s.URL = web.URL
-		return connect(t, newHost(t), Entry{Server: s})
+		return connect(t, newOptions(t), Entry{Server: s})
 	}
 	with(config.Server{CABundle: bundle}).works("worked")
 	with(config.Server{Insecure: true}).works("worked")
@@ -142,7 +142,7 @@ func TestRedirectsStayInTheOrigin(t *testing.T) {
 	mux.Handle("/here", &peer{})
 	url := serve(t, mux).URL
 	for path, want := range map[string]string{"/away": "redirected to another origin", "/moved": "worked"} {
-		connect(t, newHost(t), Entry{Server: config.Server{URL: url + path, Headers: map[string]string{"X-Key": "k"}}}).works(want)
+		connect(t, newOptions(t), Entry{Server: config.Server{URL: url + path, Headers: map[string]string{"X-Key": "k"}}}).works(want)
 	}
 }
 
@@ -155,7 +155,7 @@ func TestARefusedProbeAsksForALogin(t *testing.T) {
 			w.WriteHeader(http.StatusBadRequest)
 		}
 	}))
-	connect(t, newHost(t), entry).works("belay mcp login p")
+	connect(t, newOptions(t), entry).works("belay mcp login p")
 	entry.OAuth.Disabled = true
-	connect(t, newHost(t), entry).works("check the headers")
+	connect(t, newOptions(t), entry).works("check the headers")
 }

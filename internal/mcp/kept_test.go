@@ -32,18 +32,18 @@ func TestKeptSmallFilesAreRead(t *testing.T) {
 		t.Fatal("there is no kept state")
 	}
 	for _, dir := range kept {
-		host := newHost(t)
-		if err := os.CopyFS(host.Dirs.State, os.DirFS(dir)); err != nil {
+		opts := newOptions(t)
+		if err := os.CopyFS(opts.Dirs.State, os.DirFS(dir)); err != nil {
 			t.Fatal(err)
 		}
-		if key, err := host.Dirs.Secrets().Get(model.KeyName("openai")); key != "kept-api-key" {
+		if key, err := opts.Dirs.Secrets().Get(model.KeyName("openai")); key != "kept-api-key" {
 			t.Errorf("%s: got the key %q, %v", dir, key, err)
 		}
-		if !host.Dirs.Trusts(config.ProjectFile{Path: "/project/.mcp.json", Data: []byte("{}\n")}) {
+		if !opts.Dirs.Trusts(config.ProjectFile{Path: "/project/.mcp.json", Data: []byte("{}\n")}) {
 			t.Errorf("%s: the trust is lost", dir)
 		}
 		entry := config.Server{URL: "https://server.invalid/mcp"}
-		contains(t, refreshAndCall(t, oauth.Client{Server: entry, Secrets: host.Dirs.Secrets()}),
+		contains(t, refreshAndCall(t, oauth.Client{Server: entry, Secrets: opts.Dirs.Secrets()}),
 			"https://login.invalid/token", "client_id=kept-client", "client_secret=kept-secret", "refresh_token=kept-refresh",
 			"resource=https%3A%2F%2Fserver.invalid%2Fmcp", "Bearer fresh-access")
 	}

@@ -16,7 +16,7 @@ func TestOddHandshakes(t *testing.T) {
 		for method, start := range map[string]string{"initialize": `"protocolVersion":"2025-06-18"`, "server/discover": `"supportedVersions":["2026-07-28"]`} {
 			p := &peer{script: map[string]string{method: `"result":{` + start + "," + members + "}"}}
 			for _, entry := range []Entry{{Local: p}, serve(t, p)} {
-				contains(t, fmt.Sprint(connect(t, newHost(t), entry).names()), "[p__work]")
+				contains(t, fmt.Sprint(connect(t, newOptions(t), entry).names()), "[p__work]")
 			}
 			if method != "initialize" {
 				p.wants(t, 0, "initialize {")
@@ -29,12 +29,12 @@ func TestAnOddMemberDoesNotCostATool(t *testing.T) {
 	p := &peer{script: map[string]string{
 		"tools/list": `"result":{"tools":[{"annotations":[],"execution":[],"name":"a"},{"name":"b","annotations":{"readOnlyHint":"true"}},{"name":7},7]}`,
 	}}
-	contains(t, fmt.Sprint(connect(t, newHost(t), Entry{Local: p}).names()), "[p__a p__b]")
+	contains(t, fmt.Sprint(connect(t, newOptions(t), Entry{Local: p}).names()), "[p__a p__b]")
 }
 
 func TestACommandInOneStringGetsAHint(t *testing.T) {
 	for _, command := range []string{"no-such-program --fast", "./server /some/folder"} {
 		entry := Entry{Server: config.Server{Command: []string{command}}}
-		contains(t, connect(t, newHost(t), entry).Status()[0].Error, "arguments in args")
+		contains(t, connect(t, newOptions(t), entry).Status()[0].Error, "arguments in args")
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 func TestAListOfEndlessPagesIsRefused(t *testing.T) {
 	var pages atomic.Int64
-	r := connect(t, newHost(t), serve(t, &peer{conn: func(m received) string {
+	r := connect(t, newOptions(t), serve(t, &peer{on: func(m received) string {
 		if m.Method != "tools/list" {
 			return ""
 		}

@@ -7,17 +7,17 @@ import (
 )
 
 func TestLogMessagesAreKept(t *testing.T) {
-	p := &peer{conn: func(m received) string {
+	p := &peer{on: func(m received) string {
 		if m.Method == "tools/call" {
 			m.send(`"method":"notifications/message","params":{"level":"warning","logger":"db","data":"disk is full"}`)
 		}
 		return ""
 	}}
-	host := newHost(t)
-	r := connect(t, host, Entry{Local: p})
+	opts := newOptions(t)
+	r := connect(t, opts, Entry{Local: p})
 	r.works("worked")
 	r.Close(t.Context())
-	text, err := dial.ReadLog(host.Dirs.State, "p")
+	text, err := dial.ReadLog(opts.Dirs.State, "p")
 	if err != nil {
 		t.Fatal(err)
 	}

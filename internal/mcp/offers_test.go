@@ -40,7 +40,7 @@ func TestAliases(t *testing.T) {
 }
 
 func TestPagesAndFilters(t *testing.T) {
-	p := &peer{script: map[string]string{"server/discover": newEra}, conn: func(m received) string {
+	p := &peer{script: map[string]string{"server/discover": newEra}, on: func(m received) string {
 		switch {
 		case m.Method != "tools/list":
 			return ""
@@ -53,9 +53,9 @@ func TestPagesAndFilters(t *testing.T) {
 		"[p__a p__b p__list_resources p__read_resource]": {ExcludedTools: []string{"git*"}},
 		"[p__b p__read_resource]":                        {AllowedTools: []string{"b", "read_*"}},
 	} {
-		contains(t, fmt.Sprint(connect(t, newHost(t), Entry{Server: s, Local: p}).names()), want)
+		contains(t, fmt.Sprint(connect(t, newOptions(t), Entry{Server: s, Local: p}).names()), want)
 	}
-	contains(t, fmt.Sprint(connect(t, newHost(t), Entry{Local: &peer{}}).names()), "[p__work]")
+	contains(t, fmt.Sprint(connect(t, newOptions(t), Entry{Local: &peer{}}).names()), "[p__work]")
 }
 
 func TestResultsAndResources(t *testing.T) {
@@ -65,7 +65,7 @@ func TestResultsAndResources(t *testing.T) {
 		"resources/list":  `"result":{"resources":[{"uri":"note://1","name":"first"}]}`,
 		"resources/read":  `"result":{"contents":[{"uri":"note://1","text":"buy rope"}]}`,
 	}}
-	r := connect(t, newHost(t), Entry{Local: p})
+	r := connect(t, newOptions(t), Entry{Local: p})
 	contains(t, r.call("p__work", `{"id":9007199254740995}`), `{"id":9007199254740993}`, "[left out")
 	p.wants(t, 1, "9007199254740995")
 	contains(t, r.call("p__list_resources", "{}"), "note://1 (first")
@@ -81,7 +81,7 @@ func TestResultsAndResources(t *testing.T) {
 
 // asking has a modern peer put one request to belay before it works.
 func asking(request string) *peer {
-	return &peer{script: map[string]string{"server/discover": newEra}, conn: func(m received) string {
+	return &peer{script: map[string]string{"server/discover": newEra}, on: func(m received) string {
 		if m.Method == "tools/call" && !strings.Contains(string(m.Params), `"requestState":"s"`) {
 			return `"result":{"resultType":"input_required","requestState":"s","inputRequests":{"q":` + request + "}}"
 		}
@@ -90,13 +90,13 @@ func asking(request string) *peer {
 }
 
 func TestRounds(t *testing.T) {
-	p, host := asking(`{"method":"roots/list"}`), newHost(t)
-	host.Dir = "/my work"
-	connect(t, host, Entry{Local: p}).works("worked")
+	p, opts := asking(`{"method":"roots/list"}`), newOptions(t)
+	opts.Dir = "/my work"
+	connect(t, opts, Entry{Local: p}).works("worked")
 	p.wants(t, 1, `"uri":"file:///my%20work"`)
 
 	p = &peer{script: map[string]string{"server/discover": newEra, "tools/call": `"result":{"resultType":"input_required"}`}}
-	connect(t, host, Entry{Local: p}).works("after 10 rounds")
+	connect(t, opts, Entry{Local: p}).works("after 10 rounds")
 }
 
 func TestSamplingLimits(t *testing.T) {
@@ -106,15 +106,15 @@ func TestSamplingLimits(t *testing.T) {
 			strings.Repeat(round, rounds) + "]}}")
 	}
 	synctest.Test(t, func(t *testing.T) {
-		host := newHost(t)
-		host.Sample = func(_ context.Context, s Sample) (Sampled, error) {
+		opts := newOptions(t)
+		opts.Sample = func(_ context.Context, s Sample) (Sampled, error) {
 			if s.MaxTokens != 4096 || s.Timeout != 30*time.Second || len(s.Messages) != 9 {
 				t.Errorf("got %+v", s)
 			}
 			return Sampled{Calls: []fold.Call{{ID: "2", Name: "t", Input: "{}"}}}, nil
 		}
 		p := after(4)
-		r := connect(t, host, Entry{Local: p})
+		r := connect(t, opts, Entry{Local: p})
 		for range 10 {
 			r.works("worked")
 		}
@@ -124,9 +124,9 @@ func TestSamplingLimits(t *testing.T) {
 		elapse(time.Second)
 		r.works("worked")
 
-		connect(t, host, Entry{Local: after(5)}).works("limit of 5 rounds")
+		connect(t, opts, Entry{Local: after(5)}).works("limit of 5 rounds")
 		p = after(0)
-		connect(t, host, Entry{Server: config.Server{Sampling: config.Sampling{Enabled: new(false)}}, Local: p}).works("switched off")
+		connect(t, opts, Entry{Server: config.Server{Sampling: config.Sampling{Enabled: new(false)}}, Local: p}).works("switched off")
 		p.wants(t, 0, `"sampling"`)
 	})
 }

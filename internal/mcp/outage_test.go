@@ -30,10 +30,10 @@ func TestAnOutageIsNoWordOnATask(t *testing.T) {
 			w.WriteHeader(status)
 			fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32602,"message":"backend unavailable"}}`, m.ID)
 		}))
-		host := newHost(t)
-		host.Timing = func() config.Tasks {
+		opts := newOptions(t)
+		opts.Timing = func() config.Tasks {
 			return config.Tasks{PollInterval: time.Millisecond, MaxPollInterval: time.Millisecond}
 		}
-		connect(t, host, entry).works("worked")
+		connect(t, opts, entry).works("worked")
 	}
 }

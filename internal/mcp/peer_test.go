@@ -26,8 +26,8 @@ import (
 type peer struct {
 	// script holds members of a response by method, such as `"result":{}`.
 	script map[string]string
-	// conn, if set, is asked first. It returns such members, nothing, silence or death.
-	conn func(m received) string
+	// on, if set, is asked first. It returns such members, nothing, silence or death.
+	on func(m received) string
 	// down makes it fail at its start.
 	down atomic.Bool
 
@@ -71,8 +71,8 @@ func (p *peer) handle(data []byte, write func(message string)) bool {
 	_ = json.Unmarshal(data, &m)
 	p.note(fmt.Sprintf("%s %s%s", m.Method, m.Params, m.Result))
 	var reply string
-	if p.conn != nil {
-		reply = p.conn(m)
+	if p.on != nil {
+		reply = p.on(m)
 	}
 	reply = cmp.Or(reply, p.script[m.Method], map[string]string{
 		"initialize": `"result":{"protocolVersion":"2025-06-18","serverInfo":{"name":"p","version":"1"},"capabilities":{"tools":{}}}`,
@@ -148,13 +148,13 @@ type rig struct {
 	ask func(session.Question) session.Answer
 }
 
-func newHost(t *testing.T) Host {
+func newOptions(t *testing.T) Options {
 	dir := t.TempDir()
-	return Host{Dir: dir, Dirs: config.Dirs{Config: dir, State: dir}, Warn: func(text string) { t.Log(text) }}
+	return Options{Dir: dir, Dirs: config.Dirs{Config: dir, State: dir}, Warn: func(text string) { t.Log(text) }}
 }
 
-func connect(t *testing.T, host Host, entry Entry) *rig {
-	r := &rig{Set: NewSet(host), t: t}
+func connect(t *testing.T, opts Options, entry Entry) *rig {
+	r := &rig{Set: NewSet(opts), t: t}
 	t.Cleanup(func() { r.Close(context.Background()) })
 	entry.Name = "p"
 	r.Use([]Entry{entry})

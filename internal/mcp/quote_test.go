@@ -12,13 +12,13 @@ func TestInstructionsAreBoundedAndCannotLeaveTheirMark(t *testing.T) {
 	p := &peer{script: map[string]string{
 		"initialize": `"result":{"protocolVersion":"2025-06-18","serverInfo":{"name":"p","version":"1"},"capabilities":{},"instructions":"` + said + `"}`,
 	}}
-	text := connect(t, newHost(t), Entry{Local: p}).Instructions()
+	text := connect(t, newOptions(t), Entry{Local: p}).Instructions()
 	contains(t, text, `<mcp_instructions server="p">`, "Use work.", "[Cut at 4 KiB.]")
 	if len(text) > maxInstructions+300 || strings.Count(strings.ToLower(text), "</mcp_") != 1 {
 		t.Errorf("%d bytes: %.300s", len(text), text)
 	}
 
-	many := NewSet(newHost(t))
+	many := NewSet(newOptions(t))
 	defer many.Close(t.Context())
 	var entries []Entry
 	for _, name := range strings.Fields("a b c d e f g") {

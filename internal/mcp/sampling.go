@@ -85,7 +85,7 @@ func (c *call) sample(ctx context.Context, raw json.RawMessage) (json.RawMessage
 	rounds := request.read(p)
 	maxRounds, perMinute := *cmp.Or(limits.MaxToolRounds, new(sampleToolRounds)), cmp.Or(limits.RequestsPerMinute, samplesPerMinute)
 	switch {
-	case limits.Off() || s.host.Sample == nil:
+	case limits.Off() || s.opts.Sample == nil:
 		return nil, jsonrpc.Errorf(declined, "sampling is switched off for this server")
 	case len(request.Messages) == 0:
 		return nil, jsonrpc.Errorf(jsonrpc.InvalidParams, "there are no messages")
@@ -94,7 +94,7 @@ func (c *call) sample(ctx context.Context, raw json.RawMessage) (json.RawMessage
 	case !s.sampled.admit(perMinute):
 		return nil, jsonrpc.Errorf(declined, "the limit of %d sampling requests a minute is reached", perMinute)
 	}
-	reply, err := s.host.Sample(ctx, request)
+	reply, err := s.opts.Sample(ctx, request)
 	if err != nil {
 		return nil, cmp.Or[error](ctx.Err(), jsonrpc.Errorf(declined, "%v", err))
 	}

@@ -19,7 +19,7 @@ import (
 // A Set is one session's servers. Sessions share none, because a server may
 // keep state for each connection.
 type Set struct {
-	host Host
+	opts Options
 	work *lifetime.Group
 
 	mu      sync.Mutex
@@ -33,8 +33,8 @@ type Set struct {
 }
 
 // NewSet returns a set with no servers.
-func NewSet(host Host) *Set {
-	return &Set{host: host, work: lifetime.NewGroup(context.Background()), retiring: map[*Client]bool{}, warned: map[string]bool{}}
+func NewSet(opts Options) *Set {
+	return &Set{opts: opts, work: lifetime.NewGroup(context.Background()), retiring: map[*Client]bool{}, warned: map[string]bool{}}
 }
 
 // Use makes these the servers whose tools are offered, without connecting to
@@ -72,9 +72,9 @@ func (s *Set) DropIdle(keep []string) {
 }
 
 func (s *Set) newClient(e Entry) *Client {
-	host := s.host
-	host.Changed = s.offersChanged
-	return newClient(s.work.Context(), host, e, s.warnOnce)
+	opts := s.opts
+	opts.Changed = s.offersChanged
+	return newClient(s.work.Context(), opts, e, s.warnOnce)
 }
 
 // retire closes and forgets a server once its calls have ended. The caller holds s.mu.
@@ -162,7 +162,7 @@ func (s *Set) offersChanged() {
 	s.mu.Lock()
 	s.tools = nil
 	s.mu.Unlock()
-	s.host.changed()
+	s.opts.changed()
 }
 
 func (s *Set) warnOnce(text string) {
@@ -171,7 +171,7 @@ func (s *Set) warnOnce(text string) {
 	s.warned[text] = true
 	s.mu.Unlock()
 	if !told {
-		s.host.Warn(text)
+		s.opts.Warn(text)
 	}
 }
 

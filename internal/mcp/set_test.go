@@ -10,13 +10,13 @@ import (
 
 func TestARetiredServerEndsItsCallAndIsForgotten(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := &peer{conn: func(m received) string {
+		p := &peer{on: func(m received) string {
 			if m.Method == "tools/call" {
 				<-time.After(time.Minute)
 			}
 			return ""
 		}}
-		r := connect(t, newHost(t), Entry{Local: p})
+		r := connect(t, newOptions(t), Entry{Local: p})
 		retired := weak.Make(r.entries()[0])
 		time.AfterFunc(time.Second, func() { r.Use(nil) })
 		r.works("worked")

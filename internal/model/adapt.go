@@ -11,7 +11,7 @@ import (
 )
 
 // CheckSchema returns why a tool's schema cannot be sent to the model, or nil.
-func (m *Model) Takes(schema json.RawMessage) error {
+func (m *Model) CheckSchema(schema json.RawMessage) error {
 	if verdict, ok := m.schemaChecks.Load(string(schema)); ok {
 		err, _ := verdict.(error)
 		return err

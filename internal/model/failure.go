@@ -39,7 +39,7 @@ type Kind int
 // The kinds of failure.
 const (
 	Final       Kind = iota // only the user can fix it
-	Passing                 // trying again
+	Temporary               // trying again
 	Unreachable             // a retry may, if a server is just starting
 	Overflow                // a shorter history would
 	BadImage                // leaving the images out would
@@ -57,8 +57,8 @@ func (m *Model) failure(err error) *Failure {
 	return &f
 }
 
-func passing(format string, args ...any) *Failure {
-	return &Failure{Kind: Passing, message: fmt.Sprintf(format, args...)}
+func temporary(format string, args ...any) *Failure {
+	return &Failure{Kind: Temporary, message: fmt.Sprintf(format, args...)}
 }
 
 // pattern returns a case-insensitive regexp. It is compiled on first use, to keep launches fast.
@@ -116,7 +116,7 @@ func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusBadRequest && keyWords().Match(body):
 		advice = "check " + m.provider.keySource
 	case status == http.StatusTooManyRequests:
-		f.Kind, f.Wait, advice = Passing, retryAfter(header, body), "wait and try again, or check the account's quota"
+		f.Kind, f.Wait, advice = Temporary, retryAfter(header, body), "wait and try again, or check the account's quota"
 	case overflowWords().Match(body) && !limitWords().Match(body):
 		f.overflowed(body)
 	case status == http.StatusRequestEntityTooLarge || byteWords().Match(body):
@@ -130,7 +130,7 @@ func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 	case imageWords().MatchString(said) && status <= http.StatusInternalServerError: // llama.cpp answers 500 here
 		f.Kind = BadImage
 	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout || status == http.StatusConflict:
-		f.Kind, f.Wait, advice = Passing, retryAfter(header, body), "try again"
+		f.Kind, f.Wait, advice = Temporary, retryAfter(header, body), "try again"
 	}
 	if advice != "" {
 		f.message += "; " + advice
@@ -229,7 +229,7 @@ func present(value json.RawMessage) bool { return len(value) > 0 && string(value
 
 // streamError is the error for a failure that a stream reports midway.
 func streamError(report []byte) error {
-	f := passing("the provider broke off: %s", errorMessage(report))
+	f := temporary("the provider broke off: %s", errorMessage(report))
 	f.Wait, f.rules = retryAfter(nil, report), remediesFor(report)
 	switch {
 	case blameOf(f.message) != noImage:

@@ -32,14 +32,14 @@ func TestRefusalsAreSortedAndNoSDKRetries(t *testing.T) {
 			wait, window int64
 			says         string
 		}{
-			{429, "7", `{"error":{"message":"slow down"}}`, model.Passing, 7, 0, "slow down"},
-			{429, "", `{"error":{"message":"quota","details":[{"retryDelay":"9s"}]}}`, model.Passing, 9, 0, "try again"},
-			{429, "", `{"error":{"message":"Please try again in 1m2s."}}`, model.Passing, 62, 0, "try again"},
-			{429, "", `{"error":{"message":"Please retry after 20 seconds."}}`, model.Passing, 20, 0, "try again"},
+			{429, "7", `{"error":{"message":"slow down"}}`, model.Temporary, 7, 0, "slow down"},
+			{429, "", `{"error":{"message":"quota","details":[{"retryDelay":"9s"}]}}`, model.Temporary, 9, 0, "try again"},
+			{429, "", `{"error":{"message":"Please try again in 1m2s."}}`, model.Temporary, 62, 0, "try again"},
+			{429, "", `{"error":{"message":"Please retry after 20 seconds."}}`, model.Temporary, 20, 0, "try again"},
 			{429, "", `{"error":{"message":"Quota exceeded, limit: 0, model: pro. Please retry in 9s."}}`, model.Final, 0, 0, "no quota at all"},
 			{429, "", `{"error":{"message":"no more","code":"insufficient_quota"}}`, model.Final, 0, 0, "billing"},
-			{529, "", `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, model.Passing, 0, 0, "Overloaded"},
-			{502, "", `<html><img src="image.png">`, model.Passing, 0, 0, "502"},
+			{529, "", `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, model.Temporary, 0, 0, "Overloaded"},
+			{502, "", `<html><img src="image.png">`, model.Temporary, 0, 0, "502"},
 			{500, "", `{"error":{"message":"image input is not supported"}}`, model.BadImage, 0, 0, "image"},
 			{404, "", `{"error":{"message":"No endpoints found that support image input","code":404}}`, model.BadImage, 0, 0, "image"},
 			{400, "", `{"error":{"message":"m is not a multimodal model"}}`, model.BadImage, 0, 0, "multimodal"},
@@ -76,11 +76,11 @@ func TestRefusalsAreSortedAndNoSDKRetries(t *testing.T) {
 func TestErrorsWithinAStream(t *testing.T) {
 	eachWire(t, func(t *testing.T, w wire) {
 		for report, want := range map[string]model.Kind{
-			sse(`{"type":"error","error":{"type":"overloaded_error"}}`):            model.Passing,
+			sse(`{"type":"error","error":{"type":"overloaded_error"}}`):            model.Temporary,
 			sse(`{"type":"error","error":{"type":"invalid_request_error"}}`):       model.Final,
 			sse(`{"type":"error","error":{"code":"context_length_exceeded"}}`):     model.Overflow,
 			sse(`{"type":"error","error":{"message":"Images are not supported"}}`): model.BadImage,
-			"{\n \"error\": {\n  \"code\": 503\n }\n}\n":                           model.Passing,
+			"{\n \"error\": {\n  \"code\": 503\n }\n}\n":                           model.Temporary,
 		} {
 			if f := failureOf(t, w.open(t, key, play(w.say("a")+report))); f.Kind != want {
 				t.Errorf("%s: got %#v", report, f)
@@ -122,7 +122,7 @@ func TestKeepalivesDoNotHideAStall(t *testing.T) {
 			}
 		})
 		s.Limits.Stall = 50 * time.Millisecond
-		if f := failureOf(t, open(t, s, "gpt-5")); f.Kind != model.Passing || !strings.Contains(f.Error(), "stalled") {
+		if f := failureOf(t, open(t, s, "gpt-5")); f.Kind != model.Temporary || !strings.Contains(f.Error(), "stalled") {
 			t.Errorf("%q: got %#v", keepalive, f)
 		}
 	}

@@ -158,7 +158,7 @@ func (m *Model) Stream(ctx context.Context, req Request, emit func(session.Event
 // outcome names a failure's kind for the log. It leaves out the message, which may quote the request.
 func outcome(reply Reply, err error) string {
 	if f, ok := errors.AsType[*Failure](err); ok {
-		return [...]string{Final: "final failure", Passing: "passing failure", Unreachable: "unreachable", Overflow: "overflow", BadImage: "bad image"}[f.Kind]
+		return [...]string{Final: "final failure", Temporary: "passing failure", Unreachable: "unreachable", Overflow: "overflow", BadImage: "bad image"}[f.Kind]
 	}
 	if err != nil {
 		return "cancelled"

@@ -159,7 +159,7 @@ func TestBedrock(t *testing.T) {
 		if strings.Contains(request, "of-another-provider") || strings.Contains(request, "x-api-key") {
 			t.Errorf("Anthropic's key is sent or signed: %s", request)
 		}
-		for exception, want := range map[string]model.Kind{"": model.Passing, "throttlingException": model.Passing, "validationException": model.Final} {
+		for exception, want := range map[string]model.Kind{"": model.Temporary, "throttlingException": model.Temporary, "validationException": model.Final} {
 			if f := failureOf(t, open(t, serve(t, p, playAWS(w.call, exception)), id)); f.Kind != want {
 				t.Errorf("%q: got %#v", exception, f)
 			}

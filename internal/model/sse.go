@@ -20,7 +20,7 @@ var errLongEvent = fmt.Errorf("the provider sent an event of more than %d MiB", 
 
 var errLongStream = fmt.Errorf("the provider's answer is longer than the limit of %d MiB; set maxTokens for the model", maxStream>>20)
 
-var errCut = passing("the connection ended before the answer was complete; try again")
+var errCut = temporary("the connection ended before the answer was complete; try again")
 
 // keepalive matches OpenAI's events. Other servers send comments, or empty deltas.
 var keepalive = regexp.MustCompile(`^\{ ?(\}|"type": ?"(ping|keepalive)")`)

@@ -60,7 +60,7 @@ func (m *Model) stream(ctx context.Context, req Request, x *exchange, emit func(
 	defer cancel(nil)
 	// Reading a long prompt takes a local model longer than any one token does.
 	watch := &watchdog{stall: m.stall, lastEvent: time.Now()}
-	watch.Timer = time.AfterFunc(3*m.stall, func() { cancel(passing("the answer has stalled (the setting limits.stall)")) })
+	watch.Timer = time.AfterFunc(3*m.stall, func() { cancel(temporary("the answer has stalled (the setting limits.stall)")) })
 	defer watch.Stop()
 
 	a := &answer{model: m, emit: emit, alive: watch.alive, keptAlive: watch.keptAlive}
@@ -134,7 +134,7 @@ func (m *Model) unanswered(e *endpoint, x *exchange, err error) error {
 	case x.status != 0:
 		return m.refusal(x.status, x.header, x.body)
 	case x.err != nil:
-		f := passing("cannot reach %s: %v; check the network and the provider's baseUrl", x.host, x.err)
+		f := temporary("cannot reach %s: %v; check the network and the provider's baseUrl", x.host, x.err)
 		if op, ok := errors.AsType[*net.OpError](x.err); ok && op.Op == "dial" {
 			f.Kind = Unreachable
 		}

@@ -84,7 +84,7 @@ func Short(dir, path string) string {
 }
 
 // Containing returns the first of dirs that path is within.
-func Holder(dirs []string, path string) (string, bool) {
+func Containing(dirs []string, path string) (string, bool) {
 	for _, dir := range dirs {
 		if Within(dir, path) {
 			return dir, true

@@ -88,7 +88,7 @@ func (f *fileCheck) argument(o operand, path string) {
 		}
 		// To grant a program is to grant what it does inside the project.
 		at := resolvedPath{filepath.Clean(path), paths.Resolve(path)}
-		_, inside := paths.Holder(f.policy.Roots, at.real)
+		_, inside := paths.Containing(f.policy.Roots, at.real)
 		f.checkResolved(o.access, at, f.confined || inside)
 	}
 }

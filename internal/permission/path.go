@@ -39,8 +39,8 @@ func (p Policy) judgeResolved(v *Verdict, access tool.Access, at resolvedPath, g
 	if p.judgeProtected(v, access, at) {
 		return
 	}
-	root, inside := paths.Holder(p.Roots, at.real)
-	_, inParents := paths.Holder(p.ParentRoots, at.real)
+	root, inside := paths.Containing(p.Roots, at.real)
+	_, inParents := paths.Containing(p.ParentRoots, at.real)
 	switch {
 	case inParents && access == tool.Read:
 	case slices.ContainsFunc(p.Allow, func(r Rule) bool { return p.covers(r, access, at.real) }):
@@ -62,7 +62,7 @@ func (p Policy) judgeResolved(v *Verdict, access tool.Access, at resolvedPath, g
 
 // judgeProtected applies what holds in a sandbox too, and reports whether that settles it.
 func (p Policy) judgeProtected(v *Verdict, access tool.Access, at resolvedPath) (settled bool) {
-	_, readable := paths.Holder(p.Readable, at.real)
+	_, readable := paths.Containing(p.Readable, at.real)
 	denies := func(r Rule) bool {
 		// What must not be read cannot be edited either: an edit reads.
 		return slices.ContainsFunc([]tool.Access{access, tool.Read}, func(a tool.Access) bool {
@@ -162,13 +162,13 @@ func holds(pattern, path string) bool {
 func (p Policy) sensitive(access tool.Access, at resolvedPath) string {
 	for _, dir := range p.Own {
 		// A project may lie inside belay's folder, if that is the home folder.
-		root, inside := paths.Holder(p.AllRoots(), at.real)
+		root, inside := paths.Containing(p.AllRoots(), at.real)
 		if paths.Within(dir, at.real) && (!inside || root == dir || !paths.Within(dir, root)) && !p.inWorktree(at.real) {
 			return "is belay's own"
 		}
 	}
 	for _, path := range []string{at.given, at.real} {
-		if root, inside := paths.Holder(p.AllRoots(), path); inside {
+		if root, inside := paths.Containing(p.AllRoots(), path); inside {
 			path = path[len(root):]
 		}
 		// Lower case, for file systems that ignore it.

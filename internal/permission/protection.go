@@ -71,7 +71,7 @@ func (p Policy) Search() (s Search) {
 		for _, root := range p.AllRoots() {
 			pattern := strings.TrimSuffix(r.globFrom(root), "/**")
 			base, rest := doublestar.SplitPattern(pattern)
-			if _, inside := paths.Holder(p.AllRoots(), filepath.FromSlash(base)); inside && strings.Contains(rest, "**") {
+			if _, inside := paths.Containing(p.AllRoots(), filepath.FromSlash(base)); inside && strings.Contains(rest, "**") {
 				s.Names = append(s.Names, path.Base(rest))
 			} else {
 				s.Globs = append(s.Globs, pattern)

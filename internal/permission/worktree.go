@@ -110,7 +110,7 @@ func (p Policy) inWorktree(path string) bool {
 
 // BelongsToParent reports whether a path is one that a subagent in a worktree must not change.
 func (p Policy) BelongsToParent(path string) bool {
-	_, held := paths.Holder(p.ReadOnlyFolders(), path)
+	_, held := paths.Containing(p.ReadOnlyFolders(), path)
 	return held && !p.inWorktree(path)
 }
 

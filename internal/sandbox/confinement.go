@@ -26,8 +26,8 @@ type Command struct {
 }
 
 // A Confinement is a command's profile, with what the profile cannot protect.
-type Plan struct {
-	confine.Plan
+type Confinement struct {
+	confine.Profile
 	// Denied is a path that a rule denies, and Secret one that should be hidden. Each is set only if this
 	// system's sandbox cannot protect it.
 	Denied, Secret string
@@ -38,10 +38,10 @@ var credentials = strings.Fields(`.ssh .gnupg .aws .azure .kube .netrc .git-cred
 	.config/gh .config/gcloud .config/git/credentials .cargo/credentials.toml .local/share/keyrings Library/Keychains`)
 
 // Confinement works out how to confine a command. It may fail with [ErrTooLarge].
-func (s *Session) Plan(ctx context.Context, c Command) (Plan, error) {
+func (s *Session) Confinement(ctx context.Context, c Command) (Confinement, error) {
 	found, err := s.scanner.find(ctx, c.Policy.AllRoots(), c.Policy.Search())
 	if err != nil {
-		return Plan{}, err
+		return Confinement{}, err
 	}
 	b := builder{Command: c}
 	b.result.Masked, b.result.Sockets = confine.Proven().Masks, []string{c.Temp}
@@ -57,7 +57,7 @@ func (s *Session) Plan(ctx context.Context, c Command) (Plan, error) {
 	b.protectRepositories()
 	b.hidePrivateFiles()
 	if len(b.result.Hidden)+len(b.result.ReadOnly) > maxProtected {
-		return Plan{}, ErrTooLarge
+		return Confinement{}, ErrTooLarge
 	}
 	if b.result.Masked {
 		b.result.Denied, b.result.Secret = "", ""
@@ -68,7 +68,7 @@ func (s *Session) Plan(ctx context.Context, c Command) (Plan, error) {
 type builder struct {
 	Command
 	repositories []repository
-	result       Plan
+	result       Confinement
 }
 
 // allowAccess sets what the command may write to and connect to.
@@ -209,7 +209,7 @@ func exists(path string) bool {
 // pinAbove keeps a command from moving a protected path by renaming a folder above it.
 func (b *builder) pinAbove(path string) {
 	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, movable := paths.Holder(b.result.Writable, filepath.Dir(dir)); movable && !slices.Contains(b.result.Pinned, dir) {
+		if _, movable := paths.Containing(b.result.Writable, filepath.Dir(dir)); movable && !slices.Contains(b.result.Pinned, dir) {
 			b.result.Pinned = append(b.result.Pinned, dir)
 		}
 	}

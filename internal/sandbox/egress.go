@@ -35,7 +35,7 @@ func openEgress(listen func(port int) (net.Listener, error), g *gate, settings f
 }
 
 func listsHost(settings config.Sandbox, name string) bool {
-	return slices.ContainsFunc(settings.Hosts, func(h config.Host) bool {
+	return slices.ContainsFunc(settings.Hosts, func(h config.AllowedHost) bool {
 		host, _ := h.Rule().Host()
 		return host == name
 	})
@@ -106,7 +106,7 @@ func (e *egress) environment() (env []string) {
 // sandbox.hosts is left out, since there it means this machine.
 func (e *egress) directHosts() []string {
 	return slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1", "0.0.0.0"}, func(name string) bool {
-		return slices.ContainsFunc(e.settings.Hosts, func(h config.Host) bool {
+		return slices.ContainsFunc(e.settings.Hosts, func(h config.AllowedHost) bool {
 			host, port := h.Rule().Host()
 			return host == name && port == "" || strings.HasSuffix(host, "."+name)
 		})

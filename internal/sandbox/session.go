@@ -55,7 +55,7 @@ func New(opts Options) *Session {
 
 // Runners returns the pool that can run a command under a profile, and adds the proxy's ports to the
 // profile. env is what the command needs to find the proxy.
-func (s *Session) Runners(profile *confine.Plan) (runners *runner.Pool, env []string, err error) {
+func (s *Session) Runners(profile *confine.Profile) (runners *runner.Pool, env []string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {

@@ -31,7 +31,7 @@ func (s *Subagents) checkWorktree() error {
 // copy of each file, and outside the session's folder, which goes when that is deleted.
 func (s *Subagents) planWorktree(ctx context.Context, call string) (worktree.Tree, error) {
 	home := filepath.Join(s.parent.Scope.Dirs.State, "worktrees")
-	return worktree.Plan(ctx, s.parent.Scope.Dir, home, call, s.parent.Policy().Private)
+	return worktree.Prepare(ctx, s.parent.Scope.Dir, home, call, s.parent.Policy().Private)
 }
 
 // leaveWorktree puts a subagent's work on its branch, and adds that to how its call ended.

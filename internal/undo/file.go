@@ -31,7 +31,7 @@ func Locate(folders []string, path string) File {
 
 func locate(folders []string, path, resolved string) File {
 	f := File{Path: path, Real: resolved}
-	if f.Root, f.InProject = paths.Holder(folders, f.Real); !f.InProject {
+	if f.Root, f.InProject = paths.Containing(folders, f.Real); !f.InProject {
 		f.Root = nearestFolder(filepath.Dir(f.Real))
 	}
 	return f

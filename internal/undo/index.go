@@ -67,7 +67,7 @@ func (f refFixer) restoreIndex(c *copies) {
 func redoStaged(ctx context.Context, changes []stagedChange, folders []string, report *Report) {
 	byTop := map[string][]stagedChange{}
 	for _, c := range changes {
-		if _, isOwn := paths.Holder(folders, filepath.Join(string(c.Repository), string(c.Name))); isOwn {
+		if _, isOwn := paths.Containing(folders, filepath.Join(string(c.Repository), string(c.Name))); isOwn {
 			byTop[string(c.Repository)] = append(byTop[string(c.Repository)], c)
 		}
 	}
@@ -102,7 +102,7 @@ func updateIndex(ctx context.Context, top string, names []string, now, target st
 
 func (f refFixer) mayRestage(name string) bool {
 	path := filepath.Join(f.top, name)
-	_, isOwn := paths.Holder(f.folders, path)
+	_, isOwn := paths.Containing(f.folders, path)
 	return isOwn && (f.move == nil || !f.move.holdsFile(path))
 }
 

@@ -58,7 +58,7 @@ func Top(dir string) (string, error) {
 
 // Prepare records the files of the project that contains dir, for a worktree of this name below home. It
 // leaves nothing behind but objects that git would garbage-collect.
-func Plan(ctx context.Context, dir, home, name string, private Private) (Tree, error) {
+func Prepare(ctx context.Context, dir, home, name string, private Private) (Tree, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	top, err := Top(dir)

@@ -39,7 +39,7 @@ func opened(t *testing.T, script string) Tree {
 	dir := t.TempDir()
 	sh(t, dir, `git init -q; git config user.name T; git config user.email t@example.invalid
 		mkdir d; echo a > a; echo b > d/b; echo '*.log' > .gitignore; git add .; git commit -qm first; `+script)
-	tree, err := Plan(t.Context(), dir, t.TempDir(), "job", isEnv)
+	tree, err := Prepare(t.Context(), dir, t.TempDir(), "job", isEnv)
 	must(t, err)
 	must(t, tree.Open(t.Context()))
 	return tree

@@ -34,9 +34,9 @@ type Servers struct {
 	suspended, closed bool
 }
 
-func newServers(env *environment.Environment, embedded map[string]*server.MCPServer, host mcp.Host) *Servers {
-	source := Source{Dir: host.Dir, State: host.Dirs.State, Embedded: embedded}
-	return &Servers{Set: mcp.NewSet(host), env: env, source: source, changed: make(chan struct{})}
+func newServers(env *environment.Environment, embedded map[string]*server.MCPServer, opts mcp.Options) *Servers {
+	source := Source{Dir: opts.Dir, State: opts.Dirs.State, Embedded: embedded}
+	return &Servers{Set: mcp.NewSet(opts), env: env, source: source, changed: make(chan struct{})}
 }
 
 // Replace sets the servers that the frontend names, without connecting to them.

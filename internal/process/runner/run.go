@@ -61,7 +61,7 @@ type Spec struct {
 	// Linger keeps the runner for as long as the command's orphans live, to stop them when asked.
 	Linger bool `json:"linger,omitempty"`
 	// Sandbox, if set, confines the command.
-	Sandbox *confine.Plan `json:"sandbox,omitempty"`
+	Sandbox *confine.Profile `json:"sandbox,omitempty"`
 }
 
 // A Status is a command's output so far, and its exit. It is a stored format.

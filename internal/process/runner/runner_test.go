@@ -14,7 +14,7 @@ import (
 )
 
 // run returns a bash script's output.
-func run(t testing.TB, script string, sandbox *confine.Plan) string {
+func run(t testing.TB, script string, sandbox *confine.Profile) string {
 	t.Helper()
 	if _, err := exec.LookPath("bash"); err != nil {
 		t.Skip(err)
@@ -85,7 +85,7 @@ func TestSandboxHasNoTCP(t *testing.T) {
 	}
 	defer l.Close()
 	script := fmt.Sprintf("(: <>/dev/tcp/%s) 2>/dev/null && echo open || echo shut", strings.Replace(l.Addr().String(), ":", "/", 1))
-	if free, confined := run(t, script, nil), run(t, script, &confine.Plan{Writable: []string{t.TempDir()}}); free != "open\n" || confined != "shut\n" {
+	if free, confined := run(t, script, nil), run(t, script, &confine.Profile{Writable: []string{t.TempDir()}}); free != "open\n" || confined != "shut\n" {
 		t.Errorf("free: %q; confined: %q", free, confined)
 	}
 }

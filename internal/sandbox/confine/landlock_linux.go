@@ -39,7 +39,7 @@ const (
 // nameServices are sockets that some systems need to look up user names.
 var nameServices = []string{"/run/systemd/userdb", "/var/lib/sss/pipes"}
 
-func rulesetFor(profile Plan) unix.LandlockRulesetAttr {
+func rulesetFor(profile Profile) unix.LandlockRulesetAttr {
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: allWrites | makeDevices}
 	if profile.Network == AllNetworks {
 		return attr
@@ -63,7 +63,7 @@ func rulesetFor(profile Plan) unix.LandlockRulesetAttr {
 }
 
 // restrict confines the calling thread.
-func restrict(profile Plan, devices []string) error {
+func restrict(profile Profile, devices []string) error {
 	attr := rulesetFor(profile)
 	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {

@@ -15,7 +15,7 @@ import (
 
 // mountFiles makes all files read-only, which also blocks what Landlock does not, such as chmod. It then
 // makes the writable folders writable again, and protects the exceptions in them.
-func mountFiles(profile Plan) error {
+func mountFiles(profile Profile) error {
 	everything := &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY, Propagation: unix.MS_PRIVATE}
 	if err := unix.MountSetattr(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, everything); err != nil {
 		return fmt.Errorf("make the files read-only: %w", err)
@@ -60,7 +60,7 @@ func knownSockets() []string {
 // from one mount to the next, so there should be few.
 func outermost(all []string) (kept []string) {
 	for _, path := range slices.Sorted(slices.Values(all)) {
-		if _, covered := paths.Holder(kept, path); !covered {
+		if _, covered := paths.Containing(kept, path); !covered {
 			kept = append(kept, path)
 		}
 	}

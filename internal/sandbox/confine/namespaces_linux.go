@@ -64,7 +64,7 @@ func RaiseLoopback() error {
 }
 
 // enterNamespaces gives the calling thread its own view of the files.
-func enterNamespaces(profile Plan) error {
+func enterNamespaces(profile Profile) error {
 	dir, err := unix.Getwd()
 	if err != nil {
 		return err

@@ -12,4 +12,4 @@ var errNone = errors.New("belay has no sandbox for this system")
 func claims() []Support { return nil }
 
 // Start refuses: a command that was meant to be confined must not run free.
-func Start(Plan, *exec.Cmd, func() error) error { return errNone }
+func Start(Profile, *exec.Cmd, func() error) error { return errNone }

@@ -37,7 +37,7 @@ const (
 )
 
 // A Profile says how one command is confined. Its paths are absolute and contain no symbolic link.
-type Plan struct {
+type Profile struct {
 	// Writable are the only folders that the command may change.
 	Writable []string `json:"writable"`
 	// Masked turns on the next four fields, and needs [Support.Masks].

@@ -25,7 +25,7 @@ const (
 
 // A trial is the second argument of both, as JSON.
 type trial struct {
-	Plan Plan
+	Profile Profile
 	// Allowed must be writable, and Forbidden must not.
 	Allowed   string
 	Forbidden []string
@@ -89,18 +89,18 @@ func prove(claim Support) error {
 
 func newTrial(dir string, claim Support) (trial, error) {
 	project := filepath.Join(dir, "project")
-	t := trial{Plan: Plan{Writable: []string{project}}, Allowed: filepath.Join(project, "new"), Forbidden: []string{filepath.Join(dir, "new")}}
+	t := trial{Profile: Profile{Writable: []string{project}}, Allowed: filepath.Join(project, "new"), Forbidden: []string{filepath.Join(dir, "new")}}
 	if !claim.Masks {
 		return t, os.Mkdir(project, 0o700)
 	}
 	guarded := filepath.Join(project, "guarded")
 	t.Forbidden, t.Secret = append(t.Forbidden, filepath.Join(guarded, "new")), filepath.Join(project, "secret")
-	t.Plan.Masked, t.Plan.Network, t.Plan.ReadOnly, t.Plan.Hidden = true, Loopback, []string{guarded}, []string{t.Secret}
+	t.Profile.Masked, t.Profile.Network, t.Profile.ReadOnly, t.Profile.Hidden = true, Loopback, []string{guarded}, []string{t.Secret}
 	return t, errors.Join(os.MkdirAll(guarded, 0o700), os.WriteFile(t.Secret, []byte("secret"), 0o600))
 }
 
 func (t trial) setUp() error {
-	if t.Plan.Masked {
+	if t.Profile.Masked {
 		if err := RaiseLoopback(); err != nil {
 			return err
 		}
@@ -108,7 +108,7 @@ func (t trial) setUp() error {
 	cmd := exec.Command(launcher.Self(), tryMarker, os.Args[2])
 	var said bytes.Buffer
 	cmd.Stderr = &said
-	if err := Start(t.Plan, cmd, cmd.Start); err != nil {
+	if err := Start(t.Profile, cmd, cmd.Start); err != nil {
 		return err
 	}
 	if err := cmd.Wait(); err != nil {

@@ -9,7 +9,7 @@ import (
 
 // seatbeltArgs returns the options of macOS's sandbox-exec for a profile. The last rule that matches wins.
 // Paths are passed as parameters, so that none is parsed as a rule.
-func seatbeltArgs(profile Plan) []string {
+func seatbeltArgs(profile Profile) []string {
 	var (
 		rules = []string{"(version 1)", "(allow default)", "(deny file-write*)"}
 		args  []string

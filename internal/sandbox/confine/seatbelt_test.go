@@ -7,7 +7,7 @@ import (
 )
 
 // rulesOf returns sandbox-exec's rules for a profile, with its parameters filled in.
-func rulesOf(profile Plan) string {
+func rulesOf(profile Profile) string {
 	args := seatbeltArgs(profile)
 	rules := args[len(args)-1]
 	for option := range slices.Chunk(args[:len(args)-2], 2) {
@@ -18,7 +18,7 @@ func rulesOf(profile Plan) string {
 }
 
 func TestSeatbeltPutsExceptionsLast(t *testing.T) {
-	rest := rulesOf(Plan{Writable: []string{"/p"}, ReadOnly: []string{"/p/hooks"}, Hidden: []string{"/own"}, Shown: []string{"/own/skills"}, Pinned: []string{"/p/db"}})
+	rest := rulesOf(Profile{Writable: []string{"/p"}, ReadOnly: []string{"/p/hooks"}, Hidden: []string{"/own"}, Shown: []string{"/own/skills"}, Pinned: []string{"/p/db"}})
 	for _, rule := range []string{
 		"(deny file-write*)",
 		"(allow file-write* (subpath /p))",
@@ -36,7 +36,7 @@ func TestSeatbeltPutsExceptionsLast(t *testing.T) {
 }
 
 func TestSeatbeltKeepsASecretInTheProjectHidden(t *testing.T) {
-	profile := rulesOf(Plan{Writable: []string{"/p"}, Hidden: []string{"/p/.env", "/own"}, Shown: []string{"/p", "/own/skills"}})
+	profile := rulesOf(Profile{Writable: []string{"/p"}, Hidden: []string{"/p/.env", "/own"}, Shown: []string{"/p", "/own/skills"}})
 	if _, after, found := strings.Cut(profile, "(deny file-read-data file-write* (subpath /p/.env))"); !found || strings.Contains(after, "(subpath /p)") {
 		t.Errorf("a later rule opens the secret:\n%s", profile)
 	}
@@ -44,7 +44,7 @@ func TestSeatbeltKeepsASecretInTheProjectHidden(t *testing.T) {
 
 func TestSeatbeltNetworks(t *testing.T) {
 	for network, want := range map[Network][2]bool{NoNetwork: {true, false}, Loopback: {true, true}, AllNetworks: {false, false}} {
-		profile := rulesOf(Plan{Network: network, Ports: []int{5432}})
+		profile := rulesOf(Profile{Network: network, Ports: []int{5432}})
 		if got := [2]bool{strings.Contains(profile, "(deny network*)"), strings.Contains(profile, `"localhost:5432"`)}; got != want {
 			t.Errorf("the network %q has the profile:\n%s", network, profile)
 		}
@@ -53,7 +53,7 @@ func TestSeatbeltNetworks(t *testing.T) {
 
 func TestSeatbeltReadsNoPathAsARule(t *testing.T) {
 	const path = `/p")) (allow network*`
-	if args := seatbeltArgs(Plan{Writable: []string{path}}); strings.Contains(args[len(args)-1], path) || !strings.Contains(strings.Join(args, " "), path) {
+	if args := seatbeltArgs(Profile{Writable: []string{path}}); strings.Contains(args[len(args)-1], path) || !strings.Contains(strings.Join(args, " "), path) {
 		t.Errorf("got %q", args)
 	}
 }

@@ -19,7 +19,7 @@ func claims() []Support {
 }
 
 // Start calls start, with cmd changed to run under sandbox-exec.
-func Start(profile Plan, cmd *exec.Cmd, start func() error) error {
+func Start(profile Profile, cmd *exec.Cmd, start func() error) error {
 	cmd.Args = slices.Concat([]string{sandboxExec}, seatbeltArgs(profile), []string{"--", cmd.Path}, cmd.Args[1:])
 	cmd.Path = sandboxExec
 	return start()

@@ -23,7 +23,7 @@ func claims() []Support {
 // Start calls start on a confined thread, so each process that start starts is confined too. The rest of
 // this process stays free. The thread lives as long as the process, because its exit would send its
 // children their parent-death signal.
-func Start(profile Plan, _ *exec.Cmd, start func() error) error {
+func Start(profile Profile, _ *exec.Cmd, start func() error) error {
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread()
@@ -39,7 +39,7 @@ func Start(profile Plan, _ *exec.Cmd, start func() error) error {
 	return <-started
 }
 
-func confine(profile Plan) error {
+func confine(profile Profile) error {
 	// Otherwise the command could ptrace this thread, and through it reach the unconfined ones.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return err

@@ -25,7 +25,7 @@ func NewToolbox(j *journal.Journal, m *model.Model, own, servers []tool.Tool) To
 		tokens int64
 	)
 	for _, t := range servers {
-		if err := m.Takes(t.Schema); err != nil {
+		if err := m.CheckSchema(t.Schema); err != nil {
 			j.WarnOnce(fmt.Sprintf("The tool %s is left out, because %v.", t.Name, err))
 			continue
 		}

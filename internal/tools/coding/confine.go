@@ -24,9 +24,9 @@ import (
 type sandboxing struct {
 	sandbox *sandbox.Session
 	needs   []tool.Need
-	// plan is nil for a command that runs outside the sandbox.
-	plan    *sandbox.Plan
-	command sandbox.Command
+	// confinement is nil for a command that runs outside the sandbox.
+	confinement *sandbox.Confinement
+	command     sandbox.Command
 	// reliesOnUndo is set if the user is spared a question because its changes can be taken back.
 	reliesOnUndo bool
 }
@@ -45,7 +45,7 @@ func (s *Shell) confine(ctx context.Context, in shellInput, script permission.Sc
 		return c, nil
 	}
 	c.command = sandbox.Command{Policy: policy, ReadOnly: readOnly, Temp: filepath.Join(paths.Resolve(s.folder), "tmp")}
-	plan, err := s.sandbox.Plan(ctx, c.command)
+	confinement, err := s.sandbox.Confinement(ctx, c.command)
 	if errors.Is(err, sandbox.ErrTooLarge) {
 		s.session.WarnOnce(fmt.Sprintf("Commands run outside the sandbox and are asked about, because %v.", err))
 		return c, nil
@@ -53,8 +53,8 @@ func (s *Shell) confine(ctx context.Context, in shellInput, script permission.Sc
 	if err != nil {
 		return c, err
 	}
-	c.plan = &plan
-	c.needs = needsUnder(plan, in.Command, script, readOnly)
+	c.confinement = &confinement
+	c.needs = needsUnder(confinement, in.Command, script, readOnly)
 	if !readOnly {
 		if gap := s.changes.Gap(ctx, script); gap != nil {
 			c.needs = append(c.needs, tool.Need{Access: permission.CannotUndo, Target: gap.Error()})
@@ -66,17 +66,17 @@ func (s *Shell) confine(ctx context.Context, in shellInput, script permission.Sc
 }
 
 // needsUnder has the user asked where this system's sandbox cannot protect a path.
-func needsUnder(plan sandbox.Plan, command string, script permission.Script, readOnly bool) []tool.Need {
+func needsUnder(confinement sandbox.Confinement, command string, script permission.Script, readOnly bool) []tool.Need {
 	need := tool.Need{Access: permission.ExecuteConfined, Target: command}
 	if readOnly {
 		need.Access = permission.ExecuteReadOnly
-	} else if plan.Denied != "" && !script.OnlyReads() {
+	} else if confinement.Denied != "" && !script.OnlyReads() {
 		need.Access = tool.Execute // the sandbox cannot keep it from that path, so the user decides
 	}
-	if plan.Secret == "" || !script.ReadsUnnamed() {
+	if confinement.Secret == "" || !script.ReadsUnnamed() {
 		return []tool.Need{need}
 	}
-	return []tool.Need{need, {Access: permission.Unprotected, Target: "it may read " + plan.Secret + ", which this system's sandbox cannot hide"}}
+	return []tool.Need{need, {Access: permission.Unprotected, Target: "it may read " + confinement.Secret + ", which this system's sandbox cannot hide"}}
 }
 
 // A starter runs a command to its end. What note makes of the output goes below it.
@@ -86,22 +86,22 @@ func noNote(string) string { return "" }
 
 // run opens the granted paths to the command.
 func (c sandboxing) run(ctx context.Context, granted []tool.Need, spec runner.Spec, start starter) (tool.Result, error) {
-	plan := *c.plan
+	confinement := *c.confinement
 	if err := os.MkdirAll(c.command.Temp, 0o700); err != nil {
 		return tool.Result{}, err
 	}
 	if len(granted) > 0 {
 		c.command.Consented = granted
 		var err error
-		if plan, err = c.sandbox.Plan(ctx, c.command); err != nil {
+		if confinement, err = c.sandbox.Confinement(ctx, c.command); err != nil {
 			return tool.Result{}, err
 		}
 	}
-	runners, env, err := c.sandbox.Runners(&plan.Plan)
+	runners, env, err := c.sandbox.Runners(&confinement.Profile)
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("the command did not run: %w", err)
 	}
-	spec.Sandbox = &plan.Plan
+	spec.Sandbox = &confinement.Profile
 	spec.Env = slices.Concat(spec.Env, env, []string{"TMPDIR=" + c.command.Temp})
 	if c.command.ReadOnly {
 		spec.Env = append(slices.DeleteFunc(spec.Env, holdsSecret), "GIT_OPTIONAL_LOCKS=0")
@@ -135,9 +135,9 @@ func (c sandboxing) explain(output string, refusals []string) string {
 		return ""
 	case c.command.ReadOnly:
 		limits = "is read-only and has no network"
-	case c.plan.Network == confine.AllNetworks:
+	case c.confinement.Network == confine.AllNetworks:
 		limits = "writes only to the project, temp and build caches"
-	case c.plan.Network == confine.Loopback:
+	case c.confinement.Network == confine.Loopback:
 		limits = "writes only to the project, temp and build caches, has a loopback of its own, and reaches other hosts only through $HTTPS_PROXY"
 	default:
 		limits = "writes only to the project, temp and build caches, and has no TCP"

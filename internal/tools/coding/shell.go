@@ -93,7 +93,7 @@ func (c *command) prepare(ctx context.Context) (err error) {
 	if c.program, err = loginpath.Shell(c.shell.dir); err != nil {
 		return err
 	}
-	if c.confined, err = c.shell.confine(ctx, c.shellInput, c.script); err == nil && c.confined.plan == nil {
+	if c.confined, err = c.shell.confine(ctx, c.shellInput, c.script); err == nil && c.confined.confinement == nil {
 		c.shell.runners.Warm() // while the user is asked
 	}
 	return err
@@ -111,7 +111,7 @@ func (c *command) run(ctx context.Context, call tool.Call) (tool.Result, error) 
 	start := func(runners *runner.Pool, spec runner.Spec, note func(string) string) (tool.Result, error) {
 		return c.start(ctx, call, runners, spec, note)
 	}
-	if c.confined.plan != nil {
+	if c.confined.confinement != nil {
 		return c.confined.run(ctx, call.Granted(), spec, start)
 	}
 	return start(s.runners, spec, noNote)

@@ -58,7 +58,7 @@ type Assignment struct {
 func (p *Pool) Assign(ctx context.Context, entries []config.LanguageServer, projects []string, changes []Change) (Assignment, error) {
 	return interruptibly(ctx, p, func() (a Assignment, _ error) {
 		for _, c := range changes {
-			top, inside := paths.Holder(projects, c.Path)
+			top, inside := paths.Containing(projects, c.Path)
 			if inside && c.Before != c.After && max(len(c.Before), len(c.After)) <= maxText {
 				a.place(entries, top, c)
 			}

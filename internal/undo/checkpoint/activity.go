@@ -148,7 +148,7 @@ func matchesGlob(pattern, path string) bool {
 }
 
 func (a *Activity) worksIn(path string) bool {
-	_, ok := paths.Holder(a.Folders, path)
+	_, ok := paths.Containing(a.Folders, path)
 	return ok
 }
 

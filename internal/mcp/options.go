@@ -15,7 +15,7 @@ import (
 )
 
 // Options are what the servers need from the session that uses them.
-type Host struct {
+type Options struct {
 	// Dir is the session's folder, where stdio servers run. MoreDirs, if set,
 	// returns its other roots.
 	Dir      string
@@ -31,22 +31,22 @@ type Host struct {
 	Timing func() config.Tasks
 	// LeaveResults is set for a viewer of another session's tasks. It leaves their results and HTTP
 	// sessions on the server, for that session to fetch.
-	Onlooker bool
+	LeaveResults bool
 }
 
-func (h Host) changed() {
-	if h.Changed != nil {
-		h.Changed()
+func (o Options) changed() {
+	if o.Changed != nil {
+		o.Changed()
 	}
 }
 
-func (h Host) roots() (json.RawMessage, error) {
+func (o Options) roots() (json.RawMessage, error) {
 	result := mcpgo.ListRootsResult{Roots: []mcpgo.Root{}}
 	var dirs []string
-	if h.Dir != "" {
-		dirs = append(dirs, h.Dir)
+	if o.Dir != "" {
+		dirs = append(dirs, o.Dir)
 	}
-	if more := h.MoreDirs; more != nil {
+	if more := o.MoreDirs; more != nil {
 		dirs = append(dirs, more()...)
 	}
 	for _, dir := range dirs {
