@@ -21,7 +21,8 @@ func (s *JobStore) Validate() error {
 	if strings.EqualFold(address, "sqlite") {
 		address = ""
 	}
-	if *s = JobStore(address); address == "" {
+	*s = JobStore(address)
+	if address == "" {
 		return nil
 	}
 	if !strings.HasPrefix(address, "postgres://") && !strings.HasPrefix(address, "postgresql://") {
@@ -53,7 +54,8 @@ func (l *Labels) Validate() error {
 		return fmt.Errorf("there are more than %d labels", maxLabels)
 	}
 	for i, label := range *l {
-		if (*l)[i] = strings.ToLower(strings.TrimSpace(label)); !jobName().MatchString((*l)[i]) {
+		(*l)[i] = strings.ToLower(strings.TrimSpace(label))
+		if !jobName().MatchString((*l)[i]) {
 			return fmt.Errorf("%q cannot be a label: use up to 128 letters, digits, dots, dashes and underscores", label)
 		}
 	}

@@ -99,7 +99,8 @@ func serveClients(ctx context.Context, registry *engine.Registry, listener *net.
 				left <- struct{}{}
 			}()
 		case <-left:
-			if clients--; clients == 0 {
+			clients--
+			if clients == 0 {
 				idle = registry.Idle()
 			}
 		case <-ending:

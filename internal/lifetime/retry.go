@@ -12,7 +12,8 @@ import (
 func Retry(ctx context.Context, pause time.Duration, retryable func(error) bool, try func() error) error {
 	var last error
 	_, interrupted := backoff.Retry(ctx, func() (struct{}, error) {
-		if last = try(); last != nil && retryable(last) {
+		last = try()
+		if last != nil && retryable(last) {
 			return struct{}{}, last
 		}
 		return struct{}{}, nil

@@ -64,7 +64,8 @@ func scrub(v any, secret bool) any {
 		if strings.HasPrefix(v, "http") {
 			v = redact.Address(v)
 		}
-		if v = redact.String(v); secret {
+		v = redact.String(v)
+		if secret {
 			return "[redacted]"
 		}
 		if len(v) > maxText {

@@ -129,7 +129,8 @@ func (s *chatStream) decode(a *answer, data []byte) error {
 		a.usage = u.Details.usage(u.Input, max(u.Output, u.Total-u.Input)) // xAI counts reasoning only in the total
 		_ = json.Unmarshal(u.Cost, &a.cost)
 	}
-	if a.emptyDelta = len(chunk.Choices) == 0; a.emptyDelta {
+	a.emptyDelta = len(chunk.Choices) == 0
+	if a.emptyDelta {
 		return nil
 	}
 	delta := &chunk.Choices[0].Delta

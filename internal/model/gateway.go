@@ -57,7 +57,8 @@ func (d *details) close() {
 }
 
 func (d *details) seal(a *answer) {
-	if d.close(); d.whole != nil {
+	d.close()
+	if d.whole != nil {
 		data, _ := json.Marshal(d.whole) // strings cannot fail
 		a.sealForModel(session.Seal{Encrypted: string(data)})
 		d.whole = nil

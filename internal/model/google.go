@@ -57,7 +57,8 @@ func googleReply(m *Model, _ Request, blocks []fold.Block) (parts []fantasy.Mess
 		if forNext != nil {
 			parts = append(parts, sign(forNext))
 		}
-		if unsignedText = -1; b.Call == nil && forNext == nil {
+		unsignedText = -1
+		if b.Call == nil && forNext == nil {
 			unsignedText = len(parts)
 		}
 		parts = append(parts, replyParts([]fold.Block{b}, nil)...)
@@ -122,7 +123,8 @@ func decodeGoogle(a *answer, data []byte) error {
 	if chunk.PromptFeedback.BlockReason != "" {
 		a.stop = session.StopRefusal
 	}
-	if a.emptyDelta = true; len(chunk.Candidates) == 0 {
+	a.emptyDelta = true
+	if len(chunk.Candidates) == 0 {
 		return nil
 	}
 	for _, part := range chunk.Candidates[0].Content.Parts {

@@ -133,7 +133,8 @@ func (p *provider) inherit() {
 	}
 	p.keySource = p.kind.keyVars[0] + " in the environment, or " + p.keySource
 	for _, name := range p.kind.keyVars {
-		if p.APIKey = strings.TrimSpace(os.Getenv(name)); p.APIKey != "" {
+		p.APIKey = strings.TrimSpace(os.Getenv(name))
+		if p.APIKey != "" {
 			p.keySource = name
 			return
 		}
@@ -146,7 +147,8 @@ func (p *provider) isLocal() bool { return p.kind.name != "" && p.kind.keyVars =
 func (p *provider) fullURL() string {
 	address := strings.TrimRight(p.BaseURL, "/")
 	if p.isLocal() && !strings.Contains(address, "://") { // OLLAMA_HOST is a host, and maybe a port
-		if address = "http://" + address; strings.Count(address, ":") == 1 {
+		address = "http://" + address
+		if strings.Count(address, ":") == 1 {
 			address += ":11434"
 		}
 	}

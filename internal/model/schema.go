@@ -22,7 +22,8 @@ func (s *schemas) of(tools []Tool, adapt func(map[string]any)) []map[string]any 
 	list := make([]map[string]any, len(tools))
 	kept := make(map[string]map[string]any, len(tools))
 	for i, t := range tools {
-		if list[i] = s.parsed[string(t.Schema)]; list[i] == nil {
+		list[i] = s.parsed[string(t.Schema)]
+		if list[i] == nil {
 			list[i] = parseSchema(t.Schema, adapt)
 		}
 		kept[string(t.Schema)] = list[i]
@@ -70,7 +71,8 @@ func (in *inliner) schema(source map[string]any, open []string) map[string]any {
 	out := map[string]any{}
 	if ref, ok := source["$ref"].(string); ok {
 		target := in.find(ref)
-		if in.budget--; in.budget >= 0 && !slices.Contains(open, ref) {
+		in.budget--
+		if in.budget >= 0 && !slices.Contains(open, ref) {
 			out = in.schema(target, append(open, ref))
 		} else if kind, ok := target["type"].(string); ok {
 			out["type"] = kind

@@ -49,7 +49,8 @@ func (t *thinkTags) split(delta string, add func(piece string, thinking bool)) {
 		t.state, text = afterTag, rest
 	}
 	if t.state == afterTag {
-		if text = strings.TrimLeft(text, " \n\r\t"); text != "" {
+		text = strings.TrimLeft(text, " \n\r\t")
+		if text != "" {
 			t.state = noMoreTags
 		}
 	}

@@ -71,7 +71,8 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			out.Header[name] = values
 		}
 	}
-	if x.host = req.URL.Host; x.amend != nil {
+	x.host = req.URL.Host
+	if x.amend != nil {
 		if err := amend(out, x.amend); err != nil {
 			return nil, err
 		}

@@ -23,7 +23,8 @@ func Home(path string) string {
 // From resolves path against dir, with a leading ~ as the user's home. It does not clean the path:
 // "link/.." is not "." to the system.
 func From(dir, path string) string {
-	if path = Home(path); filepath.IsAbs(path) {
+	path = Home(path)
+	if filepath.IsAbs(path) {
 		return path
 	}
 	return dir + string(filepath.Separator) + path
@@ -49,7 +50,8 @@ func Resolve(path string) string {
 		}
 		links++
 		top, more := split(target)
-		if names = append(more, names...); filepath.IsAbs(target) {
+		names = append(more, names...)
+		if filepath.IsAbs(target) {
 			at = top
 		}
 	}

@@ -28,7 +28,8 @@ func withoutBinary(output []byte) []byte {
 		case size == 0:
 			kept = append(kept, line...)
 		default:
-			if island = append(island, line...); len(island) > maxIsland {
+			island = append(island, line...)
+			if len(island) > maxIsland {
 				endStretch()
 			}
 		}

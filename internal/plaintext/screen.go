@@ -79,7 +79,8 @@ func (s *screen) execute(b byte) {
 
 func (s *screen) newLine() {
 	s.row, s.column = s.row+1, 0
-	if s.line(); len(s.lines) > height {
+	s.line()
+	if len(s.lines) > height {
 		s.scrolled.WriteString(string(s.lines[0]) + "\n")
 		s.lines, s.row = s.lines[1:], s.row-1
 	}

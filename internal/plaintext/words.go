@@ -63,7 +63,8 @@ func JoinWords(words []Word) string {
 	line := make([]string, len(words))
 	for i, w := range words {
 		typed.WriteString(w.typed)
-		if line[i] = strings.TrimSpace(w.typed); quoted(w) {
+		line[i] = strings.TrimSpace(w.typed)
+		if quoted(w) {
 			line[i] = w.Text
 		}
 	}

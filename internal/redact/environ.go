@@ -10,7 +10,8 @@ import (
 // MCP server's token, stay in the environment, since the user's commands may need them too.
 func Key(value string) {
 	Secret(value)
-	if value = strings.TrimSpace(value); len(value) >= minSecretLength {
+	value = strings.TrimSpace(value)
+	if len(value) >= minSecretLength {
 		keys.Add(value)
 	}
 }

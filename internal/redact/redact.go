@@ -59,7 +59,8 @@ func Known(s string) string {
 
 // String is [Known], and also masks what looks like a bearer token.
 func String(s string) string {
-	if s = Known(s); strings.Contains(s, "earer ") {
+	s = Known(s)
+	if strings.Contains(s, "earer ") {
 		s = bearer.ReplaceAllLiteralString(s, "Bearer "+mask)
 	}
 	return s

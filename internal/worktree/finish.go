@@ -42,7 +42,8 @@ func (t Tree) Finish(ctx context.Context, work Work) (Outcome, error) {
 	if err != nil {
 		return o, err
 	}
-	if o.committed = tip != "" && tip != t.Base; o.committed {
+	o.committed = tip != "" && tip != t.Base
+	if o.committed {
 		listed, err := origin.Run(ctx, "diff-tree", "-r", "-z", "--no-renames", "--name-status", t.Base, tip)
 		if err != nil {
 			return o, err

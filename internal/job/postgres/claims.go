@@ -94,7 +94,8 @@ func (c *claims) Claim(ctx context.Context, offer store.Offer) (store.Record, bo
 		c.mu.Lock()
 		c.arrived = c.arrived[1:]
 		c.mu.Unlock()
-		if c.held = append(c.held, a); err == nil {
+		c.held = append(c.held, a)
+		if err == nil {
 			return r, true, nil
 		}
 		err = nil
@@ -120,7 +121,8 @@ func (c *claims) subscribe(offer store.Offer) (offered []string, err error) {
 	c.machine.workers.Store(int64(offer.Workers))
 	for _, runsOn := range offer.RunsOn {
 		name := queueName(runsOn)
-		if offered = append(offered, name); offer.Workers == 0 || slices.Contains(c.subscribed, name) {
+		offered = append(offered, name)
+		if offer.Workers == 0 || slices.Contains(c.subscribed, name) {
 			continue
 		}
 		if err := c.queue.Queues().Add(name, taskQueue); err != nil {

@@ -80,7 +80,8 @@ func (rs *records) update(ctx context.Context, id string, change func(*store.Rec
 		changed = true
 		change(r)
 	})
-	if changed = changed && err == nil; changed && r.State.Ended() {
+	changed = changed && err == nil
+	if changed && r.State.Ended() {
 		rs.report(r)
 	}
 	return r, changed, err

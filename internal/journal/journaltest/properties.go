@@ -100,7 +100,8 @@ func requests(events []session.Event) error {
 		end, compacted := e.(session.CompactionEnded)
 		_, repaired := e.(session.Repair)
 		rewritten = rewritten || undo || repaired || compacted && end.Error == "" // each starts a new prefix
-		if history.Apply(e); e.Kind() != (session.StepStart{}).Kind() {
+		history.Apply(e)
+		if e.Kind() != (session.StepStart{}).Kind() {
 			continue
 		}
 		now, before := history.Messages(), behind.Messages()

@@ -28,7 +28,8 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 		return err
 	}
 	if err := sqlite.Shrink(ctx, s.db, step); err != nil {
-		if s.FreeReserve(); sqlite.Shrink(ctx, s.db, 16) != nil {
+		s.FreeReserve()
+		if sqlite.Shrink(ctx, s.db, 16) != nil {
 			slog.Warn("a deleted session's pages stay in the store until the next is deleted", "error", err)
 		}
 	}

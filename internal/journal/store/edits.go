@@ -39,7 +39,8 @@ type oldContents map[string][]byte
 func (files oldContents) with(change session.FileChanged) oldContents {
 	next, size := oldContents{}, len(change.Before)
 	for path, content := range files {
-		if size += len(content); path != change.Path && size <= maxRemembered {
+		size += len(content)
+		if path != change.Path && size <= maxRemembered {
 			next[path] = content
 		}
 	}

@@ -61,7 +61,8 @@ func (r *replyFinder) Read(p []byte) (int, error) {
 		return 0, r.err
 	}
 	n := copy(p, r.rest)
-	if r.rest = r.rest[n:]; len(r.rest) == 0 {
+	r.rest = r.rest[n:]
+	if len(r.rest) == 0 {
 		r.rest = nil // a long line is not kept while the server idles
 	}
 	return n, nil

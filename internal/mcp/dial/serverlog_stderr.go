@@ -34,7 +34,8 @@ func (s *stderrLog) Write(data []byte) (int, error) {
 	if len(s.unread) == 0 {
 		s.log.work.TryGo(s.read) // else Flush does it
 	}
-	if s.unread = append(s.unread, data...); len(s.unread) > 2*maxLogFile { // the file would lose these anyway
+	s.unread = append(s.unread, data...)
+	if len(s.unread) > 2*maxLogFile { // the file would lose these anyway
 		_, s.unread, _ = bytes.Cut(s.unread[maxLogFile:], []byte("\n"))
 	}
 	return len(data), nil

@@ -22,7 +22,8 @@ type table map[int]process
 // descends reports whether pid is a child of ancestor, or below one.
 func (t table) descends(pid, ancestor int) bool {
 	for range len(t) { // the table may have a cycle
-		if pid = t[pid].parent; pid == ancestor || pid == 0 {
+		pid = t[pid].parent
+		if pid == ancestor || pid == 0 {
 			break
 		}
 	}

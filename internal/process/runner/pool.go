@@ -72,7 +72,8 @@ func (p *Pool) dismiss() {
 // Close ends the spare runner.
 func (p *Pool) Close() {
 	p.mu.Lock()
-	if p.closed = true; p.expiry != nil {
+	p.closed = true
+	if p.expiry != nil {
 		p.expiry.Stop()
 	}
 	p.mu.Unlock()

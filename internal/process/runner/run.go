@@ -187,7 +187,8 @@ func (r *Run) Poll() Status {
 	if free, err := lock.TryLock(); !free && !errors.Is(err, os.ErrNotExist) {
 		return status
 	}
-	if status = r.Peek(); status.Exit == nil {
+	status = r.Peek()
+	if status.Exit == nil {
 		// This is written under the lock, so a runner that is merely late finds it and starts nothing.
 		status.Exit = &Exit{Code: -1, At: time.Now(), Lost: true, Note: "its runner died, so its outcome is unknown; it was not run again"}
 		_ = r.write(status) // if this fails, the next follower concludes the same

@@ -89,7 +89,8 @@ func unpaired(old, now []finding, key func(finding) string) (oldLeft, nowLeft []
 func column(line string, units int) int {
 	n := 1
 	for _, r := range line {
-		if units -= utf16.RuneLen(r); units < 0 {
+		units -= utf16.RuneLen(r)
+		if units < 0 {
 			break
 		}
 		n++

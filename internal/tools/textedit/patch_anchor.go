@@ -59,7 +59,8 @@ func (t *patchTarget) block(head int) (end int, nested bool) {
 // before. If an anchor is not in the file, it returns that.
 func (t *patchTarget) findAnchors(anchors []string) (lines []int, missing string) {
 	for _, anchor := range anchors {
-		if lines = t.findAnchor(anchor, t.regions(lines)); lines == nil {
+		lines = t.findAnchor(anchor, t.regions(lines))
+		if lines == nil {
 			return nil, anchor
 		}
 	}

@@ -175,7 +175,8 @@ func (f *FilePatch) readHunks(lines []string) (int, error) {
 			return i, errors.New("a line must start with a space, - or +, or be @@")
 		}
 	}
-	if endHunk(); f.Hunks == nil && f.MoveTo == "" {
+	endHunk()
+	if f.Hunks == nil && f.MoveTo == "" {
 		return -1, errors.New("it has no change")
 	}
 	return 0, nil

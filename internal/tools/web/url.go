@@ -63,7 +63,8 @@ func canonicalHost(host string) (string, error) {
 	}
 	host = strings.TrimRight(strings.ToLower(host), ".")
 	if ip, err := netip.ParseAddr(host); err == nil {
-		if ip = ip.Unmap().WithZone(""); ip.Is6() {
+		ip = ip.Unmap().WithZone("")
+		if ip.Is6() {
 			return "[" + ip.String() + "]", nil
 		}
 		return ip.String(), nil

@@ -26,7 +26,8 @@ func comesBackWhole(t *site) {
 	t.must(t.join(1).Add(t.Context(), want, roomy))
 	other := t.join(1)
 	got, err := other.Get(t.Context(), "a")
-	if t.must(err); !bytes.Equal(got.Arguments, want.Arguments) || got.Message != want.Message || got.Principal != "ada" || !got.Created.Equal(want.Created) {
+	t.must(err)
+	if !bytes.Equal(got.Arguments, want.Arguments) || got.Message != want.Message || got.Principal != "ada" || !got.Created.Equal(want.Created) {
 		t.Errorf("got %+v", got)
 	}
 	for _, id := range []string{"b", "", "a\x00", "\xff", "a' OR ''='"} {
@@ -125,7 +126,8 @@ func claimedOnce(t *site) {
 				s.end(r.ID, session.Completed)
 				t.must(s.Release(t.Context(), r.ID))
 				mu.Lock()
-				if claims[r.ID]++; len(claims) == count {
+				claims[r.ID]++
+				if len(claims) == count {
 					done()
 				}
 				mu.Unlock()
@@ -166,7 +168,8 @@ func logs(t *site) {
 	run, err := runner.Start(s.RunFolder("a"), runner.Spec{Command: []string{"seq", "1", "200000"}, Dir: t.state, Env: os.Environ(), Once: true})
 	t.must(err)
 	status, err := run.Wait(t.Context(), func(runner.Status) {})
-	if t.must(err); status.Exit.Code != 0 {
+	t.must(err)
+	if status.Exit.Code != 0 {
 		t.Skip("seq cannot be run:", status.Exit)
 	}
 	// This is what a server does when it restarts after sharing a part.
@@ -179,7 +182,8 @@ func logs(t *site) {
 	defer log.Close()
 	got, err := io.ReadAll(log)
 	want, _ := os.ReadFile(run.LogPath())
-	if t.must(err); !bytes.Equal(got, want) || len(want) < 1<<20 {
+	t.must(err)
+	if !bytes.Equal(got, want) || len(want) < 1<<20 {
 		t.Errorf("the log has %d bytes, want %d", len(got), len(want))
 	}
 }
