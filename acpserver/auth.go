@@ -79,11 +79,11 @@ func authMethods(can abilities) []authMethod {
 	return methods
 }
 
-func (h *handlers) authenticate(ctx context.Context, p struct{ MethodID string }) (outcome, error) {
+func (h *handlers) authenticate(ctx context.Context, p struct{ MethodID string }) (handlerResult, error) {
 	if p.MethodID != keyMethod && p.MethodID != loginMethod {
-		return outcome{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "there is no authentication method %q: use %q", p.MethodID, keyMethod)
+		return handlerResult{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "there is no authentication method %q: use %q", p.MethodID, keyMethod)
 	}
-	return outcome{}, h.registry.Ready(ctx)
+	return handlerResult{}, h.registry.Ready(ctx)
 }
 
 // explainMissingKey repeats a prompt's error in the conversation, because Zed
@@ -94,6 +94,6 @@ func (e *editor) explainMissingKey(sessionID string, err error) {
 	}
 }
 
-func (h *handlers) logout(ctx context.Context, _ struct{}) (outcome, error) {
-	return outcome{}, h.registry.Logout(ctx)
+func (h *handlers) logout(ctx context.Context, _ struct{}) (handlerResult, error) {
+	return handlerResult{}, h.registry.Logout(ctx)
 }

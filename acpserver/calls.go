@@ -64,7 +64,7 @@ func title(call session.ToolCall, line string) string {
 	return view.Inline(line)
 }
 
-func introduce(call session.ToolCall) callUpdate {
+func newCallUpdate(call session.ToolCall) callUpdate {
 	u := callUpdate{
 		ID: call.ID, Title: title(call, view.Line(call.Title)), Name: view.Line(call.Name),
 		Activity: cmp.Or(call.Activity, "other"), Status: acp.ToolCallStatusPending,

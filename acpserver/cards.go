@@ -12,24 +12,24 @@ import (
 
 // cards shows a session's tool calls.
 type cards struct {
-	out       *outbox
-	terminals *terminals
-	state     *stateTracker
-	visits    *pageVisits
+	out          *outbox
+	terminals    *terminals
+	state        *stateTracker
+	elicitations *urlElicitations
 
 	all    view.Cards
 	unsent []*view.Card // the open cards that changed in the replay
 }
 
 func (c *cards) announce(call session.ToolCall) {
-	u := introduce(call)
+	u := newCallUpdate(call)
 	if c.out.can.showsAsTerminal(call) {
 		c.terminals.start(&u, call)
 	}
 	c.out.send(c.out.encode.newCall(u))
 }
 
-// replay leaves out the states between a call's first and its last.
+// replay sends a card only once it has ended, which skips the states between its first and its last.
 func (c *cards) replay(card *view.Card) {
 	c.unsent = slices.DeleteFunc(c.unsent, func(other *view.Card) bool { return other == card })
 	if card.State.Ended() {
@@ -49,7 +49,7 @@ func (c *cards) finishReplay() {
 // update sends title, status and content every time, since editors replace them.
 func (c *cards) update(card *view.Card) {
 	if card.State == session.Working || card.State.Ended() {
-		c.visits.complete(card.ID)
+		c.elicitations.complete(card.ID)
 	}
 	if !card.State.Ended() && c.state.showsButtons(card.ID) {
 		return // a new status would take the buttons away

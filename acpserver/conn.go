@@ -20,10 +20,10 @@ import (
 // It does not use the SDK's Connection, which closes on a long line and drops
 // the messages that come just before the end.
 type conn struct {
-	editor   *editor
-	handlers *handlers
-	forwards *forwards
-	// life outlasts every request, as sessions do.
+	editor    *editor
+	handlers  *handlers
+	hostLinks *hostLinks
+	// life is the connection's context. It outlasts every request, as sessions do.
 	life context.Context
 	stop context.CancelFunc
 
@@ -36,13 +36,13 @@ type conn struct {
 func newConn(ctx context.Context, registry *engine.Registry, out io.Writer) *conn {
 	c := &conn{editor: newEditor(out)}
 	c.handlers = &handlers{registry: registry, editor: c.editor, sessions: newSessionTable()}
-	c.editor.hosted = registry.IsHost()
-	c.forwards = &forwards{editor: c.editor, registry: registry, byID: map[string]*forward{}}
+	c.editor.inHost = registry.IsHost()
+	c.hostLinks = &hostLinks{editor: c.editor, registry: registry, byID: map[string]*hostLink{}}
 	c.life, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	return c
 }
 
-// An incoming is a request or notification, and the way back.
+// An incoming is a request or notification from the editor, with the means to answer it.
 type incoming struct {
 	jsonrpc.Message
 	respond jsonrpc.Responder
@@ -50,7 +50,7 @@ type incoming struct {
 	untrack func()
 }
 
-// receive runs on the goroutine that reads, and waits for no session.
+// receive runs on the goroutine that reads, so it must not wait for a session.
 func (c *conn) receive(message jsonrpc.Message, respond jsonrpc.Responder) {
 	m := incoming{Message: message, respond: respond}
 	switch {
@@ -58,13 +58,13 @@ func (c *conn) receive(message jsonrpc.Message, respond jsonrpc.Responder) {
 		c.editor.requests.Resolve(message)
 	case m.Method == acp.AgentMethodInitialize:
 		result, err := c.initialize(m.Params)
-		c.reply(m, outcome{result: result}, err)
+		c.reply(m, handlerResult{result: result}, err)
 	case !c.editor.initialized():
-		c.reply(m, outcome{}, jsonrpc.Errorf(jsonrpc.InvalidRequest, "%s came before initialize", m.Method))
+		c.reply(m, handlerResult{}, jsonrpc.Errorf(jsonrpc.InvalidRequest, "%s came before initialize", m.Method))
 	case m.Method == jsonrpc.CancelMethod:
 		p, _ := jsonrpc.DecodeParams[jsonrpc.CancelParams](m.Params) // then there is no such request
 		c.open.Cancel(p.ID, nil)
-		c.reply(m, outcome{}, nil)
+		c.reply(m, handlerResult{}, nil)
 	default:
 		c.enqueue(m)
 	}
@@ -78,17 +78,17 @@ func (c *conn) enqueue(m incoming) {
 	if m.IsRequest() {
 		ctx, m.untrack = c.open.Track(ctx, m.ID)
 	}
-	c.order.add(about.SessionID, step{
+	c.order.add(about.SessionID, queuedWork{
 		beforeWaiting: func() { c.cancelEarly(m.Method, about.SessionID) },
 		run: func() {
-			c.takeBack(ctx, m.Method, about.SessionID)
+			c.reattach(ctx, m.Method, about.SessionID)
 			c.handle(ctx, about.SessionID, m)
 		},
 	})
 }
 
-// cancelEarly cancels ahead of a message that is about to. A prompt before it may be
-// waiting for just the work that it would end, such as a compaction.
+// cancelEarly cancels the turn at once for a cancel, close or delete that is still queued. A prompt
+// ahead of it may be waiting for the very work that it would end, such as a compaction.
 func (c *conn) cancelEarly(method, sessionID string) {
 	switch method {
 	case acp.AgentMethodSessionCancel, acp.AgentMethodSessionClose, acp.AgentMethodSessionDelete:
@@ -98,17 +98,17 @@ func (c *conn) cancelEarly(method, sessionID string) {
 	}
 }
 
-// takeBack resumes a session that the user goes on with here, after another client
-// has taken it over or its host has died.
-func (c *conn) takeBack(ctx context.Context, method, sessionID string) {
+// reattach resumes a session when the user writes to it here, after another client has taken it over
+// or its host has died.
+func (c *conn) reattach(ctx context.Context, method, sessionID string) {
 	switch method {
 	case acp.AgentMethodSessionPrompt, extension.Steering, acp.AgentMethodSessionSetConfigOption, acp.AgentMethodSessionSetMode:
 	default:
 		return
 	}
-	params := c.forwards.lost(sessionID)
-	if params == nil && c.forwards.get(sessionID) == nil {
-		params = c.handlers.sessions.lost(sessionID)
+	params := c.hostLinks.resumeParams(sessionID)
+	if params == nil && c.hostLinks.get(sessionID) == nil {
+		params = c.handlers.sessions.resumeParams(sessionID)
 	}
 	if params == nil {
 		return
@@ -116,7 +116,7 @@ func (c *conn) takeBack(ctx context.Context, method, sessionID string) {
 	resume := jsonrpc.Message{ID: json.RawMessage("0"), Method: acp.AgentMethodSessionResume, Params: params}
 	c.handle(ctx, sessionID, incoming{Message: resume, respond: func(response jsonrpc.Message, after func()) {
 		if response.Error != nil {
-			c.editor.tell(sessionID, response.Error.Message)
+			c.editor.warn(sessionID, response.Error.Message)
 		} else if after != nil {
 			after()
 		}
@@ -125,23 +125,23 @@ func (c *conn) takeBack(ctx context.Context, method, sessionID string) {
 
 func (c *conn) handle(ctx context.Context, sessionID string, m incoming) {
 	if m.Method == acp.AgentMethodSessionList && c.editor.can.queuesPrompts {
-		c.forwards.tellAll(m.Message) // for what listSessions sends beside its answer
+		c.hostLinks.broadcast(m.Message) // so that the hosts send their commands again too; see listSessions
 	}
-	if ctx.Err() == nil && c.forwards.pass(ctx, sessionID, m.Message, func(o outcome, err error) { c.reply(m, o, err) }) {
+	if ctx.Err() == nil && c.hostLinks.forward(ctx, sessionID, m.Message, func(o handlerResult, err error) { c.reply(m, o, err) }) {
 		return
 	}
 	o, err := c.call(ctx, m)
 	if err == nil && o.later != nil {
 		c.replying.Go(func() {
 			result, err := o.later()
-			c.reply(m, outcome{result: result}, err)
+			c.reply(m, handlerResult{result: result}, err)
 		})
 		return
 	}
 	c.reply(m, o, err)
 }
 
-func (c *conn) call(ctx context.Context, m incoming) (o outcome, err error) {
+func (c *conn) call(ctx context.Context, m incoming) (o handlerResult, err error) {
 	defer fault.CatchPanic(func(bug error) { err = bug }, slog.String("method", m.Method))
 	if err := ctx.Err(); err != nil {
 		return o, err
@@ -152,7 +152,7 @@ func (c *conn) call(ctx context.Context, m incoming) (o outcome, err error) {
 	return o, jsonrpc.Errorf(jsonrpc.MethodNotFound, "belay has no method %q", m.Method)
 }
 
-func (c *conn) reply(m incoming, o outcome, err error) {
+func (c *conn) reply(m incoming, o handlerResult, err error) {
 	if m.IsNotification() {
 		return
 	}

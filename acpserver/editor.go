@@ -12,14 +12,14 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// An editor is the other end of the connection, as far as belay sends to it.
+// An editor is the sending side of the connection: notifications and requests to the client.
 type editor struct {
-	// protocol is set by the first initialize, on the goroutine that reads, and
-	// greeting is that request's params.
-	protocol
-	greeting json.RawMessage
-	// hosted is set if the sessions outlive this connection.
-	hosted bool
+	// negotiated is set by the first initialize, on the goroutine that reads.
+	negotiated
+	// initializeParams are that request's, to repeat to other hosts.
+	initializeParams json.RawMessage
+	// inHost is set if this process is a host, whose sessions outlive the connection.
+	inHost bool
 
 	out      *jsonrpc.Writer
 	requests *jsonrpc.Client
@@ -39,19 +39,19 @@ func (e *editor) update(sessionID string, u update) {
 	}{target{sessionID}, u}))
 }
 
-// ask makes a request. That a host's client has gone is no answer: the session is about
-// to end ctx, and to put the request to its next client.
+// ask makes a request of the editor. In a host, a disconnect must not count as an answer. ask then
+// waits until the session ends ctx, and the session asks its next client.
 func ask[R, P any](ctx context.Context, e *editor, method string, params P) (R, error) {
 	result, err := jsonrpc.CallOrWithdraw[R](ctx, e.requests, method, params)
-	if err != nil && e.hosted && e.out.Refuses() {
+	if err != nil && e.inHost && e.out.Refuses() {
 		<-ctx.Done()
 		return result, ctx.Err()
 	}
 	return result, err
 }
 
-// tell says something of the connection itself in a session's conversation.
-func (e *editor) tell(sessionID, text string) {
+// warn shows a warning about the connection in a session's conversation. It is not logged.
+func (e *editor) warn(sessionID, text string) {
 	if e.can.notices {
 		e.update(sessionID, noticeUpdate{Kind: "notice", Severity: session.LevelWarning, Title: text})
 		return

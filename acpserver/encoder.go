@@ -11,8 +11,8 @@ import (
 // An update is the payload of one session/update, ready to be marshalled.
 type update any
 
-// An encoder puts what belay has to say in the shapes of one version of ACP. It
-// keeps no state. A method returns no updates for what its version cannot say.
+// An encoder builds the messages of one version of ACP. It keeps no state. A method returns no
+// updates for what its version cannot express.
 type encoder interface {
 	handshake(info *acp.Implementation, auth []authMethod) initializeResult
 
@@ -25,11 +25,11 @@ type encoder interface {
 	userMessage(id string, content []block.Block, replaying bool) []update
 	// chunk is a piece of the message or thought with this ID.
 	chunk(kind, id, text string) update
-	// retraction takes back all that was sent of a message.
+	// retraction removes all that was sent of a message.
 	retraction(id string) []update
 	plan(entries []acp.PlanEntry) update
 
-	// newCall and changedCall complete an update that has what the versions share.
+	// newCall and changedCall add this version's fields to an update that has the common ones.
 	newCall(u callUpdate) update
 	changedCall(u callUpdate, card *view.Card) update
 	diff(d session.Diff) callContent

@@ -10,10 +10,11 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// A face is how one session appears to the client: as ACP, or as its own records.
-type face interface {
+// A sessionFrontend presents one session to the client: as ACP updates to an editor, or as the log's
+// records to belay's own client.
+type sessionFrontend interface {
 	bind() frontend.Frontend
-	// opened follows the reply that has given the client these options.
+	// opened is called once the reply that opens the session, with these options, has been sent.
 	opened(s *engine.Session, options []session.Option)
 	// replaced says that another client has taken the session over.
 	replaced()
@@ -21,22 +22,22 @@ type face interface {
 	shownUntil() time.Time
 }
 
-func newFace(e *editor, p openParams, how opening) face {
+func newSessionFrontend(e *editor, p openParams, how openMode) sessionFrontend {
 	if e.can.records != nil {
-		return &records{editor: e}
+		return &recordsFrontend{editor: e}
 	}
-	f := newFrontend(e, cmp.Or(how.dir, p.Dir), how)
+	f := newACPFrontend(e, cmp.Or(how.dir, p.Dir), how)
 	if how.updatesFirst {
 		f.out.release(p.SessionID)
 	}
 	return f
 }
 
-// An acpFrontend is the editor as one session sees it. It hands each of the
-// session's calls to the part that deals with it.
+// An acpFrontend presents one session to an editor. It passes each of the session's callbacks on to
+// the part that handles it.
 //
-// The session calls Show, Status and Output from one goroutine, so the parts
-// that only they reach (transcript, cards, terminals) have no locks.
+// The session calls Show, Status and Output from one goroutine, so the parts that only they reach
+// (transcript, cards, terminals) have no locks.
 type acpFrontend struct {
 	out        *outbox
 	transcript *transcript
@@ -48,7 +49,7 @@ type acpFrontend struct {
 	newest atomic.Int64
 }
 
-func newFrontend(e *editor, dir string, how opening) *acpFrontend {
+func newACPFrontend(e *editor, dir string, how openMode) *acpFrontend {
 	out := newOutbox(e)
 	f := &acpFrontend{
 		out:       out,
@@ -56,11 +57,11 @@ func newFrontend(e *editor, dir string, how opening) *acpFrontend {
 		state:     newStateTracker(out, how.resumed),
 		menus:     &menus{out: out},
 	}
-	visits := &pageVisits{editor: e, byCall: map[string][]string{}}
-	f.asker = &asker{out: out, state: f.state, visits: visits}
+	elicitations := &urlElicitations{editor: e, byCall: map[string][]string{}}
+	f.asker = &asker{out: out, state: f.state, elicitations: elicitations}
 	f.transcript = &transcript{
 		out:       out,
-		cards:     &cards{out: out, terminals: f.terminals, state: f.state, visits: visits},
+		cards:     &cards{out: out, terminals: f.terminals, state: f.state, elicitations: elicitations},
 		replaying: how.replay,
 		since:     how.since,
 	}
@@ -95,7 +96,7 @@ func (f *acpFrontend) bind() frontend.Frontend {
 }
 
 func (f *acpFrontend) show(r session.Record) {
-	if f.transcript.repeats(r) { // later records build on it
+	if f.transcript.isAlreadyShown(r) { // it is still applied, since later records build on it
 		defer f.out.mute()()
 	} else if at := r.At.UnixNano(); !r.At.IsZero() && at > f.newest.Load() {
 		f.newest.Store(at)
@@ -116,8 +117,8 @@ func (f *acpFrontend) opened(s *engine.Session, options []session.Option) {
 }
 
 func (f *acpFrontend) replaced() {
-	f.out.editor.tell(f.out.target().SessionID, "This session was opened elsewhere, and goes on there. Write here to take it back.")
-	f.state.withdraw()
+	f.out.editor.warn(f.out.target().SessionID, "This session was opened elsewhere, and goes on there. Write here to take it back.")
+	f.state.endTurnLocally()
 }
 
 func (can abilities) turnStyle() frontend.TurnStyle {

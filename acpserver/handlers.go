@@ -18,8 +18,8 @@ type handlers struct {
 	sessions *sessionTable
 }
 
-// An outcome is what a handler makes of a request.
-type outcome struct {
+// A handlerResult is a handler's answer to a request.
+type handlerResult struct {
 	result any
 	// later, if set, waits for the result. The session's next request does not wait for it.
 	later func() (any, error)
@@ -28,13 +28,13 @@ type outcome struct {
 }
 
 // A handler's ctx ends if the editor cancels the request.
-type handler func(ctx context.Context, h *handlers, params json.RawMessage) (outcome, error)
+type handler func(ctx context.Context, h *handlers, params json.RawMessage) (handlerResult, error)
 
-func takes[P any](handle func(*handlers, context.Context, P) (outcome, error)) handler {
-	return func(ctx context.Context, h *handlers, raw json.RawMessage) (outcome, error) {
+func withParams[P any](handle func(*handlers, context.Context, P) (handlerResult, error)) handler {
+	return func(ctx context.Context, h *handlers, raw json.RawMessage) (handlerResult, error) {
 		params, err := jsonrpc.DecodeParams[P](raw)
 		if err != nil {
-			return outcome{}, err
+			return handlerResult{}, err
 		}
 		return handle(h, ctx, params)
 	}
@@ -44,36 +44,36 @@ const forkMethod = "session/fork"
 
 func sharedMethods() map[string]handler {
 	return map[string]handler{
-		acp.AgentMethodSessionNew:             takes((*handlers).newSession),
-		acp.AgentMethodSessionList:            takes((*handlers).listSessions),
-		acp.AgentMethodSessionClose:           takes((*handlers).closeSession),
-		acp.AgentMethodSessionDelete:          takes((*handlers).deleteSession),
-		acp.AgentMethodSessionCancel:          takes((*handlers).cancel),
-		acp.AgentMethodSessionSetConfigOption: takes((*handlers).setOption),
-		forkMethod:                            takes((*handlers).forkSession),
-		extension.Steering:                    takes((*handlers).steer),
-		extension.Stop:                        takes((*handlers).stopSession),
+		acp.AgentMethodSessionNew:             withParams((*handlers).newSession),
+		acp.AgentMethodSessionList:            withParams((*handlers).listSessions),
+		acp.AgentMethodSessionClose:           withParams((*handlers).closeSession),
+		acp.AgentMethodSessionDelete:          withParams((*handlers).deleteSession),
+		acp.AgentMethodSessionCancel:          withParams((*handlers).cancel),
+		acp.AgentMethodSessionSetConfigOption: withParams((*handlers).setOption),
+		forkMethod:                            withParams((*handlers).forkSession),
+		extension.Steering:                    withParams((*handlers).steer),
+		extension.Stop:                        withParams((*handlers).stopSession),
 	}
 }
 
 func v1Methods() map[string]handler {
 	m := sharedMethods()
-	m[acp.AgentMethodAuthenticate] = takes((*handlers).authenticate)
-	m["logout"] = takes((*handlers).logout)
-	m[acp.AgentMethodSessionPrompt] = takes((*handlers).promptV1)
-	m[acp.AgentMethodSessionResume] = takes((*handlers).resumeV1)
-	m[acp.AgentMethodSessionLoad] = takes((*handlers).loadSession)
-	m[acp.AgentMethodSessionSetMode] = takes((*handlers).setMode)
+	m[acp.AgentMethodAuthenticate] = withParams((*handlers).authenticate)
+	m["logout"] = withParams((*handlers).logout)
+	m[acp.AgentMethodSessionPrompt] = withParams((*handlers).promptV1)
+	m[acp.AgentMethodSessionResume] = withParams((*handlers).resumeV1)
+	m[acp.AgentMethodSessionLoad] = withParams((*handlers).loadSession)
+	m[acp.AgentMethodSessionSetMode] = withParams((*handlers).setMode)
 	return m
 }
 
 func v2Methods() map[string]handler {
 	m := sharedMethods()
-	m["auth/login"] = takes((*handlers).authenticate)
-	m["auth/logout"] = takes((*handlers).logout)
-	m[acp.AgentMethodSessionPrompt] = takes((*handlers).promptV2)
-	m[acp.AgentMethodSessionResume] = takes((*handlers).resumeV2)
-	m["tool_call/cancel"] = takes((*handlers).cancelCall)
+	m["auth/login"] = withParams((*handlers).authenticate)
+	m["auth/logout"] = withParams((*handlers).logout)
+	m[acp.AgentMethodSessionPrompt] = withParams((*handlers).promptV2)
+	m[acp.AgentMethodSessionResume] = withParams((*handlers).resumeV2)
+	m["tool_call/cancel"] = withParams((*handlers).cancelCall)
 	return m
 }
 

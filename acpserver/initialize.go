@@ -11,8 +11,8 @@ import (
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
-// abilities are what the editor can do, by its own word or by its version of ACP.
-// belay uses no more.
+// abilities are what the editor can do, as it advertises or as its version of ACP implies. belay
+// uses no feature beyond them.
 type abilities struct {
 	read, write         bool // files
 	forms, urls         bool // elicitations
@@ -43,33 +43,33 @@ type abilities struct {
 	records *extension.Records
 }
 
-// A protocol is all that initialize decides.
-type protocol struct {
+// negotiated holds all that initialize decides.
+type negotiated struct {
 	can     abilities
 	encode  encoder
 	methods map[string]handler
 }
 
-// A flag is a capability, which is true or an object. Anything else means no,
-// so that no shape from a later schema fails the handshake.
-type flag bool
+// A capability is advertised as true or as an object. Anything else means no, so that no shape from
+// a later schema fails the handshake.
+type capability bool
 
-func (f *flag) UnmarshalJSON(data []byte) error {
+func (f *capability) UnmarshalJSON(data []byte) error {
 	*f = data[0] == 't' || data[0] == '{'
 	return nil
 }
 
 type capabilities struct {
-	FS          struct{ ReadTextFile, WriteTextFile flag }
-	Auth        struct{ Terminal flag }
-	Elicitation struct{ Form, URL flag }
+	FS          struct{ ReadTextFile, WriteTextFile capability }
+	Auth        struct{ Terminal capability }
+	Elicitation struct{ Form, URL capability }
 	Session     struct {
-		Notices, Compaction flag
-		ConfigOptions       *struct{ Boolean flag }
+		Notices, Compaction capability
+		ConfigOptions       *struct{ Boolean capability }
 	}
 	Meta struct {
-		TerminalAuth   flag               `json:"terminal-auth"`
-		TerminalOutput flag               `json:"terminal_output"`
+		TerminalAuth   capability         `json:"terminal-auth"`
+		TerminalOutput capability         `json:"terminal_output"`
 		Records        *extension.Records `json:"belay_records"`
 	} `json:"_meta"`
 }
@@ -83,17 +83,17 @@ type initializeParams struct {
 	Info, Capabilities json.RawMessage
 }
 
-// negotiate answers version 1 to one that it does not know: an editor that
-// cannot speak it hangs up.
-func (p initializeParams) negotiate() protocol {
-	// Some editors ask for the newest version that their library knows, in v1's words.
+// negotiate falls back to version 1 for a version that it does not know. An editor that cannot speak
+// that disconnects.
+func (p initializeParams) negotiate() negotiated {
+	// Some editors ask for the newest version that their library knows, but send v1's fields.
 	if p.ProtocolVersion == 2 && (p.Info != nil || p.ClientCapabilities == nil) {
 		return p.negotiateV2()
 	}
 	return p.negotiateV1()
 }
 
-func (p initializeParams) negotiateV1() protocol {
+func (p initializeParams) negotiateV1() negotiated {
 	c := parseCapabilities(p.ClientCapabilities)
 	can := p.sharedAbilities(c)
 	can.read, can.write = bool(c.FS.ReadTextFile), bool(c.FS.WriteTextFile)
@@ -103,14 +103,14 @@ func (p initializeParams) negotiateV1() protocol {
 	can.buttonsOnCard = true
 	can.hidesAuthError = can.commandLogin
 	options := c.Session.ConfigOptions
-	return protocol{can, v1{switches: bool(orZero(options).Boolean), groups: options != nil}, v1Methods()}
+	return negotiated{can, v1{switches: bool(orZero(options).Boolean), groups: options != nil}, v1Methods()}
 }
 
-func (p initializeParams) negotiateV2() protocol {
+func (p initializeParams) negotiateV2() negotiated {
 	can := p.sharedAbilities(parseCapabilities(p.Capabilities))
 	can.notices, can.compaction = true, true
 	can.batches, can.messageIDs, can.states = true, true, true
-	return protocol{can, v2{}, v2Methods()}
+	return negotiated{can, v2{}, v2Methods()}
 }
 
 func parseCapabilities(data json.RawMessage) capabilities {
@@ -132,20 +132,20 @@ func (p initializeParams) sharedAbilities(c capabilities) abilities {
 	}
 }
 
-// Both versions offer these.
+// Both versions advertise these.
 const (
-	sharedSession = `"delete":{},"fork":{},"additionalDirectories":{},"systemPrompt":{"mode":{"override":{}}}`
-	extensions    = `{"steering":{"supported":true}}`
+	sharedSessionCapabilities = `"delete":{},"fork":{},"additionalDirectories":{},"systemPrompt":{"mode":{"override":{}}}`
+	extensions                = `{"steering":{"supported":true}}`
 )
 
 type initializeResult struct {
-	Version int                 `json:"protocolVersion"`
-	V1Info  *acp.Implementation `json:"agentInfo,omitempty"`
-	V1Offer json.RawMessage     `json:"agentCapabilities,omitempty"`
-	V2Info  *acp.Implementation `json:"info,omitempty"`
-	V2Offer json.RawMessage     `json:"capabilities,omitempty"`
-	Auth    []authMethod        `json:"authMethods"`
-	Meta    json.RawMessage     `json:"_meta"`
+	Version        int                 `json:"protocolVersion"`
+	V1Info         *acp.Implementation `json:"agentInfo,omitempty"`
+	V1Capabilities json.RawMessage     `json:"agentCapabilities,omitempty"`
+	V2Info         *acp.Implementation `json:"info,omitempty"`
+	V2Capabilities json.RawMessage     `json:"capabilities,omitempty"`
+	Auth           []authMethod        `json:"authMethods"`
+	Meta           json.RawMessage     `json:"_meta"`
 }
 
 func (c *conn) initialize(params json.RawMessage) (initializeResult, error) {
@@ -154,7 +154,7 @@ func (c *conn) initialize(params json.RawMessage) (initializeResult, error) {
 		return initializeResult{}, err
 	}
 	if !c.editor.initialized() { // later, handlers may be reading it
-		c.editor.protocol, c.editor.greeting = p.negotiate(), params
+		c.editor.negotiated, c.editor.initializeParams = p.negotiate(), params
 	}
 	info := &acp.Implementation{Name: "belay", Title: new("belay"), Version: config.BelayVersion()}
 	return c.editor.encode.handshake(info, authMethods(c.editor.can)), nil

@@ -24,9 +24,9 @@ type compactionUpdate struct {
 	Error   string        `json:"error,omitempty"`
 }
 
-// notify tells the user something of belay's own: in the protocol's words for
-// it if the editor knows them, else in the conversation.
-func (t *transcript) notify(r session.Record) {
+// showNotice shows a notice or a compaction: as ACP's update for it if the editor supports that, or
+// else as text in the conversation.
+func (t *transcript) showNotice(r session.Record) {
 	can := t.out.can
 	if u, ok := compaction(r.Event); ok && can.compaction {
 		t.midMessage = false
@@ -45,7 +45,7 @@ func (t *transcript) notify(r session.Record) {
 	case can.dropsIdleUpdates && !t.busy && !t.replaying && !answers:
 		t.postponed = append(t.postponed, r)
 	default:
-		t.sayAside(r, view.Notice(n))
+		t.sendOwnText(r, view.Notice(n))
 	}
 }
 

@@ -96,8 +96,8 @@ type openResult struct {
 	Options []configOption        `json:"configOptions"`
 }
 
-// An opening says how a session comes to the editor.
-type opening struct {
+// An openMode says how a session is opened for the editor.
+type openMode struct {
 	resumed, replay bool
 	// updatesFirst is set if updates precede the reply. Else they are held until
 	// after it, when the editor knows the session.
@@ -108,35 +108,35 @@ type opening struct {
 	dir string
 }
 
-func (h *handlers) newSession(ctx context.Context, p openParams) (outcome, error) {
-	return h.open(p, opening{}, func(opts engine.OpenOptions) (*engine.Session, error) { return h.registry.NewSession(ctx, opts) })
+func (h *handlers) newSession(ctx context.Context, p openParams) (handlerResult, error) {
+	return h.open(p, openMode{}, func(opts engine.OpenOptions) (*engine.Session, error) { return h.registry.NewSession(ctx, opts) })
 }
 
-func (h *handlers) forkSession(ctx context.Context, p openParams) (outcome, error) {
+func (h *handlers) forkSession(ctx context.Context, p openParams) (handlerResult, error) {
 	if p.Cursor != "" {
-		return outcome{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "there is no cursor %q: belay forks whole sessions", p.Cursor)
+		return handlerResult{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "there is no cursor %q: belay forks whole sessions", p.Cursor)
 	}
-	return h.open(p, opening{}, func(opts engine.OpenOptions) (*engine.Session, error) { return h.registry.Fork(ctx, p.SessionID, opts) })
+	return h.open(p, openMode{}, func(opts engine.OpenOptions) (*engine.Session, error) { return h.registry.Fork(ctx, p.SessionID, opts) })
 }
 
-func (h *handlers) loadSession(ctx context.Context, p openParams) (outcome, error) {
-	return h.reopen(ctx, p, opening{replay: true, updatesFirst: true})
+func (h *handlers) loadSession(ctx context.Context, p openParams) (handlerResult, error) {
+	return h.reopen(ctx, p, openMode{replay: true, updatesFirst: true})
 }
 
-func (h *handlers) resumeV1(ctx context.Context, p openParams) (outcome, error) {
-	return h.reopen(ctx, p, opening{})
+func (h *handlers) resumeV1(ctx context.Context, p openParams) (handlerResult, error) {
+	return h.reopen(ctx, p, openMode{})
 }
 
 // resumeV2 sends the session's state, and a replay if one is asked for, before its reply.
-func (h *handlers) resumeV2(ctx context.Context, p openParams) (outcome, error) {
+func (h *handlers) resumeV2(ctx context.Context, p openParams) (handlerResult, error) {
 	replay := p.ReplayFrom != nil
 	if replay && p.ReplayFrom.Type != "start" {
-		return outcome{}, jsonrpc.Errorf(jsonrpc.InvalidParams, `replayFrom.type is "start", not %q`, p.ReplayFrom.Type)
+		return handlerResult{}, jsonrpc.Errorf(jsonrpc.InvalidParams, `replayFrom.type is "start", not %q`, p.ReplayFrom.Type)
 	}
-	return h.reopen(ctx, p, opening{replay: replay, updatesFirst: true})
+	return h.reopen(ctx, p, openMode{replay: replay, updatesFirst: true})
 }
 
-func (h *handlers) reopen(ctx context.Context, p openParams, how opening) (outcome, error) {
+func (h *handlers) reopen(ctx context.Context, p openParams, how openMode) (handlerResult, error) {
 	how.resumed = true
 	how.dir = h.folderOf(ctx, p)
 	if !how.replay && !p.Meta.Since.IsZero() {
@@ -157,37 +157,37 @@ func (h *handlers) folderOf(ctx context.Context, p openParams) string {
 }
 
 // open gives a session a frontend, and adds it to the connection's.
-func (h *handlers) open(p openParams, how opening, open func(engine.OpenOptions) (*engine.Session, error)) (outcome, error) {
+func (h *handlers) open(p openParams, how openMode, open func(engine.OpenOptions) (*engine.Session, error)) (handlerResult, error) {
 	opts, err := p.options()
 	if err != nil {
-		return outcome{}, err
+		return handlerResult{}, err
 	}
-	front, tenure := newFace(h.editor, p, how), newTenure()
+	front, attached := newSessionFrontend(h.editor, p, how), newAttachment()
 	if how.resumed {
-		tenure = h.sessions.tenure(p.SessionID)
+		attached = h.sessions.attachment(p.SessionID)
 	}
 	opts.Frontend, opts.Replay = front.bind(), how.replay
-	if h.editor.hosted {
-		opts.Frontend.Replaced = func() { tenure.lose(front) }
+	if h.editor.inHost {
+		opts.Frontend.Replaced = func() { attached.takenOver(front) }
 	}
-	before := tenure.pass(front)
+	before := attached.swapFrontend(front)
 	s, err := open(opts)
 	if err != nil {
-		tenure.pass(before)
-		return outcome{}, err
+		attached.swapFrontend(before)
+		return handlerResult{}, err
 	}
-	h.sessions.add(s, tenure, p)
+	h.sessions.add(s, attached, p)
 	var newID string
 	if !how.resumed {
 		newID = s.ID()
 	}
 	options := s.Options()
-	return outcome{result: h.editor.encode.opened(newID, options), after: func() { front.opened(s, options) }}, nil
+	return handlerResult{result: h.editor.encode.opened(newID, options), after: func() { front.opened(s, options) }}, nil
 }
 
-// resumption returns the params that resume this session as it was opened. They replay
+// resumeParams returns the params that resume this session as it was opened. They replay
 // what came after since, or nothing if that is zero.
-func (p openParams) resumption(id string, since time.Time) json.RawMessage {
+func (p openParams) resumeParams(id string, since time.Time) json.RawMessage {
 	p.SessionID, p.ReplayFrom, p.Cursor, p.Meta.Since = id, nil, "", since
 	params, _ := json.Marshal(p) // it came from JSON
 	return params

@@ -78,25 +78,25 @@ type setOptionParams struct {
 	Value any    `json:"value"` // a string or a bool
 }
 
-func (h *handlers) setOption(ctx context.Context, p setOptionParams) (outcome, error) {
+func (h *handlers) setOption(ctx context.Context, p setOptionParams) (handlerResult, error) {
 	s, err := h.sessions.get(p.SessionID)
 	if err != nil {
-		return outcome{}, err
+		return handlerResult{}, err
 	}
 	switch p.Value.(type) {
 	case string, bool:
 	default:
-		return outcome{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "value must be a string or a boolean")
+		return handlerResult{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "value must be a string or a boolean")
 	}
 	if err := s.SetOption(ctx, p.ID, fmt.Sprint(p.Value)); err != nil {
-		return outcome{}, err
+		return handlerResult{}, err
 	}
-	return outcome{result: optionsUpdate{Options: h.editor.encode.options(s.Options())}}, nil
+	return handlerResult{result: optionsUpdate{Options: h.editor.encode.options(s.Options())}}, nil
 }
 
 const modeOption = "mode"
 
-func (h *handlers) setMode(ctx context.Context, p acp.SetSessionModeRequest) (outcome, error) {
+func (h *handlers) setMode(ctx context.Context, p acp.SetSessionModeRequest) (handlerResult, error) {
 	_, err := h.setOption(ctx, setOptionParams{target{string(p.SessionId)}, modeOption, string(p.ModeId)})
-	return outcome{}, err
+	return handlerResult{}, err
 }

@@ -5,10 +5,10 @@ import (
 	"sync"
 )
 
-// An outbox is one session's way to the editor. It holds updates and requests
-// back until the editor knows the session.
+// An outbox sends one session's updates and requests to the editor. It holds them back until the
+// editor knows the session's ID.
 type outbox struct {
-	protocol
+	negotiated
 	editor   *editor
 	released chan struct{} // closed once id is set
 
@@ -19,7 +19,7 @@ type outbox struct {
 }
 
 func newOutbox(e *editor) *outbox {
-	return &outbox{protocol: e.protocol, editor: e, released: make(chan struct{})}
+	return &outbox{negotiated: e.negotiated, editor: e, released: make(chan struct{})}
 }
 
 // release sends the updates that were held, and all later ones at once.
@@ -37,7 +37,7 @@ func (o *outbox) release(id string) {
 	close(o.released)
 }
 
-// target has no ID before the release.
+// target returns the session's ID as params. The ID is empty before release.
 func (o *outbox) target() target {
 	o.mu.Lock()
 	defer o.mu.Unlock()

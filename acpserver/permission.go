@@ -13,14 +13,14 @@ import (
 
 // An asker puts a session's requests for permission, and its questions, to the user.
 type asker struct {
-	out    *outbox
-	state  *stateTracker
-	visits *pageVisits
+	out          *outbox
+	state        *stateTracker
+	elicitations *urlElicitations
 }
 
 func (a *asker) permit(ctx context.Context, r session.PermissionRequest) (session.Decision, error) {
-	options := offer(r)
-	call := introduce(r.Call)
+	options := permissionOptions(r)
+	call := newCallUpdate(r.Call)
 	call.Title = title(r.Call, view.Line(view.Escape(r.Call.Title)))
 	if a.out.can.showsAsTerminal(r.Call) {
 		call.showAsTerminal(r.Call)
@@ -45,7 +45,7 @@ var decisions = map[acp.PermissionOptionId]session.Decision{
 	"allow_once": session.AllowOnce, "allow_always": session.AllowAlways, "allow_project": session.AllowInProject, "reject_once": session.Reject,
 }
 
-func offer(r session.PermissionRequest) []acp.PermissionOption {
+func permissionOptions(r session.PermissionRequest) []acp.PermissionOption {
 	var (
 		once    = acp.PermissionOption{OptionId: "allow_once", Kind: acp.PermissionOptionKindAllowOnce, Name: "Allow once"}
 		always  = acp.PermissionOption{OptionId: "allow_always", Kind: acp.PermissionOptionKindAllowAlways, Name: "Always allow " + view.Grants(r.Grants)}
@@ -82,7 +82,7 @@ type permissionRequest struct {
 
 // choose returns the index of the option that the user picks.
 func (a *asker) choose(ctx context.Context, call callUpdate, options []acp.PermissionOption) (int, error) {
-	defer a.state.waitFor(wait{call: call.ID, buttons: a.out.can.buttonsOnCard})()
+	defer a.state.beginRequest(userRequest{call: call.ID, buttons: a.out.can.buttonsOnCard})()
 	reply, err := request[acp.RequestPermissionResponse](ctx, a.out, acp.ClientMethodSessionRequestPermission, func(t target) permissionRequest {
 		return a.out.encode.permissionRequest(t, call, options)
 	})

@@ -37,28 +37,29 @@ func (h *handlers) send(ctx context.Context, p promptParams, m engine.Message) (
 }
 
 // promptV1 replies when the turn ends.
-func (h *handlers) promptV1(ctx context.Context, p promptParams) (outcome, error) {
-	tenure := h.sessions.tenure(p.SessionID)
+func (h *handlers) promptV1(ctx context.Context, p promptParams) (handlerResult, error) {
+	attached := h.sessions.attachment(p.SessionID)
 	receipt, err := h.send(ctx, p, engine.Message{})
 	if receipt.Turn == nil {
-		return outcome{}, err
+		return handlerResult{}, err
 	}
-	return outcome{later: func() (any, error) { return awaitTurn(ctx, receipt.Turn, tenure) }}, nil
+	return handlerResult{later: func() (any, error) { return awaitTurn(ctx, receipt.Turn, attached) }}, nil
 }
 
-// awaitTurn answers as cancelled if the turn goes on without this connection.
-func awaitTurn(ctx context.Context, turn *turns.Turn, tenure *tenure) (acp.PromptResponse, error) {
+// awaitTurn returns the reply to a v1 prompt once its turn has ended. If the attachment ends first,
+// the reply says "cancelled", although the turn goes on.
+func awaitTurn(ctx context.Context, turn *turns.Turn, attached *attachment) (acp.PromptResponse, error) {
 	defer context.AfterFunc(ctx, func() {
-		if !tenure.hasEnded() {
+		if !attached.hasEnded() {
 			turn.Cancel()
 		}
 	})()
 	select {
 	case <-turn.Done():
-	case <-tenure.over:
+	case <-attached.notified:
 	}
-	if tenure.hasEnded() {
-		<-tenure.over
+	if attached.hasEnded() {
+		<-attached.notified
 		return acp.PromptResponse{StopReason: acp.StopReasonCancelled}, nil
 	}
 	result := turn.Wait()
@@ -76,12 +77,12 @@ func usage(u session.Usage) *acp.Usage {
 }
 
 // promptV2 replies when the message is on disk.
-func (h *handlers) promptV2(ctx context.Context, p promptParams) (outcome, error) {
+func (h *handlers) promptV2(ctx context.Context, p promptParams) (handlerResult, error) {
 	if n := utf8.RuneCountInString(orZero(p.Key)); p.Key != nil && (n < 1 || n > 255) {
-		return outcome{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "idempotencyKey has 1 to 255 characters, not %d", n)
+		return handlerResult{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "idempotencyKey has 1 to 255 characters, not %d", n)
 	}
 	receipt, err := h.send(ctx, p, engine.Message{Key: orZero(p.Key)})
-	return outcome{result: struct {
+	return handlerResult{result: struct {
 		ID string `json:"messageId"`
 	}{receipt.ID}}, err
 }
@@ -97,27 +98,27 @@ type steerResult struct {
 	Outcome string `json:"outcome"`
 }
 
-// steer adds a message to the open turn. If that has just ended, the message
-// opens one, unless the editor would rather have it back.
-func (h *handlers) steer(ctx context.Context, p steerParams) (outcome, error) {
+// steer adds a message to the open turn. If that has just ended, the message opens a new one, unless
+// the editor has asked to be told instead.
+func (h *handlers) steer(ctx context.Context, p steerParams) (handlerResult, error) {
 	receipt, err := h.send(ctx, p.promptParams, engine.Message{Steer: p.Meta.Steering.IdleBehavior == "promptRequired"})
 	switch {
 	case errors.Is(err, fault.ErrNoTurn):
-		return outcome{result: steerResult{"promptRequired"}}, nil
+		return handlerResult{result: steerResult{"promptRequired"}}, nil
 	case err != nil:
-		return outcome{}, err
+		return handlerResult{}, err
 	case receipt.Joined:
-		return outcome{result: steerResult{"injected"}}, nil
+		return handlerResult{result: steerResult{"injected"}}, nil
 	}
-	return outcome{result: steerResult{"startedNewTurn"}}, nil
+	return handlerResult{result: steerResult{"startedNewTurn"}}, nil
 }
 
-func (h *handlers) cancel(_ context.Context, p target) (outcome, error) {
+func (h *handlers) cancel(_ context.Context, p target) (handlerResult, error) {
 	s, err := h.sessions.get(p.SessionID)
 	if err == nil {
 		s.Cancel()
 	}
-	return outcome{}, err
+	return handlerResult{}, err
 }
 
 type callParams struct {
@@ -125,10 +126,10 @@ type callParams struct {
 	Call string `json:"toolCallId"`
 }
 
-func (h *handlers) cancelCall(_ context.Context, p callParams) (outcome, error) {
+func (h *handlers) cancelCall(_ context.Context, p callParams) (handlerResult, error) {
 	s, err := h.sessions.get(p.SessionID)
 	if err == nil {
 		err = s.CancelCall(p.Call)
 	}
-	return outcome{}, err
+	return handlerResult{}, err
 }

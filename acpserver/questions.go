@@ -15,12 +15,11 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// ask uses the best that the editor has: an elicitation, else permission
-// requests if every field is a choice. Its error sends the question through the
-// conversation.
+// ask shows a question as an elicitation if the editor can, or else as permission requests if every
+// field is a choice. After an error, the session asks through the conversation instead.
 func (a *asker) ask(ctx context.Context, q session.Question) (session.Answer, error) {
 	if can := a.out.can; q.URL == "" && can.forms || q.URL != "" && can.urls {
-		defer a.state.waitFor(wait{call: q.Call})()
+		defer a.state.beginRequest(userRequest{call: q.Call})()
 		return a.elicit(ctx, q)
 	}
 	fields := form.Parse(q.Schema)
@@ -66,7 +65,7 @@ func (a *asker) elicit(ctx context.Context, q session.Question) (session.Answer,
 	case reply.Action != session.Accepted:
 		return session.Answer{Verdict: session.Dismissed}, nil
 	case q.URL != "":
-		a.visits.add(q.Call, e.ID)
+		a.elicitations.add(q.Call, e.ID)
 		return session.Answer{Verdict: session.Accepted}, nil
 	case len(reply.Content) == 0 || string(reply.Content) == "null":
 		reply.Content = json.RawMessage("{}")

@@ -14,18 +14,19 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// records is the frontend of belay's own clients, which take a session's events as they are.
-type records struct {
+// A recordsFrontend presents one session to belay's own client, which takes the log's records as
+// they are.
+type recordsFrontend struct {
 	editor *editor
 	// session is set once it is open.
 	session atomic.Pointer[engine.Session]
 }
 
-func (r *records) notify(method string, params any) {
+func (r *recordsFrontend) notify(method string, params any) {
 	r.editor.out.Send(jsonrpc.Notify(method, params))
 }
 
-func (r *records) bind() frontend.Frontend {
+func (r *recordsFrontend) bind() frontend.Frontend {
 	front := frontend.Frontend{
 		Show:    func(record session.Record) { r.notify(extension.Record, record) },
 		Status:  r.status,
@@ -41,16 +42,16 @@ func (r *records) bind() frontend.Frontend {
 	return front
 }
 
-func (r *records) opened(s *engine.Session, _ []session.Option) {
+func (r *recordsFrontend) opened(s *engine.Session, _ []session.Option) {
 	r.session.Store(s)
 	r.sendMenus()
 }
 
-func (r *records) replaced() { r.notify(extension.Replaced, struct{}{}) }
+func (r *recordsFrontend) replaced() { r.notify(extension.Replaced, struct{}{}) }
 
-func (r *records) shownUntil() time.Time { return time.Time{} }
+func (r *recordsFrontend) shownUntil() time.Time { return time.Time{} }
 
-func (r *records) status(s session.Status) {
+func (r *recordsFrontend) status(s session.Status) {
 	p := extension.StatusParams{Title: s.Title, Busy: s.Busy, Stop: s.Stop, Background: s.Background}
 	if s.Err != nil {
 		p.Error = redact.String(s.Err.Error())
@@ -58,13 +59,13 @@ func (r *records) status(s session.Status) {
 	r.notify(extension.Status, p)
 }
 
-func (r *records) sendMenus() {
+func (r *recordsFrontend) sendMenus() {
 	if s := r.session.Load(); s != nil {
 		r.notify(extension.Menus, extension.MenusParams{Commands: s.Commands(), Options: s.Options()})
 	}
 }
 
-func (r *records) permit(ctx context.Context, request session.PermissionRequest) (session.Decision, error) {
+func (r *recordsFrontend) permit(ctx context.Context, request session.PermissionRequest) (session.Decision, error) {
 	answer, err := ask[extension.PermitResult](ctx, r.editor, extension.Permit, extension.NewPermitParams(request))
 	refusal, refused := errors.AsType[*jsonrpc.Error](err)
 	switch {

@@ -13,13 +13,13 @@ type sequencer struct {
 	last map[string]chan struct{} // by key: closed when its newest step has run
 }
 
-type step struct {
+type queuedWork struct {
 	// beforeWaiting is called if an earlier step may still be running.
 	beforeWaiting func()
 	run           func()
 }
 
-func (q *sequencer) add(key string, s step) {
+func (q *sequencer) add(key string, s queuedWork) {
 	done := make(chan struct{})
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -18,11 +18,11 @@ import (
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
-// After the editor has gone, belay is gone within five seconds. Counted from then:
+// belay exits within five seconds of the editor's disconnect. The deadlines count from then.
 const (
-	turnsEnd   = 3 * time.Second         // open turns end as cancelled
-	serversEnd = 4300 * time.Millisecond // MCP servers that linger are killed
-	outputEnd  = 4600 * time.Millisecond // what the editor has not read is dropped
+	turnsDeadline   = 3 * time.Second         // open turns end as cancelled
+	serversDeadline = 4300 * time.Millisecond // MCP servers that linger are killed
+	outputDeadline  = 4600 * time.Millisecond // what the editor has not read is dropped
 )
 
 // Serve speaks ACP to one editor until in ends, out fails or ctx ends. It then
@@ -37,10 +37,11 @@ const (
 func Serve(ctx context.Context, a *agent.Agent, in io.Reader, out io.Writer) error {
 	c := newConn(ctx, (*engine.Registry)(a), out)
 	defer c.stop()
-	// Even replies fill their backlog in the end, and then this loop waits for the editor.
+	// If the editor stops reading, even replies fill their backlog in the end, and the dispatcher
+	// blocks. Refusing further output frees it.
 	defer context.AfterFunc(ctx, func() {
 		select {
-		case <-time.After(serversEnd):
+		case <-time.After(serversDeadline):
 			c.editor.out.Refuse()
 		case <-c.life.Done():
 		}
@@ -52,7 +53,7 @@ func Serve(ctx context.Context, a *agent.Agent, in io.Reader, out io.Writer) err
 		Batches: func() bool { return c.editor.can.batches },
 	}
 	if inputEnded := dispatcher.Run(ctx, in); inputEnded {
-		return c.shutDown(ctx, turnsEnd)
+		return c.shutDown(ctx, turnsDeadline)
 	}
 	return c.shutDown(ctx, 0)
 }
@@ -63,23 +64,23 @@ func (c *conn) shutDown(ctx context.Context, grace time.Duration) error {
 		return context.WithDeadline(context.WithoutCancel(ctx), began.Add(d))
 	}
 	// An editor that has stopped reading must not keep sessions from closing.
-	defer time.AfterFunc(serversEnd, func() {
+	defer time.AfterFunc(serversDeadline, func() {
 		c.editor.out.Refuse()
-		if c.editor.hosted {
-			c.handlers.sessions.endTenures() // or the end of their requests would cancel the turns
+		if c.editor.inHost {
+			c.handlers.sessions.endAttachments() // first, or c.stop would cancel the turns with their prompts
 		}
 		c.stop()
 	}).Stop()
 	c.order.wait()
 
-	stopping, cancel := by(serversEnd)
+	stopping, cancel := by(serversDeadline)
 	defer cancel()
 	var (
 		leaving sync.WaitGroup
 		err     error
 	)
-	leaving.Go(func() { c.forwards.leave(stopping) })
-	if c.editor.hosted {
+	leaving.Go(func() { c.hostLinks.leave(stopping) })
+	if c.editor.inHost {
 		c.leaveSessions(stopping)
 	} else {
 		err = c.detachSessions(ctx, stopping, grace-time.Since(began))
@@ -87,7 +88,7 @@ func (c *conn) shutDown(ctx context.Context, grace time.Duration) error {
 	leaving.Wait()
 	c.replying.Wait()
 
-	flushing, cancel := by(outputEnd)
+	flushing, cancel := by(outputDeadline)
 	defer cancel()
 	c.editor.close(flushing)
 	return err
@@ -95,14 +96,14 @@ func (c *conn) shutDown(ctx context.Context, grace time.Duration) error {
 
 func (c *conn) leaveSessions(ctx context.Context) {
 	var leaving sync.WaitGroup
-	for _, s := range c.handlers.sessions.handles() {
+	for _, s := range c.handlers.sessions.withTakenOver() {
 		leaving.Go(func() { s.Leave(ctx) })
 	}
 	leaving.Wait()
-	c.handlers.sessions.endTenures()
+	c.handlers.sessions.endAttachments()
 }
 
-// detachSessions gives open turns grace, unless hurry ends.
+// detachSessions gives open turns the time grace to finish, or less if hurry ends first.
 func (c *conn) detachSessions(hurry, stopping context.Context, grace time.Duration) error {
 	sessions := c.handlers.sessions.all()
 	errs := make([]error, len(sessions))

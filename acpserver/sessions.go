@@ -12,7 +12,7 @@ import (
 )
 
 // closeSession can be repeated.
-func (h *handlers) closeSession(ctx context.Context, p target) (outcome, error) {
+func (h *handlers) closeSession(ctx context.Context, p target) (handlerResult, error) {
 	s, known := h.sessions.remove(p.SessionID)
 	var err error
 	if s != nil {
@@ -21,25 +21,25 @@ func (h *handlers) closeSession(ctx context.Context, p target) (outcome, error) 
 	} else if !known {
 		_, err = h.registry.Info(ctx, p.SessionID)
 	}
-	return outcome{}, err
+	return handlerResult{}, err
 }
 
 // deleteSession can be repeated by an editor. belay's own client is told of an unknown ID,
 // which a user may have mistyped.
-func (h *handlers) deleteSession(ctx context.Context, p target) (outcome, error) {
+func (h *handlers) deleteSession(ctx context.Context, p target) (handlerResult, error) {
 	h.sessions.remove(p.SessionID)
 	err := h.registry.Delete(context.WithoutCancel(ctx), p.SessionID)
 	if errors.Is(err, agent.ErrNotFound) && h.editor.can.records == nil {
 		err = nil
 	}
-	return outcome{}, err
+	return handlerResult{}, err
 }
 
-func (h *handlers) stopSession(ctx context.Context, p target) (outcome, error) {
-	return outcome{}, h.registry.Stop(context.WithoutCancel(ctx), p.SessionID)
+func (h *handlers) stopSession(ctx context.Context, p target) (handlerResult, error) {
+	return handlerResult{}, h.registry.Stop(context.WithoutCancel(ctx), p.SessionID)
 }
 
-func (h *handlers) listSessions(ctx context.Context, p acp.ListSessionsRequest) (outcome, error) {
+func (h *handlers) listSessions(ctx context.Context, p acp.ListSessionsRequest) (handlerResult, error) {
 	// Zed drops the commands that come right after a load. It asks for this list
 	// once it listens to the thread.
 	if h.editor.can.queuesPrompts {
@@ -51,14 +51,14 @@ func (h *handlers) listSessions(ctx context.Context, p acp.ListSessionsRequest) 
 	list := acp.ListSessionsResponse{Sessions: []acp.SessionInfo{}, NextCursor: orNil(next)}
 	for _, info := range page {
 		if dir := orZero(p.Cwd); dir != "" {
-			info.Dir = filepath.Clean(dir) // by any other name, the editor would take it for another project
+			info.Dir = filepath.Clean(dir) // the editor would take another spelling of it for another project
 		}
 		list.Sessions = append(list.Sessions, acp.SessionInfo{
 			SessionId: acp.SessionId(info.ID), Cwd: info.Dir, AdditionalDirectories: info.MoreDirs, Title: orNil(view.Line(info.Title)),
 			UpdatedAt: new(info.Updated.UTC().Format("2006-01-02T15:04:05.000Z07:00")),
 		})
 	}
-	return outcome{result: list}, err
+	return handlerResult{result: list}, err
 }
 
 func orZero[T any](p *T) (v T) {

@@ -30,12 +30,12 @@ type stateTracker struct {
 
 	mu       sync.Mutex
 	status   session.Status
-	waits    []*wait
+	requests []*userRequest
 	reported sessionState
 }
 
-// A wait is a request to the user that is open.
-type wait struct {
+// A userRequest is a request for permission, or a question, that the user has not answered yet.
+type userRequest struct {
 	call    string
 	buttons bool // they are on the call's card
 }
@@ -43,7 +43,7 @@ type wait struct {
 func newStateTracker(out *outbox, resumed bool) *stateTracker {
 	t := &stateTracker{out: out}
 	if !resumed {
-		t.reported.name = idle // which goes without saying
+		t.reported.name = idle // a new session is idle, which needs no update
 	}
 	return t
 }
@@ -52,8 +52,9 @@ func (t *stateTracker) setStatus(s session.Status) {
 	t.change(func() { t.status = s })
 }
 
-// withdraw ends the turn for an editor that has lost the session. Its background work goes on.
-func (t *stateTracker) withdraw() {
+// endTurnLocally shows the turn as cancelled to an editor that has lost the session. The list of
+// background work stays, since that goes on.
+func (t *stateTracker) endTurnLocally() {
 	t.change(func() {
 		if t.status.Busy {
 			t.status = session.Status{Stop: session.StopCancelled, Background: t.status.Background}
@@ -61,11 +62,13 @@ func (t *stateTracker) withdraw() {
 	})
 }
 
-// waitFor notes that a call waits for the user, until done is called.
-func (t *stateTracker) waitFor(w wait) (done func()) {
-	t.change(func() { t.waits = append(t.waits, &w) })
+// beginRequest notes that a call waits for the user, until done is called.
+func (t *stateTracker) beginRequest(w userRequest) (done func()) {
+	t.change(func() { t.requests = append(t.requests, &w) })
 	return func() {
-		t.change(func() { t.waits = slices.DeleteFunc(t.waits, func(other *wait) bool { return other == &w }) })
+		t.change(func() {
+			t.requests = slices.DeleteFunc(t.requests, func(other *userRequest) bool { return other == &w })
+		})
 	}
 }
 
@@ -81,7 +84,7 @@ func (t *stateTracker) change(apply func()) {
 		if t.status.Err != nil {
 			now.err = t.out.editor.wireError(t.out.target(), t.status.Err)
 		}
-	case slices.ContainsFunc(t.waits, func(w *wait) bool { return !slices.Contains(now.background, w.call) }):
+	case slices.ContainsFunc(t.requests, func(w *userRequest) bool { return !slices.Contains(now.background, w.call) }):
 		now.name = requiresAction
 	}
 	if now.name != t.reported.name || !slices.Equal(now.background, t.reported.background) {
@@ -93,5 +96,5 @@ func (t *stateTracker) change(apply func()) {
 func (t *stateTracker) showsButtons(call string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.ContainsFunc(t.waits, func(w *wait) bool { return *w == wait{call, true} })
+	return slices.ContainsFunc(t.requests, func(w *userRequest) bool { return *w == userRequest{call, true} })
 }

@@ -13,69 +13,70 @@ import (
 
 // A sessionTable holds the sessions of one connection, by ID.
 type sessionTable struct {
-	mu     sync.Mutex
-	open   map[string]entry
-	closed map[string]*engine.Session // these may still be up for their tasks
-	known  map[string]bool            // the sessions that were ever open here
+	mu       sync.Mutex
+	open     map[string]tableEntry
+	closed   map[string]*engine.Session // these may still be running their tasks
+	everOpen map[string]bool            // the sessions that were ever open here
 }
 
-type entry struct {
-	session *engine.Session
-	tenure  *tenure
-	opening openParams
+type tableEntry struct {
+	session    *engine.Session
+	attachment *attachment
+	params     openParams
 }
 
-// isHeld reports whether the session is still this connection's. The zero entry is not.
-func (e entry) isHeld() bool { return e.tenure != nil && !e.tenure.hasEnded() }
+// isAttached reports whether the session still belongs to this connection. For the zero entry it is
+// false.
+func (e tableEntry) isAttached() bool { return e.attachment != nil && !e.attachment.hasEnded() }
 
 func newSessionTable() *sessionTable {
-	return &sessionTable{open: map[string]entry{}, closed: map[string]*engine.Session{}, known: map[string]bool{}}
+	return &sessionTable{open: map[string]tableEntry{}, closed: map[string]*engine.Session{}, everOpen: map[string]bool{}}
 }
 
-func (t *sessionTable) add(s *engine.Session, held *tenure, opening openParams) {
+func (t *sessionTable) add(s *engine.Session, attached *attachment, opening openParams) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.open[s.ID()] = entry{s, held, opening}
-	t.known[s.ID()] = true
+	t.open[s.ID()] = tableEntry{s, attached, opening}
+	t.everOpen[s.ID()] = true
 	delete(t.closed, s.ID())
 }
 
 func (t *sessionTable) get(id string) (*engine.Session, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if e := t.open[id]; e.isHeld() {
+	if e := t.open[id]; e.isAttached() {
 		return e.session, nil
 	}
 	return nil, fmt.Errorf("%w is open here: %q", agent.ErrNotFound, id)
 }
 
-// tenure returns that of an open session, or else a new one.
-func (t *sessionTable) tenure(id string) *tenure {
+// attachment returns an open session's attachment, or else a new one.
+func (t *sessionTable) attachment(id string) *attachment {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if e := t.open[id]; e.isHeld() {
-		return e.tenure
+	if e := t.open[id]; e.isAttached() {
+		return e.attachment
 	}
-	return newTenure()
+	return newAttachment()
 }
 
-// lost returns the params that take back a session which another client has taken
-// over, or nil.
-func (t *sessionTable) lost(id string) json.RawMessage {
+// resumeParams returns the params that resume a session which another client has taken over. For any
+// other session it returns nil.
+func (t *sessionTable) resumeParams(id string) json.RawMessage {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if e, ok := t.open[id]; ok && e.tenure.hasEnded() {
-		return e.opening.resumption(id, e.tenure.shownUntil())
+	if e, ok := t.open[id]; ok && e.attachment.hasEnded() {
+		return e.params.resumeParams(id, e.attachment.shownUntil())
 	}
 	return nil
 }
 
-// endTenures is for a connection that goes.
-func (t *sessionTable) endTenures() {
+// endAttachments ends them all, since the connection is closing.
+func (t *sessionTable) endAttachments() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, e := range t.open {
-		e.tenure.end()
+		e.attachment.end()
 	}
 }
 
@@ -83,15 +84,15 @@ func (t *sessionTable) endTenures() {
 func (t *sessionTable) remove(id string) (s *engine.Session, known bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if e := t.open[id]; e.isHeld() {
+	if e := t.open[id]; e.isAttached() {
 		s = e.session
 	}
 	delete(t.open, id)
-	return s, t.known[id]
+	return s, t.everOpen[id]
 }
 
-// keepUntilGone remembers a closed session while its tasks keep it up, so that
-// it is detached beside the open ones when the editor goes.
+// keepUntilGone remembers a closed session while its tasks keep it running, so that it is detached
+// with the open ones when the editor disconnects.
 func (t *sessionTable) keepUntilGone(s *engine.Session) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -110,15 +111,15 @@ func (t *sessionTable) allOpen() (sessions []*engine.Session) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, e := range t.open {
-		if e.isHeld() {
+		if e.isAttached() {
 			sessions = append(sessions, e.session)
 		}
 	}
 	return sessions
 }
 
-// handles includes the sessions whose tenure has ended.
-func (t *sessionTable) handles() (sessions []*engine.Session) {
+// withTakenOver is allOpen with the sessions that another client has taken over.
+func (t *sessionTable) withTakenOver() (sessions []*engine.Session) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, e := range t.open {
@@ -127,7 +128,7 @@ func (t *sessionTable) handles() (sessions []*engine.Session) {
 	return sessions
 }
 
-// all includes the closed sessions that may still be up.
+// all is allOpen with the closed sessions that may still be running tasks.
 func (t *sessionTable) all() []*engine.Session {
 	open := t.allOpen()
 	t.mu.Lock()

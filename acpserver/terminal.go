@@ -31,7 +31,7 @@ type terminalExit struct {
 	Code *int   `json:"exit_code"`
 }
 
-// A terminal is what the editor has been told of a command.
+// A terminal is what has been sent to the editor about one command.
 type terminal struct {
 	status  acp.ToolCallStatus
 	printed bool

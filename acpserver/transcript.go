@@ -46,8 +46,8 @@ type chunk struct {
 // messageID names a message after its first record, so that it is the same in each replay.
 func messageID(r session.Record) string { return strconv.FormatInt(r.At.UnixNano(), 36) }
 
-// repeats reports whether the editor has seen a record of the replay before.
-func (t *transcript) repeats(r session.Record) bool {
+// isAlreadyShown reports whether the editor has seen a record of the replay before.
+func (t *transcript) isAlreadyShown(r session.Record) bool {
 	return t.replaying && !t.since.IsZero() && !r.At.After(t.since)
 }
 
@@ -59,14 +59,14 @@ func (t *transcript) show(r session.Record) {
 	}
 	switch e := r.Event.(type) {
 	case session.Text:
-		t.say(t.step, e.Text)
+		t.sendText(t.step, e.Text)
 	case session.Reasoning:
 		if e.Text != "" {
 			t.out.send(t.out.encode.chunk("agent_thought_chunk", t.step+"-thought", e.Text))
 		}
 	case session.StepStart:
 		if t.midMessage { // a task woke the model: keep its two replies apart
-			t.say(t.step, "\n\n")
+			t.sendText(t.step, "\n\n")
 		}
 		t.step, t.midMessage, t.lastEnded = messageID(r), false, ""
 	case session.Retracted:
@@ -84,18 +84,18 @@ func (t *transcript) show(r session.Record) {
 	case session.Woken:
 		t.woken = true
 		if t.lastEnded != "" && !t.out.can.states { // its card may be far above
-			t.sayAside(r, t.lastEnded)
+			t.sendOwnText(r, t.lastEnded)
 		}
 	case session.Plan:
 		t.showPlan(e)
 	case session.Question:
 		if e.Relayed {
-			t.sayAside(r, fmt.Sprintf("Task %s asks:\n%s\nReply here, or with `/tasks answer …` or `/tasks decline`.", e.Call, view.Fence(view.Question(e))))
+			t.sendOwnText(r, fmt.Sprintf("Task %s asks:\n%s\nReply here, or with `/tasks answer …` or `/tasks decline`.", e.Call, view.Fence(view.Question(e))))
 		}
 	case session.TurnEnd:
 		t.showTurnEnd(r, e)
 	case session.Notice, session.CompactionStarted, session.CompactionEnded:
-		t.notify(r)
+		t.showNotice(r)
 	default:
 		t.showCall(r)
 	}
@@ -120,17 +120,17 @@ func (t *transcript) showCall(r session.Record) {
 	}
 }
 
-// showTurnEnd says what no reply to a prompt, and no state update, says.
+// showTurnEnd says how a turn has ended, where neither a prompt's reply nor a state update does.
 func (t *transcript) showTurnEnd(r session.Record, end session.TurnEnd) {
 	unanswered := t.woken && !t.out.can.states
 	t.woken = false
 	switch {
 	case end.Error != "" && (t.replaying || unanswered):
-		t.sayAside(r, view.Notice(session.Notice{Level: session.LevelError, Text: end.Error}))
+		t.sendOwnText(r, view.Notice(session.Notice{Level: session.LevelError, Text: end.Error}))
 	case unanswered && end.Reason == session.StopLength:
-		t.sayAside(r, view.Notice(session.Notice{Level: session.LevelWarning, Text: "The reply was cut at the model's token limit."}))
+		t.sendOwnText(r, view.Notice(session.Notice{Level: session.LevelWarning, Text: "The reply was cut at the model's token limit."}))
 	case unanswered && end.Reason == session.StopRefusal:
-		t.sayAside(r, view.Notice(session.Notice{Level: session.LevelWarning, Text: "The model refused to go on."}))
+		t.sendOwnText(r, view.Notice(session.Notice{Level: session.LevelWarning, Text: "The model refused to go on."}))
 	}
 }
 
@@ -146,17 +146,17 @@ func (t *transcript) showMeter(m session.Meter) {
 	t.out.send(acp.SessionUpdate{UsageUpdate: &usage})
 }
 
-func (t *transcript) say(id, text string) {
+func (t *transcript) sendText(id, text string) {
 	t.midMessage = !t.out.can.messageIDs
 	t.out.send(t.out.encode.chunk("agent_message_chunk", id, text))
 }
 
-// sayAside says something of belay's own, in a paragraph apart from the model's words.
-func (t *transcript) sayAside(r session.Record, text string) {
+// sendOwnText sends a text of belay's own, in a paragraph apart from the model's.
+func (t *transcript) sendOwnText(r session.Record, text string) {
 	if t.midMessage {
 		text = "\n\n" + text
 	}
-	t.say(messageID(r)+"-aside", text+"\n\n")
+	t.sendText(messageID(r)+"-aside", text+"\n\n")
 	t.midMessage = false
 }
 
@@ -189,13 +189,14 @@ func (t *transcript) setStatus(s session.Status) {
 	}
 	if s.Busy {
 		for _, r := range t.postponed {
-			t.notify(r)
+			t.showNotice(r)
 		}
 		t.postponed = nil
 	}
 }
 
-// finishReplay sends the last state of what changed many times.
+// finishReplay sends the final state of the cards and the meter, whose earlier states the replay has
+// skipped.
 func (t *transcript) finishReplay() {
 	t.replaying = false
 	t.cards.finishReplay()

@@ -17,11 +17,11 @@ type v1 struct {
 	switches, groups bool
 }
 
-const v1Offer = `{"loadSession":true,"promptCapabilities":{"image":true,"audio":false,"embeddedContext":true},"mcpCapabilities":{"http":true,"sse":true},` +
-	`"auth":{"logout":{}},"sessionCapabilities":{"list":{},"resume":{},"close":{},` + sharedSession + `}}`
+const v1Capabilities = `{"loadSession":true,"promptCapabilities":{"image":true,"audio":false,"embeddedContext":true},"mcpCapabilities":{"http":true,"sse":true},` +
+	`"auth":{"logout":{}},"sessionCapabilities":{"list":{},"resume":{},"close":{},` + sharedSessionCapabilities + `}}`
 
 func (v1) handshake(info *acp.Implementation, auth []authMethod) initializeResult {
-	return initializeResult{Version: 1, V1Info: info, V1Offer: json.RawMessage(v1Offer), Auth: auth, Meta: json.RawMessage(extensions)}
+	return initializeResult{Version: 1, V1Info: info, V1Capabilities: json.RawMessage(v1Capabilities), Auth: auth, Meta: json.RawMessage(extensions)}
 }
 
 func (e v1) opened(id string, options []session.Option) openResult {
@@ -58,7 +58,7 @@ func (e v1) optionsChanged(before, after []session.Option) []update {
 
 func (v1) commands(commands []session.SlashCommand) update { return newCommandsUpdate(commands) }
 
-// userMessage says nothing live, because the editor shows what it has sent.
+// userMessage sends nothing outside a replay, because the editor itself shows what the user sent.
 func (v1) userMessage(_ string, content []block.Block, replaying bool) []update {
 	if !replaying {
 		return nil

@@ -16,10 +16,10 @@ import (
 // session's state is an update like any other.
 type v2 struct{}
 
-const v2Offer = `{"auth":{},"session":{"prompt":{"image":{},"embeddedContext":{}},"mcp":{"stdio":{},"http":{}},` + sharedSession + `}}`
+const v2Capabilities = `{"auth":{},"session":{"prompt":{"image":{},"embeddedContext":{}},"mcp":{"stdio":{},"http":{}},` + sharedSessionCapabilities + `}}`
 
 func (v2) handshake(info *acp.Implementation, auth []authMethod) initializeResult {
-	result := initializeResult{Version: 2, V2Info: info, V2Offer: json.RawMessage(v2Offer), Meta: json.RawMessage(extensions)}
+	result := initializeResult{Version: 2, V2Info: info, V2Capabilities: json.RawMessage(v2Capabilities), Meta: json.RawMessage(extensions)}
 	for _, m := range auth {
 		m.ID, m.MethodID = "", m.ID
 		m.Type = cmp.Or(m.Type, "agent")

@@ -14,7 +14,7 @@ type ToolCall struct {
 	Converted string `json:"converted,omitempty"`
 	// Direct is set when the user made the call, and not the model.
 	Direct bool `json:"direct,omitempty"`
-	// Private is set for a matter between belay and the user, which the model never sees.
+	// Private is set for a call that only the user sees, and never the model.
 	Private bool `json:"private,omitempty"`
 	Display
 }
@@ -26,7 +26,7 @@ type Display struct {
 	Locations []Location `json:"locations,omitempty"`
 }
 
-// An Activity sorts calls for an editor's icons.
+// An Activity is a call's category, by which editors choose its icon.
 type Activity string
 
 // The activities. The empty one is "other".
@@ -50,7 +50,7 @@ type Permission struct {
 	Allowed bool   `json:"allowed"`
 	// Grants are the rules that an "always" adds to the session.
 	Grants []string `json:"grants,omitempty"`
-	// Fingerprint stands for the tool's description as it was.
+	// Fingerprint is a hash of the tool's description at that time.
 	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
@@ -74,7 +74,7 @@ type ToolResult struct {
 	// Rest is what the model reads in the place of the first part of Content, if a
 	// [TaskOutput] has given it the start.
 	Rest string `json:"rest,omitempty"`
-	// Stopped is set if the call was ended from this side, which is news to no one.
+	// Stopped is set if belay or the user ended the call, so that its result need not wake the model.
 	Stopped bool `json:"stopped,omitempty"`
 	// ExitCode is that of a command, if it has one.
 	ExitCode *int `json:"exitCode,omitempty"`

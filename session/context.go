@@ -5,8 +5,8 @@ type Remark struct {
 	Text string `json:"text"`
 }
 
-// Fact tells the model how something stands, such as the date or the mode. It replaces
-// the last one of its topic.
+// Fact tells the model the current value of something, such as the date or the mode. It replaces the
+// last one of its topic.
 type Fact struct {
 	Topic string `json:"topic"`
 	Text  string `json:"text"`

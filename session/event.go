@@ -31,7 +31,7 @@ type Info struct {
 	MoreDirs []string `json:"moreDirs,omitempty"`
 }
 
-// Plan replaces the model's plan.
+// Plan replaces the model's to-do list. It has nothing to do with the mode plan.
 type Plan struct {
 	Entries []PlanEntry `json:"entries"`
 }

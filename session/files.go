@@ -27,7 +27,7 @@ type FileSeen struct {
 	Digest string `json:"digest"`
 }
 
-// FileChanged is on disk before a file is written, and holds the way back.
+// FileChanged is on disk before a file is written, and holds what is needed to undo that.
 type FileChanged struct {
 	Call string `json:"call"`
 	Path string `json:"path"`
@@ -45,7 +45,7 @@ type FileChanged struct {
 	Mode    fs.FileMode `json:"mode,omitempty"`
 }
 
-// Checkpoint says where the way back from a command's changes to files is kept.
+// Checkpoint says where the data is kept that undoes a command's changes to files.
 type Checkpoint struct {
 	Call string `json:"call"`
 	// Name is the checkpoint's among those of the session Store. It is empty if there is none.
@@ -55,7 +55,7 @@ type Checkpoint struct {
 	Whole bool `json:"whole,omitempty"`
 }
 
-// Undo takes the last turns that still stand out of the model's history.
+// Undo takes the last turns that are not undone yet out of the model's history.
 type Undo struct {
 	// Turns is how many. Zero stands for one.
 	Turns int `json:"turns,omitempty"`
@@ -64,5 +64,5 @@ type Undo struct {
 	Copies string `json:"copies,omitempty"`
 }
 
-// Redo takes back the last [Undo] that still stands. The model has had no step in between.
+// Redo reverses the last [Undo] that is not reversed yet. The model has had no step in between.
 type Redo struct{}

@@ -51,7 +51,7 @@ type Reason struct {
 // String returns the text.
 func (r Reason) String() string { return r.Text }
 
-// A ReasonKind sorts reasons. Later versions add kinds.
+// A ReasonKind is a reason's category. Later versions add kinds.
 type ReasonKind string
 
 // The kinds of reason.

@@ -1,7 +1,7 @@
 package session
 
-// StepStart marks a request to the model. Whatever waited for the model's
-// attention enters the history here.
+// StepStart marks a request to the model. Whatever has arrived for the model since the last one
+// enters the history here.
 type StepStart struct{}
 
 // Text is a piece of the model's answer.
@@ -53,11 +53,11 @@ type SideRequest struct {
 	Usage   Usage   `json:"usage"`
 }
 
-// Retracted takes the reply in hand out of the history: its stream broke off.
+// Retracted takes the current reply out of the history, because its stream broke off.
 type Retracted struct{}
 
-// Mark keeps the shape of a reply, which its provider wants back. It ends the
-// text or thought in hand.
+// Mark records the structure of a reply, which its provider wants back. It ends the current text or
+// thought.
 type Mark struct {
 	// Phase is the provider's name for the text that ends here, such as "commentary".
 	Phase string `json:"phase,omitempty"`

@@ -41,7 +41,7 @@ type Handle struct {
 	Detail json.RawMessage `json:"detail,omitempty"`
 }
 
-// TaskStatus is the newest word on a running call. It replaces the one before.
+// TaskStatus is a running call's latest progress. It replaces the one before.
 type TaskStatus struct {
 	Call string `json:"call"`
 	Progress
@@ -87,7 +87,7 @@ type Yielded struct {
 type TaskOutput struct {
 	Call string `json:"call"`
 	Text string `json:"text,omitempty"`
-	// Through is how many bytes of the output are behind the model now.
+	// Through is how many bytes of the output the model has read or skipped so far.
 	Through int64 `json:"through"`
 	// Matched is set if it has a line that the model asked to be woken by.
 	Matched bool `json:"matched,omitempty"`

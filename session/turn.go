@@ -17,7 +17,7 @@ type Origin struct {
 	Key string `json:"key,omitempty"`
 }
 
-// Woken opens a turn without a prompt, for news of a background task.
+// Woken opens a turn without a prompt, for a background task's result or question.
 type Woken struct{}
 
 // Command is a slash command that belay answers itself. It opens no turn and

@@ -25,7 +25,7 @@ func acpCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: withRegistry(func(cmd *cobra.Command, registry *engine.Registry, _ []string) error {
 			if !cmd.Flags().Changed("keep-working") {
-				_, settings, _ := loadSettings() // a session reports their faults, where an editor shows them
+				_, settings, _ := loadSettings() // a session reports errors in them, where the editor shows that
 				keepWorking = settings.KeepWorking
 			}
 			return serveEditor(cmd, registry, keepWorking)

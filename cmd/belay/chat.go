@@ -50,7 +50,7 @@ func runChat(cmd *cobra.Command, registry *engine.Registry, args []string) error
 		hostOutput.muted.Store(true)
 		outcome, err := c.Run(ctx, s)
 		if err == nil && !s.IsUnused() {
-			fmt.Printf("%s To come back: belay chat %s\n", farewell(outcome), s.ID())
+			fmt.Printf("%s To come back: belay chat %s\n", leavingMessage(outcome), s.ID())
 		}
 		switch {
 		case cmd.Context().Err() != nil:
@@ -62,7 +62,7 @@ func runChat(cmd *cobra.Command, registry *engine.Registry, args []string) error
 	})
 }
 
-func farewell(o chat.Outcome) string {
+func leavingMessage(o chat.Outcome) string {
 	switch {
 	case o.Waiting:
 		return "The session waits for your answer."

@@ -35,7 +35,7 @@ func withSession(cmd *cobra.Command, sessions client.Client, opts client.Options
 	return use(s)
 }
 
-// explainLoss adds the way back to an error that says that a session was lost.
+// explainLoss adds how to come back to an error which says that the session was lost.
 func explainLoss(err error, s *client.Session) error {
 	if lost := errors.Is(err, client.ErrReplaced) || errors.Is(err, client.ErrHostEnded); lost && !s.IsUnused() {
 		return fmt.Errorf("%w; to go on here: belay chat %s", err, s.ID())

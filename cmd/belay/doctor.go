@@ -132,7 +132,7 @@ func (d *doctor) model(ctx context.Context, registry *engine.Registry, settings 
 		d.fail("model", err, "`belay login` stores a key, and `belay models` lists what can be used.")
 		return
 	}
-	ref, _ := model.Default(model.Discover(ctx, settings, model.Discoverable(settings, false))) // Ready has seen to it
+	ref, _ := model.Default(model.Discover(ctx, settings, model.Discoverable(settings, false))) // Ready has checked it
 	report("ok", "model", ref+" has the key that it needs; `belay run hello` tries it")
 }
 

@@ -42,7 +42,7 @@ func jobsCommand() *cobra.Command {
 	completeFlag(serve, "config", completeFiles)
 	cmd := &cobra.Command{
 		Use: "jobs", Short: "Turn slow commands into durable MCP tasks", Example: serve.Example, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }, // without it, cobra lets a mistyped subcommand succeed
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }, // without RunE, cobra lets a mistyped subcommand succeed
 	}
 	cmd.AddCommand(serve)
 	cmd.AddCommand(operatorCommands()...)

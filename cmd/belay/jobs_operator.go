@@ -123,7 +123,7 @@ func jobCell(text string) string {
 	return "-"
 }
 
-// jobState tells apart what MCP's states do not.
+// jobState adds the states "queued" and "error", which MCP's do not tell apart.
 func jobState(r store.Record) string {
 	switch {
 	case r.Queued:

@@ -25,7 +25,7 @@ import (
 	"github.com/belay/belay/jobs"
 )
 
-// An exitCode ends the program without another word.
+// An exitCode is an error that ends the program with that code, and prints nothing.
 type exitCode int
 
 const (
@@ -38,7 +38,7 @@ const (
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
-// A usageError is one that the user can mend in the command or the settings.
+// A usageError is one that the user can fix in the command line or the settings.
 type usageError struct{ error }
 
 func main() { os.Exit(int(execute())) }

@@ -37,7 +37,7 @@ func modelsCommand() *cobra.Command {
 			case asJSON:
 				return printJSON(append([]model.Choice{}, choices...))
 			case len(choices) == 0 && refresh:
-				return nil // which needs no key
+				return nil // a refresh needs no key
 			case len(choices) == 0:
 				_, why := model.Describe(settings, usual)
 				return usageError{cmp.Or(err, why)}

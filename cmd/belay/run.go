@@ -84,7 +84,7 @@ func (f *runFlags) run(cmd *cobra.Command, registry *engine.Registry, args []str
 	if err != nil {
 		return err
 	}
-	defer hintAtUnreadInput() // at the end, when a slow writer has had time
+	defer hintAtUnreadInput() // last, so that a slow writer has had time to write
 	if f.detach {
 		opts := client.Options{ID: f.resume, Frontend: frontend.Frontend{Show: printWarning}}
 		return withSession(cmd, hostedClient(cmd, registry), opts, func(s *client.Session) error { return startTurn(cmd.Context(), s, prompt) })

@@ -18,6 +18,7 @@ import (
 // runOutput prints a run's events, after the line that names its session.
 type runOutput struct {
 	screen *terminal.Screen
+	// direct says, by call, whether the user made it with /tool.
 	direct map[string]bool
 	tasks  map[string]bool // the open calls that have a handle
 	// failed is set when a command of this run fails.
@@ -73,7 +74,7 @@ func (o *runOutput) show(r session.Record) {
 	}
 }
 
-// end returns the outcome of a run whose turn has ended so.
+// end turns the way in which the turn ended into the command's error or exit code.
 func (o *runOutput) end(ctx context.Context, sessionID string, reason session.StopReason, err error) error {
 	o.noteOpenTasks(sessionID)
 	switch {

@@ -14,9 +14,9 @@ import (
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
-// await gives up on a read when belay is told to end. Nothing can interrupt the
-// read itself, so it ends with the process.
-func await(ctx context.Context, read func() ([]byte, error)) (string, error) {
+// readUnlessTerminated returns early when belay gets SIGTERM or SIGHUP. Nothing can interrupt the
+// read itself, so its goroutine ends with the process.
+func readUnlessTerminated(ctx context.Context, read func() ([]byte, error)) (string, error) {
 	var (
 		data []byte
 		err  error
@@ -50,7 +50,8 @@ func promptOf(ctx context.Context, args []string) (string, error) {
 	return strings.TrimSuffix(strings.Join(args[:last], " ")+"\n\n"+input, "\n\n"), nil
 }
 
-// hintAtUnreadInput reads nothing: in a shell's loop, the input is the next command's.
+// hintAtUnreadInput warns of piped input that was not used. It must not read that: in a shell's
+// loop, the input belongs to the next command.
 func hintAtUnreadInput() {
 	if hasUnreadInput(os.Stdin) {
 		fmt.Fprintln(os.Stderr, "belay: the input on stdin was not read; to add it to the prompt, end the command with -")
@@ -70,7 +71,7 @@ func hasUnreadInput(f *os.File) bool {
 }
 
 func readPrompt(ctx context.Context) (string, error) {
-	prompt, err := await(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, jsonrpc.MaxLine+1)) })
+	prompt, err := readUnlessTerminated(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, jsonrpc.MaxLine+1)) })
 	if len(prompt) > jsonrpc.MaxLine {
 		return "", usageError{fmt.Errorf("the prompt is longer than the limit of %d MiB; name a file in it instead", jsonrpc.MaxLine>>20)}
 	}
@@ -78,7 +79,7 @@ func readPrompt(ctx context.Context) (string, error) {
 }
 
 func readLine(ctx context.Context, stdin *bufio.Reader) (string, error) {
-	return await(ctx, func() ([]byte, error) { return stdin.ReadBytes('\n') })
+	return readUnlessTerminated(ctx, func() ([]byte, error) { return stdin.ReadBytes('\n') })
 }
 
 // readSecret is readLine, but on a terminal it asks and shows no answer.
@@ -91,5 +92,5 @@ func readSecret(ctx context.Context, stdin *bufio.Reader, question string) (stri
 	defer func() { _ = term.Restore(fd, state) }() // a read that was given up leaves the echo off
 	fmt.Fprint(os.Stderr, question)
 	defer fmt.Fprintln(os.Stderr)
-	return await(ctx, func() ([]byte, error) { return term.ReadPassword(fd) })
+	return readUnlessTerminated(ctx, func() ([]byte, error) { return term.ReadPassword(fd) })
 }

@@ -124,7 +124,8 @@ func (f *tasksFlags) show(cmd *cobra.Command, registry *engine.Registry, args []
 	if err != nil {
 		return err
 	}
-	if task.Handle.Detail = nil; f.json {
+	task.Handle.Detail = nil
+	if f.json {
 		return printJSON(task)
 	}
 	fmt.Print(view.TaskDetail(task, time.Now()))

@@ -14,16 +14,16 @@ import (
 const (
 	// A model that makes the same calls this often in a row is warned, and then stopped.
 	warnAfter, stopAfter = 3, 5
-	// maxMistakes is how often a reply that is no answer is asked for again.
-	maxMistakes = 2
+	// maxInvalidReplies is how often an unusable reply is asked for again.
+	maxInvalidReplies = 2
 )
 
 // A Brake stops a turn that runs away. The zero value has counted nothing.
 type Brake struct {
-	steps    uint32
-	calls    string // the last reply's
-	same     int
-	mistakes int
+	steps          uint32
+	lastCalls      string // the last reply's
+	repeats        int
+	invalidReplies int
 }
 
 // A Verdict is what a brake makes of a step. The zero value lets it stand.
@@ -61,15 +61,15 @@ func (b *Brake) AfterStep(reply model.Reply, tools []model.Tool) Verdict {
 	}
 	toModel, toUser := reply.Mistake(tools)
 	if toModel == "" {
-		b.mistakes = 0
+		b.invalidReplies = 0
 		return b.countRepeats(reply.Calls)
 	}
-	b.mistakes++
-	if b.mistakes <= maxMistakes {
+	b.invalidReplies++
+	if b.invalidReplies <= maxInvalidReplies {
 		return Verdict{ToModel: toModel, Again: true}
 	}
-	b.mistakes = 0
-	return Verdict{Stop: session.StopError, Err: fmt.Errorf("%s, %d times in a row; write again, or choose another model", toUser, maxMistakes+1)}
+	b.invalidReplies = 0
+	return Verdict{Stop: session.StopError, Err: fmt.Errorf("%s, %d times in a row; write again, or choose another model", toUser, maxInvalidReplies+1)}
 }
 
 func (b *Brake) countRepeats(made []fold.Call) Verdict {
@@ -84,15 +84,15 @@ func (b *Brake) countRepeats(made []fold.Call) Verdict {
 			signature.WriteString(c.Name + c.Input)
 		}
 	}
-	if signature.String() != b.calls || b.calls == "" {
-		b.calls, b.same = signature.String(), 0
+	if signature.String() != b.lastCalls || b.lastCalls == "" {
+		b.lastCalls, b.repeats = signature.String(), 0
 	}
-	b.same++
+	b.repeats++
 	switch {
-	case b.same == warnAfter:
+	case b.repeats == warnAfter:
 		return Verdict{ToModel: fmt.Sprintf("You have repeated the same call %d times in a row. Try something else, or tell the user what is in the way.", warnAfter)}
-	case b.same >= stopAfter:
-		return Verdict{Stop: session.StopSteps, ToUser: fmt.Sprintf("The turn was stopped, because the model repeated the same call of %s %d times in a row.", made[0].Name, b.same)}
+	case b.repeats >= stopAfter:
+		return Verdict{Stop: session.StopSteps, ToUser: fmt.Sprintf("The turn was stopped, because the model repeated the same call of %s %d times in a row.", made[0].Name, b.repeats)}
 	}
 	return Verdict{}
 }

@@ -16,11 +16,11 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// reserve is left free for the reply, and keep is what compaction leaves as it is.
-// Both shrink with a small window.
+// replyReserve is left free for the reply, and keptTokens is what compaction leaves as it
+// is. Both shrink with a small window.
 const (
-	reserve = 16_000
-	keep    = 20_000
+	replyReserve = 16_000
+	keptTokens   = 20_000
 )
 
 // ErrNothingOlder means that there is nothing to compact.
@@ -32,20 +32,20 @@ type compactor struct {
 	requester *requester
 }
 
-// compactOlder keeps the newest messages. Before any overflow it compacts only if
-// that frees a fair part of the window, or it would run again at every step.
+// compactOlder summarizes all but the newest messages. Unless the provider has reported an overflow,
+// it does so only if that frees a fair part of the window, or it would run again at every step.
 func (c *compactor) compactOlder(ctx context.Context, m *model.Model, messages []fold.Message, overflows int) error {
-	cut := cutFor(messages, m.Window(), overflows)
+	cut := compactionPoint(messages, m.Window(), overflows)
 	if cut == 0 || overflows == 0 && tokensOf(messages[:cut]) < 2*summaryTokens(m) {
 		return ErrNothingOlder
 	}
 	return c.compact(ctx, m, cut, "")
 }
 
-// cutFor returns how many messages to sum up. Each overflow halves what stays,
-// whatever the window is taken to be.
-func cutFor(messages []fold.Message, window int64, overflows int) int {
-	stay, most := min(keep, window/4), window/2
+// compactionPoint returns how many messages to summarize. Each overflow halves what is kept,
+// whatever size the window is believed to have.
+func compactionPoint(messages []fold.Message, window int64, overflows int) int {
+	stay, most := min(keptTokens, window/4), window/2
 	if overflows > 0 {
 		half := tokensOf(messages) / 2
 		stay, most = min(stay, half)>>(overflows-1), min(most, half)>>(overflows-1)
@@ -74,7 +74,7 @@ func (c *compactor) compact(ctx context.Context, m *model.Model, cut int, focus 
 		return err
 	}
 	return journal.Get(c.journal, func(tx *journal.Tx) error {
-		summary += mustSurvive(&tx.State)
+		summary += summaryAppendix(&tx.State)
 		if asked := tx.History.Asked(len(older)); asked != "" {
 			summary += "\nThe user's request in this turn, in their words:\n" + abridge(asked, summaryTokens(m)/2)
 		}
@@ -82,8 +82,8 @@ func (c *compactor) compact(ctx context.Context, m *model.Model, cut int, focus 
 	})
 }
 
-// mustSurvive lists what no summary may lose.
-func mustSurvive(state *fold.State) string {
+// summaryAppendix lists the running tasks and the known files, which no summary may lose.
+func summaryAppendix(state *fold.State) string {
 	const mostFiles = 60
 	var b strings.Builder
 	for _, c := range state.Calls() {

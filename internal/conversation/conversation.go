@@ -54,7 +54,7 @@ type Conversation struct {
 // New returns a conversation, which must be closed.
 func New(opts Options) *Conversation {
 	c := &Conversation{opts: opts, Models: &Models{journal: opts.Journal, env: opts.Env}}
-	c.requester = &requester{journal: opts.Journal, env: opts.Env, spent: opts.Spent, waitsOut: opts.WaitsOut}
+	c.requester = &requester{journal: opts.Journal, env: opts.Env, spent: opts.Spent, waitsThroughOutage: opts.WaitsOut}
 	c.fallback = &fallback{journal: opts.Journal, env: opts.Env, models: Models{journal: opts.Journal, env: opts.Env}}
 	c.compactor = &compactor{journal: opts.Journal, requester: c.requester}
 	return c
@@ -76,7 +76,7 @@ type Offer func(*model.Model) []model.Tool
 // maxOverflows bounds the tries when a provider's window is smaller than declared.
 const maxOverflows = 4
 
-// Step gets one reply from the model, or from the fallback that stands in for it.
+// Step gets one reply from the model, or from the fallback model while that is out of service.
 func (c *Conversation) Step(ctx context.Context, offer Offer) (model.Reply, error) {
 	m, err := c.Models.Open(ctx)
 	if err != nil {
@@ -86,34 +86,34 @@ func (c *Conversation) Step(ctx context.Context, offer Offer) (model.Reply, erro
 		return model.Reply{}, err
 	}
 	for chosen := m.Ref(); ; {
-		if standIn, active := c.fallback.standIn(chosen); active {
-			reply, err := c.askStandIn(ctx, chosen, standIn, offer)
+		if fallbackRef, active := c.fallback.activeRef(chosen); active {
+			reply, err := c.askFallback(ctx, chosen, fallbackRef, offer)
 			if err == nil || ctx.Err() != nil || errors.Is(err, ErrOutdated) {
 				return reply, err
 			}
 			c.fallback.failed(err)
 		}
 		reply, err := c.ask(ctx, m, offer, retryPolicy{
-			pause:   func(wait time.Duration) error { return c.pause(ctx, chosen, wait) },
-			replace: func(cause error) bool { return c.fallback.start(chosen, cause) },
-			patient: true,
+			pause:                func(wait time.Duration) error { return c.pause(ctx, chosen, wait) },
+			switchToFallback:     func(cause error) bool { return c.fallback.start(chosen, cause) },
+			mayWaitThroughOutage: true,
 		})
-		if !errors.Is(err, errReplaced) {
+		if !errors.Is(err, errSwitchedToFallback) {
 			return reply, err
 		}
 	}
 }
 
-func (c *Conversation) askStandIn(ctx context.Context, chosen, standIn string, offer Offer) (model.Reply, error) {
-	m, err := c.fallback.models.OpenRef(ctx, standIn)
+func (c *Conversation) askFallback(ctx context.Context, chosen, fallbackRef string, offer Offer) (model.Reply, error) {
+	m, err := c.fallback.models.OpenRef(ctx, fallbackRef)
 	if err != nil {
 		return model.Reply{}, err
 	}
 	return c.ask(ctx, m, offer, retryPolicy{pause: func(wait time.Duration) error { return c.pause(ctx, chosen, wait) }})
 }
 
-// ask makes room first if the history seems too long, and again if the provider
-// says so: an estimate never refuses a request.
+// ask sends one request. It compacts first if the history seems too long, and again if the provider
+// reports an overflow. It never refuses a request on its own estimate.
 func (c *Conversation) ask(ctx context.Context, m *model.Model, offer Offer, policy retryPolicy) (model.Reply, error) {
 	var overflow error
 	for overflows := 0; ; overflows++ {
@@ -175,7 +175,7 @@ func (c *Conversation) request(m *model.Model, offer Offer) model.Request {
 // fittingRequest compacts if the request leaves too little room, or after an overflow.
 func (c *Conversation) fittingRequest(ctx context.Context, m *model.Model, offer Offer, overflow error, overflows int) (model.Request, error) {
 	before := c.request(m, offer)
-	room := m.Window() - min(reserve, m.Window()/4)
+	room := m.Window() - min(replyReserve, m.Window()/4)
 	if at := int64(c.opts.Env.Current().Settings.Limits.CompactAt); at > 0 {
 		room = min(room, at)
 	}
@@ -197,8 +197,9 @@ func (c *Conversation) fittingRequest(ctx context.Context, m *model.Model, offer
 	return request, nil
 }
 
-// pause waits before a retry. It ends early if the user chooses another model. It
-// fails then, or if the settings have changed, or if there is news that the request lacks.
+// pause waits before a retry, and ends early if the user chooses another model. It fails with
+// [ErrOutdated] then, and also if the settings have changed or something has arrived that the
+// request lacks.
 func (c *Conversation) pause(ctx context.Context, chosen string, wait time.Duration) error {
 	pausing, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
@@ -233,5 +234,5 @@ func (c *Conversation) Compact(ctx context.Context, focus string, offer Offer) e
 
 // Aside asks a model something that is no part of the conversation, and counts it.
 func (c *Conversation) Aside(ctx context.Context, m *model.Model, purpose string, request model.Request) (model.Reply, error) {
-	return c.requester.aside(ctx, m, purpose, request)
+	return c.requester.sideRequest(ctx, m, purpose, request)
 }

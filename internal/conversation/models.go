@@ -64,7 +64,8 @@ func (ms *Models) OpenRef(ctx context.Context, ref string) (*model.Model, error)
 	return m, nil
 }
 
-// isCurrent reports whether ref is still the choice, and was opened under the settings of now.
+// isCurrent reports whether ref is still the chosen model, and was opened under the current
+// settings.
 func (ms *Models) isCurrent(ref string) bool {
 	chosen, _ := ms.Chosen()
 	ms.mu.Lock()

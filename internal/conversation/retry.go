@@ -27,26 +27,26 @@ const (
 
 // A requester is the one layer in which requests are repaired and retried.
 type requester struct {
-	journal  *journal.Journal
-	env      *environment.Environment
-	spent    func(session.SideRequest)
-	waitsOut func(provider string) bool
+	journal            *journal.Journal
+	env                *environment.Environment
+	spent              func(session.SideRequest)
+	waitsThroughOutage func(provider string) bool
 }
 
 // A retryPolicy says what a request does about a provider that is out of service.
 type retryPolicy struct {
 	// pause waits before a retry, or fails.
 	pause func(time.Duration) error
-	// replace, unless it is nil, is asked once the retries are used up. If it has
-	// another model, the request fails with errReplaced.
-	replace func(cause error) bool
-	// patient is set if the outage may be waited out after that.
-	patient bool
+	// switchToFallback, unless it is nil, is asked once the retries are used up. If it has
+	// another model, the request fails with errSwitchedToFallback.
+	switchToFallback func(cause error) bool
+	// mayWaitThroughOutage is set if the outage may be waited out after that.
+	mayWaitThroughOutage bool
 }
 
-var errReplaced = errors.New("another model stands in")
+var errSwitchedToFallback = errors.New("the fallback model has taken over")
 
-// An outage is the failed tries of one request.
+// An outage counts the failed tries of one request.
 type outage struct {
 	retries  uint32
 	waits    backoff.ExponentialBackOff
@@ -57,7 +57,7 @@ type outage struct {
 // run by then: calls come with a whole reply or not at all.
 func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request model.Request, emit func(session.Event), policy retryPolicy) (model.Reply, error) {
 	var repairs []session.Repair
-	so := outage{waits: backoff.ExponentialBackOff{InitialInterval: 450 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.125, MaxInterval: 30 * time.Second}}
+	failures := outage{waits: backoff.ExponentialBackOff{InitialInterval: 450 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.125, MaxInterval: 30 * time.Second}}
 	request.Repairs = journal.Get(r.journal, func(tx *journal.Tx) []string { return tx.State.Repairs[m.Ref()] })
 	for {
 		reply, err := m.Stream(ctx, request, emit)
@@ -66,7 +66,7 @@ func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request
 			return reply, nil
 		}
 		if reply.Usage != (session.Usage{}) {
-			r.charge("unfinished", reply)
+			r.countCost("unfinished", reply)
 		}
 		failure, failed := errors.AsType[*model.Failure](err)
 		if !failed {
@@ -85,7 +85,7 @@ func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request
 		if failure.Kind != model.Temporary && failure.Kind != model.Unreachable {
 			return reply, err
 		}
-		wait, err := r.nextTry(&so, m, failure, policy)
+		wait, err := r.nextTry(&failures, m, failure, policy)
 		if err == nil {
 			err = policy.pause(wait)
 		}
@@ -95,28 +95,28 @@ func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request
 	}
 }
 
-// nextTry tells the user of a failure that may pass, and returns how long to wait. It
-// fails if there is to be no other try.
-func (r *requester) nextTry(so *outage, m *model.Model, failure *model.Failure, policy retryPolicy) (time.Duration, error) {
-	most, wait := r.env.Current().Settings.Limits.Retries, max(so.waits.NextBackOff(), failure.Wait)
+// nextTry tells the user of a temporary failure, and returns how long to wait. It fails if there is
+// to be no other try.
+func (r *requester) nextTry(failures *outage, m *model.Model, failure *model.Failure, policy retryPolicy) (time.Duration, error) {
+	most, wait := r.env.Current().Settings.Limits.Retries, max(failures.waits.NextBackOff(), failure.Wait)
 	if failure.Kind == model.Unreachable {
 		most = min(most, unreachableRetries)
 	}
 	provider, _, _ := strings.Cut(m.Ref(), "/")
 	switch {
-	case so.retries < most && wait <= maxRetryAfter:
-		so.retries++
-		r.journal.Warn(fmt.Sprintf("%s\nRetrying in %v (%d of %d).", withoutAdvice(failure), wait.Round(100*time.Millisecond), so.retries, most))
+	case failures.retries < most && wait <= maxRetryAfter:
+		failures.retries++
+		r.journal.Warn(fmt.Sprintf("%s\nRetrying in %v (%d of %d).", withoutAdvice(failure), wait.Round(100*time.Millisecond), failures.retries, most))
 		return wait, nil
-	case policy.replace != nil && policy.replace(failure):
-		return 0, errReplaced
-	case policy.patient && r.waitsOut != nil && r.waitsOut(provider):
-		if time.Since(so.reminded) > reminderInterval {
-			so.reminded = time.Now()
+	case policy.switchToFallback != nil && policy.switchToFallback(failure):
+		return 0, errSwitchedToFallback
+	case policy.mayWaitThroughOutage && r.waitsThroughOutage != nil && r.waitsThroughOutage(provider):
+		if time.Since(failures.reminded) > reminderInterval {
+			failures.reminded = time.Now()
 			r.journal.Warn(withoutAdvice(failure) + "\nbelay waits for the provider, and keeps retrying. Cancel, or write /stop, to give up.")
 		}
 		return min(wait, maxRetryAfter), nil
-	case so.retries < most:
+	case failures.retries < most:
 		return 0, fmt.Errorf("%w (it asks for a pause of %v)", failure, wait.Round(time.Second))
 	}
 	return 0, failure
@@ -128,8 +128,8 @@ func withoutAdvice(failure error) string {
 	return cause
 }
 
-// remember logs repairs. Those of the messages go to emit, as they hold only for
-// the messages of its request.
+// remember logs the repairs that have helped. Those that change messages go through emit, since they
+// hold only for the messages of this request.
 func (r *requester) remember(repairs []session.Repair, emit func(session.Event)) {
 	var images int
 	for _, repair := range repairs {
@@ -145,7 +145,7 @@ func (r *requester) remember(repairs []session.Repair, emit func(session.Event))
 	}
 }
 
-func (r *requester) aside(ctx context.Context, m *model.Model, purpose string, request model.Request) (model.Reply, error) {
+func (r *requester) sideRequest(ctx context.Context, m *model.Model, purpose string, request model.Request) (model.Reply, error) {
 	pause := func(wait time.Duration) error {
 		select {
 		case <-time.After(wait):
@@ -153,14 +153,14 @@ func (r *requester) aside(ctx context.Context, m *model.Model, purpose string, r
 		}
 		return ctx.Err()
 	}
-	reply, err := r.streamWithRetry(ctx, m, request, func(session.Event) {}, retryPolicy{pause: pause, patient: true})
+	reply, err := r.streamWithRetry(ctx, m, request, func(session.Event) {}, retryPolicy{pause: pause, mayWaitThroughOutage: true})
 	if err == nil {
-		r.charge(purpose, reply)
+		r.countCost(purpose, reply)
 	}
 	return reply, err
 }
 
-func (r *requester) charge(purpose string, reply model.Reply) {
+func (r *requester) countCost(purpose string, reply model.Reply) {
 	request := session.SideRequest{Purpose: purpose, Usage: reply.Usage, Cost: reply.Cost}
 	r.journal.Update(func(tx *journal.Tx) { Charge(tx, request) })
 	r.spent(request)

@@ -19,8 +19,8 @@ var summaryPrompt string
 // summaryTokens is the size that a summary should keep to.
 func summaryTokens(m *model.Model) int64 { return min(4096, m.Window()/8) }
 
-// summaryRoom is its request's limit, which also has to hold the model's thinking.
-func summaryRoom(m *model.Model) int64 { return min(24_000, m.Window()/4) }
+// summaryRequestLimit is its request's limit, which also has to hold the model's thinking.
+func summaryRequestLimit(m *model.Model) int64 { return min(24_000, m.Window()/4) }
 
 // summarize reads messages in as many requests as it takes for each to fit,
 // each with the summary so far.
@@ -38,16 +38,17 @@ func summarize(ctx context.Context, r *requester, m *model.Model, messages []fol
 		taken := 0
 		for left := room; taken < len(messages); taken++ {
 			entry := transcribe(messages[taken], room, taken == len(messages)-1)
-			if left -= fold.Tokens(entry); left < 0 && taken > 0 {
+			left -= fold.Tokens(entry)
+			if left < 0 && taken > 0 {
 				break
 			}
 			text.WriteString(entry)
 		}
 		request := model.Request{
-			System: system, MaxTokens: summaryRoom(m), Size: fold.Tokens(system + text.String()),
+			System: system, MaxTokens: summaryRequestLimit(m), Size: fold.Tokens(system + text.String()),
 			Messages: []fold.Message{{User: session.Plain("<conversation>\n" + text.String() + "</conversation>\nWrite the summary.")}},
 		}
-		reply, err := r.aside(ctx, m, "compaction", request)
+		reply, err := r.sideRequest(ctx, m, "compaction", request)
 		if failure, ok := errors.AsType[*model.Failure](err); ok && failure.Kind == model.Overflow && overflows < maxOverflows {
 			overflows++
 			m.Overflowed(failure, request.Size)
@@ -66,7 +67,7 @@ func summarize(ctx context.Context, r *requester, m *model.Model, messages []fol
 	return summary, nil
 }
 
-// checkSummary says why text must not replace the history.
+// checkSummary returns an error if a summary is not fit to replace the history.
 func checkSummary(text string, stop session.StopReason) error {
 	switch {
 	case stop == session.StopRefusal:

@@ -7,8 +7,8 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// A Feed holds what one follower of a journal has not taken yet, so that a slow
-// follower keeps no one from writing. It is safe for concurrent use.
+// A Feed queues a journal's records for one subscriber, so that a slow subscriber blocks no writer.
+// It is safe for concurrent use.
 type Feed struct {
 	paced   bool
 	ready   chan struct{}
@@ -29,7 +29,7 @@ type Item struct {
 // maxBehind is how many bytes a feed holds before it counts as behind.
 const maxBehind = 1 << 20
 
-// NewFeed returns an empty feed. [Journal.Stream] waits only for a paced one.
+// NewFeed returns an empty feed. A paced one slows [Journal.Stream] down when it falls behind.
 func NewFeed(paced bool) *Feed {
 	f := &Feed{paced: paced, ready: make(chan struct{}, 1), stopped: make(chan struct{})}
 	f.stop = sync.OnceFunc(func() { close(f.stopped) })
@@ -91,7 +91,7 @@ func (f *Feed) Take() []Item {
 	return items
 }
 
-// CatchUp returns once the follower has run all items so far, the feed has
+// CatchUp returns once the subscriber has handled all items so far, the feed has
 // stopped, or ctx has ended.
 func (f *Feed) CatchUp(ctx context.Context) {
 	reached := make(chan struct{})

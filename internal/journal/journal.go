@@ -1,5 +1,5 @@
 // Package journal owns an open session's log, the folds over it, and the feeds of
-// those who follow it.
+// its subscribers.
 //
 // It holds the session's one lock. Whatever must change together with the folds is
 // a [Guarded] value, which can be reached only with the [*Tx] of an update. Nothing

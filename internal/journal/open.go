@@ -57,7 +57,8 @@ func isSummary(r session.Record) bool {
 	return ok && end.Error == ""
 }
 
-// takeSnapshot lets go of what a summary has replaced, in this process and for the next.
+// takeSnapshot frees the events that a summary has replaced, and saves the folds so that the next
+// resume need not read those.
 func (tx *Tx) takeSnapshot() {
 	tx.History.Forget()
 	folds, err := fold.Save(&tx.State, &tx.History)
@@ -69,8 +70,8 @@ func (tx *Tx) takeSnapshot() {
 	}
 }
 
-// refold follows an Undo that reaches for what the history has let go of. It reads
-// under the lock, since nothing may be added to a history that is wrong.
+// refold builds the history anew from the log, after an Undo that needs events which it has freed.
+// It reads under the lock, since nothing may be added to a history that is wrong.
 func (tx *Tx) refold() {
 	records, err := tx.log.Records(context.Background())
 	if err != nil { // the next event tries again

@@ -57,7 +57,7 @@ func (tx *Tx) Publish(status session.TaskStatus) {
 	tx.Repeat(status)
 }
 
-// Repeat shows a status again. A feed that has fallen behind is spared it.
+// Repeat sends a status to the feeds again, except to those that have fallen behind.
 func (tx *Tx) Repeat(status session.TaskStatus) {
 	for _, f := range tx.feeds {
 		f.Offer(Item{Record: session.Record{At: time.Now(), Event: status}}, len(status.Output))
@@ -67,7 +67,7 @@ func (tx *Tx) Repeat(status session.TaskStatus) {
 // Warn tells the user of something.
 func (tx *Tx) Warn(text string) { tx.Record(session.Notice{Level: session.LevelWarning, Text: text}) }
 
-// Wake has [Journal.Await] look again, after a change that no event tells of.
+// Wake makes [Journal.Await] check its condition again, after a change that is not an event.
 func (tx *Tx) Wake() {
 	close(tx.changed)
 	tx.changed = make(chan struct{})

@@ -15,7 +15,7 @@ type Conn struct {
 	process *Process
 	batches bool // belay may send them
 	schema  *Schema
-	wire    tape // all that belay has sent but chunks
+	wire    syncBuffer // all that belay has sent but chunks
 	faults  *faults
 	// handle takes a request or a notification, and sawResult a result before its request does.
 	handle    func(m message) (answer *message)
@@ -23,8 +23,8 @@ type Conn struct {
 
 	writing sync.Mutex
 	stdin   io.WriteCloser
-	// deaf, while it is set, is closed when the editor reads again.
-	deaf atomic.Pointer[chan struct{}]
+	// paused is set while the editor does not read, and is closed when it reads again.
+	paused atomic.Pointer[chan struct{}]
 
 	mu       sync.Mutex
 	requests map[string]*Request // by id
@@ -39,11 +39,11 @@ type Request struct {
 }
 
 // StopReading leaves belay's output in its pipe until [Conn.ReadOn]. The editor can still send.
-func (c *Conn) StopReading() { c.deaf.CompareAndSwap(nil, new(make(chan struct{}))) }
+func (c *Conn) StopReading() { c.paused.CompareAndSwap(nil, new(make(chan struct{}))) }
 
-// ReadOn ends that.
+// ReadOn resumes reading after [Conn.StopReading].
 func (c *Conn) ReadOn() {
-	if deaf := c.deaf.Swap(nil); deaf != nil {
+	if deaf := c.paused.Swap(nil); deaf != nil {
 		close(*deaf)
 	}
 }
@@ -101,7 +101,7 @@ func (r *Request) Wait(result any) error {
 	return json.Unmarshal(r.response.Result, result)
 }
 
-// until waits, while belay lives, for a condition on the state that mu guards.
+// until waits for a condition on the state that mu guards. It fails if belay exits first.
 func (c *Conn) until(what string, mu *sync.Mutex, holds func() bool) error {
 	var held bool
 	err := Until(what, func() bool {
@@ -121,7 +121,7 @@ func (c *Conn) until(what string, mu *sync.Mutex, holds func() bool) error {
 func (c *Conn) Wire() string { return c.wire.String() }
 
 func (c *Conn) receive(line []byte) {
-	if deaf := c.deaf.Load(); deaf != nil {
+	if deaf := c.paused.Load(); deaf != nil {
 		<-*deaf
 	}
 	// Last, so that whoever sees a line there finds that it has taken effect.
@@ -166,7 +166,7 @@ func (c *Conn) takeResponse(m message, line []byte) {
 	}
 }
 
-// check takes the method that a response answers.
+// check validates a line. For a response, answers is the method of its request.
 func (c *Conn) check(line []byte, answers string) {
 	if err := c.schema.Check(line, answers); err != nil {
 		c.faults.addf("invalid ACP message %.500s: %w", line, err)

@@ -21,7 +21,7 @@ type Job struct {
 	created, updated time.Time
 	sinks            []sink // streams that a core task's messages may take
 	subscriptions    []*exchange
-	attended         sink // the open tasks/result
+	resultStream     sink // the open tasks/result
 
 	// pushing keeps an older status from being sent after a newer one.
 	pushing sync.Mutex
@@ -96,7 +96,7 @@ func (j *Job) wait(question object) {
 	}
 	j.server.mu.Lock()
 	j.question = question
-	attended := j.attended
+	attended := j.resultStream
 	j.server.mu.Unlock()
 	j.set("input_required", "needs input")
 	if attended != nil {
@@ -252,7 +252,7 @@ func (s *Server) serveTask(ctx context.Context, x *exchange) (object, *RPCError)
 	}
 	switch x.Method {
 	case "tasks/result":
-		j.attend(x)
+		j.attachStream(x)
 		return j.outcome(ctx)
 	case "tasks/update":
 		j.answered()
@@ -265,11 +265,11 @@ func (s *Server) serveTask(ctx context.Context, x *exchange) (object, *RPCError)
 	return j.view(), nil
 }
 
-// attend takes the stream of a tasks/result, and puts the open question on it.
-func (j *Job) attend(x *exchange) {
+// attachStream takes the stream of a tasks/result, and puts the open question on it.
+func (j *Job) attachStream(x *exchange) {
 	j.server.mu.Lock()
 	j.sinks = append(j.sinks, x.send)
-	j.attended = x.send
+	j.resultStream = x.send
 	j.server.mu.Unlock()
 	j.putQuestion(x.send)
 }

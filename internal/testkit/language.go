@@ -112,7 +112,8 @@ func (s *languageServer) handle(m languageMessage) {
 			delete(s.read, nameIn(c.URI))
 		}
 	case "textDocument/diagnostic":
-		if s.busy = !s.busy; s.busy {
+		s.busy = !s.busy
+		if s.busy {
 			s.send(object{"id": m.ID, "error": object{"code": -32802, "message": "busy"}})
 		} else {
 			s.send(object{"id": m.ID, "result": object{"kind": "full", "items": s.diagnose(s.open[document.URI])}})

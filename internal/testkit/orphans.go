@@ -54,7 +54,7 @@ func (w *World) AwaitNoProcess() error {
 	return nil
 }
 
-// A Host is a belay that holds a session without its editor.
+// A Host is what a session's lock file says of the host that holds it.
 type Host struct {
 	PID      int
 	Socket   string
@@ -91,7 +91,7 @@ func (h Host) Kill() error {
 	return Until("the host to end", func() bool { return !h.listens() })
 }
 
-// signal takes a process that has exited for one that has obeyed.
+// signal sends a signal, and ignores a process that has exited.
 func signal(pid int, sig os.Signal) {
 	p, err := os.FindProcess(pid)
 	if err != nil {

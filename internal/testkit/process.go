@@ -10,7 +10,7 @@ import (
 // A Process is a running belay.
 type Process struct {
 	cmd            *exec.Cmd
-	stdout, stderr tape
+	stdout, stderr syncBuffer
 	done           chan struct{} // closed once it has exited and its output is read
 }
 

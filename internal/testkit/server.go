@@ -60,7 +60,7 @@ type Server struct {
 	listener net.Listener     // nil on HTTP
 	stop     context.CancelFunc
 	serving  sync.WaitGroup
-	log      tape
+	log      syncBuffer
 
 	mu       sync.Mutex // also guards every job
 	jobs     []*Job
@@ -75,7 +75,7 @@ type Server struct {
 // A sink carries a message to the client, and reports whether it still can.
 type sink func(message) bool
 
-// An exchange is one message from the client, and the way back.
+// An exchange is one message from the client, with the means to answer it.
 type exchange struct {
 	message
 	session string

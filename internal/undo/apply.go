@@ -28,15 +28,15 @@ func isDiskFull(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || onWindows
 }
 
-// cause drops the path and the operation from the system's error.
-func cause(err error) error {
+// systemCause drops the path and the operation from the system's error.
+func systemCause(err error) error {
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return errno
 	}
 	return err
 }
 
-// A restorer carries a plan out. It never follows a link, and can start again after a crash.
+// A restorer carries restorations out. It never follows a link, and can start again after a crash.
 type restorer struct {
 	ctx  context.Context
 	docs *Documents
@@ -47,7 +47,7 @@ type restorer struct {
 // apply writes all that it can before it removes anything. It stops at a full disk and
 // when ctx ends. Any other error is that of one path.
 func apply(ctx context.Context, docs *Documents, all []*restoration) error {
-	defer docs.buffers.command(false)() // the editor catches up as it does after a command
+	defer docs.buffers.beginCommand(false)() // the editor catches up as it does after a command
 	w := restorer{ctx, docs, map[uint64]bool{}}
 	innermostFirst := slices.Clone(all)
 	slices.Reverse(innermostFirst)
@@ -61,7 +61,8 @@ func apply(ctx context.Context, docs *Documents, all []*restoration) error {
 			if !r.changes() {
 				continue
 			}
-			if r.Left = cause(pass.do(r)); isDiskFull(r.Left) || ctx.Err() != nil {
+			r.Left = systemCause(pass.do(r))
+			if isDiskFull(r.Left) || ctx.Err() != nil {
 				return cmp.Or(ctx.Err(), r.Left)
 			}
 		}
@@ -84,7 +85,7 @@ func (w restorer) closeFolder(r *restoration) error {
 	return r.file.chmod(r.target.Mode)
 }
 
-// isUntouched reports whether a path is still as the plan found it, and so as its copy has it.
+// isUntouched reports whether a path is unchanged since its target was chosen, and so matches its copy.
 func (w restorer) isUntouched(r *restoration) bool {
 	if r.doc != nil && r.doc.Unsaved {
 		return true
@@ -96,7 +97,7 @@ func (w restorer) isUntouched(r *restoration) bool {
 	return now.Inode == r.now.Inode && (now.Size == r.now.Size && now.Modified == r.now.Modified || w.rewritten[now.Inode])
 }
 
-// clear removes what is new, or stands in the way of another kind.
+// clear removes a path that is new, or that is of another kind than its target.
 func (w restorer) clear(r *restoration) error {
 	if r.done || r.now.Kind == checkpoint.Absent {
 		return nil
@@ -153,7 +154,7 @@ func (w restorer) create(r *restoration) error {
 	if r.doc != nil && r.doc.Unsaved {
 		return w.throughEditor(r)
 	}
-	return r.file.within(func(root *os.Root, name string) error {
+	return r.file.withRoot(func(root *os.Root, name string) error {
 		defer keepOwner(root, name, r.target.Stat)
 		switch r.target.Kind {
 		case checkpoint.Folder:
@@ -170,7 +171,7 @@ func (w restorer) create(r *restoration) error {
 			mode = 0o644
 		}
 		return atomicfile.Replace(root, name, 0o600, func(out *os.File) error {
-			err := r.target.with(func(content io.ReadSeeker) error {
+			err := r.target.withContent(func(content io.ReadSeeker) error {
 				_, err := io.Copy(out, content)
 				return err
 			})
@@ -179,7 +180,8 @@ func (w restorer) create(r *restoration) error {
 	})
 }
 
-// keepOwner is for root, who works in another user's project, as in a container.
+// keepOwner restores a file's owner. That matters when root works in another user's project, as in a
+// container.
 func keepOwner(root *os.Root, name string, was checkpoint.Stat) {
 	if os.Geteuid() == 0 && (was.Owner != 0 || was.Group != 0) {
 		_ = root.Lchown(name, int(was.Owner), int(was.Group)) // the content matters more
@@ -194,21 +196,22 @@ func (w restorer) replace(r *restoration, now checkpoint.Stat) (err error) {
 	switch {
 	case now.Kind != checkpoint.File || r.target.Kind != checkpoint.File || isAnotherFile:
 		return w.create(r)
-	case r.target.holdsSame(r.now):
-	case r.doc != nil && !r.doc.direct:
+	case r.target.sameContent(r.now):
+	case r.doc != nil && !r.doc.bypassEditor:
 		err = w.throughEditor(r)
 	default:
 		err = w.onDisk(r)
 	}
-	if w.rewritten[now.Inode] = isShared && now.Inode != 0; err != nil || r.target.anyMode || r.target.Mode == now.Mode {
+	w.rewritten[now.Inode] = isShared && now.Inode != 0
+	if err != nil || r.target.anyMode || r.target.Mode == now.Mode {
 		return err
 	}
 	return r.file.chmod(r.target.Mode)
 }
 
 func (w restorer) onDisk(r *restoration) error {
-	return r.file.within(func(root *os.Root, name string) error {
-		return r.target.with(func(content io.ReadSeeker) error { return atomicfile.RewriteUnsynced(root, name, content) })
+	return r.file.withRoot(func(root *os.Root, name string) error {
+		return r.target.withContent(func(content io.ReadSeeker) error { return atomicfile.RewriteUnsynced(root, name, content) })
 	})
 }
 
@@ -225,9 +228,9 @@ func (w restorer) throughEditor(r *restoration) error {
 	if err := w.docs.save(w.ctx, doc); err != nil {
 		return err
 	}
-	_, _ = w.docs.Load(w.ctx, doc.File) // or the buffer's new text would later pass for the user's typing
+	_, _ = w.docs.Load(w.ctx, doc.File) // or the buffer's new text would later be taken for the user's typing
 	saved, err := onDisk(r.file.Real)
-	if err != nil || saved.holdsSame(r.target) || doc.Unsaved && saved.Stat == before {
+	if err != nil || saved.sameContent(r.target) || doc.Unsaved && saved.Stat == before {
 		return err
 	}
 	return w.onDisk(r)

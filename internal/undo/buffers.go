@@ -9,9 +9,9 @@ import (
 // buffers tells an editor's unsaved text from text that is only out of date.
 // Both differ from the disk, and ACP does not say which it is.
 type buffers struct {
-	mu    sync.Mutex
-	files map[string]comparison
-	spans []*span
+	mu      sync.Mutex
+	files   map[string]comparison
+	windows []*commandWindow
 }
 
 // A comparison is what editor and disk had when they were last compared.
@@ -20,36 +20,36 @@ type comparison struct {
 	stale, unsaved bool
 }
 
-// A span is a time in which a change to a file is put down to a command.
-type span struct{ from, until time.Time }
+// A commandWindow is a period in which a change to a file is attributed to a command.
+type commandWindow struct{ from, until time.Time }
 
 const (
-	// catchUp is how long after a change an editor may not have reloaded yet.
-	catchUp = 10 * time.Second
-	// waited is how long the user is taken to wait for a command, and not to edit.
-	waited = 30 * time.Second
-	// clockSlack covers the coarse clock that stamps files.
+	// reloadDelay is how long after a change an editor may not have reloaded yet.
+	reloadDelay = 10 * time.Second
+	// commandWait is how long the user is assumed to wait for a command, and not to edit.
+	commandWait = 30 * time.Second
+	// clockSlack allows for the coarse clock of files' timestamps.
 	clockSlack = 10 * time.Millisecond
 )
 
-// command notes that a command runs until the returned function is called. Only
+// beginCommand notes that a command runs until the returned function is called. Only
 // its start and its end count: in between, as under a dev server, the user works on.
-func (b *buffers) command(background bool) (ended func()) {
-	began, length := time.Now().Add(-clockSlack), waited
+func (b *buffers) beginCommand(background bool) (ended func()) {
+	began, length := time.Now().Add(-clockSlack), commandWait
 	if background {
-		length = catchUp / 2
+		length = reloadDelay / 2
 	}
-	start := &span{began, began.Add(length)}
+	start := &commandWindow{began, began.Add(length)}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.spans = append(slices.DeleteFunc(b.spans, func(s *span) bool { return time.Since(s.until) > catchUp }), start)
+	b.windows = append(slices.DeleteFunc(b.windows, func(s *commandWindow) bool { return time.Since(s.until) > reloadDelay }), start)
 	return func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		if now := time.Now(); now.Before(start.until) {
 			start.until = now
 		} else {
-			b.spans = append(b.spans, &span{now.Add(-min(catchUp, now.Sub(began))), now})
+			b.windows = append(b.windows, &commandWindow{now.Add(-min(reloadDelay, now.Sub(began))), now})
 		}
 	}
 }
@@ -68,8 +68,8 @@ func (b *buffers) compare(path, buffer, disk string, modified time.Time) (stale,
 	case seen && disk == last.disk: // only the buffer has
 		now.unsaved = true
 	default:
-		now.stale = slices.ContainsFunc(b.spans, func(s *span) bool {
-			return modified.After(s.from) && !modified.After(s.until) && time.Since(s.until) < catchUp
+		now.stale = slices.ContainsFunc(b.windows, func(s *commandWindow) bool {
+			return modified.After(s.from) && !modified.After(s.until) && time.Since(s.until) < reloadDelay
 		})
 		now.unsaved = !now.stale
 	}

@@ -24,7 +24,7 @@ func TestWhoChangedAFileDuringACommand(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var b buffers
 			changed := time.Now().Add(tt.changed)
-			defer time.AfterFunc(tt.runs, b.command(tt.background)).Stop()
+			defer time.AfterFunc(tt.runs, b.beginCommand(tt.background)).Stop()
 			<-time.After(tt.read)
 			if stale, unsaved := b.compare("file", "buffer", "disk", changed); stale != tt.stale || unsaved == tt.stale {
 				t.Errorf("%s: the buffer is stale %v, unsaved %v", name, stale, unsaved)

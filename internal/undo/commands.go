@@ -15,11 +15,11 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// Commands keeps the way back from what shell commands change.
+// Commands tracks what shell commands change, so that it can be undone.
 type Commands struct {
 	docs    *Documents
 	tracker *checkpoint.Tracker
-	// session has the checkpoints. It is the user's, and isShared is set if that is not this one.
+	// session is the one that stores the checkpoints: the user's. For a subagent, isShared is set.
 	session     string
 	isShared    bool
 	historyOnly bool
@@ -35,11 +35,11 @@ type Command struct {
 	Dir, Run string
 	// Endless is set if it may never end by itself.
 	Endless bool
-	// Unasked is set if it runs only because it can be taken back.
+	// Unasked is set if it runs without consent only because it can be undone.
 	Unasked bool
 }
 
-// NewTurn comes at the start of a turn that a prompt has opened.
+// NewTurn is called at the start of a turn that a prompt has opened.
 func (cs *Commands) NewTurn() {
 	if !cs.isShared {
 		cs.tracker.NewTurn()
@@ -57,9 +57,10 @@ func (cs *Commands) Gap(ctx context.Context, script permission.Script) error {
 	return cs.tracker.Gap(ctx, cs.historyOnly)
 }
 
-// Begin comes before a command starts, and end after its function, also if that is cancelled.
+// Begin is called before a command starts. end must be called when the tool's function returns, also
+// if that was cancelled.
 func (cs *Commands) Begin(ctx context.Context, c Command) (end func(), err error) {
-	editorCatchesUp := cs.docs.buffers.command(c.Endless)
+	editorCatchesUp := cs.docs.buffers.beginCommand(c.Endless)
 	if c.Script.ChangesNothing() {
 		return editorCatchesUp, nil
 	}
@@ -83,7 +84,7 @@ func (cs *Commands) Begin(ctx context.Context, c Command) (end func(), err error
 	return end, err
 }
 
-// Resume returns follow with the tracking of a command that an earlier process started.
+// Resume wraps follow, so that it tracks a command which an earlier process started.
 func (cs *Commands) Resume(c Command, started time.Time, follow tool.Func) tool.Func {
 	if c.Script.ChangesNothing() {
 		return follow

@@ -33,15 +33,15 @@ const (
 // recordVersion rises with each change to a record that an older belay would misread.
 const recordVersion = 1
 
-// A record is a stored format.
-type record struct {
+// A undoRecord is a stored format.
+type undoRecord struct {
 	Version int            `json:"version"`
-	Paths   []undoneEntry  `json:"paths"`
+	Paths   []undoneFile   `json:"paths"`
 	Staged  []stagedChange `json:"staged,omitempty"`
 }
 
-// An undoneEntry is what an undo was about to do to one path.
-type undoneEntry struct {
+// A undoneFile is what an undo was about to do to one path.
+type undoneFile struct {
 	Path checkpoint.Path `json:"path"`
 	// Repository is set for a file in a git folder. It is the top of that one's work tree.
 	Repository checkpoint.Path `json:"repository,omitempty"`
@@ -76,7 +76,7 @@ func (c *copies) has(part string) bool {
 	return err == nil
 }
 
-func (c *copies) readRecord() (r record, err error) {
+func (c *copies) readRecord() (r undoRecord, err error) {
 	path := filepath.Join(c.folder, recordFile)
 	data, err := os.ReadFile(path)
 	if err == nil {
@@ -85,14 +85,14 @@ func (c *copies) readRecord() (r record, err error) {
 	return r, err
 }
 
-// keepReplaced puts on disk all that the plan replaces or removes. A path of which no copy
+// keepReplaced puts on disk all that the undo replaces or removes. A path of which no copy
 // can be made is left as it is. The record keeps the paths of an attempt that was cut off.
 func (c *copies) keepReplaced(all []*restoration) error {
 	earlier, err := c.readRecord()
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	now, planned := record{Staged: earlier.Staged}, map[checkpoint.Path]bool{}
+	now, planned := undoRecord{Staged: earlier.Staged}, map[checkpoint.Path]bool{}
 	for _, r := range all {
 		if !r.changes() {
 			continue
@@ -100,27 +100,27 @@ func (c *copies) keepReplaced(all []*restoration) error {
 		entry, err := c.keep(r)
 		switch {
 		case isDiskFull(err):
-			return cause(err)
+			return systemCause(err)
 		case err != nil:
-			r.Left = fmt.Errorf("no copy of it could be kept: %w", cause(err))
+			r.Left = fmt.Errorf("no copy of it could be kept: %w", systemCause(err))
 		case !r.isRepair: // a redo must not take a repository apart again
 			now.Paths, planned[entry.Path] = append(now.Paths, entry), true
 		}
 	}
-	now.Paths = append(now.Paths, slices.DeleteFunc(earlier.Paths, func(e undoneEntry) bool { return planned[e.Path] })...)
+	now.Paths = append(now.Paths, slices.DeleteFunc(earlier.Paths, func(e undoneFile) bool { return planned[e.Path] })...)
 	if err := c.sync(); err != nil || len(now.Paths) == 0 {
 		return err
 	}
 	return c.writeRecord(now)
 }
 
-func (c *copies) writeRecord(r record) error {
+func (c *copies) writeRecord(r undoRecord) error {
 	r.Version = recordVersion
 	data, _ := json.Marshal(r) // strings and numbers cannot fail
 	if err := os.MkdirAll(c.folder, 0o700); err != nil {
-		return cause(err)
+		return systemCause(err)
 	}
-	return cause(atomicfile.WriteSynced(filepath.Join(c.folder, recordFile), data))
+	return systemCause(atomicfile.WriteSynced(filepath.Join(c.folder, recordFile), data))
 }
 
 // keepStaged adds to the record what an undo is about to change in a repository's index.
@@ -133,9 +133,9 @@ func (c *copies) keepStaged(changes []stagedChange) error {
 	return c.writeRecord(r)
 }
 
-func (c *copies) keep(r *restoration) (e undoneEntry, err error) {
-	e = undoneEntry{Path: checkpoint.Path(r.file.Real), Was: checkpoint.Entry{Stat: r.now.Stat}, Became: kind(r.target.Kind)}
-	e.Repository = checkpoint.Path(r.steps[0].repository)
+func (c *copies) keep(r *restoration) (e undoneFile, err error) {
+	e = undoneFile{Path: checkpoint.Path(r.file.Real), Was: checkpoint.Entry{Stat: r.now.Stat}, Became: kind(r.target.Kind)}
+	e.Repository = checkpoint.Path(r.transitions[0].repository)
 	e.Became.Mode, e.Became.Size = r.target.Mode, r.target.Size
 	if r.target.Kind.HasContent() {
 		e.Became.Object = r.target.name("")
@@ -170,12 +170,12 @@ func (c *copies) keepEarlier(all []*restoration) error {
 		if r.changes() {
 			result = r.target
 		}
-		for _, v := range replaced(r.steps) {
-			if r.isGit() || v.holdsSame(result) || slices.ContainsFunc(r.inGit, v.isBlob) {
+		for _, v := range replacedContents(r.transitions) {
+			if r.isGit() || v.sameContent(result) || slices.ContainsFunc(r.inGit, v.isBlob) {
 				continue
 			}
 			if _, err := c.put(earlierFolder, r.file.Real, v, false); isDiskFull(err) {
-				return cause(err)
+				return systemCause(err)
 			}
 		}
 	}
@@ -192,7 +192,7 @@ func (c *copies) put(part, path string, v version, isLeaving bool) (name string,
 	name = first
 	for n := 2; ; n++ {
 		other, err := onDisk(filepath.Join(c.folder, name))
-		if err != nil || other.holdsSame(v) {
+		if err != nil || other.sameContent(v) {
 			return name, err
 		}
 		if other.Kind == checkpoint.Absent {
@@ -201,7 +201,7 @@ func (c *copies) put(part, path string, v version, isLeaving bool) (name string,
 		name = fmt.Sprintf("%s.%d", first, n)
 	}
 	kept := filepath.Join(c.folder, name)
-	return name, v.with(func(content io.ReadSeeker) error {
+	return name, v.withContent(func(content io.ReadSeeker) error {
 		if err := os.MkdirAll(filepath.Dir(kept), 0o700); err != nil {
 			return err
 		}
@@ -209,7 +209,7 @@ func (c *copies) put(part, path string, v version, isLeaving bool) (name string,
 			return nil
 		}
 		c.unsynced = append(c.unsynced, kept)
-		return File{Path: kept, Real: kept, Root: filepath.Dir(kept)}.within(func(root *os.Root, name string) error {
+		return File{Path: kept, Real: kept, Root: filepath.Dir(kept)}.withRoot(func(root *os.Root, name string) error {
 			return atomicfile.RewriteUnsynced(root, name, content)
 		})
 	})
@@ -231,7 +231,7 @@ func (c *copies) sync() error {
 	}
 	syncing.Wait()
 	c.unsynced = nil
-	return cause(cmp.Or(errs[:]...))
+	return systemCause(cmp.Or(errs[:]...))
 }
 
 func syncFile(path string) error {
@@ -244,11 +244,11 @@ func syncFile(path string) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
-// steps returns the undo of a record as steps, which a redo takes back.
-func (c *copies) steps(r record) (pathSteps, error) {
-	steps := pathSteps{}
+// transitions returns the undo of a record as transitions, which a redo takes back.
+func (c *copies) transitions(r undoRecord) (pathTransitions, error) {
+	transitions := pathTransitions{}
 	for _, e := range r.Paths {
-		s := step{before: version{Entry: e.Was}, after: version{Entry: e.Became}, editorPath: string(e.EditorPath), repository: string(e.Repository)}
+		s := transition{before: version{Entry: e.Was}, after: version{Entry: e.Became}, editorPath: string(e.EditorPath), repository: string(e.Repository)}
 		s.before.anyMode, s.after.anyMode = e.Was.Kind == checkpoint.File && e.Was.Mode == 0, e.Became.Kind == checkpoint.File && e.Became.Mode == 0
 		switch e.Was.Kind {
 		case checkpoint.Link:
@@ -260,7 +260,7 @@ func (c *copies) steps(r record) (pathSteps, error) {
 			}
 			s.before.open, s.before.Size, s.before.Changed = kept.open, kept.Size, 0
 		}
-		steps[string(e.Path)] = []step{s}
+		transitions[string(e.Path)] = []transition{s}
 	}
-	return steps, nil
+	return transitions, nil
 }

@@ -18,7 +18,7 @@ type Difference struct {
 	// Diff has the path as in [Outcome].
 	session.Diff
 	Deleted bool
-	// Note stands in for the texts where they cannot be shown.
+	// Note replaces the texts where they cannot be shown.
 	Note string
 }
 
@@ -30,15 +30,16 @@ const maxCompared = 1 << 20
 func (u *Undoer) Diff(ctx context.Context, events []session.Event, isPrivate func(path string) bool, show func(Difference) bool) (rest int, err error) {
 	archive := checkpoint.OpenArchive(ctx, u.state)
 	defer archive.Close()
-	h, err := readHistory(archive, events)
+	h, err := readFileHistory(archive, events)
 	if err != nil {
 		return 0, err
 	}
 	own := u.docs.folders()[0]
-	names := slices.Sorted(maps.Keys(h.steps))
+	names := slices.Sorted(maps.Keys(h.transitions))
 	for i, path := range names {
-		for _, d := range differences(path, h.steps[path], events, isPrivate(path)) {
-			if d.Path = paths.Short(own, path); !show(d) || ctx.Err() != nil {
+		for _, d := range differences(path, h.transitions[path], events, isPrivate(path)) {
+			d.Path = paths.Short(own, path)
+			if !show(d) || ctx.Err() != nil {
 				return len(names) - i, ctx.Err()
 			}
 		}
@@ -46,23 +47,23 @@ func (u *Undoer) Diff(ctx context.Context, events []session.Event, isPrivate fun
 	return 0, errors.Join(slices.Collect(maps.Values(h.lost))...)
 }
 
-// differences leaves out what someone else has done to the path between two steps.
-func differences(path string, steps []step, events []session.Event, isPrivate bool) (all []Difference) {
-	for _, run := range runs(steps) {
+// differences leaves out what someone else has done to the path between two transitions.
+func differences(path string, transitions []transition, events []session.Event, isPrivate bool) (all []Difference) {
+	for _, run := range unbrokenRuns(transitions) {
 		before, after := run[0].before, run[len(run)-1].after
 		if before.is(after) || !before.Kind.HasContent() && !after.Kind.HasContent() {
 			continue
 		}
-		if now, _ := onDisk(path); after.open == nil && now.holdsSame(after) {
+		if now, _ := onDisk(path); after.open == nil && now.sameContent(after) {
 			after = now
 		}
 		d := Difference{Diff: session.Diff{Created: before.Kind == checkpoint.Absent}, Deleted: after.Kind == checkpoint.Absent}
 		switch {
-		case run[0].doubt != "":
-			d.Note = run[0].doubt
+		case run[0].skipReason != "":
+			d.Note = run[0].skipReason
 		case isPrivate:
 			d.Note = "it may hold secrets, so its text is not shown"
-		case before.holdsSame(after):
+		case before.sameContent(after):
 			d.Note = fmt.Sprintf("its mode went from %o to %o", before.Mode.Perm(), after.Mode.Perm())
 		case after.open == nil && after.Kind == checkpoint.File: // the log has only the diffs that the user was shown
 			all = append(all, proposals(run, events)...)
@@ -111,17 +112,18 @@ func textOf(v version) (string, error) {
 }
 
 // proposals returns the diff that was logged last before each edit of a run.
-func proposals(run []step, events []session.Event) (all []Difference) {
+func proposals(run []transition, events []session.Event) (all []Difference) {
 	from := 0
 	for _, s := range run {
 		var last *session.Diff
-		for _, event := range events[from:s.order] {
+		for _, event := range events[from:s.logIndex] {
 			proposed, _ := event.(session.Proposed)
 			if i := slices.IndexFunc(proposed.Diffs, func(d session.Diff) bool { return d.Path == s.editorPath }); i >= 0 {
 				last = &proposed.Diffs[i]
 			}
 		}
-		if from = s.order; last != nil {
+		from = s.logIndex
+		if last != nil {
 			all = append(all, Difference{Diff: *last})
 		}
 	}

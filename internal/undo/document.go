@@ -29,23 +29,23 @@ type Document struct {
 	// EditorErr is why the editor gave no text for a file that it may have open.
 	EditorErr error
 
-	// mark is the byte order mark, if the editor takes it for part of the text.
-	mark string
-	// direct is set if the file is written to disk, and not through the editor.
-	direct   bool
-	readOnly bool
+	// bom is the byte order mark, if the editor takes it for part of the text.
+	bom string
+	// bypassEditor is set if the file is written to disk, and not through the editor.
+	bypassEditor bool
+	readOnly     bool
 	// mode is the permissions on disk, and zero if it is not there.
 	mode fs.FileMode
 }
 
 // HasMark reports whether the file starts with a byte order mark, which Text lacks.
-func (d *Document) HasMark() bool { return d.Encoding.Marked() || d.mark != "" }
+func (d *Document) HasMark() bool { return d.Encoding.Marked() || d.bom != "" }
 
-// Digest names a text whatever its line ends, which editors change as they read.
-func Digest(text string) string { return stamp([]byte(strings.ReplaceAll(text, "\r\n", "\n"))) }
+// Digest hashes a text without regard to its line ends, which editors change as they read.
+func Digest(text string) string { return contentHash([]byte(strings.ReplaceAll(text, "\r\n", "\n"))) }
 
-// stamp names a file's very bytes.
-func stamp(data []byte) string {
+// contentHash hashes a file's exact bytes.
+func contentHash(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:12])
 }
@@ -56,7 +56,7 @@ func (d *Document) decode(data []byte) (err error) {
 	if err != nil {
 		d.Text, err = string(data), fmt.Errorf("%s is %w, of %d bytes", d.Path, err, len(data))
 	}
-	d.direct = d.direct || err != nil || !d.Encoding.IsUTF8() || !utf8.ValidString(d.Text)
+	d.bypassEditor = d.bypassEditor || err != nil || !d.Encoding.IsUTF8() || !utf8.ValidString(d.Text)
 	return err
 }
 
@@ -76,7 +76,7 @@ type Documents struct {
 
 // Load returns a document that does not exist, and no error, for a missing file.
 func (ds *Documents) Load(ctx context.Context, f File) (Document, error) {
-	doc := Document{File: f, direct: !f.InProject}
+	doc := Document{File: f, bypassEditor: !f.InProject}
 	data, info, err := f.readAll()
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return doc, err
@@ -89,12 +89,12 @@ func (ds *Documents) Load(ctx context.Context, f File) (Document, error) {
 		}
 	}
 	read := ds.editor().Read
-	if read == nil || doc.direct {
+	if read == nil || doc.bypassEditor {
 		return doc, nil
 	}
 	buffer, err := read(ctx, f.Path)
 	if rest, ok := strings.CutPrefix(buffer, plaintext.MarkUTF8); ok {
-		buffer, doc.mark = rest, plaintext.MarkUTF8
+		buffer, doc.bom = rest, plaintext.MarkUTF8
 	}
 	switch {
 	case err != nil:
@@ -110,7 +110,7 @@ func (ds *Documents) Load(ctx context.Context, f File) (Document, error) {
 		if lacksEdit, isOnlyOld := ds.unseen.check(ctx, f.Real, buffer, doc.Text); lacksEdit {
 			stale, unsaved = true, unsaved && !isOnlyOld
 		}
-		doc.Conflict, doc.direct = stale && unsaved, stale
+		doc.Conflict, doc.bypassEditor = stale && unsaved, stale
 		// Where the two agree, only the disk is sure to have the true line ends.
 		if !stale && shown != stored {
 			doc.Text, doc.Unsaved = buffer, true
@@ -124,16 +124,16 @@ func (ds *Documents) Load(ctx context.Context, f File) (Document, error) {
 func (d *Document) noteFailedRead(err error) {
 	switch {
 	case errors.Is(err, fault.ErrEditorAway):
-		d.direct = true
+		d.bypassEditor = true
 	case errors.Is(err, fs.ErrNotExist):
 		// An editor that does not find a file that exists would not write it either.
-		d.direct = d.Exists
+		d.bypassEditor = d.Exists
 	case d.Exists:
 		d.EditorErr = err
 	default:
 		// Some editors fail like this for every new file. Making it on disk leaves
 		// alone any buffer that there is.
-		d.direct = true
+		d.bypassEditor = true
 	}
 }
 
@@ -146,7 +146,7 @@ func (ds *Documents) CheckWritable(doc Document) error {
 		return fmt.Errorf("the editor did not give its text of %s, which may have unsaved changes, so nothing was written; try again, or tell the user: %w", doc.Path, doc.EditorErr)
 	case doc.Conflict:
 		return fmt.Errorf("%s has changed on disk, and has unsaved changes in the editor too; ask the user to merge the two, or to reload it", doc.Path)
-	case doc.readOnly && (doc.direct || ds.editor().Write == nil):
+	case doc.readOnly && (doc.bypassEditor || ds.editor().Write == nil):
 		return fmt.Errorf("%s is read-only, so nothing was written; ask the user whether to make it writable", doc.Path)
 	}
 	return nil
@@ -162,10 +162,10 @@ func (ds *Documents) save(ctx context.Context, doc Document) error {
 		return err
 	}
 	write := ds.editor().Write
-	if write == nil || doc.direct {
+	if write == nil || doc.bypassEditor {
 		return ds.saveToDisk(doc)
 	}
-	err := write(ctx, doc.Path, doc.mark+doc.Text)
+	err := write(ctx, doc.Path, doc.bom+doc.Text)
 	outsideProject := !doc.Exists && errors.Is(err, fs.ErrNotExist)
 	if outsideProject || errors.Is(err, fault.ErrEditorAway) && !doc.readOnly {
 		return ds.saveToDisk(doc)
@@ -181,7 +181,7 @@ func (ds *Documents) save(ctx context.Context, doc Document) error {
 
 func (ds *Documents) saveToDisk(doc Document) error {
 	if old, _, err := doc.readAll(); err == nil && doc.InProject {
-		ds.unseen.note(doc.Real, old, doc.bytes())
+		ds.unseen.noteEdit(doc.Real, old, doc.bytes())
 	}
 	return doc.rewrite(doc.bytes())
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// Edits makes the changes of the file tools. The way back from each is on disk before it.
+// Edits makes the changes of the file tools. The old content is on disk before each.
 type Edits struct {
 	docs    *Documents
 	tracker *checkpoint.Tracker
@@ -28,8 +28,9 @@ type Edit struct {
 // After returns the document as the edit leaves it.
 func (e *Edit) After() Document {
 	doc := e.Doc
-	if doc.Text = e.Text; e.From != nil {
-		doc.Encoding, doc.direct = e.From.Encoding, true
+	doc.Text = e.Text
+	if e.From != nil {
+		doc.Encoding, doc.bypassEditor = e.From.Encoding, true
 	}
 	return doc
 }
@@ -45,7 +46,8 @@ func (es *Edits) Apply(ctx context.Context, call string, edits []*Edit) error {
 	var made []session.FileChanged
 	for _, e := range edits {
 		logged, err := es.apply(ctx, call, e)
-		if made = append(made, logged...); err != nil && len(edits) > 1 {
+		made = append(made, logged...)
+		if err != nil && len(edits) > 1 {
 			return es.rollBack(context.WithoutCancel(ctx), made, err)
 		} else if err != nil {
 			return err
@@ -57,7 +59,7 @@ func (es *Edits) Apply(ctx context.Context, call string, edits []*Edit) error {
 // fileChanged returns the event that lets a change be undone. It holds bytes, since an
 // edit can take away all that told the encoding.
 func fileChanged(call string, before, after Document) session.FileChanged {
-	return session.FileChanged{Call: call, Path: before.Path, Target: before.Real, Before: before.bytes(), Created: !before.Exists, After: stamp(after.bytes())}
+	return session.FileChanged{Call: call, Path: before.Path, Target: before.Real, Before: before.bytes(), Created: !before.Exists, After: contentHash(after.bytes())}
 }
 
 // apply makes one edit, and returns what it has logged.
@@ -93,7 +95,7 @@ func (es *Edits) apply(ctx context.Context, call string, e *Edit) ([]session.Fil
 // logSince logs what has become of a document, as part of a call's change.
 func (es *Edits) logSince(ctx context.Context, call string, doc Document) (now Document, change session.FileChanged, isChanged bool) {
 	now, err := es.docs.Load(ctx, doc.File)
-	if err != nil || !now.Exists || doc.Exists && stamp(now.bytes()) == stamp(doc.bytes()) {
+	if err != nil || !now.Exists || doc.Exists && contentHash(now.bytes()) == contentHash(doc.bytes()) {
 		return now, change, false
 	}
 	change = fileChanged(call, doc, now)
@@ -126,12 +128,12 @@ func (es *Edits) Formatting(ctx context.Context, call string, files []File, run 
 
 // rollBack keeps no copies: it replaces only what the model has just written.
 func (es *Edits) rollBack(ctx context.Context, made []session.FileChanged, cause error) error {
-	h := newHistory()
+	h := newFileHistory()
 	for i, change := range made {
 		h.addEdit(i, change)
 	}
-	p := planner{docs: es.docs, folders: es.docs.folders(), mayLeaveProject: true}
-	all := p.plan(ctx, h.steps)
+	p := targetChooser{docs: es.docs, folders: es.docs.folders(), mayLeaveProject: true}
+	all := p.restorations(ctx, h.transitions)
 	_ = apply(ctx, es.docs, all) // each file has its own error
 	for _, r := range all {
 		if r.Left != nil && !r.IsFolder {

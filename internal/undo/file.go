@@ -31,7 +31,8 @@ func Locate(folders []string, path string) File {
 
 func locate(folders []string, path, resolved string) File {
 	f := File{Path: path, Real: resolved}
-	if f.Root, f.InProject = paths.Containing(folders, f.Real); !f.InProject {
+	f.Root, f.InProject = paths.Containing(folders, f.Real)
+	if !f.InProject {
 		f.Root = nearestFolder(filepath.Dir(f.Real))
 	}
 	return f
@@ -47,7 +48,7 @@ func nearestFolder(dir string) string {
 	return dir
 }
 
-func (f File) within(use func(root *os.Root, name string) error) error {
+func (f File) withRoot(use func(root *os.Root, name string) error) error {
 	root, err := os.OpenRoot(f.Root)
 	if errors.Is(err, fs.ErrNotExist) { // a command has removed the session's folder
 		root, err = os.OpenRoot(nearestFolder(f.Root))
@@ -68,7 +69,7 @@ func (f File) within(use func(root *os.Root, name string) error) error {
 
 // Open refuses what is not a regular file: a pipe or a device could block for ever.
 func (f File) Open() (opened *os.File, info fs.FileInfo, err error) {
-	err = f.within(func(root *os.Root, name string) error {
+	err = f.withRoot(func(root *os.Root, name string) error {
 		info, err = root.Stat(name)
 		switch {
 		case err != nil:
@@ -84,11 +85,11 @@ func (f File) Open() (opened *os.File, info fs.FileInfo, err error) {
 	return opened, info, err
 }
 
-// maxWhole is the size of the largest file that is held in memory, and so edited.
-const maxWhole = 16 << 20
+// maxInMemory is the size of the largest file that is held in memory, and so edited.
+const maxInMemory = 16 << 20
 
 // ErrTooLarge means that a file cannot be a [Document].
-var ErrTooLarge = fmt.Errorf("the file is larger than %d MiB", maxWhole>>20)
+var ErrTooLarge = fmt.Errorf("the file is larger than %d MiB", maxInMemory>>20)
 
 func (f File) readAll() ([]byte, fs.FileInfo, error) {
 	opened, info, err := f.Open()
@@ -96,11 +97,11 @@ func (f File) readAll() ([]byte, fs.FileInfo, error) {
 		return nil, nil, err
 	}
 	defer opened.Close()
-	if info.Size() > maxWhole {
+	if info.Size() > maxInMemory {
 		return nil, info, ErrTooLarge
 	}
-	data, err := io.ReadAll(io.LimitReader(opened, maxWhole+1))
-	if len(data) > maxWhole {
+	data, err := io.ReadAll(io.LimitReader(opened, maxInMemory+1))
+	if len(data) > maxInMemory {
 		return nil, info, ErrTooLarge
 	}
 	return data, info, err
@@ -118,23 +119,23 @@ func (f File) missingFolders() (n int) {
 }
 
 func (f File) makeFolder() error {
-	return f.within(func(root *os.Root, name string) error { return root.MkdirAll(filepath.Dir(name), 0o777) })
+	return f.withRoot(func(root *os.Root, name string) error { return root.MkdirAll(filepath.Dir(name), 0o777) })
 }
 
 // rewrite keeps all of the file but its content.
 func (f File) rewrite(data []byte) error {
-	return f.within(func(root *os.Root, name string) error { return atomicfile.Rewrite(root, name, bytes.NewReader(data)) })
+	return f.withRoot(func(root *os.Root, name string) error { return atomicfile.Rewrite(root, name, bytes.NewReader(data)) })
 }
 
 func (f File) remove() error {
-	return f.within(func(root *os.Root, name string) error { return root.Remove(name) })
+	return f.withRoot(func(root *os.Root, name string) error { return root.Remove(name) })
 }
 
 func (f File) chmod(mode fs.FileMode) error {
 	if f.Real == f.Root { // a folder that may not be entered cannot be a root
 		return os.Chmod(f.Real, mode)
 	}
-	return f.within(func(root *os.Root, name string) error { return root.Chmod(name, mode) })
+	return f.withRoot(func(root *os.Root, name string) error { return root.Chmod(name, mode) })
 }
 
 // IsLink reports whether the name itself is a symbolic link.

@@ -48,7 +48,8 @@ func TestTheHistoryOfALinkedWorktreeComesBack(t *testing.T) {
 	r := main.open(main.opts.State, "two", strings.TrimSuffix(main.dir, "project")+"linked")
 	before := r.sh(state)
 	r.run("git branch -D side", "rm -rf ../project/.git/objects")
-	if r.undo(); r.sh(state) != before {
+	r.undo()
+	if r.sh(state) != before {
 		t.Errorf("got\n%s\nwant\n%s", r.sh(state), before)
 	}
 }

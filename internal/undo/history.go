@@ -11,40 +11,40 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// A step is one change of a path.
-type step struct {
+// A transition is one change of a path, from one version to the next.
+type transition struct {
 	before, after version
-	// doubt, if set, says why it is not taken back.
-	doubt string
-	// order is the place of its event in the log. The steps of one checkpoint share it.
-	order int
+	// skipReason, if set, says why the transition is not undone.
+	skipReason string
+	// logIndex is the position of its event in the log. The transitions of one checkpoint share it.
+	logIndex int
 	// editorPath is set for a file tool's change. It is the name that the editor knows.
 	editorPath string
 	// repository is set for a file in a git folder. It is the top of that one's work tree.
 	repository string
 }
 
-func (s step) isEdit() bool { return s.editorPath != "" }
+func (s transition) isEdit() bool { return s.editorPath != "" }
 
-// pathSteps holds the steps of each path, the oldest first. The paths are absolute and hold no link.
-type pathSteps map[string][]step
+// pathTransitions holds the transitions of each path, the oldest first. The paths are absolute and hold no link.
+type pathTransitions map[string][]transition
 
-// A history is what some turns have done to files.
-type history struct {
-	steps pathSteps
+// A fileHistory is what some turns have done to files.
+type fileHistory struct {
+	transitions pathTransitions
 	// repos holds what they have done in git folders, by the top of each work tree.
 	repos map[string]*repoHistory
 	// lost holds the calls whose checkpoints cannot be read.
 	lost map[string]error
 }
 
-func newHistory() *history {
-	return &history{steps: pathSteps{}, repos: map[string]*repoHistory{}, lost: map[string]error{}}
+func newFileHistory() *fileHistory {
+	return &fileHistory{transitions: pathTransitions{}, repos: map[string]*repoHistory{}, lost: map[string]error{}}
 }
 
-// readHistory fails if a newer belay has written one of the checkpoints.
-func readHistory(archive *checkpoint.Archive, events []session.Event) (*history, error) {
-	h := newHistory()
+// readFileHistory fails if a newer belay has written one of the checkpoints.
+func readFileHistory(archive *checkpoint.Archive, events []session.Event) (*fileHistory, error) {
+	h := newFileHistory()
 	for order, event := range events {
 		switch e := event.(type) {
 		case session.FileChanged:
@@ -68,8 +68,8 @@ func readHistory(archive *checkpoint.Archive, events []session.Event) (*history,
 	return h, nil
 }
 
-func (h *history) addEdit(order int, e session.FileChanged) {
-	s := step{before: inMemory(e.Before), after: version{Entry: kind(checkpoint.File), anyMode: true, stamp: e.After}, order: order, editorPath: e.Path}
+func (h *fileHistory) addEdit(order int, e session.FileChanged) {
+	s := transition{before: inMemory(e.Before), after: version{Entry: kind(checkpoint.File), anyMode: true, contentHash: e.After}, logIndex: order, editorPath: e.Path}
 	s.before.Mode, s.before.anyMode = e.Mode, e.Mode == 0
 	if e.Created {
 		s.before = version{}
@@ -81,27 +81,27 @@ func (h *history) addEdit(order int, e session.FileChanged) {
 	if target == "" { // format 1 has none
 		target = paths.Resolve(e.Path)
 	}
-	h.steps[target] = append(h.steps[target], s)
+	h.transitions[target] = append(h.transitions[target], s)
 	for range e.NewFolders {
 		target = filepath.Dir(target)
-		h.steps[target] = append(h.steps[target], step{after: version{Entry: kind(checkpoint.Folder), anyMode: true}, order: order, editorPath: target})
+		h.transitions[target] = append(h.transitions[target], transition{after: version{Entry: kind(checkpoint.Folder), anyMode: true}, logIndex: order, editorPath: target})
 	}
 }
 
-func (h *history) addCheckpoint(order int, saved checkpoint.Checkpoint, contents *checkpoint.Reader) {
+func (h *fileHistory) addCheckpoint(order int, saved checkpoint.Checkpoint, contents *checkpoint.Reader) {
 	for _, c := range saved.Changes {
-		s := step{before: stored(c.Before, contents), after: stored(c.After, contents), doubt: c.Doubt, order: order, repository: string(c.Repository)}
+		s := transition{before: stored(c.Before, contents), after: stored(c.After, contents), skipReason: c.Doubt, logIndex: order, repository: string(c.Repository)}
 		if s.repository == "" {
-			h.steps[string(c.Path)] = append(h.steps[string(c.Path)], s)
+			h.transitions[string(c.Path)] = append(h.transitions[string(c.Path)], s)
 		} else {
 			h.repo(s.repository).add(c, s, contents, saved.RanGit)
 		}
 	}
 }
 
-func (h *history) repo(top string) *repoHistory {
+func (h *fileHistory) repo(top string) *repoHistory {
 	if h.repos[top] == nil {
-		h.repos[top] = &repoHistory{top: top, files: pathSteps{}}
+		h.repos[top] = &repoHistory{top: top, files: pathTransitions{}}
 	}
 	return h.repos[top]
 }
@@ -110,11 +110,11 @@ func (h *history) repo(top string) *repoHistory {
 // turn which has been undone, say. Only its moves of HEAD count, since those have stayed.
 type OtherCheckpoint struct{ session.Checkpoint }
 
-func (h *history) addOther(order int, saved checkpoint.Checkpoint, contents *checkpoint.Reader) {
+func (h *fileHistory) addOther(order int, saved checkpoint.Checkpoint, contents *checkpoint.Reader) {
 	for _, c := range saved.Changes {
 		if c.Before.Kind == checkpoint.Refs {
 			repo := h.repo(string(c.Repository))
-			repo.otherRefs = append(repo.otherRefs, readRefsStep(c, contents, order))
+			repo.otherRefs = append(repo.otherRefs, readRefsTransition(c, contents, order))
 		}
 	}
 }
@@ -125,14 +125,14 @@ var (
 	errChangedDuring = errors.New("someone else changed it in between")
 )
 
-// rewind takes back each step whose outcome is the version in hand, from the last one.
-// One that was never written, or is taken back already, fits nothing. If the result is not
-// what the path held before the steps, the error says why.
-func rewind(now version, steps []step) (version, error) {
+// rewind reverts the transitions from the last to the first, starting from the version now. It skips
+// one whose result is not the current version, since that was never written or has been reverted
+// already. If the result is not what the path held before them all, the error says why.
+func rewind(now version, transitions []transition) (version, error) {
 	why := errChangedSince
-	for _, s := range slices.Backward(steps) {
-		if s.doubt != "" {
-			return now, errors.New(s.doubt)
+	for _, s := range slices.Backward(transitions) {
+		if s.skipReason != "" {
+			return now, errors.New(s.skipReason)
 		}
 		if !now.is(s.after) {
 			continue
@@ -143,30 +143,30 @@ func rewind(now version, steps []step) (version, error) {
 		}
 		now, why = before, errChangedDuring
 	}
-	if len(steps) > 0 && !now.is(steps[0].before) {
+	if len(transitions) > 0 && !now.is(transitions[0].before) {
 		return now, why
 	}
 	return now, nil
 }
 
-// runs splits steps where someone else has changed the path between two of them.
-func runs(steps []step) (all [][]step) {
+// unbrokenRuns splits transitions where someone else has changed the path between two of them.
+func unbrokenRuns(transitions []transition) (all [][]transition) {
 	start := 0
-	for i := 1; i <= len(steps); i++ {
-		if i == len(steps) || !steps[i].before.holdsSame(steps[i-1].after) || steps[i].doubt != steps[i-1].doubt {
-			all, start = append(all, steps[start:i]), i
+	for i := 1; i <= len(transitions); i++ {
+		if i == len(transitions) || !transitions[i].before.sameContent(transitions[i-1].after) || transitions[i].skipReason != transitions[i-1].skipReason {
+			all, start = append(all, transitions[start:i]), i
 		}
 	}
 	return all
 }
 
-// replaced returns the contents that the steps have replaced, and may not have written themselves.
-func replaced(steps []step) (all []version) {
-	for _, run := range runs(steps) {
+// replacedContents returns the contents that the transitions have replaced, and may not have written themselves.
+func replacedContents(transitions []transition) (all []version) {
+	for _, run := range unbrokenRuns(transitions) {
 		for i, s := range run {
 			// What looks like a command's work, the user may have saved while that ran.
-			isOwn := i > 0 && (run[i-1].isEdit() || s.before.Size > maxWhole)
-			if !isOwn && s.before.Kind == checkpoint.File && !slices.ContainsFunc(all, s.before.holdsSame) {
+			isOwn := i > 0 && (run[i-1].isEdit() || s.before.Size > maxInMemory)
+			if !isOwn && s.before.Kind == checkpoint.File && !slices.ContainsFunc(all, s.before.sameContent) {
 				all = append(all, s.before)
 			}
 		}

@@ -29,16 +29,16 @@ type stagedChange struct {
 
 // restoreIndex takes back what the turns' git commands have staged and unstaged. Otherwise
 // the next commit would have an undone change, and what was only staged would stay lost.
-func (f refFixer) restoreIndex(c *copies) {
+func (f refRestorer) restoreIndex(c *copies) {
 	name, err := f.git("rev-parse", "--git-path", "index")
-	steps := f.files[paths.Resolve(paths.From(f.top, name))]
-	if err != nil || len(steps) == 0 {
+	transitions := f.files[paths.Resolve(paths.From(f.top, name))]
+	if err != nil || len(transitions) == 0 {
 		return
 	}
 	now, err := listIndex(f.ctx, f.top, "")
 	target := maps.Clone(now)
-	for _, s := range slices.Backward(steps) {
-		if err == nil && s.doubt == "" && slices.Contains(f.ranGit, s.order) && s.after.Kind == checkpoint.File {
+	for _, s := range slices.Backward(transitions) {
+		if err == nil && s.skipReason == "" && slices.Contains(f.ranGit, s.logIndex) && s.after.Kind == checkpoint.File {
 			err = f.unstage(target, s)
 		}
 	}
@@ -100,14 +100,14 @@ func updateIndex(ctx context.Context, top string, names []string, now, target st
 	return err
 }
 
-func (f refFixer) mayRestage(name string) bool {
+func (f refRestorer) mayRestage(name string) bool {
 	path := filepath.Join(f.top, name)
 	_, isOwn := paths.Containing(f.folders, path)
-	return isOwn && (f.move == nil || !f.move.holdsFile(path))
+	return isOwn && (f.move == nil || !f.move.includesFile(path))
 }
 
-// unstage takes a step of the index back, for each path that is still as the step left it.
-func (f refFixer) unstage(index staged, s step) error {
+// unstage takes a transition of the index back, for each path that is still as the transition left it.
+func (f refRestorer) unstage(index staged, s transition) error {
 	before, err := f.listVersion(s.before)
 	if err != nil {
 		return err
@@ -136,7 +136,7 @@ func differing(a, b staged) (names []string) {
 	return names
 }
 
-func (f refFixer) listVersion(v version) (staged, error) {
+func (f refRestorer) listVersion(v version) (staged, error) {
 	if v.Kind == checkpoint.Absent {
 		return staged{}, nil
 	}
@@ -146,7 +146,7 @@ func (f refFixer) listVersion(v version) (staged, error) {
 	}
 	defer os.Remove(file.Name())
 	defer file.Close()
-	if err := v.with(func(content io.ReadSeeker) error {
+	if err := v.withContent(func(content io.ReadSeeker) error {
 		_, err := io.Copy(file, content)
 		return err
 	}); err != nil {

@@ -16,15 +16,15 @@ import (
 // keptRefs is where a commit that nothing else leads to is named, so that git keeps it.
 const keptRefs = "refs/belay/kept/"
 
-// A refFixer has git put back the branches, tags and stash entries that a turn has destroyed.
+// A refRestorer has git put back the branches, tags and stash entries that a turn has destroyed.
 // It never moves HEAD, and leaves no commit without a name.
-type refFixer struct {
+type refRestorer struct {
 	*repoHistory
 	ctx    context.Context
 	report *Report
 }
 
-func (f refFixer) git(args ...string) (string, error) {
+func (f refRestorer) git(args ...string) (string, error) {
 	return checkpoint.Git(f.top).Run(f.ctx, args...)
 }
 
@@ -56,15 +56,15 @@ func (h *repoHistory) refChanges() map[string]refChange {
 	return changes
 }
 
-// checkRebuilt follows the restoring of a wrecked git folder. Someone may have put back an
+// checkRebuilt is called once a destroyed git folder has been restored. Someone may have put back an
 // older one before, so its refs are then treated like any that the turn has removed.
-func (f refFixer) checkRebuilt() {
+func (f refRestorer) checkRebuilt() {
 	if _, err := checkpoint.ListRefs(f.ctx, f.top); err != nil {
 		f.remains("What the turn removed of git's folder is back, but git cannot read it yet: %v", err)
 		return
 	}
 	f.restored("Restored: git's history, branches and stash")
-	for _, s := range f.wreckedRefs {
+	for _, s := range f.refsSinceDestroyed {
 		if s.before != nil {
 			s.after, s.isSure = new(checkpoint.RefList), true
 			f.refs = append(slices.Clip(f.refs), s)
@@ -73,20 +73,20 @@ func (f refFixer) checkRebuilt() {
 }
 
 // restoreRefs does not put a stash entry back that has been applied to the files.
-func (f refFixer) restoreRefs(isApplied bool) {
+func (f refRestorer) restoreRefs(isApplied bool) {
 	if len(f.refs) == 0 {
 		return
 	}
 	now, _ := checkpoint.ListRefs(f.ctx, f.top) // then each ref is left, and the report says where it was
 	changes := f.refChanges()
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
-		if c := changes[name]; c.from != "" && now.Named[name] != c.from && f.dropsCommits(name, c) && !f.holds(now.Named[name], c.from) {
+		if c := changes[name]; c.from != "" && now.Named[name] != c.from && f.dropsCommits(name, c) && !f.hasAncestor(now.Named[name], c.from) {
 			f.restoreRef(name, c, now)
 		}
 	}
 	f.restoreStash(now, isApplied)
 	for _, commit := range f.droppedTips() {
-		f.keep(commit)
+		f.protectCommit(commit)
 	}
 }
 
@@ -99,7 +99,7 @@ func (h *repoHistory) droppedTips() (tips []string) {
 			tips = append(tips, slices.DeleteFunc(slices.Collect(maps.Keys(tipsOf(s.before))), func(tip string) bool { return stay[tip] })...)
 		}
 	}
-	for _, s := range h.wreckedRefs { // of a repository that was made in its place
+	for _, s := range h.refsSinceDestroyed { // of a repository that was made in its place
 		tips = slices.AppendSeq(tips, maps.Keys(tipsOf(cmp.Or(s.after, new(checkpoint.RefList)))))
 	}
 	slices.Sort(tips)
@@ -120,15 +120,15 @@ func tipsOf(list *checkpoint.RefList) map[string]bool {
 }
 
 // dropsCommits is false of a ref that has only moved on, or that follows a remote.
-func (f refFixer) dropsCommits(name string, c refChange) bool {
+func (f refRestorer) dropsCommits(name string, c refChange) bool {
 	if c.to == "" || strings.HasPrefix(name, "refs/remotes/") {
 		return c.to == ""
 	}
-	return !f.holds(c.to, c.from)
+	return !f.hasAncestor(c.to, c.from)
 }
 
-// holds reports whether a commit has another in its history. The first may be empty.
-func (f refFixer) holds(commit, other string) bool {
+// hasAncestor reports whether other is in commit's history. commit may be empty.
+func (f refRestorer) hasAncestor(commit, other string) bool {
 	if commit == "" {
 		return false
 	}
@@ -136,7 +136,7 @@ func (f refFixer) holds(commit, other string) bool {
 	return err == nil
 }
 
-func (f refFixer) restoreRef(name string, c refChange, now checkpoint.RefList) {
+func (f refRestorer) restoreRef(name string, c refChange, now checkpoint.RefList) {
 	what := describeRef(name)
 	switch {
 	case f.move != nil && name == f.move.from.Branch && c.to != "": // the move says how to go back
@@ -149,18 +149,18 @@ func (f refFixer) restoreRef(name string, c refChange, now checkpoint.RefList) {
 			f.restored("Restored: %s", what)
 		} else {
 			f.restored("Restored: %s, which the turn had moved to %s", what, short(c.to))
-			f.keep(c.to)
+			f.protectCommit(c.to)
 		}
 	}
 }
 
-func (f refFixer) isCheckedOut(name string) bool {
+func (f refRestorer) isCheckedOut(name string) bool {
 	out, err := f.git("for-each-ref", "--format=%(worktreepath)", name)
 	return err != nil || strings.TrimSpace(out) != ""
 }
 
-// keep gives a commit a ref of its own, unless a ref or the stash leads to it already.
-func (f refFixer) keep(commit string) {
+// protectCommit gives a commit a ref of its own, unless a ref or the stash leads to it already.
+func (f refRestorer) protectCommit(commit string) {
 	stashed, _ := f.git("rev-list", "--walk-reflogs", "refs/stash", "--") // there may be no stash
 	if out, _ := f.git("for-each-ref", "--count=1", "--contains", commit); out != "" || strings.Contains(stashed, commit) {
 		return
@@ -173,13 +173,13 @@ func (f refFixer) keep(commit string) {
 }
 
 // restoreStash puts back each entry that a turn has dropped, on top of the stash.
-func (f refFixer) restoreStash(now checkpoint.RefList, isApplied bool) {
+func (f refRestorer) restoreStash(now checkpoint.RefList, isApplied bool) {
 	_, removed := f.stashChanges()
 	if len(removed) == 0 {
 		return
 	}
 	if len(removed) == 1 && isApplied {
-		f.keep(removed[0].Commit)
+		f.protectCommit(removed[0].Commit)
 		return
 	}
 	if now.Unlisted != "" { // git would not list it again while the ref has it
@@ -229,12 +229,12 @@ func (h *repoHistory) stashChanges() (added, removed []checkpoint.StashEntry) {
 	return added, removed
 }
 
-func (f refFixer) restored(format string, args ...any) {
-	f.report.Restored = append(f.report.Restored, f.in(fmt.Sprintf(format, args...)))
+func (f refRestorer) restored(format string, args ...any) {
+	f.report.Restored = append(f.report.Restored, f.withRepoName(fmt.Sprintf(format, args...)))
 }
 
-func (f refFixer) remains(format string, args ...any) {
-	f.report.Remains = append(f.report.Remains, f.in(fmt.Sprintf(format, args...)))
+func (f refRestorer) remains(format string, args ...any) {
+	f.report.Remains = append(f.report.Remains, f.withRepoName(fmt.Sprintf(format, args...)))
 }
 
 func describeRef(name string) string {

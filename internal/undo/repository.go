@@ -21,16 +21,17 @@ type repoHistory struct {
 	name    string
 	folders []string
 	objects []lostObjects
-	refs    []refsStep
-	files   pathSteps
+	refs    []refsTransition
+	files   pathTransitions
 	// otherRefs are the changes of each [OtherCheckpoint].
-	otherRefs []refsStep
-	// ranGit holds the orders of the commands that name git.
+	otherRefs []refsTransition
+	// ranGit holds the log indexes of the commands that name git.
 	ranGit []int
 
-	// wreckedRefs are the changes from the one that wrecked the git folder on. refs then has only those before.
-	wreckedRefs []refsStep
-	move        *move
+	// refsSinceDestroyed are the changes since the git folder was destroyed, including that one. refs
+	// then has only those before.
+	refsSinceDestroyed []refsTransition
+	move               *gitMove
 }
 
 type lostObjects struct {
@@ -38,48 +39,49 @@ type lostObjects struct {
 	contents *checkpoint.Reader
 }
 
-// A refsStep is a change of a repository's refs. Either list is nil if git could not read it.
-type refsStep struct {
+// A refsTransition is a change of a repository's refs. Either list is nil if git could not read it.
+type refsTransition struct {
 	before, after *checkpoint.RefList
-	order         int
+	logIndex      int
 	// isSure is false if someone else may have made it.
 	isSure bool
 }
 
-func readRefsStep(c checkpoint.Change, contents *checkpoint.Reader, order int) refsStep {
+func readRefsTransition(c checkpoint.Change, contents *checkpoint.Reader, order int) refsTransition {
 	read := func(e checkpoint.Entry) *checkpoint.RefList {
 		if list, err := contents.Refs(e); err == nil {
 			return &list
 		}
 		return nil
 	}
-	return refsStep{read(c.Before), read(c.After), order, c.Doubt == ""}
+	return refsTransition{read(c.Before), read(c.After), order, c.Doubt == ""}
 }
 
 // mergeFiles are those by which git knows that a merge, a cherry-pick or a revert is under way.
 var mergeFiles = strings.Fields("MERGE_HEAD MERGE_MSG MERGE_MODE AUTO_MERGE SQUASH_MSG CHERRY_PICK_HEAD REVERT_HEAD")
 
-func (h *repoHistory) add(c checkpoint.Change, s step, contents *checkpoint.Reader, ranGit bool) {
+func (h *repoHistory) add(c checkpoint.Change, s transition, contents *checkpoint.Reader, ranGit bool) {
 	ranGit = ranGit || slices.Contains(mergeFiles, filepath.Base(string(c.Path)))
-	if ranGit && !slices.Contains(h.ranGit, s.order) {
-		h.ranGit = append(h.ranGit, s.order)
+	if ranGit && !slices.Contains(h.ranGit, s.logIndex) {
+		h.ranGit = append(h.ranGit, s.logIndex)
 	}
 	switch c.Before.Kind {
 	case checkpoint.Objects:
 		h.objects = append(h.objects, lostObjects{c, contents})
 	case checkpoint.Refs:
-		h.refs = append(h.refs, readRefsStep(c, contents, s.order))
+		h.refs = append(h.refs, readRefsTransition(c, contents, s.logIndex))
 	default:
 		h.files[string(c.Path)] = append(h.files[string(c.Path)], s)
 	}
 }
 
 // reposOf returns the repositories that are in these folders or hold one, the innermost first.
-func (h *history) reposOf(folders []string) (repos []*repoHistory) {
+func (h *fileHistory) reposOf(folders []string) (repos []*repoHistory) {
 	for _, top := range slices.Backward(slices.Sorted(maps.Keys(h.repos))) {
 		repo := h.repos[top]
 		if isRelated(top, folders) {
-			if repo.folders = folders; !paths.Within(top, folders[0]) {
+			repo.folders = folders
+			if !paths.Within(top, folders[0]) {
 				repo.name = paths.Short(folders[0], top)
 			}
 			repos = append(repos, repo)
@@ -92,8 +94,9 @@ func isRelated(top string, folders []string) bool {
 	return slices.ContainsFunc(folders, func(dir string) bool { return paths.Within(dir, top) || paths.Within(top, dir) })
 }
 
-// in says which repository a line is about, if that is not the session's own.
-func (h *repoHistory) in(line string) string {
+// withRepoName starts a line of the report with the repository's name, unless that is the session's
+// own.
+func (h *repoHistory) withRepoName(line string) string {
 	if h.name == "" {
 		return line
 	}
@@ -102,77 +105,78 @@ func (h *repoHistory) in(line string) string {
 
 // isNew reports whether the repository was made during the turns.
 func (h *repoHistory) isNew() bool {
-	steps := h.files[filepath.Join(h.top, ".git")]
-	return len(steps) > 0 && steps[0].before.Kind == checkpoint.Absent
+	transitions := h.files[filepath.Join(h.top, ".git")]
+	return len(transitions) > 0 && transitions[0].before.Kind == checkpoint.Absent
 }
 
-// repairs returns the steps of the files that the git folder needs to be whole again.
-func (h *repoHistory) repairs(ctx context.Context) pathSteps {
-	if h.findWreck(); len(h.files) == 0 {
+// repairs returns the transitions of the files that the git folder needs to be whole again.
+func (h *repoHistory) repairs(ctx context.Context) pathTransitions {
+	h.findDestruction()
+	if len(h.files) == 0 {
 		return nil
 	}
 	_, indexErr := checkpoint.Git(h.top).Run(ctx, "ls-files", "--unmerged") // it reads the whole index
 	isUnreadable := indexErr != nil && ctx.Err() == nil
 	hasOwnRefs := h.isRebuiltSince(ctx) // old refs would hide its newer commits
-	chosen := pathSteps{}
-	for path, steps := range h.files {
-		first := slices.IndexFunc(steps, func(s step) bool { return h.isWrecked() && s.order >= h.wreckedRefs[0].order })
+	chosen := pathTransitions{}
+	for path, transitions := range h.files {
+		first := slices.IndexFunc(transitions, func(s transition) bool { return h.isDestroyed() && s.logIndex >= h.refsSinceDestroyed[0].logIndex })
 		switch name := nameInGit(path); {
 		case hasOwnRefs && (name == "HEAD" || name == "packed-refs" || name == "logs/refs/stash" || strings.HasPrefix(name, "ref")):
 		case first >= 0:
-			chosen[path] = steps[first:]
+			chosen[path] = transitions[first:]
 		case h.isDeleted(path) && (isUnreadable && len(h.refs) == 0 || h.isNeeded(path)), isUnreadable && name == "index":
-			chosen[path] = steps
+			chosen[path] = transitions
 		}
-		for i := 0; i < len(chosen[path]) && (h.isWrecked() || isUnreadable); i++ {
-			chosen[path][i].doubt = "" // half a git folder is of no use to anyone, whoever may have done it
+		for i := 0; i < len(chosen[path]) && (h.isDestroyed() || isUnreadable); i++ {
+			chosen[path][i].skipReason = "" // half a git folder is of no use to anyone, whoever may have done it
 		}
 	}
 	return chosen
 }
 
-// isWrecked reports whether the git folder was removed, damaged or made anew.
-func (h *repoHistory) isWrecked() bool { return len(h.wreckedRefs) > 0 }
+// isDestroyed reports whether the git folder was removed, damaged or made anew.
+func (h *repoHistory) isDestroyed() bool { return len(h.refsSinceDestroyed) > 0 }
 
 // isRebuiltSince reports whether someone has made or restored a git folder that the turns left unreadable.
 func (h *repoHistory) isRebuiltSince(ctx context.Context) bool {
-	if !h.isWrecked() || h.wreckedRefs[len(h.wreckedRefs)-1].after != nil {
+	if !h.isDestroyed() || h.refsSinceDestroyed[len(h.refsSinceDestroyed)-1].after != nil {
 		return false
 	}
 	found, err := checkpoint.ListRefs(ctx, h.top)
 	return err == nil && len(found.Named) > 0
 }
 
-// findWreck splits the changes of the refs where the git folder was wrecked.
-func (h *repoHistory) findWreck() {
-	i := slices.IndexFunc(h.refs, func(s refsStep) bool {
+// findDestruction splits the changes of the refs where the git folder was destroyed.
+func (h *repoHistory) findDestruction() {
+	i := slices.IndexFunc(h.refs, func(s refsTransition) bool {
 		// An overlay file system too gives a folder a new birth time, at the first write.
 		isRemade := s.after != nil && s.before != nil && s.isSure && s.after.Made != s.before.Made && len(h.objects) > 0
 		return isRemade || s.before != nil && s.after == nil
 	})
 	if i >= 0 {
-		h.refs, h.wreckedRefs = h.refs[:i], h.refs[i:]
+		h.refs, h.refsSinceDestroyed = h.refs[:i], h.refs[i:]
 	}
 }
 
-// settings returns the steps of the files in the git folder that go back with the project's.
-// Most of the others are git's to keep, and would no longer fit the rest.
-func (h *repoHistory) settings(repairs pathSteps) pathSteps {
-	chosen := pathSteps{}
-	for path, steps := range h.files {
+// userFiles returns the transitions of the files in the git folder that are restored with the
+// project's, such as hooks. Most of the others are git's own, and would no longer fit the rest.
+func (h *repoHistory) userFiles(repairs pathTransitions) pathTransitions {
+	chosen := pathTransitions{}
+	for path, transitions := range h.files {
 		name := nameInGit(path)
 		isUsers := name == "hooks" || strings.HasPrefix(name, "hooks/") || name == "info/exclude"
 		// Left behind, MERGE_HEAD would make the next commit a merge that has none of the other side.
 		goesWithHead := slices.Contains(mergeFiles, filepath.Base(path)) || name == "config"
 		if repairs[path] == nil && !h.isNew() && (isUsers || goesWithHead && !h.move.movesHead()) {
-			chosen[path] = steps
+			chosen[path] = transitions
 		}
 	}
 	return chosen
 }
 
-// isGitsNote reports whether a file in a git folder means too little to the user for a line in a report.
-func isGitsNote(path string) bool {
+// isGitInternal reports whether a file in a git folder means too little to the user for a line in a report.
+func isGitInternal(path string) bool {
 	name := nameInGit(path)
 	return strings.HasPrefix(name, "logs/") || slices.Contains(mergeFiles, name) && !strings.HasSuffix(name, "_HEAD")
 }
@@ -192,19 +196,19 @@ func (h *repoHistory) restoreObjects(report *Report) error {
 		}
 		count, err := lost.contents.RestoreObjects(lost.change)
 		if isDiskFull(err) {
-			return cause(err)
+			return systemCause(err)
 		}
 		total, failed = total+count, cmp.Or(failed, err)
 	}
 	if failed != nil {
-		report.Remains = append(report.Remains, h.in(fmt.Sprintf("Not all of git's objects could be put back: %v", cause(failed))))
-	} else if total > 0 && !slices.ContainsFunc(h.refs, func(s refsStep) bool { return s.after == nil }) {
-		report.Restored = append(report.Restored, h.in("Restored: git's objects"))
+		report.Remains = append(report.Remains, h.withRepoName(fmt.Sprintf("Not all of git's objects could be put back: %v", systemCause(failed))))
+	} else if total > 0 && !slices.ContainsFunc(h.refs, func(s refsTransition) bool { return s.after == nil }) {
+		report.Restored = append(report.Restored, h.withRepoName("Restored: git's objects"))
 	}
 	return nil
 }
 
-// isNeeded reports whether a deleted file is missed even if git can read its folder.
+// isNeeded reports whether a deleted file must be restored even if git can still read its folder.
 func (h *repoHistory) isNeeded(path string) bool {
 	name := nameInGit(path)
 	if strings.HasPrefix(name, "modules/") { // all of a submodule's git folder
@@ -218,18 +222,18 @@ func (h *repoHistory) isNeeded(path string) bool {
 }
 
 func (h *repoHistory) isDeleted(path string) bool {
-	steps := h.files[path]
-	return len(steps) > 0 && steps[0].before.Kind != checkpoint.Absent && steps[len(steps)-1].after.Kind == checkpoint.Absent
+	transitions := h.files[path]
+	return len(transitions) > 0 && transitions[0].before.Kind != checkpoint.Absent && transitions[len(transitions)-1].after.Kind == checkpoint.Absent
 }
 
-// finish comes after the files are back.
+// finish restores refs and the index. It is called once the files are restored.
 func (h *repoHistory) finish(ctx context.Context, all []*restoration, c *copies, report *Report) {
-	fixer := refFixer{repoHistory: h, ctx: ctx, report: report}
+	fixer := refRestorer{repoHistory: h, ctx: ctx, report: report}
 	if h.isNew() {
 		report.Remains = append(report.Remains, fmt.Sprintf("A git repository was made in %s during the turn. It stays, with the files that it has committed.", cmp.Or(h.name, "this folder")))
 		return
 	}
-	if h.isWrecked() {
+	if h.isDestroyed() {
 		fixer.checkRebuilt()
 	}
 	fixer.restoreRefs(h.move.hasApplied(all))
@@ -240,17 +244,17 @@ func (h *repoHistory) finish(ctx context.Context, all []*restoration, c *copies,
 		}
 	}
 	if h.move != nil && (len(h.refs) > 0 || leftFiles(all, h.move.committed) != nil) {
-		for _, line := range h.move.describe(all, h.underway()) {
-			report.Remains = append(report.Remains, h.in(line))
+		for _, line := range h.move.describe(all, h.unfinishedOperation()) {
+			report.Remains = append(report.Remains, h.withRepoName(line))
 		}
 	}
 }
 
-// underway returns the git command that the turns have begun and that still waits to be finished, or "".
-func (h *repoHistory) underway() string {
+// unfinishedOperation returns the git command that the turns have begun and that still waits to be finished, or "".
+func (h *repoHistory) unfinishedOperation() string {
 	operation, file := checkpoint.Git(h.top).Underway()
-	steps := h.files[paths.Resolve(file)]
-	if operation == "bisect" || len(steps) == 0 || steps[0].before.Kind != checkpoint.Absent { // a bisect has no --abort
+	transitions := h.files[paths.Resolve(file)]
+	if operation == "bisect" || len(transitions) == 0 || transitions[0].before.Kind != checkpoint.Absent { // a bisect has no --abort
 		return ""
 	}
 	return operation

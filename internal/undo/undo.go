@@ -1,8 +1,8 @@
 // Package undo owns every change that a session makes to a file, by whatever tool, and
-// the way back from it.
+// what is needed to revert it.
 //
 // An edit's old content is in the session's log before the file is written. What a command
-// replaces is kept by package checkpoint. Both become steps, which an undo takes back. It
+// replaces is kept by package checkpoint. Both become transitions, which an undo takes back. It
 // first keeps a copy of all that it replaces, so that a redo can take the undo back.
 package undo
 

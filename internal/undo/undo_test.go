@@ -43,7 +43,8 @@ func TestRandomCommandsAreUndoneAndRedone(t *testing.T) {
 						parts = append(parts, strings.NewReplacer("X", pick(names), "Y", pick(names)).Replace(pick(scripts)))
 					}
 					ran = append(ran, strings.Join(parts, "; "))
-					if r.run(ran[len(ran)-1]); random.IntN(5) == 0 {
+					r.run(ran[len(ran)-1])
+					if random.IntN(5) == 0 {
 						r.restart()
 					}
 				}
@@ -184,7 +185,8 @@ func TestAnUndoThatWasCutOffIsFinished(t *testing.T) {
 	if got := r.sh("cat *"); got != "a\nb\n" {
 		t.Errorf("after the undo the files hold %q", got)
 	}
-	if r.undone = request; left(r.redo()) != "" || r.sh("cat *") != "1\n2\n3\n" {
+	r.undone = request
+	if left(r.redo()) != "" || r.sh("cat *") != "1\n2\n3\n" {
 		t.Errorf("after the redo the files hold %q", r.sh("cat *"))
 	}
 }

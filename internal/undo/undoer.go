@@ -26,7 +26,8 @@ type Undoer struct {
 type Report struct {
 	// Files are those that were not as they were to be.
 	Files []Outcome
-	// Restored tells what git has got back, and Remains what stays there, with the way back.
+	// Restored lists what was restored in git. Remains lists what stays there, and how to revert that by
+	// hand.
 	Restored, Remains []string
 	// Lost holds the calls whose checkpoints cannot be read.
 	Lost map[string]error
@@ -35,7 +36,7 @@ type Report struct {
 	Replaced, Earlier string
 }
 
-// Flush logs what the running commands have changed so far. It comes before the log is read.
+// Flush logs what the running commands have changed so far. Call it before the log is read.
 func (u *Undoer) Flush(ctx context.Context) error { return u.tracker.Flush(ctx) }
 
 // CopiesName returns the name of the folder of copies for one of this session's undos.
@@ -56,7 +57,7 @@ func (u *Undoer) copies(name string) (*copies, error) {
 
 // A Request says what to undo.
 type Request struct {
-	// Changes are the events of the turns that hold a way back, and each [OtherCheckpoint] among them.
+	// Changes are the turns' FileChanged and Checkpoint events, with each [OtherCheckpoint] among them.
 	Changes []session.Event
 	// FormerFolders are those that the session has left because they had gone.
 	FormerFolders []string
@@ -70,7 +71,7 @@ type Request struct {
 func (u *Undoer) Undo(ctx context.Context, request Request) (Report, error) {
 	archive := checkpoint.OpenArchive(ctx, u.state)
 	defer archive.Close()
-	h, err := readHistory(archive, request.Changes)
+	h, err := readFileHistory(archive, request.Changes)
 	if err != nil {
 		return Report{}, err
 	}
@@ -85,7 +86,7 @@ func (u *Undoer) Undo(ctx context.Context, request Request) (Report, error) {
 	kept := sync.OnceValue(func() error { return request.Kept(filepath.Join(c.folder, replacedFolder)) })
 
 	// The git folders come first, so that git can say which files have moved with HEAD.
-	repairs := pathSteps{}
+	repairs := pathTransitions{}
 	for _, repo := range repos {
 		if repo.isNew() {
 			continue
@@ -95,20 +96,21 @@ func (u *Undoer) Undo(ctx context.Context, request Request) (Report, error) {
 		}
 		maps.Copy(repairs, repo.repairs(ctx))
 	}
-	repaired := (&planner{docs: u.docs, folders: folders, isRepair: true}).plan(ctx, repairs)
-	if err := u.carryOut(ctx, c, repaired, kept); err != nil {
+	repaired := (&targetChooser{docs: u.docs, folders: folders, isRepair: true}).restorations(ctx, repairs)
+	if err := u.backUpAndApply(ctx, c, repaired, kept); err != nil {
 		return report, err
 	}
 
-	p := planner{docs: u.docs, folders: folders}
+	p := targetChooser{docs: u.docs, folders: folders}
 	for _, repo := range repos {
-		if repo.move = repo.readMove(ctx); repo.move != nil {
+		repo.move = repo.readGitMove(ctx)
+		if repo.move != nil {
 			p.moves = append(p.moves, repo.move)
 		}
-		maps.Copy(h.steps, repo.settings(repairs))
+		maps.Copy(h.transitions, repo.userFiles(repairs))
 	}
-	all := p.plan(ctx, h.steps)
-	if err := u.carryOut(ctx, c, all, kept); err != nil {
+	all := p.restorations(ctx, h.transitions)
+	if err := u.backUpAndApply(ctx, c, all, kept); err != nil {
 		return report, err
 	}
 	if err := c.keepEarlier(all); err != nil {
@@ -117,7 +119,7 @@ func (u *Undoer) Undo(ctx context.Context, request Request) (Report, error) {
 	for _, repo := range repos {
 		repo.finish(ctx, all, c, &report)
 	}
-	if !slices.ContainsFunc(repos, (*repoHistory).isWrecked) { // which has a line of its own
+	if !slices.ContainsFunc(repos, (*repoHistory).isDestroyed) { // which has a line of its own
 		all = append(all, repaired...)
 	}
 	report.describe(c, all)
@@ -125,10 +127,10 @@ func (u *Undoer) Undo(ctx context.Context, request Request) (Report, error) {
 }
 
 // removedFolders returns those of these folders that the turns have removed.
-func (h *history) removedFolders(among []string) (removed []string) {
+func (h *fileHistory) removedFolders(among []string) (removed []string) {
 	for _, folder := range among {
 		folder = paths.Resolve(folder)
-		if steps := h.steps[folder]; len(steps) > 0 && steps[len(steps)-1].after.Kind == checkpoint.Absent {
+		if transitions := h.transitions[folder]; len(transitions) > 0 && transitions[len(transitions)-1].after.Kind == checkpoint.Absent {
 			removed = append(removed, folder)
 		}
 	}
@@ -149,14 +151,14 @@ func (u *Undoer) Redo(ctx context.Context, undone, name string) (Report, error) 
 	} else if err != nil {
 		return Report{}, err
 	}
-	h := newHistory()
-	if h.steps, err = from.steps(r); err != nil {
+	h := newFileHistory()
+	if h.transitions, err = from.transitions(r); err != nil {
 		return Report{}, err
 	}
 	defer u.tracker.Writing(ctx, h.paths(nil))()
-	p := planner{docs: u.docs, folders: u.docs.folders()}
-	all := p.plan(ctx, h.steps)
-	if err := u.carryOut(ctx, c, all, func() error { return nil }); err != nil {
+	p := targetChooser{docs: u.docs, folders: u.docs.folders()}
+	all := p.restorations(ctx, h.transitions)
+	if err := u.backUpAndApply(ctx, c, all, func() error { return nil }); err != nil {
 		return Report{}, err
 	}
 	var report Report
@@ -168,7 +170,7 @@ func (u *Undoer) Redo(ctx context.Context, undone, name string) (Report, error) 
 	return report, nil
 }
 
-func (u *Undoer) carryOut(ctx context.Context, c *copies, all []*restoration, kept func() error) error {
+func (u *Undoer) backUpAndApply(ctx context.Context, c *copies, all []*restoration, kept func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -189,8 +191,8 @@ func (report *Report) describe(c *copies, all []*restoration) {
 		isOneOf := func(errs ...error) bool {
 			return slices.ContainsFunc(errs, func(err error) bool { return errors.Is(r.Left, err) })
 		}
-		isFolderInUse := r.IsFolder && (isOneOf(errNotEmpty, errChangedSince, errOutside) || r.steps[len(r.steps)-1].doubt != "")
-		if !isOneOf(errAsBefore, errMoved) && !isFolderInUse && !isGitsNote(r.file.Real) {
+		isFolderInUse := r.IsFolder && (isOneOf(errNotEmpty, errChangedSince, errOutside) || r.transitions[len(r.transitions)-1].skipReason != "")
+		if !isOneOf(errAsBefore, errMoved) && !isFolderInUse && !isGitInternal(r.file.Real) {
 			report.Files = append(report.Files, r.Outcome)
 		}
 	}
@@ -203,10 +205,10 @@ func (report *Report) describe(c *copies, all []*restoration) {
 }
 
 // paths returns all that an undo may write.
-func (h *history) paths(repos []*repoHistory) (all []string) {
-	for path, steps := range h.steps {
+func (h *fileHistory) paths(repos []*repoHistory) (all []string) {
+	for path, transitions := range h.transitions {
 		// A folder would stand for all that it holds.
-		if steps[0].before.Kind != checkpoint.Folder || steps[len(steps)-1].after.Kind != checkpoint.Folder {
+		if transitions[0].before.Kind != checkpoint.Folder || transitions[len(transitions)-1].after.Kind != checkpoint.Folder {
 			all = append(all, path)
 		}
 	}

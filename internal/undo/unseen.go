@@ -52,7 +52,7 @@ func newUnseenEdits(state string) *unseenEdits {
 }
 
 func (u *unseenEdits) file(path string) string {
-	return filepath.Join(u.folder, stamp([]byte(path))+".json")
+	return filepath.Join(u.folder, contentHash([]byte(path))+".json")
 }
 
 func (u *unseenEdits) read(path string) (edit unseenEdit, found bool) {
@@ -68,8 +68,8 @@ func countLines(text string) map[uint64]int {
 	return counts
 }
 
-// more returns the lines of which a has more than b.
-func more(a, b map[uint64]int) (lines []uint64) {
+// surplusLines returns the lines of which a has more than b.
+func surplusLines(a, b map[uint64]int) (lines []uint64) {
 	for line, n := range a {
 		if n > b[line] {
 			lines = append(lines, line)
@@ -82,7 +82,7 @@ func (e *unseenEdit) add(before, after []byte) {
 	was, is := strings.TrimPrefix(string(before), plaintext.MarkUTF8), strings.TrimPrefix(string(after), plaintext.MarkUTF8)
 	old, now := countLines(was), countLines(is)
 	e.Old = append(e.Old[max(0, len(e.Old)-maxUnseen):], Digest(was))
-	e.Added, e.Removed = union(e.Added, more(now, old)), union(e.Removed, more(old, now))
+	e.Added, e.Removed = union(e.Added, surplusLines(now, old)), union(e.Removed, surplusLines(old, now))
 }
 
 // update does not fail: the change itself does not depend on it.
@@ -96,14 +96,14 @@ func (u *unseenEdits) update(path string, change func(*unseenEdit)) {
 	}
 }
 
-// note takes an edit that is written to disk.
-func (u *unseenEdits) note(path string, before, after []byte) {
-	if u != nil && utf8.Valid(before) && Digest(string(before)) != Digest(string(after)) { // no buffer stands for other files
+// noteEdit remembers an edit that is written to disk.
+func (u *unseenEdits) noteEdit(path string, before, after []byte) {
+	if u != nil && utf8.Valid(before) && Digest(string(before)) != Digest(string(after)) { // editors have buffers only for UTF-8
 		u.update(path, func(e *unseenEdit) { e.add(before, after) })
 	}
 }
 
-// noteCheckpoint takes what a command has changed while no editor was there.
+// noteCheckpoint remembers what a command has changed while no editor was there.
 func (u *unseenEdits) noteCheckpoint(name checkpointName, changes []checkpoint.Change) {
 	const mostFiles = 1000
 	noted := 0
@@ -118,7 +118,8 @@ func (u *unseenEdits) noteCheckpoint(name checkpointName, changes []checkpoint.C
 	}
 }
 
-// addCheckpoints passes over those that cannot be read.
+// addCheckpoints adds the changes that edit's checkpoints made to a path. It skips those that cannot
+// be read.
 func (u *unseenEdits) addCheckpoints(ctx context.Context, edit *unseenEdit, path string) {
 	archive := checkpoint.OpenArchive(ctx, u.state)
 	defer archive.Close()

@@ -15,9 +15,9 @@ type version struct {
 	checkpoint.Entry
 	// anyMode is set if Mode is not known, as in the log of an edit.
 	anyMode bool
-	// stamp is all that is known of the content that an edit has written.
-	stamp string
-	// open is nil if the content is not at hand.
+	// contentHash is all that is known of the content that an edit has written.
+	contentHash string
+	// open is nil if the content is not available.
 	open func() (io.ReadSeekCloser, error)
 }
 
@@ -32,7 +32,7 @@ func stored(e checkpoint.Entry, contents *checkpoint.Reader) version {
 
 // inMemory returns a file's version with these bytes.
 func inMemory(data []byte) version {
-	v := version{Entry: kind(checkpoint.File), anyMode: true, stamp: stamp(data)}
+	v := version{Entry: kind(checkpoint.File), anyMode: true, contentHash: contentHash(data)}
 	v.open = func() (io.ReadSeekCloser, error) { return checkpoint.InMemory(data), nil }
 	v.Object, _ = checkpoint.NameOf(bytes.NewReader(data), "") // memory does not fail
 	v.Size = int64(len(data))
@@ -54,11 +54,11 @@ func onDisk(path string) (version, error) {
 	}}, err
 }
 
-var errNotAtHand = errors.New("belay has no copy of it")
+var errNoCopy = errors.New("belay has no copy of it")
 
-func (v version) with(use func(content io.ReadSeeker) error) error {
+func (v version) withContent(use func(content io.ReadSeeker) error) error {
 	if v.open == nil {
-		return errNotAtHand
+		return errNoCopy
 	}
 	content, err := v.open()
 	if err != nil {
@@ -69,22 +69,22 @@ func (v version) with(use func(content io.ReadSeeker) error) error {
 }
 
 func (v version) read() (data []byte, err error) {
-	if v.Size > maxWhole {
+	if v.Size > maxInMemory {
 		return nil, ErrTooLarge
 	}
-	err = v.with(func(content io.ReadSeeker) (err error) {
+	err = v.withContent(func(content io.ReadSeeker) (err error) {
 		data, err = io.ReadAll(content)
 		return err
 	})
 	return data, err
 }
 
-// name returns the name of the content, with the algorithm of like, or "" if it cannot be read.
+// name returns the content's hash, by the same algorithm as like, or "" if it cannot be read.
 func (v version) name(like checkpoint.Name) (name checkpoint.Name) {
 	if v.Object != "" && (like == "" || len(v.Object) == len(like)) {
 		return v.Object
 	}
-	if v.with(func(content io.ReadSeeker) (err error) {
+	if v.withContent(func(content io.ReadSeeker) (err error) {
 		name, err = checkpoint.NameOf(content, like)
 		return err
 	}) != nil {
@@ -95,22 +95,22 @@ func (v version) name(like checkpoint.Name) (name checkpoint.Name) {
 
 // is reports whether two versions have the same kind, mode and content.
 func (v version) is(other version) bool {
-	return (v.anyMode || other.anyMode || v.Mode == other.Mode) && v.holdsSame(other)
+	return (v.anyMode || other.anyMode || v.Mode == other.Mode) && v.sameContent(other)
 }
 
-func (v version) holdsSame(other version) bool {
+func (v version) sameContent(other version) bool {
 	switch {
 	case v.Kind != other.Kind:
 		return false
 	case !v.Kind.HasContent():
 		return true
-	case v.stamp != "" && other.stamp != "":
-		return v.stamp == other.stamp
-	case v.open == nil && v.stamp != "":
-		return other.holdsSame(v)
-	case other.open == nil && other.stamp != "":
+	case v.contentHash != "" && other.contentHash != "":
+		return v.contentHash == other.contentHash
+	case v.open == nil && v.contentHash != "":
+		return other.sameContent(v)
+	case other.open == nil && other.contentHash != "":
 		data, err := v.read()
-		return err == nil && stamp(data) == other.stamp
+		return err == nil && contentHash(data) == other.contentHash
 	case v.Kind == checkpoint.File && v.Size != other.Size:
 		return false
 	case v.Object != "" && other.Object != "" && len(v.Object) == len(other.Object):
@@ -128,7 +128,8 @@ func (v version) holdsSame(other version) bool {
 	return v.Modified == other.Modified // one of them was too large for a copy
 }
 
-// isBlob reports whether git has this content under a name. The empty name stands for no file.
+// isBlob reports whether git's blob with this hash has this content. The empty hash stands for no
+// file.
 func (v version) isBlob(blob checkpoint.Name) (same bool) {
 	if blob == "" || !v.Kind.HasContent() {
 		return blob == "" && !v.Kind.HasContent()
@@ -136,7 +137,7 @@ func (v version) isBlob(blob checkpoint.Name) (same bool) {
 	if v.Blob == blob || v.Object == blob {
 		return true
 	}
-	_ = v.with(func(content io.ReadSeeker) error { // then it is not known to be
+	_ = v.withContent(func(content io.ReadSeeker) error { // then it is not known to be
 		same, _ = checkpoint.MatchBlob(content, v.name(""), blob)
 		return nil
 	})

@@ -11,8 +11,8 @@ type facts []fact
 
 type fact struct {
 	session.Fact
-	// told is set once the fact is in a message.
-	told bool
+	// sent is set once the fact is in a message.
+	sent bool
 }
 
 func (fs *facts) set(f session.Fact) {
@@ -29,12 +29,12 @@ func (fs *facts) text(topic string) string {
 	return ""
 }
 
-// tell returns the facts that are in no message yet, and counts them as told.
-func (fs *facts) tell() (parts []session.Part) {
+// takeUnsent returns the facts that are in no message yet, and marks them as sent.
+func (fs *facts) takeUnsent() (parts []session.Part) {
 	for i, f := range *fs {
-		if !f.told {
-			parts = append(parts, session.Plain(stated(f.Fact))...)
-			(*fs)[i].told = true
+		if !f.sent {
+			parts = append(parts, session.Plain(formatFact(f.Fact))...)
+			(*fs)[i].sent = true
 		}
 	}
 	return parts
@@ -43,11 +43,11 @@ func (fs *facts) tell() (parts []session.Part) {
 // missingFrom returns the facts that would be lost if only these messages were kept.
 func (fs *facts) missingFrom(kept []Message) (parts []session.Part) {
 	for _, f := range *fs {
-		text := stated(f.Fact)
+		text := formatFact(f.Fact)
 		isKept := slices.ContainsFunc(kept, func(m Message) bool {
 			return slices.ContainsFunc(m.User, func(p session.Part) bool { return p.Text == text })
 		})
-		if f.told && !isKept {
+		if f.sent && !isKept {
 			parts = append(parts, session.Plain(text)...)
 		}
 	}

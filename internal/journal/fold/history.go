@@ -12,38 +12,38 @@ import (
 
 // History builds the messages for the model. The zero value is empty.
 //
-// Messages are added only as a step starts, and changed only by compaction, undo
-// and a repair, so each request extends the one before. Until then the reply in hand, its results and
-// whatever else came in are held apart: a background result that arrives in
-// mid-step cannot come between a call and its result.
+// Messages are added only as a step starts, and changed only by compaction, undo and a repair, so
+// each request extends the one before. Until the next step, the current reply, its results and
+// whatever else arrives are kept apart. So a background result that arrives in mid-step cannot come
+// between a call and its result.
 type History struct {
 	messages []Message
-	// size estimates the messages, and surplus is what the provider counted beyond that.
-	size, surplus int64
-	// events are those that the history was built from, for an Undo. With forgets, none
+	// size estimates the messages' tokens, and uncounted is what the provider reported beyond that.
+	size, uncounted int64
+	// events are those that the history was built from, for an Undo. With dropsEvents, none
 	// are kept, and an Undo leaves the history outdated.
-	events            []session.Event
-	turns             turns
-	forgets, outdated bool
+	events                []session.Event
+	turns                 turnIndex
+	dropsEvents, outdated bool
 	// redoable holds, for each Undo that a Redo can take back, what events would be without it.
 	redoable [][]session.Event
-	// asked is what the user has written in the open turn.
-	asked []string
+	// turnPrompts is what the user has written in the open turn.
+	turnPrompts []string
 
-	reply   []Block
-	run     strings.Builder // the text or thought that is still growing
-	thought bool            // run is a thought
-	model   string          // that wrote reply
-	places  []int           // in reply, of the calls that did not come last
-	step    []*historyCall  // the calls in reply
-	waiting []session.Part  // for the next user message
-	// ended holds the IDs of the calls whose results are among that.
-	ended []string
+	reply            []Block
+	partial          strings.Builder // the text or thought that is still growing
+	partialIsThought bool            // partial is a thought
+	model            string          // that wrote reply
+	callPositions    []int           // in reply, of the calls that did not come last
+	step             []*historyCall  // the calls in reply
+	pending          []session.Part  // for the next user message
+	// pendingResults holds the IDs of the calls whose results are in pending.
+	pendingResults []string
 
 	facts facts
 
-	open map[string]*historyCall
-	used map[string]bool // the providers' call IDs in the history
+	open    map[string]*historyCall
+	usedIDs map[string]bool // the providers' call IDs in the history
 }
 
 type historyCall struct {
@@ -53,7 +53,7 @@ type historyCall struct {
 	handle             session.Handle
 	// output is what it had printed by the end of its step.
 	output []string
-	// late is set once the result can no longer stand beside the call.
+	// late is set once the call's step is over, so that its result must come in a later message.
 	late   bool
 	result *session.ToolResult
 }
@@ -61,11 +61,11 @@ type historyCall struct {
 // Messages returns the history as of the last StepStart. The caller must not change it.
 func (h *History) Messages() []Message { return slices.Clip(h.messages) }
 
-// Fact returns the last fact of a topic that still stands, or "".
+// Fact returns the last fact of a topic that has not been undone, or "".
 func (h *History) Fact(topic string) string { return h.facts.text(topic) }
 
 // ResultWaits reports whether the next step brings the model this task's result.
-func (h *History) ResultWaits(call string) bool { return slices.Contains(h.ended, call) }
+func (h *History) ResultWaits(call string) bool { return slices.Contains(h.pendingResults, call) }
 
 // Apply advances the history by one event.
 func (h *History) Apply(event session.Event) {
@@ -74,7 +74,7 @@ func (h *History) Apply(event session.Event) {
 		h.undo(e.Turns)
 	case session.Redo:
 		h.redo()
-	case session.TaskStatus, session.Proposed: // bulky, and nothing to the model
+	case session.TaskStatus, session.Proposed: // they are large, and the model does not see them
 	default:
 		h.keepForRedo(event)
 		h.apply(event)
@@ -84,33 +84,33 @@ func (h *History) Apply(event session.Event) {
 func (h *History) apply(event session.Event) {
 	switch e := event.(type) {
 	case session.TurnEnd:
-		h.asked = nil
+		h.turnPrompts = nil
 	case session.Prompt:
 		h.addPrompt(e)
 	case session.Instructions:
-		h.waiting = append(h.waiting, session.Plain(instructions(e))...)
+		h.pending = append(h.pending, session.Plain(instructions(e))...)
 	case session.Remark:
-		h.waiting = append(h.waiting, session.Plain("<belay>"+e.Text+"</belay>")...)
+		h.pending = append(h.pending, session.Plain("<belay>"+e.Text+"</belay>")...)
 	case session.Fact:
 		h.facts.set(e)
 	case session.StepStart:
-		h.settle()
-		h.waiting = append(h.facts.tell(), h.waiting...) // what the user wrote comes last
-		if h.waiting != nil {
-			h.add(Message{User: h.waiting})
-			h.waiting, h.ended = nil, nil
+		h.closeStep()
+		h.pending = append(h.facts.takeUnsent(), h.pending...) // what the user wrote comes last
+		if h.pending != nil {
+			h.add(Message{User: h.pending})
+			h.pending, h.pendingResults = nil, nil
 		}
 	case session.StepEnd:
-		h.surplus, h.model = e.Usage.Prompt()-h.size, e.Model
+		h.uncounted, h.model = e.Usage.Prompt()-h.size, e.Model
 	case session.Mark:
 		h.mark(e)
 	case session.Repair:
 		h.repair(e)
 	case session.Retracted:
-		h.run.Reset()
-		h.reply, h.places = nil, nil
+		h.partial.Reset()
+		h.reply, h.callPositions = nil, nil
 	case session.CompactionStarted:
-		h.settle()
+		h.closeStep()
 	case session.CompactionEnded:
 		h.compact(e)
 	case session.Text:
@@ -118,7 +118,7 @@ func (h *History) apply(event session.Event) {
 	case session.Reasoning:
 		h.extend(e.Text, true)
 		if e.Seal != nil {
-			h.endRun(e.Seal)
+			h.endPartial(e.Seal)
 		}
 	case session.ToolCall:
 		h.addCall(e)
@@ -129,18 +129,18 @@ func (h *History) apply(event session.Event) {
 		}
 		h.applyToCall(c, e)
 	}
-	if !h.forgets {
-		h.turns.see(len(h.events), event)
+	if !h.dropsEvents {
+		h.turns.add(len(h.events), event)
 		h.events = append(h.events, event)
 	}
 }
 
 func (h *History) addPrompt(p session.Prompt) {
-	h.asked = append(h.asked, session.TextOf(p.Content))
+	h.turnPrompts = append(h.turnPrompts, session.TextOf(p.Content))
 	if p.Resent {
 		p.Content = session.Plain(resent)
 	}
-	h.waiting = append(h.waiting, spellMentions(p.Content)...)
+	h.pending = append(h.pending, expandMentions(p.Content)...)
 }
 
 func (h *History) applyToCall(c *historyCall, event session.Event) {
@@ -156,45 +156,45 @@ func (h *History) applyToCall(c *historyCall, event session.Event) {
 		if !c.late && e.Text != "" {
 			c.output = append(c.output, e.Text)
 		} else if c.late && !c.Direct && (e.Text != "" || e.Matched) {
-			h.waiting = append(h.waiting, session.Plain(lateOutput(c, e))...)
+			h.pending = append(h.pending, session.Plain(lateOutput(c, e))...)
 		}
 	case session.Question:
 		if e.Relayed {
-			h.waiting = append(h.waiting, session.Plain(relayed(c, e))...)
+			h.pending = append(h.pending, session.Plain(relayed(c, e))...)
 		}
 	case session.ToolResult:
 		delete(h.open, c.ID)
 		c.result = &e
 		if c.late && !h.placeOutput(e) {
-			h.waiting, h.ended = append(h.waiting, lateResult(c)...), append(h.ended, c.ID)
+			h.pending, h.pendingResults = append(h.pending, lateResult(c)...), append(h.pendingResults, c.ID)
 		}
 	}
 }
 
 func (h *History) extend(text string, thought bool) {
-	if thought != h.thought {
-		h.endRun(nil)
-		h.thought = thought
+	if thought != h.partialIsThought {
+		h.endPartial(nil)
+		h.partialIsThought = thought
 	}
-	h.run.WriteString(text)
+	h.partial.WriteString(text)
 }
 
 func (h *History) mark(e session.Mark) {
 	before := len(h.reply)
-	h.endRun(nil)
-	if len(h.reply) > before && !h.thought {
+	h.endPartial(nil)
+	if len(h.reply) > before && !h.partialIsThought {
 		h.reply[before].Phase = e.Phase
 	}
 	for range e.Calls {
-		h.places = append(h.places, len(h.reply)+len(h.places))
+		h.callPositions = append(h.callPositions, len(h.reply)+len(h.callPositions))
 	}
 }
 
-func (h *History) endRun(seal *session.Seal) {
-	text := h.run.String()
-	h.run.Reset()
+func (h *History) endPartial(seal *session.Seal) {
+	text := h.partial.String()
+	h.partial.Reset()
 	switch {
-	case h.thought && (text != "" || seal != nil):
+	case h.partialIsThought && (text != "" || seal != nil):
 		h.reply = append(h.reply, Block{Reasoning: &session.Reasoning{Text: text, Seal: seal}})
 	case strings.TrimSpace(text) != "": // providers refuse a blank block
 		h.reply = append(h.reply, Block{Text: text})
@@ -203,23 +203,23 @@ func (h *History) endRun(seal *session.Seal) {
 
 var notName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
-// addCall mends what a provider would refuse to read back, so that one bad
-// call does not poison the session.
+// addCall fixes what a provider would refuse to read back, so that one bad call does not break the
+// session.
 func (h *History) addCall(e session.ToolCall) {
 	if e.Private {
 		return
 	}
 	if h.open == nil {
-		h.open, h.used = map[string]*historyCall{}, map[string]bool{}
+		h.open, h.usedIDs = map[string]*historyCall{}, map[string]bool{}
 	}
-	c := &historyCall{ToolCall: e, late: e.Direct || h.outputPlace(e.ID) >= 0}
+	c := &historyCall{ToolCall: e, late: e.Direct || h.placeholderIndex(e.ID) >= 0}
 	h.open[e.ID] = c
 	if c.late {
 		return
 	}
 	call := Call{ID: e.ID, Name: notName.ReplaceAllString(e.Name, "_"), Input: plaintext.ReplaceSurrogates(e.Input)}
-	if !h.used[e.ModelID] {
-		call.ModelID, h.used[e.ModelID] = e.ModelID, true
+	if !h.usedIDs[e.ModelID] {
+		call.ModelID, h.usedIDs[e.ModelID] = e.ModelID, true
 	}
 	if call.Name == "" || len(call.Name) > 64 {
 		call.Name = "unknown"
@@ -227,10 +227,10 @@ func (h *History) addCall(e session.ToolCall) {
 	if !IsObject(e.Input) {
 		call.Input = "{}"
 	}
-	h.endRun(nil)
+	h.endPartial(nil)
 	place := len(h.reply)
-	if len(h.step) < len(h.places) {
-		place = min(place, h.places[len(h.step)])
+	if len(h.step) < len(h.callPositions) {
+		place = min(place, h.callPositions[len(h.step)])
 	}
 	h.reply = slices.Insert(h.reply, place, Block{Call: &call})
 	h.step = append(h.step, c)
@@ -241,10 +241,10 @@ func IsObject(text string) bool {
 	return strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text))
 }
 
-// settle is the one place that repairs a turn: however it was cut off, each
-// call gets one result.
-func (h *History) settle() {
-	h.endRun(nil)
+// closeStep turns the current reply and its results into messages. It is the one place that repairs
+// a turn: however that was cut off, each call gets one result.
+func (h *History) closeStep() {
+	h.endPartial(nil)
 	if slices.ContainsFunc(h.reply, func(b Block) bool { return b.Reasoning == nil }) {
 		h.add(Message{Assistant: h.reply, Model: h.model})
 	}
@@ -256,7 +256,7 @@ func (h *History) settle() {
 	if results != nil {
 		h.add(Message{Results: results})
 	}
-	h.reply, h.step, h.places, h.model = nil, nil, nil, ""
+	h.reply, h.step, h.callPositions, h.model = nil, nil, nil, ""
 }
 
 func (c *historyCall) answer() Result {

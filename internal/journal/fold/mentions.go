@@ -8,9 +8,9 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// spellMentions names each file in a prompt by the path that the tools take.
+// expandMentions names each file in a prompt by the path that the tools take.
 // The log keeps the editor's address, which a replay must give back.
-func spellMentions(content []session.Part) []session.Part {
+func expandMentions(content []session.Part) []session.Part {
 	var parts []session.Part
 	for _, p := range content {
 		file, ok := block.ParseFileURI(p.URI)

@@ -11,19 +11,20 @@ import (
 // yet to be made. The model reads it only if the turn is cut off before the result.
 func OutputPlace(call string) string { return "[no output from command " + call + "]" }
 
-// outputPlace returns the index of the waiting part that has a call's place, or -1.
-func (h *History) outputPlace(call string) int {
+// placeholderIndex returns the index of the pending part that has a call's placeholder, or -1.
+func (h *History) placeholderIndex(call string) int {
 	place := OutputPlace(call)
-	return slices.IndexFunc(h.waiting, func(p session.Part) bool { return strings.Contains(p.Text, place) })
+	return slices.IndexFunc(h.pending, func(p session.Part) bool { return strings.Contains(p.Text, place) })
 }
 
-// placeOutput puts a result into the prompt, and reports whether that was still possible.
+// placeOutput puts a result in the place of its placeholder, and reports whether that was still
+// pending.
 func (h *History) placeOutput(result session.ToolResult) bool {
-	i := h.outputPlace(result.Call)
+	i := h.placeholderIndex(result.Call)
 	if i >= 0 {
 		output := strings.TrimSpace(session.TextOf(orNothing(result.Content)))
-		h.waiting = slices.Clone(h.waiting) // a copy of the history may share it
-		h.waiting[i].Text = strings.Replace(h.waiting[i].Text, OutputPlace(result.Call), output, 1)
+		h.pending = slices.Clone(h.pending) // a copy of the history may share it
+		h.pending[i].Text = strings.Replace(h.pending[i].Text, OutputPlace(result.Call), output, 1)
 	}
 	return i >= 0
 }

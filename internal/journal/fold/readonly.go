@@ -6,7 +6,7 @@ import "github.com/belay/belay/session"
 // a restart, and for a turn that one of its tasks opens later.
 const ReadOnlySetting = "readOnlyTurn"
 
-// trackReadOnly comes before the rest of the state has seen the event.
+// trackReadOnly must run before Apply has changed the rest of the state.
 func (s *State) trackReadOnly(event session.Event) {
 	switch e := event.(type) {
 	case session.Prompt:

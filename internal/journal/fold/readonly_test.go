@@ -23,7 +23,8 @@ func TestReadOnlyLastsAsLongAsItsTurnsWork(t *testing.T) {
 		{session.ToolResult{Call: "a"}, true},
 		{session.Prompt{}, false},
 	} {
-		if s.Apply(session.Record{Event: step.event}); s.ReadOnly != step.want {
+		s.Apply(session.Record{Event: step.event})
+		if s.ReadOnly != step.want {
 			t.Errorf("after event %d, a %T: got %t", i, step.event, s.ReadOnly)
 		}
 	}

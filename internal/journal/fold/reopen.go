@@ -28,8 +28,7 @@ func (s *State) Recovery() []session.Event {
 	return events
 }
 
-// Reprise returns the records that introduce the meter and the open calls to someone who
-// has not seen the log.
+// Reprise returns records that show the meter and the open calls to a frontend which gets no replay.
 func (s *State) Reprise() []session.Record {
 	var records []session.Record
 	if s.Meter.Window > 0 {
@@ -51,8 +50,7 @@ func (s *State) Reprise() []session.Record {
 	return records
 }
 
-// Severance returns the events that end, in a copy of the log, what is still
-// open in the original.
+// Severance returns the events that end, in a fork, what is still open in the original session.
 func (s *State) Severance() []session.Event {
 	var events []session.Event
 	for _, c := range s.Calls() {

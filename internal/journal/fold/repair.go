@@ -24,7 +24,8 @@ func Repaired(messages []Message, r session.Repair) []Message {
 	case DropImages:
 		n := -1
 		return MapImages(messages, func(image session.Part) session.Part {
-			if n++; slices.Contains(r.Images, n) {
+			n++
+			if slices.Contains(r.Images, n) {
 				return session.Plain("(an image is left out, since the provider refused a request with it)")[0]
 			}
 			return image

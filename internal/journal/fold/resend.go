@@ -21,7 +21,8 @@ func (s *State) trackFailed(event session.Event) {
 		}
 		s.prompts = append(s.prompts, e.Content)
 	case session.TurnEnd:
-		if s.failed = len(s.prompts); e.Reason != session.StopError {
+		s.failed = len(s.prompts)
+		if e.Reason != session.StopError {
 			s.prompts, s.failed = nil, 0
 		}
 	case session.CompactionEnded:

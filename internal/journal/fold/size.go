@@ -27,7 +27,8 @@ func (m Message) Tokens() int64 {
 	const framing = 8
 	size := framing + partTokens(m.User)
 	for _, b := range m.Assistant {
-		switch size += Tokens(b.Text); {
+		size += Tokens(b.Text)
+		switch {
 		case b.Call != nil:
 			size += framing + Tokens(b.Call.Name) + Tokens(b.Call.Input)
 		case b.Reasoning != nil && b.Reasoning.Seal != nil:
@@ -42,7 +43,8 @@ func (m Message) Tokens() int64 {
 
 func partTokens(parts []session.Part) (size int64) {
 	for _, p := range parts {
-		if size += Tokens(p.Text) + Tokens(p.URI); p.Type == session.ImagePart {
+		size += Tokens(p.Text) + Tokens(p.URI)
+		if p.Type == session.ImagePart {
 			size += imageTokens
 		}
 	}
@@ -51,7 +53,7 @@ func partTokens(parts []session.Part) (size int64) {
 
 // Tokens estimates a request with these messages. overhead is the caller's
 // estimate of the rest, and the provider's last count stands if it says more.
-func (h *History) Tokens(overhead int64) int64 { return h.size + max(overhead, h.surplus) }
+func (h *History) Tokens(overhead int64) int64 { return h.size + max(overhead, h.uncounted) }
 
 func (h *History) add(m Message) {
 	h.messages, h.size = append(h.messages, m), h.size+m.Tokens()
@@ -62,20 +64,21 @@ func (h *History) compact(e session.CompactionEnded) {
 		return
 	}
 	kept := h.messages[min(max(e.Replaced, 0), len(h.messages)):]
-	h.messages, h.size, h.surplus = nil, 0, 0
+	h.messages, h.size, h.uncounted = nil, 0, 0
 	h.add(Message{User: append(h.facts.missingFrom(kept), session.Plain(summarized(e.Summary))...)})
 	for _, m := range kept {
 		h.add(m)
 	}
 }
 
-// Cut returns how many messages to sum up so that about keep tokens stay. It
-// never parts a call from its result. The newest exchange stays even if it is
-// larger, up to most; a prompt that has no answer yet always does.
+// Cut returns how many messages to summarize so that about keep tokens stay. It never separates a
+// call from its result. The newest exchange stays even if it is larger, up to most tokens. A prompt
+// that has no answer yet always stays.
 func Cut(messages []Message, keep, most int64) int {
 	cut, size := len(messages), int64(0)
 	for i := len(messages) - 1; i >= 0; i-- {
-		if size += messages[i].Tokens(); messages[i].Results != nil {
+		size += messages[i].Tokens()
+		if messages[i].Results != nil {
 			continue
 		}
 		newest := cut == len(messages)
@@ -87,15 +90,15 @@ func Cut(messages []Message, keep, most int64) int {
 	return cut
 }
 
-// Asked returns what the user wrote in the open turn, as far as it would be lost
-// with the first cut messages. A summary may miss the point of the work in hand.
+// Asked returns the user's prompts of the open turn that a summary of the first cut messages would
+// replace. A summary may miss the point of the current work.
 func (h *History) Asked(cut int) string {
-	kept := session.TextOf(h.waiting)
+	kept := session.TextOf(h.pending)
 	for _, m := range h.messages[min(cut, len(h.messages)):] {
 		kept += session.TextOf(m.User)
 	}
 	var lost []string
-	for _, text := range h.asked {
+	for _, text := range h.turnPrompts {
 		if !strings.Contains(kept, text) {
 			lost = append(lost, text)
 		}

@@ -11,7 +11,7 @@ import (
 // snapshotVersion rises with each change to what the folds hold, or to how they fold.
 const snapshotVersion = 3
 
-// A snapshot has the folds' unexported fields under exported names. A test holds that none is missing.
+// A snapshot has the folds' unexported fields under exported names. A test checks that none is missing.
 type snapshot struct {
 	Version int
 	State   *State
@@ -69,9 +69,9 @@ func (c savedHistoryCall) load() *historyCall {
 func Save(s *State, h *History) ([]byte, error) {
 	saved := snapshot{
 		Version: snapshotVersion, State: s,
-		Prompts: s.prompts, Failed: s.failed, Turn: s.turn, Made: s.made, Compaction: s.compaction, SeenBefore: s.seenBefore, Unseen: s.unseen,
-		Messages: h.messages, Size: h.size, Surplus: h.surplus, Asked: h.asked, Ended: h.ended, Reply: h.reply, Run: h.run.String(),
-		Model: h.model, Thought: h.thought, Places: h.places, Waiting: h.waiting, Used: h.used,
+		Prompts: s.prompts, Failed: s.failed, Turn: s.turn, Made: s.callCount, Compaction: s.compaction, SeenBefore: s.seenBefore, Unseen: s.undoneSeen,
+		Messages: h.messages, Size: h.size, Surplus: h.uncounted, Asked: h.turnPrompts, Ended: h.pendingResults, Reply: h.reply, Run: h.partial.String(),
+		Model: h.model, Thought: h.partialIsThought, Places: h.callPositions, Waiting: h.pending, Used: h.usedIDs,
 	}
 	for _, c := range s.calls {
 		saved.Calls = append(saved.Calls, savedCall{c, c.turn, c.order})
@@ -83,7 +83,7 @@ func Save(s *State, h *History) ([]byte, error) {
 		saved.Open = append(saved.Open, c.save())
 	}
 	for _, f := range h.facts {
-		saved.Facts = append(saved.Facts, savedFact{f.Fact, f.told})
+		saved.Facts = append(saved.Facts, savedFact{f.Fact, f.sent})
 	}
 	return json.Marshal(saved)
 }
@@ -97,18 +97,18 @@ func Load(data []byte, s *State, h *History) error {
 	if saved.Version != snapshotVersion {
 		return fmt.Errorf("the snapshot has version %d", saved.Version)
 	}
-	s.prompts, s.failed, s.turn, s.made = saved.Prompts, saved.Failed, saved.Turn, saved.Made
-	s.compaction, s.seenBefore, s.unseen = saved.Compaction, saved.SeenBefore, saved.Unseen
+	s.prompts, s.failed, s.turn, s.callCount = saved.Prompts, saved.Failed, saved.Turn, saved.Made
+	s.compaction, s.seenBefore, s.undoneSeen = saved.Compaction, saved.SeenBefore, saved.Unseen
 	for _, c := range saved.Calls {
 		c.turn, c.order = c.Turn, c.Order
 		put(&s.calls, c.ID, c.OpenCall)
 	}
 	*h = History{
-		forgets: true, messages: saved.Messages, size: saved.Size, surplus: saved.Surplus, asked: saved.Asked, ended: saved.Ended,
-		reply: saved.Reply, model: saved.Model, thought: saved.Thought, places: saved.Places, waiting: saved.Waiting, used: saved.Used,
+		dropsEvents: true, messages: saved.Messages, size: saved.Size, uncounted: saved.Surplus, turnPrompts: saved.Asked, pendingResults: saved.Ended,
+		reply: saved.Reply, model: saved.Model, partialIsThought: saved.Thought, callPositions: saved.Places, pending: saved.Waiting, usedIDs: saved.Used,
 	}
-	h.run.WriteString(saved.Run)
-	if h.used != nil {
+	h.partial.WriteString(saved.Run)
+	if h.usedIDs != nil {
 		h.open = map[string]*historyCall{}
 	}
 	for _, c := range saved.Open {

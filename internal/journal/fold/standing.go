@@ -6,13 +6,13 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// Standing is a log without what has been undone. It is for /undo, /redo and /diff.
+// Standing is a log without the turns that have been undone. It is for /undo, /redo and /diff.
 type Standing struct {
 	events []session.Event
-	// places holds the place in the log of each turn's first prompt.
-	places   []int
-	turns    turns
-	settings map[string][]string
+	// logPositions holds the place in the log of each turn's first prompt.
+	logPositions []int
+	turns        turnIndex
+	settings     map[string][]string
 	// Redoable are the Undos that a Redo can take back, the last one first to go.
 	Redoable []session.Undo
 	// Undos are all that the log has.
@@ -36,7 +36,7 @@ func StandingOf(records []session.Record) *Standing {
 				redone[open[n-1]], open = true, open[:n-1]
 			}
 		}
-		if goesOn(r.Event) {
+		if endsRedo(r.Event) {
 			open = nil
 		}
 	}
@@ -54,25 +54,26 @@ func StandingOf(records []session.Record) *Standing {
 func (s *Standing) apply(place int, event session.Event) {
 	undo, isUndo := event.(session.Undo)
 	if !isUndo {
-		if s.turns.see(len(s.events), event); len(s.turns.starts) > len(s.places) {
-			s.places = append(s.places, place)
+		s.turns.add(len(s.events), event)
+		if len(s.turns.starts) > len(s.logPositions) {
+			s.logPositions = append(s.logPositions, place)
 		}
 		s.events = append(s.events, event)
 	} else if start, ok := s.turns.pop(undo.Turns); ok {
 		// An older turn's task may have changed files meanwhile.
 		s.events = append(s.events[:start], slices.DeleteFunc(s.events[start:], func(e session.Event) bool { return !changesFiles(e) })...)
-		s.places = s.places[:len(s.turns.starts)]
+		s.logPositions = s.logPositions[:len(s.turns.starts)]
 	}
 }
 
 // Turns counts those that an Undo could take back.
-func (s *Standing) Turns() int { return len(s.places) }
+func (s *Standing) Turns() int { return len(s.logPositions) }
 
 // Last returns the events of the last n turns, with all that came after them and still
 // stands, and the place in the log at which they begin. n is from 1 to [Standing.Turns].
 func (s *Standing) Last(n int) (events []session.Event, place int) {
-	first := len(s.places) - n
-	return s.events[s.turns.starts[first]:], s.places[first]
+	first := len(s.logPositions) - n
+	return s.events[s.turns.starts[first]:], s.logPositions[first]
 }
 
 // Settings returns each value that a setting has had, also in an undone turn.
@@ -80,7 +81,7 @@ func (s *Standing) Settings(name string) []string { return s.settings[name] }
 
 // Prompts returns the first prompt of each of the last n turns.
 func (s *Standing) Prompts(n int) (prompts []session.Prompt) {
-	for _, start := range s.turns.starts[len(s.places)-n:] {
+	for _, start := range s.turns.starts[len(s.logPositions)-n:] {
 		prompts = append(prompts, s.events[start].(session.Prompt))
 	}
 	return prompts

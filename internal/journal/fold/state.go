@@ -44,7 +44,7 @@ type State struct {
 	News bool
 	// HasYielded is set once any call has moved to the background.
 	HasYielded bool
-	// CutOff is set while the last turn is one that belay did not live to finish.
+	// CutOff is set if belay stopped in the middle of the last turn.
 	CutOff bool
 	// Unfinished is set while the model of the open or cut-off turn has more to say.
 	Unfinished bool
@@ -56,18 +56,18 @@ type State struct {
 	Keys map[string]string
 
 	// prompts are those of the open turn, and of the turns just before it that have failed.
-	// The first failed of them belong to those.
+	// The field failed counts the first ones, which belong to the failed turns.
 	prompts [][]session.Part
 	failed  int
 
 	turn       int
-	made       int
+	callCount  int
 	compaction string // the ID of the open one
 	calls      map[string]*OpenCall
-	// seenBefore holds, for each turn that stands, what it replaced in Seen.
+	// seenBefore holds, for each turn that is not undone, the digests that it replaced in Seen.
 	seenBefore []map[string]string
-	// unseen holds, for each Undo that a Redo can take back, what its turns had put in Seen.
-	unseen [][]map[string]string
+	// undoneSeen holds, for each Undo that a Redo can take back, what its turns had put in Seen.
+	undoneSeen [][]map[string]string
 }
 
 // An OpenCall is a call that has no result yet.
@@ -110,7 +110,8 @@ func (s *State) Apply(r session.Record) {
 	s.trackSeen(r.Event)
 	switch e := r.Event.(type) {
 	case session.Prompt:
-		if s.receive(e.Origin); !s.Prompted {
+		s.noteKey(e.Origin)
+		if !s.Prompted {
 			s.turn++
 		}
 		if !s.Prompted && !e.Resent {
@@ -123,7 +124,8 @@ func (s *State) Apply(r session.Record) {
 	case session.Woken:
 		s.TurnOpen, s.Unread, s.CutOff = true, true, false
 	case session.Command:
-		if s.receive(e.Origin); s.Title == "" && strings.HasPrefix(e.Text, "/tool ") {
+		s.noteKey(e.Origin)
+		if s.Title == "" && strings.HasPrefix(e.Text, "/tool ") {
 			s.Title = Title(e.Text)
 		}
 	case session.StepStart:
@@ -176,9 +178,9 @@ func (s *State) Apply(r session.Record) {
 	case session.Instructions:
 		put(&s.Instructed, e.Path, e.Text)
 	case session.ToolCall:
-		s.made++
+		s.callCount++
 		s.Called = s.Called || !e.Direct
-		put(&s.calls, e.ID, &OpenCall{ToolCall: e, ReadOnly: s.ReadOnly, turn: s.turn, order: s.made})
+		put(&s.calls, e.ID, &OpenCall{ToolCall: e, ReadOnly: s.ReadOnly, turn: s.turn, order: s.callCount})
 	default:
 		if c := s.calls[CallOf(e)]; c != nil {
 			s.applyToCall(c, r)
@@ -235,7 +237,7 @@ func (s *State) applyToCall(c *OpenCall, r session.Record) {
 	}
 }
 
-func (s *State) receive(o session.Origin) {
+func (s *State) noteKey(o session.Origin) {
 	if o.Key != "" {
 		put(&s.Keys, o.Key, o.ID)
 	}

@@ -6,14 +6,14 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// turns finds where the turns that still stand begin, among events as they come.
-type turns struct {
+// A turnIndex records at which events the turns begin that have not been undone.
+type turnIndex struct {
 	starts []int
 	open   bool
 }
 
-// see takes the event that has this index.
-func (t *turns) see(index int, event session.Event) {
+// add notes the event that has this index.
+func (t *turnIndex) add(index int, event session.Event) {
 	switch e := event.(type) {
 	case session.Prompt:
 		if !t.open && !e.Resent { // a retry is undone with the turn that failed
@@ -26,7 +26,7 @@ func (t *turns) see(index int, event session.Event) {
 }
 
 // pop forgets the last n turns, or all that there are, and returns where they began.
-func (t *turns) pop(n int) (start int, ok bool) {
+func (t *turnIndex) pop(n int) (start int, ok bool) {
 	if len(t.starts) == 0 {
 		return 0, false
 	}
@@ -44,8 +44,9 @@ func isUndoFact(event session.Event) bool {
 	return ok && fact.Topic == UndoTopic
 }
 
-// goesOn reports whether the talk goes on with an event, so that no Undo before it can be redone.
-func goesOn(event session.Event) bool {
+// endsRedo reports whether an event continues the conversation, after which no earlier Undo can be
+// redone.
+func endsRedo(event session.Event) bool {
 	switch event.(type) {
 	case session.Prompt, session.StepStart, session.CompactionStarted:
 		return true
@@ -55,15 +56,17 @@ func goesOn(event session.Event) bool {
 
 // Forget frees the events so far, and keeps no more: they hold all that a summary has
 // replaced. From now on, the history must be folded anew once it is [History.Outdated].
-func (h *History) Forget() { h.events, h.redoable, h.turns, h.forgets = nil, nil, turns{}, true }
+func (h *History) Forget() {
+	h.events, h.redoable, h.turns, h.dropsEvents = nil, nil, turnIndex{}, true
+}
 
 // Outdated reports whether there has been an Undo or a Redo since [History.Forget].
 func (h *History) Outdated() bool { return h.outdated }
 
-// undo builds the history again without the last turns. What older tasks said
-// during those is kept, and so waits for the model once more.
+// undo builds the history again without the last turns. What older tasks reported during those is
+// kept, and goes to the model once more.
 func (h *History) undo(count int) {
-	h.outdated = h.forgets
+	h.outdated = h.dropsEvents
 	start, ok := h.turns.pop(count)
 	if !ok {
 		return
@@ -82,7 +85,7 @@ func (h *History) undo(count int) {
 
 // keepForRedo adds an event to what the history would hold without each Undo.
 func (h *History) keepForRedo(event session.Event) {
-	if goesOn(event) {
+	if endsRedo(event) {
 		h.redoable = nil
 	}
 	for i := range h.redoable {
@@ -94,7 +97,7 @@ func (h *History) keepForRedo(event session.Event) {
 
 // redo builds the history as if there had not been the last Undo.
 func (h *History) redo() {
-	h.outdated = h.forgets
+	h.outdated = h.dropsEvents
 	n := len(h.redoable)
 	if n == 0 {
 		return
@@ -109,20 +112,20 @@ func (h *History) redo() {
 
 // trackSeen follows which text of each file the model knows.
 func (s *State) trackSeen(event session.Event) {
-	if goesOn(event) {
-		s.unseen = nil
+	if endsRedo(event) {
+		s.undoneSeen = nil
 	}
 	switch e := event.(type) {
 	case session.FileSeen:
-		s.see(e)
+		s.markSeen(e)
 	case session.Undo:
-		s.unsee(e.Turns)
+		s.undoSeen(e.Turns)
 	case session.Redo:
-		s.seeAgain()
+		s.redoSeen()
 	}
 }
 
-func (s *State) see(e session.FileSeen) {
+func (s *State) markSeen(e session.FileSeen) {
 	if s.Seen == nil {
 		s.Seen = map[string]string{}
 	}
@@ -134,23 +137,23 @@ func (s *State) see(e session.FileSeen) {
 	s.Seen[e.Path] = e.Digest
 }
 
-// unsee forgets what the model read in undone turns. Otherwise it could write
+// undoSeen forgets what the model read in undone turns. Otherwise it could write
 // from an older text over what the user has changed since.
-func (s *State) unsee(count int) {
+func (s *State) undoSeen(count int) {
 	var undone []map[string]string
 	for ; len(undone) < max(count, 1) && len(s.seenBefore) > 0; s.seenBefore = s.seenBefore[:len(s.seenBefore)-1] {
 		undone = append(undone, s.swapSeen(s.seenBefore[len(s.seenBefore)-1]))
 	}
-	s.unseen = append(s.unseen, undone)
+	s.undoneSeen = append(s.undoneSeen, undone)
 }
 
-// seeAgain takes the last unsee back.
-func (s *State) seeAgain() {
-	if n := len(s.unseen); n > 0 {
-		for _, digests := range slices.Backward(s.unseen[n-1]) {
+// redoSeen reverses the last undoSeen.
+func (s *State) redoSeen() {
+	if n := len(s.undoneSeen); n > 0 {
+		for _, digests := range slices.Backward(s.undoneSeen[n-1]) {
 			s.seenBefore = append(s.seenBefore, s.swapSeen(digests))
 		}
-		s.unseen = s.unseen[:n-1]
+		s.undoneSeen = s.undoneSeen[:n-1]
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 
 // This file holds what belay tells the model in a tool's or the user's place.
 
-// CutOff is the result of a call that belay did not live to see the end of.
+// CutOff returns the result text for a call that was open when belay stopped.
 func CutOff(started bool) string {
 	if started {
 		return "belay stopped while this call was running, so its outcome is unknown. It was not run again. Check what it did before you repeat it."
@@ -62,7 +62,7 @@ func lateResult(c *historyCall) []session.Part {
 	return append(parts, session.Plain("</task-result>")...)
 }
 
-// orNothing exists because providers refuse an empty result.
+// orNothing replaces an empty result with a text, because providers refuse an empty one.
 func orNothing(content []session.Part) []session.Part {
 	for _, p := range content {
 		if p.Type != session.TextPart || p.Text != "" {
@@ -90,7 +90,7 @@ func instructions(e session.Instructions) string {
 	return fmt.Sprintf("<instructions from=%q>\nThese hold for the files in that folder.\n\n%s\n</instructions>", e.Path, e.Text)
 }
 
-func stated(f session.Fact) string {
+func formatFact(f session.Fact) string {
 	return fmt.Sprintf("<context topic=%q>%s</context>", f.Topic, f.Text)
 }
 

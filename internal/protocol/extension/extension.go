@@ -49,7 +49,7 @@ const (
 	Ask    = "_belay/ask"    // session.Question, AskResult
 )
 
-// StatusParams is an [session.Status].
+// StatusParams is a [session.Status].
 type StatusParams struct {
 	Title      string             `json:"title,omitempty"`
 	Busy       bool               `json:"busy,omitempty"`

@@ -56,6 +56,6 @@ func (p PermitParams) Request() session.PermissionRequest {
 // PermitResult is the user's decision.
 type PermitResult struct {
 	Decision session.Decision `json:"decision"`
-	// Refusal is an [session.Refusal].
+	// Refusal is a [session.Refusal].
 	Refusal string `json:"refusal,omitempty"`
 }

@@ -74,7 +74,8 @@ func TestPeerThatStopsReading(t *testing.T) {
 				}
 			}
 		}()
-		if synctest.Wait(); queued < maxBacklog || queued > 3*maxBacklog {
+		synctest.Wait()
+		if queued < maxBacklog || queued > 3*maxBacklog {
 			t.Errorf("%d bytes wait for the peer", queued)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -96,7 +97,8 @@ func TestAReplyDoesNotWaitBehindNews(t *testing.T) {
 		w.Reply(strings.Repeat("x", maxBacklog))
 		var queued atomic.Bool
 		go func() { w.Reply("too many"); queued.Store(true) }()
-		if synctest.Wait(); queued.Load() {
+		synctest.Wait()
+		if queued.Load() {
 			t.Error("replies have no bound")
 		}
 		_ = peer.Close()

@@ -1,5 +1,5 @@
 // Package jsonrpc owns JSON-RPC 2.0 on a stream of lines, for the servers that
-// belay runs: a reader that outlives any bad line, a dispatcher with its table
+// belay runs: a reader that survives any bad line, a dispatcher with its table
 // of open requests, and a writer that keeps order. It also has the client for belay's
 // own requests: to an editor, another belay or a language server.
 package jsonrpc

@@ -57,7 +57,8 @@ func readLine(in *bufio.Reader, limit int) (line []byte, tooLong bool, err error
 	var chunks [][]byte
 	for size := 0; ; {
 		chunk, err := in.ReadSlice('\n')
-		if size += len(chunk); size-len("\r\n") > limit {
+		size += len(chunk)
+		if size-len("\r\n") > limit {
 			chunks, chunk, tooLong = [][]byte{chunks[0]}, nil, true
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {

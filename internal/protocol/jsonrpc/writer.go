@@ -39,8 +39,8 @@ func NewWriter(w io.Writer) *Writer {
 // Send queues a message.
 func (w *Writer) Send(message any) { _ = w.send(message, false) } // Done tells of a peer that has gone
 
-// Reply is Send with a backlog of its own. A reader that had to wait behind a
-// flood of notifications would not see its input end.
+// Reply is Send with a separate limit on its backlog. If the goroutine that reads had to wait behind
+// a flood of notifications, it would not see its input end.
 func (w *Writer) Reply(message any) { _ = w.send(message, true) }
 
 func (w *Writer) send(message any, reply bool) error {
@@ -103,7 +103,7 @@ func (w *Writer) drain(to io.Writer) {
 // Done is closed once nothing more can be written.
 func (w *Writer) Done() <-chan struct{} { return w.done }
 
-// Refuse drops all later messages, and frees senders that wait for the peer.
+// Refuse drops all later messages, and unblocks the senders that wait for the peer.
 func (w *Writer) Refuse() {
 	w.mu.Lock()
 	defer w.mu.Unlock()

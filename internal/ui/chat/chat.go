@@ -1,4 +1,4 @@
-// Package chat owns a conversation in a terminal with a session in a host. What is
+// Package chat owns the terminal interface of `belay chat`. What is
 // finished is printed into the scrollback, and only the last few rows are redrawn.
 package chat
 
@@ -21,15 +21,16 @@ type Outcome struct {
 	Working, Waiting bool
 }
 
-// A Chat collects a session's news from the time that it is opened, and shows it in [Chat.Run].
+// A Chat queues a session's events and requests from the time that it is opened, and shows them in
+// [Chat.Run].
 type Chat struct {
-	mu   sync.Mutex
-	news []tea.Msg
-	// arrived has a value whenever news may have some.
+	mu      sync.Mutex
+	pending []tea.Msg
+	// arrived is signalled when pending has grown.
 	arrived chan struct{}
 }
 
-// The news that is not a [session.Record], an [session.Status] or a [*request].
+// The queued messages that are not a [session.Record], an [session.Status] or a [*request].
 type (
 	menusChanged struct{} // which only needs a redraw
 	withdrawn    struct{ *request }
@@ -63,11 +64,11 @@ func (c *Chat) Frontend() frontend.Frontend {
 	}
 }
 
-// post never waits, since a replay comes before anything reads it.
+// post queues a message. It never blocks, since a replay arrives before anything reads the queue.
 func (c *Chat) post(msg tea.Msg) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.news = append(c.news, msg)
+	c.pending = append(c.pending, msg)
 	select {
 	case c.arrived <- struct{}{}:
 	default:
@@ -102,11 +103,11 @@ func (c *Chat) Run(ctx context.Context, s *client.Session) (Outcome, error) {
 	if err != nil {
 		return m.outcome(), fmt.Errorf("use the terminal: %w", err)
 	}
-	return m.outcome(), m.lost
+	return m.outcome(), m.lossErr
 }
 
 type (
-	batch []tea.Msg
+	messageBatch []tea.Msg
 	// A tick brings the elapsed times up to date.
 	tick struct{}
 )
@@ -122,10 +123,10 @@ func (c *Chat) forward(ctx context.Context, program *tea.Program) {
 			program.Send(tick{})
 		case <-c.arrived:
 			c.mu.Lock()
-			news := c.news
-			c.news = nil
+			queued := c.pending
+			c.pending = nil
 			c.mu.Unlock()
-			program.Send(batch(news))
+			program.Send(messageBatch(queued))
 		}
 	}
 }

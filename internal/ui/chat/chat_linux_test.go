@@ -39,7 +39,8 @@ func newProject(t *testing.T, replies ...testkit.Reply) *project {
 }
 
 func (p *project) must(err error) {
-	if p.Helper(); err != nil {
+	p.Helper()
+	if err != nil {
 		p.Fatal(err)
 	}
 }

@@ -17,8 +17,8 @@ Esc         cancel the turn
 Ctrl-C      cancel the turn; with none, clear the input or leave
 Ctrl-D      leave, and let the work go on`
 
-// ownCommands are answered by the chat, and not by the session.
-var ownCommands = []session.SlashCommand{
+// localCommands are answered by the chat, and not by the session.
+var localCommands = []session.SlashCommand{
 	{Name: "help", Description: "Show the keys and the commands"},
 	{Name: "mode", Hint: "[mode]", Description: "List the modes, or choose one"},
 	{Name: "model", Hint: "[provider/model]", Description: "List the models, or choose one"},
@@ -28,9 +28,9 @@ var ownCommands = []session.SlashCommand{
 
 // allCommands adds those of the session that the chat does not answer itself.
 func allCommands(ofSession []session.SlashCommand) []session.SlashCommand {
-	all := slices.Clone(ownCommands)
+	all := slices.Clone(localCommands)
 	for _, c := range ofSession {
-		if !slices.ContainsFunc(ownCommands, func(own session.SlashCommand) bool { return own.Name == c.Name }) {
+		if !slices.ContainsFunc(localCommands, func(own session.SlashCommand) bool { return own.Name == c.Name }) {
 			all = append(all, c)
 		}
 	}

@@ -14,8 +14,8 @@ import (
 
 // A dialog is something that the session asks of the user.
 type dialog interface {
-	// introduce prints what it is about.
-	introduce(t *transcript)
+	// describe prints what it is about.
+	describe(t *transcript)
 	// prompt says what to type next.
 	prompt() string
 	// reply takes what was typed. After an error, the same is asked again.
@@ -29,7 +29,7 @@ type consent struct {
 	refusal  error
 }
 
-func (c *consent) introduce(t *transcript) {
+func (c *consent) describe(t *transcript) {
 	t.out.add(warning, "? "+view.Line(view.Escape(c.Call.Title)))
 	t.showProposal(c.Call.ID, c.Diffs)
 	if c.Diffs == nil && c.Call.Activity != session.Executing {
@@ -68,7 +68,7 @@ func newQuestion(q session.Question) *question {
 	return &question{Question: q, fields: form.Parse(q.Schema), content: map[string]json.RawMessage{}}
 }
 
-func (q *question) introduce(t *transcript) { t.out.add(warning, "? "+view.Question(q.Question)) }
+func (q *question) describe(t *transcript) { t.out.add(warning, "? "+view.Question(q.Question)) }
 
 func (q *question) prompt() string {
 	if len(q.fields) == 0 {

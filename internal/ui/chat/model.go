@@ -12,7 +12,8 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// A model is Bubble Tea's state of a chat. It takes keys and news to its parts.
+// A model is Bubble Tea's state of a chat. It passes keys and the session's messages on to its
+// parts.
 type model struct {
 	ctx     context.Context
 	session *client.Session
@@ -20,18 +21,18 @@ type model struct {
 	out        printer
 	transcript transcript
 	requests   requests
-	message    editor
-	// outbox holds what is asked of the session. Only its first is under way, which keeps the order.
-	outbox  []tea.Cmd
-	sending bool
+	message    inputBox
+	// sendQueue holds the requests to the session. One is sent at a time, which keeps their order.
+	sendQueue []tea.Cmd
+	sending   bool
 
 	width, height int // zero until the terminal has been measured
 	status        session.Status
 	leaving       bool
-	lost          error
+	lossErr       error
 }
 
-// sent is the outcome of the first of the outbox.
+// sent reports that the request in flight has been answered.
 type sent struct{ err error }
 
 func newModel(ctx context.Context, s *client.Session) *model {
@@ -58,10 +59,10 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.report(m.press(msg))
 	case tea.PasteMsg:
 		m.requests.noteTyping()
-		m.report(m.editor().insert(msg.Content))
-	case batch:
-		for _, news := range msg {
-			m.receive(news)
+		m.report(m.activeInput().insert(msg.Content))
+	case messageBatch:
+		for _, queued := range msg {
+			m.receive(queued)
 		}
 	case paused:
 		m.requests.notePause(msg)
@@ -74,17 +75,17 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	return m, m.next()
 }
 
-// next starts whatever can be started.
+// next returns the commands that can start now: a request, a timer, a print, or quitting.
 func (m *model) next() tea.Cmd {
 	if m.width == 0 {
 		return nil
 	}
-	if m.leaving && m.out.idle() && !m.sending && len(m.outbox) == 0 {
+	if m.leaving && m.out.idle() && !m.sending && len(m.sendQueue) == 0 {
 		return tea.Quit
 	}
 	var send tea.Cmd
-	if !m.sending && len(m.outbox) > 0 {
-		send, m.outbox, m.sending = m.outbox[0], m.outbox[1:], true
+	if !m.sending && len(m.sendQueue) > 0 {
+		send, m.sendQueue, m.sending = m.sendQueue[0], m.sendQueue[1:], true
 	}
 	wait := m.requests.advance()
 	return tea.Batch(send, wait, m.out.next(m.width, max(m.height-m.viewHeight()-1, 1)))
@@ -96,29 +97,29 @@ func (m *model) report(err error) {
 	}
 }
 
-func (m *model) receive(news tea.Msg) {
-	switch news := news.(type) {
+func (m *model) receive(msg tea.Msg) {
+	switch msg := msg.(type) {
 	case session.Record:
-		switch news.Event.(type) {
+		switch msg.Event.(type) {
 		case session.Prompt, session.Command:
-			m.message.remember(view.Clean(typed(news.Event)))
+			m.message.remember(view.Clean(typed(msg.Event)))
 		}
-		m.transcript.show(news)
+		m.transcript.show(msg)
 	case session.Status:
-		m.status = news
+		m.status = msg
 	case *request:
-		m.requests.queue = append(m.requests.queue, news)
+		m.requests.queue = append(m.requests.queue, msg)
 	case withdrawn:
-		m.requests.remove(news.request)
+		m.requests.remove(msg.request)
 	case ended:
-		m.lost = cmp.Or(m.lost, news.err)
-		m.outbox = nil // a message would take the session back
+		m.lossErr = cmp.Or(m.lossErr, msg.err)
+		m.sendQueue = nil // a message would take the session back
 		m.leave()
 	}
 }
 
-// editor returns the one that takes the keys.
-func (m *model) editor() *editor {
+// activeInput returns the box that gets the keys: an open request's, or else the message's.
+func (m *model) activeInput() *inputBox {
 	if m.requests.open {
 		return &m.requests.answer
 	}
@@ -126,11 +127,11 @@ func (m *model) editor() *editor {
 }
 
 func (m *model) press(key tea.KeyPressMsg) error {
-	e := m.editor()
+	e := m.activeInput()
 	switch name := key.String(); {
 	case m.leaving:
 		if name == "ctrl+c" { // the user will not wait for the host
-			m.outbox, m.sending = nil, false
+			m.sendQueue, m.sending = nil, false
 		}
 	case name == "esc", name == "ctrl+c" && m.status.Busy:
 		m.session.Cancel()
@@ -152,7 +153,7 @@ func (m *model) press(key tea.KeyPressMsg) error {
 }
 
 func (m *model) leave() {
-	m.transcript.endSpeech()
+	m.transcript.flushPartialLine()
 	m.leaving = true
 }
 
@@ -175,8 +176,8 @@ func (m *model) submit(text string) {
 			m.out.add(plain, choices(m.session.Options(), option))
 			return
 		}
-		m.outbox = append(m.outbox, func() tea.Msg { return sent{err: m.session.SetOption(m.ctx, option, value)} })
+		m.sendQueue = append(m.sendQueue, func() tea.Msg { return sent{err: m.session.SetOption(m.ctx, option, value)} })
 	default:
-		m.outbox = append(m.outbox, func() tea.Msg { return sent{err: m.session.Send(m.ctx, text)} })
+		m.sendQueue = append(m.sendQueue, func() tea.Msg { return sent{err: m.session.Send(m.ctx, text)} })
 	}
 }

@@ -27,7 +27,7 @@ func TestATaskHasABarUntilItEnds(t *testing.T) {
 }
 
 func TestAPasteOverTheLimitIsRefusedWhole(t *testing.T) {
-	var e editor
+	var e inputBox
 	e.set("kept")
 	if err := e.insert(strings.Repeat("x", maxInput)); err == nil || e.take() != "kept" {
 		t.Errorf("got %v", err)

@@ -11,11 +11,11 @@ import (
 	"github.com/belay/belay/internal/redact"
 )
 
-// A tone is how a text is drawn.
-type tone int
+// A textStyle is how a text is drawn.
+type textStyle int
 
 const (
-	prose tone = iota // the only one that is wrapped between words
+	prose textStyle = iota // the only one that is wrapped between words
 	plain
 	faint
 	strong
@@ -24,7 +24,7 @@ const (
 	warning
 )
 
-func (t tone) draw(row string) string {
+func (t textStyle) draw(row string) string {
 	style := lipgloss.NewStyle()
 	colored := os.Getenv("NO_COLOR") == ""
 	switch {
@@ -44,16 +44,17 @@ func (t tone) draw(row string) string {
 	return style.Render(row)
 }
 
-// A block is a text of any number of lines.
-type block struct {
-	tone tone
+// A styledText is a text of any number of lines.
+type styledText struct {
+	tone textStyle
 	text string
 }
 
 var spacing = strings.NewReplacer("\t", "    ", "\r", "")
 
-// rows is the way of every block to the terminal, so no escape in its text gets there.
-func (b block) rows(width int) []string {
+// rows wraps and styles the text. All printed text passes through here, so no escape sequence in it
+// reaches the terminal.
+func (b styledText) rows(width int) []string {
 	text := spacing.Replace(redact.Terminal(b.text))
 	if b.tone == prose {
 		text = ansi.Wrap(text, width, "")
@@ -65,8 +66,8 @@ func (b block) rows(width int) []string {
 	return rows
 }
 
-// row is the block cut to one row.
-func (b block) row(width int) string {
+// row returns the text's first line, cut to one row.
+func (b styledText) row(width int) string {
 	line, _, _ := strings.Cut(spacing.Replace(redact.Terminal(b.text)), "\n")
 	return b.tone.draw(ansi.Truncate(line, width, "…"))
 }
@@ -74,14 +75,14 @@ func (b block) row(width int) string {
 // A printer writes above the redrawn rows, in order. Bubble Tea runs commands at the
 // same time, so only one print is under way at once.
 type printer struct {
-	blocks   []block
+	blocks   []styledText
 	rows     []string // which come before blocks
 	printing bool
 }
 
 type printed struct{}
 
-func (p *printer) add(t tone, text string) { p.blocks = append(p.blocks, block{t, text}) }
+func (p *printer) add(t textStyle, text string) { p.blocks = append(p.blocks, styledText{t, text}) }
 
 func (p *printer) idle() bool { return !p.printing && len(p.blocks)+len(p.rows) == 0 }
 

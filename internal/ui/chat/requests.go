@@ -27,20 +27,21 @@ type requests struct {
 	shown, timing, open bool
 	// pauses counts the waits for a pause, to tell the newest from those that a key has cut short.
 	pauses int
-	answer editor
+	answer inputBox
 }
 
 type paused struct{ count int }
 
-// advance takes the first request a step towards being open.
+// advance moves the first request on: from queued to shown, and then to waiting for a pause in
+// typing.
 func (rs *requests) advance() tea.Cmd {
 	if len(rs.queue) == 0 || rs.open || rs.timing {
 		return nil
 	}
 	if !rs.shown {
 		rs.shown = true
-		rs.transcript.endSpeech()
-		rs.queue[0].introduce(rs.transcript)
+		rs.transcript.flushPartialLine()
+		rs.queue[0].describe(rs.transcript)
 	}
 	if !rs.transcript.out.idle() {
 		return nil

@@ -21,10 +21,10 @@ const (
 // A transcript prints a session's events, and keeps what is not finished yet.
 type transcript struct {
 	out *printer
-	// speech is the model's last line, until that ends.
-	speech  string
-	cards   view.Cards
-	running []*runningCall
+	// partialLine is the model's last line, until its line break arrives.
+	partialLine string
+	cards       view.Cards
+	running     []*runningCall
 	// proposed holds the open calls whose diffs the user has been asked about.
 	proposed map[string]bool
 	meter    session.Meter
@@ -40,18 +40,18 @@ func (t *transcript) show(r session.Record) {
 	case session.Prompt, session.Command:
 		t.showMessage(cmp.Or(typed(e), "(an attachment)"))
 	case session.Text:
-		t.speech += e.Text
-		if end := strings.LastIndexByte(t.speech, '\n'); end >= 0 {
-			t.out.add(prose, view.Clean(t.speech[:end]))
-			t.speech = t.speech[end+1:]
+		t.partialLine += e.Text
+		if end := strings.LastIndexByte(t.partialLine, '\n'); end >= 0 {
+			t.out.add(prose, view.Clean(t.partialLine[:end]))
+			t.partialLine = t.partialLine[end+1:]
 		}
 	case session.StepEnd:
-		t.endSpeech()
+		t.flushPartialLine()
 	case session.Retracted:
-		t.endSpeech()
+		t.flushPartialLine()
 		t.out.add(faint, "(that reply broke off)")
 	case session.TurnEnd:
-		t.endSpeech()
+		t.flushPartialLine()
 		t.showTurnEnd(e)
 	case session.Meter:
 		t.meter = e
@@ -81,14 +81,14 @@ func typed(event session.Event) string {
 }
 
 func (t *transcript) showMessage(text string) {
-	t.endSpeech()
+	t.flushPartialLine()
 	t.out.add(strong, "\n> "+strings.ReplaceAll(view.Clean(text), "\n", "\n  "))
 }
 
-func (t *transcript) endSpeech() {
-	if t.speech != "" {
-		t.out.add(prose, view.Clean(t.speech))
-		t.speech = ""
+func (t *transcript) flushPartialLine() {
+	if t.partialLine != "" {
+		t.out.add(prose, view.Clean(t.partialLine))
+		t.partialLine = ""
 	}
 }
 
@@ -165,7 +165,7 @@ func (t *transcript) showProposal(call string, diffs []session.Diff) {
 }
 
 func (t *transcript) showDiffs(diffs []session.Diff, most int) {
-	tones := map[byte]tone{'+': good, '-': bad}
+	tones := map[byte]textStyle{'+': good, '-': bad}
 	for _, d := range diffs {
 		t.out.add(faint, "  "+view.Escape(d.Path))
 		lines := view.DiffLines(d)
@@ -183,15 +183,15 @@ func (t *transcript) live(width, height int) []string {
 	var rows []string
 	for i, c := range t.running {
 		if left := len(t.running) - i; i == height-1 && left > 1 {
-			rows = append(rows, block{faint, fmt.Sprintf("… and %d more; see /tasks", left)}.row(width))
+			rows = append(rows, styledText{faint, fmt.Sprintf("… and %d more; see /tasks", left)}.row(width))
 			break
 		}
 		card := *c.card
 		card.Elapsed = time.Since(c.started)
-		rows = append(rows, block{warning, cmp.Or(view.Bar(card.Progress), "•") + " " + card.Headline()}.row(width))
+		rows = append(rows, styledText{warning, cmp.Or(view.Bar(card.Progress), "•") + " " + card.Headline()}.row(width))
 	}
-	if t.speech != "" {
-		rows = append(block{prose, view.Clean(t.speech)}.rows(width), rows...)
+	if t.partialLine != "" {
+		rows = append(styledText{prose, view.Clean(t.partialLine)}.rows(width), rows...)
 	}
 	return rows[max(len(rows)-height, 0):]
 }

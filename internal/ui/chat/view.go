@@ -17,17 +17,17 @@ func (m *model) View() tea.View {
 	if m.width == 0 || m.leaving {
 		return tea.NewView("")
 	}
-	mark, rule := "> ", block{faint, strings.Repeat("─", m.width)}
+	mark, rule := "> ", styledText{faint, strings.Repeat("─", m.width)}
 	if m.requests.open {
-		mark, rule = "? ", block{warning, m.requests.queue[0].prompt()}
+		mark, rule = "? ", styledText{warning, m.requests.queue[0].prompt()}
 	}
 	room := m.viewHeight() - 2
-	input, x, y := m.editor().view(mark, m.width, room/2)
+	input, x, y := m.activeInput().view(mark, m.width, room/2)
 	rows := m.transcript.live(m.width, room-len(input))
 	rows = append(rows, rule.row(m.width))
 	y += len(rows)
 	rows = append(rows, input...)
-	rows = append(rows, block{faint, m.statusLine()}.row(m.width))
+	rows = append(rows, styledText{faint, m.statusLine()}.row(m.width))
 	v := tea.NewView(strings.Join(rows, "\n"))
 	v.Cursor = tea.NewCursor(x, y)
 	return v

@@ -20,37 +20,37 @@ import (
 type Asker struct {
 	screen *Screen
 	in     *os.File
-	// turn guards all below.
-	turn chan struct{}
+	// busy is a lock that a context can stop waiting for. It guards the fields below.
+	busy chan struct{}
 	// line brings the outcome of the read that is under way, or is nil. A
 	// terminal's Read cannot be interrupted, so it outlasts a withdrawn question.
-	line  chan typed
+	line  chan inputLine
 	asked bool
 }
 
-type typed struct {
+type inputLine struct {
 	text string
 	err  error
 }
 
 // NewAsker returns an asker that reads answers from the terminal in.
 func NewAsker(screen *Screen, in *os.File) *Asker {
-	return &Asker{screen: screen, in: in, turn: make(chan struct{}, 1)}
+	return &Asker{screen: screen, in: in, busy: make(chan struct{}, 1)}
 }
 
-// begin waits for the terminal, and returns what gives it back.
+// begin waits until no other question uses the terminal. end releases it.
 func (a *Asker) begin(ctx context.Context) (end func(), err error) {
 	select {
-	case a.turn <- struct{}{}:
+	case a.busy <- struct{}{}:
 		a.screen.pause(true)
-		return func() { a.screen.pause(false); <-a.turn }, nil
+		return func() { a.screen.pause(false); <-a.busy }, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-// dropTyped forgets what was typed so far, which answers no question yet to be seen.
-func (a *Asker) dropTyped() {
+// discardTypeahead drops what was typed before the question appeared, so that it cannot answer that.
+func (a *Asker) discardTypeahead() {
 	_ = flushInput(a.in) // a terminal that has gone gives no answer either
 	select {
 	case <-a.line:
@@ -65,10 +65,10 @@ func (a *Asker) read(ctx context.Context, prompt string) (string, error) {
 	fmt.Fprint(a.screen.err, prompt)
 	a.asked = true
 	if a.line == nil {
-		a.line = make(chan typed, 1)
-		go func(line chan<- typed) { // it ends with the next line, or with the process
+		a.line = make(chan inputLine, 1)
+		go func(line chan<- inputLine) { // it ends with the next line, or with the process
 			text, err := bufio.NewReader(a.in).ReadString('\n') // a terminal gives one line at a time
-			line <- typed{text, err}
+			line <- inputLine{text, err}
 		}(a.line)
 	}
 	select {
@@ -104,7 +104,7 @@ func (a *Asker) Permit(ctx context.Context, r session.PermissionRequest) (sessio
 	if r.Grants != nil {
 		always = fmt.Sprintf("[a]lways (%s), always in this [p]roject, ", view.Grants(r.Grants))
 	}
-	a.dropTyped()
+	a.discardTypeahead()
 	reply, err := a.read(ctx, "Allow? [y]es, "+always+"[N]o, or say what to do instead: ")
 	if errors.Is(err, io.EOF) {
 		return session.Reject, nil
@@ -140,7 +140,7 @@ func (a *Asker) Ask(ctx context.Context, q session.Question) (session.Answer, er
 	defer end()
 	a.screen.Note(view.Question(q))
 	if a.asked { // until then nothing is stale, and a script may type ahead
-		a.dropTyped()
+		a.discardTypeahead()
 	}
 	fields := form.Parse(q.Schema)
 	if len(fields) == 0 {

@@ -40,7 +40,8 @@ func newUser(t *testing.T) *user {
 }
 
 func (u *user) must(err error) {
-	if u.Helper(); err != nil {
+	u.Helper()
+	if err != nil {
 		u.Fatal(err)
 	}
 }

@@ -1,4 +1,5 @@
-// Package terminal owns a session's face on a terminal or in a pipe.
+// Package terminal prints a session line by line, on a terminal or into a pipe, and asks the
+// user's answers there.
 package terminal
 
 import (

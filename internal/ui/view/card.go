@@ -100,12 +100,12 @@ func (c *Card) Status() string {
 	if c.Regained {
 		words = append(words, "contact is back")
 	}
-	news := Words(c.Progress)
-	if news == "" && c.Task && c.State == session.Working {
-		news = "task accepted"
+	progress := Words(c.Progress)
+	if progress == "" && c.Task && c.State == session.Working {
+		progress = "task accepted"
 	}
-	if news != "" {
-		words = append(words, news)
+	if progress != "" {
+		words = append(words, progress)
 	}
 	return strings.Join(words, " · ")
 }
@@ -127,9 +127,9 @@ func Words(p session.Progress) string {
 	}
 	// The message may give the count already, as in "step 3 of 10" or "30%".
 	said := numeral().FindAllString(strings.ReplaceAll(Line(p.Message), ",", ""), -1)
-	done, total, percent := number(p.Done), number(p.Total), fmt.Sprintf("%.0f%%", 100*share(p))
+	done, total, percent := number(p.Done), number(p.Total), fmt.Sprintf("%.0f%%", 100*fractionDone(p))
 	switch {
-	case p.Total > 0 && (slices.Contains(said, percent) || slices.Contains(said, number(100*share(p))+"%")):
+	case p.Total > 0 && (slices.Contains(said, percent) || slices.Contains(said, number(100*fractionDone(p))+"%")):
 	case p.Total > 0 && slices.Contains(said, done) && slices.Contains(said, total):
 		words[len(words)-1] += " (" + percent + ")"
 	case p.Total > 0:
@@ -142,7 +142,7 @@ func Words(p session.Progress) string {
 
 var numeral = plaintext.LazyRegexp(`\d+(\.\d+)?%?`)
 
-// Transcript is what a terminal shows of an ended call that it did not see running.
+// Transcript returns an ended call's output, for an editor's terminal that did not get it live.
 func (c *Card) Transcript() string {
 	text := session.TextOf(c.Result)
 	if c.ExitCode != nil { // the terminal gets that by itself, and what follows it is for the model

@@ -90,7 +90,8 @@ func describe(content []session.Part) string {
 	return strings.Join(lines, "\n")
 }
 
-// AsNotice returns the words for an event, for a frontend that has no other way to show it.
+// AsNotice returns a notice or a compaction event as a notice, for a frontend that has no other way
+// to show it.
 func AsNotice(event session.Event) (session.Notice, bool) {
 	switch e := event.(type) {
 	case session.Notice:

@@ -53,7 +53,7 @@ func TaskList(tasks []session.Task, now time.Time) string {
 	return strings.Join(items, "\n")
 }
 
-// TaskProgress is a running task's bar and latest news.
+// TaskProgress is a running task's progress bar and latest status.
 func TaskProgress(t session.Task) string {
 	if t.State.Ended() {
 		return ""

@@ -68,8 +68,8 @@ var (
 	opensBlock = plaintext.LazyRegexp(`^(#+|[-+]|>.*|\d+[.)])$`)
 )
 
-// Inline makes a line read the same as Markdown. The words that hold markup become
-// code, which also reads well in an editor that shows the line as it is.
+// Inline escapes a line so that Markdown shows it unchanged. The words that hold markup become code,
+// which also reads well in an editor that shows the line as it is.
 func Inline(line string) string {
 	words := strings.Split(line, " ")
 	for i, word := range words {
@@ -103,11 +103,11 @@ func Bar(p session.Progress) string {
 	if p.Total <= 0 {
 		return ""
 	}
-	full := int(share(p) * width)
+	full := int(fractionDone(p) * width)
 	return "[" + strings.Repeat("#", full) + strings.Repeat("-", width-full) + "]"
 }
 
-func share(p session.Progress) float64 { return min(max(p.Done/p.Total, 0), 1) }
+func fractionDone(p session.Progress) float64 { return min(max(p.Done/p.Total, 0), 1) }
 
 func number(f float64) string { return strconv.FormatFloat(math.Round(f*100)/100, 'f', -1, 64) }
 

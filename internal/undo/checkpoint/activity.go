@@ -19,10 +19,10 @@ import (
 // The file system does not say who has changed a file, and while a command runs long the
 // user works on. So a change counts as a command's only near its start or its end.
 const (
-	nearStart = time.Minute
-	nearEnd   = 10 * time.Second
-	// nearServerStart is for a command that is not meant to end, for which no one waits.
-	nearServerStart = 5 * time.Second
+	startWindow = time.Minute
+	endWindow   = 10 * time.Second
+	// serverStartWindow is for a command that is not meant to end, for which no one waits.
+	serverStartWindow = 5 * time.Second
 )
 
 // An Activity is a command, or a write of belay's own. Each has a file in the state folder
@@ -31,7 +31,7 @@ type Activity struct {
 	// Session is the user's, also for a subagent, and Folders are its folders.
 	Session string   `json:"session"`
 	Folders []string `json:"folders"`
-	// Writes are the paths that it plainly changes, with all below them. They may be globs.
+	// Writes are the paths that its text shows it to change, with all below them. They may be globs.
 	// OnlyWrites is set if it does nothing else.
 	Writes     []string `json:"writes,omitempty"`
 	OnlyWrites bool     `json:"onlyWrites,omitempty"`
@@ -49,8 +49,8 @@ type Activity struct {
 
 func activityFolder(state string) string { return filepath.Join(state, "activity") }
 
-// name gives the activity its file, unless it has one.
-func (a *Activity) name(state string) {
+// assignFile gives the activity its file, unless it has one.
+func (a *Activity) assignFile(state string) {
 	if a.file != "" {
 		return
 	}
@@ -62,11 +62,11 @@ func (a *Activity) name(state string) {
 	_ = os.MkdirAll(activityFolder(state), 0o700)
 }
 
-// publish adds a line to the activity's file, whose last whole line holds. To replace the
+// publish adds a line to the activity's file, whose last whole line counts. Replacing the
 // file would make some file systems wait for the disk. If it fails, another session may take
 // the activity's changes for its own, and its undo then keeps copies of them.
 func (a *Activity) publish(state string) {
-	a.name(state)
+	a.assignFile(state)
 	data, _ := json.Marshal(a) // strings and times cannot fail
 	if file, err := os.OpenFile(a.file, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
 		_, _ = file.Write(append([]byte("\n"), data...))
@@ -89,9 +89,9 @@ func readActivities(state string) (all []*Activity) {
 	return all
 }
 
-// hold marks a write as under way, for as long as this process lives.
-func (a *Activity) hold(state string) (release func()) {
-	a.name(state)
+// lockWhileWriting marks a write as under way, for as long as this process lives.
+func (a *Activity) lockWhileWriting(state string) (release func()) {
+	a.assignFile(state)
 	lock := flock.New(a.file + lockEnding)
 	_, _ = lock.TryLock() // then it counts as ended
 	return func() {
@@ -110,8 +110,8 @@ func (a *Activity) exit() *runner.Exit {
 	return runner.Attach(a.Run).Peek().Exit
 }
 
-// lingers reports whether a command has left processes that still run.
-func (a *Activity) lingers() bool { return a.Run != "" && runner.Attach(a.Run).Lingers() }
+// hasOrphans reports whether a command has left processes that still run.
+func (a *Activity) hasOrphans() bool { return a.Run != "" && runner.Attach(a.Run).Lingers() }
 
 // isAbandoned reports whether no session will end it, since its process was killed.
 func (a *Activity) isAbandoned() bool {
@@ -128,8 +128,9 @@ func (a *Activity) isAbandoned() bool {
 // awaitsScan reports whether it is a command whose last scan is yet to come.
 func (a *Activity) awaitsScan() bool { return a.Run != "" && a.Ended.IsZero() && !a.isAbandoned() }
 
-// names reports whether it plainly changes a path, or may have made it to hold one.
-func (a *Activity) names(c Change) bool {
+// writesPath reports whether the activity is known to write the changed path, or may have made or
+// removed that as a folder above one that it writes.
+func (a *Activity) writesPath(c Change) bool {
 	if a.writes == nil {
 		a.writes = newPathSet(a.Writes)
 	}
@@ -152,17 +153,17 @@ func (a *Activity) worksIn(path string) bool {
 	return ok
 }
 
-// A period is the time between two instants, with both.
+// A period is the time between two instants, inclusive.
 type period struct{ from, until time.Time }
 
-func (p period) meets(other period) bool {
+func (p period) overlaps(other period) bool {
 	return !p.from.After(other.until) && !other.from.After(p.until)
 }
 
 // timing says when an activity went on, and when changes count as its own.
 type timing struct {
-	whole period
-	near  []period
+	whole        period
+	attributable []period
 }
 
 func (a *Activity) timing(now time.Time) timing {
@@ -170,32 +171,33 @@ func (a *Activity) timing(now time.Time) timing {
 	if exit != nil {
 		end = exit.At
 	}
-	first := period{start, start.Add(nearStart)}
+	first := period{start, start.Add(startWindow)}
 	if a.Endless {
-		first.until = start.Add(nearServerStart)
+		first.until = start.Add(serverStartWindow)
 	}
 	if end.IsZero() {
 		return timing{period{start, now}, []period{first}}
 	}
 	t := timing{whole: period{start, end}}
 	if exit != nil && exit.Left { // what it has started with & is like a server
-		end = end.Add(nearServerStart)
-		if t.whole.until = end; a.lingers() {
+		end = end.Add(serverStartWindow)
+		t.whole.until = end
+		if a.hasOrphans() {
 			t.whole.until = now
 		}
 	}
 	switch isLost := exit != nil && exit.Lost; { // then its end is only when that was found out
-	case end.Sub(start) < nearStart:
-		t.near = []period{{start, end}}
+	case end.Sub(start) < startWindow:
+		t.attributable = []period{{start, end}}
 	case a.Endless || isLost:
-		t.near = []period{first}
+		t.attributable = []period{first}
 	default:
-		t.near = []period{first, {end.Add(-nearEnd), end}}
+		t.attributable = []period{first, {end.Add(-endWindow), end}}
 	}
 	return t
 }
 
-func (t timing) isNear(p period) bool { return slices.ContainsFunc(t.near, p.meets) }
+func (t timing) isAttributable(p period) bool { return slices.ContainsFunc(t.attributable, p.overlaps) }
 
 // sweepActivities removes the activities that have ended, unless a command that awaits its
 // scan could take their changes for its own.
@@ -205,7 +207,7 @@ func sweepActivities(state string) {
 	for _, a := range all {
 		if a.awaitsScan() {
 			t := a.timing(now)
-			t.near = append(t.near, period{t.whole.until.Add(-nearStart), t.whole.until}) // it may end at any moment
+			t.attributable = append(t.attributable, period{t.whole.until.Add(-startWindow), t.whole.until}) // it may end at any moment
 			waiting = append(waiting, t)
 		}
 	}
@@ -219,7 +221,7 @@ func sweepActivities(state string) {
 			_ = os.Remove(a.file + lockEnding)
 		}
 		went := period{a.Started, a.Ended}
-		if !slices.ContainsFunc(waiting, func(t timing) bool { return t.isNear(went) }) {
+		if !slices.ContainsFunc(waiting, func(t timing) bool { return t.isAttributable(went) }) {
 			_ = os.Remove(a.file) // or the next sweep does
 		}
 	}

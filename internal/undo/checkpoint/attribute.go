@@ -9,13 +9,13 @@ import (
 
 // Why a change is not taken back.
 const (
-	doubtTime    = "it changed while a long command ran, or after that, and perhaps not by the command"
-	doubtSession = "another session was at work on it at the time"
-	doubtNoCopy  = "belay took it for a build product, or it had too many files, so there is no copy"
-	doubtMovedIn = "it was moved here from a place that /undo does not cover"
+	skipUncertainTime = "it changed while a long command ran, or after that, and perhaps not by the command"
+	skipOtherSession  = "another session was at work on it at the time"
+	skipNoCopy        = "belay took it for a build product, or it had too many files, so there is no copy"
+	skipMovedIn       = "it was moved here from a place that /undo does not cover"
 )
 
-// An attribution puts the changes of one scan down to a session's commands.
+// An attribution decides which of a session's commands made each change that a scan has found.
 type attribution struct {
 	tree *tree
 	// since is the time in which the changes were made.
@@ -36,7 +36,7 @@ func (t *Tracker) attribution(commands []*Command) *attribution {
 	}
 	for _, other := range readActivities(t.opts.State) {
 		switch timing := other.timing(a.since.until); {
-		case !timing.whole.meets(a.since):
+		case !timing.whole.overlaps(a.since):
 		case other.Session != t.opts.Session:
 			a.others, a.timings[other] = append(a.others, other), timing
 		case other.Run == "" && other.Ended.IsZero():
@@ -51,7 +51,7 @@ func (a *attribution) assign(changes []Change, m mirror) map[*Command][]Change {
 	known := sync.OnceValue(func() knownFiles { return knownBefore(a.tree, changes) })
 	owned := map[*Command][]Change{}
 	for _, ch := range changes {
-		if !matters(ch, m) || a.isOwnEdit(ch) {
+		if !isRelevant(ch, m) || a.isOwnEdit(ch) {
 			continue
 		}
 		at := a.timeOf(ch)
@@ -59,40 +59,41 @@ func (a *attribution) assign(changes []Change, m mirror) map[*Command][]Change {
 		switch {
 		case owner == nil:
 			continue
-		case !ch.quiet && isUnsureLoss(ch):
-			ch.Doubt, owner.missed = doubtNoCopy, true
-		case ch.quiet || !ch.Before.Kind.covered() || !ch.After.Kind.covered() && ch.Before.Kind == Absent:
-			owner.missed = true
+		case !ch.coverageOnly && isUncopiedLoss(ch):
+			ch.Doubt, owner.incomplete = skipNoCopy, true
+		case ch.coverageOnly || !ch.Before.Kind.restorable() || !ch.After.Kind.restorable() && ch.Before.Kind == Absent:
+			owner.incomplete = true
 			continue
-		case a.isAnothers(ch, at, owner):
-			ch.Doubt = doubtSession
+		case a.mayBeOtherSessions(ch, at, owner):
+			ch.Doubt = skipOtherSession
 		case !isSure:
-			ch.Doubt = doubtTime
+			ch.Doubt = skipUncertainTime
 		case wasMovedIn(ch, owner) && !known().has(ch.After):
-			ch.Doubt = doubtMovedIn
+			ch.Doubt = skipMovedIn
 		}
 		owned[owner] = append(owned[owner], ch)
 	}
 	return owned
 }
 
-// matters is false of a change of times alone, and of new objects in a repository.
-func matters(ch Change, m mirror) bool {
+// isRelevant is false for a change of timestamps alone, and for new objects in a repository.
+func isRelevant(ch Change, m mirror) bool {
 	if ch.Before.Kind == Objects || ch.After.Kind == Objects {
 		return ch.Before.Object != ch.After.Object && m.lost(ch) != nil
 	}
-	isNewlyLeftOut := ch.Before.Kind == Folder && ch.After.Kind == product
+	isNewlyLeftOut := ch.Before.Kind == Folder && ch.After.Kind == buildOutput
 	return !ch.Before.SameAs(ch.After) && !isNewlyLeftOut
 }
 
-// isUnsureLoss reports whether a folder has gone that was left out on a guess, or for its size.
-func isUnsureLoss(ch Change) bool {
-	isGuess := ch.Before.Kind == product && slices.Contains(likelyFolders, filepath.Base(string(ch.Path)))
-	return ch.After.Kind == Absent && (isGuess || ch.Before.Kind == crowded)
+// isUncopiedLoss reports whether a folder has gone of which there is no copy, because it was guessed
+// to be build output or had too many files.
+func isUncopiedLoss(ch Change) bool {
+	isGuess := ch.Before.Kind == buildOutput && slices.Contains(maybeBuildFolders, filepath.Base(string(ch.Path)))
+	return ch.After.Kind == Absent && (isGuess || ch.Before.Kind == tooManyFiles)
 }
 
 func (a *attribution) isOwnEdit(ch Change) bool {
-	return slices.ContainsFunc(a.edits, func(edit *Activity) bool { return edit.names(ch) })
+	return slices.ContainsFunc(a.edits, func(edit *Activity) bool { return edit.writesPath(ch) })
 }
 
 // timeOf returns when a path changed. For one that has gone, or has come with a folder that
@@ -128,26 +129,26 @@ func (a *attribution) owner(ch Change, at time.Time) (owner *Command, isSure boo
 			continue
 		}
 		t, instant := a.timings[&c.Activity], period{at, at}
-		names := c.names(ch) && t.whole.meets(instant)
-		if fits := names || t.isNear(instant); fits && (names || !named) || !isSure {
+		names := c.writesPath(ch) && t.whole.overlaps(instant)
+		if fits := names || t.isAttributable(instant); fits && (names || !named) || !isSure {
 			owner, isSure, named = c, fits, names
 		}
 	}
 	return owner, isSure
 }
 
-// isAnothers reports whether another session may have made the change.
-func (a *attribution) isAnothers(ch Change, at time.Time, owner *Command) bool {
+// mayBeOtherSessions reports whether another session may have made the change.
+func (a *attribution) mayBeOtherSessions(ch Change, at time.Time, owner *Command) bool {
 	when := period{at, at}
 	if ch.After.Kind == Absent || ch.After.Kind == Refs { // the time is only the latest that it can be
 		when.from = a.since.from
 	}
 	for _, other := range a.others {
-		if other.names(ch) {
+		if other.writesPath(ch) {
 			return true
 		}
 		mayChangeAny := other.Run != "" && !other.OnlyWrites && other.worksIn(string(ch.Path))
-		if mayChangeAny && a.timings[other].isNear(when) && !owner.names(ch) && (ch.After.Kind != Absent || !a.isBriefWithin(owner, other)) {
+		if mayChangeAny && a.timings[other].isAttributable(when) && !owner.writesPath(ch) && (ch.After.Kind != Absent || !a.isBriefWithin(owner, other)) {
 			return true
 		}
 	}
@@ -158,7 +159,7 @@ func (a *attribution) isAnothers(ch Change, at time.Time, owner *Command) bool {
 // in just that moment is far more likely its own, and to take one back replaces nothing.
 func (a *attribution) isBriefWithin(c *Command, other *Activity) bool {
 	inner, outer := a.timings[&c.Activity].whole, a.timings[other].whole
-	return c.exited && inner.until.Sub(inner.from) < nearEnd && outer.from.Before(inner.from) && outer.until.After(inner.until)
+	return c.exited && inner.until.Sub(inner.from) < endWindow && outer.from.Before(inner.from) && outer.until.After(inner.until)
 }
 
 // wasMovedIn reports whether a file is new at its path, and older than the command.

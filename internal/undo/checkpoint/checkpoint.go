@@ -21,7 +21,7 @@ const version = 2
 
 const changesFolder = "changes"
 
-// A Checkpoint is what one scan has put down to one command. It is a stored format.
+// A Checkpoint holds the changes that one scan has attributed to one command. It is a stored format.
 type Checkpoint struct {
 	Version int `json:"version"`
 	// Project names the store that has the contents. In version 1 they lie beside the checkpoint.
@@ -56,7 +56,7 @@ func readCheckpoint(path string) (c Checkpoint, err error) {
 	if err := fault.CheckVersion(path, data, version); err != nil {
 		return c, err
 	}
-	// A field that is passed over could make a file that was changed look new.
+	// An unknown field that was ignored could make a file that was changed look new.
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&c); err != nil {

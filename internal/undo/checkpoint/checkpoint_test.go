@@ -109,10 +109,10 @@ func TestChangesOfDoubtfulOrigin(t *testing.T) {
 	}{
 		"near the start":           {started: -30 * second, ended: hour, script: "echo mine > a"},
 		"near the end":             {started: -hour, ended: 5 * second, script: "echo mine > a"},
-		"amid a long command":      {started: -hour, ended: hour, script: "echo mine > a", doubt: doubtTime},
-		"soon after a server's":    {started: -30 * second, ended: hour, endless: true, script: "echo mine > a", doubt: doubtTime},
-		"after its exit":           {started: -time.Minute, ended: -second, script: "rm a", doubt: doubtTime},
-		"before its loss is found": {started: -hour, ended: 5 * second, lost: true, script: "echo mine > a", doubt: doubtTime},
+		"amid a long command":      {started: -hour, ended: hour, script: "echo mine > a", doubt: skipUncertainTime},
+		"soon after a server's":    {started: -30 * second, ended: hour, endless: true, script: "echo mine > a", doubt: skipUncertainTime},
+		"after its exit":           {started: -time.Minute, ended: -second, script: "rm a", doubt: skipUncertainTime},
+		"before its loss is found": {started: -hour, ended: 5 * second, lost: true, script: "echo mine > a", doubt: skipUncertainTime},
 	} {
 		p := newProject(t, "echo a > a")
 		p.tracker.Prepare(t.Context())
@@ -137,7 +137,8 @@ func TestWhatGitHasIsNotCopied(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if p.tracker.Prepare(t.Context()); p.copies() != 0 {
+	p.tracker.Prepare(t.Context())
+	if p.copies() != 0 {
 		t.Errorf("the copies take %d bytes", p.copies())
 	}
 	p.turn("rm -rf crlf .git")
@@ -151,7 +152,8 @@ func TestSessionsShareAStore(t *testing.T) {
 	state := p.tracker.opts.State
 	p.tracker.Prepare(t.Context())
 	p.tracker = p.newTracker(state, "two")
-	if p.turn("rm data"); p.copies() != 200_000 {
+	p.turn("rm data")
+	if p.copies() != 200_000 {
 		t.Errorf("the copies take %d bytes", p.copies())
 	}
 	for _, c := range []struct {
@@ -161,7 +163,8 @@ func TestSessionsShareAStore(t *testing.T) {
 		if err := os.RemoveAll(sessionFolder(state, c.deleted)); err != nil {
 			t.Fatal(err)
 		}
-		if Sweep(t.Context(), state); p.copies() != c.want {
+		Sweep(t.Context(), state)
+		if p.copies() != c.want {
 			t.Errorf("without the session %s, the copies take %d bytes", c.deleted, p.copies())
 		}
 	}

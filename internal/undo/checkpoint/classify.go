@@ -13,25 +13,26 @@ import (
 	"github.com/belay/belay/internal/paths"
 )
 
-// Build products are left out, since a build makes them again. All else is guarded,
+// Build output is left out, since a build makes it again. All else is protected,
 // whether git ignores it or not: an ignored file is often the only copy of some data.
-// Beside those of package products, these count as products if git ignores them. The folders
-// do so only if they are large: a small one is cheap to guard, and may well hold a script or a result.
+// Beside the names in package paths, these count as build output if git ignores them. The folders
+// do so only if they are large: a small one is cheap to protect, and may well hold a script or a result.
 var (
-	likelyFolders = strings.Fields("build _build .build dist target bin obj vendor deps Pods DerivedData coverage htmlcov .cache zig-out")
-	likelyEndings = strings.Fields(".a .so .dylib .dll .exe .lib .pdb .rlib .jar .war .wasm")
-	// likelyMarks are files in such a folder, and programMagic starts such a file.
-	likelyMarks  = strings.Fields("pyvenv.cfg conda-meta CMakeCache.txt")
-	programMagic = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe"}
+	maybeBuildFolders    = strings.Fields("build _build .build dist target bin obj vendor deps Pods DerivedData coverage htmlcov .cache zig-out")
+	maybeBuildExtensions = strings.Fields(".a .so .dylib .dll .exe .lib .pdb .rlib .jar .war .wasm")
+	// buildFolderMarkers are files in such a folder, and programMagic starts such a file.
+	buildFolderMarkers = strings.Fields("pyvenv.cfg conda-meta CMakeCache.txt")
+	programMagic       = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe"}
 )
 
-// A likely folder is large if one scan would have to read more than this of it.
+// One of maybeBuildFolders is large if one scan would have to read more than this of it.
 const largeBuildFiles, largeBuildBytes = 500, 8 << 20
 
-// maxCrowd is how many files and folders one folder may hold, if git tracks none of them.
-const maxCrowd = 50_000
+// maxUntrackedPerFolder is how many files and folders one folder may hold, if git tracks none of them.
+const maxUntrackedPerFolder = 50_000
 
-// A guess is what a path may be. The zero value is for one that is guarded.
+// A guess is the kind that a path may have. The zero value is for an ordinary path, which is
+// protected.
 type guess struct {
 	kind Kind
 	// ifIgnored is set if the guess holds only where git ignores the path.
@@ -48,7 +49,7 @@ func (s *scan) classify(ctx context.Context, found []visit) error {
 		switch v := &found[i]; {
 		case v.before == nil || s.isAlwaysRead(*v):
 		case v.node.Kind == Folder && !v.inGit && paths.HasEntry(v.path, paths.CacheTag):
-			guesses[i] = guess{kind: product}
+			guesses[i] = guess{kind: buildOutput}
 		case v.before.Kind != v.node.Kind:
 			guesses[i] = guessKind(v)
 		}
@@ -74,7 +75,7 @@ func (s *scan) classify(ctx context.Context, found []visit) error {
 		ignored := repo.ignores(ctx, candidates)
 		for _, i := range indexes {
 			if ignored[found[i].path] {
-				found[i].node.Kind = product
+				found[i].node.Kind = buildOutput
 			}
 		}
 	}
@@ -89,19 +90,20 @@ func guessKind(v *visit) guess {
 	case v.inGit:
 		return guess{}
 	case isFolder && paths.IsBuildFolder(name):
-		return guess{kind: product}
-	case isFolder && v.repo != nil && paths.HasEntry(v.path, likelyMarks...),
-		isFolder && v.repo != nil && slices.Contains(likelyFolders, name) && !countDown(v.path, new(largeBuildFiles)):
-		return guess{product, true}
-	case isFolder && !v.counted:
-		if v.counted = countDown(v.path, new(maxCrowd)); !v.counted {
-			return guess{kind: crowded}
+		return guess{kind: buildOutput}
+	case isFolder && v.repo != nil && paths.HasEntry(v.path, buildFolderMarkers...),
+		isFolder && v.repo != nil && slices.Contains(maybeBuildFolders, name) && !fitsInCount(v.path, new(largeBuildFiles)):
+		return guess{buildOutput, true}
+	case isFolder && !v.sizeChecked:
+		v.sizeChecked = fitsInCount(v.path, new(maxUntrackedPerFolder))
+		if !v.sizeChecked {
+			return guess{kind: tooManyFiles}
 		}
 	case v.node.Kind != File:
 	case paths.IsBuildFile(name):
-		return guess{kind: product}
-	case slices.Contains(likelyEndings, filepath.Ext(name)), v.node.Mode&0o100 != 0 && isProgram(v.path):
-		return guess{product, true}
+		return guess{kind: buildOutput}
+	case slices.Contains(maybeBuildExtensions, filepath.Ext(name)), v.node.Mode&0o100 != 0 && isProgram(v.path):
+		return guess{buildOutput, true}
 	}
 	return guess{}
 }
@@ -111,16 +113,17 @@ func (s *scan) isAlwaysRead(v visit) bool {
 }
 
 func (s *scan) mayBeBuild(v visit) bool {
-	return v.repo != nil && !v.inGit && slices.Contains(likelyFolders, v.node.name) && !s.isAlwaysRead(v)
+	return v.repo != nil && !v.inGit && slices.Contains(maybeBuildFolders, v.node.name) && !s.isAlwaysRead(v)
 }
 
-// leaveOutBuilds turns the likely folders that have grown large into products, before they are copied.
+// leaveOutBuilds marks each of maybeBuildFolders that has grown large as build output, before it is
+// copied.
 func (s *scan) leaveOutBuilds(ctx context.Context) {
 	type load struct{ files, bytes int64 }
 	loads := map[*visit]load{}
 	for _, v := range s.unread {
-		if v.likely != nil {
-			loads[v.likely] = load{loads[v.likely].files + 1, loads[v.likely].bytes + v.node.Size}
+		if v.maybeBuild != nil {
+			loads[v.maybeBuild] = load{loads[v.maybeBuild].files + 1, loads[v.maybeBuild].bytes + v.node.Size}
 		}
 	}
 	for build, l := range loads {
@@ -128,13 +131,13 @@ func (s *scan) leaveOutBuilds(ctx context.Context) {
 		if !isLarge || build.repo.tracks(ctx, build.path) || !build.repo.ignores(ctx, []string{build.path})[build.path] {
 			continue
 		}
-		s.unread = slices.DeleteFunc(s.unread, func(v visit) bool { return v.likely == build })
+		s.unread = slices.DeleteFunc(s.unread, func(v visit) bool { return v.maybeBuild == build })
 		s.changes = slices.DeleteFunc(s.changes, func(c pendingChange) bool {
 			hasGone := c.node == nil || c.node.Kind == Absent
 			return isBelow(build.path, string(c.Path)) && !hasGone
 		})
 		s.record(*build, build.path, *cmp.Or(build.before, &build.node.Entry), build.node)
-		build.node.Kind, build.node.children = product, nil
+		build.node.Kind, build.node.children = buildOutput, nil
 	}
 }
 
@@ -154,8 +157,9 @@ func isProgram(path string) bool {
 	return slices.ContainsFunc(programMagic, func(magic string) bool { return bytes.Equal(start[:], []byte(magic)) })
 }
 
-// countDown takes what a folder holds off left, and reports whether that was enough.
-func countDown(folder string, left *int) bool {
+// fitsInCount subtracts the number of entries below a folder from left, and reports whether that
+// stays at zero or above.
+func fitsInCount(folder string, left *int) bool {
 	dir, err := os.Open(folder)
 	if err != nil {
 		return true
@@ -165,12 +169,13 @@ func countDown(folder string, left *int) bool {
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == paths.CacheTag || e.Name() == ".git" }) {
 		return true // it is left out, or its folders are counted one by one
 	}
-	if *left -= len(entries); *left < 0 {
+	*left -= len(entries)
+	if *left < 0 {
 		return false
 	}
 	for _, e := range entries {
 		isRead := e.IsDir() && !paths.IsBuildFolder(e.Name())
-		if isRead && !countDown(folder+separator+e.Name(), left) {
+		if isRead && !fitsInCount(folder+separator+e.Name(), left) {
 			return false
 		}
 	}

@@ -11,14 +11,14 @@ import (
 	"sync"
 )
 
-// Below both of these, to copy some changed files is quicker than to ask whether git has them.
+// Below both limits, copying the changed files is quicker than asking whether git has them.
 const fewFiles, fewBytes = 64, 1 << 20
 
-// maxBorrowed is the size of the largest file that is left to git, from which it comes in one piece.
-const maxBorrowed = 128 << 20
+// maxLeftToGit is the size of the largest file that is left to git, from which it comes in one piece.
+const maxLeftToGit = 128 << 20
 
-// readContents names the contents that may have changed, and keeps those that git lacks.
-// A file of which no copy can be kept stays without a name.
+// readContents hashes the contents that may have changed, and copies those that git lacks. A file of
+// which no copy can be kept gets no hash.
 func (s *scan) readContents(ctx context.Context) error {
 	if len(s.unread) == 0 {
 		return nil
@@ -33,16 +33,16 @@ func (s *scan) readContents(ctx context.Context) error {
 	inParallel(ctx, len(s.unread), func(i int) {
 		switch v := s.unread[i]; {
 		case v.node.Kind == Objects:
-			v.node.Object = s.store.mirror.add(v.path, s.allowance)
+			v.node.Object = s.store.mirror.add(v.path, s.copyBudget)
 		case asksGit && v.before != nil && v.repo != nil && !v.inGit:
-			borrow(ctx, v)
+			nameFromGit(ctx, v)
 		}
 	})
 	s.copyRest(ctx)
 	return ctx.Err()
 }
 
-// copyRest copies as many files as the allowance has room for, the smallest first.
+// copyRest copies as many files as the copyBudget has room for, the smallest first.
 func (s *scan) copyRest(ctx context.Context) {
 	rest := slices.DeleteFunc(s.unread, func(v visit) bool { return v.node.Object != "" || v.node.Kind == Objects })
 	if len(rest) == 0 {
@@ -51,7 +51,7 @@ func (s *scan) copyRest(ctx context.Context) {
 	// Of the rest of a repository, only what someone may have typed is worth the room.
 	rest = slices.DeleteFunc(rest, func(v visit) bool { return v.node.Size > smallFile && !v.inGit && !s.own.holds(v.path) })
 	slices.SortFunc(rest, func(a, b visit) int { return cmp.Compare(a.node.Size, b.node.Size) })
-	room := s.allowance
+	room := s.copyBudget
 	s.tree.each(func(n *node) {
 		if n.Kind.HasContent() && n.Object != "" && n.Blob == "" {
 			room -= n.Size
@@ -59,7 +59,8 @@ func (s *scan) copyRest(ctx context.Context) {
 	})
 	for i, v := range rest {
 		// Small files may take as much again, so that a large one does not crowd them out.
-		if room -= v.node.Size; room < 0 && v.node.Size > smallFile || room < -s.allowance {
+		room -= v.node.Size
+		if room < 0 && v.node.Size > smallFile || room < -s.copyBudget {
 			rest = rest[:i]
 			break
 		}
@@ -71,20 +72,21 @@ func (s *scan) copyRest(ctx context.Context) {
 	}
 	inParallel(ctx, len(rest), func(i int) {
 		v := rest[i]
-		_ = withContent(v.path, v.node.Stat, func(content io.ReadSeeker) (err error) { // the file then counts as unguarded
+		_ = withContent(v.path, v.node.Stat, func(content io.ReadSeeker) (err error) { // the file then counts as unprotected
 			v.node.Object, err = s.store.put(content)
 			return err
 		})
 	})
 }
 
-// borrow names a file's content if git's index has the same.
-func borrow(ctx context.Context, v visit) {
+// nameFromGit points a file's entry at git's blob if the index has the same content, so that it
+// needs no copy.
+func nameFromGit(ctx context.Context, v visit) {
 	blob := v.repo.blob(ctx, v.path)
-	if blob == "" || v.node.Size == 0 || v.node.Size > maxBorrowed { // the index may name an empty blob that git lacks
+	if blob == "" || v.node.Size == 0 || v.node.Size > maxLeftToGit { // the index may name an empty blob that git lacks
 		return
 	}
-	_ = withContent(v.path, v.node.Stat, func(content io.ReadSeeker) error { // then it is copied, or counts as unguarded
+	_ = withContent(v.path, v.node.Stat, func(content io.ReadSeeker) error { // then it is copied, or counts as unprotected
 		own, err := NameOf(content, "")
 		if same, crlf := MatchBlob(content, own, blob); same && err == nil {
 			if own == blob {

@@ -24,10 +24,10 @@ const (
 
 	// The rest are not read, and so cannot be put back.
 
-	product  // what a build makes again
-	special  // a socket, a pipe or a device
-	crowded  // a folder with too many files
-	unopened // a nested repository, in a checkpoint of version 1
+	buildOutput      // what a build makes again
+	specialFile      // a socket, a pipe or a device
+	tooManyFiles     // a folder with too many files
+	nestedRepository // a nested repository, in a checkpoint of version 1
 )
 
 var kindNames = []string{"", "file", "link", "folder", "objects", "refs", "product", "special", "crowded", "repository"}
@@ -36,7 +36,7 @@ func (k Kind) MarshalText() ([]byte, error) { return []byte(kindNames[k]), nil }
 
 func (k *Kind) UnmarshalText(text []byte) error {
 	if string(text) == "ignored" { // as version 1 calls it
-		text = []byte(kindNames[product])
+		text = []byte(kindNames[buildOutput])
 	}
 	i := slices.Index(kindNames, string(text))
 	if i < 0 {
@@ -46,7 +46,7 @@ func (k *Kind) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (k Kind) covered() bool { return k < product }
+func (k Kind) restorable() bool { return k < buildOutput }
 
 // HasContent reports whether a path of this kind holds bytes of its own.
 func (k Kind) HasContent() bool { return k == File || k == Link }
@@ -64,12 +64,13 @@ type Stat struct {
 	Group   uint32 `json:"group,omitempty"`
 }
 
-// clockSlack covers the coarse clock that stamps files, and coarseTick a file system
+// clockSlack allows for the coarse clock of timestamps, and coarseTick for a file system
 // that keeps no fractions of a second.
 const clockSlack, coarseTick = 10 * time.Millisecond, 2 * time.Second
 
-// isFresh reports whether a change right after now could leave the stat as it is.
-func (s Stat) isFresh(now time.Time) bool {
+// isRacy reports whether a write right after now could leave the stat as it is, since timestamps are
+// coarse.
+func (s Stat) isRacy(now time.Time) bool {
 	tick := 2 * clockSlack
 	if s.Changed%int64(time.Second) == 0 { // the file system keeps no fractions
 		tick = coarseTick
@@ -122,6 +123,6 @@ type Change struct {
 	// Doubt, if set, tells the user why the change may not be the command's.
 	Doubt string `json:"doubt,omitempty"`
 
-	// quiet is set if the path has come or gone only because the scan has begun or ceased to look there.
-	quiet bool
+	// coverageOnly is set if the path has come or gone only because the scan has begun or ceased to look there.
+	coverageOnly bool
 }

@@ -10,21 +10,21 @@ import (
 	"slices"
 )
 
-// firstTreeFile is where version 1 kept a session's tree: the top of its repository, and
-// then JSON lines, of which a path's last one holds.
-const firstTreeFile = "tree"
+// v1TreeFile is where version 1 kept a session's tree: the top of its repository, and
+// then JSON lines, of which a path's last one counts.
+const v1TreeFile = "tree"
 
 // migrateTree returns the tree of version 1, or nil. A command that runs through an upgrade
 // is compared with it. Its copies are taken into the project's store.
 func migrateTree(folder string, s *store) *tree {
-	file, err := os.Open(filepath.Join(folder, firstTreeFile))
+	file, err := os.Open(filepath.Join(folder, v1TreeFile))
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
 	var top Path
 	// Version 1 did not look into .git, so all there is new only to the scan.
-	entries, decoder := map[Path]Entry{".git": {Stat: Stat{Kind: unopened}}}, json.NewDecoder(file)
+	entries, decoder := map[Path]Entry{".git": {Stat: Stat{Kind: nestedRepository}}}, json.NewDecoder(file)
 	for err = decoder.Decode(&top); err == nil; {
 		var line struct {
 			Path Path `json:"path"`

@@ -32,9 +32,9 @@ func (m mirror) file(folder, name string) string {
 	return filepath.Join(m.folder, "objects", filepath.Base(folder), name)
 }
 
-// add takes in the files of a folder of objects, and returns the name of their list.
+// add links the files of a folder of objects into the mirror, and returns the hash of their list.
 // That is empty if one of them could not be kept.
-func (m mirror) add(folder string, allowance int64) Name {
+func (m mirror) add(folder string, copyBudget int64) Name {
 	names, err := namesIn(folder)
 	if err != nil || os.MkdirAll(m.file(folder, ""), 0o700) != nil {
 		return ""
@@ -56,7 +56,7 @@ func (m mirror) add(folder string, allowance int64) Name {
 		}
 		if _, isKept := slices.BinarySearch(kept, name); !isKept {
 			source := folder + separator + name
-			if err := m.link(source, keptFolder+separator+name, stat.Size, allowance); err != nil && exists(source) {
+			if err := m.link(source, keptFolder+separator+name, stat.Size, copyBudget); err != nil && exists(source) {
 				return ""
 			}
 		}
@@ -74,12 +74,12 @@ func isObjectFile(name string) bool {
 
 var errNoRoom = errors.New("there is no room for a copy")
 
-func (m mirror) link(source, kept string, size, allowance int64) error {
+func (m mirror) link(source, kept string, size, copyBudget int64) error {
 	m.store.added.Add(size)
 	if err := os.Link(source, kept); err == nil || errors.Is(err, os.ErrExist) {
 		return nil
 	}
-	if m.copied.Add(size) > allowance {
+	if m.copied.Add(size) > copyBudget {
 		m.copied.Add(-size)
 		m.store.added.Add(-size)
 		return errNoRoom
@@ -166,8 +166,8 @@ func sameBytes(a, b string) bool {
 	return names[0] == names[1]
 }
 
-// leaving is the folder of the objects that pruning is about to remove.
-func (m mirror) leaving() string { return filepath.Join(m.folder, "leaving") }
+// removalFolder is the folder of the objects that pruning is about to remove.
+func (m mirror) removalFolder() string { return filepath.Join(m.folder, "leaving") }
 
 // noteSource lets git look in a repository itself for what the mirror lacks, such as the
 // objects that this repository has from another.

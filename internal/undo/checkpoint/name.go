@@ -87,7 +87,7 @@ func MatchBlob(content io.ReadSeeker, own, blob Name) (same, crlf bool) {
 var errBareLF = errors.New("a line does not end in CRLF")
 
 // copyAsLF copies a whole content with LF for each CRLF. It fails at a bare LF,
-// since the way back would not give the same bytes.
+// since converting back would not give the same bytes.
 func copyAsLF(out io.Writer, content io.ReadSeeker) (size int64, err error) {
 	if _, err := rewind(content); err != nil {
 		return 0, err

@@ -69,7 +69,8 @@ func (s *store) pruneIfDue(ctx context.Context) {
 	added := s.added.Swap(0)
 	data, _ := os.ReadFile(s.path("added")) // there may be none
 	earlier, _ := strconv.ParseInt(string(data), 10, 64)
-	if added += earlier; added > measureEvery && (s.size() <= maxStore || s.prune(ctx, prunedStore)) {
+	added += earlier
+	if added > measureEvery && (s.size() <= maxStore || s.prune(ctx, prunedStore)) {
 		added = 0
 	}
 	_ = os.WriteFile(s.path("added"), strconv.AppendInt(nil, added, 10), 0o600) // it is only a hint
@@ -140,7 +141,7 @@ func (s *store) prune(ctx context.Context, budget int64) bool {
 		return false
 	}
 	s.dropTrees(1)
-	p := pruning{store: s, unneeded: s.files(), borrowed: map[Name]Entry{}}
+	p := pruning{store: s, unneeded: s.files(), onlyInGit: map[Name]Entry{}}
 	for _, stored := range s.trees() {
 		if t, _ := readTree(stored.path, s.project); t != nil {
 			p.keepTree(t)
@@ -181,8 +182,8 @@ type pruning struct {
 	store    *store
 	unneeded map[string]int64
 	used     int64
-	// borrowed are the entries that are kept, and whose contents only git has.
-	borrowed map[Name]Entry
+	// onlyInGit are the entries that are kept, and whose contents only git has.
+	onlyInGit map[Name]Entry
 }
 
 func (p *pruning) keepFile(path string) {
@@ -196,7 +197,7 @@ func (p *pruning) keep(path string, e Entry) {
 	}
 	p.keepFile(p.store.object(e.Object))
 	if e.Blob != "" {
-		p.borrowed[e.Object] = e
+		p.onlyInGit[e.Object] = e
 	}
 	if e.Kind == Objects {
 		for _, line := range p.store.mirror.listed(e.Object) {
@@ -230,7 +231,8 @@ func (p *pruning) keepTurns(turns []storedTurn, budget int64) {
 				if made, ok := last[ch.Path]; !ok || !made.SameAs(ch.Before) || ch.Before.Size <= smallFile {
 					p.keep(string(ch.Path), ch.Before)
 				}
-				if last[ch.Path] = ch.After; ch.After.Kind == Refs || ch.After.Kind == Objects {
+				last[ch.Path] = ch.After
+				if ch.After.Kind == Refs || ch.After.Kind == Objects {
 					p.keep(string(ch.Path), ch.After)
 				}
 				later = append(later, Change{Path: ch.Path, After: ch.After})
@@ -249,23 +251,23 @@ func (p *pruning) removeRest(ctx context.Context) bool {
 	m := p.store.mirror
 	for path := range p.unneeded {
 		rest, isMirrored := below(filepath.Join(m.folder, "objects"), path)
-		if leaving := filepath.Join(m.leaving(), rest); isMirrored && os.MkdirAll(filepath.Dir(leaving), 0o700) == nil {
+		if leaving := filepath.Join(m.removalFolder(), rest); isMirrored && os.MkdirAll(filepath.Dir(leaving), 0o700) == nil {
 			_ = os.Rename(path, leaving) // or the next time
 		} else if !isMirrored {
 			_ = os.Remove(path)
 		}
 	}
-	if !exists(m.leaving()) {
+	if !exists(m.removalFolder()) {
 		return true
 	}
-	return p.rescue(ctx) == nil && os.RemoveAll(m.leaving()) == nil
+	return p.copyOnlyInGit(ctx) == nil && os.RemoveAll(m.removalFolder()) == nil
 }
 
-func (p *pruning) rescue(ctx context.Context) error {
+func (p *pruning) copyOnlyInGit(ctx context.Context) error {
 	reader := newReader(ctx, p.store)
 	defer reader.Close()
 	byLength := map[int][]Entry{}
-	for _, e := range p.borrowed {
+	for _, e := range p.onlyInGit {
 		byLength[len(e.Blob)] = append(byLength[len(e.Blob)], e)
 	}
 	for _, entries := range byLength {
@@ -279,7 +281,8 @@ func (p *pruning) rescue(ctx context.Context) error {
 				continue // it was lost before
 			}
 			_, err = p.store.put(content)
-			if _ = content.Close(); err != nil {
+			_ = content.Close()
+			if err != nil {
 				return err
 			}
 		}

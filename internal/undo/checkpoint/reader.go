@@ -112,7 +112,7 @@ func startBlobReader(ctx context.Context, m mirror, like Name) (*blobReader, err
 	if err != nil {
 		return nil, err
 	}
-	repo.Env = append(repo.Env, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+strconv.Quote(m.leaving()))
+	repo.Env = append(repo.Env, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+strconv.Quote(m.removalFolder()))
 	cmd, err := repo.Command(ctx, "cat-file", "--batch")
 	if err != nil {
 		return nil, err

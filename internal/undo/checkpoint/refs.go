@@ -20,7 +20,7 @@ type RefList struct {
 	Stash []StashEntry `json:"stash,omitempty"`
 	// Unlisted is the newest entry of a stash whose reflog has expired. The next one replaces it.
 	Unlisted string `json:"unlisted,omitempty"`
-	// Made is when the git folder was, if the system knows. It tells one that was made anew.
+	// Made is when the git folder was created, if the system knows. It shows when one was made anew.
 	Made int64 `json:"made,omitempty"`
 }
 
@@ -50,7 +50,8 @@ func ListRefs(ctx context.Context, top string) (RefList, error) {
 				list.Unlisted = fields[0]
 			}
 		default:
-			if list.Named[fields[1]] = fields[0]; line[0] == '*' {
+			list.Named[fields[1]] = fields[0]
+			if line[0] == '*' {
 				list.Head, list.Branch = fields[0], fields[1]
 			}
 		}
@@ -86,7 +87,7 @@ func (s *scan) readRefs(ctx context.Context, changes []Change) (moved []Change) 
 		if c.Repository != "" {
 			at = max(at, c.After.Changed)
 		}
-		if c.Repository != "" && matters(c, s.store.mirror) && filepath.Base(string(c.Path)) != "index" {
+		if c.Repository != "" && isRelevant(c, s.store.mirror) && filepath.Base(string(c.Path)) != "index" {
 			touched = append(touched, string(c.Path))
 		}
 	}
@@ -106,10 +107,12 @@ func (s *scan) readRefs(ctx context.Context, changes []Change) (moved []Change) 
 			data, _ := json.Marshal(list)                 // strings cannot fail
 			after, _ = s.store.put(bytes.NewReader(data)) // the files of the git folder then stand in
 		}
-		if s.tree.refs[top] = after; !s.isFirst && (after != before || !isKnown) {
-			isNewToScan := !isKnown && !slices.ContainsFunc(changes, func(c Change) bool { return c.Repository == Path(top) && !c.quiet })
-			c := Change{Path: Path(top), Repository: Path(top), Before: refsEntry(before), After: refsEntry(after), quiet: isNewToScan}
-			if c.After.Changed = at; at == 0 { // all of the git folder has gone
+		s.tree.refs[top] = after
+		if !s.isFirst && (after != before || !isKnown) {
+			isNewToScan := !isKnown && !slices.ContainsFunc(changes, func(c Change) bool { return c.Repository == Path(top) && !c.coverageOnly })
+			c := Change{Path: Path(top), Repository: Path(top), Before: refsEntry(before), After: refsEntry(after), coverageOnly: isNewToScan}
+			c.After.Changed = at
+			if at == 0 { // all of the git folder has gone
 				stat, _ := Lstat(top)
 				c.After.Changed = stat.Changed
 			}

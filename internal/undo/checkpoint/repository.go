@@ -11,7 +11,7 @@ import (
 	"github.com/belay/belay/internal/paths"
 )
 
-// repositories are those that a tracker's scans have come upon, by the tops of their work trees.
+// repositories are those that a tracker's scans have come upon, by the roots of their work trees.
 type repositories struct {
 	mu    sync.Mutex
 	known map[string]*repository
@@ -29,15 +29,16 @@ func (rs *repositories) at(top string) *repository {
 	return rs.known[top]
 }
 
-// forgetIndexes ends a scan. A large index takes megabytes, and most scans do not need it.
+// forgetIndexes frees the indexes at the end of a scan. A large one takes megabytes, and most scans
+// do not need it.
 func (rs *repositories) forgetIndexes() {
 	for _, r := range rs.known {
 		r.index, r.hasIndex = nil, false
 	}
 }
 
-// A repository answers for git. Where git is missing or fails, it tracks and ignores
-// nothing, so that all its files are copied.
+// A repository caches git's answers about one repository. Where git is missing or fails, it tracks
+// and ignores nothing, so that all its files are copied.
 type repository struct {
 	top string
 

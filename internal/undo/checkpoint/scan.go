@@ -34,8 +34,8 @@ type scan struct {
 	isFirst bool
 	// reclassify has the scan decide anew on the folders that the last one left out.
 	reclassify bool
-	// allowance is how many bytes the tree's copies may take.
-	allowance int64
+	// copyBudget is how many bytes the tree's copies may take.
+	copyBudget int64
 
 	now     time.Time
 	changes []pendingChange
@@ -57,19 +57,19 @@ type visit struct {
 	repo  *repository
 	inGit bool
 	// before is what the last scan found, and nil if that is the same.
-	before *Entry
-	quiet  bool
-	// counted is set if this scan has found the folder, or one above it, not to be crowded.
-	counted bool
-	// likely is the folder, this one or one above, whose name says that it may hold build products.
-	likely *visit
+	before       *Entry
+	coverageOnly bool
+	// sizeChecked is set if this scan has found the folder, or one above it, not to have too many files.
+	sizeChecked bool
+	// maybeBuild is the folder, this one or one above, whose name says that it may hold build output.
+	maybeBuild *visit
 }
 
 // run goes down level by level, so that git is asked at most once a level.
-func (s *scan) run(ctx context.Context, tops []visit) ([]Change, error) {
+func (s *scan) run(ctx context.Context, roots []visit) ([]Change, error) {
 	s.now = time.Now()
 	var found []visit
-	for _, top := range tops {
+	for _, top := range roots {
 		stat, err := Lstat(top.path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -80,7 +80,7 @@ func (s *scan) run(ctx context.Context, tops []visit) ([]Change, error) {
 		if err := s.classify(ctx, found); err != nil {
 			return nil, err
 		}
-		folders := s.note(found)
+		folders := s.recordLevel(found)
 		results := make([][]visit, len(folders))
 		inParallel(ctx, len(folders), func(i int) { results[i] = s.readFolder(folders[i]) })
 		for _, folder := range folders {
@@ -97,7 +97,8 @@ func (s *scan) run(ctx context.Context, tops []visit) ([]Change, error) {
 	}
 	changes := make([]Change, len(s.changes))
 	for i, c := range s.changes {
-		if changes[i] = c.Change; c.node != nil {
+		changes[i] = c.Change
+		if c.node != nil {
 			changes[i].After = c.node.Entry
 		}
 	}
@@ -122,13 +123,13 @@ func inParallel(ctx context.Context, n int, f func(int)) {
 	workers.Wait()
 }
 
-// asKnown gives a stat the kind that the last scan gave its path, if that still holds.
-func (s *scan) asKnown(n *node, stat Stat) Stat {
+// withKnownKind gives a stat the kind that the last scan gave its path, if that still holds.
+func (s *scan) withKnownKind(n *node, stat Stat) Stat {
 	switch {
 	case n.Kind == Objects && stat.Kind == Folder:
 		stat.Kind = Objects
 	case s.reclassify || stat.Kind == Absent:
-	case n.Kind == product && stat.Inode == n.Inode, n.Kind == crowded && stat.Changed == n.Changed:
+	case n.Kind == buildOutput && stat.Inode == n.Inode, n.Kind == tooManyFiles && stat.Changed == n.Changed:
 		stat = n.Stat
 	}
 	return stat
@@ -136,23 +137,24 @@ func (s *scan) asKnown(n *node, stat Stat) Stat {
 
 // update gives a node its new stat.
 func (s *scan) update(v visit, stat Stat) visit {
-	if stat = s.asKnown(v.node, stat); stat != v.node.Stat || v.node.Fresh {
+	stat = s.withKnownKind(v.node, stat)
+	if stat != v.node.Stat || v.node.Fresh {
 		v.before = new(v.node.Entry)
-		v.node.Entry = Entry{Stat: stat, Fresh: stat.isFresh(s.now)}
+		v.node.Entry = Entry{Stat: stat, Fresh: stat.isRacy(s.now)}
 	}
 	return v
 }
 
-// note records what has changed on a level, and returns its folders.
-func (s *scan) note(found []visit) (folders []visit) {
+// recordLevel records what has changed on a level, and returns its folders.
+func (s *scan) recordLevel(found []visit) (folders []visit) {
 	for _, v := range found {
 		if v.before != nil {
 			s.record(v, v.path, *v.before, v.node)
-			v.quiet = v.quiet || !v.before.Kind.covered()
+			v.coverageOnly = v.coverageOnly || !v.before.Kind.restorable()
 		}
 		if v.node.Kind == Folder {
-			if v.likely == nil && s.mayBeBuild(v) {
-				v.likely = new(v)
+			if v.maybeBuild == nil && s.mayBeBuild(v) {
+				v.maybeBuild = new(v)
 			}
 			folders = append(folders, v)
 			continue
@@ -161,7 +163,7 @@ func (s *scan) note(found []visit) (folders []visit) {
 			s.unread = append(s.unread, v)
 		}
 		if v.node.children != nil {
-			s.recordGone(v, v.node.Kind == product)
+			s.recordGone(v, v.node.Kind == buildOutput)
 		}
 	}
 	return folders
@@ -171,7 +173,7 @@ func (s *scan) record(v visit, path string, before Entry, now *node) {
 	if s.isFirst {
 		return
 	}
-	c := pendingChange{Change{Path: Path(path), Before: before, quiet: v.quiet}, now}
+	c := pendingChange{Change{Path: Path(path), Before: before, coverageOnly: v.coverageOnly}, now}
 	if v.inGit {
 		c.Repository = Path(v.repo.top)
 	}
@@ -186,7 +188,7 @@ func (s *scan) recordGone(folder visit, isLeftOut bool) {
 	for _, child := range folder.node.children {
 		v := folder.enter(child)
 		noted := v
-		noted.quiet = v.quiet || isLeftOut && exists(v.path)
+		noted.coverageOnly = v.coverageOnly || isLeftOut && exists(v.path)
 		s.record(noted, v.path, child.Entry, nil)
 		s.recordGone(v, isLeftOut)
 	}
@@ -214,7 +216,7 @@ func (s *scan) readFolder(folder visit) (found []visit) {
 		return nil
 	}
 	if n.child(".git") != nil && !folder.inGit {
-		folder.repo, folder.counted, folder.likely = s.repos.at(folder.path), false, nil
+		folder.repo, folder.sizeChecked, folder.maybeBuild = s.repos.at(folder.path), false, nil
 	}
 	for _, child := range n.children {
 		if s.only != nil && !s.only.touches(folder.path+separator+child.name) {

@@ -18,8 +18,8 @@ import (
 const (
 	// maxCopies is how many bytes the files that git does not have may take.
 	maxCopies = 1 << 30
-	// earlyAllowance is how much of that is copied before a command needs it.
-	earlyAllowance = 32 << 20
+	// earlyCopyBudget is how much of that is copied before a command needs it.
+	earlyCopyBudget = 32 << 20
 	// largeTree is the number of entries from which a scan's garbage is worth returning.
 	largeTree = 5000
 	// maxScan is how long one scan may take.
@@ -31,8 +31,8 @@ var (
 	errTooSlow = fmt.Errorf("reading the project takes more than %v", maxScan)
 )
 
-// isForGood reports whether no later scan can do better.
-func isForGood(err error) bool {
+// isPermanent reports whether every later scan would fail in the same way.
+func isPermanent(err error) bool {
 	return errors.Is(err, errHome) || errors.Is(err, errTooMany) || errors.Is(err, errTooSlow)
 }
 
@@ -48,17 +48,17 @@ type scanner struct {
 	scanned time.Time
 	// logged counts the entries in the tree's file. It is zero if that must be written anew.
 	logged int
-	// isNarrow is set if only the session's folders are read, and not all of their repositories.
-	isNarrow bool
+	// ownFoldersOnly is set if only the session's folders are read, and not all of their repositories.
+	ownFoldersOnly bool
 	// reclassifies is set while what git ignores may have changed since the last scan began.
 	reclassifies bool
-	// off is why the project is not read again.
-	off error
+	// disabled is why the project is not read again.
+	disabled error
 }
 
-// A request says what a scan is to do.
-type request struct {
-	allowance       int64
+// A scanRequest says what a scan is to do.
+type scanRequest struct {
+	copyBudget      int64
 	isBeforeCommand bool
 	// only is nil for a whole scan.
 	only *pathSet
@@ -85,9 +85,9 @@ func projectTop(dir string) (top string, found bool) {
 	return top, true
 }
 
-func (s *scanner) scan(ctx context.Context, r request) error {
-	if s.off != nil {
-		return s.off
+func (s *scanner) scan(ctx context.Context, r scanRequest) error {
+	if s.disabled != nil {
+		return s.disabled
 	}
 	folders := s.opts.Folders()
 	if holdsHome(folders[0]) {
@@ -97,8 +97,8 @@ func (s *scanner) scan(ctx context.Context, r request) error {
 	defer cancel()
 	isFirst := s.tree == nil
 	err := s.update(limited, folders, r)
-	if errors.Is(err, errTooMany) && !s.isNarrow { // the session's own folders may still fit
-		s.tree, s.isNarrow = nil, true
+	if errors.Is(err, errTooMany) && !s.ownFoldersOnly { // the session's own folders may still fit
+		s.tree, s.ownFoldersOnly = nil, true
 		err = s.update(limited, folders, r)
 	}
 	if err == nil && s.reclassifies && r.isBeforeCommand { // a folder may no longer be a build's
@@ -106,13 +106,13 @@ func (s *scanner) scan(ctx context.Context, r request) error {
 	}
 	switch {
 	case errors.Is(err, errTooMany):
-		s.off = err
+		s.disabled = err
 	case limited.Err() != nil && ctx.Err() == nil:
-		s.off = errTooSlow
+		s.disabled = errTooSlow
 	}
 	if err != nil {
 		s.tree = nil // the next scan starts from its file
-		return cmp.Or(s.off, err)
+		return cmp.Or(s.disabled, err)
 	}
 	s.store.pruneIfDue(ctx)
 	if isFirst && s.logged > largeTree {
@@ -121,7 +121,7 @@ func (s *scanner) scan(ctx context.Context, r request) error {
 	return nil
 }
 
-func (s *scanner) update(ctx context.Context, folders []string, r request) error {
+func (s *scanner) update(ctx context.Context, folders []string, r scanRequest) error {
 	if s.store == nil {
 		top, _ := projectTop(folders[0])
 		s.store = newStore(s.opts.State, projectName(top))
@@ -132,7 +132,7 @@ func (s *scanner) update(ctx context.Context, folders []string, r request) error
 	}
 	defer unlock()
 	defer s.repos.forgetIndexes()
-	work := &scan{store: s.store, repos: &s.repos, skip: paths.Resolve(s.opts.State), own: newPathSet(folders), only: r.only, allowance: r.allowance}
+	work := &scan{store: s.store, repos: &s.repos, skip: paths.Resolve(s.opts.State), own: newPathSet(folders), only: r.only, copyBudget: r.copyBudget}
 	if s.tree == nil || !exists(s.treeFile()) { // pruning has removed it, and maybe its contents
 		if err := s.store.join(s.opts.Session); err != nil {
 			return err
@@ -140,8 +140,8 @@ func (s *scanner) update(ctx context.Context, folders []string, r request) error
 		work.isFirst, work.reclassify, work.only = !s.load(), true, nil
 	}
 	work.tree, work.reclassify = s.tree, work.reclassify || s.reclassifies && work.only == nil
-	tops, rewrite := s.tops(ctx, folders)
-	changes, err := work.run(ctx, tops)
+	roots, rewrite := s.roots(ctx, folders)
+	changes, err := work.run(ctx, roots)
 	s.reclassifies = work.only != nil && s.reclassifies || slices.ContainsFunc(changes, changesIgnores)
 	if err == nil {
 		err = r.found(changes, !work.isFirst)
@@ -149,7 +149,8 @@ func (s *scanner) update(ctx context.Context, folders []string, r request) error
 	if err != nil {
 		return err
 	}
-	if s.folders = folders; work.only == nil {
+	s.folders = folders
+	if work.only == nil {
 		s.scanned = work.now
 	}
 	return s.save(changes, rewrite || work.isFirst)
@@ -164,10 +165,12 @@ func changesIgnores(c Change) bool {
 // from that of another session in the project, whose files need not be read again.
 func (s *scanner) load() (isOwn bool) {
 	s.repos = repositories{}
-	if s.tree, s.logged = readTree(s.treeFile(), s.store.project); s.tree != nil {
+	s.tree, s.logged = readTree(s.treeFile(), s.store.project)
+	if s.tree != nil {
 		return true
 	}
-	if s.tree = migrateTree(filepath.Dir(s.treeFile()), s.store); s.tree != nil {
+	s.tree = migrateTree(filepath.Dir(s.treeFile()), s.store)
+	if s.tree != nil {
 		return true
 	}
 	s.tree = newTree()
@@ -179,41 +182,42 @@ func (s *scanner) load() (isOwn bool) {
 	return false
 }
 
-// tops gives the tree a top for each folder, and for each git folder that lies outside
-// those. The repository that holds a folder is read whole, since git's commands change all of it.
-// It reports whether they are others than before.
-func (s *scanner) tops(ctx context.Context, folders []string) (tops []visit, changed bool) {
+// roots gives the tree a root for each folder, and for each git folder that lies outside those. The
+// repository that holds a folder is read whole, since git's commands change all of it. It reports
+// whether the roots have changed.
+func (s *scanner) roots(ctx context.Context, folders []string) (roots []visit, changed bool) {
 	add := func(v visit) {
-		if holdsHome(v.path) || slices.ContainsFunc(tops, func(top visit) bool { return isBelow(top.path, v.path) }) {
+		if holdsHome(v.path) || slices.ContainsFunc(roots, func(top visit) bool { return isBelow(top.path, v.path) }) {
 			return
 		}
-		tops = append(slices.DeleteFunc(tops, func(top visit) bool { return isBelow(v.path, top.path) }), v)
+		roots = append(slices.DeleteFunc(roots, func(top visit) bool { return isBelow(v.path, top.path) }), v)
 	}
 	for _, folder := range folders {
 		v := visit{path: folder}
 		if top, found := s.repositoryOf(folder); found {
-			if v.repo = s.repos.at(top); !s.isNarrow {
+			v.repo = s.repos.at(top)
+			if !s.ownFoldersOnly {
 				v.path = top
 			}
 		}
 		add(v)
 	}
-	for _, v := range slices.Clone(tops) {
+	for _, v := range slices.Clone(roots) {
 		if v.repo != nil && v.repo.gitFolder(ctx) != "" {
 			add(visit{path: v.repo.gitFolder(ctx), repo: v.repo, inGit: true})
 		}
 	}
 	var nodes []*node
-	for i, v := range tops {
+	for i, v := range roots {
 		n, exact := s.tree.nearest(v.path)
 		if !exact || n.name != v.path {
-			n, tops[i].quiet, changed = &node{name: v.path}, true, true
+			n, roots[i].coverageOnly, changed = &node{name: v.path}, true, true
 		}
-		tops[i].node, nodes = n, append(nodes, n)
+		roots[i].node, nodes = n, append(nodes, n)
 	}
-	changed = changed || len(nodes) != len(s.tree.tops)
-	s.tree.tops = nodes
-	return tops, changed
+	changed = changed || len(nodes) != len(s.tree.roots)
+	s.tree.roots = nodes
+	return roots, changed
 }
 
 // repositoryOf also knows a repository above the folder that a command has just destroyed.
@@ -233,7 +237,8 @@ func (s *scanner) save(changes []Change, whole bool) error {
 	count := 0
 	s.tree.each(func(*node) { count++ })
 	if !whole && s.logged > 0 && s.logged <= 2*count+1000 {
-		if s.logged += len(changes); len(changes) == 0 {
+		s.logged += len(changes)
+		if len(changes) == 0 {
 			return nil
 		}
 		return appendChanges(s.treeFile(), changes)
@@ -242,8 +247,8 @@ func (s *scanner) save(changes []Change, whole bool) error {
 	if err := s.tree.write(s.treeFile(), s.store.project); err != nil {
 		return err
 	}
-	_ = os.Remove(filepath.Join(filepath.Dir(s.treeFile()), firstTreeFile)) // there is seldom one
-	const spareTrees = 4                                                    // of sessions that may be open, and would have to read the project again
+	_ = os.Remove(filepath.Join(filepath.Dir(s.treeFile()), v1TreeFile)) // there is seldom one
+	const spareTrees = 4                                                 // of sessions that may be open, and would have to read the project again
 	s.store.dropTrees(spareTrees)
 	for top, repo := range s.repos.known {
 		if s.tree.refs[top] != "" {

@@ -12,7 +12,8 @@ import (
 // Lstat does not follow a link.
 func Lstat(path string) (Stat, error) { return statAt(unix.AT_FDCWD, path) }
 
-// A folderHandle spares the kernel the walk down to a folder, for each of the files in it.
+// A folderHandle is an open folder. It saves the kernel from resolving the folder's path for each
+// file in it.
 type folderHandle struct {
 	fd   int
 	path string
@@ -32,7 +33,7 @@ func statAt(fd int, name string) (Stat, error) {
 	if err := unix.Fstatat(fd, name, &sys, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return Stat{}, &fs.PathError{Op: "lstat", Path: name, Err: err}
 	}
-	s := Stat{Kind: special, Mode: fs.FileMode(sys.Mode) & fs.ModePerm, Size: sys.Size, Modified: sys.Mtim.Nano(), Changed: sys.Ctim.Nano(), Inode: sys.Ino}
+	s := Stat{Kind: specialFile, Mode: fs.FileMode(sys.Mode) & fs.ModePerm, Size: sys.Size, Modified: sys.Mtim.Nano(), Changed: sys.Ctim.Nano(), Inode: sys.Ino}
 	s.Owner, s.Group = sys.Uid, sys.Gid
 	if sys.Mode&unix.S_ISUID != 0 {
 		s.Mode |= fs.ModeSetuid

@@ -74,7 +74,7 @@ func (s *store) join(session string) error {
 	return os.WriteFile(s.path("sessions", session), nil, 0o600)
 }
 
-// put keeps a content. Whoever reads it checks it, so it is not synced.
+// put stores a content. It is not synced to disk, since each read checks it against its hash.
 func (s *store) put(content io.ReadSeeker) (Name, error) {
 	name, err := NameOf(content, "")
 	if err != nil {

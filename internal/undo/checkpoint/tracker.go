@@ -1,7 +1,7 @@
 // Package checkpoint finds out what commands change in a session's folders, and keeps
 // what they replace.
 //
-// A scan before and after each command lists all files but build products, and names each
+// A scan before and after each command lists all files but build output, and names each
 // content as git would. A content that git has is not copied: hard links to git's objects
 // keep it, and the history too. A scan only asks git, and never writes to a repository.
 //
@@ -62,12 +62,12 @@ type Command struct {
 	// that is the command's last, and it has done nothing that checkpoints miss.
 	Commit func(name string, changes []Change, whole bool) error
 
-	turn   int64
-	missed bool // it has changed something that cannot be put back
-	exited bool // it waits only for its orphans, and for a scan that succeeds
+	turn       int64
+	incomplete bool // it has changed something that cannot be put back
+	exited     bool // it waits only for its orphans, and for a scan that succeeds
 }
 
-// NewTurn comes before a turn's first command.
+// NewTurn is called before a turn's first command.
 func (t *Tracker) NewTurn() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -81,35 +81,35 @@ func (t *Tracker) Prepare(ctx context.Context) {
 		if t.tree != nil {
 			return nil
 		}
-		return t.refresh(ctx, request{allowance: earlyAllowance})
+		return t.refresh(ctx, scanRequest{copyBudget: earlyCopyBudget})
 	})
 }
 
 // Gap returns why a command's changes could not all be taken back, or nil if they could.
 func (t *Tracker) Gap(ctx context.Context, historyOnly bool) error {
 	return t.locked(ctx, func() error {
-		if t.tree != nil && t.hasFolders(t.opts.Folders()) && t.gap(historyOnly) == nil {
+		if t.tree != nil && t.hasFolders(t.opts.Folders()) && t.findUnprotected(historyOnly) == nil {
 			return nil
 		}
-		if err := t.refresh(ctx, request{allowance: maxCopies}); err != nil {
+		if err := t.refresh(ctx, scanRequest{copyBudget: maxCopies}); err != nil {
 			return err
 		}
-		return t.gap(historyOnly)
+		return t.findUnprotected(historyOnly)
 	})
 }
 
-// Begin comes before a command starts, and End must follow. It returns what [Tracker.Gap] would.
+// Begin is called before a command starts, and End must follow. It returns what [Tracker.Gap] would.
 func (t *Tracker) Begin(ctx context.Context, c *Command) (gap error) {
 	sweepActivities(t.opts.State) // a write that a kill has cut off ends here
 	t.describe(&c.Activity)
 	c.publish(t.opts.State) // before the scan, so that no later write of another session is swept away
 	gap = t.locked(ctx, func() error {
-		if err := t.refresh(ctx, request{allowance: maxCopies, isBeforeCommand: true}); err != nil {
+		if err := t.refresh(ctx, scanRequest{copyBudget: maxCopies, isBeforeCommand: true}); err != nil {
 			return err
 		}
 		c.Started = time.Now()
 		t.add(c)
-		return t.gap(c.HistoryOnly)
+		return t.findUnprotected(c.HistoryOnly)
 	})
 	c.publish(t.opts.State)
 	return gap
@@ -138,7 +138,7 @@ func (t *Tracker) add(c *Command) {
 	c.turn, t.running = t.turn, append(t.running, c)
 }
 
-// End comes after a command's exit. If its scan fails, the next one makes up for it.
+// End is called after a command's exit. If its scan fails, the next one makes up for it.
 func (t *Tracker) End(ctx context.Context, c *Command) {
 	if !slices.Contains(t.commands(), c) {
 		t.finish(c)
@@ -146,7 +146,7 @@ func (t *Tracker) End(ctx context.Context, c *Command) {
 	}
 	err := t.locked(ctx, func() error {
 		c.exited = true
-		return t.refresh(ctx, request{allowance: maxCopies})
+		return t.refresh(ctx, scanRequest{copyBudget: maxCopies})
 	})
 	if err != nil {
 		t.opts.Warn("belay could not yet note what a command has changed, so /undo may miss it: " + err.Error() + ".")
@@ -178,7 +178,7 @@ func (t *Tracker) commands() []*Command {
 
 // Flush logs what the running commands have changed so far.
 func (t *Tracker) Flush(ctx context.Context) error {
-	if err := t.flush(ctx, nil); !isForGood(err) {
+	if err := t.flush(ctx, nil); !isPermanent(err) {
 		return err
 	}
 	return nil
@@ -188,17 +188,17 @@ func (t *Tracker) flush(ctx context.Context, only *pathSet) error {
 	if len(t.commands()) == 0 {
 		return nil
 	}
-	return t.locked(ctx, func() error { return t.refresh(ctx, request{allowance: maxCopies, only: only}) })
+	return t.locked(ctx, func() error { return t.refresh(ctx, scanRequest{copyBudget: maxCopies, only: only}) })
 }
 
-// Writing comes before belay itself writes these paths, and done after it. What changes
-// there in between is put down to no command, of this session or another.
+// Writing is called before belay itself writes these paths, and done after it. What changes
+// there in between is attributed to no command, of this session or another.
 func (t *Tracker) Writing(ctx context.Context, paths []string) (done func()) {
 	only := newPathSet(paths)
 	_ = t.flush(ctx, only) // a command's last scan says what is wrong
 	write := &Activity{Writes: paths, OnlyWrites: true}
 	t.describe(write)
-	release := write.hold(t.opts.State)
+	release := write.lockWhileWriting(t.opts.State)
 	write.publish(t.opts.State)
 	return func() {
 		_ = t.flush(context.WithoutCancel(ctx), only)
@@ -220,17 +220,17 @@ func (t *Tracker) locked(ctx context.Context, f func() error) error {
 }
 
 // refresh scans, and logs the changes of the running commands.
-func (t *Tracker) refresh(ctx context.Context, r request) error {
+func (t *Tracker) refresh(ctx context.Context, r scanRequest) error {
 	commands := t.commands()
 	// Asked before the scan, since an orphan may change a file and exit during that.
-	last := slices.DeleteFunc(slices.Clone(commands), func(c *Command) bool { return !c.exited || r.only != nil || c.lingers() })
+	last := slices.DeleteFunc(slices.Clone(commands), func(c *Command) bool { return !c.exited || r.only != nil || c.hasOrphans() })
 	r.found = func(changes []Change, hasBaseline bool) error {
 		var owned map[*Command][]Change
 		if len(commands) > 0 && len(changes) > 0 {
 			owned = t.attribution(commands).assign(changes, t.store.mirror)
 		}
 		for _, c := range commands {
-			c.missed = c.missed || !hasBaseline
+			c.incomplete = c.incomplete || !hasBaseline
 			if err := t.log(c, owned[c], slices.Contains(last, c) && t.coversAll(c)); err != nil {
 				return err
 			}
@@ -238,10 +238,10 @@ func (t *Tracker) refresh(ctx context.Context, r request) error {
 		return nil
 	}
 	err := t.scan(ctx, r)
-	if t.off != nil {
+	if t.disabled != nil {
 		last = commands // no later scan will see their changes
 	}
-	for i := 0; i < len(last) && (err == nil || t.off != nil); i++ {
+	for i := 0; i < len(last) && (err == nil || t.disabled != nil); i++ {
 		t.finish(last[i])
 	}
 	return err
@@ -260,8 +260,8 @@ func (t *Tracker) log(c *Command, changes []Change, whole bool) (err error) {
 
 // coversAll reports whether checkpoints cover all that a command can have done.
 func (t *Tracker) coversAll(c *Command) bool {
-	return c.OnlyWrites && !c.missed && !c.HistoryOnly && !slices.ContainsFunc(c.Writes, func(path string) bool {
+	return c.OnlyWrites && !c.incomplete && !c.HistoryOnly && !slices.ContainsFunc(c.Writes, func(path string) bool {
 		n, _ := t.tree.nearest(path)
-		return n == nil || !n.Kind.covered() || isInGitFolder(path)
+		return n == nil || !n.Kind.restorable() || isInGitFolder(path)
 	})
 }

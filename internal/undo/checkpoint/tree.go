@@ -51,8 +51,8 @@ func (n *node) each(visit func(*node)) {
 
 // A tree is a session's folders as of the last scan.
 type tree struct {
-	// tops are named by their absolute paths. None lies in another.
-	tops []*node
+	// roots are named by their absolute paths. None lies in another.
+	roots []*node
 	// refs holds the listing of each repository's refs, by the top of its work tree.
 	refs map[string]Name
 }
@@ -61,7 +61,7 @@ func newTree() *tree { return &tree{refs: map[string]Name{}} }
 
 func (t *tree) all() iter.Seq2[string, *node] {
 	return func(yield func(string, *node) bool) {
-		for _, top := range t.tops {
+		for _, top := range t.roots {
 			if !top.walk(top.name, yield) {
 				return
 			}
@@ -70,7 +70,7 @@ func (t *tree) all() iter.Seq2[string, *node] {
 }
 
 func (t *tree) each(visit func(*node)) {
-	for _, top := range t.tops {
+	for _, top := range t.roots {
 		top.each(visit)
 	}
 }
@@ -91,7 +91,7 @@ func isBelow(dir, path string) bool {
 // nearest returns the node of a path, or else that of the last folder above it that the
 // tree has. It is nil for a path outside the tree.
 func (t *tree) nearest(path string) (n *node, exact bool) {
-	for _, top := range t.tops {
+	for _, top := range t.roots {
 		rest, ok := below(top.name, path)
 		if !ok {
 			continue
@@ -110,7 +110,7 @@ func (t *tree) nearest(path string) (n *node, exact bool) {
 	return nil, false
 }
 
-// set takes in a line of the tree's file. A path outside the tree becomes a top.
+// set takes in a line of the tree's file. A path outside the tree becomes a root.
 func (t *tree) set(path string, e Entry) {
 	if e.Kind == Refs {
 		t.refs[path] = e.Object
@@ -121,7 +121,7 @@ func (t *tree) set(path string, e Entry) {
 		top, _ := t.nearest(path)
 		if top == nil {
 			top = &node{name: path}
-			t.tops = append(t.tops, top)
+			t.roots = append(t.roots, top)
 		}
 		top.replace(e)
 		return
@@ -141,7 +141,8 @@ func (t *tree) set(path string, e Entry) {
 }
 
 func (n *node) replace(e Entry) {
-	if n.Entry = e; e.Kind != Folder {
+	n.Entry = e
+	if e.Kind != Folder {
 		n.children = nil
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 // A tree is stored so that a command can be compared with it after a restart, and so that
 // a new session need not read the project again. Its file has a header, and then batches of
-// entries, of which a path's last one holds. It is a cache: one that is cut short, or is of
+// entries, of which a path's last one counts. It is a cache: one that is cut short, or is of
 // another version, counts as none.
 const treeFile = "scan"
 
@@ -20,7 +20,7 @@ func treeHeader(project string) string { return "belay scan 2 " + project + "\n"
 
 // The flags of a stored entry.
 const (
-	flagFresh = 1 << iota
+	flagRacy = 1 << iota
 	flagCRLF
 	flagOwnBlob // its Blob is its Object
 )
@@ -32,7 +32,7 @@ func appendText(data []byte, text string) []byte {
 func appendEntry(data []byte, path string, e Entry) []byte {
 	var flags int64
 	if e.Fresh {
-		flags |= flagFresh
+		flags |= flagRacy
 	}
 	if e.CRLF {
 		flags |= flagCRLF
@@ -121,7 +121,7 @@ func (r *treeReader) entry() (e Entry) {
 	e.Owner, e.Group = uint32(r.number()), uint32(r.number())
 	flags := r.number()
 	e.Object, e.Blob = Name(r.text(r.number())), Name(r.text(r.number()))
-	e.Fresh, e.CRLF = flags&flagFresh != 0, flags&flagCRLF != 0
+	e.Fresh, e.CRLF = flags&flagRacy != 0, flags&flagCRLF != 0
 	if flags&flagOwnBlob != 0 {
 		e.Blob = e.Object
 	}

@@ -27,11 +27,11 @@ type Outcome struct {
 	Left, InPart error
 }
 
-// A restoration is the work on one path.
+// A restoration says what an undo or a redo does to one path.
 type restoration struct {
 	Outcome
 	file        File
-	steps       []step
+	transitions []transition
 	now, target version
 	// doc is set if the file goes back through the editor.
 	doc *Document
@@ -43,10 +43,10 @@ type restoration struct {
 	done bool
 }
 
-func (r *restoration) isGit() bool { return r.steps[0].repository != "" }
+func (r *restoration) isGit() bool { return r.transitions[0].repository != "" }
 
 func (r *restoration) isByCommand() bool {
-	return slices.ContainsFunc(r.steps, func(s step) bool { return !s.isEdit() })
+	return slices.ContainsFunc(r.transitions, func(s transition) bool { return !s.isEdit() })
 }
 
 // changes reports whether the path is to be written or removed.
@@ -62,16 +62,16 @@ var (
 	errMoved    = errors.New("git's HEAD or stash has moved")
 )
 
-// maxAsked is how many of the files that commands have changed the editor is asked about: it
+// maxEditorQueries is how many of the files that commands have changed the editor is asked about: it
 // opens each. Unsaved text of the others is not lost, since the editor sees the conflict.
-const maxAsked = 100
+const maxEditorQueries = 100
 
-// A planner decides what becomes of each path, before any is touched.
-type planner struct {
+// A targetChooser decides what becomes of each path, before any is touched.
+type targetChooser struct {
 	docs            *Documents
 	mayLeaveProject bool
 	// moves are the repositories whose HEAD or stash the turn has moved, the innermost first.
-	moves []*move
+	moves []*gitMove
 	// isRepair is set if the paths are what git folders need to be whole again.
 	isRepair bool
 	// folders are the session's.
@@ -81,41 +81,44 @@ type planner struct {
 	listings map[string][]string
 }
 
-// plan returns a restoration for each path. A folder comes before what it holds.
-func (p *planner) plan(ctx context.Context, steps pathSteps) (all []*restoration) {
+// restorations returns a restoration for each path. A folder comes before what it holds.
+func (p *targetChooser) restorations(ctx context.Context, transitions pathTransitions) (all []*restoration) {
 	p.listings = map[string][]string{}
-	for _, path := range slices.Sorted(maps.Keys(steps)) {
-		r := &restoration{file: locate(p.folders, path, path), steps: steps[path], isRepair: p.isRepair}
-		if r.Left = p.decide(ctx, r); r.Left == nil && r.target.is(r.now) {
+	for _, path := range slices.Sorted(maps.Keys(transitions)) {
+		r := &restoration{file: locate(p.folders, path, path), transitions: transitions[path], isRepair: p.isRepair}
+		r.Left = p.decide(ctx, r)
+		if r.Left == nil && r.target.is(r.now) {
 			r.Left = errAsBefore
 		}
 		r.Path, r.IsMissing = paths.Short(p.folders[0], path), r.now.Kind == checkpoint.Absent
-		r.Deleted, r.IsFolder = r.target.Kind == checkpoint.Absent, cmp.Or(r.target.Kind, r.now.Kind, r.steps[0].before.Kind) == checkpoint.Folder
+		r.Deleted, r.IsFolder = r.target.Kind == checkpoint.Absent, cmp.Or(r.target.Kind, r.now.Kind, r.transitions[0].before.Kind) == checkpoint.Folder
 		all = append(all, r)
 	}
-	for keepMoved(all) { // a file that stays may in turn have been moved
+	for keepStrandedFiles(all) { // a file that stays may in turn have been moved
 	}
 	return all
 }
 
 // decide sets the target, and returns why the path is left as it is, if it is.
-func (p *planner) decide(ctx context.Context, r *restoration) (err error) {
+func (p *targetChooser) decide(ctx context.Context, r *restoration) (err error) {
 	if p.isReachable(r) {
 		if r.now, err = onDisk(r.file.Real); err != nil {
-			return cause(err)
+			return systemCause(err)
 		}
-		if last := r.steps[len(r.steps)-1].after; r.now.Stat == last.Stat && !last.Fresh {
+		if last := r.transitions[len(r.transitions)-1].after; r.now.Stat == last.Stat && !last.Fresh {
 			r.now.Object = last.Object // so it need not be read
 		}
 	}
-	if r.target = r.now; !p.mayTouch(r) {
-		if r.now.is(r.steps[0].before) {
+	r.target = r.now
+	if !p.mayTouch(r) {
+		if r.now.is(r.transitions[0].before) {
 			return errAsBefore
 		}
 		return errOutside
 	}
 	editorErr := p.askEditor(ctx, r)
-	if r.target = r.now; r.now.is(r.steps[0].before) && p.moveOf(r) == nil {
+	r.target = r.now
+	if r.now.is(r.transitions[0].before) && p.moveOf(r) == nil {
 		return errAsBefore
 	}
 	target, why := p.target(r)
@@ -126,11 +129,11 @@ func (p *planner) decide(ctx context.Context, r *restoration) (err error) {
 		return why
 	case editorErr != nil:
 		return editorErr
-	case r.now.Kind == checkpoint.File && !r.now.anyMode && r.now.Mode&0o200 == 0 && r.steps[len(r.steps)-1].after.anyMode:
-		return errReadOnly // an edit leaves none so
+	case r.now.Kind == checkpoint.File && !r.now.anyMode && r.now.Mode&0o200 == 0 && r.transitions[len(r.transitions)-1].after.anyMode:
+		return errReadOnly // no edit makes a file read-only, so the user has
 	}
-	if target.Kind.HasContent() && !target.holdsSame(r.now) {
-		if err := target.with(func(io.ReadSeeker) error { return nil }); err != nil {
+	if target.Kind.HasContent() && !target.sameContent(r.now) {
+		if err := target.withContent(func(io.ReadSeeker) error { return nil }); err != nil {
 			return fmt.Errorf("its old content is not at hand: %w", err)
 		}
 	}
@@ -139,27 +142,27 @@ func (p *planner) decide(ctx context.Context, r *restoration) (err error) {
 }
 
 // mayTouch allows the git folder of a session's repository, wherever that lies.
-func (p *planner) mayTouch(r *restoration) bool {
-	return r.file.InProject || p.mayLeaveProject || r.isGit() && isRelated(r.steps[0].repository, p.folders)
+func (p *targetChooser) mayTouch(r *restoration) bool {
+	return r.file.InProject || p.mayLeaveProject || r.isGit() && isRelated(r.transitions[0].repository, p.folders)
 }
 
-func (p *planner) moveOf(r *restoration) *move {
-	if i := slices.IndexFunc(p.moves, func(m *move) bool { return m.concerns(r.file.Real) }); i >= 0 && !r.isGit() {
+func (p *targetChooser) moveOf(r *restoration) *gitMove {
+	if i := slices.IndexFunc(p.moves, func(m *gitMove) bool { return m.concerns(r.file.Real) }); i >= 0 && !r.isGit() {
 		return p.moves[i]
 	}
 	return nil
 }
 
-func (p *planner) target(r *restoration) (version, error) {
+func (p *targetChooser) target(r *restoration) (version, error) {
 	if m := p.moveOf(r); m != nil {
 		return m.rewind(r)
 	}
-	return rewind(r.now, r.steps)
+	return rewind(r.now, r.transitions)
 }
 
-// askEditor has the file go back through the editor if it came that way. It returns why
-// the file must not be touched, if the editor has or may have unsaved text for it.
-func (p *planner) askEditor(ctx context.Context, r *restoration) error {
+// askEditor has a file restored through the editor if it was written that way. It returns why the
+// file must not be touched, if the editor has or may have unsaved text for it.
+func (p *targetChooser) askEditor(ctx context.Context, r *restoration) error {
 	byCommand := r.isByCommand()
 	switch {
 	case p.docs.editor().Read == nil && p.docs.editor().Write == nil, r.isGit():
@@ -167,34 +170,36 @@ func (p *planner) askEditor(ctx context.Context, r *restoration) error {
 	case r.now.Kind != checkpoint.File && (byCommand || r.now.Kind != checkpoint.Absent || !p.isReachable(r)):
 		return nil
 	case byCommand:
-		if p.asked++; p.asked > maxAsked {
+		p.asked++
+		if p.asked > maxEditorQueries {
 			return nil
 		}
 	}
 	f := r.file
-	if named := Locate(p.folders, cmp.Or(r.steps[0].editorPath, f.Path)); named.Real == f.Real {
+	if named := Locate(p.folders, cmp.Or(r.transitions[0].editorPath, f.Path)); named.Real == f.Real {
 		f = named
 	}
 	doc, err := p.docs.Load(ctx, f)
 	switch {
-	case err != nil: // it is no text, so no buffer stands for it
+	case err != nil: // it is not text, so the editor has no buffer for it
 	case doc.Conflict, doc.Unsaved && byCommand:
 		return errUnsaved
 	case byCommand:
 	case doc.EditorErr != nil:
 		return fmt.Errorf("the editor did not give its text, which may have unsaved changes: %w", doc.EditorErr)
 	default:
-		if r.doc = &doc; doc.Unsaved { // an editor need not save what it is given
+		r.doc = &doc
+		if doc.Unsaved { // an editor need not save what it is given
 			r.now = inMemory(doc.bytes())
 		}
 	}
 	return nil
 }
 
-// isReachable is false if a link or a file stands above a path, or if a folder lacks the very
-// name. Where letter case does not count, a file that was renamed from a to A would else pass
-// for both the old one and a new one to delete.
-func (p *planner) isReachable(r *restoration) bool {
+// isReachable is false if a link or a file has replaced a folder above the path, or if a folder
+// lacks that exact name. On a file system that ignores case, a file renamed from a to A would
+// otherwise count both as the old file and as a new one to delete.
+func (p *targetChooser) isReachable(r *restoration) bool {
 	path := r.file.Real
 	if dir := filepath.Dir(path); !r.isByCommand() { // the model may have spelled it in any case
 		return paths.Resolve(dir) == dir
@@ -229,19 +234,21 @@ func listFolder(dir string) []string {
 	return names
 }
 
-// keepMoved leaves a file in its new place if it cannot go back to its old one. It reports
-// whether it has found one.
-func keepMoved(all []*restoration) (found bool) {
+// keepStrandedFiles leaves a moved file in its new place if it cannot go back to its old one. It
+// reports whether it has found such a file.
+func keepStrandedFiles(all []*restoration) (found bool) {
 	stranded := map[checkpoint.Name]bool{}
 	for _, r := range all {
-		first := r.steps[0].before
+		first := r.transitions[0].before
 		if !r.changes() && !errors.Is(r.Left, errAsBefore) && first.Kind == checkpoint.File && first.Size > 0 && first.Object != "" {
 			stranded[first.Object] = true
 		}
 	}
 	for _, r := range all {
-		arrived := func(s step) bool { return stranded[s.after.Object] && s.after.Object != r.steps[0].before.Object }
-		if r.changes() && r.now.Kind == checkpoint.File && slices.ContainsFunc(r.steps, arrived) {
+		arrived := func(s transition) bool {
+			return stranded[s.after.Object] && s.after.Object != r.transitions[0].before.Object
+		}
+		if r.changes() && r.now.Kind == checkpoint.File && slices.ContainsFunc(r.transitions, arrived) {
 			r.Left, r.target, found = errOnlyCopy, r.now, true
 		}
 	}

@@ -8,22 +8,23 @@ import (
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
-// pageVisits are the URL elicitations that the user has accepted, and that are not complete.
-type pageVisits struct {
+// urlElicitations are the URL elicitations that the user has accepted, and that are not complete
+// yet.
+type urlElicitations struct {
 	editor *editor
 
 	mu     sync.Mutex
 	byCall map[string][]string
 }
 
-func (v *pageVisits) add(call, elicitation string) {
+func (v *urlElicitations) add(call, elicitation string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.byCall[call] = append(v.byCall[call], elicitation)
 }
 
 // complete tells the editor that a call no longer waits for a page.
-func (v *pageVisits) complete(call string) {
+func (v *urlElicitations) complete(call string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, id := range v.byCall[call] {

@@ -15,11 +15,11 @@ const (
 	maxHistory = 500     // messages
 )
 
-// An editor holds the text that is being typed, and the texts before it.
+// An inputBox holds the text that is being typed, and the history of earlier messages.
 //
-// It is not the textarea of Bubbles, which turns pasted tabs into spaces, and whose
-// clipboard package searches $PATH five times at the launch of every command.
-type editor struct {
+// It is not the textarea of Bubbles, which turns pasted tabs into spaces, and whose clipboard
+// package searches $PATH five times at the launch of every command.
+type inputBox struct {
 	text   []rune
 	cursor int
 
@@ -29,20 +29,20 @@ type editor struct {
 	draft string
 }
 
-func (e *editor) set(text string) {
-	e.text = typeable(text)
+func (e *inputBox) set(text string) {
+	e.text = printable(text)
 	e.cursor = len(e.text)
 }
 
-// take empties the editor.
-func (e *editor) take() string {
+// take returns the text, and empties the box.
+func (e *inputBox) take() string {
 	text := string(e.text)
 	e.set("")
 	e.back = 0
 	return text
 }
 
-func (e *editor) remember(text string) {
+func (e *inputBox) remember(text string) {
 	if len(text) > 4*maxInput || text == "" || len(e.history) > 0 && e.history[len(e.history)-1] == text {
 		return
 	}
@@ -50,7 +50,7 @@ func (e *editor) remember(text string) {
 	e.history = e.history[max(len(e.history)-maxHistory, 0):]
 }
 
-func (e *editor) recall(back int) {
+func (e *inputBox) recall(back int) {
 	if back < 0 || back > len(e.history) || back == e.back {
 		return
 	}
@@ -67,12 +67,12 @@ func (e *editor) recall(back int) {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-func typeable(text string) []rune {
+func printable(text string) []rune {
 	return slices.DeleteFunc([]rune(lineEnds.Replace(text)), func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' })
 }
 
-func (e *editor) insert(text string) error {
-	added := typeable(text)
+func (e *inputBox) insert(text string) error {
+	added := printable(text)
 	if len(e.text)+len(added) > maxInput {
 		return fmt.Errorf("that was left out, since a message has at most %d characters; name a file in it instead", maxInput)
 	}
@@ -81,7 +81,7 @@ func (e *editor) insert(text string) error {
 	return nil
 }
 
-func (e *editor) press(key tea.KeyPressMsg) error {
+func (e *inputBox) press(key tea.KeyPressMsg) error {
 	switch key.String() {
 	case "ctrl+j", "alt+enter", "shift+enter":
 		return e.insert("\n")
@@ -118,7 +118,7 @@ func (e *editor) press(key tea.KeyPressMsg) error {
 }
 
 // continueLine turns a backslash before the cursor into a new line, if there is one.
-func (e *editor) continueLine() bool {
+func (e *inputBox) continueLine() bool {
 	if e.cursor == 0 || e.text[e.cursor-1] != '\\' {
 		return false
 	}
@@ -126,12 +126,12 @@ func (e *editor) continueLine() bool {
 	return true
 }
 
-func (e *editor) cut(from, to int) {
+func (e *inputBox) cut(from, to int) {
 	e.text = slices.Delete(e.text, from, to)
 	e.cursor = from
 }
 
-func (e *editor) up() {
+func (e *inputBox) up() {
 	start := e.lineStart(e.cursor)
 	if start == 0 {
 		e.recall(e.back + 1)
@@ -140,7 +140,7 @@ func (e *editor) up() {
 	e.cursor = min(e.lineStart(start-1)+e.cursor-start, start-1)
 }
 
-func (e *editor) down() {
+func (e *inputBox) down() {
 	end := e.lineEnd(e.cursor)
 	if end == len(e.text) {
 		e.recall(e.back - 1)
@@ -149,24 +149,24 @@ func (e *editor) down() {
 	e.cursor = min(end+1+e.cursor-e.lineStart(e.cursor), e.lineEnd(end+1))
 }
 
-func (e *editor) lineStart(at int) int { return e.backOver(at, inLine) }
-func (e *editor) lineEnd(at int) int   { return e.forwardOver(at, inLine) }
-func (e *editor) wordStart() int       { return e.backOver(e.backOver(e.cursor, unicode.IsSpace), inWord) }
-func (e *editor) wordEnd() int {
+func (e *inputBox) lineStart(at int) int { return e.backOver(at, inLine) }
+func (e *inputBox) lineEnd(at int) int   { return e.forwardOver(at, inLine) }
+func (e *inputBox) wordStart() int       { return e.backOver(e.backOver(e.cursor, unicode.IsSpace), inWord) }
+func (e *inputBox) wordEnd() int {
 	return e.forwardOver(e.forwardOver(e.cursor, unicode.IsSpace), inWord)
 }
 
 func inLine(r rune) bool { return r != '\n' }
 func inWord(r rune) bool { return !unicode.IsSpace(r) }
 
-func (e *editor) backOver(at int, passes func(rune) bool) int {
+func (e *inputBox) backOver(at int, passes func(rune) bool) int {
 	for at > 0 && passes(e.text[at-1]) {
 		at--
 	}
 	return at
 }
 
-func (e *editor) forwardOver(at int, passes func(rune) bool) int {
+func (e *inputBox) forwardOver(at int, passes func(rune) bool) int {
 	for at < len(e.text) && passes(e.text[at]) {
 		at++
 	}
@@ -175,7 +175,7 @@ func (e *editor) forwardOver(at int, passes func(rune) bool) int {
 
 // view returns at most height rows around the cursor, and the cursor's place in them.
 // mark starts the first row, and is two cells wide.
-func (e *editor) view(mark string, width, height int) (rows []string, x, y int) {
+func (e *inputBox) view(mark string, width, height int) (rows []string, x, y int) {
 	const indent = "  "
 	row, used := []byte(mark), len(indent)
 	endRow := func() {

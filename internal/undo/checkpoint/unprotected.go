@@ -7,13 +7,14 @@ import (
 	"slices"
 )
 
-// gap names something that the last scan could not guard: in the session's folders, or of git's history.
-func (s *scanner) gap(historyOnly bool) error {
+// findUnprotected returns an error that names something of which the last scan has no copy: in the
+// session's folders, or of git's history.
+func (s *scanner) findUnprotected(historyOnly bool) error {
 	if slices.ContainsFunc(s.folders, holdsHome) && !historyOnly {
 		return errHome
 	}
 	isGap := func(n *node) bool {
-		return n.Object == "" && n.Kind == Objects || !historyOnly && (n.Kind == crowded || n.Object == "" && n.Kind.HasContent())
+		return n.Object == "" && n.Kind == Objects || !historyOnly && (n.Kind == tooManyFiles || n.Object == "" && n.Kind.HasContent())
 	}
 	hasAny := false
 	s.tree.each(func(n *node) { hasAny = hasAny || isGap(n) })
@@ -33,17 +34,17 @@ func (s *scanner) gap(historyOnly bool) error {
 	if largest == nil {
 		return nil
 	}
-	return describeGap(at, largest, s.folders[0])
+	return describeUnprotected(at, largest, s.folders[0])
 }
 
-func describeGap(path string, n *node, own string) error {
+func describeUnprotected(path string, n *node, own string) error {
 	name, isInside := below(own, path)
 	if !isInside {
 		name = path
 	}
 	switch n.Kind {
-	case crowded:
-		return fmt.Errorf("%q holds more than %d files that git does not track", name, maxCrowd)
+	case tooManyFiles:
+		return fmt.Errorf("%q holds more than %d files that git does not track", name, maxUntrackedPerFolder)
 	case Objects:
 		return errors.New("git's history is on another file system than belay's state folder, and is too large to copy")
 	}
