@@ -86,10 +86,8 @@ func probeServers(ctx context.Context, dirs config.Dirs, settings config.Setting
 			entries = append(entries, mcp.Entry{Server: server.InFolder(dir), MalwareCheck: settings.MalwareCheck})
 		}
 	}
-	set := mcp.NewSet(mcp.Options{Dir: dir, Dirs: dirs, Warn: func(text string) {
-		if !strings.Contains(text, "did not start") { // the table says that
-			fmt.Fprintln(os.Stderr, "belay:", view.Clean(text))
-		}
+	set := mcp.NewSet(mcp.Options{Dir: dir, Dirs: dirs, SilentStart: true, Warn: func(text string) {
+		fmt.Fprintln(os.Stderr, "belay:", view.Clean(text))
 	}})
 	defer set.Close(context.WithoutCancel(ctx))
 	set.Use(entries)

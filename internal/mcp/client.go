@@ -37,7 +37,11 @@ func newClient(life context.Context, opts Options, entry Entry, warnOnce func(st
 	s.dialer = dial.NewDialer(s.work, dial.Options{
 		Entry: entry, Dir: opts.Dir, Dirs: opts.Dirs, Handler: s.router, Warn: warnOnce, KeepSessions: opts.LeaveResults,
 	})
-	s.supervisor = newSupervisor(s.work, supervisorOptions{Entry: entry, Open: s.open, Busy: s.router.Busy, Warn: opts.Warn})
+	warnOfStart := opts.Warn
+	if opts.SilentStart {
+		warnOfStart = func(string) {}
+	}
+	s.supervisor = newSupervisor(s.work, supervisorOptions{Entry: entry, Open: s.open, Busy: s.router.Busy, Warn: warnOfStart})
 	return s
 }
 

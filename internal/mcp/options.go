@@ -27,6 +27,8 @@ type Options struct {
 	Sample func(context.Context, Sample) (Sampled, error)
 	// Warn tells the user. It may block, and is not called on a read loop.
 	Warn func(text string)
+	// SilentStart keeps a server's failure to start from Warn, for a caller that shows [Set.Status].
+	SilentStart bool
 	// Timing returns the current settings for tasks.
 	Timing func() config.Tasks
 	// LeaveResults is set for a viewer of another session's tasks. It leaves their results and HTTP
