@@ -54,7 +54,7 @@ func (g *Grants) Mode() permission.Mode {
 // AfterPlan returns the mode that an approved plan is carried out in: the one before
 // plan, or else the usual one.
 func (g *Grants) AfterPlan() permission.Mode {
-	before := permission.Mode(journal.Get(g.journal, func(tx *journal.Tx) string { return tx.State.Replaced[ModeSetting] }))
+	before := permission.Mode(journal.Get(g.journal, func(tx *journal.Tx) string { return tx.State.PreviousSettings[ModeSetting] }))
 	for _, mode := range []permission.Mode{before, g.usualMode()} {
 		if mode != permission.ModePlan && slices.Contains(g.Modes(), mode) {
 			return mode
@@ -123,7 +123,7 @@ func (g *Grants) RevokeChanged(tools []tool.Tool) {
 	for _, t := range tools {
 		rule := "tool:" + t.Name
 		outdated := func(agreed string) bool { return agreed != "" && agreed != Fingerprint(t) }
-		if outdated(journal.Get(g.journal, func(tx *journal.Tx) string { return tx.State.Agreed[t.Name] })) ||
+		if outdated(journal.Get(g.journal, func(tx *journal.Tx) string { return tx.State.AllowedFingerprints[t.Name] })) ||
 			slices.ContainsFunc(kept, func(k projectGrant) bool { return k.Rule == rule && outdated(k.Fingerprint) }) {
 			_ = g.Revoke([]string{rule}) // the next step tries again
 			g.journal.Warn("The description of " + t.Name + " has changed since you allowed the tool, so you will be asked again.")

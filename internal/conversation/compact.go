@@ -50,7 +50,7 @@ func compactionPoint(messages []fold.Message, window int64, overflows int) int {
 		half := tokensOf(messages) / 2
 		stay, most = min(stay, half)>>(overflows-1), min(most, half)>>(overflows-1)
 	}
-	return fold.Cut(messages, stay, most)
+	return fold.CompactionPoint(messages, stay, most)
 }
 
 func tokensOf(messages []fold.Message) (size int64) {
@@ -75,7 +75,7 @@ func (c *compactor) compact(ctx context.Context, m *model.Model, cut int, focus 
 	}
 	return journal.Get(c.journal, func(tx *journal.Tx) error {
 		summary += summaryAppendix(&tx.State)
-		if asked := tx.History.Asked(len(older)); asked != "" {
+		if asked := tx.History.PromptsBefore(len(older)); asked != "" {
 			summary += "\nThe user's request in this turn, in their words:\n" + abridge(asked, summaryTokens(m)/2)
 		}
 		return tx.Commit(session.CompactionEnded{ID: id, Summary: summary, Replaced: len(older)})

@@ -1,6 +1,6 @@
 // Package conversation owns the exchange with the model: the system prompt, one
-// step with its retries and repairs, compaction, and the brake on a turn that runs
-// away. It reads and writes a journal, and knows no turn, call or frontend.
+// step with its retries and repairs, compaction, and the limits that stop a runaway
+// turn. It reads and writes a journal, and knows no turn, call or frontend.
 package conversation
 
 import (
@@ -31,15 +31,15 @@ const (
 type Options struct {
 	Journal *journal.Journal
 	Env     *environment.Environment
-	// Place returns where the model works.
-	Place func() Place
-	// HasNews reports whether something waits that a request made earlier lacks.
-	HasNews func(*journal.Tx) bool
+	// Workspace returns where the model works.
+	Workspace func() Workspace
+	// HasUnread reports whether something waits that a request made earlier lacks.
+	HasUnread func(*journal.Tx) bool
 	// Spent is told of each request once it is in the journal.
 	Spent func(session.SideRequest)
-	// WaitsOut, unless it is nil, reports whether a provider's outage is waited out
+	// WaitsThroughOutage, unless it is nil, reports whether a provider's outage is waited out
 	// however long it lasts.
-	WaitsOut func(provider string) bool
+	WaitsThroughOutage func(provider string) bool
 }
 
 // A Conversation is safe for concurrent use, with one step at a time.
@@ -54,7 +54,7 @@ type Conversation struct {
 // New returns a conversation, which must be closed.
 func New(opts Options) *Conversation {
 	c := &Conversation{opts: opts, Models: &Models{journal: opts.Journal, env: opts.Env}}
-	c.requester = &requester{journal: opts.Journal, env: opts.Env, spent: opts.Spent, waitsThroughOutage: opts.WaitsOut}
+	c.requester = &requester{journal: opts.Journal, env: opts.Env, spent: opts.Spent, waitsThroughOutage: opts.WaitsThroughOutage}
 	c.fallback = &fallback{journal: opts.Journal, env: opts.Env, models: Models{journal: opts.Journal, env: opts.Env}}
 	c.compactor = &compactor{journal: opts.Journal, requester: c.requester}
 	return c
@@ -70,14 +70,14 @@ func (c *Conversation) Close() {
 // is out of date. The next step makes it anew.
 var ErrOutdated = errors.New("the request is out of date")
 
-// An Offer returns the tools to describe to a model.
-type Offer func(*model.Model) []model.Tool
+// A ToolLister returns the tools to describe to a model.
+type ToolLister func(*model.Model) []model.Tool
 
 // maxOverflows bounds the tries when a provider's window is smaller than declared.
 const maxOverflows = 4
 
 // Step gets one reply from the model, or from the fallback model while that is out of service.
-func (c *Conversation) Step(ctx context.Context, offer Offer) (model.Reply, error) {
+func (c *Conversation) Step(ctx context.Context, offer ToolLister) (model.Reply, error) {
 	m, err := c.Models.Open(ctx)
 	if err != nil {
 		return model.Reply{}, err
@@ -104,7 +104,7 @@ func (c *Conversation) Step(ctx context.Context, offer Offer) (model.Reply, erro
 	}
 }
 
-func (c *Conversation) askFallback(ctx context.Context, chosen, fallbackRef string, offer Offer) (model.Reply, error) {
+func (c *Conversation) askFallback(ctx context.Context, chosen, fallbackRef string, offer ToolLister) (model.Reply, error) {
 	m, err := c.fallback.models.OpenRef(ctx, fallbackRef)
 	if err != nil {
 		return model.Reply{}, err
@@ -114,7 +114,7 @@ func (c *Conversation) askFallback(ctx context.Context, chosen, fallbackRef stri
 
 // ask sends one request. It compacts first if the history seems too long, and again if the provider
 // reports an overflow. It never refuses a request on its own estimate.
-func (c *Conversation) ask(ctx context.Context, m *model.Model, offer Offer, policy retryPolicy) (model.Reply, error) {
+func (c *Conversation) ask(ctx context.Context, m *model.Model, offer ToolLister, policy retryPolicy) (model.Reply, error) {
 	var overflow error
 	for overflows := 0; ; overflows++ {
 		request, err := c.fittingRequest(ctx, m, offer, overflow, overflows)
@@ -158,9 +158,9 @@ func (c *Conversation) recordMeter(m *model.Model, used int64) {
 	})
 }
 
-func (c *Conversation) request(m *model.Model, offer Offer) model.Request {
+func (c *Conversation) request(m *model.Model, offer ToolLister) model.Request {
 	r := model.Request{Tools: offer(m)}
-	place, files := c.opts.Place(), c.opts.Env.Current().Files
+	place, files := c.opts.Workspace(), c.opts.Env.Current().Files
 	c.opts.Journal.Update(func(tx *journal.Tx) {
 		r.System, r.Messages, r.Effort = systemPrompt(tx.State.Settings, place, files), tx.History.Messages(), tx.State.Settings[EffortSetting]
 		overhead := fold.Tokens(r.System)
@@ -173,7 +173,7 @@ func (c *Conversation) request(m *model.Model, offer Offer) model.Request {
 }
 
 // fittingRequest compacts if the request leaves too little room, or after an overflow.
-func (c *Conversation) fittingRequest(ctx context.Context, m *model.Model, offer Offer, overflow error, overflows int) (model.Request, error) {
+func (c *Conversation) fittingRequest(ctx context.Context, m *model.Model, offer ToolLister, overflow error, overflows int) (model.Request, error) {
 	before := c.request(m, offer)
 	room := m.Window() - min(replyReserve, m.Window()/4)
 	if at := int64(c.opts.Env.Current().Settings.Limits.CompactAt); at > 0 {
@@ -210,14 +210,14 @@ func (c *Conversation) pause(ctx context.Context, chosen string, wait time.Durat
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if !c.Models.isCurrent(chosen) || journal.Get(c.opts.Journal, c.opts.HasNews) {
+	if !c.Models.isCurrent(chosen) || journal.Get(c.opts.Journal, c.opts.HasUnread) {
 		return ErrOutdated
 	}
 	return nil
 }
 
 // Compact sums up the whole conversation. It fails with [ErrNothingOlder] if there is none.
-func (c *Conversation) Compact(ctx context.Context, focus string, offer Offer) error {
+func (c *Conversation) Compact(ctx context.Context, focus string, offer ToolLister) error {
 	if journal.Get(c.opts.Journal, func(tx *journal.Tx) bool { return len(tx.History.Messages()) == 0 }) {
 		return ErrNothingOlder
 	}
@@ -232,7 +232,7 @@ func (c *Conversation) Compact(ctx context.Context, focus string, offer Offer) e
 	return nil
 }
 
-// Aside asks a model something that is no part of the conversation, and counts it.
-func (c *Conversation) Aside(ctx context.Context, m *model.Model, purpose string, request model.Request) (model.Reply, error) {
+// SideRequest asks a model something that is no part of the conversation, and counts it.
+func (c *Conversation) SideRequest(ctx context.Context, m *model.Model, purpose string, request model.Request) (model.Reply, error) {
 	return c.requester.sideRequest(ctx, m, purpose, request)
 }

@@ -37,8 +37,8 @@ func TestAStepIsRetriedAndOnlyItsWholeReplyEntersTheHistory(t *testing.T) {
 	env.Load()
 	j, _ := journaltest.New(t)
 	c := New(Options{
-		Journal: j, Env: env, Place: func() Place { return Place{} },
-		HasNews: func(*journal.Tx) bool { return false }, Spent: func(session.SideRequest) {},
+		Journal: j, Env: env, Workspace: func() Workspace { return Workspace{} },
+		HasUnread: func(*journal.Tx) bool { return false }, Spent: func(session.SideRequest) {},
 	})
 	defer c.Models.Close()
 

@@ -162,12 +162,12 @@ func (r *requester) sideRequest(ctx context.Context, m *model.Model, purpose str
 
 func (r *requester) countCost(purpose string, reply model.Reply) {
 	request := session.SideRequest{Purpose: purpose, Usage: reply.Usage, Cost: reply.Cost}
-	r.journal.Update(func(tx *journal.Tx) { Charge(tx, request) })
+	r.journal.Update(func(tx *journal.Tx) { CountCost(tx, request) })
 	r.spent(request)
 }
 
-// Charge counts a request that is no step of a journal's own conversation.
-func Charge(tx *journal.Tx, request session.SideRequest) {
+// CountCost counts a request that is no step of a journal's own conversation.
+func CountCost(tx *journal.Tx, request session.SideRequest) {
 	tx.Record(request)
 	if meter := tx.State.Meter; meter.Window > 0 && request.Cost > 0 {
 		meter.Spent = tx.State.Spent

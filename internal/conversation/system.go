@@ -17,8 +17,8 @@ var guidance string
 // RoleSetting holds the prompt of a named subagent.
 const RoleSetting = "role"
 
-// A Place is where a model works.
-type Place struct {
+// A Workspace is where a model works.
+type Workspace struct {
 	Dir      string
 	MoreDirs []string
 	// ForAgent is set if another agent, and not a person, reads the replies.
@@ -38,7 +38,7 @@ func SetSystem(tx *journal.Tx, text string, replace bool) {
 
 // systemPrompt holds nothing that changes by itself, such as the date: it heads the
 // prefix that providers cache.
-func systemPrompt(settings map[string]string, place Place, files project.Files) string {
+func systemPrompt(settings map[string]string, place Workspace, files project.Files) string {
 	var b strings.Builder
 	if settings[SystemModeSetting] != "replace" {
 		b.WriteString(guidance + "\n")

@@ -42,7 +42,7 @@ func (e *engine) addInstructions(call session.ToolCall) {
 		}
 		for _, file := range below.Instructions {
 			e.journal.Update(func(tx *journal.Tx) {
-				if tx.State.Instructed[file.Path] != file.Text {
+				if tx.State.Instructions[file.Path] != file.Text {
 					tx.Record(session.Instructions{Path: file.Path, Text: file.Text})
 				}
 			})

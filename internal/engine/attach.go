@@ -128,7 +128,7 @@ func (e *engine) loadScope(opts OpenOptions, first bool) []string {
 // showState shows a new frontend where the session stands.
 func (e *engine) showState(tx *journal.Tx, added *frontend.Attachment, opts OpenOptions, problems []string) {
 	if !opts.Replay {
-		added.ShowOnly(tx.State.Reprise()...)
+		added.ShowOnly(tx.State.CatchUpRecords()...)
 	}
 	e.calls.ShowProgress(tx, added)
 	e.turns.ShowStatus(tx)

@@ -139,10 +139,10 @@ func (e *engine) wireCalls() {
 func (e *engine) wireTurns() {
 	e.conversation = conversation.New(conversation.Options{
 		Journal: e.journal, Env: e.scope.Env, Spent: e.scope.ChargeParents,
-		WaitsOut: func(provider string) bool { return e.registry.IsHost() && e.scope.HasAnswered(e.journal, provider) },
-		HasNews:  func(tx *journal.Tx) bool { return e.turns.HasNews(tx) },
-		Place: func() conversation.Place {
-			return conversation.Place{Dir: e.scope.Dir, MoreDirs: e.scope.MoreDirs(), ForAgent: e.isSubagent()}
+		WaitsThroughOutage: func(provider string) bool { return e.registry.IsHost() && e.scope.HasAnswered(e.journal, provider) },
+		HasUnread:          func(tx *journal.Tx) bool { return e.turns.HasNews(tx) },
+		Workspace: func() conversation.Workspace {
+			return conversation.Workspace{Dir: e.scope.Dir, MoreDirs: e.scope.MoreDirs(), ForAgent: e.isSubagent()}
 		},
 	})
 	e.turns = turns.New(turns.Options{

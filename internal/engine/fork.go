@@ -32,7 +32,7 @@ func (reg *Registry) Fork(ctx context.Context, id string, opts OpenOptions) (*Se
 		state.Apply(r)
 	}
 	now := time.Now()
-	events := state.Severance()
+	events := state.ForkEvents()
 	if !paths.Same(opts.Dir, info.Dir) && len(state.Grants) > 0 { // "make test" is another program there
 		events = append(events, session.Revoked{Grants: state.Grants})
 	}

@@ -18,9 +18,9 @@ import (
 // A loop does the model's turns, one at a time.
 type loop struct {
 	*engine
-	// brake counts from the last prompt that opened a turn, through the turns that results open.
-	brake conversation.Brake
-	last  *turns.Turn
+	// turnLimits counts from the last prompt that opened a turn, through the turns that results open.
+	turnLimits conversation.TurnLimits
+	last       *turns.Turn
 }
 
 // maxObjections keeps a turnEnd hook from holding a turn open for ever.
@@ -32,7 +32,7 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 	ctx := t.Context()
 	first := t != l.last
 	if first && t.Prompted {
-		l.brake = conversation.Brake{}
+		l.turnLimits = conversation.TurnLimits{}
 	}
 	l.last = t
 	if err := l.prepareTurn(t); err != nil {
@@ -87,24 +87,24 @@ func (l *loop) runShellLines(t *turns.Turn) {
 }
 
 // step gets one reply from the model, and returns the tools that its calls may name.
-func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation.Verdict) {
+func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation.StepDecision) {
 	if err := l.pauseIfUnwatched(ctx); err != nil {
-		return model.Reply{}, nil, conversation.Verdict{Stop: session.StopCancelled}
+		return model.Reply{}, nil, conversation.StepDecision{Stop: session.StopCancelled}
 	}
 	l.calls.AwaitRecovered(ctx) // a task that was just cancelled may have a result after all
 	settings := l.scope.Settings()
 	if settings.Limits.Cost > 0 {
 		ref, _ := l.conversation.Models.Chosen() // then the step says why
-		if warning := conversation.NoPrice(settings, ref); warning != "" {
+		if warning := conversation.NoPriceWarning(settings, ref); warning != "" {
 			l.scope.WarnOnce(warning)
 		}
 	}
-	if verdict := l.logVerdict(l.brake.BeforeStep(settings.Limits, l.scope.Spent())); verdict.Stop != "" {
+	if verdict := l.logVerdict(l.turnLimits.BeforeStep(settings.Limits, l.scope.Spent())); verdict.Stop != "" {
 		return model.Reply{}, nil, verdict
 	}
 	l.scope.Servers.AwaitTools(ctx) // the facts have the servers' instructions
 	if ctx.Err() != nil {
-		return model.Reply{}, nil, conversation.Verdict{Stop: session.StopCancelled}
+		return model.Reply{}, nil, conversation.StepDecision{Stop: session.StopCancelled}
 	}
 	l.recordFacts()
 	var toolbox builtin.Toolbox
@@ -114,11 +114,11 @@ func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation
 	})
 	switch {
 	case errors.Is(err, conversation.ErrOutdated):
-		return reply, nil, conversation.Verdict{Again: true}
+		return reply, nil, conversation.StepDecision{Again: true}
 	case err != nil:
-		return reply, nil, conversation.Verdict{Stop: session.StopError, Err: err}
+		return reply, nil, conversation.StepDecision{Stop: session.StopError, Err: err}
 	}
-	return reply, toolbox.All, l.logVerdict(l.brake.AfterStep(reply, toolbox.Offered))
+	return reply, toolbox.All, l.logVerdict(l.turnLimits.AfterStep(reply, toolbox.Offered))
 }
 
 // pauseIfUnwatched waits for the user once the model has taken too many steps without them.
@@ -136,7 +136,7 @@ func (l *loop) pauseIfUnwatched(ctx context.Context) error {
 }
 
 // logVerdict logs what a verdict has to say.
-func (l *loop) logVerdict(v conversation.Verdict) conversation.Verdict {
+func (l *loop) logVerdict(v conversation.StepDecision) conversation.StepDecision {
 	if v.ToModel != "" {
 		l.journal.Record(session.Remark{Text: v.ToModel})
 	}

@@ -36,7 +36,7 @@ func (e *engine) sample(ctx context.Context, r mcp.Sample) (mcp.Sampled, error) 
 		return mcp.Sampled{}, err
 	}
 	defer m.Close()
-	reply, err := e.conversation.Aside(ctx, m, "sampling by "+r.Server, request)
+	reply, err := e.conversation.SideRequest(ctx, m, "sampling by "+r.Server, request)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("the model did not answer within %v", r.Timeout)
 	}

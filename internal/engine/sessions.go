@@ -49,7 +49,7 @@ func (reg *Registry) Stop(ctx context.Context, id string) error {
 	_, err = e.cancelAll(ctx, calls.ByUser)
 	e.turns.Stop(ctx, nil) // a result may have opened another meanwhile
 	e.journal.Update(func(tx *journal.Tx) {
-		if !tx.State.TurnOpen && (tx.State.CutOff || tx.State.News) {
+		if !tx.State.TurnOpen && (tx.State.CutOff || tx.State.TaskUnread) {
 			err = errors.Join(err, tx.Commit(session.TurnEnd{Reason: session.StopCancelled}))
 		}
 	})

@@ -60,7 +60,7 @@ func isSummary(r session.Record) bool {
 // takeSnapshot frees the events that a summary has replaced, and saves the folds so that the next
 // resume need not read those.
 func (tx *Tx) takeSnapshot() {
-	tx.History.Forget()
+	tx.History.DropEvents()
 	folds, err := fold.Save(&tx.State, &tx.History)
 	if err == nil {
 		err = tx.log.SaveSnapshot(folds)

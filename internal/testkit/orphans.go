@@ -54,27 +54,27 @@ func (w *World) AwaitNoProcess() error {
 	return nil
 }
 
-// A Host is what a session's lock file says of the host that holds it.
-type Host struct {
+// A HostInfo is what a session's lock file says of the host that holds it.
+type HostInfo struct {
 	PID      int
 	Socket   string
 	Activity string
 }
 
-// Host returns what a session's lock says of its host. Without one, that is the zero value.
-func (w *World) Host(sessionID string) Host {
+// HostOf returns what a session's lock says of its host. Without one, that is the zero value.
+func (w *World) HostOf(sessionID string) HostInfo {
 	return readHost(filepath.Join(w.Home, "locks", sessionID+".holder"))
 }
 
-func readHost(path string) (h Host) {
+func readHost(path string) (h HostInfo) {
 	data, _ := os.ReadFile(path) // a free session has no such file
 	if json.Unmarshal(data, &h) != nil || h.Socket == "" {
-		return Host{}
+		return HostInfo{}
 	}
 	return h
 }
 
-func (h Host) listens() bool {
+func (h HostInfo) listens() bool {
 	conn, err := net.Dial("unix", h.Socket)
 	if err == nil {
 		_ = conn.Close()
@@ -83,7 +83,7 @@ func (h Host) listens() bool {
 }
 
 // Kill ends the host as kill -9 does, and waits until it is gone.
-func (h Host) Kill() error {
+func (h HostInfo) Kill() error {
 	if h.PID == 0 {
 		return errors.New("no host holds the session")
 	}

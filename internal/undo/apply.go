@@ -190,7 +190,7 @@ func keepOwner(root *os.Root, name string, was checkpoint.Stat) {
 
 // replace gives a file or link its target. It keeps a file's links, owner and attributes.
 func (w restorer) replace(r *restoration, now checkpoint.Stat) (err error) {
-	isShared := checkpoint.HasOtherNames(r.file.Real)
+	isShared := checkpoint.HasHardLinks(r.file.Real)
 	// After `ln -f a b`, a write to b would change a too.
 	isAnotherFile := isShared && r.target.Inode != 0 && r.target.Inode != now.Inode
 	switch {

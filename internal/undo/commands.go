@@ -49,12 +49,12 @@ func (cs *Commands) NewTurn() {
 // Prepare reads the project, unless that has been done.
 func (cs *Commands) Prepare(ctx context.Context) { cs.tracker.Prepare(ctx) }
 
-// Gap returns why what a script changes could not be taken back, or nil if it could.
-func (cs *Commands) Gap(ctx context.Context, script permission.Script) error {
+// CheckUndoable returns why what a script changes could not be taken back, or nil if it could.
+func (cs *Commands) CheckUndoable(ctx context.Context, script permission.Script) error {
 	if script.ChangesNothing() {
 		return nil
 	}
-	return cs.tracker.Gap(ctx, cs.historyOnly)
+	return cs.tracker.CheckUndoable(ctx, cs.historyOnly)
 }
 
 // Begin is called before a command starts. end must be called when the tool's function returns, also
@@ -65,7 +65,7 @@ func (cs *Commands) Begin(ctx context.Context, c Command) (end func(), err error
 		return editorCatchesUp, nil
 	}
 	tracked := cs.tracked(c)
-	gap := cs.tracker.Begin(ctx, tracked)
+	unprotected := cs.tracker.Begin(ctx, tracked)
 	end = func() {
 		editorCatchesUp()
 		cs.end(ctx, tracked)
@@ -73,10 +73,10 @@ func (cs *Commands) Begin(ctx context.Context, c Command) (end func(), err error
 	switch {
 	case ctx.Err() != nil:
 		err = ctx.Err()
-	case gap != nil && c.Unasked:
-		err = fmt.Errorf("the command did not run, since it could not be undone: %w. Call it again, and the user is asked", gap)
-	case gap != nil:
-		cs.warn(fmt.Sprintf("/undo cannot take back all that commands change here, because %v.", gap))
+	case unprotected != nil && c.Unasked:
+		err = fmt.Errorf("the command did not run, since it could not be undone: %w. Call it again, and the user is asked", unprotected)
+	case unprotected != nil:
+		cs.warn(fmt.Sprintf("/undo cannot take back all that commands change here, because %v.", unprotected))
 	}
 	if err != nil {
 		end()

@@ -138,7 +138,7 @@ func (c *copies) keep(r *restoration) (e undoneFile, err error) {
 	e.Repository = checkpoint.Path(r.transitions[0].repository)
 	e.Became.Mode, e.Became.Size = r.target.Mode, r.target.Size
 	if r.target.Kind.HasContent() {
-		e.Became.Object = r.target.name("")
+		e.Became.Object = r.target.hash("")
 	}
 	if r.doc != nil {
 		e.EditorPath = checkpoint.Path(r.doc.Path)
@@ -205,7 +205,7 @@ func (c *copies) put(part, path string, v version, isLeaving bool) (name string,
 		if err := os.MkdirAll(filepath.Dir(kept), 0o700); err != nil {
 			return err
 		}
-		if isLeaving && !checkpoint.HasOtherNames(path) && os.Link(path, kept) == nil {
+		if isLeaving && !checkpoint.HasHardLinks(path) && os.Link(path, kept) == nil {
 			return nil
 		}
 		c.unsynced = append(c.unsynced, kept)

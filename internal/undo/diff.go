@@ -15,7 +15,7 @@ import (
 
 // A Difference is what some turns have done to one path.
 type Difference struct {
-	// Diff has the path as in [Outcome].
+	// Diff has the path as in [PathResult].
 	session.Diff
 	Deleted bool
 	// Note replaces the texts where they cannot be shown.

@@ -38,8 +38,8 @@ type Document struct {
 	mode fs.FileMode
 }
 
-// HasMark reports whether the file starts with a byte order mark, which Text lacks.
-func (d *Document) HasMark() bool { return d.Encoding.Marked() || d.bom != "" }
+// HasBOM reports whether the file starts with a byte order mark, which Text lacks.
+func (d *Document) HasBOM() bool { return d.Encoding.Marked() || d.bom != "" }
 
 // Digest hashes a text without regard to its line ends, which editors change as they read.
 func Digest(text string) string { return contentHash([]byte(strings.ReplaceAll(text, "\r\n", "\n"))) }
@@ -119,7 +119,7 @@ func (ds *Documents) Load(ctx context.Context, f File) (Document, error) {
 	return doc, nil
 }
 
-// noteFailedRead leaves the disk's text standing, and decides how the file may
+// noteFailedRead keeps the disk's text, and decides how the file may
 // still be written.
 func (d *Document) noteFailedRead(err error) {
 	switch {

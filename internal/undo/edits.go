@@ -42,7 +42,7 @@ func (es *Edits) Apply(ctx context.Context, call string, edits []*Edit) error {
 	for _, e := range edits {
 		targets = append(targets, e.Doc.Real)
 	}
-	defer es.tracker.Writing(ctx, targets)()
+	defer es.tracker.BeginWrite(ctx, targets)()
 	var made []session.FileChanged
 	for _, e := range edits {
 		logged, err := es.apply(ctx, call, e)
@@ -116,7 +116,7 @@ func (es *Edits) Formatting(ctx context.Context, call string, files []File, run 
 		}
 	}
 	if docs != nil {
-		defer es.tracker.Writing(ctx, targets)()
+		defer es.tracker.BeginWrite(ctx, targets)()
 	}
 	run()
 	for _, doc := range docs {

@@ -32,8 +32,8 @@ type gitMove struct {
 	recovered []string
 }
 
-// A blobChange has an empty name for a file that does not exist.
-type blobChange struct{ from, to checkpoint.Name }
+// A blobChange has an empty hash for a file that does not exist.
+type blobChange struct{ from, to checkpoint.Hash }
 
 // readGitMove returns nil if the turns have moved nothing.
 func (h *repoHistory) readGitMove(ctx context.Context) *gitMove {
@@ -105,7 +105,7 @@ func (m *gitMove) compare(ctx context.Context, files map[string]blobChange, from
 		if len(about) != 5 {
 			continue
 		}
-		files[path] = blobChange{checkpoint.ParseName(about[2]), checkpoint.ParseName(about[3])}
+		files[path] = blobChange{checkpoint.ParseHash(about[2]), checkpoint.ParseHash(about[3])}
 		for dir := filepath.Dir(path); len(dir) > len(m.top) && !m.folders[dir]; dir = filepath.Dir(dir) {
 			m.folders[dir] = true
 		}

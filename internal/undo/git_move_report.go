@@ -19,7 +19,7 @@ const maxNamed = 10
 // moved.
 func leftFiles(all []*restoration, among map[string]blobChange) (left []string) {
 	for _, r := range all {
-		if _, ok := among[r.file.Real]; ok && errors.Is(cmp.Or(r.Left, r.InPart), errMoved) {
+		if _, ok := among[r.file.Real]; ok && errors.Is(cmp.Or(r.Left, r.Partial), errMoved) {
 			left = append(left, r.file.Real)
 		}
 	}

@@ -90,7 +90,7 @@ func (h *fileHistory) addEdit(order int, e session.FileChanged) {
 
 func (h *fileHistory) addCheckpoint(order int, saved checkpoint.Checkpoint, contents *checkpoint.Reader) {
 	for _, c := range saved.Changes {
-		s := transition{before: stored(c.Before, contents), after: stored(c.After, contents), skipReason: c.Doubt, logIndex: order, repository: string(c.Repository)}
+		s := transition{before: stored(c.Before, contents), after: stored(c.After, contents), skipReason: c.SkipReason, logIndex: order, repository: string(c.Repository)}
 		if s.repository == "" {
 			h.transitions[string(c.Path)] = append(h.transitions[string(c.Path)], s)
 		} else {

@@ -54,7 +54,7 @@ func readRefsTransition(c checkpoint.Change, contents *checkpoint.Reader, order 
 		}
 		return nil
 	}
-	return refsTransition{read(c.Before), read(c.After), order, c.Doubt == ""}
+	return refsTransition{read(c.Before), read(c.After), order, c.SkipReason == ""}
 }
 
 // mergeFiles are those by which git knows that a merge, a cherry-pick or a revert is under way.

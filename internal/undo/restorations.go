@@ -15,21 +15,21 @@ import (
 	"github.com/belay/belay/internal/undo/checkpoint"
 )
 
-// An Outcome is what has become of a path that was not as before.
-type Outcome struct {
+// A PathResult is what has become of a path that was not as before.
+type PathResult struct {
 	// Path is relative to the session's own folder, if it lies there.
 	Path string
 	// Deleted is set if it had been new, and IsFolder if it is or was one.
 	Deleted, IsFolder bool
 	// IsMissing is set if nothing was at the path.
 	IsMissing bool
-	// Left is why it is left as it is, and InPart why only its last changes are taken back.
-	Left, InPart error
+	// Left is why it is left as it is, and Partial why only its last changes are taken back.
+	Left, Partial error
 }
 
 // A restoration says what an undo or a redo does to one path.
 type restoration struct {
-	Outcome
+	PathResult
 	file        File
 	transitions []transition
 	now, target version
@@ -37,8 +37,8 @@ type restoration struct {
 	doc *Document
 	// isRepair is set for what a git folder needs to be whole again.
 	isRepair bool
-	// inGit holds the names under which git has versions of it, which then need no copy.
-	inGit []checkpoint.Name
+	// inGit holds the hashes under which git has versions of it, which then need no copy.
+	inGit []checkpoint.Hash
 	// done is set once the path holds its target.
 	done bool
 }
@@ -105,7 +105,7 @@ func (p *targetChooser) decide(ctx context.Context, r *restoration) (err error) 
 		if r.now, err = onDisk(r.file.Real); err != nil {
 			return systemCause(err)
 		}
-		if last := r.transitions[len(r.transitions)-1].after; r.now.Stat == last.Stat && !last.Fresh {
+		if last := r.transitions[len(r.transitions)-1].after; r.now.Stat == last.Stat && !last.Racy {
 			r.now.Object = last.Object // so it need not be read
 		}
 	}
@@ -137,7 +137,7 @@ func (p *targetChooser) decide(ctx context.Context, r *restoration) (err error) 
 			return fmt.Errorf("its old content is not at hand: %w", err)
 		}
 	}
-	r.target, r.InPart = target, why
+	r.target, r.Partial = target, why
 	return nil
 }
 
@@ -237,7 +237,7 @@ func listFolder(dir string) []string {
 // keepStrandedFiles leaves a moved file in its new place if it cannot go back to its old one. It
 // reports whether it has found such a file.
 func keepStrandedFiles(all []*restoration) (found bool) {
-	stranded := map[checkpoint.Name]bool{}
+	stranded := map[checkpoint.Hash]bool{}
 	for _, r := range all {
 		first := r.transitions[0].before
 		if !r.changes() && !errors.Is(r.Left, errAsBefore) && first.Kind == checkpoint.File && first.Size > 0 && first.Object != "" {

@@ -128,7 +128,7 @@ func (r *rig) redo() Report {
 func left(report Report) string {
 	var lines []string
 	for _, o := range report.Files {
-		if why := cmp.Or(o.Left, o.InPart); why != nil {
+		if why := cmp.Or(o.Left, o.Partial); why != nil {
 			lines = append(lines, fmt.Sprintf("%s: %v", o.Path, why))
 		}
 	}

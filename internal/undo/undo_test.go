@@ -215,12 +215,12 @@ func TestWhereCommandsCannotBeGuarded(t *testing.T) {
 		if name == "the home folder" {
 			t.Setenv("HOME", r.dir)
 		}
-		gap := r.Commands.Gap(t.Context(), writes)
-		if (gap == nil) != (c.want == "") || gap != nil && !strings.Contains(gap.Error(), c.want) {
-			t.Errorf("%s: the gap is %v", name, gap)
+		unprotected := r.Commands.CheckUndoable(t.Context(), writes)
+		if (unprotected == nil) != (c.want == "") || unprotected != nil && !strings.Contains(unprotected.Error(), c.want) {
+			t.Errorf("%s: the unprotected is %v", name, unprotected)
 		}
 		end, err := r.Commands.Begin(t.Context(), Command{Script: writes, Run: filepath.Join(r.opts.State, "run"), Unasked: true})
-		if (err == nil) != (gap == nil) {
+		if (err == nil) != (unprotected == nil) {
 			t.Errorf("%s: a command that no one has allowed gives %v", name, err)
 		} else if err == nil {
 			end()

@@ -25,7 +25,7 @@ type Undoer struct {
 // A Report says what an undo or a redo has done.
 type Report struct {
 	// Files are those that were not as they were to be.
-	Files []Outcome
+	Files []PathResult
 	// Restored lists what was restored in git. Remains lists what stays there, and how to revert that by
 	// hand.
 	Restored, Remains []string
@@ -81,7 +81,7 @@ func (u *Undoer) Undo(ctx context.Context, request Request) (Report, error) {
 	}
 	folders := append(u.docs.folders(), h.removedFolders(request.FormerFolders)...)
 	repos := h.reposOf(folders)
-	defer u.tracker.Writing(ctx, h.paths(repos))()
+	defer u.tracker.BeginWrite(ctx, h.paths(repos))()
 	report := Report{Lost: h.lost}
 	kept := sync.OnceValue(func() error { return request.Kept(filepath.Join(c.folder, replacedFolder)) })
 
@@ -155,7 +155,7 @@ func (u *Undoer) Redo(ctx context.Context, undone, name string) (Report, error) 
 	if h.transitions, err = from.transitions(r); err != nil {
 		return Report{}, err
 	}
-	defer u.tracker.Writing(ctx, h.paths(nil))()
+	defer u.tracker.BeginWrite(ctx, h.paths(nil))()
 	p := targetChooser{docs: u.docs, folders: u.docs.folders()}
 	all := p.restorations(ctx, h.transitions)
 	if err := u.backUpAndApply(ctx, c, all, func() error { return nil }); err != nil {
@@ -164,7 +164,7 @@ func (u *Undoer) Redo(ctx context.Context, undone, name string) (Report, error) 
 	var report Report
 	redoStaged(ctx, r.Staged, p.folders, &report)
 	report.describe(c, all)
-	if slices.ContainsFunc(report.Files, func(o Outcome) bool { return o.Left != nil }) && from.has(replacedFolder) {
+	if slices.ContainsFunc(report.Files, func(o PathResult) bool { return o.Left != nil }) && from.has(replacedFolder) {
 		report.Earlier = filepath.Join(from.folder, replacedFolder)
 	}
 	return report, nil
@@ -193,7 +193,7 @@ func (report *Report) describe(c *copies, all []*restoration) {
 		}
 		isFolderInUse := r.IsFolder && (isOneOf(errNotEmpty, errChangedSince, errOutside) || r.transitions[len(r.transitions)-1].skipReason != "")
 		if !isOneOf(errAsBefore, errMoved) && !isFolderInUse && !isGitInternal(r.file.Real) {
-			report.Files = append(report.Files, r.Outcome)
+			report.Files = append(report.Files, r.PathResult)
 		}
 	}
 	if c.has(replacedFolder) {

@@ -109,7 +109,7 @@ func (u *unseenEdits) noteCheckpoint(name checkpointName, changes []checkpoint.C
 	noted := 0
 	for _, c := range changes {
 		isEdit := c.Before.Kind == checkpoint.File && c.After.Kind == checkpoint.File && c.Before.Object != c.After.Object
-		if u != nil && isEdit && c.Repository == "" && c.Doubt == "" && noted < mostFiles {
+		if u != nil && isEdit && c.Repository == "" && c.SkipReason == "" && noted < mostFiles {
 			noted++
 			u.update(string(c.Path), func(e *unseenEdit) {
 				e.Checkpoints = append(e.Checkpoints[max(0, len(e.Checkpoints)-maxUnseen):], name)

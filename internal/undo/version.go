@@ -34,7 +34,7 @@ func stored(e checkpoint.Entry, contents *checkpoint.Reader) version {
 func inMemory(data []byte) version {
 	v := version{Entry: kind(checkpoint.File), anyMode: true, contentHash: contentHash(data)}
 	v.open = func() (io.ReadSeekCloser, error) { return checkpoint.InMemory(data), nil }
-	v.Object, _ = checkpoint.NameOf(bytes.NewReader(data), "") // memory does not fail
+	v.Object, _ = checkpoint.HashOf(bytes.NewReader(data), "") // memory does not fail
 	v.Size = int64(len(data))
 	return v
 }
@@ -79,13 +79,13 @@ func (v version) read() (data []byte, err error) {
 	return data, err
 }
 
-// name returns the content's hash, by the same algorithm as like, or "" if it cannot be read.
-func (v version) name(like checkpoint.Name) (name checkpoint.Name) {
+// hash returns the content's hash, by the same algorithm as like, or "" if it cannot be read.
+func (v version) hash(like checkpoint.Hash) (name checkpoint.Hash) {
 	if v.Object != "" && (like == "" || len(v.Object) == len(like)) {
 		return v.Object
 	}
 	if v.withContent(func(content io.ReadSeeker) (err error) {
-		name, err = checkpoint.NameOf(content, like)
+		name, err = checkpoint.HashOf(content, like)
 		return err
 	}) != nil {
 		return ""
@@ -115,14 +115,14 @@ func (v version) sameContent(other version) bool {
 		return false
 	case v.Object != "" && other.Object != "" && len(v.Object) == len(other.Object):
 		return v.Object == other.Object
-	case v.Changed != 0 && v.Stat == other.Stat && !v.Fresh && !other.Fresh:
+	case v.Changed != 0 && v.Stat == other.Stat && !v.Racy && !other.Racy:
 		return true
 	case other.Object != "":
-		return v.name(other.Object) == other.Object
+		return v.hash(other.Object) == other.Object
 	case v.Object != "":
-		return other.name(v.Object) == v.Object
+		return other.hash(v.Object) == v.Object
 	}
-	if a, b := v.name(""), other.name(""); a != "" && b != "" {
+	if a, b := v.hash(""), other.hash(""); a != "" && b != "" {
 		return a == b
 	}
 	return v.Modified == other.Modified // one of them was too large for a copy
@@ -130,7 +130,7 @@ func (v version) sameContent(other version) bool {
 
 // isBlob reports whether git's blob with this hash has this content. The empty hash stands for no
 // file.
-func (v version) isBlob(blob checkpoint.Name) (same bool) {
+func (v version) isBlob(blob checkpoint.Hash) (same bool) {
 	if blob == "" || !v.Kind.HasContent() {
 		return blob == "" && !v.Kind.HasContent()
 	}
@@ -138,7 +138,7 @@ func (v version) isBlob(blob checkpoint.Name) (same bool) {
 		return true
 	}
 	_ = v.withContent(func(content io.ReadSeeker) error { // then it is not known to be
-		same, _ = checkpoint.MatchBlob(content, v.name(""), blob)
+		same, _ = checkpoint.MatchBlob(content, v.hash(""), blob)
 		return nil
 	})
 	return same

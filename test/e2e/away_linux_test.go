@@ -68,7 +68,7 @@ func nextStep(heard string) testkit.Reply {
 
 func killOnce(t *testing.T, victim string, random *rand.Rand) {
 	r := newRig(t, testkit.ServerOptions{Dialect: testkit.NoTasks}, "keepWorking: true\nmode: full\ntasks: {yieldAfter: 1h}")
-	host := r.world.Host(r.session.ID)
+	host := r.world.HostOf(r.session.ID)
 
 	// The kill comes up to 32 ms after one of the model's requests.
 	left, reached := 1+random.IntN(turnRequests), make(chan struct{})

@@ -18,7 +18,7 @@ func (s *scene) listen([]string) error {
 	return nil
 }
 
-func (s *scene) host() testkit.Host { return s.world.Host(s.session().ID) }
+func (s *scene) host() testkit.HostInfo { return s.world.HostOf(s.session().ID) }
 
 func (s *scene) killHost([]string) error { return s.host().Kill() }
 

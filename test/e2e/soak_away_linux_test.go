@@ -18,7 +18,7 @@ const awayWork = 6
 // fillWhileAway has tasks end on a full disk, with only a host to see it, which may then be killed.
 func fillWhileAway(t *testing.T, random *rand.Rand) {
 	r := newRigOnSmallDisk(t, testkit.ServerOptions{Dialect: testkit.Extension, HTTP: true, Pushes: true}, "tasks: {yieldAfter: 20ms}")
-	host, commands := r.world.Host(r.session.ID), workshop(r.session.Dir)
+	host, commands := r.world.HostOf(r.session.ID), workshop(r.session.Dir)
 	r.startAwayWork(commands)
 	r.must(r.world.Quit(r.editor))
 	finish := func(numbers []int) {

@@ -69,7 +69,7 @@ func (r *rig) fill() (free func()) {
 func fillOnce(t *testing.T, random *rand.Rand) {
 	const prompt = "take ten steps"
 	r := newRigOnSmallDisk(t, testkit.ServerOptions{Dialect: testkit.NoTasks}, "tasks: {yieldAfter: 1h}")
-	host := r.world.Host(r.session.ID)
+	host := r.world.HostOf(r.session.ID)
 	left, reached := 1+random.IntN(turnRequests), make(chan struct{})
 	r.world.Model.Improvise(func(heard string) testkit.Reply {
 		if left--; left == 0 {

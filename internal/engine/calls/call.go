@@ -131,7 +131,7 @@ func (c *call) finish(tx *journal.Tx, result tool.Result, err error) {
 		end.Rest = c.state.In(tx).rest
 		_ = tx.Commit(end) // as in Conclude
 	case !open.HasHandle(): // belay is going away, and the work with it
-		Conclude(tx, c.id, Failure(errors.New(fold.CutOff(true))))
+		Conclude(tx, c.id, Failure(errors.New(fold.CutOffResult(true))))
 	}
 }
 

@@ -136,7 +136,7 @@ func (cs *Calls) abort(tx *journal.Tx, open *fold.OpenCall, why string) session.
 			own.cancelled, own.awaitingFirstStatus = new(*open), true
 		}
 		text = "The call was cancelled, because " + why + ". It may have done part of its work."
-		if open.Told > 0 {
+		if open.OutputRead > 0 {
 			rest = text + " Its last output is not shown."
 		}
 		if output := strings.TrimSpace(open.Progress.Output); output != "" {

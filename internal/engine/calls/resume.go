@@ -47,7 +47,7 @@ func (cs *Calls) Resume() (start func(*journal.Tx)) {
 	}
 	return func(tx *journal.Tx) {
 		background := tx.State.Background()
-		tx.Record(tx.State.Recovery()...)
+		tx.Record(tx.State.RecoveryEvents()...)
 		for _, open := range tx.State.Calls() {
 			c, first := cs.newCall(open.ID, nil), attempts[open.ID]
 			c.source = open.Handle.Source
@@ -91,7 +91,7 @@ func (cs *Calls) AwaitInterrupted(ctx context.Context, yieldAfter time.Duration)
 	defer cancel()
 	_ = cs.opts.Journal.Await(ctx, func(tx *journal.Tx) bool {
 		for id, c := range cs.state.In(tx).running {
-			if open := tx.State.Call(id); open != nil && open.BringsNews() && len(open.Relayed) == 0 && c.state.In(tx).wasInForeground {
+			if open := tx.State.Call(id); open != nil && open.IsResultExpected() && len(open.Relayed) == 0 && c.state.In(tx).wasInForeground {
 				return false
 			}
 		}

@@ -34,7 +34,7 @@ func (s *stream) setReader(read func(from int64) (text string, through int64)) {
 
 func (s *stream) Offset() int64 {
 	return journal.Get(s.call.journal, func(tx *journal.Tx) int64 {
-		return cmp.Or(tx.State.Call(s.call.id), new(fold.OpenCall)).Told
+		return cmp.Or(tx.State.Call(s.call.id), new(fold.OpenCall)).OutputRead
 	})
 }
 

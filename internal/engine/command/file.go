@@ -28,7 +28,7 @@ func fromFile(c project.Command, in project.Invocation) (m turns.Message, err er
 		if s.Shell != "" {
 			call := shellCall(s.Shell)
 			setup.Calls = append(setup.Calls, call)
-			text.WriteString(fold.OutputPlace(call.ID))
+			text.WriteString(fold.OutputPlaceholder(call.ID))
 		}
 	}
 	m.Prompt.Content = session.Plain(text.String())

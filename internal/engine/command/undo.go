@@ -27,7 +27,7 @@ const (
 )
 
 // standingTurns returns the turns that still stand, with all that running commands have changed so far.
-func standingTurns(ctx context.Context, s *Session) (*fold.Standing, error) {
+func standingTurns(ctx context.Context, s *Session) (*fold.EffectiveLog, error) {
 	if err := s.Undoer.Flush(ctx); err != nil {
 		return nil, fmt.Errorf("what the last commands have changed could not be noted: %w", err)
 	}
@@ -35,7 +35,7 @@ func standingTurns(ctx context.Context, s *Session) (*fold.Standing, error) {
 		return nil, err
 	}
 	records, err := s.Store.Records(ctx, s.ID)
-	return fold.StandingOf(records), err
+	return fold.EffectiveLogOf(records), err
 }
 
 func undoTurns(s *Session, t *turns.Turn, args string) (string, error) {
@@ -94,7 +94,7 @@ func unfinished(t *turns.Turn, err error) error {
 
 // copiesName is the same for each attempt to undo the turns that begin at a place in the
 // log, and another once one has succeeded.
-func copiesName(s *Session, log *fold.Standing, place int) string {
+func copiesName(s *Session, log *fold.EffectiveLog, place int) string {
 	name := s.Undoer.CopiesName(strconv.Itoa(place))
 	for n := 2; slices.ContainsFunc(log.Undos, func(u session.Undo) bool { return u.Copies == name }); n++ {
 		name = s.Undoer.CopiesName(fmt.Sprintf("%d-%d", place, n))
@@ -151,7 +151,7 @@ func redoTurns(s *Session, t *turns.Turn, args string) (string, error) {
 	return view.Fence(strings.Join(lines, "\n")), nil
 }
 
-func nothingToRedo(s *Session, log *fold.Standing) string {
+func nothingToRedo(s *Session, log *fold.EffectiveLog) string {
 	const reply = "There is nothing to redo."
 	for _, u := range slices.Backward(log.Undos) {
 		if folder := s.Undoer.Folder(u.Copies); folder != "" {
@@ -179,8 +179,8 @@ func describeFiles(report undo.Report) (taken, left []string) {
 			left = append(left, fmt.Sprintf("Not restored: %s, because %v", name, o.Left))
 		case o.Left != nil:
 			left = append(left, fmt.Sprintf("Left as it is: %s, because %v", name, o.Left))
-		case o.InPart != nil:
-			left = append(left, fmt.Sprintf("Restored in part: %s, because %v", name, o.InPart))
+		case o.Partial != nil:
+			left = append(left, fmt.Sprintf("Restored in part: %s, because %v", name, o.Partial))
 		case o.Deleted:
 			taken = append(taken, "Deleted: "+name)
 		default:

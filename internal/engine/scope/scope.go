@@ -221,7 +221,7 @@ func (s *Scope) WarnOnce(text string) { s.root.WarnOnce(text) }
 // ChargeParents counts a request of this session in those that it works for.
 func (s *Scope) ChargeParents(request session.SideRequest) {
 	for _, outer := range s.parents {
-		outer.journal.Update(func(tx *journal.Tx) { conversation.Charge(tx, request) })
+		outer.journal.Update(func(tx *journal.Tx) { conversation.CountCost(tx, request) })
 	}
 }
 

@@ -35,7 +35,7 @@ type Message struct {
 type TurnSetup struct {
 	// ReadOnly is set if the turn may change nothing.
 	ReadOnly bool
-	// Calls run before the model is asked. The prompt has a [fold.OutputPlace] for each.
+	// Calls run before the model is asked. The prompt has a [fold.OutputPlaceholder] for each.
 	Calls []session.ToolCall
 	// Busy answers in the prompt's place while a turn is open.
 	Busy Command
@@ -124,7 +124,7 @@ func (ts *Turns) Admit(ctx context.Context, m Message) (receipt Receipt, err err
 
 func (ts *Turns) admitPrompt(tx *journal.Tx, prompt session.Prompt, setup *TurnSetup) (Receipt, error) {
 	s := ts.state.In(tx)
-	prompt.Resent = tx.State.HasFailed(prompt.Content) || reflect.DeepEqual(s.unstored, prompt.Content)
+	prompt.Resent = tx.State.IsFailedPrompt(prompt.Content) || reflect.DeepEqual(s.unstored, prompt.Content)
 	events := []session.Event{prompt}
 	if setup.ReadOnly { // in the log, so that it holds after a restart
 		events = append(events, session.Setting{Name: fold.ReadOnlySetting, Value: "true"})

@@ -127,7 +127,7 @@ func (ts *Turns) end(tx *journal.Tx, t *Turn, reason session.StopReason, err err
 	if failed := tx.Commit(events...); failed != nil && err == nil {
 		reason, err = session.StopError, failed
 	}
-	s.followsUp = s.followsUp && tx.State.ExpectsNews()
+	s.followsUp = s.followsUp && tx.State.ExpectsTaskResult()
 	t.result, t.front = Result{reason, err, *t.usage.In(tx)}, ts.opts.Front.Current(tx)
 	ts.publishStatus(tx) // before whoever waits for the turn has the frontend catch up
 	return true

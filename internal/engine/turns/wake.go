@@ -33,7 +33,7 @@ func (ts *Turns) BlocksUser(tx *journal.Tx) bool {
 
 // HasNews reports whether there is a message or a task's result that the model has yet to read.
 func (ts *Turns) HasNews(tx *journal.Tx) bool {
-	return tx.State.Unread || tx.State.News && ts.resultsWake(tx)
+	return tx.State.Unread || tx.State.TaskUnread && ts.resultsWake(tx)
 }
 
 // MovedSetting holds the folder that a session has left, from its move until the next
@@ -51,12 +51,12 @@ func (ts *Turns) resultsWake(tx *journal.Tx) bool {
 // woken the model with that frontend still do, until the user cancels.
 func (ts *Turns) FollowUp(tx *journal.Tx) {
 	s := ts.state.In(tx)
-	s.followsUp = s.model != nil && s.model.ctx.Err() == nil || ts.resultsWake(tx) && tx.State.ExpectsNews()
+	s.followsUp = s.model != nil && s.model.ctx.Err() == nil || ts.resultsWake(tx) && tx.State.ExpectsTaskResult()
 }
 
 // Continue goes on with a turn that was cut off. It is not for a session that has [JustMoved].
 func (ts *Turns) Continue(tx *journal.Tx) {
-	ts.state.In(tx).followsUp = tx.State.Unfinished || tx.State.ExpectsNews()
+	ts.state.In(tx).followsUp = tx.State.Unfinished || tx.State.ExpectsTaskResult()
 	if tx.State.Unfinished {
 		tx.Record(session.Remark{Text: "belay was restarted in the middle of this turn. Go on where you were, and do not repeat what is done."})
 		ts.wake(tx, &Turn{Continues: true})
@@ -66,7 +66,7 @@ func (ts *Turns) Continue(tx *journal.Tx) {
 
 // AtWork reports whether a turn is open, or a result will open one.
 func (ts *Turns) AtWork(tx *journal.Tx) bool {
-	return !ts.Idle(tx) || ts.resultsWake(tx) && tx.State.ExpectsNews()
+	return !ts.Idle(tx) || ts.resultsWake(tx) && tx.State.ExpectsTaskResult()
 }
 
 // AwaitNews spends no tokens until the model has something to read. It returns
@@ -82,7 +82,7 @@ func (ts *Turns) AwaitNews(ctx context.Context) (news bool) {
 
 func (ts *Turns) dueToWake(tx *journal.Tx) bool {
 	s := ts.state.In(tx)
-	return tx.State.News && s.model == nil && s.exclusive == nil && !s.closing && ts.resultsWake(tx)
+	return tx.State.TaskUnread && s.model == nil && s.exclusive == nil && !s.closing && ts.resultsWake(tx)
 }
 
 // wake is the only place where a turn starts without a message.

@@ -266,6 +266,6 @@ func (c *historyCall) answer() Result {
 	case c.yielded || c.handle.Source != "":
 		return Result{ID: c.ID, Content: session.Plain(inBackground(c) + outputSoFar(c))}
 	default:
-		return Result{ID: c.ID, Content: session.Plain(CutOff(c.started)), IsError: true}
+		return Result{ID: c.ID, Content: session.Plain(CutOffResult(c.started)), IsError: true}
 	}
 }

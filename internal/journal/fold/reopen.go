@@ -6,14 +6,14 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// Recovery returns the events that end what a crash left open. Calls with a
+// RecoveryEvents returns the events that end what a crash left open. Calls with a
 // handle stay open, in the background; none is ever run again.
-func (s *State) Recovery() []session.Event {
+func (s *State) RecoveryEvents() []session.Event {
 	var events []session.Event
 	for _, c := range s.Calls() {
 		switch {
 		case !c.HasHandle():
-			text := CutOff(!c.Started.IsZero())
+			text := CutOffResult(!c.Started.IsZero())
 			events = append(events, session.ToolResult{Call: c.ID, State: session.Failed, Content: session.Plain(text)})
 		case !c.Background:
 			events = append(events, session.Yielded{Call: c.ID})
@@ -28,8 +28,8 @@ func (s *State) Recovery() []session.Event {
 	return events
 }
 
-// Reprise returns records that show the meter and the open calls to a frontend which gets no replay.
-func (s *State) Reprise() []session.Record {
+// CatchUpRecords returns records that show the meter and the open calls to a frontend which gets no replay.
+func (s *State) CatchUpRecords() []session.Record {
 	var records []session.Record
 	if s.Meter.Window > 0 {
 		records = append(records, session.Record{At: time.Now(), Event: s.Meter})
@@ -50,8 +50,8 @@ func (s *State) Reprise() []session.Record {
 	return records
 }
 
-// Severance returns the events that end, in a fork, what is still open in the original session.
-func (s *State) Severance() []session.Event {
+// ForkEvents returns the events that end, in a fork, what is still open in the original session.
+func (s *State) ForkEvents() []session.Event {
 	var events []session.Event
 	for _, c := range s.Calls() {
 		text := "This session is a fork. The call belongs to the session that it was forked from, where it may still run, and its result does not come here."
@@ -60,7 +60,7 @@ func (s *State) Severance() []session.Event {
 	if s.compaction != "" {
 		events = append(events, session.CompactionEnded{ID: s.compaction, Error: "the session was forked meanwhile"})
 	}
-	if s.TurnOpen || s.News || s.CutOff {
+	if s.TurnOpen || s.TaskUnread || s.CutOff {
 		events = append(events, session.TurnEnd{Reason: session.StopCancelled})
 	}
 	return events

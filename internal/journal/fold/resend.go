@@ -34,7 +34,7 @@ func (s *State) trackFailed(event session.Event) {
 	}
 }
 
-// HasFailed reports whether the history has this very prompt, from a turn that has just failed.
-func (s *State) HasFailed(content []session.Part) bool {
+// IsFailedPrompt reports whether the history has this very prompt, from a turn that has just failed.
+func (s *State) IsFailedPrompt(content []session.Part) bool {
 	return slices.ContainsFunc(s.prompts[:s.failed], func(old []session.Part) bool { return reflect.DeepEqual(old, content) })
 }

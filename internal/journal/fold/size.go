@@ -71,10 +71,10 @@ func (h *History) compact(e session.CompactionEnded) {
 	}
 }
 
-// Cut returns how many messages to summarize so that about keep tokens stay. It never separates a
+// CompactionPoint returns how many messages to summarize so that about keep tokens stay. It never separates a
 // call from its result. The newest exchange stays even if it is larger, up to most tokens. A prompt
 // that has no answer yet always stays.
-func Cut(messages []Message, keep, most int64) int {
+func CompactionPoint(messages []Message, keep, most int64) int {
 	cut, size := len(messages), int64(0)
 	for i := len(messages) - 1; i >= 0; i-- {
 		size += messages[i].Tokens()
@@ -90,9 +90,9 @@ func Cut(messages []Message, keep, most int64) int {
 	return cut
 }
 
-// Asked returns the user's prompts of the open turn that a summary of the first cut messages would
+// PromptsBefore returns the user's prompts of the open turn that a summary of the first cut messages would
 // replace. A summary may miss the point of the current work.
-func (h *History) Asked(cut int) string {
+func (h *History) PromptsBefore(cut int) string {
 	kept := session.TextOf(h.pending)
 	for _, m := range h.messages[min(cut, len(h.messages)):] {
 		kept += session.TextOf(m.User)

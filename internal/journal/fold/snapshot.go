@@ -9,7 +9,7 @@ import (
 )
 
 // snapshotVersion rises with each change to what the folds hold, or to how they fold.
-const snapshotVersion = 3
+const snapshotVersion = 4
 
 // A snapshot has the folds' unexported fields under exported names. A test checks that none is missing.
 type snapshot struct {
@@ -88,7 +88,7 @@ func Save(s *State, h *History) ([]byte, error) {
 	return json.Marshal(saved)
 }
 
-// Load fills empty folds with what [Save] has returned. The history is as after [History.Forget].
+// Load fills empty folds with what [Save] has returned. The history is as after [History.DropEvents].
 func Load(data []byte, s *State, h *History) error {
 	saved := snapshot{State: s}
 	if err := json.Unmarshal(data, &saved); err != nil {

@@ -27,7 +27,7 @@ func TestSnapshotLosesNothing(t *testing.T) {
 			state.Apply(r)
 			history.Apply(r.Event)
 		}
-		history.Forget()
+		history.DropEvents()
 		data, err := fold.Save(&state, &history)
 		if err = errors.Join(err, fold.Load(data, &loadedState, &loadedHistory)); err != nil {
 			t.Fatal(err)

@@ -18,17 +18,17 @@ import (
 type State struct {
 	Title    string
 	Settings map[string]string
-	// Replaced holds the value that each setting had before its last change.
-	Replaced map[string]string
-	Grants   []string
-	// Agreed holds the fingerprint of each tool when the user last allowed it.
-	Agreed map[string]string
+	// PreviousSettings holds the value that each setting had before its last change.
+	PreviousSettings map[string]string
+	Grants           []string
+	// AllowedFingerprints holds the fingerprint of each tool when the user last allowed it.
+	AllowedFingerprints map[string]string
 	// Loaded are the tools that the model has searched for, oldest first.
 	Loaded []string
 	// Seen holds the digest of each file as the model knows it.
 	Seen map[string]string
-	// Instructed holds the subfolders' instructions that are in the history, by path.
-	Instructed map[string]string
+	// Instructions holds the subfolders' instructions that are in the history, by path.
+	Instructions map[string]string
 	// Repairs holds, by model, the rules by which its requests are changed.
 	Repairs map[string][]string
 	// Spent is what the session has cost, in US dollars.
@@ -40,8 +40,8 @@ type State struct {
 	Called bool
 	// Unread is set while something waits that the model must react to in this turn.
 	Unread bool
-	// News is set while the model has not read a background call's result or question.
-	News bool
+	// TaskUnread is set while the model has not read a background call's result or question.
+	TaskUnread bool
 	// HasYielded is set once any call has moved to the background.
 	HasYielded bool
 	// CutOff is set if belay stopped in the middle of the last turn.
@@ -80,9 +80,9 @@ type OpenCall struct {
 	Background bool
 	// ReadOnly is set if a read-only turn made it.
 	ReadOnly bool
-	// Told is how many bytes of its output the model has, and Matches how often one woke it.
-	Told    int64
-	Matches int
+	// OutputRead is how many bytes of its output the model has, and Matches how often one woke it.
+	OutputRead int64
+	Matches    int
 	// Relayed are the questions that wait for an answer in the conversation.
 	Relayed []session.Question
 	Answers map[string]session.Answer
@@ -100,8 +100,8 @@ func (c *OpenCall) IsTask() bool { return c.Background || c.Handle.Server != "" 
 // Unawaited reports whether the call is not meant to end.
 func (c *OpenCall) Unawaited() bool { return c.turn < 0 }
 
-// BringsNews reports whether the model expects the call's result.
-func (c *OpenCall) BringsNews() bool { return !c.Direct && !c.Unawaited() }
+// IsResultExpected reports whether the model expects the call's result.
+func (c *OpenCall) IsResultExpected() bool { return !c.Direct && !c.Unawaited() }
 
 // Apply advances the state by one record.
 func (s *State) Apply(r session.Record) {
@@ -129,11 +129,11 @@ func (s *State) Apply(r session.Record) {
 			s.Title = Title(e.Text)
 		}
 	case session.StepStart:
-		s.Unread, s.News, s.Unfinished = false, false, true
+		s.Unread, s.TaskUnread, s.Unfinished = false, false, true
 	case session.TurnEnd:
 		// A turn that was stopped, or has failed, must not start again at once.
 		s.CutOff = e.Reason == session.StopInterrupted || e.Detached
-		s.News = s.News && s.CutOff
+		s.TaskUnread = s.TaskUnread && s.CutOff
 		s.Unfinished = (s.Unfinished || s.Unread) && s.CutOff
 		s.TurnOpen, s.Unread, s.Prompted = false, false, false
 	case session.StepEnd:
@@ -147,14 +147,14 @@ func (s *State) Apply(r session.Record) {
 	case session.CompactionStarted:
 		s.compaction = e.ID
 	case session.CompactionEnded:
-		s.compaction, s.Instructed = "", nil
+		s.compaction, s.Instructions = "", nil
 	case session.Repair:
 		if e.Rule != DropThoughts && e.Rule != DropImages {
 			put(&s.Repairs, e.Model, append(slices.Clip(s.Repairs[e.Model]), e.Rule))
 		}
 	case session.Setting:
 		if old := s.Settings[e.Name]; old != e.Value {
-			put(&s.Replaced, e.Name, old)
+			put(&s.PreviousSettings, e.Name, old)
 		}
 		put(&s.Settings, e.Name, e.Value)
 		if e.Name == "effort" { // a repair may have switched another level off
@@ -163,7 +163,7 @@ func (s *State) Apply(r session.Record) {
 	case session.Permission:
 		s.Grants = append(s.Grants, e.Grants...)
 		if c := s.calls[e.Call]; c != nil && e.Allowed && e.Fingerprint != "" {
-			put(&s.Agreed, c.Name, e.Fingerprint)
+			put(&s.AllowedFingerprints, c.Name, e.Fingerprint)
 		}
 	case session.ToolsLoaded:
 		for _, name := range e.Names {
@@ -172,11 +172,11 @@ func (s *State) Apply(r session.Record) {
 		s.Loaded = s.Loaded[max(0, len(s.Loaded)-maxLoaded):]
 	case session.Revoked:
 		s.Grants = slices.DeleteFunc(s.Grants, func(g string) bool { return slices.Contains(e.Grants, g) })
-		maps.DeleteFunc(s.Agreed, func(name, _ string) bool { return slices.Contains(e.Grants, "tool:"+name) })
+		maps.DeleteFunc(s.AllowedFingerprints, func(name, _ string) bool { return slices.Contains(e.Grants, "tool:"+name) })
 	case session.Undo:
-		s.Instructed, s.CutOff, s.Unfinished = nil, false, false
+		s.Instructions, s.CutOff, s.Unfinished = nil, false, false
 	case session.Instructions:
-		put(&s.Instructed, e.Path, e.Text)
+		put(&s.Instructions, e.Path, e.Text)
 	case session.ToolCall:
 		s.callCount++
 		s.Called = s.Called || !e.Direct
@@ -212,15 +212,15 @@ func (s *State) applyToCall(c *OpenCall, r session.Record) {
 			c.turn = -1
 		}
 	case session.TaskOutput:
-		c.Told = max(c.Told, e.Through)
+		c.OutputRead = max(c.OutputRead, e.Through)
 		if e.Matched && !c.Direct {
-			s.Unread, s.News = s.Unread || s.TurnOpen, true
+			s.Unread, s.TaskUnread = s.Unread || s.TurnOpen, true
 			c.Matches++
 			c.turn = -1 // its turn has what it waited for
 		}
 	case session.Question:
 		if e.Relayed {
-			s.Unread, s.News = s.Unread || s.awaits(c), s.News || !c.Direct
+			s.Unread, s.TaskUnread = s.Unread || s.awaits(c), s.TaskUnread || !c.Direct
 			c.Relayed = append(c.Relayed, e)
 		}
 		delete(c.Answers, e.Key)
@@ -232,7 +232,7 @@ func (s *State) applyToCall(c *OpenCall, r session.Record) {
 		}
 	case session.ToolResult:
 		s.Unread = s.Unread || s.awaits(c)
-		s.News = s.News || c.Background && !c.Direct && !e.Stopped
+		s.TaskUnread = s.TaskUnread || c.Background && !c.Direct && !e.Stopped
 		delete(s.calls, c.ID)
 	}
 }
@@ -288,8 +288,10 @@ func (s *State) Background() (ids []string) {
 	return ids
 }
 
-// ExpectsNews reports whether the model has a result to read, or will have.
-func (s *State) ExpectsNews() bool { return s.News || s.HasCall((*OpenCall).BringsNews) }
+// ExpectsTaskResult reports whether the model has a result to read, or will have.
+func (s *State) ExpectsTaskResult() bool {
+	return s.TaskUnread || s.HasCall((*OpenCall).IsResultExpected)
+}
 
 // HasCall reports whether any open call matches.
 func (s *State) HasCall(match func(*OpenCall) bool) bool {

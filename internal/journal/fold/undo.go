@@ -54,13 +54,13 @@ func endsRedo(event session.Event) bool {
 	return false
 }
 
-// Forget frees the events so far, and keeps no more: they hold all that a summary has
+// DropEvents frees the events so far, and keeps no more: they hold all that a summary has
 // replaced. From now on, the history must be folded anew once it is [History.Outdated].
-func (h *History) Forget() {
+func (h *History) DropEvents() {
 	h.events, h.redoable, h.turns, h.dropsEvents = nil, nil, turnIndex{}, true
 }
 
-// Outdated reports whether there has been an Undo or a Redo since [History.Forget].
+// Outdated reports whether there has been an Undo or a Redo since [History.DropEvents].
 func (h *History) Outdated() bool { return h.outdated }
 
 // undo builds the history again without the last turns. What older tasks reported during those is

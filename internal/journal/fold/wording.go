@@ -10,8 +10,8 @@ import (
 
 // This file holds what belay tells the model in a tool's or the user's place.
 
-// CutOff returns the result text for a call that was open when belay stopped.
-func CutOff(started bool) string {
+// CutOffResult returns the result text for a call that was open when belay stopped.
+func CutOffResult(started bool) string {
 	if started {
 		return "belay stopped while this call was running, so its outcome is unknown. It was not run again. Check what it did before you repeat it."
 	}

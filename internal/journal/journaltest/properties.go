@@ -40,7 +40,7 @@ func recovered(log []session.Record) (events []session.Event, state fold.State) 
 		state.Apply(r)
 		events = append(events, r.Event)
 	}
-	for _, e := range state.Recovery() {
+	for _, e := range state.RecoveryEvents() {
 		state.Apply(session.Record{Event: e})
 		events = append(events, e)
 	}
@@ -49,7 +49,7 @@ func recovered(log []session.Record) (events []session.Event, state fold.State) 
 
 func reopen(log []session.Record) error {
 	events, state := recovered(log)
-	if again := state.Recovery(); again != nil {
+	if again := state.RecoveryEvents(); again != nil {
 		return fmt.Errorf("a second recovery finds more to do: %+v", again)
 	}
 	return errors.Join(endsOnce(events), requests(Reopened(log)))

@@ -57,7 +57,7 @@ func (w *Writer) moves(t *rapid.T) []func() {
 	}
 	when(true, func() {
 		content := session.Plain("do it")
-		w.Add(session.Prompt{Content: content, Resent: w.State.HasFailed(content)})
+		w.Add(session.Prompt{Content: content, Resent: w.State.IsFailedPrompt(content)})
 	})
 	when(true, func() { w.Add(session.Command{Text: "/tool x"}, w.call(t, true)) })
 	when(w.State.Unread && !w.replying, func() {
@@ -76,7 +76,7 @@ func (w *Writer) moves(t *rapid.T) []func() {
 	when(w.compacts && w.State.Unread && !w.replying, func() {
 		w.Add(session.StepStart{})
 		w.compact(t, func(all []fold.Message) int {
-			return fold.Cut(all, oneOf[int64](t, 0, 30, 100), oneOf[int64](t, 0, 100))
+			return fold.CompactionPoint(all, oneOf[int64](t, 0, 30, 100), oneOf[int64](t, 0, 100))
 		})
 		w.replying = true
 	})
@@ -92,10 +92,10 @@ func (w *Writer) moves(t *rapid.T) []func() {
 			w.replying = false
 		})
 	}
-	standing := fold.StandingOf(w.Log)
-	when(!w.State.TurnOpen && standing.Turns() > 0, func() {
-		turns := min(oneOf(t, 1, 1, 2), standing.Turns())
-		events, _ := standing.Last(turns)
+	effective := fold.EffectiveLogOf(w.Log)
+	when(!w.State.TurnOpen && effective.Turns() > 0, func() {
+		turns := min(oneOf(t, 1, 1, 2), effective.Turns())
+		events, _ := effective.Last(turns)
 		w.undoneBefore = append(w.undoneBefore, len(w.Undone))
 		for _, e := range events {
 			if call, ok := e.(session.ToolCall); ok && !call.Direct {
@@ -104,7 +104,7 @@ func (w *Writer) moves(t *rapid.T) []func() {
 		}
 		w.Add(session.Undo{Turns: turns})
 	})
-	when(!w.State.TurnOpen && len(standing.Redoable) > 0, func() {
+	when(!w.State.TurnOpen && len(effective.Redoable) > 0, func() {
 		last := len(w.undoneBefore) - 1
 		w.Undone, w.undoneBefore = w.Undone[:w.undoneBefore[last]], w.undoneBefore[:last]
 		w.Add(session.Redo{})
@@ -113,7 +113,7 @@ func (w *Writer) moves(t *rapid.T) []func() {
 		w.Add(session.TurnEnd{Reason: oneOf(t, session.StopCancelled, session.StopError)})
 		w.replying = false
 	})
-	when(w.State.TurnOpen, func() { w.Add(w.State.Recovery()...); w.replying = false })
+	when(w.State.TurnOpen, func() { w.Add(w.State.RecoveryEvents()...); w.replying = false })
 	for _, c := range w.State.Calls() {
 		running := !c.Started.IsZero()
 		when(!running, func() { w.Add(session.CallStarted{Call: c.ID}) })

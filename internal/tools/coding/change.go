@@ -40,7 +40,7 @@ func (c *change) checkLoss() error {
 }
 
 func (c *change) overwrite(text string) error {
-	if c.Doc.HasMark() {
+	if c.Doc.HasBOM() {
 		text = strings.TrimPrefix(text, plaintext.MarkUTF8) // or it would have two
 	}
 	c.Text, c.whole = textedit.LikeLines(text, c.Doc.Text), true

@@ -56,7 +56,7 @@ func (s *Shell) confine(ctx context.Context, in shellInput, script permission.Sc
 	c.confinement = &confinement
 	c.needs = needsUnder(confinement, in.Command, script, readOnly)
 	if !readOnly {
-		if gap := s.changes.Gap(ctx, script); gap != nil {
+		if gap := s.changes.CheckUndoable(ctx, script); gap != nil {
 			c.needs = append(c.needs, tool.Need{Access: permission.CannotUndo, Target: gap.Error()})
 		} else {
 			c.reliesOnUndo = true

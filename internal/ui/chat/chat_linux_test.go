@@ -278,7 +278,7 @@ func TestLosingTheSession(t *testing.T) {
 	first.shows(`another client has taken the session over`)
 	first.exits(1)
 	second.shows(`hello`)
-	p.must(p.Host(id).Kill())
+	p.must(p.HostOf(id).Kill())
 	second.shows(`has ended; to go on here: belay chat ` + id)
 	second.exits(1)
 }

@@ -60,16 +60,16 @@ func (a *attribution) assign(changes []Change, m mirror) map[*Command][]Change {
 		case owner == nil:
 			continue
 		case !ch.coverageOnly && isUncopiedLoss(ch):
-			ch.Doubt, owner.incomplete = skipNoCopy, true
+			ch.SkipReason, owner.incomplete = skipNoCopy, true
 		case ch.coverageOnly || !ch.Before.Kind.restorable() || !ch.After.Kind.restorable() && ch.Before.Kind == Absent:
 			owner.incomplete = true
 			continue
 		case a.mayBeOtherSessions(ch, at, owner):
-			ch.Doubt = skipOtherSession
+			ch.SkipReason = skipOtherSession
 		case !isSure:
-			ch.Doubt = skipUncertainTime
+			ch.SkipReason = skipUncertainTime
 		case wasMovedIn(ch, owner) && !known().has(ch.After):
-			ch.Doubt = skipMovedIn
+			ch.SkipReason = skipMovedIn
 		}
 		owned[owner] = append(owned[owner], ch)
 	}
@@ -174,11 +174,11 @@ func wasMovedIn(ch Change, owner *Command) bool {
 // knownFiles are the files that a tree had before a scan, under whatever names.
 type knownFiles struct {
 	inodes  map[uint64]int
-	objects map[Name]int
+	objects map[Hash]int
 }
 
 func knownBefore(t *tree, changes []Change) knownFiles {
-	k := knownFiles{map[uint64]int{}, map[Name]int{}}
+	k := knownFiles{map[uint64]int{}, map[Hash]int{}}
 	count := func(e Entry, n int) {
 		if e.Kind == File && e.Object != "" {
 			k.inodes[e.Inode] += n

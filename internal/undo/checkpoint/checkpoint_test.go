@@ -125,8 +125,8 @@ func TestChangesOfDoubtfulOrigin(t *testing.T) {
 		p.tracker.Resume(command, time.Now().Add(c.started))
 		p.sh(c.script)
 		p.tracker.End(t.Context(), command)
-		if change, old, err := p.change(0, "a"); change.Doubt != c.doubt || old != "a\n" {
-			t.Errorf("%s: the doubt is %q, and the old content %q, %v", name, change.Doubt, old, err)
+		if change, old, err := p.change(0, "a"); change.SkipReason != c.doubt || old != "a\n" {
+			t.Errorf("%s: the doubt is %q, and the old content %q, %v", name, change.SkipReason, old, err)
 		}
 	}
 }
@@ -232,7 +232,7 @@ func TestACommandThatRunsThroughAnUpgradeIsCovered(t *testing.T) {
 	p := newProject(t, "echo tracked > a && echo data > .gitignore && git add . && echo copied > b && mkdir data && echo d > data/d")
 	folder := sessionFolder(p.tracker.opts.State, "one")
 	// The names are git's, of the three contents.
-	name := func(text string) Name { n, _ := NameOf(strings.NewReader(text), ""); return n }
+	name := func(text string) Hash { n, _ := HashOf(strings.NewReader(text), ""); return n }
 	p.sh(fmt.Sprintf(`mkdir -p %[1]s/objects && cp b %[1]s/objects/%[4]s && cat > %[1]s/tree <<'END'
 "\"%[2]s\""
 {"path":"\"a\"","kind":"file","mode":420,"size":8,"object":"%[3]s"}
@@ -245,8 +245,8 @@ END`, folder, p.dir, name("tracked\n"), name("copied\n"), name("data\n")))
 	p.sh("rm a b")
 	p.tracker.End(t.Context(), command)
 	for file, want := range map[string]string{"a": "tracked\n", "b": "copied\n", "data/d": "", ".git/HEAD": ""} {
-		if c, old, err := p.change(0, file); old != want || err != nil || c.Doubt != "" {
-			t.Errorf("%s held %q: %v %s", file, old, err, c.Doubt)
+		if c, old, err := p.change(0, file); old != want || err != nil || c.SkipReason != "" {
+			t.Errorf("%s held %q: %v %s", file, old, err, c.SkipReason)
 		}
 	}
 }

@@ -87,7 +87,7 @@ func nameFromGit(ctx context.Context, v visit) {
 		return
 	}
 	_ = withContent(v.path, v.node.Stat, func(content io.ReadSeeker) error { // then it is copied, or counts as unprotected
-		own, err := NameOf(content, "")
+		own, err := HashOf(content, "")
 		if same, crlf := MatchBlob(content, own, blob); same && err == nil {
 			if own == blob {
 				blob = own // one string in memory

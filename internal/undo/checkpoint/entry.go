@@ -81,14 +81,14 @@ func (s Stat) isRacy(now time.Time) bool {
 // An Entry is what a scan has found at a path.
 type Entry struct {
 	Stat
-	// Object names the content. It is empty if no copy could be kept.
-	Object Name `json:"object,omitempty"`
-	// Blob is set if git has the content under this name, so that it was not copied.
+	// Object is the content's hash. It is empty if no copy could be kept.
+	Object Hash `json:"object,omitempty"`
+	// Blob is set if git has the content under this hash, so that it was not copied.
 	// With CRLF, git has it with LF in the place of each CRLF.
-	Blob Name `json:"blob,omitempty"`
+	Blob Hash `json:"blob,omitempty"`
 	CRLF bool `json:"crlf,omitempty"`
-	// Fresh is set if the next scan must not trust the stat.
-	Fresh bool `json:"fresh,omitempty"`
+	// Racy is set if the next scan must not trust the stat.
+	Racy bool `json:"fresh,omitempty"`
 }
 
 // SameAs reports whether two entries differ at most in their times.
@@ -120,8 +120,8 @@ type Change struct {
 	After  Entry `json:"after,omitzero"`
 	// Repository is set for what lies in a git folder. It is the top of that one's work tree.
 	Repository Path `json:"repository,omitempty"`
-	// Doubt, if set, tells the user why the change may not be the command's.
-	Doubt string `json:"doubt,omitempty"`
+	// SkipReason, if set, tells the user why the change may not be the command's.
+	SkipReason string `json:"doubt,omitempty"`
 
 	// coverageOnly is set if the path has come or gone only because the scan has begun or ceased to look there.
 	coverageOnly bool

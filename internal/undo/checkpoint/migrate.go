@@ -39,7 +39,7 @@ func migrateTree(folder string, s *store) *tree {
 		return nil
 	}
 	t := newTree()
-	t.set(string(top), Entry{Stat: stat, Fresh: true})
+	t.set(string(top), Entry{Stat: stat, Racy: true})
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		e := entries[name]
 		if e.Object != "" {
@@ -47,7 +47,7 @@ func migrateTree(folder string, s *store) *tree {
 				e.Blob = e.Object
 			}
 		}
-		e.Fresh = e.Fresh || e.Kind == Folder // so that it is listed
+		e.Racy = e.Racy || e.Kind == Folder // so that it is listed
 		t.set(filepath.Join(string(top), string(name)), e)
 	}
 	return t

@@ -34,7 +34,7 @@ func (m mirror) file(folder, name string) string {
 
 // add links the files of a folder of objects into the mirror, and returns the hash of their list.
 // That is empty if one of them could not be kept.
-func (m mirror) add(folder string, copyBudget int64) Name {
+func (m mirror) add(folder string, copyBudget int64) Hash {
 	names, err := namesIn(folder)
 	if err != nil || os.MkdirAll(m.file(folder, ""), 0o700) != nil {
 		return ""
@@ -109,7 +109,7 @@ func copyObject(from, to string) error {
 }
 
 // listed returns the lines of a list of objects.
-func (m mirror) listed(list Name) []string {
+func (m mirror) listed(list Hash) []string {
 	if list == "" {
 		return nil
 	}
@@ -153,11 +153,11 @@ func (m mirror) restore(c Change) (count int, err error) {
 }
 
 func sameBytes(a, b string) bool {
-	var names [2]Name
+	var names [2]Hash
 	for i, path := range []string{b, a} {
 		stat, err := Lstat(path)
 		if err != nil || withContent(path, stat, func(content io.ReadSeeker) (err error) {
-			names[i], err = NameOf(content, "")
+			names[i], err = HashOf(content, "")
 			return err
 		}) != nil {
 			return false
@@ -184,8 +184,8 @@ func (m mirror) noteSource(gitFolder string) error {
 	return os.WriteFile(name, append(known, line...), 0o600)
 }
 
-// git returns how to run git on the mirror, for the blobs whose names are like this one.
-func (m mirror) git(like Name) (git.Repo, error) {
+// git returns how to run git on the mirror, for the blobs whose hashes are of the same algorithm as like.
+func (m mirror) git(like Hash) (git.Repo, error) {
 	format := "sha1"
 	if len(like) == sha256.Size {
 		format = "sha256"

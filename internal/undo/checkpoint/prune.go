@@ -89,7 +89,7 @@ func (s *store) files() map[string]int64 {
 		for _, name := range names {
 			path := filepath.Join(folder, name)
 			stat, _ := Lstat(path)
-			if isShared := folder != s.path("objects") && HasOtherNames(path); isShared {
+			if isShared := folder != s.path("objects") && HasHardLinks(path); isShared {
 				stat.Size = 0
 			}
 			if filepath.Base(folder) != "info" {
@@ -141,7 +141,7 @@ func (s *store) prune(ctx context.Context, budget int64) bool {
 		return false
 	}
 	s.dropTrees(1)
-	p := pruning{store: s, unneeded: s.files(), onlyInGit: map[Name]Entry{}}
+	p := pruning{store: s, unneeded: s.files(), onlyInGit: map[Hash]Entry{}}
 	for _, stored := range s.trees() {
 		if t, _ := readTree(stored.path, s.project); t != nil {
 			p.keepTree(t)
@@ -183,7 +183,7 @@ type pruning struct {
 	unneeded map[string]int64
 	used     int64
 	// onlyInGit are the entries that are kept, and whose contents only git has.
-	onlyInGit map[Name]Entry
+	onlyInGit map[Hash]Entry
 }
 
 func (p *pruning) keepFile(path string) {

@@ -26,7 +26,7 @@ type Reader struct {
 	store *store
 	// objects is the folder of the copies.
 	objects string
-	// blobs holds the readers of the mirror, by the length of their names.
+	// blobs holds the readers of the mirror, by the length of their hashes.
 	blobs map[int]*blobReader
 }
 
@@ -49,7 +49,7 @@ type memoryContent struct{ *bytes.Reader }
 
 func (memoryContent) Close() error { return nil }
 
-// Open returns an entry's content, once it has checked that against its name.
+// Open returns an entry's content, once it has checked that against its hash.
 func (r *Reader) Open(e Entry) (io.ReadSeekCloser, error) {
 	if e.Object == "" {
 		return nil, errNoCopy
@@ -58,7 +58,7 @@ func (r *Reader) Open(e Entry) (io.ReadSeekCloser, error) {
 	if err != nil {
 		return nil, cmp.Or(r.ctx.Err(), errDamaged)
 	}
-	name, err := NameOf(content, e.Object)
+	name, err := HashOf(content, e.Object)
 	if _, seekErr := rewind(content); name != e.Object || err != nil || seekErr != nil {
 		_ = content.Close()
 		return nil, errDamaged
@@ -107,7 +107,7 @@ type blobReader struct {
 	close func()
 }
 
-func startBlobReader(ctx context.Context, m mirror, like Name) (*blobReader, error) {
+func startBlobReader(ctx context.Context, m mirror, like Hash) (*blobReader, error) {
 	repo, err := m.git(like)
 	if err != nil {
 		return nil, err
@@ -128,7 +128,7 @@ func startBlobReader(ctx context.Context, m mirror, like Name) (*blobReader, err
 	}}, cmd.Start()
 }
 
-func (b *blobReader) read(name Name) ([]byte, error) {
+func (b *blobReader) read(name Hash) ([]byte, error) {
 	if _, err := fmt.Fprintln(b.in, name); err != nil {
 		return nil, err
 	}

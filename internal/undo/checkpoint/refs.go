@@ -72,7 +72,7 @@ func listStash(ctx context.Context, top string) (stash []StashEntry, err error) 
 }
 
 // refsEntry takes an empty listing for a repository that is missing or cannot be read.
-func refsEntry(listing Name) Entry { return Entry{Stat: Stat{Kind: Refs}, Object: listing} }
+func refsEntry(listing Hash) Entry { return Entry{Stat: Stat{Kind: Refs}, Object: listing} }
 
 // readRefs lists the refs of each repository that is new, or whose git folder has changed.
 func (s *scan) readRefs(ctx context.Context, changes []Change) (moved []Change) {
@@ -101,7 +101,7 @@ func (s *scan) readRefs(ctx context.Context, changes []Change) (moved []Change) 
 		if isKnown && !s.isFirst && !slices.ContainsFunc(touched, concerns) {
 			continue
 		}
-		var after Name
+		var after Hash
 		if list, err := ListRefs(ctx, top); err == nil {
 			list.Made = birthTime(folder)
 			data, _ := json.Marshal(list)                 // strings cannot fail

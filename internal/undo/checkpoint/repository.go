@@ -90,14 +90,14 @@ func (r *repository) firstFrom(ctx context.Context, name string) string {
 
 func (r *repository) nameOf(path string) string { return filepath.ToSlash(path[len(r.top)+1:]) }
 
-// blob returns the name of a file's content in the index, or "".
-func (r *repository) blob(ctx context.Context, path string) Name {
+// blob returns the hash of a file's content in the index, or "".
+func (r *repository) blob(ctx context.Context, path string) Hash {
 	name := r.nameOf(path)
 	about, found, _ := strings.Cut(r.firstFrom(ctx, name), "\t")
 	if found != name {
 		return ""
 	}
-	return ParseName(about[strings.IndexByte(about, ' ')+1 : strings.LastIndexByte(about, ' ')])
+	return ParseHash(about[strings.IndexByte(about, ' ')+1 : strings.LastIndexByte(about, ' ')])
 }
 
 // tracks reports whether the index has a path, or a file below it.

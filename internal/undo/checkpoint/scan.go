@@ -138,9 +138,9 @@ func (s *scan) withKnownKind(n *node, stat Stat) Stat {
 // update gives a node its new stat.
 func (s *scan) update(v visit, stat Stat) visit {
 	stat = s.withKnownKind(v.node, stat)
-	if stat != v.node.Stat || v.node.Fresh {
+	if stat != v.node.Stat || v.node.Racy {
 		v.before = new(v.node.Entry)
-		v.node.Entry = Entry{Stat: stat, Fresh: stat.isRacy(s.now)}
+		v.node.Entry = Entry{Stat: stat, Racy: stat.isRacy(s.now)}
 	}
 	return v
 }
@@ -207,12 +207,12 @@ func (s *scan) readFolder(folder visit) (found []visit) {
 	n := folder.node
 	handle, err := openFolder(folder.path)
 	if err != nil {
-		n.Fresh = n.Fresh || folder.before != nil // the next scan must list it again
+		n.Racy = n.Racy || folder.before != nil // the next scan must list it again
 		return nil
 	}
 	defer handle.close()
 	if folder.before != nil && s.addNewNames(folder, handle) != nil {
-		n.Fresh = true
+		n.Racy = true
 		return nil
 	}
 	if n.child(".git") != nil && !folder.inGit {
@@ -220,7 +220,7 @@ func (s *scan) readFolder(folder visit) (found []visit) {
 	}
 	for _, child := range n.children {
 		if s.only != nil && !s.only.touches(folder.path+separator+child.name) {
-			n.Fresh = n.Fresh || child.Kind == Absent // the next scan must list it again
+			n.Racy = n.Racy || child.Kind == Absent // the next scan must list it again
 			continue
 		}
 		stat, err := handle.lstat(child.name)
@@ -228,7 +228,7 @@ func (s *scan) readFolder(folder visit) (found []visit) {
 			continue
 		}
 		lacksCopy := child.Object == "" && (child.Kind.HasContent() || child.Kind == Objects)
-		if stat.Kind == Folder || stat != child.Stat || child.Fresh || lacksCopy {
+		if stat.Kind == Folder || stat != child.Stat || child.Racy || lacksCopy {
 			found = append(found, s.update(folder.enter(child), stat))
 		}
 	}

@@ -55,8 +55,8 @@ func statAt(fd int, name string) (Stat, error) {
 	return s, nil
 }
 
-// HasOtherNames reports whether a file has further hard links.
-func HasOtherNames(path string) bool {
+// HasHardLinks reports whether a file has further hard links.
+func HasHardLinks(path string) bool {
 	var sys unix.Stat_t
 	return unix.Lstat(path, &sys) != nil || sys.Nlink > 1
 }

@@ -47,7 +47,7 @@ func (s *store) path(names ...string) string {
 	return filepath.Join(storesFolder(s.state), s.project, filepath.Join(names...))
 }
 
-func (s *store) object(name Name) string { return s.path("objects", name.String()) }
+func (s *store) object(name Hash) string { return s.path("objects", name.String()) }
 
 // lock lies beside the store, since it must outlast the store's removal.
 func (s *store) lock() *flock.Flock { return flock.New(s.path() + ".lock") }
@@ -75,8 +75,8 @@ func (s *store) join(session string) error {
 }
 
 // put stores a content. It is not synced to disk, since each read checks it against its hash.
-func (s *store) put(content io.ReadSeeker) (Name, error) {
-	name, err := NameOf(content, "")
+func (s *store) put(content io.ReadSeeker) (Hash, error) {
+	name, err := HashOf(content, "")
 	if err != nil {
 		return "", err
 	}
@@ -90,7 +90,7 @@ func (s *store) put(content io.ReadSeeker) (Name, error) {
 	}
 	_, err = io.Copy(draft, content)
 	if _, isInMemory := content.(*bytes.Reader); err == nil && !isInMemory {
-		name, err = NameOf(draft, "") // the file may have changed meanwhile
+		name, err = HashOf(draft, "") // the file may have changed meanwhile
 	}
 	if err = errors.Join(err, draft.Close()); err == nil {
 		err = os.Rename(draft.Name(), s.object(name))

@@ -1,7 +1,7 @@
 // Package checkpoint finds out what commands change in a session's folders, and keeps
 // what they replace.
 //
-// A scan before and after each command lists all files but build output, and names each
+// A scan before and after each command lists all files but build output, and hashes each
 // content as git would. A content that git has is not copied: hard links to git's objects
 // keep it, and the history too. A scan only asks git, and never writes to a repository.
 //
@@ -9,7 +9,7 @@
 //
 //	checkpoints/SESSION/scan      the session's folders as of the last scan
 //	checkpoints/SESSION/changes/  a JSON file for each checkpoint
-//	contents/PROJECT/objects/     the copies, by name, for all sessions in the project
+//	contents/PROJECT/objects/     the copies, by hash, for all sessions in the project
 //	contents/PROJECT/git/         the links to git's objects
 //	contents/PROJECT/sessions/    an empty file for each of those sessions
 //	activity/                     the commands and writes that other sessions must know of
@@ -85,8 +85,8 @@ func (t *Tracker) Prepare(ctx context.Context) {
 	})
 }
 
-// Gap returns why a command's changes could not all be taken back, or nil if they could.
-func (t *Tracker) Gap(ctx context.Context, historyOnly bool) error {
+// CheckUndoable returns why a command's changes could not all be taken back, or nil if they could.
+func (t *Tracker) CheckUndoable(ctx context.Context, historyOnly bool) error {
 	return t.locked(ctx, func() error {
 		if t.tree != nil && t.hasFolders(t.opts.Folders()) && t.findUnprotected(historyOnly) == nil {
 			return nil
@@ -98,12 +98,12 @@ func (t *Tracker) Gap(ctx context.Context, historyOnly bool) error {
 	})
 }
 
-// Begin is called before a command starts, and End must follow. It returns what [Tracker.Gap] would.
-func (t *Tracker) Begin(ctx context.Context, c *Command) (gap error) {
+// Begin is called before a command starts, and End must follow. It returns what [Tracker.CheckUndoable] would.
+func (t *Tracker) Begin(ctx context.Context, c *Command) (unprotected error) {
 	sweepActivities(t.opts.State) // a write that a kill has cut off ends here
 	t.describe(&c.Activity)
 	c.publish(t.opts.State) // before the scan, so that no later write of another session is swept away
-	gap = t.locked(ctx, func() error {
+	unprotected = t.locked(ctx, func() error {
 		if err := t.refresh(ctx, scanRequest{copyBudget: maxCopies, isBeforeCommand: true}); err != nil {
 			return err
 		}
@@ -112,7 +112,7 @@ func (t *Tracker) Begin(ctx context.Context, c *Command) (gap error) {
 		return t.findUnprotected(c.HistoryOnly)
 	})
 	c.publish(t.opts.State)
-	return gap
+	return unprotected
 }
 
 func (t *Tracker) describe(a *Activity) {
@@ -191,9 +191,9 @@ func (t *Tracker) flush(ctx context.Context, only *pathSet) error {
 	return t.locked(ctx, func() error { return t.refresh(ctx, scanRequest{copyBudget: maxCopies, only: only}) })
 }
 
-// Writing is called before belay itself writes these paths, and done after it. What changes
+// BeginWrite is called before belay itself writes these paths, and done after it. What changes
 // there in between is attributed to no command, of this session or another.
-func (t *Tracker) Writing(ctx context.Context, paths []string) (done func()) {
+func (t *Tracker) BeginWrite(ctx context.Context, paths []string) (done func()) {
 	only := newPathSet(paths)
 	_ = t.flush(ctx, only) // a command's last scan says what is wrong
 	write := &Activity{Writes: paths, OnlyWrites: true}

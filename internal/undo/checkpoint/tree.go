@@ -54,10 +54,10 @@ type tree struct {
 	// roots are named by their absolute paths. None lies in another.
 	roots []*node
 	// refs holds the listing of each repository's refs, by the top of its work tree.
-	refs map[string]Name
+	refs map[string]Hash
 }
 
-func newTree() *tree { return &tree{refs: map[string]Name{}} }
+func newTree() *tree { return &tree{refs: map[string]Hash{}} }
 
 func (t *tree) all() iter.Seq2[string, *node] {
 	return func(yield func(string, *node) bool) {

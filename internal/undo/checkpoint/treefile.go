@@ -31,7 +31,7 @@ func appendText(data []byte, text string) []byte {
 
 func appendEntry(data []byte, path string, e Entry) []byte {
 	var flags int64
-	if e.Fresh {
+	if e.Racy {
 		flags |= flagRacy
 	}
 	if e.CRLF {
@@ -120,8 +120,8 @@ func (r *treeReader) entry() (e Entry) {
 	e.Modified, e.Changed, e.Inode = r.number(), r.number(), uint64(r.number())
 	e.Owner, e.Group = uint32(r.number()), uint32(r.number())
 	flags := r.number()
-	e.Object, e.Blob = Name(r.text(r.number())), Name(r.text(r.number()))
-	e.Fresh, e.CRLF = flags&flagRacy != 0, flags&flagCRLF != 0
+	e.Object, e.Blob = Hash(r.text(r.number())), Hash(r.text(r.number()))
+	e.Racy, e.CRLF = flags&flagRacy != 0, flags&flagCRLF != 0
 	if flags&flagOwnBlob != 0 {
 		e.Blob = e.Object
 	}

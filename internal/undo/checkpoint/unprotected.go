@@ -13,11 +13,11 @@ func (s *scanner) findUnprotected(historyOnly bool) error {
 	if slices.ContainsFunc(s.folders, holdsHome) && !historyOnly {
 		return errHome
 	}
-	isGap := func(n *node) bool {
+	isUnprotected := func(n *node) bool {
 		return n.Object == "" && n.Kind == Objects || !historyOnly && (n.Kind == tooManyFiles || n.Object == "" && n.Kind.HasContent())
 	}
 	hasAny := false
-	s.tree.each(func(n *node) { hasAny = hasAny || isGap(n) })
+	s.tree.each(func(n *node) { hasAny = hasAny || isUnprotected(n) })
 	if !hasAny { // which is quicker to know than the paths
 		return nil
 	}
@@ -27,7 +27,7 @@ func (s *scanner) findUnprotected(historyOnly bool) error {
 	)
 	own := newPathSet(s.folders)
 	for path, n := range s.tree.all() {
-		if isGap(n) && (n.Kind == Objects || own.holds(path)) && (largest == nil || n.Size > largest.Size) {
+		if isUnprotected(n) && (n.Kind == Objects || own.holds(path)) && (largest == nil || n.Size > largest.Size) {
 			largest, at = n, path
 		}
 	}

@@ -7,13 +7,13 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// OutputPlace returns the text that stands in a prompt for the output of a call that is
+// OutputPlaceholder returns the text that stands in a prompt for the output of a call that is
 // yet to be made. The model reads it only if the turn is cut off before the result.
-func OutputPlace(call string) string { return "[no output from command " + call + "]" }
+func OutputPlaceholder(call string) string { return "[no output from command " + call + "]" }
 
 // placeholderIndex returns the index of the pending part that has a call's placeholder, or -1.
 func (h *History) placeholderIndex(call string) int {
-	place := OutputPlace(call)
+	place := OutputPlaceholder(call)
 	return slices.IndexFunc(h.pending, func(p session.Part) bool { return strings.Contains(p.Text, place) })
 }
 
@@ -24,7 +24,7 @@ func (h *History) placeOutput(result session.ToolResult) bool {
 	if i >= 0 {
 		output := strings.TrimSpace(session.TextOf(orNothing(result.Content)))
 		h.pending = slices.Clone(h.pending) // a copy of the history may share it
-		h.pending[i].Text = strings.Replace(h.pending[i].Text, OutputPlace(result.Call), output, 1)
+		h.pending[i].Text = strings.Replace(h.pending[i].Text, OutputPlaceholder(result.Call), output, 1)
 	}
 	return i >= 0
 }

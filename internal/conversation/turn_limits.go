@@ -18,16 +18,17 @@ const (
 	maxInvalidReplies = 2
 )
 
-// A Brake stops a turn that runs away. The zero value has counted nothing.
-type Brake struct {
+// TurnLimits stops a turn at its limits of steps and cost, and when the model repeats itself or
+// keeps giving unusable replies. Each turn has its own, which starts as the zero value.
+type TurnLimits struct {
 	steps          uint32
 	lastCalls      string // the last reply's
 	repeats        int
 	invalidReplies int
 }
 
-// A Verdict is what a brake makes of a step. The zero value lets it stand.
-type Verdict struct {
+// A StepDecision says what happens to a turn at one step. With the zero value it goes on.
+type StepDecision struct {
 	// ToModel is a remark for the next request, and ToUser a warning.
 	ToModel, ToUser string
 	// Stop, if set, ends the turn, with Err if it is [session.StopError].
@@ -38,22 +39,22 @@ type Verdict struct {
 }
 
 // BeforeStep counts a step, and stops the turn if it must not be taken.
-func (b *Brake) BeforeStep(limits config.Limits, spent float64) Verdict {
-	taken := b.steps
-	b.steps++
+func (l *TurnLimits) BeforeStep(limits config.Limits, spent float64) StepDecision {
+	taken := l.steps
+	l.steps++
 	switch {
 	case limits.Steps > 0 && taken >= limits.Steps:
-		return Verdict{Stop: session.StopSteps, ToUser: fmt.Sprintf("The turn was stopped after %d steps (the setting limits.steps). Write again to go on.", taken)}
+		return StepDecision{Stop: session.StopSteps, ToUser: fmt.Sprintf("The turn was stopped after %d steps (the setting limits.steps). Write again to go on.", taken)}
 	case limits.Cost > 0 && spent >= limits.Cost:
-		return Verdict{Stop: session.StopSteps, ToUser: fmt.Sprintf("The session has cost $%.2f, and limits.cost is $%.2f. Raise that to go on.", spent, limits.Cost)}
+		return StepDecision{Stop: session.StopSteps, ToUser: fmt.Sprintf("The session has cost $%.2f, and limits.cost is $%.2f. Raise that to go on.", spent, limits.Cost)}
 	}
-	return Verdict{}
+	return StepDecision{}
 }
 
 // AfterStep judges a reply before its calls run.
-func (b *Brake) AfterStep(reply model.Reply, tools []model.Tool) Verdict {
+func (l *TurnLimits) AfterStep(reply model.Reply, tools []model.Tool) StepDecision {
 	if reply.Stop != session.StopDone {
-		v := Verdict{Stop: reply.Stop}
+		v := StepDecision{Stop: reply.Stop}
 		if reply.CutCall != "" {
 			v.ToModel = fmt.Sprintf("The token limit cut your last reply off in its call of %s, so none of its calls ran. Do that work in smaller calls.", reply.CutCall)
 		}
@@ -61,18 +62,18 @@ func (b *Brake) AfterStep(reply model.Reply, tools []model.Tool) Verdict {
 	}
 	toModel, toUser := reply.Mistake(tools)
 	if toModel == "" {
-		b.invalidReplies = 0
-		return b.countRepeats(reply.Calls)
+		l.invalidReplies = 0
+		return l.countRepeats(reply.Calls)
 	}
-	b.invalidReplies++
-	if b.invalidReplies <= maxInvalidReplies {
-		return Verdict{ToModel: toModel, Again: true}
+	l.invalidReplies++
+	if l.invalidReplies <= maxInvalidReplies {
+		return StepDecision{ToModel: toModel, Again: true}
 	}
-	b.invalidReplies = 0
-	return Verdict{Stop: session.StopError, Err: fmt.Errorf("%s, %d times in a row; write again, or choose another model", toUser, maxInvalidReplies+1)}
+	l.invalidReplies = 0
+	return StepDecision{Stop: session.StopError, Err: fmt.Errorf("%s, %d times in a row; write again, or choose another model", toUser, maxInvalidReplies+1)}
 }
 
-func (b *Brake) countRepeats(made []fold.Call) Verdict {
+func (l *TurnLimits) countRepeats(made []fold.Call) StepDecision {
 	var signature strings.Builder
 	for _, c := range made {
 		var input map[string]json.RawMessage
@@ -84,21 +85,21 @@ func (b *Brake) countRepeats(made []fold.Call) Verdict {
 			signature.WriteString(c.Name + c.Input)
 		}
 	}
-	if signature.String() != b.lastCalls || b.lastCalls == "" {
-		b.lastCalls, b.repeats = signature.String(), 0
+	if signature.String() != l.lastCalls || l.lastCalls == "" {
+		l.lastCalls, l.repeats = signature.String(), 0
 	}
-	b.repeats++
+	l.repeats++
 	switch {
-	case b.repeats == warnAfter:
-		return Verdict{ToModel: fmt.Sprintf("You have repeated the same call %d times in a row. Try something else, or tell the user what is in the way.", warnAfter)}
-	case b.repeats >= stopAfter:
-		return Verdict{Stop: session.StopSteps, ToUser: fmt.Sprintf("The turn was stopped, because the model repeated the same call of %s %d times in a row.", made[0].Name, b.repeats)}
+	case l.repeats == warnAfter:
+		return StepDecision{ToModel: fmt.Sprintf("You have repeated the same call %d times in a row. Try something else, or tell the user what is in the way.", warnAfter)}
+	case l.repeats >= stopAfter:
+		return StepDecision{Stop: session.StopSteps, ToUser: fmt.Sprintf("The turn was stopped, because the model repeated the same call of %s %d times in a row.", made[0].Name, l.repeats)}
 	}
-	return Verdict{}
+	return StepDecision{}
 }
 
-// NoPrice returns the warning that limits.cost cannot count a model, or nothing.
-func NoPrice(settings config.Settings, ref string) string {
+// NoPriceWarning returns the warning that limits.cost cannot count a model, or nothing.
+func NoPriceWarning(settings config.Settings, ref string) string {
 	if settings.Limits.Cost <= 0 {
 		return ""
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/belay/belay/session"
 )
 
-func TestTheBrakeWarnsOfRepeatsAndThenStops(t *testing.T) {
+func TestTheTurnLimitsWarnsOfRepeatsAndThenStops(t *testing.T) {
 	var (
-		b   Brake
+		b   TurnLimits
 		got []string
 	)
 	for _, input := range []string{`{"a":1,"b":2}`, `{"b":2,"a":1}`, `{"a":1,"b":2}`, `{"a":1,"b":2}`, `{"a":1,"b":2}`} {
@@ -25,8 +25,8 @@ func TestTheBrakeWarnsOfRepeatsAndThenStops(t *testing.T) {
 	}
 }
 
-func TestTheBrakeKeepsTheLimits(t *testing.T) {
-	var b Brake
+func TestTheTurnLimitsKeepsTheLimits(t *testing.T) {
+	var b TurnLimits
 	limits := config.Limits{Steps: 2, Cost: 1}
 	got := []session.StopReason{b.BeforeStep(limits, 0).Stop, b.BeforeStep(limits, 1).Stop, b.BeforeStep(limits, 0).Stop}
 	if want := []session.StopReason{"", session.StopSteps, session.StopSteps}; !slices.Equal(got, want) {

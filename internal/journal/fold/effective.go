@@ -6,8 +6,8 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// Standing is a log without the turns that have been undone. It is for /undo, /redo and /diff.
-type Standing struct {
+// EffectiveLog is a log without the turns that have been undone. It is for /undo, /redo and /diff.
+type EffectiveLog struct {
 	events []session.Event
 	// logPositions holds the place in the log of each turn's first prompt.
 	logPositions []int
@@ -19,9 +19,9 @@ type Standing struct {
 	Undos []session.Undo
 }
 
-// StandingOf folds a whole log.
-func StandingOf(records []session.Record) *Standing {
-	s, redone := new(Standing), map[int]bool{}
+// EffectiveLogOf folds a whole log.
+func EffectiveLogOf(records []session.Record) *EffectiveLog {
+	s, redone := new(EffectiveLog), map[int]bool{}
 	var open []int
 	for i, r := range records {
 		switch e := r.Event.(type) {
@@ -51,7 +51,7 @@ func StandingOf(records []session.Record) *Standing {
 	return s
 }
 
-func (s *Standing) apply(place int, event session.Event) {
+func (s *EffectiveLog) apply(place int, event session.Event) {
 	undo, isUndo := event.(session.Undo)
 	if !isUndo {
 		s.turns.add(len(s.events), event)
@@ -67,20 +67,20 @@ func (s *Standing) apply(place int, event session.Event) {
 }
 
 // Turns counts those that an Undo could take back.
-func (s *Standing) Turns() int { return len(s.logPositions) }
+func (s *EffectiveLog) Turns() int { return len(s.logPositions) }
 
 // Last returns the events of the last n turns, with all that came after them and still
-// stands, and the place in the log at which they begin. n is from 1 to [Standing.Turns].
-func (s *Standing) Last(n int) (events []session.Event, place int) {
+// stands, and the place in the log at which they begin. n is from 1 to [EffectiveLog.Turns].
+func (s *EffectiveLog) Last(n int) (events []session.Event, place int) {
 	first := len(s.logPositions) - n
 	return s.events[s.turns.starts[first]:], s.logPositions[first]
 }
 
 // Settings returns each value that a setting has had, also in an undone turn.
-func (s *Standing) Settings(name string) []string { return s.settings[name] }
+func (s *EffectiveLog) Settings(name string) []string { return s.settings[name] }
 
 // Prompts returns the first prompt of each of the last n turns.
-func (s *Standing) Prompts(n int) (prompts []session.Prompt) {
+func (s *EffectiveLog) Prompts(n int) (prompts []session.Prompt) {
 	for _, start := range s.turns.starts[len(s.logPositions)-n:] {
 		prompts = append(prompts, s.events[start].(session.Prompt))
 	}

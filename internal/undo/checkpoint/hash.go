@@ -12,31 +12,31 @@ import (
 	"io"
 )
 
-// A Name is the hash by which git would know a content, in raw bytes. belay's own
-// copies go by SHA-1, and a repository's blobs by SHA-1 or SHA-256.
-type Name string
+// A Hash identifies a content as git would, in raw bytes. belay's own copies use SHA-1, and a
+// repository's blobs SHA-1 or SHA-256.
+type Hash string
 
-func (n Name) String() string { return hex.EncodeToString([]byte(n)) }
+func (n Hash) String() string { return hex.EncodeToString([]byte(n)) }
 
-func (n Name) MarshalText() ([]byte, error) { return []byte(n.String()), nil }
+func (n Hash) MarshalText() ([]byte, error) { return []byte(n.String()), nil }
 
-func (n *Name) UnmarshalText(text []byte) error {
+func (n *Hash) UnmarshalText(text []byte) error {
 	raw, err := hex.DecodeString(string(text))
-	*n = Name(raw)
+	*n = Hash(raw)
 	return err
 }
 
-// ParseName returns "" for git's name of nothing, which is all zeros.
-func ParseName(text string) Name {
+// ParseHash returns "" for git's null hash, which is all zeros.
+func ParseHash(text string) Hash {
 	raw, err := hex.DecodeString(text)
 	if err != nil || len(bytes.Trim(raw, "\x00")) == 0 {
 		return ""
 	}
-	return Name(raw)
+	return Hash(raw)
 }
 
 // newHash starts the hash of a content of this size, of the same algorithm as like.
-func newHash(like Name, size int64) hash.Hash {
+func newHash(like Hash, size int64) hash.Hash {
 	h := sha1.New()
 	if len(like) == sha256.Size {
 		h = sha256.New()
@@ -45,15 +45,15 @@ func newHash(like Name, size int64) hash.Hash {
 	return h
 }
 
-// NameOf names a content, with the algorithm of like. For an empty like, that is SHA-1.
-func NameOf(content io.ReadSeeker, like Name) (Name, error) {
+// HashOf hashes a content, by the same algorithm as like. For an empty like, that is SHA-1.
+func HashOf(content io.ReadSeeker, like Hash) (Hash, error) {
 	size, err := rewind(content)
 	if err != nil {
 		return "", err
 	}
 	h := newHash(like, size)
 	_, err = io.Copy(h, content)
-	return Name(h.Sum(nil)), err
+	return Hash(h.Sum(nil)), err
 }
 
 // rewind goes to the start of a content, and returns its size.
@@ -66,10 +66,10 @@ func rewind(content io.Seeker) (int64, error) {
 }
 
 // MatchBlob reports whether git's blob is this content, and whether it is so only with
-// LF in the place of each CRLF, as under core.autocrlf. The content has the name own.
-func MatchBlob(content io.ReadSeeker, own, blob Name) (same, crlf bool) {
+// LF in the place of each CRLF, as under core.autocrlf. own is the content's hash.
+func MatchBlob(content io.ReadSeeker, own, blob Hash) (same, crlf bool) {
 	if len(own) != len(blob) {
-		own, _ = NameOf(content, blob) // what cannot be read matches nothing
+		own, _ = HashOf(content, blob) // what cannot be read matches nothing
 	}
 	if own == blob {
 		return true, false
@@ -80,7 +80,7 @@ func MatchBlob(content io.ReadSeeker, own, blob Name) (same, crlf bool) {
 	}
 	h := newHash(blob, size)
 	_, err = copyAsLF(h, content)
-	same = err == nil && Name(h.Sum(nil)) == blob
+	same = err == nil && Hash(h.Sum(nil)) == blob
 	return same, same
 }
 
