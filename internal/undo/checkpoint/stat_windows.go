@@ -14,7 +14,7 @@ func Lstat(path string) (Stat, error) {
 		return Stat{}, err
 	}
 	at := info.ModTime().UnixNano()
-	s := Stat{Kind: special, Mode: info.Mode().Perm(), Size: info.Size(), Modified: at, Changed: at}
+	s := Stat{Kind: specialFile, Mode: info.Mode().Perm(), Size: info.Size(), Modified: at, Changed: at}
 	switch {
 	case info.Mode().IsRegular():
 		s.Kind = File
@@ -34,8 +34,8 @@ func (f folderHandle) close() {}
 
 func (f folderHandle) lstat(name string) (Stat, error) { return Lstat(filepath.Join(f.path, name)) }
 
-// HasOtherNames reports whether a file has further hard links.
-func HasOtherNames(path string) bool {
+// HasHardLinks reports whether a file has further hard links.
+func HasHardLinks(path string) bool {
 	file, err := os.Open(path)
 	if err != nil {
 		return true
