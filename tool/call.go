@@ -35,7 +35,8 @@ type Call interface {
 type Stream interface {
 	// Offset returns how many bytes the model has. It holds through a restart.
 	Offset() int64
-	// Wake gives the model the output up to now, because it has this line.
+	// Wake gives the model the output up to now, because it has this line. The call
+	// moves to the background, and its turn no longer waits for it.
 	Wake(line string)
 	// End comes before the call returns. If the model has a part of the output, rest
 	// makes what it reads in the place of the result.
