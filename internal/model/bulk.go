@@ -9,9 +9,10 @@ import (
 	"io"
 	"net/http"
 	"strconv"
-	"unicode/utf8"
 
 	"charm.land/fantasy"
+
+	"github.com/belay/belay/internal/plaintext"
 )
 
 const (
@@ -105,43 +106,32 @@ func verbatim(data []byte) bulkPart {
 
 func inBase64(data []byte) bulkPart {
 	return bulkPart{int64(base64.StdEncoding.EncodedLen(len(data))), func() io.Reader {
-		rest := data
-		return &chunkReader{fill: func(out *bytes.Buffer) {
+		rest, chunk := data, []byte(nil)
+		return plaintext.NewChunkReader(func() ([]byte, error) {
 			n := min(chunkSize, len(rest))
-			out.Write(base64.StdEncoding.AppendEncode(out.AvailableBuffer(), rest[:n]))
-			rest = rest[n:]
-		}}
+			if n == 0 {
+				return nil, io.EOF
+			}
+			chunk, rest = base64.StdEncoding.AppendEncode(chunk[:0], rest[:n]), rest[n:]
+			return chunk, nil
+		})
 	}}
 }
 
 func escaped(text string) bulkPart {
 	open := func() io.Reader {
-		rest := text
-		return &chunkReader{fill: func(out *bytes.Buffer) {
-			n := min(chunkSize, len(rest))
-			for n < min(len(rest), chunkSize+utf8.UTFMax) && !utf8.RuneStart(rest[n]) {
-				n++
+		rest, quoted := text, new(bytes.Buffer)
+		return plaintext.NewChunkReader(func() ([]byte, error) {
+			n := plaintext.Boundary(rest, chunkSize)
+			if n == 0 {
+				return nil, io.EOF
 			}
-			encodeTo(out, rest[:n])
-			out.Truncate(out.Len() - len("\"\n"))
-			out.Next(len(`"`))
+			quoted.Reset()
+			encodeTo(quoted, rest[:n])
 			rest = rest[n:]
-		}}
+			return quoted.Bytes()[len(`"`) : quoted.Len()-len("\"\n")], nil
+		})
 	}
 	size, _ := io.Copy(io.Discard, open()) // neither fails
 	return bulkPart{size, open}
-}
-
-// A chunkReader reads what fill writes, until that writes nothing.
-type chunkReader struct {
-	fill  func(*bytes.Buffer)
-	chunk bytes.Buffer
-}
-
-func (r *chunkReader) Read(p []byte) (int, error) {
-	if r.chunk.Len() == 0 {
-		r.chunk.Reset()
-		r.fill(&r.chunk)
-	}
-	return r.chunk.Read(p)
 }

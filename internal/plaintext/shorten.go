@@ -26,7 +26,7 @@ func Line(text string, n int) string {
 
 // Boundary returns the last offset up to n that is not inside a character. It is for a caller that
 // continues from there, and so must not drop a byte.
-func Boundary(data []byte, n int) int {
+func Boundary[T string | []byte](data T, n int) int {
 	if n >= len(data) {
 		return len(data)
 	}

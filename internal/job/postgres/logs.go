@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"io"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/process/runner"
 )
 
@@ -48,46 +50,34 @@ func (l *logs) ShareLog(ctx context.Context, id string, status runner.Status, fr
 }
 
 func (l *logs) OpenLog(ctx context.Context, id string) (io.ReadCloser, error) {
-	r := &logReader{read: func(offset int64) ([]byte, error) {
-		rows, err := collect(ctx, l.db, pgx.RowToStructByPos[chunk], `SELECT start, data FROM belay.logs
-			WHERE task = $1 AND start > $2::bigint - $3 AND start < $2::bigint + $3 AND start + length(data) > $2 ORDER BY start`, id, offset, chunkSize)
-		var data []byte
-		for _, c := range rows {
-			if have := offset + int64(len(data)) - c.Start; have >= 0 && have < int64(len(c.Data)) {
-				data = append(data, c.Data[have:]...)
-			}
+	first, err := l.read(ctx, id, 0) // so that an outage is known before the first byte is sent
+	offset := int64(len(first))
+	rest := plaintext.NewChunkReader(func() ([]byte, error) {
+		data, err := l.read(ctx, id, offset)
+		offset += int64(len(data))
+		if len(data) == 0 {
+			return nil, cmp.Or(err, io.EOF)
 		}
 		return data, err
-	}}
-	return io.NopCloser(r), r.fill() // so that an outage is known before the first byte is sent
+	})
+	return io.NopCloser(io.MultiReader(bytes.NewReader(first), rest)), err
+}
+
+// read returns the next part of a log from an offset, and nothing at its end.
+func (l *logs) read(ctx context.Context, id string, offset int64) (data []byte, err error) {
+	rows, err := collect(ctx, l.db, pgx.RowToStructByPos[chunk], `SELECT start, data FROM belay.logs
+		WHERE task = $1 AND start > $2::bigint - $3 AND start < $2::bigint + $3 AND start + length(data) > $2 ORDER BY start`, id, offset, chunkSize)
+	for _, c := range rows {
+		if have := offset + int64(len(data)) - c.Start; have >= 0 && have < int64(len(c.Data)) {
+			data = append(data, c.Data[have:]...)
+		}
+	}
+	return data, err
 }
 
 type chunk struct {
 	Start int64
 	Data  []byte
-}
-
-type logReader struct {
-	read   func(offset int64) ([]byte, error)
-	offset int64
-	unread []byte
-}
-
-func (r *logReader) fill() (err error) {
-	r.unread, err = r.read(r.offset)
-	r.offset += int64(len(r.unread))
-	return err
-}
-
-func (r *logReader) Read(p []byte) (int, error) {
-	if len(r.unread) == 0 {
-		if err := r.fill(); err != nil || len(r.unread) == 0 {
-			return 0, cmp.Or(err, io.EOF)
-		}
-	}
-	n := copy(p, r.unread)
-	r.unread = r.unread[n:]
-	return n, nil
 }
 
 // removeUnowned removes the folders of tasks that no machine holds a worker for, as when they expired

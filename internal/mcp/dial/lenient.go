@@ -5,10 +5,13 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"io"
 	"maps"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // This file holds the deviations that belay tolerates in a server's messages.
@@ -45,27 +48,13 @@ func normalizeHandshake(reply *transport.JSONRPCResponse) {
 	reply.Result, _ = json.Marshal(result)
 }
 
-// A replyFinder reads lines, and strips any banner text before a reply on the same line.
-type replyFinder struct {
-	lines *bufio.Reader
-	rest  []byte
-	err   error
-}
-
-func (r *replyFinder) Read(p []byte) (int, error) {
-	if len(r.rest) == 0 && r.err == nil {
-		r.rest, r.err = r.lines.ReadBytes('\n')
-		r.rest = withoutBanner(r.rest)
-	}
-	if len(r.rest) == 0 {
-		return 0, r.err
-	}
-	n := copy(p, r.rest)
-	r.rest = r.rest[n:]
-	if len(r.rest) == 0 {
-		r.rest = nil // a long line is not kept while the server idles
-	}
-	return n, nil
+// findReplies reads lines, and strips any banner text before a reply on the same line.
+func findReplies(in io.Reader) io.Reader {
+	lines := bufio.NewReader(in)
+	return plaintext.NewChunkReader(func() ([]byte, error) {
+		line, err := lines.ReadBytes('\n')
+		return withoutBanner(line), err
+	})
 }
 
 // withoutBanner looks only for a reply, since a server that logs to stdout

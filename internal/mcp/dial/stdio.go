@@ -1,7 +1,6 @@
 package dial
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -62,7 +61,7 @@ func (d *Dialer) dialStdio(c *Conn) (transport.Interface, error) {
 		d.log.Note(ending.Error())
 	})
 	ch.lines = &lineGuard{Reader: stdout, end: c.end}
-	return transport.NewIO(&replyFinder{lines: bufio.NewReader(ch.lines)}, ch.stdin, nil), nil
+	return transport.NewIO(findReplies(ch.lines), ch.stdin, nil), nil
 }
 
 // A stdinQueue queues what is written to a child. The transport's own write ignores its context, so a

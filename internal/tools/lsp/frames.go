@@ -8,6 +8,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
+
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // maxMessage is the size of the largest message that is read.
@@ -18,27 +20,19 @@ var errFraming = errors.New("its output is not the language server protocol")
 // frames translates between the protocol's messages, which have a header with their
 // length, and the lines of package jsonrpc.
 type frames struct {
-	in  *bufio.Reader
-	out io.Writer
-
-	line []byte // what Read has not handed over yet
-	err  error  // why reading has ended
+	io.Reader // of lines
+	in        *bufio.Reader
+	out       io.Writer
+	err       error // why reading has ended
 }
 
 func newFrames(in io.Reader, out io.Writer) *frames {
-	return &frames{in: bufio.NewReader(in), out: out}
-}
-
-func (f *frames) Read(p []byte) (int, error) {
-	if len(f.line) == 0 && f.err == nil {
-		f.line, f.err = f.next()
-	}
-	if len(f.line) == 0 {
-		return 0, f.err
-	}
-	n := copy(p, f.line)
-	f.line = f.line[n:]
-	return n, nil
+	f := &frames{in: bufio.NewReader(in), out: out}
+	f.Reader = plaintext.NewChunkReader(func() (line []byte, _ error) {
+		line, f.err = f.next()
+		return line, f.err
+	})
+	return f
 }
 
 func (f *frames) next() ([]byte, error) {
