@@ -59,8 +59,7 @@ func Decode(data []byte) []byte {
 // NewDecodingReader is [Decode] for a file that is too large to hold. start is a copy of
 // the first bytes that r will give.
 func NewDecodingReader(r io.Reader, start []byte) io.Reader {
-	// The last character may be incomplete.
-	d := decoder(start[:Boundary(start, max(len(start)-1, 0))])
+	d := decoder(start[:WholeRunes(start)])
 	if d == nil {
 		return r
 	}

@@ -35,3 +35,11 @@ func Boundary[T string | []byte](data T, n int) int {
 	}
 	return n
 }
+
+// WholeRunes returns the length of text without an incomplete last character.
+func WholeRunes[T string | []byte](text T) int {
+	if last := Boundary(text, max(len(text)-1, 0)); !utf8.FullRune([]byte(text[last:])) {
+		return last
+	}
+	return len(text)
+}

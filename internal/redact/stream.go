@@ -3,7 +3,8 @@ package redact
 import (
 	"regexp"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // A Stream makes a command's output safe for a terminal, piece by piece. It keeps
@@ -28,7 +29,7 @@ var (
 // Write returns what can be shown now.
 func (s *Stream) Write(data []byte) string {
 	text := s.held + string(data)
-	end := len(text) - openRune(text)
+	end := plaintext.WholeRunes(text)
 	from := max(0, end-maxHeld)
 	if at := openEscape.FindStringIndex(text[from:end]); at != nil {
 		end = from + at[0]
@@ -44,16 +45,6 @@ func (s *Stream) Flush() string {
 	text := s.held
 	s.held = ""
 	return maskLines(keepHarmless(openEscape.ReplaceAllLiteralString(text, "")))
-}
-
-// openRune returns the length of an incomplete last character.
-func openRune(text string) int {
-	for n := 1; n < utf8.UTFMax && n <= len(text); n++ {
-		if last := text[len(text)-n:]; utf8.RuneStart(last[0]) && !utf8.FullRuneInString(last) {
-			return n
-		}
-	}
-	return 0
 }
 
 func keepHarmless(text string) string {

@@ -8,11 +8,11 @@ import (
 	"io"
 	"log/slog"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
@@ -82,7 +82,7 @@ func (a *logAnswer) write(ctx context.Context, to io.Writer) {
 			break
 		}
 		read := piece[:held+n]
-		whole := wholeRunes(read)
+		whole := plaintext.WholeRunes(read)
 		if writeEscaped(to, string(read[:whole])) != nil {
 			return
 		}
@@ -97,16 +97,6 @@ func (a *logAnswer) write(ctx context.Context, to io.Writer) {
 		}
 	}
 	_, _ = to.Write(a.after)
-}
-
-// wholeRunes returns the length of text without an incomplete last character.
-func wholeRunes(text []byte) int {
-	for i := len(text) - 1; i >= max(0, len(text)-utf8.UTFMax); i-- {
-		if utf8.RuneStart(text[i]) && !utf8.FullRune(text[i:]) {
-			return i
-		}
-	}
-	return len(text)
 }
 
 // writeEscaped writes text as a part of a JSON string.
