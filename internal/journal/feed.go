@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/session"
 )
 
@@ -11,7 +12,7 @@ import (
 // It is safe for concurrent use.
 type Feed struct {
 	paced   bool
-	ready   chan struct{}
+	ready   lifetime.Signal
 	stopped chan struct{}
 	stop    func()
 
@@ -31,7 +32,7 @@ const maxBehind = 1 << 20
 
 // NewFeed returns an empty feed. A paced one slows [Journal.Stream] down when it falls behind.
 func NewFeed(paced bool) *Feed {
-	f := &Feed{paced: paced, ready: make(chan struct{}, 1), stopped: make(chan struct{})}
+	f := &Feed{paced: paced, ready: lifetime.NewSignal(), stopped: make(chan struct{})}
 	f.stop = sync.OnceFunc(func() { close(f.stopped) })
 	return f
 }
@@ -53,10 +54,7 @@ func (f *Feed) add(item Item, size int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.items, f.size = append(f.items, item), f.size+size+overhead
-	select {
-	case f.ready <- struct{}{}:
-	default:
-	}
+	f.ready.Notify()
 }
 
 func sizeOf(event session.Event) (size int) {

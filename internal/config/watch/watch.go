@@ -15,6 +15,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/paths"
 )
 
@@ -36,7 +37,7 @@ type Watcher struct {
 // A Subscription is one set of paths.
 type Subscription struct {
 	// Changed receives after a change, once the files have been quiet for a moment.
-	Changed chan struct{}
+	Changed lifetime.Signal
 
 	// The rest is guarded by the watcher's mu.
 	watcher *Watcher
@@ -54,7 +55,7 @@ type Subscription struct {
 func (w *Watcher) Subscribe() *Subscription {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s := &Subscription{Changed: make(chan struct{}, 1), watcher: w}
+	s := &Subscription{Changed: lifetime.NewSignal(), watcher: w}
 	w.subs = append(w.subs, s)
 	return s
 }
@@ -177,12 +178,7 @@ func (w *Watcher) notify(affects func(*Subscription) bool) {
 // touch records a change. The caller holds the watcher's mu.
 func (s *Subscription) touch() {
 	if s.timer == nil {
-		s.timer = time.AfterFunc(debounce, func() {
-			select {
-			case s.Changed <- struct{}{}:
-			default:
-			}
-		})
+		s.timer = time.AfterFunc(debounce, s.Changed.Notify)
 	}
 	s.timer.Reset(debounce)
 }

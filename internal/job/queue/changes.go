@@ -3,12 +3,14 @@ package queue
 import (
 	"slices"
 	"sync"
+
+	"github.com/belay/belay/internal/lifetime"
 )
 
 // changes wakes those who watch a task when it has changed.
 type changes struct {
 	mu       sync.Mutex
-	watchers map[string][]chan struct{}
+	watchers map[string][]lifetime.Signal
 	// listeners are told about every task.
 	listeners map[*func(id string)]bool
 }
@@ -20,10 +22,7 @@ func (c *changes) signal(id string) {
 		(*listener)(id)
 	}
 	for _, wake := range c.watchers[id] {
-		select {
-		case wake <- struct{}{}:
-		default:
-		}
+		wake.Notify()
 	}
 }
 
@@ -44,18 +43,18 @@ func (q *Queue) OnChange(listener func(id string)) (stop func()) {
 	}
 }
 
-func (c *changes) subscribe(id string) (wake chan struct{}, cancel func()) {
+func (c *changes) subscribe(id string) (wake lifetime.Signal, cancel func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.watchers == nil {
-		c.watchers = map[string][]chan struct{}{}
+		c.watchers = map[string][]lifetime.Signal{}
 	}
-	wake = make(chan struct{}, 1)
+	wake = lifetime.NewSignal()
 	c.watchers[id] = append(c.watchers[id], wake)
 	return wake, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.watchers[id] = slices.DeleteFunc(c.watchers[id], func(w chan struct{}) bool { return w == wake })
+		c.watchers[id] = slices.DeleteFunc(c.watchers[id], func(w lifetime.Signal) bool { return w == wake })
 		if len(c.watchers[id]) == 0 {
 			delete(c.watchers, id)
 		}

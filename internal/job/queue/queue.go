@@ -14,6 +14,7 @@ import (
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/job"
 	"github.com/belay/belay/internal/job/store"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/tool"
 )
@@ -57,18 +58,18 @@ type Queue struct {
 
 	stopDispatch context.CancelFunc
 	dispatcher   sync.WaitGroup
-	wake         chan struct{}
+	wake         lifetime.Signal
 }
 
 // Open adopts the tasks that earlier servers left, and starts working.
 func Open(ctx context.Context, opts Options) (*Queue, error) {
-	q := &Queue{wake: make(chan struct{}, 1)}
+	q := &Queue{wake: lifetime.NewSignal()}
 	var err error
-	if q.records, err = openRecords(ctx, &opts, q.wakeDispatcher); err != nil {
+	if q.records, err = openRecords(ctx, &opts, q.wake.Notify); err != nil {
 		return nil, err
 	}
 	q.opts.Store(&opts)
-	w := &workers{opts: &q.opts, records: q.records, freed: q.wakeDispatcher}
+	w := &workers{opts: &q.opts, records: q.records, freed: q.wake.Notify}
 	w.life, w.end = context.WithCancel(context.WithoutCancel(ctx))
 	w.dispatching, q.stopDispatch = context.WithCancel(w.life)
 	w.runners.KeepSpare, q.workers = opts.Store != "", w
@@ -90,20 +91,13 @@ func (q *Queue) Reload(settings config.JobServer) error {
 	}
 	opts.JobServer = settings
 	q.opts.Store(&opts)
-	q.wakeDispatcher()
+	q.wake.Notify()
 	return nil
 }
 
 // Depth counts the tasks that wait and run. It fails while the store does.
 func (q *Queue) Depth(ctx context.Context) (store.Depth, error) {
 	return q.records.Depth(ctx, q.opts.Load().Source)
-}
-
-func (q *Queue) wakeDispatcher() {
-	select {
-	case q.wake <- struct{}{}:
-	default:
-	}
 }
 
 // dispatch starts tasks. It sleeps until it is woken, or until the time that the store names.

@@ -64,7 +64,7 @@ func (q *Queue) Submit(ctx context.Context, request job.Request) (job.Task, erro
 	if err := q.records.Add(context.WithoutCancel(ctx), r, store.Limits{Workers: int(opts.Workers), Queue: int(opts.Queue)}); err != nil {
 		return job.Task{}, err
 	}
-	q.wakeDispatcher()
+	q.wake.Notify()
 	return r.Task, nil
 }
 
@@ -78,7 +78,7 @@ func (q *Queue) getOwned(ctx context.Context, principal, id string) (store.Recor
 		return store.Record{}, job.ErrNoTask
 	}
 	if !r.State.Ended() && q.opts.Load().Store == "" {
-		q.wakeDispatcher() // its server may have died while this one was idle
+		q.wake.Notify() // its server may have died while this one was idle
 	}
 	return r, nil
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/mcp/task"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
@@ -16,7 +17,7 @@ const maxFollowed = 1024
 type feed struct {
 	backend   Backend
 	principal string
-	grown     chan struct{}
+	grown     lifetime.Signal
 
 	mu    sync.Mutex
 	tasks map[string]*followed
@@ -31,7 +32,7 @@ type followed struct {
 }
 
 func newFeed(b Backend, principal string) *feed {
-	return &feed{backend: b, principal: principal, grown: make(chan struct{}, 1), tasks: map[string]*followed{}, known: map[string]bool{}}
+	return &feed{backend: b, principal: principal, grown: lifetime.NewSignal(), tasks: map[string]*followed{}, known: map[string]bool{}}
 }
 
 // add follows a task from the state in which the client has just seen it.
@@ -77,10 +78,7 @@ func (f *feed) follow(id string, entry *followed) {
 		return
 	}
 	f.tasks[id] = entry
-	select {
-	case f.grown <- struct{}{}:
-	default:
-	}
+	f.grown.Notify()
 }
 
 func (f *feed) reporter(id string) *reporter {

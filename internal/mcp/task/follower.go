@@ -12,6 +12,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/session"
 )
 
@@ -53,7 +54,7 @@ type Follower struct {
 	peer    Peer
 
 	pushed chan Status // holds the newest push
-	active chan struct{}
+	active lifetime.Signal
 	// steps brings the outcome of each request back to Run's goroutine, which owns the fields below.
 	steps    chan func()
 	requests sync.WaitGroup
@@ -77,7 +78,7 @@ type Follower struct {
 func NewFollower(id string, dialect Dialect, timing config.Tasks, peer Peer) *Follower {
 	return &Follower{
 		id: id, dialect: dialect, timing: timing, peer: peer,
-		pushed: make(chan Status, 1), active: make(chan struct{}, 1), steps: make(chan func()),
+		pushed: make(chan Status, 1), active: lifetime.NewSignal(), steps: make(chan func()),
 	}
 }
 
@@ -96,12 +97,7 @@ func (f *Follower) Push(s Status) {
 }
 
 // Active notes a sign of life, such as a progress notification. It never blocks.
-func (f *Follower) Active() {
-	select {
-	case f.active <- struct{}{}:
-	default:
-	}
-}
+func (f *Follower) Active() { f.active.Notify() }
 
 // Run returns the task's result as tools/call would have. first is the status
 // that came with the handle, and zero when re-attaching. Run leaves the task

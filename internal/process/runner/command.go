@@ -107,7 +107,7 @@ func (r *Run) supervise(group *proc.Group, spec Spec, out *recorder, p parent) E
 			status := out.status()
 			size, lastOutput, pause = status.Size, time.Now(), pollInterval
 			_ = r.write(status) // the next one replaces it
-			notify(p.updated)
+			p.updated.Notify()
 		case spec.Silence > 0 && time.Since(lastOutput) > spec.Silence:
 			return stop(fmt.Sprintf("it timed out: it printed nothing for %v (the setting tasks.timeout), and was stopped", spec.Silence))
 		default:

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"os"
 	"sync"
+
+	"github.com/belay/belay/internal/lifetime"
 )
 
 // A recorder keeps the start of a command's output on disk and its end in
@@ -12,7 +14,7 @@ type recorder struct {
 	log *os.File // nil if it could not be made, and then writing to it fails
 
 	// printed receives after a write.
-	printed chan struct{}
+	printed lifetime.Signal
 
 	mu   sync.Mutex
 	size int64
@@ -21,7 +23,7 @@ type recorder struct {
 
 func newRecorder(path string) *recorder {
 	log, _ := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o600)
-	return &recorder{log: log, printed: make(chan struct{}, 1)}
+	return &recorder{log: log, printed: lifetime.NewSignal()}
 }
 
 // Write never fails: a full disk must not end the command.
@@ -36,7 +38,7 @@ func (r *recorder) Write(p []byte) (int, error) {
 		r.tail = append(r.tail[:0], last(r.tail)...)
 	}
 	r.tail = append(r.tail, last(p)...)
-	notify(r.printed)
+	r.printed.Notify()
 	return len(p), nil
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/process/proc"
 )
 
@@ -38,9 +39,9 @@ func init() {
 // A parent is the runner's link to the process that started it.
 type parent struct {
 	// woken receives when the parent has asked for a stop, which the runner would find later by itself.
-	woken chan struct{}
+	woken lifetime.Signal
 	// updated receives when a status has been written, for the parent to be told.
-	updated chan struct{}
+	updated lifetime.Signal
 	// gone is closed when the parent has died or stopped following the run.
 	gone chan struct{}
 }
@@ -54,11 +55,11 @@ func serve() {
 	if stdin.Decode(&req) != nil {
 		return // a spare that was not needed
 	}
-	p := parent{woken: make(chan struct{}, 1), updated: make(chan struct{}, 1), gone: make(chan struct{})}
+	p := parent{woken: lifetime.NewSignal(), updated: lifetime.NewSignal(), gone: make(chan struct{})}
 	go func() {
 		defer close(p.gone)
 		for stdin.Decode(&struct{}{}) == nil {
-			notify(p.woken)
+			p.woken.Notify()
 		}
 	}()
 	go func() {
@@ -70,13 +71,6 @@ func serve() {
 }
 
 func tellParent(b byte) { _, _ = os.Stdout.Write([]byte{b}) }
-
-func notify(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
 
 // execute runs the command, and records its output and its exit.
 func (r *Run) execute(spec Spec, p parent) {

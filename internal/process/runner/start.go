@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/process/proc"
 	"github.com/belay/belay/internal/process/runner/launcher"
 	"github.com/belay/belay/internal/redact/keys"
@@ -40,7 +41,7 @@ type child struct {
 	// command's exit. Both are closed if it dies.
 	locked, finished chan struct{}
 	// updated receives when the runner has written a status.
-	updated chan struct{}
+	updated lifetime.Signal
 	// launchErr is why there is no runner. It is set before locked is closed.
 	launchErr error
 }
@@ -57,7 +58,7 @@ func spawn(starter Starter) (*child, error) {
 		return nil, errors.Join(fmt.Errorf("start a runner: %w", err), stdin.Close())
 	}
 	defer theirOut.Close()
-	c := &child{stdin: stdin, locked: make(chan struct{}), finished: make(chan struct{}), updated: make(chan struct{}, 1)}
+	c := &child{stdin: stdin, locked: make(chan struct{}), finished: make(chan struct{}), updated: lifetime.NewSignal()}
 	if err := c.launch(starter, theirIn, theirOut, stdout); err != nil {
 		return nil, errors.Join(fmt.Errorf("start a runner: %w", err), stdin.Close(), stdout.Close())
 	}
@@ -111,7 +112,7 @@ func (c *child) readSignals(stdout *os.File, launcherErr error) {
 		if _, err := signals.ReadByte(); err != nil {
 			return
 		}
-		notify(c.updated)
+		c.updated.Notify()
 	}
 }
 

@@ -28,23 +28,20 @@ const (
 // whichever it offers. It is safe for concurrent use.
 type reports struct {
 	// changed receives when the fields below may have changed.
-	changed chan struct{}
+	changed lifetime.Signal
 
 	mu     sync.Mutex
 	pull   bool
 	pushed []push // the newest is last
 }
 
-func newReports() *reports { return &reports{changed: make(chan struct{}, 1)} }
+func newReports() *reports { return &reports{changed: lifetime.NewSignal()} }
 
 func (r *reports) update(change func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change()
-	select {
-	case r.changed <- struct{}{}:
-	default:
-	}
+	r.changed.Notify()
 }
 
 func (r *reports) offerPull() { r.update(func() { r.pull = true }) }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay/belay/internal/client"
 	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/session"
 )
 
@@ -27,7 +28,7 @@ type Chat struct {
 	mu      sync.Mutex
 	pending []tea.Msg
 	// arrived is signalled when pending has grown.
-	arrived chan struct{}
+	arrived lifetime.Signal
 }
 
 // The queued messages that are not a [session.Record], an [session.Status] or a [*request].
@@ -38,7 +39,7 @@ type (
 )
 
 // New returns a chat that has no session yet.
-func New() *Chat { return &Chat{arrived: make(chan struct{}, 1)} }
+func New() *Chat { return &Chat{arrived: lifetime.NewSignal()} }
 
 // Frontend returns what the chat's session is to be opened with.
 func (c *Chat) Frontend() frontend.Frontend {
@@ -69,10 +70,7 @@ func (c *Chat) post(msg tea.Msg) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.pending = append(c.pending, msg)
-	select {
-	case c.arrived <- struct{}{}:
-	default:
-	}
+	c.arrived.Notify()
 }
 
 func (c *Chat) await(ctx context.Context, d dialog) error {

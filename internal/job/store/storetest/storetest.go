@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay/belay/internal/job"
 	"github.com/belay/belay/internal/job/store"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/session"
 )
 
@@ -38,7 +39,7 @@ type server struct {
 	store.Store
 	t         *site
 	offer     store.Offer
-	claimable chan struct{}
+	claimable lifetime.Signal
 	stop      func() error
 }
 
@@ -54,13 +55,8 @@ func (t *site) must(err error) {
 }
 
 func (t *site) join(workers int) *server {
-	s := &server{t: t, offer: store.Offer{Source: source, Workers: workers, RunsOn: [][]string{nil}}, claimable: make(chan struct{}, 1)}
-	s.Store = t.open(t.T, t.state, store.Hooks{Changed: func(string) {}, Lost: func(store.Record) {}, Claimable: func() {
-		select {
-		case s.claimable <- struct{}{}:
-		default:
-		}
-	}})
+	s := &server{t: t, offer: store.Offer{Source: source, Workers: workers, RunsOn: [][]string{nil}}, claimable: lifetime.NewSignal()}
+	s.Store = t.open(t.T, t.state, store.Hooks{Changed: func(string) {}, Lost: func(store.Record) {}, Claimable: s.claimable.Notify})
 	s.stop = sync.OnceValue(s.Close)
 	t.Cleanup(func() { t.must(s.stop()) })
 	t.must(s.Join(t.Context(), s.offer))
