@@ -11,25 +11,16 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
 // readUnlessTerminated returns early when belay gets SIGTERM or SIGHUP. Nothing can interrupt the
 // read itself, so its goroutine ends with the process.
 func readUnlessTerminated(ctx context.Context, read func() ([]byte, error)) (string, error) {
-	var (
-		data []byte
-		err  error
-		done = make(chan struct{})
-	)
-	go func() {
-		defer close(done)
-		data, err = read()
-	}()
-	select {
-	case <-ctx.Done():
+	data, err := lifetime.Await(ctx, read)
+	if ctx.Err() != nil {
 		return "", exitTerminated
-	case <-done:
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		return "", fmt.Errorf("read stdin: %w", err)

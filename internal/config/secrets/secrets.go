@@ -18,6 +18,7 @@ import (
 	"github.com/zalando/go-keyring"
 
 	"github.com/belay/belay/internal/atomicfile"
+	"github.com/belay/belay/internal/lifetime"
 )
 
 const (
@@ -62,21 +63,7 @@ func (s Store) Read(ctx context.Context, name string) (string, error) {
 	if !s.Has(name) {
 		return "", nil
 	}
-	var (
-		value string
-		err   error
-		done  = make(chan struct{})
-	)
-	go func() {
-		defer close(done)
-		value, err = s.Get(name)
-	}()
-	select {
-	case <-done:
-		return value, err
-	case <-ctx.Done():
-		return "", ctx.Err()
-	}
+	return lifetime.Await(ctx, func() (string, error) { return s.Get(name) })
 }
 
 // Has reports whether a secret is stored, without opening the keyring.
