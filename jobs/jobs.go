@@ -16,12 +16,12 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/job/queue"
 	"github.com/belay/belay/internal/job/server"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/tool"
 )
 
@@ -62,9 +62,8 @@ type Server struct {
 	access  access
 	metrics *server.Metrics
 
-	watch      *fileWatch // nil without a File
-	stopReload context.CancelFunc
-	reloading  sync.WaitGroup
+	watch     *fileWatch // nil without a File
+	reloading *lifetime.Group
 }
 
 // Open adopts the tasks that earlier servers left, and returns a server, which must be closed.
@@ -86,10 +85,9 @@ func Open(ctx context.Context, opts Options) (*Server, error) {
 		return nil, err
 	}
 	s.backend = backend{q, &server.ToolChanges{}}
-	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s.stopReload = stop
+	s.reloading = lifetime.NewGroup(context.WithoutCancel(ctx))
 	if s.watch != nil {
-		s.reloading.Go(func() { s.reloadOnChange(life, opts) })
+		s.reloading.Go(func() { s.reloadOnChange(s.reloading.Context(), opts) })
 	}
 	return s, nil
 }
@@ -171,8 +169,7 @@ func (s *Server) handler() http.Handler {
 // Close stops the server. Its commands keep running, unless the file says onExit: stop. Jobs that must end
 // with the server get until the file's stopAfter, or the end of ctx.
 func (s *Server) Close(ctx context.Context) error {
-	s.stopReload()
-	s.reloading.Wait()
+	s.reloading.Stop()
 	defer s.watch.close() // after the store, whose files a watch may have open
 	return s.backend.Close(ctx)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/config/environment"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/session"
 )
@@ -147,10 +148,7 @@ func (r *requester) remember(repairs []session.Repair, emit func(session.Event))
 
 func (r *requester) sideRequest(ctx context.Context, m *model.Model, purpose string, request model.Request) (model.Reply, error) {
 	pause := func(wait time.Duration) error {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+		lifetime.Sleep(ctx, wait)
 		return ctx.Err()
 	}
 	reply, err := r.streamWithRetry(ctx, m, request, func(session.Event) {}, retryPolicy{pause: pause, mayWaitThroughOutage: true})

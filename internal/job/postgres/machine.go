@@ -17,6 +17,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/belay/belay/internal/atomicfile"
+	"github.com/belay/belay/internal/lifetime"
 )
 
 // A machine is identified by its state folder, and holds a lease.
@@ -60,14 +61,7 @@ func readID(folder string) (string, error) {
 
 // keepLease renews the lease until ctx ends, and logs each outage once.
 func (m *machine) keepLease(ctx context.Context) {
-	ticker := time.NewTicker(min(m.lease/8, 5*time.Second))
-	defer ticker.Stop()
-	for away := false; ; {
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return
-		}
+	for away := false; lifetime.Sleep(ctx, min(m.lease/8, 5*time.Second)); {
 		err := m.db.exec(ctx, renewal, m.renewal()...)
 		if err != nil && !away && ctx.Err() == nil {
 			slog.Warn("the machine's lease cannot be renewed; its commands run on", "error", err)

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -19,6 +18,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/belay/belay/internal/job/store"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/redact"
 )
 
@@ -45,10 +45,8 @@ type Store struct {
 	pool  *pgxpool.Pool
 	river *river.Client[pgx.Tx]
 	hooks store.Hooks
-	// life ends the goroutines that Join starts, and background counts them.
-	life       context.Context
-	end        context.CancelFunc
-	background sync.WaitGroup
+	// background has the goroutines that Join starts.
+	background *lifetime.Group
 }
 
 // Open connects, and brings the schema up to date.
@@ -110,7 +108,7 @@ func open(ctx context.Context, pool *pgxpool.Pool, opts Options) (*Store, error)
 		return nil, err
 	}
 	s.tasks, s.claims.queue = &tasks{db: db, queue: s.river}, s.river
-	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
+	s.background = lifetime.NewGroup(context.WithoutCancel(ctx))
 	return s, nil
 }
 
@@ -118,9 +116,9 @@ func (s *Store) Join(ctx context.Context, offer store.Offer) error {
 	if err := s.join(ctx, offer); err != nil {
 		return err
 	}
-	s.background.Go(func() { s.machine.keepLease(s.life) })
-	s.background.Go(func() { listen(s.life, s.pool, s.hooks.Changed) })
-	return s.river.Start(s.life)
+	s.background.Go(func() { s.machine.keepLease(s.background.Context()) })
+	s.background.Go(func() { listen(s.background.Context(), s.pool, s.hooks.Changed) })
+	return s.river.Start(s.background.Context())
 }
 
 // Expire does nothing: River runs the maintenance, on any server.
@@ -131,8 +129,7 @@ func (s *Store) Close() error {
 	defer cancel()
 	s.handBack(ctx)
 	_ = s.river.Stop(ctx) // the maintenance job redelivers what is interrupted here
-	s.end()
-	s.background.Wait()
+	s.background.Stop()
 	s.pool.Close()
 	return s.liveness.Leave()
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -56,9 +55,8 @@ type Queue struct {
 	records *records
 	workers *workers
 
-	stopDispatch context.CancelFunc
-	dispatcher   sync.WaitGroup
-	wake         lifetime.Signal
+	dispatcher *lifetime.Group
+	wake       lifetime.Signal
 }
 
 // Open adopts the tasks that earlier servers left, and starts working.
@@ -71,7 +69,8 @@ func Open(ctx context.Context, opts Options) (*Queue, error) {
 	q.opts.Store(&opts)
 	w := &workers{opts: &q.opts, records: q.records, freed: q.wake.Notify}
 	w.life, w.end = context.WithCancel(context.WithoutCancel(ctx))
-	w.dispatching, q.stopDispatch = context.WithCancel(w.life)
+	q.dispatcher = lifetime.NewGroup(w.life)
+	w.dispatching = q.dispatcher.Context()
 	w.runners.KeepSpare, q.workers = opts.Store != "", w
 	if err = q.records.Join(ctx, opts.offer()); err == nil {
 		err = w.adopt() // before any client can ask: a task that ended meanwhile must not look alive
@@ -158,8 +157,7 @@ func (q *Queue) dispatchOnce() (next time.Time, err error) {
 // Close leaves commands running, and queued tasks for the next server. Functions, and with onExit: stop
 // commands too, get until StopAfter or the end of ctx. They are then stopped and marked as failed.
 func (q *Queue) Close(ctx context.Context) error {
-	q.stopDispatch()
-	q.dispatcher.Wait()
+	q.dispatcher.Stop()
 	ctx, cancel := context.WithTimeout(ctx, q.opts.Load().StopAfter)
 	defer cancel()
 	q.workers.close(ctx)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
@@ -54,18 +55,13 @@ func (r *reply) sendHeartbeat() { r.event(":", nil) }
 
 // keepAlive sends heartbeats until stop is called.
 func (r *reply) keepAlive(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var beating sync.WaitGroup
+	beating := lifetime.NewGroup(ctx)
 	beating.Go(func() {
-		for ticks := time.Tick(heartbeat); ; r.sendHeartbeat() {
-			select {
-			case <-ticks:
-			case <-ctx.Done():
-				return
-			}
+		for lifetime.Sleep(beating.Context(), heartbeat) {
+			r.sendHeartbeat()
 		}
 	})
-	return func() { cancel(); beating.Wait() }
+	return beating.Stop
 }
 
 // deliver sends the answer. Nothing else may be sending by then.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/lifetime"
 )
 
 // A HeldError says which process writes a session that another one wants.
@@ -80,8 +81,7 @@ func (l *Locks) hold(ctx context.Context, id string) (*hold, error) {
 		return nil, err
 	}
 	h := &hold{lock: flock.New(path + ".lock"), path: path + ".holder"}
-	retry := time.NewTicker(10 * time.Millisecond)
-	defer retry.Stop()
+
 	for began, limit := time.Now(), patience; ; {
 		got, err := h.lock.TryLock()
 		if err != nil {
@@ -101,9 +101,7 @@ func (l *Locks) hold(ctx context.Context, id string) (*hold, error) {
 		if time.Since(began) > limit {
 			return nil, &HeldError{Session: id, holder: other}
 		}
-		select {
-		case <-retry.C:
-		case <-ctx.Done():
+		if !lifetime.Sleep(ctx, 10*time.Millisecond) {
 			return nil, ctx.Err()
 		}
 	}
