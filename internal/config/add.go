@@ -33,7 +33,7 @@ const serversKey = "mcpServers"
 // changes nothing unless the file is valid before and after.
 func AddServer(dirs Dirs, name string, entry NewServer) error {
 	path := paths.Resolve(dirs.File())
-	data, err := readFile(path, maxOwnFile)
+	data, err := paths.ReadRegular(path, maxOwnFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

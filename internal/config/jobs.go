@@ -167,7 +167,7 @@ func DefaultJobServer() JobServer {
 // LoadJobs reads a jobs.yaml.
 func LoadJobs(path string) (JobServer, error) {
 	s := DefaultJobServer()
-	data, err := readFile(path, maxOwnFile)
+	data, err := paths.ReadRegular(path, maxOwnFile)
 	if err != nil {
 		return s, fmt.Errorf("read the jobs: %w", err)
 	}

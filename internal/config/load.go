@@ -11,7 +11,13 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config/yamlfile"
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
+)
+
+const (
+	maxOwnFile     = 8 << 20
+	maxProjectFile = 1 << 20
 )
 
 // Defaults returns the settings that apply without a file.
@@ -69,7 +75,7 @@ func (l serverLists) servers() map[string]Server {
 // error, it returns [Defaults].
 func Load(dirs Dirs) (s Settings, err error) {
 	defer func() { s.Secrets, s.CatalogueDir = dirs.Secrets(), dirs.catalogue() }()
-	data, err := readFile(dirs.File(), maxOwnFile)
+	data, err := paths.ReadRegular(dirs.File(), maxOwnFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Defaults(), nil
 	}

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/config/yamlfile"
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
 )
 
@@ -41,7 +42,7 @@ func (f ProjectFile) Foreign() bool { return filepath.Base(f.Path) == "mcp.json"
 // readProjectFile returns a file with no Data if there is none.
 func readProjectFile(path string) (f ProjectFile, err error) {
 	f.Path = path
-	f.Data, err = readFile(path, maxProjectFile)
+	f.Data, err = paths.ReadRegular(path, maxProjectFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return f, nil
 	}

@@ -21,7 +21,7 @@ import (
 // comments. It changes nothing unless the file is valid before and after.
 func RemoveServer(dirs Dirs, name string) error {
 	path := paths.Resolve(dirs.File())
-	data, err := readFile(path, maxOwnFile)
+	data, err := paths.ReadRegular(path, maxOwnFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

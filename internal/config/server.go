@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/redact"
 )
 
@@ -120,3 +121,6 @@ func (m *MalwareCheck) UnmarshalText(text []byte) error {
 
 // Validate checks the address.
 func (m *MalwareCheck) Validate() error { return checkURL("url", m.URL) }
+
+// ReadCABundle returns the content of the entry's caBundle.
+func (s Server) ReadCABundle() ([]byte, error) { return paths.ReadRegular(s.CABundle, maxOwnFile) }

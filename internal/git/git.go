@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/internal/redact"
@@ -51,7 +52,7 @@ func (r Repo) WithLoginPath() Repo {
 // Find returns the top of the work tree that holds dir. It starts no process.
 func Find(dir string) (top string, found bool) {
 	for top = dir; ; top = filepath.Dir(top) {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+		if paths.HasEntry(top, ".git") {
 			return top, true
 		}
 		if top == filepath.Dir(top) {

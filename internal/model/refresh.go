@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -21,6 +22,7 @@ import (
 
 	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/paths"
 )
 
 const (
@@ -116,10 +118,10 @@ func readFetched(dir, name string) (f fetched) {
 		return fetched{}
 	}
 	path := filepath.Join(dir, name+".json")
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxCatalogueBytes {
+	data, err := paths.ReadRegular(path, maxCatalogueBytes)
+	if errors.Is(err, fs.ErrNotExist) {
 		return fetched{}
 	}
-	data, err := os.ReadFile(path)
 	if err == nil {
 		err = json.Unmarshal(data, &f)
 	}

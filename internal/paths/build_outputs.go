@@ -1,7 +1,6 @@
 package paths
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,8 +28,5 @@ func IsBuildFile(name string) bool { return slices.Contains(buildEndings, filepa
 
 // HasEntry reports whether a folder has a file of one of these names, such as [CacheTag].
 func HasEntry(folder string, names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		_, err := os.Lstat(filepath.Join(folder, name))
-		return err == nil
-	})
+	return slices.ContainsFunc(names, func(name string) bool { return Exists(filepath.Join(folder, name)) })
 }

@@ -5,6 +5,7 @@ package paths
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -93,4 +94,33 @@ func Containing(dirs []string, path string) (string, bool) {
 		}
 	}
 	return "", false
+}
+
+// Exists reports whether there is anything at path, even a dangling link.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// NearestFolder returns dir, or the first folder above it that exists.
+func NearestFolder(dir string) string {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+			break
+		}
+	}
+	return dir
+}
+
+// ReadRegular reads a file of up to limit bytes, which is whole MiB. It refuses a pipe, which would
+// block for ever, and a device, which may never end.
+func ReadRegular(path string, limit int64) ([]byte, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() || info.Size() > limit {
+		return nil, fmt.Errorf("%s is not a regular file of up to %d MiB", path, limit>>20)
+	}
+	return os.ReadFile(path)
 }

@@ -59,17 +59,8 @@ func linkedRepository(entry string) repository {
 
 // pathIn returns the path that is written in one of git's small files, such as commondir.
 func pathIn(file string) string {
-	text := string(smallFile(file))
-	return paths.Resolve(paths.From(filepath.Dir(file), strings.TrimSpace(strings.TrimPrefix(text, "gitdir:"))))
-}
-
-// smallFile returns a file's content, or nil unless it is a regular file of up to 1 MiB.
-func smallFile(path string) []byte {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
-		return nil
-	}
-	data, _ := os.ReadFile(path) // then it is as good as empty
-	return data
+	text, _ := paths.ReadRegular(file, 1<<20)
+	return paths.Resolve(paths.From(filepath.Dir(file), strings.TrimSpace(strings.TrimPrefix(string(text), "gitdir:"))))
 }
 
 // controlFiles returns the files through which a repository can make git run programs.
@@ -107,8 +98,8 @@ func (r repository) forCommits() []string {
 // tracks reports whether git's index has exactly this file's content. Such a file is no secret, since git
 // shows it to anyone, and git fails if it cannot read the file.
 func (r repository) tracks(path string) bool {
-	content := smallFile(path)
-	if r.own == "" || content == nil {
+	content, err := paths.ReadRegular(path, 1<<20)
+	if r.own == "" || err != nil {
 		return false
 	}
 	name := sha1.Sum(append(fmt.Appendf(nil, "blob %d\x00", len(content)), content...))

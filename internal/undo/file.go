@@ -33,25 +33,15 @@ func locate(folders []string, path, resolved string) File {
 	f := File{Path: path, Real: resolved}
 	f.Root, f.InProject = paths.Containing(folders, f.Real)
 	if !f.InProject {
-		f.Root = nearestFolder(filepath.Dir(f.Real))
+		f.Root = paths.NearestFolder(filepath.Dir(f.Real))
 	}
 	return f
-}
-
-// nearestFolder returns dir, or the first folder above it that exists.
-func nearestFolder(dir string) string {
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if info, err := os.Lstat(dir); err == nil && info.IsDir() {
-			break
-		}
-	}
-	return dir
 }
 
 func (f File) withRoot(use func(root *os.Root, name string) error) error {
 	root, err := os.OpenRoot(f.Root)
 	if errors.Is(err, fs.ErrNotExist) { // a command has removed the session's folder
-		root, err = os.OpenRoot(nearestFolder(f.Root))
+		root, err = os.OpenRoot(paths.NearestFolder(f.Root))
 	}
 	if err != nil {
 		return err

@@ -74,7 +74,7 @@ func (r *rig) must(err error) {
 
 func (r *rig) try(script string) (string, error) {
 	cmd := exec.Command("sh", "-c", script)
-	cmd.Dir = nearestFolder(r.dir)
+	cmd.Dir = paths.NearestFolder(r.dir)
 	out, err := cmd.CombinedOutput()
 	return string(out), err
 }

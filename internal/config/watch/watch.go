@@ -69,7 +69,7 @@ func (s *Subscription) Set(wanted []string) (err error) {
 		names, stamps = append(names, namesOf(path)...), append(stamps, stampOf(path))
 	}
 	for _, name := range names {
-		dirs = append(dirs, nearestDir(filepath.Dir(name)), nearestDir(name))
+		dirs = append(dirs, paths.NearestFolder(filepath.Dir(name)), paths.NearestFolder(name))
 	}
 	slices.Sort(dirs)
 	w := s.watcher
@@ -120,15 +120,6 @@ func namesOf(path string) []string {
 		}
 	}
 	return names
-}
-
-func nearestDir(path string) string {
-	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
-		if info, err := os.Lstat(path); err == nil && info.IsDir() {
-			break
-		}
-	}
-	return path
 }
 
 // start creates the system's watcher. The caller holds w.mu.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/belay/belay/internal/paths"
 )
 
 // maxFiles bounds a project's size, since it is scanned at each edit.
@@ -56,22 +58,18 @@ func scan(ctx context.Context, spec Spec) (snapshot, error) {
 // skips reports whether a folder holds none of the project's own source. It records one that holds
 // packages.
 func (s snapshot) skips(dir string) bool {
-	holds := func(name string) bool {
-		_, err := os.Lstat(filepath.Join(dir, name))
-		return err == nil
-	}
 	name := filepath.Base(dir)
 	switch {
 	case name == "node_modules":
 		note(s.packages, dir)
-	case holds("pyvenv.cfg"):
+	case paths.HasEntry(dir, "pyvenv.cfg"):
 		note(s.packages, filepath.Join(dir, "Lib", "site-packages"))
 		versions, _ := os.ReadDir(filepath.Join(dir, "lib")) // Windows has none
 		for _, version := range versions {
 			note(s.packages, filepath.Join(dir, "lib", version.Name(), "site-packages"))
 		}
 	default:
-		return strings.HasPrefix(name, ".") || holds("CACHEDIR.TAG")
+		return strings.HasPrefix(name, ".") || paths.HasEntry(dir, paths.CacheTag)
 	}
 	return true
 }

@@ -117,7 +117,7 @@ func (a *Activity) hasOrphans() bool { return a.Run != "" && runner.Attach(a.Run
 func (a *Activity) isAbandoned() bool {
 	const longestStart = 2 * maxScan
 	if a.Run != "" {
-		return time.Since(a.Started) > longestStart && !exists(a.Run)
+		return time.Since(a.Started) > longestStart && !paths.Exists(a.Run)
 	}
 	lock := flock.New(a.file+lockEnding, flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()

@@ -141,11 +141,6 @@ func (s *scan) leaveOutBuilds(ctx context.Context) {
 	}
 }
 
-func exists(path string) bool {
-	_, err := Lstat(path)
-	return err == nil
-}
-
 func isProgram(path string) bool {
 	file, err := os.Open(path)
 	if err != nil {

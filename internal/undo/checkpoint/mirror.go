@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"github.com/belay/belay/internal/git"
+	"github.com/belay/belay/internal/paths"
 )
 
 // A mirror is a folder of hard links to the objects of a project's repositories. git never
@@ -56,7 +57,7 @@ func (m mirror) add(folder string, copyBudget int64) Hash {
 		}
 		if _, isKept := slices.BinarySearch(kept, name); !isKept {
 			source := folder + separator + name
-			if err := m.link(source, keptFolder+separator+name, stat.Size, copyBudget); err != nil && exists(source) {
+			if err := m.link(source, keptFolder+separator+name, stat.Size, copyBudget); err != nil && paths.Exists(source) {
 				return ""
 			}
 		}
@@ -193,7 +194,7 @@ func (m mirror) git(like Hash) (git.Repo, error) {
 	// git wants a repository around its objects, and one for each algorithm.
 	folder := filepath.Join(m.folder, format)
 	repo := git.Repo{Dir: folder, Env: []string{"GIT_DIR=.", "GIT_OBJECT_DIRECTORY=" + filepath.Join(m.folder, "objects"), "GIT_NO_REPLACE_OBJECTS=1"}}
-	if exists(filepath.Join(folder, "HEAD")) {
+	if paths.Exists(filepath.Join(folder, "HEAD")) {
 		return repo, nil
 	}
 	config := "[core]\nrepositoryformatversion = 1\nbare = true\n[extensions]\nobjectformat = " + format + "\n"

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/paths"
 )
 
 const (
@@ -118,7 +119,7 @@ func Sweep(ctx context.Context, state string) {
 	}
 }
 
-func (s *store) isDeleted(session string) bool { return !exists(sessionFolder(s.state, session)) }
+func (s *store) isDeleted(session string) bool { return !paths.Exists(sessionFolder(s.state, session)) }
 
 // prune removes what nothing needs, and then the oldest turns' checkpoints until the rest
 // fits the budget. It does nothing while a scan is under way, and reports whether it has run.
@@ -257,7 +258,7 @@ func (p *pruning) removeRest(ctx context.Context) bool {
 			_ = os.Remove(path)
 		}
 	}
-	if !exists(m.removalFolder()) {
+	if !paths.Exists(m.removalFolder()) {
 		return true
 	}
 	return p.copyOnlyInGit(ctx) == nil && os.RemoveAll(m.removalFolder()) == nil

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/belay/belay/internal/paths"
 )
 
 // maxEntries is how many files and folders a session's tree may have.
@@ -188,7 +190,7 @@ func (s *scan) recordGone(folder visit, isLeftOut bool) {
 	for _, child := range folder.node.children {
 		v := folder.enter(child)
 		noted := v
-		noted.coverageOnly = v.coverageOnly || isLeftOut && exists(v.path)
+		noted.coverageOnly = v.coverageOnly || isLeftOut && paths.Exists(v.path)
 		s.record(noted, v.path, child.Entry, nil)
 		s.recordGone(v, isLeftOut)
 	}

@@ -133,7 +133,7 @@ func (s *scanner) update(ctx context.Context, folders []string, r scanRequest) e
 	defer unlock()
 	defer s.repos.forgetIndexes()
 	work := &scan{store: s.store, repos: &s.repos, skip: paths.Resolve(s.opts.State), own: newPathSet(folders), only: r.only, copyBudget: r.copyBudget}
-	if s.tree == nil || !exists(s.treeFile()) { // pruning has removed it, and maybe its contents
+	if s.tree == nil || !paths.Exists(s.treeFile()) { // pruning has removed it, and maybe its contents
 		if err := s.store.join(s.opts.Session); err != nil {
 			return err
 		}
