@@ -61,6 +61,29 @@ func Find(dir string) (top string, found bool) {
 	}
 }
 
+// Folder returns the work tree's own git folder. It starts no process.
+func (r Repo) Folder() string {
+	entry := filepath.Join(r.Dir, ".git")
+	return cmp.Or(PathIn(entry), entry)
+}
+
+// CommonFolder returns the git folder with the objects and refs, which linked worktrees share. Its
+// path contains no symbolic link.
+func (r Repo) CommonFolder(ctx context.Context) (string, error) {
+	folder, err := r.Run(ctx, "rev-parse", "--git-common-dir")
+	return paths.Resolve(paths.From(r.Dir, folder)), err
+}
+
+// PathIn returns the path that is written in one of git's small files, such as a linked worktree's
+// .git, with its links resolved. It is empty if there is no such file.
+func PathIn(file string) string {
+	text, err := paths.ReadRegular(file, 1<<20)
+	if err != nil {
+		return ""
+	}
+	return paths.Resolve(paths.From(filepath.Dir(file), strings.TrimSpace(strings.TrimPrefix(string(text), "gitdir:"))))
+}
+
 // Open returns the repository whose work tree has this top. The filters in the user's
 // own settings, such as Git LFS, stay on, and are found on the login PATH.
 func Open(ctx context.Context, top string) (Repo, error) {

@@ -4,9 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"strings"
-
-	"github.com/belay/belay/internal/paths"
 )
 
 // A Status is the state of a work tree.
@@ -37,16 +34,6 @@ func (r Repo) Status(ctx context.Context) (Status, error) {
 		}
 	}
 	return status, nil
-}
-
-// Folder returns the work tree's own git folder. It starts no process.
-func (r Repo) Folder() string {
-	folder := filepath.Join(r.Dir, ".git")
-	if info, err := os.Stat(folder); err == nil && info.Mode().IsRegular() {
-		link, _ := os.ReadFile(folder) // then git fails, and says why
-		return paths.From(r.Dir, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
-	}
-	return folder
 }
 
 // Underway names an operation that has not been finished, and the file by which git knows that.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/belay/belay/internal/git"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/worktree"
 )
@@ -46,8 +47,8 @@ func repositoryOf(dir string) (repository, bool) {
 // linkedRepository follows a .git file only to a repository that points back, since a
 // command could have written it to get at another folder.
 func linkedRepository(entry string) repository {
-	own := pathIn(entry)
-	if pathIn(filepath.Join(own, "gitdir")) == entry && filepath.Base(filepath.Dir(own)) == "worktrees" {
+	own := git.PathIn(entry)
+	if own != "" && git.PathIn(filepath.Join(own, "gitdir")) == entry && filepath.Base(filepath.Dir(own)) == "worktrees" {
 		return repository{entry, own, filepath.Dir(filepath.Dir(own))}
 	}
 	// A submodule's repository lies in that of a project above it.
@@ -55,12 +56,6 @@ func linkedRepository(entry string) repository {
 		return repository{entry, own, own}
 	}
 	return repository{entry: entry}
-}
-
-// pathIn returns the path that is written in one of git's small files, such as commondir.
-func pathIn(file string) string {
-	text, _ := paths.ReadRegular(file, 1<<20)
-	return paths.Resolve(paths.From(filepath.Dir(file), strings.TrimSpace(strings.TrimPrefix(string(text), "gitdir:"))))
 }
 
 // controlFiles returns the files through which a repository can make git run programs.

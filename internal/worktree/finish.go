@@ -116,8 +116,8 @@ func (t Tree) openOwn(ctx context.Context, origin git.Repo) (git.Repo, error) {
 	if err != nil {
 		return repo, err
 	}
-	common, err := origin.Run(ctx, "rev-parse", "--git-common-dir")
-	if err == nil && !paths.Same(repo.Folder(), filepath.Join(paths.From(t.Origin, common), "worktrees", filepath.Base(t.Root))) {
+	common, err := origin.CommonFolder(ctx)
+	if err == nil && !paths.Same(repo.Folder(), filepath.Join(common, "worktrees", filepath.Base(t.Root))) {
 		err = fmt.Errorf("it is no longer a worktree of %s", t.Origin)
 	}
 	return repo, err

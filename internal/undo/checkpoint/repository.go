@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/belay/belay/internal/git"
-	"github.com/belay/belay/internal/paths"
 )
 
 // repositories are those that a tracker's scans have come upon, by the roots of their work trees.
@@ -65,8 +64,8 @@ func (r *repository) gitFolder(ctx context.Context) string {
 	if stat, _ := Lstat(own); stat.Kind == Folder || stat.Kind == Absent && r.folder == "" {
 		r.folder = own
 	} else if r.folder == "" || r.folder == own {
-		if out, err := Git(r.top).Run(ctx, "rev-parse", "--git-common-dir"); err == nil {
-			r.folder = paths.Resolve(paths.From(r.top, out))
+		if common, err := Git(r.top).CommonFolder(ctx); err == nil {
+			r.folder = common
 		}
 	}
 	return r.folder
