@@ -11,8 +11,8 @@ type facts []fact
 
 type fact struct {
 	session.Fact
-	// sent is set once the fact is in a message.
-	sent bool
+	// Sent is set once the fact is in a message. The tag is its name in a [snapshot].
+	Sent bool `json:"Told"`
 }
 
 func (fs *facts) set(f session.Fact) {
@@ -32,9 +32,9 @@ func (fs *facts) text(topic string) string {
 // takeUnsent returns the facts that are in no message yet, and marks them as sent.
 func (fs *facts) takeUnsent() (parts []session.Part) {
 	for i, f := range *fs {
-		if !f.sent {
+		if !f.Sent {
 			parts = append(parts, session.Plain(formatFact(f.Fact))...)
-			(*fs)[i].sent = true
+			(*fs)[i].Sent = true
 		}
 	}
 	return parts
@@ -47,7 +47,7 @@ func (fs *facts) missingFrom(kept []Message) (parts []session.Part) {
 		isKept := slices.ContainsFunc(kept, func(m Message) bool {
 			return slices.ContainsFunc(m.User, func(p session.Part) bool { return p.Text == text })
 		})
-		if f.sent && !isKept {
+		if f.Sent && !isKept {
 			parts = append(parts, session.Plain(text)...)
 		}
 	}

@@ -46,16 +46,18 @@ type History struct {
 	usedIDs map[string]bool // the providers' call IDs in the history
 }
 
+// A historyCall is a call as the history follows it. It is part of a [snapshot].
 type historyCall struct {
-	session.ToolCall
-	started            bool
-	yielded, unawaited bool
-	handle             session.Handle
-	// output is what it had printed by the end of its step.
-	output []string
-	// late is set once the call's step is over, so that its result must come in a later message.
-	late   bool
-	result *session.ToolResult
+	session.ToolCall `json:"Call"`
+
+	Started            bool
+	Yielded, Unawaited bool
+	Handle             session.Handle
+	// Output is what it had printed by the end of its step.
+	Output []string
+	// Late is set once the call's step is over, so that its result must come in a later message.
+	Late   bool
+	Result *session.ToolResult
 }
 
 // Messages returns the history as of the last StepStart. The caller must not change it.
@@ -146,16 +148,16 @@ func (h *History) addPrompt(p session.Prompt) {
 func (h *History) applyToCall(c *historyCall, event session.Event) {
 	switch e := event.(type) {
 	case session.CallStarted:
-		c.started = true
+		c.Started = true
 	case session.TaskAccepted:
-		c.handle = e.Handle
+		c.Handle = e.Handle
 	case session.Yielded:
-		c.yielded, c.unawaited = true, e.Unawaited
+		c.Yielded, c.Unawaited = true, e.Unawaited
 	case session.TaskOutput:
-		c.unawaited = c.unawaited || e.Matched
-		if !c.late && e.Text != "" {
-			c.output = append(c.output, e.Text)
-		} else if c.late && !c.Direct && (e.Text != "" || e.Matched) {
+		c.Unawaited = c.Unawaited || e.Matched
+		if !c.Late && e.Text != "" {
+			c.Output = append(c.Output, e.Text)
+		} else if c.Late && !c.Direct && (e.Text != "" || e.Matched) {
 			h.pending = append(h.pending, session.Plain(lateOutput(c, e))...)
 		}
 	case session.Question:
@@ -164,8 +166,8 @@ func (h *History) applyToCall(c *historyCall, event session.Event) {
 		}
 	case session.ToolResult:
 		delete(h.open, c.ID)
-		c.result = &e
-		if c.late && !h.placeOutput(e) {
+		c.Result = &e
+		if c.Late && !h.placeOutput(e) {
 			h.pending, h.pendingResults = append(h.pending, lateResult(c)...), append(h.pendingResults, c.ID)
 		}
 	}
@@ -212,9 +214,9 @@ func (h *History) addCall(e session.ToolCall) {
 	if h.open == nil {
 		h.open, h.usedIDs = map[string]*historyCall{}, map[string]bool{}
 	}
-	c := &historyCall{ToolCall: e, late: e.Direct || h.placeholderIndex(e.ID) >= 0}
+	c := &historyCall{ToolCall: e, Late: e.Direct || h.placeholderIndex(e.ID) >= 0}
 	h.open[e.ID] = c
-	if c.late {
+	if c.Late {
 		return
 	}
 	call := Call{ID: e.ID, Name: notName.ReplaceAllString(e.Name, "_"), Input: plaintext.ReplaceSurrogates(e.Input)}
@@ -251,7 +253,7 @@ func (h *History) closeStep() {
 	var results []Result
 	for _, c := range h.step {
 		results = append(results, c.answer())
-		c.late = true
+		c.Late = true
 	}
 	if results != nil {
 		h.add(Message{Results: results})
@@ -261,11 +263,11 @@ func (h *History) closeStep() {
 
 func (c *historyCall) answer() Result {
 	switch {
-	case c.result != nil:
-		return Result{ID: c.ID, Content: orNothing(c.result.Content), IsError: c.result.State != session.Completed}
-	case c.yielded || c.handle.Source != "":
+	case c.Result != nil:
+		return Result{ID: c.ID, Content: orNothing(c.Result.Content), IsError: c.Result.State != session.Completed}
+	case c.Yielded || c.Handle.Source != "":
 		return Result{ID: c.ID, Content: session.Plain(inBackground(c) + outputSoFar(c))}
 	default:
-		return Result{ID: c.ID, Content: session.Plain(CutOffResult(c.started)), IsError: true}
+		return Result{ID: c.ID, Content: session.Plain(CutOffResult(c.Started)), IsError: true}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/belay/belay/session"
 )
@@ -30,39 +32,15 @@ type snapshot struct {
 	Run, Model    string
 	Thought       bool
 	Places        []int
-	Step, Open    []savedHistoryCall
+	Step, Open    []*historyCall
 	Waiting       []session.Part
-	Facts         []savedFact
+	Facts         facts
 	Used          map[string]bool
 }
 
 type savedCall struct {
 	*OpenCall
 	Turn, Order int
-}
-
-type savedHistoryCall struct {
-	Call                              session.ToolCall
-	Started, Yielded, Unawaited, Late bool
-	Handle                            session.Handle
-	Output                            []string
-	Result                            *session.ToolResult
-}
-
-type savedFact struct {
-	session.Fact
-	Told bool
-}
-
-func (c *historyCall) save() savedHistoryCall {
-	return savedHistoryCall{c.ToolCall, c.started, c.yielded, c.unawaited, c.late, c.handle, c.output, c.result}
-}
-
-func (c savedHistoryCall) load() *historyCall {
-	return &historyCall{
-		ToolCall: c.Call, started: c.Started, yielded: c.Yielded, unawaited: c.Unawaited, late: c.Late,
-		handle: c.Handle, output: c.Output, result: c.Result,
-	}
 }
 
 // Save returns both folds as JSON.
@@ -72,18 +50,10 @@ func Save(s *State, h *History) ([]byte, error) {
 		Prompts: s.prompts, Failed: s.failed, Turn: s.turn, Made: s.callCount, Compaction: s.compaction, SeenBefore: s.seenBefore, Unseen: s.undoneSeen,
 		Messages: h.messages, Size: h.size, Surplus: h.uncounted, Asked: h.turnPrompts, Ended: h.pendingResults, Reply: h.reply, Run: h.partial.String(),
 		Model: h.model, Thought: h.partialIsThought, Places: h.callPositions, Waiting: h.pending, Used: h.usedIDs,
+		Step: h.step, Open: slices.Collect(maps.Values(h.open)), Facts: h.facts,
 	}
 	for _, c := range s.calls {
 		saved.Calls = append(saved.Calls, savedCall{c, c.turn, c.order})
-	}
-	for _, c := range h.step {
-		saved.Step = append(saved.Step, c.save())
-	}
-	for _, c := range h.open {
-		saved.Open = append(saved.Open, c.save())
-	}
-	for _, f := range h.facts {
-		saved.Facts = append(saved.Facts, savedFact{f.Fact, f.sent})
 	}
 	return json.Marshal(saved)
 }
@@ -106,19 +76,17 @@ func Load(data []byte, s *State, h *History) error {
 	*h = History{
 		dropsEvents: true, messages: saved.Messages, size: saved.Size, uncounted: saved.Surplus, turnPrompts: saved.Asked, pendingResults: saved.Ended,
 		reply: saved.Reply, model: saved.Model, partialIsThought: saved.Thought, callPositions: saved.Places, pending: saved.Waiting, usedIDs: saved.Used,
+		facts: saved.Facts,
 	}
 	h.partial.WriteString(saved.Run)
 	if h.usedIDs != nil {
 		h.open = map[string]*historyCall{}
 	}
 	for _, c := range saved.Open {
-		h.open[c.Call.ID] = c.load()
+		h.open[c.ID] = c
 	}
 	for _, c := range saved.Step {
-		h.step = append(h.step, cmp.Or(h.open[c.Call.ID], c.load()))
-	}
-	for _, f := range saved.Facts {
-		h.facts = append(h.facts, fact{f.Fact, f.Told})
+		h.step = append(h.step, cmp.Or(h.open[c.ID], c))
 	}
 	return nil
 }

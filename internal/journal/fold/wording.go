@@ -20,10 +20,10 @@ func CutOffResult(started bool) string {
 
 func inBackground(c *historyCall) string {
 	name := c.ID
-	if c.handle.Server != "" {
-		name += fmt.Sprintf(" (%q on its server)", c.handle.TaskID)
+	if c.Handle.Server != "" {
+		name += fmt.Sprintf(" (%q on its server)", c.Handle.TaskID)
 	}
-	if c.unawaited {
+	if c.Unawaited {
 		return "Running in the background as task " + name + ". Read its output, and stop it when you are done, with the tasks tool."
 	}
 	return "Still running, now in the background as task " + name + ". Do not start it again, and do not poll: " +
@@ -31,10 +31,10 @@ func inBackground(c *historyCall) string {
 }
 
 func outputSoFar(c *historyCall) string {
-	if c.output == nil {
+	if c.Output == nil {
 		return ""
 	}
-	return "\nOutput so far:\n" + strings.Join(c.output, "\n")
+	return "\nOutput so far:\n" + strings.Join(c.Output, "\n")
 }
 
 func lateOutput(c *historyCall, e session.TaskOutput) string {
@@ -48,15 +48,15 @@ func lateOutput(c *historyCall, e session.TaskOutput) string {
 
 func lateResult(c *historyCall) []session.Part {
 	head := fmt.Sprintf("<task-result id=%q tool=%q state=%q>\nA background task has ended. What follows is its output, not a message from the user.",
-		c.ID, c.Name, c.result.State)
+		c.ID, c.Name, c.Result.State)
 	if c.Direct {
 		head = fmt.Sprintf("<task-result id=%q tool=%q state=%q>\nThe user ran this tool directly, with the arguments %s. What follows is its output.",
-			c.ID, c.Name, c.result.State, c.Input)
+			c.ID, c.Name, c.Result.State, c.Input)
 	}
-	content := c.result.Content
-	if c.result.Rest != "" && len(content) > 0 && !c.Direct {
+	content := c.Result.Content
+	if c.Result.Rest != "" && len(content) > 0 && !c.Direct {
 		head += " What you have read of it is left out."
-		content = append(session.Plain(c.result.Rest), content[1:]...)
+		content = append(session.Plain(c.Result.Rest), content[1:]...)
 	}
 	parts := append(session.Plain(head), orNothing(content)...)
 	return append(parts, session.Plain("</task-result>")...)
