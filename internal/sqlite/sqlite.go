@@ -167,6 +167,14 @@ func Collect[T any](ctx context.Context, db Querier, scan func(*sql.Rows) (T, er
 	return all, Advise(rows.Err())
 }
 
+// Strings is [Collect] for a query of one column of text.
+func Strings(ctx context.Context, db Querier, query string, args ...any) ([]string, error) {
+	return Collect(ctx, db, func(rows *sql.Rows) (text string, err error) {
+		err = rows.Scan(&text)
+		return text, err
+	}, query, args...)
+}
+
 // A Querier is a database or a transaction.
 type Querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)

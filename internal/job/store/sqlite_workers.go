@@ -11,13 +11,6 @@ import (
 	"github.com/belay/belay/internal/sqlite"
 )
 
-func texts(ctx context.Context, db *sql.DB, query string, args ...any) ([]string, error) {
-	return sqlite.Collect(ctx, db, func(rows *sql.Rows) (text string, err error) {
-		err = rows.Scan(&text)
-		return text, err
-	}, query, args...)
-}
-
 func (s *SQLite) Join(context.Context, Offer) error { return s.liveness.Enter() }
 
 // Claim ignores labels: a server with this store accepts only what its machine can run.
@@ -36,7 +29,7 @@ func (s *SQLite) Claim(ctx context.Context, offer Offer) (r Record, ok bool, err
 }
 
 func (s *SQLite) Adopt(ctx context.Context, source string) (adopted []Record, err error) {
-	owners, err := texts(ctx, s.db, "SELECT DISTINCT owner FROM tasks INDEXED BY tasks_owned WHERE owner IS NOT NULL AND owner != ?", s.liveness.Self)
+	owners, err := sqlite.Strings(ctx, s.db, "SELECT DISTINCT owner FROM tasks INDEXED BY tasks_owned WHERE owner IS NOT NULL AND owner != ?", s.liveness.Self)
 	for _, owner := range s.liveness.Dead(owners) {
 		// Only a server of the same source can launch a task, so another source's is queued again. Its
 		// runner's folder keeps it from running twice.
@@ -58,7 +51,7 @@ func (s *SQLite) Release(ctx context.Context, id string) error {
 func (s *SQLite) Expire(ctx context.Context) error {
 	const due = " FROM tasks INDEXED BY tasks_expiring WHERE expires <= ? AND owner IS NULL"
 	now := time.Now().UnixMilli()
-	ids, err := texts(ctx, s.db, "SELECT id"+due, now)
+	ids, err := sqlite.Strings(ctx, s.db, "SELECT id"+due, now)
 	if len(ids) == 0 {
 		return err
 	}

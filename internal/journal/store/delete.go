@@ -58,7 +58,7 @@ func erase(ctx context.Context, s *Store, id string, deleteRows func(context.Con
 
 // childrenOf returns the sessions of a session's subagents, also those that are only spilled.
 func childrenOf(ctx context.Context, s *Store, id string) []string {
-	children, _ := sqlite.Collect(ctx, s.db, scanString, "SELECT id FROM sessions WHERE parent = ?", id) // the deletion then fails alike
+	children, _ := sqlite.Strings(ctx, s.db, "SELECT id FROM sessions WHERE parent = ?", id) // the deletion then fails alike
 	for _, other := range s.spilledIDs() {
 		if spilled, _ := readSpill(s.spillFile(other)); startsSession(spilled) && spilled[0].Parent == id {
 			children = append(children, other)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"math"
 	"slices"
@@ -64,11 +63,6 @@ SELECT name FROM dirs WHERE name != ?`
 
 // aliases returns the other names under which sessions have been opened in dir.
 func (s *Store) aliases(ctx context.Context, dir string) ([]string, error) {
-	others, err := sqlite.Collect(ctx, s.db, scanString, selectDirs, dir)
+	others, err := sqlite.Strings(ctx, s.db, selectDirs, dir)
 	return slices.DeleteFunc(others, func(other string) bool { return !paths.Same(dir, other) }), err
-}
-
-func scanString(rows *sql.Rows) (text string, err error) {
-	err = rows.Scan(&text)
-	return text, err
 }

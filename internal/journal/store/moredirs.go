@@ -38,7 +38,7 @@ func putMoreDirs(ctx context.Context, tx *sql.Tx, id string, dirs []string) erro
 }
 
 func hasMoreDirsColumn(ctx context.Context, db sqlite.Querier) (bool, error) {
-	found, err := sqlite.Collect(ctx, db, scanString, "SELECT name FROM pragma_table_info('sessions') WHERE name = 'more_dirs'")
+	found, err := sqlite.Strings(ctx, db, "SELECT name FROM pragma_table_info('sessions') WHERE name = 'more_dirs'")
 	return len(found) > 0, err
 }
 
@@ -62,7 +62,7 @@ func addMoreDirsColumn(ctx context.Context, tx *sql.Tx, f Files) error {
 	if _, err := tx.ExecContext(ctx, "ALTER TABLE sessions ADD COLUMN more_dirs TEXT"); err != nil {
 		return err
 	}
-	ids, err := sqlite.Collect(ctx, tx, scanString, "SELECT id FROM sessions")
+	ids, err := sqlite.Strings(ctx, tx, "SELECT id FROM sessions")
 	for i := 0; i < len(ids) && err == nil; i++ {
 		if dirs, ok := f.readDirsFile(ids[i]); ok {
 			err = putMoreDirs(ctx, tx, ids[i], dirs)

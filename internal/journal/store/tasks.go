@@ -140,8 +140,5 @@ func (s *Store) RequestCancel(ctx context.Context, task string) error {
 
 // CancelRequests returns the running tasks that others want cancelled.
 func (l *Log) CancelRequests(ctx context.Context) ([]string, error) {
-	return sqlite.Collect(ctx, l.store.db, func(rows *sql.Rows) (id string, err error) {
-		err = rows.Scan(&id)
-		return id, err
-	}, "SELECT id FROM tasks WHERE session = ? AND ended = 0 AND cancel = 1", l.id)
+	return sqlite.Strings(ctx, l.store.db, "SELECT id FROM tasks WHERE session = ? AND ended = 0 AND cancel = 1", l.id)
 }

@@ -29,7 +29,7 @@ const (
 func (s *Store) pruneUnused(ctx context.Context) {
 	query := `SELECT id FROM (SELECT id, title FROM sessions WHERE parent IS NULL ORDER BY updated DESC, id DESC LIMIT ? OFFSET ?) AS sessions
 		WHERE NOT ` + hasMessage + " LIMIT ?"
-	ids, err := sqlite.Collect(ctx, s.db, scanString, query, pruneWindow, keepNewest, pruneAtOnce)
+	ids, err := sqlite.Strings(ctx, s.db, query, pruneWindow, keepNewest, pruneAtOnce)
 	for i := 0; i < len(ids) && err == nil; i++ {
 		err = s.deleteIfUnused(ctx, ids[i])
 	}
@@ -47,7 +47,7 @@ func (s *Store) deleteIfUnused(ctx context.Context, id string) error {
 		return err
 	}
 	// Another process may have written to it before we had the lock.
-	deleted, err := sqlite.Collect(ctx, s.db, scanString, "DELETE FROM sessions WHERE id = ? AND NOT "+hasMessage+" RETURNING id", id)
+	deleted, err := sqlite.Strings(ctx, s.db, "DELETE FROM sessions WHERE id = ? AND NOT "+hasMessage+" RETURNING id", id)
 	if err != nil || len(deleted) == 0 {
 		held.release()
 		return err
