@@ -25,7 +25,6 @@ func hostCommand() *cobra.Command {
 		},
 	}
 	addModeFlag(cmd)
-	cmd.Flags().Bool("keep-working", true, "do nothing; a host is given the flags of belay acp")
 	return cmd
 }
 

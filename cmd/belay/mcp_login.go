@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/mcp"
+	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/mcp/oauth"
 	"github.com/belay/belay/internal/ui/view"
 )
@@ -63,7 +63,7 @@ func withOAuth(run func(context.Context, oauth.Client) error) func(*cobra.Comman
 		case server.URL == "" || server.OAuth.Disabled:
 			return usageError{fmt.Errorf("%s has no HTTP server %q that uses OAuth", dirs.File(), args[0])}
 		}
-		pool, err := mcp.NewPool(server)
+		pool, err := dial.NewPool(server)
 		if err != nil {
 			return err
 		}

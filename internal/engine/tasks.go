@@ -109,8 +109,8 @@ func (reg *Registry) WatchTask(ctx context.Context, id string, show func(session
 // ServerTasks asks an MCP server of the settings for its own list of tasks,
 // whoever started them. Only servers of protocol version 2025-11-25 keep one.
 func (reg *Registry) ServerTasks(ctx context.Context, server string) (tasks []session.Task, err error) {
-	err = reg.taskViewer(nil).withServers(ctx, "", func(set *mcp.Set) error {
-		tasks, err = set.ListTasks(ctx, server)
+	err = reg.withServer(ctx, server, func(c *mcp.Client) error {
+		tasks, err = c.ListTasks(ctx)
 		return err
 	})
 	return tasks, err
@@ -118,8 +118,8 @@ func (reg *Registry) ServerTasks(ctx context.Context, server string) (tasks []se
 
 // ServerTask asks an MCP server of the settings about a task, whoever started it.
 func (reg *Registry) ServerTask(ctx context.Context, server, id string) (task session.Task, err error) {
-	err = reg.taskViewer(nil).withServers(ctx, "", func(set *mcp.Set) error {
-		task, err = set.GetTask(ctx, server, id)
+	err = reg.withServer(ctx, server, func(c *mcp.Client) error {
+		task, err = c.GetTask(ctx, id)
 		return err
 	})
 	return task, err
@@ -127,7 +127,17 @@ func (reg *Registry) ServerTask(ctx context.Context, server, id string) (task se
 
 // CancelServerTask cancels a task on an MCP server of the settings, whoever started it.
 func (reg *Registry) CancelServerTask(ctx context.Context, server, id string) error {
-	return reg.taskViewer(nil).withServers(ctx, "", func(set *mcp.Set) error { return set.CancelTask(ctx, server, id) })
+	return reg.withServer(ctx, server, func(c *mcp.Client) error { return c.CancelTask(ctx, id) })
+}
+
+func (reg *Registry) withServer(ctx context.Context, name string, use func(*mcp.Client) error) error {
+	return reg.taskViewer(nil).withServers(ctx, "", func(set *mcp.Set) error {
+		c, err := set.Client(name)
+		if err != nil {
+			return err
+		}
+		return use(c)
+	})
 }
 
 // cancelAll cancels every call, and stops what ended commands have left running. It

@@ -3,7 +3,6 @@ package mcp
 import (
 	"context"
 	"encoding/json"
-	"net/http"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -60,9 +59,3 @@ func (o Options) roots() (json.RawMessage, error) {
 
 // An Entry is a server's settings, and where they came from.
 type Entry = dial.Entry
-
-// A Local is a server inside this process.
-type Local = dial.Local
-
-// NewPool returns a separate pool of HTTP connections, with the entry's TLS settings.
-func NewPool(entry config.Server) (*http.Transport, error) { return dial.NewPool(entry) }

@@ -13,34 +13,8 @@ import (
 
 // This file holds the requests about any task on a server, whether or not belay started it.
 
-// ListTasks returns the tasks that a server lists.
-func (s *Set) ListTasks(ctx context.Context, server string) ([]session.Task, error) {
-	srv, err := s.named(server)
-	if err != nil {
-		return nil, err
-	}
-	return srv.ListTasks(ctx)
-}
-
-// GetTask returns a task's status.
-func (s *Set) GetTask(ctx context.Context, server, id string) (session.Task, error) {
-	srv, err := s.named(server)
-	if err != nil {
-		return session.Task{}, err
-	}
-	return srv.GetTask(ctx, id)
-}
-
-// CancelTask cancels a task.
-func (s *Set) CancelTask(ctx context.Context, server, id string) error {
-	srv, err := s.named(server)
-	if err != nil {
-		return err
-	}
-	return srv.CancelTask(ctx, id)
-}
-
-func (s *Set) named(server string) (*Client, error) {
+// Client returns the client of the server with this name.
+func (s *Set) Client(server string) (*Client, error) {
 	if srv := s.serverFor(server, nil); srv != nil {
 		return srv, nil
 	}

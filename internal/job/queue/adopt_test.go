@@ -35,7 +35,7 @@ func TestTaskThatAKilledServerHadClaimedRunsOnce(t *testing.T) {
 			if c.launched {
 				p, err := opts.prepare(r)
 				must(t, err)
-				_, err = runner.Start(folder, opts.spec(p))
+				_, err = new(runner.Pool).Start(folder, opts.spec(p))
 				must(t, err)
 			}
 

@@ -50,8 +50,8 @@ type Log struct {
 	retrying bool
 }
 
-func newLog(s *Store, held *hold, info session.Info, seq int) *Log {
-	return &Log{store: s, id: info.ID, held: held, seq: seq, stored: info, info: info, tasks: map[string]session.Task{}}
+func newLog(s *Store, held *hold, info session.Info) *Log {
+	return &Log{store: s, id: info.ID, held: held, stored: info, info: info, tasks: map[string]session.Task{}}
 }
 
 // Info describes the session.

@@ -135,7 +135,7 @@ func (s *Store) Create(ctx context.Context, dir, parent string) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	log := newLog(s, held, info, 0)
+	log := newLog(s, held, info)
 	if err := log.put(batch{Info: info, New: true, Parent: parent}); err != nil {
 		held.discard()
 		return nil, fmt.Errorf("store a new session in %s: %w", s.dir, err)
@@ -160,7 +160,7 @@ func (s *Store) Take(ctx context.Context, id string) (*Log, error) {
 	}
 	// The writer that we waited for may have changed or deleted the session.
 	info, err := s.Info(ctx, id)
-	log := newLog(s, held, info, 0)
+	log := newLog(s, held, info)
 	if err == nil {
 		err = log.findEnd(ctx)
 	}

@@ -41,7 +41,7 @@ func (p *Pool) Warm() {
 	p.expiry.Reset(spareLife)
 }
 
-// Start is [Start] on the spare runner, if there is one.
+// Start runs a command, with dir as the run's folder. It uses the spare runner, if there is one.
 func (p *Pool) Start(dir string, spec Spec) (*Run, error) {
 	if spare := p.take(); spare != nil {
 		// This fails only before the runner has the whole request, so nothing runs twice.

@@ -20,7 +20,7 @@ func run(t testing.TB, script string, sandbox *confine.Profile) string {
 		t.Skip(err)
 	}
 	dir := t.TempDir()
-	r, err := Start(dir, Spec{Command: []string{"bash", "-c", script}, Dir: os.TempDir(), Env: os.Environ(), Sandbox: sandbox})
+	r, err := new(Pool).Start(dir, Spec{Command: []string{"bash", "-c", script}, Dir: os.TempDir(), Env: os.Environ(), Sandbox: sandbox})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,7 +33,7 @@ func run(t testing.TB, script string, sandbox *confine.Profile) string {
 
 func TestAnotherProcessNeverFindsAStartedRunLost(t *testing.T) {
 	dir := t.TempDir()
-	r, err := Start(dir, Spec{Command: []string{os.Args[0], "-test.run=^$"}, Dir: os.TempDir()})
+	r, err := new(Pool).Start(dir, Spec{Command: []string{os.Args[0], "-test.run=^$"}, Dir: os.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}

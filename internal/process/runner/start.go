@@ -21,15 +21,6 @@ type request struct {
 	Spec
 }
 
-// Start runs a command under a new runner, with dir as the run's folder.
-func Start(dir string, spec Spec) (*Run, error) {
-	child, err := spawn(nil)
-	if err != nil {
-		return nil, err
-	}
-	return child.start(dir, spec)
-}
-
 // A Starter has another process start a program, such as the one inside the sandbox's namespaces.
 type Starter func(argv []string, stdin, stdout *os.File) error
 

@@ -75,9 +75,6 @@ func (cs *Cards) Apply(r session.Record) *Card {
 	return c
 }
 
-// Card returns an open call's card, or nil.
-func (cs *Cards) Card(id string) *Card { return cs.open[id] }
-
 // Headline is the call and its progress on one line, for editors show a
 // collapsed call by its title alone.
 func (c *Card) Headline() string {

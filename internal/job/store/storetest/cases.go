@@ -165,7 +165,7 @@ func logs(t *site) {
 	s := t.join(1)
 	s.add("a")
 	s.claims("a")
-	run, err := runner.Start(s.RunFolder("a"), runner.Spec{Command: []string{"seq", "1", "200000"}, Dir: t.state, Env: os.Environ(), Once: true})
+	run, err := new(runner.Pool).Start(s.RunFolder("a"), runner.Spec{Command: []string{"seq", "1", "200000"}, Dir: t.state, Env: os.Environ(), Once: true})
 	t.must(err)
 	status, err := run.Wait(t.Context(), func(runner.Status) {})
 	t.must(err)
