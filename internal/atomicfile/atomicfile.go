@@ -6,6 +6,7 @@ package atomicfile
 import (
 	"errors"
 	"os"
+	"path/filepath"
 )
 
 // Write replaces the file. A power cut may leave it empty.
@@ -15,15 +16,35 @@ func Write(path string, data []byte) error { return write(path, data, false) }
 func WriteSynced(path string, data []byte) error { return write(path, data, true) }
 
 func write(path string, data []byte, sync bool) error {
-	f, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	draft := path + ".new"
+	if err := writeFile(draft, os.O_TRUNC, data, sync); err != nil {
+		_ = os.Remove(draft) // the first error is the one to tell
+		return err
+	}
+	return os.Rename(draft, path)
+}
+
+// Append adds data to a private file, which it makes if need be, with its folder. Unlike a
+// replacement, that is not atomic: a reader must allow for a last line that is cut short.
+func Append(path string, data []byte) error { return appendTo(path, data, false) }
+
+// AppendSynced is [Append] for data that must survive a power cut.
+func AppendSynced(path string, data []byte) error { return appendTo(path, data, true) }
+
+func appendTo(path string, data []byte, sync bool) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return writeFile(path, os.O_APPEND, data, sync)
+}
+
+func writeFile(path string, flag int, data []byte, sync bool) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, 0o600)
 	if err != nil {
 		return err
 	}
 	if _, err = f.Write(data); err == nil && sync {
 		err = f.Sync()
 	}
-	if err = errors.Join(err, f.Close()); err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
-	}
-	return os.Rename(f.Name(), path)
+	return errors.Join(err, f.Close())
 }

@@ -3,15 +3,14 @@
 package logging
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 
+	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/redact"
 )
 
@@ -80,16 +79,7 @@ func (f *file) Write(record []byte) (int, error) {
 }
 
 func appendTo(path string, record []byte) error {
-	var f *os.File
-	err := os.MkdirAll(filepath.Dir(path), 0o700)
-	if err == nil {
-		f, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	}
-	if err == nil {
-		_, err = f.Write(record)
-		err = errors.Join(err, f.Close())
-	}
-	if err != nil {
+	if err := atomicfile.Append(path, record); err != nil {
 		return fmt.Errorf("the log cannot be written: %w; name another file with --log-file", err)
 	}
 	return nil

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"path/filepath"
 
+	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/fault"
 )
 
@@ -31,15 +31,7 @@ func appendSpill(path string, b batch) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(append([]byte("\n"), data...)) // the line before may be cut short
-	return errors.Join(err, file.Sync(), file.Close())
+	return atomicfile.AppendSynced(path, append([]byte("\n"), data...)) // the line before may be cut short
 }
 
 // readSpill skips a truncated line, whose write was never acknowledged. It returns nothing of a file in

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/redact"
 )
 
@@ -29,20 +30,12 @@ func (f logFile) older() string { return string(f) + ".1" }
 
 func (f logFile) append(text string) error {
 	path := string(f)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
 	if info, err := os.Stat(path); err == nil && info.Size()+int64(len(text)) > maxLogFile {
 		if err := os.Rename(path, f.older()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
-	out, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = out.WriteString(text)
-	return errors.Join(err, out.Close())
+	return atomicfile.Append(path, []byte(text))
 }
 
 // ReadLog returns a server's log, oldest first and safe for a terminal. It is empty if there is none.

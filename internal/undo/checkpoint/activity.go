@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/process/runner"
 )
@@ -68,10 +69,7 @@ func (a *Activity) assignFile(state string) {
 func (a *Activity) publish(state string) {
 	a.assignFile(state)
 	data, _ := json.Marshal(a) // strings and times cannot fail
-	if file, err := os.OpenFile(a.file, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
-		_, _ = file.Write(append([]byte("\n"), data...))
-		_ = file.Close()
-	}
+	_ = atomicfile.Append(a.file, append([]byte("\n"), data...))
 }
 
 func readActivities(state string) (all []*Activity) {
