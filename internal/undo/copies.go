@@ -11,7 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/fault"
@@ -217,21 +218,13 @@ func (c *copies) put(part, path string, v version, isLeaving bool) (name string,
 
 // sync waits for the disk on many goroutines, whose waits the system then combines.
 func (c *copies) sync() error {
-	const workers = 32
-	var (
-		syncing sync.WaitGroup
-		errs    [workers]error
-	)
-	for worker := range workers {
-		syncing.Go(func() {
-			for i := worker; i < len(c.unsynced) && errs[worker] == nil; i += workers {
-				errs[worker] = syncFile(c.unsynced[i])
-			}
-		})
+	var syncing errgroup.Group
+	syncing.SetLimit(32)
+	for _, path := range c.unsynced {
+		syncing.Go(func() error { return syncFile(path) })
 	}
-	syncing.Wait()
 	c.unsynced = nil
-	return systemCause(cmp.Or(errs[:]...))
+	return systemCause(syncing.Wait())
 }
 
 func syncFile(path string) error {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -90,16 +91,10 @@ func (f File) syntaxError(text []byte, err error) error {
 // firstFault finds the first line with which the error appears. The parser itself names the start of the
 // enclosing block, or no line at all.
 func firstFault(lines [][]byte, fault error) int {
-	low, high := 1, len(lines)
-	for low < high {
-		middle := (low + high) / 2
-		if _, err := parseYAML(bytes.Join(lines[:middle], nil)); err != nil && err.Error() == fault.Error() {
-			high = middle
-		} else {
-			low = middle + 1
-		}
-	}
-	return low
+	return 1 + sort.Search(len(lines)-1, func(last int) bool {
+		_, err := parseYAML(bytes.Join(lines[:last+1], nil))
+		return err != nil && err.Error() == fault.Error()
+	})
 }
 
 // advice names the likely mistake behind an error in the last of these lines.
