@@ -2,8 +2,6 @@ package sandbox
 
 import (
 	"bytes"
-	"crypto/sha1"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +10,7 @@ import (
 
 	"github.com/belay/belay/internal/git"
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/undo/checkpoint"
 	"github.com/belay/belay/internal/worktree"
 )
 
@@ -97,11 +96,11 @@ func (r repository) tracks(path string) bool {
 	if r.own == "" || err != nil {
 		return false
 	}
-	name := sha1.Sum(append(fmt.Appendf(nil, "blob %d\x00", len(content)), content...))
+	name, _ := checkpoint.HashOf(bytes.NewReader(content), "") // memory does not fail
 	index := filepath.Join(r.own, "index")
 	if info, err := os.Stat(index); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
 	entries, _ := os.ReadFile(index) // then it tracks nothing
-	return bytes.Contains(entries, name[:])
+	return bytes.Contains(entries, []byte(name))
 }

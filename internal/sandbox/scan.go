@@ -12,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/undo/checkpoint"
 )
 
 // These limit the size of a project that the sandbox protects. In a larger one, the user is asked about
@@ -72,10 +73,11 @@ func (s *scanner) find(ctx context.Context, roots []string, search permission.Se
 }
 
 func (s *scanner) read(dir string) *folder {
-	changed, err := changeTime(dir)
+	stat, err := checkpoint.Lstat(dir)
 	if err != nil {
 		return new(folder)
 	}
+	changed := time.Unix(0, stat.Changed) // unlike the mtime, no command can set it back
 	if known := s.folders[dir]; known != nil && known.changed.Equal(changed) {
 		return known
 	}
