@@ -11,7 +11,6 @@ import (
 
 	"github.com/belay/belay/internal/config/yamlfile"
 	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/plaintext"
 )
 
 // Hooks are the commands that run on each kind of event.
@@ -42,11 +41,11 @@ func (h *Hook) Validate() error {
 
 // regexpSyntax matches characters that make sense in a regular expression, but not in a glob for a tool's
 // name.
-var regexpSyntax = plaintext.LazyRegexp(`[(){}+$\\]|\.\*|(^|[^[])\^`)
+var regexpSyntax = regexp.MustCompile(`[(){}+$\\]|\.\*|(^|[^[])\^`)
 
 func notGlob(pattern string) bool {
 	_, err := path.Match(pattern, "")
-	return err != nil || regexpSyntax().MatchString(pattern)
+	return err != nil || regexpSyntax.MatchString(pattern)
 }
 
 // Matches reports whether the hook is for this tool. It ignores letter case, or a hook that guards "Edit"

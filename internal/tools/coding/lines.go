@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -18,7 +19,7 @@ import (
 const numberEnd = "→"
 
 // numbered matches a text that starts with a line as the model was shown it.
-var numbered = plaintext.LazyRegexp(`^\s*\d+` + numberEnd)
+var numbered = regexp.MustCompile(`^\s*\d+` + numberEnd)
 
 func countLines(text string) int { return strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1 }
 

@@ -3,6 +3,7 @@ package lsp
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -27,9 +28,9 @@ type Problem struct {
 }
 
 var (
-	lineEnd = plaintext.LazyRegexp(`\r\n?|\n`)
+	lineEnd = regexp.MustCompile(`\r\n?|\n`)
 	// lineNumber is a place within a message, as in "first declared on line 12".
-	lineNumber = plaintext.LazyRegexp(`(?i)(\bline |\.\w+:)\d+(:\d+)?`)
+	lineNumber = regexp.MustCompile(`(?i)(\bline |\.\w+:)\d+(:\d+)?`)
 )
 
 // A finding is an error, and the text of its line.
@@ -39,7 +40,7 @@ type finding struct {
 }
 
 func findings(diagnostics []diagnostic, text string) (all []finding) {
-	lines := lineEnd().Split(text, -1)
+	lines := lineEnd.Split(text, -1)
 	for _, d := range diagnostics {
 		if d.isError() {
 			d.Range.Start.Line = min(max(d.Range.Start.Line, 0), len(lines)-1)
@@ -50,7 +51,7 @@ func findings(diagnostics []diagnostic, text string) (all []finding) {
 }
 
 func (f finding) what() string {
-	return string(f.Code) + "\x00" + lineNumber().ReplaceAllString(f.Message, "$1")
+	return string(f.Code) + "\x00" + lineNumber.ReplaceAllString(f.Message, "$1")
 }
 
 func (f finding) whatAndWhere() string { return f.what() + "\x00" + strings.TrimSpace(f.line) }
