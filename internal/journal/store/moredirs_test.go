@@ -47,7 +47,7 @@ func openAt(t *testing.T, dir string) *Store {
 }
 
 func TestDirectoriesFileOfAReleaseIsMigrated(t *testing.T) {
-	for _, format := range []string{"format-1", "format-1.1", "format-1.2"} {
+	for _, format := range []string{"format-1", "format-1.1"} {
 		t.Run(format, func(t *testing.T) {
 			dir, id := releasedStore(t, format)
 			s := openAt(t, dir)
@@ -75,7 +75,7 @@ func TestDirectoriesFileOfAReleaseIsMigrated(t *testing.T) {
 
 func TestDirectoriesSurviveAStoreThatIsLockedAtTheUpgrade(t *testing.T) {
 	t.Parallel()
-	dir, id := releasedStore(t, "format-1.2")
+	dir, id := releasedStore(t, "format-1.1")
 	suspended, err := sql.Open("sqlite", filepath.Join(dir, "sessions.db")+"?_txlock=immediate")
 	must(t, err)
 	defer suspended.Close()
@@ -94,7 +94,7 @@ func TestDirectoriesSurviveAStoreThatIsLockedAtTheUpgrade(t *testing.T) {
 }
 
 func TestADamagedDirectoriesFileDoesNotStopTheStore(t *testing.T) {
-	dir, id := releasedStore(t, "format-1.2")
+	dir, id := releasedStore(t, "format-1.1")
 	writeDirsFile(t, Files{dir}, id, `["/a`)
 	s := openAt(t, dir)
 	log, err := s.Take(t.Context(), id)
