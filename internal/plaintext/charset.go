@@ -5,7 +5,6 @@ import (
 	"io"
 	"unicode/utf8"
 
-	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -34,15 +33,26 @@ func IsBinary(start []byte) bool {
 	return mark != MarkUTF16LE && mark != MarkUTF16BE && bytes.IndexByte(start, 0) >= 0
 }
 
-// IsLegacy reports whether data is read as Windows-1252. For a file that has no byte order
-// mark and is not valid UTF-8, x/net/html/charset tells that from UTF-8 with stray bytes.
+// IsLegacy reports whether data is read as Windows-1252: it has no byte order mark, and at least as many
+// invalid bytes as valid multi-byte characters.
+//
+// x/net/html/charset cannot decide this. It looks at the first KiB only, and one stray byte there would
+// turn all the accents of a UTF-8 file to noise.
 func IsLegacy(data []byte) bool {
 	if Mark(data) != "" || utf8.Valid(data) {
 		return false
 	}
-	// It reads only one KiB, and ASCII would tell it nothing.
-	_, name, _ := charset.DetermineEncoding(bytes.TrimLeftFunc(data, func(r rune) bool { return r < utf8.RuneSelf }), "")
-	return name != "utf-8"
+	balance := 0
+	for len(data) > 0 {
+		r, size := utf8.DecodeRune(data)
+		data = data[size:]
+		if size > 1 {
+			balance++
+		} else if r == utf8.RuneError {
+			balance--
+		}
+	}
+	return balance <= 0
 }
 
 // Decode returns a file's text without its byte order mark. The result may share data's memory. Stray

@@ -9,15 +9,14 @@ import (
 )
 
 func TestWholeAndStreamedFilesAgree(t *testing.T) {
-	kib := strings.Repeat(" ", 1<<10)
 	for data, want := range map[string]string{
-		"":                         "",
-		"café":                     "café",
-		"\ufeffcafé\xff":           "café\xff",
-		"\xff\xfec\x00\xe9\x00":    "cé",
-		"\xfe\xff\x00c\x00\xe9":    "cé",
-		"caf\xe9 \x80\n":           "café €\n",
-		kib + "é" + kib + "\xff\n": kib + "é" + kib + "\xff\n",
+		"":                      "",
+		"café":                  "café",
+		"\ufeffcafé\xff":        "café\xff",
+		"\xff\xfec\x00\xe9\x00": "cé",
+		"\xfe\xff\x00c\x00\xe9": "cé",
+		"caf\xe9 \x80\n":        "café €\n",
+		"é é \xff\n":            "é é \xff\n",
 	} {
 		if got := plaintext.Decode([]byte(data)); string(got) != want {
 			t.Errorf("Decode(%q) is %q, want %q", data, got, want)

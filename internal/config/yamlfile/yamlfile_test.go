@@ -51,9 +51,9 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		"on: 1\nlist: [a\nname: b":   "f:2:",
 		"{\n\"on\": 1\n\"size\": 2}": "f:3: invalid character",
 		"{\n\"size\": true}":         "f:2: size:",
-		"on: 1\nname: é" + strings.Repeat(" ", 1<<10) + "\xe9": "f:2: this is not UTF-8",
-		"on: 1\n---\non: 0": "f:2: a second document",
-		"raw: &a [*a]":      "f:1: the document is too large or too deep",
+		"on: 1\nname: éé\xe9":        "f:2: this is not UTF-8",
+		"on: 1\n---\non: 0":          "f:2: a second document",
+		"raw: &a [*a]":               "f:1: the document is too large or too deep",
 	} {
 		err := File{Name: "f", Data: []byte(text)}.Decode(&sample{})
 		if err == nil || !strings.HasPrefix(err.Error(), want) {

@@ -92,7 +92,7 @@ func TestEditChangesOnlyItsOwnBytes(t *testing.T) {
 	plain := strings.NewReplacer("“", `"`, "”", `"`, "—", "-", "…", "...")
 	rapid.Check(t, func(t *rapid.T) {
 		const fancy = "“é”—…"
-		m := oneOf(t, manner{encoding.Nop, "世界😀", fancy}, manner{unicode.UTF8BOM, "😀", fancy}, manner{encoding.Nop, "é" + strings.Repeat(" ", 1<<10) + "\xff é", "é"},
+		m := oneOf(t, manner{encoding.Nop, "世界😀", fancy}, manner{unicode.UTF8BOM, "😀", fancy}, manner{encoding.Nop, "é\xff é", "é"},
 			manner{unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "😀", fancy}, manner{unicode.UTF16(unicode.BigEndian, unicode.UseBOM), "世", fancy},
 			manner{charmap.Windows1252, "ÿ€", fancy}, manner{charmap.KOI8R, "мир", ""}, manner{japanese.ShiftJIS, "表示", ""})
 		count := rapid.IntRange(1, 6).Draw(t, "lines")

@@ -40,7 +40,7 @@ func TestEditInAnUncertainEncoding(t *testing.T) {
 		{name: "second byte in a longer match", data: "a \x95\\ b", old: `a •\ b`, replacement: "a •/ b", refusal: outsideASCII},
 		{name: "new accent", data: "\xcd\xc9\xd2 a", old: "a", replacement: "é", refusal: outsideASCII},
 		{name: "accent that is elsewhere", data: "\xe9 a", old: "a", replacement: "é", refusal: outsideASCII},
-		{name: "stray byte", data: "é" + strings.Repeat(" ", 1<<10) + "\xff a", old: "a", replacement: "ü", refusal: "some of its bytes are not UTF-8"},
+		{name: "stray byte", data: "é é \xff a", old: "a", replacement: "ü", refusal: "some of its bytes are not UTF-8"},
 		{name: "stray byte after a mark", data: "\ufeff\xff a", old: "a", replacement: "ü", want: "\ufeff\xff ü"},
 		{name: "iso-2022-jp", data: "\x1b$BI=<(\x1b(B a", old: "a", replacement: "é", refusal: "ISO-2022-JP"},
 		{name: "iso-2022-kr", data: "\x1b$)C\x0eGQ\x0f G", old: "G", replacement: "H", refusal: inside},
