@@ -23,9 +23,10 @@ const (
 	tryMarker   = "--belay-sandbox-try"
 )
 
-// A trial is the second argument of both, as JSON.
+// A trial is the second argument of both, as JSON. After an upgrade, a running belay of the
+// last release gives it to the new binary, so its keys must not change.
 type trial struct {
-	Profile Profile
+	Profile Profile `json:"Plan"`
 	// Allowed must be writable, and Forbidden must not.
 	Allowed   string
 	Forbidden []string
