@@ -96,7 +96,7 @@ func (l *Locks) hold(ctx context.Context, id string) (*hold, error) {
 		}
 		other := readHolder(h.path)
 		if other.Leaving {
-			limit = leavingPatience // for good: the holder's name goes before its lock does
+			limit = leavingPatience // and it stays so: the holder erases its details before it unlocks
 		}
 		if time.Since(began) > limit {
 			return nil, &HeldError{Session: id, holder: other}

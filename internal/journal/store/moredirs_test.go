@@ -102,3 +102,17 @@ func TestADamagedDirectoriesFileDoesNotStopTheStore(t *testing.T) {
 	must(t, errors.Join(log.SetMoreDirs([]string{"/b"}), log.Close()))
 	wantMoreDirs(t, s, id, "/b")
 }
+
+func TestAColumnOfALaterReleaseIsIgnored(t *testing.T) {
+	dir, id := releasedStore(t, "format-1.2")
+	db, err := sql.Open("sqlite", filepath.Join(dir, "sessions.db"))
+	must(t, err)
+	_, err = db.Exec("ALTER TABLE sessions ADD COLUMN later TEXT")
+	must(t, errors.Join(err, db.Close()))
+	s, err := Open(t.Context(), dir)
+	must(t, err)
+	defer s.Close()
+	if info, err := s.Info(t.Context(), id); err != nil || info.ID != id {
+		t.Errorf("got %+v, %v", info, err)
+	}
+}

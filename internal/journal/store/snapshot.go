@@ -14,8 +14,8 @@ import (
 // A snapshot is the folds of a log's first records. It is only a cache: without one that
 // fits, the whole log is read.
 type snapshot struct {
-	// Count is how many records it stands for, and LastAt the time of the last, by which
-	// it is known for this log's after a store has been put back from a copy.
+	// Count is how many records it stands for, and LastAt the time of the last. That
+	// detects a snapshot which no longer matches the log, as after a restore from a backup.
 	Count  int             `json:"count"`
 	LastAt int64           `json:"lastAt"`
 	Folds  json.RawMessage `json:"folds"`

@@ -186,6 +186,7 @@ func (s *Store) Resume(ctx context.Context, id string) (*Log, []session.Record, 
 }
 
 // selectInfo names no columns, since a store that cannot be written may lack the last, more_dirs.
+// A later release may add more.
 const selectInfo = "SELECT * FROM sessions "
 
 func scanInfo(rows *sql.Rows) (session.Info, error) {
@@ -197,7 +198,10 @@ func scanInfo(rows *sql.Rows) (session.Info, error) {
 	columns, err := rows.Columns()
 	if err == nil {
 		fields := []any{&info.ID, &info.Dir, &info.Title, &updated, &parent, &moreDirs}
-		err = rows.Scan(fields[:min(len(columns), len(fields))]...)
+		for len(fields) < len(columns) {
+			fields = append(fields, new(sql.RawBytes))
+		}
+		err = rows.Scan(fields[:len(columns)]...)
 	}
 	if err == nil && moreDirs != nil {
 		err = json.Unmarshal(moreDirs, &info.MoreDirs)
