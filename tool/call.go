@@ -25,6 +25,7 @@ type Call interface {
 	Print(output []byte, skipped int64)
 	// Stream lets the model read the work's output before it has ended. read returns
 	// the text from a byte offset on, cut to a few thousand bytes, and the offset of its end.
+	// It is called from other goroutines, one at a time.
 	Stream(read func(from int64) (text string, through int64)) Stream
 	// Ask puts a question to the user and waits for the answer.
 	Ask(ctx context.Context, question session.Question) (session.Answer, error)

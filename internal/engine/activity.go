@@ -21,7 +21,7 @@ const (
 
 func (e *engine) activity(tx *journal.Tx) Activity {
 	switch {
-	case e.front.Needs.Any(tx), tx.State.HasCall(func(c *fold.OpenCall) bool { return len(c.Relayed) > 0 }):
+	case e.front.Pending.Any(tx), tx.State.HasCall(func(c *fold.OpenCall) bool { return len(c.Relayed) > 0 }):
 		return Waiting
 	case !e.turns.Idle(tx), tx.State.HasCall(func(*fold.OpenCall) bool { return true }):
 		return Working
@@ -35,11 +35,12 @@ func (e *engine) publishActivity(life context.Context) {
 	for told := Idle; ; {
 		var now Activity
 		err := e.journal.Await(life, func(tx *journal.Tx) bool {
-			if now = e.activity(tx); now != told {
+			now = e.activity(tx)
+			if now != told {
 				return true // first, so that a hook finds the session waiting
 			}
-			for _, need := range e.front.Needs.Unseen(tx, e.front.Presence(tx)) {
-				e.hooks.needsUser(tx, need)
+			for _, pending := range e.front.Pending.Unseen(tx, e.front.Presence(tx)) {
+				e.hooks.needsUser(tx, pending)
 			}
 			return false
 		})

@@ -89,7 +89,7 @@ func (e *engine) swapFrontend(opts OpenOptions, first bool) (swap frontendSwap, 
 			swap.replayCount = e.journal.Log().Stored()
 		}
 		if front.Remote {
-			e.turns.FollowUp(tx)
+			e.turns.KeepWakingOnResults(tx)
 		}
 		swap.added, swap.replaced = e.front.Attach(tx, front)
 		e.showState(tx, swap.added, opts, problems)

@@ -29,7 +29,7 @@ type hooks struct {
 	writer  *coding.Writer
 	life    context.Context
 	work    *sync.WaitGroup
-	// ctx ends a moment after life, for the hooks that no one waits for.
+	// ctx is for the hooks that run in the background. It ends shortly after life does.
 	ctx     context.Context
 	cancel  context.CancelFunc
 	running journal.Guarded[int] // of those
@@ -174,11 +174,11 @@ func (h *hooks) turnEnded(ctx context.Context, reason session.StopReason) {
 	})
 }
 
-func (h *hooks) needsUser(tx *journal.Tx, need frontend.Need) {
-	e := callEvent("needsUser", need.Call)
-	e.Reason = need.Reason
+func (h *hooks) needsUser(tx *journal.Tx, pending frontend.Pending) {
+	e := callEvent("needsUser", pending.Call)
+	e.Reason = pending.Reason
 	if !json.Valid(e.Input) {
 		e.Input = nil
 	}
-	h.runInBackground(tx, matching(h.scope.Hooks().NeedsUser, need.Call.Name), e)
+	h.runInBackground(tx, matching(h.scope.Hooks().NeedsUser, pending.Call.Name), e)
 }

@@ -25,7 +25,7 @@ func (s *Session) Leave(ctx context.Context) {
 	var dropped *frontend.Attachment
 	e.journal.Update(func(tx *journal.Tx) {
 		if e.front.Current(tx) == s.attachment {
-			e.turns.FollowUp(tx)
+			e.turns.KeepWakingOnResults(tx)
 			dropped = e.front.Drop(tx, frontend.Away)
 			e.spawn(tx, e.freeWhenDone)
 		}
@@ -130,9 +130,9 @@ func (e *engine) detach(ctx context.Context, grace time.Duration) error {
 	return e.endErr
 }
 
-// lastCalls is how long calls get to store a handle that is on its way, or to
+// callShutdownGrace is how long calls get to store a handle that is on its way, or to
 // tell their server of a cancellation, before the servers are stopped.
-const lastCalls = time.Second
+const callShutdownGrace = time.Second
 
 // shutDown is called once, by the first to close the turns.
 func (e *engine) shutDown(ctx context.Context) error {
@@ -140,7 +140,7 @@ func (e *engine) shutDown(ctx context.Context) error {
 	defer e.registry.live.remove(e)
 	e.end(tool.ErrDetached)
 
-	waiting, cancel := context.WithTimeout(ctx, lastCalls)
+	waiting, cancel := context.WithTimeout(ctx, callShutdownGrace)
 	defer cancel()
 	_ = e.journal.Await(waiting, func(tx *journal.Tx) bool { return e.calls.NoneRunning(tx) && e.hooks.noneRunning(tx) })
 	e.hooks.cancel()

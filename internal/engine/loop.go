@@ -57,7 +57,7 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 			return verdict.Stop, verdict.Err
 		case verdict.Again:
 		case len(reply.Calls) > 0:
-			l.scheduler.Run(t, tools, calls.OfModel(reply.Calls))
+			l.scheduler.Run(t, tools, calls.FromReply(reply.Calls))
 		case l.turns.AwaitNews(ctx):
 		case ctx.Err() != nil || objections == maxObjections:
 			l.hooks.turnEnded(ctx, session.StopDone)
@@ -127,10 +127,10 @@ func (l *loop) pauseIfUnwatched(ctx context.Context) error {
 	if user.CountStep() <= most || most == 0 {
 		return ctx.Err()
 	}
-	need := frontend.Need{Reason: frontend.ForPause}
-	need.Call.Title = fmt.Sprintf("The turn was paused after %d steps that no one watched (the setting limits.unwatchedSteps).", most)
-	l.journal.Warn(need.Call.Title + " It goes on when the session is opened.")
-	defer user.Needs.Add(need)()
+	pending := frontend.Pending{Reason: frontend.ForPause}
+	pending.Call.Title = fmt.Sprintf("The turn was paused after %d steps that no one watched (the setting limits.unwatchedSteps).", most)
+	l.journal.Warn(pending.Call.Title + " It goes on when the session is opened.")
+	defer user.Pending.Add(pending)()
 	_, err := user.Await(ctx)
 	return err
 }

@@ -48,7 +48,8 @@ func (s *Session) Options() []session.Option {
 	}
 	effort := session.Option{ID: effortOption, Name: "Reasoning effort", Value: model.DefaultEffort}
 	for _, level := range e.efforts() {
-		if effort.Choices = append(effort.Choices, session.Choice{Value: level, Name: level}); level == chosen[effortOption] {
+		effort.Choices = append(effort.Choices, session.Choice{Value: level, Name: level})
+		if level == chosen[effortOption] {
 			effort.Value = level
 		}
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 	"sync"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
 )
 
 func TestPanicInAToolFailsItsCall(t *testing.T) {
@@ -49,5 +51,25 @@ func TestPanicInAFrontendSparesTheSession(t *testing.T) {
 				t.Errorf("the next turn ends with %s, %v", end.Reason, end.Err)
 			}
 		})
+	}
+}
+
+func TestAPanicInAStreamsReaderLosesOnlyThatPiece(t *testing.T) {
+	read := make(chan struct{})
+	r := newRig(t, t.TempDir(), callOnce("loud", "{}"), frontend.Frontend{Permit: allow},
+		testTool("loud", func(_ context.Context, call tool.Call) (tool.Result, error) {
+			stream := call.Stream(func(int64) (string, int64) { panic("in a reader") })
+			go func() {
+				defer close(read)
+				stream.Wake("a line")
+			}()
+			<-read
+			return tool.Text("the-result"), nil
+		}))
+	defer r.close()
+	must(t, r.send("go").Wait().Err)
+	r.await(noCalls)
+	if log, _ := json.Marshal(r.stored()); !strings.Contains(string(log), "the-result") {
+		t.Errorf("the call has not ended well: %s", log)
 	}
 }

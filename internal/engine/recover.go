@@ -41,9 +41,8 @@ func (e *engine) resume(handle tool.Handle) (tool.Func, error) {
 // hostedSetting is "true" in the log of a session that a host was the last to open.
 const hostedSetting = "hosted"
 
-// continueWork carries on a turn that a host did not live to finish, and tells the
-// frontend of work that it did not see begin or end. That is not logged: it holds
-// for this load, and no longer.
+// continueWork continues a turn that a host's crash has cut off. It also tells the frontend
+// of work that began or ended without it. Those notices are shown but not logged.
 func (e *engine) continueWork(tx *journal.Tx, added *frontend.Attachment, first bool) {
 	work := e.turns
 	isHosted, wasHosted := e.registry.IsHost(), tx.State.Settings[hostedSetting] == "true"

@@ -33,7 +33,7 @@ type Options struct {
 	// Socket is set in a host, which serves ACP on this Unix socket and tells other
 	// processes so. A host's sessions work on without their users. They wait for no
 	// frontend that has stopped reading, wait out a provider's outage, and carry on a
-	// turn that another host did not live to finish.
+	// turn that another host's crash has cut off.
 	Socket string
 }
 

@@ -18,7 +18,8 @@ import (
 // sample answers an MCP server's request to use the model. The server gets nothing of the conversation.
 func (e *engine) sample(ctx context.Context, r mcp.Sample) (mcp.Sampled, error) {
 	ref, err := e.conversation.Models.Chosen()
-	if ref = pickModel(r, ref); ref == "" {
+	ref = pickModel(r, ref)
+	if ref == "" {
 		return mcp.Sampled{}, err
 	}
 	asked := session.TextOf(r.Messages[len(r.Messages)-1].User)

@@ -45,12 +45,13 @@ func (e *engine) prepareMessage(preparing context.Context, content []session.Par
 	if m.Command != nil {
 		return m
 	}
-	if m.Unusable = e.scope.Env.Current().Err; m.Unusable != nil {
+	m.ModelErr = e.scope.Env.Current().Err
+	if m.ModelErr != nil {
 		return m
 	}
 	// A file that waits for the user's trust may bring the model.
 	if _, err := e.conversation.Models.Open(preparing); preparing.Err() == nil && len(e.scope.Untrusted()) == 0 {
-		m.Unusable = err
+		m.ModelErr = err
 	}
 	return m
 }

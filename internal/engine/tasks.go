@@ -27,7 +27,8 @@ func (reg *Registry) Tasks(ctx context.Context) ([]session.Task, error) {
 	tasks, err := db.Tasks(ctx, "")
 	var running, ended []session.Task
 	for _, task := range tasks {
-		if task = reg.taskViewer(db).refresh(ctx, task); task.State.Ended() {
+		task = reg.taskViewer(db).refresh(ctx, task)
+		if task.State.Ended() {
 			ended = append(ended, task)
 		} else {
 			running = append(running, task)

@@ -68,7 +68,8 @@ func (v taskViewer) watch(ctx context.Context, id string, show func(session.Task
 		if newer.Progress != task.Progress {
 			show(newer)
 		}
-		if task = newer; !held && !task.State.Ended() {
+		task = newer
+		if !held && !task.State.Ended() {
 			return v.observe(ctx, task, show)
 		}
 		select {

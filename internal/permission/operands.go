@@ -84,7 +84,8 @@ func (c command) operands() (found []operand) {
 		if strings.HasPrefix(w.text, "-") { // as in --output=FILE and -oFILE
 			w.text = w.text[max(strings.IndexByte(w.text, '=')+1, min(2, len(w.text))):]
 		}
-		if o.word = w; !c.isPattern(i+1) && (w.text != "/" || !slices.Contains(splitters, name)) {
+		o.word = w
+		if !c.isPattern(i+1) && (w.text != "/" || !slices.Contains(splitters, name)) {
 			found = append(found, o)
 		}
 	}

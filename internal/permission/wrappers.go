@@ -118,7 +118,8 @@ func (w wrapper) unwrap(name string, c command) (inner command, ok bool) {
 		case operands > 0:
 			operands--
 		default:
-			if inner.argv = slices.Clone(args); name == "xargs" {
+			inner.argv = slices.Clone(args)
+			if name == "xargs" {
 				inner.argv = append(inner.argv, word{unknown: true, splits: true})
 			}
 			return inner, true
@@ -179,7 +180,8 @@ func (s *script) addFind(c command) {
 				w.unknown = w.unknown || strings.Contains(w.text, "{}")
 				inner.argv = append(inner.argv, w)
 			}
-			if s.add(inner); strings.HasSuffix(arg.text, "dir") {
+			s.add(inner)
+			if strings.HasSuffix(arg.text, "dir") {
 				s.markOpaque("find " + arg.text)
 			}
 		}

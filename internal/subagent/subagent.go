@@ -192,7 +192,8 @@ func (s *Subagents) runSession(ctx context.Context, j job, r *relay) (tool.Resul
 	if !isDetached(ctx) { // nothing of it outlives its task
 		child.Stop(ending)
 	}
-	if err = errors.Join(err, child.Detach(ending)); err != nil {
+	err = errors.Join(err, child.Detach(ending))
+	if err != nil {
 		return tool.Result{}, cmp.Or(ctx.Err(), err)
 	}
 	return r.report.result(), nil

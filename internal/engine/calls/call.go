@@ -58,8 +58,8 @@ type callState struct {
 	wasInForeground bool
 	// awaitingFirstStatus is set from a recovery or a cancellation until the task's next status.
 	awaitingFirstStatus bool
-	// replayAnswers is set while the log's answers may not have reached the task:
-	// from the recovery of one that was waiting until it is seen at work.
+	// replayAnswers is set after a restart, for a task that was waiting for an answer. Until
+	// it reports that it is working, its questions get the answers that are in the log.
 	replayAnswers bool
 	asked         []string // the keys of the questions since the recovery
 }
@@ -72,7 +72,7 @@ func (c *call) Granted() []tool.Need {
 
 func (c *call) Accept(handle session.Handle) {
 	handle.Source = cmp.Or(c.source, handle.Source)
-	if !storable(handle.Detail) {
+	if !isValidJSON(handle.Detail) {
 		handle.Detail = nil
 	}
 	c.journal.Update(func(tx *journal.Tx) {
@@ -85,8 +85,8 @@ func (c *call) Accept(handle session.Handle) {
 	})
 }
 
-// storable is false of a field that would fail every later write of the log.
-func storable(field json.RawMessage) bool { return len(field) == 0 || json.Valid(field) }
+// isValidJSON also accepts an empty field. Invalid JSON would make every later write of the log fail.
+func isValidJSON(field json.RawMessage) bool { return len(field) == 0 || json.Valid(field) }
 
 // yield moves the call to the background, and gives the model its output so far.
 func (c *call) yield() {
@@ -129,7 +129,7 @@ func (c *call) finish(tx *journal.Tx, result tool.Result, err error) {
 	case err == nil || c.calls.opts.Life.Err() == nil:
 		end := ResultEvent(c.id, result)
 		end.Rest = c.state.In(tx).rest
-		_ = tx.Commit(end) // as in Conclude
+		_ = tx.Commit(end) // the turn's end reports a store that still fails
 	case !open.HasHandle(): // belay is going away, and the work with it
 		Conclude(tx, c.id, Failure(errors.New(fold.CutOffResult(true))))
 	}

@@ -27,7 +27,7 @@ func (c *call) confirmCancel(tx *journal.Tx, was *fold.OpenCall, result tool.Res
 	}
 	if err == nil {
 		end := ResultEvent(NewID(), result)
-		_ = tx.Commit(correction(was.ToolCall, end)...) // as in Conclude
+		_ = tx.Commit(correction(was.ToolCall, end)...) // the turn's end reports a store that still fails
 		if listed != nil {
 			listed.Progress, listed.Updated = LastProgress(listed.Progress, end), time.Now()
 		}

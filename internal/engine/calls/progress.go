@@ -31,7 +31,8 @@ func (c *call) Report(p session.Progress) {
 	t := &c.throttle
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.newest = p; t.due == nil {
+	t.newest = p
+	if t.due == nil {
 		t.due = time.AfterFunc(throttleInterval-time.Since(t.shown), func() { c.journal.Update(c.flushProgress) })
 	}
 }

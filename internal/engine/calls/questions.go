@@ -16,7 +16,7 @@ import (
 )
 
 func (c *call) Ask(ctx context.Context, q session.Question) (session.Answer, error) {
-	if !storable(q.Schema) {
+	if !isValidJSON(q.Schema) {
 		return session.Answer{}, errors.New("the question's schema is not JSON")
 	}
 	ctx, stop := lifetime.Either(ctx, c.ctx)
@@ -34,7 +34,7 @@ func (c *call) Ask(ctx context.Context, q session.Question) (session.Answer, err
 		return answer, err
 	case !shown:
 		return c.askThroughModel(ctx, q)
-	case !storable(answer.Content):
+	case !isValidJSON(answer.Content):
 		return session.Answer{}, errors.New("the answer's content is not JSON")
 	}
 	answer.Call, answer.Key = c.id, q.Key
@@ -96,7 +96,7 @@ func (c *call) cancelWithTurn(tx *journal.Tx) bool {
 		return false
 	}
 	c.turn.Cancel()
-	_ = tx.Commit(c.calls.abort(tx, open, ByUser)) // as in Conclude
+	_ = tx.Commit(c.calls.abort(tx, open, ByUser)) // the turn's end reports a store that still fails
 	return true
 }
 

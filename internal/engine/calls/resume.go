@@ -106,8 +106,8 @@ func (cs *Calls) AwaitInterrupted(ctx context.Context, yieldAfter time.Duration)
 // of those tasks, so that the model gets the results that came meanwhile.
 const recoveryWait = 2 * time.Second
 
-// AwaitRecovered counts from now and not from the resume, since a server that was
-// slow to start would have used up the time.
+// AwaitRecovered waits up to recoveryWait for the first status of each resumed or cancelled task.
+// The time counts from now, since a server that was slow to start would have used it up.
 func (cs *Calls) AwaitRecovered(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, recoveryWait)
 	defer cancel()

@@ -45,8 +45,8 @@ const BackgroundSetting = "background"
 // that cannot start fails there.
 const settleTime = 700 * time.Millisecond
 
-// OfModel returns a reply's calls, each with an ID of belay's.
-func OfModel(replied []fold.Call) []session.ToolCall {
+// FromReply returns a reply's calls, each with an ID of belay's.
+func FromReply(replied []fold.Call) []session.ToolCall {
 	made := make([]session.ToolCall, len(replied))
 	for i, c := range replied {
 		made[i] = session.ToolCall{ID: NewID(), ModelID: c.ID, Name: c.Name, Input: cmp.Or(strings.TrimSpace(c.Input), "{}")}
@@ -98,7 +98,7 @@ func (s *Scheduler) Run(t *turns.Turn, tools []tool.Tool, made []session.ToolCal
 }
 
 // describe fills in how a call is shown, and its arguments as the tool gets them.
-// Input stays, since a reply must go back as it came.
+// Input is unchanged, because providers want their reply sent back verbatim.
 func describe(c *session.ToolCall, target tool.Tool) {
 	c.Input = plaintext.ReplaceSurrogates(c.Input)
 	input := arguments.Convert(target.Schema, c.Input)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/session"
@@ -39,14 +40,13 @@ func (s *stream) Offset() int64 {
 }
 
 // next reads what the model does not have yet, and hands that to record if the call is
-// still open. Nothing counts as told unless record logs the piece.
+// still open. The offset advances only if record logs the piece.
 func (s *stream) next(record func(*journal.Tx, session.TaskOutput)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	piece := session.TaskOutput{Call: s.call.id}
 	if s.read != nil {
-		piece.Text, piece.Through = s.read(s.Offset())
-		piece.Text = validUTF8(piece.Text)
+		s.readInto(&piece)
 	}
 	s.call.journal.Update(func(tx *journal.Tx) {
 		if tx.State.Call(s.call.id) != nil && s.call.ctx.Err() == nil {
@@ -55,12 +55,21 @@ func (s *stream) next(record func(*journal.Tx, session.TaskOutput)) {
 	})
 }
 
+// readInto leaves the piece empty if the tool's reader panics. It may run on a timer's
+// goroutine, where nothing else would catch that.
+func (s *stream) readInto(piece *session.TaskOutput) {
+	defer fault.CatchPanic(nil)
+	text, through := s.read(s.Offset())
+	piece.Text, piece.Through = validUTF8(text), through
+}
+
 func (s *stream) Wake(line string) {
 	s.next(func(tx *journal.Tx, piece session.TaskOutput) {
 		if s.read == nil {
 			return // the result has the line
 		}
-		if piece.Matched = true; piece.Text != "" && !strings.Contains(piece.Text, line) {
+		piece.Matched = true
+		if piece.Text != "" && !strings.Contains(piece.Text, line) {
 			piece.Text = "[The line: " + line + "]\n" + piece.Text
 		}
 		s.call.moveToBackground(tx)
@@ -77,7 +86,7 @@ func (s *stream) End(rest func(from int64) string) {
 }
 
 // Unread returns the output of a running command that the model does not have, and
-// counts it as told. It reports false for any other call.
+// advances the offset past it. It reports false for any other call.
 func (ts *Tasks) Unread(id string) (text string, isCommand bool) {
 	c := journal.Get(ts.journal, func(tx *journal.Tx) *call { return ts.calls.state.In(tx).running[id] })
 	if c == nil {

@@ -31,7 +31,8 @@ func (cs *Calls) tick() {
 	}
 }
 
-// cancelRequested leaves a request whose task is out of reach for a process that can reach it.
+// cancelRequested cancels the tasks that other processes have asked to cancel. It skips one
+// that is unreachable, so that the request stays for a process that can reach it.
 func (cs *Calls) cancelRequested() {
 	j, life := cs.opts.Journal, cs.opts.Life
 	ids, err := j.Log().CancelRequests(life)

@@ -14,14 +14,14 @@ import (
 type effects struct {
 	// changes are the events that say how to undo a change, and the diffs that the user was shown.
 	changes []session.Event
-	// ran are the calls that may have done more than read or edit, and whole those of
-	// them whose checkpoints hold all that they did.
-	ran   []session.ToolCall
-	whole map[string]bool
+	// ran are the calls that may have done more than read or edit.
+	ran []session.ToolCall
+	// fullyUndoable has those whose checkpoints hold all that they did.
+	fullyUndoable map[string]bool
 }
 
 func effectsOf(events []session.Event) effects {
-	calls, done := map[string]session.ToolCall{}, effects{whole: map[string]bool{}}
+	calls, done := map[string]session.ToolCall{}, effects{fullyUndoable: map[string]bool{}}
 	withoutSideEffects := []session.Activity{session.Reading, session.Searching, session.Thinking, session.Editing}
 	for _, event := range events {
 		switch e := event.(type) {
@@ -41,7 +41,7 @@ func effectsOf(events []session.Event) effects {
 			}
 		case session.Checkpoint:
 			if _, ok := calls[e.Call]; ok {
-				done.changes, done.whole[e.Call] = append(done.changes, e), e.Whole
+				done.changes, done.fullyUndoable[e.Call] = append(done.changes, e), e.Whole
 			} else if e.Name != "" {
 				done.changes = append(done.changes, undo.OtherCheckpoint{Checkpoint: e})
 			}
@@ -55,7 +55,7 @@ func (done effects) describeLasting(lost map[string]error) (lines []string) {
 		title := plaintext.Line(view.Line(call.Title), 200)
 		if err := lost[call.ID]; err != nil {
 			lines = append(lines, fmt.Sprintf("Not taken back: %s, because %v", title, err))
-		} else if !done.whole[call.ID] {
+		} else if !done.fullyUndoable[call.ID] {
 			lines = append(lines, "May have lasting effects: "+title)
 		}
 	}

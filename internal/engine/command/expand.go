@@ -99,7 +99,7 @@ func Parse(ctx context.Context, s *Session, content []session.Part) turns.Messag
 	attachments := slices.DeleteFunc(slices.Clone(content), func(p session.Part) bool { return p.Type == session.TextPart })
 	m.Prompt.Content, m.Prompt.Typed = append(m.Prompt.Content, attachments...), text
 	if m.TurnSetup != nil {
-		m.TurnSetup.Busy = *x.failure(s, text, errTurnOpen)
+		m.TurnSetup.IfBusy = *x.failure(s, text, errTurnOpen)
 	}
 	return m
 }

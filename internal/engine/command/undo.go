@@ -102,7 +102,8 @@ func copiesName(s *Session, log *fold.EffectiveLog, place int) string {
 	return name
 }
 
-// commitUndo also repeats what earlier undos have left, since that may go with this turn.
+// commitUndo tells the model again what earlier undos have left behind, since this undo
+// may remove the turn in which it was told.
 func commitUndo(tx *journal.Tx, event session.Undo, left []string) error {
 	const intro = "The user has undone turns that you no longer see. This remains of them:"
 	earlier := strings.TrimPrefix(tx.History.Fact(fold.UndoTopic), intro)

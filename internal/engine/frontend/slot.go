@@ -13,8 +13,8 @@ import (
 type Slot struct {
 	journal *journal.Journal
 	state   journal.Guarded[slotState]
-	// Needs are what the session waits for from its user.
-	Needs Needs
+	// Pending is what the session waits for from its user.
+	Pending PendingList
 }
 
 type slotState struct {
@@ -24,7 +24,7 @@ type slotState struct {
 }
 
 // NewSlot returns an empty slot.
-func NewSlot(j *journal.Journal) *Slot { return &Slot{journal: j, Needs: Needs{journal: j}} }
+func NewSlot(j *journal.Journal) *Slot { return &Slot{journal: j, Pending: PendingList{journal: j}} }
 
 // Attach puts a frontend in the slot. The caller must close the one that it
 // replaces, which may be nil, and start the new one.
@@ -79,7 +79,7 @@ func (s *Slot) NotifyChanged() {
 
 // Permit asks for consent. It fails with [ErrCannotAsk] if the frontend cannot ask.
 func (s *Slot) Permit(ctx context.Context, request session.PermissionRequest) (session.Decision, error) {
-	defer s.Needs.Add(Need{Reason: ForPermission, Call: request.Call})()
+	defer s.Pending.Add(Pending{Reason: ForPermission, Call: request.Call})()
 	return ask(ctx, s, func(ctx context.Context, f Frontend) (session.Decision, error) {
 		if f.Permit == nil {
 			return session.Reject, ErrCannotAsk
@@ -92,7 +92,7 @@ func (s *Slot) Permit(ctx context.Context, request session.PermissionRequest) (s
 func (s *Slot) Ask(ctx context.Context, q session.Question) (session.Answer, error) {
 	call := session.ToolCall{ID: q.Call}
 	call.Title = q.Message
-	defer s.Needs.Add(Need{Reason: ForQuestion, Call: call})()
+	defer s.Pending.Add(Pending{Reason: ForQuestion, Call: call})()
 	return ask(ctx, s, func(ctx context.Context, f Frontend) (session.Answer, error) {
 		if f.Ask == nil {
 			return session.Answer{}, ErrCannotAsk
@@ -110,7 +110,8 @@ func ask[T any](ctx context.Context, s *Slot, put func(context.Context, Frontend
 		}
 		asking, stop := lifetime.Either(ctx, a.attached)
 		a.CatchUp(asking) // the user sees the call before its request
-		if err = asking.Err(); err == nil {
+		err = asking.Err()
+		if err == nil {
 			answer, err = put(asking, a.Frontend)
 		}
 		stop()

@@ -226,8 +226,8 @@ func (s *Scope) ChargeParents(request session.SideRequest) {
 }
 
 // NoteChange logs a change to files in the sessions that this one works for too,
-// so that /undo there takes it back. The files of a worktree are not those of the
-// sessions above it. Its checkpoints are, since they hold only git's objects.
+// so that /undo there takes it back. A change to a worktree's file is not passed on.
+// A worktree's checkpoint is, because it holds only git's objects, which are shared.
 func (s *Scope) NoteChange(event session.Event) {
 	sharesFiles := true
 	for _, outer := range slices.Backward(s.parents) {
@@ -235,7 +235,8 @@ func (s *Scope) NoteChange(event session.Event) {
 		// The session's own copy is on disk, should a commit fail.
 		switch change := event.(type) {
 		case session.FileChanged:
-			if change.Call = outer.call; sharesFiles {
+			change.Call = outer.call
+			if sharesFiles {
 				_ = outer.journal.Commit(change)
 			}
 		case session.Checkpoint:

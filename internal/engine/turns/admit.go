@@ -24,9 +24,9 @@ type Message struct {
 	// Key makes a resend harmless, and Steer makes the message fail unless a turn is open.
 	Key   string
 	Steer bool
-	// Unusable, if set, says why no model could answer. Such a prompt is not logged:
+	// ModelErr, if set, says why no model could answer. Such a prompt is not logged:
 	// editors send it again.
-	Unusable error
+	ModelErr error
 	// Preparation may be nil.
 	Preparation *Preparation
 }
@@ -37,14 +37,14 @@ type TurnSetup struct {
 	ReadOnly bool
 	// Calls run before the model is asked. The prompt has a [fold.OutputPlaceholder] for each.
 	Calls []session.ToolCall
-	// Busy answers in the prompt's place while a turn is open.
-	Busy Command
+	// IfBusy runs instead of the prompt if a turn is open.
+	IfBusy Command
 }
 
 // A Command is a slash command that belay answers itself.
 type Command struct {
 	Text string
-	// Exclusive is set if it changes the history. Its turn says whether it may.
+	// Exclusive is set if it changes the history. [Turn.Exclusive] says whether it runs alone.
 	Exclusive bool
 	Run       Func
 }
@@ -106,9 +106,9 @@ func (ts *Turns) Admit(ctx context.Context, m Message) (receipt Receipt, err err
 		case m.Command != nil:
 			receipt, err = ts.admitCommand(tx, *m.Command, origin)
 		case m.TurnSetup != nil && s.model != nil:
-			receipt, err = ts.admitCommand(tx, m.TurnSetup.Busy, origin)
-		case m.Unusable != nil:
-			err = m.Unusable
+			receipt, err = ts.admitCommand(tx, m.TurnSetup.IfBusy, origin)
+		case m.ModelErr != nil:
+			err = m.ModelErr
 		default:
 			m.Prompt.Origin = origin
 			receipt, err = ts.admitPrompt(tx, m.Prompt, cmp.Or(m.TurnSetup, new(TurnSetup)))
@@ -134,7 +134,8 @@ func (ts *Turns) admitPrompt(tx *journal.Tx, prompt session.Prompt, setup *TurnS
 	}
 	err := tx.Commit(events...)
 	joined := s.model != nil
-	if s.unstored = nil; err != nil && joined {
+	s.unstored = nil
+	if err != nil && joined {
 		s.unstored = prompt.Content
 	}
 	if !joined {

@@ -13,7 +13,7 @@ type Turn struct {
 	// Prompted is set if the user opened it, and Exclusive if it is a command beside
 	// which the model does not work.
 	Prompted, Exclusive bool
-	// Continues is set if it continues a turn that belay did not live to finish.
+	// Continues is set if it continues a turn that a crash has cut off.
 	Continues bool
 	// Calls are those of [TurnSetup].
 	Calls []session.ToolCall

@@ -49,11 +49,12 @@ type state struct {
 	// preparing holds the messages that are not in the log yet.
 	preparing map[*Preparation]bool
 	closing   bool // no new work may start
-	// unstored is the last prompt, if it has joined a turn although its sender got an error.
+	// unstored is the last prompt, if it has joined a turn but could not be written to disk.
+	// Its sender got an error, and may send it again.
 	unstored []session.Part
-	// followsUp is set while the model has tasks from under an earlier frontend. Their
+	// wakesOnResults is set while tasks run that began with a previous frontend. Their
 	// results open a turn, whatever the frontend is now.
-	followsUp bool
+	wakesOnResults bool
 
 	statusDirty bool
 	ended       Result // of the newest turn, until that is reported
@@ -111,7 +112,8 @@ func (ts *Turns) end(tx *journal.Tx, t *Turn, reason session.StopReason, err err
 			end.Error = redact.String(err.Error())
 		}
 		s.model, events = nil, append(events, end)
-		// A refused prompt would have the next ones refused too. What tools did must stay known.
+		// Drop a prompt that the model has refused, or it would refuse the next ones too.
+		// Keep it if tools have run, so that the model still knows what they did.
 		if reason == session.StopRefusal && tx.State.Prompted && !tx.State.Called && len(ids) == 0 {
 			events = append(events, session.Undo{})
 		}
@@ -127,21 +129,21 @@ func (ts *Turns) end(tx *journal.Tx, t *Turn, reason session.StopReason, err err
 	if failed := tx.Commit(events...); failed != nil && err == nil {
 		reason, err = session.StopError, failed
 	}
-	s.followsUp = s.followsUp && tx.State.ExpectsTaskResult()
+	s.wakesOnResults = s.wakesOnResults && tx.State.ExpectsTaskResult()
 	t.result, t.front = Result{reason, err, *t.usage.In(tx)}, ts.opts.Front.Current(tx)
 	ts.publishStatus(tx) // before whoever waits for the turn has the frontend catch up
 	return true
 }
 
-// Cancel cancels every turn but spare, which may be nil, and the messages that are
+// Cancel cancels every turn but the one given, which may be nil, and the messages that are
 // being prepared. It returns those turns.
-func (ts *Turns) Cancel(spare *Turn) (cancelled []*Turn) {
+func (ts *Turns) Cancel(except *Turn) (cancelled []*Turn) {
 	ts.opts.Journal.Update(func(tx *journal.Tx) {
 		s := ts.state.In(tx)
-		s.followsUp = false
+		s.wakesOnResults = false
 		tx.Wake()
 		for _, t := range s.all {
-			if t != spare {
+			if t != except {
 				t.cancel()
 				cancelled = append(cancelled, t)
 			}
@@ -161,8 +163,8 @@ func (ts *Turns) CancelModel() {
 }
 
 // Stop is Cancel, and waits until that has taken effect. It reports whether there was a turn.
-func (ts *Turns) Stop(ctx context.Context, spare *Turn) bool {
-	cancelled := ts.Cancel(spare)
+func (ts *Turns) Stop(ctx context.Context, except *Turn) bool {
+	cancelled := ts.Cancel(except)
 	for _, t := range cancelled {
 		select {
 		case <-t.done:

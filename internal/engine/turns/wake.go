@@ -44,19 +44,19 @@ const MovedSetting = "movedFrom"
 func JustMoved(tx *journal.Tx) bool { return tx.State.Settings[MovedSetting] != "" }
 
 func (ts *Turns) resultsWake(tx *journal.Tx) bool {
-	return !JustMoved(tx) && (ts.state.In(tx).followsUp || ts.Wakes(tx))
+	return !JustMoved(tx) && (ts.state.In(tx).wakesOnResults || ts.Wakes(tx))
 }
 
-// FollowUp is called before the frontend leaves or is replaced. The results that would have
+// KeepWakingOnResults is called before the frontend leaves or is replaced. The results that would have
 // woken the model with that frontend still do, until the user cancels.
-func (ts *Turns) FollowUp(tx *journal.Tx) {
+func (ts *Turns) KeepWakingOnResults(tx *journal.Tx) {
 	s := ts.state.In(tx)
-	s.followsUp = s.model != nil && s.model.ctx.Err() == nil || ts.resultsWake(tx) && tx.State.ExpectsTaskResult()
+	s.wakesOnResults = s.model != nil && s.model.ctx.Err() == nil || ts.resultsWake(tx) && tx.State.ExpectsTaskResult()
 }
 
 // Continue goes on with a turn that was cut off. It is not for a session that has [JustMoved].
 func (ts *Turns) Continue(tx *journal.Tx) {
-	ts.state.In(tx).followsUp = tx.State.Unfinished || tx.State.ExpectsTaskResult()
+	ts.state.In(tx).wakesOnResults = tx.State.Unfinished || tx.State.ExpectsTaskResult()
 	if tx.State.Unfinished {
 		tx.Record(session.Remark{Text: "belay was restarted in the middle of this turn. Go on where you were, and do not repeat what is done."})
 		ts.wake(tx, &Turn{Continues: true})

@@ -82,7 +82,8 @@ func (s *changeSet) add(ctx context.Context, name string, rewrite func(*change) 
 	i := slices.IndexFunc(s.changes, func(c *change) bool { return c.Doc.Real == f.Real })
 	if i < 0 {
 		doc, err := w.docs.Load(ctx, f)
-		if err = cmp.Or(err, w.docs.CheckWritable(doc)); err != nil {
+		err = cmp.Or(err, w.docs.CheckWritable(doc))
+		if err != nil {
 			return err
 		}
 		seen := w.session.Seen(f.Real)
@@ -148,7 +149,8 @@ func (s *changeSet) run(ctx context.Context, call tool.Call) (tool.Result, error
 func (s *changeSet) refresh(ctx context.Context) error {
 	for _, c := range s.changes {
 		doc, err := s.writer.docs.Load(ctx, c.Doc.File)
-		if err = cmp.Or(err, s.writer.docs.CheckWritable(doc)); err != nil {
+		err = cmp.Or(err, s.writer.docs.CheckWritable(doc))
+		if err != nil {
 			return err
 		}
 		if doc.Exists != c.Doc.Exists || doc.Text != c.Doc.Text {

@@ -141,7 +141,8 @@ func (c *command) start(ctx context.Context, call tool.Call, runners *runner.Poo
 	var accepting sync.WaitGroup // it waits for the disk, while the project is read
 	accepting.Go(func() { call.Accept(c.handle(call.ID())) })
 	end, err := c.shell.changes.Begin(ctx, tracked)
-	if accepting.Wait(); err != nil {
+	accepting.Wait()
+	if err != nil {
 		return tool.Result{}, err
 	}
 	defer end()
