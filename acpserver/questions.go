@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/internal/protocol/form"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
@@ -106,4 +108,29 @@ func (a *asker) askChoices(ctx context.Context, q session.Question, fields form.
 	}
 	data, err := json.Marshal(answers)
 	return session.Answer{Verdict: session.Accepted, Content: data}, err
+}
+
+// urlElicitations are the URL elicitations that the user has accepted, and that are not complete
+// yet.
+type urlElicitations struct {
+	editor *editor
+
+	mu     sync.Mutex
+	byCall map[string][]string
+}
+
+func (v *urlElicitations) add(call, elicitation string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.byCall[call] = append(v.byCall[call], elicitation)
+}
+
+// complete tells the editor that a call no longer waits for a page.
+func (v *urlElicitations) complete(call string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, id := range v.byCall[call] {
+		v.editor.out.Send(jsonrpc.Notify(acp.ClientMethodElicitationComplete, acp.CompleteElicitationNotification{ElicitationId: acp.ElicitationId(id)}))
+	}
+	delete(v.byCall, call)
 }

@@ -4,8 +4,12 @@
 package fault
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
+	"runtime/debug"
 )
 
 // The kinds. Package agent documents each.
@@ -35,3 +39,37 @@ var ErrHeld = errors.New("another process holds the session")
 
 // ErrEditorAway means that the editor has gone or does not answer, so the file on disk must be used.
 var ErrEditorAway = errors.New("the editor is away")
+
+// CatchPanic must be deferred. It logs a panic with its stack, and passes the error
+// to report unless that is nil.
+func CatchPanic(report func(error), about ...slog.Attr) {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	slog.LogAttrs(context.Background(), slog.LevelError, "panic", append(about, slog.Any("cause", cause), slog.String("stack", string(debug.Stack())))...)
+	if report != nil {
+		report(fmt.Errorf("belay has a bug (its log has the stack): %v", cause))
+	}
+}
+
+// CallCatchingPanic returns a panic of f as its error.
+func CallCatchingPanic[T any](f func() (T, error)) (v T, err error) {
+	defer CatchPanic(func(bug error) { err = bug })
+	return f()
+}
+
+// ErrNewer is the kind of the errors of [CheckVersion].
+var ErrNewer = errors.New("written by a newer belay")
+
+// CheckVersion fails if a JSON object from the file at path has a "version" above known.
+// It reads no other field, since a newer belay may have changed any of them.
+func CheckVersion(path string, object []byte, known int) error {
+	var header struct {
+		Version int `json:"version"`
+	}
+	if json.Unmarshal(object, &header) == nil && header.Version > known {
+		return Of(ErrNewer, fmt.Errorf("a newer belay wrote %s (version %d; this one reads up to %d): upgrade belay", path, header.Version, known))
+	}
+	return nil
+}

@@ -46,3 +46,11 @@ func Visible(s string) string {
 func control(r rune) bool {
 	return unicode.IsControl(r) && r != '\n' && r != '\t' || r >= 0x202a && r <= 0x202e || r >= 0x2066 && r <= 0x2069
 }
+
+// QuoteIfUnsafe keeps a name in a prompt from ending its line, or the tag around it.
+func QuoteIfUnsafe(name string) string {
+	if strings.ContainsAny(name, "<\n") || Visible(name) != name {
+		return strings.ReplaceAll(strconv.Quote(name), "<", `\x3c`)
+	}
+	return name
+}
