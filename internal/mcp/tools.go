@@ -5,9 +5,15 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/tools/arguments"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -69,4 +75,47 @@ func alias(server, name string, taken map[string]bool) string {
 	}
 	taken[short] = true
 	return short
+}
+
+// readingTool returns a tool of belay's own for reading from a server, or none if the
+// entry hides it. The description has a %q for the server's name.
+func readingTool[In any](s *Client, taken map[string]bool, name, description, schema string, run func(context.Context, tool.Call, In) (tool.Result, error)) []tool.Tool {
+	if !allowsTool(s.entry, name) {
+		return nil
+	}
+	short := alias(s.entry.Name, name, taken)
+	return []tool.Tool{{
+		Name: short, Description: fmt.Sprintf(description, s.entry.Name), Schema: json.RawMessage(schema), Parallel: true,
+		Display: func(json.RawMessage) session.Display {
+			return session.Display{Title: s.entry.Name + ": " + name, Activity: session.Reading}
+		},
+		Prepare: func(_ context.Context, input json.RawMessage) (tool.Action, error) {
+			var in In
+			err := arguments.Decode(input, &in)
+			return tool.Action{Needs: []tool.Need{{Access: tool.Query, Target: short}}, Run: func(ctx context.Context, toolCall tool.Call) (tool.Result, error) {
+				return run(ctx, toolCall, in)
+			}}, err
+		},
+	}}
+}
+
+// argumentSummary returns " (name=value, …)" for a call's title, or nothing.
+func argumentSummary(input json.RawMessage) string {
+	var arguments map[string]json.RawMessage
+	_ = json.Unmarshal(input, &arguments) // then the call fails, and says why
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(arguments)) {
+		value := string(arguments[name])
+		_ = json.Unmarshal(arguments[name], &value) // a string goes without its quotes
+		if redact.Sensitive(name) {
+			value = "…"
+		}
+		pairs = append(pairs, name+"="+value)
+	}
+	if pairs == nil {
+		return ""
+	}
+	// Redact before truncating: a secret that was cut in two would not be found.
+	text := redact.String(strings.Join(pairs, ", "))
+	return " (" + fold.Title(strings.ReplaceAll(text, "\n", " ")) + ")"
 }

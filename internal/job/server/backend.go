@@ -5,6 +5,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"io"
 	"iter"
 
@@ -35,4 +36,22 @@ type Backend interface {
 	// The listener must not block.
 	OnChange(listener func(id string)) (stop func())
 	Depth(ctx context.Context) (store.Depth, error)
+}
+
+// watch is [Backend.Watch], retried during outages. The job exists by now, so a client that was told to
+// try again would run it twice.
+func watch(ctx context.Context, b Backend, principal, id string) iter.Seq2[job.Task, error] {
+	return func(yield func(job.Task, error) bool) {
+		_ = job.RetryWhileUnavailable(ctx, func() error { // only the end of ctx makes it fail
+			for t, err := range b.Watch(ctx, principal, id) {
+				if errors.Is(err, job.ErrUnavailable) {
+					return err
+				}
+				if !yield(t, err) {
+					break
+				}
+			}
+			return nil
+		})
+	}
 }
