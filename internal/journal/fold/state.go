@@ -317,3 +317,25 @@ func Title(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	return plaintext.Line(plaintext.Head(line, 8*most), most)
 }
+
+// ReadOnlySetting follows the prompt of a turn that may change nothing. That holds through
+// a restart, and for a turn that one of its tasks opens later.
+const ReadOnlySetting = "readOnlyTurn"
+
+// trackReadOnly must run before Apply has changed the rest of the state.
+func (s *State) trackReadOnly(event session.Event) {
+	switch e := event.(type) {
+	case session.Prompt:
+		s.ReadOnly = s.ReadOnly && s.Prompted
+	case session.Setting:
+		s.ReadOnly = s.ReadOnly || e.Name == ReadOnlySetting
+	case session.TurnEnd:
+		s.ReadOnly = s.ReadOnly && (e.Reason == session.StopInterrupted || e.Detached)
+	case session.Undo:
+		s.ReadOnly = false
+	case session.ToolResult:
+		if c := s.calls[e.Call]; c != nil && c.ReadOnly && c.Background && !e.Stopped && !s.TurnOpen {
+			s.ReadOnly = true
+		}
+	}
+}
