@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/belay/belay/internal/git"
 	"github.com/belay/belay/internal/paths"
 )
 
@@ -31,11 +33,8 @@ func (rules ignores) ignore(name string, isDir bool) bool {
 
 // inherited returns dir's name from the top, and the rules of the folders above it.
 func inherited(dir, project string) (prefix string, rules ignores) {
-	top := dir
-	for !isRepository(top) && top != filepath.Dir(top) {
-		top = filepath.Dir(top)
-	}
-	if !isRepository(top) {
+	top, found := git.Find(dir)
+	if !found {
 		top = project
 		if !paths.Within(project, dir) {
 			top = dir
@@ -50,26 +49,18 @@ func inherited(dir, project string) (prefix string, rules ignores) {
 	return prefix, rules
 }
 
-func isRepository(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, ".git"))
-	return err == nil
-}
-
 // enter adds a folder's own rules. A repository within another starts afresh.
 func (rules ignores) enter(dir, prefix string) ignores {
-	if isRepository(dir) {
-		rules = parseIgnores(textOf(filepath.Join(gitFolder(dir), "info", "exclude")), prefix)
+	if paths.HasEntry(dir, ".git") {
+		rules = parseIgnores(textOf(excludeFile(dir)), prefix)
 	}
 	return slices.Concat(rules, parseIgnores(textOf(filepath.Join(dir, ".gitignore")), prefix))
 }
 
-// gitFolder follows the pointers of a submodule or a linked work tree.
-func gitFolder(dir string) string {
-	git := filepath.Join(dir, ".git")
-	if target, ok := strings.CutPrefix(textOf(git), "gitdir:"); ok {
-		git = paths.From(dir, strings.TrimSpace(target))
-	}
-	return paths.From(git, strings.TrimSpace(textOf(filepath.Join(git, "commondir"))))
+// excludeFile returns a repository's own list of what to ignore, which its linked work trees share.
+func excludeFile(top string) string {
+	own := git.Repo{Dir: top}.Folder()
+	return filepath.Join(cmp.Or(git.PathIn(filepath.Join(own, "commondir")), own), "info", "exclude")
 }
 
 const maxIgnoreFile = 16 << 20

@@ -162,7 +162,7 @@ func commonIndent(lines []string) (common string) {
 			continue
 		}
 		if first {
-			common, first = line[:len(line)-len(strings.TrimLeft(line, " \t"))], false
+			common, first = indentOf(line), false
 		}
 		for !strings.HasPrefix(line, common) {
 			common = common[:len(common)-1]
