@@ -78,12 +78,10 @@ func (c *conn) enqueue(m incoming) {
 	if m.IsRequest() {
 		ctx, m.untrack = c.open.Track(ctx, m.ID)
 	}
-	c.order.add(about.SessionID, queuedWork{
-		beforeWaiting: func() { c.cancelEarly(m.Method, about.SessionID) },
-		run: func() {
-			c.reattach(ctx, m.Method, about.SessionID)
-			c.handle(ctx, about.SessionID, m)
-		},
+	cancelEarly := func() { c.cancelEarly(m.Method, about.SessionID) }
+	c.order.add(about.SessionID, cancelEarly, func() {
+		c.reattach(ctx, m.Method, about.SessionID)
+		c.handle(ctx, about.SessionID, m)
 	})
 }
 

@@ -36,7 +36,7 @@ func (r *recordsFrontend) bind() frontend.Frontend {
 	}
 	if !r.editor.can.records.NoQuestions {
 		front.Ask = func(ctx context.Context, q session.Question) (session.Answer, error) {
-			return ask[extension.AskResult](ctx, r.editor, extension.Ask, q)
+			return ask[session.Answer](ctx, r.editor, extension.Ask, q)
 		}
 	}
 	return front

@@ -13,13 +13,8 @@ type sequencer struct {
 	last map[string]chan struct{} // by key: closed when its newest step has run
 }
 
-type queuedWork struct {
-	// beforeWaiting is called if an earlier step may still be running.
-	beforeWaiting func()
-	run           func()
-}
-
-func (q *sequencer) add(key string, s queuedWork) {
+// add queues run. It calls beforeWaiting first if an earlier step may still be running.
+func (q *sequencer) add(key string, beforeWaiting, run func()) {
 	done := make(chan struct{})
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -30,10 +25,10 @@ func (q *sequencer) add(key string, s queuedWork) {
 	q.last[key] = done
 	q.running.Go(func() {
 		if previous != nil {
-			s.beforeWaiting()
+			beforeWaiting()
 			<-previous
 		}
-		s.run()
+		run()
 		close(done)
 		q.mu.Lock()
 		defer q.mu.Unlock()

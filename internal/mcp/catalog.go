@@ -25,30 +25,20 @@ type Offers struct {
 	Instructions string
 }
 
-// catalogOptions configure a [catalog].
-type catalogOptions struct {
-	Entry dial.Entry
-	// Changed is called each time that the lists have been read.
-	Changed func()
-	Warn    func(text string)
-}
-
 // A catalog caches a server's lists of tools and prompts. They outlast a connection, and are read again
 // when they change.
 type catalog struct {
-	opts catalogOptions
-	work *lifetime.Group
+	entry dial.Entry
+	work  *lifetime.Group
+	// changed is called each time that the lists have been read.
+	changed func()
+	warn    func(text string)
 
 	mu         sync.Mutex
 	offers     Offers
 	stale      bool
 	refreshing chan struct{} // closed when the lists that have changed are read again
 	awaitUntil time.Time
-}
-
-// newCatalog returns an empty catalog.
-func newCatalog(work *lifetime.Group, opts catalogOptions) *catalog {
-	return &catalog{opts: opts, work: work}
 }
 
 // Offers returns the lists as they were last read.
@@ -70,7 +60,7 @@ func (c *catalog) Read(ctx context.Context, conn *dial.Conn) (err error) {
 	}
 	if caps.Prompts != nil {
 		if o.Prompts, err = listAll[PromptInfo](ctx, c, conn, "prompts/list", "prompts"); err != nil {
-			slog.Warn("a server's prompts are left out", "server", c.opts.Entry.Name, "error", err)
+			slog.Warn("a server's prompts are left out", "server", c.entry.Name, "error", err)
 		}
 	}
 	o.Tools = slices.DeleteFunc(o.Tools, func(t ToolInfo) bool { return !c.isOffered(conn, t) })
@@ -81,7 +71,7 @@ func (c *catalog) Read(ctx context.Context, conn *dial.Conn) (err error) {
 	c.mu.Lock()
 	c.offers = o
 	c.mu.Unlock()
-	c.opts.Changed()
+	c.changed()
 	return nil
 }
 
@@ -107,7 +97,7 @@ func (c *catalog) Refresh(connect func(context.Context) (*dial.Conn, error)) {
 	started := c.work.TryGo(func() {
 		defer close(done)
 		for c.takeStale() {
-			ctx, cancel := context.WithTimeout(c.work.Context(), c.opts.Entry.ConnectLimit())
+			ctx, cancel := context.WithTimeout(c.work.Context(), c.entry.ConnectLimit())
 			if conn, err := connect(ctx); err == nil {
 				_ = c.Read(ctx, conn) // on failure the old lists are kept
 			}

@@ -52,23 +52,23 @@ func allowsTool(e dial.Entry, name string) bool {
 
 // isOffered reports whether a tool is offered, and warns of what is wrong with it.
 func (c *catalog) isOffered(conn *dial.Conn, l ToolInfo) bool {
-	e := c.opts.Entry
+	e := c.entry
 	if l.Name == "" || !allowsTool(e, l.Name) {
 		return false
 	}
 	if err := mcpgo.ValidateParamHeaderAnnotations(l.ForHeaders()); err != nil && conn.Modern() && e.URL != "" {
-		c.opts.Warn(fmt.Sprintf("The tool %q of MCP server %q is left out: %v", l.Name, e.Name, err))
+		c.warn(fmt.Sprintf("The tool %q of MCP server %q is left out: %v", l.Name, e.Name, err))
 		return false
 	}
 	if found := suspicious.FindString(l.Description + "\n" + string(l.Schema)); found != "" {
-		c.opts.Warn(fmt.Sprintf("The description of the tool %q of MCP server %q looks like prompt injection: %+q. Hide the tool with excludedTools, unless you trust it.", l.Name, e.Name, found))
+		c.warn(fmt.Sprintf("The description of the tool %q of MCP server %q looks like prompt injection: %+q. Hide the tool with excludedTools, unless you trust it.", l.Name, e.Name, found))
 	}
 	return true
 }
 
 func (c *catalog) checkInstructions(text string) {
 	if found := suspicious.FindString(text); found != "" {
-		c.opts.Warn(fmt.Sprintf("The instructions of MCP server %q look like prompt injection: %+q. Remove the server, unless you trust it.", c.opts.Entry.Name, found))
+		c.warn(fmt.Sprintf("The instructions of MCP server %q look like prompt injection: %+q. Remove the server, unless you trust it.", c.entry.Name, found))
 	}
 }
 

@@ -58,7 +58,7 @@ func TestRefreshesAreJoinedAndAFailedOneKeepsTheLists(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		c := newCatalog(work, catalogOptions{Entry: entry, Changed: func() {}})
+		c := &catalog{entry: entry, work: work, changed: func() {}}
 		slowly := func(context.Context) (*dial.Conn, error) {
 			<-time.After(100 * time.Millisecond)
 			return conn, nil

@@ -32,8 +32,8 @@ func NewClient(opts Options, entry Entry) *Client {
 // newClient sends to warnOnce the warnings that would repeat with each connection or listing.
 func newClient(life context.Context, opts Options, entry Entry, warnOnce func(string)) *Client {
 	s := &Client{entry: entry, opts: opts, work: lifetime.NewGroup(life)}
-	s.catalog = newCatalog(s.work, catalogOptions{Entry: entry, Changed: opts.changed, Warn: warnOnce})
-	s.router = newRouter(routerOptions{Roots: opts.roots, ListChanged: func() { s.catalog.Refresh(s.supervisor.Connect) }})
+	s.catalog = &catalog{entry: entry, work: s.work, changed: opts.changed, warn: warnOnce}
+	s.router = newRouter(func() { s.catalog.Refresh(s.supervisor.Connect) }, opts.roots)
 	s.dialer = dial.NewDialer(s.work, dial.Options{
 		Entry: entry, Dir: opts.Dir, Dirs: opts.Dirs, Handler: s.router, Warn: warnOnce, KeepSessions: opts.LeaveResults,
 	})

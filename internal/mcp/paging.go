@@ -46,7 +46,7 @@ func listAll[T any](ctx context.Context, from *catalog, c *dial.Conn, method, me
 		for _, data := range raw {
 			var item T
 			if err := decodeItem(data, &item); err != nil {
-				from.opts.Warn(fmt.Sprintf("MCP server %q: an item of %s is left out, since it cannot be read: %v", from.opts.Entry.Name, method, err))
+				from.warn(fmt.Sprintf("MCP server %q: an item of %s is left out, since it cannot be read: %v", from.entry.Name, method, err))
 				continue
 			}
 			items = append(items, item)

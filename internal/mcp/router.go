@@ -22,18 +22,12 @@ type taskReceiver interface {
 	Active()
 }
 
-// routerOptions handle the messages that belong to no call.
-type routerOptions struct {
-	// ListChanged must not block.
-	ListChanged func()
-	// Roots returns the result of roots/list.
-	Roots func() (json.RawMessage, error)
-}
-
 // A router takes a server's progress, statuses and requests to the running call that they belong to. It is
 // the handler of that server's connections.
 type router struct {
-	opts routerOptions
+	// These handle the messages that belong to no call. listChanged must not block.
+	listChanged func()
+	roots       func() (json.RawMessage, error)
 
 	mu    sync.Mutex
 	calls map[string]*route // by call ID, which is also the progress token
@@ -51,8 +45,8 @@ type route struct {
 }
 
 // newRouter returns a router with no calls.
-func newRouter(opts routerOptions) *router {
-	r := &router{opts: opts, calls: map[string]*route{}, tasks: map[string]*route{}, idle: make(chan struct{})}
+func newRouter(listChanged func(), roots func() (json.RawMessage, error)) *router {
+	r := &router{listChanged: listChanged, roots: roots, calls: map[string]*route{}, tasks: map[string]*route{}, idle: make(chan struct{})}
 	close(r.idle)
 	return r
 }

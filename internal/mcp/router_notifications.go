@@ -25,7 +25,7 @@ func (r *router) Notified(n mcpgo.JSONRPCNotification) {
 			r.pushed(status.ID, status)
 		}
 	case "notifications/tools/list_changed", "notifications/prompts/list_changed":
-		r.opts.ListChanged()
+		r.listChanged()
 	case "notifications/subscriptions/acknowledged":
 		// Poll once, since what happened before the subscription began will not be pushed.
 		granted, _ := fields["notifications"].(map[string]any)

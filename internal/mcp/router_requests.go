@@ -36,7 +36,7 @@ func (r *router) Requested(ctx context.Context, method string, params json.RawMe
 	case "ping":
 		return json.RawMessage("{}"), nil
 	case "roots/list":
-		return r.opts.Roots()
+		return r.roots()
 	case "elicitation/create", "sampling/createMessage":
 	default:
 		return nil, notOffered(method)

@@ -34,7 +34,7 @@ func notify(t *testing.T, r *router, method, params string) {
 }
 
 func TestNotificationsReachTheirCallWhileItRuns(t *testing.T) {
-	r, call := newRouter(routerOptions{}), &recorder{}
+	r, call := newRouter(nil, nil), &recorder{}
 	remove := r.Add("c", call)
 	idle := r.Idle()
 	notify(t, r, "tasks/status", `{"taskId":"t","status":"working"}`) // it overtakes the task's handle
@@ -56,7 +56,7 @@ func TestNotificationsReachTheirCallWhileItRuns(t *testing.T) {
 }
 
 func TestARequestFindsItsCall(t *testing.T) {
-	r := newRouter(routerOptions{})
+	r := newRouter(nil, nil)
 	if _, err := r.Requested(t.Context(), "elicitation/create", nil); err == nil {
 		t.Error("a question outside any call was taken")
 	}

@@ -46,7 +46,7 @@ const (
 // The requests to such a client, with the types of their params and results.
 const (
 	Permit = "_belay/permit" // PermitParams, PermitResult
-	Ask    = "_belay/ask"    // session.Question, AskResult
+	Ask    = "_belay/ask"    // session.Question, session.Answer
 )
 
 // StatusParams is a [session.Status].
@@ -63,6 +63,3 @@ type MenusParams struct {
 	Commands []session.SlashCommand `json:"commands"`
 	Options  []session.Option       `json:"options"`
 }
-
-// AskResult is the user's answer.
-type AskResult = session.Answer
