@@ -4,6 +4,7 @@
 package atomicfile
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -14,6 +15,15 @@ func Write(path string, data []byte) error { return write(path, data, false) }
 
 // WriteSynced is [Write] for a file that must survive a power cut intact.
 func WriteSynced(path string, data []byte) error { return write(path, data, true) }
+
+// WriteJSON is [Write] for a value's JSON.
+func WriteJSON(path string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return Write(path, data)
+}
 
 func write(path string, data []byte, sync bool) error {
 	draft := path + ".new"

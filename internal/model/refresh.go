@@ -102,14 +102,10 @@ func isDamaged(m catwalk.Model) bool {
 }
 
 func (f fetched) write(dir, name string) error {
-	data, err := json.Marshal(f)
-	if err != nil {
-		return err
-	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	return atomicfile.Write(filepath.Join(dir, name+".json"), data)
+	return atomicfile.WriteJSON(filepath.Join(dir, name+".json"), f)
 }
 
 // readFetched returns no models if the file is missing or damaged.

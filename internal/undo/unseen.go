@@ -90,9 +90,8 @@ func (u *unseenEdits) update(path string, change func(*unseenEdit)) {
 	u.swept.Do(u.sweep)
 	edit, _ := u.read(path)
 	change(&edit)
-	data, _ := json.Marshal(edit) // numbers and strings cannot fail
 	if os.MkdirAll(u.folder, 0o700) == nil {
-		_ = atomicfile.Write(u.file(path), data)
+		_ = atomicfile.WriteJSON(u.file(path), edit)
 	}
 }
 

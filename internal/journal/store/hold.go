@@ -155,8 +155,7 @@ func (h *hold) announce(change func(self *Holder)) {
 	defer h.mu.Unlock()
 	if !h.released {
 		change(&h.self)
-		data, _ := json.Marshal(h.self)
-		_ = atomicfile.Write(h.path, data)
+		_ = atomicfile.WriteJSON(h.path, h.self)
 	}
 }
 

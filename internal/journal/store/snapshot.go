@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -28,12 +27,11 @@ func (l *Log) SaveSnapshot(folds json.RawMessage) error {
 	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	data, err := json.Marshal(snapshot{l.seq, l.lastAt, folds})
 	path := l.store.snapshotFile(l.id)
-	if err = cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil || l.closed {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil || l.closed {
 		return err
 	}
-	return atomicfile.Write(path, data)
+	return atomicfile.WriteJSON(path, snapshot{l.seq, l.lastAt, folds})
 }
 
 // Snapshot returns the last folds that were saved and the records after them, if there are any that fit.

@@ -203,10 +203,4 @@ func (r *Run) Peek() (status Status) {
 	return status
 }
 
-func (r *Run) write(status Status) error {
-	data, err := json.Marshal(status)
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(r.path("status"), data)
-}
+func (r *Run) write(status Status) error { return atomicfile.WriteJSON(r.path("status"), status) }

@@ -38,12 +38,8 @@ type Checkpoint struct {
 // save returns the checkpoint's name in its session.
 func (c Checkpoint) save(state, session string) (string, error) {
 	c.Version = version
-	data, err := json.Marshal(c)
-	if err != nil {
-		return "", err
-	}
 	name := fmt.Sprintf("%020d.json", time.Now().UnixNano())
-	return name, atomicfile.Write(filepath.Join(sessionFolder(state, session), changesFolder, name), data)
+	return name, atomicfile.WriteJSON(filepath.Join(sessionFolder(state, session), changesFolder, name), c)
 }
 
 func readCheckpoint(path string) (c Checkpoint, err error) {
