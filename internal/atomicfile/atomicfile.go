@@ -1,6 +1,6 @@
 // Package atomicfile replaces files, so that a reader sees the old content or the new.
 // [Write] is for belay's own private files, each of which must have one writer at a
-// time. [Rewrite] and [Replace] are for the user's.
+// time. [Rewrite] and [Replace] are for the user's. [Append] adds to a private log.
 package atomicfile
 
 import (

@@ -1,4 +1,6 @@
 // Package lifetime ties goroutines, contexts and retries to an owner that ends them and waits for them.
+//
+// A runner imports it, so it must not import net/url; see the init of package runner.
 package lifetime
 
 import (
