@@ -23,8 +23,8 @@ const (
 type role struct {
 	Prompt string `json:"prompt,omitempty"`
 	// Model is empty for the parent's.
-	Model string           `json:"model,omitempty"`
-	Tools scope.ToolFilter `json:"tools,omitzero"`
+	Model string             `json:"model,omitempty"`
+	Tools project.ToolFilter `json:"tools,omitzero"`
 }
 
 // findRole returns the zero role for no name.
@@ -43,7 +43,7 @@ func findRole(within *scope.Scope, name string) (role, error) {
 	if err != nil {
 		within.WarnOnce(fmt.Sprintf("The subagent %s uses its parent's model, and not the one in %s: %v.", agent.Name, agent.Path, err))
 	}
-	return role{Prompt: agent.Prompt, Model: ref, Tools: scope.ToolFilter{Only: agent.Tools, Without: agent.DisallowedTools}}, nil
+	return role{Prompt: agent.Prompt, Model: ref, Tools: agent.Tools}, nil
 }
 
 // agentModel returns nothing for a name without a provider, such as "inherit" or another

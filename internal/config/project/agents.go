@@ -15,18 +15,30 @@ type Agent struct {
 	Entry
 	// Model is as it was written, and empty for the parent's.
 	Prompt, Model string
-	// Tools is nil if it has all of its parent's. Both lists hold belay's names, in
-	// which "*" stands for any text; see [Agent.Allows].
-	Tools, DisallowedTools []string
+	Tools         ToolFilter
 }
 
-// Allows reports whether the agent may have the tool of this name.
-func (a Agent) Allows(tool string) bool {
-	matches := func(pattern string) bool {
-		ok, _ := path.Match(pattern, tool) // a bad pattern names no tool
-		return ok
+// A ToolFilter takes tools away from a subagent. Its entries are belay's names or globs, in any
+// letter case. The zero value takes none. It is a stored format, in a subagent's handle.
+type ToolFilter struct {
+	// Only is nil for all tools, and empty for none.
+	Only    []string `json:"only,omitzero"`
+	Without []string `json:"without,omitempty"`
+}
+
+// Allows reports whether the subagent may have the tool of this name.
+func (f ToolFilter) Allows(tool string) bool {
+	return (f.Only == nil || matchesAny(f.Only, tool)) && !matchesAny(f.Without, tool)
+}
+
+func matchesAny(patterns []string, tool string) bool {
+	if tool == "apply_patch" && matchesAny(patterns, "edit") { // some models edit with it
+		return true
 	}
-	return (a.Tools == nil || slices.ContainsFunc(a.Tools, matches)) && !slices.ContainsFunc(a.DisallowedTools, matches)
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matches, _ := path.Match(strings.ToLower(pattern), strings.ToLower(tool)) // a broken one names no tool
+		return matches
+	})
 }
 
 var shippedAgents = sync.OnceValue(func() []Agent { return shipped("agents", newAgent) })
@@ -58,8 +70,8 @@ func newAgent(name, path string, head frontMatter, body string) (Agent, error) {
 		agent.Model = ""
 	}
 	if tools := cmp.Or(head.Tools, head.AllowedTools); tools != "" {
-		agent.Tools = allowedTools(tools)
+		agent.Tools.Only = allowedTools(tools)
 	}
-	agent.DisallowedTools = disallowedTools(head.DisallowedTools)
+	agent.Tools.Without = disallowedTools(head.DisallowedTools)
 	return agent, nil
 }

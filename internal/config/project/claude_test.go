@@ -59,7 +59,7 @@ func TestASubagentsToolsOnlyNarrow(t *testing.T) {
 	} {
 		tree.write(".claude/agents/a.md", "---\nname: explorer\ndescription: Use it: often\n"+head+"\n---\nLook.")
 		agents := tree.load(Files{}).Agents
-		got := slices.DeleteFunc(slices.Clone(all), func(tool string) bool { return !agents[0].Allows(tool) })
+		got := slices.DeleteFunc(slices.Clone(all), func(tool string) bool { return !agents[0].Tools.Allows(tool) })
 		if len(agents) != 1 || agents[0].Prompt != "Look." || strings.Join(got, " ") != want {
 			t.Errorf("%q: got %q of %+v", head, got, agents)
 		}
@@ -72,7 +72,7 @@ func TestWhatComesWithBelayIsReplacedInSilence(t *testing.T) {
 	if c := files.Commands; len(c) != 2 || c[0].Name != "init" || c[0].ReadOnly || c[1].Name != "review" || !c[1].ReadOnly {
 		t.Errorf("got %+v", c)
 	}
-	if a := files.Agents[0]; a.Name != "explorer" || !a.Allows("grep") || a.Allows("shell") {
+	if a := files.Agents[0]; a.Name != "explorer" || !a.Tools.Allows("grep") || a.Tools.Allows("shell") {
 		t.Errorf("got %+v", a)
 	}
 	tree.write(".belay/commands/review.md", "Mine.")

@@ -14,13 +14,11 @@ import (
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/config/environment"
 	"github.com/belay/belay/internal/consent"
-	"github.com/belay/belay/internal/conversation"
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
-	"github.com/belay/belay/session"
 )
 
 // Options describe the scope of a session that a user has opened.
@@ -56,22 +54,6 @@ type Scope struct {
 	parents  []parent // the outermost first
 }
 
-// A parent is a session, and its call that a subagent works for.
-type parent struct {
-	journal *journal.Journal
-	call    string
-	Restrictions
-}
-
-// Restrictions are the ways in which a subagent may do less than its parent.
-type Restrictions struct {
-	Tools ToolFilter
-	// Worktree is zero for one that works in its parent's files.
-	Worktree permission.Worktree
-}
-
-func (r Restrictions) hasWorktree() bool { return r.Worktree.Root != "" }
-
 // New returns a scope that has read no file and started no server. It must be closed.
 func New(opts Options) *Scope {
 	s := &Scope{Dirs: opts.Dirs, Dir: opts.Dir, User: opts.User, userDir: opts.Dir, root: opts.Journal, moreDirs: new(atomic.Pointer[[]string])}
@@ -86,17 +68,6 @@ func New(opts Options) *Scope {
 	})
 	return s
 }
-
-// Child returns the scope of a subagent that works in dir, for a call in the
-// journal of this scope's session.
-func (s *Scope) Child(dir string, j *journal.Journal, call string, restrictions Restrictions) *Scope {
-	child := *s
-	child.Dir, child.parents = dir, append(slices.Clip(s.parents), parent{j, call, restrictions})
-	return &child
-}
-
-// Depth is 0 for a user's session, 1 for its subagent, and so on.
-func (s *Scope) Depth() int { return len(s.parents) }
 
 // Close stops the servers and the watching of files. A child's are not its own to stop.
 func (s *Scope) Close(ctx context.Context) {
@@ -143,9 +114,6 @@ func (s *Scope) Folders() []string {
 	}
 	return folders
 }
-
-// InWorktree reports whether the session's files are a copy of the user's.
-func (s *Scope) InWorktree() bool { return slices.ContainsFunc(s.parents, parent.hasWorktree) }
 
 // SetMoreDirs replaces them.
 func (s *Scope) SetMoreDirs(dirs []string) { s.moreDirs.Store(&dirs) }
@@ -218,31 +186,23 @@ func (s *Scope) HasAnswered(own *journal.Journal, provider string) bool {
 // WarnOnce tells the user of something, once for all the sessions of the scope.
 func (s *Scope) WarnOnce(text string) { s.root.WarnOnce(text) }
 
-// ChargeParents counts a request of this session in those that it works for.
-func (s *Scope) ChargeParents(request session.SideRequest) {
-	for _, outer := range s.parents {
-		outer.journal.Update(func(tx *journal.Tx) { conversation.CountCost(tx, request) })
-	}
-}
-
-// NoteChange logs a change to files in the sessions that this one works for too,
-// so that /undo there takes it back. A change to a worktree's file is not passed on.
-// A worktree's checkpoint is, because it holds only git's objects, which are shared.
-func (s *Scope) NoteChange(event session.Event) {
-	sharesFiles := true
-	for _, outer := range slices.Backward(s.parents) {
-		sharesFiles = sharesFiles && !outer.hasWorktree()
-		// The session's own copy is on disk, should a commit fail.
-		switch change := event.(type) {
-		case session.FileChanged:
-			change.Call = outer.call
-			if sharesFiles {
-				_ = outer.journal.Commit(change)
-			}
-		case session.Checkpoint:
-			if change.Call, change.Whole = outer.call, false; change.Name != "" {
-				_ = outer.journal.Commit(change)
+// ReadOnly reports whether the work is for a command that may change nothing. A subagent
+// goes by the turn that started it, however long it runs.
+func (s *Scope) ReadOnly() bool {
+	return journal.Get(s.root, func(tx *journal.Tx) bool {
+		if len(s.parents) > 0 {
+			if call := tx.State.Call(s.parents[0].call); call != nil {
+				return call.ReadOnly
 			}
 		}
+		return tx.State.ReadOnly
+	})
+}
+
+// mode returns the mode that calls are judged by.
+func (s *Scope) mode() permission.Mode {
+	if s.ReadOnly() {
+		return permission.ModePlan
 	}
+	return s.Grants.Mode()
 }
