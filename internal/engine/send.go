@@ -2,12 +2,14 @@ package engine
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/engine/command"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/session"
 )
 
@@ -54,4 +56,38 @@ func (e *engine) prepareMessage(preparing context.Context, content []session.Par
 		m.ModelErr = err
 	}
 	return m
+}
+
+// Prompt sends a text, and returns the events until its turn ends. Package agent documents it.
+func (s *Session) Prompt(ctx context.Context, text string) iter.Seq2[session.Event, error] {
+	return func(yield func(session.Event, error) bool) {
+		j, feed := s.engine.journal, journal.NewFeed(false)
+		j.Update(func(tx *journal.Tx) { tx.Subscribe(feed) })
+		defer j.Update(func(tx *journal.Tx) { tx.Unsubscribe(feed) })
+		receipt, err := s.Send(ctx, Message{Content: session.Plain(text)})
+		turn := receipt.Turn
+		if turn == nil {
+			yield(nil, err)
+			return
+		}
+		defer turn.Cancel()
+		defer context.AfterFunc(ctx, turn.Cancel)()
+		for ended := false; !ended; {
+			select {
+			case <-feed.Ready():
+			case <-turn.Done():
+				ended = true
+			}
+			for _, item := range feed.Take() {
+				if !yield(item.Record.Event, nil) {
+					return
+				}
+			}
+		}
+		if err := turn.Wait().Err; err != nil {
+			yield(nil, err)
+		} else if err := ctx.Err(); err != nil {
+			yield(nil, err)
+		}
+	}
 }

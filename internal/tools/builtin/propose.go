@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay/belay/internal/consent"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/tools/typed"
@@ -19,15 +20,9 @@ var proposePage string
 
 type proposeInput struct{ Plan string }
 
-// Modes say which mode holds now, and in which an approved plan is carried out.
-type Modes interface {
-	Mode() permission.Mode
-	AfterPlan() permission.Mode
-}
-
 // ProposePlan returns the tool that shows the user a plan, and on a yes leaves plan mode.
 // It is offered in every mode, since a change of the tools would empty the prompt cache.
-func ProposePlan(j *journal.Journal, modes Modes, switchTo func(permission.Mode) error) tool.Tool {
+func ProposePlan(j *journal.Journal, modes *consent.Grants, switchTo func(permission.Mode) error) tool.Tool {
 	return typed.Tool[proposeInput]{
 		Name: "propose_plan", Page: proposePage,
 		Display: func(proposeInput) session.Display {
