@@ -43,9 +43,10 @@ func (c child) Work(ctx context.Context, prompt string) error {
 	}
 }
 
-func (c child) Stop(ctx context.Context) {
+func (c child) Stop(ctx context.Context) error {
 	c.engine.turns.Stop(ctx, nil)
-	_, _ = c.engine.cancelAll(ctx, "its subagent ended") // the child's notices say what failed
+	_, err := c.engine.cancelAll(ctx, "its subagent ended")
+	return err
 }
 
 func (c child) Detach(ctx context.Context) error { return c.engine.detach(ctx, 0) }

@@ -53,11 +53,7 @@ func TestAProgramsToolIsResumedAndCanThenBeCancelled(t *testing.T) {
 	causes := make(chan error, 1)
 	r.restartWith(farTool(nil, func(h tool.Handle) (tool.Func, error) {
 		got = h
-		return func(ctx context.Context, _ tool.Call) (tool.Result, error) {
-			<-ctx.Done()
-			causes <- context.Cause(ctx)
-			return tool.Result{}, ctx.Err()
-		}, nil
+		return waitsForCancel(causes)(h)
 	}))
 	if got.Source != "far" || got.TaskID != "job-7" || string(got.Input) != `{"size":3}` || got.Started.IsZero() {
 		t.Errorf("Resume got %+v", got)
@@ -126,5 +122,59 @@ func TestAProgramsToolPrintsSafelyAndWakesTheModel(t *testing.T) {
 	asked := fmt.Sprintf("%s", r.requests[len(r.requests)-1])
 	if strings.Count(asked, "step 1") != 1 || strings.Count(asked, "step 2") != 1 {
 		t.Errorf("the model did not get each line once: %s", asked)
+	}
+}
+
+func waitsForCancel(causes chan<- error) func(tool.Handle) (tool.Func, error) {
+	return func(tool.Handle) (tool.Func, error) {
+		return func(ctx context.Context, _ tool.Call) (tool.Result, error) {
+			<-ctx.Done()
+			causes <- context.Cause(ctx)
+			return tool.Result{}, ctx.Err()
+		}, nil
+	}
+}
+
+func TestAResumedTaskIsNoLongerUnreachable(t *testing.T) {
+	r, id := interruptedRig(t)
+	hasState := func(state session.TaskState) func(*fold.State) bool {
+		return func(s *fold.State) bool { return s.Call(id).Progress.State == state }
+	}
+	r.restartWith()
+	r.await(hasState(session.Unreachable))
+	r.restartWith(farTool(nil, waitsForCancel(make(chan error, 1))))
+	r.await(hasState(session.Working))
+}
+
+func TestAStopWithoutTheToolLeavesTheCancelToItsProgram(t *testing.T) {
+	r, id := interruptedRig(t)
+	r.restartWith()
+	if err := r.registry.Stop(t.Context(), r.session.ID()); err == nil || !strings.Contains(err.Error(), id+" will be cancelled when its program") {
+		t.Errorf("the stop gives %v", err)
+	}
+	causes := make(chan error, 1)
+	r.restartWith(farTool(nil, waitsForCancel(causes)))
+	if cause := <-causes; !errors.Is(cause, context.Canceled) {
+		t.Errorf("the tool was stopped with %v", cause)
+	}
+}
+
+func TestCancellingASubagentSaysWhatMayStillRun(t *testing.T) {
+	accepted := make(chan string, 1)
+	r := newRig(t, t.TempDir(), []reply{startsSubagent}, frontend.Frontend{Permit: allow}, farTool(accepted, waitsForCancel(nil)))
+	r.forSubagent = callOnce("far", "{}")
+	defer r.close()
+	r.send("go")
+	<-accepted
+	r.restartWith()
+	var id string
+	r.await(func(s *fold.State) bool {
+		return s.HasCall(func(c *fold.OpenCall) bool {
+			id = c.ID
+			return c.Name == "subagent"
+		})
+	})
+	if err := r.registry.CancelTask(t.Context(), id); err == nil || !strings.Contains(err.Error(), `"job-7" may still run`) {
+		t.Errorf("the cancel gives %v", err)
 	}
 }

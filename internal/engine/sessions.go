@@ -46,14 +46,15 @@ func (reg *Registry) Stop(ctx context.Context, id string) error {
 		return err
 	}
 	e.turns.Stop(ctx, nil)
-	_, err = e.cancelAll(ctx, calls.ByUser)
+	elsewhere, postponed := e.cancelInOtherPrograms(ctx)
+	_, err = e.cancelAll(ctx, calls.ByUser, elsewhere...)
 	e.turns.Stop(ctx, nil) // a result may have opened another meanwhile
 	e.journal.Update(func(tx *journal.Tx) {
 		if !tx.State.TurnOpen && (tx.State.CutOff || tx.State.TaskUnread) {
 			err = errors.Join(err, tx.Commit(session.TurnEnd{Reason: session.StopCancelled}))
 		}
 	})
-	return errors.Join(err, giveBack())
+	return errors.Join(postponed, err, giveBack())
 }
 
 // Sessions returns a page of the stored sessions that have a message, newest

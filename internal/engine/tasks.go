@@ -89,7 +89,7 @@ func (reg *Registry) cancelHere(ctx context.Context, task session.Task) error {
 	}
 	err = journal.Get(e.journal, func(tx *journal.Tx) error { return e.calls.Unreachable(tx, task.ID) })
 	if err != nil {
-		err = fmt.Errorf("task %s will be cancelled when its editor opens the session again: %w", task.ID, err)
+		err = cancelledLater(task.ID, err)
 	} else {
 		err = e.calls.Cancel(ctx, []string{task.ID}, calls.ByUser)
 	}
@@ -141,10 +141,35 @@ func (reg *Registry) withServer(ctx context.Context, name string, use func(*mcp.
 	})
 }
 
-// cancelAll cancels every call, and stops what ended commands have left running. It
-// returns how many of both there were.
-func (e *engine) cancelAll(ctx context.Context, why string) (int, error) {
-	cancelled, err := e.calls.CancelAll(ctx, why)
+// cancelAll cancels every call but those in except, and stops what ended commands have left
+// running. It returns how many of both there were.
+func (e *engine) cancelAll(ctx context.Context, why string, except ...string) (int, error) {
+	cancelled, err := e.calls.CancelAll(ctx, why, except...)
 	left, leftErr := coding.EndOrphans(ctx, e.folder)
 	return cancelled + left, errors.Join(err, leftErr)
+}
+
+// cancelledLater says why a request to cancel a task has only been stored.
+func cancelledLater(id string, why error) error {
+	opener := "editor"
+	if errors.Is(why, errNoTool) {
+		opener = "program"
+	}
+	return fmt.Errorf("task %s will be cancelled when its %s opens the session again: %w", id, opener, why)
+}
+
+// cancelInOtherPrograms stores a request to cancel each task that only another program can
+// stop. It returns those tasks, and an error for each.
+func (e *engine) cancelInOtherPrograms(ctx context.Context) (ids []string, err error) {
+	e.journal.Update(func(tx *journal.Tx) {
+		for _, c := range tx.State.Calls() {
+			if why := e.calls.Unreachable(tx, c.ID); errors.Is(why, errNoTool) {
+				ids, err = append(ids, c.ID), errors.Join(err, cancelledLater(c.ID, why))
+			}
+		}
+	})
+	for _, id := range ids {
+		err = errors.Join(err, e.store.RequestCancel(ctx, id))
+	}
+	return ids, err
 }

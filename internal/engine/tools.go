@@ -20,7 +20,10 @@ import (
 )
 
 func (e *engine) wireTools() {
-	programs := e.registry.opts.Tools
+	var programs []tool.Tool
+	for _, t := range e.registry.opts.Tools {
+		programs = append(programs, reportsOnResume(t))
+	}
 	tasks := builtin.TasksTool{Journal: e.journal, Tasks: e.tasks, MaxWait: func() (time.Duration, bool) {
 		return e.scope.Settings().Tasks.YieldAfter, journal.Get(e.journal, e.turns.BlocksUser)
 	}}

@@ -57,8 +57,8 @@ type ChildOptions struct {
 type Child interface {
 	// Work gives it a prompt, and returns when its turn has ended or ctx has.
 	Work(ctx context.Context, prompt string) error
-	// Stop cancels its turn and its tasks.
-	Stop(ctx context.Context)
+	// Stop cancels its turn and its tasks. Its error says which of them may still run.
+	Stop(ctx context.Context) error
 	// Detach frees it, and leaves its tasks running.
 	Detach(ctx context.Context) error
 }
@@ -189,14 +189,15 @@ func (s *Subagents) runSession(ctx context.Context, j job, r *relay) (tool.Resul
 	err = j.work(child, own)
 
 	ending := context.WithoutCancel(ctx)
+	var stopErr error
 	if !isDetached(ctx) { // nothing of it outlives its task
-		child.Stop(ending)
+		stopErr = child.Stop(ending)
 	}
 	err = errors.Join(err, child.Detach(ending))
 	if err != nil {
-		return tool.Result{}, cmp.Or(ctx.Err(), err)
+		return tool.Result{}, cmp.Or(stopErr, ctx.Err(), err)
 	}
-	return r.report.result(), nil
+	return r.report.result(), nil // the child's notices tell of a stopErr
 }
 
 // passSettingsOn gives a child its role, and the parent's options.

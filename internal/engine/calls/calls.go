@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -189,12 +190,12 @@ func (cs *Calls) Cancel(ctx context.Context, ids []string, why string) error {
 	return err
 }
 
-// CancelAll is Cancel for every call. It returns how many there were.
-func (cs *Calls) CancelAll(ctx context.Context, why string) (int, error) {
+// CancelAll is Cancel for every call but those in except. It returns how many there were.
+func (cs *Calls) CancelAll(ctx context.Context, why string, except ...string) (int, error) {
 	var ids []string
 	cs.opts.Journal.Update(func(tx *journal.Tx) {
 		for _, c := range tx.State.Calls() {
-			if !c.Private {
+			if !c.Private && !slices.Contains(except, c.ID) {
 				ids = append(ids, c.ID)
 			}
 		}

@@ -27,9 +27,6 @@ type attempt struct {
 func (cs *Calls) tryResume(handle tool.Handle) attempt {
 	a := attempt{handle: handle, retry: cs.opts.ToolsChanged()}
 	a.follow, a.err = fault.CallCatchingPanic(func() (tool.Func, error) { return cs.opts.Resume(handle) })
-	if a.err == nil && a.follow == nil {
-		a.err = fmt.Errorf("the Resume of the tool %q returned no function", handle.Source)
-	}
 	return a
 }
 

@@ -42,7 +42,7 @@ type Session struct {
 	Tools   func() []tool.Tool
 	Toolbox func(context.Context, *model.Model) builtin.Toolbox
 	// CancelAll cancels every call, and returns how many there were.
-	CancelAll func(ctx context.Context, why string) (int, error)
+	CancelAll func(ctx context.Context, why string, except ...string) (int, error)
 }
 
 // A handler's reply is Markdown. Its error is shown in the reply's place.

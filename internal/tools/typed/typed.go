@@ -32,11 +32,6 @@ func (t Tool[In]) Build() tool.Tool {
 	parser := arguments.Lenient[In](json.RawMessage(schema))
 	built := tool.Tool{
 		Name: t.Name, Description: strings.TrimSpace(description), Schema: parser.Schema, Parallel: t.Parallel,
-		Display: func(input json.RawMessage) session.Display {
-			var in In
-			_ = json.Unmarshal(input, &in) // Prepare reports it
-			return t.Display(in)
-		},
 		Prepare: func(ctx context.Context, input json.RawMessage) (tool.Action, error) {
 			in, err := parser.Parse(input)
 			if err != nil {
@@ -44,6 +39,13 @@ func (t Tool[In]) Build() tool.Tool {
 			}
 			return t.Prepare(ctx, in)
 		},
+	}
+	if t.Display != nil {
+		built.Display = func(input json.RawMessage) session.Display {
+			var in In
+			_ = json.Unmarshal(input, &in) // Prepare reports it
+			return t.Display(in)
+		}
 	}
 	if t.Resume != nil {
 		built.Resume = func(handle tool.Handle) (tool.Func, error) {

@@ -96,7 +96,7 @@ func (a *Asker) Permit(ctx context.Context, r session.PermissionRequest) (sessio
 	for _, d := range r.Diffs {
 		a.screen.Note(view.Diff(d))
 	}
-	if r.Diffs == nil && r.Call.Activity != session.Executing && r.Kind != session.PermitPlan && r.Kind != session.PermitConnection {
+	if r.Diffs == nil && r.Call.Activity != session.Executing && r.Kind != session.PermitPlan && !r.Call.Private {
 		a.screen.Note(view.Escape(r.Call.Input))
 	}
 	a.screen.Note(cmp.Or(view.Consent(r.Call, r.Reasons), "This needs your consent."))
