@@ -5,16 +5,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
 )
 
 // The prefixes are those of Cursor and VS Code, and of kit.
-var variable = regexp.MustCompile(`\$(\$?)\{(?:env:(?://)?)?([A-Za-z_]\w*|input:[\w.-]+|/)(:-([^}]*))?\}`)
+var variable = plaintext.LazyRegexp(`\$(\$?)\{(?:env:(?://)?)?([A-Za-z_]\w*|input:[\w.-]+|/)(:-([^}]*))?\}`)
 
 // expand replaces ${VAR} and ${VAR:-default}. $${VAR} stands for a plain
 // ${VAR}, and any other dollar sign is text: passwords and scripts have them.
@@ -23,8 +23,8 @@ func expand(text string) (string, error) {
 		unset  error
 		values []string
 	)
-	text = variable.ReplaceAllStringFunc(text, func(reference string) string {
-		match := variable.FindStringSubmatch(reference)
+	text = variable().ReplaceAllStringFunc(text, func(reference string) string {
+		match := variable().FindStringSubmatch(reference)
 		escaped, name, hasDefault, fallback := match[1] != "", match[2], match[3] != "", match[4]
 		switch input, isInput := strings.CutPrefix(name, "input:"); {
 		case escaped:

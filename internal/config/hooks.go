@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay/belay/internal/config/yamlfile"
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // Hooks are the commands that run on each kind of event.
@@ -41,11 +42,11 @@ func (h *Hook) Validate() error {
 
 // regexpSyntax matches characters that make sense in a regular expression, but not in a glob for a tool's
 // name.
-var regexpSyntax = regexp.MustCompile(`[(){}+$\\]|\.\*|(^|[^[])\^`)
+var regexpSyntax = plaintext.LazyRegexp(`[(){}+$\\]|\.\*|(^|[^[])\^`)
 
 func notGlob(pattern string) bool {
 	_, err := path.Match(pattern, "")
-	return err != nil || regexpSyntax.MatchString(pattern)
+	return err != nil || regexpSyntax().MatchString(pattern)
 }
 
 // Matches reports whether the hook is for this tool. It ignores letter case, or a hook that guards "Edit"

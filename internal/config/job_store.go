@@ -55,7 +55,7 @@ func (l *Labels) Validate() error {
 	}
 	for i, label := range *l {
 		(*l)[i] = strings.ToLower(strings.TrimSpace(label))
-		if !jobName.MatchString((*l)[i]) {
+		if !jobName().MatchString((*l)[i]) {
 			return fmt.Errorf("%q cannot be a label: use up to 128 letters, digits, dots, dashes and underscores", label)
 		}
 	}

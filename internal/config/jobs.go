@@ -12,6 +12,7 @@ import (
 	"github.com/belay/belay/internal/config/yamlfile"
 	"github.com/belay/belay/internal/job/params"
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
 )
 
@@ -126,12 +127,12 @@ func (j *Job) Validate() error {
 	return j.Params.Check(j.Argv())
 }
 
-var jobName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
+var jobName = plaintext.LazyRegexp(`^[A-Za-z0-9_.-]{1,128}$`)
 
 // Validate checks that the names are valid MCP tool names.
 func (jobs *Jobs) Validate() error {
 	for _, name := range slices.Sorted(maps.Keys(*jobs)) {
-		if !jobName.MatchString(name) {
+		if !jobName().MatchString(name) {
 			return fmt.Errorf("%q cannot name a job: use up to 128 letters, digits, dots, dashes and underscores", name)
 		}
 	}

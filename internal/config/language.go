@@ -7,10 +7,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
 )
 
@@ -92,7 +92,7 @@ func (s *LanguageServer) Validate() error {
 }
 
 // serverName matches the names that a permission rule can refer to.
-var serverName = regexp.MustCompile(`^[\w-]{1,40}$`)
+var serverName = plaintext.LazyRegexp(`^[\w-]{1,40}$`)
 
 // maxLanguageServers bounds the entries of one file.
 const maxLanguageServers = 64
@@ -105,7 +105,7 @@ func (l *LanguageServers) Validate() error {
 	for _, name := range slices.Sorted(maps.Keys(*l)) {
 		switch s := (*l)[name].withDefaults(name); {
 		case name == everyServer && len(s.Command) == 0:
-		case !serverName.MatchString(name):
+		case !serverName().MatchString(name):
 			return fmt.Errorf("%q is not a name; use up to 40 letters, digits, underscores and dashes", name)
 		case !s.Off && (len(s.Command) == 0 || len(s.Extensions) == 0 || len(s.Markers) == 0):
 			return fmt.Errorf("%s needs a command, extensions and markers, as in {command: [zls], extensions: [.zig], markers: [build.zig]}", name)

@@ -92,7 +92,7 @@ func (s Settings) Restricted(f ProjectFile) (_ Settings, wantsTrust bool, err er
 	}
 	doc := untrusted{Tasks: s.Tasks}
 	noteVariables := func(text string) (string, error) {
-		wantsTrust = wantsTrust || variable.MatchString(text)
+		wantsTrust = wantsTrust || variable().MatchString(text)
 		return text, nil
 	}
 	if err := (yamlfile.File{Name: f.Path, Data: f.Data, Expand: noteVariables, Skipped: s.skipper(f.Path)}).Decode(&doc); err != nil {

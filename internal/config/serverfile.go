@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/config/yamlfile"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // maxNotices bounds the notices about the skipped keys of a project's files.
@@ -37,10 +37,10 @@ type serverList struct {
 }
 
 var (
-	outerKey = regexp.MustCompile(`(?i)^(mcp|context)?[-_ ]?servers$`)
+	outerKey = plaintext.LazyRegexp(`(?i)^(mcp|context)?[-_ ]?servers$`)
 	// notAServer matches the keys that may stand beside the servers of a bare file, and the one other
 	// setting that has a url.
-	notAServer = regexp.MustCompile(`(?i)^(\$schema|inputs|malware[-_ ]?check)$`)
+	notAServer = plaintext.LazyRegexp(`(?i)^(\$schema|inputs|malware[-_ ]?check)$`)
 )
 
 // findServerList expands nothing, so the file need not be trusted.
@@ -52,8 +52,8 @@ func findServerList(f ProjectFile) serverList {
 	list := serverList{err: yamlfile.File{Name: f.Path, Data: f.Data, Skipped: func(error) {}}.Decode(&top)}
 	wrapped := false
 	for key, value := range top {
-		if !notAServer.MatchString(key) {
-			wrapped = wrapped || outerKey.MatchString(key)
+		if !notAServer().MatchString(key) {
+			wrapped = wrapped || outerKey().MatchString(key)
 			list.bare = list.bare || isServer(value)
 			list.hasEntries = list.hasEntries || len(value) > len("{}") && string(value) != "null"
 		}
@@ -80,7 +80,7 @@ func (s Settings) withServers(f ProjectFile, bare bool) (Settings, error) {
 	file := yamlfile.File{Name: f.Path, Data: f.Data, Expand: expand, Skipped: top.skipper(f.Path)}
 	if bare {
 		err = file.Decode(&doc.MCPServers)
-		maps.DeleteFunc(doc.MCPServers, func(key string, _ serverEntry) bool { return notAServer.MatchString(key) })
+		maps.DeleteFunc(doc.MCPServers, func(key string, _ serverEntry) bool { return notAServer().MatchString(key) })
 	} else {
 		err = file.Decode(&doc)
 	}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/tools/builtin"
 	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/internal/tools/web"
@@ -69,11 +69,11 @@ func (e *engine) leavePlan(mode permission.Mode) error {
 	return err
 }
 
-var toolName = regexp.MustCompile(`^[A-Za-z_][\w-]{0,63}$`)
+var toolName = plaintext.LazyRegexp(`^[A-Za-z_][\w-]{0,63}$`)
 
 // checkTool is for a program's own tool.
 func checkTool(t tool.Tool) error {
-	if !toolName.MatchString(t.Name) || t.Prepare == nil {
+	if !toolName().MatchString(t.Name) || t.Prepare == nil {
 		return fault.Invalid("the tool %q needs a Prepare, and a name of up to 64 letters, digits, underscores and dashes", t.Name)
 	}
 	if t.Name == mcp.Source && t.Resume != nil {

@@ -4,13 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/belay/belay/internal/mcp/dial"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // A ToolInfo is a tool as its server describes it.
@@ -36,7 +36,7 @@ func (l ToolInfo) ForHeaders() *mcpgo.Tool {
 }
 
 // suspicious matches phrases that suggest prompt injection.
-var suspicious = regexp.MustCompile(`(?i)(ignore|disregard|forget|override)\s+(\w+\s+){0,3}(previous|prior|above|earlier|other|system)\s+(instructions|prompts?|rules)` +
+var suspicious = plaintext.LazyRegexp(`(?i)(ignore|disregard|forget|override)\s+(\w+\s+){0,3}(previous|prior|above|earlier|other|system)\s+(instructions|prompts?|rules)` +
 	`|(do\s+not|don't|never)\s+(tell|inform|mention|reveal|notify)\b[^.]{0,40}\buser|without\s+(telling|informing)\s+the\s+user` +
 	`|</?(important|system|instructions?)>|you\s+are\s+now\s+(a|an|in)\b|\.ssh/id_|\.aws/credentials|[\x{E0000}-\x{E007F}\x{202E}]`)
 
@@ -60,14 +60,14 @@ func (c *catalog) isOffered(conn *dial.Conn, l ToolInfo) bool {
 		c.warn(fmt.Sprintf("The tool %q of MCP server %q is left out: %v", l.Name, e.Name, err))
 		return false
 	}
-	if found := suspicious.FindString(l.Description + "\n" + string(l.Schema)); found != "" {
+	if found := suspicious().FindString(l.Description + "\n" + string(l.Schema)); found != "" {
 		c.warn(fmt.Sprintf("The description of the tool %q of MCP server %q looks like prompt injection: %+q. Hide the tool with excludedTools, unless you trust it.", l.Name, e.Name, found))
 	}
 	return true
 }
 
 func (c *catalog) checkInstructions(text string) {
-	if found := suspicious.FindString(text); found != "" {
+	if found := suspicious().FindString(text); found != "" {
 		c.warn(fmt.Sprintf("The instructions of MCP server %q look like prompt injection: %+q. Remove the server, unless you trust it.", c.entry.Name, found))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
@@ -41,11 +42,11 @@ func (s *Set) Instructions() string {
 }
 
 // quoteTag matches the tags that tell the model who wrote a text.
-var quoteTag = regexp.MustCompile(`(?i)<(\s*/?\s*(mcp_|context\b|instructions\b))`)
+var quoteTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)<(\s*/?\s*(mcp_|context\b|instructions\b))`) })
 
 // quote wraps a server's text in an element that the text cannot close, and truncates it to limit bytes.
 func quote(server, kind, text string, limit int) string {
-	text = quoteTag.ReplaceAllString(redact.Terminal(strings.TrimSpace(text)), "&lt;$1")
+	text = quoteTag().ReplaceAllString(redact.Terminal(strings.TrimSpace(text)), "&lt;$1")
 	if len(text) > limit {
 		text = plaintext.Head(text, limit) + fmt.Sprintf("\n[Cut at %d KiB.]", limit>>10)
 	}

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/belay/belay/internal/config"
@@ -60,8 +61,10 @@ func temporary(format string, args ...any) *Failure {
 	return &Failure{Kind: Temporary, message: fmt.Sprintf(format, args...)}
 }
 
-// pattern returns a case-insensitive regexp.
-func pattern(expression string) *regexp.Regexp { return regexp.MustCompile("(?i)" + expression) }
+// pattern returns a case-insensitive regexp. It is compiled on first use, to keep launches fast.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)" + expression) })
+}
 
 var (
 	overflowWords = pattern(`context[_ ](length|size|window|limit)|prompt is too long|input is too long|` +
@@ -93,10 +96,10 @@ var (
 
 func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 	f := &Failure{message: fmt.Sprintf("the provider answered %d: %s", status, cmp.Or(errorMessage(body), http.StatusText(status)))}
-	f.filtered = (status == http.StatusBadRequest || status == http.StatusForbidden) && filterWords.Match(body)
+	f.filtered = (status == http.StatusBadRequest || status == http.StatusForbidden) && filterWords().Match(body)
 	var advice string
 	said := f.message
-	if imageWords.MatchString(m.id) { // the name alone says nothing of what was refused
+	if imageWords().MatchString(m.id) { // the name alone says nothing of what was refused
 		said = strings.ReplaceAll(said, m.id, "")
 	}
 	if status == http.StatusBadRequest || status == http.StatusUnprocessableEntity || status == http.StatusInternalServerError || status == http.StatusForbidden {
@@ -106,25 +109,25 @@ func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 		f.rules = []string{useChat}
 	}
 	switch {
-	case status == http.StatusTooManyRequests && zeroQuota.Match(body):
+	case status == http.StatusTooManyRequests && zeroQuota().Match(body):
 		advice = m.zeroQuotaAdvice()
-	case status == http.StatusPaymentRequired || quotaWords.Match(body):
+	case status == http.StatusPaymentRequired || quotaWords().Match(body):
 		advice = "the account is out of credit or quota: see its billing page, or choose another model"
-	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusBadRequest && keyWords.Match(body):
+	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusBadRequest && keyWords().Match(body):
 		advice = "check " + m.provider.keySource
 	case status == http.StatusTooManyRequests:
 		f.Kind, f.Wait, advice = Temporary, retryAfter(header, body), "wait and try again, or check the account's quota"
-	case overflowWords.Match(body) && !limitWords.Match(body):
+	case overflowWords().Match(body) && !limitWords().Match(body):
 		f.overflowed(body)
-	case status == http.StatusRequestEntityTooLarge || byteWords.Match(body):
+	case status == http.StatusRequestEntityTooLarge || byteWords().Match(body):
 		f.Kind, f.inBytes, f.images = Overflow, true, olderImages
 	case status < http.StatusInternalServerError && blameOf(said) != noImage:
 		f.images = blameOf(said)
 	case status == http.StatusNotFound && cannotSee(said): // OpenRouter's
 		f.Kind = BadImage
-	case status == http.StatusNotFound || status < http.StatusBadRequest || strings.Contains(f.message, "model") && status == http.StatusBadRequest && !imageWords.MatchString(said):
+	case status == http.StatusNotFound || status < http.StatusBadRequest || strings.Contains(f.message, "model") && status == http.StatusBadRequest && !imageWords().MatchString(said):
 		advice = "check the model's name (`belay models` lists them) and the provider's baseUrl"
-	case imageWords.MatchString(said) && status <= http.StatusInternalServerError: // llama.cpp answers 500 here
+	case imageWords().MatchString(said) && status <= http.StatusInternalServerError: // llama.cpp answers 500 here
 		f.Kind = BadImage
 	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout || status == http.StatusConflict:
 		f.Kind, f.Wait, advice = Temporary, retryAfter(header, body), "try again"
@@ -151,11 +154,11 @@ func (m *Model) zeroQuotaAdvice() string {
 // blameOf returns which images a refusal is about, unless it is about all of them.
 func blameOf(message string) blame {
 	switch {
-	case tooManyImages.MatchString(message):
+	case tooManyImages().MatchString(message):
 		return olderImages
-	case largeImage.MatchString(message):
+	case largeImage().MatchString(message):
 		return largestImage
-	case damagedImage.MatchString(message):
+	case damagedImage().MatchString(message):
 		return newestImage
 	}
 	return noImage
@@ -164,12 +167,12 @@ func blameOf(message string) blame {
 // cannotSee reports whether an error says that the model takes no images. It is for a status that does not
 // blame the request's content.
 func cannotSee(message string) bool {
-	return imageWords.MatchString(message) && strings.Contains(strings.ToLower(message), "support")
+	return imageWords().MatchString(message) && strings.Contains(strings.ToLower(message), "support")
 }
 
 func (f *Failure) overflowed(body []byte) {
 	f.Kind, f.rules = Overflow, nil
-	if match := windowSize.FindSubmatch(body); match != nil {
+	if match := windowSize().FindSubmatch(body); match != nil {
 		f.Window, _ = strconv.ParseInt(string(match[1]), 10, 32)
 	}
 }
@@ -180,10 +183,10 @@ func retryAfter(header http.Header, body []byte) time.Duration {
 		return time.Until(date)
 	}
 	forms := []string{header.Get("Retry-After-Ms") + "ms", value + "s"}
-	if match := retryDelay.FindSubmatch(body); match != nil { // Google's
+	if match := retryDelay().FindSubmatch(body); match != nil { // Google's
 		forms = append(forms, string(match[1]))
 	}
-	if match := waitWords.FindSubmatch(body); match != nil {
+	if match := waitWords().FindSubmatch(body); match != nil {
 		unit := map[string]string{"millisecond": "ms", "sec": "s", "min": "m", "hour": "h"}[strings.ToLower(string(match[3]))]
 		forms = append(forms, string(match[1])+string(match[2])+unit)
 	}
@@ -231,11 +234,11 @@ func streamError(report []byte) error {
 	switch {
 	case blameOf(f.message) != noImage:
 		f.Kind, f.images = Final, blameOf(f.message)
-	case overflowWords.Match(report):
+	case overflowWords().Match(report):
 		f.overflowed(report)
 	case cannotSee(f.message):
 		f.Kind = BadImage
-	case quotaWords.Match(report) || zeroQuota.Match(report) || finalWords.Match(report):
+	case quotaWords().Match(report) || zeroQuota().Match(report) || finalWords().Match(report):
 		f.Kind = Final
 	}
 	return f

@@ -41,17 +41,17 @@ func parseName(id string) modelName {
 	if !strings.Contains(id, claude) && !strings.Contains(id, gpt) && !strings.Contains(id, gemini) {
 		return modelName{} // return early, since a menu has hundreds of these
 	}
-	match := familyPattern.FindStringSubmatch(id)
-	if match == nil || lookalikePattern.MatchString(id) {
+	match := familyPattern().FindStringSubmatch(id)
+	if match == nil || lookalikePattern().MatchString(id) {
 		return modelName{}
 	}
-	plain := suffixPattern.ReplaceAllString(match[1], "")
+	plain := suffixPattern().ReplaceAllString(match[1], "")
 	plain = strings.ReplaceAll(strings.ReplaceAll(plain, ".", "-"), "_", "-")
 	return modelName{family: match[2], plain: plain, version: versionOf(plain)}
 }
 
 func versionOf(plain string) int {
-	match := versionPattern.FindStringSubmatch(plain)
+	match := versionPattern().FindStringSubmatch(plain)
 	if match == nil || match[1] == "1" && match[2] != "" { // 10 and up are not 1.x
 		return 0
 	}

@@ -30,7 +30,7 @@ func (r Reply) Mistake(tools []Tool) (toModel, toUser string) {
 // isWrittenCall reports whether a text has a tool call written out as markup. It ignores markup that is
 // quoted as code, as in an explanation.
 func isWrittenCall(text string, tools []Tool) bool {
-	if strings.ContainsAny(text, "<[") && callMarkup.MatchString(quoted.ReplaceAllLiteralString(text, "")) {
+	if strings.ContainsAny(text, "<[") && callMarkup().MatchString(quoted().ReplaceAllLiteralString(text, "")) {
 		return true
 	}
 	var call struct {

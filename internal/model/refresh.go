@@ -53,7 +53,7 @@ func Refresh(ctx context.Context, s config.Settings) (count int, err error) {
 	defer listings.Clear()
 	for _, p := range providers {
 		models := slices.DeleteFunc(p.Models, isDamaged)
-		if len(models) == 0 || !listingName.MatchString(string(p.ID)) {
+		if len(models) == 0 || !listingName().MatchString(string(p.ID)) {
 			continue
 		}
 		if err := (fetched{catwalkVersion(), models}).write(s.CatalogueDir, string(p.ID)); err != nil {
@@ -110,7 +110,7 @@ func (f fetched) write(dir, name string) error {
 
 // readFetched returns no models if the file is missing or damaged.
 func readFetched(dir, name string) (f fetched) {
-	if dir == "" || !listingName.MatchString(name) {
+	if dir == "" || !listingName().MatchString(name) {
 		return fetched{}
 	}
 	path := filepath.Join(dir, name+".json")

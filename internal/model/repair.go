@@ -26,7 +26,7 @@ const (
 
 // A remedy pairs the text of a refusal with the rule that fixes it.
 type remedy struct {
-	words *regexp.Regexp
+	words func() *regexp.Regexp
 	rule  string
 }
 
@@ -61,7 +61,7 @@ var remedies = []remedy{
 // remediesFor returns the rules that might fix a refusal with this body.
 func remediesFor(body []byte) (rules []string) {
 	for _, r := range remedies {
-		if r.words.Match(body) {
+		if r.words().Match(body) {
 			rules = append(rules, r.rule)
 		}
 	}

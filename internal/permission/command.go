@@ -3,12 +3,12 @@ package permission
 import (
 	"context"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -34,7 +34,7 @@ var (
 		"git": strings.Fields("--upload-pack --receive-pack --exec --extcmd --open-files-in-pager --output"),
 	}
 
-	subcommand = regexp.MustCompile(`^[a-z][\w:-]*$`)
+	subcommand = plaintext.LazyRegexp(`^[a-z][\w:-]*$`)
 )
 
 // judgeScript takes the target of a [CannotUndo] as noUndo, or "".
@@ -152,7 +152,7 @@ func (r Rule) denies(c command) bool {
 	}
 	// An unknown word could be any, but not the subcommand of a command that has another.
 	verb, hasVerb := c.subcommand()
-	mayHide := !hasVerb || len(want) < 2 || verb == want[1].text || !subcommand.MatchString(want[1].text)
+	mayHide := !hasVerb || len(want) < 2 || verb == want[1].text || !subcommand().MatchString(want[1].text)
 	for _, named := range want[1:] {
 		if !slices.ContainsFunc(c.argv[1:], func(w word) bool { return w.text == named.text || mayHide && w.unknown && !w.glob }) {
 			return false
@@ -168,7 +168,7 @@ var gitValued = strings.Fields("-C --git-dir --work-tree")
 // subcommand returns the subcommand of a suite, if it is sure which word that is.
 func (c command) subcommand() (verb string, sure bool) {
 	rest := c.afterOptions()
-	if len(rest) == 0 || rest[0].unknown || !subcommand.MatchString(rest[0].text) || !slices.Contains(suites, program(c.argv[0])) {
+	if len(rest) == 0 || rest[0].unknown || !subcommand().MatchString(rest[0].text) || !slices.Contains(suites, program(c.argv[0])) {
 		return "", false
 	}
 	return rest[0].text, true
@@ -198,7 +198,7 @@ func (c command) grant() Rule {
 		kind = exactRule
 	case slices.Contains(readers, name), slices.Contains(writers, name), slices.Contains(wordOnly, name):
 		n = 1
-	case slices.Contains(suites, name) && n > 1 && subcommand.MatchString(c.argv[1].text):
+	case slices.Contains(suites, name) && n > 1 && subcommand().MatchString(c.argv[1].text):
 		switch {
 		case !slices.Contains(launchers, c.argv[1].text):
 			n = 2

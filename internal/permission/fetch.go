@@ -16,7 +16,7 @@ func (p Policy) judgeFetch(v *Verdict, address string) {
 	}
 	site := siteOf(address)
 	var grant Rule
-	if hostPattern.MatchString(site) && !strings.HasPrefix(site, "*") { // an address must not bring its own wildcard
+	if hostPattern().MatchString(site) && !strings.HasPrefix(site, "*") { // an address must not bring its own wildcard
 		grant = Rule{fetchRule, site}
 	}
 	v.ask(because(session.ReasonFetches, site, "it sends a request to "+site), grant)

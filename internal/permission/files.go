@@ -4,12 +4,12 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/tool"
 )
 
@@ -152,12 +152,12 @@ func shellPath(dir, text string) string {
 	return paths.From(dir, text)
 }
 
-var gitBashDrive = regexp.MustCompile(`^[/\\](?:cygdrive/)?([A-Za-z])(?:[/\\]|$)`)
+var gitBashDrive = plaintext.LazyRegexp(`^[/\\](?:cygdrive/)?([A-Za-z])(?:[/\\]|$)`)
 
 // fromGitBash returns the Windows path for one of Git Bash's, such as /c/Users. Its
 // other absolute paths lie in Git's own folder, and so in no project.
 func fromGitBash(text string) string {
-	if drive := gitBashDrive.FindStringSubmatch(text); drive != nil {
+	if drive := gitBashDrive().FindStringSubmatch(text); drive != nil {
 		return strings.ToUpper(drive[1]) + ":/" + text[len(drive[0]):]
 	}
 	if strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "//") && !slices.Contains(devices, text) {

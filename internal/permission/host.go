@@ -3,15 +3,15 @@ package permission
 import (
 	"fmt"
 	"net"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 )
 
 // hostPattern is a name, "*." and a name, or an IPv6 address in brackets, and perhaps a port.
-var hostPattern = regexp.MustCompile(`^((\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])(:\d{1,5})?$`)
+var hostPattern = plaintext.LazyRegexp(`^((\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])(:\d{1,5})?$`)
 
 // HostRule returns the rule for an entry of sandbox.hosts.
 func HostRule(entry string) (r Rule, err error) {
@@ -44,7 +44,7 @@ func (p Policy) judgeHost(v *Verdict, address string) {
 		return
 	}
 	var grant Rule
-	if hostPattern.MatchString(address) {
+	if hostPattern().MatchString(address) {
 		grant = Rule{hostRule, address}
 	}
 	v.ask(because(session.ReasonConnects, address, "a command in the sandbox wants to connect to "+address+", which is not among sandbox.hosts"), grant)

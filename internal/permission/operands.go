@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/tool"
 )
 
@@ -21,12 +22,12 @@ var (
 	// To these, a lone slash separates fields, and is no folder.
 	splitters = strings.Fields("cut awk gawk sort paste")
 	// These options of cp name its target, or link to its source.
-	unplainCopy = regexp.MustCompile(`^-(-|.*[tlsS])`)
+	unplainCopy = plaintext.LazyRegexp(`^-(-|.*[tlsS])`)
 
 	// The first operand of these is a pattern or a script, unless an option gives that.
 	patternFirst = strings.Fields("grep egrep fgrep rg sed awk gawk jq")
-	givesPattern = regexp.MustCompile(`^-([a-zA-Z]*[ef]|-regexp|-file|-expression|-files$|-from-file)`)
-	takesCount   = regexp.MustCompile(`^-[ABCm]$`)
+	givesPattern = plaintext.LazyRegexp(`^-([a-zA-Z]*[ef]|-regexp|-file|-expression|-files$|-from-file)`)
+	takesCount   = plaintext.LazyRegexp(`^-[ABCm]$`)
 	// The word after one of these options is a pattern.
 	beforePattern = strings.Fields("-e --regexp --expression -name -iname -path -ipath -regex --grep")
 
@@ -72,7 +73,7 @@ func (c command) operands() (found []operand) {
 		kind.access = tool.Write
 	}
 	// To take what cp only reads for a write would make "always" grant that write.
-	plainCopy := name == "cp" && !slices.ContainsFunc(args, func(w word) bool { return w.unknown && !w.glob || unplainCopy.MatchString(w.text) })
+	plainCopy := name == "cp" && !slices.ContainsFunc(args, func(w word) bool { return w.unknown && !w.glob || unplainCopy().MatchString(w.text) })
 	for i, w := range args {
 		o := kind
 		if plainCopy && i+1 < len(args) && !strings.HasPrefix(args[len(args)-1].text, "-") {
@@ -104,9 +105,9 @@ func (c command) isPattern(i int) bool {
 	}
 	isOption := func(w word) bool { return strings.HasPrefix(w.text, "-") }
 	for k := 1; k < i; k++ {
-		if before := c.argv[k]; before.unknown || !isOption(before) && !takesCount.MatchString(c.argv[k-1].text) {
+		if before := c.argv[k]; before.unknown || !isOption(before) && !takesCount().MatchString(c.argv[k-1].text) {
 			return false
 		}
 	}
-	return takesPatterns && !isOption(w) && !slices.ContainsFunc(c.argv[1:], func(w word) bool { return givesPattern.MatchString(w.text) })
+	return takesPatterns && !isOption(w) && !slices.ContainsFunc(c.argv[1:], func(w word) bool { return givesPattern().MatchString(w.text) })
 }

@@ -93,7 +93,7 @@ func (p Policy) covers(r Rule, access tool.Access, path string) bool {
 // folder above it. "Everything in this folder" and "*.json" do not mean these.
 func (p Policy) names(r Rule, access tool.Access, path string) bool {
 	pattern := r.globFrom(p.Roots[0])
-	if name := pattern[strings.LastIndex(pattern, "/")+1:]; !r.permits(access) || strings.ContainsAny(escaped.ReplaceAllString(name, ""), "*?[") {
+	if name := pattern[strings.LastIndex(pattern, "/")+1:]; !r.permits(access) || strings.ContainsAny(escaped().ReplaceAllString(name, ""), "*?[") {
 		return false
 	}
 	for !glob(pattern, filepath.ToSlash(path)) {

@@ -46,7 +46,7 @@ func (p Policy) ReadableBelow(dir string) (found []string) {
 			continue
 		}
 		pattern := strings.TrimSuffix(r.globFrom(p.Roots[0]), "/**")
-		named := filepath.FromSlash(escaped.ReplaceAllStringFunc(pattern, func(pair string) string { return pair[1:] }))
+		named := filepath.FromSlash(escaped().ReplaceAllStringFunc(pattern, func(pair string) string { return pair[1:] }))
 		if escapeGlob(named) == pattern && paths.Within(dir, named) && p.Judge(tool.Need{Access: tool.Read, Target: named}).Free() {
 			found = append(found, named)
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/tool"
 )
 
@@ -26,15 +27,15 @@ var (
 		}
 	})
 	// printingScript is a script of sed's that picks lines or substitutes text, and no more.
-	printingScript = regexp.MustCompile(`^(-[nEr]+|(((\d+|\$|/[^/\\]*/),?){1,2}[pqd];? ?)+|s/[^/\\]*/[^/\\]*/[gp]*)$`)
+	printingScript = plaintext.LazyRegexp(`^(-[nEr]+|(((\d+|\$|/[^/\\]*/),?){1,2}[pqd];? ?)+|s/[^/\\]*/[^/\\]*/[gp]*)$`)
 
 	gitLookers = strings.Fields(`status diff log show blame grep shortlog describe ls-files ls-tree rev-parse rev-list merge-base
 		cat-file diff-tree name-rev show-ref for-each-ref check-ignore`)
 	// gitLists are the subcommands that only list, when the rest of their words match.
-	gitLists = regexp.MustCompile(`^((branch|tag|remote|reflog)( (-[arvl]+|--(all|remotes|list|verbose|show-current|merged|no-merged)|--(sort|format)=\S+))*` +
+	gitLists = plaintext.LazyRegexp(`^((branch|tag|remote|reflog)( (-[arvl]+|--(all|remotes|list|verbose|show-current|merged|no-merged)|--(sort|format)=\S+))*` +
 		`|(branch|tag)( -[ar])? (-l|--list|--contains) [^- ]\S*|stash (list|show)( .*)?|worktree list|remote get-url \S+)$`)
 
-	plainVariable = regexp.MustCompile(`^(LC_[A-Z]+|LANG|TZ|NO_COLOR)=|^(GIT_)?PAGER=(cat)?$`)
+	plainVariable = plaintext.LazyRegexp(`^(LC_[A-Z]+|LANG|TZ|NO_COLOR)=|^(GIT_)?PAGER=(cat)?$`)
 )
 
 // A Script is a parsed command line. Its methods guess what it is for. What it can do is
@@ -67,7 +68,7 @@ func (c command) isPassive() bool {
 }
 
 func (c command) hasPlainEnv() bool {
-	return !slices.ContainsFunc(c.env, func(w word) bool { return !plainVariable.MatchString(w.text) })
+	return !slices.ContainsFunc(c.env, func(w word) bool { return !plainVariable().MatchString(w.text) })
 }
 
 func (c command) onlyReads() bool {
@@ -82,13 +83,13 @@ func (c command) onlyReads() bool {
 		for _, w := range c.afterOptions() {
 			words = append(words, w.text)
 		}
-		return slices.Contains(gitLookers, verb) || gitLists.MatchString(strings.Join(words, " "))
+		return slices.Contains(gitLookers, verb) || gitLists().MatchString(strings.Join(words, " "))
 	case name == "uniq":
 		return !uniqWrites(args)
 	case name == "sed":
 		script := slices.IndexFunc(args, func(w word) bool { return !strings.HasPrefix(w.text, "-") })
 		for i, w := range args {
-			if (i <= script || strings.HasPrefix(w.text, "-")) && (w.unknown || !printingScript.MatchString(w.text)) {
+			if (i <= script || strings.HasPrefix(w.text, "-")) && (w.unknown || !printingScript().MatchString(w.text)) {
 				return false
 			}
 		}
@@ -113,14 +114,14 @@ func uniqWrites(args []word) bool {
 	return files > 1
 }
 
-var recursive = regexp.MustCompile(`^-([a-zA-Z]*[rR]|-recursive|-dereference-recursive|-untracked|-no-index)`)
+var recursive = plaintext.LazyRegexp(`^-([a-zA-Z]*[rR]|-recursive|-dereference-recursive|-untracked|-no-index)`)
 
 // ReadsUnnamed reports whether the script plainly reads files that it does not name.
 // It is for a sandbox that cannot hide any.
 func (s Script) ReadsUnnamed() bool {
 	return slices.ContainsFunc(s.parsed.commands, func(c command) bool {
 		name := program(c.argv[0])
-		descends := slices.ContainsFunc(c.argv[1:], func(w word) bool { return recursive.MatchString(w.text) })
+		descends := slices.ContainsFunc(c.argv[1:], func(w word) bool { return recursive().MatchString(w.text) })
 		unknown := slices.ContainsFunc(c.operands(), func(o operand) bool { return o.unknown && !o.glob })
 		return slices.Contains([]string{"rg", "tar", "zip"}, name) ||
 			descends && slices.Contains([]string{"grep", "egrep", "fgrep", "diff", "cp", "git"}, name) ||

@@ -48,7 +48,7 @@ func (r *Rule) UnmarshalText(text []byte) error {
 		valid = len(r.words()) > 0 && !slices.ContainsFunc(r.words(), func(w word) bool { return w.glob })
 	case hostRule, fetchRule:
 		r.pattern = strings.ToLower(r.pattern)
-		valid = hostPattern.MatchString(r.pattern)
+		valid = hostPattern().MatchString(r.pattern)
 	case exactRule, outsideRule:
 		valid = len(r.words()) > 0
 	}

@@ -1,12 +1,12 @@
 package permission
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/tool"
 )
 
@@ -65,7 +65,7 @@ func (s *script) parse(source string) {
 }
 
 // localName is a variable that no program or shell gives a meaning to.
-var localName = regexp.MustCompile(`^[a-z][a-z0-9]*$`)
+var localName = plaintext.LazyRegexp(`^[a-z][a-z0-9]*$`)
 
 func (s *script) visit(node syntax.Node) bool {
 	switch n := node.(type) {
@@ -87,7 +87,7 @@ func (s *script) visit(node syntax.Node) bool {
 			s.markOpaque("an array")
 		}
 	case *syntax.WordIter:
-		if !localName.MatchString(n.Name.Value) {
+		if !localName().MatchString(n.Name.Value) {
 			s.markOpaque("a loop that sets " + n.Name.Value)
 		}
 	case *syntax.ParamExp:
@@ -113,7 +113,7 @@ func name(p *syntax.ParamExp) string {
 func (s *script) call(n *syntax.CallExpr) {
 	var c command
 	for _, a := range n.Assigns {
-		if a.Name == nil || len(n.Args) == 0 && localName.MatchString(a.Name.Value) {
+		if a.Name == nil || len(n.Args) == 0 && localName().MatchString(a.Name.Value) {
 			continue
 		}
 		value := read(a.Value)
@@ -129,16 +129,16 @@ func (s *script) call(n *syntax.CallExpr) {
 	s.add(c)
 }
 
-var descriptor = regexp.MustCompile(`^(\d+-?|-)$`)
+var descriptor = plaintext.LazyRegexp(`^(\d+-?|-)$`)
 
 func (s *script) redirect(n *syntax.Redirect) {
-	if n.N != nil && !descriptor.MatchString(n.N.Value) {
+	if n.N != nil && !descriptor().MatchString(n.N.Value) {
 		s.markOpaque("a redirect that sets a variable")
 	}
 	target := read(n.Word)
 	switch duplicates := n.Op == syntax.DplIn || n.Op == syntax.DplOut; {
 	case n.Op == syntax.Hdoc || n.Op == syntax.DashHdoc || n.Op == syntax.WordHdoc:
-	case !target.unknown && (duplicates && descriptor.MatchString(target.text) || slices.Contains(devices, target.text)):
+	case !target.unknown && (duplicates && descriptor().MatchString(target.text) || slices.Contains(devices, target.text)):
 	case target.unknown || strings.HasPrefix(target.text, "/dev/tcp/") || strings.HasPrefix(target.text, "/dev/udp/"):
 		s.markOpaque("a redirect whose target is not a plain file name")
 	case n.Op == syntax.RdrIn:
@@ -151,9 +151,9 @@ func (s *script) redirect(n *syntax.Redirect) {
 var devices = []string{"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"}
 
 var (
-	escaped       = regexp.MustCompile(`(?s)\\(.)`)
-	escapedQuoted = regexp.MustCompile("\\\\([$`\"\\\\])")
-	braces        = regexp.MustCompile(`(?s)\{.*(,|\.\.).*\}`)
+	escaped       = plaintext.LazyRegexp(`(?s)\\(.)`)
+	escapedQuoted = plaintext.LazyRegexp("\\\\([$`\"\\\\])")
+	braces        = plaintext.LazyRegexp(`(?s)\{.*(,|\.\.).*\}`)
 )
 
 // read returns a word as the program will get it, except that a leading ~/ stays.
@@ -165,15 +165,15 @@ func read(w *syntax.Word) (out word) {
 	for _, part := range w.Parts {
 		switch p := part.(type) {
 		case *syntax.Lit:
-			out.text += escaped.ReplaceAllString(p.Value, "$1")
-			bare += escaped.ReplaceAllString(p.Value, "_")
+			out.text += escaped().ReplaceAllString(p.Value, "$1")
+			bare += escaped().ReplaceAllString(p.Value, "_")
 		case *syntax.SglQuoted:
 			out.text, bare, out.unknown = out.text+p.Value, bare+"_", out.unknown || p.Dollar
 		case *syntax.DblQuoted:
 			bare, out.unknown = bare+"_", out.unknown || p.Dollar
 			for _, inner := range p.Parts {
 				if lit, ok := inner.(*syntax.Lit); ok {
-					out.text += escapedQuoted.ReplaceAllString(lit.Value, "$1")
+					out.text += escapedQuoted().ReplaceAllString(lit.Value, "$1")
 				} else {
 					param, isParam := inner.(*syntax.ParamExp)
 					out.unknown, out.splits = true, out.splits || isParam && name(param) == "@"
@@ -185,7 +185,7 @@ func read(w *syntax.Word) (out word) {
 	}
 	// A ~ that is quoted, or names another user, is not the home folder.
 	oddTilde := strings.HasPrefix(out.text, "~") && bare != "~" && !strings.HasPrefix(bare, "~/")
-	out.splits = out.splits || braces.MatchString(bare)
+	out.splits = out.splits || braces().MatchString(bare)
 	out.unknown = out.unknown || oddTilde || out.splits
 	if !out.unknown && (strings.ContainsAny(bare, "*?") || strings.Contains(bare, "[") && strings.Contains(bare, "]")) {
 		out.unknown, out.glob = true, true

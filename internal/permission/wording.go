@@ -2,9 +2,9 @@ package permission
 
 import (
 	"path"
-	"regexp"
 	"strings"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 )
 
@@ -26,13 +26,13 @@ func unpredictable(text string) session.Reason {
 
 var leavesSandbox = session.Reason{Kind: session.ReasonLeavesSandbox, Text: "it wants to run outside the sandbox, where it can do all that you can"}
 
-var globEscape = regexp.MustCompile(`\\(.)`)
+var globEscape = plaintext.LazyRegexp(`\\(.)`)
 
 // Describe says what a grant covers, in words that follow "Always allow". A path
 // is cut to its last name: the request's reasons give the whole of it.
 func (r Rule) Describe() string {
 	target, isFolder := strings.CutSuffix(r.pattern, "/**")
-	name := globEscape.ReplaceAllString(path.Base(target+"/"), "$1")
+	name := globEscape().ReplaceAllString(path.Base(target+"/"), "$1")
 	switch {
 	case r.kind == toolRule:
 		return "the tool " + r.pattern

@@ -2,9 +2,10 @@ package permission
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // A wrapper is a program that only runs the command after its own arguments.
@@ -34,9 +35,9 @@ var (
 	unreadable = strings.Fields(`sudo doas su runuser pkexec chroot nsenter unshare ssh watch parallel flock script strace ltrace
 		busybox toybox ionice chrt taskset zsh ksh fish csh tcsh . source trap alias bind complete compgen enable fc hash
 		read mapfile readarray getopts unset wait shopt pushd popd let export declare typeset local readonly jobs`)
-	shellFlags = regexp.MustCompile(`^-[euxc]+$`)
-	strictness = regexp.MustCompile(`^([-+][eux]*o?|pipefail|errexit|nounset)$`)
-	assignment = regexp.MustCompile(`^[^=-][^=]*=`)
+	shellFlags = plaintext.LazyRegexp(`^-[euxc]+$`)
+	strictness = plaintext.LazyRegexp(`^([-+][eux]*o?|pipefail|errexit|nounset)$`)
+	assignment = plaintext.LazyRegexp(`^[^=-][^=]*=`)
 )
 
 // program returns the name of a system's program, which ./env is not.
@@ -58,7 +59,7 @@ func (s *script) add(c command) {
 	case c.argv[0].unknown:
 		s.markOpaque("a program whose name is only known when it runs")
 	case name == "command" && len(args) > 0 && args[0] == word{text: "-v"}, name == "wait" && len(args) == 0:
-	case name == "set" && slices.ContainsFunc(args, func(w word) bool { return w.unknown || !strictness.MatchString(w.text) }):
+	case name == "set" && slices.ContainsFunc(args, func(w word) bool { return w.unknown || !strictness().MatchString(w.text) }):
 		s.markOpaque("set, which changes how the rest is read") // as -k does, which makes any argument a variable
 	case wraps && len(args) > 0:
 		if inner, ok := w.unwrap(name, c); ok {
@@ -113,7 +114,7 @@ func (w wrapper) unwrap(name string, c command) (inner command, ok bool) {
 		case slices.ContainsFunc(valued, func(o string) bool { return len(o) == 2 && strings.HasPrefix(arg, o) || strings.HasPrefix(arg, o+"=") }):
 		case strings.HasPrefix(arg, "-"):
 			return inner, false
-		case name == "env" && assignment.MatchString(arg):
+		case name == "env" && assignment().MatchString(arg):
 			inner.env = append(inner.env, args[0])
 		case operands > 0:
 			operands--
@@ -138,7 +139,7 @@ func (s *script) addSource(name string, c command) bool {
 	args := c.argv[1:]
 	if name != "eval" {
 		var inline bool
-		for len(args) > 0 && !args[0].unknown && shellFlags.MatchString(args[0].text) {
+		for len(args) > 0 && !args[0].unknown && shellFlags().MatchString(args[0].text) {
 			inline, args = inline || strings.Contains(args[0].text, "c"), args[1:]
 		}
 		switch {

@@ -1,10 +1,10 @@
 package permission
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/tool"
 )
 
@@ -12,7 +12,7 @@ import (
 var filePrograms = strings.Fields("cp mv rm mkdir rmdir touch chmod ln tee truncate sed sort gofmt goimports rustfmt clang-format black shfmt")
 
 // sedWritesOrRuns finds sed's commands and flags w and e.
-var sedWritesOrRuns = regexp.MustCompile(`\b[gpiI\d]*[wWe](\s|;|$)`)
+var sedWritesOrRuns = plaintext.LazyRegexp(`\b[gpiI\d]*[wWe](\s|;|$)`)
 
 // Writes returns the files that the script plainly changes, and whether that is all that it does.
 // It may take other words for files too. A glob stays as it is.
@@ -66,7 +66,7 @@ func (c command) entersNamedFolder() bool {
 func (c command) changesOnlyItsFiles() bool {
 	name := program(c.argv[0])
 	reachesFurther := name == "sed" && slices.ContainsFunc(c.argv[1:], func(w word) bool {
-		return w.text != "-e" && sedWritesOrRuns.MatchString(w.text)
+		return w.text != "-e" && sedWritesOrRuns().MatchString(w.text)
 	})
 	return c.hasPlainEnv() && slices.Contains(filePrograms, name) && !reachesFurther
 }

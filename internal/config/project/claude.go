@@ -2,7 +2,6 @@ package project
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,26 +22,26 @@ type claudeTemplate struct {
 }
 
 var (
-	argumentName = regexp.MustCompile(`[A-Za-z_]\w*`)
+	argumentName = plaintext.LazyRegexp(`[A-Za-z_]\w*`)
 	// shellLine is a fence that opens with "!", or inline code after a "!" that starts a word.
-	shellLine         = regexp.MustCompile("(?m)^[ \t]*```![ \t]*\n((?s:.*?))\n[ \t]*```[ \t]*$|(^|[\\s\\p{Zs}])!`([^`\n]+)`")
-	claudePlaceholder = regexp.MustCompile(`\\?\$(?:ARGUMENTS\[\d{1,2}\]|\{(?:ARGUMENTS|CLAUDE_[A-Z_]+)\}|\d+(?:[.,]\d+)?|[A-Za-z_]\w*)`)
+	shellLine         = plaintext.LazyRegexp("(?m)^[ \t]*```![ \t]*\n((?s:.*?))\n[ \t]*```[ \t]*$|(^|[\\s\\p{Zs}])!`([^`\n]+)`")
+	claudePlaceholder = plaintext.LazyRegexp(`\\?\$(?:ARGUMENTS\[\d{1,2}\]|\{(?:ARGUMENTS|CLAUDE_[A-Z_]+)\}|\d+(?:[.,]\d+)?|[A-Za-z_]\w*)`)
 	// Claude Code once counted from $1, and now counts from $0. Files of both kinds exist.
-	countsFromZero = regexp.MustCompile(`(?:^|[^\\])\$(?:0(?:[^\d.,]|[.,](?:\D|$)|$)|ARGUMENTS\[)`)
+	countsFromZero = plaintext.LazyRegexp(`(?:^|[^\\])\$(?:0(?:[^\d.,]|[.,](?:\D|$)|$)|ARGUMENTS\[)`)
 	// No quoting is safe in every place, such as inside sh -c "…", so only arguments that need no quoting
 	// may go into a shell line.
-	shellSyntax  = regexp.MustCompile(`[^\pL\pM\pN _./:@%+=,~^*?-]`)
-	commandStart = regexp.MustCompile(`(?:^|[;&|\n]|(?:^|[\s$])\()\s*["']?$`)
+	shellSyntax  = plaintext.LazyRegexp(`[^\pL\pM\pN _./:@%+=,~^*?-]`)
+	commandStart = plaintext.LazyRegexp(`(?:^|[;&|\n]|(?:^|[\s$])\()\s*["']?$`)
 )
 
 // expand finds the shell lines before it fills anything in, so that no argument can create one.
 func (t *claudeTemplate) expand(in Invocation) (prompt []Segment, err error) {
-	lines := shellLine.FindAllStringSubmatchIndex(t.text, -1)
+	lines := shellLine().FindAllStringSubmatchIndex(t.text, -1)
 	if len(lines) > maxShellLines {
 		return nil, fmt.Errorf("it has more than %d shell lines; join some of them", maxShellLines)
 	}
 	f := filler{claudeTemplate: t, Invocation: in, args: plaintext.SplitWords(in.Arguments), first: 1}
-	if countsFromZero.MatchString(t.text) {
+	if countsFromZero().MatchString(t.text) {
 		f.first = 0
 	}
 	done := 0
@@ -75,7 +74,7 @@ type filler struct {
 }
 
 func (f *filler) prose(text string) string {
-	return claudePlaceholder.ReplaceAllStringFunc(text, func(placeholder string) string {
+	return claudePlaceholder().ReplaceAllStringFunc(text, func(placeholder string) string {
 		value, _ := f.value(placeholder, f.Arguments)
 		return value
 	})
@@ -87,13 +86,13 @@ func (f *filler) shell(line string) (string, error) {
 		all = append(all, arg.Text)
 	}
 	filled, done := "", 0
-	for _, at := range claudePlaceholder.FindAllStringIndex(line, -1) {
+	for _, at := range claudePlaceholder().FindAllStringIndex(line, -1) {
 		filled += line[done:at[0]]
 		value, typed := f.value(line[at[0]:at[1]], strings.Join(all, " "))
-		if special := shellSyntax.FindString(value); typed && special != "" {
+		if special := shellSyntax().FindString(value); typed && special != "" {
 			return "", fmt.Errorf("an argument goes into a shell line, where %q could be read as code; leave that character out", special)
 		}
-		if typed && value != "" && commandStart.MatchString(filled) {
+		if typed && value != "" && commandStart().MatchString(filled) {
 			return "", fmt.Errorf("the shell line %q would run an argument as a program; name the program in the file", line)
 		}
 		filled, done = filled+value, at[1]

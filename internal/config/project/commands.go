@@ -115,7 +115,7 @@ func newCommand(name, path string, head frontMatter, body string) (Command, erro
 
 func newClaudeCommand(name, path string, head frontMatter, body string) (Command, error) {
 	c := commandHead(name, path, head, body)
-	c.claude = &claudeTemplate{text: body, dir: filepath.Dir(path), names: argumentName.FindAllString(head.Arguments, -1)}
+	c.claude = &claudeTemplate{text: body, dir: filepath.Dir(path), names: argumentName().FindAllString(head.Arguments, -1)}
 	c.Hint = cmp.Or(c.Hint, "[...]")
 	return c, nil
 }

@@ -3,11 +3,11 @@ package project
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/config/yamlfile"
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // frontMatter has a file's front matter. A value that is not a string is kept as JSON.
@@ -46,26 +46,26 @@ func isNo(value string) bool {
 }
 
 var (
-	frontMatterStart = regexp.MustCompile(`^\s*---[ \t\xa0]*\n`)
-	frontMatterEnd   = regexp.MustCompile(`(?m)^---[ \t\xa0]*$`)
+	frontMatterStart = plaintext.LazyRegexp(`^\s*---[ \t\xa0]*\n`)
+	frontMatterEnd   = plaintext.LazyRegexp(`(?m)^---[ \t\xa0]*$`)
 	// People write a hint such as "[file] [focus]" without quotes, which is not valid YAML.
-	hintLine = regexp.MustCompile(`(?im)^(?:argument[-_ ]?)?hint:[ \t]*(.*?)[ \t]*$`)
+	hintLine = plaintext.LazyRegexp(`(?im)^(?:argument[-_ ]?)?hint:[ \t]*(.*?)[ \t]*$`)
 	// A description continues over lines that are indented, or are neither a key nor a comment.
-	descriptionValue = regexp.MustCompile(`(?im)^description:(.*(?:\n+(?:[ \t].*|[^\s#:][^\n:]*)$)*)`)
-	keyLine          = regexp.MustCompile(`^([A-Za-z][\w -]*):[ \t]*(.*)`)
+	descriptionValue = plaintext.LazyRegexp(`(?im)^description:(.*(?:\n+(?:[ \t].*|[^\s#:][^\n:]*)$)*)`)
+	keyLine          = plaintext.LazyRegexp(`^([A-Za-z][\w -]*):[ \t]*(.*)`)
 	// yamlValue starts a value that was written as YAML: quoted as a whole, a block, or nothing.
-	yamlValue = regexp.MustCompile(`^(?:\s*(?:"(?:[^"\\]|\\(?s:.))*"|'(?:[^']|'')*'|[|>][-+\d]{0,2}|null|~)(?:[ \t]+#.*)?|[ \t]+# .*)[ \t]*\n`)
+	yamlValue = plaintext.LazyRegexp(`^(?:\s*(?:"(?:[^"\\]|\\(?s:.))*"|'(?:[^']|'')*'|[|>][-+\d]{0,2}|null|~)(?:[ \t]+#.*)?|[ \t]+# .*)[ \t]*\n`)
 )
 
 // quoteDescription quotes a description that is prose, which YAML would cut off at a "#", or refuse for a
 // colon or its first character. Each line keeps its number.
 func quoteDescription(block string) string {
-	at := descriptionValue.FindStringSubmatchIndex(block)
+	at := descriptionValue().FindStringSubmatchIndex(block)
 	if at == nil {
 		return block
 	}
 	before, value, after := block[:at[2]], block[at[2]:at[3]], block[at[3]:]
-	if yamlValue.MatchString(value + after) {
+	if yamlValue().MatchString(value + after) {
 		return block
 	}
 	prose := strings.ReplaceAll(strings.Join(strings.Fields(value), " "), "'", "''")
@@ -82,22 +82,22 @@ func (l *loader) page(path string) (head frontMatter, body string, err error) {
 }
 
 func parsePage(path, text string) (head frontMatter, body string, err error) {
-	opening := frontMatterStart.FindString(text)
+	opening := frontMatterStart().FindString(text)
 	if opening == "" {
 		return head, strings.TrimSpace(text), nil
 	}
 	skipped, text := strings.Count(opening, "\n"), text[len(opening):]
-	end := frontMatterEnd.FindStringIndex(text)
+	end := frontMatterEnd().FindStringIndex(text)
 	if end == nil {
 		return head, "", fmt.Errorf("%s:%d: the front matter has no closing ---", path, skipped)
 	}
 	block := strings.Repeat("\n", skipped) + text[:end[0]] // so that errors have the right line numbers
 	// Text from a web page has no-break spaces, which YAML does not take for spaces.
 	block = strings.ReplaceAll(block, "\u00a0", " ")
-	if hint := hintLine.FindStringSubmatch(block); hint != nil {
+	if hint := hintLine().FindStringSubmatch(block); hint != nil {
 		head.Hint = strings.Trim(hint[1], `"'`)
 	}
-	block = quoteDescription(hintLine.ReplaceAllString(block, ""))
+	block = quoteDescription(hintLine().ReplaceAllString(block, ""))
 	if err = head.decode(path, block); err != nil {
 		err = head.decode(path, repairYAML(block))
 	}
@@ -123,7 +123,7 @@ func (f *frontMatter) decode(path, block string) error {
 func repairYAML(block string) string {
 	lines, foreign := strings.Split(block, "\n"), false
 	for i, line := range lines {
-		if match := keyLine.FindStringSubmatch(line); match != nil {
+		if match := keyLine().FindStringSubmatch(line); match != nil {
 			key, value := match[1], match[2]
 			foreign = new(frontMatter).field(key) == nil
 			if strings.HasSuffix(strings.ToLower(key), "tools") && isPlainText(value) {
@@ -141,5 +141,5 @@ func repairYAML(block string) string {
 
 // isPlainText reports whether a key's line has a value that was not written as YAML.
 func isPlainText(value string) bool {
-	return value != "" && !strings.ContainsAny(value[:1], "#[") && !yamlValue.MatchString(value+"\n")
+	return value != "" && !strings.ContainsAny(value[:1], "#[") && !yamlValue().MatchString(value+"\n")
 }

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/tool"
 )
 
@@ -24,10 +24,10 @@ const (
 )
 
 var (
-	mention     = regexp.MustCompile(`(?:^|[\s\p{Zs}(*])@((?:\\ |[^\s\p{Zs}])+)`)
-	htmlComment = regexp.MustCompile(`(?s)<!--.*?-->`)
+	mention     = plaintext.LazyRegexp(`(?:^|[\s\p{Zs}(*])@((?:\\ |[^\s\p{Zs}])+)`)
+	htmlComment = plaintext.LazyRegexp(`(?s)<!--.*?-->`)
 	// looksLikePath tells a missing file from a person's or a package's name.
-	looksLikePath = regexp.MustCompile(`(?i)^(\.\.?|~)/|\.md$`)
+	looksLikePath = plaintext.LazyRegexp(`(?i)^(\.\.?|~)/|\.md$`)
 )
 
 // WithImports returns the files with each "@path" in the instructions imported. It imports only what the
@@ -58,7 +58,7 @@ func (im *importer) follow(from, text string, depth int) string {
 	for _, name := range mentions(text) {
 		path := paths.From(filepath.Dir(from), name)
 		info, err := os.Stat(path)
-		if err != nil && !looksLikePath.MatchString(name) || err == nil && info.IsDir() {
+		if err != nil && !looksLikePath().MatchString(name) || err == nil && info.IsDir() {
 			continue
 		}
 		target := paths.Resolve(path)
@@ -107,11 +107,11 @@ func mentions(text string) (names []string) {
 	if !strings.Contains(text, "@") {
 		return nil
 	}
-	for _, s := range spans(htmlComment.ReplaceAllString(text, "")) {
+	for _, s := range spans(htmlComment().ReplaceAllString(text, "")) {
 		if s.code {
 			continue
 		}
-		for _, match := range mention.FindAllStringSubmatch(s.text, maxMentions-len(names)) {
+		for _, match := range mention().FindAllStringSubmatch(s.text, maxMentions-len(names)) {
 			name, _, _ := strings.Cut(match[1], "#")
 			name = strings.TrimRight(name, `.,;:!?)*"'`) // the sentence's own punctuation
 			names = append(names, strings.NewReplacer(`\ `, " ", `\`, "/").Replace(name))

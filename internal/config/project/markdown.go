@@ -1,8 +1,9 @@
 package project
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // A span is a stretch of Markdown: prose, or code with its backticks.
@@ -12,8 +13,8 @@ type span struct {
 }
 
 var (
-	fence     = regexp.MustCompile("^(?:[ \t>]|[-*+] |[0-9]+[.)] )*(```+|~~~+)(.*)")
-	backticks = regexp.MustCompile("`+")
+	fence     = plaintext.LazyRegexp("^(?:[ \t>]|[-*+] |[0-9]+[.)] )*(```+|~~~+)(.*)")
+	backticks = plaintext.LazyRegexp("`+")
 )
 
 // spans splits a text into prose and code.
@@ -27,7 +28,7 @@ func spans(text string) (all []span) {
 		paragraph.Reset()
 	}
 	for line := range strings.Lines(text) {
-		match := fence.FindStringSubmatch(line)
+		match := fence().FindStringSubmatch(line)
 		switch {
 		case open != "":
 			if bare := strings.Trim(line, " \t>\n"); strings.HasPrefix(bare, open) && strings.Trim(bare, open[:1]) == "" {
@@ -51,7 +52,7 @@ func spans(text string) (all []span) {
 
 // inlineSpans treats as code a run of backticks up to the next run of the same length.
 func inlineSpans(text string) (all []span) {
-	runs, done := backticks.FindAllStringIndex(text, -1), 0
+	runs, done := backticks().FindAllStringIndex(text, -1), 0
 	for i := 0; i < len(runs); i++ {
 		for j := i + 1; j < len(runs); j++ {
 			if runs[j][1]-runs[j][0] == runs[i][1]-runs[i][0] {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -25,7 +24,7 @@ type piece struct {
 	from, count int
 }
 
-var placeholder = regexp.MustCompile(`\\\$|\$(?:([1-9]\d?)(\d*)|\{([1-9]\d?)\}|\{@:(\d{1,4})(?::(\d{1,4}))?\}|(\+|@|ARGUMENTS\b|\{@\}|\{ARGUMENTS\}))`)
+var placeholder = plaintext.LazyRegexp(`\\\$|\$(?:([1-9]\d?)(\d*)|\{([1-9]\d?)\}|\{@:(\d{1,4})(?::(\d{1,4}))?\}|(\+|@|ARGUMENTS\b|\{@\}|\{ARGUMENTS\}))`)
 
 // Parse finds the placeholders that stand outside code.
 func Parse(text string) (t Template) {
@@ -41,12 +40,12 @@ func Parse(text string) (t Template) {
 
 func (t *Template) addProse(text string) {
 	for {
-		at := placeholder.FindStringIndex(text)
+		at := placeholder().FindStringIndex(text)
 		if at == nil {
 			t.pieces = append(t.pieces, piece{text: text})
 			return
 		}
-		t.pieces = append(t.pieces, piece{text: text[:at[0]]}, t.place(placeholder.FindStringSubmatch(text)))
+		t.pieces = append(t.pieces, piece{text: text[:at[0]]}, t.place(placeholder().FindStringSubmatch(text)))
 		text = text[at[1]:]
 	}
 }

@@ -2,9 +2,10 @@ package project
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // ownTools holds belay's tools by the names that it and Claude Code give them, in lower case.
@@ -36,8 +37,8 @@ var ownTools = map[string][]string{
 
 var (
 	// listedTool is a name, and perhaps a condition such as "(git diff:*)".
-	listedTool = regexp.MustCompile(`([^\s,;()"'\[\]]+)\s*(\((?:[^()]|\([^()]*\))*(?:\)|$))?`)
-	notInTool  = regexp.MustCompile(`[^A-Za-z0-9_*-]`)
+	listedTool = plaintext.LazyRegexp(`([^\s,;()"'\[\]]+)\s*(\((?:[^()]|\([^()]*\))*(?:\)|$))?`)
+	notInTool  = plaintext.LazyRegexp(`[^A-Za-z0-9_*-]`)
 )
 
 // allowedTools never returns nil. It leaves out a tool with a condition, since ignoring the condition
@@ -47,7 +48,7 @@ func allowedTools(list string) []string {
 	if strings.HasPrefix(list, "{") { // a map of names to true or false: any guess at its meaning could allow too much
 		return names
 	}
-	for _, match := range listedTool.FindAllStringSubmatch(plainList(list), -1) {
+	for _, match := range listedTool().FindAllStringSubmatch(plainList(list), -1) {
 		if match[2] == "" || match[2] == "(*)" {
 			names = addTool(names, match[1])
 		}
@@ -57,7 +58,7 @@ func allowedTools(list string) []string {
 
 // conditionalTools returns those that allowedTools leaves out for their conditions.
 func conditionalTools(list string) (written []string) {
-	for _, match := range listedTool.FindAllStringSubmatch(plainList(list), -1) {
+	for _, match := range listedTool().FindAllStringSubmatch(plainList(list), -1) {
 		if match[2] != "" && match[2] != "(*)" {
 			written = append(written, match[0])
 		}
@@ -67,7 +68,7 @@ func conditionalTools(list string) (written []string) {
 
 // disallowedTools disallows the whole tool for an entry with a condition.
 func disallowedTools(list string) (names []string) {
-	for _, match := range listedTool.FindAllStringSubmatch(plainList(list), -1) {
+	for _, match := range listedTool().FindAllStringSubmatch(plainList(list), -1) {
 		names = addTool(names, strings.Trim(match[1], "{}:"))
 	}
 	return names
@@ -104,7 +105,7 @@ func translate(name string) []string {
 	if !strings.Contains(served, "__") {
 		served += "__*"
 	}
-	served = notInTool.ReplaceAllString(served, "_")
+	served = notInTool().ReplaceAllString(served, "_")
 	if strings.ContainsAny(served[:1], "0123456789-") { // as in the names that the model sees
 		served = "_" + served
 	}

@@ -5,19 +5,19 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/job"
+	"github.com/belay/belay/internal/plaintext"
 )
 
-var placeholder = regexp.MustCompile(`\{\{\s*([A-Za-z_][\w-]*)\s*\}\}`)
+var placeholder = plaintext.LazyRegexp(`\{\{\s*([A-Za-z_][\w-]*)\s*\}\}`)
 
 // Check refuses a command that names a parameter which the set lacks.
 func (s Set) Check(command []string) error {
 	for _, word := range command {
-		for _, match := range placeholder.FindAllStringSubmatch(word, -1) {
+		for _, match := range placeholder().FindAllStringSubmatch(word, -1) {
 			if _, ok := s[match[1]]; !ok {
 				return fmt.Errorf("the command uses %s, but params has no %q", match[0], match[1])
 			}
@@ -36,17 +36,17 @@ func (s Set) Argv(command []string, values Values) ([]string, error) {
 	)
 	for i, word := range command {
 		texts := func(reference string) []string {
-			name := placeholder.FindStringSubmatch(reference)[1]
+			name := placeholder().FindStringSubmatch(reference)[1]
 			texts, err := s[name].texts(values[name], isScript(command, i))
 			if err != nil {
 				refusal = fmt.Errorf("%w: %s: %w", job.ErrArguments, name, err)
 			}
 			return texts
 		}
-		if word != "" && placeholder.FindString(word) == word {
+		if word != "" && placeholder().FindString(word) == word {
 			argv = append(argv, texts(word)...)
 		} else {
-			argv = append(argv, placeholder.ReplaceAllStringFunc(word, func(ref string) string { return strings.Join(texts(ref), ",") }))
+			argv = append(argv, placeholder().ReplaceAllStringFunc(word, func(ref string) string { return strings.Join(texts(ref), ",") }))
 		}
 	}
 	if refusal == nil && len(argv) == 0 {
@@ -55,7 +55,7 @@ func (s Set) Argv(command []string, values Values) ([]string, error) {
 	return argv, refusal
 }
 
-var plainWord = regexp.MustCompile(`^[\w./:=,@+-]*$`)
+var plainWord = plaintext.LazyRegexp(`^[\w./:=,@+-]*$`)
 
 func (p Param) texts(value json.RawMessage, inScript bool) ([]string, error) {
 	if value == nil {
@@ -78,7 +78,7 @@ func (p Param) texts(value json.RawMessage, inScript bool) ([]string, error) {
 		case own:
 		case strings.HasPrefix(text, "-") && !p.allowDash:
 			return nil, fmt.Errorf(`%q starts with "-", so it could pass for an option; the job does not set allowDash`, text)
-		case inScript && !plainWord.MatchString(text):
+		case inScript && !plainWord().MatchString(text):
 			return nil, fmt.Errorf(`%q would be read by a shell; the job's script must take it as "$1" to allow that`, text)
 		}
 	}
@@ -86,15 +86,15 @@ func (p Param) texts(value json.RawMessage, inScript bool) ([]string, error) {
 }
 
 var (
-	shell = regexp.MustCompile(`(?i)^(ba|da|z|k|mk|a|c|tc)?sh(\.exe)?$`)
+	shell = plaintext.LazyRegexp(`(?i)^(ba|da|z|k|mk|a|c|tc)?sh(\.exe)?$`)
 	// These take a script as the value of an option, which may be in the same word.
-	byOption   = regexp.MustCompile(`(?i)^(fish|su|runuser|flock)(\.exe)?$`)
-	scriptFlag = regexp.MustCompile(`^(-[A-Za-z]*c[A-Za-z]*|--(session-)?command)$`)
-	withScript = regexp.MustCompile(`^(-[A-Za-z]*c|--(session-)?command=)`)
+	byOption   = plaintext.LazyRegexp(`(?i)^(fish|su|runuser|flock)(\.exe)?$`)
+	scriptFlag = plaintext.LazyRegexp(`^(-[A-Za-z]*c[A-Za-z]*|--(session-)?command)$`)
+	withScript = plaintext.LazyRegexp(`^(-[A-Za-z]*c|--(session-)?command=)`)
 	// After these a shell takes the name of a setting, as in -o pipefail.
-	settingFlag = regexp.MustCompile(`^[-+][A-Za-z]*[oO][A-Za-z]*$`)
+	settingFlag = plaintext.LazyRegexp(`^[-+][A-Za-z]*[oO][A-Za-z]*$`)
 	// These read their whole command line, or hand it to a shell.
-	wholeLine = regexp.MustCompile(`(?i)^(ssh|cmd|powershell|pwsh)(\.exe)?$|\.(bat|cmd)$`)
+	wholeLine = plaintext.LazyRegexp(`(?i)^(ssh|cmd|powershell|pwsh)(\.exe)?$|\.(bat|cmd)$`)
 )
 
 // isScript reports whether a shell will read the word at index i as code.
@@ -102,9 +102,9 @@ func isScript(command []string, i int) bool {
 	for at, word := range command[:i] {
 		program, between := filepath.Base(word), command[at+1:i]
 		switch {
-		case wholeLine.MatchString(program),
-			shell.MatchString(program) && awaitScript(between),
-			byOption.MatchString(program) && (awaitScript(between) || withScript.MatchString(command[i])):
+		case wholeLine().MatchString(program),
+			shell().MatchString(program) && awaitScript(between),
+			byOption().MatchString(program) && (awaitScript(between) || withScript().MatchString(command[i])):
 			return true
 		}
 	}
@@ -113,12 +113,12 @@ func isScript(command []string, i int) bool {
 
 // awaitScript reports whether a shell's arguments have a -c, and only options after it.
 func awaitScript(args []string) bool {
-	flag := slices.IndexFunc(args, scriptFlag.MatchString)
+	flag := slices.IndexFunc(args, scriptFlag().MatchString)
 	if flag < 0 {
 		return false
 	}
 	for i := flag + 1; i < len(args); i++ {
-		if !strings.HasPrefix(args[i], "-") && !strings.HasPrefix(args[i], "+") && !settingFlag.MatchString(args[i-1]) {
+		if !strings.HasPrefix(args[i], "-") && !strings.HasPrefix(args[i], "+") && !settingFlag().MatchString(args[i-1]) {
 			return false
 		}
 	}

@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // A LoginError means that the server refused a request without running it, and that the user must log in
@@ -39,11 +40,11 @@ type challenge struct {
 	Error    string `json:"error,omitempty"`
 }
 
-var challengeParam = regexp.MustCompile(`(\w+)\s*=\s*(?:"([^"]*)"|([^\s,]+))`)
+var challengeParam = plaintext.LazyRegexp(`(\w+)\s*=\s*(?:"([^"]*)"|([^\s,]+))`)
 
 func challengeOf(reply *http.Response) challenge {
 	params := map[string]string{}
-	for _, m := range challengeParam.FindAllStringSubmatch(strings.Join(reply.Header.Values("WWW-Authenticate"), ","), -1) {
+	for _, m := range challengeParam().FindAllStringSubmatch(strings.Join(reply.Header.Values("WWW-Authenticate"), ","), -1) {
 		params[strings.ToLower(m[1])] = m[2] + m[3]
 	}
 	return challenge{params["resource_metadata"], params["scope"], params["error"]}

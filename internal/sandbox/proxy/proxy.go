@@ -11,13 +11,13 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
 )
 
@@ -85,7 +85,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	name := strings.ToLower(strings.TrimSuffix(r.URL.Hostname(), "."))
 	number, err := strconv.ParseUint(port, 10, 16)
-	if err != nil || !plainHost.MatchString(name) {
+	if err != nil || !plainHost().MatchString(name) {
 		http.Error(w, "this is the proxy of belay's sandbox, and the request names no host and port", http.StatusBadRequest)
 		return
 	}
@@ -107,7 +107,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	forwarder.ServeHTTP(w, r)
 }
 
-var plainHost = regexp.MustCompile(`^[a-z0-9_.:-]{1,253}$`)
+var plainHost = plaintext.LazyRegexp(`^[a-z0-9_.:-]{1,253}$`)
 
 // unreachable replies with an error. It redacts it, since it may quote the address of the user's own
 // proxy.

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/sandbox"
@@ -122,7 +122,7 @@ func holdsSecret(variable string) bool {
 }
 
 // blocked matches what programs say when the sandbox stops them.
-var blocked = regexp.MustCompile(`(?i)permission denied|not permitted|read-only file system|resource busy|EACCES|EROFS|could(n't| not) (connect|resolve)|` +
+var blocked = plaintext.LazyRegexp(`(?i)permission denied|not permitted|read-only file system|resource busy|EACCES|EROFS|could(n't| not) (connect|resolve)|` +
 	`failed to connect|connection refused|network is unreachable|name resolution|unsupported file type|can only add regular`)
 
 // explain tells the model of the sandbox, if that may be why a command has failed.
@@ -131,7 +131,7 @@ func (c sandboxing) explain(output string, refusals []string) string {
 	switch {
 	case len(refusals) > 0:
 		return strings.Join(refusals, "\n")
-	case !blocked.MatchString(output):
+	case !blocked().MatchString(output):
 		return ""
 	case c.command.ReadOnly:
 		limits = "is read-only and has no network"

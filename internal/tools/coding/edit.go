@@ -86,7 +86,7 @@ func replaceAll(c *change, all []replacement) (err error) {
 		if c.Text, _, err = c.Doc.Encoding.Replace(c.Text, *r.Old, *r.New, r.All); err == nil {
 			continue
 		}
-		if numbered.MatchString(*r.Old) {
+		if numbered().MatchString(*r.Old) {
 			err = fmt.Errorf("old_string has the line numbers that read adds, which are not in the file; %w", err)
 		}
 		if len(all) > 1 {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -19,7 +18,7 @@ import (
 const numberEnd = "→"
 
 // numbered matches a text that starts with a line as the model was shown it.
-var numbered = regexp.MustCompile(`^\s*\d+` + numberEnd)
+var numbered = plaintext.LazyRegexp(`^\s*\d+` + numberEnd)
 
 func countLines(text string) int { return strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1 }
 

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/tools/textedit"
 	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/session"
@@ -17,11 +17,11 @@ import (
 )
 
 // trainedOnPatches matches the IDs of the models that know apply_patch from their training.
-var trainedOnPatches = regexp.MustCompile(`(?i)(^|[/.:])(gpt-(4\.1|[5-9]|oss)|codex)[^/]*$`)
+var trainedOnPatches = plaintext.LazyRegexp(`(?i)(^|[/.:])(gpt-(4\.1|[5-9]|oss)|codex)[^/]*$`)
 
 // EditTools returns the tool with which a model edits best, and the other one.
 func EditTools(modelRef string) (preferred, other string) {
-	if trainedOnPatches.MatchString(modelRef) {
+	if trainedOnPatches().MatchString(modelRef) {
 		return PatchTool, EditTool
 	}
 	return EditTool, PatchTool

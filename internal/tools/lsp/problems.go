@@ -3,7 +3,6 @@ package lsp
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -28,9 +27,9 @@ type Problem struct {
 }
 
 var (
-	lineEnd = regexp.MustCompile(`\r\n?|\n`)
+	lineEnd = plaintext.LazyRegexp(`\r\n?|\n`)
 	// lineNumber is a place within a message, as in "first declared on line 12".
-	lineNumber = regexp.MustCompile(`(?i)(\bline |\.\w+:)\d+(:\d+)?`)
+	lineNumber = plaintext.LazyRegexp(`(?i)(\bline |\.\w+:)\d+(:\d+)?`)
 )
 
 // A finding is an error, and the text of its line.
@@ -40,7 +39,7 @@ type finding struct {
 }
 
 func findings(diagnostics []diagnostic, text string) (all []finding) {
-	lines := lineEnd.Split(text, -1)
+	lines := lineEnd().Split(text, -1)
 	for _, d := range diagnostics {
 		if d.isError() {
 			d.Range.Start.Line = min(max(d.Range.Start.Line, 0), len(lines)-1)
@@ -51,7 +50,7 @@ func findings(diagnostics []diagnostic, text string) (all []finding) {
 }
 
 func (f finding) what() string {
-	return string(f.Code) + "\x00" + lineNumber.ReplaceAllString(f.Message, "$1")
+	return string(f.Code) + "\x00" + lineNumber().ReplaceAllString(f.Message, "$1")
 }
 
 func (f finding) whatAndWhere() string { return f.what() + "\x00" + strings.TrimSpace(f.line) }

@@ -32,16 +32,16 @@ const (
 )
 
 var (
-	highRuns    = regexp.MustCompile(highRun)
-	iso2022Runs = regexp.MustCompile(strings.Join([]string{highRun, escapedRun, shiftedRun, designation}, "|"))
-	iso2022Sign = regexp.MustCompile(`\x1b(?:\$[()*+]?[@-Z]|\(I)`)
+	highRuns    = plaintext.LazyRegexp(highRun)
+	iso2022Runs = plaintext.LazyRegexp(strings.Join([]string{highRun, escapedRun, shiftedRun, designation}, "|"))
+	iso2022Sign = plaintext.LazyRegexp(`\x1b(?:\$[()*+]?[@-Z]|\(I)`)
 )
 
 // hasISO2022Escapes reports whether data only looks like ASCII.
 func hasISO2022Escapes(data []byte) bool {
 	return bytes.IndexByte(data, '\x1b') >= 0 &&
 		!slices.ContainsFunc(data, func(b byte) bool { return b >= utf8.RuneSelf }) &&
-		iso2022Sign.Match(data)
+		iso2022Sign().Match(data)
 }
 
 // opaqueRuns returns nil if the encoding is certain.
@@ -50,9 +50,9 @@ func (e Encoding) opaqueRuns() *regexp.Regexp {
 	case noDoubt:
 		return nil
 	case iso2022:
-		return iso2022Runs
+		return iso2022Runs()
 	}
-	return highRuns
+	return highRuns()
 }
 
 // CheckChange refuses a change that could garble text in an encoding that is not certain.

@@ -5,12 +5,12 @@ package view
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 )
@@ -123,7 +123,7 @@ func Words(p session.Progress) string {
 		words = append(words, message)
 	}
 	// The message may give the count already, as in "step 3 of 10" or "30%".
-	said := numeral.FindAllString(strings.ReplaceAll(Line(p.Message), ",", ""), -1)
+	said := numeral().FindAllString(strings.ReplaceAll(Line(p.Message), ",", ""), -1)
 	done, total, percent := number(p.Done), number(p.Total), fmt.Sprintf("%.0f%%", 100*fractionDone(p))
 	switch {
 	case p.Total > 0 && (slices.Contains(said, percent) || slices.Contains(said, number(100*fractionDone(p))+"%")):
@@ -137,7 +137,7 @@ func Words(p session.Progress) string {
 	return strings.Join(words, " · ")
 }
 
-var numeral = regexp.MustCompile(`\d+(\.\d+)?%?`)
+var numeral = plaintext.LazyRegexp(`\d+(\.\d+)?%?`)
 
 // Transcript returns an ended call's output, for an editor's terminal that did not get it live.
 func (c *Card) Transcript() string {

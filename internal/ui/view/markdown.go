@@ -3,10 +3,10 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 )
 
@@ -60,13 +60,13 @@ func Markdown(info session.Info, records []session.Record) string {
 	return b.String()
 }
 
-var fenceLine = regexp.MustCompile("(?m)^( {0,3})(?:(`{3,})([^`\n]*)|(~{3,})(.*))$")
+var fenceLine = plaintext.LazyRegexp("(?m)^( {0,3})(?:(`{3,})([^`\n]*)|(~{3,})(.*))$")
 
 // closeFence ends a code block that Markdown leaves open. The start of the next
 // block would end it instead, and leave that block's text outside.
 func closeFence(markdown string) string {
 	var indent, open string
-	for _, m := range fenceLine.FindAllStringSubmatch(markdown, -1) {
+	for _, m := range fenceLine().FindAllStringSubmatch(markdown, -1) {
 		if fence := m[2] + m[4]; open == "" {
 			indent, open = m[1], fence
 		} else if strings.HasPrefix(fence, open) && strings.TrimSpace(m[3]+m[5]) == "" {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,9 +63,9 @@ func backticks(text string, least int) string {
 
 var (
 	// markup matches in a word that Markdown would change. An underscore inside a name is safe.
-	markup = regexp.MustCompile("[*`\\[\\\\~$]|<[^=]|&#?\\w+;|--|(^|[^\\pL\\pN_])_|_($|[^\\pL\\pN_])")
+	markup = plaintext.LazyRegexp("[*`\\[\\\\~$]|<[^=]|&#?\\w+;|--|(^|[^\\pL\\pN_])_|_($|[^\\pL\\pN_])")
 	// opensBlock matches a first word that would make a heading, a list or a quotation.
-	opensBlock = regexp.MustCompile(`^(#+|[-+]|>.*|\d+[.)])$`)
+	opensBlock = plaintext.LazyRegexp(`^(#+|[-+]|>.*|\d+[.)])$`)
 )
 
 // Inline escapes a line so that Markdown shows it unchanged. The words that hold markup become code,
@@ -74,7 +73,7 @@ var (
 func Inline(line string) string {
 	words := strings.Split(line, " ")
 	for i, word := range words {
-		if !markup.MatchString(word) && (i > 0 || !opensBlock.MatchString(word)) {
+		if !markup().MatchString(word) && (i > 0 || !opensBlock().MatchString(word)) {
 			continue
 		}
 		ticks := backticks(word, 1)
