@@ -118,7 +118,7 @@ func (r *rig) undo() Report {
 }
 
 func (r *rig) redo() Report {
-	report, err := r.Undoer.Redo(r.t.Context(), r.undone.Copies, r.undone.Copies+"-redo")
+	report, err := r.Undoer.Redo(r.t.Context(), r.undone.Copies, r.undone.Copies+"-redo", r.undone.Kept)
 	r.must(err)
 	r.events = r.undone.Changes
 	return report

@@ -185,6 +185,7 @@ func TestAnUndoThatWasCutOffIsFinished(t *testing.T) {
 	if got := r.sh("cat *"); got != "a\nb\n" {
 		t.Errorf("after the undo the files hold %q", got)
 	}
+	request.Kept = func(string) error { return nil }
 	r.undone = request
 	if left(r.redo()) != "" || r.sh("cat *") != "1\n2\n3\n" {
 		t.Errorf("after the redo the files hold %q", r.sh("cat *"))
@@ -256,5 +257,20 @@ func TestAnEditWithoutTheEditorOutlivesItsOlderBuffer(t *testing.T) {
 				t.Errorf("the buffer %q gives %q, conflict %v, %v", buffer, doc.Text, doc.Conflict, err)
 			}
 		}
+	}
+}
+
+func TestARedoNamesItsCopiesBeforeItReplacesAFile(t *testing.T) {
+	r := newRig(t, "echo mine > a")
+	r.run("echo theirs > a")
+	r.undo()
+	var inProject, inCopies string
+	r.undone.Kept = func(folder string) error {
+		inProject, inCopies = r.sh("cat a"), r.sh("cat "+folder+"/a")
+		return nil
+	}
+	r.redo()
+	if inProject != "mine\n" || inCopies != "mine\n" {
+		t.Errorf("when the copies were named, the project had %q and they had %q", inProject, inCopies)
 	}
 }

@@ -138,8 +138,8 @@ func (h *fileHistory) removedFolders(among []string) (removed []string) {
 }
 
 // Redo takes back the undo whose copies have the name undone, as far as no one has changed
-// a file since. It keeps what it replaces as Undo does.
-func (u *Undoer) Redo(ctx context.Context, undone, name string) (Report, error) {
+// a file since. It keeps what it replaces as Undo does, and calls kept as Undo calls [Request.Kept].
+func (u *Undoer) Redo(ctx context.Context, undone, name string, kept func(folder string) error) (Report, error) {
 	from, fromErr := u.copies(undone)
 	c, err := u.copies(name)
 	if err = errors.Join(fromErr, err); err != nil {
@@ -158,7 +158,7 @@ func (u *Undoer) Redo(ctx context.Context, undone, name string) (Report, error) 
 	defer u.tracker.BeginWrite(ctx, h.paths(nil))()
 	p := targetChooser{docs: u.docs, folders: u.docs.folders()}
 	all := p.restorations(ctx, h.transitions)
-	if err := u.backUpAndApply(ctx, c, all, func() error { return nil }); err != nil {
+	if err := u.backUpAndApply(ctx, c, all, func() error { return kept(filepath.Join(c.folder, replacedFolder)) }); err != nil {
 		return Report{}, err
 	}
 	var report Report

@@ -58,11 +58,7 @@ func undoTurns(s *Session, t *turns.Turn, args string) (string, error) {
 	done, copies := effectsOf(events), copiesName(s, log, place)
 	// Files first: after a crash in between, /undo finishes the same turn.
 	report, err := s.Undoer.Undo(t.Context(), undo.Request{
-		Changes: done.changes, FormerFolders: log.Settings(turns.MovedSetting), Copies: copies,
-		Kept: func(folder string) error {
-			text := "If `/undo` is cut off, give it again to finish. What it replaces or deletes is kept in:\n" + view.Fence(folder)
-			return s.Journal.Commit(session.Notice{Level: session.LevelReply, Text: text})
-		},
+		Changes: done.changes, FormerFolders: log.Settings(turns.MovedSetting), Copies: copies, Kept: announceCopies(s, "/undo"),
 	})
 	if err != nil {
 		return "", unfinished(t, err)
@@ -82,6 +78,15 @@ func undoTurns(s *Session, t *turns.Turn, args string) (string, error) {
 		tx.Record(session.Notice{Level: session.LevelReply, Text: reply})
 		return commitUndo(tx, session.Undo{Turns: count, Copies: copies}, left)
 	})
+}
+
+// announceCopies returns the function that tells the user where the copies are, before any
+// file is replaced. If belay is killed after that, no report will.
+func announceCopies(s *Session, command string) func(folder string) error {
+	return func(folder string) error {
+		text := "If `" + command + "` is cut off, give it again to finish. What it replaces or deletes is kept in:\n" + view.Fence(folder)
+		return s.Journal.Commit(session.Notice{Level: session.LevelReply, Text: text})
+	}
 }
 
 // unfinished says that the command can be given again.
@@ -126,7 +131,8 @@ func redoTurns(s *Session, t *turns.Turn, args string) (string, error) {
 		return nothingToRedo(s, log), nil
 	}
 	last := log.Redoable[len(log.Redoable)-1]
-	report, err := s.Undoer.Redo(t.Context(), last.Copies, s.Undoer.CopiesName(filepath.Base(last.Copies)+"-redo"))
+	copies := s.Undoer.CopiesName(filepath.Base(last.Copies) + "-redo")
+	report, err := s.Undoer.Redo(t.Context(), last.Copies, copies, announceCopies(s, "/redo"))
 	if err != nil {
 		return "", unfinished(t, err)
 	}
