@@ -51,9 +51,10 @@ func listChanges(ctx context.Context, repo git.Repo, scratch string, private fun
 }
 
 // revealHidden returns a repository whose status also covers the files that are marked
-// assume-unchanged or skip-worktree. It clears those marks in a copy of the index.
+// assume-unchanged or skip-worktree. It enters them anew in a copy of the index. That clears
+// the marks, and also their sizes and times, which git has not kept current, so it compares contents.
 func revealHidden(ctx context.Context, repo git.Repo, indexCopy string) (git.Repo, error) {
-	listed, err := repo.Run(ctx, "ls-files", "-v", "-z")
+	listed, err := repo.Run(ctx, "ls-files", "-v", "--stage", "-z")
 	if err != nil {
 		return repo, err
 	}
@@ -61,28 +62,27 @@ func revealHidden(ctx context.Context, repo git.Repo, indexCopy string) (git.Rep
 	if err != nil {
 		return repo, err
 	}
-	var assumed, skipped []string
-	for _, entry := range git.Fields(listed) {
-		tag, name := entry[0], entry[2:]
-		if tag == 'h' || tag == 's' {
-			assumed = append(assumed, name)
+	var hidden []string
+	for _, line := range git.Fields(listed) {
+		tag, entry := line[0], line[2:]
+		_, name, _ := strings.Cut(entry, "\t")
+		isSkipped := tag == 'S' || tag == 's'
+		if isSkipped && sparse == "true" && isMissing(filepath.Join(repo.Dir, name)) {
+			continue // a file that a sparse checkout leaves out has not been deleted
 		}
-		// A file that a sparse checkout leaves out has not been deleted.
-		if (tag == 'S' || tag == 's') && (sparse != "true" || !isMissing(filepath.Join(repo.Dir, name))) {
-			skipped = append(skipped, name)
+		if isSkipped || tag == 'h' {
+			hidden = append(hidden, entry)
 		}
 	}
-	if len(assumed) == 0 && len(skipped) == 0 {
+	if len(hidden) == 0 {
 		return repo, nil
 	}
 	if err := copyIndex(filepath.Join(repo.Folder(), "index"), indexCopy); err != nil {
 		return repo, err
 	}
 	repo = withIndex(repo, indexCopy).With("index.sparse", "false")
-	if err := updateIndex(ctx, repo, assumed, "--no-assume-unchanged"); err != nil {
-		return repo, err
-	}
-	return repo, updateIndex(ctx, repo, skipped, "--no-skip-worktree")
+	_, err = repo.Feed(ctx, terminated(hidden), "update-index", "-z", "--index-info")
+	return repo, err
 }
 
 // copyIndex keeps the file's time, by which git knows the entries that are too new to trust.

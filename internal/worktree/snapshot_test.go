@@ -48,6 +48,15 @@ func TestTheSubagentsHiddenEditsAreCommitted(t *testing.T) {
 	}
 }
 
+func TestAHiddenEditWithTheOldSizeAndTimeIsCommitted(t *testing.T) {
+	tree := opened(t, "")
+	// git compares times in seconds, and trusts them once its index is newer.
+	sh(t, tree.Root, `write() { echo $1 > a; touch -t 200101010000 a; }
+		until began=$(date +%s); write a; git add a; git update-index --assume-unchanged a; write x; test $(date +%s) = $began
+		do git update-index --no-assume-unchanged a; done`)
+	wantIn(t, finish(t, tree), "Files changed (1):\nM a\n")
+}
+
 func TestWhatASparseCheckoutLacksIsNotDeleted(t *testing.T) {
 	tree := opened(t, "mkdir e; touch e/c; git add e; git commit -qm second; git sparse-checkout set --sparse-index e; git update-index --assume-unchanged a")
 	if tree.Uncommitted {
