@@ -63,14 +63,17 @@ func whyCallDidNotRun(err error) error {
 // A judgement is a verdict, with what it rests on.
 type judgement struct {
 	permission.Verdict
-	policy permission.Policy
-	needs  []tool.Need
+	mode  permission.Mode
+	needs []tool.Need
 }
 
 // judge fails if the needs are refused, whatever the user would say.
 func (a *Asker) judge(ctx context.Context, needs ...tool.Need) (judgement, error) {
-	j := judgement{policy: a.opts.Policy(), needs: needs}
-	j.Verdict = j.policy.JudgeContext(ctx, needs...)
+	return a.judgeBy(ctx, a.opts.Policy(), needs)
+}
+
+func (a *Asker) judgeBy(ctx context.Context, policy permission.Policy, needs []tool.Need) (judgement, error) {
+	j := judgement{Verdict: policy.JudgeContext(ctx, needs...), mode: policy.Mode, needs: needs}
 	if errors.Is(j.Refusal, permission.ErrPlan) && a.opts.ReadOnly() {
 		return j, ErrReadOnly
 	}
@@ -81,9 +84,10 @@ func (a *Asker) judge(ctx context.Context, needs ...tool.Need) (judgement, error
 // plan. A new deny rule may apply too, or a changed link may lead to a forbidden path.
 // Where none of that is possible, the verdict stands.
 func (a *Asker) recheck(ctx context.Context, j judgement) error {
-	if now := a.opts.Policy(); now.Mode == j.policy.Mode && len(now.Deny) == 0 && len(now.Worktrees) == 0 {
+	now := a.opts.Policy()
+	if now.Mode == j.mode && len(now.Deny) == 0 && len(now.Worktrees) == 0 {
 		return nil
 	}
-	_, err := a.judge(ctx, j.needs...)
+	_, err := a.judgeBy(ctx, now, j.needs)
 	return err
 }
