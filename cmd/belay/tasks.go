@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/ui/terminal"
 	"github.com/belay/belay/internal/ui/view"
@@ -71,18 +72,26 @@ func tasksCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *tasksFlags) all(ctx context.Context, registry *engine.Registry) ([]session.Task, error) {
-	if f.server != "" {
-		return registry.ServerTasks(ctx, f.server)
+func (f *tasksFlags) all(ctx context.Context, registry *engine.Registry) (tasks []session.Task, err error) {
+	if f.server == "" {
+		return registry.Tasks(ctx)
 	}
-	return registry.Tasks(ctx)
+	err = registry.WithServer(ctx, f.server, func(c *mcp.Client) error {
+		tasks, err = c.ListTasks(ctx)
+		return err
+	})
+	return tasks, err
 }
 
-func (f *tasksFlags) one(ctx context.Context, registry *engine.Registry, id string) (session.Task, error) {
-	if f.server != "" {
-		return registry.ServerTask(ctx, f.server, id)
+func (f *tasksFlags) one(ctx context.Context, registry *engine.Registry, id string) (task session.Task, err error) {
+	if f.server == "" {
+		return registry.Task(ctx, id)
 	}
-	return registry.Task(ctx, id)
+	err = registry.WithServer(ctx, f.server, func(c *mcp.Client) error {
+		task, err = c.GetTask(ctx, id)
+		return err
+	})
+	return task, err
 }
 
 // named returns the tasks of these IDs, or all running ones for none or "all".
@@ -147,7 +156,9 @@ func (f *tasksFlags) cancelOne(ctx context.Context, registry *engine.Registry, t
 	id, cancel := t.ID, registry.CancelTask
 	if f.server != "" {
 		id = t.Handle.TaskID
-		cancel = func(ctx context.Context, id string) error { return registry.CancelServerTask(ctx, f.server, id) }
+		cancel = func(ctx context.Context, id string) error {
+			return registry.WithServer(ctx, f.server, func(c *mcp.Client) error { return c.CancelTask(ctx, id) })
+		}
 	}
 	name := view.Line(id + " " + t.Title)
 	if !t.State.Ended() {

@@ -107,31 +107,8 @@ func (reg *Registry) WatchTask(ctx context.Context, id string, show func(session
 	return reg.taskViewer(db).watch(ctx, id, show)
 }
 
-// ServerTasks asks an MCP server of the settings for its own list of tasks,
-// whoever started them. Only servers of protocol version 2025-11-25 keep one.
-func (reg *Registry) ServerTasks(ctx context.Context, server string) (tasks []session.Task, err error) {
-	err = reg.withServer(ctx, server, func(c *mcp.Client) error {
-		tasks, err = c.ListTasks(ctx)
-		return err
-	})
-	return tasks, err
-}
-
-// ServerTask asks an MCP server of the settings about a task, whoever started it.
-func (reg *Registry) ServerTask(ctx context.Context, server, id string) (task session.Task, err error) {
-	err = reg.withServer(ctx, server, func(c *mcp.Client) error {
-		task, err = c.GetTask(ctx, id)
-		return err
-	})
-	return task, err
-}
-
-// CancelServerTask cancels a task on an MCP server of the settings, whoever started it.
-func (reg *Registry) CancelServerTask(ctx context.Context, server, id string) error {
-	return reg.withServer(ctx, server, func(c *mcp.Client) error { return c.CancelTask(ctx, id) })
-}
-
-func (reg *Registry) withServer(ctx context.Context, name string, use func(*mcp.Client) error) error {
+// WithServer calls use with a client of an MCP server of the settings, outside any session.
+func (reg *Registry) WithServer(ctx context.Context, name string, use func(*mcp.Client) error) error {
 	return reg.taskViewer(nil).withServers(ctx, "", func(set *mcp.Set) error {
 		c, err := set.Client(name)
 		if err != nil {

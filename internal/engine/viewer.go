@@ -14,6 +14,7 @@ import (
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/journal/store"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/internal/tools/typed"
@@ -87,12 +88,10 @@ func (v taskViewer) watch(ctx context.Context, id string, show func(session.Task
 // awaitConfirmation gives the session's holder a moment to learn whether the task had ended first.
 func (v taskViewer) awaitConfirmation(ctx context.Context, task session.Task) (err error) {
 	for deadline := time.Now().Add(refreshWait); err == nil && task.Stopping && time.Now().Before(deadline); {
-		select {
-		case <-time.After(storePoll):
-			task, err = v.store.Task(ctx, task.ID)
-		case <-ctx.Done():
+		if !lifetime.Sleep(ctx, storePoll) {
 			return ctx.Err()
 		}
+		task, err = v.store.Task(ctx, task.ID)
 	}
 	return err
 }
