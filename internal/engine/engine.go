@@ -48,14 +48,12 @@ type engine struct {
 	subagents    *subagent.Subagents
 	project      *undo.Project
 	workspace    *coding.Workspace
+	tools        toolSet
 
 	// A subagent has its parent's sandbox, unless it has a worktree, and its parent's
 	// answers about language servers.
 	sandbox         *sandbox.Session
 	languageServers *consent.LanguageServers
-
-	tools     []tool.Tool // belay's own and the program's
-	resumable []tool.Tool // those that may have stored handles
 
 	// handover is held while the frontend and its servers change together.
 	handover sync.Mutex
@@ -106,7 +104,7 @@ func (e *engine) start() error {
 	e.commands = &command.Session{
 		ID: e.id, Journal: e.journal, Store: e.store, Scope: e.scope, Turns: e.turns, Tasks: e.tasks, Scheduler: e.scheduler,
 		Conversation: e.conversation, Undoer: e.project.Undoer,
-		Prepare: e.prepareTurn, Tools: e.allTools, Toolbox: e.toolbox, CancelAll: e.cancelAll,
+		Prepare: e.prepareTurn, Tools: e.tools.all, Toolbox: e.tools.toolbox, CancelAll: e.cancelAll,
 	}
 	if !e.registry.live.add(e) {
 		return errors.Join(fault.ErrClosed, e.detach(context.Background(), 0))
@@ -120,7 +118,7 @@ func (e *engine) wireCalls() {
 		Finish: func(ctx context.Context, call session.ToolCall, result tool.Result) tool.Result {
 			return e.hooks.afterTool(ctx, call, e.workspace.Cutter.Cut(call.ID, result))
 		},
-		Resume: e.resume, ToolsChanged: e.scope.Servers.Changed,
+		Resume: e.tools.resume, ToolsChanged: e.scope.Servers.Changed,
 	})
 	e.tasks = calls.NewTasks(e.calls, e.store)
 	e.scheduler = &calls.Scheduler{

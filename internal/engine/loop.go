@@ -83,7 +83,7 @@ func (l *loop) runShellLines(t *turns.Turn) {
 		return admitted, err
 	}
 	if len(t.Calls) > 0 {
-		scheduler.Run(t, l.allTools(), t.Calls)
+		scheduler.Run(t, l.tools.all(), t.Calls)
 	}
 }
 
@@ -110,7 +110,7 @@ func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation
 	l.recordFacts()
 	var toolbox builtin.Toolbox
 	reply, err := l.conversation.Step(ctx, func(m *model.Model) []model.Tool {
-		toolbox = l.toolbox(ctx, m)
+		toolbox = l.tools.toolbox(ctx, m)
 		return toolbox.Offered
 	})
 	switch {

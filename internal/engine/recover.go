@@ -2,17 +2,13 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"strconv"
 	"time"
 
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/engine/turns"
-	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/session"
-	"github.com/belay/belay/tool"
 )
 
 // prepareRecovery gives the stored handles to their tools. The function that it returns
@@ -60,40 +56,4 @@ func (e *engine) continueWork(tx *journal.Tx, added *frontend.Attachment, first 
 	if isHosted != wasHosted {
 		tx.Record(session.Setting{Name: hostedSetting, Value: strconv.FormatBool(isHosted)})
 	}
-}
-
-// errNoTool is the kind of error for a task that only another program can resume.
-var errNoTool = errors.New("no tool resumes the task")
-
-// resume gives a stored handle to the tool that it names.
-func (e *engine) resume(handle tool.Handle) (tool.Func, error) {
-	for _, t := range e.resumable {
-		if t.Name == handle.Source && t.Resume != nil {
-			return t.Resume(handle)
-		}
-	}
-	return nil, fault.Of(errNoTool, fmt.Errorf("there is no tool %q here that can resume it; only the program that started it has one", handle.Source))
-}
-
-// reportsOnResume makes a program's tool show as working once it is resumed. It may never
-// report by itself, and the next turn would wait for its first status.
-func reportsOnResume(t tool.Tool) tool.Tool {
-	resume := t.Resume
-	if resume == nil {
-		return t
-	}
-	t.Resume = func(handle tool.Handle) (tool.Func, error) {
-		follow, err := resume(handle)
-		if err != nil {
-			return nil, err
-		}
-		if follow == nil {
-			return nil, fmt.Errorf("the Resume of the tool %q returned no function", t.Name)
-		}
-		return func(ctx context.Context, call tool.Call) (tool.Result, error) {
-			call.Report(session.Progress{Message: "picked up again"})
-			return follow(ctx, call)
-		}, nil
-	}
-	return t
 }
