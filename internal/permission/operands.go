@@ -63,7 +63,7 @@ func (c command) editsInPlace() bool {
 // operands returns the arguments that may name files, and what is done to each.
 func (c command) operands() (found []operand) {
 	name, args := program(c.argv[0]), c.argv[1:]
-	if slices.Contains(wordOnly, name) || name == "cd" {
+	if slices.Contains(wordOnly, name) || name == "cd" || c.findsProgram() {
 		return nil
 	}
 	kind := operand{access: tool.Read}

@@ -167,6 +167,35 @@ func TestGrants(t *testing.T) {
 		{"echo hi > log", "shell:echo, write:TOP/project/log", []string{"echo more >> log"}, []string{"echo hi > a.go"}},
 		{"cut -d / -f1 a.go", "shell:cut", []string{"cut -d/ -f2 a.go"}, []string{"cut -f1 out/secret"}},
 		{"cp out/secret .", "shell:cp, read:TOP/outside/secret", nil, []string{"cp a.go out/secret", "cp a.go out/secret -f", "cp -l out/secret ."}},
+		{".venv/bin/pytest a", "shell:.venv/bin/pytest", []string{".venv/bin/pytest -x b"}, []string{"other/pytest a"}},
+		{".venv/bin/python3.12 -u -m pytest a", "shell:.venv/bin/python3.12 -u -m pytest", nil, []string{".venv/bin/python3.12 -u -c 1"}},
+		{".venv/bin/python x.py", "exact:.venv/bin/python x.py", nil, nil},
+		{"python -m timeit", "exact:python -m timeit", nil, nil},
+		{"python -m pip install a", "shell:python -m pip install", nil, []string{"python -m pip uninstall a"}},
+		{"node_modules/.bin/jest a", "shell:node_modules/.bin/jest", nil, nil},
+		{"./gradlew test --tests A", "shell:./gradlew test", []string{"./gradlew test --tests B"}, []string{"./gradlew publish", "./gradlew test -I x"}},
+		{"./gradlew --no-daemon :app:test -i", "shell:./gradlew --no-daemon :app:test", nil, nil},
+		{"./mvnw -q verify -Dx=1", "shell:./mvnw -q verify", nil, []string{"./mvnw -q deploy"}},
+		{"/opt/go/bin/go test ./a", "shell:/opt/go/bin/go test", nil, []string{"/opt/go/bin/go test -exec x"}},
+		{"./test a", "shell:./test a", nil, []string{"./test b"}},
+		{"npx vitest run a", "shell:npx vitest", []string{"npx vitest b"}, []string{"npx other", "npx -p other vitest"}},
+		{"npx -y vitest@3 a", "shell:npx -y vitest@3", nil, nil},
+		{"npx playwright test a", "shell:npx playwright test", nil, []string{"npx playwright install"}},
+		{"npx -c vitest", "exact:npx -c vitest", nil, nil},
+		{"npm exec -- vitest a", "shell:npm exec -- vitest", nil, nil},
+		{"pnpm --filter web exec vitest a", "shell:pnpm --filter web exec vitest", nil, nil},
+		{"pnpm dlx tsx a.ts", "exact:pnpm dlx tsx a.ts", nil, nil},
+		{"yarn node -e 1", "exact:yarn node -e 1", nil, nil},
+		{"uv run python -m pytest a", "shell:uv run python -m pytest", []string{"uv run python -m pytest b"}, []string{"uv run python -c 1", "uv run python x.py"}},
+		{"uv run --with x pytest a", "shell:uv run --with x pytest", nil, []string{"uv run --with y pytest a"}},
+		{"uv run go test", "shell:uv run go test", nil, []string{"uv run go test -exec x"}},
+		{"uv run timeout 5 python", "exact:uv run timeout 5 python", nil, nil},
+		{"uv tool run ruff check", "shell:uv tool run ruff", nil, []string{"uv tool run python"}},
+		{"uvx ruff check", "shell:uvx ruff", nil, nil},
+		{"poetry run bash -c make", "exact:poetry run bash -c make", nil, nil},
+		{"bundle exec rspec a", "shell:bundle exec rspec", nil, []string{"bundle exec ruby -e 1"}},
+		{"command -v go", "shell:command -v", []string{"command -v node"}, []string{"command node"}},
+		{"uv run python - <<E\nprint(1)\nE", "", nil, nil},
 		{"sudo ls", "", nil, nil},
 		{"rm $x", "", nil, nil},
 	} {
@@ -182,6 +211,59 @@ func TestGrants(t *testing.T) {
 			for _, command := range commands {
 				if v := p.Judge(running(command)); outcome(v) != want {
 					t.Errorf("after %s, %q is not %s: %+v", c.command, command, want, v)
+				}
+			}
+		}
+	}
+}
+
+func TestAStoredGrantCoversNoWholeInterpreter(t *testing.T) {
+	p := project(t, ModeAsk)
+	p.Allow = ParseGrants([]string{"shell:uv run python", "shell:pnpm exec node", "shell:uv tool run", "shell:uv run mytool", "shell:.venv/bin/python x.py", "shell:make test"})
+	for command, want := range map[string]string{
+		"uv run python -m pytest a": "free", "uv run mytool a": "free", ".venv/bin/python x.py a": "free", "make test": "free",
+		"uv run python -c 1": "asked", "pnpm exec node -e 1": "asked", "uv tool run anything": "asked",
+	} {
+		if got := outcome(p.Judge(running(command))); got != want {
+			t.Errorf("%q is %s, want %s", command, got, want)
+		}
+	}
+}
+
+func TestDeniedCommands(t *testing.T) {
+	for _, c := range []struct{ rule, refused, free string }{
+		{
+			"shell:rm -rf",
+			"rm -fr a, rm -r -f a, rm -rfv a, rm -Rf a, rm a -f -r, rm --recursive --force a, rm -r --forc a, uv run rm -fr a, npx --odd rm -fr a",
+			"rm -r a, rm -f a, rm --force a, rm -f rf, rm --preserve-root -f a",
+		},
+		{"shell:rm --recursive", "rm -fr a", "rm -f a"},
+		{"exact:rm -rf a", "rm -f -r a", "rm -rf a b, rm -rf b"},
+		{
+			"shell:git push",
+			"git push, git -C sub push, git -c a=b push, git --bare push, git -c alias.p=push p, git $x, git subtree push, " +
+				"git submodule foreach git push, git submodule foreach 'git push', poetry run sh -c 'git push'",
+			`git stash push, git stash push $x, git -C push status, git --no-pager stash push, git -c a=b stash push, git --git-dir=x log push, git commit -m push, git commit -m 'git push'`,
+		},
+		{"shell:git push --force", "git push -f, git push origin main -uf, git push origin +main", "git push, git push --force-with-lease, git push --follow-tags"},
+		{"shell:git branch -D", "git branch -D a, git branch --delete --force a, git branch -df a", "git branch -d a"},
+		{"shell:git stash drop", "git stash drop, git stash -q drop", "git stash push -m drop"},
+		{"shell:npm publish", "npm --prefix web publish", "npm run publish, npm view publish"},
+		{"shell:docker push", "docker image push a", "docker run push"},
+		{"shell:cargo publish", "cargo +nightly publish", "cargo +nightly test publish"},
+		{"shell:kubectl delete --context prod", "kubectl --context=prod delete a", "kubectl --context=test delete a"},
+		{"shell:make deploy", "make clean deploy", "make clean, make test $x"},
+		{"shell:git commit --no-verify", "git commit -nm x, git commit $x", `git commit -m "$x"`},
+		{"shell:pip install", "python3 -m pip install a", "pip download install"},
+		{"shell:terraform apply -auto-approve", "terraform apply --auto-approve=true", "terraform apply -var a -out p -refresh"},
+		{"shell:go test -race", "go test --race", "go test -run a -cover"},
+	} {
+		p := project(t, ModeFull)
+		p.Deny = Parse([]string{c.rule})
+		for want, commands := range map[string]string{"refused": c.refused, "free": c.free} {
+			for command := range strings.SplitSeq(commands, ", ") {
+				if got := outcome(p.Judge(running(command))); got != want {
+					t.Errorf("under %q, %q is %s, want %s", c.rule, command, got, want)
 				}
 			}
 		}

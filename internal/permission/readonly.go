@@ -35,6 +35,14 @@ var (
 	gitLists = plaintext.LazyRegexp(`^((branch|tag|remote|reflog)( (-[arvl]+|--(all|remotes|list|verbose|show-current|merged|no-merged)|--(sort|format)=\S+))*` +
 		`|(branch|tag)( -[ar])? (-l|--list|--contains) [^- ]\S*|stash (list|show)( .*)?|worktree list|remote get-url \S+)$`)
 
+	// versionWords are what some tools take in the place of --version. To others, "version" is a script or a target.
+	versionWords = map[string][]string{
+		"version":  strings.Fields("go git cargo docker podman kubectl helm gh terraform tofu bundle ruff golangci-lint gopls zig openssl"),
+		"-v":       strings.Fields("node npm npx pnpm yarn bun ruby gem bundle php perl lua tsc eslint mvn gradle make docker git gcc g++ clang"),
+		"-V":       strings.Fields("python pip uv poetry cargo rustc rustup deno mypy ruff curl psql"),
+		"-version": strings.Fields("java javac kotlinc mvn ffmpeg terraform"),
+	}
+
 	plainVariable = plaintext.LazyRegexp(`^(LC_[A-Z]+|LANG|TZ|NO_COLOR)=|^(GIT_)?PAGER=(cat)?$`)
 )
 
@@ -75,6 +83,8 @@ func (c command) onlyReads() bool {
 	name, args := program(c.argv[0]), c.argv[1:]
 	option := notReadOnly()[name]
 	switch {
+	case c.findsProgram(), c.asksVersion():
+		return true
 	case c.hazardIn(args), option != nil && slices.ContainsFunc(args, func(w word) bool { return option.MatchString(w.text) }):
 		return false
 	case name == "git":
@@ -96,6 +106,30 @@ func (c command) onlyReads() bool {
 		return script >= 0
 	}
 	return !c.editsInPlace() && (slices.Contains(readers, name) || slices.Contains(lookers, name))
+}
+
+// findsProgram reports whether c only says where a program is.
+func (c command) findsProgram() bool {
+	name, args := program(c.argv[0]), c.argv[1:]
+	if len(args) > 1 && args[0] == (word{text: "-p"}) {
+		args = args[1:]
+	}
+	describes := len(args) > 0 && !args[0].unknown && slices.Contains([]string{"-v", "-V", "-pv", "-pV", "-vp", "-Vp"}, args[0].text)
+	return slices.Contains([]string{"which", "type", "whereis"}, name) || name == "command" && describes
+}
+
+// asksVersion reports whether c only has a known tool print its version.
+// A program that is named by a path may be the project's own, and do anything.
+func (c command) asksVersion() bool {
+	if len(c.argv) != 2 || c.argv[0].unknown || c.argv[1].unknown {
+		return false
+	}
+	name, arg := withoutVersion(program(c.argv[0])), c.argv[1].text
+	if arg != "--version" {
+		return slices.Contains(versionWords[arg], name)
+	}
+	_, launches := launchers[name]
+	return launches || slices.Contains(slices.Concat(suites, testers, interpreters, exactOnly, otherTools), name)
 }
 
 // uniqWrites reports whether uniq may get a second file, which is its output.

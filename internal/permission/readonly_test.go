@@ -11,12 +11,16 @@ func TestLooks(t *testing.T) {
 			"ls", "pwd", "git status --short", "git -C sub --no-pager diff HEAD~1 2>&1 | head", "git branch -a", "git stash list",
 			"cd sub && ls -la", "ls *.go 2>/dev/null || true", "grep -rn x . | sort | uniq -c", "find . -name '*.go'",
 			"sed -n 10,20p a.go", "LC_ALL=C sort a.go", "timeout 5 git log", "git ls-files | xargs wc -l", "uniq -f 1 a",
+			"which go", "command -v go || echo none", "type -a ls", "node --version", "python3.12 -V", "go version", "java -version 2>&1",
+			"bash --version", "/usr/bin/git --version", "npx --version",
 		},
 		false: {
 			"", "echo hello", "make", "ls && rm a.go", "ls > list", "ls $(make)", "$x", "./ls", "LD_PRELOAD=x ls",
 			"git commit", "git branch new", "git branch -D old", "git stash", "git -c core.pager=x log", "git diff --output=x",
 			"sed -i s/a/b/ a.go", "sed 'w out' a.go", "sort -o a.go a.go", "find . -delete", "find . -exec rm {} +",
 			"find -L .", "grep -R x .", "rg --pre=x y", "uniq in out", "uniq - out", "uniq *.txt", "uniq {a,b}",
+			"./x --version", "./gradlew --version", ".venv/bin/python --version", "x --version", "npx x --version", "make version", "python version",
+			"npm version patch", "python -v", "node --version x.js", "command make", "NODE_OPTIONS=x node --version", "node $x",
 		},
 	} {
 		for _, command := range commands {

@@ -16,6 +16,8 @@ type script struct {
 	commands []command
 	// wrappers only run some of the commands. They need no consent, but can be denied.
 	wrappers []command
+	// launched are what the commands have a launcher run. The launcher's consent covers them, but they can be denied.
+	launched []command
 	files    []redirect
 	// detaches is set if a command is left running, with "&".
 	detaches bool

@@ -58,7 +58,7 @@ func (s *script) add(c command) {
 	switch {
 	case c.argv[0].unknown:
 		s.markOpaque("a program whose name is only known when it runs")
-	case name == "command" && len(args) > 0 && args[0] == word{text: "-v"}, name == "wait" && len(args) == 0:
+	case c.findsProgram(), c.asksVersion(), name == "wait" && len(args) == 0:
 	case name == "set" && slices.ContainsFunc(args, func(w word) bool { return w.unknown || !strictness().MatchString(w.text) }):
 		s.markOpaque("set, which changes how the rest is read") // as -k does, which makes any argument a variable
 	case wraps && len(args) > 0:
@@ -77,6 +77,8 @@ func (s *script) add(c command) {
 		s.addFind(c)
 	case slices.Contains(unreadable, name), setsVariable(name, args):
 		s.addOpaque(c)
+	default:
+		s.addLaunched(c)
 	}
 	s.commands = append(s.commands, c)
 }

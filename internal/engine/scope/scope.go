@@ -157,7 +157,7 @@ func (s *Scope) Policy(ownFolder string) permission.Policy {
 	for _, outer := range s.parents { // a subagent's job may name a file of its parent's
 		p.Readable = append(p.Readable, paths.Resolve(filepath.Join(filepath.Dir(ownFolder), outer.journal.Log().Info().ID)))
 	}
-	p.Mode, p.Allow = s.mode(), append(permission.Parse(append(s.Grants.List(), s.Grants.InProject()...)), env.Settings.Permissions.Allow...)
+	p.Mode, p.Allow = s.mode(), append(permission.ParseGrants(append(s.Grants.List(), s.Grants.InProject()...)), env.Settings.Permissions.Allow...)
 	for _, host := range env.Settings.Sandbox.Hosts {
 		p.Allow = append(p.Allow, host.Rule())
 	}
