@@ -18,6 +18,7 @@ import (
 
 	"github.com/belay/belay/agent"
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/config/environment"
 	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/logging"
@@ -87,6 +88,9 @@ func rootCommand(parsed func()) *cobra.Command {
   belay doctor                    # if something is wrong`,
 		PersistentPreRunE: func(*cobra.Command, []string) error {
 			parsed()
+			if dir, err := os.Getwd(); err == nil {
+				environment.DistrustProjects(dir)
+			}
 			return startLog(logLevel, logFile)
 		},
 	}
@@ -140,6 +144,7 @@ func loadSettingsHere() (config.Dirs, config.Settings, error) {
 		return dirs, settings, err
 	}
 	settings, untrusted, faults := new(config.Layers).Apply(settings, dirs, project.Folders(dir))
+	environment.DistrustWritable(settings, dir)
 	for _, f := range untrusted {
 		fmt.Fprintf(os.Stderr, "belay: %s is left out until you trust it; `belay run /mcp` asks\n", view.Line(f.Path))
 	}

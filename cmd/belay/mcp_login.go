@@ -15,6 +15,7 @@ import (
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/mcp/oauth"
+	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/internal/ui/view"
 )
 
@@ -85,7 +86,9 @@ func browse(page string) {
 	default:
 		argv = []string{"xdg-open"}
 	}
-	if cmd := exec.Command(argv[0], append(argv[1:], page)...); cmd.Start() == nil {
+	cmd := exec.Command(argv[0], append(argv[1:], page)...)
+	loginpath.UseTrusted(cmd)
+	if cmd.Start() == nil {
 		_ = cmd.Process.Release() // the browser outlives us
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 // admit stands between a call and its running: the user's hooks, the tool's own checks, and consent.
 func (e *engine) admit(ctx context.Context, target tool.Tool, call session.ToolCall) (admitted calls.Admitted, err error) {
+	e.scope.DistrustSandboxed()
 	if err := e.hooks.beforeTool(ctx, call); err != nil {
 		return admitted, err
 	}

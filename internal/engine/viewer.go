@@ -10,6 +10,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/config/environment"
 	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/scope"
@@ -148,6 +149,7 @@ func (v taskViewer) withServers(ctx context.Context, dir string, use func(*mcp.S
 	}
 	// The faults are for sessions to report.
 	settings, _, _ = new(config.Layers).Apply(settings, v.dirs, project.Folders(dir))
+	environment.DistrustWritable(settings, dir)
 	settings.Tasks.Timeout = 0 // a viewer cancels nothing
 	set := mcp.NewSet(mcp.Options{Dir: dir, Dirs: v.dirs, LeaveResults: true, Warn: func(string) {}, Timing: func() config.Tasks { return settings.Tasks }})
 	defer set.Close(context.WithoutCancel(ctx))

@@ -118,7 +118,7 @@ func Fields(output string) []string {
 // stop, so that it can remove its lock files.
 func (r Repo) Command(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	path := r.searchPath()
-	program, err := loginpath.Find("git", r.Dir, path)
+	program, err := findGit(path)
 	if err != nil {
 		return nil, err
 	}
@@ -137,14 +137,22 @@ func (r Repo) Command(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-// searchPath leaves out relative folders, through which a project could supply a filter's program.
-func (r Repo) searchPath() string {
-	path := os.Getenv("PATH")
-	if r.loginPath {
-		path = loginpath.Get()
+// findGit waits for the login shell only if path has no git.
+func findGit(path string) (string, error) {
+	if program, found := loginpath.LookTrusted(path, "git"); found {
+		return program, nil
 	}
-	folders := slices.DeleteFunc(filepath.SplitList(path), func(folder string) bool { return !filepath.IsAbs(folder) })
-	return strings.Join(folders, string(filepath.ListSeparator))
+	return loginpath.FindTrusted("git", "", "")
+}
+
+// searchPath leaves out the folders through which a project could supply git or a filter's program.
+func (r Repo) searchPath() string {
+	if !r.loginPath {
+		if path := loginpath.Trusted(os.Getenv("PATH")); path != "" { // an empty one would mean the current folder
+			return path
+		}
+	}
+	return loginpath.TrustedPath("")
 }
 
 // namesRepository reports whether a variable points git at a repository. git sets those for a hook, from

@@ -51,11 +51,11 @@ func (o Objection) Error() string { return string(o) }
 // Run returns an [Objection], or another error if the hook crashed or timed out.
 func Run(ctx context.Context, h config.Hook, e Event) error {
 	argv, dir := h.Argv(), cmp.Or(h.Dir, e.Dir)
-	program, err := loginpath.Find(argv[0], dir, "")
+	program, err := loginpath.FindTrusted(argv[0], dir, "")
 	if err != nil {
 		return fmt.Errorf("the %s hook %s was not found, or cannot be run: %w", e.Event, argv[0], err)
 	}
-	env := append(redact.Environ(), "PATH="+loginpath.Get())
+	env := append(redact.Environ(), "PATH="+loginpath.TrustedPath(""))
 	input, err := json.Marshal(e)
 	if err != nil {
 		return err

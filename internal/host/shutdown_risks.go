@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"strings"
 	"time"
+
+	"github.com/belay/belay/internal/process/loginpath"
 )
 
 // ShutdownRisk says what on this machine would kill a host, and how to prevent it. It is empty if no such
@@ -26,8 +28,10 @@ func ShutdownRisk(ctx context.Context) string {
 func askLogind(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	out, _ := exec.CommandContext(ctx, "busctl", "get-property", "org.freedesktop.login1", "/org/freedesktop/login1",
-		"org.freedesktop.login1.Manager", "KillUserProcesses").Output() // without logind there is no risk
+	cmd := exec.CommandContext(ctx, "busctl", "get-property", "org.freedesktop.login1", "/org/freedesktop/login1",
+		"org.freedesktop.login1.Manager", "KillUserProcesses")
+	loginpath.UseTrusted(cmd)
+	out, _ := cmd.Output() // without logind there is no risk
 	return string(out)
 }
 

@@ -34,7 +34,20 @@ func From(dir, path string) string {
 // Resolve follows every symbolic link in an absolute path. Unlike
 // [filepath.EvalSymlinks] it also says where a file that does not exist would
 // be made, even behind a dangling link.
-func Resolve(path string) string {
+func Resolve(path string) string { return resolve(path, func(string) {}) }
+
+// LeadsThrough reports whether the way to an absolute path enters one of dirs, even if a link there leads out again.
+// The dirs hold no symbolic link.
+func LeadsThrough(dirs []string, path string) (enters bool) {
+	resolve(path, func(step string) {
+		_, inside := Containing(dirs, step)
+		enters = enters || inside
+	})
+	return enters
+}
+
+// resolve calls visit with each folder, link and file on the way.
+func resolve(path string, visit func(step string)) string {
 	const maxLinks = 64 // the system gives up sooner
 	split := func(path string) (top string, names []string) {
 		volume := filepath.VolumeName(path)
@@ -44,6 +57,7 @@ func Resolve(path string) string {
 	for links := 0; len(names) > 0; {
 		next := filepath.Join(at, names[0])
 		names = names[1:]
+		visit(next)
 		target, err := os.Readlink(next)
 		if err != nil || links == maxLinks {
 			at = next

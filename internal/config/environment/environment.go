@@ -125,6 +125,7 @@ func (e *Environment) Load() (problems []string, changed bool) {
 	next := *before
 	next.Files = project.Load(e.opts.Dirs.Config, folders, before.Files)
 	settings, faults := e.readSettings(&next, folders)
+	DistrustWritable(settings, e.opts.Dir)
 	next.Files = next.Files.WithImports(ImportPolicy(settings, e.opts.Dirs, e.opts.Dir))
 	changed = settings.Digest != before.Settings.Digest
 	if changed {

@@ -19,6 +19,7 @@ import (
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/process/loginpath"
 )
 
 // Options describe the scope of a session that a user has opened.
@@ -57,6 +58,7 @@ type Scope struct {
 // New returns a scope that has read no file and started no server. It must be closed.
 func New(opts Options) *Scope {
 	s := &Scope{Dirs: opts.Dirs, Dir: opts.Dir, User: opts.User, userDir: opts.Dir, root: opts.Journal, moreDirs: new(atomic.Pointer[[]string])}
+	environment.DistrustProjects(opts.Dir)
 	s.SetMoreDirs(nil)
 	s.Env = environment.New(environment.Options{
 		Dirs: opts.Dirs, Dir: opts.Dir, Override: opts.Override, Reserved: opts.Reserved, Discovered: s.notifyChanged,
@@ -116,7 +118,18 @@ func (s *Scope) Folders() []string {
 }
 
 // SetMoreDirs replaces them.
-func (s *Scope) SetMoreDirs(dirs []string) { s.moreDirs.Store(&dirs) }
+func (s *Scope) SetMoreDirs(dirs []string) {
+	environment.DistrustProjects(dirs...)
+	s.moreDirs.Store(&dirs)
+}
+
+// DistrustSandboxed keeps belay from running programs in the folders that the next call's sandbox may write.
+// That adds a worktree, or the home folder if the session works there.
+func (s *Scope) DistrustSandboxed() {
+	if s.mode() == permission.ModeAuto {
+		loginpath.Distrust(s.Folders()...)
+	}
+}
 
 // Reload reads the files again, tells the user what is wrong with them, and updates
 // the servers.

@@ -35,16 +35,14 @@ func (d *Dialer) command() (*exec.Cmd, error) {
 	maps.Copy(env, d.opts.Entry.Env)
 
 	name := d.opts.Entry.Command[0]
-	program, err := loginpath.Find(name, d.dir(), env["PATH"])
+	program, err := loginpath.FindTrusted(name, d.dir(), env["PATH"])
 	if err != nil {
 		if len(d.opts.Entry.Command) == 1 && strings.ContainsAny(name, " \t") {
 			err = fmt.Errorf("%w; no shell splits a command, so put the program in command and its arguments in args", err)
 		}
 		return nil, err
 	}
-	if env["PATH"] == "" {
-		env["PATH"] = loginpath.Get() // even npx by its full path needs it, to find node
-	}
+	env["PATH"] = loginpath.TrustedPath(env["PATH"]) // even npx by its full path needs it, to find node
 	cmd := exec.Command(program, d.opts.Entry.Command[1:]...)
 	cmd.Dir, cmd.Env = d.dir(), childEnv(env)
 	return cmd, nil

@@ -49,7 +49,7 @@ func lookIn(path, dir, name string) (program string, found bool) {
 // Shell returns the shell for the model's commands. Permissions are judged by bash's
 // grammar, which sh's is close to.
 func Shell(dir string) (string, error) {
-	find := func(program string) (string, error) { return Find(program, dir, "") }
+	find := func(program string) (string, error) { return FindTrusted(program, dir, "") }
 	if runtime.GOOS == "windows" {
 		return gitBash(find)
 	}

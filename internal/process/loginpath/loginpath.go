@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/process/proc"
 	"github.com/belay/belay/internal/redact"
 )
@@ -24,11 +25,12 @@ const shellTimeout = 3 * time.Second
 
 // Get returns the PATH for the user's programs. The first call asks the login shell.
 var Get = sync.OnceValue(func() string {
-	inherited := filepath.SplitList(os.Getenv("PATH"))
-	first := preferred(inherited, os.Getenv("VIRTUAL_ENV"))
-	login := askShell(os.Getenv("SHELL"), join(inherited, systemFolders()))
-	return join(first, filepath.SplitList(login), inherited, systemFolders())
+	first := preferred(inherited(), os.Getenv("VIRTUAL_ENV"))
+	login := askShell(os.Getenv("SHELL"), Trusted(join(inherited(), systemFolders())))
+	return join(first, filepath.SplitList(login), inherited(), systemFolders())
 })
+
+func inherited() []string { return filepath.SplitList(os.Getenv("PATH")) }
 
 func systemFolders() []string {
 	if runtime.GOOS == "windows" {
@@ -79,12 +81,21 @@ func askShell(shell, path string) string {
 		return ""
 	}
 	shell, found := lookIn(path, "", shell)
-	if !found {
+	if !found || isDistrusted(shell) {
+		return ""
+	}
+	// By its path, since a profile may put a project's folder first.
+	printenv, found := LookTrusted(path, "printenv")
+	if !found || strings.ContainsAny(printenv, `'\`) {
 		return ""
 	}
 	var out bytes.Buffer
 	// Interactive too, since version managers install themselves in the rc file.
-	cmd := exec.Command(shell, "-l", "-i", "-c", `echo '<belay-path>'; printenv PATH; echo '</belay-path>'`)
+	cmd := exec.Command(shell, "-l", "-i", "-c", `echo '<belay-path>'; `+quoteIfNeeded(printenv)+` PATH; echo '</belay-path>'`)
+	// Not in a project, whose virtualenv or .envrc a profile may load.
+	if home, err := os.UserHomeDir(); err == nil && !paths.IsGone(home) {
+		cmd.Dir = home
+	}
 	cmd.Env, cmd.Stdout, cmd.WaitDelay = append(redact.Environ(), "PATH="+path), &out, 50*time.Millisecond
 	group, err := proc.Start(cmd)
 	if err != nil {
@@ -101,4 +112,12 @@ func askShell(shell, path string) string {
 		return string(match[1])
 	}
 	return ""
+}
+
+// quoteIfNeeded leaves a plain path bare: some shells take a quoted first word for text.
+func quoteIfNeeded(path string) string {
+	if strings.ContainsAny(path, " \t\n\"$&;|<>()*?[]{}#~!`") {
+		return "'" + path + "'"
+	}
+	return path
 }

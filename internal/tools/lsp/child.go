@@ -29,10 +29,11 @@ func startChild(spec Spec) (_ *child, err error) {
 	c := &child{}
 	cmd := exec.Command(spec.Program, spec.Command[1:]...)
 	cmd.Dir, cmd.Stderr, cmd.WaitDelay = spec.Root, &c.stderr, stopGrace
-	cmd.Env = append(redact.Environ(), "PATH="+loginpath.Get(), "PWD="+spec.Root)
+	cmd.Env = append(redact.Environ(), "PWD="+spec.Root)
 	for name, value := range spec.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
+	cmd.Env = append(cmd.Env, "PATH="+loginpath.TrustedPath(spec.Env["PATH"]))
 	// The exit closes both pipes, also if a process that the server started holds them.
 	if c.stdin, err = cmd.StdinPipe(); err != nil {
 		return nil, err

@@ -76,7 +76,7 @@ func (a *Assignment) place(entries []config.LanguageServer, top string, c Change
 		if root == "" {
 			continue
 		}
-		program, err := loginpath.Find(paths.Home(entry.Command[0]), cmp.Or(entry.Dir, root), entry.Env["PATH"])
+		program, err := loginpath.FindTrusted(paths.Home(entry.Command[0]), cmp.Or(entry.Dir, root), entry.Env["PATH"])
 		if err == nil {
 			a.add(Spec{LanguageServer: entry, Program: program, Root: root}, c)
 			return
