@@ -72,7 +72,7 @@ func Open(ctx context.Context, opts Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
-	s := &Server{metrics: server.NewMetrics(), access: access{tokens: server.NewTokens(setup.Tokens), hasTokens: len(setup.Tokens) > 0}}
+	s := &Server{metrics: server.NewMetrics(), access: access{tokens: server.NewTokens(setup.Tokens), current: setup.Tokens}}
 	setup.Observe = s.observe
 	if opts.File != "" {
 		opts.File = setup.Source // absolute, since the program may change its working directory
@@ -152,7 +152,8 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 }
 
 // Handler speaks MCP's streamable HTTP. If the server has tokens, each request
-// needs one; if not, it must be addressed to a loopback host. It also answers GET
+// needs one, of at least 16 characters off loopback. If not, it must come over loopback from
+// the user who runs the server, which only Linux can tell. It also answers GET
 // /metrics, on the same terms, and GET /healthz, for anyone.
 //
 // It drops a client that stalls for 30 seconds. Only the [http.Server] can do so before

@@ -8,10 +8,13 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/belay/belay/internal/job/server"
 )
 
 // Listen opens an address for [Server.ServeListener]. One without a host, such as
-// ":9000", is loopback. Any other host is refused unless the server has tokens.
+// ":9000", is loopback. Any other host is refused unless the server has tokens, each of
+// at least 16 characters. On other systems than Linux, loopback needs tokens too.
 func (s *Server) Listen(ctx context.Context, address string) (net.Listener, error) {
 	if !strings.Contains(address, ":") {
 		address = ":" + address
@@ -23,16 +26,30 @@ func (s *Server) Listen(ctx context.Context, address string) (net.Listener, erro
 	if host == "" || host == "localhost" {
 		host = "127.0.0.1"
 	}
-	if !net.ParseIP(host).IsLoopback() && !s.access.expose() {
+	switch loopback := net.ParseIP(host).IsLoopback(); {
+	case loopback && !server.KnowsUsers && !s.access.hasTokens():
+		return nil, fmt.Errorf(`%w: this system does not say which user has connected, so any could run them; add "tokens:" to the file`, ErrConfig)
+	case loopback:
+	case !s.access.expose():
 		return nil, fmt.Errorf(`%w: on %s, anyone who reaches it could run them; add "tokens:" to the file, or listen on loopback`, ErrConfig, address)
+	default:
+		if err := s.access.makePublic(); err != nil {
+			return nil, err
+		}
 	}
 	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
 }
 
 // ServeListener serves [Server.Handler] until ctx ends, and closes l.
 func (s *Server) ServeListener(ctx context.Context, l net.Listener) error {
-	if at, ok := l.Addr().(*net.TCPAddr); !ok || !at.IP.IsLoopback() {
+	at, isTCP := l.Addr().(*net.TCPAddr)
+	if !isTCP || !at.IP.IsLoopback() {
 		s.access.expose()
+	}
+	if isTCP && !at.IP.IsLoopback() {
+		if err := s.access.makePublic(); err != nil {
+			return errors.Join(err, l.Close())
+		}
 	}
 	// Streams end with base, so shutting down takes no time. Its cause tells a
 	// shutdown from a client that hangs up, which cancels a plain call's job.

@@ -3,8 +3,11 @@ package jobs
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"maps"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/belay/belay/internal/config/watch"
@@ -22,8 +25,10 @@ type backend struct {
 type access struct {
 	tokens *server.Tokens
 
-	mu        sync.Mutex
-	hasTokens bool
+	mu      sync.Mutex
+	current map[string]string // the tokens, by principal
+	// public is set once the server is known to listen off loopback.
+	public bool
 	// exposed is set once other machines may be able to reach the server.
 	exposed bool
 }
@@ -32,8 +37,34 @@ type access struct {
 func (a *access) expose() (hasTokens bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.exposed = a.exposed || a.hasTokens
-	return a.hasTokens
+	a.exposed = a.exposed || len(a.current) > 0
+	return len(a.current) > 0
+}
+
+// makePublic fails if a token is too short for an address off loopback, and keeps such a token from being added.
+func (a *access) makePublic() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if err := checkLengths(a.current); err != nil {
+		return fmt.Errorf("%w: %w", ErrConfig, err)
+	}
+	a.public = true
+	return nil
+}
+
+func checkLengths(tokens map[string]string) error {
+	for _, principal := range slices.Sorted(maps.Keys(tokens)) {
+		if server.IsShort(tokens[principal]) {
+			return fmt.Errorf("off loopback, the token of %q needs at least %d characters; `openssl rand -hex 32` makes one", principal, server.MinPublicToken)
+		}
+	}
+	return nil
+}
+
+func (a *access) hasTokens() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return len(a.current) > 0
 }
 
 // replace sets the tokens, if that is safe and applyRest, which applies the rest of the file, succeeds.
@@ -43,10 +74,13 @@ func (a *access) replace(tokens map[string]string, applyRest func() error) error
 	if a.exposed && len(tokens) == 0 {
 		return errors.New(`without "tokens:", anyone who reaches the server could run its jobs; keep one, or restart it on loopback`)
 	}
+	if err := checkLengths(tokens); err != nil && a.public {
+		return err
+	}
 	if err := applyRest(); err != nil {
 		return err
 	}
-	a.hasTokens = len(tokens) > 0
+	a.current = tokens
 	a.tokens.Set(tokens)
 	return nil
 }

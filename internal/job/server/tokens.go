@@ -5,15 +5,23 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // errRevoked is the cause of a request's end when its token is no longer valid. Its job keeps running.
 var errRevoked = errors.New("the request's token was revoked")
+
+// MinPublicToken is the fewest characters that a token may have off loopback, where anyone can guess at it.
+const MinPublicToken = 16
+
+// IsShort reports whether a token is good only on loopback.
+func IsShort(token string) bool { return utf8.RuneCountInString(token) < MinPublicToken }
 
 // Tokens say who may use the server over HTTP. They can change while it runs.
 type Tokens struct {
@@ -22,7 +30,7 @@ type Tokens struct {
 }
 
 // A credential holds a token as a hash, so that comparing takes the same time
-// whatever its length. The zero value stands for everyone, on a server without tokens.
+// whatever its length. The zero value stands for the server's own user, on a server without tokens.
 type credential struct {
 	principal string
 	hash      [sha256.Size]byte
@@ -35,8 +43,8 @@ type grant struct {
 	revoke    context.CancelFunc
 }
 
-// NewTokens takes each principal's bearer token. Without any, everyone is the
-// principal "" and must name a loopback host.
+// NewTokens takes each principal's bearer token. Without any, only the server's own user is admitted,
+// as the principal "", and must name a loopback host.
 func NewTokens(byPrincipal map[string]string) *Tokens {
 	t := &Tokens{grants: map[credential]*grant{}}
 	t.Set(byPrincipal)
@@ -73,8 +81,8 @@ func (t *Tokens) Set(byPrincipal map[string]string) {
 func (t *Tokens) find(token string) (found *grant, open bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if everyone := t.grants[credential{}]; everyone != nil {
-		return everyone, true
+	if own := t.grants[credential{}]; own != nil {
+		return own, true
 	}
 	given := sha256.Sum256([]byte(token))
 	for c, g := range t.grants {
@@ -109,6 +117,14 @@ func (t *Tokens) admit(w http.ResponseWriter, r *http.Request) *grant {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="belay jobs"`)
 		refuse(w, http.StatusUnauthorized, "send one of this server's tokens as Authorization: Bearer TOKEN")
 		return nil
+	case !open && IsShort(token) && arrivedOffLoopback(r):
+		refuse(w, http.StatusForbidden, fmt.Sprintf("off loopback, a token needs at least %d characters", MinPublicToken))
+		return nil
+	case open:
+		if err := checkOwnUser(r); err != nil {
+			refuse(w, http.StatusForbidden, err.Error())
+			return nil
+		}
 	}
 	return found
 }
