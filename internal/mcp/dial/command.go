@@ -50,11 +50,21 @@ func (d *Dialer) command() (*exec.Cmd, error) {
 
 // checkMalware fails open: a server must still start when OSV is unreachable.
 func (d *Dialer) checkMalware(ctx context.Context) error {
-	if !d.opts.Entry.MalwareCheck.Enabled {
+	packages := packagesOf(d.opts.Entry.Command)
+	if !d.opts.Entry.MalwareCheck.Enabled || len(packages) == 0 {
 		return nil
 	}
+	cmd, err := d.command()
+	if err != nil {
+		return nil // it cannot start, and the start says why
+	}
+	from := newInstallation(d.opts.Entry.Command, cmd.Path, cmd.Dir, cmd.Env)
 	checker := osvChecker{URL: d.opts.Entry.MalwareCheck.URL, Cache: filepath.Join(d.opts.Dirs.State, "mcp", "osv")}
-	for _, p := range packagesOf(d.opts.Entry.Command) {
+	for _, p := range packages {
+		if !from.isPublic(p) {
+			d.opts.Warn(fmt.Sprintf("MCP server %q starts without the malware check of %s, which may come from another registry than %s's own.", d.opts.Entry.Name, p.Name, p.Ecosystem))
+			continue
+		}
 		ids, err := checker.Advisories(ctx, p)
 		if len(ids) > 0 {
 			return permanent{fmt.Errorf("OSV lists the %s package %s as malware (%s), so it was not run", p.Ecosystem, p.Name, strings.Join(ids, ", "))}

@@ -22,17 +22,17 @@ type packageRunner struct {
 var packageRunners = map[string]packageRunner{
 	"npx": {
 		ecosystem: "npm", spec: regexp.MustCompile(`^((?:@[\w.-]+/)?\w[\w.-]*)(?:@(?:(\d+\.\d+\.\d+\S*)|[^:/]*))?$`),
-		instead: []string{"-p", "--package"}, valued: strings.Fields("-c --call --registry --cache --prefix --userconfig --loglevel -w --workspace"),
+		instead: []string{"-p", "--package"}, valued: strings.Fields("-c --call --registry --cache --prefix --userconfig --globalconfig --loglevel -w --workspace"),
 	},
 	"uvx": {
 		ecosystem: "PyPI", spec: regexp.MustCompile(`^(\w[\w.-]*)(?:\[[^\]]*\])?(?:(?:==|@)(\d[\w.]*)|[<>=!~@][^:/]*)?$`),
 		instead: []string{"--from"}, also: []string{"--with", "-w"},
-		valued: strings.Fields("-p --python -i --index --index-url --default-index --extra-index-url --directory --env-file --cache-dir -c --constraints"),
+		valued: append(strings.Fields("-p --python --directory --env-file --cache-dir -c --constraints --config-file --index-strategy --keyring-provider"), indexOptions...),
 	},
 }
 
-// packagesOf returns what an npx or uvx command would run. A path or a URL is no package.
-func packagesOf(command []string) []registryPackage {
+// runnerOf returns the zero runner for a command that is neither npx nor uvx.
+func runnerOf(command []string) (_ packageRunner, args []string) {
 	base := func(word string) string {
 		name := strings.ToLower(filepath.Base(word))
 		return strings.TrimSuffix(name, filepath.Ext(name))
@@ -40,12 +40,17 @@ func packagesOf(command []string) []registryPackage {
 	if len(command) > 2 && base(command[0]) == "cmd" { // cmd /c npx, as on Windows
 		command = command[2:]
 	}
-	if len(command) == 0 {
-		return nil
+	if len(command) == 0 || packageRunners[base(command[0])].spec == nil {
+		return packageRunner{}, nil
 	}
-	l := packageRunners[base(command[0])]
+	return packageRunners[base(command[0])], command[1:]
+}
+
+// packagesOf returns what an npx or uvx command would run. A path or a URL is no package.
+func packagesOf(command []string) []registryPackage {
+	l, args := runnerOf(command)
 	var packages []registryPackage
-	for _, spec := range l.specs(command[1:]) {
+	for _, spec := range l.specs(args) {
 		if match := l.spec.FindStringSubmatch(spec); match != nil {
 			packages = append(packages, registryPackage{l.ecosystem, match[1], match[2]})
 		}
@@ -54,22 +59,29 @@ func packagesOf(command []string) []registryPackage {
 }
 
 func (l packageRunner) specs(args []string) (specs []string) {
+	options, operands := l.split(args)
 	var named bool
-	for i := 0; i < len(args) && l.spec != nil; i++ {
-		if !strings.HasPrefix(args[i], "-") {
-			if !named {
-				specs = append(specs, args[i])
-			}
-			break
-		}
-		option, value, joined := strings.Cut(args[i], "=")
-		if !joined && i+1 < len(args) && slices.Contains(slices.Concat(l.instead, l.also, l.valued), option) {
-			i++
-			value = args[i]
-		}
-		if instead := slices.Contains(l.instead, option); instead || slices.Contains(l.also, option) {
-			specs, named = append(specs, value), named || instead
+	for _, o := range options {
+		if instead := slices.Contains(l.instead, o.name); instead || slices.Contains(l.also, o.name) {
+			specs, named = append(specs, o.value), named || instead
 		}
 	}
+	if !named && len(operands) > 0 {
+		specs = append(specs, operands[0])
+	}
 	return specs
+}
+
+// split returns the runner's own options, and the words after them.
+func (l packageRunner) split(args []string) (options []option, operands []string) {
+	for ; len(args) > 0 && strings.HasPrefix(args[0], "-"); args = args[1:] {
+		name, value, joined := strings.Cut(args[0], "=")
+		takesValue := slices.Contains(slices.Concat(l.instead, l.also, l.valued), name) || strings.HasSuffix(name, ":registry")
+		if !joined && len(args) > 1 && takesValue {
+			args = args[1:]
+			value = args[0]
+		}
+		options = append(options, option{name, value})
+	}
+	return options, args
 }

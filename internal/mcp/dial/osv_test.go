@@ -1,6 +1,7 @@
 package dial
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -24,6 +25,42 @@ func TestPackages(t *testing.T) {
 	} {
 		if got := fmt.Sprint(packagesOf(strings.Fields(command))); got != want {
 			t.Errorf("%s: got %s, want %s", command, got, want)
+		}
+	}
+}
+
+func TestOnlyAPublicRegistrysPackageIsLookedUp(t *testing.T) {
+	const own = "https://packages.example/x"
+	for _, c := range []struct {
+		command, variable, file, text string
+		public                        bool
+	}{
+		{command: "npx -y a --registry " + own, public: true},
+		{command: "npx --registry=https://registry.npmjs.org/ a", file: "home/.npmrc", text: "registry=" + own, public: true},
+		{command: "npx --registry " + own + " a"},
+		{command: "npx --@s:registry " + own + " @s/a"},
+		{command: "npx a", variable: "npm_config_registry=" + own},
+		{command: "npx a", file: "project/.npmrc", text: "registry = " + own},
+		{command: "npx a", file: "node/etc/npmrc", text: "registry=${REGISTRY}"},
+		{command: "npx --userconfig rc a", file: "project/sub/rc", text: "registry=" + own},
+		{command: "npx @s/a", file: "home/.npmrc", text: "@s:registry=" + own},
+		{command: "npx @t/a", file: "home/.npmrc", text: "@s:registry=" + own + "\n;registry=" + own, public: true},
+		{command: "uvx --index main=https://pypi.org/simple a", public: true},
+		{command: "uvx --extra-index-url " + own + " a"},
+		{command: "uvx -f wheels a"},
+		{command: "uvx a", variable: "UV_INDEX=mine=" + own},
+		{command: "uvx a", file: "home/.config/uv/uv.toml", text: "[[index]]\nurl = '" + own + "'"},
+		{command: "uvx a", file: "home/.config/uv/uv.toml", text: "extra-index-url = [\n  \"" + own + "\",\n]"},
+	} {
+		top, command := t.TempDir(), strings.Fields(c.command)
+		if path := filepath.Join(top, c.file); c.file != "" {
+			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(c.text), 0o600)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		in := newInstallation(command, filepath.Join(top, "node/bin/npx"), filepath.Join(top, "project/sub"), []string{"HOME=" + filepath.Join(top, "home"), c.variable})
+		if packages := packagesOf(command); len(packages) != 1 || in.isPublic(packages[0]) != c.public {
+			t.Errorf("%+v: wrong for %v", c, packages)
 		}
 	}
 }
