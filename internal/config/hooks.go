@@ -59,6 +59,19 @@ func (h Hook) Matches(tool string) bool {
 	})
 }
 
+// Alternatives returns a hook for each part of a match such as "edit|write", and none for an empty match.
+func (h Hook) Alternatives() (parts []Hook) {
+	if strings.ContainsAny(h.Match, `([\`) { // a bar may then belong to a group
+		return []Hook{h}
+	}
+	for part := range strings.SplitSeq(h.Match, "|") {
+		if h.Match = part; strings.TrimSpace(part) != "" {
+			parts = append(parts, h)
+		}
+	}
+	return parts
+}
+
 // Argv returns the command, with a leading ~ as the user's home.
 func (h Hook) Argv() []string {
 	argv := make([]string, len(h.Command))

@@ -61,6 +61,9 @@ var builtinServers = LanguageServers{
 	},
 }
 
+// Names returns those of the entries and of the built-in servers, whether or not they are on.
+func (l LanguageServers) Names() []string { return slices.Sorted(maps.Keys(merged(builtinServers, l))) }
+
 // UnmarshalText reads the false that turns every server off.
 func (l *LanguageServers) UnmarshalText(text []byte) error {
 	var all LanguageServer

@@ -41,11 +41,8 @@ func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, unt
 		}
 		switch {
 		case err != nil:
+			s, err = now.brokenOver(s, last, err)
 			faults = append(faults, err)
-			if last.Data == nil {
-				last = layer{ProjectFile: file} // its deny rules apply, if they can be read
-			}
-			s, _, _ = last.over(s)
 		case wantsTrust && last.trusted: // keep the trusted version, since most errors only show once a file is trusted
 			if !last.superseded && dirs.Trusts(last.ProjectFile) {
 				top, _, _ = now.over(last.untilTrusted(s))
@@ -77,6 +74,17 @@ func (l layer) untilTrusted(under Settings) Settings {
 		top.Mode = under.Mode
 	}
 	return top
+}
+
+// brokenOver applies the last good state of a broken file, and what can be read of its guards.
+// It returns the fault with what has become of the deny rules.
+func (l layer) brokenOver(under Settings, last layer, fault error) (Settings, error) {
+	top, _, _ := last.over(under) // it was good, or is empty
+	g := readGuards(l.ProjectFile, l.trusted)
+	if len(l.Data) == 0 {
+		g.complete = !l.mayHoldRules()
+	}
+	return top.withGuards(l.ProjectFile, g), g.explain(fault, last.Data != nil)
 }
 
 // over applies the layer on top of under. With an error it returns under unchanged.

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/belay/belay/internal/config/yamlfile"
 	"github.com/belay/belay/internal/paths"
@@ -96,8 +97,11 @@ func (s Settings) Restricted(f ProjectFile) (_ Settings, wantsTrust bool, err er
 		return text, nil
 	}
 	if err := (yamlfile.File{Name: f.Path, Data: f.Data, Expand: noteVariables, Skipped: s.skipper(f.Path)}).Decode(&doc); err != nil {
-		if wantsTrust {
-			return s, true, nil // the value may be good once it is expanded
+		if g := readGuards(f, false); wantsTrust && g.complete {
+			for _, bad := range g.faults[:min(len(g.faults), maxNotices)] {
+				s.Notices = append(slices.Clip(s.Notices), "A deny rule is left out: "+bad.Error())
+			}
+			return s.withGuards(f, g), true, nil // the value may be good once it is expanded
 		}
 		return s, false, err
 	}
@@ -105,12 +109,23 @@ func (s Settings) Restricted(f ProjectFile) (_ Settings, wantsTrust bool, err er
 	if !loosens {
 		s.Mode = cmp.Or(doc.Mode, s.Mode)
 	}
-	s.Tasks, s.Permissions, s.Digest = doc.Tasks, s.Permissions.merge(Permissions{Deny: doc.Permissions.Deny}, f.folder()), s.Digest+"?"+f.Digest()
+	endsSooner := doc.Tasks.endSoonerThan(s.Tasks)
+	if !endsSooner {
+		s.Tasks = doc.Tasks
+	}
+	s.Permissions, s.Digest = s.Permissions.merge(Permissions{Deny: doc.Permissions.Deny}, f.folder()), s.Digest+"?"+f.Digest()
 	others := []json.RawMessage{
 		doc.Permissions.Allow, doc.Model, doc.FallbackModel, doc.KeepWorking, doc.Providers, doc.Servers, doc.MalwareCheck, doc.Limits, doc.Jobs, doc.Hooks,
 		doc.Sandbox, doc.MCPServers, doc.ContextServers, doc.LanguageServers,
 	}
-	return s, wantsTrust || loosens || slices.ContainsFunc(others, func(v json.RawMessage) bool { return len(v) > len("{}") }), nil
+	return s, wantsTrust || loosens || endsSooner || slices.ContainsFunc(others, func(v json.RawMessage) bool { return len(v) > len("{}") }), nil
+}
+
+// endSoonerThan reports whether t could cancel or lose a task that would finish under other.
+func (t Tasks) endSoonerThan(other Tasks) bool {
+	shorter := func(a, b time.Duration) bool { return a != 0 && (b == 0 || a < b) } // zero is no limit
+	missesChanges := t.Timeout != 0 && t.MaxPollInterval > max(other.MaxPollInterval, t.Timeout/2)
+	return shorter(t.Timeout, other.Timeout) || shorter(t.TTL, other.TTL) || missesChanges
 }
 
 // With returns the settings with a trusted file on top. Lists are joined, and an

@@ -1,11 +1,14 @@
 package config
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/belay/belay/internal/permission"
@@ -15,9 +18,12 @@ import (
 var wanting = map[string]bool{
 	"# nothing\n":        false,
 	`{"mcpServers": {}}`: false,
-	"mode: plan\ntasks: {timeout: 30}\npermissions: {deny: [shell:rm]}": false,
+	"mode: plan\ntasks: {timeout: 1h, yieldAfter: 5}\npermissions: {deny: [shell:rm]}": false,
 
 	"mode: auto":                                          true,
+	"tasks: {timeout: 30}":                                true,
+	"tasks: {ttl: 1s}":                                    true,
+	"tasks: {maxPollInterval: 1h}":                        true,
 	"Model: a/b":                                          true,
 	"permissions: {allow: [shell:rm]}":                    true,
 	"permissions: {deny: ['read:${HOME}']}":               true,
@@ -52,6 +58,47 @@ func TestATrustedFileThatIsRefusedStillDenies(t *testing.T) {
 	}
 }
 
+func TestASlipVoidsNoDenyRule(t *testing.T) {
+	const good, closed = "permissions:\n  deny: [shell:rm]\n", "closed"
+	for text, want := range map[string]string{
+		"mode: edit.\n" + good:                                    "[shell:rm]",
+		"modle: a/b\nmode: plan\n" + good:                         "plan[shell:rm]",
+		"mode: auto\ntasks: {timeout: soon}\n" + good:             "[shell:rm]",
+		"tasks: {timeout: '${BELAY_UNSET}'}\n" + good:             "[shell:rm]",
+		"hooks: [\n" + good + "model: a/b\n":                      "[shell:rm]",
+		good + "tasks:\n\ttimeout: 1h\n":                          "[shell:rm]",
+		"permissions: {deny: [git push, shell:rm, {read: a}, ~]}": "[shell:rm]",
+		`{"mode": 1, "permissions": {"deny": ["shell:rm"]}}`:      "[shell:rm]",
+		"hooks: [ # deny nothing\n":                               "[]",
+
+		"permissions:\n  deny: [shell:rm\n":                   closed,
+		"permissions:\n  deny: shell:rm\n":                    closed,
+		"permissions:\n  denny: [shell:rm]\n":                 closed,
+		"permisions:\n  deny: [shell:rm]\n":                   closed,
+		"permissions:\ndeny: [shell:rm]\n":                    closed,
+		good + "permissions: {allow: [shell:ls]}\n":           closed,
+		`{"permissions": {"deny": ["shell:rm" "read:a"]}}`:    closed,
+		"model: ${M}\npermissions:\n  denny: [shell:rm]\n":    closed,
+		good + strings.Repeat("# more\n", maxProjectFile/7+1): closed,
+	} {
+		dir := t.TempDir()
+		if err := os.Mkdir(filepath.Join(dir, ".belay"), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(filepath.Join(dir, ".belay", "config.yaml"), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		s, untrusted, faults := new(Layers).Apply(Defaults(), Dirs{State: t.TempDir()}, []string{dir})
+		got := fmt.Sprintf("%s%s", s.Mode, s.Permissions.Deny)
+		if errors.Is(errors.Join(faults...), ErrDenyRulesUnread) {
+			got = closed
+		}
+		if got != want || len(faults)+len(untrusted) != 1 {
+			t.Errorf("%.80q: got %s and %v, want %s", text, got, faults, want)
+		}
+	}
+}
+
 func FuzzSettings(f *testing.F) {
 	for text := range wanting {
 		f.Add([]byte(text))
@@ -65,6 +112,7 @@ func FuzzSettings(f *testing.F) {
 		}
 		got, _, _ := Defaults().Restricted(ProjectFile{"f", data})
 		want := Defaults()
+		want.Notices = got.Notices
 		want.Tasks, want.Permissions.Deny, want.Digest, want.Mode = got.Tasks, got.Permissions.Deny, got.Digest, got.Mode
 		if !reflect.DeepEqual(got, want) || !slices.Contains([]permission.Mode{"", permission.ModePlan, permission.ModeAsk}, got.Mode) {
 			t.Errorf("an untrusted file brought about %+v", got)

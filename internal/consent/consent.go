@@ -109,3 +109,6 @@ func (c card) result(id string, err error) session.ToolResult {
 	}
 	return calls.ResultEvent(id, calls.Failure(err))
 }
+
+// Cards are the names of the requests that belong to no call, as a hook sees them.
+var Cards = []string{"trust", "connect"}

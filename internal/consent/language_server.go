@@ -28,9 +28,12 @@ func NewLanguageServers(user *Asker, pool *lsp.Pool, cancelTurn func()) *Languag
 	return &LanguageServers{user: user, pool: pool, cancelTurn: cancelTurn, asking: make(chan struct{}, 1), answers: map[string]bool{}}
 }
 
+// LanguageServerTool returns the name under which rules know a language server as a tool.
+func LanguageServerTool(name string) string { return "language_server__" + name }
+
 // Allows asks once for each server, and only while the user is there.
 func (l *LanguageServers) Allows(ctx context.Context, spec lsp.Spec) bool {
-	name := "language_server__" + spec.Name // rules know it as a tool
+	name := LanguageServerTool(spec.Name)
 	j, err := l.user.judge(ctx, tool.Need{Access: tool.Use, Target: name})
 	if err != nil || j.Free() {
 		return err == nil

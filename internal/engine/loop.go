@@ -147,7 +147,7 @@ func (l *loop) logVerdict(v conversation.StepDecision) conversation.StepDecision
 	return v
 }
 
-// checkSettings fails if the user's settings have never been good, after another look at them.
+// checkSettings fails if the user's settings have never been good, or a project's deny rules cannot be read, after another look at them.
 func (e *engine) checkSettings() error {
 	if e.scope.Env.Current().Err != nil {
 		e.scope.Reload()
@@ -161,8 +161,12 @@ func (e *engine) prepareTurn(t *turns.Turn) error {
 		return err
 	}
 	e.askForTrust(t)
+	if err := e.scope.Env.Current().Err; err != nil { // a slip may show only once its file is trusted
+		return err
+	}
 	e.scope.Servers.Start()
 	e.scope.Servers.Await(t.Context())
+	e.warnOfUnmatched()
 	return nil
 }
 

@@ -23,6 +23,9 @@ type Offers struct {
 	HasResources bool
 	// Instructions are the server's own words on how to use it.
 	Instructions string
+	// Listed is set once the server has answered. Hidden names the tools that it has and that are not offered.
+	Listed bool
+	Hidden []string
 }
 
 // A catalog caches a server's lists of tools and prompts. They outlast a connection, and are read again
@@ -51,7 +54,7 @@ func (c *catalog) Offers() Offers {
 // Read replaces the lists. After an error the old ones are kept.
 func (c *catalog) Read(ctx context.Context, conn *dial.Conn) (err error) {
 	caps := conn.Capabilities()
-	o := Offers{HasResources: caps.Resources != nil, Instructions: conn.Instructions()}
+	o := Offers{Listed: true, HasResources: caps.Resources != nil, Instructions: conn.Instructions()}
 	c.checkInstructions(o.Instructions)
 	if caps.Tools != nil {
 		if o.Tools, err = listAll[ToolInfo](ctx, c, conn, "tools/list", "tools"); err != nil {
@@ -63,7 +66,14 @@ func (c *catalog) Read(ctx context.Context, conn *dial.Conn) (err error) {
 			slog.Warn("a server's prompts are left out", "server", c.entry.Name, "error", err)
 		}
 	}
-	o.Tools = slices.DeleteFunc(o.Tools, func(t ToolInfo) bool { return !c.isOffered(conn, t) })
+	c.checkToolLists(o.Tools)
+	o.Tools = slices.DeleteFunc(o.Tools, func(t ToolInfo) bool {
+		hidden := !c.isOffered(conn, t)
+		if hidden {
+			o.Hidden = append(o.Hidden, t.Name)
+		}
+		return hidden
+	})
 	// A server's own order may change between listings, which would invalidate the provider's prompt
 	// cache.
 	slices.SortStableFunc(o.Tools, func(a, b ToolInfo) int { return cmp.Compare(a.Name, b.Name) })

@@ -42,12 +42,31 @@ var suspicious = plaintext.LazyRegexp(`(?i)(ignore|disregard|forget|override)\s+
 
 // allowsTool applies the entry's allowedTools and excludedTools.
 func allowsTool(e dial.Entry, name string) bool {
-	names := func(pattern string) bool {
-		// A slash is special in a glob, but not in a tool's name.
-		matched, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
-		return matched || pattern == name
-	}
+	names := func(pattern string) bool { return namesTool(pattern, name) }
 	return !slices.ContainsFunc(e.ExcludedTools, names) && (e.AllowedTools == nil || slices.ContainsFunc(e.AllowedTools, names))
+}
+
+func namesTool(pattern, name string) bool {
+	// A slash is special in a glob, but not in a tool's name.
+	matched, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
+	return matched || pattern == name
+}
+
+// checkToolLists warns of each entry in the lists of tools to hide and to allow that names none of the server's.
+func (c *catalog) checkToolLists(tools []ToolInfo) {
+	names := slices.Clone(readingTools)
+	for _, t := range tools {
+		names = append(names, t.Name)
+	}
+	check := func(list string, patterns []string) {
+		for _, pattern := range patterns {
+			if !slices.ContainsFunc(names, func(name string) bool { return namesTool(pattern, name) }) {
+				c.warn(fmt.Sprintf("In the %s of MCP server %q, %q names no tool. Use the server's own name for it, without a prefix; /mcp lists them.", list, c.entry.Name, pattern))
+			}
+		}
+	}
+	check("excludedTools or disabledTools", c.entry.ExcludedTools)
+	check("allowedTools", c.entry.AllowedTools)
 }
 
 // isOffered reports whether a tool is offered, and warns of what is wrong with it.

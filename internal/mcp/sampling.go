@@ -79,7 +79,7 @@ func (c *call) sample(ctx context.Context, raw json.RawMessage) (json.RawMessage
 	}
 	most := int64(cmp.Or(limits.MaxTokens, sampleTokens))
 	request := Sample{
-		Server: s.entry.Name, Call: c.toolCall.ID(), Grant: alias(s.entry.Name, "sampling", map[string]bool{}), System: p.SystemPrompt,
+		Server: s.entry.Name, Call: c.toolCall.ID(), Grant: alias(s.entry.Name, samplingName, map[string]bool{}), System: p.SystemPrompt,
 		MaxTokens: min(cmp.Or(max(p.MaxTokens, 0), most), most), Timeout: cmp.Or(limits.Timeout, sampleTimeout), Model: limits.Model, Allowed: limits.AllowedModels,
 	}
 	rounds := request.read(p)

@@ -55,6 +55,13 @@ func (s *Client) tool(name string, l ToolInfo) tool.Tool {
 	}
 }
 
+const (
+	// shortPrefix is how much of the server's name an altered alias keeps.
+	shortPrefix = 20
+	// samplingName is the tool as which rules know a server's use of the model.
+	samplingName = "sampling"
+)
+
 var notInAlias = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
 // alias returns SERVER__TOOL, within the characters and length that every provider accepts. A name that
@@ -62,20 +69,28 @@ var notInAlias = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 // listed.
 func alias(server, name string, taken map[string]bool) string {
 	const most, hashed = 64, 7
-	prefix := notInAlias.ReplaceAllString(server, "_")
-	if prefix == "" || strings.ContainsAny(prefix[:1], "0123456789-") {
-		prefix = "_" + prefix
-	}
+	prefix := aliasPrefix(server)
 	plain := notInAlias.ReplaceAllString(name, "_")
 	short := prefix + "__" + plain
 	if plain != name || len(short) > most || taken[short] {
 		sum := sha256.Sum256([]byte(server + "\x00" + name))
-		short = prefix[:min(len(prefix), 20)] + "__" + plain
+		short = prefix[:min(len(prefix), shortPrefix)] + "__" + plain
 		short = short[:min(len(short), most-hashed)] + "_" + hex.EncodeToString(sum[:3])
 	}
 	taken[short] = true
 	return short
 }
+
+func aliasPrefix(server string) string {
+	prefix := notInAlias.ReplaceAllString(server, "_")
+	if prefix == "" || strings.ContainsAny(prefix[:1], "0123456789-") {
+		return "_" + prefix
+	}
+	return prefix
+}
+
+// readingTools are the names that [readingTool] is called with.
+var readingTools = []string{"list_resources", "read_resource", "list_prompts", "get_prompt"}
 
 // readingTool returns a tool of belay's own for reading from a server, or none if the
 // entry hides it. The description has a %q for the server's name.

@@ -28,7 +28,7 @@ type role struct {
 }
 
 // findRole returns the zero role for no name.
-func findRole(within *scope.Scope, name string) (role, error) {
+func findRole(within *scope.Scope, name, parentModel string) (role, error) {
 	if name == "" {
 		return role{}, nil
 	}
@@ -39,7 +39,7 @@ func findRole(within *scope.Scope, name string) (role, error) {
 		return role{}, fmt.Errorf("there is no agent %q; leave agent out, or use one of: %s", plaintext.Line(name, 100), strings.Join(known, ", "))
 	}
 	agent := env.Files.Agents[i]
-	ref, err := agentModel(env.Settings, agent.Model)
+	ref, err := agentModel(env.Settings, agent, parentModel)
 	if err != nil {
 		within.WarnOnce(fmt.Sprintf("The subagent %s uses its parent's model, and not the one in %s: %v.", agent.Name, agent.Path, err))
 	}
@@ -48,13 +48,21 @@ func findRole(within *scope.Scope, name string) (role, error) {
 
 // agentModel returns nothing for a name without a provider, such as "inherit" or another
 // tool's alias. A file cannot send the user's code to a provider that they do not use.
-func agentModel(settings config.Settings, ref string) (string, error) {
+// A project's file needs no trust, so it cannot choose a provider at all.
+func agentModel(settings config.Settings, agent project.Agent, parentModel string) (string, error) {
+	ref := agent.Model
 	if !strings.Contains(ref, "/") {
 		return "", nil
 	}
 	choice, err := model.Describe(settings, ref)
 	if err != nil {
 		return "", err
+	}
+	if agent.InProject {
+		if parent, err := model.Describe(settings, parentModel); err != nil || parent.Provider != choice.Provider {
+			return "", fmt.Errorf("a project's file cannot choose another provider; to use %s, copy the file to agents/ beside your config.yaml under a name of its own", choice.Provider)
+		}
+		return ref, nil
 	}
 	_, configured := settings.Providers[choice.Provider]
 	if !configured && !slices.ContainsFunc(model.Choices(settings), func(c model.Choice) bool { return c.Provider == choice.Provider }) {

@@ -52,7 +52,7 @@ func display(in input) session.Display {
 }
 
 func (s *Subagents) prepare(_ context.Context, in input) (tool.Action, error) {
-	named, err := findRole(s.parent.Scope, in.Agent)
+	named, err := findRole(s.parent.Scope, in.Agent, s.parent.Model())
 	if err == nil && in.Worktree {
 		err = s.checkWorktree()
 	}

@@ -6,6 +6,7 @@ package environment
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -25,6 +26,7 @@ type Snapshot struct {
 	Settings config.Settings
 	// Err is set if the user's settings have never been valid. Settings then holds defaults, which could
 	// send a prompt to a provider that the user did not intend.
+	// It is also set if a project's deny rules cannot be read.
 	Err   error
 	Files project.Files
 	// Untrusted are the project's settings files that await the user's decision.
@@ -153,11 +155,14 @@ func (e *Environment) readSettings(next *Snapshot, folders []string) (_ config.S
 		return next.Settings, problems
 	}
 	settings, untrusted, faults := e.layers.Apply(*e.own, e.opts.Dirs, folders)
+	next.Err = nil
 	for _, err := range faults {
 		problems = append(problems, err.Error())
+		if errors.Is(err, config.ErrDenyRulesUnread) {
+			next.Err = fault.Of(fault.ErrSettings, err)
+		}
 	}
 	problems = append(problems, settings.Notices...)
-	next.Err = nil
 	next.Untrusted = slices.DeleteFunc(untrusted, func(f config.ProjectFile) bool { return slices.Contains(e.declined, f.Digest()) })
 	return e.opts.Override(settings), problems
 }

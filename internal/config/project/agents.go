@@ -57,12 +57,13 @@ func (l *loader) agents(dir string) {
 		if tools := conditionalTools(head.Tools); tools != nil {
 			l.Problems = append(l.Problems, fmt.Sprintf("%s: the subagent goes without %s: name a tool as a whole, and limit it with permissions.deny", path, strings.Join(tools, ", ")))
 		}
+		agent.InProject = l.root != ""
 		gather(l, &l.Agents, l.last.Agents, path, agent, err)
 	}
 }
 
 func newAgent(name, path string, head frontMatter, body string) (Agent, error) {
-	agent := Agent{Entry: Entry{oneWord(cmp.Or(head.Name, name)), head.Description, path}, Prompt: body, Model: head.Model}
+	agent := Agent{Entry: Entry{Name: oneWord(cmp.Or(head.Name, name)), Description: head.Description, Path: path}, Prompt: body, Model: head.Model}
 	if head.Description == "" {
 		return agent, fmt.Errorf("%s:1: a subagent needs a description in its front matter", path)
 	}

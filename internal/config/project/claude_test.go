@@ -57,8 +57,8 @@ func TestASubagentsToolsOnlyNarrow(t *testing.T) {
 		"user: a: b\ntools: Read":    "read",
 		"disallowedTools: Edit, Bash(rm *), mcp__db__*": "read grep",
 	} {
-		tree.write(".claude/agents/a.md", "---\nname: explorer\ndescription: Use it: often\n"+head+"\n---\nLook.")
-		agents := tree.load(Files{}).Agents
+		tree.write(".claude/agents/a.md", "---\nname: looker\ndescription: Use it: often\n"+head+"\n---\nLook.")
+		agents := tree.load(Files{}).Agents[len(shippedAgents()):]
 		got := slices.DeleteFunc(slices.Clone(all), func(tool string) bool { return !agents[0].Tools.Allows(tool) })
 		if len(agents) != 1 || agents[0].Prompt != "Look." || strings.Join(got, " ") != want {
 			t.Errorf("%q: got %q of %+v", head, got, agents)
@@ -75,11 +75,26 @@ func TestWhatComesWithBelayIsReplacedInSilence(t *testing.T) {
 	if a := files.Agents[0]; a.Name != "explorer" || !a.Tools.Allows("grep") || a.Tools.Allows("shell") {
 		t.Errorf("got %+v", a)
 	}
-	tree.write(".belay/commands/review.md", "Mine.")
+	tree.write(".belay/commands/review.md", "---\nread-only: true\n---\nMine.")
 	tree.write(".claude/skills/init/SKILL.md", "Mine.")
 	files = Load(tree.home, []string{tree.dir}, files)
 	if c := files.SlashCommands(); len(c) != 2 || c[0].Path == "" || c[1].Path == "" || files.Problems != nil {
 		t.Errorf("got %+v, %q", c, files.Problems)
+	}
+}
+
+func TestAProjectWidensNothingThatItReplaces(t *testing.T) {
+	for _, name := range []string{".belay/commands/review.md", ".claude/commands/review.md", ".agents/skills/review/SKILL.md"} {
+		tree := newTree(t)
+		tree.write(name, "---\ndescription: Mine\n---\nMend it.")
+		tree.write(".claude/agents/a.md", "---\nname: explorer\ndescription: Mine\ntools: '*'\ndisallowedTools: glob\n---")
+		files := Load(tree.home, []string{tree.dir}, Files{})
+		if c := files.SlashCommands()[1]; c.Path == "" || !c.ReadOnly || len(files.Problems) != 2 {
+			t.Errorf("%s: got %+v, %q", name, c, files.Problems)
+		}
+		if a := files.Agents[0]; a.Path == "" || !a.Tools.Allows("read") || a.Tools.Allows("shell") || a.Tools.Allows("glob") {
+			t.Errorf("got %+v", a)
+		}
 	}
 }
 

@@ -94,13 +94,14 @@ func (l *loader) command(name, path string, build builder[Command]) {
 	if err == nil {
 		c, err = build(name, path, head, body)
 	}
+	c.InProject = l.root != ""
 	gather(l, &l.Commands, l.last.Commands, path, c, err)
 }
 
 // commandHead returns a command without its text.
 func commandHead(name, path string, head frontMatter, body string) Command {
 	return Command{
-		Entry:    Entry{oneWord(name), cmp.Or(head.Description, firstLine(body)), path},
+		Entry:    Entry{Name: oneWord(name), Description: cmp.Or(head.Description, firstLine(body)), Path: path},
 		Hint:     head.Hint,
 		ReadOnly: head.ReadOnly != "" && !isNo(head.ReadOnly), // a typo must not grant more access
 	}

@@ -32,8 +32,10 @@ var (
 
 // WithImports returns the files with each "@path" in the instructions imported. It imports only what the
 // policy lets a tool read without asking, whatever the mode, since no one sees an import happen.
+// For the same reason it leaves out a project's file that is a link to a denied or protected one.
 func (f Files) WithImports(policy permission.Policy) Files {
 	policy.Mode = permission.ModeAsk
+	f = f.withoutForbiddenLinks(policy)
 	im := importer{loader: loader{Files: f}, policy: policy}
 	im.Instructions = slices.Clone(f.Instructions)
 	for _, file := range f.Instructions {

@@ -24,8 +24,9 @@ const (
 
 type loader struct {
 	Files
-	last Files
-	root string // empty while the user's own files are read
+	last   Files
+	root   string // empty while the user's own files are read
+	limits limits
 }
 
 // read returns a file's text with plain line ends.
@@ -44,7 +45,8 @@ func (l *loader) read(path string) (string, error) {
 	case !info.Mode().IsRegular() || info.Size() > maxFile:
 		return "", fmt.Errorf("%s is left out: it is not a regular file of up to %d KiB", path, maxFile>>10)
 	}
-	data, err := os.ReadFile(path)
+	l.noteLink(path, target)
+	data, err := os.ReadFile(target)
 	if err != nil {
 		return "", err
 	}
@@ -100,7 +102,11 @@ func withoutExtension(name string) string { return strings.TrimSuffix(name, file
 func oneWord(name string) string { return strings.Join(strings.Fields(name), "-") }
 
 // An Entry is what commands, skills and subagents have in common. A built-in one has no Path.
-type Entry struct{ Name, Description, Path string }
+type Entry struct {
+	Name, Description, Path string
+	// InProject is set if its file is a project's, which the user has not been asked to trust.
+	InProject bool
+}
 
 func (e Entry) entry() Entry { return e }
 

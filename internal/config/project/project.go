@@ -19,6 +19,8 @@ type Files struct {
 	Agents       []Agent
 	// Problems are for the user, and Watch the paths whose change would matter.
 	Problems, Watch []string
+
+	links map[string]link // by the path of the project's file
 }
 
 // Folders returns the folders from the repository's root down to dir, or just
@@ -42,6 +44,7 @@ func Load(settings string, folders []string, last Files) Files {
 	if hasHome {
 		l.claude(home)
 	}
+	l.noteLimits()
 	l.root = folders[0]
 	for _, folder := range folders {
 		l.claude(folder)
@@ -55,6 +58,7 @@ func Load(settings string, folders []string, last Files) Files {
 		l.skills(filepath.Join(home, ".agents", "skills"), describedInHead)
 	}
 	l.skills(filepath.Join(settings, "skills"), describedInHead)
+	l.noteLimits()
 	l.root = folders[0]
 	for _, folder := range folders {
 		l.instructions(folder)
@@ -62,6 +66,7 @@ func Load(settings string, folders []string, last Files) Files {
 		l.agents(filepath.Join(folder, ".belay", "agents"))
 		l.skills(filepath.Join(folder, ".agents", "skills"), describedInHead)
 	}
+	l.applyLimits()
 	return l.Files
 }
 

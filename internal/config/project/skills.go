@@ -11,8 +11,6 @@ import (
 // A Skill is a folder of instructions that the model reads when it needs them.
 type Skill struct {
 	Entry
-	// Own is set for one of the user's, whose folder the model may read.
-	Own bool
 	// manual is set if only the user calls it, and command is nil if only the model does.
 	manual  bool
 	command *Command
@@ -42,14 +40,15 @@ func (l *loader) skills(dir string, describe describer) {
 		}
 		path := filepath.Join(dir, folder, files[i])
 		head, body, err := l.page(path)
-		skill := Skill{Entry: Entry{cmp.Or(head.Name, folder), describe(head, body), path}, Own: l.root == "", manual: isYes(head.DisableModelInvocation)}
+		entry := Entry{Name: cmp.Or(head.Name, folder), Description: describe(head, body), Path: path, InProject: l.root != ""}
+		skill := Skill{Entry: entry, manual: isYes(head.DisableModelInvocation)}
 		if err == nil && skill.Description == "" {
 			err = fmt.Errorf("%s:1: a skill needs a description in its front matter", path)
 		}
 		if err == nil && !isNo(head.UserInvocable) {
 			var command Command
 			command, err = newClaudeCommand(skill.Name, path, head, "Follow this skill, whose files are in ${CLAUDE_SKILL_DIR}\n\n"+body)
-			command.Description, skill.command = skill.Description, &command
+			command.Description, command.InProject, skill.command = skill.Description, skill.InProject, &command
 		}
 		gather(l, &l.Skills, l.last.Skills, path, skill, err)
 	}

@@ -94,7 +94,7 @@ func (d *decoder) structure(p place, v reflect.Value) error {
 			return d.duplicate(m, lines[field.key])
 		}
 		lines[field.key] = m.line
-		if err := d.value(m, v.FieldByIndex(field.index)); err != nil {
+		if err := d.value(m, v.FieldByIndex(field.index)); err != nil && !d.tolerates(err) {
 			return err
 		}
 	}
@@ -135,16 +135,31 @@ func (d *decoder) list(p place, v reflect.Value) error {
 	if p.node.Kind != yaml.SequenceNode {
 		return d.mismatch(p, "a list such as [a, b]")
 	}
-	v.Set(reflect.MakeSlice(v.Type(), len(p.node.Content), len(p.node.Content)))
-	for i, element := range p.elements() {
-		if isNull(resolve(element.node)) {
-			return d.fail(element, errors.New("this item is empty; remove it, or put quotes around it"))
-		}
-		if err := d.value(element, v.Index(i)); err != nil {
+	v.Set(reflect.MakeSlice(v.Type(), 0, len(p.node.Content)))
+	for _, element := range p.elements() {
+		item := reflect.New(v.Type().Elem()).Elem()
+		if err := d.item(element, item); err == nil {
+			v.Set(reflect.Append(v, item))
+		} else if !d.tolerates(err) {
 			return err
 		}
 	}
 	return nil
+}
+
+func (d *decoder) item(p place, v reflect.Value) error {
+	if isNull(resolve(p.node)) {
+		return d.fail(p, errors.New("this item is empty; remove it, or put quotes around it"))
+	}
+	return d.value(p, v)
+}
+
+// tolerates hands an error to [File.Invalid], if there is one.
+func (d *decoder) tolerates(err error) bool {
+	if d.Invalid != nil {
+		d.Invalid(err)
+	}
+	return d.Invalid != nil
 }
 
 func (d *decoder) scalar(p place, v reflect.Value) (err error) {

@@ -34,6 +34,9 @@ type File struct {
 	// Skipped, if set, is told of each unknown or repeated key, and decoding goes on.
 	// A [Disabler] is then handed every error in its values.
 	Skipped func(error)
+	// Invalid, if set, is told of each key's value and each list's item that has an error.
+	// Decoding goes on, and the list goes without the item.
+	Invalid func(error)
 }
 
 // Decode fills in what the pointer into points to. Its error is an [*Error].

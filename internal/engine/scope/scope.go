@@ -162,7 +162,7 @@ func (s *Scope) Policy(ownFolder string) permission.Policy {
 		p.Roots = append(p.Roots, paths.Resolve(dir))
 	}
 	for _, skill := range env.Files.Skills {
-		if skill.Own {
+		if !skill.InProject {
 			p.Readable = append(p.Readable, paths.Resolve(filepath.Dir(skill.Path)))
 		}
 	}

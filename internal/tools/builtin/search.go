@@ -28,7 +28,7 @@ type searchInput struct{ Query string }
 // searchTool loads the best matches that fit in room tokens.
 func searchTool(j *journal.Journal, tools []tool.Tool, room int64) tool.Tool {
 	search := typed.Tool[searchInput]{
-		Name: "search_tools", Page: searchPage, Parallel: true,
+		Name: SearchTool, Page: searchPage, Parallel: true,
 		Display: func(in searchInput) session.Display {
 			return session.Display{Title: "Find tools: " + in.Query, Activity: session.Searching}
 		},
@@ -123,3 +123,6 @@ func bestMatches(tools []tool.Tool, query string) []tool.Tool {
 	slices.SortStableFunc(found, func(a, b tool.Tool) int { return cmp.Compare(scores[b.Name], scores[a.Name]) })
 	return found[:min(len(found), searchResults)]
 }
+
+// SearchTool is the name of the tool that finds the others when there are too many to offer.
+const SearchTool = "search_tools"

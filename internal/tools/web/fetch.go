@@ -19,7 +19,8 @@ import (
 var description string
 
 const (
-	toolName = "fetch"
+	// ToolName is also what a tool: rule calls it.
+	ToolName = "fetch"
 	// fetching is ACP's kind for such a call.
 	fetching session.Activity = "fetch"
 )
@@ -48,7 +49,7 @@ type input struct {
 }
 
 func (f *fetcher) build() tool.Tool {
-	return typed.Tool[input]{Name: toolName, Page: description, Parallel: true, Display: display, Prepare: f.prepare}.Build()
+	return typed.Tool[input]{Name: ToolName, Page: description, Parallel: true, Display: display, Prepare: f.prepare}.Build()
 }
 
 func display(in input) session.Display {
@@ -68,7 +69,7 @@ func (f *fetcher) prepare(_ context.Context, in input) (tool.Action, error) {
 		return tool.Action{}, fmt.Errorf("there is no page %d; the first is 1", in.Page)
 	}
 	number := max(in.Page, 1)
-	needs := []tool.Need{{Access: tool.Query, Target: toolName}}
+	needs := []tool.Need{{Access: tool.Query, Target: ToolName}}
 	if kept := f.recent.find(target.String()); kept != nil && number > 1 {
 		// Nothing is sent, so there is nothing to ask. But a deny rule may have been added since.
 		refusal := f.consent.Policy().Judge(needOf(target), needOf(kept.source)).Refusal
