@@ -59,12 +59,16 @@ func (h Hook) Matches(tool string) bool {
 	})
 }
 
+// wholeGroup is an expression such as ^(edit|write)$.
+var wholeGroup = plaintext.LazyRegexp(`^\^?\((?:\?:)?([^()?]*)\)\$?$`)
+
 // Alternatives returns a hook for each part of a match such as "edit|write", and none for an empty match.
 func (h Hook) Alternatives() (parts []Hook) {
-	if strings.ContainsAny(h.Match, `([\`) { // a bar may then belong to a group
+	list := wholeGroup().ReplaceAllString(h.Match, "$1")
+	if strings.ContainsAny(list, `([\`) { // a bar may then belong to a group
 		return []Hook{h}
 	}
-	for part := range strings.SplitSeq(h.Match, "|") {
+	for part := range strings.SplitSeq(list, "|") {
 		if h.Match = part; strings.TrimSpace(part) != "" {
 			parts = append(parts, h)
 		}
