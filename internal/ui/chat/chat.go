@@ -94,7 +94,7 @@ func (c *Chat) Run(ctx context.Context, s *client.Session) (Outcome, error) {
 	defer stop()
 
 	m := newModel(running, s)
-	program := tea.NewProgram(m, tea.WithContext(running), tea.WithoutSignalHandler())
+	program := tea.NewProgram(m, tea.WithContext(running), tea.WithoutSignalHandler(), tea.WithEnvironment(terminalEnviron()))
 	forwarding.Go(func() { c.forward(running, program) })
 	forwarding.Go(func() { c.post(ended{s.AwaitLoss(running)}) })
 	_, err := program.Run()
