@@ -26,6 +26,9 @@ const (
 	// PermitConnection lets a sandboxed command reach a new host.
 	// [AllowOnce] holds until the command ends.
 	PermitConnection PermissionKind = "connection"
+	// PermitKeep keeps a sandboxed command's change to a file that decides what runs later.
+	// Any other answer takes the change back.
+	PermitKeep PermissionKind = "keep"
 	// PermitRedirect lets the fetch tool follow a redirect to a new host.
 	PermitRedirect PermissionKind = "redirect"
 	// PermitPlan approves the model's plan, and ends plan mode.
@@ -61,6 +64,8 @@ const (
 	ReasonOutsideProject ReasonKind = "outside_project"
 	// ReasonProtectedPath is for a file that holds secrets, or decides what runs.
 	ReasonProtectedPath ReasonKind = "protected_path"
+	// ReasonSecretVariable is for a variable that the sandbox keeps from commands.
+	ReasonSecretVariable ReasonKind = "secret_variable"
 	// ReasonUnpredictable is for a command whose effects cannot be read from its text.
 	ReasonUnpredictable ReasonKind = "unpredictable"
 	ReasonLeavesSandbox ReasonKind = "leaves_sandbox"

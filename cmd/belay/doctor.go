@@ -24,7 +24,6 @@ import (
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/process/loginpath"
-	"github.com/belay/belay/internal/process/runner/launcher"
 	"github.com/belay/belay/internal/sandbox/confine"
 	"github.com/belay/belay/internal/ui/view"
 )
@@ -96,6 +95,7 @@ func (d *doctor) settings() (config.Settings, bool) {
 func (d *doctor) project(settings config.Settings) config.Settings {
 	folders := project.Folders(d.dir)
 	settings, untrusted, faults := new(config.Layers).Apply(settings, d.dirs, folders)
+	environment.DistrustWritable(settings, d.dir)
 	files := project.Load(d.dirs.Config, folders, project.Files{}).WithImports(environment.ImportPolicy(settings, d.dirs, d.dir))
 	for _, problem := range slices.Concat(files.Problems, settings.Notices) {
 		report("warn", "project", problem)
@@ -111,18 +111,18 @@ func (d *doctor) project(settings config.Settings) config.Settings {
 
 // programs looks for what hooks and jobs would run, and runs none of it.
 func (d *doctor) programs(settings config.Settings) {
-	look := func(subject, ownPath, dir, program string) {
-		if _, err := loginpath.Find(program, dir, ownPath); err != nil {
+	look := func(subject string, find func(name, dir, ownPath string) (string, error), ownPath, dir, program string) {
+		if _, err := find(program, dir, ownPath); err != nil {
 			d.fail(subject, fmt.Errorf("%s was not found, or cannot be run", program), err.Error())
 		}
 	}
 	hooks := settings.Hooks
 	for _, h := range slices.Concat(hooks.SessionStart, hooks.BeforeTool, hooks.AfterTool, hooks.TaskEnd, hooks.TurnEnd, hooks.NeedsUser) {
-		look("hook", "", cmp.Or(h.Dir, d.dir), h.Argv()[0])
+		look("hook", loginpath.FindTrusted, "", cmp.Or(h.Dir, d.dir), h.Argv()[0])
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings.Jobs)) {
 		if j := settings.Jobs[name]; !strings.Contains(j.Argv()[0], "{{") {
-			look("job", j.Env["PATH"], paths.From(d.dir, j.Dir), j.Argv()[0])
+			look("job", loginpath.Find, j.Env["PATH"], paths.From(d.dir, j.Dir), j.Argv()[0])
 		}
 	}
 }
@@ -160,19 +160,10 @@ func (d *doctor) sandbox() {
 		report("warn", "sandbox", fmt.Sprintf("none, so belay asks before each command: %v", support.Missing))
 	case support.Masks:
 		report("ok", "sandbox", "it has stopped a write, a read and a connection")
-	case !support.TCP:
-		report("warn", "sandbox", "it confines writes, but not the network, and cannot hide files.\n"+moreSandbox(support.Missing))
 	default:
-		report("warn", "sandbox", "it confines writes and refuses all TCP, but has no loopback or proxy, and cannot hide files.\n"+moreSandbox(support.Missing))
+		report("warn", "sandbox", fmt.Sprintf("it confines reads and writes, but commands have no network, and are asked about where there is a .env file.\n"+
+			"The full sandbox needs user namespaces: %v\n%s", support.Missing, howToAllowNamespaces()))
 	}
-}
-
-func moreSandbox(missing error) string {
-	return fmt.Sprintf(`For more it needs user namespaces: %v
-On Ubuntu 24.04 and later, put this in /etc/apparmor.d/belay, and run "sudo apparmor_parser -r /etc/apparmor.d/belay":
-  abi <abi/4.0>,
-  profile belay %q flags=(unconfined) { userns, }
-Elsewhere, check the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone, or your container's seccomp profile.`, missing, launcher.Self())
 }
 
 func (d *doctor) host(ctx context.Context) {

@@ -151,6 +151,6 @@ func (g *Grants) WarnOfSandbox() {
 	case !support.TCP:
 		g.journal.Warn("Before Linux 6.7, the sandbox cannot keep commands off the network.")
 	case !support.Masks:
-		g.journal.Warn("This system's sandbox has no loopback or proxy for commands, and cannot hide files. `belay doctor` says how to get more.")
+		g.journal.Warn("This system's sandbox gives commands no network, and cannot hide a project's .env files. `belay doctor` says how to get the full one.")
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/belay/belay/internal/permission"
@@ -17,7 +18,7 @@ import (
 func (a *Asker) Connection(ctx context.Context, address string) error {
 	c := card{name: "connect", display: session.Display{Title: "Connect to " + address}, allowed: "Allowed."}
 	return a.showCard(ctx, c, func(ctx context.Context, call session.ToolCall) error {
-		return a.authorize(ctx, session.PermitConnection, call, connection(address), whyNotConnected)
+		return a.authorize(ctx, session.PermitConnection, call, whyNotConnected, connection(address))
 	})
 }
 
@@ -39,23 +40,37 @@ func whyNotConnected(err error) error {
 	return fmt.Errorf("the user could not be asked: %w", err)
 }
 
+// Keep decides whether a sandboxed command's changes to protected files may stay.
+func (a *Asker) Keep(ctx context.Context, changed []string) error {
+	var needs []tool.Need
+	display := session.Display{Title: "Keep a command's change to " + filepath.Base(changed[0]), Activity: session.Editing}
+	for _, path := range changed {
+		needs, display.Locations = append(needs, tool.Need{Access: permission.KeepChange, Target: path}), append(display.Locations, session.Location{Path: path})
+	}
+	return a.showCard(ctx, card{name: "keep", display: display, allowed: "Kept."}, func(ctx context.Context, call session.ToolCall) error {
+		return a.authorize(ctx, session.PermitKeep, call, whyNotKept, needs...)
+	})
+}
+
+func whyNotKept(error) error { return errors.New("the change is not kept") }
+
 // Redirect decides whether the fetch tool may follow a redirect.
 func (a *Asker) Redirect(ctx context.Context, shown session.Display, need tool.Need) error {
 	c := card{name: "connect", display: shown, allowed: "Allowed."}
 	return a.showCard(ctx, c, func(ctx context.Context, call session.ToolCall) error {
-		return a.authorize(ctx, session.PermitRedirect, call, need, whyCallDidNotRun)
+		return a.authorize(ctx, session.PermitRedirect, call, whyCallDidNotRun, need)
 	})
 }
 
 // Sampling decides whether an MCP server may use the model. The request stands on the card
 // of the server's running call, whose ID call has. Its name is the one that rules use.
 func (a *Asker) Sampling(ctx context.Context, call session.ToolCall) error {
-	return a.authorize(ctx, session.PermitSampling, call, tool.Need{Access: tool.Use, Target: call.Name}, whyCallDidNotRun)
+	return a.authorize(ctx, session.PermitSampling, call, whyCallDidNotRun, tool.Need{Access: tool.Use, Target: call.Name})
 }
 
-// authorize judges one need, and asks if it must. explain words an error of [Asker.ask].
-func (a *Asker) authorize(ctx context.Context, kind session.PermissionKind, call session.ToolCall, need tool.Need, explain func(error) error) error {
-	j, err := a.judge(ctx, need)
+// authorize judges the needs, and asks if it must. explain words an error of [Asker.ask].
+func (a *Asker) authorize(ctx context.Context, kind session.PermissionKind, call session.ToolCall, explain func(error) error, needs ...tool.Need) error {
+	j, err := a.judge(ctx, needs...)
 	if err != nil || j.Free() {
 		return err
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,10 +17,13 @@ import (
 
 // recordFacts tells the model the facts of its surroundings that it does not know yet. They
 // are messages, since a change to the system prompt would spoil the provider's cache.
-func (l *loop) recordFacts() {
+func (l *loop) recordFacts(ctx context.Context) {
 	mode := explainModeToModel(l.scope.Grants.Mode(), l.isSubagent())
 	if l.scope.ReadOnly() {
 		mode = "For now you can only read and search, and nothing can be changed: the user's command is read only."
+	}
+	if l.scope.Grants.Mode() == permission.ModeAuto && !l.scope.ReadOnly() && confine.Proven().Files {
+		mode += "\n" + l.sandbox.Describe(ctx, l.policy())
 	}
 	facts := []session.Fact{
 		{Topic: "date", Text: time.Now().Format("Today is Monday, 2006-01-02.")},
@@ -67,7 +71,7 @@ func explainModeToModel(mode permission.Mode, isSubagent bool) string {
 	case permission.ModeEdit:
 		allows = "you read and edit the project freely; the user is asked about most commands."
 	case permission.ModeAuto:
-		allows = "you read and edit the project freely. Commands run unasked in a sandbox that writes only to the project, temp and build caches."
+		allows = "you read and edit the project freely. Commands run unasked in a sandbox."
 		if !confine.Proven().Files {
 			allows = "you read and edit the project freely. This system has no sandbox, so the user is asked about commands."
 		}

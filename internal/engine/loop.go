@@ -107,7 +107,7 @@ func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation
 	if ctx.Err() != nil {
 		return model.Reply{}, nil, conversation.StepDecision{Stop: session.StopCancelled}
 	}
-	l.recordFacts()
+	l.recordFacts(ctx)
 	var toolbox builtin.Toolbox
 	reply, err := l.conversation.Step(ctx, func(m *model.Model) []model.Tool {
 		toolbox = l.tools.toolbox(ctx, m)

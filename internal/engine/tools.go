@@ -25,7 +25,7 @@ func (e *engine) wireTools() {
 	e.tools = newToolSet(e.journal, e.scope, tools, e.registry.opts.Tools)
 }
 
-func (e *engine) policy() permission.Policy { return e.scope.Policy(e.folder) }
+func (e *engine) policy() permission.Policy { return e.sandbox.Extend(e.scope.Policy(e.folder)) }
 
 func (e *engine) leavePlan(mode permission.Mode) error {
 	err := e.journal.Commit(session.Setting{Name: consent.ModeSetting, Value: string(mode)})

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"time"
 
 	"github.com/belay/belay/internal/config"
@@ -19,7 +20,8 @@ func (e *engine) wireWorkspace() {
 	reg := e.registry
 	if e.sandbox == nil {
 		e.sandbox = sandbox.New(sandbox.Options{
-			Key: e.folder, Runners: &reg.runners, Allowed: e.consent.AllowsConnection, Ask: e.consent.Connection,
+			Key: e.folder, Dir: e.scope.Dir, State: e.scope.Dirs.State, Runners: &reg.runners,
+			Allowed: e.consent.AllowsConnection, Ask: e.consent.Connection, Keep: e.consent.Keep, Warn: e.scope.WarnOnce,
 			Settings: func() config.Sandbox { return e.scope.Settings().Sandbox },
 		})
 	}
@@ -83,6 +85,10 @@ func (e *engine) editor() undo.Editor {
 func (l *loop) prepareCheckpoints(isNewTurn bool) {
 	if isNewTurn {
 		l.project.Commands.NewTurn()
+	}
+	if isNewTurn && l.scope.Grants.Mode() == permission.ModeAuto {
+		policy := l.policy()
+		l.journal.Update(func(tx *journal.Tx) { l.spawn(tx, func(ctx context.Context) { l.sandbox.Prepare(ctx, policy) }) })
 	}
 	if l.scope.Grants.Mode() != permission.ModePlan {
 		l.journal.Update(func(tx *journal.Tx) { l.spawn(tx, l.project.Commands.Prepare) })

@@ -6,9 +6,11 @@ package paths
 import (
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -34,43 +36,57 @@ func From(dir, path string) string {
 // Resolve follows every symbolic link in an absolute path. Unlike
 // [filepath.EvalSymlinks] it also says where a file that does not exist would
 // be made, even behind a dangling link.
-func Resolve(path string) string { return resolve(path, func(string) {}) }
+func Resolve(path string) string {
+	resolved, _ := Trace(path)
+	return resolved
+}
 
 // LeadsThrough reports whether the way to an absolute path enters one of dirs, even if a link there leads out again.
 // The dirs hold no symbolic link.
-func LeadsThrough(dirs []string, path string) (enters bool) {
-	resolve(path, func(step string) {
-		_, inside := Containing(dirs, step)
-		enters = enters || inside
-	})
-	return enters
+func LeadsThrough(dirs []string, path string) bool {
+	resolved, links := Trace(path)
+	_, enters := Containing(dirs, resolved)
+	return enters || AnyWithin(dirs, links)
 }
 
-// resolve calls visit with each folder, link and file on the way.
-func resolve(path string, visit func(step string)) string {
+// AnyWithin reports whether one of the links lies in one of dirs.
+func AnyWithin(dirs []string, links []Link) bool {
+	return slices.ContainsFunc(links, func(link Link) bool {
+		_, within := Containing(dirs, link.At)
+		return within
+	})
+}
+
+// A Link is a symbolic link, and the text that it holds.
+type Link struct {
+	At     string `json:"at"`
+	Target string `json:"target"`
+}
+
+// Trace is [Resolve], and also returns the links that it has followed.
+func Trace(path string) (resolved string, links []Link) {
 	const maxLinks = 64 // the system gives up sooner
 	split := func(path string) (top string, names []string) {
 		volume := filepath.VolumeName(path)
 		return volume + string(filepath.Separator), strings.Split(filepath.ToSlash(path[len(volume):]), "/")
 	}
 	at, names := split(path)
-	for links := 0; len(names) > 0; {
+	for len(names) > 0 {
 		next := filepath.Join(at, names[0])
 		names = names[1:]
-		visit(next)
 		target, err := os.Readlink(next)
-		if err != nil || links == maxLinks {
+		if err != nil || len(links) == maxLinks {
 			at = next
 			continue
 		}
-		links++
+		links = append(links, Link{next, target})
 		top, more := split(target)
 		names = append(more, names...)
 		if filepath.IsAbs(target) {
 			at = top
 		}
 	}
-	return at
+	return at, links
 }
 
 // Same reports whether two paths lead to one file or folder that exists.
@@ -110,6 +126,16 @@ func Containing(dirs []string, path string) (string, bool) {
 	return "", false
 }
 
+// Outermost sorts paths, and leaves out those that lie within another.
+func Outermost(all []string) (kept []string) {
+	for _, path := range slices.Sorted(slices.Values(all)) {
+		if _, covered := Containing(kept, path); !covered {
+			kept = append(kept, path)
+		}
+	}
+	return kept
+}
+
 // Exists reports whether there is anything at path, even a dangling link.
 func Exists(path string) bool {
 	_, err := os.Lstat(path)
@@ -137,4 +163,12 @@ func ReadRegular(path string, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("%s is not a regular file of up to %d MiB", path, limit>>20)
 	}
 	return os.ReadFile(path)
+}
+
+// FlatName returns a short file name that stands for a path, and starts with that path's own name.
+func FlatName(path string) string {
+	sum := fnv.New64a()
+	sum.Write([]byte(path))
+	name := filepath.Base(path)
+	return fmt.Sprintf("%.40s-%016x", strings.TrimLeft(name, `./\`), sum.Sum64())
 }

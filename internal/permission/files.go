@@ -21,6 +21,8 @@ type fileCheck struct {
 	confined bool
 	// dirs holds every folder that the script may be in.
 	dirs []string
+	// outside collects the paths outside the session's folders.
+	outside []tool.Need
 }
 
 func (f *fileCheck) script(s script) {
@@ -131,10 +133,17 @@ func (f *fileCheck) check(access tool.Access, path string) {
 }
 
 func (f *fileCheck) checkResolved(access tool.Access, at resolvedPath, confined bool) {
-	if confined {
-		f.policy.judgeProtected(f.verdict, access, at)
-	} else {
+	_, inside := paths.Containing(f.policy.Roots, at.real)
+	if !inside {
+		f.outside = append(f.outside, tool.Need{Access: access, Target: at.real})
+	}
+	switch {
+	case !confined:
 		f.policy.judgeResolved(f.verdict, access, at, oneFile)
+	case f.confined && !inside && f.policy.inKeyStore(at.real): // the sandbox hides it, or shows it without its secrets
+		f.policy.deniesPath(f.verdict, access, at)
+	default:
+		f.policy.judgeProtected(f.verdict, access, at)
 	}
 }
 

@@ -76,7 +76,7 @@ func TestOnlyARuleThatSpellsAPathOutShowsIt(t *testing.T) {
 	outside := filepath.Join(filepath.Dir(p.Roots[0]), "outside")
 	p.Allow = Parse([]string{"read:" + outside + "/secret", "read:" + outside + "/dir/**", "read:" + outside + "/*.txt", "read:" + outside + "/key.pem", "read:a.go"})
 	p.Deny = Parse([]string{"read:*.pem"})
-	if got := p.ReadableBelow(outside); !slices.Equal(got, []string{outside + "/secret", outside + "/dir"}) {
+	if got := p.SpelledOutReads(); !slices.Equal(got, []string{outside + "/secret", outside + "/dir"}) {
 		t.Errorf("got %q", got)
 	}
 }

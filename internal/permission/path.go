@@ -63,13 +63,7 @@ func (p Policy) judgeResolved(v *Verdict, access tool.Access, at resolvedPath, g
 // judgeProtected applies what holds in a sandbox too, and reports whether that settles it.
 func (p Policy) judgeProtected(v *Verdict, access tool.Access, at resolvedPath) (settled bool) {
 	_, readable := paths.Containing(p.Readable, at.real)
-	denies := func(r Rule) bool {
-		// What must not be read cannot be edited either: an edit reads.
-		return slices.ContainsFunc([]tool.Access{access, tool.Read}, func(a tool.Access) bool {
-			return r.kind == ruleKind(a) && (p.forbids(r, at.real) || p.forbids(r, at.given))
-		})
-	}
-	if p.denied(v, denies) || p.Mode == ModeFull || readable && access == tool.Read {
+	if p.deniesPath(v, access, at) || p.Mode == ModeFull || readable && access == tool.Read || p.inTemp(at.real) {
 		return true
 	}
 	what := p.sensitive(access, at)
@@ -84,6 +78,17 @@ func (p Policy) judgeProtected(v *Verdict, access tool.Access, at resolvedPath) 
 	return true
 }
 
+func (p Policy) deniesPath(v *Verdict, access tool.Access, at resolvedPath) bool {
+	return p.denied(v, func(r Rule) bool {
+		// What must not be read cannot be edited either: an edit reads.
+		return slices.ContainsFunc([]tool.Access{access, tool.Read}, func(a tool.Access) bool {
+			return r.kind == ruleKind(a) && (p.forbids(r, at.real) || p.forbids(r, at.given))
+		})
+	})
+}
+
+func (p Policy) inTemp(path string) bool { return p.Temp != "" && paths.Within(p.Temp, path) }
+
 // covers reports whether an allow rule holds for a path.
 func (p Policy) covers(r Rule, access tool.Access, path string) bool {
 	return r.permits(access) && holds(r.globFrom(p.Roots[0]), path)
@@ -92,8 +97,9 @@ func (p Policy) covers(r Rule, access tool.Access, path string) bool {
 // names reports whether an allow rule spells out a special path, or a special
 // folder above it. "Everything in this folder" and "*.json" do not mean these.
 func (p Policy) names(r Rule, access tool.Access, path string) bool {
-	pattern := r.globFrom(p.Roots[0])
-	if name := pattern[strings.LastIndex(pattern, "/")+1:]; !r.permits(access) || strings.ContainsAny(escaped().ReplaceAllString(name, ""), "*?[") {
+	pattern := strings.TrimSuffix(r.globFrom(p.Roots[0]), "/**")
+	name := pattern[strings.LastIndex(pattern, "/")+1:]
+	if !r.permits(access) || name != envFiles && strings.ContainsAny(escaped().ReplaceAllString(name, ""), "*?[") {
 		return false
 	}
 	for !glob(pattern, filepath.ToSlash(path)) {
@@ -156,41 +162,6 @@ func (r Rule) globFrom(dir string) string {
 func holds(pattern, path string) bool {
 	path = filepath.ToSlash(path)
 	return glob(pattern, path) || glob(pattern+"/**", path)
-}
-
-// sensitive says why a path is protected, or returns "".
-func (p Policy) sensitive(access tool.Access, at resolvedPath) string {
-	for _, dir := range p.Own {
-		// A project may lie inside belay's folder, if that is the home folder.
-		root, inside := paths.Containing(p.AllRoots(), at.real)
-		if paths.Within(dir, at.real) && (!inside || root == dir || !paths.Within(dir, root)) && !p.inWorktree(at.real) {
-			return "is belay's own"
-		}
-	}
-	for _, path := range []string{at.given, at.real} {
-		if root, inside := paths.Containing(p.AllRoots(), path); inside {
-			path = path[len(root):]
-		}
-		// Lower case, for file systems that ignore it.
-		path = "/" + strings.ToLower(filepath.ToSlash(path)) + "/"
-		name := filepath.Base(path)
-		switch {
-		case isSecret(name):
-			return "may hold secrets"
-		case strings.Contains(path, "/.git/hooks/"), access == tool.Write && strings.Contains(path, "/.git/"):
-			return "can make git run programs"
-		case access == tool.Write && (strings.Contains(path, "/.belay/") || name == ".mcp.json"):
-			return "is one of belay's settings"
-		}
-	}
-	return ""
-}
-
-var samples = []string{".example", ".sample", ".template", ".dist"}
-
-// isSecret takes a file's name in lower case.
-func isSecret(name string) bool {
-	return (name == ".env" || name == ".envrc" || strings.HasPrefix(name, ".env.")) && !slices.Contains(samples, filepath.Ext(name))
 }
 
 // packageStores are the ends of the folders in which package managers keep source.

@@ -48,6 +48,14 @@ const (
 	CannotUndo tool.Access = "cannot-undo"
 	// Unprotected says in its target what this system's sandbox cannot keep a command from.
 	Unprotected tool.Access = "unprotected"
+	// ReadEnvFiles opens the .env files in the folder that is its target to a sandboxed command.
+	ReadEnvFiles tool.Access = "read-env-files"
+	// ReadVariable passes a variable that looks like a secret to a sandboxed command.
+	ReadVariable tool.Access = "read-variable"
+	// CheckOut opens a path to a sandboxed command in which git would change it.
+	CheckOut tool.Access = "check-out"
+	// KeepChange is for a protected path that has changed while a sandboxed command ran.
+	KeepChange tool.Access = "keep-change"
 	// Connect is a sandboxed command's connection to a host and port.
 	Connect tool.Access = "connect"
 	// Approve is the user's yes to a plan, which is asked for in every mode. Its target says what follows.
@@ -66,12 +74,16 @@ type Policy struct {
 	// Own are belay's settings and state, and Readable the folders whose files
 	// the model may read wherever they are.
 	Own, Readable []string
+	// Temp, if set, is the sandbox's temporary folder, in which the model is free.
+	Temp string
 	// Allow holds the settings' rules and the session's grants. Deny wins.
 	Allow, Deny []Rule
 	// Worktrees are those that a subagent works in, the outermost first, and ParentRoots
 	// the folders of the sessions above them. [Policy.In] sets both.
 	Worktrees   []Worktree
 	ParentRoots []string
+	// Hooks, if set, returns the folders from which git runs hooks, beside .git/hooks. It may have to ask git.
+	Hooks func() []string
 }
 
 // A Verdict is what becomes of a call. The zero value lets it run.
@@ -83,7 +95,8 @@ type Verdict struct {
 	// Grants would let the call run unasked. It is empty if none could.
 	Grants []Rule
 	// Paths are the reads and writes that the reasons are about, and those of special
-	// paths that a rule allows, by their real paths.
+	// paths that a rule allows, by their real paths. It also has the needs that open a
+	// part of the sandbox.
 	Paths []tool.Need
 
 	ungrantable bool
@@ -98,7 +111,7 @@ func (p Policy) Judge(needs ...tool.Need) Verdict {
 }
 
 // inPlan are the needs that plan mode does not refuse.
-var inPlan = []tool.Access{tool.Read, tool.Query, ExecuteReadOnly, Unprotected, Approve, Fetch}
+var inPlan = []tool.Access{tool.Read, tool.Query, ExecuteReadOnly, Unprotected, ReadEnvFiles, ReadVariable, KeepChange, Approve, Fetch}
 
 // JudgeContext is Judge for needs that may take long, as a wide glob does. If ctx ends,
 // the refusal is its error.
@@ -116,6 +129,10 @@ func (p Policy) JudgeContext(ctx context.Context, needs ...tool.Need) Verdict {
 		case tool.Execute, ExecuteConfined, ExecuteReadOnly, ExecuteOutside:
 			p.judgeScript(ctx, &v, need, whyNoUndo(needs))
 		case CannotUndo: // it is judged with its command
+		case ReadEnvFiles, ReadVariable, CheckOut:
+			p.judgeOpening(&v, need)
+		case KeepChange:
+			p.judgeChange(&v, need.Target)
 		case Connect:
 			p.judgeHost(&v, need.Target)
 		case Fetch:

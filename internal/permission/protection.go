@@ -1,6 +1,7 @@
 package permission
 
 import (
+	"context"
 	"path"
 	"path/filepath"
 	"slices"
@@ -29,7 +30,9 @@ func (p Policy) Protection(path string) Protection {
 	anchored := func(r Rule) bool {
 		return r.isAboutPaths() && strings.Contains(r.pattern, "/") && p.forbids(r, at.real)
 	}
-	return Protection{Hidden: !read.Free(), ReadOnly: !write.Free(), Denied: write.Refusal != nil, Anchored: slices.ContainsFunc(p.Deny, anchored)}
+	return Protection{
+		Hidden: !read.Free(), ReadOnly: !write.Free(), Denied: write.Refusal != nil, Anchored: slices.ContainsFunc(p.Deny, anchored),
+	}
 }
 
 // AllowsByName reports whether an allow rule names this very path, as opposed to a folder above it.
@@ -39,15 +42,15 @@ func (p Policy) AllowsByName(access tool.Access, path string) bool {
 	})
 }
 
-// ReadableBelow returns the paths below dir that an allow rule spells out, and that may be read.
-func (p Policy) ReadableBelow(dir string) (found []string) {
+// SpelledOutReads returns the paths that an allow rule spells out, and that may be read.
+func (p Policy) SpelledOutReads() (found []string) {
 	for _, r := range p.Allow {
 		if !r.permits(tool.Read) {
 			continue
 		}
 		pattern := strings.TrimSuffix(r.globFrom(p.Roots[0]), "/**")
 		named := filepath.FromSlash(escaped().ReplaceAllStringFunc(pattern, func(pair string) string { return pair[1:] }))
-		if escapeGlob(named) == pattern && paths.Within(dir, named) && p.Judge(tool.Need{Access: tool.Read, Target: named}).Free() {
+		if escapeGlob(named) == pattern && p.Judge(tool.Need{Access: tool.Read, Target: named}).Free() {
 			found = append(found, named)
 		}
 	}
@@ -83,9 +86,34 @@ func (p Policy) Search() (s Search) {
 	return Search{slices.Compact(s.Names), slices.Compact(s.Globs)}
 }
 
-// Wants reports whether a file or folder of this name may need protection.
-func (s Search) Wants(name string, isDir bool) bool {
+// Wants reports whether a file or folder of this name in dir may need protection.
+func (s Search) Wants(dir, name string, isDir bool) bool {
 	lower := strings.ToLower(name)
+	inDotFolder := strings.HasPrefix(filepath.Base(dir), ".")
 	return isSecret(lower) && !isDir || lower == ".belay" || lower == ".mcp.json" ||
+		inDotFolder && slices.Contains(EditorTasks, filepath.Base(dir)+"/"+name) ||
 		slices.ContainsFunc(s.Names, func(pattern string) bool { return glob(pattern, name) })
+}
+
+// NamedOutside returns the paths outside the session's folders that a script names, by their real paths.
+func (p Policy) NamedOutside(ctx context.Context, s Script) []tool.Need {
+	files := fileCheck{ctx: ctx, policy: p, verdict: new(Verdict), confined: true, dirs: []string{p.Roots[0]}}
+	files.script(s.parsed)
+	return files.outside
+}
+
+// modeChangers alter a file's mode, owner or times, which Landlock does not guard.
+var modeChangers = strings.Fields("chmod chown chgrp chattr setfacl touch")
+
+// ChangesModes reports whether the script plainly changes a file's mode, owner or times. named is false if
+// one of those files is only known when it runs.
+func (s Script) ChangesModes() (changes, named bool) {
+	named = true
+	for _, c := range s.parsed.commands {
+		if slices.Contains(modeChangers, program(c.argv[0])) {
+			changes = true
+			named = named && !slices.ContainsFunc(c.argv[1:], func(w word) bool { return w.unknown && !w.glob })
+		}
+	}
+	return changes, named
 }

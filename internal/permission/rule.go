@@ -27,6 +27,7 @@ const (
 	outsideRule ruleKind = "outside" // the same, and it may leave the sandbox
 	hostRule    ruleKind = "host"    // a glob of hosts' names, and perhaps a port
 	fetchRule   ruleKind = "fetch"   // the same, for the fetch tool
+	envRule     ruleKind = "env"     // a glob of the variables that sandboxed commands get
 )
 
 func (r Rule) String() string { return string(r.kind) + ":" + r.pattern }
@@ -49,6 +50,8 @@ func (r *Rule) UnmarshalText(text []byte) error {
 	case hostRule, fetchRule:
 		r.pattern = strings.ToLower(r.pattern)
 		valid = hostPattern().MatchString(r.pattern)
+	case envRule:
+		valid = variablePattern().MatchString(r.pattern)
 	case exactRule, outsideRule:
 		valid = len(r.words()) > 0
 	}

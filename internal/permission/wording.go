@@ -44,6 +44,10 @@ func (r Rule) Describe() string {
 		return "exactly “" + r.pattern + "” outside the sandbox"
 	case r.kind == hostRule:
 		return "connecting to " + r.pattern
+	case r.kind == envRule:
+		return "passing " + r.pattern + " to commands"
+	case r.kind == readRule && name == envFiles:
+		return "reading the .env files"
 	case r.kind == fetchRule:
 		return "fetching from " + r.pattern
 	case r.kind == readRule && isFolder && dependencies(target) == target:

@@ -2,8 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,78 +15,127 @@ import (
 // A Command describes what is to be confined.
 type Command struct {
 	Policy permission.Policy
-	// ReadOnly is set if it may write nowhere but in Temp.
+	Script permission.Script
+	// ReadOnly is set if it may write nowhere but in its temporary folder.
 	ReadOnly bool
-	// Temp is a folder of the session's own, for temporary files.
-	Temp string
-	// Consented are the reads and writes that the user has approved for it.
+	// Consented are the needs that the user has approved for it.
 	Consented []tool.Need
 }
 
-// A Confinement is a command's profile, with what the profile cannot protect.
+// A Confinement is a command's profile, with what the user must be asked first.
 type Confinement struct {
 	confine.Profile
-	// Denied is a path that a rule denies, and Secret one that should be hidden. Each is set only if this
-	// system's sandbox cannot protect it.
-	Denied, Secret string
-}
+	// Needs are for what this system's sandbox leaves open, and for what git must be let through to.
+	Needs []tool.Need
+	// Denied is a path that a rule denies, and that this system's sandbox cannot protect.
+	Denied string
+	// MustLeave is a denied path that the command's git would change. It would stop half way in the sandbox.
+	MustLeave string
 
-// credentials are the files and folders with keys, relative to the home folder.
-var credentials = strings.Fields(`.ssh .gnupg .aws .azure .kube .netrc .git-credentials .pypirc .password-store .docker/config.json
-	.config/gh .config/gcloud .config/git/credentials .cargo/credentials.toml .local/share/keyrings Library/Keychains`)
+	command Command
+	// caches get copies, whose changes are kept in store.
+	caches []cache
+	store  string
+	// variables add to the command's environment.
+	variables []string
+	// watched are the protected paths that no mount guards.
+	watched []string
+	// secrets are the project's hidden files, and unseen the hidden paths that the command names.
+	secrets, unseen []string
+	// signs is set if git would need the user's key.
+	signs bool
+}
 
 // Confinement works out how to confine a command. It may fail with [ErrTooLarge].
 func (s *Session) Confinement(ctx context.Context, c Command) (Confinement, error) {
-	found, err := s.scanner.find(ctx, c.Policy.AllRoots(), c.Policy.Search())
-	if err != nil {
+	b := s.newBuilder(ctx, c)
+	b.allowAccess()
+	if err := b.findProtected(ctx); err != nil {
 		return Confinement{}, err
 	}
-	b := builder{Command: c}
-	b.result.Masked, b.result.Sockets = confine.Proven().Masks, []string{c.Temp}
+	b.openForGit(ctx)
+	b.enforceProtected()
+	b.hideHome()
+	if err := b.showHome(); err != nil {
+		return Confinement{}, err
+	}
+	b.judgeNamedPaths(ctx)
+	if len(b.result.Hidden)+len(b.result.ReadOnly)+len(b.result.watched) > maxProtected {
+		return Confinement{}, ErrTooLarge
+	}
+	return b.result, ctx.Err()
+}
+
+// A builder works out one confinement.
+type builder struct {
+	Command
+	session  *Session
+	settings config.Sandbox
+	support  confine.Support
+	// tops are the session's folders, or the work trees that hold them.
+	tops         []string
+	repositories []repository
+	git          []gitSettings
+
+	protected []protected
+	tracked   index
+	result    Confinement
+}
+
+func (s *Session) newBuilder(ctx context.Context, c Command) *builder {
+	b := &builder{Command: c, session: s, settings: s.opts.Settings(), support: confine.Proven(), tracked: index{}}
 	for _, root := range c.Policy.Roots {
 		if repo, ok := repositoryOf(root); ok {
 			b.repositories = append(b.repositories, repo)
 		}
+		b.git = append(b.git, s.gitOf(root).readSettings(ctx))
 	}
-	b.allowAccess(s.opts.Settings())
-	for _, path := range found {
-		b.protectFound(path)
+	for _, root := range c.Policy.AllRoots() {
+		b.tops = append(b.tops, Top(root))
 	}
-	b.protectRepositories()
-	b.hidePrivateFiles()
-	if len(b.result.Hidden)+len(b.result.ReadOnly) > maxProtected {
-		return Confinement{}, ErrTooLarge
+	b.Consented = slices.Clone(c.Consented)
+	for _, path := range b.settings.Read {
+		b.Consented = append(b.Consented, tool.Need{Access: tool.Read, Target: b.fromSettings(path)})
 	}
-	if b.result.Masked {
-		b.result.Denied, b.result.Secret = "", ""
-	}
-	return b.result, nil
+	b.result.command, b.result.Masked = c, b.support.Masks
+	b.result.signs = b.git[0].signs && c.Script.Git().Signs
+	return b
 }
 
-type builder struct {
-	Command
-	repositories []repository
-	result       Confinement
+// Top returns the top of the work tree that holds dir, or else dir.
+func Top(dir string) string {
+	if repo, ok := repositoryOf(dir); ok {
+		return repo.top()
+	}
+	return dir
+}
+
+// fromSettings returns the real path for an entry of sandbox.read or sandbox.write.
+func (b *builder) fromSettings(entry string) string {
+	path, links := paths.Trace(paths.From(b.Policy.Roots[0], strings.TrimSuffix(entry, "/**")))
+	b.result.Links = append(b.result.Links, links...)
+	for _, w := range b.Policy.Worktrees {
+		path = w.Move(path)
+	}
+	return path
 }
 
 // allowAccess sets what the command may write to and connect to.
-func (b *builder) allowAccess(settings config.Sandbox) {
+func (b *builder) allowAccess() {
 	if b.ReadOnly {
-		b.result.Writable = []string{b.Temp}
 		return
 	}
-	dirs := append(slices.Clone(b.Policy.Roots), b.Temp)
-	for _, dir := range settings.Write {
-		dir = paths.Resolve(paths.From(b.Policy.Roots[0], dir))
-		for _, w := range b.Policy.Worktrees {
-			dir = w.Move(dir)
-		}
-		if !b.exposesParentFiles(dir) {
+	dirs := slices.Clone(b.Policy.Roots)
+	for _, entry := range b.settings.Write {
+		if dir := b.fromSettings(entry); !b.exposesParentFiles(dir) {
 			dirs = append(dirs, dir)
 		}
 	}
 	_, inWorktree := b.Policy.Worktree()
 	for _, repo := range b.repositories {
+		if b.consents(permission.CheckOut, repo.top()) {
+			dirs = append(dirs, repo.top())
+		}
 		switch {
 		case repo.common == "":
 		case inWorktree:
@@ -97,11 +144,8 @@ func (b *builder) allowAccess(settings config.Sandbox) {
 			dirs = append(dirs, repo.common)
 		}
 	}
-	confine.MakeCaches(b.Policy.Roots[0])
-	for _, dir := range confine.Writable(dirs, slices.Concat(b.Policy.Own, b.Policy.ReadOnlyFolders())) {
-		b.result.Writable = append(b.result.Writable, paths.Resolve(dir))
-	}
-	if settings.Network == config.NetworkAll {
+	b.result.Writable = dirs
+	if b.settings.Network == config.NetworkAll {
 		b.result.Network = confine.AllNetworks
 	} else if b.result.Masked {
 		b.result.Network = confine.Loopback
@@ -114,103 +158,76 @@ func (b *builder) exposesParentFiles(dir string) bool {
 	return b.Policy.BelongsToParent(dir) || slices.ContainsFunc(b.Policy.ReadOnlyFolders(), func(folder string) bool { return paths.Within(dir, folder) })
 }
 
-// consentedBelow returns the paths at or below path that the user has approved. Approval to write includes
-// reading.
-func (b *builder) consentedBelow(access tool.Access, path string) (allowed []string) {
-	for _, need := range b.Consented {
-		if (need.Access == access || need.Access == tool.Write) && paths.Within(path, need.Target) {
-			allowed = append(allowed, need.Target)
+func (b *builder) isWritable(path string) bool {
+	_, within := paths.Containing(b.result.Writable, path)
+	return within
+}
+
+func (b *builder) consents(access tool.Access, target string) bool {
+	return slices.Contains(b.Consented, tool.Need{Access: access, Target: target})
+}
+
+// consentsBelow reports whether the user has approved a path at or below this one. Approval to write
+// includes reading.
+func (b *builder) consentsBelow(access tool.Access, path string) bool {
+	return slices.ContainsFunc(b.Consented, func(need tool.Need) bool {
+		return (need.Access == access || need.Access == tool.Write) && paths.Within(path, need.Target)
+	})
+}
+
+func (b *builder) need(access tool.Access, target string) {
+	if need := (tool.Need{Access: access, Target: target}); !slices.Contains(b.result.Needs, need) {
+		b.result.Needs = append(b.result.Needs, need)
+	}
+}
+
+// judgeNamedPaths looks at the paths outside the project that the command names. It shows those that the
+// model may read anyway, and has the user asked where this system cannot keep the command from one.
+func (b *builder) judgeNamedPaths(ctx context.Context) {
+	const mostPaths = 200 // a wide glob has thousands
+	named := b.Policy.NamedOutside(ctx, b.Script)
+	named = named[:min(len(named), mostPaths)]
+	for _, need := range named {
+		switch {
+		case !paths.Exists(need.Target) || b.isVisible(need.Target):
+		case b.Policy.Judge(tool.Need{Access: tool.Read, Target: need.Target}).Free():
+			b.result.Shown = append(b.result.Shown, need.Target)
+		default:
+			b.result.unseen = append(b.result.unseen, need.Target)
 		}
 	}
-	return allowed
-}
-
-func (b *builder) protectFound(found string) {
-	protection, path := b.Policy.Protection(found), paths.Resolve(found)
-	if protection.Denied && (protection.Hidden || !b.ReadOnly) {
-		b.result.Denied = found
+	changesModes, namesAll := b.Script.ChangesModes()
+	leaves := slices.ContainsFunc(named, func(need tool.Need) bool { return paths.Exists(need.Target) && !b.isWritable(need.Target) })
+	if changesModes && !b.support.Masks && (leaves || !namesAll) {
+		b.need(permission.Unprotected, "it may change the mode of a file outside the project, which this system's sandbox cannot prevent")
 	}
-	if protection.Hidden && !protection.Denied {
-		tracked := slices.ContainsFunc(b.repositories, func(r repository) bool { return r.tracks(path) })
-		protection.Hidden = !tracked && b.consentedBelow(tool.Read, path) == nil
-	}
-	if protection.Hidden && !protection.Denied && !canHoldSecret(path) {
-		return
-	}
-	switch {
-	case protection.Hidden:
-		b.result.Hidden, b.result.Secret = append(b.result.Hidden, path), found
-	case protection.Denied, protection.ReadOnly && b.consentedBelow(tool.Write, path) == nil:
-		b.makeReadOnly(path)
-	}
-	if protection.Anchored || path != found {
-		b.pinAbove(path)
+	if !b.support.Signals && slices.ContainsFunc([]string{"kill", "pkill", "killall", "fuser"}, b.Script.Runs) {
+		b.need(permission.Unprotected, "it may stop one of your processes, which the sandbox cannot prevent before Linux 6.12")
 	}
 }
 
-// canHoldSecret is false for folders and devices. A path with a secret's name may be, or link to, one that
-// commands need: a Python environment, or /dev/null.
-func canHoldSecret(path string) bool {
-	info, err := os.Stat(path)
-	return err != nil || info.Mode()&(os.ModeDir|os.ModeDevice) == 0
-}
-
-func (b *builder) makeReadOnly(path string) {
-	if !b.ReadOnly { // else all is
-		b.result.ReadOnly = append(b.result.ReadOnly, path)
-	}
-}
-
-func (b *builder) protectRepositories() {
-	if b.ReadOnly {
-		return
-	}
-	for _, repo := range b.repositories {
-		for _, file := range repo.controlFiles() {
-			if b.consentedBelow(tool.Write, file) == nil && !b.Policy.AllowsByName(tool.Write, file) {
-				b.makeReadOnly(file)
-				b.pinAbove(file)
+// isVisible reports whether the command finds the user's own file at a path, or a copy of it.
+func (b *builder) isVisible(path string) bool {
+	depth := func(folders []string) (deepest int) {
+		for _, folder := range folders {
+			if paths.Within(folder, path) {
+				deepest = max(deepest, len(folder))
 			}
 		}
+		return deepest
 	}
-	for _, root := range b.Policy.Roots {
-		b.pinAbove(filepath.Join(root, "any"))
-	}
-}
-
-// hidePrivateFiles hides the user's credentials, and belay's own files except those that the model may
-// read.
-func (b *builder) hidePrivateFiles() {
-	private := slices.Clone(b.Policy.Own)
-	for _, name := range credentials {
-		if path := paths.Home("~/" + name); exists(path) {
-			private = append(private, paths.Resolve(path))
+	hidden, shown := slices.Clone(b.result.Hidden), slices.Clone(b.result.Shown)
+	for _, m := range b.result.Mounts {
+		if m.Writable {
+			hidden = append(hidden, m.At)
+		} else {
+			shown = append(shown, m.At)
 		}
 	}
-	b.result.Shown = slices.Concat(b.Policy.AllRoots(), b.Policy.Readable, []string{b.Temp})
-	if w, ok := b.Policy.Worktree(); ok { // it is inside belay's folder, and git needs its root
-		b.result.Shown = append(b.result.Shown, w.Root)
-	}
-	for _, path := range private {
-		consented := b.consentedBelow(tool.Read, path)
-		b.pinAbove(path)
-		if slices.Contains(consented, path) || slices.Contains(b.Policy.Roots, path) || b.Policy.AllowsByName(tool.Read, path) {
-			continue
-		}
-		b.result.Hidden, b.result.Shown = append(b.result.Hidden, path), slices.Concat(b.result.Shown, consented, b.Policy.ReadableBelow(path))
-	}
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-// pinAbove keeps a command from moving a protected path by renaming a folder above it.
-func (b *builder) pinAbove(path string) {
-	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, movable := paths.Containing(b.result.Writable, filepath.Dir(dir)); movable && !slices.Contains(b.result.Pinned, dir) {
-			b.result.Pinned = append(b.result.Pinned, dir)
+	for _, c := range b.result.caches {
+		if c.copied {
+			shown = append(shown, c.path)
 		}
 	}
+	return depth(hidden) == 0 || depth(shown) > depth(hidden)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"log/slog"
 	"net"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -83,21 +82,30 @@ func (e *egress) sync(settings config.Sandbox) {
 
 func (e *egress) ports() []int { return append(localPorts(e.settings), e.proxyPort) }
 
-// environment names the proxy in every variable that package managers read.
-func (e *egress) environment() (env []string) {
+// environment names the proxy in every variable that package managers read. given is the command's environment.
+func (e *egress) environment(given []string) (env []string) {
+	lookUp := func(name string) string {
+		for _, variable := range slices.Backward(given) {
+			if value, found := strings.CutPrefix(variable, name+"="); found {
+				return value
+			}
+		}
+		return ""
+	}
 	port := strconv.Itoa(e.proxyPort)
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"} {
 		env = append(env, name+"=http://127.0.0.1:"+port, strings.ToLower(name)+"=http://127.0.0.1:"+port)
 	}
 	direct := strings.Join(e.directHosts(), ",")
 	env = append(env, "NO_PROXY="+direct, "no_proxy="+direct, "NODE_USE_ENV_PROXY=1")
-	java := "-Dhttp.proxyHost=127.0.0.1 -Dhttps.proxyHost=127.0.0.1 -Dhttp.proxyPort=" + port + " -Dhttps.proxyPort=" + port
+	java := "-Dhttp.proxyHost=127.0.0.1 -Dhttps.proxyHost=127.0.0.1 -Dhttp.proxyPort=" + port + " -Dhttps.proxyPort=" + port +
+		" -Daether.connector.http.useSystemProperties=true" // Maven ignores the others without it
 	for _, name := range []string{"MAVEN_OPTS", "GRADLE_OPTS"} {
-		env = append(env, name+"="+strings.TrimSpace(os.Getenv(name)+" "+java))
+		env = append(env, name+"="+strings.TrimSpace(lookUp(name)+" "+java))
 	}
 	// These timeouts are long, because a connection waits while the user is asked.
 	for _, name := range []string{"PIP_DEFAULT_TIMEOUT", "UV_HTTP_TIMEOUT", "CARGO_HTTP_TIMEOUT"} {
-		env = append(env, name+"="+cmp.Or(os.Getenv(name), "600"))
+		env = append(env, name+"="+cmp.Or(lookUp(name), "600"))
 	}
 	return env
 }

@@ -7,10 +7,12 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/undo/checkpoint"
 )
@@ -31,40 +33,37 @@ type scanner struct {
 	mu       sync.Mutex
 	search   permission.Search
 	roots    []string
-	folders  map[string]*folder
+	folders  []*folder
 	tooLarge bool
 }
 
 // A folder is the cached result of reading one folder.
 type folder struct {
-	// changed is zero if the folder was read too soon after a change to notice the next.
-	changed           time.Time
+	path string
+	// changed is the inode's time, which no command can set back. It is zero if the folder must be read
+	// again, as when it was read too soon after a change to notice the next.
+	changed           int64
 	found, subfolders []string
 }
 
-func (s *scanner) find(ctx context.Context, roots []string, search permission.Search) ([]string, error) {
+func (s *scanner) find(ctx context.Context, roots []string, search permission.Search) (found []string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !slices.Equal(s.search.Names, search.Names) || !slices.Equal(s.roots, roots) {
 		s.folders, s.tooLarge = nil, false
 	}
 	s.search, s.roots = search, roots
-	var found []string
-	seen := make(map[string]*folder, len(s.folders))
-	for queue := slices.Clone(roots); len(queue) > 0 && !s.tooLarge; queue = queue[1:] {
-		if err := ctx.Err(); err != nil {
+	if !s.tooLarge && (s.folders == nil || s.markChanged()) {
+		if err := s.walk(ctx); err != nil {
 			return nil, err
-		}
-		if dir := queue[0]; seen[dir] == nil {
-			f := s.read(dir)
-			seen[dir], found, queue = f, append(found, f.found...), append(queue, f.subfolders...)
-			s.tooLarge = len(seen) > maxFolders
 		}
 	}
 	if s.tooLarge {
 		return nil, ErrTooLarge
 	}
-	s.folders = seen
+	for _, f := range s.folders {
+		found = append(found, f.found...)
+	}
 	for _, pattern := range search.Globs {
 		matches, _ := doublestar.FilepathGlob(pattern) // a rule's pattern is good
 		found = append(found, matches...)
@@ -72,23 +71,58 @@ func (s *scanner) find(ctx context.Context, roots []string, search permission.Se
 	return found, nil
 }
 
+// markChanged marks the folders that have changed, and reports whether there is one. Each command waits
+// for this, so it uses every processor.
+func (s *scanner) markChanged() bool {
+	const share = 512
+	var (
+		checking sync.WaitGroup
+		changed  atomic.Bool
+	)
+	for part := range slices.Chunk(s.folders, share) {
+		checking.Go(func() {
+			for _, f := range part {
+				if stat, err := checkpoint.Lstat(f.path); err != nil || stat.Changed != f.changed {
+					f.changed = 0
+					changed.Store(true)
+				}
+			}
+		})
+	}
+	checking.Wait()
+	return changed.Load()
+}
+
+func (s *scanner) walk(ctx context.Context) error {
+	known := make(map[string]*folder, len(s.folders))
+	for _, f := range s.folders {
+		known[f.path] = f
+	}
+	folders := make([]*folder, 0, len(s.folders))
+	for queue := paths.Outermost(s.roots); len(queue) > 0 && !s.tooLarge; queue = queue[1:] {
+		f := known[queue[0]]
+		if f == nil || f.changed == 0 {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			f = s.read(queue[0])
+		}
+		folders, queue = append(folders, f), append(queue, f.subfolders...)
+		s.tooLarge = len(folders) > maxFolders
+	}
+	s.folders = folders
+	return nil
+}
+
 func (s *scanner) read(dir string) *folder {
-	stat, err := checkpoint.Lstat(dir)
-	if err != nil {
-		return new(folder)
-	}
-	changed := time.Unix(0, stat.Changed) // unlike the mtime, no command can set it back
-	if known := s.folders[dir]; known != nil && known.changed.Equal(changed) {
-		return known
-	}
-	f := new(folder)
-	if time.Since(changed) > clockStep(changed) {
-		f.changed = changed
+	f := &folder{path: dir}
+	if stat, err := checkpoint.Lstat(dir); err == nil && !stat.IsRacy(time.Now()) {
+		f.changed = stat.Changed
 	}
 	entries, _ := os.ReadDir(dir) // a command cannot list it either
 	for _, entry := range entries {
 		name := entry.Name()
-		if s.search.Wants(name, entry.IsDir()) {
+		if s.search.Wants(dir, name, entry.IsDir()) {
 			f.found = append(f.found, filepath.Join(dir, name))
 		}
 		// node_modules holds no secret of the user's, so it is walked only if a rule may name a file in
@@ -98,12 +132,4 @@ func (s *scanner) read(dir string) *folder {
 		}
 	}
 	return f
-}
-
-// clockStep estimates the timestamp resolution of the file system that gave this time.
-func clockStep(stamp time.Time) time.Duration {
-	if stamp.Nanosecond() == 0 {
-		return 2 * time.Second
-	}
-	return 50 * time.Millisecond
 }

@@ -7,10 +7,15 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
+	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/internal/sandbox/confine"
 	"github.com/belay/belay/internal/sandbox/namespace"
@@ -18,28 +23,44 @@ import (
 
 // Options connect the sandbox to its session.
 type Options struct {
-	// Key identifies the session among all of this user's, and stays the same after a restart.
-	Key      string
-	Settings func() config.Sandbox
+	// Key is the session's own folder. It identifies the session among all of this user's, and stays the
+	// same after a restart.
+	Key string
+	// Dir is where commands start, and State belay's state folder.
+	Dir, State string
+	Settings   func() config.Sandbox
 	// Allowed says whether a rule decides on a "host:port". If none does, Ask is called.
 	Allowed func(address string) (decided bool, refusal error)
 	// Ask returns nil if the user allows the connection.
 	Ask func(ctx context.Context, address string) error
+	// Keep returns nil if a command's changes to these protected files may stay.
+	Keep func(ctx context.Context, changed []string) error
+	// Warn tells the user.
+	Warn func(text string)
 	// Runners start the commands that need no namespaces.
 	Runners *runner.Pool
 }
 
 // A Session is safe for concurrent use. It starts nothing until a command needs it.
 type Session struct {
-	opts    Options
-	scanner scanner
-	gate    gate
+	opts          Options
+	scanner       scanner
+	gate          gate
+	toolchains    toolchains
+	settingsFiles memo[settingsListing]
+	// git has a *gitFacts for each folder.
+	git      sync.Map
+	prepared sync.Once
+	// store is the folder with the project's caches, once a command has used them.
+	store atomic.Pointer[string]
 
 	mu sync.Mutex
 	// servers holds up to two, by whether they have a network namespace.
 	servers map[bool]*namespaceServer
 	egress  *egress
-	closed  bool
+	// cacheChanges has, for each cache, the folder with what commands have written to it.
+	cacheChanges []confine.Mount
+	closed       bool
 }
 
 // A namespaceServer is the connection to one set of namespaces, with the runners that start inside them.
@@ -53,30 +74,57 @@ func New(opts Options) *Session {
 	return &Session{opts: opts, servers: map[bool]*namespaceServer{}, gate: gate{allowed: opts.Allowed, ask: opts.Ask}}
 }
 
-// Runners returns the pool that can run a command under a profile, and adds the proxy's ports to the
-// profile. env is what the command needs to find the proxy.
-func (s *Session) Runners(profile *confine.Profile) (runners *runner.Pool, env []string, err error) {
+func (s *Session) gitOf(dir string) *gitFacts {
+	facts, _ := s.git.LoadOrStore(dir, &gitFacts{dir: dir})
+	return facts.(*gitFacts)
+}
+
+// Prepare reads the project ahead of the session's first command, and removes old caches.
+func (s *Session) Prepare(ctx context.Context, policy permission.Policy) {
+	s.prepared.Do(func() {
+		if confine.Proven().Files {
+			_, _ = s.Confinement(ctx, Command{Policy: policy}) // the command reports it
+			sweepCaches(ctx, s.opts.State)
+		}
+	})
+}
+
+// Confine changes a spec so that it runs under a confinement, and returns the pool that can run it.
+func (s *Session) Confine(c Confinement, spec *runner.Spec) (*runner.Pool, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
-		return nil, nil, fault.ErrClosed
+		return nil, fault.ErrClosed
 	}
+	if err := s.makeTemp(); err != nil {
+		return nil, err
+	}
+	spec.Sandbox, spec.Env = &c.Profile, c.environment(spec.Env)
+	_ = os.Chtimes(c.store, time.Time{}, time.Now()) // for the sweep; there may be none yet
 	runners, listen := s.opts.Runners, listenOnLoopback
 	if confine.Proven().Namespaces {
-		in, err := s.server(profile.Network != confine.AllNetworks, namespace.Open)
+		in, err := s.server(c.Network != confine.AllNetworks, namespace.Open)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		runners, listen = &in.runners, in.client.Listen
+		if len(c.caches) > 0 {
+			mounts, changes, err := mountCaches(c, in.client)
+			if err != nil {
+				return nil, err
+			}
+			spec.Sandbox.Mounts, spec.Env, s.cacheChanges = slices.Concat(c.Mounts, mounts), append(spec.Env, linkVariables()...), changes
+			s.store.Store(&c.store)
+		}
 	}
-	if profile.Network != confine.Loopback {
-		return runners, nil, nil
+	if c.Network != confine.Loopback {
+		return runners, nil
 	}
 	if err := s.openEgress(listen); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	profile.Ports = s.egress.ports()
-	return runners, s.egress.environment(), nil
+	spec.Sandbox.Ports, spec.Env = s.egress.ports(), append(spec.Env, s.egress.environment(spec.Env)...)
+	return runners, nil
 }
 
 func listenOnLoopback(int) (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") }

@@ -171,9 +171,7 @@ func (s *Scope) Policy(ownFolder string) permission.Policy {
 		p.Readable = append(p.Readable, paths.Resolve(filepath.Join(filepath.Dir(ownFolder), outer.journal.Log().Info().ID)))
 	}
 	p.Mode, p.Allow = s.mode(), append(permission.ParseGrants(append(s.Grants.List(), s.Grants.InProject()...)), env.Settings.Permissions.Allow...)
-	for _, host := range env.Settings.Sandbox.Hosts {
-		p.Allow = append(p.Allow, host.Rule())
-	}
+	p.Allow = append(p.Allow, env.Settings.Sandbox.Rules()...)
 	for _, outer := range s.parents {
 		if outer.hasWorktree() {
 			p = p.In(outer.Worktree)

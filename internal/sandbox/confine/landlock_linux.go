@@ -1,11 +1,15 @@
 package confine
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/belay/belay/internal/paths"
 )
 
 // The system calls are made here and not through go-landlock, which confines every thread of a process. A
@@ -24,10 +28,13 @@ const (
 	abiTruncate = 3
 	abiTCP      = 4
 	abiScopes   = 6
-	abiSockets  = 9
+	// Under ABI 6, a domain that limits only signals may also keep files from moving between folders.
+	abiSharedScope = 7
+	abiSockets     = 9
 )
 
 const (
+	allReads   = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR
 	fileWrites = unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
 	allWrites  = fileWrites | unix.LANDLOCK_ACCESS_FS_REMOVE_DIR | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE |
 		unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_SOCK |
@@ -41,6 +48,13 @@ var nameServices = []string{"/run/systemd/userdb", "/var/lib/sss/pipes"}
 
 func rulesetFor(profile Profile) unix.LandlockRulesetAttr {
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: allWrites | makeDevices}
+	if !profile.Masked {
+		attr.Handled_access_fs |= allReads
+	}
+	sharesScope := abi() >= abiSharedScope && profile.Masked && profile.Network != NoNetwork // see LimitSignals
+	if abi() >= abiScopes && !sharesScope {
+		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL
+	}
 	if profile.Network == AllNetworks {
 		return attr
 	}
@@ -54,49 +68,115 @@ func rulesetFor(profile Profile) unix.LandlockRulesetAttr {
 		attr.Handled_access_net = unix.LANDLOCK_ACCESS_NET_BIND_TCP | unix.LANDLOCK_ACCESS_NET_CONNECT_TCP
 	}
 	if abi() >= abiScopes {
-		attr.Scoped = unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
-		if profile.Network == NoNetwork { // such a command also has no need to stop an earlier command's server
-			attr.Scoped |= unix.LANDLOCK_SCOPE_SIGNAL
-		}
+		attr.Scoped |= unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 	}
 	return attr
 }
 
+// LimitSignals lets the processes that the calling thread starts signal each other, and no one else. So
+// one command can stop the server that an earlier one has left running.
+func LimitSignals() error {
+	if abi() < abiSharedScope {
+		return nil
+	}
+	rules, err := newRuleset(unix.LandlockRulesetAttr{Scoped: unix.LANDLOCK_SCOPE_SIGNAL})
+	if err != nil {
+		return err
+	}
+	return rules.enforce()
+}
+
 // restrict confines the calling thread.
 func restrict(profile Profile, devices []string) error {
-	attr := rulesetFor(profile)
-	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
-	if errno != 0 {
-		return errno
-	}
-	defer func() { _ = unix.Close(int(ruleset)) }()
-	for _, dir := range profile.Writable {
-		allow(ruleset, dir, allWrites)
-	}
-	for _, device := range append(devices, "/dev/null", "/dev/zero", "/dev/full", "/dev/ptmx", "/dev/tty") {
-		allow(ruleset, device, fileWrites)
-	}
-	if attr.Handled_access_fs&unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX != 0 {
-		for _, dir := range slices.Concat(profile.Sockets, nameServices) {
-			allow(ruleset, dir, unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX)
-		}
-	}
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err
 	}
-	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0); errno != 0 {
+	rules, err := newRuleset(rulesetFor(profile))
+	if err != nil {
+		return err
+	}
+	for _, dir := range profile.Writable {
+		rules.allow(dir, allWrites|allReads)
+	}
+	for _, m := range profile.Mounts {
+		if m.Writable {
+			rules.allow(m.At, allWrites)
+		}
+	}
+	for _, device := range append(devices, "/dev/null", "/dev/zero", "/dev/full", "/dev/ptmx", "/dev/tty") {
+		rules.allow(device, fileWrites)
+	}
+	for _, dir := range slices.Concat(profile.Sockets, nameServices) {
+		rules.allow(dir, unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX)
+	}
+	if !profile.Masked {
+		rules.allowReading("/", profile.Hidden)
+		for _, path := range profile.Shown {
+			if !slices.Contains(profile.Hidden, path) {
+				rules.allow(path, unix.LANDLOCK_ACCESS_FS_READ_DIR)
+				rules.allowReading(path, profile.Hidden)
+			}
+		}
+	}
+	return rules.enforce()
+}
+
+// A ruleset is a list of what a thread may still do.
+type ruleset struct {
+	fd      uintptr
+	handled uint64
+}
+
+func newRuleset(attr unix.LandlockRulesetAttr) (ruleset, error) {
+	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	if errno != 0 {
+		return ruleset{}, errno
+	}
+	return ruleset{fd, attr.Handled_access_fs}, nil
+}
+
+// enforce confines the calling thread, and closes the ruleset.
+func (r ruleset) enforce() error {
+	defer func() { _ = unix.Close(int(r.fd)) }()
+	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, r.fd, 0, 0); errno != 0 {
 		return errno
 	}
 	return nil
 }
 
-// allow ignores failure, which leaves the path forbidden: most caches do not exist.
-func allow(ruleset uintptr, path string, access uint64) {
+// allow ignores failure, which leaves the path forbidden.
+func (r ruleset) allow(path string, access uint64) {
+	if access &= r.handled; access == 0 {
+		return
+	}
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return
 	}
+	defer func() { _ = unix.Close(fd) }()
+	var stat unix.Stat_t
+	if unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+		access &= fileWrites | unix.LANDLOCK_ACCESS_FS_READ_FILE
+	}
 	rule := unix.LandlockPathBeneathAttr{Allowed_access: access, Parent_fd: int32(fd)}
-	_, _, _ = unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
-	_ = unix.Close(fd)
+	_, _, _ = unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, r.fd, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+}
+
+// allowReading allows all at and below a path that is not hidden. A rule holds for a whole tree, so a
+// folder with something hidden in it gets one rule for each of its other entries.
+func (r ruleset) allowReading(path string, hidden []string) {
+	hidden = slices.DeleteFunc(slices.Clone(hidden), func(h string) bool { return !paths.Within(path, h) })
+	if len(hidden) == 0 {
+		r.allow(path, allReads)
+		return
+	}
+	if slices.Contains(hidden, path) {
+		return
+	}
+	entries, _ := os.ReadDir(path) // then none can be read
+	for _, entry := range entries {
+		if entry.Type()&os.ModeSymlink == 0 { // a link is judged by where it leads
+			r.allowReading(filepath.Join(path, entry.Name()), hidden)
+		}
+	}
 }

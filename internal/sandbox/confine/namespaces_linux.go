@@ -10,20 +10,22 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Isolate makes cmd start in a new user namespace, and with ownNetwork in a new network namespace. It and
+// Isolate makes cmd start in new user and mount namespaces, and with ownNetwork in a new network namespace. It and
 // its descendants can then [Start] commands under a masked profile.
 func Isolate(cmd *exec.Cmd, ownNetwork bool) {
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = new(syscall.SysProcAttr)
 	}
 	attr := cmd.SysProcAttr
-	attr.Cloneflags = unix.CLONE_NEWUSER
+	attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS
 	if ownNetwork {
 		attr.Cloneflags |= unix.CLONE_NEWNET
 	}
 	attr.UidMappings = sameIDs(os.Geteuid(), "/proc/self/uid_map", unix.CAP_SETUID)
 	attr.GidMappings = sameIDs(os.Getegid(), "/proc/self/gid_map", unix.CAP_SETGID)
 	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP}
+	// An overlay copies files with the rights of the process that mounted it.
+	attr.AmbientCaps = append(attr.AmbientCaps, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN)
 }
 
 // sameIDs maps IDs to themselves. It maps the process's own ID, and for root every ID that it has, so that
@@ -92,7 +94,7 @@ func capabilities() (sets [2]unix.CapUserData, err error) {
 }
 
 // dropCapabilities cannot be undone, since no_new_privs is set afterwards.
-func dropCapabilities() error {
+func dropCapabilities(profile Profile) error {
 	held, err := capabilities()
 	if err != nil {
 		return err
@@ -100,6 +102,9 @@ func dropCapabilities() error {
 	var kept [2]unix.CapUserData
 	if os.Geteuid() == 0 {
 		kept[0].Permitted = held[0].Permitted & fileCapabilities
+		if len(profile.Closed) > 0 { // or root would look into them
+			kept[0].Permitted &^= 1 << unix.CAP_DAC_OVERRIDE
+		}
 		kept[0].Effective = kept[0].Permitted
 	}
 	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &kept[0])

@@ -91,13 +91,17 @@ func prove(claim Support) error {
 
 func newTrial(dir string, claim Support) (trial, error) {
 	project := filepath.Join(dir, "project")
-	t := trial{Profile: Profile{Writable: []string{project}}, Allowed: filepath.Join(project, "new"), Forbidden: []string{filepath.Join(dir, "new")}}
-	if !claim.Masks {
-		return t, os.Mkdir(project, 0o700)
-	}
 	guarded := filepath.Join(project, "guarded")
-	t.Forbidden, t.Secret = append(t.Forbidden, filepath.Join(guarded, "new")), filepath.Join(project, "secret")
-	t.Profile.Masked, t.Profile.Network, t.Profile.ReadOnly, t.Profile.Hidden = true, Loopback, []string{guarded}, []string{t.Secret}
+	t := trial{
+		Profile: Profile{Writable: []string{project}}, Secret: filepath.Join(dir, "secret"),
+		Allowed: filepath.Join(project, "new"), Forbidden: []string{filepath.Join(dir, "new")},
+	}
+	// Without masks, each neighbour of a hidden path needs a rule, and the temporary folder may have thousands.
+	t.Profile.Hidden, t.Profile.Shown = []string{filepath.Dir(dir)}, []string{launcher.Self()}
+	if claim.Masks {
+		t.Forbidden, t.Secret = append(t.Forbidden, filepath.Join(guarded, "new")), filepath.Join(project, "secret")
+		t.Profile.Masked, t.Profile.Network, t.Profile.ReadOnly, t.Profile.Hidden = true, Loopback, []string{guarded}, []string{t.Secret}
+	}
 	return t, errors.Join(os.MkdirAll(guarded, 0o700), os.WriteFile(t.Secret, []byte("secret"), 0o600))
 }
 

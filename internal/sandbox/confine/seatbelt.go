@@ -41,6 +41,7 @@ func seatbeltArgs(profile Profile) []string {
 	rules = append(rules, "(deny appleevent-send lsopen job-creation)", "(deny mach-lookup)",
 		`(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.system.opendirectoryd.membership" `+
 			`"com.apple.bsd.dirhelper" "com.apple.system.logger" "com.apple.system.notification_center" "com.apple.trustd.agent"))`)
+	rules = append(rules, "(deny signal)", "(allow signal (target same-sandbox))")
 	if profile.Network != AllNetworks {
 		rules = append(rules, "(deny network*)")
 		each("(allow network* (subpath %s))", profile.Sockets)

@@ -17,7 +17,11 @@ func claims() []Support {
 	if abi() < abiTruncate {
 		return nil
 	}
-	return []Support{{Files: true, TCP: true, Masks: true, Namespaces: true}, {Files: true, TCP: abi() >= abiTCP}}
+	signals := abi() >= abiScopes
+	return []Support{
+		{Files: true, TCP: true, Masks: true, Namespaces: true, Signals: signals, Sockets: abi() >= abiSockets},
+		{Files: true, TCP: abi() >= abiTCP || canFilterCalls, Signals: signals, Sockets: abi() >= abiSockets || canFilterCalls},
+	}
 }
 
 // Start calls start on a confined thread, so each process that start starts is confined too. The rest of
@@ -52,9 +56,12 @@ func confine(profile Profile) error {
 		if mountTerminals() {
 			devices = append(devices, "/dev/pts")
 		}
-		if err := dropCapabilities(); err != nil {
+		if err := dropCapabilities(profile); err != nil {
 			return fmt.Errorf("drop capabilities: %w", err)
 		}
 	}
-	return restrict(profile, devices)
+	if err := restrict(profile, devices); err != nil || profile.Masked || profile.Network == AllNetworks {
+		return err
+	}
+	return refuseSockets()
 }

@@ -46,7 +46,7 @@ func greet(conn *net.UnixConn) (*Client, error) {
 		return nil, errors.Join(fmt.Errorf("the sandbox's socket is taken: %w", err), conn.Close())
 	}
 	c := &Client{conn: conn}
-	if _, err := c.call(request{}); err != nil {
+	if _, _, err := c.call(request{}); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return c, nil
@@ -97,32 +97,32 @@ func launch(listener *net.UnixListener, ownNetwork bool) error {
 // callTimeout is how long the server gets to answer.
 const callTimeout = 30 * time.Second
 
-func (c *Client) call(r request, files ...*os.File) ([]*os.File, error) {
+func (c *Client) call(r request, files ...*os.File) (reply, []*os.File, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	err := errors.Join(c.conn.SetDeadline(time.Now().Add(callTimeout)), send(c.conn, r, files...))
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrGone, err)
+		return reply{}, nil, fmt.Errorf("%w: %w", ErrGone, err)
 	}
 	answer, results, err := receive[reply](c.conn)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrGone, errors.Join(err, c.conn.Close()))
+		return reply{}, nil, fmt.Errorf("%w: %w", ErrGone, errors.Join(err, c.conn.Close()))
 	}
 	if answer.Error != "" {
-		return nil, errors.New(answer.Error)
+		return reply{}, nil, errors.New(answer.Error)
 	}
-	return results, nil
+	return answer, results, nil
 }
 
 // Start starts a program inside the namespaces, with the capabilities to confine a command.
 func (c *Client) Start(argv []string, stdin, stdout *os.File) error {
-	_, err := c.call(request{Start: argv}, stdin, stdout)
+	_, _, err := c.call(request{Start: argv}, stdin, stdout)
 	return err
 }
 
 // Listen returns a listener on the private loopback.
 func (c *Client) Listen(port int) (net.Listener, error) {
-	files, err := c.call(request{Listen: &port})
+	_, files, err := c.call(request{Listen: &port})
 	defer closeAll(files)
 	if err != nil {
 		return nil, err
@@ -133,9 +133,16 @@ func (c *Client) Listen(port int) (net.Listener, error) {
 	return net.FileListener(files[0])
 }
 
+// Overlay returns a copy of each folder that can have one. Their changes are kept below store, for a later
+// server too.
+func (c *Client) Overlay(store string, folders []string) ([]Overlay, error) {
+	answer, _, err := c.call(request{Overlay: &overlayRequest{Store: store, Folders: folders}})
+	return answer.Overlays, err
+}
+
 // Alive reports whether the server answers.
 func (c *Client) Alive() bool {
-	_, err := c.call(request{})
+	_, _, err := c.call(request{})
 	return err == nil
 }
 

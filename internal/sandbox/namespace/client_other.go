@@ -28,3 +28,6 @@ func (*Client) Alive() bool { return false }
 
 // Close does nothing.
 func (*Client) Close() {}
+
+// Overlay fails.
+func (*Client) Overlay(string, []string) ([]Overlay, error) { return nil, errors.ErrUnsupported }

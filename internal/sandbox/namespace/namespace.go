@@ -16,3 +16,12 @@ const ProxyPort = 0
 
 // ErrGone means that the server has exited.
 var ErrGone = errors.New("the sandbox's process has ended")
+
+// An Overlay is a copy of one of the user's folders. It costs only what commands change in it.
+type Overlay struct {
+	// Of is the user's folder.
+	Of string `json:"of"`
+	// Mounted is where the copy is, inside the namespaces. Changes is the folder with what differs.
+	Mounted string `json:"mounted"`
+	Changes string `json:"changes"`
+}

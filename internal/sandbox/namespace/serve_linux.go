@@ -2,11 +2,13 @@ package namespace
 
 import (
 	"errors"
+	"fmt"
 	"log"
 	"net"
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"sync"
 	"syscall"
 
@@ -28,9 +30,13 @@ func init() {
 
 // A server is the process inside the namespaces.
 type server struct {
-	mu      sync.Mutex
-	clients int
-	proxy   *os.File
+	mu       sync.Mutex
+	clients  int
+	proxy    *os.File
+	overlays overlays
+	// starts takes the programs to start, and started gives each one's error.
+	starts  chan *exec.Cmd
+	started chan error
 }
 
 // serve returns only if it fails.
@@ -48,7 +54,8 @@ func serve(ownNetwork bool) error {
 			return err
 		}
 	}
-	s := new(server)
+	s := &server{starts: make(chan *exec.Cmd), started: make(chan error)}
+	go s.startPrograms()
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)
 	go func() {
@@ -99,7 +106,7 @@ func (s *server) answer(conn *net.UnixConn) {
 			return
 		}
 		var answer reply
-		results, err := s.do(r, files)
+		results, err := s.do(r, files, &answer)
 		if err != nil {
 			answer.Error = err.Error()
 		}
@@ -112,7 +119,7 @@ func (s *server) answer(conn *net.UnixConn) {
 	}
 }
 
-func (s *server) do(r request, files []*os.File) ([]*os.File, error) {
+func (s *server) do(r request, files []*os.File, answer *reply) ([]*os.File, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -131,12 +138,28 @@ func (s *server) do(r request, files []*os.File) ([]*os.File, error) {
 		cmd := exec.Command(r.Start[0], r.Start[1:]...)
 		cmd.Stdin, cmd.Stdout = files[0], files[1]
 		proc.Detach(cmd)
-		if err := cmd.Start(); err != nil {
+		s.starts <- cmd
+		if err := <-s.started; err != nil {
 			return nil, err
 		}
 		return nil, cmd.Process.Release() // addClients reaps it
+	case r.Overlay != nil:
+		answer.Overlays = s.overlays.provide(*r.Overlay)
 	}
-	return nil, nil // a greeting
+	return nil, nil
+}
+
+// startPrograms starts all programs from one thread, since the limit on signals is a thread's.
+func (s *server) startPrograms() {
+	runtime.LockOSThread()
+	unlimited := confine.LimitSignals()
+	for cmd := range s.starts {
+		if unlimited != nil {
+			s.started <- fmt.Errorf("limit signals: %w", unlimited)
+		} else {
+			s.started <- cmd.Start()
+		}
+	}
 }
 
 func (s *server) listen(port int) (*net.TCPListener, error) {

@@ -17,13 +17,16 @@ type request struct {
 	Start []string `json:"start,omitempty"`
 	// Listen is a port on the private loopback. The listener comes with the reply.
 	Listen *int `json:"listen,omitempty"`
+	// Overlay asks for copies of folders. The reply has their Overlays.
+	Overlay *overlayRequest `json:"overlay,omitempty"`
 }
 
 type reply struct {
-	Error string `json:"error,omitempty"`
+	Error    string    `json:"error,omitempty"`
+	Overlays []Overlay `json:"overlays,omitempty"`
 }
 
-const maxPacket = 16 << 10
+const maxPacket = 64 << 10
 
 func send[M any](conn *net.UnixConn, message M, files ...*os.File) error {
 	data, err := json.Marshal(message)

@@ -2,6 +2,7 @@ package coding
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -10,9 +11,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
-	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/sandbox"
@@ -44,17 +45,30 @@ func (s *Shell) confine(ctx context.Context, in shellInput, script permission.Sc
 		c.needs[0].Access = permission.ExecuteOutside
 		return c, nil
 	}
-	c.command = sandbox.Command{Policy: policy, ReadOnly: readOnly, Temp: filepath.Join(paths.Resolve(s.folder), "tmp")}
-	confinement, err := s.sandbox.Confinement(ctx, c.command)
-	if errors.Is(err, sandbox.ErrTooLarge) {
-		s.session.WarnOnce(fmt.Sprintf("Commands run outside the sandbox and are asked about, because %v.", err))
-		return c, nil
-	}
+	requested, err := s.requestedAccess(policy, in.Access)
 	if err != nil {
 		return c, err
 	}
-	c.confinement = &confinement
-	c.needs = needsUnder(confinement, in.Command, script, readOnly)
+	// Without masks, only a command that cannot write can be kept from a file in the project.
+	onlyLooks := readOnly || !confine.Proven().Masks && !in.Interactive && script.ChangesNothing()
+	c.command = sandbox.Command{Policy: policy, Script: script, ReadOnly: onlyLooks}
+	confinement, err := s.sandbox.Confinement(ctx, c.command)
+	switch {
+	case errors.Is(err, sandbox.ErrTooLarge):
+		s.session.WarnOnce(fmt.Sprintf("Commands run outside the sandbox and are asked about, because %v.", err))
+		return c, nil
+	case err != nil:
+		return c, err
+	case confinement.MustLeave != "":
+		why := "git may change " + confinement.MustLeave + ", which a rule denies, so in the sandbox it would stop half way"
+		c.needs = []tool.Need{{Access: permission.ExecuteOutside, Target: in.Command}, {Access: permission.Unprotected, Target: why}}
+		return c, nil
+	case readOnly:
+		c.needs[0].Access = permission.ExecuteReadOnly
+	case confinement.Denied == "": // else the sandbox cannot keep it from that path, so the user decides
+		c.needs[0].Access = permission.ExecuteConfined
+	}
+	c.confinement, c.needs = &confinement, slices.Concat(c.needs, confinement.Needs, requested)
 	if !readOnly {
 		if gap := s.changes.CheckUndoable(ctx, script); gap != nil {
 			c.needs = append(c.needs, tool.Need{Access: permission.CannotUndo, Target: gap.Error()})
@@ -65,31 +79,41 @@ func (s *Shell) confine(ctx context.Context, in shellInput, script permission.Sc
 	return c, ctx.Err()
 }
 
-// needsUnder has the user asked where this system's sandbox cannot protect a path.
-func needsUnder(confinement sandbox.Confinement, command string, script permission.Script, readOnly bool) []tool.Need {
-	need := tool.Need{Access: permission.ExecuteConfined, Target: command}
-	if readOnly {
-		need.Access = permission.ExecuteReadOnly
-	} else if confinement.Denied != "" && !script.OnlyReads() {
-		need.Access = tool.Execute // the sandbox cannot keep it from that path, so the user decides
+const maxRequested = 32
+
+// requestedAccess returns the needs for the entries of sandbox_access.
+func (s *Shell) requestedAccess(policy permission.Policy, entries []string) (needs []tool.Need, err error) {
+	if len(entries) > maxRequested {
+		return nil, fmt.Errorf("sandbox_access has %d entries, and the limit is %d", len(entries), maxRequested)
 	}
-	if confinement.Secret == "" || !script.ReadsUnnamed() {
-		return []tool.Need{need}
+	for _, entry := range entries {
+		name, path := strings.TrimPrefix(entry, "$"), paths.From(s.dir, entry)
+		top := sandbox.Top(policy.Roots[0])
+		switch {
+		case slices.ContainsFunc(redact.Environ(), func(variable string) bool { return strings.HasPrefix(variable, name+"=") }):
+			needs = append(needs, tool.Need{Access: permission.ReadVariable, Target: name})
+		case permission.IsEnvFile(strings.TrimSuffix(path, "*")) && paths.Within(top, paths.Resolve(filepath.Dir(path))):
+			needs = append(needs, tool.Need{Access: permission.ReadEnvFiles, Target: top})
+		case entry != "" && paths.Exists(path):
+			needs = append(needs, tool.Need{Access: tool.Read, Target: path})
+		default:
+			return nil, fmt.Errorf("%q in sandbox_access is neither a path that exists nor a variable that commands can have", entry)
+		}
 	}
-	return []tool.Need{need, {Access: permission.Unprotected, Target: "it may read " + confinement.Secret + ", which this system's sandbox cannot hide"}}
+	return needs, nil
 }
 
-// A starter runs a command to its end. What note makes of the output goes below it.
-type starter func(runners *runner.Pool, spec runner.Spec, note func(output string) string) (tool.Result, error)
+// A starter runs a command to its end. What note returns goes below its output.
+type starter func(runners *runner.Pool, spec runner.Spec, note noter) (tool.Result, error)
 
-func noNote(string) string { return "" }
+// A noter is called when a command has ended.
+type noter func(failed bool) string
 
-// run opens the granted paths to the command.
-func (c sandboxing) run(ctx context.Context, granted []tool.Need, spec runner.Spec, start starter) (tool.Result, error) {
+func noNote(bool) string { return "" }
+
+// run opens what has been granted to the command. folder is that of its run.
+func (c sandboxing) run(ctx context.Context, granted []tool.Need, folder string, spec runner.Spec, start starter) (tool.Result, error) {
 	confinement := *c.confinement
-	if err := os.MkdirAll(c.command.Temp, 0o700); err != nil {
-		return tool.Result{}, err
-	}
 	if len(granted) > 0 {
 		c.command.Consented = granted
 		var err error
@@ -97,51 +121,49 @@ func (c sandboxing) run(ctx context.Context, granted []tool.Need, spec runner.Sp
 			return tool.Result{}, err
 		}
 	}
-	runners, env, err := c.sandbox.Runners(&confinement.Profile)
+	review := confinement.Review()
+	runners, err := c.sandbox.Confine(confinement, &spec)
+	if err == nil {
+		err = errors.Join(os.MkdirAll(folder, 0o700), atomicfile.WriteJSON(reviewFile(folder), review))
+	}
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("the command did not run: %w", err)
 	}
-	spec.Sandbox = &confinement.Profile
-	spec.Env = slices.Concat(spec.Env, env, []string{"TMPDIR=" + c.command.Temp})
-	if c.command.ReadOnly {
-		spec.Env = append(slices.DeleteFunc(spec.Env, holdsSecret), "GIT_OPTIONAL_LOCKS=0")
+	return supervise(ctx, c.sandbox, review, func(note noter) (tool.Result, error) { return start(runners, spec, note) })
+}
+
+func reviewFile(runFolder string) string { return filepath.Join(runFolder, "sandbox.json") }
+
+// storedReview returns the review of a command that an earlier process started. It is empty for one that
+// runs outside the sandbox.
+func storedReview(runFolder string) (review sandbox.Review) {
+	if data, err := os.ReadFile(reviewFile(runFolder)); err == nil {
+		_ = json.Unmarshal(data, &review) // it was written whole
 	}
-	ended := sync.OnceValue(c.sandbox.Running())
+	return review
+}
+
+// supervise lets a sandboxed command ask about hosts while follow runs, and reviews it when it has ended.
+func supervise(ctx context.Context, box *sandbox.Session, review sandbox.Review, follow func(noter) (tool.Result, error)) (tool.Result, error) {
+	ended := sync.OnceValue(box.Running())
 	defer ended()
-	return start(runners, spec, func(output string) string {
-		if note := c.explain(output, ended()); note != "" {
-			return "\n[" + note + "]"
+	finish := sync.OnceValue(func() string { return box.Finish(ctx, review) })
+	result, err := follow(func(failed bool) (note string) {
+		lines := append(ended(), finish())
+		if failed {
+			lines = append(lines, review.OnFailure)
+		} else {
+			lines = append(lines, review.Always)
 		}
-		return ""
+		for _, line := range lines {
+			if line != "" {
+				note += "\n[" + line + "]"
+			}
+		}
+		return note
 	})
-}
-
-func holdsSecret(variable string) bool {
-	name, _, _ := strings.Cut(variable, "=")
-	return redact.Sensitive(name) && !strings.HasPrefix(name, "GIT_CONFIG_")
-}
-
-// blocked matches what programs say when the sandbox stops them.
-var blocked = plaintext.LazyRegexp(`(?i)permission denied|not permitted|read-only file system|resource busy|EACCES|EROFS|could(n't| not) (connect|resolve)|` +
-	`failed to connect|connection refused|network is unreachable|name resolution|unsupported file type|can only add regular`)
-
-// explain tells the model of the sandbox, if that may be why a command has failed.
-func (c sandboxing) explain(output string, refusals []string) string {
-	var limits string
-	switch {
-	case len(refusals) > 0:
-		return strings.Join(refusals, "\n")
-	case !blocked().MatchString(output):
-		return ""
-	case c.command.ReadOnly:
-		limits = "is read-only and has no network"
-	case c.confinement.Network == confine.AllNetworks:
-		limits = "writes only to the project, temp and build caches"
-	case c.confinement.Network == confine.Loopback:
-		limits = "writes only to the project, temp and build caches, has a loopback of its own, and reaches other hosts only through $HTTPS_PROXY"
-	default:
-		limits = "writes only to the project, temp and build caches, and has no TCP"
+	if !errors.Is(context.Cause(ctx), tool.ErrDetached) {
+		finish() // a command that was stopped has no note
 	}
-	return "It ran in a sandbox that " + limits + ". Secrets, denied paths and git's settings are closed to it on purpose. " +
-		"If another limit stopped it, call it again with outside_sandbox, and the user is asked."
+	return result, err
 }

@@ -31,17 +31,21 @@ func detailOf(h session.Handle) (d commandDetail) {
 // FollowCommand returns the function that follows a command of the session whose folder this is.
 func FollowCommand(sessionFolder string, h session.Handle) tool.Func {
 	return func(ctx context.Context, call tool.Call) (tool.Result, error) {
-		run := runner.Attach(runFolder(sessionFolder, h.TaskID))
-		if status := run.Poll(); status.Exit == nil {
-			call.Report(shellProgress(status))
-		}
-		result, _, err := followShell(ctx, call, run, detailOf(h).WakeOn, noNote)
-		return result, err
+		return followAttached(ctx, call, sessionFolder, h, noNote)
 	}
 }
 
+func followAttached(ctx context.Context, call tool.Call, sessionFolder string, h session.Handle, note noter) (tool.Result, error) {
+	run := runner.Attach(runFolder(sessionFolder, h.TaskID))
+	if status := run.Poll(); status.Exit == nil {
+		call.Report(shellProgress(status))
+	}
+	result, _, err := followShell(ctx, call, run, detailOf(h).WakeOn, note)
+	return result, err
+}
+
 // followShell also reports whether the run's folder is of no more use.
-func followShell(ctx context.Context, call tool.Call, run *runner.Run, wakeOn string, note func(output string) string) (result tool.Result, disposable bool, err error) {
+func followShell(ctx context.Context, call tool.Call, run *runner.Run, wakeOn string, note noter) (result tool.Result, disposable bool, err error) {
 	defer run.Leave()
 	stream := call.Stream(func(from int64) (string, int64) {
 		status := run.Peek()
@@ -62,7 +66,7 @@ func followShell(ctx context.Context, call tool.Call, run *runner.Run, wakeOn st
 	}
 	live.advance(status)
 	text := withExit(renderOutput(run, status, 0), status.Exit)
-	noted := note(text)
+	noted := note(status.Exit.Code != 0)
 	text += noted
 	disposable = fits(text) && !status.Exit.MayHaveOrphans() && status.Size <= 2*maxRendered
 	stream.End(func(from int64) string {

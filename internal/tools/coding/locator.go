@@ -9,14 +9,16 @@ import (
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/protocol/block"
+	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 )
 
 // A locator turns the names that the model gives into files, and paths back into names.
 type locator struct {
-	dir    string
-	policy func() permission.Policy
+	dir     string
+	policy  func() permission.Policy
+	sandbox *sandbox.Session
 }
 
 // locate returns the absolute path that the model means. Permissions, hooks and
@@ -25,7 +27,11 @@ func (l locator) locate(path string) string {
 	if file, ok := block.ParseFileURI(path); ok {
 		path = file.Path
 	}
-	return filepath.Clean(paths.From(l.dir, path))
+	path = filepath.Clean(paths.From(l.dir, path))
+	if !paths.Within(l.dir, path) && l.policy().Mode == permission.ModeAuto {
+		return l.sandbox.Locate(path)
+	}
+	return path
 }
 
 func (l locator) file(path string) undo.File { return undo.Locate(l.policy().Roots, l.locate(path)) }

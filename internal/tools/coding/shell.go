@@ -38,8 +38,9 @@ type shellInput struct {
 	Command                       string
 	Timeout                       float64
 	Slow, Background, Interactive bool
-	WakeOn                        string `json:"wake_on"`
-	Outside                       bool   `json:"outside_sandbox"`
+	WakeOn                        string   `json:"wake_on"`
+	Outside                       bool     `json:"outside_sandbox"`
+	Access                        []string `json:"sandbox_access"`
 }
 
 func (in shellInput) check() error {
@@ -108,11 +109,11 @@ func (c *command) run(ctx context.Context, call tool.Call) (tool.Result, error) 
 	if !c.endless() && c.WakeOn == "" && c.Timeout == 0 {
 		spec.Silence = s.session.Silence()
 	}
-	start := func(runners *runner.Pool, spec runner.Spec, note func(string) string) (tool.Result, error) {
+	start := func(runners *runner.Pool, spec runner.Spec, note noter) (tool.Result, error) {
 		return c.start(ctx, call, runners, spec, note)
 	}
 	if c.confined.confinement != nil {
-		return c.confined.run(ctx, call.Granted(), spec, start)
+		return c.confined.run(ctx, call.Granted(), runFolder(s.folder, call.ID()), spec, start)
 	}
 	return start(s.runners, spec, noNote)
 }
@@ -135,7 +136,7 @@ func (c *command) handle(call string) session.Handle {
 	return h
 }
 
-func (c *command) start(ctx context.Context, call tool.Call, runners *runner.Pool, spec runner.Spec, note func(string) string) (tool.Result, error) {
+func (c *command) start(ctx context.Context, call tool.Call, runners *runner.Pool, spec runner.Spec, note noter) (tool.Result, error) {
 	tracked := c.shell.tracked(call.ID(), c.shellInput, c.script)
 	tracked.Unasked = c.confined.reliesOnUndo
 	var accepting sync.WaitGroup // it waits for the disk, while the project is read
@@ -166,9 +167,9 @@ func (s *Shell) tracked(call string, in shellInput, script permission.Script) un
 // resume follows a command that an earlier process started, and tracks its changes again.
 func (s *Shell) resume(h tool.Handle, in shellInput) (tool.Func, error) {
 	tracked := s.tracked(h.TaskID, in, permission.ParseScript(in.Command))
-	follow := s.changes.Resume(tracked, h.Started, FollowCommand(s.folder, h.Handle))
-	return func(ctx context.Context, call tool.Call) (tool.Result, error) {
-		defer s.sandbox.Running()() // so that it can ask about a host
-		return follow(ctx, call)
-	}, nil
+	return s.changes.Resume(tracked, h.Started, func(ctx context.Context, call tool.Call) (tool.Result, error) {
+		return supervise(ctx, s.sandbox, storedReview(tracked.Run), func(note noter) (tool.Result, error) {
+			return followAttached(ctx, call, s.folder, h.Handle, note)
+		})
+	}), nil
 }

@@ -63,7 +63,7 @@ type Workspace struct {
 
 // New wires the parts together.
 func New(opts Options) *Workspace {
-	names := locator{dir: opts.Dir, policy: opts.Session.Policy}
+	names := locator{dir: opts.Dir, policy: opts.Session.Policy, sandbox: opts.Sandbox}
 	docs := opts.Project.Documents
 	return &Workspace{
 		Writer: &Writer{session: opts.Session, names: names, docs: docs, edits: opts.Project.Edits, diagnose: opts.Diagnose},

@@ -68,9 +68,9 @@ type Stat struct {
 // that keeps no fractions of a second.
 const clockSlack, coarseTick = 10 * time.Millisecond, 2 * time.Second
 
-// isRacy reports whether a write right after now could leave the stat as it is, since timestamps are
+// IsRacy reports whether a write right after now could leave the stat as it is, since timestamps are
 // coarse.
-func (s Stat) isRacy(now time.Time) bool {
+func (s Stat) IsRacy(now time.Time) bool {
 	tick := 2 * clockSlack
 	if s.Changed%int64(time.Second) == 0 { // the file system keeps no fractions
 		tick = coarseTick

@@ -142,7 +142,7 @@ func (s *scan) update(v visit, stat Stat) visit {
 	stat = s.withKnownKind(v.node, stat)
 	if stat != v.node.Stat || v.node.Racy {
 		v.before = new(v.node.Entry)
-		v.node.Entry = Entry{Stat: stat, Racy: stat.isRacy(s.now)}
+		v.node.Entry = Entry{Stat: stat, Racy: stat.IsRacy(s.now)}
 	}
 	return v
 }

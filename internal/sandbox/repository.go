@@ -10,7 +10,6 @@ import (
 
 	"github.com/belay/belay/internal/git"
 	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/undo/checkpoint"
 	"github.com/belay/belay/internal/worktree"
 )
 
@@ -54,10 +53,23 @@ func linkedRepository(entry string) repository {
 	if top, _, isModule := strings.Cut(filepath.ToSlash(own), "/.git/modules/"); isModule && paths.Within(top, entry) {
 		return repository{entry, own, own}
 	}
+	if isSeparateFolder(own) {
+		return repository{entry, own, own}
+	}
 	return repository{entry: entry}
 }
 
-// controlFiles returns the files through which a repository can make git run programs.
+// isSeparateFolder reports whether a git folder is one that `git init --separate-git-dir` makes. Another
+// project's is named .git, or is bare.
+func isSeparateFolder(own string) bool {
+	settings, err := paths.ReadRegular(filepath.Join(own, "config"), 1<<20)
+	return err == nil && !strings.Contains(filepath.ToSlash(own)+"/", "/.git/") && bytes.Contains(settings, []byte("bare = false"))
+}
+
+// top returns the top of the work tree.
+func (r repository) top() string { return filepath.Dir(r.entry) }
+
+// controlFiles returns the files through which a repository can make git run programs. Some may not exist.
 func (r repository) controlFiles() []string {
 	var files []string
 	if r.entry != r.own {
@@ -74,13 +86,16 @@ func (r repository) controlFiles() []string {
 			files = append(files, filepath.Join(r.common, match))
 		}
 	}
-	return files
+	return append(files, filepath.Join(r.own, "commondir"), filepath.Join(r.own, "config.worktree"))
 }
 
-// forCommits returns the folders that a commit in a subagent's worktree writes to. They contain neither
-// the user's index nor their branches and stash.
+// forCommits returns the folders that a commit in a subagent's worktree writes to. They do not contain
+// the user's index, nor their branches and stash where git keeps those as files.
 func (r repository) forCommits() []string {
 	dirs := []string{r.own, filepath.Join(r.common, "objects"), filepath.Join(r.common, "lfs")}
+	if tables := filepath.Join(r.common, "reftable"); paths.Exists(tables) { // it keeps all branches in one place
+		return append(dirs, tables)
+	}
 	for _, refs := range []string{"refs/heads", "logs/refs/heads"} {
 		dir := filepath.Join(r.common, refs, worktree.BranchFolder)
 		_ = os.MkdirAll(dir, 0o755) // git removes it when it packs the branches
@@ -89,18 +104,7 @@ func (r repository) forCommits() []string {
 	return dirs
 }
 
-// tracks reports whether git's index has exactly this file's content. Such a file is no secret, since git
-// shows it to anyone, and git fails if it cannot read the file.
-func (r repository) tracks(path string) bool {
-	content, err := paths.ReadRegular(path, 1<<20)
-	if r.own == "" || err != nil {
-		return false
-	}
-	name, _ := checkpoint.HashOf(bytes.NewReader(content), "") // memory does not fail
-	index := filepath.Join(r.own, "index")
-	if info, err := os.Stat(index); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	entries, _ := os.ReadFile(index) // then it tracks nothing
-	return bytes.Contains(entries, []byte(name))
+// hasInWorkTree reports whether a path is one that git could track.
+func (r repository) hasInWorkTree(path string) bool {
+	return r.own != "" && paths.Within(r.top(), path) && !paths.Within(r.entry, path) && !paths.Within(r.common, path)
 }

@@ -1,0 +1,103 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/atomicfile"
+	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/sandbox/confine"
+	"github.com/belay/belay/tool"
+)
+
+// settingsFiles say where a package manager finds its registry. Without them it would ask the public one
+// for the user's private packages.
+var settingsFiles = strings.Fields(`.gitconfig .config/git/config .npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc .config/pnpm/config.yaml
+	.config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml .config/pypoetry/config.toml .condarc .config/go/env .cargo/config .cargo/config.toml
+	.m2/settings.xml .gradle/gradle.properties .gradle/init.gradle .gradle/init.gradle.kts .bundle/config .gemrc`)
+
+// A settingsFile is one of the user's, as a command may see it.
+type settingsFile struct {
+	// usual is its place in the home folder, if it has a usual one.
+	usual string
+	path  string
+	// cleaned is a copy without its secrets. It is empty if the file has none.
+	cleaned string
+}
+
+type settingsListing struct {
+	files []settingsFile
+	links []paths.Link
+}
+
+// showSettings shows the settings of git and of the package managers, without their secrets.
+func (b *builder) showSettings() error {
+	var wanted []settingsFile
+	for _, usual := range settingsFiles {
+		wanted = append(wanted, settingsFile{usual: usual, path: inHome(usual)})
+	}
+	for _, settings := range b.git {
+		for _, file := range settings.files {
+			wanted = append(wanted, settingsFile{path: file})
+		}
+	}
+	found, err := b.session.settingsFiles.get(fmt.Sprint(wanted), func() (settingsListing, []string, error) { return b.session.cleanSettings(wanted) })
+	b.result.Links = append(b.result.Links, found.links...)
+	for _, f := range found.files {
+		if b.isOpenAsItIs(f.path) || b.deniesReading(f.path) {
+			continue
+		}
+		if f.cleaned != "" && !b.support.Namespaces {
+			if variable := variableFor(f.usual); variable != "" {
+				b.result.Shown = append(b.result.Shown, f.cleaned)
+				b.result.variables = append(b.result.variables, variable+"="+f.cleaned)
+			}
+			continue
+		}
+		b.result.Hidden = slices.DeleteFunc(b.result.Hidden, func(hidden string) bool { return hidden == f.path })
+		if f.cleaned == "" {
+			b.result.Shown = append(b.result.Shown, f.path)
+		} else {
+			b.result.Mounts = append(b.result.Mounts, confine.Mount{From: f.cleaned, At: f.path})
+		}
+	}
+	return err
+}
+
+// isOpenAsItIs reports whether a file is the project's own, or the user has opened it by name.
+func (b *builder) isOpenAsItIs(path string) bool {
+	_, inProject := paths.Containing(b.tops, path)
+	inRepository := slices.ContainsFunc(b.repositories, func(r repository) bool { return r.common != "" && paths.Within(r.common, path) })
+	return inRepository || inProject && !slices.Contains(b.result.Hidden, path) || b.consents(tool.Read, path) || b.Policy.AllowsByName(tool.Read, path)
+}
+
+// cleanSettings makes the copies without secrets. It also returns the paths that it has read.
+func (s *Session) cleanSettings(wanted []settingsFile) (found settingsListing, read []string, err error) {
+	var l listing
+	for _, f := range wanted {
+		read = append(read, f.path)
+		path, exists := l.follow(f.path)
+		if !exists || slices.ContainsFunc(found.files, func(known settingsFile) bool { return known.path == path }) {
+			continue
+		}
+		text, err := paths.ReadRegular(path, 1<<20)
+		if err != nil {
+			continue // it stays hidden
+		}
+		f.path = path
+		if cleaned := redact.WithoutSecrets(string(text)); cleaned != string(text) {
+			f.cleaned = filepath.Join(s.folder(), "settings", paths.FlatName(path))
+			if err := errors.Join(os.MkdirAll(filepath.Dir(f.cleaned), 0o700), atomicfile.Write(f.cleaned, []byte(cleaned))); err != nil {
+				return found, nil, fmt.Errorf("copy %s for the sandbox: %w", path, err)
+			}
+		}
+		found.files = append(found.files, f)
+	}
+	found.links = l.links
+	return found, read, nil
+}
