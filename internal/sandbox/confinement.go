@@ -60,6 +60,7 @@ func (s *Session) Confinement(ctx context.Context, c Command) (Confinement, erro
 		return Confinement{}, err
 	}
 	b.judgeNamedPaths(ctx)
+	b.chooseTmpdir()
 	if len(b.result.Hidden)+len(b.result.ReadOnly)+len(b.result.watched) > maxProtected {
 		return Confinement{}, ErrTooLarge
 	}

@@ -50,13 +50,10 @@ func (b *builder) showsAllOf(folder string) bool {
 // replaceTemp gives the command the session's temporary folder in place of the shared ones.
 func (b *builder) replaceTemp() {
 	temp := b.session.Temp()
-	tmpdir, replaced := temp, []string{}
 	for _, folder := range sharedTemp {
-		if folder = paths.Resolve(folder); !b.showsAllOf(folder) && paths.Exists(folder) {
-			replaced = append(replaced, folder)
+		if folder = paths.Resolve(folder); b.showsAllOf(folder) || !paths.Exists(folder) {
+			continue
 		}
-	}
-	for _, folder := range replaced {
 		if !b.support.Namespaces {
 			b.result.Hidden = append(b.result.Hidden, folder)
 			continue
@@ -70,14 +67,20 @@ func (b *builder) replaceTemp() {
 			}
 		}
 	}
-	if b.support.Namespaces && slices.Contains(replaced, "/tmp") {
+	b.result.Writable = append(b.result.Writable, temp)
+}
+
+// chooseTmpdir names the folder for temporary files and sockets. Its path must be short.
+func (b *builder) chooseTmpdir() {
+	tmpdir := b.session.Temp()
+	if slices.Contains(b.result.Mounts, confine.Mount{From: tmpdir, At: "/tmp", Writable: true}) {
 		tmpdir = "/tmp"
+		// The right to use sockets covers all below a folder, so none of the user's may be there.
+		if slices.ContainsFunc(b.result.Shown, func(path string) bool { return paths.Within(tmpdir, path) }) {
+			tmpdir = filepath.Join(tmpdir, socketFolder)
+		}
 	}
-	// The right to use sockets covers all below a folder, so none of the user's may be there.
-	if slices.ContainsFunc(b.result.Shown, func(path string) bool { return paths.Within(tmpdir, path) }) {
-		tmpdir = filepath.Join(tmpdir, socketFolder)
-	}
-	b.result.Writable, b.result.Sockets = append(b.result.Writable, temp), []string{tmpdir}
+	b.result.Sockets = []string{tmpdir}
 	b.result.variables = append(b.result.variables, "TMPDIR="+tmpdir, "XDG_RUNTIME_DIR="+tmpdir)
 }
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/belay/belay/internal/paths"
 )
 
 // A layer changes what a command finds at one path. Layers are mounted from the top of the tree down, so
@@ -19,6 +21,8 @@ type layer struct {
 	// source is the path that is mounted, or a link's target.
 	source   string
 	writable bool
+	// needsMountPoint is set for a hidden folder inside a replaced one. A write there must not seem to work.
+	needsMountPoint bool
 }
 
 // Of two layers at one path, the earlier kind wins.
@@ -49,21 +53,25 @@ func layersOf(profile Profile) (kept []layer) {
 	}
 	slices.SortFunc(all, func(a, b layer) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.kind, b.kind)) })
 	for _, l := range slices.CompactFunc(all, func(a, b layer) bool { return a.at == b.at }) {
-		if filepath.IsAbs(l.at) && (l.kind < shown || isCovered(kept, l.at)) {
+		above := kindAbove(kept, l.at)
+		if l.kind == hidden && above == replaced {
+			l.needsMountPoint = !paths.IsGone(l.at)
+		}
+		if filepath.IsAbs(l.at) && (l.kind < shown || above < shown) {
 			kept = append(kept, l)
 		}
 	}
 	return kept
 }
 
-// isCovered reports whether the nearest layer above a path takes it out of sight.
-func isCovered(layers []layer, path string) bool {
+// kindAbove returns the kind of the nearest layer above a path. Without one, the path is shown.
+func kindAbove(layers []layer, path string) layerKind {
 	for _, l := range slices.Backward(layers) {
-		if strings.HasPrefix(path, l.at+"/") {
-			return l.kind < shown
+		if len(path) > len(l.at) && path[len(l.at)] == '/' && strings.HasPrefix(path, l.at) {
+			return l.kind
 		}
 	}
-	return false
+	return shown
 }
 
 func mountLayers(layers []layer) error {
@@ -86,6 +94,9 @@ func mountLayers(layers []layer) error {
 			_ = os.MkdirAll(filepath.Dir(l.at), 0o755) // then the link is missing too
 			_ = os.Symlink(l.source, l.at)             // a replacement may have it already
 		case l.kind == closed, l.kind == hidden:
+			if l.needsMountPoint {
+				makeMountPoint(l.at, true)
+			}
 			if info, missing := os.Stat(l.at); missing == nil {
 				covers, err = append(covers, l.at), l.cover(info.IsDir())
 			}
