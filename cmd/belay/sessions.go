@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay/belay/internal/client"
 	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
@@ -96,7 +97,8 @@ func (f *sessionsFlags) export(cmd *cobra.Command, registry *engine.Registry, ar
 	if err != nil {
 		return err
 	}
-	records, damage := registry.Log(cmd.Context(), info.ID)
+	records, damage := registry.Export(cmd.Context(), info)
+	info.Title = redact.Mask(info.Title)
 	switch {
 	case damage != nil && records == nil:
 		return damage
@@ -108,7 +110,7 @@ func (f *sessionsFlags) export(cmd *cobra.Command, registry *engine.Registry, ar
 	case f.format != "markdown" && f.format != "md":
 		return usageError{fmt.Errorf("the formats are markdown and json, not %q", f.format)}
 	}
-	fmt.Print(view.Markdown(info, records))
+	fmt.Print(redact.Mask(view.Markdown(info, records))) // a reply is in the log in pieces
 	return damage
 }
 

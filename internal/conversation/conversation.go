@@ -49,6 +49,7 @@ type Conversation struct {
 	requester *requester
 	compactor *compactor
 	fallback  *fallback
+	prefix    maskedTexts
 }
 
 // New returns a conversation, which must be closed.
@@ -162,7 +163,8 @@ func (c *Conversation) request(m *model.Model, offer ToolLister) model.Request {
 	r := model.Request{Tools: offer(m)}
 	place, files := c.opts.Workspace(), c.opts.Env.Current().Files
 	c.opts.Journal.Update(func(tx *journal.Tx) {
-		r.System, r.Messages, r.Effort = systemPrompt(tx.State.Settings, place, files), tx.History.Messages(), tx.State.Settings[EffortSetting]
+		r.System, r.Tools = c.prefix.mask(tx, systemPrompt(tx.State.Settings, place, files), r.Tools)
+		r.Messages, r.Effort = tx.History.Messages(), tx.State.Settings[EffortSetting]
 		overhead := fold.Tokens(r.System)
 		for _, t := range r.Tools {
 			overhead += t.Tokens()

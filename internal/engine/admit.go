@@ -8,6 +8,7 @@ import (
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -18,8 +19,12 @@ func (e *engine) admit(ctx context.Context, target tool.Tool, call session.ToolC
 	if err := e.hooks.beforeTool(ctx, call); err != nil {
 		return admitted, err
 	}
+	e.secrets.aroundCall(call, "")
 	admitted.Action, err = fault.CallCatchingPanic(func() (tool.Action, error) { return target.Prepare(ctx, json.RawMessage(call.Input)) })
 	if err != nil {
+		return admitted, err
+	}
+	if err := refuseMasks(call, admitted.Action); err != nil {
 		return admitted, err
 	}
 	if admitted.Granted, err = e.consent.Call(ctx, call, target, admitted.Action); err != nil {
@@ -43,7 +48,7 @@ func (e *engine) addInstructions(call session.ToolCall) {
 		}
 		for _, file := range below.Instructions {
 			e.journal.Update(func(tx *journal.Tx) {
-				if tx.State.Instructions[file.Path] != file.Text {
+				if tx.State.Instructions[file.Path] != redact.Mask(file.Text) {
 					tx.Record(session.Instructions{Path: file.Path, Text: file.Text})
 				}
 			})

@@ -45,6 +45,7 @@ type engine struct {
 	conversation *conversation.Conversation
 	commands     *command.Session
 	hooks        *hooks
+	secrets      *secrets
 	subagents    *subagent.Subagents
 	project      *undo.Project
 	workspace    *coding.Workspace
@@ -93,8 +94,9 @@ func (e *engine) start() error {
 	e.consent = consent.New(consent.Options{
 		Journal: e.journal, Front: e.front, Grants: e.scope.Grants, Policy: e.policy, ReadOnly: e.scope.ReadOnly, Go: e.spawn,
 	})
+	e.secrets = &secrets{scope: e.scope}
 	e.wireWorkspace()
-	e.hooks = newHooks(e.life, &e.work, e.journal, e.scope, e.workspace.Writer)
+	e.hooks = newHooks(e.life, &e.work, e.journal, e.scope, e.workspace.Writer, e.secrets)
 	e.subagents = subagent.New(subagent.Parent{
 		Journal: e.journal, Front: e.front, Scope: e.scope, Store: e.store, Policy: e.policy, Model: e.chosenModel, OpenChild: e.openChild,
 	})
@@ -116,9 +118,10 @@ func (e *engine) wireCalls() {
 	e.calls = calls.New(calls.Options{
 		Journal: e.journal, Front: e.front, Life: e.life, Work: &e.work, Ended: e.scope.Servers.CallEnded,
 		Finish: func(ctx context.Context, call session.ToolCall, result tool.Result) tool.Result {
+			e.secrets.aroundCall(call, session.TextOf(result.Content))
 			return e.hooks.afterTool(ctx, call, e.workspace.Cutter.Cut(call.ID, result))
 		},
-		Resume: e.tools.resume, ToolsChanged: e.scope.Servers.Changed,
+		BeforeOutput: e.secrets.refreshAll, Resume: e.tools.resume, ToolsChanged: e.scope.Servers.Changed,
 	})
 	e.tasks = calls.NewTasks(e.calls, e.store)
 	e.scheduler = &calls.Scheduler{

@@ -27,6 +27,7 @@ type hooks struct {
 	journal *journal.Journal
 	scope   *scope.Scope
 	writer  *coding.Writer
+	secrets *secrets
 	life    context.Context
 	work    *sync.WaitGroup
 	// ctx is for the hooks that run in the background. It ends shortly after life does.
@@ -39,8 +40,8 @@ type hooks struct {
 	started  []string
 }
 
-func newHooks(life context.Context, work *sync.WaitGroup, j *journal.Journal, within *scope.Scope, writer *coding.Writer) *hooks {
-	h := &hooks{journal: j, scope: within, writer: writer, life: life, work: work}
+func newHooks(life context.Context, work *sync.WaitGroup, j *journal.Journal, within *scope.Scope, writer *coding.Writer, known *secrets) *hooks {
+	h := &hooks{journal: j, scope: within, writer: writer, secrets: known, life: life, work: work}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	j.Update(func(tx *journal.Tx) { tx.Observe(h.taskEnded) })
 	return h
@@ -64,7 +65,11 @@ func matching(all []config.Hook, name string) []config.Hook {
 
 func (h *hooks) runOne(ctx context.Context, one config.Hook, e hook.Event) error {
 	e.Session, e.Dir = h.journal.Log().Info().ID, h.scope.Dir
-	return hook.Run(ctx, one, e)
+	err := hook.Run(ctx, one, e)
+	if err != nil { // the model may read what it has printed
+		h.secrets.refreshAll()
+	}
+	return err
 }
 
 // run runs hooks in order, and returns their objections. Other failures go to the user.

@@ -39,6 +39,7 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 	if err := l.prepareTurn(t); err != nil {
 		return session.StopError, err
 	}
+	l.secrets.refresh()
 	l.hooks.sessionStart(ctx)
 	if t.Continues {
 		l.calls.AwaitInterrupted(ctx, l.scope.Settings().Tasks.YieldAfter)
@@ -108,6 +109,7 @@ func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation
 		return model.Reply{}, nil, conversation.StepDecision{Stop: session.StopCancelled}
 	}
 	l.recordFacts(ctx)
+	l.journal.Update(explainMasks)
 	var toolbox builtin.Toolbox
 	reply, err := l.conversation.Step(ctx, func(m *model.Model) []model.Tool {
 		toolbox = l.tools.toolbox(ctx, m)

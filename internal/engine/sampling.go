@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/redact"
@@ -29,7 +31,8 @@ func (e *engine) sample(ctx context.Context, r mcp.Sample) (mcp.Sampled, error) 
 		return mcp.Sampled{}, errors.New("the user did not allow sampling")
 	}
 
-	request := model.Request{System: r.System, Messages: r.Messages, MaxTokens: r.MaxTokens, Tools: builtin.Describe(r.Tools)}
+	e.secrets.refresh()
+	request := model.Request{System: redact.Mask(r.System), Messages: maskMessages(r.Messages), MaxTokens: r.MaxTokens, Tools: builtin.Describe(r.Tools)}
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
 	m, err := model.Open(ctx, e.scope.Settings(), ref)
@@ -47,6 +50,19 @@ func (e *engine) sample(ctx context.Context, r mcp.Sample) (mcp.Sampled, error) 
 	e.journal.Record(session.Notice{Level: session.LevelInfo, Text: fmt.Sprintf("MCP server %q used %s by sampling: %d tokens in, %d out.",
 		r.Server, ref, reply.Usage.Prompt(), reply.Usage.Output)})
 	return mcp.Sampled{Model: ref, Text: reply.Text, Calls: reply.Calls, Stop: reply.Stop}, nil
+}
+
+// maskMessages is for messages that do not come from a journal.
+func maskMessages(messages []fold.Message) []fold.Message {
+	messages = slices.Clone(messages)
+	for i := range messages {
+		m := &messages[i]
+		m.User, m.Results = journal.MaskParts(m.User), slices.Clone(m.Results)
+		for k, result := range m.Results {
+			m.Results[k].Content = journal.MaskParts(result.Content)
+		}
+	}
+	return messages
 }
 
 func pickModel(r mcp.Sample, own string) string {

@@ -43,6 +43,7 @@ func (e *engine) prepareMessage(preparing context.Context, content []session.Par
 	if e.scope.Env.Stale() && e.front.Peek() != nil { // a prompt can overtake the news of a save
 		e.scope.Reload()
 	}
+	e.secrets.beforePrompt(content)
 	m := command.Parse(preparing, e.commands, content)
 	if m.Command != nil {
 		return m

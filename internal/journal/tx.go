@@ -22,6 +22,7 @@ type Tx struct {
 	observers   []Observer
 	afterUpdate []func(*Tx)
 	warned      []string
+	hasMasks    bool
 }
 
 // An Observer sees each record once it is folded, and must not add any. call is
@@ -82,6 +83,7 @@ func (tx *Tx) Unsubscribe(f *Feed) {
 }
 
 func (tx *Tx) append(events []session.Event) []session.Record {
+	events = tx.masked(events)
 	records := make([]session.Record, len(events))
 	for i, e := range events {
 		records[i] = session.Record{At: time.Now(), Event: e}

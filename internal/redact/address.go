@@ -29,7 +29,7 @@ func loginsIn(text string) []login {
 		}
 		from += i + len("://")
 		authority := text[from:min(len(text), from+maxLogin)]
-		if end := strings.IndexAny(authority, "/?\"'`<>\\,| \t\r\n"); end >= 0 {
+		if end := strings.IndexAny(authority, "/?\"'`<>\\ \t\r\n"); end >= 0 {
 			authority = authority[:end]
 		}
 		at := strings.LastIndexByte(authority, '@')
@@ -37,14 +37,27 @@ func loginsIn(text string) []login {
 			continue
 		}
 		whole := span{from, from + at + 1}
-		user, password, _ := strings.Cut(authority[:at], ":")
+		user, password := cutLogin(authority[:at])
 		switch {
 		case isToken(user) && !isToken(password):
 			found = append(found, login{whole, span{from, from + len(user)}})
-		case password != "" && !isReference(password):
+		case password != "" && !isReference(password) && !portInList().MatchString(password):
 			found = append(found, login{whole, span{from + len(user) + 1, from + at}})
 		}
 	}
+}
+
+// portInList matches what follows the colon in http://host:80,me@example.com.
+var portInList = plaintext.LazyRegexp(`^\d+[,|;]`)
+
+// cutLogin does not take the colon within a mask for the one before the password.
+func cutLogin(text string) (user, password string) {
+	skip := 0
+	if strings.HasPrefix(text, maskStart) {
+		skip = len(maskStart)
+	}
+	user, password, _ = strings.Cut(text[skip:], ":")
+	return text[:skip] + user, password
 }
 
 // isToken reports whether an address's user is a token.

@@ -12,11 +12,16 @@ var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
 // JSON is [String] for each string in valid JSON, however it is escaped. All
 // else keeps its bytes.
-func JSON(data json.RawMessage) json.RawMessage {
+func JSON(data json.RawMessage) json.RawMessage { return eachString(data, String) }
+
+// MaskJSON is [JSON] with [Mask].
+func MaskJSON(data json.RawMessage) json.RawMessage { return eachString(data, Mask) }
+
+func eachString(data json.RawMessage, hide func(string) string) json.RawMessage {
 	return jsonString.ReplaceAllFunc(data, func(quoted []byte) []byte {
 		var text string
 		_ = json.Unmarshal(quoted, &text) // it is valid
-		if hidden := String(text); hidden != text {
+		if hidden := hide(text); hidden != text {
 			quoted, _ = json.Marshal(hidden)
 		}
 		return quoted

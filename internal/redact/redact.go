@@ -1,5 +1,5 @@
-// Package redact removes what must not be shown: secrets from errors and logs, and control sequences from
-// text for a terminal.
+// Package redact removes what must not be shown: secrets from errors, logs and what a model reads, and
+// control sequences from text for a terminal.
 package redact
 
 import (
@@ -23,7 +23,7 @@ var known struct {
 	secrets []string // longest first, so that a secret inside another does not split it
 }
 
-// Secret registers values that [String] hides from now on, in the whole
+// Secret registers values that [String] and [Mask] hide from now on, in the whole
 // process. It ignores very short ones.
 func Secret(values ...string) {
 	known.Lock()
@@ -44,6 +44,7 @@ var schemes = []string{"bearer", "basic", "token"}
 func register(value string) {
 	if len(value) >= minSecretLength && !slices.Contains(known.secrets, value) {
 		known.secrets = append(known.secrets, value)
+		learnRegistered(value)
 	}
 }
 

@@ -142,7 +142,7 @@ func Conclude(tx *journal.Tx, id string, result tool.Result) {
 
 // Failure returns an error as a call's result.
 func Failure(err error) tool.Result {
-	return tool.Result{Content: session.Plain(redact.String(err.Error())), IsError: true}
+	return tool.Result{Content: session.Plain(redact.String(redact.Mask(err.Error()))), IsError: true}
 }
 
 // ResultEvent returns the event that ends a call with a result.

@@ -31,6 +31,8 @@ type Options struct {
 	Work *sync.WaitGroup
 	// Finish makes the result that the model reads of what a tool has returned.
 	Finish func(ctx context.Context, call session.ToolCall, result tool.Result) tool.Result
+	// BeforeOutput is called before a piece of a running call's output is read for the model.
+	BeforeOutput func()
 	// Ended is called after each call's end.
 	Ended func()
 	// Resume is [tool.Tool.Resume] of the tool that the handle names.

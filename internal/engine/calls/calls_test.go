@@ -25,7 +25,8 @@ func run(t *testing.T, yieldAfter time.Duration, meanwhile func(*journal.Journal
 	t.Cleanup(work.Wait)
 	slot := frontend.NewSlot(j)
 	cs := calls.New(calls.Options{
-		Journal: j, Front: slot, Life: t.Context(), Work: &work, Ended: func() {},
+		BeforeOutput: func() {},
+		Journal:      j, Front: slot, Life: t.Context(), Work: &work, Ended: func() {},
 		Finish: func(_ context.Context, _ session.ToolCall, r tool.Result) tool.Result { return r },
 	})
 	tasks := calls.NewTasks(cs, db)

@@ -2,6 +2,7 @@ package calls
 
 import (
 	"math"
+	"strings"
 	"sync"
 	"time"
 
@@ -95,7 +96,10 @@ func SanitizeProgress(p session.Progress) session.Progress {
 	if sum := p.Done + p.Total; math.IsNaN(sum) || math.IsInf(sum, 0) {
 		p.Done, p.Total = 0, 0
 	}
-	p.Message, p.Output = redact.String(p.Message), redact.String(p.Output)
+	if p.Message != "" && strings.HasSuffix(p.Output, p.Message) { // it is a line without an end yet
+		p.Message = redact.MaskGrowing(p.Message, 0)
+	}
+	p.Message, p.Output = redact.String(redact.Mask(p.Message)), redact.String(redact.MaskGrowing(p.Output, 0))
 	p.Message = plaintext.Head(p.Message, maxMessage)
 	p.Output = plaintext.Tail(p.Output, maxOutput)
 	return p

@@ -46,6 +46,7 @@ func (s *stream) next(record func(*journal.Tx, session.TaskOutput)) {
 	defer s.mu.Unlock()
 	piece := session.TaskOutput{Call: s.call.id}
 	if s.read != nil {
+		s.call.calls.opts.BeforeOutput()
 		s.readInto(&piece)
 	}
 	s.call.journal.Update(func(tx *journal.Tx) {

@@ -124,6 +124,7 @@ func (ts *Turns) Admit(ctx context.Context, m Message) (receipt Receipt, err err
 
 func (ts *Turns) admitPrompt(tx *journal.Tx, prompt session.Prompt, setup *TurnSetup) (Receipt, error) {
 	s := ts.state.In(tx)
+	prompt = tx.MaskPrompt(prompt) // as those are that it is compared with
 	prompt.Resent = tx.State.IsFailedPrompt(prompt.Content) || reflect.DeepEqual(s.unstored, prompt.Content)
 	events := []session.Event{prompt}
 	if setup.ReadOnly { // in the log, so that it holds after a restart

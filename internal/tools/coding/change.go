@@ -86,6 +86,7 @@ func (s *changeSet) add(ctx context.Context, name string, rewrite func(*change) 
 		if err != nil {
 			return err
 		}
+		learnSecrets(doc)
 		seen := w.session.Seen(f.Real)
 		i, s.changes = len(s.changes), append(s.changes, &change{
 			Edit: undo.Edit{Doc: doc, Text: doc.Text}, unread: seen == "", stale: doc.Exists && seen != "" && seen != undo.Digest(doc.Text),

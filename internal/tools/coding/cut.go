@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/plaintext"
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -80,6 +81,15 @@ const halfLines, noteBytes = maxLines/2 - 3, 600
 // cutMiddle keeps the two ends of a text in limit bytes, and says where the whole is.
 func cutMiddle(text string, limit int, where string) string {
 	half := (limit - noteBytes) / 2
+	// A secret that the cut goes through could not be recognized afterwards.
+	if len(text) > 4*limit {
+		text = redact.MaskPart(text, 0, 2*limit) + redact.MaskPart(text, len(text)-2*limit, len(text))
+	} else {
+		text = redact.Mask(text)
+	}
+	if len(text) <= limit && fits(text) {
+		return text
+	}
 	return fmt.Sprintf("%s\n[… cut here, as the output is too long; %s …]\n%s", head(text, half), where, tail(text, half))
 }
 

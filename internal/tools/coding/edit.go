@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/tools/textedit"
 	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/internal/undo"
@@ -19,6 +20,8 @@ const (
 	EditTool  = "edit"
 	PatchTool = "apply_patch"
 )
+
+const writeTool = "write"
 
 // A Writer makes the tools that change files.
 type Writer struct {
@@ -80,10 +83,14 @@ func replaceAll(c *change, all []replacement) (err error) {
 		return fmt.Errorf("%s: %w; to make it, use write", c.Doc.Path, fs.ErrNotExist)
 	}
 	for i, r := range all {
-		if c.stale && !textedit.IsUnique(c.Text, *r.Old) {
+		if c.stale && !textedit.IsUnique(c.Text, *r.Old) && !textedit.IsUnique(redact.Mask(c.Text), *r.Old) {
 			return c.errStale()
 		}
-		if c.Text, _, err = c.Doc.Encoding.Replace(c.Text, *r.Old, *r.New, r.All); err == nil {
+		err = c.editBehindMasks(*r.Old+"\n"+*r.New, func(text string) (string, error) {
+			text, _, err := c.Doc.Encoding.Replace(text, *r.Old, *r.New, r.All)
+			return text, err
+		})
+		if err == nil {
 			continue
 		}
 		if numbered().MatchString(*r.Old) {
@@ -101,7 +108,7 @@ type writeInput struct{ Path, Content string }
 
 func (w *Writer) writeTool() tool.Tool {
 	return typed.Tool[writeInput]{
-		Name: "write", Page: description("write"),
+		Name: writeTool, Page: description("write"),
 		Display: func(in writeInput) session.Display { return w.names.display("Write", session.Editing, in.Path, 0) },
 		Prepare: func(ctx context.Context, in writeInput) (tool.Action, error) {
 			set := newChangeSet(w, in.Path)
@@ -113,6 +120,9 @@ func (w *Writer) writeTool() tool.Tool {
 // writeWhole replaces all of a file's text, in the encoding that the file has.
 func writeWhole(c *change, text string) error {
 	if err := c.overwrite(text); err != nil {
+		return err
+	}
+	if err := c.setUnmasked(c.Doc.Text, c.Text, text); err != nil {
 		return err
 	}
 	if err := c.Doc.Encoding.CheckChange(c.Doc.Text, c.Text); err != nil {

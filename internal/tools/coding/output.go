@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/process/runner"
+	"github.com/belay/belay/internal/redact"
 )
 
 const (
@@ -20,9 +21,25 @@ const (
 func renderOutput(run *runner.Run, status runner.Status, from int64) string {
 	start, gap, end := run.Ends(status, from, maxRendered)
 	if gap == 0 {
-		return strings.TrimRight(plaintext.RenderTerminal(append(start, end...)), "\n")
+		return strings.TrimRight(plaintext.RenderTerminal(maskPiece(run, status, from, append(start, end...))), "\n")
 	}
+	start, end = maskPiece(run, runner.Status{}, from, start), maskPiece(run, status, status.Size-int64(len(end)), end)
 	return strings.TrimRight(fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", plaintext.RenderTerminal(start), gap, plaintext.RenderTerminal(end)), "\n")
+}
+
+// maskPiece hides the secrets in a piece of output that starts at an offset. The journal could not
+// recognize one that begins before the piece, or that the command has not finished printing.
+func maskPiece(run *runner.Run, status runner.Status, offset int64, piece []byte) []byte {
+	if offset == 0 && status.Exit != nil {
+		return piece
+	}
+	const lookBack = 4 << 10
+	before, _ := run.Since(runner.Status{Size: offset}, max(offset-lookBack, 0), lookBack)
+	text := string(before) + string(piece)
+	if status.Exit == nil {
+		return []byte(redact.MaskGrowing(text, len(before)))
+	}
+	return []byte(redact.MaskPart(text, len(before), len(text)))
 }
 
 // shortOutput is renderOutput, cut to about limit bytes.

@@ -117,18 +117,26 @@ func addSection(ctx context.Context, set *changeSet, f textedit.FilePatch) error
 }
 
 func applyHunks(c *change, hunks []textedit.Hunk) error {
-	text, err := textedit.ApplyHunks(c.Text, hunks, c.stale)
-	if errors.Is(err, textedit.ErrNotExact) {
-		return c.errStale()
+	var written []string
+	for _, hunk := range hunks {
+		written = append(written, hunk.Anchors...)
+		for _, line := range hunk.Lines {
+			written = append(written, line.Text)
+		}
 	}
-	if err != nil {
-		return fmt.Errorf("%s, %w", c.Doc.Path, err)
-	}
-	if err := c.After().Encoding.CheckChange(c.Text, text); err != nil {
-		return fmt.Errorf("%s: %w", c.Doc.Path, err)
-	}
-	c.Text = text
-	return nil
+	return c.editBehindMasks(strings.Join(written, "\n"), func(old string) (string, error) {
+		text, err := textedit.ApplyHunks(old, hunks, c.stale)
+		if errors.Is(err, textedit.ErrNotExact) {
+			return "", c.errStale()
+		}
+		if err != nil {
+			return "", fmt.Errorf("%s, %w", c.Doc.Path, err)
+		}
+		if err := c.After().Encoding.CheckChange(old, text); err != nil {
+			return "", fmt.Errorf("%s: %w", c.Doc.Path, err)
+		}
+		return text, nil
+	})
 }
 
 func (c *change) delete() error {

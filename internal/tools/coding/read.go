@@ -16,6 +16,7 @@ import (
 
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/protocol/block"
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/tools/textedit"
 	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/internal/undo"
@@ -86,7 +87,8 @@ func (r reader) read(ctx context.Context, f undo.File, in readInput) (tool.Resul
 	r.session.Record(session.FileSeen{Path: f.Real, Digest: undo.Digest(doc.Text)})
 	text := "[The file is empty.]"
 	if doc.Text != "" {
-		text, err = readLines(ctx, strings.NewReader(doc.Text), in, strconv.Itoa(countLines(doc.Text)))
+		learnSecrets(doc)
+		text, err = readLines(ctx, strings.NewReader(redact.Mask(doc.Text)), in, strconv.Itoa(countLines(doc.Text)))
 	}
 	switch {
 	case doc.Conflict:

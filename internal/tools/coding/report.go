@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/plaintext"
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/tools/textedit"
 )
 
@@ -43,7 +44,7 @@ func describeEdit(name string, c *change, mayQuote bool) []string {
 	for _, r := range textedit.ChangedLines(c.Doc.Text, c.Text) {
 		places = append(places, r.String())
 		for n := r.First; n <= r.Last && len(quoted) <= maxQuoted; n++ {
-			quoted = append(quoted, strconv.Itoa(n)+numberEnd+plaintext.Head(strings.TrimSuffix(all[n-1], "\r"), quotedWidth))
+			quoted = append(quoted, strconv.Itoa(n)+numberEnd+plaintext.Head(redact.Mask(strings.TrimSuffix(all[n-1], "\r")), quotedWidth))
 		}
 	}
 	if len(places) > maxQuoted {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/process/runner"
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/tool"
 )
 
@@ -72,7 +73,7 @@ func (w *watcher) advance(status runner.Status) {
 		matched := w.pattern.MatchString(line)
 		if matched && !w.openMatched {
 			select {
-			case w.matches <- plaintext.Head(line, maxPiece/8):
+			case w.matches <- plaintext.Head(maskLine(line, raw), maxPiece/8):
 			default: // it comes with the one that waits
 			}
 		}
@@ -81,6 +82,14 @@ func (w *watcher) advance(status runner.Status) {
 			w.offset, w.openMatched = w.offset+int64(len(raw)), false
 		}
 	}
+}
+
+// maskLine masks a line that was rendered from raw, and that may have no end yet.
+func maskLine(line string, raw []byte) string {
+	if bytes.HasSuffix(raw, []byte("\n")) {
+		return redact.Mask(line)
+	}
+	return redact.MaskGrowing(line, 0)
 }
 
 func (w *watcher) wake() {

@@ -106,7 +106,7 @@ func Describe(dir string, problems []Problem) string {
 	}
 	lines := []string{"New errors, from the language server:"}
 	for _, p := range problems[:min(len(problems), maxShown)] {
-		message := plaintext.Line(redact.String(redact.Terminal(p.Message)), maxMessageText)
+		message := plaintext.Line(redact.String(redact.Mask(redact.Terminal(p.Message))), maxMessageText)
 		lines = append(lines, fmt.Sprintf("%s:%d:%d: %s", paths.Short(dir, p.Path), p.Line, p.Column, message))
 	}
 	if more := len(problems) - maxShown; more > 0 {

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/belay/belay/internal/plaintext"
+	"github.com/belay/belay/internal/redact"
 )
 
 const (
@@ -125,7 +126,11 @@ func (s *scanner) excerpt(line []byte, isMatch bool) string {
 	}
 	from = plaintext.Boundary(line, from)
 	to := plaintext.Boundary(line, from+width)
-	text := strings.ToValidUTF8(string(line[from:to]), "\ufffd")
+	text := string(line[from:to])
+	if len(text) < len(line) { // a secret that the cut goes through could not be recognized afterwards
+		text = redact.MaskPart(string(line), from, to)
+	}
+	text = strings.ToValidUTF8(text, "\ufffd")
 	if from > 0 {
 		text = "[…]" + text
 	}
