@@ -121,7 +121,11 @@ func (e *engine) wireCalls() {
 			e.secrets.aroundCall(call, session.TextOf(result.Content))
 			return e.hooks.afterTool(ctx, call, e.workspace.Cutter.Cut(call.ID, result))
 		},
-		BeforeOutput: e.secrets.refreshAll, Resume: e.tools.resume, ToolsChanged: e.scope.Servers.Changed,
+		BeforeOutput: func() {
+			e.secrets.refreshAll()
+			e.sandbox.SyncPorts()
+		},
+		Resume: e.tools.resume, ToolsChanged: e.scope.Servers.Changed,
 	})
 	e.tasks = calls.NewTasks(e.calls, e.store)
 	e.scheduler = &calls.Scheduler{

@@ -17,7 +17,7 @@ func (e *engine) wireTools() {
 	}}
 	tasks.Typing = e.workspace.Shell.Typing
 	tools := append(e.workspace.Tools(), tasks.Build())
-	tools = append(tools, web.Fetch(e.consent))
+	tools = append(tools, web.Fetch(e.consent, e.sandbox))
 	if !e.isSubagent() {
 		tools = append(tools, builtin.PlanTool(e.journal), builtin.AskUser(e.calls), builtin.ProposePlan(e.journal, e.scope.Grants, e.leavePlan))
 	}

@@ -53,6 +53,8 @@ type Session struct {
 	prepared sync.Once
 	// store is the folder with the project's caches, once a command has used them.
 	store atomic.Pointer[string]
+	// ingresses has an *ingress for each running server, as its keys.
+	ingresses sync.Map
 
 	mu sync.Mutex
 	// servers holds up to two, by whether they have a network namespace.

@@ -80,3 +80,13 @@ func (r *Run) endAbandoned(ctx context.Context) bool {
 	defer record.Close()
 	return proc.StopRecorded(ctx, record)
 }
+
+// Processes returns the IDs of the command's living processes. It finds them only on Linux.
+func (r *Run) Processes() []int {
+	record, err := os.Open(r.path("group"))
+	if err != nil {
+		return nil
+	}
+	defer record.Close()
+	return proc.RecordedMembers(record)
+}

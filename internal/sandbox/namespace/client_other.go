@@ -3,8 +3,10 @@
 package namespace
 
 import (
+	"context"
 	"errors"
 	"net"
+	"net/netip"
 	"os"
 )
 
@@ -22,6 +24,14 @@ func (*Client) Start([]string, *os.File, *os.File) error { return errors.ErrUnsu
 
 // Listen fails.
 func (*Client) Listen(int) (net.Listener, error) { return nil, errors.ErrUnsupported }
+
+// Listeners fails.
+func (*Client) Listeners() ([]Listener, error) { return nil, errors.ErrUnsupported }
+
+// Dial fails.
+func (*Client) Dial(context.Context, netip.AddrPort) (net.Conn, error) {
+	return nil, errors.ErrUnsupported
+}
 
 // Alive is false.
 func (*Client) Alive() bool { return false }

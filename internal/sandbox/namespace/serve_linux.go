@@ -143,6 +143,10 @@ func (s *server) do(r request, files []*os.File, answer *reply) ([]*os.File, err
 			return nil, err
 		}
 		return nil, cmd.Process.Release() // addClients reaps it
+	case r.Listeners:
+		answer.Listeners = listeners()
+	case r.Socket != 0:
+		return newSocket(r.Socket)
 	case r.Overlay != nil:
 		answer.Overlays = s.overlays.provide(*r.Overlay)
 	}

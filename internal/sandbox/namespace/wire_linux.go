@@ -19,11 +19,16 @@ type request struct {
 	Listen *int `json:"listen,omitempty"`
 	// Overlay asks for copies of folders. The reply has their Overlays.
 	Overlay *overlayRequest `json:"overlay,omitempty"`
+	// Listeners asks what listens on the private loopback.
+	Listeners bool `json:"listeners,omitempty"`
+	// Socket is an address family. A new TCP socket of it comes with the reply.
+	Socket int `json:"socket,omitempty"`
 }
 
 type reply struct {
-	Error    string    `json:"error,omitempty"`
-	Overlays []Overlay `json:"overlays,omitempty"`
+	Error     string     `json:"error,omitempty"`
+	Overlays  []Overlay  `json:"overlays,omitempty"`
+	Listeners []Listener `json:"listeners,omitempty"`
 }
 
 const maxPacket = 64 << 10

@@ -15,6 +15,11 @@ type Forward struct {
 
 // ForwardTo forwards until it is closed.
 func ForwardTo(listener net.Listener, address string) *Forward {
+	return ForwardWith(listener, func(ctx context.Context) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "tcp", address) })
+}
+
+// ForwardWith is [ForwardTo] for an address that only dial can reach.
+func ForwardWith(listener net.Listener, dial func(context.Context) (net.Conn, error)) *Forward {
 	life, stop := context.WithCancel(context.Background())
 	go func() {
 		for {
@@ -22,7 +27,7 @@ func ForwardTo(listener net.Listener, address string) *Forward {
 			if err != nil {
 				return
 			}
-			go carry(life, near, address)
+			go carry(life, near, dial)
 		}
 	}()
 	return &Forward{listener, stop}
@@ -34,9 +39,9 @@ func (f *Forward) Close() {
 	_ = f.listener.Close()
 }
 
-func carry(ctx context.Context, near net.Conn, address string) {
+func carry(ctx context.Context, near net.Conn, dial func(context.Context) (net.Conn, error)) {
 	defer near.Close()
-	far, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	far, err := dial(ctx)
 	if err != nil {
 		return
 	}

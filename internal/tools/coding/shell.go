@@ -151,6 +151,7 @@ func (c *command) start(ctx context.Context, call tool.Call, runners *runner.Poo
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("the command did not run: %w", err)
 	}
+	defer c.shell.publishPorts(call.ID(), c.shellInput)()
 	c.shell.runs.sweep() // while the command runs, so that no one waits for it
 	result, disposable, err := followShell(ctx, call, run, c.WakeOn, note)
 	if disposable {
@@ -168,6 +169,7 @@ func (s *Shell) tracked(call string, in shellInput, script permission.Script) un
 func (s *Shell) resume(h tool.Handle, in shellInput) (tool.Func, error) {
 	tracked := s.tracked(h.TaskID, in, permission.ParseScript(in.Command))
 	return s.changes.Resume(tracked, h.Started, func(ctx context.Context, call tool.Call) (tool.Result, error) {
+		defer s.publishPorts(h.TaskID, in)()
 		return supervise(ctx, s.sandbox, storedReview(tracked.Run), func(note noter) (tool.Result, error) {
 			return followAttached(ctx, call, s.folder, h.Handle, note)
 		})

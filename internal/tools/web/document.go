@@ -35,7 +35,7 @@ func newDocument(ctx context.Context, requested, source *url.URL, got response) 
 	if err == nil && isHTML {
 		text, err = toMarkdown(ctx, text, source)
 	}
-	text = redact.Terminal(text)
+	text = redact.Mask(redact.Terminal(text)) // before a page ends within a secret
 	if got.status >= http.StatusMultipleChoices {
 		status := strings.TrimSpace(fmt.Sprint(got.status, " ", http.StatusText(got.status)))
 		return nil, fmt.Errorf("%s answered %s\n\n%s", source, status, plaintext.Head(text, errorBytes))

@@ -38,6 +38,7 @@ func realNetwork() network {
 // A download is the requests of one call: the first, and those of its redirects.
 type download struct {
 	network
+	loopback Loopback
 	timeLeft time.Duration
 	// publicOnly is set once a public host has answered.
 	publicOnly bool
@@ -62,7 +63,7 @@ func (d *download) checkName(u *url.URL) error {
 	return nil
 }
 
-func (d *download) get(ctx context.Context, u *url.URL) (response, error) {
+func (d *download) get(ctx context.Context, u stop) (response, error) {
 	began := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, d.timeLeft)
 	defer cancel()
@@ -74,7 +75,7 @@ func (d *download) get(ctx context.Context, u *url.URL) (response, error) {
 	return got, err
 }
 
-func (d *download) roundTrip(ctx context.Context, u *url.URL) (response, error) {
+func (d *download) roundTrip(ctx context.Context, u stop) (response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
 		return response{}, err
@@ -87,14 +88,17 @@ func (d *download) roundTrip(ctx context.Context, u *url.URL) (response, error) 
 	}
 	guard := &addressGuard{publicOnly: d.publicOnly}
 	var dialer net.Dialer
-	if proxy == nil {
+	dial := dialer.DialContext
+	if u.ownPort != 0 {
+		proxy, dial = nil, func(ctx context.Context, _, _ string) (net.Conn, error) { return d.loopback.DialOwn(ctx, u.ownPort) }
+	} else if proxy == nil {
 		// The check is on the address that is dialled, since a name may resolve differently each time.
 		dialer.Control = guard.control
 	} else if err := d.checkBehindProxy(ctx, guard, u.Hostname()); err != nil {
 		return response{}, err
 	}
 	transport := &http.Transport{
-		Proxy: http.ProxyURL(proxy), DialContext: dialer.DialContext,
+		Proxy: http.ProxyURL(proxy), DialContext: dial,
 		DisableKeepAlives: true, ForceAttemptHTTP2: true, MaxResponseHeaderBytes: maxHeaders,
 	}
 	defer transport.CloseIdleConnections()

@@ -33,14 +33,15 @@ type Consent interface {
 }
 
 // Fetch returns the tool for one session.
-func Fetch(consent Consent) tool.Tool {
-	return (&fetcher{consent: consent, network: realNetwork()}).build()
+func Fetch(consent Consent, loopback Loopback) tool.Tool {
+	return (&fetcher{consent: consent, loopback: loopback, network: realNetwork()}).build()
 }
 
 type fetcher struct {
-	consent Consent
-	network network
-	recent  recentDocuments
+	consent  Consent
+	loopback Loopback
+	network  network
+	recent   recentDocuments
 }
 
 type input struct {
@@ -75,8 +76,12 @@ func (f *fetcher) prepare(_ context.Context, in input) (tool.Action, error) {
 		refusal := f.consent.Policy().Judge(needOf(target), needOf(kept.source)).Refusal
 		return tool.Action{Needs: needs, Run: func(context.Context, tool.Call) (tool.Result, error) { return kept.page(number) }}, refusal
 	}
-	return tool.Action{Needs: append(needs, needOf(target)), Run: func(ctx context.Context, _ tool.Call) (tool.Result, error) {
-		doc, err := f.fetch(ctx, target)
+	first := f.stopAt(target)
+	if !first.needsNoQuestion(f.consent.Policy()) {
+		needs = append(needs, needOf(target))
+	}
+	return tool.Action{Needs: needs, Run: func(ctx context.Context, _ tool.Call) (tool.Result, error) {
+		doc, err := f.fetch(ctx, first)
 		if ctx.Err() != nil {
 			return tool.Result{}, ctx.Err()
 		}
@@ -93,9 +98,9 @@ func needOf(u *url.URL) tool.Need { return tool.Need{Access: permission.Fetch, T
 const maxRedirects = 10
 
 // fetch follows redirects itself, since the user's time to answer must not count as the server's.
-func (f *fetcher) fetch(ctx context.Context, first *url.URL) (*document, error) {
-	d := download{network: f.network, timeLeft: f.network.timeLimit}
-	visited := []*url.URL{first}
+func (f *fetcher) fetch(ctx context.Context, first stop) (*document, error) {
+	d := download{network: f.network, loopback: f.loopback, timeLeft: f.network.timeLimit}
+	visited := []stop{first}
 	for {
 		at := visited[len(visited)-1]
 		got, err := d.get(ctx, at)
@@ -103,15 +108,16 @@ func (f *fetcher) fetch(ctx context.Context, first *url.URL) (*document, error) 
 		case err != nil:
 			return nil, fmt.Errorf("could not fetch %s: %w", at, err)
 		case got.location == "":
-			return newDocument(ctx, first, at, got)
+			return newDocument(ctx, first.URL, at.URL, got)
 		case len(visited) > maxRedirects:
 			return nil, fmt.Errorf("%s redirects more than %d times; it may need cookies or a login, which fetch lacks", first, maxRedirects)
 		}
-		next, err := resolveURL(at, got.location)
+		address, err := resolveURL(at.URL, got.location)
 		if err != nil {
 			return nil, fmt.Errorf("%s redirects to an address that cannot be fetched: %w", at, err)
 		}
-		if err = d.checkName(next); err == nil {
+		next := f.stopAt(address)
+		if err = d.checkName(address); err == nil {
 			err = f.admit(ctx, visited, next)
 		}
 		if err != nil {
@@ -122,13 +128,15 @@ func (f *fetcher) fetch(ctx context.Context, first *url.URL) (*document, error) 
 }
 
 // admit asks about a redirect, unless a rule decides or this call has been to that host.
-func (f *fetcher) admit(ctx context.Context, visited []*url.URL, next *url.URL) error {
-	verdict := f.consent.Policy().Judge(needOf(next))
+func (f *fetcher) admit(ctx context.Context, visited []stop, next stop) error {
+	policy := f.consent.Policy()
+	verdict := policy.Judge(needOf(next.URL))
 	if verdict.Refusal != nil {
 		return verdict.Refusal
 	}
-	if verdict.Free() || slices.ContainsFunc(visited, func(u *url.URL) bool { return sameHost(u, next) }) {
+	isNext := func(s stop) bool { return s.ownPort == next.ownPort && sameHost(s.URL, next.URL) }
+	if verdict.Free() || next.needsNoQuestion(policy) || slices.ContainsFunc(visited, isNext) {
 		return nil
 	}
-	return f.consent.Redirect(ctx, session.Display{Title: "Follow a redirect to " + next.String(), Activity: fetching}, needOf(next))
+	return f.consent.Redirect(ctx, session.Display{Title: "Follow a redirect to " + next.String(), Activity: fetching}, needOf(next.URL))
 }

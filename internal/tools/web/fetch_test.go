@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -32,7 +33,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	r := &rig{t: t, policy: permission.Policy{Mode: permission.ModeAsk}}
-	r.fetcher = &fetcher{consent: r, network: network{
+	r.fetcher = &fetcher{consent: r, loopback: r, network: network{
 		proxy: http.ProxyURL(nil), timeLimit: time.Minute,
 		lookup: func(_ context.Context, _, host string) ([]netip.Addr, error) {
 			if host == "intranet.example" {
@@ -43,6 +44,10 @@ func newRig(t *testing.T) *rig {
 	}}
 	return r
 }
+
+func (r *rig) Listens(int) bool { return false }
+
+func (r *rig) DialOwn(context.Context, int) (net.Conn, error) { return nil, errors.ErrUnsupported }
 
 func (r *rig) Policy() permission.Policy { return r.policy }
 
@@ -230,7 +235,7 @@ func TestDialledAddressIsChecked(t *testing.T) {
 	local := serve(t, redirects)
 	address, _ := url.Parse(local.URL)
 	d := download{network: newRig(t).network, timeLeft: time.Minute, publicOnly: true}
-	if _, err := d.get(t.Context(), address); !errors.Is(err, errPrivate) || local.requests.Load() != 0 {
+	if _, err := d.get(t.Context(), stop{URL: address}); !errors.Is(err, errPrivate) || local.requests.Load() != 0 {
 		t.Errorf("%v, after %d requests", err, local.requests.Load())
 	}
 }
