@@ -26,8 +26,7 @@ type cache struct {
 
 var (
 	// emptyCaches hold more than caches, such as keys or init scripts, so a command sees only the listed parts.
-	emptyCaches = strings.Fields(`.cache .local/state .cargo .gradle .m2 .dotnet .pki .config/configstore .config/chromium .config/google-chrome
-		.config/go/telemetry .local/share/pki`)
+	emptyCaches = strings.Fields(".cache .config .local/share .local/state .cargo .gradle .m2 .dotnet .pki")
 	// copiedCaches hold what is slow to fetch or to build again.
 	copiedCaches = strings.Fields(`.cache/go-build .cache/golangci-lint go/pkg/mod go/pkg/sumdb
 		.cache/pip .cache/uv .local/share/uv .cache/pypoetry .cache/pre-commit .local/share/virtualenv .local/share/virtualenvs

@@ -190,7 +190,11 @@ func (b *builder) judgeNamedPaths(ctx context.Context) {
 	named = named[:min(len(named), mostPaths)]
 	for _, need := range named {
 		switch {
-		case !paths.Exists(need.Target) || b.isVisible(need.Target):
+		case b.isVisible(need.Target):
+		case !paths.Exists(need.Target):
+			if _, inTemp := paths.Containing(sharedTemp, need.Target); !inTemp { // the write may seem to work
+				b.result.unseen = append(b.result.unseen, need.Target)
+			}
 		case b.Policy.Judge(tool.Need{Access: tool.Read, Target: need.Target}).Free():
 			b.result.Shown = append(b.result.Shown, need.Target)
 		default:
@@ -228,6 +232,8 @@ func (b *builder) isVisible(path string) bool {
 	for _, c := range b.result.caches {
 		if c.copied {
 			shown = append(shown, c.path)
+		} else {
+			hidden = append(hidden, c.path)
 		}
 	}
 	return depth(hidden) == 0 || depth(shown) > depth(hidden)

@@ -28,9 +28,7 @@ const (
 	abiTruncate = 3
 	abiTCP      = 4
 	abiScopes   = 6
-	// Under ABI 6, a domain that limits only signals may also keep files from moving between folders.
-	abiSharedScope = 7
-	abiSockets     = 9
+	abiSockets  = 9
 )
 
 const (
@@ -51,7 +49,7 @@ func rulesetFor(profile Profile) unix.LandlockRulesetAttr {
 	if !profile.Masked {
 		attr.Handled_access_fs |= allReads
 	}
-	sharesScope := abi() >= abiSharedScope && profile.Masked && profile.Network != NoNetwork // see LimitSignals
+	sharesScope := inGroup() && profile.Network != NoNetwork
 	if abi() >= abiScopes && !sharesScope {
 		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL
 	}
@@ -71,19 +69,6 @@ func rulesetFor(profile Profile) unix.LandlockRulesetAttr {
 		attr.Scoped |= unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 	}
 	return attr
-}
-
-// LimitSignals lets the processes that the calling thread starts signal each other, and no one else. So
-// one command can stop the server that an earlier one has left running.
-func LimitSignals() error {
-	if abi() < abiSharedScope {
-		return nil
-	}
-	rules, err := newRuleset(unix.LandlockRulesetAttr{Scoped: unix.LANDLOCK_SCOPE_SIGNAL})
-	if err != nil {
-		return err
-	}
-	return rules.enforce()
 }
 
 // restrict confines the calling thread.

@@ -73,8 +73,3 @@ func closeForWriting(path string) error {
 	}
 	return unix.MountSetattr(unix.AT_FDCWD, path, unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 }
-
-// mountTerminals gives the command pseudo-terminals of its own, in place of the user's.
-func mountTerminals() bool {
-	return unix.Mount("devpts", "/dev/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666") == nil
-}

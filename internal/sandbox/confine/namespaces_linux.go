@@ -23,7 +23,7 @@ func Isolate(cmd *exec.Cmd, ownNetwork bool) {
 	}
 	attr.UidMappings = sameIDs(os.Geteuid(), "/proc/self/uid_map", unix.CAP_SETUID)
 	attr.GidMappings = sameIDs(os.Getegid(), "/proc/self/gid_map", unix.CAP_SETGID)
-	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP}
+	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP}
 	// An overlay copies files with the rights of the process that mounted it.
 	attr.AmbientCaps = append(attr.AmbientCaps, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN)
 }
@@ -71,17 +71,34 @@ func enterNamespaces(profile Profile) error {
 	if err != nil {
 		return err
 	}
-	flags := unix.CLONE_NEWNS | unix.CLONE_NEWIPC
+	flags := unix.CLONE_NEWIPC
 	if profile.Network == NoNetwork {
 		flags |= unix.CLONE_NEWNET
 	}
 	if err := unix.Unshare(flags); err != nil {
+		return fmt.Errorf("make namespaces: %w", err)
+	}
+	if inGroup() {
+		err = joinMountNamespace(profile)
+	} else {
+		err = makeMountNamespace(profile)
+	}
+	if err != nil {
+		return err
+	}
+	return unix.Chdir(dir) // the old working directory is underneath the new mounts
+}
+
+func makeMountNamespace(profile Profile) error {
+	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
 		return fmt.Errorf("make a mount namespace: %w", err)
 	}
 	if err := mountFiles(profile); err != nil {
 		return err
 	}
-	return unix.Chdir(dir) // the old working directory is underneath the new mounts
+	// The command gets pseudo-terminals of its own, in place of the user's.
+	_ = unix.Mount("devpts", "/dev/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666") // or else it gets none
+	return nil
 }
 
 // fileCapabilities are the capabilities that root keeps. They only affect access to files.

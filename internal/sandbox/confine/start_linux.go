@@ -3,6 +3,7 @@ package confine
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"runtime"
 
@@ -50,10 +51,11 @@ func confine(profile Profile) error {
 	}
 	var devices []string
 	if profile.Masked {
+		usersTerminals, _ := os.Stat("/dev/pts") // a system may have none
 		if err := enterNamespaces(profile); err != nil {
 			return err
 		}
-		if mountTerminals() {
+		if terminals, err := os.Stat("/dev/pts"); err == nil && !os.SameFile(terminals, usersTerminals) {
 			devices = append(devices, "/dev/pts")
 		}
 		if err := dropCapabilities(profile); err != nil {

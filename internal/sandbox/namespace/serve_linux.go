@@ -2,13 +2,11 @@ package namespace
 
 import (
 	"errors"
-	"fmt"
 	"log"
 	"net"
 	"os"
 	"os/exec"
 	"os/signal"
-	"runtime"
 	"sync"
 	"syscall"
 
@@ -34,9 +32,7 @@ type server struct {
 	clients  int
 	proxy    *os.File
 	overlays overlays
-	// starts takes the programs to start, and started gives each one's error.
-	starts  chan *exec.Cmd
-	started chan error
+	runners  *confine.Group
 }
 
 // serve returns only if it fails.
@@ -54,8 +50,7 @@ func serve(ownNetwork bool) error {
 			return err
 		}
 	}
-	s := &server{starts: make(chan *exec.Cmd), started: make(chan error)}
-	go s.startPrograms()
+	s := &server{runners: confine.NewGroup()}
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)
 	go func() {
@@ -138,8 +133,7 @@ func (s *server) do(r request, files []*os.File, answer *reply) ([]*os.File, err
 		cmd := exec.Command(r.Start[0], r.Start[1:]...)
 		cmd.Stdin, cmd.Stdout = files[0], files[1]
 		proc.Detach(cmd)
-		s.starts <- cmd
-		if err := <-s.started; err != nil {
+		if err := s.runners.Start(cmd); err != nil {
 			return nil, err
 		}
 		return nil, cmd.Process.Release() // addClients reaps it
@@ -151,19 +145,6 @@ func (s *server) do(r request, files []*os.File, answer *reply) ([]*os.File, err
 		answer.Overlays = s.overlays.provide(*r.Overlay)
 	}
 	return nil, nil
-}
-
-// startPrograms starts all programs from one thread, since the limit on signals is a thread's.
-func (s *server) startPrograms() {
-	runtime.LockOSThread()
-	unlimited := confine.LimitSignals()
-	for cmd := range s.starts {
-		if unlimited != nil {
-			s.started <- fmt.Errorf("limit signals: %w", unlimited)
-		} else {
-			s.started <- cmd.Start()
-		}
-	}
 }
 
 func (s *server) listen(port int) (*net.TCPListener, error) {
