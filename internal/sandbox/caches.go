@@ -78,7 +78,7 @@ func (b *builder) projectOfCaches() string {
 }
 
 func (b *builder) mayReplace(c cache, links []paths.Link) bool {
-	planted := paths.AnyWithin(b.result.Writable, links)
+	planted := paths.AnyWithin(b.changeable, links)
 	return !planted && !b.isWritable(c.path) && !holdsHome(c.path) && !slices.Contains(sharedTemp, c.path) && !b.deniesReading(c.path)
 }
 

@@ -78,6 +78,8 @@ type builder struct {
 	repositories []repository
 	git          []gitSettings
 
+	// changeable are the folders in which this command, or an earlier one, could make a link.
+	changeable []string
 	protected []protected
 	tracked   index
 	result    Confinement
@@ -123,9 +125,6 @@ func (b *builder) fromSettings(entry string) string {
 
 // allowAccess sets what the command may write to and connect to.
 func (b *builder) allowAccess() {
-	if b.ReadOnly {
-		return
-	}
 	dirs := slices.Clone(b.Policy.Roots)
 	for _, entry := range b.settings.Write {
 		if dir := b.fromSettings(entry); !b.exposesParentFiles(dir) {
@@ -144,6 +143,10 @@ func (b *builder) allowAccess() {
 		default:
 			dirs = append(dirs, repo.common)
 		}
+	}
+	b.changeable = slices.Concat(dirs, b.tops)
+	if b.ReadOnly {
+		return
 	}
 	b.result.Writable = dirs
 	if b.settings.Network == config.NetworkAll {

@@ -27,7 +27,8 @@
 // The condition [NAME=value] holds in the runs with that variable.
 // The condition [sandbox] holds where the system can confine commands, [namespaces]
 // where it can also hide files and give them a loopback, and [fallback] where unshare
-// can take that away. [landlock:N] holds from that ABI on, and [pip] where python3 has pip.
+// can take that away. [landlock:N] holds from that ABI on, [pip] where python3 has pip,
+// and [reftable] where git has that format.
 //
 // # Settings
 //

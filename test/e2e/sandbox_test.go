@@ -24,6 +24,11 @@ import (
 
 var hasPip = sync.OnceValue(func() bool { return exec.Command("python3", "-I", "-c", "import pip").Run() == nil })
 
+var hasReftable = sync.OnceValue(func() bool {
+	usage, _ := exec.Command("git", "init", "-h").CombinedOutput() // that exits with 129
+	return bytes.Contains(usage, []byte("ref-format"))
+})
+
 // canForbidNamespaces changes the limit only of a namespace that it has made.
 var canForbidNamespaces = sync.OnceValue(func() bool {
 	return confine.Proven().Namespaces && exec.Command("unshare", "-Ur", "sh", "-c", "echo 0 > /proc/sys/user/max_user_namespaces").Run() == nil

@@ -66,6 +66,8 @@ func condition(name string, variables []string) (bool, error) {
 		return confine.Proven().Namespaces, nil
 	case "pip":
 		return hasPip(), nil
+	case "reftable":
+		return hasReftable(), nil
 	case "fallback":
 		return canForbidNamespaces(), nil
 	}
