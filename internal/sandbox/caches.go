@@ -154,6 +154,8 @@ func storesIn(state string) string { return filepath.Join(paths.Resolve(state), 
 // cacheLife is how long a project's caches are kept after its last command.
 const cacheLife = 30 * 24 * time.Hour
 
+func markUsed(store string) { _ = os.Chtimes(store, time.Time{}, time.Now()) } // there may be none yet
+
 // sweepCaches removes the caches of the projects that are no longer worked on.
 func sweepCaches(ctx context.Context, state string) {
 	stores, _ := os.ReadDir(storesIn(state)) // there may be none

@@ -80,9 +80,9 @@ type builder struct {
 
 	// changeable are the folders in which this command, or an earlier one, could make a link.
 	changeable []string
-	protected []protected
-	tracked   index
-	result    Confinement
+	protected  []protected
+	tracked    index
+	result     Confinement
 }
 
 func (s *Session) newBuilder(ctx context.Context, c Command) *builder {
@@ -91,7 +91,7 @@ func (s *Session) newBuilder(ctx context.Context, c Command) *builder {
 		if repo, ok := repositoryOf(root); ok {
 			b.repositories = append(b.repositories, repo)
 		}
-		b.git = append(b.git, s.gitOf(root).readSettings(ctx))
+		b.git = append(b.git, s.facts.gitOf(root).readSettings(ctx))
 	}
 	for _, root := range c.Policy.AllRoots() {
 		b.tops = append(b.tops, Top(root))

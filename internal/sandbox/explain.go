@@ -38,7 +38,7 @@ func (s *Session) Describe(ctx context.Context, policy permission.Policy) string
 	add("It protects denied paths, git's settings and hooks, .envrc, .belay, .mcp.json and editors' tasks. " +
 		"git can change those that it tracks, in a call that runs nothing else.")
 	add(describeNetwork(support, s.opts.Settings()))
-	if s.gitOf(policy.Roots[0]).readSettings(ctx).signs {
+	if s.facts.gitOf(policy.Roots[0]).readSettings(ctx).signs {
 		add("The user signs commits, with a key that it hides: commit with outside_sandbox, and do not turn signing off.")
 	}
 	add(howToAsk)

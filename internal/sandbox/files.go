@@ -78,7 +78,7 @@ func (s *Session) Extend(policy permission.Policy) permission.Policy {
 	policy.Hooks = sync.OnceValue(func() []string {
 		var settings []gitSettings
 		for _, root := range roots {
-			settings = append(settings, s.gitOf(root).readSettings(context.Background()))
+			settings = append(settings, s.facts.gitOf(root).readSettings(context.Background()))
 		}
 		return hooksIn(settings, roots)
 	})

@@ -2,9 +2,12 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
+
+	"github.com/belay/belay/internal/plaintext"
 )
 
 // A gate allows or refuses connections. It asks the user once for each address, however many connections a
@@ -51,9 +54,16 @@ func (g *gate) begin() (ended func() []string) {
 	}
 }
 
+// browserUpkeep matches the hosts that Chromium calls by itself at each start. No one wants to be asked about them.
+var browserUpkeep = plaintext.LazyRegexp(`^((android\.)?clients\d?\.google\.com|mtalk\.google\.com|redirector\.gvt1\.com|` +
+	`(update|clientservices|safebrowsing|content-autofill|optimizationguide-pa|passwordsleakcheck-pa)\.googleapis\.com):\d+$`)
+
 // admit returns nil if a connection may be made.
 func (g *gate) admit(ctx context.Context, address string) error {
 	decided, refusal := g.allowed(address)
+	if !decided && browserUpkeep().MatchString(address) {
+		return errors.New("belay's sandbox does not connect to a browser's update and telemetry hosts, unless sandbox.hosts names them")
+	}
 	if !decided {
 		q := g.questionAbout(address)
 		select {

@@ -39,7 +39,10 @@ func (b *builder) openTracked(repo repository, use permission.GitUse) {
 		switch {
 		case !repo.hasInWorkTree(p.path):
 		case p.denied:
-			p.hidden = p.hidden && !b.tracked.hasContent(p.path) // git shows no more of it than of its history
+			if p.hidden { // git shows no more of an unchanged file than its history does
+				p.shown = b.tracked.unchangedBelow(p.path)
+				p.hidden = !slices.Contains(p.shown, p.path)
+			}
 		case use.Rewrites() && (tracked || p.watched || use.Untracked && !p.hidden):
 			continue
 		case tracked:
@@ -53,7 +56,8 @@ func (b *builder) openTracked(repo repository, use permission.GitUse) {
 func (b *builder) askAboutRewrites(repo repository, use permission.GitUse, rewritten []string) {
 	b.protected = slices.DeleteFunc(b.protected, func(p protected) bool {
 		overlaps := func(file string) bool { return paths.Within(p.path, file) || paths.Within(file, p.path) }
-		switch touched := slices.ContainsFunc(rewritten, overlaps) || use.Unforeseen && b.tracked.tracks(p.path); {
+		looksChanged := use.Discards && use.Operands == nil && p.hidden && p.shown == nil
+		switch touched := slices.ContainsFunc(rewritten, overlaps) || (use.Unforeseen || looksChanged) && b.tracked.tracks(p.path); {
 		case !touched:
 		case p.denied:
 			b.result.MustLeave = p.path

@@ -113,6 +113,20 @@ func (x index) hasContent(path string) bool {
 	return err == nil && same
 }
 
+// unchangedBelow returns the files that git tracks at and below path, if it has the content of each.
+func (x index) unchangedBelow(path string) (files []string) {
+	const most = 500 // each gets a mount
+	for tracked := range x {
+		if paths.Within(path, tracked) {
+			files = append(files, tracked)
+		}
+	}
+	if len(files) > most || slices.ContainsFunc(files, func(file string) bool { return !x.hasContent(file) }) {
+		return nil
+	}
+	return files
+}
+
 // maxMoves bounds the comparisons for one command.
 const maxMoves = 16
 

@@ -102,7 +102,7 @@ func (b *builder) showHome() error {
 	_, links := paths.Trace(b.session.opts.Dir) // a command starts there, by that name
 	b.result.Links = append(b.result.Links, links...)
 
-	needed := b.session.toolchains.visible(b.changeable)
+	needed := b.session.facts.findToolchains(b.changeable)
 	for _, settings := range b.git {
 		for _, path := range slices.Concat(settings.named, []string{settings.hooks}) {
 			needed.add(path)

@@ -23,12 +23,14 @@ type protected struct {
 	// watched is set if the path gets no mount: it does not exist, or git may have to replace it.
 	// A change to it is found afterwards.
 	watched bool
+	// shown are the files that git may still read in a hidden folder.
+	shown []string
 }
 
 // findProtected lists the secrets, the denied paths, and the files that decide what runs later.
 func (b *builder) findProtected(ctx context.Context) error {
 	search := b.Policy.Search()
-	found, err := b.session.scanner.find(ctx, b.tops, search)
+	found, err := b.session.facts.scanner.find(ctx, b.tops, search)
 	if err != nil {
 		return err
 	}
@@ -49,7 +51,7 @@ func (b *builder) findProtected(ctx context.Context) error {
 			return ErrTooLarge
 		}
 		if wanted != nil {
-			tracked, err := b.session.gitOf(repo.top()).readIndex(ctx, repo, wanted)
+			tracked, err := b.session.facts.gitOf(repo.top()).readIndex(ctx, repo, wanted)
 			if err != nil {
 				return err
 			}
@@ -166,9 +168,12 @@ func (b *builder) hideProtected(p protected) {
 		return
 	}
 	b.result.Hidden = append(b.result.Hidden, p.path)
-	if !p.denied {
+	switch {
+	case !p.denied:
 		b.result.secrets = append(b.result.secrets, p.path)
-	} else if b.tracked[p.path] == "" && b.tracked.tracks(p.path) {
+	case p.shown != nil:
+		b.result.Shown, b.result.ReadOnly = append(b.result.Shown, p.shown...), append(b.result.ReadOnly, p.path)
+	case b.tracked[p.path] == "" && b.tracked.tracks(p.path):
 		b.result.Closed = append(b.result.Closed, p.path)
 	}
 }

@@ -7,11 +7,9 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/fault"
@@ -43,13 +41,9 @@ type Options struct {
 
 // A Session is safe for concurrent use. It starts nothing until a command needs it.
 type Session struct {
-	opts          Options
-	scanner       scanner
-	gate          gate
-	toolchains    toolchains
-	settingsFiles memo[settingsListing]
-	// git has a *gitFacts for each folder.
-	git      sync.Map
+	opts     Options
+	gate     gate
+	facts    facts
 	prepared sync.Once
 	// store is the folder with the project's caches, once a command has used them.
 	store atomic.Pointer[string]
@@ -76,17 +70,14 @@ func New(opts Options) *Session {
 	return &Session{opts: opts, servers: map[bool]*namespaceServer{}, gate: gate{allowed: opts.Allowed, ask: opts.Ask}}
 }
 
-func (s *Session) gitOf(dir string) *gitFacts {
-	facts, _ := s.git.LoadOrStore(dir, &gitFacts{dir: dir})
-	return facts.(*gitFacts)
-}
-
 // Prepare reads the project ahead of the session's first command, and removes old caches.
 func (s *Session) Prepare(ctx context.Context, policy permission.Policy) {
 	s.prepared.Do(func() {
 		if confine.Proven().Files {
-			_, _ = s.Confinement(ctx, Command{Policy: policy}) // the command reports it
-			sweepCaches(ctx, s.opts.State)
+			if c, err := s.Confinement(ctx, Command{Policy: policy}); err == nil { // else the command reports it
+				markUsed(c.store)
+				sweepCaches(ctx, s.opts.State)
+			}
 		}
 	})
 }
@@ -102,7 +93,7 @@ func (s *Session) Confine(c Confinement, spec *runner.Spec) (*runner.Pool, error
 		return nil, err
 	}
 	spec.Sandbox, spec.Env = &c.Profile, c.environment(spec.Env)
-	_ = os.Chtimes(c.store, time.Time{}, time.Now()) // for the sweep; there may be none yet
+	markUsed(c.store)
 	runners, listen := s.opts.Runners, listenOnLoopback
 	if confine.Proven().Namespaces {
 		in, err := s.server(c.Network != confine.AllNetworks, namespace.Open)

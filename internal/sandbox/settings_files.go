@@ -46,7 +46,7 @@ func (b *builder) showSettings() error {
 			wanted = append(wanted, settingsFile{path: file})
 		}
 	}
-	found, err := b.session.settingsFiles.get(fmt.Sprint(wanted), func() (settingsListing, []string, error) { return b.session.cleanSettings(wanted) })
+	found, err := b.session.facts.settingsFiles.get(fmt.Sprint(wanted), func() (settingsListing, []string, error) { return b.session.cleanSettings(wanted) })
 	b.result.Links = append(b.result.Links, found.links...)
 	for _, f := range found.files {
 		if b.isOpenAsItIs(f.path) || b.deniesReading(f.path) {

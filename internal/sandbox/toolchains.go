@@ -22,11 +22,9 @@ var managers = strings.Fields(`.pyenv .rbenv .nodenv .goenv .jenv .rvm .nvm .fnm
 var toolchainVariables = strings.Fields(`JAVA_HOME GOROOT MAVEN_HOME GRADLE_HOME VIRTUAL_ENV CONDA_PREFIX ANDROID_HOME DOTNET_ROOT
 	SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT`)
 
-// toolchains finds the folders that the programs on the PATH need.
-type toolchains struct{ found memo[listing] }
-
-func (t *toolchains) visible(writable []string) listing {
-	found, _ := t.found.get(strings.Join(writable, "\x00"), func() (listing, []string, error) {
+// findToolchains returns the folders that the programs on the PATH need.
+func (f *facts) findToolchains(writable []string) listing {
+	found, _ := f.toolchains.get(strings.Join(writable, "\x00"), func() (listing, []string, error) {
 		l := listing{writable: writable}
 		var read []string
 		for _, name := range managers {

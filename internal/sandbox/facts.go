@@ -8,6 +8,20 @@ import (
 	"github.com/belay/belay/internal/undo/checkpoint"
 )
 
+// facts is what a session has found out about its folders and the user's, kept from one command to the next.
+type facts struct {
+	scanner       scanner
+	toolchains    memo[listing]
+	settingsFiles memo[settingsListing]
+	// git has a *gitFacts for each folder.
+	git sync.Map
+}
+
+func (f *facts) gitOf(dir string) *gitFacts {
+	known, _ := f.git.LoadOrStore(dir, &gitFacts{dir: dir})
+	return known.(*gitFacts)
+}
+
 // A memo keeps a value until one of the files that it was made from changes.
 // It is safe for concurrent use.
 type memo[T any] struct {
