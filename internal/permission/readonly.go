@@ -151,7 +151,6 @@ func uniqWrites(args []word) bool {
 var recursive = plaintext.LazyRegexp(`^-([a-zA-Z]*[rR]|-recursive|-dereference-recursive|-untracked|-no-index)`)
 
 // ReadsUnnamed reports whether the script plainly reads files that it does not name.
-// It is for a sandbox that cannot hide any.
 func (s Script) ReadsUnnamed() bool {
 	return slices.ContainsFunc(s.parsed.commands, func(c command) bool {
 		name := program(c.argv[0])
@@ -160,5 +159,13 @@ func (s Script) ReadsUnnamed() bool {
 		return slices.Contains([]string{"rg", "tar", "zip"}, name) ||
 			descends && slices.Contains([]string{"grep", "egrep", "fgrep", "diff", "cp", "git"}, name) ||
 			unknown && (slices.Contains(readers, name) || slices.Contains(lookers, name))
+	})
+}
+
+// ReadsOnlyNamed reports whether the script changes nothing, and opens no file but those that its words name.
+func (s Script) ReadsOnlyNamed() bool {
+	return len(s.parsed.commands) > 0 && s.ChangesNothing() && !slices.ContainsFunc(s.parsed.commands, func(c command) bool {
+		isKnown := !slices.ContainsFunc(c.argv, func(w word) bool { return w.unknown })
+		return !isKnown || !slices.Contains([]string{"ls", "cat", "head", "tail", "wc", "stat", "find", "pwd", "echo"}, program(c.argv[0]))
 	})
 }

@@ -30,7 +30,8 @@ type protected struct {
 // findProtected lists the secrets, the denied paths, and the files that decide what runs later.
 func (b *builder) findProtected(ctx context.Context) error {
 	search := b.Policy.Search()
-	found, err := b.session.facts.scanner.find(ctx, b.tops, search)
+	// A command such as ls or cat cannot come upon a new secret, since the user is asked about one that it names.
+	found, err := b.session.facts.scanner.find(ctx, b.tops, search, b.Script.ReadsOnlyNamed() && len(search.Names) == 0)
 	if err != nil {
 		return err
 	}

@@ -46,14 +46,15 @@ type folder struct {
 	found, subfolders []string
 }
 
-func (s *scanner) find(ctx context.Context, roots []string, search permission.Search) (found []string, err error) {
+// find with mayBeOld keeps to what an earlier call has found, if there was one.
+func (s *scanner) find(ctx context.Context, roots []string, search permission.Search, mayBeOld bool) (found []string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !slices.Equal(s.search.Names, search.Names) || !slices.Equal(s.roots, roots) {
 		s.folders, s.tooLarge = nil, false
 	}
 	s.search, s.roots = search, roots
-	if !s.tooLarge && (s.folders == nil || s.markChanged()) {
+	if !s.tooLarge && (s.folders == nil || !mayBeOld && s.markChanged()) {
 		if err := s.walk(ctx); err != nil {
 			return nil, err
 		}

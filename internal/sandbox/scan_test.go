@@ -27,7 +27,7 @@ func TestScannerFollowsChanges(t *testing.T) {
 	}
 	finds := func(search permission.Search, want string) {
 		t.Helper()
-		found, err := s.find(t.Context(), []string{root}, search)
+		found, err := s.find(t.Context(), []string{root}, search, false)
 		slices.Sort(found)
 		if got := strings.ReplaceAll(strings.Join(found, " "), root+"/", ""); got != want || err != nil {
 			t.Errorf("got %q, %v; want %q", got, err, want)
@@ -48,7 +48,7 @@ func TestScannerFollowsChanges(t *testing.T) {
 func TestScannerStopsWhenCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := new(scanner).find(ctx, []string{t.TempDir()}, permission.Search{}); !errors.Is(err, context.Canceled) {
+	if _, err := new(scanner).find(ctx, []string{t.TempDir()}, permission.Search{}, false); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
