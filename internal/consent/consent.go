@@ -111,4 +111,4 @@ func (c card) result(id string, err error) session.ToolResult {
 }
 
 // Cards are the names of the requests that belong to no call, as a hook sees them.
-var Cards = []string{"trust", "connect"}
+var Cards = []string{"trust", "connect", "keep"}

@@ -40,19 +40,24 @@ func whyNotConnected(err error) error {
 	return fmt.Errorf("the user could not be asked: %w", err)
 }
 
-// Keep decides whether a sandboxed command's changes to protected files may stay.
-func (a *Asker) Keep(ctx context.Context, changed []string) error {
+// Keep decides whether a sandboxed command's changes to protected files may stay. refused is false if
+// there was no answer.
+func (a *Asker) Keep(ctx context.Context, changed []string) (refused bool, err error) {
 	var needs []tool.Need
-	display := session.Display{Title: "Keep a command's change to " + filepath.Base(changed[0]), Activity: session.Editing}
+	display := session.Display{Title: "Keep the change to " + filepath.Base(changed[0]) + "?", Activity: session.Editing}
 	for _, path := range changed {
 		needs, display.Locations = append(needs, tool.Need{Access: permission.KeepChange, Target: path}), append(display.Locations, session.Location{Path: path})
 	}
-	return a.showCard(ctx, card{name: "keep", display: display, allowed: "Kept."}, func(ctx context.Context, call session.ToolCall) error {
-		return a.authorize(ctx, session.PermitKeep, call, whyNotKept, needs...)
+	refused = a.opts.Policy().Judge(needs...).Refusal != nil
+	explain := func(err error) error {
+		_, refused = errors.AsType[session.Refusal](err)
+		return errors.New("the change was not allowed")
+	}
+	err = a.showCard(ctx, card{name: "keep", display: display, allowed: "Kept."}, func(ctx context.Context, call session.ToolCall) error {
+		return a.authorize(ctx, session.PermitKeep, call, explain, needs...)
 	})
+	return refused, err
 }
-
-func whyNotKept(error) error { return errors.New("the change is not kept") }
 
 // Redirect decides whether the fetch tool may follow a redirect.
 func (a *Asker) Redirect(ctx context.Context, shown session.Display, need tool.Need) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/store"
+	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 )
@@ -35,6 +36,7 @@ func (reg *Registry) Delete(ctx context.Context, id string) error {
 	if err := db.Delete(ctx, id); err != nil {
 		return err
 	}
+	sandbox.Remove(db.Folder(id))
 	undo.Sweep(ctx, reg.dirs.State)
 	return nil
 }

@@ -53,6 +53,10 @@ func (s workspaceSession) ResultStored(call string) bool {
 
 func (s workspaceSession) WarnOnce(text string) { s.scope.WarnOnce(text) }
 
+func (s workspaceSession) Go(f func(context.Context)) {
+	s.journal.Update(func(tx *journal.Tx) { s.spawn(tx, f) })
+}
+
 func (s workspaceSession) Silence() time.Duration { return s.scope.Settings().Tasks.Timeout }
 
 // newProject returns what records and undoes the session's changes to files.

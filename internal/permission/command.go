@@ -35,6 +35,9 @@ func (p Policy) judgeScript(ctx context.Context, v *Verdict, need tool.Need, noU
 		files := fileCheck{ctx: ctx, policy: p, verdict: v, confined: confined, dirs: []string{p.Roots[0]}}
 		files.script(script{commands: slices.Concat(s.commands, s.launched), files: s.files})
 	}
+	if need.Access == ExecuteReadOnly && v.Has(session.ReasonUnpredictable) { // a yes is to whatever files it turns out to name
+		v.Paths = append(v.Paths, tool.Need{Access: tool.Read, Target: "/"})
+	}
 	if leaves {
 		v.explain(leavesSandbox)
 	}

@@ -2,6 +2,7 @@ package permission
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 )
@@ -25,6 +26,13 @@ type GitUse struct {
 	Operands []string
 	// Branches is set if git may record or remove a branch's upstream in its settings.
 	Branches bool
+	// Patches are the files that git applies.
+	Patches []string
+	// Commits is set if git runs the hook pre-commit, if there is one. RunsHooks is set if the script runs a
+	// manager of hooks itself. Those put unstaged changes aside, and back again.
+	Commits, RunsHooks bool
+	// Configures is set if the script is meant to change git's settings, and InstallsHooks its hooks.
+	Configures, InstallsHooks bool
 	// Signs is set if git would sign something, where the user has it sign.
 	Signs bool
 
@@ -32,7 +40,7 @@ type GitUse struct {
 }
 
 // Rewrites reports whether git may change files of the work tree.
-func (u GitUse) Rewrites() bool { return u.Discards || u.Unforeseen || len(u.Moves) > 0 }
+func (u GitUse) Rewrites() bool { return u.Discards || u.Unforeseen || len(u.Moves)+len(u.Patches) > 0 }
 
 var (
 	// gitMovers check out another revision.
@@ -44,31 +52,81 @@ var (
 	gitBranchers = strings.Fields("switch checkout branch push pull fetch worktree")
 )
 
-// Git returns what the script has git do.
-func (s Script) Git() (u GitUse) {
+// hookManagers run a repository's hooks, or install them.
+var hookManagers = strings.Fields("pre-commit prek lefthook lint-staged husky")
+
+// Git returns what the script has git do. aliases are the user's, by their names.
+func (s Script) Git(aliases map[string]string) (u GitUse) {
 	u.Alone = s.Runs("git") && s.parsed.opaque == "" && !s.parsed.detaches && !s.ReadsUnnamed()
 	fetches := false
 	for _, c := range s.parsed.commands {
-		verb, sure := c.subcommand()
-		if program(c.argv[0]) != "git" || !sure {
+		verb, args, isPlain := c.asGit(aliases)
+		if verb == "" {
 			u.Alone = u.Alone && c.isPassive()
 			continue
 		}
-		args := gitArguments(c.afterOptions()[1:])
-		isPlain := c.hasPlainEnv() && !c.hazardIn(c.argv) && !args.has("-x")
-		u.Alone = u.Alone && isPlain && (slices.Contains(gitMovers, verb) || slices.Contains(gitKeepers, verb))
+		u.Alone = u.Alone && isPlain && !args.has("-x") && (slices.Contains(gitMovers, verb) || slices.Contains(gitKeepers, verb))
 		u.Compares = u.Compares || slices.Contains([]string{"diff", "add", "commit"}, verb)
 		u.Branches = u.Branches || slices.Contains(gitBranchers, verb)
 		u.Signs = u.Signs || slices.Contains(gitSigners, verb)
 		fetches = fetches || verb == "fetch"
+		u.addSetUp(verb, args)
 		u.add(verb, args)
-		u.discardsAll = u.discardsAll || len(c.afterOptions()) < len(c.argv)-1 // as after -C
+		u.discardsAll = u.discardsAll || gitArguments(c.argv).has("-C")
+	}
+	for _, c := range slices.Concat(s.parsed.commands, s.parsed.launched) {
+		if name := path.Base(c.argv[0].text); slices.Contains(hookManagers, name) {
+			installs := name == "husky" || gitArguments(c.argv).has("install", "uninstall")
+			u.InstallsHooks, u.RunsHooks, u.Configures = u.InstallsHooks || installs, u.RunsHooks || !installs, u.Configures || name == "husky"
+		}
 	}
 	u.Unforeseen = u.Unforeseen || fetches && len(u.Moves) > 0
 	if u.discardsAll || s.Runs("cd") {
 		u.Operands = nil
 	}
 	return u
+}
+
+// asGit returns a git command's subcommand and arguments, with an alias expanded. The verb is empty for
+// another program. isPlain is false if an option or a variable could make git run something else.
+func (c command) asGit(aliases map[string]string) (verb string, args gitArguments, isPlain bool) {
+	if program(c.argv[0]) != "git" {
+		return "", nil, false
+	}
+	rest, isPlain := c.argv[1:], c.hasPlainEnv() && !c.hazardIn(c.argv)
+	for len(rest) > 1 && strings.HasPrefix(rest[0].text, "-") {
+		option := rest[0].text
+		isPlain = isPlain && (option == "-C" || strings.HasPrefix(option, "--no-"))
+		if rest = rest[1:]; option == "-c" || slices.Contains(gitValued, option) {
+			rest = rest[1:]
+		}
+	}
+	if len(rest) == 0 || rest[0].unknown {
+		return "", nil, false
+	}
+	verb, args = rest[0].text, rest[1:]
+	// git ignores an alias with the name of one of its own commands.
+	if alias := (Rule{exactRule, aliases[verb]}).words(); len(alias) > 0 && !slices.Contains(gitMovers, verb) && !slices.Contains(gitKeepers, verb) {
+		verb, args = alias[0].text, slices.Concat(alias[1:], args)
+	}
+	return verb, args, isPlain && !c.hazardIn(args)
+}
+
+// addSetUp notes what a command does to git's settings and hooks.
+func (u *GitUse) addSetUp(verb string, args gitArguments) {
+	switch verb {
+	case "commit":
+		u.Commits = u.Commits || !args.has("--no-verify", "-n")
+	case "config":
+		sets := len(args.operands()) > 1 && !args.has("get", "--get", "--get-all", "--get-regexp") || args.has("--unset", "--unset-all")
+		u.Configures = u.Configures || sets && !args.has("--global", "--system", "--file", "-f")
+	case "remote":
+		u.Configures = u.Configures || args.has("add", "set-url", "remove", "rm", "rename")
+	case "submodule":
+		u.Configures = u.Configures || args.has("add", "init", "--init", "sync", "deinit")
+	case "lfs":
+		u.Configures, u.InstallsHooks = u.Configures || args.has("install"), u.InstallsHooks || args.has("install")
+	}
 }
 
 type gitArguments []word
@@ -100,6 +158,8 @@ func (u *GitUse) add(verb string, args gitArguments) {
 	case verb == "stash":
 		u.addStash(args)
 		return
+	case verb == "apply" && !args.has("--check", "--stat", "--numstat", "--cached"), verb == "am":
+		u.Patches, u.Unforeseen = append(u.Patches, operands...), u.Unforeseen || len(operands) == 0
 	case verb == "pull", verb == "bisect":
 		u.Unforeseen = true
 	case !slices.Contains(gitMovers, verb),

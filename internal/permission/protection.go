@@ -117,3 +117,6 @@ func (s Script) ChangesModes() (changes, named bool) {
 	}
 	return changes, named
 }
+
+// Mentions reports whether a text stands anywhere in the script.
+func (s Script) Mentions(text string) bool { return strings.Contains(s.source, text) }

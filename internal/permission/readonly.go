@@ -48,10 +48,14 @@ var (
 
 // A Script is a parsed command line. Its methods guess what it is for. What it can do is
 // for a sandbox to limit.
-type Script struct{ parsed script }
+type Script struct {
+	source string
+	parsed script
+}
 
 // ParseScript takes any text: of one that it cannot read, a Script assumes the worst.
 func ParseScript(source string) (s Script) {
+	s.source = source
 	s.parsed.parse(source)
 	return s
 }

@@ -28,7 +28,7 @@ var (
 	// emptyCaches hold more than caches, such as keys or init scripts, so a command sees only the listed parts.
 	emptyCaches = strings.Fields(".cache .config .local/share .local/state .cargo .gradle .m2 .dotnet .pki")
 	// copiedCaches hold what is slow to fetch or to build again.
-	copiedCaches = strings.Fields(`.cache/go-build .cache/golangci-lint go/pkg/mod go/pkg/sumdb
+	copiedCaches = strings.Fields(`.cache/go-build .cache/golangci-lint go/pkg/mod go/pkg/sumdb go/bin
 		.cache/pip .cache/uv .local/share/uv .cache/pypoetry .cache/pre-commit .local/share/virtualenv .local/share/virtualenvs
 		.npm .cache/node .cache/node-gyp .cache/yarn .yarn/berry .cache/pnpm .local/share/pnpm .bun/install/cache .cache/deno .cache/typescript
 		.cache/ms-playwright .cache/puppeteer .cache/Cypress .cache/huggingface/hub .cache/torch
@@ -102,7 +102,7 @@ func (b *builder) moveCaches() {
 	moved, own := movedCaches, filepath.Join(b.result.store, "moved")
 	if b.result.Network != confine.NoNetwork {
 		moved = slices.Concat(moved, movedStores)
-		b.result.variables = append(b.result.variables, "MAVEN_ARGS=-Dmaven.repo.local="+filepath.Join(own, ".m2"))
+		b.result.variables = append(b.result.variables, "MAVEN_ARGS="+os.Getenv("MAVEN_ARGS")+" -Dmaven.repo.local="+filepath.Join(own, ".m2"))
 	}
 	for _, usual := range moved {
 		if !b.isWritable(paths.Resolve(inHome(usual))) {

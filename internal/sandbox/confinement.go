@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -18,6 +19,8 @@ type Command struct {
 	Script permission.Script
 	// ReadOnly is set if it may write nowhere but in its temporary folder.
 	ReadOnly bool
+	// Endless is set for a server or a watcher, beside which the user goes on working.
+	Endless bool
 	// Consented are the needs that the user has approved for it.
 	Consented []tool.Need
 }
@@ -42,6 +45,8 @@ type Confinement struct {
 	watched []string
 	// secrets are the project's hidden files, and unseen the hidden paths that the command names.
 	secrets, unseen []string
+	// mounted has the objects that git's index holds for the tracked files that are read-only.
+	mounted index
 	// signs is set if git would need the user's key.
 	signs bool
 }
@@ -55,11 +60,14 @@ func (s *Session) Confinement(ctx context.Context, c Command) (Confinement, erro
 	}
 	b.openForGit(ctx)
 	b.enforceProtected()
+	err := b.excludeHidden()
 	b.hideHome()
-	if err := b.showHome(); err != nil {
+	if err := errors.Join(err, b.showHome()); err != nil {
 		return Confinement{}, err
 	}
-	b.judgeNamedPaths(ctx)
+	named := b.Policy.NamedOutside(ctx, b.Script)
+	b.judgeNamedPaths(named)
+	b.askAboutGaps(named)
 	b.chooseTmpdir()
 	if len(b.result.Hidden)+len(b.result.ReadOnly)+len(b.result.watched) > maxProtected {
 		return Confinement{}, ErrTooLarge
@@ -77,6 +85,7 @@ type builder struct {
 	tops         []string
 	repositories []repository
 	git          []gitSettings
+	gitUse       permission.GitUse
 
 	// changeable are the folders in which this command, or an earlier one, could make a link.
 	changeable []string
@@ -101,7 +110,8 @@ func (s *Session) newBuilder(ctx context.Context, c Command) *builder {
 		b.Consented = append(b.Consented, tool.Need{Access: tool.Read, Target: b.fromSettings(path)})
 	}
 	b.result.command, b.result.Masked = c, b.support.Masks
-	b.result.signs = b.git[0].signs && c.Script.Git().Signs
+	b.gitUse = c.Script.Git(b.git[0].aliases)
+	b.result.signs, b.result.mounted = b.git[0].signs && b.gitUse.Signs, index{}
 	return b
 }
 
@@ -186,16 +196,14 @@ func (b *builder) need(access tool.Access, target string) {
 }
 
 // judgeNamedPaths looks at the paths outside the project that the command names. It shows those that the
-// model may read anyway, and has the user asked where this system cannot keep the command from one.
-func (b *builder) judgeNamedPaths(ctx context.Context) {
+// model may read anyway, and notes the others for the model.
+func (b *builder) judgeNamedPaths(named []tool.Need) {
 	const mostPaths = 200 // a wide glob has thousands
-	named := b.Policy.NamedOutside(ctx, b.Script)
-	named = named[:min(len(named), mostPaths)]
-	for _, need := range named {
+	for _, need := range named[:min(len(named), mostPaths)] {
 		switch {
 		case b.isVisible(need.Target):
 		case !paths.Exists(need.Target):
-			if _, inTemp := paths.Containing(sharedTemp, need.Target); !inTemp { // the write may seem to work
+			if _, inTemp := paths.Containing(sharedTemp, need.Target); !inTemp { // a write there may succeed, and reach only a copy
 				b.result.unseen = append(b.result.unseen, need.Target)
 			}
 		case b.Policy.Judge(tool.Need{Access: tool.Read, Target: need.Target}).Free():
@@ -204,6 +212,10 @@ func (b *builder) judgeNamedPaths(ctx context.Context) {
 			b.result.unseen = append(b.result.unseen, need.Target)
 		}
 	}
+}
+
+// askAboutGaps has the user asked about a command that plainly does what this system's sandbox cannot prevent.
+func (b *builder) askAboutGaps(named []tool.Need) {
 	changesModes, namesAll := b.Script.ChangesModes()
 	leaves := slices.ContainsFunc(named, func(need tool.Need) bool { return paths.Exists(need.Target) && !b.isWritable(need.Target) })
 	if changesModes && !b.support.Masks && (leaves || !namesAll) {

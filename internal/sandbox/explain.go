@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/sandbox/confine"
+	"github.com/belay/belay/tool"
 )
 
 // This file has what the model is told of the sandbox.
@@ -21,7 +23,7 @@ func (s *Session) Describe(ctx context.Context, policy permission.Policy) string
 	lines := []string{"The sandbox:"}
 	add := func(line string) { lines = append(lines, "- "+line) }
 	if support.Namespaces {
-		add("It writes only to the project, and to a /tmp and caches of its own, which the user does not see.")
+		add("It writes only to the project, and to a /tmp and caches of its own. The user gets nothing that it writes or installs there.")
 	} else {
 		add("It writes only to the project, $TMPDIR and caches of its own. /tmp is closed.")
 	}
@@ -65,14 +67,14 @@ func (c Confinement) explainFailure() string {
 	if missing := slices.Concat(c.unseen, c.secrets); len(missing) > 0 {
 		hides = listPaths(c.command.Policy.Roots[0], missing) + ", " + hides
 	}
-	limits := "writes only to the project and its own temp and caches"
+	limits := "writes only to its own temp and caches and to the project, except for git's settings and hooks and other protected files"
 	switch {
 	case c.command.ReadOnly:
 		limits = "is read-only and has no network"
 	case c.Network == confine.Loopback:
-		limits += ", and reaches no service of the user's"
+		limits += ". It reaches no service of the user's"
 	case c.Network == confine.NoNetwork:
-		limits += ", and has no network"
+		limits += ". It has no network"
 	}
 	text := fmt.Sprintf("It ran in the sandbox, which hides %s and denied paths, and %s.", hides, limits)
 	if c.signs {
@@ -81,11 +83,23 @@ func (c Confinement) explainFailure() string {
 	return text + " If that is why it failed, ask the user with sandbox_access or outside_sandbox."
 }
 
-func (c Confinement) explainUnseen() string {
-	if len(c.unseen) == 0 {
+// explainUnseen names what the command asks for and does not get, which its exit code may not show.
+func (c Confinement) explainUnseen(withSecrets bool) string {
+	missing := slices.Clone(c.unseen)
+	for _, file := range c.secrets {
+		if withSecrets || c.command.Script.Mentions(filepath.Base(file)) {
+			missing = append(missing, file)
+		}
+	}
+	for _, name := range withheld(c.command.Policy) {
+		if c.command.Script.Mentions(name) && !slices.Contains(c.command.Consented, tool.Need{Access: permission.ReadVariable, Target: name}) {
+			missing = append(missing, "$"+name)
+		}
+	}
+	if len(missing) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("It ran in the sandbox, which hides the user's %s. %s", listPaths(c.command.Policy.Roots[0], c.unseen), howToAsk)
+	return fmt.Sprintf("It ran in the sandbox, which neither sees nor changes the user's %s. %s", listPaths(c.command.Policy.Roots[0], missing), howToAsk)
 }
 
 func listPaths(dir string, all []string) string {

@@ -1,17 +1,16 @@
 package sandbox
 
 import (
-	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/sandbox/confine"
 	"github.com/belay/belay/internal/undo/checkpoint"
 )
@@ -19,6 +18,20 @@ import (
 // This file has the folders in which a session's sandbox keeps its files.
 
 func (s *Session) folder() string { return paths.Resolve(s.opts.Key) }
+
+// keepForCommands stores a text that commands are to read, and returns its file. Another text gets another file,
+// so a command that is running keeps its own.
+func (s *Session) keepForCommands(name, text string) (string, error) {
+	sum := sha256.Sum256([]byte(text))
+	file := filepath.Join(s.folder(), "settings", fmt.Sprintf("%x-%s", sum[:8], name))
+	if paths.Exists(file) {
+		return file, nil
+	}
+	if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), atomicfile.Write(file, []byte(text))); err != nil && !paths.Exists(file) {
+		return "", fmt.Errorf("copy %s for the sandbox: %w", name, err)
+	}
+	return file, nil
+}
 
 // socketFolder is $TMPDIR, below the temporary folder, for a project that lies in /tmp.
 const socketFolder = "t"
@@ -29,9 +42,16 @@ func (s *Session) Temp() string {
 	if confine.Proven().Namespaces {
 		return filepath.Join(s.folder(), "tmp")
 	}
-	sum := sha256.Sum256([]byte(s.opts.Key))
+	return shortTemp(s.opts.Key)
+}
+
+func shortTemp(key string) string {
+	sum := sha256.Sum256([]byte(key))
 	return filepath.Join(paths.Resolve("/tmp"), fmt.Sprintf("belay-%x", sum[:6]))
 }
+
+// Remove deletes what the sandbox of the session with this key keeps outside that session's folder.
+func Remove(key string) { _ = os.RemoveAll(shortTemp(key)) } // the system clears /tmp in the end
 
 func (s *Session) makeTemp() error {
 	temp := s.Temp()
@@ -57,8 +77,7 @@ func (s *Session) Locate(path string) string {
 	if below, inTemp := strings.CutPrefix(path, "/tmp/"); inTemp {
 		first, _, _ := strings.Cut(below, "/")
 		own := filepath.Join(s.Temp(), below)
-		// The empty entries on which the user's files are mounted do not count.
-		if info, err := os.Lstat(own); err == nil && info.Mode().IsRegular() && info.Size() > 0 || !paths.Exists("/tmp/"+first) {
+		if !paths.Exists("/tmp/"+first) || isNewerFile(own, path) {
 			return own
 		}
 	}
@@ -72,21 +91,12 @@ func (s *Session) Locate(path string) string {
 	return path
 }
 
-// Extend adds to a policy what only the sandbox knows.
-func (s *Session) Extend(policy permission.Policy) permission.Policy {
-	roots := policy.Roots
-	policy.Hooks = sync.OnceValue(func() []string {
-		var settings []gitSettings
-		for _, root := range roots {
-			settings = append(settings, s.facts.gitOf(root).readSettings(context.Background()))
-		}
-		return hooksIn(settings, roots)
-	})
-	if policy.Mode == permission.ModeAuto && confine.Proven().Files {
-		policy.Temp = s.Temp()
-		if store := s.store.Load(); store != nil {
-			policy.Readable = append(slices.Clip(policy.Readable), *store)
-		}
+// isNewerFile is false for an empty file, such as one on which the user's is mounted.
+func isNewerFile(own, users string) bool {
+	info, err := os.Lstat(own)
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return false
 	}
-	return policy
+	other, err := os.Lstat(users)
+	return err != nil || info.ModTime().After(other.ModTime())
 }

@@ -19,7 +19,8 @@ import (
 type gitFacts struct {
 	dir      string
 	settings memo[gitSettings]
-	index    memo[index]
+	// index is for the start of a command, and indexAfter for its end.
+	index, indexAfter memo[index]
 }
 
 // gitSettings is what the sandbox needs of git's settings.
@@ -28,7 +29,10 @@ type gitSettings struct {
 	files, named []string
 	// hooks is the folder of core.hooksPath, if that is set.
 	hooks string
-	signs bool
+	// excludes is the user's own ignore file.
+	excludes string
+	aliases  map[string]string
+	signs    bool
 }
 
 // pathSettings name files without which git would work differently, and not say so.
@@ -42,6 +46,7 @@ func (g *gitFacts) readSettings(ctx context.Context) gitSettings {
 	}
 	// Without git, or with settings that it cannot read, there is nothing to show or to protect.
 	settings, _ := g.settings.get(repo.own, func() (s gitSettings, read []string, err error) {
+		s.aliases, s.excludes = map[string]string{}, inHome(".config/git/ignore")
 		listed, _ := git.Repo{Dir: top}.Run(ctx, "config", "--list", "--show-origin", "-z")
 		fields := git.Fields(listed)
 		for i := 0; i+1 < len(fields); i += 2 {
@@ -68,8 +73,13 @@ func (s *gitSettings) add(top, file, entry string) {
 		if filepath.Base(s.hooks) == "_" { // husky's hooks only call the scripts in the folder above
 			s.hooks = filepath.Dir(s.hooks)
 		}
+	case strings.HasPrefix(name, "alias."):
+		s.aliases[strings.TrimPrefix(name, "alias.")] = value
 	case slices.Contains(pathSettings, name):
 		s.named = append(s.named, paths.From(top, value))
+		if name == "core.excludesfile" {
+			s.excludes = paths.From(top, value)
+		}
 	}
 }
 
@@ -77,8 +87,8 @@ func (s *gitSettings) add(top, file, entry string) {
 type index map[string]checkpoint.Hash
 
 // readIndex returns what git tracks at and below these paths.
-func (g *gitFacts) readIndex(ctx context.Context, repo repository, wanted []string) (index, error) {
-	return g.index.get(strings.Join(wanted, "\x00"), func() (index, []string, error) {
+func readIndex(ctx context.Context, kept *memo[index], repo repository, wanted []string) (index, error) {
+	return kept.get(strings.Join(wanted, "\x00"), func() (index, []string, error) {
 		listed, _ := git.Repo{Dir: repo.top()}.Run(ctx, append([]string{"ls-files", "--stage", "-z", "--"}, wanted...)...) // then it tracks nothing
 		tracked := index{}
 		for _, entry := range git.Fields(listed) {
@@ -131,11 +141,12 @@ func (x index) unchangedBelow(path string) (files []string) {
 const maxMoves = 16
 
 // mayRewrite returns the paths that a script's git commands may change, as far as that can be foreseen.
-// dir is where they run.
-func mayRewrite(ctx context.Context, repo repository, dir string, use permission.GitUse) (files []string) {
+// dir is where they run. unforeseen is set if there may be others.
+func mayRewrite(ctx context.Context, repo repository, dir string, use permission.GitUse) (files []string, unforeseen bool) {
+	unforeseen = use.Unforeseen || len(use.Moves) > maxMoves || len(use.Patches) > maxMoves
 	r, err := git.Open(ctx, repo.top())
 	if err != nil {
-		return nil // the command's git fails too
+		return nil, unforeseen // the command's git fails too
 	}
 	var limits []string
 	for _, operand := range use.Operands {
@@ -147,8 +158,15 @@ func mayRewrite(ctx context.Context, repo repository, dir string, use permission
 			files = append(files, filepath.Join(repo.top(), name))
 		}
 	}
+	for _, patch := range use.Patches[:min(len(use.Patches), maxMoves)] {
+		counted, err := r.Run(ctx, "apply", "--numstat", "-z", "--", paths.From(dir, patch))
+		unforeseen = unforeseen || err != nil // the script may write the patch first
+		for _, entry := range git.Fields(counted) {
+			files = append(files, filepath.Join(repo.top(), entry[strings.LastIndexByte(entry, '\t')+1:]))
+		}
+	}
 	if !use.Discards {
-		return files
+		return files, unforeseen
 	}
 	status, _ := r.Status(ctx) // the command's git fails too
 	for _, change := range status.Changes {
@@ -157,7 +175,7 @@ func mayRewrite(ctx context.Context, repo repository, dir string, use permission
 			files = append(files, file)
 		}
 	}
-	return files
+	return files, unforeseen
 }
 
 // hooksIn returns the folders of core.hooksPath. One that holds a whole project cannot be protected.

@@ -55,7 +55,11 @@ func (b *builder) replaceTemp() {
 			continue
 		}
 		if !b.support.Namespaces {
-			b.result.Hidden = append(b.result.Hidden, folder)
+			if folder == "/dev/shm" && !b.ReadOnly { // programs find their semaphores nowhere else
+				b.result.Writable = append(b.result.Writable, folder)
+			} else {
+				b.result.Hidden = append(b.result.Hidden, folder)
+			}
 			continue
 		}
 		b.result.Mounts = append(b.result.Mounts, confine.Mount{From: temp, At: folder, Writable: true})

@@ -52,7 +52,7 @@ func (b *builder) findProtected(ctx context.Context) error {
 			return ErrTooLarge
 		}
 		if wanted != nil {
-			tracked, err := b.session.facts.gitOf(repo.top()).readIndex(ctx, repo, wanted)
+			tracked, err := readIndex(ctx, &b.session.facts.gitOf(repo.top()).index, repo, wanted)
 			if err != nil {
 				return err
 			}
@@ -60,7 +60,7 @@ func (b *builder) findProtected(ctx context.Context) error {
 		}
 	}
 	for i, p := range b.protected {
-		b.protected[i].hidden = p.hidden && (p.denied || b.isSecret(p.path))
+		b.protected[i].hidden = p.hidden && (p.denied || b.mustHide(p.path))
 	}
 	return nil
 }
@@ -90,8 +90,8 @@ func canHoldSecret(path string) bool {
 	return err != nil || info.Mode()&(os.ModeDir|os.ModeDevice) == 0
 }
 
-// isSecret reports whether a file with the name of a .env file must be hidden from this command.
-func (b *builder) isSecret(path string) bool {
+// mustHide reports whether a file with the name of a .env file must be hidden from this command.
+func (b *builder) mustHide(path string) bool {
 	opensAll := slices.ContainsFunc(b.Consented, func(need tool.Need) bool { return need.Access == permission.ReadEnvFiles })
 	if opensAll || b.consentsBelow(tool.Read, path) || b.tracked.hasContent(path) {
 		return false
@@ -145,6 +145,11 @@ func (b *builder) addControlFiles(search permission.Search) {
 // enforceProtected has each protected path guarded by the best means that this system has.
 func (b *builder) enforceProtected() {
 	for _, p := range b.protected {
+		for file, object := range b.tracked {
+			if !p.watched && b.result.Masked && !b.ReadOnly && strings.HasPrefix(file, p.path) && paths.Within(p.path, file) {
+				b.result.mounted[file] = object
+			}
+		}
 		switch {
 		case p.hidden:
 			b.hideProtected(p)

@@ -31,8 +31,9 @@ type Options struct {
 	Allowed func(address string) (decided bool, refusal error)
 	// Ask returns nil if the user allows the connection.
 	Ask func(ctx context.Context, address string) error
-	// Keep returns nil if a command's changes to these protected files may stay.
-	Keep func(ctx context.Context, changed []string) error
+	// Keep returns nil if a command's changes to these protected files may stay. refused is set if
+	// the user or a rule has said no, and not if there was no answer.
+	Keep func(ctx context.Context, changed []string) (refused bool, err error)
 	// Warn tells the user.
 	Warn func(text string)
 	// Runners start the commands that need no namespaces.
@@ -44,6 +45,7 @@ type Session struct {
 	opts     Options
 	gate     gate
 	facts    facts
+	watches  watches
 	prepared sync.Once
 	// store is the folder with the project's caches, once a command has used them.
 	store atomic.Pointer[string]
@@ -181,4 +183,23 @@ func (s *Session) Close() {
 	s.closed = true
 	s.closeServer(true)
 	s.closeServer(false)
+}
+
+// Extend adds to a policy what only the sandbox knows.
+func (s *Session) Extend(policy permission.Policy) permission.Policy {
+	roots := policy.Roots
+	policy.Hooks = sync.OnceValue(func() []string {
+		var settings []gitSettings
+		for _, root := range roots {
+			settings = append(settings, s.facts.gitOf(root).readSettings(context.Background()))
+		}
+		return hooksIn(settings, roots)
+	})
+	if policy.Mode == permission.ModeAuto && confine.Proven().Files {
+		policy.Temp = s.Temp()
+		if store := s.store.Load(); store != nil {
+			policy.Readable = append(slices.Clip(policy.Readable), *store)
+		}
+	}
+	return policy
 }

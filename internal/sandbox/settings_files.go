@@ -1,14 +1,11 @@
 package sandbox
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/sandbox/confine"
@@ -19,7 +16,8 @@ import (
 // for the user's private packages.
 var settingsFiles = strings.Fields(`.gitconfig .config/git/config .npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc .config/pnpm/config.yaml
 	.config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml .config/pypoetry/config.toml .condarc .config/go/env .cargo/config .cargo/config.toml
-	.m2/settings.xml .gradle/gradle.properties .gradle/init.gradle .gradle/init.gradle.kts .bundle/config .gemrc`)
+	.m2/settings.xml .gradle/gradle.properties .gradle/init.gradle .gradle/init.gradle.kts .bundle/config .gemrc
+	.config/mise/config.toml .config/direnv/direnvrc .config/direnv/direnv.toml .direnvrc`)
 
 // A settingsFile is one of the user's, as a command may see it.
 type settingsFile struct {
@@ -91,9 +89,8 @@ func (s *Session) cleanSettings(wanted []settingsFile) (found settingsListing, r
 		}
 		f.path = path
 		if cleaned := redact.WithoutSecrets(string(text)); cleaned != string(text) {
-			f.cleaned = filepath.Join(s.folder(), "settings", paths.FlatName(path))
-			if err := errors.Join(os.MkdirAll(filepath.Dir(f.cleaned), 0o700), atomicfile.Write(f.cleaned, []byte(cleaned))); err != nil {
-				return found, nil, fmt.Errorf("copy %s for the sandbox: %w", path, err)
+			if f.cleaned, err = s.keepForCommands(filepath.Base(path), cleaned); err != nil {
+				return found, nil, err
 			}
 		}
 		found.files = append(found.files, f)

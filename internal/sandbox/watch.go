@@ -3,6 +3,7 @@ package sandbox
 import (
 	"bytes"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,11 +11,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/belay/belay/internal/git"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/plaintext"
+	"github.com/belay/belay/internal/undo/checkpoint"
 )
 
 // A mount can protect only a path that exists, and only where there are namespaces. The other protected
@@ -55,12 +59,12 @@ func (s snapshot) add(path string) {
 			s.add(filepath.Join(path, name))
 		}
 	case info.IsDir():
-		entries, _ := os.ReadDir(path) // nothing can be run from it either
+		entries, _ := os.ReadDir(path) // a folder that cannot be read counts as empty
 		for _, entry := range entries {
 			s.add(filepath.Join(path, entry.Name()))
 		}
 	case info.Mode()&fs.ModeSymlink != 0:
-		target, _ := os.Readlink(path) // it has just gone
+		target, _ := os.Readlink(path) // a link that has just been removed counts as empty
 		s[path] = savedFile{Content: []byte(target), Mode: fs.ModeSymlink}
 	default:
 		file := savedFile{Mode: info.Mode()}
@@ -71,8 +75,26 @@ func (s snapshot) add(path string) {
 	}
 }
 
+// with returns the snapshot with the changes that lie between two others.
+func (s snapshot) with(from, to snapshot) snapshot {
+	merged := snapshot{}
+	maps.Copy(merged, s)
+	for path := range from {
+		if _, stays := to[path]; !stays {
+			delete(merged, path)
+		}
+	}
+	for path, file := range to {
+		if was, existed := from[path]; !existed || !was.equal(file) {
+			merged[path] = file
+		}
+	}
+	return merged
+}
+
 // changes returns the files that differ in a later snapshot, in a way that needs consent.
-func (s snapshot) changes(ctx context.Context, later snapshot) (changed []string) {
+// since is when the first was taken.
+func (s snapshot) changes(ctx context.Context, later snapshot, since time.Time) (changed []string) {
 	all := maps.Clone(later)
 	maps.Copy(all, s)
 	for _, path := range slices.Sorted(maps.Keys(all)) {
@@ -82,11 +104,28 @@ func (s snapshot) changes(ctx context.Context, later snapshot) (changed []string
 			continue
 		}
 		isGitSettings := filepath.Base(path) == "config" && paths.HasEntry(filepath.Dir(path), "objects")
+		if !existed && isCheckedOut(ctx, path, after, since) {
+			continue
+		}
 		if !isGitSettings || !exists || after.Modified != 0 || !after.Mode.IsRegular() || !differHarmlessly(ctx, before.Content, after.Content) {
 			changed = append(changed, path)
 		}
 	}
 	return changed
+}
+
+// isCheckedOut reports whether a file holds what a commit from before this time gives it, as after a switch of branches.
+func isCheckedOut(ctx context.Context, path string, file savedFile, before time.Time) bool {
+	repo, found := repositoryOf(filepath.Dir(path))
+	if !found || !repo.hasInWorkTree(path) {
+		return false
+	}
+	r := git.Repo{Dir: repo.top()}
+	commit, _ := r.Run(ctx, "rev-list", "-1", "--before="+strconv.FormatInt(before.Unix()-1, 10), "HEAD") // then there is no such object
+	object, err := r.Run(ctx, "rev-parse", "--verify", commit+":"+filepath.ToSlash(paths.Short(repo.top(), path)))
+	hash, _ := hex.DecodeString(object) // then it matches no content
+	same, _ := checkpoint.MatchBlob(bytes.NewReader(file.Content), "", checkpoint.Hash(hash))
+	return commit != "" && err == nil && same
 }
 
 var (
@@ -115,6 +154,11 @@ func differHarmlessly(ctx context.Context, before, after []byte) bool {
 // restore puts back the files at these paths, and keeps what they hold now in the folder aside.
 func (s snapshot) restore(changed []string, now snapshot, aside string) error {
 	var errs []error
+	for _, path := range changed {
+		if s[path].Modified != 0 {
+			return fmt.Errorf("%s is not a regular file of up to 1 MiB, so belay has no copy of it", path)
+		}
+	}
 	for _, path := range changed { // first, since a link may stand where a folder was
 		if file, exists := now[path]; exists {
 			errs = append(errs, setAside(path, file, filepath.Join(aside, paths.FlatName(path))))

@@ -22,9 +22,8 @@ type Support struct {
 	// Namespaces is set if commands must be started through package namespace. Only then are a profile's
 	// Mounts and Links enforced.
 	Namespaces bool
-	// Signals is set if a command cannot signal the user's processes, and Sockets if it cannot reach
-	// their Unix sockets.
-	Signals, Sockets bool
+	// Signals is set if a command cannot signal the user's processes.
+	Signals bool
 	// Missing says why the system cannot enforce more.
 	Missing error
 }

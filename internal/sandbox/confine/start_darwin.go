@@ -15,7 +15,7 @@ func claims() []Support {
 	if _, err := os.Stat(sandboxExec); err != nil {
 		return nil
 	}
-	return []Support{{Files: true, TCP: true, Masks: true, Signals: true, Sockets: true}}
+	return []Support{{Files: true, TCP: true, Masks: true, Signals: true}}
 }
 
 // Start calls start, with cmd changed to run under sandbox-exec.

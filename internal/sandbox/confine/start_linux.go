@@ -20,8 +20,8 @@ func claims() []Support {
 	}
 	signals := abi() >= abiScopes
 	return []Support{
-		{Files: true, TCP: true, Masks: true, Namespaces: true, Signals: signals, Sockets: abi() >= abiSockets},
-		{Files: true, TCP: abi() >= abiTCP || canFilterCalls, Signals: signals, Sockets: abi() >= abiSockets || canFilterCalls},
+		{Files: true, TCP: true, Masks: true, Namespaces: true, Signals: signals},
+		{Files: true, TCP: abi() >= abiTCP || canFilterCalls, Signals: signals},
 	}
 }
 

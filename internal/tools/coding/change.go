@@ -167,6 +167,7 @@ func (s *changeSet) writeAll(ctx context.Context, call string) error {
 	for _, c := range s.changes {
 		edits = append(edits, &c.Edit)
 	}
+	defer s.writer.names.sandbox.Vouch()()
 	if err := s.writer.edits.Apply(ctx, call, edits); err != nil {
 		return err
 	}

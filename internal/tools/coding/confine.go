@@ -2,19 +2,15 @@ package coding
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
-	"github.com/belay/belay/internal/process/runner"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/internal/sandbox/confine"
@@ -23,8 +19,7 @@ import (
 
 // A sandboxing is how one command runs, and what it needs for that.
 type sandboxing struct {
-	sandbox *sandbox.Session
-	needs   []tool.Need
+	needs []tool.Need
 	// confinement is nil for a command that runs outside the sandbox.
 	confinement *sandbox.Confinement
 	command     sandbox.Command
@@ -36,14 +31,14 @@ type sandboxing struct {
 // each that only reads.
 func (s *Shell) confine(ctx context.Context, in shellInput, script permission.Script) (sandboxing, error) {
 	policy := s.session.Policy()
-	c := sandboxing{sandbox: s.sandbox, needs: []tool.Need{{Access: tool.Execute, Target: in.Command}}}
+	c := sandboxing{needs: []tool.Need{{Access: tool.Execute, Target: in.Command}}}
 	readOnly := policy.Mode != permission.ModeAuto
 	if policy.Mode == permission.ModeFull || readOnly && (in.Interactive || !script.OnlyReads()) || !confine.Proven().Files {
 		return c, nil
 	}
 	if in.Outside {
 		c.needs[0].Access = permission.ExecuteOutside
-		return c, nil
+		return c, s.checkOwnTemp(in.Command)
 	}
 	requested, err := s.requestedAccess(policy, in.Access)
 	if err != nil {
@@ -51,7 +46,7 @@ func (s *Shell) confine(ctx context.Context, in shellInput, script permission.Sc
 	}
 	// Without masks, only a command that cannot write can be kept from a file in the project.
 	onlyLooks := readOnly || !confine.Proven().Masks && !in.Interactive && script.ChangesNothing()
-	c.command = sandbox.Command{Policy: policy, Script: script, ReadOnly: onlyLooks}
+	c.command = sandbox.Command{Policy: policy, Script: script, ReadOnly: onlyLooks, Endless: in.endless()}
 	confinement, err := s.sandbox.Confinement(ctx, c.command)
 	switch {
 	case errors.Is(err, sandbox.ErrTooLarge):
@@ -103,67 +98,14 @@ func (s *Shell) requestedAccess(policy permission.Policy, entries []string) (nee
 	return needs, nil
 }
 
-// A starter runs a command to its end. What note returns goes below its output.
-type starter func(runners *runner.Pool, spec runner.Spec, note noter) (tool.Result, error)
+var tempPath = plaintext.LazyRegexp(`(?:^|[\s="'])(/tmp/[\w./-]+)`)
 
-// A noter is called when a command has ended.
-type noter func(failed bool) string
-
-func noNote(bool) string { return "" }
-
-// run opens what has been granted to the command. folder is that of its run.
-func (c sandboxing) run(ctx context.Context, granted []tool.Need, folder string, spec runner.Spec, start starter) (tool.Result, error) {
-	confinement := *c.confinement
-	if len(granted) > 0 {
-		c.command.Consented = granted
-		var err error
-		if confinement, err = c.sandbox.Confinement(ctx, c.command); err != nil {
-			return tool.Result{}, err
+// checkOwnTemp refuses a command that would leave the sandbox, and then miss a file in the sandbox's /tmp.
+func (s *Shell) checkOwnTemp(command string) error {
+	for _, match := range tempPath().FindAllStringSubmatch(command, -1) {
+		if own := s.sandbox.Locate(match[1]); own != match[1] && paths.Exists(own) {
+			return fmt.Errorf("the call did not run: %s is in the sandbox's own /tmp. Outside the sandbox, name it as %s", match[1], own)
 		}
 	}
-	review := confinement.Review()
-	runners, err := c.sandbox.Confine(confinement, &spec)
-	if err == nil {
-		err = errors.Join(os.MkdirAll(folder, 0o700), atomicfile.WriteJSON(reviewFile(folder), review))
-	}
-	if err != nil {
-		return tool.Result{}, fmt.Errorf("the command did not run: %w", err)
-	}
-	return supervise(ctx, c.sandbox, review, func(note noter) (tool.Result, error) { return start(runners, spec, note) })
-}
-
-func reviewFile(runFolder string) string { return filepath.Join(runFolder, "sandbox.json") }
-
-// storedReview returns the review of a command that an earlier process started. It is empty for one that
-// runs outside the sandbox.
-func storedReview(runFolder string) (review sandbox.Review) {
-	if data, err := os.ReadFile(reviewFile(runFolder)); err == nil {
-		_ = json.Unmarshal(data, &review) // it was written whole
-	}
-	return review
-}
-
-// supervise lets a sandboxed command ask about hosts while follow runs, and reviews it when it has ended.
-func supervise(ctx context.Context, box *sandbox.Session, review sandbox.Review, follow func(noter) (tool.Result, error)) (tool.Result, error) {
-	ended := sync.OnceValue(box.Running())
-	defer ended()
-	finish := sync.OnceValue(func() string { return box.Finish(ctx, review) })
-	result, err := follow(func(failed bool) (note string) {
-		lines := append(ended(), finish())
-		if failed {
-			lines = append(lines, review.OnFailure)
-		} else {
-			lines = append(lines, review.Always)
-		}
-		for _, line := range lines {
-			if line != "" {
-				note += "\n[" + line + "]"
-			}
-		}
-		return note
-	})
-	if !errors.Is(context.Cause(ctx), tool.ErrDetached) {
-		finish() // a command that was stopped has no note
-	}
-	return result, err
+	return nil
 }

@@ -66,7 +66,7 @@ func followShell(ctx context.Context, call tool.Call, run *runner.Run, wakeOn st
 	}
 	live.advance(status)
 	text := withExit(renderOutput(run, status, 0), status.Exit)
-	noted := note(status.Exit.Code != 0)
+	noted := note(text, status.Exit.Code != 0)
 	text += noted
 	disposable = fits(text) && !status.Exit.MayHaveOrphans() && status.Size <= 2*maxRendered
 	stream.End(func(from int64) string {

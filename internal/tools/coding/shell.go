@@ -112,8 +112,11 @@ func (c *command) run(ctx context.Context, call tool.Call) (tool.Result, error) 
 	start := func(runners *runner.Pool, spec runner.Spec, note noter) (tool.Result, error) {
 		return c.start(ctx, call, runners, spec, note)
 	}
+	if !c.endless() && !c.script.ChangesNothing() {
+		defer s.sandbox.Vouch()()
+	}
 	if c.confined.confinement != nil {
-		return c.confined.run(ctx, call.Granted(), runFolder(s.folder, call.ID()), spec, start)
+		return s.runConfined(ctx, call, c.confined, spec, start)
 	}
 	return start(s.runners, spec, noNote)
 }
@@ -170,7 +173,7 @@ func (s *Shell) resume(h tool.Handle, in shellInput) (tool.Func, error) {
 	tracked := s.tracked(h.TaskID, in, permission.ParseScript(in.Command))
 	return s.changes.Resume(tracked, h.Started, func(ctx context.Context, call tool.Call) (tool.Result, error) {
 		defer s.publishPorts(h.TaskID, in)()
-		return supervise(ctx, s.sandbox, storedReview(tracked.Run), func(note noter) (tool.Result, error) {
+		return s.supervise(ctx, h.TaskID, s.storedReview(h.TaskID), func(note noter) (tool.Result, error) {
 			return followAttached(ctx, call, s.folder, h.Handle, note)
 		})
 	}), nil

@@ -26,6 +26,8 @@ type Session interface {
 	ResultStored(call string) bool
 	// WarnOnce tells the user of something, unless it has done so before.
 	WarnOnce(text string)
+	// Go runs f on a goroutine that ends with the session.
+	Go(f func(life context.Context))
 	// Silence is how long a command may print nothing. Zero is for ever.
 	Silence() time.Duration
 }
