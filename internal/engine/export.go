@@ -40,10 +40,12 @@ func learnSecretsOf(info session.Info, records []session.Record) {
 	folders := append([]string{info.Dir}, info.MoreDirs...)
 	files.Refresh(withParents(folders)...)
 	files.Search(folders...)
+	files.Home(keyStores())
 	for _, r := range records {
 		switch e := r.Event.(type) {
 		case session.ToolCall:
 			files.Named(info.Dir, e.Input)
+			files.NamedStores(keyStores(), info.Dir, e.Input)
 		case session.FileChanged:
 			if envfiles.Is(e.Path) {
 				redact.LearnDotenv(string(e.Before))

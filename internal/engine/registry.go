@@ -8,6 +8,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/process/runner"
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/tools/lsp"
 	"github.com/belay/belay/tool"
 )
@@ -58,6 +60,7 @@ func Open(opts Options) (*Registry, error) {
 	}
 	reg := &Registry{dirs: dirs, opts: opts}
 	reg.store = storeOpener{dir: dirs.State, socket: opts.Socket, live: &reg.live}
+	redact.KeepTagKeyIn(filepath.Join(dirs.State, "masks.key"))
 	reg.watcher.Keep = paths.Resolve(dirs.State)
 	for _, t := range opts.Tools {
 		if err := checkTool(t); err != nil {

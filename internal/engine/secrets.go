@@ -13,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/redact/envfiles"
@@ -38,13 +39,17 @@ func (s *secrets) refresh() {
 func (s *secrets) refreshAll() {
 	s.refresh()
 	s.files.Search(s.scope.Folders()...)
+	s.files.Home(keyStores())
 }
+
+// keyStores includes one that holds the project, since a mask there takes nothing away.
+func keyStores() []string { return permission.Policy{}.KeyStores() }
 
 func (s *secrets) beforePrompt(content []session.Part) {
 	s.refresh()
 	for _, part := range content {
 		if file, ok := block.ParseFileURI(part.URI); ok {
-			s.files.Near(s.scope.Dir, file.Path)
+			s.near(file.Path)
 			if envfiles.Is(file.Path) {
 				redact.LearnDotenv(part.Text) // the editor may not have saved it
 			}
@@ -56,10 +61,18 @@ func (s *secrets) beforePrompt(content []session.Part) {
 func (s *secrets) aroundCall(call session.ToolCall, output string) {
 	s.refreshAll()
 	for _, l := range call.Locations {
-		s.files.Near(s.scope.Dir, l.Path)
+		s.near(l.Path)
 	}
-	s.files.Named(s.scope.Dir, call.Input)
-	s.files.Named(s.scope.Dir, output)
+	for _, text := range []string{call.Input, output} {
+		s.files.Named(s.scope.Dir, text)
+		s.files.NamedStores(keyStores(), s.scope.Dir, text)
+	}
+}
+
+// near learns a file that is read or attached, and those around it.
+func (s *secrets) near(path string) {
+	s.files.Near(s.scope.Dir, path)
+	s.files.NamedStores(keyStores(), s.scope.Dir, paths.Resolve(path))
 }
 
 // learnOwnSecrets learns the environment, and the keys that `belay login` keeps in files.
@@ -98,7 +111,7 @@ func refuseMasks(call session.ToolCall, action tool.Action) error {
 // explainMasks tells the model what masks are, once it has met one.
 func explainMasks(tx *journal.Tx) {
 	if tx.HasMasks() {
-		recordFact(tx, session.Fact{Topic: "secrets", Text: "belay shows you [redacted:NAME] in the place of a secret. " +
+		recordFact(tx, session.Fact{Topic: "secrets", Text: "belay shows you [redacted:NAME.tag] in the place of a secret. " +
 			"Files and programs have the real value, so there is nothing to mend. When you edit or rewrite a file, keep its masks as they are, " +
 			"and the real values stay. A mask works in no other file, and in no command."})
 	}

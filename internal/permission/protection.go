@@ -90,7 +90,7 @@ func (p Policy) Search() (s Search) {
 func (s Search) Wants(dir, name string, isDir bool) bool {
 	lower := strings.ToLower(name)
 	inDotFolder := strings.HasPrefix(filepath.Base(dir), ".")
-	return isSecret(lower) && !isDir || lower == ".belay" || lower == ".mcp.json" ||
+	return IsEnvFile(lower) && !isDir || lower == ".belay" || lower == ".mcp.json" ||
 		inDotFolder && slices.Contains(EditorTasks, filepath.Base(dir)+"/"+name) ||
 		slices.ContainsFunc(s.Names, func(pattern string) bool { return glob(pattern, name) })
 }

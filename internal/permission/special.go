@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/redact/envfiles"
 	"github.com/belay/belay/tool"
 )
 
@@ -37,7 +38,7 @@ func (p Policy) sensitive(access tool.Access, at resolvedPath) string {
 		path = "/" + strings.ToLower(filepath.ToSlash(path)) + "/"
 		name := filepath.Base(path)
 		switch {
-		case isSecret(name):
+		case IsEnvFile(name):
 			return "may hold secrets"
 		case strings.Contains(path, "/.git/hooks/"), access == tool.Write && strings.Contains(path, "/.git/"):
 			return "can make git run programs"
@@ -50,15 +51,8 @@ func (p Policy) sensitive(access tool.Access, at resolvedPath) string {
 	return ""
 }
 
-var samples = []string{".example", ".sample", ".template", ".dist"}
-
-// isSecret takes a file's name in lower case.
-func isSecret(name string) bool {
-	return (name == ".env" || name == ".envrc" || strings.HasPrefix(name, ".env.")) && !slices.Contains(samples, filepath.Ext(name))
-}
-
 // IsEnvFile reports whether a path has the name of a file with a project's secrets.
-func IsEnvFile(path string) bool { return isSecret(strings.ToLower(filepath.Base(path))) }
+func IsEnvFile(path string) bool { return envfiles.IsProtected(path) }
 
 // EditorTasks are the files in a project from which an editor takes commands to run.
 var EditorTasks = strings.Fields(`.vscode/tasks.json .vscode/launch.json .vscode/settings.json .zed/tasks.json .zed/debug.json

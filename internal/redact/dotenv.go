@@ -13,13 +13,13 @@ import (
 func LearnDotenv(text string) {
 	variables := assignmentsIn(text)
 	// A password that is also the name of the database or the user is all over the project.
-	reach := func(value string) reach {
+	reach := func(name, value string) reach {
 		if !strings.ContainsAny(value, "0123456789") && slices.ContainsFunc(variables, func(v assignment) bool {
 			return v.value == value && !isSecret(v.name, value)
 		}) {
-			return besideName
+			return max(besideNameOrAlone, reachOfVariable(name, value))
 		}
-		return reachOf(value)
+		return reachOfVariable(name, value)
 	}
 	for _, v := range variables {
 		learnVariable(v.name, v.value, reach)

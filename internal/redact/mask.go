@@ -27,8 +27,8 @@ func FindMask(text string) string {
 // HasMask reports whether [FindMask] finds one.
 func HasMask(text string) bool { return FindMask(text) != "" }
 
-// Mask returns text as a model may read it. Each known secret, and each password in an address,
-// becomes a mask such as [redacted:API_KEY]. The lines keep their numbers.
+// Mask returns text as a model may read it. Each known secret, each password in an address, and each well-known token
+// becomes a mask such as [redacted:API_KEY.3fa9c1]. The lines keep their numbers.
 func Mask(text string) string { return MaskPart(text, 0, len(text)) }
 
 // MaskPart is [Mask] for text[from:to]. It also hides the part of a secret that reaches into that.
@@ -45,7 +45,7 @@ func MaskKnown(text string) string { return cover(text, 0, len(text), withoutOve
 
 // MaskGrowing is [MaskPart] for output that will go on, and so may end in the middle of a secret.
 func MaskGrowing(text string, from int) string {
-	return cover(text, from, len(text), withoutOverlaps(slices.Concat(knownIn(text), passwordsIn(text), unfinishedIn(text))))
+	return cover(text, from, len(text), withoutOverlaps(slices.Concat(knownIn(text), passwordsIn(text), tokensByForm(text), unfinishedIn(text))))
 }
 
 // A hit is a secret's place in a text.
@@ -54,7 +54,9 @@ type hit struct {
 	mask string
 }
 
-func hitsIn(text string) []hit { return withoutOverlaps(append(knownIn(text), passwordsIn(text)...)) }
+func hitsIn(text string) []hit {
+	return withoutOverlaps(slices.Concat(knownIn(text), passwordsIn(text), tokensByForm(text)))
+}
 
 func knownIn(text string) (hits []hit) {
 	secrets := learnedSecrets()
@@ -70,6 +72,7 @@ func knownIn(text string) (hits []hit) {
 }
 
 func (s secret) appendHits(hits []hit, text string) []hit {
+	mask := ""
 	for from := 0; ; {
 		i := strings.Index(text[from:], s.value)
 		if i < 0 {
@@ -77,7 +80,10 @@ func (s secret) appendHits(hits []hit, text string) []hit {
 		}
 		at := span{from + i, from + i + len(s.value)}
 		if s.countsAt(text[:at.start], text[at.end:]) {
-			hits = append(hits, hit{at, s.mask})
+			if mask == "" {
+				mask = s.mask()
+			}
+			hits = append(hits, hit{at, mask})
 		}
 		from = at.end
 	}
@@ -89,10 +95,10 @@ func (s secret) countsAt(before, after string) bool {
 		return true
 	case after != "" && isWordByte(after[0]):
 		return false
-	case s.reach == besideName:
+	case s.reach.needsName():
 		name := strings.TrimRight(before, "\"'` \t=:")
 		alone := (before == "" || strings.HasSuffix(before, "\n")) && (after == "" || after[0] == '\n' || after[0] == '\r')
-		return alone || strings.HasSuffix(name, s.name) && strings.ContainsAny(before[len(name):], "=:")
+		return alone && s.reach == besideNameOrAlone || strings.HasSuffix(name, s.name) && strings.ContainsAny(before[len(name):], "=:")
 	}
 	// An option or an escape may touch it, as in mysql -pSECRET.
 	return before == "" || !isWordByte(before[len(before)-1]) || len(before) > 1 && strings.IndexByte(`-\`, before[len(before)-2]) >= 0
@@ -116,9 +122,9 @@ var openLogin = plaintext.LazyRegexp(`://[\w.%+-]*:(\d*[A-Za-z][^\s/@]*)$`)
 func unfinishedIn(text string) (hits []hit) {
 	const shortest = 4 // less says nothing, and is mostly something else
 	for _, s := range learnedSecrets() {
-		for n := min(len(s.value)-1, len(text)); n >= shortest && s.reach != besideName; n-- {
+		for n := min(len(s.value)-1, len(text)); n >= shortest && !s.reach.needsName(); n-- {
 			if strings.HasSuffix(text, s.value[:n]) {
-				hits = append(hits, hit{span{len(text) - n, len(text)}, s.mask})
+				hits = append(hits, hit{span{len(text) - n, len(text)}, s.mask()})
 				break
 			}
 		}
@@ -126,6 +132,9 @@ func unfinishedIn(text string) (hits []hit) {
 	from := max(len(text)-maxLogin, 0)
 	if at := openLogin().FindStringSubmatchIndex(text[from:]); at != nil {
 		hits = append(hits, hit{span{from + at[2], len(text)}, passwordMask})
+	}
+	if at, ok := unfinishedToken(text); ok {
+		hits = append(hits, hit{at, maskStart + tokenName + "]"})
 	}
 	return hits
 }

@@ -11,19 +11,26 @@ import (
 // It knows INI, TOML, YAML, XML, Java's properties and the shell's assignments.
 // A secret's setting stays, with an empty value, and an address loses only its login.
 // Text without secrets is returned as it is.
-func WithoutSecrets(settings string) string {
-	settings = withoutLogins(settings)
+func WithoutSecrets(settings string) string { return takeSecrets(settings, func(_, _ string) {}) }
+
+// takeSecrets is [WithoutSecrets], and tells of each secret that it takes out. A name may be empty.
+func takeSecrets(settings string, taken func(name, value string)) string {
+	settings = withoutLogins(settings, taken)
 	if strings.HasPrefix(strings.TrimLeft(settings, "\ufeff \t\r\n"), "<") {
-		settings = emptyElements(settings)
+		settings = emptyElements(settings, taken)
 	} else {
-		settings = emptySettings(settings)
+		settings = emptySettings(settings, taken)
 	}
-	settings = privateKey().ReplaceAllLiteralString(settings, "")
+	settings = privateKey().ReplaceAllStringFunc(settings, func(key string) string {
+		taken("private_key", key)
+		return ""
+	})
 	var out strings.Builder
 	for line := range strings.Lines(settings) {
 		for _, secret := range secretsWithin(line) {
 			// A short one could be a part of any word on the line.
 			if len(secret) >= minSecretLength {
+				taken("", secret)
 				line = strings.ReplaceAll(line, secret, "")
 			}
 		}
@@ -32,11 +39,12 @@ func WithoutSecrets(settings string) string {
 	return out.String()
 }
 
-func withoutLogins(text string) string {
+func withoutLogins(text string, taken func(name, value string)) string {
 	var out strings.Builder
 	done := 0
 	for _, login := range loginsIn(text) {
 		out.WriteString(text[done:login.start])
+		taken("password", text[login.secret.start:login.secret.end])
 		done = login.end
 	}
 	return out.String() + text[done:]
@@ -50,13 +58,14 @@ var (
 	namedAttribute = plaintext.LazyRegexp(`(?:key|name)="([^"]+)"\s+value="([^"]+)"`)
 )
 
-func emptyElements(xml string) string {
+func emptyElements(xml string, taken func(name, value string)) string {
 	for _, form := range []*regexp.Regexp{element(), namedValue(), namedAttribute()} {
 		var out strings.Builder
 		done := 0
 		for _, at := range form.FindAllStringSubmatchIndex(xml, -1) {
 			if isSecretSetting(xml[at[2]:at[3]], xml[at[4]:at[5]]) {
 				out.WriteString(xml[done:at[4]])
+				taken(xml[at[2]:at[3]], xml[at[4]:at[5]])
 				done = at[5]
 			}
 		}
@@ -78,7 +87,7 @@ var (
 	blockStart = plaintext.LazyRegexp(`^[|>][+-]?$`)
 )
 
-func emptySettings(text string) string {
+func emptySettings(text string, taken func(name, value string)) string {
 	var out strings.Builder
 	done := 0
 	for _, at := range settingName().FindAllStringSubmatchIndex(text, -1) {
@@ -91,6 +100,7 @@ func emptySettings(text string) string {
 		if !isSecretSetting(text[at[2]:at[3]], strings.Trim(value, `"'`)) {
 			continue
 		}
+		taken(text[at[2]:at[3]], strings.Trim(value, `"'`))
 		out.WriteString(text[done:at[1]])
 		switch {
 		case quoted:

@@ -1,4 +1,4 @@
-// Package envfiles finds a project's .env files, and keeps package redact up to date with their secrets.
+// Package envfiles finds .env files and the settings files that hold logins, and keeps package redact up to date with their secrets.
 package envfiles
 
 import (
@@ -14,15 +14,6 @@ import (
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
 )
-
-var samples = []string{".example", ".sample", ".template", ".dist"}
-
-// Is reports whether a file's name is that of one with variables, other than a sample.
-func Is(path string) bool {
-	name := strings.ToLower(filepath.Base(path))
-	return (name == ".envrc" || strings.HasSuffix(name, ".env") || strings.HasPrefix(name, ".env.") || strings.HasPrefix(name, ".envrc.")) &&
-		!slices.Contains(samples, filepath.Ext(name))
-}
 
 const (
 	maxSize = 1 << 20
@@ -98,8 +89,10 @@ func (f *Finder) Search(folders ...string) {
 func (f *Finder) Near(top, path string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if Is(path) || Is(paths.Resolve(path)) {
+	if mayHoldSecrets(path) {
 		f.read(path)
+	} else if target := paths.Resolve(path); mayHoldSecrets(target) {
+		f.read(target)
 	}
 	for folder := filepath.Dir(path); folder != top && paths.Within(top, folder); folder = filepath.Dir(folder) {
 		f.list(folder)
@@ -111,7 +104,10 @@ var changesFolder = plaintext.LazyRegexp(`\b(?:cd|pushd|-C) +\\?["']?([^\s"';&|)
 // Named learns the files that a call's arguments or its output name. Relative names start at dir,
 // or where a cd leads.
 func (f *Finder) Named(dir, text string) {
-	names := namesIn(text)
+	var names []string
+	for _, part := range nameParts {
+		names = append(names, namesIn(text, part, mayHoldSecrets)...)
+	}
 	if len(names) == 0 {
 		return
 	}
@@ -123,12 +119,8 @@ func (f *Finder) Named(dir, text string) {
 	defer f.mu.Unlock()
 	for _, dir := range dirs {
 		for _, name := range names {
-			matches := []string{paths.From(dir, expandHome(name))}
-			if strings.Contains(name, "*") {
-				matches, _ = filepath.Glob(matches[0]) // a bad pattern names nothing
-			}
-			for _, path := range matches {
-				if Is(path) {
+			for _, path := range expand(dir, name) {
+				if mayHoldSecrets(path) {
 					f.read(path)
 				}
 			}
@@ -136,16 +128,25 @@ func (f *Finder) Named(dir, text string) {
 	}
 }
 
+// expand returns the paths that a word of a command stands for.
+func expand(dir, name string) []string {
+	matches := []string{paths.From(dir, expandHome(name))}
+	if strings.Contains(name, "*") {
+		matches, _ = filepath.Glob(matches[0]) // a bad pattern names nothing
+	}
+	return matches
+}
+
 // expandHome leaves the tilde to [paths.From].
 func expandHome(path string) string {
 	return strings.NewReplacer("${HOME}", "~", "$HOME", "~").Replace(path)
 }
 
-// namesIn returns the first words of text that have ".env" in them.
-func namesIn(text string) (names []string) {
+// namesIn returns the first words of text that have part in them, and are patterns or wanted.
+func namesIn(text, part string, wanted func(name string) bool) (names []string) {
 	const most, longest, ends = 64, 1 << 10, " \t\r\n\"'`\\:;,=<>|&()[]"
 	for from := 0; len(names) < most; {
-		i := strings.Index(text[from:], ".env")
+		i := strings.Index(text[from:], part)
 		if i < 0 {
 			break
 		}
@@ -154,7 +155,7 @@ func namesIn(text string) (names []string) {
 			after = after[:end]
 		}
 		name := before[strings.LastIndexAny(before, ends)+1:] + after
-		if (Is(name) || strings.Contains(name, "*")) && !slices.Contains(names, name) {
+		if (wanted(name) || strings.Contains(name, "*")) && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 		from += i + len(after)
@@ -175,9 +176,11 @@ func (f *Finder) list(folder string) []string {
 	entries, _ := os.ReadDir(folder) // what belay cannot read, no tool can
 	for _, entry := range entries {
 		switch name := entry.Name(); {
-		case !entry.IsDir() && Is(name):
+		case !entry.IsDir() && mayHoldSecrets(filepath.Join(folder, name)):
 			f.read(filepath.Join(folder, name))
-		case entry.IsDir() && name != ".git" && name != ".venv" && name != "vendor" && !paths.IsBuildFolder(name):
+		case entry.IsDir() && name == ".git":
+			f.read(filepath.Join(folder, name, nestedSettings[name]))
+		case entry.IsDir() && name != ".venv" && name != "vendor" && !paths.IsBuildFolder(name):
 			found.subfolders = append(found.subfolders, filepath.Join(folder, name))
 		}
 	}
@@ -190,7 +193,7 @@ func (f *Finder) list(folder string) []string {
 
 func (f *Finder) read(path string) {
 	info, err := os.Stat(path)
-	if err != nil || f.files[path].matches(info) {
+	if err != nil || !info.Mode().IsRegular() || f.files[path].matches(info) {
 		return
 	}
 	data, err := paths.ReadRegular(path, maxSize)
@@ -201,5 +204,10 @@ func (f *Finder) read(path string) {
 		f.files = map[string]stamp{}
 	}
 	f.files[path] = stampOf(info)
-	redact.LearnDotenv(string(plaintext.Decode(data)))
+	switch text := string(plaintext.Decode(data)); {
+	case Is(path):
+		redact.LearnDotenv(text)
+	case !strings.Contains(text, "\x00"):
+		redact.LearnSettings(text)
+	}
 }
