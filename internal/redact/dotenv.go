@@ -19,7 +19,7 @@ func LearnDotenv(text string) {
 		}) {
 			return max(besideNameOrAlone, reachOfVariable(name, value))
 		}
-		return reachOfVariable(name, value)
+		return reachInDotenv(name, value)
 	}
 	for _, v := range variables {
 		learnVariable(v.name, v.value, reach)

@@ -49,16 +49,21 @@ var (
 // passphraseWords is how many words are unlikely to stand together by chance.
 const passphraseWords = 4
 
-// reachOfVariable is [reachOf], except that a value of plain words, such as user_settings, may also be a name in the project.
+// reachOfVariable is [reachOf], except that a key of plain words, such as user_settings, is also a name in the project.
 func reachOfVariable(name, value string) reach {
 	name = snakeCase(name)
-	switch words := countPlainWords(value); {
-	case words > 0 && namesLookupKey().MatchString(name) && !namesCryptoKey().MatchString(name):
+	if namesLookupKey().MatchString(name) && !namesCryptoKey().MatchString(name) && countPlainWords(value) > 0 {
 		return besideName
-	case words > 1 && words < passphraseWords && !saysSecret().MatchString(value):
-		return besideNameOrAlone
 	}
 	return reachOf(value)
+}
+
+// reachInDotenv is [reachOfVariable] for a project's files, where a password of a few plain words is mostly one for tests.
+func reachInDotenv(name, value string) reach {
+	if words := countPlainWords(value); words > 1 && words < passphraseWords && !saysSecret().MatchString(value) {
+		return max(besideNameOrAlone, reachOfVariable(name, value))
+	}
+	return reachOfVariable(name, value)
 }
 
 // countPlainWords returns 0 if value has anything but words and what joins them.
