@@ -61,6 +61,16 @@ func (a *attachment) shownUntil() time.Time {
 	return a.frontend.shownUntil()
 }
 
+// tell calls f with the session's frontend on this connection, if it has one.
+func (a *attachment) tell(f func(sessionFrontend)) {
+	a.mu.Lock()
+	front := a.frontend
+	a.mu.Unlock()
+	if front != nil {
+		f(front)
+	}
+}
+
 func (a *attachment) hasEnded() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -132,7 +132,7 @@ func (c *conn) handle(ctx context.Context, sessionID string, m incoming) {
 	if err == nil && o.later != nil {
 		c.replying.Go(func() {
 			result, err := o.later()
-			c.reply(m, handlerResult{result: result}, err)
+			c.reply(m, handlerResult{result: result, after: o.after}, err)
 		})
 		return
 	}

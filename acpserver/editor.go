@@ -52,6 +52,9 @@ func ask[R, P any](ctx context.Context, e *editor, method string, params P) (R, 
 		<-ctx.Done()
 		return result, ctx.Err()
 	}
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == extension.Cancelled {
+		err = context.Canceled
+	}
 	return result, err
 }
 

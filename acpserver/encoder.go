@@ -33,6 +33,10 @@ type encoder interface {
 	newCall(u callUpdate) update
 	changedCall(u callUpdate, card *view.Card) update
 	diff(d session.Diff) callContent
+	// terminalStart and terminalExit return what to send before the update of the command's call, which they may add to.
+	terminalStart(u *callUpdate, command, dir string) []update
+	terminalOutput(call, text string, running bool) update
+	terminalExit(u *callUpdate, code *int) []update
 	permissionRequest(about target, call callUpdate, options []acp.PermissionOption) permissionRequest
 
 	state(s sessionState) []update

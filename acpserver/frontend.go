@@ -2,6 +2,7 @@ package acpserver
 
 import (
 	"cmp"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +19,9 @@ type sessionFrontend interface {
 	opened(s *engine.Session, options []session.Option)
 	// replaced says that another client has taken the session over.
 	replaced()
+	// listed says that the editor has asked for the list of sessions, and stopped that its user has pressed Stop.
+	listed()
+	stopped()
 	// shownUntil is the time of the newest record that the client has, or zero.
 	shownUntil() time.Time
 }
@@ -36,15 +40,17 @@ func newSessionFrontend(e *editor, p openParams, how openMode) sessionFrontend {
 // An acpFrontend presents one session to an editor. It passes each of the session's callbacks on to
 // the part that handles it.
 //
-// The session calls Show, Status and Output from one goroutine, so the parts that only they reach
-// (transcript, cards, terminals) have no locks.
+// Its lock guards the transcript, the cards, the terminals, the plan's bar and the queue of requests.
 type acpFrontend struct {
 	out        *outbox
+	mu         sync.Mutex
 	transcript *transcript
 	terminals  *terminals
-	state      *stateTracker
-	asker      *asker
-	menus      *menus
+	// listen lets requests go out.
+	listen func()
+	state  *stateTracker
+	asker  *asker
+	menus  *menus
 	// newest is the time of the newest record that the editor has, in nanoseconds of Unix time.
 	newest atomic.Int64
 }
@@ -58,12 +64,16 @@ func newACPFrontend(e *editor, dir string, how openMode) *acpFrontend {
 		menus:     &menus{out: out},
 	}
 	elicitations := &urlElicitations{editor: e, byCall: map[string][]string{}}
-	f.asker = &asker{out: out, state: f.state, elicitations: elicitations}
-	f.transcript = &transcript{
-		out:       out,
-		cards:     &cards{out: out, terminals: f.terminals, state: f.state, elicitations: elicitations},
-		replaying: how.replay,
-		since:     how.since,
+	shown := &cards{out: out, terminals: f.terminals, state: f.state, elicitations: elicitations, postponed: map[string]bool{}}
+	f.transcript = &transcript{out: out, cards: shown, bar: &planBar{out: out}, replaying: how.replay, since: how.since}
+	listening := make(chan struct{})
+	f.listen = sync.OnceFunc(func() { close(listening) })
+	if !how.updatesFirst {
+		f.listen()
+	}
+	f.asker = &asker{out: out, state: f.state, elicitations: elicitations, change: f.change, listening: listening}
+	if e.can.answersByKey {
+		f.asker.queue = &requestQueue{out: out, cards: shown}
 	}
 	if !how.replay {
 		f.newest.Store(time.Now().UnixNano())
@@ -76,15 +86,17 @@ func newACPFrontend(e *editor, dir string, how openMode) *acpFrontend {
 func (f *acpFrontend) bind() frontend.Frontend {
 	can := f.out.can
 	front := frontend.Frontend{
-		Show:    f.show,
-		Status:  f.status,
-		Changed: f.menus.refresh,
-		Permit:  f.asker.permit,
-		Ask:     f.asker.ask,
-		Turns:   can.turnStyle(),
+		Show:               f.show,
+		Status:             f.status,
+		Changed:            f.menus.refresh,
+		Permit:             f.asker.permit,
+		Ask:                f.asker.ask,
+		Turns:              can.turnStyle(),
+		WritesPastRequests: true,
+		Drafts:             func(drafts []session.ToolCall) { f.change(func() { f.transcript.showDrafts(drafts) }) },
 	}
 	if can.terminals {
-		front.Output = f.terminals.print
+		front.Output = func(call, text string) { f.change(func() { f.terminals.print(call, text) }) }
 	}
 	if can.read {
 		front.ReadFile = files{f.out}.read
@@ -95,7 +107,20 @@ func (f *acpFrontend) bind() frontend.Frontend {
 	return front
 }
 
-func (f *acpFrontend) show(r session.Record) {
+// change calls apply under the lock, and then brings the requests and the plan's bar in line with it.
+func (f *acpFrontend) change(apply func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	apply()
+	if t, queue := f.transcript, f.asker.queue; queue != nil && t.hasStatus {
+		queue.advance(t.busy)
+		t.bar.setActivity(describeActivity(t.cards, queue.open, t.busy))
+	}
+}
+
+func (f *acpFrontend) show(r session.Record) { f.change(func() { f.showRecord(r) }) }
+
+func (f *acpFrontend) showRecord(r session.Record) {
 	if f.transcript.isAlreadyShown(r) { // it is still applied, since later records build on it
 		defer f.out.mute()()
 	} else if at := r.At.UnixNano(); !r.At.IsZero() && at > f.newest.Load() {
@@ -107,18 +132,41 @@ func (f *acpFrontend) show(r session.Record) {
 func (f *acpFrontend) shownUntil() time.Time { return time.Unix(0, f.newest.Load()) }
 
 func (f *acpFrontend) status(s session.Status) {
-	f.transcript.setStatus(s)
+	f.change(func() { f.transcript.setStatus(s) })
 	f.state.setStatus(s)
 }
 
 func (f *acpFrontend) opened(s *engine.Session, options []session.Option) {
 	f.out.release(s.ID())
 	f.menus.follow(s, options)
+	time.AfterFunc(listenWait, f.listen)
+}
+
+// listenWait is how long Zed gets to start listening to a thread that it has loaded. Its key cannot
+// answer a request that has come sooner. It mostly asks for the list of sessions at that point.
+const listenWait = time.Second
+
+func (f *acpFrontend) listed() { f.listen() }
+
+// stopped takes off the red cross that Zed has put on each call which runs on.
+func (f *acpFrontend) stopped() {
+	f.asker.stops.Add(1)
+	f.change(func() {
+		for _, card := range f.transcript.cards.all.Open() {
+			if card.Background && f.out.can.queuesPrompts {
+				f.transcript.cards.resend(card)
+			}
+		}
+	})
 }
 
 func (f *acpFrontend) replaced() {
 	f.out.editor.warn(f.out.target().SessionID, "This session was opened elsewhere, and goes on there. Write here to take it back.")
 	f.state.endTurnLocally()
+	f.change(func() {
+		f.transcript.hasStatus = false // nothing more is coming
+		f.transcript.bar.setActivity("")
+	})
 }
 
 func (can abilities) turnStyle() frontend.TurnStyle {

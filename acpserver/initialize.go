@@ -35,6 +35,10 @@ type abilities struct {
 	// queuesPrompts is set for one that holds a message back until the turn ends,
 	// and shows work outside a turn.
 	queuesPrompts bool
+	// answersByKey is set for one whose key for "allow" answers the oldest request, on screen or not.
+	answersByKey bool
+	// hidesIdleWork is set for one that has no sign of work outside a prompt's turn.
+	hidesIdleWork bool
 	// dropsIdleUpdates is set for one that drops updates outside a turn.
 	dropsIdleUpdates bool
 	// cutsTitles is set for one that shows a call's title up to its first colon, unless it is code.
@@ -102,6 +106,7 @@ func (p initializeParams) negotiateV1() negotiated {
 	can.records = c.Meta.Records
 	can.buttonsOnCard = true
 	can.hidesAuthError = can.commandLogin
+	can.answersByKey, can.hidesIdleWork = can.queuesPrompts, can.queuesPrompts
 	options := c.Session.ConfigOptions
 	return negotiated{can, v1{switches: bool(orZero(options).Boolean), groups: options != nil}, v1Methods()}
 }
@@ -109,7 +114,7 @@ func (p initializeParams) negotiateV1() negotiated {
 func (p initializeParams) negotiateV2() negotiated {
 	can := p.sharedAbilities(parseCapabilities(p.Capabilities))
 	can.notices, can.compaction = true, true
-	can.batches, can.messageIDs, can.states = true, true, true
+	can.batches, can.messageIDs, can.states, can.terminals = true, true, true, true
 	return negotiated{can, v2{}, v2Methods()}
 }
 

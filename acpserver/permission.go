@@ -2,43 +2,60 @@ package acpserver
 
 import (
 	"context"
-	"fmt"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	acp "github.com/coder/acp-go-sdk"
 
+	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
 
-// An asker puts a session's requests for permission, and its questions, to the user.
-type asker struct {
-	out          *outbox
-	state        *stateTracker
-	elicitations *urlElicitations
-}
-
 func (a *asker) permit(ctx context.Context, r session.PermissionRequest) (session.Decision, error) {
-	options := permissionOptions(r)
-	call := newCallUpdate(r.Call)
-	call.Title = title(r.Call, view.Line(view.Escape(r.Call.Title)))
-	if a.out.can.showsAsTerminal(r.Call) {
-		call.showAsTerminal(r.Call)
-		call.Title = view.Escape(r.Call.Title) // the user must see a word that only looks like a token
-	}
+	c := offer{card: newCallUpdate(r.Call), subject: r.Call.Title, options: permissionOptions(r)}
+	c.card.Title = title(r.Call, view.Line(view.Escape(r.Call.Title)))
 	diffs := slices.Clone(r.Diffs)
 	for i, d := range diffs {
 		diffs[i].Old, diffs[i].New = view.EscapeFile(d.Old), view.EscapeFile(d.New)
 	}
-	call.addDiffs(diffs, a.out.encode)
-	if more := view.Consent(r.Call, r.Reasons); more != "" {
-		call.Content = append(call.Content, textContent(more))
+	c.card.addDiffs(diffs, a.out.encode)
+	if view.Line(r.Call.Title) != r.Call.Title || a.out.can.answersByKey && isCut(r.Call.Title) {
+		c.card.Content = append(c.card.Content, wholeTitle(r.Call))
 	}
-	picked, err := a.choose(ctx, call, options)
+	if why := view.WhyAsked(r.Call, r.Reasons); why != "" {
+		c.card.Content = append(c.card.Content, markdownContent(view.Prose(why)))
+	}
+	if a.out.can.drawsAsTerminal(r.Call) {
+		terminal := c.card
+		terminal.showAsTerminal(r.Call)
+		terminal.Title = view.Escape(r.Call.Title) // the user must see a word that only looks like a token
+		c.onTerminal, c.needsOwnCard = &terminal, slices.ContainsFunc(r.Reasons, isUnexpected)
+	}
+	picked, err := a.choose(ctx, c)
 	if err != nil {
 		return session.Reject, err
 	}
-	return decisions[options[picked].OptionId], nil
+	return decisions[c.options[picked].OptionId], nil
+}
+
+// isCut reports whether Zed may cut a card's title short.
+func isCut(title string) bool { return utf8.RuneCountInString(title) > 60 }
+
+func wholeTitle(call session.ToolCall) callContent {
+	text := view.Escape(call.Title)
+	if call.Activity == session.Executing && strings.Contains(text, "\n") {
+		return textContent(text)
+	}
+	return markdownContent(view.Prose(text)) // unlike a fence, it wraps
+}
+
+// isUnexpected reports whether a reason says what a user could not tell from a command and its buttons.
+func isUnexpected(r session.Reason) bool {
+	return slices.Contains([]session.ReasonKind{
+		session.ReasonProtectedPath, session.ReasonSecretVariable, session.ReasonSandboxGap, session.ReasonCannotUndo, session.ReasonOutsideProject,
+	}, r.Kind)
 }
 
 var decisions = map[acp.PermissionOptionId]session.Decision{
@@ -61,6 +78,10 @@ func permissionOptions(r session.PermissionRequest) []acp.PermissionOption {
 		return []acp.PermissionOption{always, reject}
 	case r.Kind == session.PermitPlan:
 		once.Name, reject.Name = "Yes, begin", "No, keep planning"
+		if slices.ContainsFunc(r.Reasons, func(r session.Reason) bool { return r.Subject == string(permission.ModeAsk) }) {
+			always.Name = "Yes, and accept its edits"
+			return []acp.PermissionOption{once, always, reject}
+		}
 		return []acp.PermissionOption{once, reject}
 	case len(r.Grants) == 0:
 		return []acp.PermissionOption{once, reject}
@@ -69,33 +90,4 @@ func permissionOptions(r session.PermissionRequest) []acp.PermissionOption {
 		return []acp.PermissionOption{once, project, reject}
 	}
 	return []acp.PermissionOption{once, always, project, reject}
-}
-
-// A permissionRequest has a Call in v1, and a Title and a Subject in v2.
-type permissionRequest struct {
-	target
-	Call    *callUpdate            `json:"toolCall,omitempty"`
-	Title   string                 `json:"title,omitempty"`
-	Subject *subject               `json:"subject,omitempty"`
-	Options []acp.PermissionOption `json:"options"`
-}
-
-// choose returns the index of the option that the user picks.
-func (a *asker) choose(ctx context.Context, call callUpdate, options []acp.PermissionOption) (int, error) {
-	defer a.state.beginRequest(userRequest{call: call.ID, buttons: a.out.can.buttonsOnCard})()
-	reply, err := request[acp.RequestPermissionResponse](ctx, a.out, acp.ClientMethodSessionRequestPermission, func(t target) permissionRequest {
-		return a.out.encode.permissionRequest(t, call, options)
-	})
-	if err != nil {
-		return 0, err
-	}
-	selected := reply.Outcome.Selected
-	if selected == nil {
-		return 0, context.Canceled // an editor says so only when it cancels the turn
-	}
-	i := slices.IndexFunc(options, func(o acp.PermissionOption) bool { return o.OptionId == selected.OptionId })
-	if i < 0 {
-		return 0, fmt.Errorf("the editor chose %q, which was not offered", selected.OptionId)
-	}
-	return i, nil
 }

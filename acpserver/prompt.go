@@ -43,7 +43,18 @@ func (h *handlers) promptV1(ctx context.Context, p promptParams) (handlerResult,
 	if receipt.Turn == nil {
 		return handlerResult{}, err
 	}
-	return handlerResult{later: func() (any, error) { return awaitTurn(ctx, receipt.Turn, attached) }}, nil
+	var reply acp.PromptResponse
+	return handlerResult{
+		later: func() (_ any, err error) {
+			reply, err = awaitTurn(ctx, receipt.Turn, attached)
+			return reply, err
+		},
+		after: func() {
+			if reply.StopReason == acp.StopReasonCancelled && !attached.hasEnded() { // Zed acts on that as on its own Stop
+				attached.tell(sessionFrontend.stopped)
+			}
+		},
+	}, nil
 }
 
 // awaitTurn returns the reply to a v1 prompt once its turn has ended. If the attachment ends first,
@@ -117,6 +128,7 @@ func (h *handlers) cancel(_ context.Context, p target) (handlerResult, error) {
 	s, err := h.sessions.get(p.SessionID)
 	if err == nil {
 		s.Cancel()
+		h.sessions.attachment(p.SessionID).tell(sessionFrontend.stopped)
 	}
 	return handlerResult{}, err
 }

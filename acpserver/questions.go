@@ -22,7 +22,7 @@ import (
 func (a *asker) ask(ctx context.Context, q session.Question) (session.Answer, error) {
 	if can := a.out.can; q.URL == "" && can.forms || q.URL != "" && can.urls {
 		defer a.state.beginRequest(userRequest{call: q.Call})()
-		return a.elicit(ctx, q)
+		return survivingStop(ctx, a, func() (session.Answer, error) { return a.elicit(ctx, q) })
 	}
 	fields := form.Parse(q.Schema)
 	if q.URL != "" || slices.ContainsFunc(fields, func(f form.Field) bool { return len(f.Choices) == 0 || f.Type == "array" }) {
@@ -79,10 +79,6 @@ func (a *asker) askChoices(ctx context.Context, q session.Question, fields form.
 	if len(fields) == 0 { // a plain confirmation
 		fields = form.Form{{Choices: []form.Choice{{Title: "Yes"}}}}
 	}
-	content := []callContent{}
-	if view.Line(q.Message) != strings.TrimSpace(q.Message) { // else the title says it all
-		content = append(content, textContent(q.Message))
-	}
 	answers := map[string]json.RawMessage{}
 	for _, field := range fields {
 		var options []acp.PermissionOption
@@ -95,7 +91,8 @@ func (a *asker) askChoices(ctx context.Context, q session.Question, fields form.
 		if len(fields) > 1 {
 			title = field.Title + ": " + title
 		}
-		picked, err := a.choose(ctx, callUpdate{ID: q.Call, Title: view.Inline(view.Line(title)), Content: content}, options)
+		card := callUpdate{ID: q.Call, Title: view.Inline(view.Line(title)), Content: wholeQuestion(title, field.Choices)}
+		picked, err := a.choose(ctx, offer{card: card, subject: title, options: options})
 		if err != nil || picked == len(field.Choices) {
 			return session.Answer{Verdict: session.Declined}, err
 		}
@@ -108,6 +105,22 @@ func (a *asker) askChoices(ctx context.Context, q session.Question, fields form.
 	}
 	data, err := json.Marshal(answers)
 	return session.Answer{Verdict: session.Accepted, Content: data}, err
+}
+
+// wholeQuestion repeats a question or its choices as text that wraps, if a title or a button may cut them short.
+func wholeQuestion(question string, choices []form.Choice) []callContent {
+	content := []callContent{}
+	if isCut(question) || view.Line(question) != strings.TrimSpace(question) {
+		content = append(content, markdownContent(view.Prose(view.Clean(question))))
+	}
+	if slices.ContainsFunc(choices, func(c form.Choice) bool { return isCut(c.Title) }) {
+		var list strings.Builder
+		for _, c := range choices {
+			list.WriteString("- " + view.Inline(strings.Join(strings.Fields(view.Clean(c.Title)), " ")) + "\n")
+		}
+		content = append(content, markdownContent(list.String()))
+	}
+	return content
 }
 
 // urlElicitations are the URL elicitations that the user has accepted, and that are not complete

@@ -49,6 +49,10 @@ func (r *recordsFrontend) opened(s *engine.Session, _ []session.Option) {
 
 func (r *recordsFrontend) replaced() { r.notify(extension.Replaced, struct{}{}) }
 
+func (r *recordsFrontend) listed() {}
+
+func (r *recordsFrontend) stopped() {}
+
 func (r *recordsFrontend) shownUntil() time.Time { return time.Time{} }
 
 func (r *recordsFrontend) status(s session.Status) {
@@ -69,8 +73,6 @@ func (r *recordsFrontend) permit(ctx context.Context, request session.Permission
 	answer, err := ask[extension.PermitResult](ctx, r.editor, extension.Permit, extension.NewPermitParams(request))
 	refusal, refused := errors.AsType[*jsonrpc.Error](err)
 	switch {
-	case refused && refusal.Code == extension.Cancelled:
-		return session.Reject, context.Canceled
 	case refused:
 		return session.Reject, errors.New(refusal.Message)
 	case err != nil:

@@ -45,6 +45,7 @@ func (h *handlers) listSessions(ctx context.Context, p acp.ListSessionsRequest) 
 	if h.editor.can.queuesPrompts {
 		for _, s := range h.sessions.allOpen() {
 			h.editor.update(s.ID(), h.editor.encode.commands(s.Commands()))
+			h.sessions.attachment(s.ID()).tell(sessionFrontend.listed)
 		}
 	}
 	page, next, err := h.registry.Sessions(ctx, orZero(p.Cwd), orZero(p.Cursor))

@@ -17,11 +17,13 @@ import (
 type transcript struct {
 	out   *outbox
 	cards *cards
+	bar   *planBar
 	// since is set if the editor has the replay up to that time already.
 	since time.Time
 
 	replaying  bool
 	busy       bool
+	hasStatus  bool
 	title      string
 	step       string           // the ID of the model's newest reply
 	midMessage bool             // the next chunk would join the last one
@@ -62,9 +64,11 @@ func (t *transcript) show(r session.Record) {
 		t.sendText(t.step, e.Text)
 	case session.Reasoning:
 		if e.Text != "" {
+			t.cards.last = ""
 			t.out.send(t.out.encode.chunk("agent_thought_chunk", t.step+"-thought", e.Text))
 		}
 	case session.StepStart:
+		t.cards.showDrafts(nil)
 		if t.midMessage { // a task woke the model: keep its two replies apart
 			t.sendText(t.step, "\n\n")
 		}
@@ -76,6 +80,7 @@ func (t *transcript) show(r session.Record) {
 			e.Content = session.Plain(e.Typed)
 		}
 		t.woken = false
+		t.cards.setUnprompted(false)
 		t.showUserMessage(r, e.ID, e.Content)
 	case session.Command:
 		t.showUserMessage(r, e.ID, session.Plain(e.Text))
@@ -83,16 +88,18 @@ func (t *transcript) show(r session.Record) {
 		t.showMeter(e)
 	case session.Woken:
 		t.woken = true
+		t.cards.setUnprompted(t.out.can.hidesIdleWork && !t.replaying)
 		if t.lastEnded != "" && !t.out.can.states { // its card may be far above
 			t.sendOwnText(r, t.lastEnded)
 		}
 	case session.Plan:
-		t.showPlan(e)
+		t.bar.setPlan(e)
 	case session.Question:
 		if e.Relayed {
-			t.sendOwnText(r, fmt.Sprintf("Task %s asks:\n%s\nReply here, or with `/tasks answer …` or `/tasks decline`.", e.Call, view.Fence(view.Question(e))))
+			t.sendOwnText(r, fmt.Sprintf("Task %s asks:\n%s\nReply here, or with `/tasks answer …` or `/tasks decline`.", e.Call, "\n"+view.Prose(view.Clean(view.Question(e)))+"\n"))
 		}
 	case session.TurnEnd:
+		t.cards.showDrafts(nil)
 		t.showTurnEnd(r, e)
 	case session.Notice, session.CompactionStarted, session.CompactionEnded:
 		t.showNotice(r)
@@ -109,7 +116,7 @@ func (t *transcript) showCall(r session.Record) {
 	switch call, isNew := r.Event.(session.ToolCall); {
 	case isNew:
 		t.midMessage = false
-		t.cards.announce(call)
+		t.cards.add(call, t.replaying)
 	case t.replaying:
 		t.cards.replay(card)
 	default:
@@ -118,6 +125,12 @@ func (t *transcript) showCall(r session.Record) {
 	if card.Background && card.State.Ended() {
 		t.lastEnded = fmt.Sprintf("**Task %s:** %s", card.State, view.Inline(view.Line(card.Title)))
 	}
+}
+
+// showDrafts shows the calls that the model is still writing.
+func (t *transcript) showDrafts(drafts []session.ToolCall) {
+	t.midMessage = t.midMessage && len(drafts) == 0
+	t.cards.showDrafts(drafts)
 }
 
 // showTurnEnd says how a turn has ended, where neither a prompt's reply nor a state update does.
@@ -147,7 +160,7 @@ func (t *transcript) showMeter(m session.Meter) {
 }
 
 func (t *transcript) sendText(id, text string) {
-	t.midMessage = !t.out.can.messageIDs
+	t.midMessage, t.cards.last = !t.out.can.messageIDs, ""
 	t.out.send(t.out.encode.chunk("agent_message_chunk", id, text))
 }
 
@@ -160,16 +173,8 @@ func (t *transcript) sendOwnText(r session.Record, text string) {
 	t.midMessage = false
 }
 
-func (t *transcript) showPlan(plan session.Plan) {
-	entries := []acp.PlanEntry{}
-	for _, entry := range plan.Entries {
-		entries = append(entries, acp.PlanEntry{Content: view.Clean(entry.Content), Status: acp.PlanEntryStatus(entry.Status), Priority: acp.PlanEntryPriorityMedium})
-	}
-	t.out.send(t.out.encode.plan(entries))
-}
-
 func (t *transcript) showUserMessage(r session.Record, id string, content []session.Part) {
-	t.midMessage = false
+	t.midMessage, t.cards.last = false, ""
 	var blocks []block.Block
 	for _, p := range content {
 		blocks = append(blocks, block.Of(p))
@@ -182,7 +187,10 @@ func (t *transcript) setStatus(s session.Status) {
 	if t.replaying {
 		t.finishReplay()
 	}
-	t.busy = s.Busy
+	if !t.hasStatus || !s.Busy { // work that was under way before has no prompt of this editor's
+		t.cards.setUnprompted(s.Busy && t.out.can.hidesIdleWork)
+	}
+	t.busy, t.hasStatus = s.Busy, true
 	if s.Title != t.title {
 		t.title = s.Title
 		t.out.send(plainUpdate{"session_info_update", view.Line(s.Title)})

@@ -115,3 +115,43 @@ func modes(options []session.Option) *acp.SessionModeState {
 	}
 	return &state
 }
+
+// terminalMeta is Zed's extension to v1, for a terminal that only displays.
+type terminalMeta struct {
+	Info   *terminalInfo   `json:"terminal_info,omitempty"`
+	Output *terminalOutput `json:"terminal_output,omitempty"`
+	Exit   *terminalExit   `json:"terminal_exit,omitempty"`
+}
+
+type terminalInfo struct {
+	ID  string `json:"terminal_id"`
+	Dir string `json:"cwd"`
+}
+
+type terminalOutput struct {
+	ID   string `json:"terminal_id"`
+	Data string `json:"data"`
+}
+
+type terminalExit struct {
+	ID   string `json:"terminal_id"`
+	Code *int   `json:"exit_code"`
+}
+
+func (v1) terminalStart(u *callUpdate, _, dir string) []update {
+	u.Meta.Info = &terminalInfo{u.ID, dir}
+	return nil
+}
+
+func (v1) terminalOutput(call, text string, running bool) update {
+	u := callUpdate{Kind: "tool_call_update", ID: call, Meta: terminalMeta{Output: &terminalOutput{call, text}}}
+	if running {
+		u.Status = acp.ToolCallStatusInProgress // Zed marks every running call as cancelled when a turn is
+	}
+	return u
+}
+
+func (v1) terminalExit(u *callUpdate, code *int) []update {
+	u.Meta.Exit = &terminalExit{u.ID, code}
+	return nil
+}

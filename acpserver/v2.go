@@ -129,6 +129,8 @@ func (v2) diff(d session.Diff) callContent {
 	change := fileChange{"modify", d.Path}
 	if d.Created {
 		change.Operation = "add"
+	} else if d.Deleted {
+		change.Operation = "delete"
 	}
 	return callContent{Type: "diff", Changes: []fileChange{change}, Patch: &patch{"git_patch", view.Patch(d)}}
 }
@@ -165,3 +167,28 @@ func (v2) state(s sessionState) []update {
 }
 
 func (v2) replayEnd() []update { return []update{plainUpdate{Kind: "replay_complete"}} }
+
+type terminalUpdate struct {
+	Kind    string      `json:"sessionUpdate"`
+	ID      string      `json:"terminalId"`
+	Command string      `json:"command,omitempty"`
+	Dir     string      `json:"cwd,omitempty"`
+	Data    []byte      `json:"data,omitempty"`
+	Exit    *exitStatus `json:"exitStatus,omitempty"`
+}
+
+type exitStatus struct {
+	Code *int `json:"exitCode,omitempty"`
+}
+
+func (v2) terminalStart(u *callUpdate, command, dir string) []update {
+	return []update{terminalUpdate{Kind: "terminal_update", ID: u.ID, Command: command, Dir: dir}}
+}
+
+func (v2) terminalOutput(call, text string, _ bool) update {
+	return terminalUpdate{Kind: "terminal_output_chunk", ID: call, Data: []byte(text)}
+}
+
+func (v2) terminalExit(u *callUpdate, code *int) []update {
+	return []update{terminalUpdate{Kind: "terminal_update", ID: u.ID, Exit: &exitStatus{code}}}
+}

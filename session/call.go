@@ -24,6 +24,8 @@ type Display struct {
 	Title     string     `json:"title,omitempty"`
 	Activity  Activity   `json:"activity,omitempty"`
 	Locations []Location `json:"locations,omitempty"`
+	// Dir is where a command runs.
+	Dir string `json:"dir,omitempty"`
 }
 
 // An Activity is a call's category, by which editors choose its icon.
@@ -78,4 +80,6 @@ type ToolResult struct {
 	Stopped bool `json:"stopped,omitempty"`
 	// ExitCode is that of a command, if it has one.
 	ExitCode *int `json:"exitCode,omitempty"`
+	// Note is the part of the text that is belay's word to the model, and not the call's output.
+	Note string `json:"note,omitempty"`
 }

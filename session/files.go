@@ -19,6 +19,7 @@ type Diff struct {
 	Old     string `json:"old,omitempty"`
 	New     string `json:"new"`
 	Created bool   `json:"created,omitempty"`
+	Deleted bool   `json:"deleted,omitempty"`
 }
 
 // FileSeen notes which text of a file the model knows.

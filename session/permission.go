@@ -31,7 +31,8 @@ const (
 	PermitKeep PermissionKind = "keep"
 	// PermitRedirect lets the fetch tool follow a redirect to a new host.
 	PermitRedirect PermissionKind = "redirect"
-	// PermitPlan approves the model's plan, and ends plan mode.
+	// PermitPlan approves the model's plan, and ends plan mode. Its reason's subject is the mode that
+	// follows. If that is ask, [AllowAlways] chooses edit instead.
 	PermitPlan PermissionKind = "plan"
 	// PermitTrust lets a project's settings file, which is in Diffs, take effect.
 	// A yes holds until the file changes.

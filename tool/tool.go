@@ -86,6 +86,8 @@ type Result struct {
 	WholeIn string
 	// ExitCode is that of a command, if it has one.
 	ExitCode *int
+	// Note repeats a part of the text that is only for the model. An editor's terminal leaves it out.
+	Note string
 }
 
 // Text returns a result that is just this text.

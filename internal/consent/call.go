@@ -30,8 +30,16 @@ func (a *Asker) Call(ctx context.Context, call session.ToolCall, target tool.Too
 	}
 	request := newRequest(kindOfCall(j.Verdict), call, j.Verdict)
 	request.Diffs = action.Diffs
-	if err := a.ask(ctx, request, Fingerprint(target)); err != nil {
+	waiting, stop := a.opts.Front.UntilUserWrites(ctx)
+	defer stop()
+	decision, err := a.decide(waiting, request, Fingerprint(target))
+	switch {
+	case errors.Is(err, context.Canceled) && errors.Is(context.Cause(waiting), frontend.ErrUserWrote):
+		return nil, fmt.Errorf("the call did not run, because %w; answer that first, and call again if it is still wanted", frontend.ErrUserWrote)
+	case err != nil:
 		return nil, whyCallDidNotRun(err)
+	case request.Kind == session.PermitPlan && decision == session.AllowAlways:
+		j.Paths = append(j.Paths, tool.Need{Access: permission.AcceptEdits})
 	}
 	return j.Paths, a.recheck(ctx, j)
 }

@@ -47,18 +47,24 @@ func (a *Asker) Policy() permission.Policy { return a.opts.Policy() }
 //
 // fingerprint is that of the tool which a grant would allow, or "".
 func (a *Asker) ask(ctx context.Context, request session.PermissionRequest, fingerprint string) error {
+	_, err := a.decide(ctx, request, fingerprint)
+	return err
+}
+
+// decide is ask, and also says which yes it was.
+func (a *Asker) decide(ctx context.Context, request session.PermissionRequest, fingerprint string) (session.Decision, error) {
 	decision, err := a.opts.Front.Permit(ctx, request)
 	words, refused := errors.AsType[session.Refusal](err)
 	if refused {
 		decision = session.Reject
 	} else if err != nil {
-		return err
+		return session.Reject, err
 	}
 	a.opts.Grants.Record(a.opts.Journal, request, decision, fingerprint)
 	if decision == session.Reject {
-		return words
+		return decision, words
 	}
-	return nil
+	return decision, nil
 }
 
 // newRequest returns the request that a verdict calls for.

@@ -40,6 +40,8 @@ type Options struct {
 	// WaitsThroughOutage, unless it is nil, reports whether a provider's outage is waited out
 	// however long it lasts.
 	WaitsThroughOutage func(provider string) bool
+	// Drafting is [model.Request.Drafting] for each step.
+	Drafting func([]model.Draft)
 }
 
 // A Conversation is safe for concurrent use, with one step at a time.
@@ -122,6 +124,7 @@ func (c *Conversation) ask(ctx context.Context, m *model.Model, offer ToolLister
 		if err != nil {
 			return model.Reply{}, err
 		}
+		request.Drafting = c.opts.Drafting
 		reply, err := c.requester.streamWithRetry(ctx, m, request, func(e session.Event) { c.opts.Journal.Stream(ctx, e) }, policy)
 		if err == nil {
 			c.endStep(ctx, m, request, reply)

@@ -142,8 +142,9 @@ func (e *engine) wireCalls() {
 }
 
 func (e *engine) wireTurns() {
+	drafts := &calls.Drafts{Journal: e.journal, Front: e.front}
 	e.conversation = conversation.New(conversation.Options{
-		Journal: e.journal, Env: e.scope.Env, Spent: e.scope.ChargeParents,
+		Journal: e.journal, Env: e.scope.Env, Spent: e.scope.ChargeParents, Drafting: drafts.Update,
 		WaitsThroughOutage: func(provider string) bool { return e.registry.IsHost() && e.scope.HasAnswered(e.journal, provider) },
 		HasUnread:          func(tx *journal.Tx) bool { return e.turns.HasNews(tx) },
 		Workspace: func() conversation.Workspace {
@@ -153,7 +154,7 @@ func (e *engine) wireTurns() {
 	e.turns = turns.New(turns.Options{
 		Journal: e.journal, Front: e.front, Life: e.life, Work: &e.work,
 		Policy:   func() config.TurnPolicy { return e.scope.Settings().Tasks.Turn },
-		RunModel: (&loop{engine: e}).run, EndCalls: e.calls.EndForeground,
+		RunModel: (&loop{engine: e, drafts: drafts}).run, EndCalls: e.calls.EndForeground,
 	})
 }
 

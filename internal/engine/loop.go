@@ -22,6 +22,7 @@ type loop struct {
 	// turnLimits counts from the last prompt that opened a turn, through the turns that results open.
 	turnLimits conversation.TurnLimits
 	last       *turns.Turn
+	drafts     *calls.Drafts
 }
 
 // maxObjections keeps a turnEnd hook from holding a turn open for ever.
@@ -53,13 +54,14 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 
 	for objections := 0; ctx.Err() == nil; {
 		reply, tools, verdict := l.step(ctx)
+		made := l.drafts.Finish(reply.Calls)
 		switch {
 		case verdict.Stop != "":
 			l.hooks.turnEnded(ctx, verdict.Stop)
 			return verdict.Stop, verdict.Err
 		case verdict.Again:
-		case len(reply.Calls) > 0:
-			l.scheduler.Run(t, tools, calls.FromReply(reply.Calls))
+		case len(made) > 0:
+			l.scheduler.Run(t, tools, made)
 		case l.turns.AwaitNews(ctx):
 		case ctx.Err() != nil || objections == maxObjections:
 			l.hooks.turnEnded(ctx, session.StopDone)
@@ -113,6 +115,7 @@ func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation
 	var toolbox builtin.Toolbox
 	reply, err := l.conversation.Step(ctx, func(m *model.Model) []model.Tool {
 		toolbox = l.tools.toolbox(ctx, m)
+		l.drafts.Offer(toolbox.All)
 		return toolbox.Offered
 	})
 	switch {

@@ -3,6 +3,7 @@ package logging
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -50,6 +51,10 @@ const maxText = 2 << 10
 func scrub(v any, secret bool) any {
 	switch v := v.(type) {
 	case map[string]any:
+		if encoded, ok := v["data"].(string); ok && v["sessionUpdate"] == "terminal_output_chunk" {
+			output, _ := base64.StdEncoding.DecodeString(encoded) // a secret in base64 would not be found
+			v["data"] = string(output)
+		}
 		_, isServer := v["command"].(string)
 		_, isPair := v["value"] // as in ACP's env and headers
 		for key, value := range v {

@@ -29,6 +29,9 @@ type answer struct {
 	placed int
 	// lastTool names the newest call's tool, which the decoder may learn before it begins the call.
 	lastTool string
+	// upcoming names the tool of a call that the decoder begins only once it is whole.
+	upcoming string
+	drafting func([]Draft)
 	usage    session.Usage
 	cost     float64 // if the provider says
 	// stop is empty until the provider says why the answer ends.
@@ -108,6 +111,22 @@ func (a *answer) flush() {
 	a.pending = a.pending[:0]
 }
 
+// beforeWait passes on all that has come, since the stream is about to wait for the network.
+func (a *answer) beforeWait() {
+	a.flush()
+	if a.drafting == nil {
+		return
+	}
+	var drafts []Draft
+	for _, c := range a.calls {
+		drafts = append(drafts, Draft{c.name, c.input})
+	}
+	if a.upcoming != "" {
+		drafts = append(drafts, Draft{Name: a.upcoming})
+	}
+	a.drafting(drafts)
+}
+
 // finish emits everything that is pending, at the end of the stream.
 func (a *answer) finish() {
 	a.tags.end(a.add)
@@ -116,7 +135,7 @@ func (a *answer) finish() {
 
 func (a *answer) begin(c call) *call {
 	a.tags.end(a.add)
-	a.calls, a.reasoningOpen = append(a.calls, &c), false
+	a.calls, a.reasoningOpen, a.upcoming = append(a.calls, &c), false, ""
 	return &c
 }
 

@@ -66,7 +66,7 @@ type watchedBody struct {
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
-	b.answer.flush() // so that no text waits for the network
+	b.answer.beforeWait()
 	if b.ended {
 		b.ending()
 	}

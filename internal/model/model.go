@@ -37,6 +37,15 @@ type Request struct {
 	Size int64
 	// Repairs are the rules that the provider's earlier refusals have made necessary.
 	Repairs []string
+	// Drafting, if set, gets the reply's calls so far whenever the stream waits for more. Each attempt starts
+	// with none. It must not keep the inputs.
+	Drafting func([]Draft)
+}
+
+// A Draft is a call that the model may still be writing.
+type Draft struct {
+	Name  string
+	Input []byte
 }
 
 // A Tool is offered to the model. Schema describes its arguments.

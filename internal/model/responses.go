@@ -136,7 +136,7 @@ func decodeResponses(a *answer, data []byte) error {
 		}
 	case "response.output_item.added":
 		a.reasoningOpen = e.Item.Type == "reasoning"
-		a.lastTool = cmp.Or(e.Item.Name, a.lastTool)
+		a.lastTool, a.upcoming = cmp.Or(e.Item.Name, a.lastTool), e.Item.Name
 	case "response.output_item.done": // has the arguments whole, so their deltas are not needed
 		a.reasoningOpen = false
 		switch {

@@ -27,7 +27,7 @@ var keepalive = regexp.MustCompile(`^\{ ?(\}|"type": ?"(ping|keepalive)")`)
 
 // read decodes server-sent events up to the one that closes the answer.
 func (a *answer) read(body io.Reader, decode decoder) error {
-	lines := bufio.NewScanner(flushingReader{body, a.flush})
+	lines := bufio.NewScanner(flushingReader{body, a.beforeWait})
 	lines.Buffer(make([]byte, 32<<10), maxEvent)
 	var data, stray []byte
 	for size := 0; !a.closed && lines.Scan(); {

@@ -63,7 +63,7 @@ func (m *Model) stream(ctx context.Context, req Request, x *exchange, emit func(
 	watch.Timer = time.AfterFunc(3*m.stall, func() { cancel(temporary("the answer has stalled (the setting limits.stall)")) })
 	defer watch.Stop()
 
-	a := &answer{model: m, emit: emit, alive: watch.alive, keptAlive: watch.keptAlive}
+	a := &answer{model: m, emit: emit, drafting: req.Drafting, alive: watch.alive, keptAlive: watch.keptAlive}
 	err := m.ask(streaming, req, x, a, watch)
 	a.finish()
 	spent := Reply{Usage: a.usage, Cost: cmp.Or(a.cost, m.facts.cost(a.usage))}

@@ -58,8 +58,10 @@ const (
 	KeepChange tool.Access = "keep-change"
 	// Connect is a sandboxed command's connection to a host and port.
 	Connect tool.Access = "connect"
-	// Approve is the user's yes to a plan, which is asked for in every mode. Its target says what follows.
+	// Approve is the user's yes to a plan, which is asked for in every mode. Its target is the mode that follows.
 	Approve tool.Access = "approve"
+	// AcceptEdits is granted with it, if the user also wants to be asked about no edit.
+	AcceptEdits tool.Access = "accept-edits"
 )
 
 // Fetch is a request of the fetch tool to a host and port.
@@ -140,7 +142,7 @@ func (p Policy) JudgeContext(ctx context.Context, needs ...tool.Need) Verdict {
 		case Unprotected:
 			v.ask(session.Reason{Kind: session.ReasonSandboxGap, Text: need.Target}, Rule{})
 		case Approve:
-			v.ask(session.Reason{Kind: session.ReasonEndsPlan, Text: need.Target}, Rule{})
+			v.ask(because(session.ReasonEndsPlan, need.Target, "a yes switches from plan to the mode "+need.Target+", and the work begins"), Rule{})
 		default:
 			v.ask(because(session.ReasonOther, need.Target, fmt.Sprintf("it needs %s on %s", need.Access, need.Target)), Rule{})
 		}

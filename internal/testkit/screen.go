@@ -17,7 +17,8 @@ type screen struct {
 	states  []state
 	updates int
 	meter   string
-	titles  []string // every one that a tool call has had
+	plan    planEntries // an editor shows the newest one below the thread
+	titles  []string    // every one that a tool call has had
 }
 
 type entry struct {
@@ -41,7 +42,11 @@ type update struct {
 	Entries                                  planEntries
 	Used, Size                               int64
 	Cost                                     struct{ Amount float64 }
-	Meta                                     struct {
+	// These are a terminal's in v2.
+	TerminalID, Cwd string
+	Data            []byte
+	ExitStatus      *struct{ ExitCode json.RawMessage }
+	Meta            struct {
 		Info   *struct{ Cwd string } `json:"terminal_info"`
 		Output struct{ Data string } `json:"terminal_output"`
 		Exit   *struct {
@@ -81,12 +86,14 @@ func (s *screen) apply(u update) error {
 	switch u.SessionUpdate {
 	case "tool_call", "tool_call_update":
 		return s.applyCall(u)
+	case "terminal_update", "terminal_output_chunk":
+		return s.applyTerminal(u)
 	case "state_update":
 		return s.applyState(u.state)
 	case "usage_update":
 		s.meter = fmt.Sprintf("meter: %d of %d, $%.2f\n", u.Used, u.Size, u.Cost.Amount)
 	case "plan", "plan_update":
-		add("plan", fmt.Sprint(append(u.Entries, u.Plan.Entries...)))
+		s.plan = append(u.Entries, u.Plan.Entries...)
 	case "notice":
 		add("notice", u.Severity+" "+u.Title+" "+u.Description)
 	case "compaction_update":
@@ -177,15 +184,31 @@ func (s *screen) applyCall(u update) error {
 	return nil
 }
 
+// applyTerminal relies on belay giving a terminal the ID of its call.
+func (s *screen) applyTerminal(u update) error {
+	e := s.call(u.TerminalID)
+	if e == nil || e.exit != "" || e.dir == "" && u.Cwd == "" {
+		return errors.New("an update for a terminal that is not open")
+	}
+	e.dir, e.output = cmp.Or(u.Cwd, e.dir), e.output+string(u.Data)
+	if u.ExitStatus != nil {
+		e.exit = " exit " + cmp.Or(string(u.ExitStatus.ExitCode), "null")
+	}
+	return nil
+}
+
 func (s *screen) String() string {
 	var out strings.Builder
 	for _, e := range s.entries {
 		if e.kind == "tool" {
 			terminal := fmt.Sprintf("<terminal in %s %q%s>", e.dir, e.output, e.exit)
-			fmt.Fprintf(&out, "tool %s: %s | %s\n", e.status, e.title, strings.Replace(oneLine(e.text), "<terminal>", terminal, 1))
+			fmt.Fprintf(&out, "tool %s: %s | %s\n", e.status, oneLine(e.title), strings.Replace(oneLine(e.text), "<terminal>", terminal, 1))
 		} else {
 			fmt.Fprintf(&out, "%s: %s\n", e.kind, oneLine(e.text))
 		}
+	}
+	if len(s.plan) > 0 {
+		fmt.Fprintf(&out, "plan: %v\n", s.plan)
 	}
 	return out.String()
 }

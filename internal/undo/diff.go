@@ -17,7 +17,6 @@ import (
 type Difference struct {
 	// Diff has the path as in [PathResult].
 	session.Diff
-	Deleted bool
 	// Note replaces the texts where they cannot be shown.
 	Note string
 }
@@ -57,7 +56,7 @@ func differences(path string, transitions []transition, events []session.Event, 
 		if now, _ := onDisk(path); after.open == nil && now.sameContent(after) {
 			after = now
 		}
-		d := Difference{Diff: session.Diff{Created: before.Kind == checkpoint.Absent}, Deleted: after.Kind == checkpoint.Absent}
+		d := Difference{Diff: session.Diff{Created: before.Kind == checkpoint.Absent, Deleted: after.Kind == checkpoint.Absent}}
 		switch {
 		case run[0].skipReason != "":
 			d.Note = run[0].skipReason

@@ -108,7 +108,7 @@
 //	                        say TEXT, think TEXT, call TOOL JSON, finish REASON, status CODE, hang,
 //	                        drop, times N (repeats the text), after SECONDS (Retry-After)
 //	improvise               say "ok" whenever no reply is queued
-//	heard PATTERN           match the newest request; see [testkit.Model.Heard]
+//	heard PATTERN           match the newest request, and print the match; see [testkit.Model.Heard]
 //	drained                 wait until every queued reply has been asked for
 //	aside PATTERN           match the newest request that belay made for itself
 //	aside -hang             leave the next one unfinished

@@ -49,7 +49,11 @@ func (s *scene) improvise([]string) error {
 	return nil
 }
 
-func (s *scene) heard(args []string) error { return s.match(args[0], s.world.Model.Heard) }
+func (s *scene) heard(args []string) error {
+	err := s.match(args[0], s.world.Model.Heard)
+	s.printf("%s\n", s.compile(args[0]).FindString(s.world.Model.Heard()))
+	return err
+}
 
 func (s *scene) drained([]string) error { return s.count("0", s.world.Model.Queued) }
 

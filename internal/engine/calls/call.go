@@ -147,7 +147,7 @@ func Failure(err error) tool.Result {
 
 // ResultEvent returns the event that ends a call with a result.
 func ResultEvent(id string, result tool.Result) session.ToolResult {
-	end := session.ToolResult{Call: id, State: session.Completed, Content: slices.Clone(result.Content), ExitCode: result.ExitCode}
+	end := session.ToolResult{Call: id, State: session.Completed, Content: slices.Clone(result.Content), ExitCode: result.ExitCode, Note: result.Note}
 	if result.IsError {
 		end.State = session.Failed
 	}

@@ -58,6 +58,7 @@ func New(opts Options) *Calls {
 	opts.Journal.Update(func(tx *journal.Tx) {
 		cs.state.In(tx).running = map[string]*call{}
 		tx.Observe(cs.logEnd)
+		tx.Observe(cs.makeWayForMessage)
 	})
 	return cs
 }
@@ -78,6 +79,21 @@ func (cs *Calls) logEnd(_ *journal.Tx, r session.Record, c *fold.OpenCall) {
 		took = r.At.Sub(c.Started)
 	}
 	slog.Debug("tool call", "session", cs.opts.Journal.Log().Info().ID, "call", c.ID, "tool", c.Name, "state", end.State, "ms", took.Milliseconds())
+}
+
+// makeWayForMessage lets the model read a message at once if the turn waits for the user. A call that has not
+// started gives way. One that is running moves to the background, and its request stays.
+func (cs *Calls) makeWayForMessage(tx *journal.Tx, r session.Record, _ *fold.OpenCall) {
+	_, isMessage := r.Event.(session.Prompt)
+	if user := cs.opts.Front.Current(tx); !isMessage || user == nil || !user.WritesPastRequests || !cs.opts.Front.Pending.Any(tx) {
+		return
+	}
+	cs.opts.Front.UserWrote(tx)
+	for _, c := range cs.state.In(tx).running {
+		if yield := c.state.In(tx).yield; yield != nil && yield.Stop() {
+			yield.Reset(0)
+		}
+	}
 }
 
 // newCall takes a nil t for a call from before a restart.
@@ -132,7 +148,7 @@ func (cs *Calls) NoneRunning(tx *journal.Tx) bool { return len(cs.state.In(tx).r
 // abort cancels a call, and returns the event that ends it. The call's goroutine
 // tells its server meanwhile, so no one waits for the network.
 func (cs *Calls) abort(tx *journal.Tx, open *fold.OpenCall, why string) session.Event {
-	text, rest := "The call did not run: "+why+".", ""
+	text, rest, output := "The call did not run: "+why+".", "", ""
 	if c := cs.state.In(tx).running[open.ID]; c != nil {
 		c.cancel()
 		if own := c.state.In(tx); open.HasHandle() {
@@ -142,11 +158,11 @@ func (cs *Calls) abort(tx *journal.Tx, open *fold.OpenCall, why string) session.
 		if open.OutputRead > 0 {
 			rest = text + " Its last output is not shown."
 		}
-		if output := strings.TrimSpace(open.Progress.Output); output != "" {
-			text += " Its last output:\n" + output
+		if output = strings.TrimSpace(open.Progress.Output); output != "" {
+			text += " Its last output:\n"
 		}
 	}
-	return session.ToolResult{Call: open.ID, State: session.Cancelled, Content: session.Plain(text), Rest: rest, Stopped: true}
+	return session.ToolResult{Call: open.ID, State: session.Cancelled, Content: session.Plain(text + output), Rest: rest, Note: text, Stopped: true}
 }
 
 // EndForeground returns the events that end a turn's calls, other than those in the

@@ -66,10 +66,15 @@ func (c *call) logQuestion(tx *journal.Tx, q session.Question) *session.Answer {
 
 // AskUser puts the question of the running call q.Call to the frontend and logs nothing. shown is
 // false if the frontend has no way to show it. Without a way to ask at all, the error
-// is [frontend.ErrCannotAsk].
+// is [frontend.ErrCannotAsk]. If a message comes first, it is [frontend.ErrUserWrote].
 func (cs *Calls) AskUser(ctx context.Context, q session.Question) (answer session.Answer, shown bool, err error) {
 	c := journal.Get(cs.opts.Journal, func(tx *journal.Tx) *call { return cs.state.In(tx).running[q.Call] })
-	return c.askFrontend(ctx, q)
+	waiting, stop := cs.opts.Front.UntilUserWrites(ctx)
+	defer stop()
+	if answer, shown, err = c.askFrontend(waiting, q); err != nil && errors.Is(context.Cause(waiting), frontend.ErrUserWrote) {
+		err = frontend.ErrUserWrote
+	}
+	return answer, shown, err
 }
 
 func (c *call) askFrontend(ctx context.Context, q session.Question) (answer session.Answer, shown bool, err error) {

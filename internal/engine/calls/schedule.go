@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
@@ -45,15 +46,6 @@ const BackgroundSetting = "background"
 // that cannot start fails there.
 const settleTime = 700 * time.Millisecond
 
-// FromReply returns a reply's calls, each with an ID of belay's.
-func FromReply(replied []fold.Call) []session.ToolCall {
-	made := make([]session.ToolCall, len(replied))
-	for i, c := range replied {
-		made[i] = session.ToolCall{ID: NewID(), ModelID: c.ID, Name: c.Name, Input: cmp.Or(strings.TrimSpace(c.Input), "{}")}
-	}
-	return made
-}
-
 // Run returns when each call has ended or moved to the background.
 //
 // A call waits for those before it, unless they are all parallel as it is, or have become tasks.
@@ -84,6 +76,13 @@ func (s *Scheduler) Run(t *turns.Turn, tools []tool.Tool, made []session.ToolCal
 		c.Input = cmp.Or(c.Converted, c.Input)
 		if err := s.start(t, targets[i], c); errors.Is(err, context.Canceled) {
 			t.Cancel()
+		} else if errors.Is(err, frontend.ErrUserWrote) {
+			j.Update(func(tx *journal.Tx) {
+				for _, skipped := range made[i:] {
+					Conclude(tx, skipped.ID, Failure(err))
+				}
+			})
+			break
 		} else if err != nil {
 			result := s.Cut(c.ID, Failure(err))
 			j.Update(func(tx *journal.Tx) { Conclude(tx, c.ID, result) })

@@ -88,6 +88,13 @@ func (a *Attachment) ShowStatus(s session.Status) {
 	}
 }
 
+// ShowDrafts passes on the calls that the model is writing, after the events so far.
+func (a *Attachment) ShowDrafts(calls []session.ToolCall) {
+	if a != nil && a.Drafts != nil {
+		a.feed.Offer(journal.Item{Run: func() { a.Drafts(calls) }}, len(calls))
+	}
+}
+
 // ShowReplaced says that another frontend has taken the session over.
 func (a *Attachment) ShowReplaced() {
 	if a != nil && a.Replaced != nil {

@@ -20,6 +20,12 @@ type Frontend struct {
 	ReadFile          func(ctx context.Context, path string) (string, error)
 	WriteFile         func(ctx context.Context, path, text string) error
 	Turns             TurnStyle
+	// Drafts gets the calls that the model is still writing. One that is no longer among them was given up,
+	// unless a record has shown it since.
+	Drafts func([]session.ToolCall)
+	// WritesPastRequests is set if the user may send a message in the place of an answer to a request.
+	// The model then reads it at once.
+	WritesPastRequests bool
 	// Remote is set for a host's client. The session never blocks on it.
 	Remote bool
 }

@@ -15,6 +15,8 @@ type Slot struct {
 	state   journal.Guarded[slotState]
 	// Pending is what the session waits for from its user.
 	Pending PendingList
+	// interruptible has the functions that end the contexts of [Slot.UntilUserWrites].
+	interruptible journal.Guarded[[]*context.CancelCauseFunc]
 }
 
 type slotState struct {

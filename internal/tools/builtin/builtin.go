@@ -76,6 +76,8 @@ func (in askInput) ask(ctx context.Context, running *calls.Calls, call string) (
 	switch {
 	case errors.Is(err, frontend.ErrCannotAsk):
 		return tool.Text("No one could be asked, so the user gave no answer. Go on with your best judgement, or ask in your reply."), nil
+	case errors.Is(err, frontend.ErrUserWrote):
+		return tool.Text("The user wrote a message instead of choosing. It follows, and may be the answer."), nil
 	case err != nil:
 		return tool.Result{}, err
 	case !shown:

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/consent"
@@ -37,8 +38,11 @@ func ProposePlan(j *journal.Journal, modes *consent.Grants, switchTo func(permis
 			}
 			j.Record(session.Notice{Level: session.LevelReply, Text: in.Plan})
 			next := modes.AfterPlan()
-			need := tool.Need{Access: permission.Approve, Target: fmt.Sprintf("a yes switches from plan to the mode %s, and the work begins", next)}
-			return tool.Action{Needs: []tool.Need{need}, Foreground: true, Run: func(context.Context, tool.Call) (tool.Result, error) {
+			need := tool.Need{Access: permission.Approve, Target: string(next)}
+			return tool.Action{Needs: []tool.Need{need}, Foreground: true, Run: func(_ context.Context, call tool.Call) (tool.Result, error) {
+				if next == permission.ModeAsk && slices.Contains(call.Granted(), tool.Need{Access: permission.AcceptEdits}) {
+					next = permission.ModeEdit
+				}
 				return tool.Text(fmt.Sprintf("The user approves. The mode is now %s, so carry the plan out.", next)), switchTo(next)
 			}}, nil
 		},

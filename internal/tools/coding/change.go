@@ -55,7 +55,7 @@ func (c *change) diff() session.Diff {
 	if len(c.Doc.Text)+len(c.Text) <= maxDiff {
 		was, is = c.Doc.Text, c.Text
 	}
-	return session.Diff{Path: c.Doc.Path, Line: line, Old: was, New: is, Created: !c.Doc.Exists}
+	return session.Diff{Path: c.Doc.Path, Line: line, Old: was, New: is, Created: !c.Doc.Exists, Deleted: c.Deleted}
 }
 
 // A changeSet is the changes of one call, which are made all or none.

@@ -65,7 +65,8 @@ func followShell(ctx context.Context, call tool.Call, run *runner.Run, wakeOn st
 		return tool.Result{}, false, err
 	}
 	live.advance(status)
-	text := withExit(renderOutput(run, status, 0), status.Exit)
+	output := renderOutput(run, status, 0)
+	text := withExit(output, status.Exit)
 	noted := note(text, status.Exit.Code != 0)
 	text += noted
 	disposable = fits(text) && !status.Exit.MayHaveOrphans() && status.Size <= 2*maxRendered
@@ -74,6 +75,11 @@ func followShell(ctx context.Context, call tool.Call, run *runner.Run, wakeOn st
 		return withExit(shortOutput(run, status, from, maxBytes), status.Exit) + noted
 	})
 	result = tool.Result{Content: session.Plain(text), IsError: status.Exit.Code != 0, WholeIn: logName(run, status)}
+	if status.Exit.Note == "" { // else it says why the command was stopped
+		result.Note = strings.TrimPrefix(strings.TrimLeft(text, "\n"), strings.TrimLeft(output, "\n"))
+	} else {
+		result.Note = noted
+	}
 	if status.Exit.Code >= 0 {
 		result.ExitCode = &status.Exit.Code
 	}

@@ -73,7 +73,7 @@ func (s *Shell) tool() tool.Tool {
 	return typed.Tool[shellInput]{
 		Name: ShellTool, Page: description("shell"),
 		Display: func(in shellInput) session.Display {
-			return session.Display{Title: in.Command, Activity: session.Executing}
+			return session.Display{Title: in.Command, Activity: session.Executing, Dir: s.dir}
 		},
 		Prepare: func(ctx context.Context, in shellInput) (tool.Action, error) {
 			c := command{shellInput: in, shell: s, script: permission.ParseScript(in.Command)}

@@ -4,7 +4,9 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -36,6 +38,7 @@ type Card struct {
 	Diffs    []session.Diff
 
 	started time.Time
+	note    string
 }
 
 // Apply returns the card that the record changed, or nil.
@@ -64,7 +67,7 @@ func (cs *Cards) Apply(r session.Record) *Card {
 		c.Background, c.Unawaited = true, e.Unawaited
 	case session.ToolResult:
 		c.Progress, c.Regained, c.Result = session.Progress{State: e.State}, false, e.Content
-		c.ExitCode = e.ExitCode
+		c.ExitCode, c.note = e.ExitCode, e.Note
 		delete(cs.open, c.ID)
 	case session.Question, session.Answer:
 		return nil
@@ -139,14 +142,32 @@ func Words(p session.Progress) string {
 
 var numeral = plaintext.LazyRegexp(`\d+(\.\d+)?%?`)
 
+// HasRun reports whether the call has got as far as running.
+func (c *Card) HasRun() bool { return !c.started.IsZero() }
+
 // Transcript returns an ended call's output, for an editor's terminal that did not get it live.
+// It leaves out what belay has told only the model.
 func (c *Card) Transcript() string {
-	text := session.TextOf(c.Result)
-	if c.ExitCode != nil { // the terminal gets that by itself, and what follows it is for the model
-		if i := strings.LastIndex(text, fmt.Sprintf("[exit code %d]", *c.ExitCode)); i == 0 || i > 0 && *c.ExitCode != 0 {
-			text = text[:i]
-		}
+	text, note := session.TextOf(c.Result), c.note
+	if note == "" && c.ExitCode != nil { // an older log has no note
+		note = fmt.Sprintf("[exit code %d]", *c.ExitCode)
+	}
+	switch before, after, found := strings.CutLast(text, note); {
+	case !c.HasRun():
+		text, _, _ = strings.Cut(text, ";") // the cause comes first, and then the advice
+	case found && c.State == session.Cancelled:
+		text = before + after
+	case found:
+		text = before
 	}
 	var filter redact.Stream
 	return filter.Write([]byte(text)) + filter.Flush()
 }
+
+// Open returns the cards of the calls that have not ended, by their IDs.
+func (cs *Cards) Open() []*Card {
+	return slices.SortedFunc(maps.Values(cs.open), func(a, b *Card) int { return cmp.Compare(a.ID, b.ID) })
+}
+
+// Find returns an open call's card, or nil.
+func (cs *Cards) Find(call string) *Card { return cs.open[call] }

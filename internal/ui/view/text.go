@@ -85,6 +85,17 @@ func Inline(line string) string {
 	return strings.Join(words, " ")
 }
 
+// Prose returns a text as Markdown that shows it unchanged, and wraps. The caller has cleaned or escaped it.
+func Prose(text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	for i, line := range lines {
+		if lines[i] = Inline(strings.TrimSpace(line)); strings.Trim(line, " =") == "" && lines[i] != "" { // it would underline a heading
+			lines[i] = "`" + lines[i] + "`"
+		}
+	}
+	return strings.ReplaceAll(strings.Join(lines, "  \n"), "  \n  \n", "\n\n")
+}
+
 // Duration writes d as 7s, 3m07s or 2h03m.
 func Duration(d time.Duration) string {
 	s := int(max(d, 0) / time.Second)
@@ -118,10 +129,18 @@ func Consent(call session.ToolCall, reasons []session.Reason) string {
 	if Line(call.Title) != call.Title {
 		paragraphs = append(paragraphs, call.Title)
 	}
-	if texts := beyondTitle(call, reasons); len(texts) > 0 {
-		paragraphs = append(paragraphs, "Asked because "+strings.Join(texts, "; ")+".")
+	if why := WhyAsked(call, reasons); why != "" {
+		paragraphs = append(paragraphs, why)
 	}
 	return Escape(strings.Join(paragraphs, "\n\n"))
+}
+
+// WhyAsked gives the reasons that a request's title does not, in one sentence, or "".
+func WhyAsked(call session.ToolCall, reasons []session.Reason) string {
+	if texts := beyondTitle(call, reasons); len(texts) > 0 {
+		return Escape("Asked because " + strings.Join(texts, "; ") + ".")
+	}
+	return ""
 }
 
 // beyondTitle returns the texts of the reasons that say more than the call's title does.
