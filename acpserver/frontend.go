@@ -73,7 +73,7 @@ func newACPFrontend(e *editor, dir string, how openMode) *acpFrontend {
 	}
 	f.asker = &asker{out: out, state: f.state, elicitations: elicitations, change: f.change, listening: listening}
 	if e.can.answersByKey {
-		f.asker.queue = &requestQueue{out: out, cards: shown}
+		f.asker.queue = &requestQueue{out: out, cards: shown, changed: func() { f.change(func() {}) }}
 	}
 	if !how.replay {
 		f.newest.Store(time.Now().UnixNano())

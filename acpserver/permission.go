@@ -22,7 +22,7 @@ func (a *asker) permit(ctx context.Context, r session.PermissionRequest) (sessio
 	}
 	c.card.addDiffs(diffs, a.out.encode)
 	if view.Line(r.Call.Title) != r.Call.Title || a.out.can.answersByKey && isCut(r.Call.Title) {
-		c.card.Content = append(c.card.Content, wholeTitle(r.Call))
+		c.card.Content = append(c.card.Content, a.wholeTitle(r.Call))
 	}
 	if why := view.WhyAsked(r.Call, r.Reasons); why != "" {
 		c.card.Content = append(c.card.Content, markdownContent(view.Prose(why)))
@@ -43,12 +43,12 @@ func (a *asker) permit(ctx context.Context, r session.PermissionRequest) (sessio
 // isCut reports whether Zed may cut a card's title short.
 func isCut(title string) bool { return utf8.RuneCountInString(title) > 60 }
 
-func wholeTitle(call session.ToolCall) callContent {
+func (a *asker) wholeTitle(call session.ToolCall) callContent {
 	text := view.Escape(call.Title)
-	if call.Activity == session.Executing && strings.Contains(text, "\n") {
-		return textContent(text)
+	if a.out.can.answersByKey && !strings.Contains(text, "\n") {
+		return markdownContent(view.Code(text)) // Zed wraps no fenced text
 	}
-	return markdownContent(view.Prose(text)) // unlike a fence, it wraps
+	return textContent(text)
 }
 
 // isUnexpected reports whether a reason says what a user could not tell from a command and its buttons.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	acp "github.com/coder/acp-go-sdk"
 )
@@ -19,7 +20,15 @@ type requestQueue struct {
 
 	open    *queuedRequest
 	waiting []*queuedRequest
+	// closed is when the last request left the screen.
+	closed time.Time
+	// changed takes the lock, and has advance called.
+	changed func()
 }
+
+// comebackWait keeps a request that has given way from coming back between two of a turn's own. The user may
+// be answering those one after the other.
+const comebackWait = 3 * time.Second
 
 // A queuedRequest is one request, which may be put several times.
 type queuedRequest struct {
@@ -40,13 +49,14 @@ type queuedRequest struct {
 // errMoved withdraws a request so that it can be put again, further down.
 var errMoved = errors.New("the request is put again")
 
+func isNew(r *queuedRequest) bool { return r.card == "" }
+
 func (q *requestQueue) add(r *queuedRequest) { q.waiting = append(q.waiting, r) }
 
 // advance puts the next request. It withdraws one that the thread has left behind, if a new one waits
 // or nothing more is coming.
 func (q *requestQueue) advance(busy bool) {
 	if q.open != nil {
-		isNew := func(r *queuedRequest) bool { return r.card == "" }
 		if q.open.card != q.cards.last && (!busy || slices.ContainsFunc(q.waiting, isNew)) {
 			q.open.withdraw(errMoved)
 		}
@@ -55,7 +65,11 @@ func (q *requestQueue) advance(busy bool) {
 	if len(q.waiting) == 0 {
 		return
 	}
-	i := max(slices.IndexFunc(q.waiting, func(r *queuedRequest) bool { return r.card == "" }), 0)
+	i := slices.IndexFunc(q.waiting, isNew)
+	if i < 0 && busy && time.Since(q.closed) < comebackWait {
+		return
+	}
+	i = max(i, 0)
 	r := q.waiting[i]
 	q.open, q.waiting = r, slices.Delete(q.waiting, i, i+1)
 	q.cards.reveal(q.cards.all.Find(r.call))
@@ -75,8 +89,9 @@ func (q *requestQueue) remove(r *queuedRequest, outcome string, answered bool) {
 	if q.open != r {
 		return
 	}
-	q.open = nil
+	q.open, q.closed = nil, time.Now()
 	r.withdraw(nil)
+	time.AfterFunc(comebackWait, q.changed)
 	switch {
 	case r.card != r.call:
 		q.out.send(callUpdate{Kind: "tool_call_update", ID: r.card, Title: outcome + ": " + r.title, Status: acp.ToolCallStatusCompleted, Content: []callContent{}})

@@ -124,3 +124,12 @@ func (d *Display) showEverywhere(e entry) {
 		screen.entries = append(screen.entries, new(e))
 	}
 }
+
+func (d *Display) lastEntry(s Session) entry {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if entries := d.screens[s.ID].entries; len(entries) > 0 {
+		return *entries[len(entries)-1]
+	}
+	return entry{}
+}

@@ -3,6 +3,7 @@ package testkit
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -64,6 +65,9 @@ func (e *Editor) serve(m message) (answer *message) {
 	}
 	switch {
 	case m.Method == "$/cancel_request":
+		var withdrawn struct{ RequestID json.RawMessage }
+		_ = json.Unmarshal(m.Params, &withdrawn) // the schema has checked it
+		e.User.forget(withdrawn.RequestID)
 	case m.Method == "elicitation/complete" && e.User.takesForms():
 		e.showEverywhere(entry{kind: "visited"})
 	case e.screenOf(params.SessionID) == nil:
@@ -79,11 +83,20 @@ func (e *Editor) serve(m message) (answer *message) {
 		return e.Files.serve(m)
 	case m.Method == "session/request_permission":
 		e.showDiff(params.SessionID, params.ToolCall)
-		return e.User.decide(m, params.Options)
+		return e.User.decide(m, params.ToolCall.ToolCallID, params.Options)
 	default:
 		e.faults.addf("belay used %s, which the editor did not offer", m.Method)
 	}
 	return nil
+}
+
+// PressAllow is Zed's key for "allow", which answers the oldest open request. It waits until that is on the
+// thread's last card, and the card matches.
+func (e *Editor) PressAllow(s Session, card *regexp.Regexp) error {
+	return Until(fmt.Sprintf("the oldest request to be on the last card, which matches %#q", card), func() bool {
+		last := e.lastEntry(s)
+		return card.MatchString(last.title) && e.User.allowOldest(last.call)
+	})
 }
 
 // A Session is what an editor must remember to come back to one.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/belay/belay/internal/lifetime"
 )
 
 // ModelKey is the key that the scripted model demands.
@@ -19,8 +21,9 @@ const ModelKey = "key-of-the-scripted-model"
 // queued. It refuses a history that a provider would refuse, and one that would
 // miss a provider's prompt cache.
 type Model struct {
-	http   *httptest.Server
-	faults *faults
+	unpaused lifetime.Signal
+	http     *httptest.Server
+	faults   *faults
 
 	mu        sync.Mutex
 	script    []Reply
@@ -43,6 +46,8 @@ type Reply struct {
 	Finish string
 	// Hang keeps the stream open and unfinished until belay drops it.
 	Hang bool
+	// Pause holds the stream's end back until [Model.Unpause].
+	Pause bool
 	// Status makes the reply an HTTP error, whose message is Text.
 	Status int
 	// RetryAfter is that error's header.
@@ -55,7 +60,7 @@ type Reply struct {
 type Call struct{ Name, Arguments string }
 
 func newModel(f *faults) *Model {
-	m := &Model{faults: f}
+	m := &Model{unpaused: lifetime.NewSignal(), faults: f}
 	m.http = httptest.NewServer(http.HandlerFunc(m.serve))
 	return m
 }
@@ -105,6 +110,9 @@ func (m *Model) SetWindow(tokens int) {
 	defer m.mu.Unlock()
 	m.window = tokens
 }
+
+// Unpause lets the paused reply end.
+func (m *Model) Unpause() { m.unpaused.Notify() }
 
 // HangAside leaves the next request that belay makes for itself unfinished.
 func (m *Model) HangAside() {
@@ -171,7 +179,12 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		_, _ = w.Write(encode(object{"error": object{"message": reply.Text}}))
 		return
 	}
-	reply.stream(w, serial)
+	reply.stream(w, serial, func() {
+		select {
+		case <-m.unpaused:
+		case <-r.Context().Done():
+		}
+	})
 	if reply.Hang {
 		<-r.Context().Done()
 	}
@@ -224,7 +237,7 @@ func (m *Model) advance(req chatRequest) error {
 	return nil
 }
 
-func (r Reply) stream(w http.ResponseWriter, serial int) {
+func (r Reply) stream(w http.ResponseWriter, serial int, pause func()) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	send := func(choice object) {
 		choice["index"] = 0
@@ -254,6 +267,9 @@ func (r Reply) stream(w http.ResponseWriter, serial int) {
 	}
 	if r.Finish != "" {
 		finish = r.Finish
+	}
+	if r.Pause {
+		pause()
 	}
 	if !r.Hang && !r.Drop {
 		send(object{"delta": object{}, "finish_reason": finish})

@@ -1,7 +1,9 @@
 package testkit
 
 import (
+	"bytes"
 	"encoding/json"
+	"slices"
 	"sync"
 )
 
@@ -12,10 +14,17 @@ type User struct {
 	mu        sync.Mutex
 	choice    Choice
 	questions int               // permission requests so far
-	open      []json.RawMessage // the ids of those that wait for an answer
+	open      []openRequest     // those that wait for an answer
 	forms     bool              // elicitation was offered
 	filling   json.RawMessage   // the answer to elicitations; nil leaves them open
 	unfilled  []json.RawMessage // the ids of those
+}
+
+type openRequest struct {
+	id json.RawMessage
+	// card is the call that has its buttons, and first the first of those.
+	card, first string
+	withdrawn   bool
 }
 
 // A Choice is how the user answers a request for permission.
@@ -62,12 +71,12 @@ func (u *User) Fill(response json.RawMessage) {
 type permissionOption struct{ OptionID, Kind string }
 
 // decide answers a request for permission, unless it is left open.
-func (u *User) decide(m message, options []permissionOption) *message {
+func (u *User) decide(m message, card string, options []permissionOption) *message {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.questions++
 	if u.choice == LeaveOpen {
-		u.open = append(u.open, m.ID)
+		u.open = append(u.open, openRequest{id: m.ID, card: card, first: options[0].OptionID})
 		return nil
 	}
 	if u.choice == Dismiss {
@@ -83,12 +92,35 @@ func (u *User) decide(m message, options []permissionOption) *message {
 	return nil
 }
 
+// forget notes that belay has withdrawn a request.
+func (u *User) forget(id json.RawMessage) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for i := range u.open {
+		u.open[i].withdrawn = u.open[i].withdrawn || bytes.Equal(u.open[i].id, id)
+	}
+}
+
+// allowOldest presses the first button of the oldest open request, if that is on this card.
+func (u *User) allowOldest(card string) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	i := slices.IndexFunc(u.open, func(r openRequest) bool { return !r.withdrawn })
+	if i < 0 || u.open[i].card != card {
+		return false
+	}
+	outcome := object{"outcome": "selected", "optionId": u.open[i].first}
+	_ = u.conn.SendRaw(message{ID: u.open[i].id, Result: encode(object{"outcome": outcome})}.line()) // belay may have been killed
+	u.open = slices.Delete(u.open, i, i+1)
+	return true
+}
+
 // withdraw returns the lines that cancel the open requests for permission.
 func (u *User) withdraw() (lines []byte) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	for _, id := range u.open {
-		lines = append(lines, cancelledOutcome(id).line()...)
+	for _, r := range u.open {
+		lines = append(lines, cancelledOutcome(r.id).line()...)
 	}
 	u.open = nil
 	return lines

@@ -64,6 +64,7 @@
 //	turn TEXT [FILE]        prompt, and wait for end_turn
 //	cancel                  cancel the turn
 //	permit once|always|project|no|open|dismiss   how to answer requests for permission; once at first
+//	press PATTERN           allow the oldest open one, once it is on the last card, whose title must match
 //	asked N                 wait until exactly N such requests have come
 //	shows PATTERN           match the session's screen; see [testkit.Editor.Screen]
 //	screen                  print it
@@ -107,6 +108,7 @@
 //	reply PART...           queue one reply, of these parts:
 //	                        say TEXT, think TEXT, call TOOL JSON, finish REASON, status CODE, hang,
 //	                        drop, times N (repeats the text), after SECONDS (Retry-After)
+//	unpause                 let a reply with the part "pause" end
 //	improvise               say "ok" whenever no reply is queued
 //	heard PATTERN           match the newest request, and print the match; see [testkit.Model.Heard]
 //	drained                 wait until every queued reply has been asked for

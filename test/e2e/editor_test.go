@@ -150,6 +150,10 @@ func (s *scene) permit(args []string) error {
 	return nil
 }
 
+func (s *scene) press(args []string) error {
+	return s.editor.PressAllow(s.session(), s.compile(args[0]))
+}
+
 func (s *scene) asked(args []string) error { return s.count(args[0], s.editor.User.Questions) }
 
 func (s *scene) shows(args []string) error {

@@ -34,6 +34,8 @@ func (s *scene) reply(args []string) error {
 			r.Text = strings.Repeat(r.Text, s.number(next()))
 		case "drop":
 			r.Drop = true
+		case "pause":
+			r.Pause = true
 		case "hang":
 			r.Hang = true
 		default:
@@ -77,4 +79,9 @@ func (s *scene) contextSize(args []string) error {
 
 func (s *scene) meter(args []string) error {
 	return s.match(args[0], func() string { return s.editor.Meter(s.session()) })
+}
+
+func (s *scene) unpause([]string) error {
+	s.world.Model.Unpause()
+	return nil
 }

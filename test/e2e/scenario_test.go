@@ -203,6 +203,8 @@ var commands = map[string]command{
 	"prompt":   {(*scene).prompt, 1, forbidden},
 	"ends":     {(*scene).ends, 0, refused},
 	"turn":     {(*scene).turn, 1, refused},
+	"unpause":  {(*scene).unpause, 0, forbidden},
+	"press":    {(*scene).press, 1, forbidden},
 	"permit":   {(*scene).permit, 1, forbidden},
 	"respond":  {(*scene).respond, 1, forbidden},
 	"unsaved":  {(*scene).unsaved, 2, forbidden},

@@ -76,13 +76,18 @@ func Inline(line string) string {
 		if !markup().MatchString(word) && (i > 0 || !opensBlock().MatchString(word)) {
 			continue
 		}
-		ticks := backticks(word, 1)
-		if len(ticks) > 1 {
-			word = " " + word + " "
-		}
-		words[i] = ticks + word + ticks
+		words[i] = Code(word)
 	}
 	return strings.Join(words, " ")
+}
+
+// Code returns a line as a span of code that it cannot close.
+func Code(line string) string {
+	ticks := backticks(line, 1)
+	if len(ticks) > 1 {
+		line = " " + line + " "
+	}
+	return ticks + line + ticks
 }
 
 // Prose returns a text as Markdown that shows it unchanged, and wraps. The caller has cleaned or escaped it.
