@@ -8,7 +8,6 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
@@ -78,7 +77,7 @@ func permissionOptions(r session.PermissionRequest) []acp.PermissionOption {
 		return []acp.PermissionOption{always, reject}
 	case r.Kind == session.PermitPlan:
 		once.Name, reject.Name = "Yes, begin", "No, keep planning"
-		if slices.ContainsFunc(r.Reasons, func(r session.Reason) bool { return r.Subject == string(permission.ModeAsk) }) {
+		if view.LeadsToAskMode(r) {
 			always.Name = "Yes, and accept its edits"
 			return []acp.PermissionOption{once, always, reject}
 		}

@@ -93,7 +93,7 @@ func (s *screen) apply(u update) error {
 	case "usage_update":
 		s.meter = fmt.Sprintf("meter: %d of %d, $%.2f\n", u.Used, u.Size, u.Cost.Amount)
 	case "plan", "plan_update":
-		s.plan = append(u.Entries, u.Plan.Entries...)
+		s.plan = slices.Concat(u.Entries, u.Plan.Entries)
 	case "notice":
 		add("notice", u.Severity+" "+u.Title+" "+u.Description)
 	case "compaction_update":

@@ -164,6 +164,13 @@ func beyondTitle(call session.ToolCall, reasons []session.Reason) (texts []strin
 	return texts
 }
 
+// LeadsToAskMode reports whether a plain yes to a plan would have the user asked about each of its edits.
+func LeadsToAskMode(r session.PermissionRequest) bool {
+	return slices.ContainsFunc(r.Reasons, func(r session.Reason) bool {
+		return r.Kind == session.ReasonEndsPlan && r.Subject == string(permission.ModeAsk)
+	})
+}
+
 // Grants says in plain words what an "always" would allow.
 func Grants(grants []string) string {
 	var words []string
