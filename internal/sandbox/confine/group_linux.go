@@ -62,6 +62,10 @@ func limitSignals() error {
 
 // Start starts a runner. Calls must not overlap.
 func (g *Group) Start(cmd *exec.Cmd) error {
+	// A belay of the last release starts this process without the right to join a mount namespace.
+	if held, err := capabilities(); err == nil && held[0].Effective&(1<<unix.CAP_SYS_CHROOT) == 0 {
+		return cmd.Start()
+	}
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
