@@ -9,9 +9,10 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/agent"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
-	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/ui/view"
+	"github.com/belay/belay/session"
 )
 
 // keyMethod comes first among the ways to authenticate, because some editors
@@ -83,17 +84,24 @@ func (h *handlers) authenticate(ctx context.Context, p struct{ MethodID string }
 	if p.MethodID != keyMethod && p.MethodID != loginMethod {
 		return handlerResult{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "there is no authentication method %q: use %q", p.MethodID, keyMethod)
 	}
-	return handlerResult{}, h.registry.Ready(ctx)
+	err := h.registry.Ready(ctx)
+	return handlerResult{after: h.authUpdate(ctx)}, err
 }
 
 // explainMissingKey repeats a prompt's error in the conversation, because Zed
 // shows its buttons for logging in but drops the error's text.
 func (e *editor) explainMissingKey(sessionID string, err error) {
-	if e.can.hidesAuthError && errors.Is(err, agent.ErrNoKey) {
-		e.update(sessionID, acp.UpdateAgentMessageText("belay has "+view.Clean(redact.String(err.Error()))+"\n\n"))
+	switch {
+	case !e.can.hidesAuthError:
+	case errors.Is(err, agent.ErrNoKey):
+		e.update(sessionID, acp.UpdateAgentMessageText(view.Sentences("belay has "+err.Error())+"\n\n"))
+	case errors.Is(err, fault.ErrWrongKey):
+		notice := session.Notice{Level: session.LevelError, Text: "The API key was refused. " + err.Error()}
+		e.update(sessionID, acp.UpdateAgentMessageText("\n\n"+view.Notice(notice)+"\n\n"))
 	}
 }
 
 func (h *handlers) logout(ctx context.Context, _ struct{}) (handlerResult, error) {
-	return handlerResult{}, h.registry.Logout(ctx)
+	err := h.registry.Logout(ctx)
+	return handlerResult{after: h.authUpdate(ctx)}, err
 }

@@ -85,7 +85,7 @@ func (e *editor) wireError(about target, err error) *jsonrpc.Error {
 		wire.Code = jsonrpc.InvalidParams
 	case errors.Is(err, context.Canceled):
 		wire.Code = extension.Cancelled
-	case errors.Is(err, agent.ErrNoKey):
+	case errors.Is(err, agent.ErrNoKey), errors.Is(err, fault.ErrWrongKey) && e.can.records == nil:
 		wire.Code = extension.AuthRequired
 	case e.can.records == nil: // editors know only the codes above
 	case errors.Is(err, agent.ErrSettings):

@@ -129,7 +129,7 @@ func TestOptionsUseOnlyWhatTheEditorShows(t *testing.T) {
 		grouped = `[` + x + `[{"group":"p","name":"p","options":[` + a + `]},{"group":"q","name":"q","options":[` + b + `]}]},
 			{"id":"y","type":"boolean","name":"Y","currentValue":true}]`
 	)
-	wantJSON(t, v1{}.options(options), `[`+x+`[`+a+`,`+b+`]}]`)
+	wantJSON(t, v1{}.options(options), `[`+x+`[{"value":"a","name":"A (p)"},{"value":"b","name":"B (q)"}]}]`)
 	wantJSON(t, v1{switches: true, groups: true}.options(options), grouped)
 	wantJSON(t, v2{}.options(options), strings.NewReplacer(`"id"`, `"configId"`, `"group"`, `"groupId"`).Replace(grouped))
 }

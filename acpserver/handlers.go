@@ -16,6 +16,7 @@ type handlers struct {
 	registry *engine.Registry
 	editor   *editor
 	sessions *sessionTable
+	toldAuth toldAuth
 }
 
 // A handlerResult is a handler's answer to a request.
@@ -51,6 +52,8 @@ func sharedMethods() map[string]handler {
 		acp.AgentMethodSessionCancel:          withParams((*handlers).cancel),
 		acp.AgentMethodSessionSetConfigOption: withParams((*handlers).setOption),
 		forkMethod:                            withParams((*handlers).forkSession),
+		setTitleMethod:                        withParams((*handlers).setTitle),
+		authStatusMethod:                      withParams((*handlers).authStatus),
 		extension.Steering:                    withParams((*handlers).steer),
 		extension.Stop:                        withParams((*handlers).stopSession),
 	}

@@ -75,7 +75,7 @@ func (links *hostLinks) forward(ctx context.Context, id string, m jsonrpc.Messag
 		links.disconnect(id, link)
 		link = nil
 	}
-	isNew := link == nil && (opens || m.Method == acp.AgentMethodSessionDelete || m.Method == extension.Stop)
+	isNew := link == nil && (opens || m.Method == acp.AgentMethodSessionDelete || m.Method == extension.Stop || m.Method == setTitleMethod)
 	if isNew {
 		link = links.connect(ctx, id, m.Params)
 	}
@@ -106,7 +106,7 @@ func (links *hostLinks) forward(ctx context.Context, id string, m jsonrpc.Messag
 			}
 		}
 	})
-	if opens || ends { // the answer decides where the session's next message goes
+	if opens || ends || isNew && m.Method == setTitleMethod { // the answer decides where the session's next message goes
 		select {
 		case <-answered:
 		case <-ctx.Done():

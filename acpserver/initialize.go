@@ -139,7 +139,7 @@ func (p initializeParams) sharedAbilities(c capabilities) abilities {
 
 // Both versions advertise these.
 const (
-	sharedSessionCapabilities = `"delete":{},"fork":{},"additionalDirectories":{},"systemPrompt":{"mode":{"override":{}}}`
+	sharedSessionCapabilities = `"title":{},"delete":{},"fork":{},"additionalDirectories":{},"systemPrompt":{"mode":{"override":{}}}`
 	extensions                = `{"steering":{"supported":true}}`
 )
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	acp "github.com/coder/acp-go-sdk"
 
@@ -46,6 +47,9 @@ func newConfigOption(o session.Option) configOption {
 		option.Type, option.Value = "boolean", o.Value == "true"
 	}
 	for _, c := range o.Choices {
+		if c.Group != "" && !strings.HasPrefix(c.Name, c.Group+"/") { // no heading names the provider
+			c.Name += " (" + c.Group + ")"
+		}
 		option.Choices = append(option.Choices, newChoice(c))
 	}
 	return option

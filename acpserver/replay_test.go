@@ -19,7 +19,7 @@ var anyCall = rapid.Custom(func(t *rapid.T) testkit.Call {
 })
 
 // A live turn's error travels in the reply to its prompt.
-var turnError = regexp.MustCompile(`agent: \*\*belay error\*\*.*refused on purpose.*\n`)
+var turnError = regexp.MustCompile(`agent: \*\*belay error:\*\*.*refused on purpose.*\n`)
 
 func TestReplayEndsAsTheLiveSessionDid(outer *testing.T) {
 	rapid.Check(outer, func(t *rapid.T) {

@@ -31,6 +31,7 @@ type transcript struct {
 	lastEnded  string           // says which background task ended last, until the model's next step
 	meter      *session.Meter   // the replay's last
 	postponed  []session.Record // notices that wait for a turn
+	paragraphs view.Paragraphs
 }
 
 type plainUpdate struct {
@@ -59,7 +60,7 @@ func (t *transcript) show(r session.Record) {
 	if t.step == "" { // the frontend may have come in the middle of a reply
 		t.step = messageID(r)
 	}
-	switch e := r.Event.(type) {
+	switch e := t.paragraphs.Apply(r).Event.(type) {
 	case session.Text:
 		t.sendText(t.step, e.Text)
 	case session.Reasoning:

@@ -18,7 +18,7 @@ type v1 struct {
 }
 
 const v1Capabilities = `{"loadSession":true,"promptCapabilities":{"image":true,"audio":false,"embeddedContext":true},"mcpCapabilities":{"http":true,"sse":true},` +
-	`"auth":{"logout":{}},"sessionCapabilities":{"list":{},"resume":{},"close":{},` + sharedSessionCapabilities + `}}`
+	`"auth":{"logout":{},"status":{}},"sessionCapabilities":{"list":{},"resume":{},"close":{},` + sharedSessionCapabilities + `}}`
 
 func (v1) handshake(info *acp.Implementation, auth []authMethod) initializeResult {
 	return initializeResult{Version: 1, V1Info: info, V1Capabilities: json.RawMessage(v1Capabilities), Auth: auth, Meta: json.RawMessage(extensions)}

@@ -16,7 +16,7 @@ import (
 // session's state is an update like any other.
 type v2 struct{}
 
-const v2Capabilities = `{"auth":{},"session":{"prompt":{"image":{},"embeddedContext":{}},"mcp":{"stdio":{},"http":{}},` + sharedSessionCapabilities + `}}`
+const v2Capabilities = `{"auth":{"status":{}},"session":{"prompt":{"image":{},"embeddedContext":{}},"mcp":{"stdio":{},"http":{}},` + sharedSessionCapabilities + `}}`
 
 func (v2) handshake(info *acp.Implementation, auth []authMethod) initializeResult {
 	result := initializeResult{Version: 2, V2Info: info, V2Capabilities: json.RawMessage(v2Capabilities), Meta: json.RawMessage(extensions)}

@@ -47,6 +47,8 @@ type PlanEntry struct {
 type Notice struct {
 	Level Level  `json:"level,omitempty"`
 	Text  string `json:"text"`
+	// Wraps is set for a reply that starts with a code block of sentences, which a frontend may show as prose.
+	Wraps bool `json:"wraps,omitempty"`
 }
 
 // A Level says how much a notice matters.

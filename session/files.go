@@ -28,6 +28,14 @@ type FileSeen struct {
 	Digest string `json:"digest"`
 }
 
+// FileChecked notes what has become of a file that the model wrote.
+type FileChecked struct {
+	Path string `json:"path"`
+	// Hash is that of a new content which the model need not hear of. It is empty if the model has been told
+	// of a change, after which the file is no longer checked.
+	Hash string `json:"hash,omitempty"`
+}
+
 // FileChanged is on disk before a file is written, and holds what is needed to undo that.
 type FileChanged struct {
 	Call string `json:"call"`

@@ -21,6 +21,8 @@ type SlashCommand struct {
 	Name, Description string
 	// Hint describes the arguments, if there are any.
 	Hint string
+	// Builtin is set for one that belay answers itself, and not for a prompt of the user's or a server's.
+	Builtin bool
 }
 
 // A Status says what a session is doing.

@@ -73,6 +73,7 @@ var decoders = map[string]func([]byte) (Event, error){
 	Answer{}.Kind():            decode[Answer],
 	Proposed{}.Kind():          decode[Proposed],
 	FileSeen{}.Kind():          decode[FileSeen],
+	FileChecked{}.Kind():       decode[FileChecked],
 	FileChanged{}.Kind():       decode[FileChanged],
 	Revoked{}.Kind():           decode[Revoked],
 	Plan{}.Kind():              decode[Plan],
@@ -114,6 +115,7 @@ func (Question) Kind() string          { return "question" }
 func (Answer) Kind() string            { return "answer" }
 func (Proposed) Kind() string          { return "proposed" }
 func (FileSeen) Kind() string          { return "file_seen" }
+func (FileChecked) Kind() string       { return "file_checked" }
 func (FileChanged) Kind() string       { return "file_changed" }
 func (Revoked) Kind() string           { return "revoked" }
 func (Plan) Kind() string              { return "plan" }
@@ -154,6 +156,7 @@ func (Question) event()          {}
 func (Answer) event()            {}
 func (Proposed) event()          {}
 func (FileSeen) event()          {}
+func (FileChecked) event()       {}
 func (FileChanged) event()       {}
 func (Revoked) event()           {}
 func (Plan) event()              {}

@@ -53,7 +53,7 @@ func (ms *Models) OpenRef(ctx context.Context, ref string) (*model.Model, error)
 	ms.mu.Lock()
 	m, version := ms.open, ms.version
 	ms.mu.Unlock()
-	if m != nil && m.Ref() == ref && version == env.Version {
+	if m != nil && m.Ref() == ref && version == env.Version && !m.KeyRefused() { // the user may have stored another key since
 		return m, nil
 	}
 	m, err := model.Open(ctx, env.Settings, ref)

@@ -22,8 +22,8 @@ const (
 	// maxRetryAfter is the longest pause between two tries.
 	maxRetryAfter      = 5 * time.Minute
 	unreachableRetries = 2
-	// reminderInterval is how often the user hears of an outage that is waited out.
-	reminderInterval = 10 * time.Minute
+	// longPause is a pause that the user hears of, although they know of the outage.
+	longPause = time.Minute
 )
 
 // A requester is the one layer in which requests are repaired and retried.
@@ -49,9 +49,26 @@ var errSwitchedToFallback = errors.New("the fallback model has taken over")
 
 // An outage counts the failed tries of one request.
 type outage struct {
-	retries  uint32
-	waits    backoff.ExponentialBackOff
-	reminded time.Time
+	retries uint32
+	waits   backoff.ExponentialBackOff
+	// told is set once the user knows the cause, and toldLong once they know that it will take long.
+	told, toldLong bool
+	// brokeOff is set if the last try has shown text.
+	brokeOff bool
+}
+
+// notice returns what the user is told before the next try, which is mostly nothing: an outage is one notice.
+func (o *outage) notice(failure error, plan string, isLong bool) (text string) {
+	switch {
+	case !o.told:
+		text = withoutAdvice(failure) + "\n" + plan
+	case isLong && !o.toldLong:
+		text = plan
+	case o.brokeOff: // or the next text would seem to go on from it
+		text = "That reply broke off, and starts again."
+	}
+	o.told, o.toldLong = true, o.toldLong || isLong
+	return text
 }
 
 // streamWithRetry gives emit a [session.Retracted] after each failure. No tool has
@@ -61,7 +78,13 @@ func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request
 	failures := outage{waits: backoff.ExponentialBackOff{InitialInterval: 450 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.125, MaxInterval: 30 * time.Second}}
 	request.Repairs = journal.Get(r.journal, func(tx *journal.Tx) []string { return tx.State.Repairs[m.Ref()] })
 	for {
-		reply, err := m.Stream(ctx, request, emit)
+		failures.brokeOff = false
+		reply, err := m.Stream(ctx, request, func(e session.Event) {
+			if _, isText := e.(session.Text); isText {
+				failures.brokeOff = true
+			}
+			emit(e)
+		})
 		if err == nil {
 			r.remember(repairs, emit) // only now: a repair that did not help is not kept
 			return reply, nil
@@ -104,18 +127,20 @@ func (r *requester) nextTry(failures *outage, m *model.Model, failure *model.Fai
 		most = min(most, unreachableRetries)
 	}
 	provider, _, _ := strings.Cut(m.Ref(), "/")
+	tell := func(plan string, isLong bool) {
+		if text := failures.notice(failure, plan, isLong); text != "" {
+			r.journal.Warn(text)
+		}
+	}
 	switch {
 	case failures.retries < most && wait <= maxRetryAfter:
 		failures.retries++
-		r.journal.Warn(fmt.Sprintf("%s\nRetrying in %v (%d of %d).", withoutAdvice(failure), wait.Round(100*time.Millisecond), failures.retries, most))
+		tell(fmt.Sprintf("Retrying in %v, and up to %d times in all.", wait.Round(100*time.Millisecond), most), wait >= longPause)
 		return wait, nil
 	case policy.switchToFallback != nil && policy.switchToFallback(failure):
 		return 0, errSwitchedToFallback
 	case policy.mayWaitThroughOutage && r.waitsThroughOutage != nil && r.waitsThroughOutage(provider):
-		if time.Since(failures.reminded) > reminderInterval {
-			failures.reminded = time.Now()
-			r.journal.Warn(withoutAdvice(failure) + "\nbelay waits for the provider, and keeps retrying. Cancel, or write /stop, to give up.")
-		}
+		tell("belay waits for the provider, and keeps retrying. Cancel, or write /stop, to give up.", true)
 		return min(wait, maxRetryAfter), nil
 	case failures.retries < most:
 		return 0, fmt.Errorf("%w (it asks for a pause of %v)", failure, wait.Round(time.Second))

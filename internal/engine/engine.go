@@ -46,6 +46,7 @@ type engine struct {
 	commands     *command.Session
 	hooks        *hooks
 	secrets      *secrets
+	written      *writtenFiles
 	subagents    *subagent.Subagents
 	project      *undo.Project
 	workspace    *coding.Workspace
@@ -96,7 +97,8 @@ func (e *engine) start() error {
 	})
 	e.secrets = &secrets{scope: e.scope}
 	e.wireWorkspace()
-	e.hooks = newHooks(e.life, &e.work, e.journal, e.scope, e.workspace.Writer, e.secrets)
+	e.written = &writtenFiles{journal: e.journal, docs: e.project.Documents, dir: e.scope.Dir, folders: e.scope.Folders}
+	e.hooks = newHooks(e.life, &e.work, e.journal, e.scope, e.workspace.Writer, e.secrets, e.written)
 	e.subagents = subagent.New(subagent.Parent{
 		Journal: e.journal, Front: e.front, Scope: e.scope, Store: e.store, Policy: e.policy, Model: e.chosenModel, OpenChild: e.openChild,
 	})

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/engine/calls"
@@ -28,6 +29,7 @@ type hooks struct {
 	scope   *scope.Scope
 	writer  *coding.Writer
 	secrets *secrets
+	written *writtenFiles
 	life    context.Context
 	work    *sync.WaitGroup
 	// ctx is for the hooks that run in the background. It ends shortly after life does.
@@ -40,8 +42,8 @@ type hooks struct {
 	started  []string
 }
 
-func newHooks(life context.Context, work *sync.WaitGroup, j *journal.Journal, within *scope.Scope, writer *coding.Writer, known *secrets) *hooks {
-	h := &hooks{journal: j, scope: within, writer: writer, secrets: known, life: life, work: work}
+func newHooks(life context.Context, work *sync.WaitGroup, j *journal.Journal, within *scope.Scope, writer *coding.Writer, known *secrets, written *writtenFiles) *hooks {
+	h := &hooks{journal: j, scope: within, writer: writer, secrets: known, written: written, life: life, work: work}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	j.Update(func(tx *journal.Tx) { tx.Observe(h.taskEnded) })
 	return h
@@ -87,7 +89,11 @@ func (h *hooks) run(ctx context.Context, all []config.Hook, e hook.Event) (objec
 
 // runAndTellModel is run, and passes objections on to the model. It reports whether there were any.
 func (h *hooks) runAndTellModel(ctx context.Context, all []config.Hook, e hook.Event) bool {
+	began := time.Now()
 	err := h.run(ctx, all, e)
+	if len(all) > 0 {
+		h.written.afterHooks(ctx, began)
+	}
 	if err != nil {
 		h.journal.Record(session.Remark{Text: err.Error()})
 	}

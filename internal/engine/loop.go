@@ -41,6 +41,7 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 		return session.StopError, err
 	}
 	l.secrets.refresh()
+	l.written.startTurn()
 	l.hooks.sessionStart(ctx)
 	if t.Continues {
 		l.calls.AwaitInterrupted(ctx, l.scope.Settings().Tasks.YieldAfter)
@@ -111,6 +112,7 @@ func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation
 		return model.Reply{}, nil, conversation.StepDecision{Stop: session.StopCancelled}
 	}
 	l.recordFacts(ctx)
+	l.written.beforeStep(ctx)
 	l.journal.Update(explainMasks)
 	var toolbox builtin.Toolbox
 	reply, err := l.conversation.Step(ctx, func(m *model.Model) []model.Tool {

@@ -40,7 +40,7 @@ func (s *Session) Options() []session.Option {
 		return []session.Option{mode, background}
 	}
 	models := session.Option{ID: modelOption, Name: "Model", Value: ref}
-	for _, c := range model.Choices(e.scope.Settings()) {
+	for _, c := range model.Menu(e.scope.Settings()) {
 		models.Choices = append(models.Choices, session.Choice{Value: c.Ref, Name: c.Name, Group: c.Provider})
 	}
 	if !slices.ContainsFunc(models.Choices, func(c session.Choice) bool { return c.Value == ref }) {

@@ -31,24 +31,6 @@ func (o Options) override(s config.Settings) config.Settings {
 	return s
 }
 
-// Ready returns nil if a new session would have a model to ask, and else says
-// what to set. It sends nothing.
-func (reg *Registry) Ready(ctx context.Context) error {
-	settings, err := reg.settings()
-	if err != nil {
-		return err
-	}
-	ref, err := model.Default(model.Discover(ctx, settings, model.Discoverable(settings, false)))
-	if err != nil {
-		return err
-	}
-	m, err := model.Open(ctx, settings, ref)
-	if err == nil {
-		m.Close()
-	}
-	return err
-}
-
 // Logout removes the keys that `belay login` stored for these providers, or for
 // all. Keys in the environment or the settings stay.
 func (reg *Registry) Logout(ctx context.Context, providers ...string) (err error) {

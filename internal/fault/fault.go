@@ -19,6 +19,7 @@ var (
 	ErrSettings = errors.New("bad settings")
 	ErrInvalid  = errors.New("invalid request")
 	ErrClosed   = errors.New("the session is closed")
+	ErrWrongKey = errors.New("the provider refuses the key")
 )
 
 // Of returns an error that matches kind under errors.Is, and keeps err's message.

@@ -100,11 +100,15 @@ func (tx *Tx) fold(records []session.Record) {
 		for _, observe := range tx.observers {
 			observe(tx, r, call)
 		}
-		switch r.Event.(type) {
+		switch e := r.Event.(type) {
 		case session.Text, session.Reasoning, session.Mark, session.TaskStatus:
 			continue // no one waits for these
 		case session.Prompt, session.Command:
 			tx.log.Touch(tx.State.Title, r.At)
+		case session.Setting:
+			if e.Name == fold.TitleSetting { // it keeps its place in the list
+				tx.log.Touch(tx.State.Title, tx.log.Info().Updated)
+			}
 		}
 		tx.Wake()
 	}

@@ -23,6 +23,8 @@ type answer struct {
 	thinking bool // set if pending holds reasoning, and not text
 	started  bool
 	said     strings.Builder
+	// saidAtMark is the length of said at the end of the last message.
+	saidAtMark int
 
 	calls []*call
 	// placed counts the calls whose place in the reply has been emitted.
@@ -98,6 +100,14 @@ func (a *answer) endText(phase string) {
 	a.tags.end(a.add)
 	a.flush()
 	a.emit(session.Mark{Phase: phase})
+	a.saidAtMark = a.said.Len()
+}
+
+// endMessage keeps the text so far apart from any that follows.
+func (a *answer) endMessage() {
+	if a.tags.end(a.add); a.said.Len() > a.saidAtMark {
+		a.endText("")
+	}
 }
 
 func (a *answer) flush() {

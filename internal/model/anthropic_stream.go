@@ -20,6 +20,9 @@ func (a *answer) addPart(part fantasy.StreamPart) {
 	case fantasy.StreamPartTypeTextDelta:
 		a.text(part.Delta)
 	case fantasy.StreamPartTypeReasoningStart:
+		if a.said.Len() > 0 { // the thought may have no text
+			a.endMessage()
+		}
 		a.reasoningOpen = true
 	case fantasy.StreamPartTypeReasoningDelta:
 		a.reasoning(part.Delta)

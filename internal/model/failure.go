@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
 )
@@ -26,6 +27,7 @@ type Failure struct {
 	Window int64
 
 	message  string
+	wrongKey bool
 	filtered bool // the prompt was refused for its content
 	inBytes  bool // the overflow is of the request's bytes, and not its tokens
 	// rules and images are what [Model.Repair] tries.
@@ -46,6 +48,9 @@ const (
 )
 
 func (f *Failure) Error() string { return f.message }
+
+// Is matches [fault.ErrWrongKey] if another key might fix the failure.
+func (f *Failure) Is(target error) bool { return f.wrongKey && target == fault.ErrWrongKey }
 
 // failure names the model in err, and keeps its kind if it has one.
 func (m *Model) failure(err error) *Failure {
@@ -80,6 +85,9 @@ var (
 	quotaWords = pattern(`insufficient_quota|credit balance|insufficient (credits|balance)|billing_(hard_limit|not_active)`)
 	byteWords  = pattern(`request_too_large|request (payload|body) size exceeds|request entity too large`)
 	keyWords   = pattern(`api[_ ]key`)
+	// wrongKeyWords match a refusal of the key itself.
+	wrongKeyWords = pattern(`authentication_error|(invalid|incorrect|expired|missing|revoked)[_ ](x-)?(api[_ -]?key|credentials|token\b)|` +
+		`api[_ ]key[_ ](is |was |has )?(invalid|not valid|expired|revoked|reported)|security token .{0,40}(invalid|expired)|authentication failed`)
 	// finalWords match an error within a stream that a retry would only repeat.
 	finalWords = pattern(`(?-i)"(invalid_request_error|authentication_error|permission_error|not_found_error|invalid_prompt|INVALID_ARGUMENT)"|alidationException|"code":\s*40[0-4]\b`)
 	// filterWords match the errors of Azure's and OpenRouter's content filters.
@@ -114,7 +122,8 @@ func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 	case status == http.StatusPaymentRequired || quotaWords().Match(body):
 		advice = "the account is out of credit or quota: see its billing page, or choose another model"
 	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusBadRequest && keyWords().Match(body):
-		advice = "check " + m.provider.keySource
+		// A 403 may also be about a region, a model or a proxy.
+		f.wrongKey, advice = status == http.StatusUnauthorized || wrongKeyWords().Match(body), "check "+m.provider.keySource
 	case status == http.StatusTooManyRequests:
 		f.Kind, f.Wait, advice = Temporary, retryAfter(header, body), "wait and try again, or check the account's quota"
 	case overflowWords().Match(body) && !limitWords().Match(body):
@@ -238,6 +247,8 @@ func streamError(report []byte) error {
 		f.overflowed(report)
 	case cannotSee(f.message):
 		f.Kind = BadImage
+	case finalWords().Match(report) && wrongKeyWords().Match(report):
+		f.Kind, f.wrongKey = Final, true
 	case quotaWords().Match(report) || zeroQuota().Match(report) || finalWords().Match(report):
 		f.Kind = Final
 	}

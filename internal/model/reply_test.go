@@ -14,6 +14,7 @@ import (
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
 
@@ -168,5 +169,39 @@ func TestResponsesCountsReasoningThatIsOnlyInTheTotal(t *testing.T) {
 	reply, err := wires[1].open(t, key, play(stream)).Stream(t.Context(), hello, ignore)
 	if err != nil || reply.Usage.Output != 105 {
 		t.Errorf("got %+v, %v", reply.Usage, err)
+	}
+}
+
+func TestMessagesOfOneReplyStayApart(t *testing.T) {
+	added := sse(`{"type":"response.output_item.added","item":{"type":"message"}}`)
+	phase := sse(`{"type":"response.output_item.done","item":{"type":"message","phase":"commentary"}}`)
+	block := func(index int, kind, delta string) string {
+		return sse(fmt.Sprintf(`{"type":"content_block_start","index":%d,"content_block":{"type":%q}}`, index, kind),
+			fmt.Sprintf(`{"type":"content_block_delta","index":%d,"delta":%s}`, index, delta), fmt.Sprintf(`{"type":"content_block_stop","index":%d}`, index))
+	}
+	chat, responses := wires[0], wires[1]
+	for name, c := range map[string]struct {
+		wire   int
+		stream string
+	}{
+		"around a call":  {0, chat.say("a") + chat.call + chat.say("b")},
+		"with phases":    {1, added + responses.say("a") + phase + added + responses.say("b")},
+		"without phases": {1, added + responses.say("a") + added + responses.say("b")},
+		"a silent thought": {2, block(0, "text", `{"type":"text_delta","text":"a"}`) +
+			block(1, "thinking", `{"type":"signature_delta","signature":"s"}`) + block(2, "text", `{"type":"text_delta","text":"b"}`)},
+	} {
+		var (
+			paragraphs view.Paragraphs
+			shown      string
+		)
+		w := wires[c.wire]
+		_, err := w.open(t, key, play(c.stream+w.stop)).Stream(t.Context(), hello, func(e session.Event) {
+			if text, ok := paragraphs.Apply(session.Record{Event: e}).Event.(session.Text); ok {
+				shown += text.Text
+			}
+		})
+		if err != nil || shown != "a\n\nb" {
+			t.Errorf("%s: %q, %v", name, shown, err)
+		}
 	}
 }

@@ -135,6 +135,9 @@ func decodeResponses(a *answer, data []byte) error {
 			a.reasoning("\n\n")
 		}
 	case "response.output_item.added":
+		if e.Item.Type == "message" && a.said.Len() > 0 {
+			a.endMessage()
+		}
 		a.reasoningOpen = e.Item.Type == "reasoning"
 		a.lastTool, a.upcoming = cmp.Or(e.Item.Name, a.lastTool), e.Item.Name
 	case "response.output_item.done": // has the arguments whole, so their deltas are not needed

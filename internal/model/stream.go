@@ -66,6 +66,7 @@ func (m *Model) stream(ctx context.Context, req Request, x *exchange, emit func(
 	a := &answer{model: m, emit: emit, drafting: req.Drafting, alive: watch.alive, keptAlive: watch.keptAlive}
 	err := m.ask(streaming, req, x, a, watch)
 	a.finish()
+	m.noteKeyOutcome(err)
 	spent := Reply{Usage: a.usage, Cost: cmp.Or(a.cost, m.facts.cost(a.usage))}
 	switch f, failed := errors.AsType[*Failure](err); {
 	case err != nil && ctx.Err() != nil:

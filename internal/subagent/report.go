@@ -6,20 +6,22 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
 
 // A report is a subagent's last reply, and how its last turn ended.
 type report struct {
-	prompted bool
-	said     strings.Builder
-	end      session.TurnEnd
-	edited   []string // the paths of the files that it has changed
+	prompted   bool
+	said       strings.Builder
+	paragraphs view.Paragraphs
+	end        session.TurnEnd
+	edited     []string // the paths of the files that it has changed
 }
 
 func (r *report) note(event session.Event) {
-	switch e := event.(type) {
+	switch e := r.paragraphs.Apply(session.Record{Event: event}).Event.(type) {
 	case session.Prompt:
 		r.prompted = true
 	case session.StepStart, session.Retracted:

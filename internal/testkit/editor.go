@@ -68,6 +68,7 @@ func (e *Editor) serve(m message) (answer *message) {
 		var withdrawn struct{ RequestID json.RawMessage }
 		_ = json.Unmarshal(m.Params, &withdrawn) // the schema has checked it
 		e.User.forget(withdrawn.RequestID)
+	case m.Method == "auth/status_update":
 	case m.Method == "elicitation/complete" && e.User.takesForms():
 		e.showEverywhere(entry{kind: "visited"})
 	case e.screenOf(params.SessionID) == nil:

@@ -39,6 +39,8 @@ type Model struct {
 
 // A Reply is the model's answer to one request. Thought and Text stream word by word.
 type Reply struct {
+	// Intro is text that comes before the thought.
+	Intro   string
 	Thought string
 	Text    string
 	Calls   []Call
@@ -248,7 +250,7 @@ func (r Reply) stream(w http.ResponseWriter, serial int, pause func()) {
 		sendEvent(w, encode(chunk))
 	}
 	send(object{"delta": object{"role": "assistant"}})
-	for _, part := range [][2]string{{"reasoning_content", r.Thought}, {"content", r.Text}} {
+	for _, part := range [][2]string{{"content", r.Intro}, {"reasoning_content", r.Thought}, {"content", r.Text}} {
 		for word := range strings.SplitAfterSeq(part[1], " ") {
 			if word != "" {
 				send(object{"delta": object{part[0]: word}})

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -26,6 +27,9 @@ type Schema struct {
 
 // steering is an extension, which takes the params of a prompt.
 const steering = "_session/steering"
+
+// newerMethods are not yet in the schema of the SDK in go.mod. `make interop` checks them.
+var newerMethods = []string{"session/set_title", "auth/status", "auth/status_update"}
 
 // ACPSchema returns v1's schema for an agent, which ships with the ACP SDK in go.mod.
 func ACPSchema() (*Schema, error) { return loadSchema() }
@@ -109,6 +113,9 @@ func (s *Schema) Check(line []byte, answers string) error {
 
 func (s *Schema) validate(method string, value any, isResult bool) error {
 	if s == nil || isResult && method == steering {
+		return nil
+	}
+	if slices.Contains(newerMethods, method) && s.params[method] == nil && s.results[method] == nil {
 		return nil
 	}
 	schema := s.params[method]

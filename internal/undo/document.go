@@ -2,8 +2,6 @@ package undo
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/tools/textedit"
 )
@@ -45,9 +44,14 @@ func (d *Document) HasBOM() bool { return d.Encoding.Marked() || d.bom != "" }
 func Digest(text string) string { return contentHash([]byte(strings.ReplaceAll(text, "\r\n", "\n"))) }
 
 // contentHash hashes a file's exact bytes.
-func contentHash(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:12])
+func contentHash(data []byte) string { return fold.ContentHash(data) }
+
+// Hash is that of the bytes that the document has, or would have once it is saved.
+func (d *Document) Hash() string {
+	if !d.Exists {
+		return fold.NoFile
+	}
+	return contentHash(d.bytes())
 }
 
 // decode takes a file's bytes. Those of a binary file are kept as they are.

@@ -107,7 +107,8 @@
 //
 //	reply PART...           queue one reply, of these parts:
 //	                        say TEXT, think TEXT, call TOOL JSON, finish REASON, status CODE, hang,
-//	                        drop, times N (repeats the text), after SECONDS (Retry-After)
+//	                        drop, times N (repeats the text), after SECONDS (Retry-After),
+//	                        intro TEXT (said before the thought)
 //	unpause                 let a reply with the part "pause" end
 //	improvise               say "ok" whenever no reply is queued
 //	heard PATTERN           match the newest request, and print the match; see [testkit.Model.Heard]

@@ -20,6 +20,8 @@ func (s *scene) reply(args []string) error {
 		switch part := next(); part {
 		case "say":
 			r.Text = next()
+		case "intro":
+			r.Intro = next()
 		case "think":
 			r.Thought = next()
 		case "call":

@@ -99,5 +99,9 @@ await second.sees("completed", "artifact-2");
 const last = v2 ? undefined : say(second, "and now?"); // in v2 the result starts the model
 await second.sees("agent_message_chunk", "rebuilt");
 await second.ends(last, "end_turn");
+const { title } = await second.agent.request("session/set_title", { sessionId, title: " Gold\nbuild " });
+assert.equal(title, "Gold build");
+await second.sees("session_info_update", "Gold build");
+assert.equal((await second.agent.request("auth/status", {})).state, "authenticated");
 await second.agent.request("session/close", { sessionId });
 await second.crash();

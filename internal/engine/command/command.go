@@ -55,18 +55,21 @@ type builtinCommand struct {
 	exclusive bool
 	// replaceable is set if a user's command of its name wins, since that may be older.
 	replaceable bool
+	// wraps is [session.Notice.Wraps] for its reply.
+	wraps bool
 }
 
 var builtins = []builtinCommand{
 	{name: "tasks", description: "List, wait for, cancel or answer this session's tasks", hint: "[wait] [cancel ID|all] [answer ID REPLY] [decline ID]", run: manageTasks},
 	{name: "tool", description: "Run one tool directly, without the model", hint: "SERVER__TOOL {json}", run: runTool},
 	{name: "undo", description: "Take back the last turn, or several, and what they did to files", hint: "[N]", run: undoTurns, exclusive: true},
-	{name: "redo", description: "Take back the last /undo", run: redoTurns, exclusive: true, replaceable: true},
+	{name: "redo", description: "Take back the last /undo", run: redoTurns, exclusive: true, replaceable: true, wraps: true},
 	{name: "diff", description: "Show what the last turn changed", run: showDiff, replaceable: true},
 	{name: "compact", description: "Sum up the conversation, to free the context", hint: "[focus]", run: compact, exclusive: true},
 	{name: "mcp", description: "Show the MCP servers and their tools", run: showServers},
 	{name: "grants", description: "List or revoke what you have allowed for always", hint: "[revoke NUMBER|all]", run: manageGrants},
 	{name: "stop", description: "Stop the model's work; background tasks run on", run: stop, replaceable: true},
+	{name: "status", description: "Show the model, the mode, the context, the cost, and what runs or waits", run: showStatus, replaceable: true},
 }
 
 // Reserved returns the names that a user's command cannot have.
@@ -81,7 +84,7 @@ func Reserved() (names []string) {
 
 func activeBuiltins(s *Session) []builtinCommand {
 	files := s.Scope.Env.Current().Files.Commands
-	return slices.DeleteFunc(slices.Clone(builtins), func(c builtinCommand) bool {
+	return slices.DeleteFunc(append(slices.Clone(builtins), helpCommand()), func(c builtinCommand) bool {
 		return c.replaceable && slices.ContainsFunc(files, func(f project.Command) bool { return f.Name == c.name })
 	})
 }
@@ -89,7 +92,7 @@ func activeBuiltins(s *Session) []builtinCommand {
 // List returns the commands that a session understands.
 func List(s *Session) (all []session.SlashCommand) {
 	for _, c := range activeBuiltins(s) {
-		all = append(all, session.SlashCommand{Name: c.name, Description: c.description, Hint: c.hint})
+		all = append(all, session.SlashCommand{Name: c.name, Description: c.description, Hint: c.hint, Builtin: true})
 	}
 	for _, x := range expansions(s) {
 		if !slices.ContainsFunc(all, func(c session.SlashCommand) bool { return c.Name == x.Name }) {
@@ -115,7 +118,7 @@ func (c builtinCommand) invoke(s *Session, text, args string) *turns.Command {
 		case err != nil:
 			s.Journal.Record(session.Notice{Level: session.LevelError, Text: fmt.Sprintf("/%s: %v", c.name, err)})
 		case reply != "":
-			s.Journal.Record(session.Notice{Level: session.LevelReply, Text: reply})
+			s.Journal.Record(session.Notice{Level: session.LevelReply, Text: reply, Wraps: c.wraps})
 		}
 		return session.StopDone, nil
 	}}

@@ -10,6 +10,7 @@ import (
 	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/turns"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/internal/tools/typed"
@@ -97,7 +98,7 @@ func Parse(ctx context.Context, s *Session, content []session.Part) turns.Messag
 		return turns.Message{Command: x.failure(s, text, err)}
 	}
 	attachments := slices.DeleteFunc(slices.Clone(content), func(p session.Part) bool { return p.Type == session.TextPart })
-	m.Prompt.Content, m.Prompt.Typed = append(m.Prompt.Content, attachments...), text
+	m.Prompt.Content, m.Prompt.Typed = append(m.Prompt.Content, attachments...), strings.TrimSpace(fold.AsTyped(content))
 	if m.TurnSetup != nil {
 		m.TurnSetup.IfBusy = *x.failure(s, text, errTurnOpen)
 	}

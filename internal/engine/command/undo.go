@@ -75,7 +75,7 @@ func undoTurns(s *Session, t *turns.Turn, args string) (string, error) {
 	}
 	return "", journal.Get(s.Journal, func(tx *journal.Tx) error {
 		// The report names the copies, so no crash may leave the Undo in the log without it.
-		tx.Record(session.Notice{Level: session.LevelReply, Text: reply})
+		tx.Record(session.Notice{Level: session.LevelReply, Text: reply, Wraps: true})
 		return commitUndo(tx, session.Undo{Turns: count, Copies: copies}, left)
 	})
 }
@@ -170,7 +170,7 @@ func nothingToRedo(s *Session, log *fold.EffectiveLog) string {
 
 func titles(verb string, prompts []session.Prompt) (lines []string) {
 	for _, prompt := range prompts {
-		lines = append(lines, verb+plaintext.Line(view.Line(session.TextOf(prompt.Content)), 200))
+		lines = append(lines, verb+plaintext.Line(view.Line(fold.AsTyped(prompt.Content)), 200))
 	}
 	return shortList(lines, "turns")
 }

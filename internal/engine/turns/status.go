@@ -17,6 +17,8 @@ func (ts *Turns) observe(tx *journal.Tx, r session.Record, call *fold.OpenCall) 
 		cmp.Or(s.model, s.exclusive).count(tx, e.Usage)
 	case session.Prompt, session.Yielded, session.Question, session.TaskOutput:
 		s.statusDirty = true
+	case session.Setting:
+		s.statusDirty = s.statusDirty || e.Name == fold.TitleSetting
 	case session.ToolResult:
 		s.statusDirty = s.statusDirty || call != nil && call.Background
 	case session.Undo, session.CompactionEnded: // the model may no longer have its text

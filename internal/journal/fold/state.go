@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 )
 
@@ -27,6 +26,10 @@ type State struct {
 	Loaded []string
 	// Seen holds the digest of each file as the model knows it.
 	Seen map[string]string
+	// Written are the files that the model has last written, oldest first, and Runs its calls that may have changed
+	// any file since the last step began.
+	Written []WrittenFile
+	Runs    []Run
 	// Instructions holds the subfolders' instructions that are in the history, by path.
 	Instructions map[string]string
 	// Repairs holds, by model, the rules by which its requests are changed.
@@ -108,6 +111,7 @@ func (s *State) Apply(r session.Record) {
 	s.trackReadOnly(r.Event)
 	s.trackFailed(r.Event)
 	s.trackSeen(r.Event)
+	s.trackWritten(r)
 	switch e := r.Event.(type) {
 	case session.Prompt:
 		s.noteKey(e.Origin)
@@ -119,7 +123,7 @@ func (s *State) Apply(r session.Record) {
 		}
 		s.TurnOpen, s.Unread, s.Prompted, s.CutOff = true, true, true, false
 		if s.Title == "" {
-			s.Title = Title(cmp.Or(e.Typed, session.TextOf(e.Content)))
+			s.Title = Title(cmp.Or(e.Typed, AsTyped(e.Content)))
 		}
 	case session.Woken:
 		s.TurnOpen, s.Unread, s.CutOff = true, true, false
@@ -157,6 +161,7 @@ func (s *State) Apply(r session.Record) {
 			put(&s.PreviousSettings, e.Name, old)
 		}
 		put(&s.Settings, e.Name, e.Value)
+		s.Title = cmp.Or(s.Settings[TitleSetting], s.Title)
 		if e.Name == "effort" { // a repair may have switched another level off
 			s.Repairs = nil
 		}
@@ -310,13 +315,6 @@ func (s *State) Awaiting() bool {
 }
 
 func (s *State) awaits(c *OpenCall) bool { return s.TurnOpen && c.turn == s.turn && !c.Direct }
-
-// Title makes a one-line title from the start of a text.
-func Title(text string) string {
-	const most = 80
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return plaintext.Line(plaintext.Head(line, 8*most), most)
-}
 
 // ReadOnlySetting follows the prompt of a turn that may change nothing. That holds through
 // a restart, and for a turn that one of its tasks opens later.

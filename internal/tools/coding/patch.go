@@ -46,12 +46,10 @@ func (w *Writer) patchTool() tool.Tool {
 		Display: func(in patchInput) session.Display {
 			files, _ := textedit.ParsePatch(in.Input) // Prepare reports it
 			display := session.Display{Activity: session.Editing}
-			var names []string
 			for _, name := range pathsIn(files) {
-				names = append(names, w.names.short(w.names.locate(name)))
 				display.Locations = append(display.Locations, session.Location{Path: w.names.locate(name)})
 			}
-			display.Title = strings.TrimSpace("Edit " + strings.Join(names, ", "))
+			display.Title = patchTitle(files, func(name string) string { return w.names.short(w.names.locate(name)) })
 			return display
 		},
 		Prepare: func(ctx context.Context, in patchInput) (tool.Action, error) {

@@ -205,6 +205,17 @@ func TestHelpAndOptionsLeaveNoSession(t *testing.T) {
 	}
 }
 
+func TestStatusAndAUsersOwnHelp(t *testing.T) {
+	p := newProject(t, says("helped\n"))
+	p.must(os.MkdirAll(filepath.Join(p.dir, ".belay", "commands"), 0o700))
+	p.put(".belay/commands/help.md", "My own help.")
+	w, _ := p.chat()
+	w.types("/status\r")
+	w.shows(`(?s)Model: local/.*Now: idle`)
+	w.types("/help\r")
+	p.heard("My own help.")
+}
+
 func TestConsent(t *testing.T) {
 	edit := calls("edit", `{"path":"big.txt","old_string":"needle","new_string":"thread"}`)
 	p := newProject(t, calls("read", `{"path":"big.txt"}`), edit, edit, says("edited\n"))

@@ -28,13 +28,19 @@ var localCommands = []session.SlashCommand{
 
 // allCommands adds those of the session that the chat does not answer itself.
 func allCommands(ofSession []session.SlashCommand) []session.SlashCommand {
-	all := slices.Clone(localCommands)
+	local := slices.DeleteFunc(slices.Clone(localCommands), func(c session.SlashCommand) bool { return c.Name == "help" && replacesHelp(ofSession) })
+	all := slices.Clone(local)
 	for _, c := range ofSession {
-		if !slices.ContainsFunc(localCommands, func(own session.SlashCommand) bool { return own.Name == c.Name }) {
+		if !slices.ContainsFunc(local, func(own session.SlashCommand) bool { return own.Name == c.Name }) {
 			all = append(all, c)
 		}
 	}
 	return all
+}
+
+// replacesHelp reports whether the user has a command file of that name.
+func replacesHelp(ofSession []session.SlashCommand) bool {
+	return slices.ContainsFunc(ofSession, func(c session.SlashCommand) bool { return c.Name == "help" && !c.Builtin })
 }
 
 func help(ofSession []session.SlashCommand) string {

@@ -163,7 +163,11 @@ func (m *model) submit(text string) {
 		return
 	}
 	m.message.remember(text)
-	switch words[0] {
+	name := words[0]
+	if name == "/help" && replacesHelp(m.session.Commands()) {
+		name = ""
+	}
+	switch name {
 	case "/quit":
 		m.leave()
 	case "/help":

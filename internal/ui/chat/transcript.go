@@ -24,6 +24,7 @@ type transcript struct {
 	// partialLine is the model's last line, until its line break arrives.
 	partialLine string
 	cards       view.Cards
+	paragraphs  view.Paragraphs
 	running     []*runningCall
 	// proposed holds the open calls whose diffs the user has been asked about.
 	proposed map[string]bool
@@ -36,7 +37,7 @@ type runningCall struct {
 }
 
 func (t *transcript) show(r session.Record) {
-	switch e := r.Event.(type) {
+	switch e := t.paragraphs.Apply(r).Event.(type) {
 	case session.Prompt, session.Command:
 		t.showMessage(cmp.Or(typed(e), "(an attachment)"))
 	case session.Text:

@@ -12,10 +12,11 @@ import (
 // A Transcript shows a session's events as lines: a running call is a live
 // line on a terminal, and a line for each change in a pipe.
 type Transcript struct {
-	screen *Screen
-	cards  view.Cards
-	open   []*view.Card
-	last   map[string]string // by call: the status that was written last
+	screen     *Screen
+	cards      view.Cards
+	paragraphs view.Paragraphs
+	open       []*view.Card
+	last       map[string]string // by call: the status that was written last
 }
 
 // NewTranscript returns a transcript on the screen.
@@ -25,7 +26,7 @@ func NewTranscript(screen *Screen) *Transcript {
 
 // Show takes the session's next record.
 func (t *Transcript) Show(r session.Record) {
-	switch e := r.Event.(type) {
+	switch e := t.paragraphs.Apply(r).Event.(type) {
 	case session.Text:
 		t.screen.Print(view.Clean(e.Text))
 	case session.StepEnd, session.TurnEnd:

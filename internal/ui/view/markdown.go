@@ -13,9 +13,10 @@ import (
 // Markdown writes a whole session out, as it happened.
 func Markdown(info session.Info, records []session.Record) string {
 	var (
-		b, speech strings.Builder
-		cards     Cards
-		meter     session.Meter
+		b, speech  strings.Builder
+		cards      Cards
+		meter      session.Meter
+		paragraphs Paragraphs
 	)
 	block := func(format string, args ...any) {
 		if said := strings.TrimSpace(speech.String()); said != "" {
@@ -28,7 +29,7 @@ func Markdown(info session.Info, records []session.Record) string {
 	}
 	fmt.Fprintf(&b, "# %s\n\nSession %s in %s, last used %s.\n", cmp.Or(Line(info.Title), "Untitled"), info.ID, Line(info.Dir), info.Updated.Format(time.DateTime))
 	for _, r := range records {
-		switch e := r.Event.(type) {
+		switch e := paragraphs.Apply(r).Event.(type) {
 		case session.Prompt:
 			block("## You\n\n%s\n\n## belay", closeFence(Clean(cmp.Or(e.Typed, describe(e.Content)))))
 		case session.Command:
@@ -102,12 +103,4 @@ func AsNotice(event session.Event) (session.Notice, bool) {
 		return session.Notice{Level: session.LevelWarning, Text: "Nothing was compacted: " + e.Error}, e.Error != ""
 	}
 	return session.Notice{}, false
-}
-
-// Notice returns a notice as Markdown. It is fenced, since it may quote a server or a file.
-func Notice(n session.Notice) string {
-	if n.Level == session.LevelReply {
-		return n.Text
-	}
-	return fmt.Sprintf("**belay %s**\n%s", cmp.Or(n.Level, session.LevelInfo), Fence(n.Text))
 }
