@@ -57,10 +57,12 @@ func eachStart(text, prefix string, f func(start int, rest string)) {
 			return
 		}
 		start := from + i
-		if start == 0 || !isWordByte(text[start-1]) || start > 1 && text[start-2] == '\\' {
-			f(start, text[start:min(len(text), start+maxLogin)])
-		}
 		from = start + len(prefix)
+		if start == 0 || !isWordByte(text[start-1]) || start > 1 && text[start-2] == '\\' {
+			rest := text[start:min(len(text), start+maxLogin)]
+			f(start, rest)
+			from = start + len(tokenWord().FindString(rest)) // or a word of many prefixes would be read once for each
+		}
 	}
 }
 
