@@ -4,20 +4,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/redact/envfiles"
 	"github.com/belay/belay/internal/sandbox/confine"
 	"github.com/belay/belay/tool"
 )
-
-// settingsFiles say where a package manager finds its registry. Without them it would ask the public one
-// for the user's private packages.
-var settingsFiles = strings.Fields(`.gitconfig .config/git/config .npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc .config/pnpm/config.yaml
-	.config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml .config/pypoetry/config.toml .condarc .config/go/env .cargo/config .cargo/config.toml
-	.m2/settings.xml .gradle/gradle.properties .gradle/init.gradle .gradle/init.gradle.kts .bundle/config .gemrc
-	.config/mise/config.toml .config/direnv/direnvrc .config/direnv/direnv.toml .direnvrc`)
 
 // A settingsFile is one of the user's, as a command may see it.
 type settingsFile struct {
@@ -34,9 +27,10 @@ type settingsListing struct {
 }
 
 // showSettings shows the settings of git and of the package managers, without their secrets.
+// Without its settings, a package manager would ask the public registry for the user's private packages.
 func (b *builder) showSettings() error {
 	var wanted []settingsFile
-	for _, usual := range settingsFiles {
+	for _, usual := range envfiles.UserSettings {
 		wanted = append(wanted, settingsFile{usual: usual, path: inHome(usual)})
 	}
 	for _, settings := range b.git {

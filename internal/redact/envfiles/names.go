@@ -30,9 +30,11 @@ func nameOf(path string) string {
 }
 
 // UserSettings are the settings files of git and the package managers, from the home folder.
+// The sandbox shows them without their secrets.
 var UserSettings = strings.Fields(`.gitconfig .config/git/config .npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc .config/pnpm/config.yaml
 	.config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml .config/pypoetry/config.toml .condarc .config/go/env .cargo/config .cargo/config.toml
-	.m2/settings.xml .gradle/gradle.properties .gradle/init.gradle .gradle/init.gradle.kts .bundle/config .gemrc`)
+	.m2/settings.xml .gradle/gradle.properties .gradle/init.gradle .gradle/init.gradle.kts .bundle/config .gemrc
+	.config/mise/config.toml .config/direnv/direnvrc .config/direnv/direnv.toml .direnvrc`)
 
 // printedLogins are files in the home folder whose secrets a tool prints without naming the file, as `gh auth token` does.
 var printedLogins = strings.Fields(`.aws/credentials .kube/config .config/gh/hosts.yml .config/glab-cli/config.yml`)
