@@ -106,6 +106,25 @@ func (e *editor) send(text string) {
 	e.wire.has(`^from editor`, `"method":"session/prompt"`, regexp.QuoteMeta(text))
 }
 
+// sendNow sends a message while a turn is open. Zed cancels that turn first.
+func (e *editor) sendNow(text string) {
+	e.t.Helper()
+	e.wire.skip()
+	e.desktop.typeLine(text)
+	e.screen.shows("Queued")
+	e.screen.save("queued")
+	e.desktop.press("Return")
+	e.wire.has(`^from editor`, `"method":"session/prompt"`, regexp.QuoteMeta(text))
+}
+
+// stop does what the stop button does. Later checks of the wire start there.
+func (e *editor) stop() {
+	e.t.Helper()
+	e.wire.skip()
+	e.desktop.press("Escape")
+	e.wire.has(`^to editor`, `"stopReason":"cancelled"`)
+}
+
 // awaitRequest waits until Zed offers the buttons of a request for permission.
 func (e *editor) awaitRequest(patterns ...string) {
 	e.t.Helper()
@@ -137,6 +156,21 @@ func (e *editor) hasExited() bool {
 	}
 }
 
+// newThread leaves the open thread, upon which Zed kills that one's belay.
+func (e *editor) newThread() {
+	e.t.Helper()
+	e.wire.skip()
+	e.desktop.press("F6")
+	e.wire.has(`^to editor`, `"result":.*"sessionId"`)
+}
+
+// openThreadAgain leaves the open thread, and comes back to it.
+func (e *editor) openThreadAgain(title string) {
+	e.t.Helper()
+	e.newThread()
+	e.openThread(title)
+}
+
 // openThread picks a thread from the history.
 func (e *editor) openThread(title string) {
 	e.t.Helper()
@@ -155,3 +189,13 @@ func (e *editor) fileHolds(name, want string) {
 		e.t.Errorf("%s holds %q, want %q", name, got, want)
 	}
 }
+
+func (e *editor) fileIsMissing(name string) {
+	e.t.Helper()
+	if _, err := os.Stat(filepath.Join(e.project, name)); err == nil {
+		e.t.Errorf("%s exists", name)
+	}
+}
+
+// openGate ends each command that waits for the file "gate".
+func (e *editor) openGate() { write(e.t, filepath.Join(e.project, "gate"), "") }

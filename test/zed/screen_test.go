@@ -76,6 +76,15 @@ func (s *screen) shows(phrase string) image.Point {
 	return start
 }
 
+// hides waits until the phrase has left the screen.
+func (s *screen) hides(phrase string) {
+	s.t.Helper()
+	must(s.t, testkit.Until(fmt.Sprintf("%q to leave the screen", phrase), func() bool {
+		_, found := find(s.read(), phrase)
+		return !found
+	}))
+}
+
 // find ignores spaces, which Tesseract often misses.
 func find(words []word, phrase string) (image.Point, bool) {
 	var text strings.Builder

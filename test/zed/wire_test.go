@@ -77,3 +77,10 @@ func (w *wire) turnEnds() {
 	w.t.Helper()
 	w.has(`^to editor`, `"stopReason":"end_turn"`)
 }
+
+// sessionID returns the ID of the thread that Zed has just opened.
+func (w *wire) sessionID() string {
+	const reply = `"result":.*"sessionId":"([^"]+)"`
+	w.has(reply)
+	return regexp.MustCompile(reply).FindStringSubmatch(w.matching(reply)[0])[1]
+}

@@ -10,9 +10,6 @@ package zed
 
 import (
 	"flag"
-	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -43,12 +40,7 @@ var (
 
 func TestMainJob(t *testing.T) {
 	world := newWorld(t)
-	server, err := world.Serve(testkit.ServerOptions{Name: "ci", Dialect: testkit.Extension, HTTP: true, Pushes: true})
-	must(t, err)
-	must(t, world.WriteSettings(world.ModelSettings()+fmt.Sprintf(`tasks: {yieldAfter: 2s}
-permissions: {allow: ["tool:ci__build"]}
-mcpServers: {ci: {url: %q}}
-`, server.URL())))
+	server := serveBuilds(t, world)
 	zed := newEditor(t, world, project)
 	zed.open()
 
@@ -191,10 +183,8 @@ func TestLeaveInMidTurn(t *testing.T) {
 	zed.wire.has(`"terminal_output"`, `waiting`)
 	zed.screen.save("at-work")
 
-	zed.wire.skip()
-	zed.desktop.press("F6")
-	zed.wire.has(`^to editor`, `"result":.*"sessionId"`)
-	write(t, filepath.Join(zed.project, "gate"), "")
+	zed.newThread()
+	zed.openGate()
 	must(t, testkit.Until("the turn to end", func() bool { return world.Model.Queued() == 0 }))
 	zed.fileHolds("pkg/__init__.py", edited)
 
@@ -259,31 +249,4 @@ func TestSubagentAsksToEdit(t *testing.T) {
 	zed.fileHolds("pkg/__init__.py", edited)
 	zed.screen.shows("subagent has raised")
 	zed.screen.save("edit")
-}
-
-func says(text string) testkit.Reply { return testkit.Reply{Text: text} }
-
-func calls(call testkit.Call) testkit.Reply { return testkit.Reply{Calls: []testkit.Call{call}} }
-
-// newWorld also clears what an earlier run of the test left.
-func newWorld(t *testing.T) *testkit.World {
-	if *zedProgram == "" || *outputDir == "" {
-		t.Fatal("-zed and -out are missing; run `make zed`")
-	}
-	must(t, os.RemoveAll(artifact(t, "")))
-	must(t, os.MkdirAll(artifact(t, ""), 0o700))
-	world, err := testkit.NewWorld(t.TempDir())
-	must(t, err)
-	t.Cleanup(func() { must(t, world.Close()) })
-	return world
-}
-
-// artifact returns the path of a file that outlives the test.
-func artifact(t *testing.T, name string) string { return filepath.Join(*outputDir, t.Name(), name) }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
