@@ -23,9 +23,11 @@ type asker struct {
 	// function under the frontend's lock.
 	queue  *requestQueue
 	change func(func())
+	// taskTitle returns the title of a call that runs in the background, or "".
+	taskTitle func(call string) string
 	// listening is closed when the editor can take a request.
 	listening <-chan struct{}
-	// stops counts how often the user has pressed Stop.
+	// stops goes up when a Stop may have dismissed the open requests.
 	stops atomic.Int32
 }
 
@@ -106,12 +108,12 @@ func (a *asker) putInTurn(ctx context.Context, c offer) (int, error) {
 		a.change(func() {
 			switch {
 			case moved:
-				a.queue.remove(r, "Asked again below", false)
+				a.queue.remove(r, "Asked again later", false)
 				a.queue.add(r)
 			case err != nil:
 				a.queue.remove(r, "Not answered", false)
 			default:
-				a.queue.remove(r, view.Inline(plaintext.Line(c.options[picked].Name, 30)), true)
+				a.queue.remove(r, "You chose “"+view.Inline(plaintext.Line(c.options[picked].Name, 30))+"”", true)
 			}
 		})
 		if !moved {

@@ -104,8 +104,13 @@ func (c *cards) setUnprompted(unprompted bool) {
 		return
 	}
 	c.unprompted = unprompted
+	c.updateTerminals()
+}
+
+// updateTerminals has each open command say whether it runs or has yet to.
+func (c *cards) updateTerminals() {
 	for _, card := range c.all.Open() {
-		if c.out.can.drawsAsTerminal(card.ToolCall) && card.HasRun() {
+		if c.out.can.drawsAsTerminal(card.ToolCall) && !c.postponed[card.ID] {
 			c.update(card)
 		}
 	}

@@ -71,7 +71,7 @@ func newACPFrontend(e *editor, dir string, how openMode) *acpFrontend {
 	if !how.updatesFirst {
 		f.listen()
 	}
-	f.asker = &asker{out: out, state: f.state, elicitations: elicitations, change: f.change, listening: listening}
+	f.asker = &asker{out: out, state: f.state, elicitations: elicitations, change: f.change, taskTitle: f.taskTitle, listening: listening}
 	if e.can.answersByKey {
 		f.asker.queue = &requestQueue{out: out, cards: shown, changed: func() { f.change(func() {}) }}
 	}
@@ -129,6 +129,15 @@ func (f *acpFrontend) showRecord(r session.Record) {
 	f.transcript.show(r)
 }
 
+func (f *acpFrontend) taskTitle(call string) string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if card := f.transcript.cards.all.Find(call); card != nil && card.Background {
+		return card.Title
+	}
+	return ""
+}
+
 func (f *acpFrontend) shownUntil() time.Time { return time.Unix(0, f.newest.Load()) }
 
 func (f *acpFrontend) status(s session.Status) {
@@ -148,12 +157,23 @@ const listenWait = time.Second
 
 func (f *acpFrontend) listed() { f.listen() }
 
-// stopped takes off the red cross that Zed has put on each call which runs on.
 func (f *acpFrontend) stopped() {
+	f.afterStop()
+	if f.out.can.queuesPrompts {
+		// Zed acts as at a Stop once more when it gets to the reply "cancelled", which may be after
+		// the messages that follow that reply. Nothing says when it has.
+		time.AfterFunc(500*time.Millisecond, f.afterStop)
+		time.AfterFunc(3*time.Second, f.afterStop)
+	}
+}
+
+// afterStop mends what a Stop does to the calls that run on. Their requests are put again, and they
+// lose the red cross that Zed has put on them.
+func (f *acpFrontend) afterStop() {
 	f.asker.stops.Add(1)
 	f.change(func() {
 		for _, card := range f.transcript.cards.all.Open() {
-			if card.Background && f.out.can.queuesPrompts {
+			if card.Background && f.out.can.queuesPrompts && f.transcript.hasStatus {
 				f.transcript.cards.resend(card)
 			}
 		}

@@ -30,6 +30,9 @@ func (a *asker) permit(ctx context.Context, r session.PermissionRequest) (sessio
 		terminal := c.card
 		terminal.showAsTerminal(r.Call)
 		terminal.Title = view.Escape(r.Call.Title) // the user must see a word that only looks like a token
+		if slices.ContainsFunc(r.Reasons, func(r session.Reason) bool { return r.Kind == session.ReasonSubagent }) {
+			terminal.Title += "\n# a subagent asks to run this"
+		}
 		c.onTerminal, c.needsOwnCard = &terminal, slices.ContainsFunc(r.Reasons, isUnexpected)
 	}
 	picked, err := a.choose(ctx, c)

@@ -60,7 +60,7 @@ func describeActivity(c *cards, open *queuedRequest, busy bool) string {
 	case 0:
 		return ""
 	case 1:
-		return "belay goes on when this ends: " + view.Inline(view.Line(awaited[0].Title))
+		return "Still running: " + view.Inline(view.Line(awaited[0].Title)) + " · belay goes on when it ends"
 	}
-	return fmt.Sprintf("belay goes on as %d tasks end. `/tasks` lists them.", len(awaited))
+	return fmt.Sprintf("Still running: %d tasks · belay goes on as they end · `/tasks` lists them", len(awaited))
 }

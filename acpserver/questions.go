@@ -92,6 +92,9 @@ func (a *asker) askChoices(ctx context.Context, q session.Question, fields form.
 			title = field.Title + ": " + title
 		}
 		card := callUpdate{ID: q.Call, Title: view.Inline(view.Line(title)), Content: wholeQuestion(title, field.Choices)}
+		if task := a.taskTitle(q.Call); task != "" && a.queue != nil { // the task's own card may be far above
+			card.Content = append(card.Content, markdownContent("Asked by the background task "+view.Code(view.Line(task))+"."))
+		}
 		picked, err := a.choose(ctx, offer{card: card, subject: title, options: options})
 		if err != nil || picked == len(field.Choices) {
 			return session.Answer{Verdict: session.Declined}, err

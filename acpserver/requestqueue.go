@@ -20,14 +20,15 @@ type requestQueue struct {
 
 	open    *queuedRequest
 	waiting []*queuedRequest
-	// closed is when the last request left the screen.
-	closed time.Time
+	// closed is when the last request left the screen, and answered whether the user made it.
+	closed   time.Time
+	answered bool
 	// changed takes the lock, and has advance called.
 	changed func()
 }
 
-// comebackWait keeps a request that has given way from coming back between two of a turn's own. The user may
-// be answering those one after the other.
+// comebackWait keeps a request that has given way from coming back between two of a turn's own, or right
+// after the last. The user may be answering those one after the other, and press the key once too often.
 const comebackWait = 3 * time.Second
 
 // A queuedRequest is one request, which may be put several times.
@@ -66,7 +67,7 @@ func (q *requestQueue) advance(busy bool) {
 		return
 	}
 	i := slices.IndexFunc(q.waiting, isNew)
-	if i < 0 && busy && time.Since(q.closed) < comebackWait {
+	if i < 0 && (busy || q.answered) && time.Since(q.closed) < comebackWait {
 		return
 	}
 	i = max(i, 0)
@@ -75,6 +76,7 @@ func (q *requestQueue) advance(busy bool) {
 	q.cards.reveal(q.cards.all.Find(r.call))
 	if r.card = r.call; r.needsOwnCard || q.cards.last != r.call {
 		r.card = "request-" + strings.ToLower(rand.Text()[:9])
+		q.cards.updateTerminals()
 		q.cards.last = r.card
 		q.out.send(q.out.encode.newCall(callUpdate{ID: r.card, Title: r.title, Activity: "other", Status: acp.ToolCallStatusPending}))
 	}
@@ -89,7 +91,7 @@ func (q *requestQueue) remove(r *queuedRequest, outcome string, answered bool) {
 	if q.open != r {
 		return
 	}
-	q.open, q.closed = nil, time.Now()
+	q.open, q.closed, q.answered = nil, time.Now(), answered
 	r.withdraw(nil)
 	time.AfterFunc(comebackWait, q.changed)
 	switch {

@@ -80,14 +80,16 @@ func (ts *terminals) update(card *view.Card, unprompted bool) {
 	ts.out.send(u)
 }
 
-// terminalRemark says what Zed's terminal does not: it draws a running command as one that has
-// succeeded, and shows no exit code.
+// terminalRemark says what Zed's terminal does not: it draws a command that waits or runs as one
+// that has succeeded, and shows no exit code.
 func terminalRemark(card *view.Card, unprompted bool) string {
 	switch {
-	case card.State == session.Cancelled:
-		return "cancelled"
+	case card.State == "":
+		return "not run yet"
 	case card.State.Ended() && !card.HasRun():
 		return "not run"
+	case card.State == session.Cancelled:
+		return "cancelled"
 	case card.ExitCode != nil && *card.ExitCode != 0:
 		return fmt.Sprintf("failed with exit code %d", *card.ExitCode)
 	case card.State.Ended():

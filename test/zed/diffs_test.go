@@ -31,7 +31,7 @@ func TestCRLFEdit(t *testing.T) {
 
 	zed.allow()
 	zed.screen.shows("line is changed")
-	zed.fileHolds("notes.txt", strings.Replace(notes, "before", "after", 1))
+	zed.fileHolds("notes.txt", strings.Replace(notes, "before", "after", 1)+"\r\n") // Zed ends the last line as it saves
 	zed.screen.save("edit")
 }
 

@@ -20,6 +20,7 @@ func TestLateQuestion(t *testing.T) {
 		"and no backup has been made since Tuesday.", "yes", "no")
 	zed.wire.has(`"method":"session/request_permission"`, `orders table`)
 	zed.screen.shows("since Tuesday")
+	zed.screen.shows("Asked by the background task")
 	zed.screen.save("question")
 
 	world.Model.Queue(calls(shell("touch marker")), says("The marker is there."))
@@ -130,6 +131,7 @@ func TestSandboxAccess(t *testing.T) {
 	zed.send("Look the prices up")
 	zed.awaitRequest(`notes`)
 	zed.screen.shows("Asked because")
+	zed.screen.shows("not run yet")
 	zed.screen.save("consent")
 
 	zed.allow()

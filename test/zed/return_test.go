@@ -14,7 +14,7 @@ func TestReturnToWork(t *testing.T) {
 	zed.open()
 	session := zed.wire.sessionID()
 
-	world.Model.Queue(calls(shell("sh test.sh")), calls(shell("touch packed")), calls(shell("touch published")))
+	world.Model.Queue(calls(shell("sh test.sh")), calls(shell("touch packed"), shell("touch published")))
 	zed.send(title)
 	zed.wire.has(`"terminal_output"`, `testing`)
 	zed.openThreadAgain(title)
@@ -27,12 +27,15 @@ func TestReturnToWork(t *testing.T) {
 	zed.openThreadAgain(title)
 	zed.awaitRequest(`touch packed`)
 	zed.screen.shows("Waiting for your answer")
+	zed.screen.shows("not run yet")
 	zed.screen.save("waiting")
 	zed.allow()
 	zed.awaitRequest(`touch published`)
 	zed.fileHolds("packed", "")
 
-	// Without the first host, the one that loads the thread has the session itself.
+	// Without the first host, the one that loads the thread has the session itself. It does not
+	// know the old request, so the model makes the call again.
+	world.Model.Queue(calls(shell("touch published")))
 	zed.newThread()
 	must(t, world.HostOf(session).Kill())
 	zed.openThread(title)
@@ -45,4 +48,24 @@ func TestReturnToWork(t *testing.T) {
 	zed.screen.hides("belay is working")
 	zed.fileHolds("published", "")
 	zed.screen.save("done")
+}
+
+// TestMessageInPlaceOfAnswer writes while a request waits. After a load, Zed does not hold that back.
+func TestMessageInPlaceOfAnswer(t *testing.T) {
+	world := newWorld(t)
+	zed := newEditor(t, world, project)
+	zed.open()
+
+	world.Model.Queue(calls(shell("touch marker")), says("It shows that the tests have run."))
+	zed.send("Leave a marker")
+	zed.awaitRequest(`touch marker`)
+	zed.openThreadAgain("Leave a marker")
+	zed.awaitRequest(`touch marker`)
+
+	zed.send("What is that for?")
+	zed.wire.turnEnds()
+	zed.screen.shows("tests have run")
+	zed.screen.hides("Allow")
+	zed.fileIsMissing("marker")
+	zed.screen.save("answer")
 }

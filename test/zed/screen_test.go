@@ -85,6 +85,13 @@ func (s *screen) hides(phrase string) {
 	}))
 }
 
+// hasRed reports whether a part of the screen has anything red in it.
+func (s *screen) hasRed(part image.Rectangle) bool {
+	s.t.Helper()
+	crop := fmt.Sprintf("%dx%d+%d+%d", part.Dx(), part.Dy(), part.Min.X, part.Min.Y)
+	return s.desktop.run("convert", "x:root", "-crop", crop, "-fx", "r-g > 0.2", "-format", "%[fx:maxima]", "info:") == "1"
+}
+
 // find ignores spaces, which Tesseract often misses.
 func find(words []word, phrase string) (image.Point, bool) {
 	var text strings.Builder

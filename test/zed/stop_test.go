@@ -3,6 +3,7 @@
 package zed
 
 import (
+	"image"
 	"testing"
 
 	"github.com/belay/belay/internal/testkit"
@@ -23,6 +24,11 @@ func TestStopDuringConsent(t *testing.T) {
 	zed.stop()
 	zed.wire.has(`"sessionUpdate":"tool_call_update"`, `"status":"in_progress"`, `serve\.sh`)
 	zed.screen.hides("Allow")
+	refused := zed.screen.shows("not run")
+	must(t, testkit.Until("only the refused command to have a red cross", func() bool {
+		top := refused.Y - 80 // of that command's card
+		return zed.screen.hasRed(image.Rect(900, top, 1000, refused.Y)) && !zed.screen.hasRed(image.Rect(900, 90, 1000, top))
+	}))
 	zed.screen.shows("still running")
 	zed.wire.hasExactly(0, `^to editor`, `-32800`)
 	zed.fileIsMissing("marker")
@@ -48,6 +54,7 @@ func TestStopBesideSubagent(t *testing.T) {
 	zed.screen.shows("long story")
 	world.Model.Unpause()
 	zed.awaitRequest(`touch marker`)
+	zed.screen.shows("subagent asks")
 	zed.screen.save("consent")
 
 	zed.stop()
