@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
-	"time"
 
 	acp "github.com/coder/acp-go-sdk"
 
@@ -27,8 +25,7 @@ type asker struct {
 	taskTitle func(call string) string
 	// listening is closed when the editor can take a request.
 	listening <-chan struct{}
-	// stops goes up when a Stop may have dismissed the open requests.
-	stops atomic.Int32
+	lastStop  stopTime
 }
 
 // An offer is a request with buttons.
@@ -42,6 +39,9 @@ type offer struct {
 	needsOwnCard bool
 }
 
+// ownTitle is the title of a card that holds only this request.
+func (c offer) ownTitle() string { return view.Inline(view.Line(view.Escape(c.subject))) }
+
 // A permissionRequest has a Call in v1, and a Title and a Subject in v2.
 type permissionRequest struct {
 	target
@@ -53,52 +53,30 @@ type permissionRequest struct {
 
 // choose returns the index of the option that the user picks.
 func (a *asker) choose(ctx context.Context, c offer) (int, error) {
-	return survivingStop(ctx, a, func() (int, error) {
+	return survivingStop(ctx, &a.lastStop, func() (int, error) {
 		if a.queue == nil {
 			return a.put(ctx, c, c.card.ID)
 		}
-		return a.putInTurn(ctx, c)
+		return a.putQueued(ctx, c)
 	})
 }
 
-// stopGrace is how long a Stop may take to end the call whose request it has dismissed.
-const stopGrace = 300 * time.Millisecond
-
-// survivingStop asks again if a Stop has dismissed a request whose work runs on, as a background task does.
-// An editor dismisses all requests then, and that is no answer.
-func survivingStop[T any](ctx context.Context, a *asker, ask func() (T, error)) (T, error) {
-	for {
-		stops := a.stops.Load()
-		answer, err := ask()
-		if !errors.Is(err, context.Canceled) {
-			return answer, err
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(stopGrace):
-		}
-		if ctx.Err() != nil || a.stops.Load() == stops {
-			return answer, err
-		}
-	}
-}
-
-// putInTurn waits for the request's turn, and puts it again each time that the queue moves it.
-func (a *asker) putInTurn(ctx context.Context, c offer) (int, error) {
+// putQueued waits until the request is first in the queue, and puts it again each time that the queue moves it.
+func (a *asker) putQueued(ctx context.Context, c offer) (int, error) {
 	select {
 	case <-a.listening:
 	case <-ctx.Done():
 		return 0, ctx.Err()
 	}
 	r := &queuedRequest{
-		call: c.card.ID, subject: c.subject, title: view.Inline(view.Line(view.Escape(c.subject))), needsOwnCard: c.needsOwnCard,
-		ctx: ctx, turn: make(chan context.Context, 1),
+		call: c.card.ID, subject: c.subject, title: c.ownTitle(), needsOwnCard: c.needsOwnCard,
+		ctx: ctx, ready: make(chan context.Context, 1),
 	}
 	a.change(func() { a.queue.add(r) })
 	for {
 		var asking context.Context
 		select {
-		case asking = <-r.turn:
+		case asking = <-r.ready:
 		case <-ctx.Done():
 			a.change(func() { a.queue.remove(r, "Not answered", false) })
 			return 0, ctx.Err()
@@ -109,7 +87,7 @@ func (a *asker) putInTurn(ctx context.Context, c offer) (int, error) {
 			switch {
 			case moved:
 				a.queue.remove(r, "Asked again later", false)
-				a.queue.add(r)
+				a.queue.putBack(r)
 			case err != nil:
 				a.queue.remove(r, "Not answered", false)
 			default:
@@ -126,7 +104,7 @@ func (a *asker) putInTurn(ctx context.Context, c offer) (int, error) {
 func (a *asker) put(ctx context.Context, c offer, card string) (int, error) {
 	call := c.card
 	if card != call.ID {
-		call.ID, call.Activity, call.Title = card, "other", view.Inline(view.Line(view.Escape(c.subject)))
+		call.ID, call.Activity, call.Title = card, "other", c.ownTitle()
 	} else if c.onTerminal != nil {
 		call = *c.onTerminal
 	}
@@ -139,7 +117,7 @@ func (a *asker) put(ctx context.Context, c offer, card string) (int, error) {
 	}
 	selected := reply.Outcome.Selected
 	if selected == nil {
-		return 0, context.Canceled // an editor says so only when it cancels the turn
+		return 0, errDismissed // an editor says so only when it cancels the turn
 	}
 	i := slices.IndexFunc(c.options, func(o acp.PermissionOption) bool { return o.OptionId == selected.OptionId })
 	if i < 0 {

@@ -114,7 +114,7 @@ func (f *acpFrontend) change(apply func()) {
 	apply()
 	if t, queue := f.transcript, f.asker.queue; queue != nil && t.hasStatus {
 		queue.advance(t.busy)
-		t.bar.setActivity(describeActivity(t.cards, queue.open, t.busy))
+		t.bar.setActivity(activityLine(t.cards, queue.open, t.busy))
 	}
 }
 
@@ -158,22 +158,22 @@ const listenWait = time.Second
 func (f *acpFrontend) listed() { f.listen() }
 
 func (f *acpFrontend) stopped() {
-	f.afterStop()
-	if f.out.can.queuesPrompts {
-		// Zed acts as at a Stop once more when it gets to the reply "cancelled", which may be after
-		// the messages that follow that reply. Nothing says when it has.
-		time.AfterFunc(500*time.Millisecond, f.afterStop)
-		time.AfterFunc(3*time.Second, f.afterStop)
+	f.asker.lastStop.set()
+	if !f.out.can.queuesPrompts {
+		return
 	}
+	f.removeRedCrosses()
+	// Zed acts as at a Stop once more when it gets to the reply "cancelled", which may be after
+	// the messages that follow that reply. Nothing says when it has.
+	time.AfterFunc(500*time.Millisecond, f.removeRedCrosses)
+	time.AfterFunc(3*time.Second, f.removeRedCrosses)
 }
 
-// afterStop mends what a Stop does to the calls that run on. Their requests are put again, and they
-// lose the red cross that Zed has put on them.
-func (f *acpFrontend) afterStop() {
-	f.asker.stops.Add(1)
+// removeRedCrosses sends the cards that outlast a Stop again, since Zed has marked them as cancelled.
+func (f *acpFrontend) removeRedCrosses() {
 	f.change(func() {
 		for _, card := range f.transcript.cards.all.Open() {
-			if card.Background && f.out.can.queuesPrompts && f.transcript.hasStatus {
+			if (card.Background || card.Private) && f.transcript.hasStatus {
 				f.transcript.cards.resend(card)
 			}
 		}

@@ -45,8 +45,8 @@ func (b *planBar) send() {
 	b.out.send(b.out.encode.plan(append(entries, b.plan...)))
 }
 
-// describeActivity says what goes on, where the editor has no sign of its own for that.
-func describeActivity(c *cards, open *queuedRequest, busy bool) string {
+// activityLine says what goes on, where the editor has no sign of its own for that.
+func activityLine(c *cards, open *queuedRequest, busy bool) string {
 	switch {
 	case open != nil && (!busy || c.unprompted || open.card != c.last):
 		return "Waiting for your answer: " + view.Inline(view.Line(open.subject))

@@ -22,7 +22,11 @@ import (
 func (a *asker) ask(ctx context.Context, q session.Question) (session.Answer, error) {
 	if can := a.out.can; q.URL == "" && can.forms || q.URL != "" && can.urls {
 		defer a.state.beginRequest(userRequest{call: q.Call})()
-		return survivingStop(ctx, a, func() (session.Answer, error) { return a.elicit(ctx, q) })
+		answer, err := survivingStop(ctx, &a.lastStop, func() (session.Answer, error) { return a.elicit(ctx, q) })
+		if errors.Is(err, errDismissed) && ctx.Err() == nil { // the user has closed the form
+			return session.Answer{Verdict: session.Dismissed}, nil
+		}
+		return answer, err
 	}
 	fields := form.Parse(q.Schema)
 	if q.URL != "" || slices.ContainsFunc(fields, func(f form.Field) bool { return len(f.Choices) == 0 || f.Type == "array" }) {
@@ -65,7 +69,7 @@ func (a *asker) elicit(ctx context.Context, q session.Question) (session.Answer,
 	case reply.Action == session.Declined:
 		return session.Answer{Verdict: session.Declined}, nil
 	case reply.Action != session.Accepted:
-		return session.Answer{Verdict: session.Dismissed}, nil
+		return session.Answer{}, errDismissed
 	case q.URL != "":
 		a.elicitations.add(q.Call, e.ID)
 		return session.Answer{Verdict: session.Accepted}, nil

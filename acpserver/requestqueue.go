@@ -41,8 +41,8 @@ type queuedRequest struct {
 
 	// card is where it has been put last. It is empty if it has not been.
 	card string
-	// turn receives when it is to be put, and withdraw ends that.
-	turn     chan context.Context
+	// ready receives when it is to be put, and withdraw ends that.
+	ready    chan context.Context
 	withdraw context.CancelCauseFunc
 	ctx      context.Context
 }
@@ -53,6 +53,9 @@ var errMoved = errors.New("the request is put again")
 func isNew(r *queuedRequest) bool { return r.card == "" }
 
 func (q *requestQueue) add(r *queuedRequest) { q.waiting = append(q.waiting, r) }
+
+// putBack adds a request that has given way. It has waited the longest.
+func (q *requestQueue) putBack(r *queuedRequest) { q.waiting = slices.Insert(q.waiting, 0, r) }
 
 // advance puts the next request. It withdraws one that the thread has left behind, if a new one waits
 // or nothing more is coming.
@@ -74,7 +77,8 @@ func (q *requestQueue) advance(busy bool) {
 	r := q.waiting[i]
 	q.open, q.waiting = r, slices.Delete(q.waiting, i, i+1)
 	q.cards.reveal(q.cards.all.Find(r.call))
-	if r.card = r.call; r.needsOwnCard || q.cards.last != r.call {
+	r.card = r.call
+	if r.needsOwnCard || q.cards.last != r.call {
 		r.card = "request-" + strings.ToLower(rand.Text()[:9])
 		q.cards.updateTerminals()
 		q.cards.last = r.card
@@ -82,7 +86,7 @@ func (q *requestQueue) advance(busy bool) {
 	}
 	var asking context.Context
 	asking, r.withdraw = context.WithCancelCause(r.ctx)
-	r.turn <- asking
+	r.ready <- asking
 }
 
 // remove takes a request out, and its buttons off the screen. outcome is what its own card says from now on.

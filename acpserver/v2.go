@@ -169,20 +169,27 @@ func (v2) state(s sessionState) []update {
 func (v2) replayEnd() []update { return []update{plainUpdate{Kind: "replay_complete"}} }
 
 type terminalUpdate struct {
-	Kind    string      `json:"sessionUpdate"`
-	ID      string      `json:"terminalId"`
-	Command string      `json:"command,omitempty"`
-	Dir     string      `json:"cwd,omitempty"`
-	Data    []byte      `json:"data,omitempty"`
-	Exit    *exitStatus `json:"exitStatus,omitempty"`
+	Kind    string            `json:"sessionUpdate"`
+	ID      string            `json:"terminalId"`
+	Command string            `json:"command,omitempty"`
+	Dir     string            `json:"cwd,omitempty"`
+	Data    []byte            `json:"data,omitempty"`
+	Output  *terminalSnapshot `json:"output,omitempty"`
+	Exit    *exitStatus       `json:"exitStatus,omitempty"`
+}
+
+// A terminalSnapshot replaces all that a terminal shows. Its data is in base64.
+type terminalSnapshot struct {
+	Data string `json:"data"`
 }
 
 type exitStatus struct {
 	Code *int `json:"exitCode,omitempty"`
 }
 
+// terminalStart empties the terminal, which an editor still has after a resume. The output follows from its start.
 func (v2) terminalStart(u *callUpdate, command, dir string) []update {
-	return []update{terminalUpdate{Kind: "terminal_update", ID: u.ID, Command: command, Dir: dir}}
+	return []update{terminalUpdate{Kind: "terminal_update", ID: u.ID, Command: command, Dir: dir, Output: &terminalSnapshot{}}}
 }
 
 func (v2) terminalOutput(call, text string, _ bool) update {

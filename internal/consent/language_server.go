@@ -69,11 +69,13 @@ func (l *LanguageServers) Allows(ctx context.Context, spec lsp.Spec) bool {
 	return err == nil && l.user.recheck(ctx, j) == nil
 }
 
-// askWhileWatched withdraws the request when the user leaves. Other requests wait
+// askWhileWatched withdraws the request when the user leaves, or writes a message. Other requests wait
 // for their return, but the work can go on without this one.
 func (l *LanguageServers) askWhileWatched(ctx context.Context, request session.PermissionRequest) error {
 	watched, stop := l.user.opts.Front.WhileWatched(ctx)
 	defer stop()
+	watched, stopWaiting := l.user.opts.Front.UntilUserWrites(watched)
+	defer stopWaiting()
 	switch err := l.user.ask(watched, request, ""); {
 	case err == nil:
 		return nil

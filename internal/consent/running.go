@@ -44,7 +44,11 @@ func whyNotConnected(err error) error {
 // there was no answer.
 func (a *Asker) Keep(ctx context.Context, changed []string) (refused bool, err error) {
 	var needs []tool.Need
-	display := session.Display{Title: "Keep the change to " + filepath.Base(changed[0]) + "?", Activity: session.Editing}
+	files := filepath.Base(changed[0])
+	if len(changed) > 1 {
+		files += fmt.Sprintf(" and %d more", len(changed)-1)
+	}
+	display := session.Display{Title: "Keep the change to " + files + "?", Activity: session.Editing}
 	for _, path := range changed {
 		needs, display.Locations = append(needs, tool.Need{Access: permission.KeepChange, Target: path}), append(display.Locations, session.Location{Path: path})
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/session"
 )
@@ -16,16 +17,21 @@ var trustReason = session.Reason{
 }
 
 // Trust asks whether a project's settings file may take effect, and stores a yes in dirs.
-// It fails with [context.Canceled] if the request was withdrawn.
+// It fails with [context.Canceled] if the request was withdrawn, and with [frontend.ErrUserWrote] if a message came first.
 func (a *Asker) Trust(ctx context.Context, dirs config.Dirs, f config.ProjectFile) error {
 	c := card{name: "trust", allowed: "Trusted, until the file changes."}
 	c.display = session.Display{Title: "Trust " + f.Path + "?", Locations: []session.Location{{Path: f.Path}}}
 	return a.showCard(ctx, c, func(ctx context.Context, call session.ToolCall) error {
 		content := session.Diff{Path: f.Path, New: string(plaintext.Decode(f.Data)), Created: true}
 		request := session.PermissionRequest{Kind: session.PermitTrust, Call: call, Diffs: []session.Diff{content}, Reasons: []session.Reason{trustReason}}
-		err := a.ask(ctx, request, "")
-		if ctx.Err() != nil {
+		waiting, stop := a.opts.Front.UntilUserWrites(ctx)
+		defer stop()
+		err := a.ask(waiting, request, "")
+		switch {
+		case ctx.Err() != nil:
 			return context.Canceled
+		case errors.Is(err, context.Canceled) && waiting.Err() != nil:
+			return fmt.Errorf("it is not trusted for now, because %w", frontend.ErrUserWrote)
 		}
 		return storeTrust(dirs, f, err)
 	})

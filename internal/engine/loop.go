@@ -193,6 +193,9 @@ func (e *engine) askForTrust(t *turns.Turn) {
 			t.Cancel()
 			return
 		}
+		if errors.Is(err, frontend.ErrUserWrote) { // the next turn asks again
+			break
+		}
 		if err != nil {
 			e.scope.Env.Decline(f)
 		}

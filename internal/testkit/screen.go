@@ -45,6 +45,7 @@ type update struct {
 	// These are a terminal's in v2.
 	TerminalID, Cwd string
 	Data            []byte
+	Output          *struct{ Data []byte }
 	ExitStatus      *struct{ ExitCode json.RawMessage }
 	Meta            struct {
 		Info   *struct{ Cwd string } `json:"terminal_info"`
@@ -189,6 +190,9 @@ func (s *screen) applyTerminal(u update) error {
 	e := s.call(u.TerminalID)
 	if e == nil || e.exit != "" || e.dir == "" && u.Cwd == "" {
 		return errors.New("an update for a terminal that is not open")
+	}
+	if u.Output != nil {
+		e.output = string(u.Output.Data)
 	}
 	e.dir, e.output = cmp.Or(u.Cwd, e.dir), e.output+string(u.Data)
 	if u.ExitStatus != nil {

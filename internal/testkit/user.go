@@ -115,14 +115,17 @@ func (u *User) allowOldest(card string) bool {
 	return true
 }
 
-// withdraw returns the lines that cancel the open requests for permission.
+// withdraw returns the lines that cancel the open requests for permission, and the open forms.
 func (u *User) withdraw() (lines []byte) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	for _, r := range u.open {
 		lines = append(lines, cancelledOutcome(r.id).line()...)
 	}
-	u.open = nil
+	for _, id := range u.unfilled {
+		lines = append(lines, message{ID: id, Result: encode(object{"action": "cancel"})}.line()...)
+	}
+	u.open, u.unfilled = nil, nil
 	return lines
 }
 

@@ -75,9 +75,10 @@ func (s *Shell) supervise(ctx context.Context, call string, review *sandbox.Revi
 			last = review.OnFailure
 		}
 		lines := ended()
-		if reviewed = ctx.Err() == nil; reviewed {
+		if ctx.Err() == nil {
 			lines = append(lines, finish(ctx)...)
 		}
+		reviewed = ctx.Err() == nil // a Stop while finish asks the user is no answer
 		return bracketed(append(lines, last))
 	})
 	if errors.Is(context.Cause(ctx), tool.ErrDetached) {
