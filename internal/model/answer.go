@@ -29,10 +29,9 @@ type answer struct {
 	calls []*call
 	// placed counts the calls whose place in the reply has been emitted.
 	placed int
-	// lastTool names the newest call's tool, which the decoder may learn before it begins the call.
-	lastTool string
-	// upcoming names the tool of a call that the decoder begins only once it is whole.
-	upcoming string
+	// upcoming is a call that is still arriving, in a dialect that begins a call only once it is whole.
+	// Its name is empty if there is none.
+	upcoming Draft
 	drafting func([]Draft)
 	usage    session.Usage
 	cost     float64 // if the provider says
@@ -131,8 +130,8 @@ func (a *answer) beforeWait() {
 	for _, c := range a.calls {
 		drafts = append(drafts, Draft{c.name, c.input})
 	}
-	if a.upcoming != "" {
-		drafts = append(drafts, Draft{Name: a.upcoming})
+	if a.upcoming.Name != "" {
+		drafts = append(drafts, a.upcoming)
 	}
 	a.drafting(drafts)
 }
@@ -145,7 +144,9 @@ func (a *answer) finish() {
 
 func (a *answer) begin(c call) *call {
 	a.tags.end(a.add)
-	a.calls, a.reasoningOpen, a.upcoming = append(a.calls, &c), false, ""
+	a.calls = append(a.calls, &c)
+	a.reasoningOpen = false
+	a.upcoming = Draft{}
 	return &c
 }
 
@@ -165,9 +166,9 @@ func (a *answer) reply() Reply {
 		r.Stop = session.StopRefusal
 	}
 	if r.Stop == session.StopLength {
-		r.CutCall = a.lastTool
+		r.CutCall = a.upcoming.Name
 		if n := len(a.calls); n > 0 {
-			r.CutCall = cmp.Or(a.lastTool, a.calls[n-1].name, "a tool")
+			r.CutCall = cmp.Or(a.upcoming.Name, a.calls[n-1].name, "a tool")
 		}
 	}
 	if r.Stop != session.StopDone {

@@ -31,6 +31,12 @@ func (a *answer) addPart(part fantasy.StreamPart) {
 		if seal, ok := part.ProviderMetadata[anthropic.Name].(*anthropic.ReasoningOptionMetadata); ok {
 			a.seal(session.Seal{Provider: config.Anthropic, Signature: []byte(seal.Signature), Encrypted: seal.RedactedData})
 		}
+	case fantasy.StreamPartTypeToolInputStart:
+		if !part.ProviderExecuted {
+			a.upcoming = Draft{Name: part.ToolCallName}
+		}
+	case fantasy.StreamPartTypeToolInputDelta:
+		a.upcoming.Input = append(a.upcoming.Input, part.ToolCallInput...)
 	case fantasy.StreamPartTypeToolCall:
 		if !part.ProviderExecuted {
 			a.begin(call{id: part.ID, name: part.ToolCallName, input: []byte(part.ToolCallInput)})

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"encoding/json"
 	"net/http"
 	"strings"
@@ -139,8 +138,12 @@ func decodeResponses(a *answer, data []byte) error {
 			a.endMessage()
 		}
 		a.reasoningOpen = e.Item.Type == "reasoning"
-		a.lastTool, a.upcoming = cmp.Or(e.Item.Name, a.lastTool), e.Item.Name
-	case "response.output_item.done": // has the arguments whole, so their deltas are not needed
+		if e.Item.Type == "function_call" {
+			a.upcoming = Draft{Name: e.Item.Name}
+		}
+	case "response.function_call_arguments.delta":
+		a.upcoming.Input = append(a.upcoming.Input, e.Delta...)
+	case "response.output_item.done": // has the arguments whole, also from a server that sends no deltas
 		a.reasoningOpen = false
 		switch {
 		case e.Item.Encrypted != "":

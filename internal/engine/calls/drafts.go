@@ -90,7 +90,8 @@ func (d *Drafts) tick() {
 		c := &d.drafts[i]
 		// The cards keep the order of the calls, so one that takes long brings out those before it.
 		isSlow := func(later draft) bool { return later.shown || time.Since(later.began) > laterDraftAfter }
-		if c.shown = i == 0 || slices.ContainsFunc(d.drafts[i:], isSlow); c.shown {
+		c.shown = i == 0 || slices.ContainsFunc(d.drafts[i:], isSlow)
+		if c.shown {
 			shown = append(shown, c.describe(find(d.tools, c.name)))
 		}
 	}
@@ -105,6 +106,10 @@ func (c draft) describe(target tool.Tool) session.ToolCall {
 	call := session.ToolCall{ID: c.id, Name: c.name}
 	if target.Display != nil {
 		call.Display = target.Display(wholeMembers(c.head))
+		// Until an argument has gone into the title, that shows only defaults, as in "Write .".
+		if call.Title == target.Display(json.RawMessage("{}")).Title {
+			call.Title = c.name
+		}
 	}
 	call.Title = redact.Mask(cmp.Or(strings.TrimSpace(call.Title), c.name)) + " …"
 	if c.size >= 1000 {
@@ -122,7 +127,8 @@ func wholeMembers(head []byte) json.RawMessage {
 		var value json.RawMessage
 		token, _ := decoder.Token() // then the value fails too
 		name, _ := token.(string)
-		if err = decoder.Decode(&value); err == nil {
+		err = decoder.Decode(&value)
+		if err == nil {
 			members[name] = value
 		}
 	}
