@@ -52,6 +52,9 @@ type FileChanged struct {
 	// Deleted is set if there is none. Mode then holds the permissions that the file had.
 	Deleted bool        `json:"deleted,omitempty"`
 	Mode    fs.FileMode `json:"mode,omitempty"`
+	// Tracked is set if the file is checked before each later step, as [FileChecked] records. Older logs lack it,
+	// and do not say whether the model's own commands have changed the file since.
+	Tracked bool `json:"tracked,omitempty"`
 }
 
 // Checkpoint says where the data is kept that undoes a command's changes to files.

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/undo"
+	"github.com/belay/belay/internal/undo/checkpoint"
 	"github.com/belay/belay/session"
 )
 
@@ -38,28 +38,33 @@ type writtenFiles struct {
 	folders func() []string
 
 	mu sync.Mutex
-	// looks has the last look at each file, if that found it as the model left it.
-	looks   map[string]look
+	// known has each file's state at the last check that found it as the model left it.
+	known   map[string]fileState
 	asksAll bool
-	// editorIsSlow stops the checks from a missed editorWait to the next turn.
+	// editorIsSlow keeps the checks to the disk, from a missed editorWait to the next turn.
 	editorIsSlow bool
 }
 
-type look struct {
+type fileState struct {
 	hash string
 	// trimmed is the digest without the space at the lines' ends, which editors remove as they save.
-	trimmed  string
-	modified time.Time
-	size     int64
+	trimmed string
+	// unsaved is set if only the editor has this content.
+	unsaved bool
+	// changed is the inode's time where the system has one, since `mv` and `cp -p` keep an old time of modification.
+	changed time.Time
+	size    int64
 }
 
-// A finding is what a written file holds now.
-type finding struct {
+// A checkedFile is a written file with what it holds now.
+type checkedFile struct {
 	fold.WrittenFile
 	doc undo.Document
-	now look
-	// loaded is false if the file is as at the last look, or cannot be read.
+	now fileState
+	// loaded is false if the file is as at the last check, or cannot be read.
 	loaded bool
+	// diskOnly is set if the editor has not said what it holds.
+	diskOnly bool
 }
 
 // startTurn has the next step ask the editor about every file.
@@ -86,46 +91,56 @@ func (w *writtenFiles) afterHooks(ctx context.Context, began time.Time) {
 
 // check takes whether to ask the editor about a file that is unchanged on disk, by how many were written after it.
 func (w *writtenFiles) check(ctx context.Context, asksEditor func(newer int) bool, runs ...fold.Run) {
-	var files []finding
+	var files []checkedFile
 	w.journal.Update(func(tx *journal.Tx) {
 		runs = append(runs, tx.State.Runs...)
 		for _, f := range tx.State.Written {
 			if tx.State.Call(f.Call) == nil { // else it may be about to be written
-				files = append(files, finding{WrittenFile: f})
+				files = append(files, checkedFile{WrittenFile: f})
 			}
 		}
 	})
-	if len(files) == 0 || w.editorIsSlow {
+	if len(files) == 0 {
 		return
 	}
 	asking, cancel := context.WithTimeout(ctx, editorWait)
 	defer cancel()
 	var loading sync.WaitGroup
 	for i := range files {
-		loading.Go(func() { w.load(asking, &files[i], asksEditor(len(files)-1-i)) })
+		loading.Go(func() { w.load(asking, &files[i], !w.editorIsSlow && asksEditor(len(files)-1-i)) })
 	}
 	loading.Wait()
-	w.editorIsSlow = asking.Err() != nil
+	w.editorIsSlow = w.editorIsSlow || asking.Err() != nil
 	w.journal.Update(func(tx *journal.Tx) { w.record(tx, files, runs) })
 }
 
-func (w *writtenFiles) load(ctx context.Context, f *finding, asksEditor bool) {
-	info, err := os.Stat(f.Real)
+func (w *writtenFiles) load(ctx context.Context, f *checkedFile, asksEditor bool) {
+	stat, err := checkpoint.Lstat(f.Real)
 	if err == nil {
-		f.now.size = info.Size()
-	} else if info, err = os.Stat(paths.NearestFolder(filepath.Dir(f.Real))); err != nil { // which has the time of the removal
+		f.now.size = stat.Size
+	} else if stat, err = checkpoint.Lstat(paths.NearestFolder(filepath.Dir(f.Real))); err != nil { // which has the time of the removal
 		return
 	}
-	f.now.modified = info.ModTime()
-	last := w.looks[f.Real]
-	if !asksEditor && last.hash == f.Hash && last.size == f.now.size && last.modified.Equal(f.now.modified) {
+	f.now.changed = time.Unix(0, stat.Changed)
+	last := w.known[f.Real]
+	if !asksEditor && last.hash == f.Hash && last.size == f.now.size && last.changed.Equal(f.now.changed) {
 		return
 	}
 	if f.Hash == fold.NoFile && !paths.Exists(f.Real) { // an editor may keep the buffer of a deleted file
 		return
 	}
-	f.doc, err = w.docs.Load(ctx, undo.Locate(w.folders(), f.Path))
-	f.loaded, f.now.hash, f.now.trimmed = err == nil && f.doc.EditorErr == nil, f.doc.Hash(), trimmedDigest(f.doc.Text)
+	file := undo.Locate(w.folders(), f.Path)
+	if !w.editorIsSlow {
+		f.doc, err = w.docs.Load(ctx, file)
+	}
+	f.diskOnly = w.editorIsSlow || err != nil || f.doc.EditorErr != nil
+	if f.diskOnly {
+		f.doc, err = undo.LoadFromDisk(file)
+	}
+	f.loaded = err == nil
+	f.now.hash = f.doc.Hash()
+	f.now.trimmed = trimmedDigest(f.doc.Text)
+	f.now.unsaved = f.doc.Unsaved
 }
 
 func trimmedDigest(text string) string {
@@ -136,15 +151,15 @@ func trimmedDigest(text string) string {
 	return undo.Digest(trimmed.String())
 }
 
-func (w *writtenFiles) record(tx *journal.Tx, files []finding, runs []fold.Run) {
-	looks := make(map[string]look, len(files))
+func (w *writtenFiles) record(tx *journal.Tx, files []checkedFile, runs []fold.Run) {
+	known := make(map[string]fileState, len(files))
 	var (
 		news   []string
 		events []session.Event
 	)
 	for _, f := range files {
-		last := w.looks[f.Real]
-		looks[f.Real] = last
+		last := w.known[f.Real]
+		known[f.Real] = last
 		// A subagent may have written it again meanwhile.
 		if !f.loaded || !slices.ContainsFunc(tx.State.Written, func(now fold.WrittenFile) bool { return now.Real == f.Real && now.Hash == f.Hash }) {
 			continue
@@ -152,15 +167,20 @@ func (w *writtenFiles) record(tx *journal.Tx, files []finding, runs []fold.Run) 
 		isKnown := f.now.hash == f.Hash || !f.isPutBack() && f.doc.Exists &&
 			(tx.State.Seen[f.Real] == undo.Digest(f.doc.Text) || last.hash == f.Hash && last.trimmed == f.now.trimmed)
 		if own, doubt := f.byOwnWork(runs); !isKnown && !own {
+			wasOnDisk := last.hash == f.Hash && !last.unsaved
+			if f.diskOnly && !wasOnDisk { // the editor may hold the model's text, and not have saved it
+				continue
+			}
 			news = append(news, "- "+redact.Visible(paths.Short(w.dir, f.Path))+" "+f.describe()+doubt)
 			events = append(events, session.FileChecked{Path: f.Real})
 			continue
 		}
-		if looks[f.Real] = f.now; f.now.hash != f.Hash {
+		known[f.Real] = f.now
+		if f.now.hash != f.Hash {
 			events = append(events, session.FileChecked{Path: f.Real, Hash: f.now.hash})
 		}
 	}
-	w.looks = looks
+	w.known = known
 	if news != nil {
 		tx.Record(session.Remark{Text: "Since you wrote these files, the user or another program has changed them:\n" + strings.Join(news, "\n") +
 			"\nRead such a file again before you rely on it. Do not repeat an edit that was put back, unless the user asks for it."})
@@ -168,23 +188,23 @@ func (w *writtenFiles) record(tx *journal.Tx, files []finding, runs []fold.Run) 
 	tx.Record(events...)
 }
 
-func (f finding) isPutBack() bool { return slices.Contains(f.Earlier, f.now.hash) }
+func (f checkedFile) isPutBack() bool { return slices.Contains(f.Earlier, f.now.hash) }
 
 // restoresFiles matches the programs that put files back without naming them.
 var restoresFiles = plaintext.LazyRegexp(`\b(git|hg|jj|svn|patch)\b`)
 
 // byOwnWork reports whether a change counts as the work of the model's calls. If one of them
 // may have made it nevertheless, doubt says so.
-func (f finding) byOwnWork(runs []fold.Run) (own bool, doubt string) {
-	at := f.now.modified
+func (f checkedFile) byOwnWork(runs []fold.Run) (own bool, doubt string) {
+	at := f.now.changed
 	for _, run := range runs {
 		if f.doc.Unsaved || at.Before(run.From.Add(-clockSlack)) || !run.Until.IsZero() && at.After(run.Until) {
 			continue
 		}
-		isAimed := run.Call == "" || strings.Contains(run.Input, filepath.Base(f.Path)) || restoresFiles().MatchString(run.Input)
+		mayTarget := run.Call == "" || strings.Contains(run.Input, filepath.Base(f.Path)) || restoresFiles().MatchString(run.Input)
 		besideServer := run.Endless && run.Until.IsZero() && at.After(run.From.Add(endlessStart))
 		// A user reviews edits while the tests run, and few commands restore the very content of before.
-		if isAimed || !besideServer && (!f.isPutBack() || !f.doc.Exists) {
+		if mayTarget || !besideServer && (!f.isPutBack() || !f.doc.Exists) {
 			return true, ""
 		}
 		doubt = " (unless a call of yours that was running did that)"
@@ -192,7 +212,7 @@ func (f finding) byOwnWork(runs []fold.Run) (own bool, doubt string) {
 	return false, doubt
 }
 
-func (f finding) describe() string {
+func (f checkedFile) describe() string {
 	var text string
 	switch {
 	case f.isPutBack() && !f.doc.Exists:

@@ -78,19 +78,32 @@ type Documents struct {
 	unseen *unseenEdits
 }
 
-// Load returns a document that does not exist, and no error, for a missing file.
-func (ds *Documents) Load(ctx context.Context, f File) (Document, error) {
+// LoadFromDisk is [Documents.Load] without the editor.
+func LoadFromDisk(f File) (Document, error) {
+	doc, _, err := readDocument(f)
+	return doc, err
+}
+
+func readDocument(f File) (Document, fs.FileInfo, error) {
 	doc := Document{File: f, bypassEditor: !f.InProject}
 	data, info, err := f.readAll()
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return doc, err
+	if errors.Is(err, fs.ErrNotExist) {
+		return doc, nil, nil
 	}
-	doc.Exists = err == nil
-	if doc.Exists {
-		doc.mode, doc.readOnly = info.Mode().Perm(), info.Mode()&0o200 == 0
-		if err := doc.decode(data); err != nil {
-			return doc, err
-		}
+	if err != nil {
+		return doc, nil, err
+	}
+	doc.Exists = true
+	doc.mode, doc.readOnly = info.Mode().Perm(), info.Mode()&0o200 == 0
+	err = doc.decode(data)
+	return doc, info, err
+}
+
+// Load returns a document that does not exist, and no error, for a missing file.
+func (ds *Documents) Load(ctx context.Context, f File) (Document, error) {
+	doc, info, err := readDocument(f)
+	if err != nil {
+		return doc, err
 	}
 	read := ds.editor().Read
 	if read == nil || doc.bypassEditor {

@@ -59,7 +59,11 @@ func (es *Edits) Apply(ctx context.Context, call string, edits []*Edit) error {
 // fileChanged returns the event that lets a change be undone. It holds bytes, since an
 // edit can take away all that told the encoding.
 func fileChanged(call string, before, after Document) session.FileChanged {
-	return session.FileChanged{Call: call, Path: before.Path, Target: before.Real, Before: before.bytes(), Created: !before.Exists, After: contentHash(after.bytes())}
+	return session.FileChanged{
+		Call: call, Path: before.Path, Target: before.Real,
+		Before: before.bytes(), Created: !before.Exists, After: contentHash(after.bytes()),
+		Tracked: true,
+	}
 }
 
 // apply makes one edit, and returns what it has logged.

@@ -67,7 +67,7 @@ func (s *State) trackWritten(r session.Record) {
 			s.Runs[i].Background = run.Until.IsZero()
 		}
 	case session.CallStarted:
-		if c := s.calls[e.Call]; c != nil && !e.ReadOnly && !c.Private && !slices.Contains(onlyLooks, c.Activity) {
+		if c := s.calls[e.Call]; c != nil && !e.ReadOnly && !c.Private && !slices.Contains(readOnlyActivities, c.Activity) {
 			s.Runs = append(s.Runs, Run{Call: e.Call, Input: plaintext.Head(c.Input, maxRunInput), From: r.At})
 		}
 	case session.Yielded:
@@ -84,7 +84,7 @@ func (s *State) trackWritten(r session.Record) {
 	}
 }
 
-var onlyLooks = []session.Activity{session.Reading, session.Searching, session.Thinking}
+var readOnlyActivities = []session.Activity{session.Reading, session.Searching, session.Thinking}
 
 func (s *State) writtenAt(resolved string) int {
 	return slices.IndexFunc(s.Written, func(f WrittenFile) bool { return f.Real == resolved })
@@ -93,6 +93,9 @@ func (s *State) writtenAt(resolved string) int {
 func (s *State) noteWrite(e session.FileChanged) {
 	f := WrittenFile{Path: e.Path, Real: cmp.Or(e.Target, e.Path), Call: e.Call, Hash: cmp.Or(e.After, NoFile)}
 	switch i := s.writtenAt(f.Real); {
+	case !e.Tracked:
+		s.Written = slices.DeleteFunc(s.Written, func(old WrittenFile) bool { return old.Real == f.Real })
+		return
 	case i >= 0:
 		f.Earlier = append(slices.Clip(s.Written[i].Earlier), s.Written[i].Hash)
 		if len(f.Earlier) > maxEarlier {
