@@ -43,6 +43,7 @@ type Confinement struct {
 	variables []string
 	// watched are the protected paths that no mount guards.
 	watched []string
+	tips    refTips
 	// secrets are the project's hidden files, and unseen the hidden paths that the command names.
 	secrets, unseen []string
 	// mounted has the objects that git's index holds for the tracked files that are read-only.
@@ -69,6 +70,7 @@ func (s *Session) Confinement(ctx context.Context, c Command) (Confinement, erro
 	b.judgeNamedPaths(named)
 	b.askAboutGaps(named)
 	b.chooseTmpdir()
+	b.noteTips(ctx)
 	if len(b.result.Hidden)+len(b.result.ReadOnly)+len(b.result.watched) > maxProtected {
 		return Confinement{}, ErrTooLarge
 	}

@@ -21,6 +21,7 @@ type gitFacts struct {
 	settings memo[gitSettings]
 	// index is for the start of a command, and indexAfter for its end.
 	index, indexAfter memo[index]
+	tips              memo[[]string]
 }
 
 // gitSettings is what the sandbox needs of git's settings.

@@ -21,17 +21,17 @@ type Review struct {
 	// OnFailure is the line for the model if the command fails. Always is for one that succeeds.
 	OnFailure string `json:"onFailure"`
 	Always    string `json:"always,omitempty"`
-	// Watched are the paths that Before has read, at the time Began.
-	Watched []string  `json:"watched,omitempty"`
-	Before  snapshot  `json:"before,omitempty"`
-	Began   time.Time `json:"began"`
+	// Watched are the paths that Before has read.
+	Watched []string `json:"watched,omitempty"`
+	Before  snapshot `json:"before,omitempty"`
+	Tips    refTips  `json:"tips,omitempty"`
 	// Mounted has what git's index held, in hex, for each tracked file that the command cannot replace.
 	Mounted map[string]string `json:"mounted,omitempty"`
 }
 
 // Review reads the watched paths, just before the command starts.
 func (s *Session) Review(c Confinement) *Review {
-	r := &Review{OnFailure: c.explainFailure(), Watched: c.watched, Before: takeSnapshot(c.watched), Began: time.Now(), Mounted: map[string]string{}}
+	r := &Review{OnFailure: c.explainFailure(), Watched: c.watched, Before: takeSnapshot(c.watched), Tips: c.tips, Mounted: map[string]string{}}
 	// The model hears which files are hidden from its first command that could miss them.
 	r.Always = c.explainUnseen(len(c.secrets) > 0 && !c.command.Script.ChangesNothing() && !c.command.Script.Runs("git") && !s.watches.toldOfSecrets.Swap(true))
 	for file, object := range c.mounted {
@@ -48,9 +48,9 @@ type watches struct {
 	open []*Review
 }
 
-// Vouch is called before a call that answers for its own changes, and done after it. The commands that run
-// meanwhile are then not asked about those.
-func (s *Session) Vouch() (done func()) {
+// ExcludeChanges keeps what changes until done is called out of the reviews of the commands that already run.
+// It is for a call whose changes are approved or reviewed separately.
+func (s *Session) ExcludeChanges() (done func()) {
 	w := &s.watches
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -89,7 +89,7 @@ func (s *Session) Watch(r *Review) (finish func(context.Context) []string, leave
 
 // settleChanges asks the user about each protected path that has changed, and takes back what they do not allow.
 func (s *Session) settleChanges(ctx context.Context, r *Review) string {
-	changed := r.Before.changes(ctx, takeSnapshot(r.Watched), r.Began)
+	changed := r.Before.changes(ctx, takeSnapshot(r.Watched), r.Tips)
 	if len(changed) == 0 {
 		return ""
 	}

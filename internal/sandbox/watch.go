@@ -3,7 +3,6 @@ package sandbox
 import (
 	"bytes"
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,14 +10,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/belay/belay/internal/git"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/plaintext"
-	"github.com/belay/belay/internal/undo/checkpoint"
 )
 
 // A mount can protect only a path that exists, and only where there are namespaces. The other protected
@@ -93,8 +89,8 @@ func (s snapshot) with(from, to snapshot) snapshot {
 }
 
 // changes returns the files that differ in a later snapshot, in a way that needs consent.
-// since is when the first was taken.
-func (s snapshot) changes(ctx context.Context, later snapshot, since time.Time) (changed []string) {
+// tips are from the time of the first.
+func (s snapshot) changes(ctx context.Context, later snapshot, tips refTips) (changed []string) {
 	all := maps.Clone(later)
 	maps.Copy(all, s)
 	for _, path := range slices.Sorted(maps.Keys(all)) {
@@ -104,7 +100,7 @@ func (s snapshot) changes(ctx context.Context, later snapshot, since time.Time) 
 			continue
 		}
 		isGitSettings := filepath.Base(path) == "config" && paths.HasEntry(filepath.Dir(path), "objects")
-		if !existed && isCheckedOut(ctx, path, after, since) {
+		if !existed && tips.isCheckedOut(ctx, path, after) {
 			continue
 		}
 		if !isGitSettings || !exists || after.Modified != 0 || !after.Mode.IsRegular() || !differHarmlessly(ctx, before.Content, after.Content) {
@@ -112,20 +108,6 @@ func (s snapshot) changes(ctx context.Context, later snapshot, since time.Time) 
 		}
 	}
 	return changed
-}
-
-// isCheckedOut reports whether a file holds what a commit from before this time gives it, as after a switch of branches.
-func isCheckedOut(ctx context.Context, path string, file savedFile, before time.Time) bool {
-	repo, found := repositoryOf(filepath.Dir(path))
-	if !found || !repo.hasInWorkTree(path) {
-		return false
-	}
-	r := git.Repo{Dir: repo.top()}
-	commit, _ := r.Run(ctx, "rev-list", "-1", "--before="+strconv.FormatInt(before.Unix()-1, 10), "HEAD") // then there is no such object
-	object, err := r.Run(ctx, "rev-parse", "--verify", commit+":"+filepath.ToSlash(paths.Short(repo.top(), path)))
-	hash, _ := hex.DecodeString(object) // then it matches no content
-	same, _ := checkpoint.MatchBlob(bytes.NewReader(file.Content), "", checkpoint.Hash(hash))
-	return commit != "" && err == nil && same
 }
 
 var (

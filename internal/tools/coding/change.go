@@ -167,7 +167,7 @@ func (s *changeSet) writeAll(ctx context.Context, call string) error {
 	for _, c := range s.changes {
 		edits = append(edits, &c.Edit)
 	}
-	defer s.writer.names.sandbox.Vouch()()
+	defer s.writer.names.sandbox.ExcludeChanges()()
 	if err := s.writer.edits.Apply(ctx, call, edits); err != nil {
 		return err
 	}

@@ -113,7 +113,7 @@ func (c *command) run(ctx context.Context, call tool.Call) (tool.Result, error) 
 		return c.start(ctx, call, runners, spec, note)
 	}
 	if !c.endless() && !c.script.ChangesNothing() {
-		defer s.sandbox.Vouch()()
+		defer s.sandbox.ExcludeChanges()()
 	}
 	if c.confined.confinement != nil {
 		return s.runConfined(ctx, call, c.confined, spec, start)
