@@ -65,7 +65,7 @@ func newACPFrontend(e *editor, dir string, how openMode) *acpFrontend {
 	}
 	elicitations := &urlElicitations{editor: e, byCall: map[string][]string{}}
 	shown := &cards{out: out, terminals: f.terminals, state: f.state, elicitations: elicitations, postponed: map[string]bool{}}
-	f.transcript = &transcript{out: out, cards: shown, bar: &planBar{out: out}, replaying: how.replay, since: how.since}
+	f.transcript = &transcript{out: out, cards: shown, bar: &planBar{out: out, redraw: f.menus.resendCommands}, replaying: how.replay, since: how.since}
 	listening := make(chan struct{})
 	f.listen = sync.OnceFunc(func() { close(listening) })
 	if !how.updatesFirst {

@@ -44,6 +44,15 @@ func (m *menus) refresh() {
 	}
 }
 
+// resendCommands changes nothing that the user sees.
+func (m *menus) resendCommands() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.session != nil {
+		m.out.send(m.out.encode.commands(m.commands))
+	}
+}
+
 type commandsUpdate struct {
 	Kind     string    `json:"sessionUpdate"`
 	Commands []command `json:"availableCommands"`

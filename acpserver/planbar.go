@@ -13,7 +13,9 @@ import (
 // A planBar shows the model's plan. Zed keeps that in sight above the message box, so there it also says what
 // belay is doing when nothing else would.
 type planBar struct {
-	out      *outbox
+	out *outbox
+	// redraw sends something that makes Zed draw the thread again, which a plan alone does not.
+	redraw   func()
 	plan     []acp.PlanEntry
 	activity string
 }
@@ -34,6 +36,7 @@ func (b *planBar) setActivity(activity string) {
 	if b.activity != activity {
 		b.activity = activity
 		b.send()
+		b.redraw()
 	}
 }
 

@@ -27,7 +27,7 @@ func TestARequestSaysWhatItIsAboutByTypes(t *testing.T) {
 		{"ask", "shell", `{"command":"make all"}`, session.PermitCall, session.ReasonRunsProgram, "make"},
 		{"ask", "shell", `{"command":"$(cat script)"}`, session.PermitCall, session.ReasonUnpredictable, ""},
 		{"ask", "fetch", `{"url":"http://127.0.0.1:9/"}`, session.PermitCall, session.ReasonFetches, "127.0.0.1:9"},
-		{"plan", "propose_plan", `{"plan":"Do it."}`, session.PermitPlan, session.ReasonEndsPlan, ""},
+		{"plan", "propose_plan", `{"plan":"Do it."}`, session.PermitPlan, session.ReasonEndsPlan, "ask"},
 	} {
 		var got session.PermissionRequest
 		r := newRig(t, t.TempDir(), callOnce(c.tool, c.input), frontend.Frontend{
