@@ -34,6 +34,18 @@ type CompactionEnded struct {
 	Error    string `json:"error,omitempty"`
 }
 
+// Cleared puts placeholders in the place of large results and arguments. The log keeps them all.
+type Cleared struct {
+	// Results and Arguments count the history's first messages, in which each are cleared. The messages that
+	// an earlier Results has counted do not change again.
+	Results int `json:"results"`
+	Arguments int `json:"arguments"`
+	// Keep are the calls that stay as they are.
+	Keep []string `json:"keep,omitempty"`
+	// DropsThoughts is set for a model whose provider refuses a thought once a message before it has changed.
+	DropsThoughts bool `json:"dropsThoughts,omitempty"`
+}
+
 // Instructions gives the model a subfolder's AGENTS.md.
 type Instructions struct {
 	Path string `json:"path"`

@@ -86,6 +86,7 @@ var decoders = map[string]func([]byte) (Event, error){
 	Meter{}.Kind():             decode[Meter],
 	CompactionStarted{}.Kind(): decode[CompactionStarted],
 	CompactionEnded{}.Kind():   decode[CompactionEnded],
+	Cleared{}.Kind():           decode[Cleared],
 	Instructions{}.Kind():      decode[Instructions],
 	Mark{}.Kind():              decode[Mark],
 	Repair{}.Kind():            decode[Repair],
@@ -128,6 +129,7 @@ func (Remark) Kind() string            { return "remark" }
 func (Meter) Kind() string             { return "meter" }
 func (CompactionStarted) Kind() string { return "compaction_started" }
 func (CompactionEnded) Kind() string   { return "compaction_ended" }
+func (Cleared) Kind() string           { return "cleared" }
 func (Instructions) Kind() string      { return "instructions" }
 func (Mark) Kind() string              { return "mark" }
 func (Repair) Kind() string            { return "repair" }
@@ -169,6 +171,7 @@ func (Remark) event()            {}
 func (Meter) event()             {}
 func (CompactionStarted) event() {}
 func (CompactionEnded) event()   {}
+func (Cleared) event()           {}
 func (Instructions) event()      {}
 func (Mark) event()              {}
 func (Repair) event()            {}

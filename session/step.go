@@ -46,6 +46,11 @@ type Usage struct {
 // Prompt returns all the tokens that the model read.
 func (u Usage) Prompt() int64 { return u.Input + u.CacheRead + u.CacheWrite }
 
+// Plus returns the sum of two counts.
+func (u Usage) Plus(other Usage) Usage {
+	return Usage{Input: u.Input + other.Input, Output: u.Output + other.Output, CacheRead: u.CacheRead + other.CacheRead, CacheWrite: u.CacheWrite + other.CacheWrite}
+}
+
 // SideRequest counts a request to a model that is no part of the conversation.
 type SideRequest struct {
 	Purpose string  `json:"purpose"`

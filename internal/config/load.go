@@ -29,7 +29,7 @@ func Defaults() Settings {
 			MaxPollInterval: 5 * time.Second,
 			Timeout:         15 * time.Minute,
 		},
-		Limits:       Limits{Retries: 5, UnwatchedSteps: 200, CompactAt: 250_000, Stall: 2 * time.Minute},
+		Limits:       Limits{Retries: 5, UnwatchedSteps: 200, CompactAt: 250_000, KeepResults: 20_000, Stall: 2 * time.Minute},
 		MalwareCheck: MalwareCheck{Enabled: true, URL: cmp.Or(os.Getenv("OSV_ENDPOINT"), "https://api.osv.dev/v1/query")},
 	}
 }

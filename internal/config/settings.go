@@ -112,6 +112,8 @@ type Limits struct {
 	// CompactAt is the size of a request, in tokens, above which older messages are summarised however
 	// large the model's window is. Zero leaves that to the window.
 	CompactAt uint32
+	// KeepResults is how many tokens of the newest results are never cleared. Zero clears nothing.
+	KeepResults uint32
 	// Stall is how long a reply may send nothing.
 	Stall time.Duration
 }

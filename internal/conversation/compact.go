@@ -4,9 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/journal"
@@ -16,30 +13,48 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// replyReserve is left free for the reply, and keptTokens is what compaction leaves as it
-// is. Both shrink with a small window.
-const (
-	replyReserve = 16_000
-	keptTokens   = 20_000
-)
+// keptTokens is what compaction leaves as it is. It shrinks with a small window.
+const keptTokens = 20_000
 
 // ErrNothingOlder means that there is nothing to compact.
 var ErrNothingOlder = errors.New("there is nothing older to sum up")
 
 // A compactor puts a summary in the place of the history's first messages.
 type compactor struct {
-	journal   *journal.Journal
-	requester *requester
+	journal    *journal.Journal
+	requester  *requester
+	transcript *transcript
+}
+
+// A compaction is the making of one summary.
+type compaction struct {
+	model *model.Model
+	// request is the one that would be sent without the summary. room is the most that one may take.
+	request model.Request
+	room    int64
+	// overflows counts the provider's refusals of this step.
+	overflows int
+	// focus is what the user wants the summary to be about, or "".
+	focus string
 }
 
 // compactOlder summarizes all but the newest messages. Unless the provider has reported an overflow,
 // it does so only if that frees a fair part of the window, or it would run again at every step.
-func (c *compactor) compactOlder(ctx context.Context, m *model.Model, messages []fold.Message, overflows int) error {
-	cut := compactionPoint(messages, m.Window(), overflows)
-	if cut == 0 || overflows == 0 && tokensOf(messages[:cut]) < 2*summaryTokens(m) {
+// The newest results begin at the message newest, unless that is 0. They stay too, if they leave room.
+func (c *compactor) compactOlder(ctx context.Context, job compaction, newest int) error {
+	messages := job.request.Messages
+	cut := compactionPoint(messages, job.model.Window(), job.overflows)
+	if 0 < newest && newest < cut && tokensOf(messages[newest:]) <= job.room/2 {
+		cut = newest
+	}
+	if cut == 0 {
 		return ErrNothingOlder
 	}
-	return c.compact(ctx, m, cut, "")
+	appendix := journal.Get(c.journal, func(tx *journal.Tx) string { return job.appendix(tx, cut) })
+	if job.overflows == 0 && tokensOf(messages[:cut]) < 2*summaryTokens(job.model)+fold.Tokens(appendix) {
+		return ErrNothingOlder
+	}
+	return c.compact(ctx, job, cut)
 }
 
 // compactionPoint returns how many messages to summarize. Each overflow halves what is kept,
@@ -61,42 +76,22 @@ func tokensOf(messages []fold.Message) (size int64) {
 }
 
 // compact sums up the first cut messages, or all if there are fewer.
-func (c *compactor) compact(ctx context.Context, m *model.Model, cut int, focus string) error {
+func (c *compactor) compact(ctx context.Context, job compaction, cut int) error {
 	id := strings.ToLower(rand.Text()[:9])
-	older := journal.Get(c.journal, func(tx *journal.Tx) []fold.Message {
-		tx.Record(session.CompactionStarted{ID: id})
-		messages := tx.History.Messages()
-		return messages[:min(cut, len(messages))]
+	isWarm := journal.Get(c.journal, func(tx *journal.Tx) bool {
+		tx.Record(session.CompactionStarted{ID: id}) // it adds the last reply to the messages
+		job.request.Size += tokensOf(tx.History.Messages()[len(job.request.Messages):])
+		job.request.Messages = tx.History.Messages()
+		return tx.State.Cache.IsWarm(job.model.Ref(), job.model.Cache().Life)
 	})
-	summary, err := summarize(ctx, c.requester, m, older, focus)
+	cut = min(cut, len(job.request.Messages))
+	summary, err := summarize(ctx, c.requester, job, cut, isWarm)
 	if err != nil {
 		c.journal.Record(session.CompactionEnded{ID: id, Error: redact.String(err.Error())})
 		return err
 	}
+	c.transcript.save(ctx) // without the summary the session could not go on, so a failure only warns
 	return journal.Get(c.journal, func(tx *journal.Tx) error {
-		summary += summaryAppendix(&tx.State)
-		if asked := tx.History.PromptsBefore(len(older)); asked != "" {
-			summary += "\nThe user's request in this turn, in their words:\n" + abridge(asked, summaryTokens(m)/2)
-		}
-		return tx.Commit(session.CompactionEnded{ID: id, Summary: summary, Replaced: len(older)})
+		return tx.Commit(session.CompactionEnded{ID: id, Summary: summary + job.appendix(tx, cut), Replaced: cut})
 	})
-}
-
-// summaryAppendix lists the running tasks and the known files, which no summary may lose.
-func summaryAppendix(state *fold.State) string {
-	const mostFiles = 60
-	var b strings.Builder
-	for _, c := range state.Calls() {
-		if !c.Private {
-			fmt.Fprintf(&b, "\nStill running, as task %s: %s %s", c.ID, c.Name, fold.Title(c.Input))
-		}
-	}
-	files := slices.DeleteFunc(slices.Sorted(maps.Keys(state.Seen)), func(path string) bool { return state.Seen[path] == "" })
-	if len(files) > 0 {
-		fmt.Fprintf(&b, "\nFiles read or changed: %s", strings.Join(files[:min(len(files), mostFiles)], ", "))
-	}
-	if len(files) > mostFiles {
-		fmt.Fprintf(&b, ", and %d more", len(files)-mostFiles)
-	}
-	return b.String()
 }

@@ -1,14 +1,12 @@
 // Package conversation owns the exchange with the model: the system prompt, one
-// step with its retries and repairs, compaction, and the limits that stop a runaway
-// turn. It reads and writes a journal, and knows no turn, call or frontend.
+// step with its retries and repairs, clearing and compaction, the provider's cache, and the limits
+// that stop a runaway turn. It reads and writes a journal, and knows no turn, call or frontend.
 package conversation
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"math"
 	"time"
 
 	"github.com/belay/belay/internal/config/environment"
@@ -31,12 +29,16 @@ const (
 type Options struct {
 	Journal *journal.Journal
 	Env     *environment.Environment
+	// Folder is the session's own, which the model may read.
+	Folder string
 	// Workspace returns where the model works.
 	Workspace func() Workspace
 	// HasUnread reports whether something waits that a request made earlier lacks.
 	HasUnread func(*journal.Tx) bool
 	// Spent is told of each request once it is in the journal.
 	Spent func(session.SideRequest)
+	// MayKeepCache reports whether money may be spent on keeping the provider's cache alive. If it is nil, none is.
+	MayKeepCache func() bool
 	// WaitsThroughOutage, unless it is nil, reports whether a provider's outage is waited out
 	// however long it lasts.
 	WaitsThroughOutage func(provider string) bool
@@ -46,12 +48,14 @@ type Options struct {
 
 // A Conversation is safe for concurrent use, with one step at a time.
 type Conversation struct {
-	Models    *Models
-	opts      Options
-	requester *requester
-	compactor *compactor
-	fallback  *fallback
-	prefix    maskedTexts
+	Models     *Models
+	opts       Options
+	requester  *requester
+	compactor  *compactor
+	transcript *transcript
+	keeper     *cacheKeeper
+	fallback   *fallback
+	prefix     maskedTexts
 }
 
 // New returns a conversation, which must be closed.
@@ -59,12 +63,15 @@ func New(opts Options) *Conversation {
 	c := &Conversation{opts: opts, Models: &Models{journal: opts.Journal, env: opts.Env}}
 	c.requester = &requester{journal: opts.Journal, env: opts.Env, spent: opts.Spent, waitsThroughOutage: opts.WaitsThroughOutage}
 	c.fallback = &fallback{journal: opts.Journal, env: opts.Env, models: Models{journal: opts.Journal, env: opts.Env}}
-	c.compactor = &compactor{journal: opts.Journal, requester: c.requester}
+	c.transcript = newTranscript(opts.Journal, opts.Folder)
+	c.compactor = &compactor{journal: opts.Journal, requester: c.requester, transcript: c.transcript}
+	c.keeper = &cacheKeeper{journal: opts.Journal, models: c.Models, requester: c.requester, mayPay: opts.MayKeepCache}
 	return c
 }
 
-// Close frees the models' connections.
+// Close stops keeping the cache alive, and frees the models' connections.
 func (c *Conversation) Close() {
+	c.keeper.stop()
 	c.Models.Close()
 	c.fallback.models.Close()
 }
@@ -85,7 +92,8 @@ func (c *Conversation) Step(ctx context.Context, offer ToolLister) (model.Reply,
 	if err != nil {
 		return model.Reply{}, err
 	}
-	if err := journal.Get(c.opts.Journal, startStep); err != nil {
+	c.keeper.stop()
+	if err := c.startStep(ctx); err != nil {
 		return model.Reply{}, err
 	}
 	for chosen := m.Ref(); ; {
@@ -115,7 +123,7 @@ func (c *Conversation) askFallback(ctx context.Context, chosen, fallbackRef stri
 	return c.ask(ctx, m, offer, retryPolicy{pause: func(wait time.Duration) error { return c.pause(ctx, chosen, wait) }})
 }
 
-// ask sends one request. It compacts first if the history seems too long, and again if the provider
+// ask sends one request. It shortens the history first if that pays or seems needed, and again if the provider
 // reports an overflow. It never refuses a request on its own estimate.
 func (c *Conversation) ask(ctx context.Context, m *model.Model, offer ToolLister, policy retryPolicy) (model.Reply, error) {
 	var overflow error
@@ -142,18 +150,22 @@ func (c *Conversation) ask(ctx context.Context, m *model.Model, offer ToolLister
 // startStep waits for the disk only once calls run in the background. A step's
 // start then decides where their results stand in the history, and losing it in a
 // crash would rewrite what the model has read.
-func startStep(tx *journal.Tx) error {
-	if tx.State.HasYielded {
-		return tx.Commit(session.StepStart{})
-	}
-	tx.Record(session.StepStart{})
-	return nil
+func (c *Conversation) startStep(ctx context.Context) error {
+	c.transcript.offer(ctx)
+	return journal.Get(c.opts.Journal, func(tx *journal.Tx) error {
+		if tx.State.HasYielded {
+			return tx.Commit(session.StepStart{})
+		}
+		tx.Record(session.StepStart{})
+		return nil
+	})
 }
 
 func (c *Conversation) endStep(ctx context.Context, m *model.Model, request model.Request, reply model.Reply) {
 	c.opts.Journal.Stream(ctx, session.StepEnd{Usage: reply.Usage, Model: m.Ref(), Cost: reply.Cost, HasCalls: len(reply.Calls) > 0})
 	c.recordMeter(m, cmp.Or(reply.Usage.Prompt(), request.Size)+reply.Usage.Output)
 	c.opts.Spent(session.SideRequest{Purpose: "subagent", Usage: reply.Usage, Cost: reply.Cost})
+	c.keeper.start(m, request, reply)
 }
 
 func (c *Conversation) recordMeter(m *model.Model, used int64) {
@@ -168,6 +180,7 @@ func (c *Conversation) request(m *model.Model, offer ToolLister) model.Request {
 	c.opts.Journal.Update(func(tx *journal.Tx) {
 		r.System, r.Tools = c.prefix.mask(tx, systemPrompt(tx.State.Settings, place, files), r.Tools)
 		r.Messages, r.Effort = tx.History.Messages(), tx.State.Settings[EffortSetting]
+		r.Stable = []int{len(replyPositions(r.Messages[:tx.History.Cleared()], 0))}
 		overhead := fold.Tokens(r.System)
 		for _, t := range r.Tools {
 			overhead += t.Tokens()
@@ -175,31 +188,6 @@ func (c *Conversation) request(m *model.Model, offer ToolLister) model.Request {
 		r.Size = tx.History.Tokens(overhead)
 	})
 	return r
-}
-
-// fittingRequest compacts if the request leaves too little room, or after an overflow.
-func (c *Conversation) fittingRequest(ctx context.Context, m *model.Model, offer ToolLister, overflow error, overflows int) (model.Request, error) {
-	before := c.request(m, offer)
-	room := m.Window() - min(replyReserve, m.Window()/4)
-	if at := int64(c.opts.Env.Current().Settings.Limits.CompactAt); at > 0 {
-		room = min(room, at)
-	}
-	if overflow == nil && before.Size <= room {
-		return before, nil
-	}
-	err := c.compactor.compactOlder(ctx, m, before.Messages, overflows)
-	request := c.request(m, offer)
-	if err == nil {
-		c.recordMeter(m, request.Size)
-	}
-	switch {
-	case ctx.Err() != nil:
-		return request, ctx.Err()
-	case overflow != nil && (err != nil || overflows > 1 && request.Size >= before.Size):
-		err = cmp.Or(err, errors.New("the summary is no shorter"))
-		return request, fmt.Errorf("%w; compacting does not help (%w), so shorten the prompt or choose a model with a larger context", overflow, err)
-	}
-	return request, nil
 }
 
 // pause waits before a retry, and ends early if the user chooses another model. It fails with
@@ -218,22 +206,6 @@ func (c *Conversation) pause(ctx context.Context, chosen string, wait time.Durat
 	if !c.Models.isCurrent(chosen) || journal.Get(c.opts.Journal, c.opts.HasUnread) {
 		return ErrOutdated
 	}
-	return nil
-}
-
-// Compact sums up the whole conversation. It fails with [ErrNothingOlder] if there is none.
-func (c *Conversation) Compact(ctx context.Context, focus string, offer ToolLister) error {
-	if journal.Get(c.opts.Journal, func(tx *journal.Tx) bool { return len(tx.History.Messages()) == 0 }) {
-		return ErrNothingOlder
-	}
-	m, err := c.Models.Open(ctx)
-	if err != nil {
-		return err
-	}
-	if err := c.compactor.compact(ctx, m, math.MaxInt, focus); err != nil {
-		return err
-	}
-	c.recordMeter(m, c.request(m, offer).Size)
 	return nil
 }
 

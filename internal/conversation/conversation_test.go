@@ -37,7 +37,7 @@ func TestAStepIsRetriedAndOnlyItsWholeReplyEntersTheHistory(t *testing.T) {
 	env.Load()
 	j, _ := journaltest.New(t)
 	c := New(Options{
-		Journal: j, Env: env, Workspace: func() Workspace { return Workspace{} },
+		Journal: j, Env: env, Folder: t.TempDir(), Workspace: func() Workspace { return Workspace{} },
 		HasUnread: func(*journal.Tx) bool { return false }, Spent: func(session.SideRequest) {},
 	})
 	defer c.Models.Close()

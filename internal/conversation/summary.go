@@ -5,6 +5,8 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/journal/fold"
@@ -22,13 +24,39 @@ func summaryTokens(m *model.Model) int64 { return min(4096, m.Window()/8) }
 // summaryRequestLimit is its request's limit, which also has to hold the model's thinking.
 func summaryRequestLimit(m *model.Model) int64 { return min(24_000, m.Window()/4) }
 
-// summarize reads messages in as many requests as it takes for each to fit,
-// each with the summary so far.
-func summarize(ctx context.Context, r *requester, m *model.Model, messages []fold.Message, focus string) (summary string, err error) {
-	system := summaryPrompt + fmt.Sprintf("Use at most %d words.\n", summaryTokens(m)/2)
-	if focus != "" {
-		system += "\nThe user wants it to focus on: " + focus
+// summarize sums up at least the first cut messages of a request. isWarm says that the provider's cache holds them.
+func summarize(ctx context.Context, r *requester, job compaction, cut int, isWarm bool) (string, error) {
+	m := job.model
+	instruction := summaryPrompt + fmt.Sprintf("Use at most %d words.\n", summaryTokens(m)/2)
+	if job.focus != "" {
+		instruction += "\nThe user wants it to focus on: " + job.focus
 	}
+	// An excerpt is about a third of the whole, and none of it is in the cache.
+	if isWarm && m.Cache().Read < 1.0/3 && job.overflows == 0 && job.request.Size+2*summaryTokens(m) <= m.Window() {
+		summary, err := summarizeFromCache(ctx, r, m, job.request, instruction)
+		failure, failed := errors.AsType[*model.Failure](err)
+		if isRefused := failed && (failure.Kind == model.Overflow || failure.Kind == model.Final); !isRefused && !errors.Is(err, errNoSummary) {
+			return summary, err
+		}
+		slog.Debug("the summary is made from an excerpt", "why", err)
+	}
+	return summarizeExcerpt(ctx, r, m, job.request.Messages[:cut], instruction)
+}
+
+// summarizeFromCache extends the conversation's own request. Its tools and its effort stay, since a change would lose the cache.
+func summarizeFromCache(ctx context.Context, r *requester, m *model.Model, request model.Request, instruction string) (string, error) {
+	request.Messages = append(slices.Clip(request.Messages), fold.Message{User: session.Plain(instruction)})
+	request.Size, request.Final = request.Size+fold.Tokens(instruction), true
+	reply, err := r.sideRequest(ctx, m, "compaction", request)
+	if err != nil {
+		return "", err
+	}
+	return summaryOf(reply)
+}
+
+// summarizeExcerpt reads messages as text with short results, in as many requests as it takes for each to fit,
+// each with the summary so far.
+func summarizeExcerpt(ctx context.Context, r *requester, m *model.Model, messages []fold.Message, instruction string) (summary string, err error) {
 	room := m.Window() / 2
 	for overflows := 0; len(messages) > 0; {
 		var text strings.Builder
@@ -37,7 +65,7 @@ func summarize(ctx context.Context, r *requester, m *model.Model, messages []fol
 		}
 		taken := 0
 		for left := room; taken < len(messages); taken++ {
-			entry := transcribe(messages[taken], room, taken == len(messages)-1)
+			entry := excerpt(messages[taken], room, taken == len(messages)-1)
 			left -= fold.Tokens(entry)
 			if left < 0 && taken > 0 {
 				break
@@ -45,7 +73,7 @@ func summarize(ctx context.Context, r *requester, m *model.Model, messages []fol
 			text.WriteString(entry)
 		}
 		request := model.Request{
-			System: system, MaxTokens: summaryRequestLimit(m), Size: fold.Tokens(system + text.String()),
+			System: instruction, MaxTokens: summaryRequestLimit(m), Size: fold.Tokens(instruction + text.String()),
 			Messages: []fold.Message{{User: session.Plain("<conversation>\n" + text.String() + "</conversation>\nWrite the summary.")}},
 		}
 		reply, err := r.sideRequest(ctx, m, "compaction", request)
@@ -55,35 +83,37 @@ func summarize(ctx context.Context, r *requester, m *model.Model, messages []fol
 			room = min(m.Window(), request.Size) / 2
 			continue
 		}
-		next := strings.TrimSpace(reply.Text)
 		if err == nil {
-			err = checkSummary(next, reply.Stop)
+			summary, err = summaryOf(reply)
 		}
 		if err != nil {
 			return "", err
 		}
-		summary, messages = next, messages[taken:]
+		messages = messages[taken:]
 	}
 	return summary, nil
 }
 
-// checkSummary returns an error if a summary is not fit to replace the history.
-func checkSummary(text string, stop session.StopReason) error {
+var errNoSummary = errors.New("the model wrote no summary")
+
+// summaryOf fails if a reply is not fit to replace the history.
+func summaryOf(reply model.Reply) (string, error) {
+	text := strings.TrimSpace(reply.Text)
 	switch {
-	case stop == session.StopRefusal:
-		return errors.New("the summary was refused or filtered")
-	case stop == session.StopLength:
-		return errors.New("the model reached its token limit before the end of the summary")
-	case text == "":
-		return errors.New("the model wrote no summary")
+	case reply.Stop == session.StopRefusal:
+		return "", errors.New("the summary was refused or filtered")
+	case reply.Stop == session.StopLength:
+		return "", errors.New("the model reached its token limit before the end of the summary")
+	case text == "" || len(reply.Calls) > 0:
+		return "", errNoSummary
 	}
-	return nil
+	return text, nil
 }
 
-// transcribe writes a message as text of at most about room tokens. Of a call
+// excerpt writes a message as text of at most about room tokens. Of a call
 // and its result, the start and the end say enough, but the model may not have
 // read the last results yet.
-func transcribe(m fold.Message, room int64, last bool) string {
+func excerpt(m fold.Message, room int64, last bool) string {
 	brief := int64(500)
 	if last && m.Results != nil {
 		brief = max(brief, room/2/int64(len(m.Results)))

@@ -3,11 +3,14 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"strings"
 
 	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -16,6 +19,9 @@ import (
 // admit stands between a call and its running: the user's hooks, the tool's own checks, and consent.
 func (e *engine) admit(ctx context.Context, target tool.Tool, call session.ToolCall) (admitted calls.Admitted, err error) {
 	e.scope.DistrustSandboxed()
+	if err := refusePlaceholders(call); err != nil {
+		return admitted, err
+	}
 	if err := e.hooks.beforeTool(ctx, call); err != nil {
 		return admitted, err
 	}
@@ -32,6 +38,16 @@ func (e *engine) admit(ctx context.Context, target tool.Tool, call session.ToolC
 	}
 	e.addInstructions(call)
 	return admitted, nil
+}
+
+// refusePlaceholders stops a model that imitates its own old calls, as it sees them once they are cleared.
+// It may search for a placeholder.
+func refusePlaceholders(call session.ToolCall) error {
+	if call.Direct || call.Name == "grep" || !strings.Contains(call.Input, fold.PlaceholderStart) {
+		return nil
+	}
+	return fmt.Errorf("the call did not run: %q is belay's placeholder for text that has left your context, and not that text. "+
+		"Write the whole argument out; read the file or the transcript first if you need to", fold.PlaceholderStart+"…]")
 }
 
 // addInstructions gives the model a subfolder's instructions as it first touches a

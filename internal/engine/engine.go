@@ -146,7 +146,11 @@ func (e *engine) wireCalls() {
 func (e *engine) wireTurns() {
 	drafts := &calls.Drafts{Journal: e.journal, Front: e.front}
 	e.conversation = conversation.New(conversation.Options{
-		Journal: e.journal, Env: e.scope.Env, Spent: e.scope.ChargeParents, Drafting: drafts.Update,
+		Journal: e.journal, Env: e.scope.Env, Folder: e.folder, Spent: e.scope.ChargeParents, Drafting: drafts.Update,
+		MayKeepCache: func() bool {
+			limit := e.scope.Settings().Limits.Cost
+			return limit == 0 || e.scope.Spent() < limit
+		},
 		WaitsThroughOutage: func(provider string) bool { return e.registry.IsHost() && e.scope.HasAnswered(e.journal, provider) },
 		HasUnread:          func(tx *journal.Tx) bool { return e.turns.HasNews(tx) },
 		Workspace: func() conversation.Workspace {

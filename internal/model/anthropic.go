@@ -52,7 +52,7 @@ func anthropicOptions(m *Model, req Request, call *fantasy.Call) {
 	}
 	mark := fantasy.ProviderOptions{anthropic.Name: &anthropic.ProviderCacheControlOptions{CacheControl: anthropic.CacheControl{Type: "ephemeral"}}}
 	call.Prompt[0].ProviderOptions = mark
-	for _, i := range cacheMarks(call.Prompt, func(m fantasy.Message) bool { return m.Role == fantasy.MessageRoleAssistant }) {
+	for _, i := range cacheMarks(req, call.Prompt, func(m fantasy.Message) bool { return m.Role == fantasy.MessageRoleAssistant }) {
 		call.Prompt[i].ProviderOptions = mark
 	}
 }

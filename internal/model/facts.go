@@ -38,11 +38,15 @@ var usualEfforts = []string{"low", "medium", "high"}
 // as a multiple of the price of input.
 const cacheWriteFactor = 1.25
 
-func (p *provider) facts(id string) Facts {
-	var name modelName
-	if !p.isLocal() { // a local model may have a hosted model's name, but not its properties
-		name = parseName(id)
+func (p *provider) modelName(id string) modelName {
+	if p.isLocal() { // a local model may have a hosted model's name, but not its properties
+		return modelName{}
 	}
+	return parseName(id)
+}
+
+func (p *provider) facts(id string) Facts {
+	name := p.modelName(id)
 	f := Facts{Name: id, Window: 128_000, Images: true, Efforts: usualEfforts, budgeted: true}
 	gen, known := name.generation()
 	if known {

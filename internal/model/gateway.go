@@ -82,7 +82,7 @@ func amendForGateway(m *Model, req Request, body object) {
 	}
 	messages := body.list("messages")
 	markForCache(m.provider.Type, messages[0])
-	for _, i := range cacheMarks(messages, func(o object) bool { return o.is("role", "assistant") }) {
+	for _, i := range cacheMarks(req, messages, func(o object) bool { return o.is("role", "assistant") }) {
 		markForCache(m.provider.Type, messages[i])
 	}
 	body.set("messages", messages)

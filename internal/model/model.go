@@ -40,6 +40,13 @@ type Request struct {
 	// Drafting, if set, gets the reply's calls so far whenever the stream waits for more. Each attempt starts
 	// with none. It must not keep the inputs.
 	Drafting func([]Draft)
+	// Stable are prefixes that the cache should hold by themselves, since the messages after them may change.
+	// Each is given as the number of replies in it.
+	Stable []int
+	// Final is set if no later request will extend this one.
+	Final bool
+
+	keepsAlive bool
 }
 
 // A Draft is a call that the model may still be writing.
@@ -70,6 +77,8 @@ type Reply struct {
 	Usage session.Usage
 	// Cost is in US dollars.
 	Cost float64
+	// Sent is when the request was made.
+	Sent time.Time
 }
 
 // A Model is one model of one provider. It is safe for concurrent use.
@@ -152,6 +161,7 @@ func (m *Model) Stream(ctx context.Context, req Request, emit func(session.Event
 	var x exchange
 	start := time.Now()
 	reply, err := m.stream(ctx, req, &x, emit)
+	reply.Sent = start
 	if slog.Default().Enabled(ctx, slog.LevelDebug) {
 		status := x.status
 		if x.accepted != nil {

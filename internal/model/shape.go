@@ -122,16 +122,3 @@ func splitResults(all []fold.Result, ids map[string]string) (results []fold.Resu
 	}
 	return results, images
 }
-
-// cacheMarks returns the messages to mark for Claude's cache: the last, and the
-// last of the request before. Anthropic looks back only 20 blocks from a mark, and
-// many parallel calls add more than that.
-func cacheMarks[M any](messages []M, isReply func(M) bool) []int {
-	marks := []int{len(messages) - 1}
-	for i := len(messages) - 1; i > 0; i-- {
-		if isReply(messages[i]) {
-			return append(marks, i-1)
-		}
-	}
-	return marks
-}

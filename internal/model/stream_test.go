@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/model"
@@ -30,7 +31,8 @@ func TestReply(t *testing.T) {
 				Calls: []fold.Call{{ID: "c1", Name: "read", Input: `{"n":1}`}},
 				Stop:  session.StopDone, Usage: session.Usage{Input: 7, Output: 5, CacheRead: 3},
 			}
-			if got.Cost = 0; err != nil || !reflect.DeepEqual(got, want) {
+			got.Cost, got.Sent = 0, time.Time{}
+			if err != nil || !reflect.DeepEqual(got, want) {
 				t.Fatalf("got %+v, %v; want %+v", got, err, want)
 			}
 			if strings.Join(texts, "") != strings.Repeat("é", 500) || texts[0] != "é" || len(texts) > 250 {

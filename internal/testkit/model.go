@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,9 +33,11 @@ type Model struct {
 	newPrefix bool
 	anyPrefix bool
 	window    int
-	hangAside bool   // the next such request gets no end
-	aside     string // the newest request without tools
-	improvise func(heard string) Reply
+	// placeholders counts the cleared results of the last request. One with more need not extend it.
+	placeholders int
+	hangAside    bool   // the next such request gets no end
+	aside        string // the newest request that is no step
+	improvise    func(heard string) Reply
 }
 
 // A Reply is the model's answer to one request. Thought and Text stream word by word.
@@ -203,9 +206,9 @@ func (m *Model) next(body []byte) (reply Reply, serial int, err error) {
 	if m.window > 0 && len(body)/4 > m.window {
 		return Reply{Status: http.StatusBadRequest, Text: "Your input exceeds the context window of this model."}, 0, nil
 	}
-	if len(req.Tools) == 0 {
+	if isSummary := bytes.Contains(body, []byte("Write a summary of the conversation")); isSummary || len(req.Tools) == 0 {
 		m.aside = req.String()
-		m.newPrefix = m.newPrefix || strings.Contains(m.aside, "<conversation>")
+		m.newPrefix = m.newPrefix || isSummary
 		reply, m.hangAside = Reply{Text: "A summary", Hang: m.hangAside}, false
 		return reply, 0, nil
 	}
@@ -225,8 +228,9 @@ func (m *Model) next(body []byte) (reply Reply, serial int, err error) {
 
 // advance makes req the head of the conversation that it extends or opens.
 func (m *Model) advance(req chatRequest) error {
-	excused := m.newPrefix || m.anyPrefix
-	m.newPrefix = false
+	placeholders := strings.Count(req.String(), "[Cleared to save space")
+	excused := m.newPrefix || m.anyPrefix || placeholders > m.placeholders
+	m.newPrefix, m.placeholders = false, placeholders
 	switch i := slices.IndexFunc(m.heads, req.extends); {
 	case i >= 0 && len(m.script) > 0 && m.script[0].Status == http.StatusBadRequest: // a refused request is not cached
 	case i >= 0:

@@ -34,7 +34,7 @@ func showStatus(s *Session, _ *turns.Turn, _ string) (string, error) {
 			"- Model: " + ref,
 			"- Mode: " + string(mode),
 			"- Context: " + describeContext(tx.State.Meter, known.Window),
-			"- Cost: " + describeCost(tx.State.Spent, known.Priced()),
+			"- Cost: " + describeCost(tx.State.Spent, known.Priced()) + describeCache(tx.State.Cache),
 			"- Now: " + describeActivity(s, tx),
 		}
 		open := tx.State.Calls()
@@ -59,14 +59,28 @@ func describeContext(meter session.Meter, window int64) string {
 }
 
 func describeCost(spent float64, isPriced bool) string {
-	text := fmt.Sprintf("$%.2f", spent)
-	if spent > 0 && spent < 0.01 {
-		text = fmt.Sprintf("$%.4f", spent)
-	}
 	if !isPriced {
-		text += "; this model has no known price"
+		return dollars(spent) + "; this model has no known price"
 	}
-	return text
+	return dollars(spent)
+}
+
+func dollars(amount float64) string {
+	if amount > 0 && amount < 0.01 {
+		return fmt.Sprintf("$%.4f", amount)
+	}
+	return fmt.Sprintf("$%.2f", amount)
+}
+
+// describeCache returns a line of its own, or nothing before the first reply.
+func describeCache(cache fold.CacheUse) (line string) {
+	if all := cache.Usage.Prompt(); all > 0 {
+		line = fmt.Sprintf("\n- Cache: %d%% of the input came from the cache", 100*cache.Usage.CacheRead/all)
+	}
+	if cache.KeepAliveCost > 0 {
+		line += "; keeping it alive through waits took " + dollars(cache.KeepAliveCost) + " of the cost"
+	}
+	return line
 }
 
 func describeActivity(s *Session, tx *journal.Tx) string {

@@ -12,7 +12,7 @@ import (
 
 // History builds the messages for the model. The zero value is empty.
 //
-// Messages are added only as a step starts, and changed only by compaction, undo and a repair, so
+// Messages are added only as a step starts, and changed only by clearing, compaction, undo and a repair, so
 // each request extends the one before. Until the next step, the current reply, its results and
 // whatever else arrives are kept apart. So a background result that arrives in mid-step cannot come
 // between a call and its result.
@@ -27,8 +27,12 @@ type History struct {
 	dropsEvents, outdated bool
 	// redoable holds, for each Undo that a Redo can take back, what events would be without it.
 	redoable [][]session.Event
-	// turnPrompts is what the user has written in the open turn.
-	turnPrompts []string
+	// prompts are what the user has written, and plan is the model's last.
+	prompts []UserText
+	plan    session.Plan
+	// cleared counts the messages that a Cleared has covered. saved counts those that there were
+	// when the history was last cleared or summed up.
+	cleared, saved int
 
 	reply            []Block
 	partial          strings.Builder // the text or thought that is still growing
@@ -37,8 +41,8 @@ type History struct {
 	callPositions    []int           // in reply, of the calls that did not come last
 	step             []*historyCall  // the calls in reply
 	pending          []session.Part  // for the next user message
-	// pendingResults holds the IDs of the calls whose results are in pending.
-	pendingResults []string
+	// pendingResults says which parts of pending are results.
+	pendingResults []LateResult
 
 	facts facts
 
@@ -67,7 +71,12 @@ func (h *History) Messages() []Message { return slices.Clip(h.messages) }
 func (h *History) Fact(topic string) string { return h.facts.text(topic) }
 
 // ResultWaits reports whether the next step brings the model this task's result.
-func (h *History) ResultWaits(call string) bool { return slices.Contains(h.pendingResults, call) }
+func (h *History) ResultWaits(call string) bool {
+	return slices.ContainsFunc(h.pendingResults, func(r LateResult) bool { return r.Call == call })
+}
+
+// Plan returns the model's last plan that has not been undone.
+func (h *History) Plan() session.Plan { return h.plan }
 
 // Apply advances the history by one event.
 func (h *History) Apply(event session.Event) {
@@ -86,7 +95,9 @@ func (h *History) Apply(event session.Event) {
 func (h *History) apply(event session.Event) {
 	switch e := event.(type) {
 	case session.TurnEnd:
-		h.turnPrompts = nil
+		h.endTurn()
+	case session.Plan:
+		h.plan = e
 	case session.Prompt:
 		h.addPrompt(e)
 	case session.Instructions:
@@ -97,11 +108,7 @@ func (h *History) apply(event session.Event) {
 		h.facts.set(e)
 	case session.StepStart:
 		h.closeStep()
-		h.pending = append(h.facts.takeUnsent(), h.pending...) // what the user wrote comes last
-		if h.pending != nil {
-			h.add(Message{User: h.pending})
-			h.pending, h.pendingResults = nil, nil
-		}
+		h.addPending()
 	case session.StepEnd:
 		h.uncounted, h.model = e.Usage.Prompt()-h.size, e.Model
 	case session.Mark:
@@ -111,6 +118,8 @@ func (h *History) apply(event session.Event) {
 	case session.Retracted:
 		h.partial.Reset()
 		h.reply, h.callPositions = nil, nil
+	case session.Cleared:
+		h.clear(e)
 	case session.CompactionStarted:
 		h.closeStep()
 	case session.CompactionEnded:
@@ -137,12 +146,19 @@ func (h *History) apply(event session.Event) {
 	}
 }
 
-func (h *History) addPrompt(p session.Prompt) {
-	h.turnPrompts = append(h.turnPrompts, session.TextOf(p.Content))
-	if p.Resent {
-		p.Content = session.Plain(resent)
+// addPending makes a message of what has come since the last step.
+func (h *History) addPending() {
+	facts := h.facts.takeUnsent()
+	message := Message{User: append(facts, h.pending...)} // what the user wrote comes last
+	if message.User == nil {
+		return
 	}
-	h.pending = append(h.pending, expandMentions(p.Content)...)
+	for _, r := range h.pendingResults {
+		message.Late = append(message.Late, LateResult{r.Call, len(facts) + r.Start, len(facts) + r.End})
+	}
+	h.placePrompts()
+	h.add(message)
+	h.pending, h.pendingResults = nil, nil
 }
 
 func (h *History) applyToCall(c *historyCall, event session.Event) {
@@ -168,7 +184,9 @@ func (h *History) applyToCall(c *historyCall, event session.Event) {
 		delete(h.open, c.ID)
 		c.Result = &e
 		if c.Late && !h.placeOutput(e) {
-			h.pending, h.pendingResults = append(h.pending, lateResult(c)...), append(h.pendingResults, c.ID)
+			start := len(h.pending)
+			h.pending = append(h.pending, lateResult(c)...)
+			h.pendingResults = append(h.pendingResults, LateResult{c.ID, start + 1, len(h.pending) - 1}) // between its tags
 		}
 	}
 }
@@ -264,7 +282,7 @@ func (h *History) closeStep() {
 func (c *historyCall) answer() Result {
 	switch {
 	case c.Result != nil:
-		return Result{ID: c.ID, Content: orNothing(c.Result.Content), IsError: c.Result.State != session.Completed}
+		return Result{ID: c.ID, Content: orNothing(c.Result.Content), IsError: c.Result.State != session.Completed, Refused: !c.Started}
 	case c.Yielded || c.Handle.Source != "":
 		return Result{ID: c.ID, Content: session.Plain(inBackground(c) + outputSoFar(c))}
 	default:

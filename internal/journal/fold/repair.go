@@ -19,7 +19,7 @@ func Repaired(messages []Message, r session.Repair) []Message {
 	case DropThoughts:
 		messages = slices.Clone(messages)
 		for i, m := range messages {
-			messages[i].Assistant = slices.DeleteFunc(slices.Clone(m.Assistant), func(b Block) bool { return b.Reasoning != nil })
+			messages[i] = m.withoutThoughts()
 		}
 	case DropImages:
 		n := -1
@@ -61,10 +61,4 @@ func MapImages(messages []Message, change func(session.Part) session.Part) []Mes
 
 func hasData(p session.Part) bool { return len(p.Data) > 0 }
 
-func (h *History) repair(r session.Repair) {
-	repaired := Repaired(h.messages, r)
-	h.messages, h.size = nil, 0
-	for _, m := range repaired {
-		h.add(m)
-	}
-}
+func (h *History) repair(r session.Repair) { h.replaceMessages(Repaired(h.messages, r)) }

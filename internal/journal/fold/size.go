@@ -1,7 +1,6 @@
 package fold
 
 import (
-	"strings"
 	"unicode/utf8"
 
 	"github.com/belay/belay/session"
@@ -9,6 +8,9 @@ import (
 
 // imageTokens is about what providers charge for a screenshot.
 const imageTokens = 1600
+
+// framing is about what the marks around a message, a call or a result take.
+const framing = 8
 
 // Tokens estimates a text's size: four ASCII characters to a token, and one
 // for any other. What providers report then corrects it.
@@ -24,7 +26,6 @@ func Tokens(text string) int64 {
 
 // Tokens estimates the message's size.
 func (m Message) Tokens() int64 {
-	const framing = 8
 	size := framing + partTokens(m.User)
 	for _, b := range m.Assistant {
 		size += Tokens(b.Text)
@@ -59,11 +60,21 @@ func (h *History) add(m Message) {
 	h.messages, h.size = append(h.messages, m), h.size+m.Tokens()
 }
 
+func (h *History) replaceMessages(messages []Message) {
+	h.messages, h.size = nil, 0
+	for _, m := range messages {
+		h.add(m)
+	}
+}
+
 func (h *History) compact(e session.CompactionEnded) {
 	if e.Error != "" {
 		return
 	}
-	kept := h.messages[min(max(e.Replaced, 0), len(h.messages)):]
+	cut := min(max(e.Replaced, 0), len(h.messages))
+	kept := h.messages[cut:]
+	h.compactPrompts(cut)
+	h.cleared, h.saved = max(h.cleared+1-cut, 0), 1+len(kept)
 	h.messages, h.size, h.uncounted = nil, 0, 0
 	h.add(Message{User: append(h.facts.missingFrom(kept), session.Plain(summarized(e.Summary))...)})
 	for _, m := range kept {
@@ -88,20 +99,4 @@ func CompactionPoint(messages []Message, keep, most int64) int {
 		cut = i
 	}
 	return cut
-}
-
-// PromptsBefore returns the user's prompts of the open turn that a summary of the first cut messages would
-// replace. A summary may miss the point of the current work.
-func (h *History) PromptsBefore(cut int) string {
-	kept := session.TextOf(h.pending)
-	for _, m := range h.messages[min(cut, len(h.messages)):] {
-		kept += session.TextOf(m.User)
-	}
-	var lost []string
-	for _, text := range h.turnPrompts {
-		if !strings.Contains(kept, text) {
-			lost = append(lost, text)
-		}
-	}
-	return strings.Join(lost, "\n")
 }

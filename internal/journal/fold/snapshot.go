@@ -11,7 +11,7 @@ import (
 )
 
 // snapshotVersion rises with each change to what the folds hold, or to how they fold.
-const snapshotVersion = 6
+const snapshotVersion = 7
 
 // A snapshot has the folds' unexported fields under exported names. A test checks that none is missing.
 type snapshot struct {
@@ -25,17 +25,20 @@ type snapshot struct {
 	SeenBefore         []map[string]string
 	Unseen             [][]map[string]string
 
-	Messages      []Message
-	Size, Surplus int64
-	Asked, Ended  []string
-	Reply         []Block
-	Run, Model    string
-	Thought       bool
-	Places        []int
-	Step, Open    []*historyCall
-	Waiting       []session.Part
-	Facts         facts
-	Used          map[string]bool
+	Messages       []Message
+	Size, Surplus  int64
+	Asked          []UserText
+	Ended          []LateResult
+	Plan           session.Plan
+	Cleared, Saved int
+	Reply          []Block
+	Run, Model     string
+	Thought        bool
+	Places         []int
+	Step, Open     []*historyCall
+	Waiting        []session.Part
+	Facts          facts
+	Used           map[string]bool
 }
 
 type savedCall struct {
@@ -48,9 +51,9 @@ func Save(s *State, h *History) ([]byte, error) {
 	saved := snapshot{
 		Version: snapshotVersion, State: s,
 		Prompts: s.prompts, Failed: s.failed, Turn: s.turn, Made: s.callCount, Compaction: s.compaction, SeenBefore: s.seenBefore, Unseen: s.undoneSeen,
-		Messages: h.messages, Size: h.size, Surplus: h.uncounted, Asked: h.turnPrompts, Ended: h.pendingResults, Reply: h.reply, Run: h.partial.String(),
+		Messages: h.messages, Size: h.size, Surplus: h.uncounted, Asked: h.prompts, Ended: h.pendingResults, Reply: h.reply, Run: h.partial.String(),
 		Model: h.model, Thought: h.partialIsThought, Places: h.callPositions, Waiting: h.pending, Used: h.usedIDs,
-		Step: h.step, Open: slices.Collect(maps.Values(h.open)), Facts: h.facts,
+		Step: h.step, Open: slices.Collect(maps.Values(h.open)), Facts: h.facts, Plan: h.plan, Cleared: h.cleared, Saved: h.saved,
 	}
 	for _, c := range s.calls {
 		saved.Calls = append(saved.Calls, savedCall{c, c.turn, c.order})
@@ -74,9 +77,9 @@ func Load(data []byte, s *State, h *History) error {
 		put(&s.calls, c.ID, c.OpenCall)
 	}
 	*h = History{
-		dropsEvents: true, messages: saved.Messages, size: saved.Size, uncounted: saved.Surplus, turnPrompts: saved.Asked, pendingResults: saved.Ended,
+		dropsEvents: true, messages: saved.Messages, size: saved.Size, uncounted: saved.Surplus, prompts: saved.Asked, pendingResults: saved.Ended,
 		reply: saved.Reply, model: saved.Model, partialIsThought: saved.Thought, callPositions: saved.Places, pending: saved.Waiting, usedIDs: saved.Used,
-		facts: saved.Facts,
+		facts: saved.Facts, plan: saved.Plan, cleared: saved.Cleared, saved: saved.Saved,
 	}
 	h.partial.WriteString(saved.Run)
 	if h.usedIDs != nil {

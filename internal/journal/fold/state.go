@@ -36,6 +36,7 @@ type State struct {
 	Repairs map[string][]string
 	// Spent is what the session has cost, in US dollars.
 	Spent float64
+	Cache CacheUse
 	Meter session.Meter
 	// TurnOpen is set until a turn's end, and Prompted too once it has a prompt.
 	TurnOpen, Prompted bool
@@ -112,6 +113,7 @@ func (s *State) Apply(r session.Record) {
 	s.trackFailed(r.Event)
 	s.trackSeen(r.Event)
 	s.trackWritten(r)
+	s.Cache.apply(r)
 	switch e := r.Event.(type) {
 	case session.Prompt:
 		s.noteKey(e.Origin)

@@ -99,7 +99,8 @@ func requests(events []session.Event) error {
 		undo := e.Kind() == session.Undo{}.Kind() || e.Kind() == session.Redo{}.Kind()
 		end, compacted := e.(session.CompactionEnded)
 		_, repaired := e.(session.Repair)
-		rewritten = rewritten || undo || repaired || compacted && end.Error == "" // each starts a new prefix
+		_, cleared := e.(session.Cleared)
+		rewritten = rewritten || undo || repaired || cleared || compacted && end.Error == "" // each starts a new prefix
 		history.Apply(e)
 		if e.Kind() != (session.StepStart{}).Kind() {
 			continue

@@ -80,6 +80,12 @@ func (w *Writer) moves(t *rapid.T) []func() {
 		})
 		w.replying = true
 	})
+	when(w.compacts && w.State.Unread && !w.replying, func() {
+		w.Add(session.StepStart{})
+		all := len(w.History.Messages())
+		w.Add(session.Cleared{Results: rapid.IntRange(0, all).Draw(t, "results"), Arguments: all, DropsThoughts: oneOf(t, true, false)}, session.StepStart{})
+		w.replying = true
+	})
 	when(w.compacts && !w.State.TurnOpen && len(w.History.Messages()) > 0, func() {
 		w.compact(t, func(all []fold.Message) int { return len(all) })
 	})

@@ -17,8 +17,11 @@ type Toolbox struct {
 	Offered []model.Tool
 }
 
+// maxOfferedTokens bounds the definitions of the servers' tools, which each request pays for.
+const maxOfferedTokens = 10_000
+
 // NewToolbox offers all of belay's own tools. It leaves the servers' to be searched for if
-// their definitions would take over a tenth of the model's context.
+// their definitions would take over maxOfferedTokens, or a tenth of a small context.
 func NewToolbox(j *journal.Journal, m *model.Model, own, servers []tool.Tool) Toolbox {
 	var (
 		usable []tool.Tool
@@ -32,7 +35,7 @@ func NewToolbox(j *journal.Journal, m *model.Model, own, servers []tool.Tool) To
 		usable, tokens = append(usable, t), tokens+describe(t).Tokens()
 	}
 	all := slices.Concat(own, usable)
-	if tokens <= max(m.Window()/10, worthSearching) {
+	if tokens <= max(min(maxOfferedTokens, m.Window()/10), worthSearching) {
 		return Toolbox{all, Describe(all)}
 	}
 	room := m.Window() / 5
