@@ -38,7 +38,7 @@ type CompactionEnded struct {
 type Cleared struct {
 	// Results and Arguments count the history's first messages, in which each are cleared. The messages that
 	// an earlier Results has counted do not change again.
-	Results int `json:"results"`
+	Results   int `json:"results"`
 	Arguments int `json:"arguments"`
 	// Keep are the calls that stay as they are.
 	Keep []string `json:"keep,omitempty"`
