@@ -92,3 +92,25 @@ func TestDefaultDirs(t *testing.T) {
 		}
 	}
 }
+
+func TestTiersOfAPrice(t *testing.T) {
+	tiersOf := func(text string) ([]PriceTier, error) {
+		s, err := load(t, "providers: {work: {models: {m: {price: {input: 1, output: 2"+text+"}}}}}")
+		if err != nil {
+			return nil, err
+		}
+		return s.Providers["work"].Models["m"].Price.Tiers, nil
+	}
+	for text, want := range map[string][]PriceTier{
+		"":            nil,
+		", tiers: []": {},
+		", tiers: [{above: 9, input: 5, output: 6}, {above: 7, input: 3, output: 4}]": {{Above: 7, Input: 3, Output: 4}, {Above: 9, Input: 5, Output: 6}},
+	} {
+		if got, err := tiersOf(text); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%q: got %#v, %v", text, got, err)
+		}
+	}
+	if _, err := tiersOf(", tiers: [{input: 3, output: 4}]"); err == nil || !strings.Contains(err.Error(), "needs above") {
+		t.Errorf("a tier without a size: %v", err)
+	}
+}

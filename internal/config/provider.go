@@ -61,5 +61,14 @@ func (m *Model) Validate() error {
 	return nil
 }
 
+// Validate sorts the tiers, and refuses one that is incomplete.
+func (p *Price) Validate() error {
+	slices.SortStableFunc(p.Tiers, func(a, b PriceTier) int { return cmp.Compare(a.Above, b.Above) })
+	if slices.ContainsFunc(p.Tiers, func(t PriceTier) bool { return t.Above <= 0 || t.Input <= 0 || t.Output <= 0 }) {
+		return errors.New("each of the tiers needs above, input and output, such as {above: 200000, input: 4, output: 18}")
+	}
+	return nil
+}
+
 // keyword normalises a value from a fixed set, in which case and spaces do not matter.
 func keyword(text string) string { return strings.ToLower(strings.Join(strings.Fields(text), "")) }

@@ -99,6 +99,18 @@ type Price struct {
 	Output     float64 `json:"output"`
 	CacheRead  float64 `json:"cacheRead,omitempty"`
 	CacheWrite float64 `json:"cacheWrite,omitempty"`
+	// Tiers are the prices for longer prompts, in rising order. Nil leaves them to what belay knows of the model.
+	Tiers []PriceTier `json:"tiers,omitempty"`
+}
+
+// A PriceTier is the price of a whole request whose prompt has more than Above tokens. A price of the
+// cache that is left out keeps its ratio to Input.
+type PriceTier struct {
+	Above      int64   `json:"above"`
+	Input      float64 `json:"input"`
+	Output     float64 `json:"output"`
+	CacheRead  float64 `json:"cacheRead,omitempty"`
+	CacheWrite float64 `json:"cacheWrite,omitempty"`
 }
 
 // Limits bound the work with the model. Zero Steps or Cost is no limit.

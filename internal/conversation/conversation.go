@@ -175,7 +175,7 @@ func (c *Conversation) recordMeter(m *model.Model, used int64) {
 }
 
 func (c *Conversation) request(m *model.Model, offer ToolLister) model.Request {
-	r := model.Request{Tools: offer(m)}
+	r := model.Request{Session: c.opts.Journal.Log().Info().ID, Tools: offer(m)}
 	place, files := c.opts.Workspace(), c.opts.Env.Current().Files
 	c.opts.Journal.Update(func(tx *journal.Tx) {
 		r.System, r.Tools = c.prefix.mask(tx, systemPrompt(tx.State.Settings, place, files), r.Tools)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"charm.land/catwalk/pkg/catwalk"
 	"charm.land/catwalk/pkg/embedded"
@@ -64,32 +65,42 @@ func (p *provider) catalogued(id string) (catwalk.Model, bool) {
 // model's maker. Its ID is empty if there is none.
 func (p *provider) sameModel(id string, name modelName) catwalk.Model {
 	for _, l := range []listing{p.ownListing(id), p.listing(makers[name.family])} {
-		for _, other := range slices.Sorted(maps.Keys(l)) {
-			if parseName(other).plain != name.plain {
-				continue
-			}
-			m := l[other]
-			m.Name = ""                 // the menu must tell the two apart
-			if p.kind.catalogue == "" { // an unknown service has prices of its own
-				m.CostPer1MIn, m.CostPer1MOut, m.CostPer1MInCached, m.CostPer1MOutCached = 0, 0, 0, 0
-			}
-			return m
+		m := l.find(name)
+		if m.ID == "" {
+			continue
+		}
+		m.Name = ""                 // the menu must tell the two apart
+		if p.kind.catalogue == "" { // an unknown service has prices of its own
+			m.CostPer1MIn, m.CostPer1MOut, m.CostPer1MInCached, m.CostPer1MOutCached = 0, 0, 0, 0
+		}
+		return m
+	}
+	return catwalk.Model{}
+}
+
+// find returns the model of that name, in any spelling. Its ID is empty if there is none.
+func (l listing) find(name modelName) catwalk.Model {
+	for _, id := range slices.Sorted(maps.Keys(l)) {
+		if parseName(id).plain == name.plain {
+			return l[id]
 		}
 	}
 	return catwalk.Model{}
 }
 
-// models lists the settings' models and, for a built-in provider, the catalogue's models that are still
-// served.
+// models lists the settings' models and, for a built-in provider, its default and the catalogue's models
+// that are still served.
 func (p *provider) models() []string {
 	ids := slices.Collect(maps.Keys(p.Models))
 	if p.stock && p.kind.catalogue != "" {
+		ids = append(ids, p.kind.model)
+		now := time.Now()
 		for id := range p.ownListing(p.kind.model) {
 			if p.Type == config.Bedrock {
 				area, _, _ := strings.Cut(p.kind.model, ".")
 				id = inGeography(id, area)
 			}
-			if !isRetired(id) {
+			if !isRetired(p.Type, id, now) {
 				ids = append(ids, id)
 			}
 		}

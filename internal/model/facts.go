@@ -7,7 +7,6 @@ import (
 	"charm.land/catwalk/pkg/catwalk"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/session"
 )
 
 // Facts describe a model. Each comes from the settings, or else the catalogue, or else a guess.
@@ -34,10 +33,6 @@ const DefaultEffort = "default"
 
 var usualEfforts = []string{"low", "medium", "high"}
 
-// cacheWriteFactor is what Anthropic and OpenAI charge for writing to the cache,
-// as a multiple of the price of input.
-const cacheWriteFactor = 1.25
-
 func (p *provider) modelName(id string) modelName {
 	if p.isLocal() { // a local model may have a hosted model's name, but not its properties
 		return modelName{}
@@ -60,6 +55,11 @@ func (p *provider) facts(id string) Facts {
 	if m.ID != "" {
 		f.fromCatalogue(m)
 	}
+	if known && m.ID == "" && p.kind.catalogue != "" {
+		// Vercel's listing often has a model before its maker's does, and at the maker's price.
+		m := p.listing(config.Vercel).find(name)
+		f.Price, f.priced = priceOf(m), hasPrice(m)
+	}
 	if known && !listed && f.reasons && (p.Type == config.OpenRouter || p.Type == config.Vercel) {
 		f.Efforts = usualEfforts // a gateway has levels of its own
 	}
@@ -74,6 +74,9 @@ func (p *provider) facts(id string) Facts {
 	}
 	if f.Price.CacheWrite == 0 && (name.family == claude || name.family == gpt || p.Type == config.OpenAI || p.Type == config.Azure) {
 		f.Price.CacheWrite = cacheWriteFactor * f.Price.Input
+	}
+	if f.Price.Tiers == nil {
+		f.Price.Tiers = knownTiers(id, name, f.Price)
 	}
 	return f
 }
@@ -109,24 +112,4 @@ func (f *Facts) override(own config.Model) {
 		f.effort = ""
 	}
 	f.effort = cmp.Or(own.Effort, f.effort)
-}
-
-func hasPrice(m catwalk.Model) bool { return m.CostPer1MIn > 0 || m.CostPer1MOut > 0 }
-
-// priceOf tells the cache's write price from its read price by which is larger. The catalogue mostly has
-// writing under "in" and reading under "out", but for some models it has reading under "in".
-func priceOf(m catwalk.Model) config.Price {
-	in := m.CostPer1MIn
-	price := config.Price{Input: in, Output: m.CostPer1MOut}
-	price.CacheRead = min(in, cmp.Or(m.CostPer1MInCached, in), cmp.Or(m.CostPer1MOutCached, in))
-	if m.CostPer1MInCached >= in {
-		price.CacheWrite = m.CostPer1MInCached
-	}
-	return price
-}
-
-func (f Facts) cost(u session.Usage) float64 {
-	p := f.Price
-	return (float64(u.Input)*p.Input + float64(u.Output)*p.Output +
-		float64(u.CacheRead)*cmp.Or(p.CacheRead, p.Input) + float64(u.CacheWrite)*cmp.Or(p.CacheWrite, p.Input)) / 1e6
 }

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/session"
 )
 
 // settingsFor names one provider, at an address that no test here calls.
@@ -31,15 +29,15 @@ func inMenu(s config.Settings, ref string) bool {
 	return slices.ContainsFunc(Choices(s), func(c Choice) bool { return c.Ref == ref })
 }
 
-func TestEachDefaultIsInTheCatalogue(t *testing.T) {
+func TestEachDefaultIsKnown(t *testing.T) {
 	for _, b := range builtins {
 		if b.catalogue == "" {
 			continue
 		}
 		s := settingsFor(b.name, config.Provider{Region: "us-east-1"})
 		ref, err := Default(s)
-		if _, listed := embeddedCatalogue()[b.catalogue][b.model]; err != nil || !listed || !inMenu(s, ref) {
-			t.Errorf("%s: %q is not in the catalogue and the menu: %v", b.name, ref, err)
+		if err != nil || !inMenu(s, ref) {
+			t.Errorf("%s: %q is not in the menu: %v", b.name, ref, err)
 		}
 		if f := factsOf(t, s, ref); !f.Priced() || f.effort != "medium" && f.effort != "high" {
 			t.Errorf("%s: %+v", ref, f)
@@ -73,22 +71,6 @@ func TestBedrockFollowsTheRegion(t *testing.T) {
 	}
 	if region := new(provider).awsRegion(false); region != "eu-west-1" {
 		t.Errorf("the profile's region is taken to be %q", region)
-	}
-}
-
-func TestRetiredModelsLeaveOnlyTheMenu(t *testing.T) {
-	for _, ref := range []string{
-		"anthropic/claude-sonnet-4-5-20250929", "bedrock/us.anthropic.claude-opus-4-1-20250805-v1:0",
-		"vercel/anthropic/claude-sonnet-4.5", "google/gemini-3-pro-preview", "azure/gpt-4.5-preview",
-	} {
-		name, _, _ := strings.Cut(ref, "/")
-		s := settingsFor(name, config.Provider{Region: "us-east-1"})
-		if inMenu(s, ref) || !factsOf(t, s, ref).Priced() {
-			t.Errorf("%s is in the menu, or has lost its facts", ref)
-		}
-		if s.Model = ref; !inMenu(s, ref) {
-			t.Errorf("%s is chosen, and not in the menu", ref)
-		}
 	}
 }
 
@@ -135,25 +117,6 @@ func TestAnIDTellsItsGeneration(t *testing.T) {
 		f = factsOf(t, settingsFor("work", own), "work/"+id)
 		if got := (traits{f.Window, f.maxTokens, f.effort, f.reasons, f.budgeted}); got != want {
 			t.Errorf("%s with a window of its own: got %+v, want %+v", ref, got, want)
-		}
-	}
-}
-
-func TestPricesOfTheCache(t *testing.T) {
-	own := config.Provider{Models: map[string]config.Model{"own": {Price: &config.Price{Input: 4}}}}
-	for ref, want := range map[string][2]float64{
-		"openai/gpt-6.1-sol":           {0.1, 2.5},
-		"azure/gpt-6.1-sol":            {0.1, 2.5},
-		"openai/own":                   {4, 5},
-		"anthropic/claude-opus-5-5":    {0.2, 5},
-		"google/gemini-3.5-flash-lite": {0.03, 0.3},
-		"openai/gpt-7":                 {0, 0},
-	} {
-		name, _, _ := strings.Cut(ref, "/")
-		f := factsOf(t, settingsFor(name, own), ref)
-		read, write := f.cost(session.Usage{CacheRead: 1e6}), f.cost(session.Usage{CacheWrite: 1e6})
-		if math.Abs(read-want[0])+math.Abs(write-want[1]) > 1e-9 || f.Priced() != (write > 0) {
-			t.Errorf("%s: reading costs %v and writing %v, want %v", ref, read, write, want)
 		}
 	}
 }

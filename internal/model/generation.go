@@ -1,7 +1,6 @@
 package model
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -106,17 +105,4 @@ func (n modelName) generation() (generation, bool) {
 		}
 	}
 	return generation{}, false
-}
-
-// retired holds the plain names of single models that have been shut down. isRetired has the whole
-// generations.
-var retired = []string{"claude-sonnet-4-5", "claude-mythos-preview", "gpt-4-5-preview", "gemini-3-pro-preview"}
-
-// isRetired reports whether a model has been shut down, although the catalogue may still list it.
-func isRetired(id string) bool {
-	name := parseName(id)
-	oldestServed := map[string]int{claude: 405, gpt: 400, gemini: 205}[name.family]
-	return id == "codex-mini-latest" ||
-		name.version > 0 && name.version < oldestServed ||
-		slices.Contains(retired, strings.TrimSuffix(name.plain, "-batch"))
 }

@@ -35,6 +35,8 @@ type Request struct {
 	Effort string
 	// Size estimates the request, in tokens.
 	Size int64
+	// Session is the session's ID. A provider gets a hash of it, if that helps its cache.
+	Session string
 	// Repairs are the rules that the provider's earlier refusals have made necessary.
 	Repairs []string
 	// Drafting, if set, gets the reply's calls so far whenever the stream waits for more. Each attempt starts
@@ -86,6 +88,7 @@ type Model struct {
 	provider provider
 	id       string
 	facts    Facts
+	affinity affinity
 	stall    time.Duration
 	endpoint *endpoint
 	// fallback is Chat Completions, for a server that may lack Responses.
@@ -106,7 +109,7 @@ func Open(ctx context.Context, s config.Settings, ref string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{provider: p, id: id, facts: p.facts(id), stall: cmp.Or(s.Limits.Stall, math.MaxInt64/4)}
+	m := &Model{provider: p, id: id, facts: p.facts(id), affinity: p.affinity(id), stall: cmp.Or(s.Limits.Stall, math.MaxInt64/4)}
 	m.window.Store(m.facts.Window)
 	m.images.blind.Store(!m.facts.Images)
 	m.endpoint, err = openEndpoint(ctx, p, id, p.API)

@@ -27,15 +27,15 @@ type builtin struct {
 	catalogue, model string
 }
 
-// builtins are in order of preference. Each default is the newest mid-priced model in the provider's
-// catalogue. Google's must accept free keys, which no Pro model does.
+// builtins are in order of preference. Each default is the newest mid-priced model that the provider
+// serves. Google's must accept free keys, which no Pro model does.
 var builtins = []builtin{
 	{config.Anthropic, "https://api.anthropic.com", "ANTHROPIC_BASE_URL", []string{"ANTHROPIC_API_KEY"}, "anthropic", "claude-sonnet-5-5"},
 	{config.OpenAI, "https://api.openai.com/v1", "OPENAI_BASE_URL", []string{"OPENAI_API_KEY"}, "openai", "gpt-6.1-sol"},
 	{config.Google, "https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL", []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}, "gemini", "gemini-3.8-flash"},
 	{config.OpenRouter, "https://openrouter.ai/api/v1", "", []string{"OPENROUTER_API_KEY"}, "openrouter", "anthropic/claude-sonnet-5.5"},
 	{config.Vercel, "https://ai-gateway.vercel.sh/v1", "", []string{"AI_GATEWAY_API_KEY"}, "vercel", "anthropic/claude-sonnet-5.5"},
-	{config.Azure, "", "AZURE_OPENAI_ENDPOINT", []string{"AZURE_OPENAI_API_KEY"}, "azure", "gpt-5"},
+	{config.Azure, "", "AZURE_OPENAI_ENDPOINT", []string{"AZURE_OPENAI_API_KEY"}, "azure", "gpt-6.1-sol"},
 	{config.Bedrock, "", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME", []string{"AWS_BEARER_TOKEN_BEDROCK"}, "bedrock", "us.anthropic.claude-sonnet-5-5"},
 	{name: config.Ollama, url: "http://127.0.0.1:11434", urlVar: "OLLAMA_HOST"},
 	{name: config.LlamaCpp, url: "http://127.0.0.1:8080"},

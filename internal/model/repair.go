@@ -22,6 +22,7 @@ const (
 	shortReplies      = "short-replies"
 	noLimit           = "no-limit"
 	useChat           = "use-chat"
+	noCacheKey        = "no-cache-key"
 )
 
 // A remedy pairs the text of a refusal with the rule that fixes it.
@@ -33,6 +34,8 @@ type remedy struct {
 // remedies is the one table of refusals that belay repairs. The first that matches, and would change the
 // request, is tried.
 var remedies = []remedy{
+	// A server that imitates OpenAI's, or an older version of Azure's API.
+	{pattern(`prompt.?cache.?key`), noCacheKey},
 	// Mistral.
 	{pattern(`role .{0,2}user.{0,2} after role .{0,2}tool`), replyAfterResults},
 	// Strict chat templates.
@@ -56,7 +59,12 @@ var remedies = []remedy{
 	{pattern(`max_tokens.{0,3} is not supported`), noLimit},
 	// Azure, for a deployment that has only Chat Completions.
 	{pattern(`not supported by (the )?responses api|responses api is (not |enabled only)|requested operation is unsupported`), useChat},
+	// A strict server that does not say which field it does not know.
+	{unknownFieldWords, noCacheKey},
 }
+
+var unknownFieldWords = pattern(`extra (inputs|fields) (are )?not permitted|extra_forbidden|additional ?propert|` +
+	`(unknown|unrecognized|unsupported|unexpected) (request |keyword )?(field|param|argument|propert|key)`)
 
 // remediesFor returns the rules that might fix a refusal with this body.
 func remediesFor(body []byte) (rules []string) {
@@ -90,6 +98,8 @@ func (m *Model) changes(req Request, rule string) bool {
 		return slices.ContainsFunc(req.Messages, func(message fold.Message) bool {
 			return message.Model == m.Ref() && slices.ContainsFunc(message.Assistant, func(b fold.Block) bool { return b.Reasoning != nil })
 		})
+	case noCacheKey:
+		return m.sendsCacheKey(req)
 	case useChat:
 		return m.fallback != nil && !req.has(rule)
 	}

@@ -176,3 +176,19 @@ func TestAModelThatLacksResponsesGetsChat(t *testing.T) {
 		}
 	}
 }
+
+// streamRepaired sends a request, and again with each repair that its refusal suggests.
+func streamRepaired(t *testing.T, m *model.Model, req model.Request) (repairs int, err error) {
+	for ; ; repairs++ {
+		_, err := m.Stream(t.Context(), req, ignore)
+		f, failed := errors.AsType[*model.Failure](err)
+		if !failed {
+			return repairs, err
+		}
+		repair, ok := m.Repair(req, f)
+		if !ok {
+			return repairs, err
+		}
+		req = req.With(repair)
+	}
+}

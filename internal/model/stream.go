@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"time"
 
 	"charm.land/fantasy"
@@ -89,6 +90,8 @@ func (m *Model) ask(ctx context.Context, req Request, x *exchange, a *answer, wa
 		e = m.fallback
 	}
 	req.Messages = m.shape(req)
+	*x = exchange{extraBody: object{}, extraHeader: http.Header{}}
+	m.addCacheKey(req, x)
 	if e.dialect.amend != nil {
 		x.amend = e.dialect.amend(m, req)
 	}

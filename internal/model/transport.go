@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 )
@@ -15,6 +16,9 @@ const sdkKey = "unused"
 type exchange struct {
 	amend func(object) // if set, changes the body on its way out
 	bulk  *bulk        // if set, goes into the body after that
+	// extraBody and extraHeader are added to the request. A header in the user's settings wins.
+	extraBody   object
+	extraHeader http.Header
 	// watched, if set, takes a successful reply's body to the SDK.
 	watched *watchedBody
 
@@ -71,9 +75,14 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			out.Header[name] = values
 		}
 	}
+	for name, values := range x.extraHeader {
+		if out.Header[name] == nil {
+			out.Header[name] = values
+		}
+	}
 	x.host = req.URL.Host
-	if x.amend != nil {
-		if err := amend(out, x.amend); err != nil {
+	if x.amend != nil || len(x.extraBody) > 0 {
+		if err := x.rewriteBody(out); err != nil {
 			return nil, err
 		}
 	}
@@ -103,13 +112,16 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return &forSDK, nil
 }
 
-func amend(r *http.Request, change func(object)) error {
+func (x *exchange) rewriteBody(r *http.Request) error {
 	defer r.Body.Close()
 	var body object
 	if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
 		return err
 	}
-	change(body)
+	if x.amend != nil {
+		x.amend(body)
+	}
+	maps.Copy(body, x.extraBody)
 	data := encode(body)
 	r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(data)), int64(len(data))
