@@ -20,6 +20,9 @@ const (
 	maxProjectFile = 1 << 20
 )
 
+// DefaultCompactAt is [Limits.CompactAt] unless the user sets it.
+const DefaultCompactAt = 250_000
+
 // Defaults returns the settings that apply without a file.
 func Defaults() Settings {
 	return Settings{
@@ -29,7 +32,7 @@ func Defaults() Settings {
 			MaxPollInterval: 5 * time.Second,
 			Timeout:         15 * time.Minute,
 		},
-		Limits:       Limits{Retries: 5, UnwatchedSteps: 200, CompactAt: 250_000, KeepResults: 20_000, Stall: 2 * time.Minute},
+		Limits:       Limits{Retries: 5, UnwatchedSteps: 200, CompactAt: DefaultCompactAt, KeepResults: 20_000, Stall: 2 * time.Minute},
 		MalwareCheck: MalwareCheck{Enabled: true, URL: cmp.Or(os.Getenv("OSV_ENDPOINT"), "https://api.osv.dev/v1/query")},
 	}
 }

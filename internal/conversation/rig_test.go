@@ -30,7 +30,7 @@ type rig struct {
 }
 
 // newRig lets change set the limits and the options.
-func newRig(t *testing.T, change func(*config.Limits, *Options)) *rig {
+func newRig(t *testing.T, change func(*config.Limits, *Options), tiers ...config.PriceTier) *rig {
 	r := &rig{t: t, provider: &billingProvider{expiry: map[[sha256.Size]byte]time.Time{}}}
 	server := httptest.NewTestServer(t, r.provider)
 	usual := http.DefaultTransport
@@ -45,7 +45,7 @@ func newRig(t *testing.T, change func(*config.Limits, *Options)) *rig {
 		Journal: r.journal, Folder: t.TempDir(), Workspace: func() Workspace { return Workspace{} }, MayKeepCache: func() bool { return true },
 		HasUnread: func(*journal.Tx) bool { return false }, Spent: func(session.SideRequest) {},
 	}
-	price := &config.Price{Input: inputPrice, Output: outputPrice, CacheRead: readPrice, CacheWrite: writePrice}
+	price := &config.Price{Input: inputPrice, Output: outputPrice, CacheRead: readPrice, CacheWrite: writePrice, Tiers: tiers}
 	opts.Env = environment.New(environment.Options{Dirs: dirs, Dir: t.TempDir(), Override: func(s config.Settings) config.Settings {
 		s.Model, s.Providers = "anthropic/claude-sonnet-5-5", map[string]config.Provider{"anthropic": {
 			BaseURL: "http://127.0.0.1:9", APIKey: "key-of-the-test", Models: map[string]config.Model{"claude-sonnet-5-5": {Price: price}},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/model"
 )
@@ -18,8 +19,13 @@ const replyReserve = 16_000
 // room returns the size above which a request is too long.
 func (c *Conversation) room(m *model.Model) int64 {
 	room := m.Window() - min(replyReserve, m.Window()/4)
-	if at := int64(c.opts.Env.Current().Settings.Limits.CompactAt); at > 0 {
-		room = min(room, at)
+	at := c.opts.Env.Current().Settings.Limits.CompactAt
+	if at > 0 {
+		room = min(room, int64(at))
+	}
+	// Past a price tier, the whole request costs more. A user who has chosen a size wants that size.
+	if tier := m.PriceRisesAt(); tier > 0 && at == config.DefaultCompactAt {
+		room = min(room, tier-tier/20) // the size of a request is an estimate
 	}
 	return room
 }

@@ -3,6 +3,7 @@ package conversation
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -174,4 +175,22 @@ func TestASummaryComesEarlyIfThatPaysAndLeavesTheNewestResults(t *testing.T) {
 		}
 		expect(t, "the request", r.last().body, "summed up", "Mend it", "!A pasted log", fmt.Sprintf("result-of-c%d ", r.calls-10))
 	})
+}
+
+func TestASummaryComesBeforeAHigherPriceUnlessTheUserHasChosenASize(t *testing.T) {
+	for compactAt, wantsHigherPrice := range map[uint32]bool{config.DefaultCompactAt: false, 300_000: true} {
+		inBubble(fmt.Sprint(compactAt), t, func(t *testing.T) {
+			const above = 100_000
+			r := newRig(t, func(limits *config.Limits, _ *Options) { limits.KeepResults, limits.CompactAt = 0, compactAt },
+				config.PriceTier{Above: above, Input: 5 * inputPrice, Output: 5 * outputPrice})
+			r.prompt("Read")
+			for range 40 {
+				r.call("read", 10, 4000)
+			}
+			paysMore := slices.ContainsFunc(r.provider.requestsOf(stepRequest), func(b billedRequest) bool { return b.input+b.read+b.write > above })
+			if paysMore != wantsHigherPrice {
+				t.Errorf("a request is above the tier: %t", paysMore)
+			}
+		})
+	}
 }

@@ -19,7 +19,7 @@ import (
 // admit stands between a call and its running: the user's hooks, the tool's own checks, and consent.
 func (e *engine) admit(ctx context.Context, target tool.Tool, call session.ToolCall) (admitted calls.Admitted, err error) {
 	e.scope.DistrustSandboxed()
-	if err := refusePlaceholders(call); err != nil {
+	if err := e.refusePlaceholders(call); err != nil {
 		return admitted, err
 	}
 	if err := e.hooks.beforeTool(ctx, call); err != nil {
@@ -42,9 +42,12 @@ func (e *engine) admit(ctx context.Context, target tool.Tool, call session.ToolC
 
 // refusePlaceholders stops a model that imitates its own old calls, as it sees them once they are cleared.
 // It may search for a placeholder.
-func refusePlaceholders(call session.ToolCall) error {
+func (e *engine) refusePlaceholders(call session.ToolCall) error {
 	if call.Direct || call.Name == "grep" || !strings.Contains(call.Input, fold.PlaceholderStart) {
 		return nil
+	}
+	if journal.Get(e.journal, func(tx *journal.Tx) int { return tx.History.Saved() }) == 0 {
+		return nil // the model has seen no placeholder, so it means these words
 	}
 	return fmt.Errorf("the call did not run: %q is belay's placeholder for text that has left your context, and not that text. "+
 		"Write the whole argument out; read the file or the transcript first if you need to", fold.PlaceholderStart+"…]")
