@@ -33,6 +33,9 @@ func (e *engine) admit(ctx context.Context, target tool.Tool, call session.ToolC
 	if err := refuseMasks(call, admitted.Action); err != nil {
 		return admitted, err
 	}
+	if err := e.awaitGit(ctx, call, admitted.Action); err != nil {
+		return admitted, err
+	}
 	if admitted.Granted, err = e.consent.Call(ctx, call, target, admitted.Action); err != nil {
 		return admitted, err
 	}

@@ -61,6 +61,7 @@ type engine struct {
 	handover sync.Mutex
 	// borrowers counts the operations without a frontend that keep the session open.
 	borrowers journal.Guarded[int]
+	git       journal.Guarded[gitState]
 
 	// life ends, with the cause tool.ErrDetached, when the session leaves this
 	// process. work counts its goroutines, and gone is closed after the last.

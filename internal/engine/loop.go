@@ -50,7 +50,7 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 	if first {
 		l.runShellLines(t)
 	}
-	l.recordGitFact(ctx)
+	l.askGit(ctx)
 	l.prepareCheckpoints(first && t.Prompted)
 
 	for objections := 0; ctx.Err() == nil; {
@@ -111,6 +111,7 @@ func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation
 	if ctx.Err() != nil {
 		return model.Reply{}, nil, conversation.StepDecision{Stop: session.StopCancelled}
 	}
+	l.recordGitFact()
 	l.recordFacts(ctx)
 	l.written.beforeStep(ctx)
 	l.journal.Update(explainMasks)

@@ -4,6 +4,9 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/belay/belay/internal/paths"
 )
 
 // A Status is the state of a work tree.
@@ -34,6 +37,27 @@ func (r Repo) Status(ctx context.Context) (Status, error) {
 		}
 	}
 	return status, nil
+}
+
+// largeIndex is the size of an index with about a thousand files.
+const largeIndex = 96 << 10
+
+// IsLarge reports whether the repository tracks so many files that [Repo.Status] takes a noticeable time.
+// It starts no process.
+func (r Repo) IsLarge() bool {
+	info, err := os.Stat(filepath.Join(r.Folder(), "index"))
+	return err == nil && info.Size() > largeIndex
+}
+
+// Branch returns the branch that is checked out. It starts no process, and is empty if HEAD is detached
+// or kept in a reftable.
+func (r Repo) Branch() string {
+	head, _ := paths.ReadRegular(filepath.Join(r.Folder(), "HEAD"), 1<<20) // then there is no branch
+	branch, found := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: refs/heads/")
+	if !found || branch == ".invalid" {
+		return ""
+	}
+	return branch
 }
 
 // Underway names an operation that has not been finished, and the file by which git knows that.
