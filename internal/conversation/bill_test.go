@@ -60,7 +60,7 @@ func (s shape) play(t *testing.T, seed uint64, change func(*config.Limits, *Opti
 
 // TestBill is the benchmark of the bill. Its clock is simulated, so its figures are the same on any machine.
 func TestBill(t *testing.T) {
-	plain := func(limits *config.Limits, opts *Options) { limits.KeepResults, opts.MayKeepCache = 0, nil }
+	plain := func(limits *config.Limits, opts *Options) { limits.KeepResults, opts.MayPay = 0, nil }
 	for _, s := range shapes {
 		var with, without, worst float64
 		for seed := range *seeds {

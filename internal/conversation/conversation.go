@@ -37,8 +37,9 @@ type Options struct {
 	HasUnread func(*journal.Tx) bool
 	// Spent is told of each request once it is in the journal.
 	Spent func(session.SideRequest)
-	// MayKeepCache reports whether money may be spent on keeping the provider's cache alive. If it is nil, none is.
-	MayKeepCache func() bool
+	// MayPay reports whether limits.cost leaves money to keep the provider's cache alive, or to repeat a reply
+	// that broke off. If it is nil, no cache is kept alive.
+	MayPay func() bool
 	// WaitsThroughOutage, unless it is nil, reports whether a provider's outage is waited out
 	// however long it lasts.
 	WaitsThroughOutage func(provider string) bool
@@ -61,11 +62,11 @@ type Conversation struct {
 // New returns a conversation, which must be closed.
 func New(opts Options) *Conversation {
 	c := &Conversation{opts: opts, Models: &Models{journal: opts.Journal, env: opts.Env}}
-	c.requester = &requester{journal: opts.Journal, env: opts.Env, spent: opts.Spent, waitsThroughOutage: opts.WaitsThroughOutage}
+	c.requester = &requester{journal: opts.Journal, env: opts.Env, spent: opts.Spent, waitsThroughOutage: opts.WaitsThroughOutage, mayPay: opts.MayPay}
 	c.fallback = &fallback{journal: opts.Journal, env: opts.Env, models: Models{journal: opts.Journal, env: opts.Env}}
 	c.transcript = newTranscript(opts.Journal, opts.Folder)
 	c.compactor = &compactor{journal: opts.Journal, requester: c.requester, transcript: c.transcript}
-	c.keeper = &cacheKeeper{journal: opts.Journal, models: c.Models, requester: c.requester, mayPay: opts.MayKeepCache}
+	c.keeper = &cacheKeeper{journal: opts.Journal, models: c.Models, requester: c.requester, mayPay: opts.MayPay}
 	return c
 }
 
@@ -96,6 +97,8 @@ func (c *Conversation) Step(ctx context.Context, offer ToolLister) (model.Reply,
 	if err := c.startStep(ctx); err != nil {
 		return model.Reply{}, err
 	}
+	// Once replies that broke off have been paid for, the two models stop taking turns.
+	hasPaid, mayFallBack := false, true
 	for chosen := m.Ref(); ; {
 		if fallbackRef, active := c.fallback.activeRef(chosen); active {
 			reply, err := c.askFallback(ctx, chosen, fallbackRef, offer)
@@ -103,10 +106,14 @@ func (c *Conversation) Step(ctx context.Context, offer ToolLister) (model.Reply,
 				return reply, err
 			}
 			c.fallback.failed(err)
+			mayFallBack = !hasPaid && !isBilled(err)
 		}
 		reply, err := c.ask(ctx, m, offer, retryPolicy{
-			pause:                func(wait time.Duration) error { return c.pause(ctx, chosen, wait) },
-			switchToFallback:     func(cause error) bool { return c.fallback.start(chosen, cause) },
+			pause: func(wait time.Duration) error { return c.pause(ctx, chosen, wait) },
+			switchToFallback: func(cause error) bool {
+				hasPaid = isBilled(cause)
+				return mayFallBack && c.fallback.start(chosen, cause)
+			},
 			mayWaitThroughOutage: true,
 		})
 		if !errors.Is(err, errSwitchedToFallback) {

@@ -59,7 +59,7 @@ func TestTheCacheIsNotKeptBeyondTheBudget(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var r *rig
 		r = newRig(t, func(_ *config.Limits, opts *Options) {
-			opts.MayKeepCache = func() bool { return r.state().Cache.KeepAliveCost == 0 }
+			opts.MayPay = func() bool { return r.state().Cache.KeepAliveCost == 0 }
 		})
 		r.prompt("Build")
 		r.start("shell", 10)

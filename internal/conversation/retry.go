@@ -24,6 +24,8 @@ const (
 	unreachableRetries = 2
 	// longPause is a pause that the user hears of, although they know of the outage.
 	longPause = time.Minute
+	// minBilledRetries is how often a host repeats a reply that broke off, however low the setting is.
+	minBilledRetries = 2
 )
 
 // A requester is the one layer in which requests are repaired and retried.
@@ -32,6 +34,7 @@ type requester struct {
 	env                *environment.Environment
 	spent              func(session.SideRequest)
 	waitsThroughOutage func(provider string) bool
+	mayPay             func() bool
 }
 
 // A retryPolicy says what a request does about a provider that is out of service.
@@ -50,7 +53,9 @@ var errSwitchedToFallback = errors.New("the fallback model has taken over")
 // An outage counts the failed tries of one request.
 type outage struct {
 	retries uint32
-	waits   backoff.ExponentialBackOff
+	// billed counts the failed tries that have cost money.
+	billed uint32
+	waits  backoff.ExponentialBackOff
 	// told is set once the user knows the cause, and toldLong once they know that it will take long.
 	told, toldLong bool
 	// brokeOff is set if the last try has shown text.
@@ -76,7 +81,12 @@ func (o *outage) notice(failure error, plan string, isLong bool) (text string) {
 func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request model.Request, emit func(session.Event), policy retryPolicy) (model.Reply, error) {
 	var repairs []session.Repair
 	failures := outage{waits: backoff.ExponentialBackOff{InitialInterval: 450 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.125, MaxInterval: 30 * time.Second}}
-	request.Repairs = journal.Get(r.journal, func(tx *journal.Tx) []string { return tx.State.Repairs[m.Ref()] })
+	r.journal.Update(func(tx *journal.Tx) {
+		request.Repairs = tx.State.Repairs[m.Ref()]
+		if request.Session != "" && tx.State.Cache.IsWarm(m.Ref(), m.Cache().Life) {
+			request.Cached = tx.State.Meter.Used
+		}
+	})
 	for {
 		failures.brokeOff = false
 		reply, err := m.Stream(ctx, request, func(e session.Event) {
@@ -85,6 +95,9 @@ func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request
 			}
 			emit(e)
 		})
+		if reply.Reread != (session.Usage{}) {
+			r.countCost("continuation", model.Reply{Usage: reply.Reread}) // the reply has its cost
+		}
 		if err == nil {
 			r.remember(repairs, emit) // only now: a repair that did not help is not kept
 			return reply, nil
@@ -109,11 +122,19 @@ func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request
 		if failure.Kind != model.Temporary && failure.Kind != model.Unreachable {
 			return reply, err
 		}
-		wait, err := r.nextTry(&failures, m, failure, policy)
-		if err == nil {
-			err = policy.pause(wait)
+		if failure.Stalled {
+			request.Stalls++
 		}
+		if failure.Billed {
+			failures.billed++
+			request.Cached = request.Size
+		}
+		wait, err := r.nextTry(&failures, m, failure, policy)
 		if err != nil {
+			r.adviseSmallerCalls(reply.CutCall, failures.billed)
+			return reply, err
+		}
+		if err := policy.pause(wait); err != nil {
 			return reply, err
 		}
 	}
@@ -133,12 +154,16 @@ func (r *requester) nextTry(failures *outage, m *model.Model, failure *model.Fai
 		}
 	}
 	switch {
+	case failure.Billed && r.mayPay != nil && !r.mayPay():
+		return 0, fmt.Errorf("%w (it is not repeated, since the session has reached limits.cost)", failure)
 	case failures.retries < most && wait <= maxRetryAfter:
 		failures.retries++
 		tell(fmt.Sprintf("Retrying in %v, and up to %d times in all.", wait.Round(100*time.Millisecond), most), wait >= longPause)
 		return wait, nil
 	case policy.switchToFallback != nil && policy.switchToFallback(failure):
 		return 0, errSwitchedToFallback
+	case failure.Billed && failures.billed > max(most, minBilledRetries): // an outage costs nothing to wait out, but this does
+		return 0, fmt.Errorf("%w (the reply broke off %d times, and each is billed)", failure, failures.billed)
 	case policy.mayWaitThroughOutage && r.waitsThroughOutage != nil && r.waitsThroughOutage(provider):
 		tell("belay waits for the provider, and keeps retrying. Cancel, or write /stop, to give up.", true)
 		return min(wait, maxRetryAfter), nil
@@ -146,6 +171,20 @@ func (r *requester) nextTry(failures *outage, m *model.Model, failure *model.Fai
 		return 0, fmt.Errorf("%w (it asks for a pause of %v)", failure, wait.Round(time.Second))
 	}
 	return 0, failure
+}
+
+// adviseSmallerCalls keeps the next request from failing in the same way, as it would behind a proxy that ends
+// long streams.
+func (r *requester) adviseSmallerCalls(tool string, cuts uint32) {
+	if tool != "" && cuts > 1 {
+		r.journal.Record(session.Remark{Text: fmt.Sprintf("The connection broke off %d times, last in your call of %s, which did not run. Do that work in smaller calls.", cuts, tool)})
+	}
+}
+
+// isBilled reports whether err is about a reply that had begun to cost money.
+func isBilled(err error) bool {
+	failure, failed := errors.AsType[*model.Failure](err)
+	return failed && failure.Billed
 }
 
 // withoutAdvice leaves out the part of a failure that is for when belay gives up.

@@ -42,7 +42,7 @@ func newRig(t *testing.T, change func(*config.Limits, *Options), tiers ...config
 	}
 	r.journal, _ = journaltest.New(t)
 	opts := Options{
-		Journal: r.journal, Folder: t.TempDir(), Workspace: func() Workspace { return Workspace{} }, MayKeepCache: func() bool { return true },
+		Journal: r.journal, Folder: t.TempDir(), Workspace: func() Workspace { return Workspace{} }, MayPay: func() bool { return true },
 		HasUnread: func(*journal.Tx) bool { return false }, Spent: func(session.SideRequest) {},
 	}
 	price := &config.Price{Input: inputPrice, Output: outputPrice, CacheRead: readPrice, CacheWrite: writePrice, Tiers: tiers}

@@ -148,7 +148,7 @@ func (e *engine) wireTurns() {
 	drafts := &calls.Drafts{Journal: e.journal, Front: e.front}
 	e.conversation = conversation.New(conversation.Options{
 		Journal: e.journal, Env: e.scope.Env, Folder: e.folder, Spent: e.scope.ChargeParents, Drafting: drafts.Update,
-		MayKeepCache: func() bool {
+		MayPay: func() bool {
 			limit := e.scope.Settings().Limits.Cost
 			return limit == 0 || e.scope.Spent() < limit
 		},

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 
@@ -12,9 +13,8 @@ import (
 type answer struct {
 	model      *Model
 	emit       func(session.Event)
-	alive      func() // called at each event that is not a keepalive
-	keptAlive  func() // called at a keepalive while the model thinks
-	emptyDelta bool   // set by the decoder for an empty delta, which counts as a keepalive
+	watch      *watchdog
+	emptyDelta bool // set by the decoder for an empty delta, which counts as a keepalive
 	// reasoningOpen is set while the model thinks, which it may do without sending anything.
 	reasoningOpen bool
 
@@ -33,8 +33,18 @@ type answer struct {
 	// Its name is empty if there is none.
 	upcoming Draft
 	drafting func([]Draft)
-	usage    session.Usage
-	cost     float64 // if the provider says
+
+	// These are about the current request, of which a continued reply has several.
+	usage session.Usage
+	cost  float64 // if the provider says
+	// hourWrites are the tokens among usage.CacheWrite that the cache keeps for an hour.
+	hourWrites int64
+	// written counts the bytes of text, thoughts and calls.
+	written int
+	// continues is set if the provider wants to be asked for the rest, with the token in continuation.
+	continues    bool
+	continuation string
+
 	// stop is empty until the provider says why the answer ends.
 	stop session.StopReason
 	// refused is set by a refusal in the text, after which OpenAI reports a normal stop.
@@ -63,6 +73,7 @@ func (a *answer) add(delta string, thinking bool) {
 		a.flush()
 	}
 	a.placeCalls()
+	a.written += len(delta)
 	if !thinking {
 		a.said.WriteString(delta)
 	}
@@ -145,9 +156,57 @@ func (a *answer) finish() {
 func (a *answer) begin(c call) *call {
 	a.tags.end(a.add)
 	a.calls = append(a.calls, &c)
+	a.written += max(len(c.input)-len(a.upcoming.Input), 0)
 	a.reasoningOpen = false
 	a.upcoming = Draft{}
 	return &c
+}
+
+// announce opens the upcoming call.
+func (a *answer) announce(name string) {
+	a.upcoming = Draft{Name: name}
+	a.written += len(name)
+}
+
+// extend adds a piece to the upcoming call's arguments.
+func (a *answer) extend(piece string) {
+	a.upcoming.Input = append(a.upcoming.Input, piece...)
+	a.written += len(piece)
+}
+
+// isInCall reports whether a call has begun whose arguments have not ended.
+func (a *answer) isInCall() bool {
+	if a.stop != "" || a.upcoming.Name == "" && len(a.calls) == 0 {
+		return false
+	}
+	return a.upcoming.Name != "" || !bytes.HasSuffix(a.calls[len(a.calls)-1].input, []byte("}"))
+}
+
+// lastCallName is empty if no call has begun.
+func (a *answer) lastCallName() string {
+	if n := len(a.calls); n > 0 {
+		return cmp.Or(a.upcoming.Name, a.calls[n-1].name, "a tool")
+	}
+	return a.upcoming.Name
+}
+
+func (a *answer) continueWithNextRequest() {
+	a.usage, a.cost, a.written, a.stop, a.continues = session.Usage{}, 0, 0, "", false
+}
+
+// usageSoFar returns what an unfinished request is billed for. Most providers send their counts only at the
+// end, so what they have not said is estimated.
+func (a *answer) usageSoFar(req Request) session.Usage {
+	usage := a.usage
+	if usage.Prompt() == 0 && (a.written > 0 || a.reasoningOpen) {
+		usage.CacheRead = min(req.Cached, req.Size)
+		if req.keepsAlive {
+			usage.CacheRead = req.Size
+		}
+		usage.Input = req.Size - usage.CacheRead
+	}
+	usage.Output = max(usage.Output, int64(a.written+3)/4)
+	return usage
 }
 
 // last returns the newest call that matches, or nil.
@@ -161,15 +220,12 @@ func (a *answer) last(match func(*call) bool) *call {
 }
 
 func (a *answer) reply() Reply {
-	r := Reply{Text: a.said.String(), Stop: a.stop, Usage: a.usage}
+	r := Reply{Text: a.said.String(), Stop: a.stop}
 	if a.refused {
 		r.Stop = session.StopRefusal
 	}
 	if r.Stop == session.StopLength {
-		r.CutCall = a.upcoming.Name
-		if n := len(a.calls); n > 0 {
-			r.CutCall = cmp.Or(a.upcoming.Name, a.calls[n-1].name, "a tool")
-		}
+		r.CutCall = a.lastCallName()
 	}
 	if r.Stop != session.StopDone {
 		return r // the arguments may be truncated, even if they parse

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"maps"
 	"net/http"
 	"strings"
 
@@ -36,6 +37,7 @@ func anthropicThought(r *session.Reasoning) fantasy.MessagePart {
 func anthropicOptions(m *Model, req Request, call *fantasy.Call) {
 	var options anthropic.ProviderOptions
 	effort := m.effort(req)
+	options.ExtraBody = map[string]any{}
 	switch budget := min(budgets[effort], *call.MaxOutputTokens-1024); {
 	case m.facts.budgeted && budget >= 1024:
 		options.Thinking = &anthropic.ThinkingProviderOption{BudgetTokens: budget}
@@ -44,15 +46,43 @@ func anthropicOptions(m *Model, req Request, call *fantasy.Call) {
 		options.Effort, options.ThinkingDisplay = new(anthropic.Effort(effort)), new(anthropic.ThinkingDisplaySummarized)
 	case m.facts.reasons && !req.effortRefused() && strings.Contains(m.id, "claude"):
 		// This model thinks by default, but shows its thinking only on request.
-		options.ExtraBody = map[string]any{"thinking": map[string]string{"type": "adaptive", "display": "summarized"}}
+		options.ExtraBody["thinking"] = map[string]string{"type": "adaptive", "display": "summarized"}
 	}
 	call.ProviderOptions = fantasy.ProviderOptions{anthropic.Name: &options}
 	if len(call.Tools) == 0 { // a request without tools has no follow-up, so caching would not pay
 		return
+	}
+	if m.asksForEagerInput(req) {
+		options.ExtraBody["tools"], call.Tools = eagerTools(call.Tools), nil
 	}
 	mark := fantasy.ProviderOptions{anthropic.Name: &anthropic.ProviderCacheControlOptions{CacheControl: anthropic.CacheControl{Type: "ephemeral"}}}
 	call.Prompt[0].ProviderOptions = mark
 	for _, i := range cacheMarks(req, call.Prompt, func(m fantasy.Message) bool { return m.Role == fantasy.MessageRoleAssistant }) {
 		call.Prompt[i].ProviderOptions = mark
 	}
+}
+
+// asksForEagerInput reports whether Claude is asked to stream a call's arguments as it writes them. Otherwise
+// it holds each back until it is whole, which takes minutes for a long file.
+func (m *Model) asksForEagerInput(req Request) bool {
+	isAnthropicAPI := m.provider.Type == config.Anthropic || m.provider.Type == config.Bedrock
+	return isAnthropicAPI && m.name().family == claude && len(req.Tools) > 0 && !req.has(noEagerInput)
+}
+
+// An eagerTool is a tool as fantasy writes it, with a field that fantasy has no way to send.
+type eagerTool struct {
+	Name        string         `json:"name"`
+	Description string         `json:"description"`
+	Schema      map[string]any `json:"input_schema"`
+	Eager       bool           `json:"eager_input_streaming"`
+}
+
+func eagerTools(tools []fantasy.Tool) (eager []eagerTool) {
+	for _, t := range tools {
+		function, _ := t.(fantasy.FunctionTool) // belay has no other kind
+		schema := maps.Clone(function.InputSchema)
+		maps.DeleteFunc(schema, func(key string, _ any) bool { return key != "type" && key != "properties" && key != "required" })
+		eager = append(eager, eagerTool{function.Name, function.Description, schema, true})
+	}
+	return eager
 }

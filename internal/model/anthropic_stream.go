@@ -33,10 +33,10 @@ func (a *answer) addPart(part fantasy.StreamPart) {
 		}
 	case fantasy.StreamPartTypeToolInputStart:
 		if !part.ProviderExecuted {
-			a.upcoming = Draft{Name: part.ToolCallName}
+			a.announce(part.ToolCallName)
 		}
 	case fantasy.StreamPartTypeToolInputDelta:
-		a.upcoming.Input = append(a.upcoming.Input, part.ToolCallInput...)
+		a.extend(part.ToolCallInput)
 	case fantasy.StreamPartTypeToolCall:
 		if !part.ProviderExecuted {
 			a.begin(call{id: part.ID, name: part.ToolCallName, input: []byte(part.ToolCallInput)})
@@ -47,7 +47,7 @@ func (a *answer) addPart(part fantasy.StreamPart) {
 		a.stop = stopReason(part.FinishReason)
 	}
 	if !strings.HasSuffix(string(part.Type), "_delta") || part.Delta != "" || part.ToolCallInput != "" {
-		a.alive()
+		a.watch.alive()
 	}
 }
 
@@ -66,8 +66,6 @@ func stopReason(reason fantasy.FinishReason) session.StopReason {
 type watchedBody struct {
 	io.ReadCloser
 	answer *answer
-	// ending is called when the last event has come, and the body should end.
-	ending func()
 
 	head  []byte
 	size  int
@@ -77,15 +75,13 @@ type watchedBody struct {
 func (b *watchedBody) Read(p []byte) (int, error) {
 	b.answer.beforeWait()
 	if b.ended {
-		b.ending()
+		b.answer.watch.ending()
 	}
 	n, err := b.ReadCloser.Read(p)
 	b.head = append(b.head, p[:min(n, 4096-len(b.head))]...)
 	b.size += n
 	b.ended = b.ended || bytes.Contains(p[:n], []byte("event: message_stop\n"))
-	if b.answer.reasoningOpen {
-		b.answer.keptAlive()
-	}
+	b.answer.watch.keptAlive()
 	switch {
 	case b.size > maxStream:
 		return n, errLongStream
@@ -95,21 +91,28 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// usage returns the token counts from the stream's first event.
-func (b *watchedBody) usage() session.Usage {
-	var start struct {
-		Message struct {
-			Usage struct {
-				Input      int64 `json:"input_tokens"`
-				Output     int64 `json:"output_tokens"`
-				CacheRead  int64 `json:"cache_read_input_tokens"`
-				CacheWrite int64 `json:"cache_creation_input_tokens"`
-			}
-		}
+// anthropicUsage has the token counts in the first event of Anthropic's stream.
+type anthropicUsage struct {
+	Input       int64 `json:"input_tokens"`
+	Output      int64 `json:"output_tokens"`
+	CacheRead   int64 `json:"cache_read_input_tokens"`
+	CacheWrite  int64 `json:"cache_creation_input_tokens"`
+	CacheWrites struct {
+		Hour int64 `json:"ephemeral_1h_input_tokens"`
+	} `json:"cache_creation"`
+}
+
+// startUsage returns the counts with which the stream has started, or zeros.
+func (b *watchedBody) startUsage() anthropicUsage {
+	_, event, _ := bytes.Cut(b.head, []byte("data:"))
+	if _, wrapped, isBedrock := bytes.Cut(b.head, []byte(`"bytes":`)); isBedrock && event == nil {
+		_ = json.NewDecoder(bytes.NewReader(wrapped)).Decode(&event) // from base64
 	}
-	_, data, _ := bytes.Cut(b.head, []byte("data:"))
-	_ = json.NewDecoder(bytes.NewReader(data)).Decode(&start) // else nothing was counted
-	return session.Usage(start.Message.Usage)
+	var start struct {
+		Message struct{ Usage anthropicUsage }
+	}
+	_ = json.NewDecoder(bytes.NewReader(event)).Decode(&start) // else nothing was counted
+	return start.Message.Usage
 }
 
 // explain turns fantasy's error about this body into a failure.

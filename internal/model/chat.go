@@ -176,6 +176,11 @@ func chatFinish(a *answer, reason string) error {
 	case "":
 	case "length", "model_length":
 		a.stop = session.StopLength
+	case "model_context_window_exceeded": // Z.ai's
+		if a.written == 0 {
+			return streamError([]byte(reason))
+		}
+		a.stop = session.StopLength
 	case "content_filter":
 		a.stop = session.StopRefusal
 	case "error", "abort", "insufficient_system_resource":
@@ -203,6 +208,7 @@ func (s *chatStream) assemble(a *answer, f chatFragment) {
 		c.index = *f.Index
 	}
 	c.id, c.name, c.input = cmp.Or(c.id, f.ID), cmp.Or(c.name, name), append(c.input, input...)
+	a.written += len(name) + len(input)
 	c.signature = cmp.Or(f.Extra.Google.Signature, c.signature)
 }
 

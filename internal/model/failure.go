@@ -25,6 +25,8 @@ type Failure struct {
 	Wait time.Duration
 	// Window is the context size that an overflow error names, or zero.
 	Window int64
+	// Stalled is set if belay gave up waiting. Billed is set if the model had begun its work, which costs money.
+	Stalled, Billed bool
 
 	message  string
 	wrongKey bool

@@ -152,14 +152,6 @@ func TestPingsDuringAThoughtAreNoStall(t *testing.T) {
 	}
 }
 
-func TestACutReplyOfClaudeIsCounted(t *testing.T) {
-	w := wires[2]
-	got, err := w.open(t, key, play(w.start+w.say("a"))).Stream(t.Context(), hello, ignore)
-	if want := (session.Usage{Input: 7, CacheRead: 3}); err == nil || got.Usage != want {
-		t.Errorf("got %+v, %v; want %+v", got, err, want)
-	}
-}
-
 func TestAModelsNameSaysNothingOfImages(t *testing.T) {
 	s := serve(t, config.Provider{Type: config.OpenAICompat, APIKey: key}, func(rw http.ResponseWriter, _ *http.Request) {
 		http.Error(rw, `{"error":{"message":"The model big-vision is not supported"}}`, http.StatusNotFound)

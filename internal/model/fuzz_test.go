@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/belay/belay/session"
 )
@@ -23,11 +24,11 @@ func FuzzStreamReadsTheSameInPieces(f *testing.F) {
 		for _, d := range []dialect{chatDialect, googleDialect, responsesDialect, gatewayDialect()} {
 			read := func(body io.Reader) string {
 				var said strings.Builder
-				a := &answer{model: &Model{}, alive: func() {}, keptAlive: func() {}, emit: func(e session.Event) {
+				a := newAnswer(t, func(e session.Event) {
 					if text, ok := e.(session.Text); ok {
 						said.WriteString(text.Text)
 					}
-				}}
+				})
 				err := a.read(body, d.decoder())
 				a.finish()
 				reply := a.reply()
@@ -46,6 +47,13 @@ func FuzzStreamReadsTheSameInPieces(f *testing.F) {
 	})
 }
 
+func newAnswer(t *testing.T, emit func(session.Event)) *answer {
+	a := &answer{model: &Model{stall: time.Hour}, emit: emit}
+	a.watch = a.model.watch(Request{}, a, func() {})
+	t.Cleanup(a.watch.stop)
+	return a
+}
+
 type endless string
 
 func (e endless) Read(p []byte) (int, error) { return copy(p, e), nil }
@@ -53,7 +61,7 @@ func (e endless) Read(p []byte) (int, error) { return copy(p, e), nil }
 func TestAnEndlessAnswerIsRefused(t *testing.T) {
 	filler := strings.Repeat("x", 8<<10) + "\n"
 	for line, want := range map[string]string{"data:": "event of more than 64 MiB", ":": "limit of 256 MiB"} {
-		if err := new(answer).read(endless(line+filler), nil); !strings.Contains(fmt.Sprint(err), want) {
+		if err := newAnswer(t, nil).read(endless(line+filler), nil); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

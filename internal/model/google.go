@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -91,8 +92,9 @@ const callSeal = "call"
 
 type googleChunk struct {
 	Candidates []struct {
-		Content      struct{ Parts []googlePart }
-		FinishReason string
+		Content           struct{ Parts []googlePart }
+		FinishReason      string
+		ContinuationToken string
 	}
 	PromptFeedback struct{ BlockReason string }
 	UsageMetadata  struct{ PromptTokenCount, CandidatesTokenCount, ThoughtsTokenCount, CachedContentTokenCount int64 }
@@ -131,12 +133,15 @@ func decodeGoogle(a *answer, data []byte) error {
 		part.addTo(a)
 		a.emptyDelta = a.emptyDelta && part.Text == "" && part.FunctionCall == nil && len(part.ThoughtSignature) == 0
 	}
+	a.continuation = cmp.Or(chunk.Candidates[0].ContinuationToken, a.continuation) // it may come before the finish
 	switch reason := chunk.Candidates[0].FinishReason; reason {
 	case "", "FINISH_REASON_UNSPECIFIED":
 	case "STOP":
 		a.stop = session.StopDone
 	case "MAX_TOKENS":
 		a.stop = session.StopLength
+	case "CONTINUATION":
+		a.stop, a.continues = session.StopLength, true
 	case "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE", "IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
 		a.stop = session.StopRefusal
 	default:

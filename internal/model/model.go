@@ -35,6 +35,10 @@ type Request struct {
 	Effort string
 	// Size estimates the request, in tokens.
 	Size int64
+	// Cached estimates how many of those the provider's cache holds.
+	Cached int64
+	// Stalls counts the earlier tries of this request that have stalled.
+	Stalls int
 	// Session is the session's ID. A provider gets a hash of it, if that helps its cache.
 	Session string
 	// Repairs are the rules that the provider's earlier refusals have made necessary.
@@ -49,6 +53,8 @@ type Request struct {
 	Final bool
 
 	keepsAlive bool
+	// continuation is the token with which Gemini is asked for the rest of a reply.
+	continuation string
 }
 
 // A Draft is a call that the model may still be writing.
@@ -70,14 +76,16 @@ func (t Tool) Tokens() int64 { return int64(len(t.Name)+len(t.Description)+len(t
 type Reply struct {
 	// Text is all the text that was emitted.
 	Text string
-	// CutCall names the tool whose call the token limit has truncated, if any.
+	// CutCall names the tool whose call the token limit or a failure has truncated, if any.
 	CutCall string
 	// Calls have the provider's id, maybe empty, and the arguments as written,
 	// maybe invalid. There are none unless Stop is [session.StopDone].
 	Calls []fold.Call
 	Stop  session.StopReason
 	Usage session.Usage
-	// Cost is in US dollars.
+	// Reread is the input of the requests that have continued the reply. It is billed, but is not part of the context.
+	Reread session.Usage
+	// Cost is that of Usage and Reread, in US dollars.
 	Cost float64
 	// Sent is when the request was made.
 	Sent time.Time
@@ -109,7 +117,7 @@ func Open(ctx context.Context, s config.Settings, ref string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{provider: p, id: id, facts: p.facts(id), affinity: p.affinity(id), stall: cmp.Or(s.Limits.Stall, math.MaxInt64/4)}
+	m := &Model{provider: p, id: id, facts: p.facts(id), affinity: p.affinity(id), stall: cmp.Or(s.Limits.Stall, math.MaxInt64/(2*callPatience))}
 	m.window.Store(m.facts.Window)
 	m.images.blind.Store(!m.facts.Images)
 	m.endpoint, err = openEndpoint(ctx, p, id, p.API)
@@ -159,7 +167,7 @@ func (m *Model) Close() {
 
 // Stream sends one request. It calls emit with each [session.Text], [session.Reasoning] and
 // [session.Mark], in order and on the calling goroutine. Its error is ctx's, or a [*Failure]. With an
-// error, the reply still has the usage that the provider had counted.
+// error, the reply still has the usage so far, which is partly an estimate.
 func (m *Model) Stream(ctx context.Context, req Request, emit func(session.Event)) (Reply, error) {
 	var x exchange
 	start := time.Now()

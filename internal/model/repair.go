@@ -23,6 +23,7 @@ const (
 	noLimit           = "no-limit"
 	useChat           = "use-chat"
 	noCacheKey        = "no-cache-key"
+	noEagerInput      = "no-eager-input"
 )
 
 // A remedy pairs the text of a refusal with the rule that fixes it.
@@ -36,6 +37,8 @@ type remedy struct {
 var remedies = []remedy{
 	// A server that imitates OpenAI's, or an older version of Azure's API.
 	{pattern(`prompt.?cache.?key`), noCacheKey},
+	// Bedrock for older models, and gateways, some of which turn the field into a beta flag.
+	{pattern(`eager.?input|fine.grained|invalid beta flag`), noEagerInput},
 	// Mistral.
 	{pattern(`role .{0,2}user.{0,2} after role .{0,2}tool`), replyAfterResults},
 	// Strict chat templates.
@@ -61,9 +64,10 @@ var remedies = []remedy{
 	{pattern(`not supported by (the )?responses api|responses api is (not |enabled only)|requested operation is unsupported`), useChat},
 	// A strict server that does not say which field it does not know.
 	{unknownFieldWords, noCacheKey},
+	{unknownFieldWords, noEagerInput},
 }
 
-var unknownFieldWords = pattern(`extra (inputs|fields) (are )?not permitted|extra_forbidden|additional ?propert|` +
+var unknownFieldWords = pattern(`extra (inputs|fields) (are )?not permitted|extra_forbidden|extraneous key|unknown name|additional ?propert|` +
 	`(unknown|unrecognized|unsupported|unexpected) (request |keyword )?(field|param|argument|propert|key)`)
 
 // remediesFor returns the rules that might fix a refusal with this body.
@@ -100,6 +104,8 @@ func (m *Model) changes(req Request, rule string) bool {
 		})
 	case noCacheKey:
 		return m.sendsCacheKey(req)
+	case noEagerInput:
+		return m.asksForEagerInput(req)
 	case useChat:
 		return m.fallback != nil && !req.has(rule)
 	}

@@ -139,10 +139,10 @@ func decodeResponses(a *answer, data []byte) error {
 		}
 		a.reasoningOpen = e.Item.Type == "reasoning"
 		if e.Item.Type == "function_call" {
-			a.upcoming = Draft{Name: e.Item.Name}
+			a.announce(e.Item.Name)
 		}
 	case "response.function_call_arguments.delta":
-		a.upcoming.Input = append(a.upcoming.Input, e.Delta...)
+		a.extend(e.Delta)
 	case "response.output_item.done": // has the arguments whole, also from a server that sends no deltas
 		a.reasoningOpen = false
 		switch {

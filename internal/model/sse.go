@@ -46,13 +46,13 @@ func (a *answer) read(body io.Reader, decode decoder) error {
 				return err
 			}
 			if !a.emptyDelta && !keepalive.Match(data) {
-				a.alive()
-			} else if a.reasoningOpen {
-				a.keptAlive()
+				a.watch.alive()
+			} else {
+				a.watch.keptAlive()
 			}
 			data = data[:0]
-		case a.reasoningOpen && bytes.HasPrefix(line, []byte(":")):
-			a.keptAlive()
+		case bytes.HasPrefix(line, []byte(":")):
+			a.watch.keptAlive()
 		case len(stray) < 4096 && !isFraming(line):
 			stray = append(stray, line...)
 		}

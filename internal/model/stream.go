@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"time"
 
 	"charm.land/fantasy"
 
@@ -31,44 +30,37 @@ func openEndpoint(ctx context.Context, p provider, id, api string) (*endpoint, e
 	return e, err
 }
 
-// A watchdog ends a stream that has stalled.
-type watchdog struct {
-	*time.Timer
-	stall     time.Duration
-	lastEvent time.Time
-}
+// maxContinuations bounds the requests for one reply. After them it counts as cut off by the token limit.
+const maxContinuations = 16
 
-// maxSilentThought is how long a model may think while sending only keepalives.
-const maxSilentThought = time.Hour
-
-func (w *watchdog) alive() {
-	w.lastEvent = time.Now()
-	w.Reset(w.stall)
-}
-
-func (w *watchdog) keptAlive() {
-	if time.Since(w.lastEvent) < maxSilentThought {
-		w.Reset(w.stall)
-	}
-}
-
-// ending allows a moment for the end of the body. A connection is reused only if that was read, but a
-// server that holds it open must not delay the turn.
-func (w *watchdog) ending() { w.Reset(50 * time.Millisecond) }
-
+// stream makes one request, and another for as long as the provider asks to be continued.
 func (m *Model) stream(ctx context.Context, req Request, x *exchange, emit func(session.Event)) (Reply, error) {
-	streaming, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	// Reading a long prompt takes a local model longer than any one token does.
-	watch := &watchdog{stall: m.stall, lastEvent: time.Now()}
-	watch.Timer = time.AfterFunc(3*m.stall, func() { cancel(temporary("the answer has stalled (the setting limits.stall)")) })
-	defer watch.Stop()
-
-	a := &answer{model: m, emit: emit, drafting: req.Drafting, alive: watch.alive, keptAlive: watch.keptAlive}
-	err := m.ask(streaming, req, x, a, watch)
+	a := &answer{model: m, emit: emit, drafting: req.Drafting}
+	var (
+		spent Reply
+		err   error
+	)
+	for n := 0; ; n++ {
+		err = m.askWatched(ctx, req, x, a)
+		usage := a.usage
+		if err != nil {
+			usage = a.usageSoFar(req)
+		}
+		spent.Cost += cmp.Or(a.cost, m.facts.cost(usage)+m.facts.hourSurcharge(usage, a.hourWrites))
+		if n == 0 {
+			spent.Usage = usage
+		} else {
+			spent.Usage.Output, usage.Output = spent.Usage.Output+usage.Output, 0
+			spent.Reread = spent.Reread.Plus(usage)
+		}
+		if err != nil || !a.continues || a.continuation == req.continuation || n == maxContinuations {
+			break
+		}
+		req.continuation = a.continuation
+		a.continueWithNextRequest()
+	}
 	a.finish()
 	m.noteKeyOutcome(err)
-	spent := Reply{Usage: a.usage, Cost: cmp.Or(a.cost, m.facts.cost(a.usage))}
 	switch f, failed := errors.AsType[*Failure](err); {
 	case err != nil && ctx.Err() != nil:
 		return spent, ctx.Err()
@@ -76,15 +68,34 @@ func (m *Model) stream(ctx context.Context, req Request, x *exchange, emit func(
 		spent.Stop = session.StopRefusal
 		return spent, nil
 	case err != nil:
-		return spent, m.failure(cmp.Or(context.Cause(streaming), err))
+		failure := m.failure(err)
+		failure.Billed = a.written > 0 || req.continuation != "" || failure.Stalled && spent.Usage.Prompt() > 0
+		if a.isInCall() {
+			spent.CutCall = a.lastCallName()
+		}
+		return spent, failure
 	}
 	reply := a.reply()
-	reply.Cost = spent.Cost
+	reply.Usage, reply.Reread, reply.Cost = spent.Usage, spent.Reread, spent.Cost
 	return reply, nil
 }
 
+var errStalled = &Failure{Kind: Temporary, Stalled: true, message: "the answer has stalled (the setting limits.stall)"}
+
+// askWatched is ask, ended by a stall.
+func (m *Model) askWatched(ctx context.Context, req Request, x *exchange, a *answer) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	a.watch = m.watch(req, a, func() { cancel(errStalled) })
+	defer a.watch.stop()
+	if err := m.ask(ctx, req, x, a); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	return nil
+}
+
 // ask has fantasy make the request, and fills a with the reply.
-func (m *Model) ask(ctx context.Context, req Request, x *exchange, a *answer, watch *watchdog) error {
+func (m *Model) ask(ctx context.Context, req Request, x *exchange, a *answer) error {
 	e := m.endpoint
 	if req.has(useChat) && m.fallback != nil {
 		e = m.fallback
@@ -92,11 +103,14 @@ func (m *Model) ask(ctx context.Context, req Request, x *exchange, a *answer, wa
 	req.Messages = m.shape(req)
 	*x = exchange{extraBody: object{}, extraHeader: http.Header{}}
 	m.addCacheKey(req, x)
+	if req.continuation != "" {
+		x.extraBody.set("continuationToken", req.continuation)
+	}
 	if e.dialect.amend != nil {
 		x.amend = e.dialect.amend(m, req)
 	}
 	if e.dialect.decoder == nil {
-		x.watched = &watchedBody{answer: a, ending: watch.ending}
+		x.watched = &watchedBody{answer: a}
 	}
 	call := m.call(e.dialect, req)
 	if !e.dialect.signed { // a signature covers the body as the SDK made it
@@ -117,17 +131,19 @@ func (m *Model) ask(ctx context.Context, req Request, x *exchange, a *answer, wa
 	}
 	defer x.accepted.Body.Close()
 	if x.watched != nil {
+		start := x.watched.startUsage()
+		a.hourWrites = start.CacheWrites.Hour
 		if err == nil {
 			return nil
 		}
-		a.usage = x.watched.usage()
+		a.usage = session.Usage{Input: start.Input, Output: start.Output, CacheRead: start.CacheRead, CacheWrite: start.CacheWrite}
 		return x.watched.explain(err)
 	}
 	// The SDK got an empty body, so err says nothing.
 	if err := a.read(x.accepted.Body, e.dialect.decoder()); err != nil {
 		return err
 	}
-	watch.ending()
+	a.watch.ending()
 	drain(x.accepted.Body)
 	return nil
 }
