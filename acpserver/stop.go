@@ -19,6 +19,8 @@ const (
 	// stopEcho is how long after a Stop a dismissal may still be due to it. Zed dismisses requests once
 	// more when it gets to the reply "cancelled", which can take seconds.
 	stopEcho = 10 * time.Second
+	// dismissalsPerStop is how many dismissals of one request a Stop explains: its own, and that echo.
+	dismissalsPerStop = 2
 )
 
 // A stopTime is when the user last pressed Stop.
@@ -26,13 +28,18 @@ type stopTime struct{ at atomic.Pointer[time.Time] }
 
 func (s *stopTime) set() { s.at.Store(new(time.Now())) }
 
-func (s *stopTime) isRecent() bool {
+// recent returns the last Stop if a dismissal may be due to it.
+func (s *stopTime) recent() (time.Time, bool) {
 	at := s.at.Load()
-	return at != nil && time.Since(*at) < stopEcho
+	if at == nil || time.Since(*at) >= stopEcho {
+		return time.Time{}, false
+	}
+	return *at, true
 }
 
 // survivingStop asks again if a Stop has dismissed a request whose work runs on, as a background task does.
 func survivingStop[T any](ctx context.Context, lastStop *stopTime, ask func() (T, error)) (T, error) {
+	dismissals := map[time.Time]int{} // by the Stop that explains them
 	for {
 		answer, err := ask()
 		if !errors.Is(err, context.Canceled) {
@@ -42,7 +49,9 @@ func survivingStop[T any](ctx context.Context, lastStop *stopTime, ask func() (T
 		case <-ctx.Done():
 		case <-time.After(stopGrace):
 		}
-		if ctx.Err() != nil || !lastStop.isRecent() {
+		stop, explained := lastStop.recent()
+		dismissals[stop]++
+		if ctx.Err() != nil || !explained || dismissals[stop] > dismissalsPerStop {
 			return answer, err
 		}
 	}
