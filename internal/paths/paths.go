@@ -104,6 +104,10 @@ func IsGone(dir string) bool {
 
 // Within reports whether path is dir or below it, by their names alone.
 func Within(dir, path string) bool {
+	rest, found := strings.CutPrefix(path, dir)
+	if found && filepath.IsAbs(dir) && rest != "" && rest[0] == filepath.Separator && filepath.IsLocal(rest[1:]) {
+		return true // the usual case, which a search meets for each file
+	}
 	rel, err := filepath.Rel(dir, path)
 	return err == nil && filepath.IsLocal(rel)
 }

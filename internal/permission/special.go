@@ -16,9 +16,12 @@ import (
 // sensitive says why a path is protected, or returns "".
 func (p Policy) sensitive(access tool.Access, at resolvedPath) string {
 	for _, dir := range p.Own {
+		if !paths.Within(dir, at.real) {
+			continue
+		}
 		// A project may lie inside belay's folder, if that is the home folder.
 		root, inside := paths.Containing(p.AllRoots(), at.real)
-		if paths.Within(dir, at.real) && (!inside || root == dir || !paths.Within(dir, root)) && !p.inWorktree(at.real) {
+		if (!inside || root == dir || !paths.Within(dir, root)) && !p.inWorktree(at.real) {
 			return "is belay's own"
 		}
 	}

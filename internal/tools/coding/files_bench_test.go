@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 )
 
@@ -31,8 +32,14 @@ func BenchmarkGrep(b *testing.B) {
 		b.Fatal(err)
 	}
 	dir := paths.Resolve(filepath.Join(strings.TrimSpace(string(goroot)), "src"))
-	w := New(Options{Dir: dir, Session: readingHost{root: dir}})
-	for _, c := range [][2]string{{"literal", "ErrShortWrite"}, {"regex", `func \(\w+ \*\w+\) ReadFrom\(`}, {"folded", "(?i)errshortwrite"}, {"classes", `[A-Z]{9}[0-9]{4}[a-z]`}} {
+	w := New(Options{Dir: dir, Session: readingHost{root: dir}, Project: &undo.Project{}})
+	for _, c := range [][2]string{
+		{"literal", "ErrShortWrite"},
+		{"regex", `func \(\w+ \*\w+\) ReadFrom\(`},
+		{"folded", "(?i)errshortwrite"},
+		{"alternatives", "ErrShortWrite|ErrNoProgress|ErrTooLarge"},
+		{"classes", `[A-Z]{9}[0-9]{4}[a-z]`},
+	} {
 		b.Run(c[0], func(b *testing.B) {
 			for b.Loop() {
 				if result, err := w.searcher.grep(b.Context(), w.searcher.names.file(""), grepInput{Pattern: c[1], Limit: maxLines}); err != nil || strings.Contains(session.TextOf(result.Content), "[Cut here") {
@@ -54,7 +61,7 @@ func BenchmarkReadHugeFile(b *testing.B) {
 	if err != nil || file.Close() != nil {
 		b.Fatalf("write the file: %v", err)
 	}
-	w := New(Options{Dir: dir, Session: readingHost{root: dir}})
+	w := New(Options{Dir: dir, Session: readingHost{root: dir}, Project: &undo.Project{}})
 	for _, offset := range []int{1, lines - 99} {
 		b.Run(fmt.Sprint("from line ", offset), func(b *testing.B) {
 			b.ReportAllocs()

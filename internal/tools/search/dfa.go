@@ -1,6 +1,7 @@
 package search
 
 import (
+	"bytes"
 	"encoding/binary"
 	"regexp/syntax"
 	"slices"
@@ -22,6 +23,8 @@ type dfa struct {
 const (
 	row       = 256
 	maxStates = 2000
+	// A lane is one of the runs of lines that are searched in step.
+	shortestLane, longestLane = 128, 2048
 
 	unknown int32 = -1
 	maybe   int32 = -2
@@ -38,7 +41,56 @@ func (d *dfa) index(text []byte) int {
 	if len(d.sets) == 0 {
 		return 0 // even an empty line may match
 	}
-	var state int32
+	from := 0
+	for len(text)-from >= 4*shortestLane {
+		size := min((len(text)-from)/4, longestLane)
+		var lanes [4][]byte
+		end := from
+		for i := range lanes {
+			lanes[i] = linesFrom(text[end:], size)
+			end += len(lanes[i])
+		}
+		states, done := d.runTogether(lanes)
+		for i, lane := range lanes {
+			if at := d.run(states[i], lane[done:]); at >= 0 {
+				return from + done + at
+			}
+			from += len(lane)
+		}
+	}
+	if at := d.run(0, text[from:]); at >= 0 {
+		return from + at
+	}
+	return -1
+}
+
+// linesFrom returns the fewest whole lines at the start of text that have more than size bytes, or all of it.
+func linesFrom(text []byte, size int) []byte {
+	size = min(size, len(text))
+	if end := bytes.IndexByte(text[size:], '\n'); end >= 0 {
+		return text[:size+end+1]
+	}
+	return text
+}
+
+// runTogether goes through four runs of lines in step, since the processor can then overlap their lookups.
+// It stops before the first step that is not a plain lookup in each.
+func (d *dfa) runTogether(lanes [4][]byte) (states [4]int32, done int) {
+	size := min(len(lanes[0]), len(lanes[1]), len(lanes[2]), len(lanes[3]))
+	l0, l1, l2, l3, next := lanes[0][:size], lanes[1][:size], lanes[2][:size], lanes[3][:size], d.next
+	var s0, s1, s2, s3 int32
+	for ; done < size; done++ {
+		n0, n1, n2, n3 := next[s0+int32(l0[done])], next[s1+int32(l1[done])], next[s2+int32(l2[done])], next[s3+int32(l3[done])]
+		if n0|n1|n2|n3 < 0 {
+			break
+		}
+		s0, s1, s2, s3 = n0, n1, n2, n3
+	}
+	return [4]int32{s0, s1, s2, s3}, done
+}
+
+// run is index from a given state, one byte after the other.
+func (d *dfa) run(state int32, text []byte) int {
 	for i := 0; i < len(text); i++ {
 		next := d.next[int(state)+int(text[i])]
 		if next == unknown {

@@ -23,7 +23,8 @@ type rule struct {
 }
 
 func (rules ignores) ignore(name string, isDir bool) bool {
-	for _, r := range slices.Backward(rules) {
+	for i := len(rules) - 1; i >= 0; i-- {
+		r := &rules[i] // a copy would cost more than the test
 		if (isDir || !r.folderOnly) && r.matches(name[len(r.prefix):]) {
 			return !r.negated
 		}
@@ -41,7 +42,7 @@ func inherited(dir, project string) (prefix string, rules ignores) {
 		}
 	}
 	if rel, err := filepath.Rel(top, dir); err == nil && rel != "." {
-		for name := range strings.SplitSeq(rel, string(filepath.Separator)) {
+		for name := range strings.SplitSeq(rel, separator) {
 			rules = rules.enter(top, prefix)
 			top, prefix = filepath.Join(top, name), prefix+name+"/"
 		}

@@ -4,10 +4,10 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"io"
-	"os"
 	"strings"
-	"syscall"
+	"unicode/utf8"
 
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
@@ -16,7 +16,7 @@ import (
 const (
 	// maxWhole is the largest file that is decoded as a whole, as read does it.
 	maxWhole = 16 << 20
-	// blockSize is how much of a larger one is searched at a time.
+	// blockSize is how much is searched at a time in a larger one, and in the first pass.
 	blockSize = 128 << 10
 	// maxLine is the longest line that is searched, and width how much of one is shown.
 	maxLine = 16 << 20
@@ -30,16 +30,16 @@ type scanner struct {
 	matcher
 	head   *bufio.Reader
 	buffer bytes.Buffer
+	block  []byte
 }
 
 func (e *expression) scanner() *scanner {
-	return &scanner{matcher: e.matcher(), head: bufio.NewReaderSize(nil, sniffLength)}
+	return &scanner{matcher: e.matcher(), head: bufio.NewReaderSize(nil, sniffLength), block: make([]byte, blockSize)}
 }
 
 // blocks calls use until it returns false. A binary file has no blocks.
 func (s *scanner) blocks(ctx context.Context, path string, use func([]byte) bool) error {
-	// O_NONBLOCK saves four system calls, and avoids blocking if the file has become a pipe.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := open(path)
 	if err != nil {
 		return err
 	}
@@ -77,13 +77,36 @@ func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
 	return end, data[:end], nil
 }
 
-// mayMatch is the quick first pass, which counts no lines. It leaves errors to the second.
-func (s *scanner) mayMatch(ctx context.Context, path string) (found bool) {
-	err := s.blocks(ctx, path, func(block []byte) bool {
-		found = s.next(block) >= 0
-		return !found
-	})
-	return found || err != nil
+// mayMatch is the quick first pass, which counts no lines and holds one block at a time. It leaves errors,
+// other encodings and lines longer than a block to the second.
+func (s *scanner) mayMatch(ctx context.Context, path string) bool {
+	file, err := open(path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	size, err := io.ReadAtLeast(file, s.block[:blockSize/4], sniffLength) // not much more of a binary file
+	start := s.block[:min(size, sniffLength)]
+	if plaintext.IsBinary(start) {
+		return false
+	}
+	if plaintext.Mark(start) != "" {
+		return true
+	}
+	for ctx.Err() == nil {
+		ended := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		used, text, _ := wholeLines(s.block[:size], ended)
+		if err != nil && !ended || size-used == blockSize || !utf8.Valid(text) || s.next(text) >= 0 {
+			return true
+		}
+		if ended {
+			break
+		}
+		kept := copy(s.block, s.block[used:size])
+		size, err = io.ReadFull(file, s.block[kept:])
+		size += kept
+	}
+	return false
 }
 
 // lines returns a file's first matches, each with the lines around it.

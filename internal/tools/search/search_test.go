@@ -128,6 +128,25 @@ func TestMatcherAgreesWithRegexp(t *testing.T) {
 	})
 }
 
+func TestALongTextGivesItsFirstMatch(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		e, err := compile(rapid.SampledFrom([]string{`\d[a-c]\d`, `^\d\w+$`, `\d\pL\d\b`}).Draw(t, "pattern"))
+		must(t, err)
+		m := e.matcher()
+		for range 5 { // the later texts meet states that are known
+			var text []byte
+			for range 8 {
+				filler := strings.Repeat("a 1 ", rapid.IntRange(0, 30).Draw(t, "width")) + "\n"
+				text = append(text, strings.Repeat(filler, rapid.IntRange(0, 60).Draw(t, "lines"))...)
+				text = append(text, rapid.SampledFrom([]string{"", "", "é", "1a\n1", "1b2", "1é2\n"}).Draw(t, "odd")...)
+			}
+			if got, want := m.next(text), firstMatch(e.exact, text); got != want {
+				t.Fatalf("got %d; want %d", got, want)
+			}
+		}
+	})
+}
+
 func TestGrep(t *testing.T) {
 	long := strings.Repeat("y", 2*blockSize)
 	for _, c := range []struct {
@@ -145,6 +164,8 @@ func TestGrep(t *testing.T) {
 		{strings.Repeat("\n", blockSize) + "x", Query{Around: 1, Limit: 1}, fmt.Sprintf("%d- %d:x", blockSize, blockSize+1)},
 		{"caf\xe9 x", Query{Limit: 1}, "1:café x"},
 		{"\xe9\n" + strings.Repeat(strings.Repeat("y", 1023)+"\n", maxWhole>>10) + "\xe9x", Query{Limit: 1}, fmt.Sprintf("%d:éx", maxWhole>>10+2)},
+		{"\ufeffx", Query{Limit: 1}, "1:x"},
+		{strings.Repeat("\n", blockSize/4-1) + "éx", Query{Limit: 1}, fmt.Sprintf("%d:éx", blockSize/4)},
 		{long + "x", Query{Limit: 1}, "1:[…]" + long[:width/4] + "x"},
 	} {
 		c.q.Pattern = "x$"

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 
@@ -41,11 +40,13 @@ func (t Tree) Files(ctx context.Context) (iter.Seq[string], error) {
 	prefix, rules := inherited(t.Dir, t.Project)
 	enter := func(folder string) bool { return negated || named.mayMatchIn(folder[len(prefix):]) }
 	return func(yield func(string) bool) {
-		walk(ctx, t.Dir, prefix, rules, enter, func(file, name string) bool {
+		walk(ctx, filepath.Clean(t.Dir), prefix, rules, enter, func(file, name string) bool {
 			return glob != "" && named.matches(name[len(prefix):]) == negated || yield(file)
 		})
 	}, nil
 }
+
+const separator = string(filepath.Separator)
 
 // walk calls visit with each file's path, and its name as ignore rules see it: relative to the top, with
 // slashes. prefix is that name for dir. enter picks folders by that name.
@@ -57,13 +58,14 @@ func walk(ctx context.Context, dir, prefix string, rules ignores, enter func(nam
 			break
 		}
 	}
+	below := strings.TrimSuffix(dir, separator) + separator // filepath.Join would clean the whole path for each file
 	for _, e := range entries {
 		name := prefix + e.Name()
 		switch {
 		case e.Name() == ".git" || rules.ignore(name, e.IsDir()):
 		case e.IsDir() && !enter(name):
-		case e.IsDir() && !walk(ctx, filepath.Join(dir, e.Name()), name+"/", rules, enter, visit),
-			e.Type().IsRegular() && !visit(filepath.Join(dir, e.Name()), name):
+		case e.IsDir() && !walk(ctx, below+e.Name(), name+"/", rules, enter, visit),
+			e.Type().IsRegular() && !visit(below+e.Name(), name):
 			return false
 		}
 	}
@@ -74,21 +76,30 @@ func walk(ctx context.Context, dir, prefix string, rules ignores, enter func(nam
 type pattern struct {
 	glob     string
 	anchored bool
+	// start and end are plain text with which every match starts and ends. They rule out most names cheaply.
+	start, end string
 }
 
 func newPattern(glob string) pattern {
-	return pattern{strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/"), strings.Contains(glob, "/")}
+	const special = `*?[]{}\/` // a slash next to ** need not be in the name
+	p := pattern{glob: strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/"), anchored: strings.Contains(glob, "/")}
+	p.start = p.glob[:strings.IndexAny(p.glob+"*", special)]
+	p.end = p.glob[strings.LastIndexAny(p.glob, special)+1:]
+	return p
 }
 
-func (p pattern) matches(name string) bool {
-	if !p.anchored {
-		name = path.Base(name)
+func (p *pattern) matches(name string) bool {
+	if !strings.HasSuffix(name, p.end) {
+		return false
 	}
-	return doublestar.MatchUnvalidated(p.glob, name)
+	if !p.anchored {
+		name = name[strings.LastIndexByte(name, '/')+1:]
+	}
+	return strings.HasPrefix(name, p.start) && doublestar.MatchUnvalidated(p.glob, name)
 }
 
 // mayMatchIn is false for a folder outside the pattern's fixed prefix, or deeper than the pattern reaches.
-func (p pattern) mayMatchIn(folder string) bool {
+func (p *pattern) mayMatchIn(folder string) bool {
 	if !p.anchored {
 		return true
 	}
