@@ -91,6 +91,8 @@ type Model struct {
 	Efforts Words
 	Effort  string
 	Price   *Price
+	// LoadedWindow is the context with which Ollama has loaded it, or zero. It changes when Ollama restarts.
+	LoadedWindow int64 `yaml:"-"`
 }
 
 // A Price is in US dollars for a million tokens.

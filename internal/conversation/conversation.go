@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/belay/belay/internal/config/environment"
@@ -133,6 +134,7 @@ func (c *Conversation) askFallback(ctx context.Context, chosen, fallbackRef stri
 // ask sends one request. It shortens the history first if that pays or seems needed, and again if the provider
 // reports an overflow. It never refuses a request on its own estimate.
 func (c *Conversation) ask(ctx context.Context, m *model.Model, offer ToolLister, policy retryPolicy) (model.Reply, error) {
+	defer c.adviseOnWindow(m)
 	var overflow error
 	for overflows := 0; ; overflows++ {
 		request, err := c.fittingRequest(ctx, m, offer, overflow, overflows)
@@ -149,8 +151,21 @@ func (c *Conversation) ask(ctx context.Context, m *model.Model, offer ToolLister
 		if !failed || failure.Kind != model.Overflow || overflows == maxOverflows {
 			return reply, err
 		}
+		if failure.Truncated { // the model knows its window now, and the server takes any size
+			return reply, ErrOutdated
+		}
+		if failure.Quota > 0 {
+			c.opts.Journal.WarnOnce(fmt.Sprintf("Your account allows %s %d tokens a minute, so belay keeps each request below that. "+
+				"A higher rate limit would let the model keep more in view.", m.Ref(), failure.Quota))
+		}
 		overflow = err
 		m.Overflowed(failure, request.Size)
+	}
+}
+
+func (c *Conversation) adviseOnWindow(m *model.Model) {
+	if advice := m.WindowAdvice(); advice != "" {
+		c.opts.Journal.WarnOnce(advice)
 	}
 }
 

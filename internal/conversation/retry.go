@@ -129,7 +129,7 @@ func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request
 			failures.billed++
 			request.Cached = request.Size
 		}
-		wait, err := r.nextTry(&failures, m, failure, policy)
+		wait, err := r.nextTry(&failures, m, request.Size, failure, policy)
 		if err != nil {
 			r.adviseSmallerCalls(reply.CutCall, failures.billed)
 			return reply, err
@@ -141,8 +141,8 @@ func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request
 }
 
 // nextTry tells the user of a temporary failure, and returns how long to wait. It fails if there is
-// to be no other try.
-func (r *requester) nextTry(failures *outage, m *model.Model, failure *model.Failure, policy retryPolicy) (time.Duration, error) {
+// to be no other try. size is the request's.
+func (r *requester) nextTry(failures *outage, m *model.Model, size int64, failure *model.Failure, policy retryPolicy) (time.Duration, error) {
 	most, wait := r.env.Current().Settings.Limits.Retries, max(failures.waits.NextBackOff(), failure.Wait)
 	if failure.Kind == model.Unreachable {
 		most = min(most, unreachableRetries)
@@ -153,6 +153,7 @@ func (r *requester) nextTry(failures *outage, m *model.Model, failure *model.Fai
 			r.journal.Warn(text)
 		}
 	}
+	overflow, isOverQuota := failure.AsOverflow(size)
 	switch {
 	case failure.Billed && r.mayPay != nil && !r.mayPay():
 		return 0, fmt.Errorf("%w (it is not repeated, since the session has reached limits.cost)", failure)
@@ -160,6 +161,8 @@ func (r *requester) nextTry(failures *outage, m *model.Model, failure *model.Fai
 		failures.retries++
 		tell(fmt.Sprintf("Retrying in %v, and up to %d times in all.", wait.Round(100*time.Millisecond), most), wait >= longPause)
 		return wait, nil
+	case isOverQuota && wait <= maxRetryAfter: // a longer pause is for a day's quota
+		return 0, overflow
 	case policy.switchToFallback != nil && policy.switchToFallback(failure):
 		return 0, errSwitchedToFallback
 	case failure.Billed && failures.billed > max(most, minBilledRetries): // an outage costs nothing to wait out, but this does

@@ -48,6 +48,7 @@ func Discover(ctx context.Context, s config.Settings, names []string) config.Set
 		if entry := providers[name]; len(found[i]) > 0 {
 			for id, own := range entry.Models {
 				own.ContextWindow = cmp.Or(own.ContextWindow, found[i][id].ContextWindow)
+				own.LoadedWindow = found[i][id].LoadedWindow
 				found[i][id] = own
 			}
 			entry.Models = found[i]
@@ -61,17 +62,6 @@ func Discover(ctx context.Context, s config.Settings, names []string) config.Set
 func (p *provider) discover(ctx context.Context) map[string]config.Model {
 	t := newTransport(*p, chatDialect)
 	defer t.base.CloseIdleConnections()
-	get := func(address string, into any) {
-		r, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-		if err != nil {
-			return
-		}
-		r.Header = t.header
-		if reply, err := t.base.RoundTrip(r); err == nil {
-			defer reply.Body.Close()
-			_ = json.NewDecoder(io.LimitReader(reply.Body, 16<<20)).Decode(into) // then nothing is found
-		}
-	}
 	var list struct {
 		Data []struct {
 			ID     string
@@ -79,19 +69,47 @@ func (p *provider) discover(ctx context.Context) map[string]config.Model {
 			VLLM   int64 `json:"max_model_len"`
 		}
 	}
-	base := strings.TrimRight(p.BaseURL, "/")
-	get(base+"/models", &list)
-	var served loaded
-	if path := loadedPaths[p.Type]; path != "" && len(list.Data) > 0 {
-		get(strings.TrimSuffix(base, "/v1")+path, &served)
+	t.get(ctx, strings.TrimRight(p.BaseURL, "/")+"/models", &list)
+	if len(list.Data) == 0 {
+		return nil
 	}
+	served := p.loaded(ctx, t)
 	models := map[string]config.Model{}
 	for _, m := range list.Data {
-		if m.ID != "" && !strings.Contains(m.ID, "embed") {
+		switch {
+		case m.ID == "" || strings.Contains(m.ID, "embed"):
+		case p.isOllama():
+			models[m.ID] = config.Model{LoadedWindow: served.window(m.ID)}
+		default:
 			models[m.ID] = config.Model{ContextWindow: max(cmp.Or(served.window(m.ID), m.Length, m.VLLM), 0)}
 		}
 	}
 	return models
+}
+
+// get reads a JSON document. If that fails, it leaves into as it is.
+func (t *transport) get(ctx context.Context, address string, into any) {
+	r, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return
+	}
+	r.Header = t.header
+	if reply, err := t.base.RoundTrip(r); err == nil {
+		defer reply.Body.Close()
+		_ = json.NewDecoder(io.LimitReader(reply.Body, 16<<20)).Decode(into)
+	}
+}
+
+// loaded asks a local server about the models in its memory.
+func (p *provider) loaded(ctx context.Context, t *transport) (served loaded) {
+	path := loadedPaths[p.Type]
+	if p.isOllama() {
+		path = loadedPaths[config.Ollama]
+	}
+	if path != "" {
+		t.get(ctx, strings.TrimSuffix(strings.TrimRight(p.BaseURL, "/"), "/v1")+path, &served)
+	}
+	return served
 }
 
 var loadedPaths = map[string]string{config.LlamaCpp: "/props", config.Ollama: "/api/ps", config.LMStudio: "/api/v0/models"}
@@ -114,7 +132,7 @@ type loaded struct {
 
 func (l loaded) window(id string) int64 {
 	for _, m := range l.Ollama {
-		if m.Name == id {
+		if ollamaName(m.Name) == ollamaName(id) {
 			return m.Window
 		}
 	}

@@ -65,6 +65,9 @@ func (p *provider) facts(id string) Facts {
 	}
 	own := p.Models[id]
 	f.override(own)
+	if loaded := p.discoveredWindow(id); loaded > 0 {
+		f.Window = p.usableWindow(id, loaded)
+	}
 	// Having levels normally means having no token budget. At the makers' own APIs the model's generation
 	// decides, since they refuse the wrong one of the two.
 	if known && slices.Contains([]string{config.Anthropic, config.Bedrock, config.Google}, p.Type) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -25,6 +24,10 @@ type Failure struct {
 	Wait time.Duration
 	// Window is the context size that an overflow error names, or zero.
 	Window int64
+	// Quota is the number of tokens a minute that a rate limit names, or zero.
+	Quota int64
+	// Truncated is set for an overflow that the server has accepted, by dropping a part of the request.
+	Truncated bool
 	// Stalled is set if belay gave up waiting. Billed is set if the model had begun its work, which costs money.
 	Stalled, Billed bool
 
@@ -74,18 +77,8 @@ func pattern(expression string) func() *regexp.Regexp {
 }
 
 var (
-	overflowWords = pattern(`context[_ ](length|size|window|limit)|prompt is too long|input is too long|` +
-		`exceeds? the maximum number of tokens|maximum prompt length|too many (input )?tokens\W*$|reduce the length of the messages|` +
-		`exceeded model token limit|prompt exceeds max length|range of input length should be|` +
-		`(prompt|input) token(s| count)( of \d+)? exceeds? the (\w+ )?limit|tokens \+ .max_new_tokens. must be`)
-	windowSize = pattern(`(?:"n_ctx":\s*|maximum (?:context|prompt) length is |tokens allowed \(|tokens > |context size \(|context length of (?:only )?|` +
-		`context length \(|model token limit: |input length should be \[\d+, ?|token(?:s| count of \d+) exceeds? the (?:\w+ )?limit of |\+ .max_new_tokens. must be <= )(\d+)`)
-	// limitWords match Groq's error, which names the context window although only the output limit is at
-	// fault.
-	limitWords = pattern(`maximum value for .max_(completion_)?tokens`)
 	imageWords = pattern(`image|\bvision\b|multi-?modal`)
 	quotaWords = pattern(`insufficient_quota|credit balance|insufficient (credits|balance)|billing_(hard_limit|not_active)`)
-	byteWords  = pattern(`request_too_large|request (payload|body) size exceeds|request entity too large`)
 	keyWords   = pattern(`api[_ ]key`)
 	// wrongKeyWords match a refusal of the key itself.
 	wrongKeyWords = pattern(`authentication_error|(invalid|incorrect|expired|missing|revoked)[_ ](x-)?(api[_ -]?key|credentials|token\b)|` +
@@ -121,6 +114,8 @@ func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 	switch {
 	case status == http.StatusTooManyRequests && zeroQuota().Match(body):
 		advice = m.zeroQuotaAdvice()
+	case overQuotaWords().Match(body):
+		f.exceededQuota(body)
 	case status == http.StatusPaymentRequired || quotaWords().Match(body):
 		advice = "the account is out of credit or quota: see its billing page, or choose another model"
 	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusBadRequest && keyWords().Match(body):
@@ -128,10 +123,11 @@ func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 		f.wrongKey, advice = status == http.StatusUnauthorized || wrongKeyWords().Match(body), "check "+m.provider.keySource
 	case status == http.StatusTooManyRequests:
 		f.Kind, f.Wait, advice = Temporary, retryAfter(header, body), "wait and try again, or check the account's quota"
-	case overflowWords().Match(body) && !limitWords().Match(body):
+		f.Quota = numberIn(body, minuteQuota())
+	case isOverflow(body):
 		f.overflowed(body)
 	case status == http.StatusRequestEntityTooLarge || byteWords().Match(body):
-		f.Kind, f.inBytes, f.images = Overflow, true, olderImages
+		f.overflowedInBytes()
 	case status < http.StatusInternalServerError && blameOf(said) != noImage:
 		f.images = blameOf(said)
 	case status == http.StatusNotFound && cannotSee(said): // OpenRouter's
@@ -179,13 +175,6 @@ func blameOf(message string) blame {
 // blame the request's content.
 func cannotSee(message string) bool {
 	return imageWords().MatchString(message) && strings.Contains(strings.ToLower(message), "support")
-}
-
-func (f *Failure) overflowed(body []byte) {
-	f.Kind, f.rules = Overflow, nil
-	if match := windowSize().FindSubmatch(body); match != nil {
-		f.Window, _ = strconv.ParseInt(string(match[1]), 10, 32)
-	}
 }
 
 func retryAfter(header http.Header, body []byte) time.Duration {
@@ -242,11 +231,16 @@ func present(value json.RawMessage) bool { return len(value) > 0 && string(value
 func streamError(report []byte) error {
 	f := temporary("the provider broke off: %s", errorMessage(report))
 	f.Wait, f.rules = retryAfter(nil, report), remediesFor(report)
+	f.Quota = numberIn(report, minuteQuota())
 	switch {
 	case blameOf(f.message) != noImage:
 		f.Kind, f.images = Final, blameOf(f.message)
-	case overflowWords().Match(report):
+	case overQuotaWords().Match(report) && !zeroQuota().Match(report):
+		f.exceededQuota(report)
+	case isOverflow(report):
 		f.overflowed(report)
+	case byteWords().Match(report):
+		f.overflowedInBytes()
 	case cannotSee(f.message):
 		f.Kind = BadImage
 	case finalWords().Match(report) && wrongKeyWords().Match(report):

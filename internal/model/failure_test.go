@@ -58,6 +58,17 @@ func TestRefusalsAreSortedAndNoSDKRetries(t *testing.T) {
 			{400, "", `{"error":{"message":"prompt token count of 130389 exceeds the limit of 128000"}}`, model.Overflow, 0, 128000, "limit"},
 			{400, "", `{"error":{"message":"Input tokens exceed the configured limit of 272000 tokens."}}`, model.Overflow, 0, 272000, "limit"},
 			{422, "", "{\"error\":\"`inputs` tokens + `max_new_tokens` must be <= 8192. Given: 9000\"}", model.Overflow, 0, 8192, "8192"},
+			{400, "", `{"error":{"code":"1261","message":"Prompt too long"}}`, model.Overflow, 0, 0, "too long"},
+			{400, "", `{"error":{"message":"Input length 50000 exceeds the maximum allowed input length of 32,768 tokens."}}`, model.Overflow, 0, 32768, "input length"},
+			{400, "", `{"error":{"message":"Prompt has 9,000 tokens, but the configured context size is 8,192 tokens"}}`, model.Overflow, 0, 8192, "context size"},
+			{400, "", `{"error":{"message":"The conversation is too long for this model"}}`, model.Overflow, 0, 0, "too long"},
+			{400, "", `{"error":{"message":"Input tokens (9000) exceed what this model takes"}}`, model.Overflow, 0, 0, "exceed"},
+			{400, "", `{"error":{"message":"decoded body exceeds 4194304 bytes"}}`, model.Overflow, 0, 0, "bytes"},
+			{503, "", `{"error":{"message":"Rate limit: input tokens exceeded"}}`, model.Temporary, 0, 0, "try again"},
+			{429, "3", `{"error":{"message":"Request too large for m in organization o on tokens per min (TPM): Limit 30000, Requested 32145."}}`, model.Overflow, 0, 30000, "too large"},
+			{413, "", `{"error":{"message":"Request too large for model m on tokens per minute (TPM): Limit 6000, Requested 7591"}}`, model.Overflow, 0, 6000, "too large"},
+			{429, "", `{"error":{"message":"Request too large for m on tokens per min (TPM): Limit 0, Requested 9."}}`, model.Final, 0, 0, "no quota at all"},
+			{429, "", `{"error":{"message":"Rate limit reached for m on tokens per min (TPM): Limit 30000, Used 25000, Requested 9000."}}`, model.Temporary, 0, 0, "try again"},
 			{413, "", `{"error":{"message":"the body exceeds the limit of 20 MB"}}`, model.Overflow, 0, 0, "20 MB"},
 		} {
 			var requests atomic.Int32
@@ -76,11 +87,14 @@ func TestRefusalsAreSortedAndNoSDKRetries(t *testing.T) {
 func TestErrorsWithinAStream(t *testing.T) {
 	eachWire(t, func(t *testing.T, w wire) {
 		for report, want := range map[string]model.Kind{
-			sse(`{"type":"error","error":{"type":"overloaded_error"}}`):            model.Temporary,
-			sse(`{"type":"error","error":{"type":"invalid_request_error"}}`):       model.Final,
-			sse(`{"type":"error","error":{"code":"context_length_exceeded"}}`):     model.Overflow,
-			sse(`{"type":"error","error":{"message":"Images are not supported"}}`): model.BadImage,
-			"{\n \"error\": {\n  \"code\": 503\n }\n}\n":                           model.Temporary,
+			sse(`{"type":"error","error":{"type":"overloaded_error"}}`):                                                          model.Temporary,
+			sse(`{"type":"error","error":{"type":"invalid_request_error"}}`):                                                     model.Final,
+			sse(`{"type":"error","error":{"code":"context_length_exceeded"}}`):                                                   model.Overflow,
+			sse(`{"type":"error","error":{"message":"Request too large for m on tokens per min (TPM): Limit 9, Requested 10"}}`): model.Overflow,
+			sse(`{"type":"error","error":{"message":"decoded body exceeds 9 bytes"}}`):                                           model.Overflow,
+			sse(`{"type":"error","error":{"message":"Input tokens exceed the quota per minute"}}`):                               model.Temporary,
+			sse(`{"type":"error","error":{"message":"Images are not supported"}}`):                                               model.BadImage,
+			"{\n \"error\": {\n  \"code\": 503\n }\n}\n":                                                                         model.Temporary,
 		} {
 			if f := failureOf(t, w.open(t, key, play(w.say("a")+report))); f.Kind != want {
 				t.Errorf("%s: got %#v", report, f)

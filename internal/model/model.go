@@ -106,6 +106,8 @@ type Model struct {
 	schemaChecks sync.Map // the results of CheckSchema, by schema
 	// window is corrected by the provider's refusals.
 	window atomic.Int64
+	// loadedWindow is the context with which Ollama was last seen to run the model, or zero.
+	loadedWindow atomic.Int64
 }
 
 // Open prepares the model that ref names as "provider/model". It sends nothing.
@@ -135,21 +137,6 @@ func (m *Model) Ref() string { return m.provider.name + "/" + m.id }
 
 // Window returns the size of the model's context, in tokens.
 func (m *Model) Window() int64 { return m.window.Load() }
-
-// Overflowed corrects the window after a request of this estimated size was too
-// large. If the provider names a larger window, the estimate was what was wrong.
-func (m *Model) Overflowed(f *Failure, estimate int64) {
-	if f.inBytes {
-		return // too many bytes say nothing about the window
-	}
-	// Without a floor, one small request that a proxy refused would have the
-	// session compact at every step from then on.
-	window := max(estimate*3/4, cmp.Or(f.Window/2, 8192))
-	if f.Window > 0 && f.Window <= estimate {
-		window = f.Window
-	}
-	m.window.Store(max(min(window, m.Window()), 256))
-}
 
 // LeaveOutImages drops images from this model's requests from now on, and reports whether that changes
 // req.

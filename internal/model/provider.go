@@ -149,7 +149,7 @@ func (p *provider) fullURL() string {
 	if p.isLocal() && !strings.Contains(address, "://") { // OLLAMA_HOST is a host, and maybe a port
 		address = "http://" + address
 		if strings.Count(address, ":") == 1 {
-			address += ":11434"
+			address += ":" + ollamaPort
 		}
 	}
 	switch bare := strings.Count(address, "/") == 2; {

@@ -177,7 +177,7 @@ func TestLocalServersAreAskedForModelsAndWindows(t *testing.T) {
 		mux.Handle("/v1/models", play(`{"data":[{"id":"coder"},{"id":"nomic-embed-text"}]}`))
 		mux.Handle(c.path, play(c.body))
 		s := model.Discover(t.Context(), serve(t, config.Provider{Type: kind}, mux.ServeHTTP), []string{"local"})
-		if got := s.Providers["local"].Models; len(got) != 1 || got["coder"].ContextWindow != 4096 {
+		if got := s.Providers["local"].Models; len(got) != 1 || open(t, s, "coder").Window() != 4096 {
 			t.Errorf("%s: got %+v", kind, got)
 		}
 	}

@@ -106,6 +106,8 @@ func (m *Model) changes(req Request, rule string) bool {
 		return m.sendsCacheKey(req)
 	case noEagerInput:
 		return m.asksForEagerInput(req)
+	case noLimit:
+		return !m.endpoint.dialect.needsLimit && m.replyLimit(m.endpoint.dialect, req) > 0
 	case useChat:
 		return m.fallback != nil && !req.has(rule)
 	}

@@ -130,6 +130,9 @@ func (m *Model) ask(ctx context.Context, req Request, x *exchange, a *answer) er
 		return m.unanswered(e, x, err)
 	}
 	defer x.accepted.Body.Close()
+	if err := m.learnWindow(ctx, e.transport, req); err != nil {
+		return err
+	}
 	if x.watched != nil {
 		start := x.watched.startUsage()
 		a.hourWrites = start.CacheWrites.Hour

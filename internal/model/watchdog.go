@@ -43,9 +43,9 @@ func (m *Model) patience(req Request) time.Duration {
 	patience := time.Duration(1)
 	switch {
 	case len(req.Tools) == 0:
-	case m.provider.isLocal():
+	case m.provider.isLocal() || m.provider.isOllama():
 		patience = callPatience
-	case m.provider.Type == config.Google:
+	case m.provider.Type == config.Google || m.name().family == gemini:
 		patience = geminiPatience
 	}
 	return min(patience<<min(req.Stalls, 4), callPatience)
