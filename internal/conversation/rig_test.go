@@ -31,8 +31,24 @@ type rig struct {
 
 // newRig lets change set the limits and the options.
 func newRig(t *testing.T, change func(*config.Limits, *Options), tiers ...config.PriceTier) *rig {
-	r := &rig{t: t, provider: &billingProvider{expiry: map[[sha256.Size]byte]time.Time{}}}
-	server := httptest.NewTestServer(t, r.provider)
+	provider := &billingProvider{expiry: map[[sha256.Size]byte]time.Time{}}
+	price := &config.Price{Input: inputPrice, Output: outputPrice, CacheRead: readPrice, CacheWrite: writePrice, Tiers: tiers}
+	r := newRigWith(t, provider, func(s *config.Settings, opts *Options) {
+		s.Model, s.Providers = "anthropic/claude-sonnet-5-5", map[string]config.Provider{"anthropic": {
+			BaseURL: "http://127.0.0.1:9", APIKey: "key-of-the-test", Models: map[string]config.Model{"claude-sonnet-5-5": {Price: price}},
+		}}
+		if change != nil {
+			change(&s.Limits, opts)
+		}
+	})
+	r.provider = provider
+	return r
+}
+
+// newRigWith sends all requests to another provider, which change must name in the settings.
+func newRigWith(t *testing.T, provider http.Handler, change func(*config.Settings, *Options)) *rig {
+	r := &rig{t: t}
+	server := httptest.NewTestServer(t, provider)
 	usual := http.DefaultTransport
 	http.DefaultTransport = server.Client().Transport
 	t.Cleanup(func() { http.DefaultTransport = usual })
@@ -45,14 +61,8 @@ func newRig(t *testing.T, change func(*config.Limits, *Options), tiers ...config
 		Journal: r.journal, Folder: t.TempDir(), Workspace: func() Workspace { return Workspace{} }, MayPay: func() bool { return true },
 		HasUnread: func(*journal.Tx) bool { return false }, Spent: func(session.SideRequest) {},
 	}
-	price := &config.Price{Input: inputPrice, Output: outputPrice, CacheRead: readPrice, CacheWrite: writePrice, Tiers: tiers}
-	opts.Env = environment.New(environment.Options{Dirs: dirs, Dir: t.TempDir(), Override: func(s config.Settings) config.Settings {
-		s.Model, s.Providers = "anthropic/claude-sonnet-5-5", map[string]config.Provider{"anthropic": {
-			BaseURL: "http://127.0.0.1:9", APIKey: "key-of-the-test", Models: map[string]config.Model{"claude-sonnet-5-5": {Price: price}},
-		}}
-		if change != nil {
-			change(&s.Limits, &opts)
-		}
+	opts.Env = environment.New(environment.Options{Dirs: dirs, Dir: t.TempDir(), Discovered: func() {}, Override: func(s config.Settings) config.Settings {
+		change(&s, &opts)
 		return s
 	}})
 	t.Cleanup(opts.Env.Close)
