@@ -47,6 +47,12 @@ func (t Tree) snapshot(ctx context.Context, origin, repo git.Repo, private Priva
 		return s, err
 	}
 	s.left, s.ignored = found.left, found.ignored
+	// Commits since the base may have added links, which only the index below finds.
+	atBase := s.head != "" && (t.Base == "" || t.Base == s.head)
+	if atBase && len(found.written) == 0 && len(found.removed) == 0 {
+		s.tree = before
+		return s, nil
+	}
 
 	staging := withIndex(repo, filepath.Join(scratch, "index"))
 	if _, err := staging.Run(ctx, "read-tree", before); err != nil {

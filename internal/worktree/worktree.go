@@ -140,6 +140,12 @@ func (t Tree) checkOut(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// With 0, git writes files on every core. A user whose disk is slower that way has set a number.
+	workers, err := repo.Run(ctx, "config", "--default=0", "checkout.workers")
+	if err != nil {
+		return err
+	}
+	repo = repo.With("checkout.workers", workers)
 	if _, err := repo.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"); err != nil {
 		return err
 	}
@@ -179,7 +185,7 @@ func (t Tree) clear(ctx context.Context, origin git.Repo) error {
 	if err := atomicfile.Write(t.marker(), nil); err != nil {
 		return err
 	}
-	if err := os.RemoveAll(t.Root); err != nil {
+	if err := removeAll(t.Root); err != nil {
 		return err
 	}
 	registry.Lock()
