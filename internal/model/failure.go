@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -132,8 +133,10 @@ func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 		f.images = blameOf(said)
 	case status == http.StatusNotFound && cannotSee(said): // OpenRouter's
 		f.Kind = BadImage
-	case status == http.StatusNotFound || status < http.StatusBadRequest || strings.Contains(f.message, "model") && status == http.StatusBadRequest && !imageWords().MatchString(said):
-		advice = "check the model's name (`belay models` lists them) and the provider's baseUrl"
+	case status < http.StatusBadRequest:
+		advice = checkNameAndAddress
+	case status == http.StatusNotFound || status == http.StatusGone || strings.Contains(f.message, "model") && status == http.StatusBadRequest && !imageWords().MatchString(said):
+		advice = m.unknownModelAdvice(body)
 	case imageWords().MatchString(said) && status <= http.StatusInternalServerError: // llama.cpp answers 500 here
 		f.Kind = BadImage
 	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout || status == http.StatusConflict:
@@ -143,6 +146,15 @@ func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 		f.message += "; " + advice
 	}
 	return f
+}
+
+const checkNameAndAddress = "check the model's name (`belay models` lists them) and the provider's baseUrl"
+
+func (m *Model) unknownModelAdvice(body []byte) string {
+	if bytes.Contains(body, []byte("DeploymentNotFound")) {
+		return "Azure knows a model by the name of your deployment: set `model: " + m.provider.name + "/NAME` in config.yaml"
+	}
+	return cmp.Or(m.retirementAdvice(), checkNameAndAddress)
 }
 
 func (m *Model) zeroQuotaAdvice() string {

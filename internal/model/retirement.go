@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -90,9 +91,15 @@ var oldestServed = map[string]int{claude: 405, gpt: 400, gemini: 205}
 // isRetired reports whether a provider of this type has shut a model down by now. The catalogue may
 // still list it.
 func isRetired(providerType, id string, now time.Time) bool {
+	date := endDate(providerType, id)
+	return date != "" && date <= now.UTC().Format(time.DateOnly)
+}
+
+// endDate returns the day on which a provider of this type shuts a model down, or "" if none is known.
+func endDate(providerType, id string) string {
 	name := parseName(id)
 	if name.version > 0 && name.version < oldestServed[name.family] {
-		return true
+		return ended
 	}
 	plain := name.plain
 	if plain == "" {
@@ -101,9 +108,22 @@ func isRetired(providerType, id string, now time.Time) bool {
 	for _, variant := range []string{"-batch", "-fast", "-high"} { // a gateway's names for the same model
 		plain = strings.TrimSuffix(plain, variant)
 	}
-	date, ends := cloudEndDates[providerType][plain]
-	if !ends {
-		date, ends = endDates[plain]
+	return cmp.Or(cloudEndDates[providerType][plain], endDates[plain])
+}
+
+// retirementAdvice is for a provider's refusal of the model. It is empty unless the model has been shut down.
+func (m *Model) retirementAdvice() string {
+	p := m.provider
+	if p.isLocal() || !isRetired(p.Type, m.id, time.Now()) {
+		return ""
 	}
-	return ends && date <= now.UTC().Format(time.DateOnly)
+	advice := "this model was retired"
+	if date := endDate(p.Type, m.id); date != ended {
+		advice += " on " + date
+	}
+	advice += ": to go on with this session, choose another model"
+	if !p.stock { // a gateway may have another model under this name
+		return advice + ", or " + checkNameAndAddress
+	}
+	return advice + ", such as " + p.name + "/" + p.kind.model
 }

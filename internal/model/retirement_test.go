@@ -2,6 +2,7 @@ package model
 
 import (
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -51,6 +52,36 @@ func TestAModelLeavesTheMenuOnItsDate(t *testing.T) {
 			time.Sleep(time.Second)
 			if after := inMenu(s, ref); !before || after {
 				t.Errorf("%s is in the menu before %s: %t, and on that day: %t", ref, date, before, after)
+			}
+		})
+	}
+}
+
+func TestARefusalOfAModelSaysWhatToDo(t *testing.T) {
+	const unknown = `{"error":{"message":"no such model"}}`
+	for _, c := range []struct {
+		ref        string
+		status     int
+		body, says string
+	}{
+		{"openai/gpt-5", http.StatusNotFound, unknown, "retired on 2026-12-11: to go on with this session, choose another model, such as openai/gpt-"},
+		{"openrouter/openai/gpt-5", http.StatusBadRequest, unknown, "retired on 2026-12-11"},
+		{"anthropic/claude-3-opus", http.StatusNotFound, unknown, "was retired: "},
+		{"azure/o3", http.StatusGone, unknown, "retired on 2026-11-19"},
+		{"azure/gpt-5", http.StatusNotFound, unknown, "check the model's name"},
+		{"azure/o3", http.StatusNotFound, `{"error":{"code":"DeploymentNotFound"}}`, "`model: azure/NAME`"},
+		{"ollama/gpt-5", http.StatusNotFound, unknown, "check the model's name"},
+	} {
+		name, _, _ := strings.Cut(c.ref, "/")
+		synctest.Test(t, func(t *testing.T) {
+			time.Sleep(time.Until(time.Date(2027, time.January, 1, 0, 0, 0, 0, time.UTC)))
+			m, err := Open(t.Context(), settingsFor(name, config.Provider{}), c.ref)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer m.Close()
+			if f := m.refusal(c.status, nil, []byte(c.body)); f.Kind != Final || !strings.Contains(f.Error(), c.says) {
+				t.Errorf("%s: got %q, want %q", c.ref, f, c.says)
 			}
 		})
 	}
