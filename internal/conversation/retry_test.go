@@ -110,6 +110,27 @@ func TestAHostStopsPayingForAReplyThatBreaksOff(t *testing.T) {
 	}
 }
 
+func TestAServerThatHoldsCallsBackIsCutOnlyUntilThatIsKnown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var requests atomic.Int32
+		r := newRigWith(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			requests.Add(1)
+			_, _ = io.Copy(io.Discard, req.Body)
+			sendDelta(w, tenTokens)
+			select {
+			case <-req.Context().Done():
+			case <-time.After(3 * time.Minute):
+				sendDelta(w, `{"tool_calls":[{"index":0,"id":"c","function":{"name":"write","arguments":"{}"}}]}`)
+				fmt.Fprint(w, "data: [DONE]\n\n")
+			}
+		}), func(s *config.Settings, _ *Options) { useChatModel(s, config.OpenAICompat) })
+		r.converse(3)
+		if got := requests.Load(); got != 4 {
+			t.Errorf("three replies took %d requests, want one more", got)
+		}
+	})
+}
+
 func TestACancelledReplyIsCounted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRigWith(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {

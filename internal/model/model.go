@@ -108,6 +108,8 @@ type Model struct {
 	window atomic.Int64
 	// loadedWindow is the context with which Ollama was last seen to run the model, or zero.
 	loadedWindow atomic.Int64
+	// holdsCallsBack is set once the server has been seen to stay silent while the model writes a call.
+	holdsCallsBack atomic.Bool
 }
 
 // Open prepares the model that ref names as "provider/model". It sends nothing.

@@ -75,6 +75,7 @@ func (m *Model) stream(ctx context.Context, req Request, x *exchange, emit func(
 		}
 		return spent, failure
 	}
+	m.learnPatience(req, a)
 	reply := a.reply()
 	reply.Usage, reply.Reread, reply.Cost = spent.Usage, spent.Reread, spent.Cost
 	return reply, nil

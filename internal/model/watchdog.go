@@ -28,6 +28,8 @@ type watchdog struct {
 	// patience is the multiple of stall that holds while no call is known to be under way.
 	patience  time.Duration
 	lastEvent time.Time
+	// longestSilence is the longest time that an event has been waited for.
+	longestSilence time.Duration
 }
 
 // watch calls stalled once the answer has stood still for too long. The watchdog must be stopped.
@@ -43,7 +45,7 @@ func (m *Model) patience(req Request) time.Duration {
 	patience := time.Duration(1)
 	switch {
 	case len(req.Tools) == 0:
-	case m.provider.isLocal() || m.provider.isOllama():
+	case m.provider.isLocal() || m.provider.isOllama() || m.holdsCallsBack.Load():
 		patience = callPatience
 	case m.provider.Type == config.Google || m.name().family == gemini:
 		patience = geminiPatience
@@ -51,8 +53,17 @@ func (m *Model) patience(req Request) time.Duration {
 	return min(patience<<min(req.Stalls, 4), callPatience)
 }
 
+// learnPatience is called with a whole reply. If a call came after a silence that has stalled an earlier try,
+// the server holds calls back, and no later one is cut for that.
+func (m *Model) learnPatience(req Request, a *answer) {
+	if req.Stalls > 0 && len(a.calls) > 0 && a.watch.longestSilence > m.stall {
+		m.holdsCallsBack.Store(true)
+	}
+}
+
 // alive is called at each event that is not a keepalive.
 func (w *watchdog) alive() {
+	w.longestSilence = max(w.longestSilence, time.Since(w.lastEvent))
 	w.lastEvent = time.Now()
 	w.restart()
 }
