@@ -85,6 +85,10 @@ func (e *engine) editor() undo.Editor {
 	return undo.Editor{Read: attached.Reader(), Write: attached.Writer()}
 }
 
+// headStart is how long the reading of a project waits, so that a turn's first request leaves before it.
+// In a large project it takes every core.
+const headStart = 20 * time.Millisecond
+
 // prepareCheckpoints reads the project while the model thinks, so that the first command need not wait.
 func (l *loop) prepareCheckpoints(isNewTurn bool) {
 	if isNewTurn {
@@ -92,9 +96,21 @@ func (l *loop) prepareCheckpoints(isNewTurn bool) {
 	}
 	if isNewTurn && l.scope.Grants.Mode() == permission.ModeAuto {
 		policy := l.policy()
-		l.journal.Update(func(tx *journal.Tx) { l.spawn(tx, func(ctx context.Context) { l.sandbox.Prepare(ctx, policy) }) })
+		prepare := afterHeadStart(func(ctx context.Context) { l.sandbox.Prepare(ctx, policy) })
+		l.journal.Update(func(tx *journal.Tx) { l.spawn(tx, prepare) })
 	}
 	if l.scope.Grants.Mode() != permission.ModePlan {
-		l.journal.Update(func(tx *journal.Tx) { l.spawn(tx, l.project.Commands.Prepare) })
+		l.journal.Update(func(tx *journal.Tx) { l.spawn(tx, afterHeadStart(l.project.Commands.Prepare)) })
+	}
+}
+
+// afterHeadStart returns work that starts late, or not at all if its context ends first.
+func afterHeadStart(work func(context.Context)) func(context.Context) {
+	return func(ctx context.Context) {
+		select {
+		case <-time.After(headStart):
+			work(ctx)
+		case <-ctx.Done():
+		}
 	}
 }
