@@ -88,22 +88,10 @@ func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request
 		}
 	})
 	for {
-		failures.brokeOff = false
-		reply, err := m.Stream(ctx, request, func(e session.Event) {
-			if _, isText := e.(session.Text); isText {
-				failures.brokeOff = true
-			}
-			emit(e)
-		})
-		if reply.Reread != (session.Usage{}) {
-			r.countCost("continuation", model.Reply{Usage: reply.Reread}) // the reply has its cost
-		}
+		reply, err := r.try(ctx, m, request, emit, &failures)
 		if err == nil {
 			r.remember(repairs, emit) // only now: a repair that did not help is not kept
 			return reply, nil
-		}
-		if reply.Usage != (session.Usage{}) {
-			r.countCost("unfinished", reply)
 		}
 		failure, failed := errors.AsType[*model.Failure](err)
 		if !failed {
@@ -138,6 +126,24 @@ func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request
 			return reply, err
 		}
 	}
+}
+
+// try sends the request once, and counts the cost that no finished reply carries.
+func (r *requester) try(ctx context.Context, m *model.Model, request model.Request, emit func(session.Event), failures *outage) (model.Reply, error) {
+	failures.brokeOff = false
+	reply, err := m.Stream(ctx, request, func(e session.Event) {
+		if _, isText := e.(session.Text); isText {
+			failures.brokeOff = true
+		}
+		emit(e)
+	})
+	if reply.Reread != (session.Usage{}) {
+		r.countCost("continuation", model.Reply{Usage: reply.Reread}) // the reply has its cost
+	}
+	if err != nil && reply.Usage != (session.Usage{}) {
+		r.countCost("unfinished", reply)
+	}
+	return reply, err
 }
 
 // nextTry tells the user of a temporary failure, and returns how long to wait. It fails if there is
