@@ -2,6 +2,7 @@ package conversation
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -144,11 +145,14 @@ func (w *transcriptWriter) message(m fold.Message) {
 	}
 }
 
-// call writes a text argument as it is, and not as JSON.
+// call writes a text argument as it is, and not as JSON. Short ones come first, so that a path stands above its file's text.
 func (w *transcriptWriter) call(c *fold.Call) {
 	fmt.Fprintf(&w.text, "\n=== call %s of %s ===\n", c.ID, c.Name)
 	arguments := c.Arguments()
-	for _, name := range slices.Sorted(maps.Keys(arguments)) {
+	shortestFirst := func(a, b string) int {
+		return cmp.Or(cmp.Compare(len(arguments[a]), len(arguments[b])), cmp.Compare(a, b))
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(arguments), shortestFirst) {
 		text := string(arguments[name])
 		_ = json.Unmarshal(arguments[name], &text) // another type stays JSON
 		fmt.Fprintf(&w.text, "%s: %s\n", name, text)
