@@ -186,7 +186,7 @@ func (c *Conversation) startStep(ctx context.Context) error {
 func (c *Conversation) endStep(ctx context.Context, m *model.Model, request model.Request, reply model.Reply) {
 	c.opts.Journal.Stream(ctx, session.StepEnd{Usage: reply.Usage, Model: m.Ref(), Cost: reply.Cost, HasCalls: len(reply.Calls) > 0})
 	c.recordMeter(m, cmp.Or(reply.Usage.Prompt(), request.Size)+reply.Usage.Output)
-	c.opts.Spent(session.SideRequest{Purpose: "subagent", Usage: reply.Usage, Cost: reply.Cost})
+	c.opts.Spent(session.SideRequest{Purpose: subagentPurpose, Usage: reply.Usage, Cost: reply.Cost})
 	c.keeper.start(m, request, reply)
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/session"
 )
 
@@ -66,6 +67,27 @@ func TestTheCacheIsNotKeptBeyondTheBudget(t *testing.T) {
 		synctest.Sleep(time.Hour)
 		if n := len(r.provider.requestsOf(keepAliveRequest)); n != 1 {
 			t.Errorf("%d requests", n)
+		}
+	})
+}
+
+func TestASubagentsWaitDoesNotWarmItsParentsCache(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		parent := newRig(t, nil)
+		parent.prompt("Delegate")
+		parent.endTurn()
+		synctest.Sleep(time.Hour)
+		child := newRig(t, func(_ *config.Limits, opts *Options) {
+			opts.Spent = func(request session.SideRequest) {
+				parent.journal.Update(func(tx *journal.Tx) { CountCost(tx, request) })
+			}
+		})
+		child.prompt("Build")
+		child.start("shell", 10)
+		synctest.Sleep(10 * time.Minute)
+		cache := parent.state().Cache
+		if len(child.provider.requestsOf(keepAliveRequest)) == 0 || cache.IsWarm(cache.Model, 5*time.Minute) {
+			t.Errorf("the parent's cache was last used %v ago", time.Since(cache.At))
 		}
 	})
 }

@@ -161,7 +161,7 @@ func (r *requester) nextTry(failures *outage, m *model.Model, size int64, failur
 	}
 	overflow, isOverQuota := failure.AsOverflow(size)
 	switch {
-	case failure.Billed && r.mayPay != nil && !r.mayPay():
+	case r.mayPay != nil && !r.mayPay():
 		return 0, fmt.Errorf("%w (it is not repeated, since the session has reached limits.cost)", failure)
 	case failures.retries < most && wait <= maxRetryAfter:
 		failures.retries++
@@ -231,9 +231,13 @@ func (r *requester) sideRequest(ctx context.Context, m *model.Model, purpose str
 	return reply, err
 }
 
+// subagentPurpose is that of any request as the sessions above count it. It has not used their cache.
+const subagentPurpose = "subagent"
+
 func (r *requester) countCost(purpose string, reply model.Reply) {
 	request := session.SideRequest{Purpose: purpose, Usage: reply.Usage, Cost: reply.Cost}
 	r.journal.Update(func(tx *journal.Tx) { CountCost(tx, request) })
+	request.Purpose = subagentPurpose
 	r.spent(request)
 }
 

@@ -110,6 +110,39 @@ func TestAHostStopsPayingForAReplyThatBreaksOff(t *testing.T) {
 	}
 }
 
+func TestAHostStopsPayingForAReplyWithoutOutput(t *testing.T) {
+	const (
+		start      = "event: message_start\ndata: " + `{"type":"message_start","message":{"usage":{"input_tokens":50000}}}`
+		thinking   = "event: content_block_start\ndata: " + `{"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":""}}`
+		overloaded = "event: error\ndata: " + `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`
+	)
+	for name, c := range map[string]struct {
+		events []string
+		says   string
+	}{
+		"cut at the start":                   {[]string{start}, "each is billed"},
+		"cut in a thought":                   {[]string{start, thinking}, "each is billed"},
+		"an outage, which is waited through": {[]string{start, overloaded}, "limits.cost"},
+	} {
+		inBubble(name, t, func(t *testing.T) {
+			var r *rig
+			r = newRigWith(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				for _, event := range c.events {
+					fmt.Fprint(w, event+"\n\n")
+				}
+			}), func(s *config.Settings, opts *Options) {
+				s.Model, s.Providers = "anthropic/claude-sonnet-5-5", map[string]config.Provider{"anthropic": {BaseURL: "http://127.0.0.1:9", APIKey: "key-of-the-test"}}
+				opts.WaitsThroughOutage = func(string) bool { return true }
+				opts.MayPay = func() bool { return r.state().Spent < 5 }
+			})
+			r.prompt("Think")
+			ctx, cancel := context.WithTimeout(t.Context(), 24*time.Hour)
+			defer cancel()
+			expect(t, "the error", fmt.Sprint(r.ask(ctx)), c.says)
+		})
+	}
+}
+
 func TestAServerThatHoldsCallsBackIsCutOnlyUntilThatIsKnown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var requests atomic.Int32

@@ -36,26 +36,34 @@ func (c *Conversation) fittingRequest(ctx context.Context, m *model.Model, offer
 	plan, isDue := c.planClearing(job)
 	isNeeded := overflow != nil || job.request.Size > job.room
 	mayCompact := c.opts.Env.Current().Settings.Limits.CompactAt > 0
-	if isNeeded && !isDue || isDue && mayCompact && plan.summaryPays(m.Cache(), summaryTokens(m)) {
-		err := c.compactor.compactOlder(ctx, job, plan.event.Results)
-		switch {
-		case ctx.Err() != nil:
-			return job.request, ctx.Err()
-		case err == nil:
-			request, err := c.shortenedRequest(ctx, m, offer)
-			if err == nil && overflows > 1 && request.Size >= job.request.Size {
-				err = cannotFit(overflow, errors.New("the summary is no shorter"))
-			}
-			return request, err
-		case overflow != nil:
-			return job.request, cannotFit(overflow, err)
-		}
+	summaryPays := isDue && mayCompact && plan.summaryPays(m.Cache(), summaryTokens(m))
+	if isDue && !summaryPays && c.transcript.save(ctx) {
+		return c.clearedRequest(ctx, job, plan, offer)
 	}
-	if !isDue || !c.transcript.save(ctx) {
+	if !isNeeded && !summaryPays {
 		return job.request, nil
 	}
-	c.opts.Journal.Record(plan.event)
+	switch err := c.compactor.compactOlder(ctx, job, plan.event.Results); {
+	case ctx.Err() != nil:
+		return job.request, ctx.Err()
+	case err != nil && overflow != nil:
+		return job.request, cannotFit(overflow, err)
+	case err != nil && summaryPays && c.transcript.save(ctx):
+		return c.clearedRequest(ctx, job, plan, offer)
+	case err != nil:
+		return job.request, nil
+	}
 	request, err := c.shortenedRequest(ctx, m, offer)
+	if err == nil && overflows > 1 && request.Size >= job.request.Size {
+		err = cannotFit(overflow, errors.New("the summary is no shorter"))
+	}
+	return request, err
+}
+
+// clearedRequest carries a clearing out. The transcript must have been saved.
+func (c *Conversation) clearedRequest(ctx context.Context, job compaction, plan clearing, offer ToolLister) (model.Request, error) {
+	c.opts.Journal.Record(plan.event)
+	request, err := c.shortenedRequest(ctx, job.model, offer)
 	request.Stable = append(request.Stable, job.request.Stable...) // the cache has only that one so far
 	return request, err
 }

@@ -1,7 +1,10 @@
 package conversation
 
 import (
+	"bytes"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -115,6 +118,45 @@ func TestNothingIsClearedThatCannotBeReadAgain(t *testing.T) {
 			expect(t, "the request", r.last().body, "result-of-c1 ", "!transcript")
 		})
 	}
+}
+
+func TestWithoutATranscriptASummaryMakesTheRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const most = 60_000
+		r := newRig(t, func(limits *config.Limits, opts *Options) { limits.CompactAt, opts.Folder = most, os.DevNull })
+		r.prompt("Read")
+		for range 12 {
+			r.call("read", 10, 10_000)
+			if request := r.last(); request.input+request.read+request.write > most {
+				t.Fatalf("request %d has %d tokens", r.calls, request.input+request.read+request.write)
+			}
+		}
+	})
+}
+
+func TestTheTranscriptIsTextWhateverAMessageHolds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		r.prompt("one\x00two")
+		r.readUntilShortened()
+		expect(t, "the transcript", r.transcriptText(), "one␀two", "!\x00")
+	})
+}
+
+func TestACutSummaryIsMadeAgainFromAnExcerpt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRigWith(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			body, _ := io.ReadAll(req.Body)
+			if bytes.Contains(body, []byte("Write a summary")) && bytes.Contains(body, []byte(`"tools"`)) {
+				fmt.Fprint(w, "data: {\"choices\":[{\"delta\":{\"content\":\"So\"},\"finish_reason\":\"length\"}]}\n\n")
+			}
+			sendReply(w)
+		}), func(s *config.Settings, _ *Options) { useChatModel(s, config.OpenAICompat) })
+		r.converse(2)
+		if err := r.Compact(t.Context(), "", offerTools); err != nil {
+			t.Error(err)
+		}
+	})
 }
 
 func TestTheTranscriptHasEachMessageOnceAndNoUndoneTurn(t *testing.T) {

@@ -35,7 +35,8 @@ func summarize(ctx context.Context, r *requester, job compaction, cut int, isWar
 	if isWarm && m.Cache().Read < 1.0/3 && job.overflows == 0 && job.request.Size+2*summaryTokens(m) <= m.Window() {
 		summary, err := summarizeFromCache(ctx, r, m, job.request, instruction)
 		failure, failed := errors.AsType[*model.Failure](err)
-		if isRefused := failed && (failure.Kind == model.Overflow || failure.Kind == model.Final); !isRefused && !errors.Is(err, errNoSummary) {
+		isRefused := failed && (failure.Kind == model.Overflow || failure.Kind == model.Final)
+		if !isRefused && !errors.Is(err, errNoSummary) && !errors.Is(err, errSummaryCut) {
 			return summary, err
 		}
 		slog.Debug("the summary is made from an excerpt", "why", err)
@@ -94,7 +95,10 @@ func summarizeExcerpt(ctx context.Context, r *requester, m *model.Model, message
 	return summary, nil
 }
 
-var errNoSummary = errors.New("the model wrote no summary")
+var (
+	errNoSummary  = errors.New("the model wrote no summary")
+	errSummaryCut = errors.New("the model reached its token limit before the end of the summary")
+)
 
 // summaryOf fails if a reply is not fit to replace the history.
 func summaryOf(reply model.Reply) (string, error) {
@@ -103,7 +107,7 @@ func summaryOf(reply model.Reply) (string, error) {
 	case reply.Stop == session.StopRefusal:
 		return "", errors.New("the summary was refused or filtered")
 	case reply.Stop == session.StopLength:
-		return "", errors.New("the model reached its token limit before the end of the summary")
+		return "", errSummaryCut
 	case text == "" || len(reply.Calls) > 0:
 		return "", errNoSummary
 	}

@@ -117,7 +117,7 @@ func (t *transcript) write(messages []fold.Message, put func(path string, data [
 	if w.err != nil {
 		return w.err
 	}
-	return put(t.file(), w.text.Bytes())
+	return put(t.file(), bytes.ReplaceAll(w.text.Bytes(), []byte{0}, []byte("␀"))) // grep would take the file for binary
 }
 
 // A transcriptWriter writes messages as lines that can be searched. Images become files in its folder.

@@ -19,7 +19,8 @@ func TestOnlyAUsableSummaryReplacesTheHistory(t *testing.T) {
 		{long, "length", false},
 		{"Short.", "stop", true},
 	} {
-		r := newRig(t, t.TempDir(), []reply{{Text: "noted", Finish: "stop"}, {Text: c.text, Finish: c.finish}}, frontend.Frontend{})
+		summary := reply{Text: c.text, Finish: c.finish} // one that was cut off is asked for again
+		r := newRig(t, t.TempDir(), []reply{{Text: "noted", Finish: "stop"}, summary, summary}, frontend.Frontend{})
 		must(t, r.send("remember plums").Wait().Err)
 		err := r.send("/compact").Wait().Err
 		replaced := journal.Get(r.session.engine.journal, func(tx *journal.Tx) bool { return len(tx.History.Messages()) == 1 })

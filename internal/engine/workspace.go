@@ -7,6 +7,7 @@ import (
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/consent"
 	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/internal/tools/coding"
@@ -107,10 +108,8 @@ func (l *loop) prepareCheckpoints(isNewTurn bool) {
 // afterHeadStart returns work that starts late, or not at all if its context ends first.
 func afterHeadStart(work func(context.Context)) func(context.Context) {
 	return func(ctx context.Context) {
-		select {
-		case <-time.After(headStart):
+		if lifetime.Sleep(ctx, headStart) {
 			work(ctx)
-		case <-ctx.Done():
 		}
 	}
 }

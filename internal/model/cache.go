@@ -57,7 +57,7 @@ func (m *Model) KeepAlive(ctx context.Context, req Request) (Reply, error) {
 	defer cancel()
 	req.keepsAlive, req.Drafting = true, nil
 	reply, err := m.Stream(streaming, req, func(session.Event) {
-		if m.thinkingBudget(req) > 0 {
+		if m.hasThinkingBudget(req) {
 			cancel()
 		}
 	})
@@ -67,12 +67,11 @@ func (m *Model) KeepAlive(ctx context.Context, req Request) (Reply, error) {
 	return Reply{Usage: reply.Usage, Cost: reply.Cost}, err
 }
 
-// thinkingBudget is zero unless the request states its effort in tokens.
-func (m *Model) thinkingBudget(req Request) int64 {
-	if !m.facts.budgeted {
-		return 0
-	}
-	return budgets[m.effort(req)]
+// hasThinkingBudget reports whether the request's effort reaches the model as a number of tokens.
+// A gateway takes a level, and makes that number from the reply's limit.
+func (m *Model) hasThinkingBudget(req Request) bool {
+	gen, _ := m.name().generation()
+	return (m.facts.budgeted || gen.budgeted) && !slices.Contains([]string{"", "none"}, m.effort(req))
 }
 
 // maxCacheMarks is how many marks Claude takes beside the one on the system prompt.

@@ -22,6 +22,7 @@ func TestAKeepAliveRepeatsTheRequestAndAsksForLittle(t *testing.T) {
 		{config.Anthropic, "claude-sonnet-5-5", wires[2], true},
 		{config.Anthropic, "claude-haiku-4-5", wires[2], false}, // the limit must be above its budget for thinking
 		{config.OpenRouter, "anthropic/claude-sonnet-5.5", wires[0], true},
+		{config.OpenRouter, "anthropic/claude-haiku-4.5", wires[0], false},
 		{config.Vercel, "anthropic/claude-sonnet-5.5", wires[0], true},
 	} {
 		t.Run(c.kind+"/"+c.id, func(t *testing.T) {
@@ -39,6 +40,7 @@ func TestAKeepAliveRepeatsTheRequestAndAsksForLittle(t *testing.T) {
 			}), c.id)
 			request := withTool
 			request.System, request.Effort, request.Stable, request.Messages = "Be brief.", "high", []int{1, 2}, hello.Messages
+			request.Size = 3
 			for range 5 {
 				request.Messages = append(request.Messages, fold.Message{Assistant: []fold.Block{{Text: "yes"}}}, fold.Message{User: session.Plain("and?")})
 			}

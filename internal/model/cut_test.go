@@ -39,7 +39,7 @@ func TestACutReplyIsCounted(t *testing.T) {
 			check(t, w.kind, play(w.start+w.say(piece)+w.openCall+fmt.Sprintf(w.args, piece)))
 		}
 		got, err := open(t, serve(t, priced(w.kind), play(w.start)), "m").Stream(t.Context(), req, ignore)
-		if f, failed := errors.AsType[*model.Failure](err); !failed || f.Billed || got.Usage.Output > 0 {
+		if f, failed := errors.AsType[*model.Failure](err); !failed || f.Billed != (got.Cost > 0) || got.Usage.Output > 1 {
 			t.Errorf("before any output: got %+v, %#v", got, err)
 		}
 	})

@@ -35,6 +35,7 @@ type Failure struct {
 	message  string
 	wrongKey bool
 	filtered bool // the prompt was refused for its content
+	reported bool // the provider has ended the stream with an error, as one that is overloaded does
 	inBytes  bool // the overflow is of the request's bytes, and not its tokens
 	// rules and images are what [Model.Repair] tries.
 	rules  []string
@@ -242,7 +243,7 @@ func present(value json.RawMessage) bool { return len(value) > 0 && string(value
 // streamError is the error for a failure that a stream reports midway.
 func streamError(report []byte) error {
 	f := temporary("the provider broke off: %s", errorMessage(report))
-	f.Wait, f.rules = retryAfter(nil, report), remediesFor(report)
+	f.reported, f.Wait, f.rules = true, retryAfter(nil, report), remediesFor(report)
 	f.Quota = numberIn(report, minuteQuota())
 	switch {
 	case blameOf(f.message) != noImage:

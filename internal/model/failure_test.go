@@ -64,6 +64,8 @@ func TestRefusalsAreSortedAndNoSDKRetries(t *testing.T) {
 			{400, "", `{"error":{"message":"The conversation is too long for this model"}}`, model.Overflow, 0, 0, "too long"},
 			{400, "", `{"error":{"message":"Input tokens (9000) exceed what this model takes"}}`, model.Overflow, 0, 0, "exceed"},
 			{400, "", `{"error":{"message":"decoded body exceeds 4194304 bytes"}}`, model.Overflow, 0, 0, "bytes"},
+			{400, "", `{"error":{"message":"Invalid 'messages[3].content': string too long.","code":"string_above_max_length"}}`, model.Overflow, 0, 0, "too long"},
+			{400, "", `{"error":{"message":"Invalid 'tools[9].function.description': string too long.","code":"string_above_max_length"}}`, model.Final, 0, 0, "tools[9]"},
 			{503, "", `{"error":{"message":"Rate limit: input tokens exceeded"}}`, model.Temporary, 0, 0, "try again"},
 			{429, "3", `{"error":{"message":"Request too large for m in organization o on tokens per min (TPM): Limit 30000, Requested 32145."}}`, model.Overflow, 0, 30000, "too large"},
 			{413, "", `{"error":{"message":"Request too large for model m on tokens per minute (TPM): Limit 6000, Requested 7591"}}`, model.Overflow, 0, 6000, "too large"},

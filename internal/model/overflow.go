@@ -27,7 +27,9 @@ var (
 	windowSize = pattern(`(?:"n_ctx":\s*|maximum (?:allowed )?(?:context|prompt|input|model|sequence) length (?:is|of) |tokens allowed \(|tokens > |` +
 		`context (?:size|length) (?:\(|is |of (?:only )?)|model token limit: |input length should be \[\d+, ?|` +
 		`token(?:s| count of \d+) exceeds? the (?:\w+ )?limit of |\+ .max_new_tokens. must be <= )` + number)
-	byteWords = pattern(`request_too_large|(body|payload)( size)? (exceeds|(is )?too large)|request entity too large|string_above_max_length`)
+	// OpenAI says "string too long" of any field, and a summary helps only with a message's text.
+	byteWords = pattern(`request_too_large|(body|payload)( size)? (exceeds|(is )?too large)|request entity too large|` +
+		`(messages|input)\[\d+\]\.(content|output)\S*: string too long`)
 
 	// overQuotaWords match OpenAI's and Groq's refusal of a request that alone has more tokens than a minute allows.
 	overQuotaWords = pattern(`request too large.{0,200} on (?:input )?tokens per min\w*(?:[^:]{0,20}: limit:? ` + number + `)?`)

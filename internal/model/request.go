@@ -47,7 +47,7 @@ func (m *Model) replyLimit(d dialect, req Request) int64 {
 	most := cmp.Or(m.provider.Models[m.id].MaxTokens, m.facts.maxTokens)
 	limit := m.provider.Models[m.id].MaxTokens
 	switch effort := m.effort(req); {
-	case req.keepsAlive && m.thinkingBudget(req) == 0:
+	case req.keepsAlive && !m.hasThinkingBudget(req):
 		limit = keepAliveTokens
 	case req.MaxTokens > 0:
 		limit = min(req.MaxTokens, cmp.Or(most, req.MaxTokens))

@@ -69,7 +69,8 @@ func (m *Model) stream(ctx context.Context, req Request, x *exchange, emit func(
 		return spent, nil
 	case err != nil:
 		failure := m.failure(err)
-		failure.Billed = a.written > 0 || req.continuation != "" || failure.Stalled && spent.Usage.Prompt() > 0
+		hasWorked := a.written > 0 || a.reasoningOpen || req.continuation != ""
+		failure.Billed = hasWorked || spent.Usage.Prompt() > 0 && !failure.reported
 		if a.isInCall() {
 			spent.CutCall = a.lastCallName()
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 // snapshotVersion rises with each change to what the folds hold, or to how they fold.
-const snapshotVersion = 7
+const snapshotVersion = 8
 
 // A snapshot has the folds' unexported fields under exported names. A test checks that none is missing.
 type snapshot struct {
@@ -27,8 +27,8 @@ type snapshot struct {
 
 	Messages       []Message
 	Size, Surplus  int64
-	Asked          []UserText
-	Ended          []LateResult
+	UserTexts      []UserText
+	PendingResults []LateResult
 	Plan           session.Plan
 	Cleared, Saved int
 	Reply          []Block
@@ -51,7 +51,7 @@ func Save(s *State, h *History) ([]byte, error) {
 	saved := snapshot{
 		Version: snapshotVersion, State: s,
 		Prompts: s.prompts, Failed: s.failed, Turn: s.turn, Made: s.callCount, Compaction: s.compaction, SeenBefore: s.seenBefore, Unseen: s.undoneSeen,
-		Messages: h.messages, Size: h.size, Surplus: h.uncounted, Asked: h.prompts, Ended: h.pendingResults, Reply: h.reply, Run: h.partial.String(),
+		Messages: h.messages, Size: h.size, Surplus: h.uncounted, UserTexts: h.prompts, PendingResults: h.pendingResults, Reply: h.reply, Run: h.partial.String(),
 		Model: h.model, Thought: h.partialIsThought, Places: h.callPositions, Waiting: h.pending, Used: h.usedIDs,
 		Step: h.step, Open: slices.Collect(maps.Values(h.open)), Facts: h.facts, Plan: h.plan, Cleared: h.cleared, Saved: h.saved,
 	}
@@ -77,7 +77,7 @@ func Load(data []byte, s *State, h *History) error {
 		put(&s.calls, c.ID, c.OpenCall)
 	}
 	*h = History{
-		dropsEvents: true, messages: saved.Messages, size: saved.Size, uncounted: saved.Surplus, prompts: saved.Asked, pendingResults: saved.Ended,
+		dropsEvents: true, messages: saved.Messages, size: saved.Size, uncounted: saved.Surplus, prompts: saved.UserTexts, pendingResults: saved.PendingResults,
 		reply: saved.Reply, model: saved.Model, partialIsThought: saved.Thought, callPositions: saved.Places, pending: saved.Waiting, usedIDs: saved.Used,
 		facts: saved.Facts, plan: saved.Plan, cleared: saved.Cleared, saved: saved.Saved,
 	}
