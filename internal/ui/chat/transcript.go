@@ -141,7 +141,7 @@ func (t *transcript) showCard(card *view.Card, at time.Time) {
 	case card.State == session.Completed && card.Diffs != nil && !seen:
 		t.showDiffs(card.Diffs, maxDiffLines)
 	case output == "":
-	case card.Direct: // then it is the answer
+	case card.IsAnswer():
 		t.out.add(plain, output)
 	case card.State != session.Completed || card.Activity == session.Executing:
 		t.showLastLines(output)

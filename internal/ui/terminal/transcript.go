@@ -79,14 +79,14 @@ func (t *Transcript) showEnd(card *view.Card) {
 	text := strings.TrimRight(view.Clean(session.TextOf(card.Result)), "\n")
 	if card.State != session.Completed {
 		t.screen.Note("failed  " + card.Headline())
-		if !card.Direct {
+		if !card.IsAnswer() {
 			text = view.Line(text)
 		}
 		t.screen.Note(text)
 		return
 	}
 	t.screen.Note("done    " + card.Headline())
-	if card.Direct && text != "" { // then it is the answer
+	if card.IsAnswer() && text != "" {
 		t.screen.Print(text + "\n")
 	}
 }
