@@ -30,3 +30,17 @@ func TestOnlyAUsableSummaryReplacesTheHistory(t *testing.T) {
 		r.close()
 	}
 }
+
+func TestTheContextMeterFollowsUndoAndRedo(t *testing.T) {
+	r := newRig(t, t.TempDir(), []reply{{Text: "hi", Finish: "stop"}, {Text: "noted", Finish: "stop"}}, frontend.Frontend{})
+	defer r.close()
+	usedAfter := func(prompt string) int64 {
+		must(t, r.send(prompt).Wait().Err)
+		return journal.Get(r.session.engine.journal, func(tx *journal.Tx) int64 { return tx.State.Meter.Used })
+	}
+	short, long := usedAfter("hello"), usedAfter(strings.Repeat("word ", 20_000))
+	undone, redone := usedAfter("/undo"), usedAfter("/redo")
+	if long < short+10_000 || undone > short+100 || redone != long {
+		t.Errorf("the meter went from %d to %d, then to %d and back to %d", short, long, undone, redone)
+	}
+}

@@ -113,10 +113,21 @@ func commitUndo(tx *journal.Tx, event session.Undo, left []string) error {
 	const intro = "The user has undone turns that you no longer see. This remains of them:"
 	earlier := strings.TrimPrefix(tx.History.Fact(fold.UndoTopic), intro)
 	if earlier == "" && left == nil {
-		return tx.Commit(event)
+		return commitWithMeter(tx, event)
 	}
 	all := plaintext.Tail(strings.Join(append([]string{earlier}, left...), "\n"), maxLeftBehind)
-	return tx.Commit(event, session.Fact{Topic: fold.UndoTopic, Text: intro + all})
+	return commitWithMeter(tx, event, session.Fact{Topic: fold.UndoTopic, Text: intro + all})
+}
+
+// commitWithMeter moves the context meter by what the events take from the history, or give back.
+func commitWithMeter(tx *journal.Tx, events ...session.Event) error {
+	before := tx.History.Tokens(0)
+	err := tx.Commit(events...)
+	if meter := tx.State.Meter; err == nil && meter.Window > 0 {
+		meter.Used = max(meter.Used+tx.History.Tokens(0)-before, 0)
+		tx.Record(meter)
+	}
+	return err
 }
 
 func redoTurns(s *Session, t *turns.Turn, args string) (string, error) {
@@ -142,7 +153,7 @@ func redoTurns(s *Session, t *turns.Turn, args string) (string, error) {
 	if left != nil {
 		events = append(events, session.Remark{Text: "The user has undone your last work, and then redone it, except for:\n" + strings.Join(left, "\n")})
 	}
-	if err := s.Journal.Commit(events...); err != nil {
+	if err := journal.Get(s.Journal, func(tx *journal.Tx) error { return commitWithMeter(tx, events...) }); err != nil {
 		return "", err
 	}
 	if log, err = standingTurns(t.Context(), s); err != nil {
