@@ -13,8 +13,11 @@ import (
 
 // appendix returns what a summary of the first cut messages must not lose or reword.
 func (job compaction) appendix(tx *journal.Tx, cut int) string {
-	room := min(fold.MaxRepeatedTokens, job.room/8) >> job.overflows
-	return listTasks(&tx.State) + listFiles(&tx.State) + listPlan(tx.History.Plan()) + listPrompts(tx.History.PromptsBefore(cut, room), room)
+	earlierRoom := min(fold.MaxRepeatedTokens, job.room/8) >> job.overflows
+	requestRoom := job.room / 4 >> job.overflows
+	prompts := tx.History.PromptsBefore(cut, earlierRoom)
+	return listTasks(&tx.State) + listFiles(&tx.State) + listPlan(tx.History.Plan()) +
+		listEarlierPrompts(prompts) + repeatRequest(prompts, requestRoom) + noteUnread(tx.History.Messages(), cut)
 }
 
 func listTasks(state *fold.State) string {
@@ -52,22 +55,41 @@ func listPlan(plan session.Plan) string {
 	return b.String()
 }
 
-// listPrompts cuts only the messages of the open turn, if they are larger than room.
-func listPrompts(prompts []fold.UserText, room int64) string {
-	var earlier, current strings.Builder
+// listEarlierPrompts says that long ones are missing even if it has no other to list.
+func listEarlierPrompts(prompts []fold.UserText) string {
+	var b strings.Builder
+	b.WriteString("\nThe user's earlier messages, if any, oldest first. Long ones, and images, are only in the transcript:")
 	for _, p := range prompts {
-		if p.InOpenTurn {
-			current.WriteString("\n" + p.Text)
-		} else {
-			earlier.WriteString("\n<earlier-message>" + p.Text + "</earlier-message>")
+		if !p.InOpenTurn {
+			b.WriteString("\n<earlier-message>" + p.Text + "</earlier-message>")
 		}
 	}
-	var list string
-	if earlier.Len() > 0 {
-		list = "\nThe user's earlier messages, oldest first. Long ones may be only in the transcript:" + earlier.String()
+	return b.String()
+}
+
+// repeatRequest returns the messages of the open turn, in at most room tokens.
+func repeatRequest(prompts []fold.UserText, room int64) string {
+	var b strings.Builder
+	for _, p := range prompts {
+		if p.InOpenTurn {
+			b.WriteString("\n" + p.Text)
+		}
 	}
-	if current.Len() > 0 {
-		list += "\nThe user's request in this turn, in their words:" + abridge(current.String(), room)
+	switch request := b.String(); {
+	case request == "":
+		return ""
+	case fold.Tokens(request) > room:
+		return "\nThe user's request in this turn, in their words. Its middle is cut out at […], so read that in the transcript:" + abridge(request, room)
+	default:
+		return "\nThe user's request in this turn, in their words:" + request
 	}
-	return list
+}
+
+// noteUnread is for a summary that replaces results before the model has read them.
+func noteUnread(messages []fold.Message, cut int) string {
+	if cut < len(messages) || cut == 0 || messages[cut-1].ResultTokens() == 0 {
+		return ""
+	}
+	return "\nYou have not read the results of your last calls, which were too large for your context. " +
+		"The calls ran, and their results end the transcript. Read less at a time."
 }

@@ -19,11 +19,15 @@ const keptTokens = 20_000
 // ErrNothingOlder means that there is nothing to compact.
 var ErrNothingOlder = errors.New("there is nothing older to sum up")
 
+var errFailedBefore = errors.New("a summary of about this history has failed")
+
 // A compactor puts a summary in the place of the history's first messages.
 type compactor struct {
 	journal    *journal.Journal
 	requester  *requester
 	transcript *transcript
+	// retryAbove is the size of a request up to which no summary is tried unasked, since one has failed.
+	retryAbove int64
 }
 
 // A compaction is the making of one summary.
@@ -42,6 +46,9 @@ type compaction struct {
 // it does so only if that frees a fair part of the window, or it would run again at every step.
 // The newest results begin at the message newest, unless that is 0. They stay too, if they leave room.
 func (c *compactor) compactOlder(ctx context.Context, job compaction, newest int) error {
+	if job.overflows == 0 && job.request.Size <= c.retryAbove {
+		return errFailedBefore
+	}
 	messages := job.request.Messages
 	cut := compactionPoint(messages, job.model.Window(), job.overflows)
 	if 0 < newest && newest < cut && tokensOf(messages[newest:]) <= job.room/2 {
@@ -54,7 +61,11 @@ func (c *compactor) compactOlder(ctx context.Context, job compaction, newest int
 	if job.overflows == 0 && tokensOf(messages[:cut]) < 2*summaryTokens(job.model)+fold.Tokens(appendix) {
 		return ErrNothingOlder
 	}
-	return c.compact(ctx, job, cut)
+	err := c.compact(ctx, job, cut)
+	if err != nil && ctx.Err() == nil {
+		c.retryAbove = job.request.Size + job.request.Size/4 // each try is paid for
+	}
+	return err
 }
 
 // compactionPoint returns how many messages to summarize. Each overflow halves what is kept,
@@ -90,6 +101,7 @@ func (c *compactor) compact(ctx context.Context, job compaction, cut int) error 
 		c.journal.Record(session.CompactionEnded{ID: id, Error: redact.String(err.Error())})
 		return err
 	}
+	c.retryAbove = 0
 	c.transcript.save(ctx) // without the summary the session could not go on, so a failure only warns
 	return journal.Get(c.journal, func(tx *journal.Tx) error {
 		return tx.Commit(session.CompactionEnded{ID: id, Summary: summary + job.appendix(tx, cut), Replaced: cut})

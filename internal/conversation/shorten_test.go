@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -203,6 +204,53 @@ func TestASummaryReadsFromTheCacheAndKeepsTheUsersWords(t *testing.T) {
 		r.endTurn()
 		expect(t, "the request", r.last().body, rule, "Go on", "(pending) Move the handlers", "!A pasted log", r.transcript.file())
 		expect(t, "the transcript", r.transcriptText(), paste)
+	})
+}
+
+func TestASummaryKeepsALongRequestWholeOrSaysThatItIsCut(t *testing.T) {
+	for tokens, phrases := range map[int][]string{
+		15_000: {"the middle", "!is cut out"},
+		40_000: {"!the middle", "is cut out"},
+	} {
+		inBubble(fmt.Sprint(tokens), t, func(t *testing.T) {
+			r := newRig(t, func(limits *config.Limits, _ *Options) { limits.KeepResults, limits.CompactAt = 0, 100_000 })
+			r.prompt(words("Build this", tokens/2) + words("the middle", tokens/2))
+			for len(r.provider.requestsOf(summaryRequest)) == 0 && r.calls < 50 {
+				r.call("read", 10, 5000)
+			}
+			expect(t, "the request", r.last().body, append(phrases, "summed up", "!have not read")...)
+		})
+	}
+}
+
+func TestTheModelIsToldOfResultsThatItHasNotRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		r.prompt("Read")
+		id := r.call("read", 10, 1_000_000)
+		r.endTurn()
+		expect(t, "the request", r.last().body, "You have not read the results of your last calls")
+		expect(t, "the transcript", r.transcriptText(), "result-of-"+id)
+	})
+}
+
+func TestAFailedSummaryIsNotPaidForAtEachStep(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var tries atomic.Int32
+		r := newRigWith(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			if body, _ := io.ReadAll(req.Body); bytes.Contains(body, []byte("Write a summary")) {
+				tries.Add(1)
+				fmt.Fprint(w, "data: {\"choices\":[{\"delta\":{},\"finish_reason\":\"content_filter\"}]}\n\n")
+			}
+			sendReply(w)
+		}), func(s *config.Settings, _ *Options) {
+			useChatModel(s, config.OpenAICompat)
+			s.Limits.CompactAt = 60_000
+		})
+		r.converse(28) // the last ten requests are too long, and grow by a half
+		if n := tries.Load(); n != 2 {
+			t.Errorf("%d summaries were tried, want 2", n)
+		}
 	})
 }
 
