@@ -12,6 +12,7 @@ import (
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/protocol/block"
+	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/session"
 )
@@ -39,14 +40,11 @@ type openParams struct {
 		URL     string            `json:"url"`
 		Headers []acp.HttpHeader  `json:"headers"`
 	} `json:"mcpServers"`
-	Meta struct {
-		// Since asks for a replay of just the later records.
-		Since time.Time `json:"belay_since,omitzero"`
-	} `json:"_meta"`
+	Meta extension.OpenMeta `json:"_meta"`
 }
 
 func (p openParams) options() (engine.OpenOptions, error) {
-	opts := engine.OpenOptions{Dir: p.Dir, MoreDirs: p.MoreDirs}
+	opts := engine.OpenOptions{Dir: p.Dir, MoreDirs: p.MoreDirs, Worktree: p.Meta.Worktree, Continue: p.Meta.Continue}
 	if p.Dir == "" {
 		return opts, jsonrpc.Errorf(jsonrpc.InvalidParams, "cwd is missing: give the project's absolute path")
 	}
@@ -188,7 +186,7 @@ func (h *handlers) open(p openParams, how openMode, open func(engine.OpenOptions
 // resumeParams returns the params that resume this session as it was opened. They replay
 // what came after since, or nothing if that is zero.
 func (p openParams) resumeParams(id string, since time.Time) json.RawMessage {
-	p.SessionID, p.ReplayFrom, p.Cursor, p.Meta.Since = id, nil, "", since
+	p.SessionID, p.ReplayFrom, p.Cursor, p.Meta = id, nil, "", extension.OpenMeta{Since: since}
 	params, _ := json.Marshal(p) // it came from JSON
 	return params
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/protocol/block"
+	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/protocol/jsonrpc"
 	"github.com/belay/belay/session"
 )
@@ -38,8 +39,29 @@ func (h *handlers) send(ctx context.Context, p promptParams, m engine.Message) (
 
 // promptV1 replies when the turn ends.
 func (h *handlers) promptV1(ctx context.Context, p promptParams) (handlerResult, error) {
+	return h.sendAndAwait(ctx, p, engine.Message{})
+}
+
+type goalParams struct {
+	promptParams
+	extension.GoalParams
+}
+
+func (h *handlers) setGoal(ctx context.Context, p goalParams) (handlerResult, error) {
+	if p.Until == "" {
+		return handlerResult{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "until is missing: give the command that proves the goal")
+	}
+	m := engine.Message{Until: p.Until}
+	if p.Wait {
+		return h.sendAndAwait(ctx, p.promptParams, m)
+	}
+	_, err := h.send(ctx, p.promptParams, m)
+	return handlerResult{}, err
+}
+
+func (h *handlers) sendAndAwait(ctx context.Context, p promptParams, m engine.Message) (handlerResult, error) {
 	attached := h.sessions.attachment(p.SessionID)
-	receipt, err := h.send(ctx, p, engine.Message{})
+	receipt, err := h.send(ctx, p, m)
 	if receipt.Turn == nil {
 		return handlerResult{}, err
 	}

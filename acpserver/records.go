@@ -28,11 +28,12 @@ func (r *recordsFrontend) notify(method string, params any) {
 
 func (r *recordsFrontend) bind() frontend.Frontend {
 	front := frontend.Frontend{
-		Show:    func(record session.Record) { r.notify(extension.Record, record) },
-		Status:  r.status,
-		Changed: r.sendMenus,
-		Permit:  r.permit,
-		Turns:   frontend.TurnStyleOf(r.editor.can.records.Wakes),
+		Show:       func(record session.Record) { r.notify(extension.Record, record) },
+		Status:     r.status,
+		Changed:    r.sendMenus,
+		Permit:     r.permit,
+		Turns:      frontend.TurnStyleOf(r.editor.can.records.Wakes),
+		Unattended: r.editor.can.records.Unattended,
 	}
 	if !r.editor.can.records.NoQuestions {
 		front.Ask = func(ctx context.Context, q session.Question) (session.Answer, error) {

@@ -11,6 +11,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,7 +82,7 @@ func Connect(ctx context.Context, server Server) (*Client, error) {
 
 func (s Server) entry() (entry config.Server, err error) {
 	entry = config.Server{
-		URL: s.URL, Headers: maps.Clone(s.Headers), Timeout: s.Timeout,
+		URL: s.URL, Headers: maps.Clone(s.Headers), Timeout: cmp.Or(s.Timeout, 2*time.Minute),
 		OAuth: config.OAuth{Disabled: true}, Sampling: config.Sampling{Enabled: new(false)},
 	}
 	if (len(s.Command) == 0) == (s.URL == "") {

@@ -16,8 +16,21 @@ type ToolCall struct {
 	Direct bool `json:"direct,omitempty"`
 	// Private is set for a call that only the user sees, and never the model.
 	Private bool `json:"private,omitempty"`
+	// Purpose is set for a Direct call that belay makes on the user's standing order.
+	Purpose Purpose `json:"purpose,omitempty"`
 	Display
 }
+
+// A Purpose says why belay has run a command of the user's.
+type Purpose string
+
+// The purposes.
+const (
+	// ForCheck is a run of [Goal.Check].
+	ForCheck Purpose = "check"
+	// ForSetup is a run of the setting worktree.setup.
+	ForSetup Purpose = "setup"
+)
 
 // Display is how a call is shown to the user.
 type Display struct {
@@ -78,6 +91,10 @@ type ToolResult struct {
 	Rest string `json:"rest,omitempty"`
 	// Stopped is set if belay or the user ended the call, so that its result need not wake the model.
 	Stopped bool `json:"stopped,omitempty"`
+	// Refused is set if the user, or a rule, mode or hook of theirs, kept the call from running.
+	Refused bool `json:"refused,omitempty"`
+	// Lost is set if the work has gone without a result, as in a power cut.
+	Lost bool `json:"lost,omitempty"`
 	// ExitCode is that of a command, if it has one.
 	ExitCode *int `json:"exitCode,omitempty"`
 	// Note is the part of the text that is belay's word to the model, and not the call's output.

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"encoding/json"
 	"io/fs"
 )
 
@@ -78,3 +79,12 @@ type Undo struct {
 
 // Redo reverses the last [Undo] that is not reversed yet. The model has had no step in between.
 type Redo struct{}
+
+// Worktree begins the log of a session that works in a git worktree of its own, and not in the user's files.
+type Worktree struct {
+	// Dir is the folder in it that matches the session's.
+	Dir    string `json:"dir"`
+	Branch string `json:"branch"`
+	// Detail is what else belay needs to check it out, and to merge it.
+	Detail json.RawMessage `json:"detail"`
+}

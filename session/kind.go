@@ -94,6 +94,10 @@ var decoders = map[string]func([]byte) (Event, error){
 	TaskOutput{}.Kind():        decode[TaskOutput],
 	Checkpoint{}.Kind():        decode[Checkpoint],
 	Woken{}.Kind():             decode[Woken],
+	Goal{}.Kind():              decode[Goal],
+	GoalEnd{}.Kind():           decode[GoalEnd],
+	TaskSilent{}.Kind():        decode[TaskSilent],
+	Worktree{}.Kind():          decode[Worktree],
 }
 
 func (Prompt) Kind() string            { return "prompt" }
@@ -137,6 +141,10 @@ func (Fact) Kind() string              { return "fact" }
 func (TaskOutput) Kind() string        { return "task_output" }
 func (Checkpoint) Kind() string        { return "checkpoint" }
 func (Woken) Kind() string             { return "woken" }
+func (Goal) Kind() string              { return "goal" }
+func (GoalEnd) Kind() string           { return "goal_end" }
+func (TaskSilent) Kind() string        { return "task_silent" }
+func (Worktree) Kind() string          { return "worktree" }
 
 func (Prompt) event()            {}
 func (Command) event()           {}
@@ -179,3 +187,7 @@ func (Fact) event()              {}
 func (TaskOutput) event()        {}
 func (Checkpoint) event()        {}
 func (Woken) event()             {}
+func (Goal) event()              {}
+func (GoalEnd) event()           {}
+func (TaskSilent) event()        {}
+func (Worktree) event()          {}

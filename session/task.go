@@ -16,6 +16,8 @@ type Task struct {
 	Started time.Time `json:"started,omitzero"`
 	Updated time.Time `json:"updated,omitzero"`
 	Progress
+	// Unawaited is set for work that is not meant to end, such as a dev server.
+	Unawaited bool `json:"unawaited,omitempty"`
 	// Stopping is set on a cancelled task until its work is known to have stopped.
 	// It may yet turn out to have ended first.
 	Stopping bool `json:"stopping,omitempty"`
@@ -91,4 +93,10 @@ type TaskOutput struct {
 	Through int64 `json:"through"`
 	// Matched is set if it has a line that the model asked to be woken by.
 	Matched bool `json:"matched,omitempty"`
+}
+
+// TaskSilent tells the model that a background call has shown nothing new for a long time. The call runs on.
+type TaskSilent struct {
+	Call    string `json:"call"`
+	Minutes int    `json:"minutes"`
 }

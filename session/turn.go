@@ -7,6 +7,8 @@ type Prompt struct {
 	Typed string `json:"typed,omitempty"`
 	// Resent is set if it repeats one that was answered with an error, and that the model has already.
 	Resent bool `json:"resent,omitempty"`
+	// Unattended is set if a script has sent it, so that no one will come to look at a paused turn.
+	Unattended bool `json:"unattended,omitempty"`
 	Origin
 }
 
@@ -17,7 +19,8 @@ type Origin struct {
 	Key string `json:"key,omitempty"`
 }
 
-// Woken opens a turn without a prompt, for a background task's result or question.
+// Woken opens a turn without a prompt: for a background task's result or question, or to go on with work
+// that was cut off.
 type Woken struct{}
 
 // Command is a slash command that belay answers itself. It opens no turn and
@@ -33,6 +36,10 @@ type TurnEnd struct {
 	Error  string     `json:"error,omitempty"`
 	// Detached is set if the turn was cancelled because belay was going away.
 	Detached bool `json:"detached,omitempty"`
+	// Outcome says how the work has ended. It is empty in older logs, and if GoesOn is set.
+	Outcome Outcome `json:"outcome,omitempty"`
+	// GoesOn is set if the work has not ended, since a task's result will open the next turn.
+	GoesOn bool `json:"goesOn,omitempty"`
 }
 
 // A StopReason says why a turn ended.

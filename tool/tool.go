@@ -86,6 +86,8 @@ type Result struct {
 	WholeIn string
 	// ExitCode is that of a command, if it has one.
 	ExitCode *int
+	// Lost is set if the work has gone without a result, as in a power cut.
+	Lost bool
 	// Note repeats a part of the text that is only for the model. An editor's terminal leaves it out.
 	Note string
 }

@@ -46,7 +46,7 @@ func serveEditor(cmd *cobra.Command, registry *engine.Registry, keepWorking bool
 	stdout := os.Stdout
 	os.Stdout = os.Stderr
 	if keepWorking {
-		conn, err := startHost(cmd)
+		conn, err := hostedClient(cmd, registry).StartHost()
 		if err == nil {
 			return host.Relay(ctx, conn, os.Stdin, stdout)
 		}

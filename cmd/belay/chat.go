@@ -16,23 +16,29 @@ import (
 )
 
 func chatCommand() *cobra.Command {
+	var flags sessionFlags
 	cmd := &cobra.Command{
 		Use:   "chat [ID]",
 		Short: "Hold a conversation in the terminal",
 		Long: `Hold a conversation in the current folder, or join the session of this ID, also
-while it is at work. Ctrl-D leaves, and the work goes on. /help lists the keys.`,
+while it is at work. Ctrl-D leaves, and the work goes on. /help lists the keys.
+With --until, your first message is a goal.`,
 		Example: `  belay chat
   belay chat --mode auto
+  belay chat --worktree --until "make test"
   belay chat ID`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: oneArg(completeSessions),
-		RunE:              withRegistry(runChat),
+		RunE:              withRegistry(flags.chat),
 	}
-	addOptionFlags(cmd)
+	flags.add(cmd)
 	return cmd
 }
 
-func runChat(cmd *cobra.Command, registry *engine.Registry, args []string) error {
+func (f *sessionFlags) chat(cmd *cobra.Command, registry *engine.Registry, args []string) error {
+	if err := f.check(cmd, len(args) > 0); err != nil {
+		return err
+	}
 	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) || os.Getenv("TERM") == "dumb" {
 		return usageError{errors.New("a chat needs a full terminal on stdin and stdout; without one, use `belay run PROMPT`")}
 	}
@@ -46,7 +52,7 @@ func runChat(cmd *cobra.Command, registry *engine.Registry, args []string) error
 	if len(args) > 0 {
 		opts.ID, opts.Replay = args[0], true
 	}
-	return withSession(cmd, hostedClient(cmd, registry), opts, func(s *client.Session) error {
+	return f.withSession(cmd, hostedClient(cmd, registry), opts, func(s *client.Session) error {
 		hostOutput.muted.Store(true)
 		outcome, err := c.Run(ctx, s)
 		if err == nil && !s.IsUnused() {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,18 +15,58 @@ import (
 
 // hostedClient returns a client whose sessions run in a host, and so outlive the command.
 func hostedClient(cmd *cobra.Command, registry *engine.Registry) client.Client {
-	return client.Client{Registry: registry, StartHost: func() (*net.UnixConn, error) { return startHost(cmd) }}
+	mode, _ := cmd.Flags().GetString("mode") // without the flag, the settings choose
+	return client.Client{Registry: registry, StartHost: func() (*net.UnixConn, error) { return startHost(cmd, mode) }}
 }
 
-// withSession opens a session, uses it and leaves it. The flags of addOptionFlags also
-// override what a resumed session has chosen.
-func withSession(cmd *cobra.Command, sessions client.Client, opts client.Options, use func(*client.Session) error) (err error) {
+// sessionFlags are those that `belay run` and `belay chat` share.
+type sessionFlags struct {
+	until    string
+	worktree bool
+}
+
+func (f *sessionFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.until, "until", "", "work on until this shell `command` passes")
+	cmd.Flags().BoolVar(&f.worktree, "worktree", false, "work in a git worktree of the session's own, and not in your files")
+	cmd.Flags().String("cost", "", "stop once this many more US `dollars` are spent")
+	cmd.Flags().String("model", "", "use this `provider/model`")
+	cmd.Flags().String("effort", "", "reason at this `level`, such as low or high")
+	completeFlag(cmd, "until", cobra.NoFileCompletions)
+	completeFlag(cmd, "cost", cobra.NoFileCompletions)
+	completeFlag(cmd, "model", completeModels)
+	completeFlag(cmd, "effort", completeWords("low", "medium", "high"))
+	addModeFlag(cmd)
+}
+
+// check refuses an empty value, which an unset variable leaves. Work would then run without its check or its budget.
+func (f *sessionFlags) check(cmd *cobra.Command, resumes bool) error {
+	for _, name := range []string{"until", "cost"} {
+		if flag := cmd.Flags().Lookup(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+			return usageError{fmt.Errorf("--%s is empty", name)}
+		}
+	}
+	if f.worktree && resumes {
+		return usageError{errors.New("--worktree is for a new session; one that has a worktree keeps it without the flag")}
+	}
+	return nil
+}
+
+// withSession opens a session, uses it and leaves it. The flags also override what a resumed session has chosen.
+func (f *sessionFlags) withSession(cmd *cobra.Command, sessions client.Client, opts client.Options, use func(*client.Session) error) (err error) {
+	if opts.ID != "" {
+		info, err := findSession(cmd.Context(), sessions.Registry, opts.ID)
+		if err != nil {
+			return err
+		}
+		opts.ID = info.ID
+	}
+	opts.Until, opts.Worktree = f.until, f.worktree
 	s, err := sessions.Open(cmd.Context(), opts)
 	if err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, s.Leave()) }()
-	for _, option := range []string{"model", "effort", "mode"} {
+	for _, option := range []string{"model", "effort", "mode", "cost"} {
 		if value, _ := cmd.Flags().GetString(option); value != "" {
 			if err := s.SetOption(cmd.Context(), option, value); err != nil {
 				return err

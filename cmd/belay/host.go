@@ -28,10 +28,13 @@ func hostCommand() *cobra.Command {
 	return cmd
 }
 
-// startHost starts a host with this command's environment and flags.
-func startHost(cmd *cobra.Command) (*net.UnixConn, error) {
+// startHost starts a host with this command's environment and log. Its sessions start in mode, unless that is empty.
+func startHost(cmd *cobra.Command, mode string) (*net.UnixConn, error) {
 	args := []string{"host"}
-	for _, name := range []string{"mode", "log-level", "log-file"} {
+	if mode != "" {
+		args = append(args, "--mode="+mode)
+	}
+	for _, name := range []string{"log-level", "log-file"} {
 		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed {
 			args = append(args, "--"+name+"="+flag.Value.String())
 		}

@@ -32,7 +32,7 @@ type exitCode int
 const (
 	exitFailed      exitCode = 1
 	exitUsage       exitCode = 2 // or bad settings
-	exitStopped     exitCode = 3 // by a limit or the model's refusal
+	exitStopped     exitCode = 3 // or stuck
 	exitInterrupted exitCode = 130
 	exitTerminated  exitCode = 143
 )
@@ -83,7 +83,7 @@ func rootCommand(parsed func()) *cobra.Command {
 		Example: `  belay login                     # store an API key
   belay acp                       # what an editor launches
   belay chat                      # a conversation in the terminal
-  belay run "fix the failing test"
+  belay run --until "make test" "fix the failing test"
   belay tasks watch               # follow background work
   belay doctor                    # if something is wrong`,
 		PersistentPreRunE: func(*cobra.Command, []string) error {
@@ -160,15 +160,6 @@ func loadSettingsHere() (config.Dirs, config.Settings, error) {
 func addModeFlag(cmd *cobra.Command) {
 	cmd.Flags().String("mode", "", "start in this `mode`: plan, ask, edit, auto or full")
 	completeFlag(cmd, "mode", completeWords("plan", "ask", "edit", "auto", "full"))
-}
-
-// addOptionFlags adds the flags that withSession applies.
-func addOptionFlags(cmd *cobra.Command) {
-	cmd.Flags().String("model", "", "use this `provider/model`")
-	cmd.Flags().String("effort", "", "reason at this `level`, such as low or high")
-	completeFlag(cmd, "model", completeModels)
-	completeFlag(cmd, "effort", completeWords("low", "medium", "high"))
-	addModeFlag(cmd)
 }
 
 // withRegistry runs a command on the user's agent, and closes that afterwards.

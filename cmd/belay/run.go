@@ -20,6 +20,7 @@ import (
 )
 
 type runFlags struct {
+	sessionFlags
 	json, yes, trust bool
 	detach, latest   bool
 	resume           string
@@ -35,12 +36,13 @@ The sessions are the same as the editor's.
 The answer goes to stdout and progress to stderr. A PROMPT of - is read from stdin,
 and a - after a PROMPT adds stdin to it.
 
-Exit codes: 0 done, 1 failed, 2 bad usage or settings, 3 stopped by a limit or a
-refusal, 130 interrupted, 143 terminated.`,
+With --until, the model works on until that command passes.
+Exit codes: 0 done, 1 failed, 2 bad usage or settings, 3 stuck or stopped,
+130 interrupted, 143 terminated.`,
 		Example: `  belay run "why does the build fail?"
   belay run --continue "and now fix it"
   git diff | belay run "review this" -
-  belay run --detach "upgrade the dependencies"
+  belay run --detach --worktree --mode auto --cost 10 --until "make test" "upgrade the dependencies"
   belay run '/tool builds__make {"target": "all"}'`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: completeFiles, // which a prompt may name
@@ -53,11 +55,11 @@ refusal, 130 interrupted, 143 terminated.`,
 	cmd.Flags().BoolVarP(&flags.latest, "continue", "c", false, "go on with the newest session of this folder")
 	cmd.Flags().BoolVar(&flags.detach, "detach", false, "start the turn in the background, and print the session's ID")
 	completeFlag(cmd, "resume", completeSessions)
-	addOptionFlags(cmd)
+	flags.add(cmd)
 	return cmd
 }
 
-func (f *runFlags) check() error {
+func (f *runFlags) checkCombination() error {
 	switch {
 	case f.latest && f.resume != "":
 		return errors.New("--continue and --resume both choose the session; give one of them")
@@ -72,8 +74,11 @@ func (f *runFlags) check() error {
 }
 
 func (f *runFlags) run(cmd *cobra.Command, registry *engine.Registry, args []string) (err error) {
-	if err := f.check(); err != nil {
+	if err := f.checkCombination(); err != nil {
 		return usageError{err}
+	}
+	if err := f.check(cmd, f.latest || f.resume != ""); err != nil {
+		return err
 	}
 	if f.latest {
 		if f.resume, err = newestSession(cmd.Context(), registry); err != nil {
@@ -86,8 +91,8 @@ func (f *runFlags) run(cmd *cobra.Command, registry *engine.Registry, args []str
 	}
 	defer hintAtUnreadInput() // last, so that a slow writer has had time to write
 	if f.detach {
-		opts := client.Options{ID: f.resume, Frontend: frontend.Frontend{Show: printWarning}}
-		return withSession(cmd, hostedClient(cmd, registry), opts, func(s *client.Session) error { return startTurn(cmd.Context(), s, prompt) })
+		opts := client.Options{ID: f.resume, Frontend: frontend.Frontend{Show: printWarning, Unattended: true}}
+		return f.withSession(cmd, hostedClient(cmd, registry), opts, func(s *client.Session) error { return startTurn(cmd.Context(), s, prompt) })
 	}
 	return f.runTurn(cmd, client.Client{Registry: registry}, prompt)
 }
@@ -100,7 +105,7 @@ func (f *runFlags) runTurn(cmd *cobra.Command, sessions client.Client, prompt st
 	front := f.frontend(out)
 	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	return withSession(cmd, sessions, client.Options{ID: f.resume, Frontend: front, NoQuestions: front.Ask == nil}, func(s *client.Session) error {
+	return f.withSession(cmd, sessions, client.Options{ID: f.resume, Frontend: front, NoQuestions: front.Ask == nil}, func(s *client.Session) error {
 		defer stop()
 		out.begin(s.ID(), f.json)
 		reply := s.Prompt(prompt)
@@ -110,7 +115,7 @@ func (f *runFlags) runTurn(cmd *cobra.Command, sessions client.Client, prompt st
 		if cmd.Context().Err() != nil { // SIGTERM leaves the tasks running
 			err = s.Leave() // which shows the last events
 		}
-		return out.end(cmd.Context(), s.ID(), reason, explainLoss(err, s))
+		return out.end(cmd.Context(), s.ID(), reason, interrupted.Err() != nil, explainLoss(err, s))
 	})
 }
 
@@ -136,7 +141,7 @@ func startTurn(ctx context.Context, s *client.Session, prompt string) error {
 		return err
 	}
 	fmt.Println(s.ID())
-	fmt.Fprintf(os.Stderr, "belay: working in the background; follow it with `belay chat %s`\n", s.ID())
+	fmt.Fprintf(os.Stderr, "belay: working in the background; follow it with `belay chat %s`, or wait for it with `belay sessions wait %[1]s`\n", s.ID())
 	return nil
 }
 
@@ -149,7 +154,7 @@ func printWarning(r session.Record) {
 func (f *runFlags) frontend(out *runOutput) frontend.Frontend {
 	screen := out.screen
 	front := frontend.Frontend{
-		Show: out.show,
+		Show: out.show, Unattended: f.yes || !term.IsTerminal(int(os.Stdin.Fd())),
 		Permit: func(_ context.Context, r session.PermissionRequest) (session.Decision, error) {
 			flag := "--yes"
 			switch r.Kind {

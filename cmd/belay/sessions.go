@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -25,8 +27,10 @@ type sessionsFlags struct {
 func sessionsCommand() *cobra.Command {
 	var f sessionsFlags
 	cmd := &cobra.Command{
-		Use: "sessions", Short: "List, show, export, stop and delete sessions", Args: cobra.NoArgs, RunE: withRegistry(f.list),
+		Use: "sessions", Short: "List sessions, and wait for, merge, stop or delete them", Args: cobra.NoArgs, RunE: withRegistry(f.list),
+		Long: "List sessions, and wait for, merge, stop or delete them.\nThe start of an ID is enough.",
 		Example: `  belay sessions --dir .
+  belay sessions wait ID && belay sessions merge ID
   belay sessions export ID --format json > session.json`,
 	}
 	list := &cobra.Command{
@@ -67,7 +71,7 @@ func sessionsCommand() *cobra.Command {
 	}
 	export.Flags().StringVar(&f.format, "format", "markdown", "markdown or json")
 	completeFlag(export, "format", completeWords("markdown", "json"))
-	cmd.AddCommand(list, show, export, stop, remove, pruneCommand())
+	cmd.AddCommand(list, show, export, waitCommand(), continueCommand(), stop, remove, pruneCommand())
 	return cmd
 }
 
@@ -85,15 +89,21 @@ func (f *sessionsFlags) list(cmd *cobra.Command, registry *engine.Registry, _ []
 		return printJSON(all)
 	}
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "ID\tLAST USED\tSTATE\tFOLDER\tTITLE")
-	for _, info := range all {
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", info.ID, info.Updated.Format(time.DateTime), view.Line(string(info.State)), view.Line(info.Dir), view.Line(info.Title))
+	fmt.Fprintln(w, "ID\tLAST USED\tSTATE\tOUTCOME\tENDED\tCOST\tFOLDER\tTITLE")
+	for _, s := range all {
+		outcome, ended := "-", "-"
+		if s.Outcome != "" {
+			outcome, ended = view.Line(string(s.Outcome)), s.Ended.Format(time.DateTime)
+		}
+		fmt.Fprintln(w, strings.Join([]string{
+			s.ID, s.Updated.Format(time.DateTime), view.Line(string(s.State)), outcome, ended, view.Dollars(s.Cost), view.Line(s.Dir), view.Line(s.Title),
+		}, "\t"))
 	}
 	return w.Flush()
 }
 
 func (f *sessionsFlags) export(cmd *cobra.Command, registry *engine.Registry, args []string) error {
-	info, err := registry.Info(cmd.Context(), args[0])
+	info, err := findSession(cmd.Context(), registry, args[0])
 	if err != nil {
 		return err
 	}
@@ -114,9 +124,39 @@ func (f *sessionsFlags) export(cmd *cobra.Command, registry *engine.Registry, ar
 	return damage
 }
 
-func deleteSessions(cmd *cobra.Command, registry *engine.Registry, ids []string) (err error) {
-	for _, id := range ids {
-		err = errors.Join(err, client.Client{Registry: registry}.Delete(cmd.Context(), id))
+func deleteSessions(cmd *cobra.Command, registry *engine.Registry, ids []string) error {
+	return forEachSession(cmd.Context(), registry, ids, func(id string) error { return deleteSession(cmd.Context(), registry, id) })
+}
+
+func deleteSession(ctx context.Context, registry *engine.Registry, id string) error {
+	return client.Client{Registry: registry}.Delete(ctx, id)
+}
+
+func listSessions(ctx context.Context, registry *engine.Registry, dir string) ([]engine.Summary, error) {
+	overview, err := registry.Overview(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return overview.List(ctx, dir)
+}
+
+// findSession takes an ID, or the start of one.
+func findSession(ctx context.Context, registry *engine.Registry, start string) (session.Info, error) {
+	overview, err := registry.Overview(ctx)
+	if err != nil {
+		return session.Info{}, err
+	}
+	return overview.Find(ctx, start)
+}
+
+// forEachSession acts on the session of each ID, or start of one. A failure does not keep it from the next.
+func forEachSession(ctx context.Context, registry *engine.Registry, starts []string, act func(id string) error) (err error) {
+	for _, start := range starts {
+		info, failed := findSession(ctx, registry, start)
+		if failed == nil {
+			failed = act(info.ID)
+		}
+		err = errors.Join(err, failed)
 	}
 	return err
 }

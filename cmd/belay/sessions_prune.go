@@ -62,7 +62,7 @@ func (f *pruneFlags) prune(cmd *cobra.Command, registry *engine.Registry, _ []st
 		verb = "Would delete"
 	}
 	for _, s := range all {
-		if time.Since(s.Updated) < age || s.State != engine.Idle || s.held {
+		if time.Since(s.Updated) < age || s.IsOpen || s.HasTask {
 			continue
 		}
 		if !f.dryRun {

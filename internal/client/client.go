@@ -46,11 +46,17 @@ type Options struct {
 	Frontend frontend.Frontend
 	// NoQuestions says that there is no one to ask, so that a question does not wait.
 	NoQuestions bool
+	// Worktree gives a new session a git worktree of its own.
+	Worktree bool
+	// Continue has a stored session go on, in its own folder, with work that was cut off.
+	Continue bool
+	// Until, if set, makes the first message that is no slash command a goal with this check.
+	Until string
 }
 
 // Open opens a session, and takes it over from any other client of its host.
 func (c Client) Open(ctx context.Context, opts Options) (s *Session, err error) {
-	dir, err := c.currentDir(ctx, opts.ID)
+	dir, err := c.currentDir(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -120,11 +126,14 @@ func (c Client) dialHost(ctx context.Context, id string) (*net.UnixConn, error) 
 
 // currentDir returns the folder to open a session from. A stored one, which has an ID,
 // can also be opened from a folder that has been deleted.
-func (c Client) currentDir(ctx context.Context, id string) (string, error) {
+func (c Client) currentDir(ctx context.Context, opts Options) (string, error) {
 	dir, err := os.Getwd()
-	if id == "" {
+	if opts.ID == "" {
 		return dir, err
 	}
-	info, err := c.Registry.Info(ctx, id)
+	info, err := c.Registry.Info(ctx, opts.ID)
+	if opts.Continue {
+		return info.Dir, err
+	}
 	return cmp.Or(dir, info.Dir), err
 }

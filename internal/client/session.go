@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,12 +32,14 @@ type Session struct {
 	// unanswered counts the messages that the server has neither taken nor refused yet.
 	unanswered atomic.Int32
 	leave      func() error
+	// until is [Options.Until], until a message has taken it.
+	until atomic.Pointer[string]
 }
 
 // open closes t on failure.
 func (c Client) open(ctx context.Context, t transport, dir string, opts Options) (*Session, error) {
 	received := newReceiver(opts.Frontend)
-	wants := extension.Records{Wakes: opts.Frontend.Turns == frontend.TurnEnds, NoQuestions: opts.NoQuestions}
+	wants := extension.Records{Wakes: opts.Frontend.Turns == frontend.TurnEnds, NoQuestions: opts.NoQuestions, Unattended: opts.Frontend.Unattended}
 	conn, err := connect(ctx, t, jsonrpc.ClientHandler{Notified: received.notified, Asked: received.asked}, wants)
 	if err != nil {
 		return nil, err
@@ -48,12 +52,16 @@ func (c Client) open(ctx context.Context, t transport, dir string, opts Options)
 	}
 	opened, err := call[target](ctx, conn, method, struct {
 		target
-		Dir string `json:"cwd"`
-	}{target{opts.ID}, dir})
+		Dir  string             `json:"cwd"`
+		Meta extension.OpenMeta `json:"_meta,omitzero"`
+	}{target{opts.ID}, dir, extension.OpenMeta{Worktree: opts.Worktree, Continue: opts.Continue}})
 	if err != nil {
 		return nil, errors.Join(err, t.Close())
 	}
 	s := &Session{client: c, id: cmp.Or(opts.ID, opened.ID), isNew: opts.ID == "", transport: t, conn: conn, received: received}
+	if opts.Until != "" {
+		s.until.Store(&opts.Until)
+	}
 	s.leave = sync.OnceValue(s.disconnect)
 	return s, nil
 }
@@ -108,6 +116,29 @@ func (r *Reply) Wait(ctx context.Context) (session.StopReason, error) {
 // maxMessage leaves room in a line for the rest of the request.
 const maxMessage = jsonrpc.MaxLine - 1<<10
 
+type messageParams struct {
+	target
+	Prompt []block.Block `json:"prompt"`
+	*extension.GoalParams
+}
+
+// takeUntil returns the check that makes this message a goal, or nil. In a chat, belay's own
+// commands may come first. A prompt that is waited for is the only one.
+func (s *Session) takeUntil(text string, waits bool) *string {
+	word, _, _ := strings.Cut(strings.TrimSpace(text), " ")
+	if !waits && slices.ContainsFunc(s.Commands(), func(c session.SlashCommand) bool { return c.Builtin && word == "/"+c.Name }) {
+		return nil
+	}
+	return s.until.Swap(nil)
+}
+
+func explainOldHost(err error) error {
+	if wire, ok := errors.AsType[*jsonrpc.Error](err); ok && wire.Code == jsonrpc.MethodNotFound {
+		return errors.New("an older belay holds the session, and knows no goals; close the session there first")
+	}
+	return err
+}
+
 func (s *Session) send(method, text string) *Reply {
 	reply := &Reply{done: make(chan struct{})}
 	// The server could not read such a request, and so would never answer it.
@@ -116,12 +147,19 @@ func (s *Session) send(method, text string) *Reply {
 		close(reply.done)
 		return reply
 	}
+	params := messageParams{target: target{s.id}, Prompt: []block.Block{block.Text(text)}}
+	waits := method == acp.AgentMethodSessionPrompt
+	until := s.takeUntil(text, waits)
+	if until != nil {
+		method, params.GoalParams = extension.Goal, &extension.GoalParams{Until: *until, Wait: waits}
+	}
 	s.unanswered.Add(1)
-	s.conn.Send(method, struct {
-		target
-		Prompt []block.Block `json:"prompt"`
-	}{target{s.id}, []block.Block{block.Text(text)}}, func(result json.RawMessage, err error) {
+	s.conn.Send(method, params, func(result json.RawMessage, err error) {
 		defer close(reply.done)
+		if until != nil && err != nil {
+			s.until.Store(until) // for the next try
+			err = explainOldHost(err)
+		}
 		if !errors.Is(err, jsonrpc.ErrDisconnected) { // a host may have stored it before it died
 			s.unanswered.Add(-1)
 		}
@@ -131,7 +169,7 @@ func (s *Session) send(method, text string) *Reply {
 			err = json.Unmarshal(result, &decoded)
 		}
 		reply.reason, reply.err = decoded.StopReason, decodeError(err)
-		if method == acp.AgentMethodSessionPrompt { // whose answer then says "cancelled", although the turn goes on
+		if waits { // its answer then says "cancelled", although the turn goes on
 			reply.err = cmp.Or(context.Cause(s.received.replaced), reply.err)
 		}
 	})

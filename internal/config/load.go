@@ -30,7 +30,6 @@ func Defaults() Settings {
 			YieldAfter:      30 * time.Second,
 			PollInterval:    time.Second,
 			MaxPollInterval: 5 * time.Second,
-			Timeout:         15 * time.Minute,
 		},
 		Limits:       Limits{Retries: 5, UnwatchedSteps: 200, CompactAt: DefaultCompactAt, KeepResults: 20_000, Stall: 2 * time.Minute},
 		MalwareCheck: MalwareCheck{Enabled: true, URL: cmp.Or(os.Getenv("OSV_ENDPOINT"), "https://api.osv.dev/v1/query")},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -20,7 +21,7 @@ var ErrReadOnly = errors.New("the user's command is read only, so this did not r
 func (a *Asker) Call(ctx context.Context, call session.ToolCall, target tool.Tool, action tool.Action) (granted []tool.Need, err error) {
 	j, err := a.judge(ctx, action.Needs...)
 	if err != nil {
-		return nil, err
+		return nil, fault.Of(fault.ErrRefused, err)
 	}
 	if action.Diffs != nil {
 		a.opts.Journal.Record(session.Proposed{Call: call.ID, Diffs: action.Diffs})
@@ -37,11 +38,14 @@ func (a *Asker) Call(ctx context.Context, call session.ToolCall, target tool.Too
 	case errors.Is(err, context.Canceled) && errors.Is(context.Cause(waiting), frontend.ErrUserWrote):
 		return nil, fmt.Errorf("the call did not run, because %w; answer that first, and call again if it is still wanted", frontend.ErrUserWrote)
 	case err != nil:
-		return nil, whyCallDidNotRun(err)
+		return nil, fault.Of(fault.ErrRefused, whyCallDidNotRun(err))
 	case request.Kind == session.PermitPlan && decision == session.AllowAlways:
 		j.Paths = append(j.Paths, tool.Need{Access: permission.AcceptEdits})
 	}
-	return j.Paths, a.recheck(ctx, j)
+	if err := a.recheck(ctx, j); err != nil {
+		return nil, fault.Of(fault.ErrRefused, err)
+	}
+	return j.Paths, nil
 }
 
 func kindOfCall(verdict permission.Verdict) session.PermissionKind {

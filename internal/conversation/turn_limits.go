@@ -1,31 +1,36 @@
 package conversation
 
 import (
-	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/session"
 )
 
 const (
-	// A model that makes the same calls this often in a row is warned, and then stopped.
-	warnAfter, stopAfter = 3, 5
 	// maxInvalidReplies is how often an unusable reply is asked for again.
 	maxInvalidReplies = 2
+	// maxCutReplies is how many replies in a row are continued after the output limit has cut them.
+	maxCutReplies = 3
 )
 
-// TurnLimits stops a turn at its limits of steps and cost, and when the model repeats itself or
-// keeps giving unusable replies. Each turn has its own, which starts as the zero value.
+// TurnLimits stops a turn at its limits of steps and cost, and when the model keeps giving
+// unusable replies. Each turn has its own, which starts as the zero value.
 type TurnLimits struct {
-	steps          uint32
-	lastCalls      string // the last reply's
-	repeats        int
-	invalidReplies int
+	steps                      uint32
+	invalidReplies, cutReplies int
 }
+
+// A Budget is what a session may cost, and what it has cost, in US dollars.
+type Budget struct {
+	// Limit is zero if there is none. IsOwn is set if it is the session's, and not the setting limits.cost.
+	Limit, Spent float64
+	IsOwn        bool
+}
+
+// IsSpent reports whether no more may be paid.
+func (b Budget) IsSpent() bool { return b.Limit > 0 && b.Spent >= b.Limit }
 
 // A StepDecision says what happens to a turn at one step. With the zero value it goes on.
 type StepDecision struct {
@@ -34,36 +39,41 @@ type StepDecision struct {
 	// Stop, if set, ends the turn, with Err if it is [session.StopError].
 	Stop session.StopReason
 	Err  error
-	// Again is set if the reply was no answer, and is to be asked for again.
+	// Stuck is set if it is stopped because the model makes no progress.
+	Stuck bool
+	// Again is set if the reply was no whole answer, so that the model is asked again.
 	Again bool
 }
 
 // BeforeStep counts a step, and stops the turn if it must not be taken.
-func (l *TurnLimits) BeforeStep(limits config.Limits, spent float64) StepDecision {
+func (l *TurnLimits) BeforeStep(limits config.Limits, budget Budget) StepDecision {
 	taken := l.steps
 	l.steps++
 	switch {
 	case limits.Steps > 0 && taken >= limits.Steps:
 		return StepDecision{Stop: session.StopSteps, ToUser: fmt.Sprintf("The turn was stopped after %d steps (the setting limits.steps). Write again to go on.", taken)}
-	case limits.Cost > 0 && spent >= limits.Cost:
-		return StepDecision{Stop: session.StopSteps, ToUser: fmt.Sprintf("The session has cost $%.2f, and limits.cost is $%.2f. Raise that to go on.", spent, limits.Cost)}
+	case budget.IsSpent() && budget.IsOwn:
+		return StepDecision{Stop: session.StopSteps, ToUser: fmt.Sprintf("The session has cost $%.2f, and its budget is $%.2f. "+
+			"To go on, give it more with --cost in `belay run --resume` or `belay chat`.", budget.Spent, budget.Limit)}
+	case budget.IsSpent():
+		return StepDecision{Stop: session.StopSteps, ToUser: fmt.Sprintf("The session has cost $%.2f, and limits.cost is $%.2f. Raise that to go on.", budget.Spent, budget.Limit)}
 	}
 	return StepDecision{}
 }
 
 // AfterStep judges a reply before its calls run.
 func (l *TurnLimits) AfterStep(reply model.Reply, tools []model.Tool) StepDecision {
+	if reply.Stop == session.StopLength {
+		return l.afterCutReply(reply.CutCall)
+	}
+	l.cutReplies = 0
 	if reply.Stop != session.StopDone {
-		v := StepDecision{Stop: reply.Stop}
-		if reply.CutCall != "" {
-			v.ToModel = fmt.Sprintf("The token limit cut your last reply off in its call of %s, so none of its calls ran. Do that work in smaller calls.", reply.CutCall)
-		}
-		return v
+		return StepDecision{Stop: reply.Stop}
 	}
 	toModel, toUser := reply.Mistake(tools)
 	if toModel == "" {
 		l.invalidReplies = 0
-		return l.countRepeats(reply.Calls)
+		return StepDecision{}
 	}
 	l.invalidReplies++
 	if l.invalidReplies <= maxInvalidReplies {
@@ -73,40 +83,36 @@ func (l *TurnLimits) AfterStep(reply model.Reply, tools []model.Tool) StepDecisi
 	return StepDecision{Stop: session.StopError, Err: fmt.Errorf("%s, %d times in a row; write again, or choose another model", toUser, maxInvalidReplies+1)}
 }
 
-func (l *TurnLimits) countRepeats(made []fold.Call) StepDecision {
-	var signature strings.Builder
-	for _, c := range made {
-		var input map[string]json.RawMessage
-		if json.Unmarshal([]byte(c.Input), &input) == nil {
-			sorted, _ := json.Marshal(input) // its parts are JSON
-			c.Input = string(sorted)
-		}
-		if c.Name != "tasks" || string(input["action"]) != `"wait"` { // waiting again is no loop
-			signature.WriteString(c.Name + c.Input)
-		}
+// afterCutReply takes the name of the tool in whose call the reply was cut, or "".
+func (l *TurnLimits) afterCutReply(tool string) StepDecision {
+	advice := "The token limit cut your last reply off. Go on from where it ends, without repeating it, and think less at a time."
+	if tool != "" {
+		advice = fmt.Sprintf("The token limit cut your last reply off in its call of %s, so none of its calls ran. Do that work in smaller calls.", tool)
 	}
-	if signature.String() != l.lastCalls || l.lastCalls == "" {
-		l.lastCalls, l.repeats = signature.String(), 0
+	l.cutReplies++
+	if l.cutReplies <= maxCutReplies {
+		return StepDecision{ToModel: advice, Again: true}
 	}
-	l.repeats++
-	switch {
-	case l.repeats == warnAfter:
-		return StepDecision{ToModel: fmt.Sprintf("You have repeated the same call %d times in a row. Try something else, or tell the user what is in the way.", warnAfter)}
-	case l.repeats >= stopAfter:
-		return StepDecision{Stop: session.StopSteps, ToUser: fmt.Sprintf("The turn was stopped, because the model repeated the same call of %s %d times in a row.", made[0].Name, l.repeats)}
+	l.cutReplies = 0
+	return StepDecision{
+		Stop: session.StopLength, ToModel: advice,
+		ToUser: fmt.Sprintf("The turn was stopped, because the model's token limit cut %d replies in a row.", maxCutReplies+1),
 	}
-	return StepDecision{}
 }
 
-// NoPriceWarning returns the warning that limits.cost cannot count a model, or nothing.
-func NoPriceWarning(settings config.Settings, ref string) string {
-	if settings.Limits.Cost <= 0 {
+// NoPriceWarning returns the warning that a budget cannot count a model, or nothing.
+func NoPriceWarning(settings config.Settings, budget Budget, ref string) string {
+	if budget.Limit <= 0 {
 		return ""
 	}
 	choice, err := model.Describe(settings, ref)
 	if err != nil || choice.Priced() { // the step reports a model that cannot be used
 		return ""
 	}
-	return fmt.Sprintf("The model %s has no price, so limits.cost counts it only if the provider reports a cost itself. "+
-		"Set its price under providers.%s.models in config.yaml.", choice.Ref, choice.Provider)
+	limit := "limits.cost"
+	if budget.IsOwn {
+		limit = "--cost"
+	}
+	return fmt.Sprintf("The model %s has no price, so %s counts it only if the provider reports a cost itself. "+
+		"Set its price under providers.%s.models in config.yaml.", choice.Ref, limit, choice.Provider)
 }

@@ -23,7 +23,7 @@ func (e *engine) activity(tx *journal.Tx) Activity {
 	switch {
 	case e.front.Pending.Any(tx), tx.State.HasCall(func(c *fold.OpenCall) bool { return len(c.Relayed) > 0 }):
 		return Waiting
-	case !e.turns.Idle(tx), tx.State.HasCall(func(*fold.OpenCall) bool { return true }):
+	case !e.turns.Idle(tx), tx.State.HasCall(func(c *fold.OpenCall) bool { return !c.Unawaited() }):
 		return Working
 	}
 	return Idle

@@ -69,7 +69,7 @@ func (e *engine) swapFrontend(opts OpenOptions, first bool) (swap frontendSwap, 
 	// The files come first: they name the secrets that a replay must hide.
 	changes := e.scope.Env.Watch(&e.registry.watcher)
 	problems := e.loadScope(opts, first)
-	front := opts.frontendFor(e.scope.Dir)
+	front := opts.frontendFor(e.scope.UserDir)
 	front.Remote = e.registry.IsHost()
 	var recoverCalls func(*journal.Tx)
 	if first {
@@ -97,7 +97,7 @@ func (e *engine) swapFrontend(opts OpenOptions, first bool) (swap frontendSwap, 
 			recoverCalls(tx)
 			e.spawn(tx, e.publishActivity)
 		}
-		e.continueWork(tx, swap.added, first)
+		e.continueWork(tx, swap.added, first, opts.Continue)
 		e.spawn(tx, e.hooks.sessionStart)
 		return nil
 	})
@@ -107,7 +107,7 @@ func (e *engine) swapFrontend(opts OpenOptions, first bool) (swap frontendSwap, 
 // loadScope reads the files and names the servers. It returns what to warn of.
 func (e *engine) loadScope(opts OpenOptions, first bool) []string {
 	problems, _ := e.scope.Env.Load()
-	if opts.isElsewhere(e.scope.Dir) { // its folders and servers would open another project to the session
+	if opts.isElsewhere(e.scope.UserDir) { // its folders and servers would open another project to the session
 		for _, given := range opts.Servers {
 			scope.HideSecrets(given)
 		}
@@ -132,7 +132,7 @@ func (e *engine) showState(tx *journal.Tx, added *frontend.Attachment, opts Open
 	}
 	e.calls.ShowProgress(tx, added)
 	e.turns.ShowStatus(tx)
-	for _, notice := range folderNotices(tx, e.scope.Dir, opts) {
+	for _, notice := range folderNotices(tx, e.scope.UserDir, opts) {
 		added.ShowOnly(session.Record{At: time.Now(), Event: notice})
 	}
 	conversation.SetSystem(tx, opts.System, opts.ReplaceSystem)

@@ -12,6 +12,7 @@ import (
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/command"
 	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/engine/goal"
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/fault"
@@ -43,6 +44,8 @@ type engine struct {
 	tasks        *calls.Tasks
 	scheduler    *calls.Scheduler
 	conversation *conversation.Conversation
+	goal         *goal.Runner
+	reporter     reporter
 	commands     *command.Session
 	hooks        *hooks
 	secrets      *secrets
@@ -105,10 +108,11 @@ func (e *engine) start() error {
 	})
 	e.wireCalls()
 	e.wireTurns()
+	e.wireGoal()
 	e.wireTools()
 	e.commands = &command.Session{
 		ID: e.id, Journal: e.journal, Store: e.store, Scope: e.scope, Turns: e.turns, Tasks: e.tasks, Scheduler: e.scheduler,
-		Conversation: e.conversation, Undoer: e.project.Undoer,
+		Conversation: e.conversation, Undoer: e.project.Undoer, Goal: e.goal, Report: e.reporter.report,
 		Prepare: e.prepareTurn, Tools: e.tools.all, Toolbox: e.tools.toolbox, CancelAll: e.cancelAll,
 	}
 	if !e.registry.live.add(e) {
@@ -148,10 +152,7 @@ func (e *engine) wireTurns() {
 	drafts := &calls.Drafts{Journal: e.journal, Front: e.front}
 	e.conversation = conversation.New(conversation.Options{
 		Journal: e.journal, Env: e.scope.Env, Folder: e.folder, Spent: e.scope.ChargeParents, Drafting: drafts.Update,
-		MayPay: func() bool {
-			limit := e.scope.Settings().Limits.Cost
-			return limit == 0 || e.scope.Spent() < limit
-		},
+		MayPay:             func() bool { return !e.scope.Budget().IsSpent() },
 		WaitsThroughOutage: func(provider string) bool { return e.registry.IsHost() && e.scope.HasAnswered(e.journal, provider) },
 		HasUnread:          func(tx *journal.Tx) bool { return e.turns.HasNews(tx) },
 		Workspace: func() conversation.Workspace {
@@ -161,8 +162,25 @@ func (e *engine) wireTurns() {
 	e.turns = turns.New(turns.Options{
 		Journal: e.journal, Front: e.front, Life: e.life, Work: &e.work,
 		Policy:   func() config.TurnPolicy { return e.scope.Settings().Tasks.Turn },
-		RunModel: (&loop{engine: e, drafts: drafts}).run, EndCalls: e.calls.EndForeground,
+		RunModel: (&loop{engine: e, drafts: drafts, limits: newStepLimits(e.journal, e.scope, e.hooks, e.chosenModel)}).run, EndCalls: e.calls.EndForeground,
 	})
+}
+
+func (e *engine) wireGoal() {
+	e.reporter = reporter{journal: e.journal, tasks: e.tasks, undoer: e.project.Undoer, dir: e.scope.Dir}
+	e.goal = goal.NewRunner(goal.Options{
+		Journal: e.journal, Turns: e.turns, Calls: e.calls, Changes: e.reporter.changesSince, Report: e.reporter.report,
+		RunCheck: func(t *turns.Turn, check string) {
+			e.scheduler.Run(t, e.tools.all(), []session.ToolCall{usersCommand(check, session.ForCheck)})
+		},
+	})
+}
+
+// usersCommand returns a call that needs no consent, since the user has given the command.
+func usersCommand(line string, purpose session.Purpose) session.ToolCall {
+	call := command.ShellCall(line, 0)
+	call.Direct, call.Purpose = true, purpose
+	return call
 }
 
 // spawn runs f on a goroutine that the session's end waits for. Once that has

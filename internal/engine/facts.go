@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay/belay/internal/engine/goal"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/sandbox/confine"
@@ -36,6 +37,7 @@ func (l *loop) recordFacts(ctx context.Context) {
 		for _, fact := range facts {
 			recordFact(tx, fact)
 		}
+		recordFact(tx, goal.Fact(tx.State.Goal))
 		recordServerFact(tx, instructions)
 	})
 }

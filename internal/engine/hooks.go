@@ -14,6 +14,7 @@ import (
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/engine/scope"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/hook"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
@@ -67,7 +68,11 @@ func matching(all []config.Hook, name string) []config.Hook {
 
 func (h *hooks) runOne(ctx context.Context, one config.Hook, e hook.Event) error {
 	e.Session, e.Dir = h.journal.Log().Info().ID, h.scope.Dir
-	err := hook.Run(ctx, one, e)
+	workDir := cmp.Or(one.Dir, h.scope.Dir)
+	if one.Dir != "" && e.Event != "beforeTool" { // a guard judges its input, and may need files that a worktree lacks
+		workDir = h.scope.HookFolder(one.Dir)
+	}
+	err := hook.Run(ctx, one, workDir, e)
 	if err != nil { // the model may read what it has printed
 		h.secrets.refreshAll()
 	}
@@ -134,7 +139,7 @@ func (h *hooks) sessionStart(ctx context.Context) {
 func (h *hooks) beforeTool(ctx context.Context, call session.ToolCall) error {
 	for _, one := range matching(h.scope.Hooks().BeforeTool, call.Name) {
 		if err := h.runOne(ctx, one, callEvent("beforeTool", call)); err != nil {
-			return fmt.Errorf("the call was blocked by the user's hook: %w", err)
+			return fault.Of(fault.ErrRefused, fmt.Errorf("the call was blocked by the user's hook: %w", err))
 		}
 	}
 	return nil
@@ -169,20 +174,19 @@ func (h *hooks) taskEnded(tx *journal.Tx, r session.Record, call *fold.OpenCall)
 	h.runInBackground(tx, matching(h.scope.Hooks().TaskEnd, call.Name), e)
 }
 
+func turnEndEvent(end session.TurnEnd) hook.Event {
+	return hook.Event{Event: "turnEnd", StopReason: string(end.Reason), Outcome: string(end.Outcome)}
+}
+
 // objectsToEnd runs the turnEnd hooks of a turn that is done, and reports whether one
 // sends the model back to work.
-func (h *hooks) objectsToEnd(ctx context.Context) bool {
-	return h.runAndTellModel(ctx, h.scope.Hooks().TurnEnd, hook.Event{Event: "turnEnd", StopReason: string(session.StopDone)})
+func (h *hooks) objectsToEnd(ctx context.Context, end session.TurnEnd) bool {
+	return h.runAndTellModel(ctx, h.scope.Hooks().TurnEnd, turnEndEvent(end))
 }
 
 // turnEnded tells the turnEnd hooks of an end to which they cannot object.
-func (h *hooks) turnEnded(ctx context.Context, reason session.StopReason) {
-	if ctx.Err() != nil {
-		reason = session.StopCancelled
-	}
-	h.journal.Update(func(tx *journal.Tx) {
-		h.runInBackground(tx, h.scope.Hooks().TurnEnd, hook.Event{Event: "turnEnd", StopReason: string(reason)})
-	})
+func (h *hooks) turnEnded(end session.TurnEnd) {
+	h.journal.Update(func(tx *journal.Tx) { h.runInBackground(tx, h.scope.Hooks().TurnEnd, turnEndEvent(end)) })
 }
 
 func (h *hooks) needsUser(tx *journal.Tx, pending frontend.Pending) {

@@ -40,6 +40,9 @@ func (s *Session) Leave(ctx context.Context) {
 func (s *Session) Close(ctx context.Context) error {
 	e := s.engine
 	e.turns.Stop(ctx, nil)
+	if journal.Get(e.journal, func(tx *journal.Tx) bool { return tx.State.Work.GoesOn }) {
+		e.goal.Stop(ctx)
+	}
 	dropped, free, err := e.dropFrontend()
 	if free {
 		e.journal.Log().Leaving()

@@ -3,11 +3,11 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/belay/belay/internal/conversation"
 	"github.com/belay/belay/internal/engine/calls"
-	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/engine/goal"
+	"github.com/belay/belay/internal/engine/report"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/model"
@@ -19,26 +19,62 @@ import (
 // A loop does the model's turns, one at a time.
 type loop struct {
 	*engine
-	// turnLimits counts from the last prompt that opened a turn, through the turns that results open.
-	turnLimits conversation.TurnLimits
-	last       *turns.Turn
-	drafts     *calls.Drafts
+	limits *stepLimits
+	last   *turns.Turn
+	drafts *calls.Drafts
 }
 
 // maxObjections keeps a turnEnd hook from holding a turn open for ever.
 const maxObjections = 3
 
-// run is a whole turn: get ready, and then ask the model and run its calls until it
-// has no more to do and no hook objects.
-func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
-	ctx := t.Context()
-	first := t != l.last
+// run is a whole turn: get ready, and then ask the model and run its calls until it has no more
+// to do, its goal is reached, and no hook objects.
+func (l *loop) run(t *turns.Turn) (session.StopReason, error) {
+	ctx, done := t.Context(), conversation.StepDecision{Stop: session.StopDone}
+	if err := l.begin(t); err != nil {
+		return l.finish(ctx, conversation.StepDecision{Stop: session.StopError, Err: err})
+	}
+	// A turn may open only for the goal's check, or to wait for a task.
+	needsModel := journal.Get(l.journal, func(tx *journal.Tx) bool { return tx.State.NeedsModel() })
+	for objections := 0; ctx.Err() == nil; needsModel = true {
+		if needsModel {
+			switch decision := l.stepAndCall(t); {
+			case decision.Stop != "":
+				return l.finish(ctx, decision)
+			case decision.Again:
+				continue
+			}
+		}
+		if l.turns.AwaitNews(ctx) {
+			continue
+		}
+		switch verdict := l.goal.Check(t); {
+		case verdict == goal.GoOn || ctx.Err() != nil:
+		case verdict == goal.Later || verdict == goal.Ended:
+			return l.finish(ctx, done)
+		case objections == maxObjections:
+			l.endIfPassed(ctx, verdict)
+			return l.finish(ctx, done)
+		case l.hooks.objectsToEnd(ctx, l.endAfter(verdict)):
+			objections++
+		default:
+			l.endIfPassed(ctx, verdict)
+			return session.StopDone, nil
+		}
+	}
+	return l.finish(ctx, conversation.StepDecision{Stop: session.StopCancelled})
+}
+
+// begin does what comes before a turn's first step.
+func (l *loop) begin(t *turns.Turn) error {
+	ctx, first := t.Context(), t != l.last
 	if first && t.Prompted {
-		l.turnLimits = conversation.TurnLimits{}
+		l.limits.newPrompt()
 	}
 	l.last = t
+	l.journal.Update(l.recordStartMode)
 	if err := l.prepareTurn(t); err != nil {
-		return session.StopError, err
+		return err
 	}
 	l.secrets.refresh()
 	l.written.startTurn()
@@ -47,65 +83,80 @@ func (l *loop) run(t *turns.Turn) (reason session.StopReason, err error) {
 		l.calls.AwaitInterrupted(ctx, l.scope.Settings().Tasks.YieldAfter)
 	}
 	l.calls.AwaitRecovered(ctx)
-	if first {
-		l.runShellLines(t)
+	if first && len(t.Calls) > 0 { // their output stands in the turn's prompt
+		l.runInForeground(t, t.Calls...)
 	}
 	l.askGit(ctx)
 	l.prepareCheckpoints(first && t.Prompted)
-
-	for objections := 0; ctx.Err() == nil; {
-		reply, tools, verdict := l.step(ctx)
-		made := l.drafts.Finish(reply.Calls)
-		switch {
-		case verdict.Stop != "":
-			l.hooks.turnEnded(ctx, verdict.Stop)
-			return verdict.Stop, verdict.Err
-		case verdict.Again:
-		case len(made) > 0:
-			l.scheduler.Run(t, tools, made)
-		case l.turns.AwaitNews(ctx):
-		case ctx.Err() != nil || objections == maxObjections:
-			l.hooks.turnEnded(ctx, session.StopDone)
-			return session.StopDone, nil
-		case l.hooks.objectsToEnd(ctx):
-			objections++
-		default:
-			return session.StopDone, nil
-		}
-	}
-	l.hooks.turnEnded(ctx, session.StopCancelled)
-	return session.StopCancelled, nil
+	return nil
 }
 
-// runShellLines makes the calls whose output stands in the turn's prompt. None moves
-// to the background, since the model cannot begin without it.
-func (l *loop) runShellLines(t *turns.Turn) {
+// finish ends the goal if the turn was stopped, and tells the hooks. After an error the goal stays
+// open, and goes on with the next message.
+func (l *loop) finish(ctx context.Context, d conversation.StepDecision) (session.StopReason, error) {
+	if ctx.Err() != nil {
+		d = conversation.StepDecision{Stop: session.StopCancelled}
+	}
+	end := session.TurnEnd{Reason: d.Stop, Detached: errors.Is(context.Cause(ctx), tool.ErrDetached)}
+	switch {
+	case end.Detached || d.Stop == session.StopDone || d.Stop == session.StopError:
+	case d.Stuck:
+		l.goal.End(ctx, session.OutcomeStuck, d.ToUser)
+	default:
+		l.goal.End(ctx, session.OutcomeStopped, report.WhyStopped(d.Stop, d.ToUser))
+	}
+	l.hooks.turnEnded(l.withOutcome(end))
+	return d.Stop, d.Err
+}
+
+func (l *loop) withOutcome(end session.TurnEnd) session.TurnEnd {
+	return journal.Get(l.journal, func(tx *journal.Tx) session.TurnEnd { return l.turns.WithOutcome(tx, end) })
+}
+
+// endAfter returns how the turn ends after this verdict, unless a hook objects.
+func (l *loop) endAfter(verdict goal.Verdict) session.TurnEnd {
+	if verdict == goal.Passed {
+		return session.TurnEnd{Reason: session.StopDone, Outcome: session.OutcomeDone}
+	}
+	return l.withOutcome(session.TurnEnd{Reason: session.StopDone})
+}
+
+func (l *loop) endIfPassed(ctx context.Context, verdict goal.Verdict) {
+	if verdict == goal.Passed {
+		l.goal.End(ctx, session.OutcomeDone, "")
+	}
+}
+
+// runInForeground makes calls that the model cannot begin without, so none moves to the background.
+func (l *loop) runInForeground(t *turns.Turn, made ...session.ToolCall) {
 	scheduler := *l.scheduler
 	scheduler.Admit = func(ctx context.Context, target tool.Tool, call session.ToolCall) (calls.Admitted, error) {
 		admitted, err := l.admit(ctx, target, call)
 		admitted.Foreground = true
 		return admitted, err
 	}
-	if len(t.Calls) > 0 {
-		scheduler.Run(t, l.tools.all(), t.Calls)
+	scheduler.Run(t, l.tools.all(), made)
+}
+
+// stepAndCall gets one reply from the model, and runs its calls.
+func (l *loop) stepAndCall(t *turns.Turn) conversation.StepDecision {
+	reply, tools, decision := l.step(t.Context())
+	made := l.drafts.Finish(reply.Calls)
+	if decision.Stop != "" || decision.Again || len(made) == 0 {
+		return decision
 	}
+	l.scheduler.Run(t, tools, made)
+	if l.goal.EndIfGivenUp(t.Context()) {
+		return conversation.StepDecision{Stop: session.StopDone}
+	}
+	return conversation.StepDecision{Again: true}
 }
 
 // step gets one reply from the model, and returns the tools that its calls may name.
 func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation.StepDecision) {
-	if err := l.pauseIfUnwatched(ctx); err != nil {
-		return model.Reply{}, nil, conversation.StepDecision{Stop: session.StopCancelled}
-	}
 	l.calls.AwaitRecovered(ctx) // a task that was just cancelled may have a result after all
-	settings := l.scope.Settings()
-	if settings.Limits.Cost > 0 {
-		ref, _ := l.conversation.Models.Chosen() // then the step says why
-		if warning := conversation.NoPriceWarning(settings, ref); warning != "" {
-			l.scope.WarnOnce(warning)
-		}
-	}
-	if verdict := l.logVerdict(l.turnLimits.BeforeStep(settings.Limits, l.scope.Spent())); verdict.Stop != "" {
-		return model.Reply{}, nil, verdict
+	if decision := l.limits.beforeStep(ctx); decision.Stop != "" {
+		return model.Reply{}, nil, decision
 	}
 	l.scope.Servers.AwaitTools(ctx) // the facts have the servers' instructions
 	if ctx.Err() != nil {
@@ -127,79 +178,5 @@ func (l *loop) step(ctx context.Context) (model.Reply, []tool.Tool, conversation
 	case err != nil:
 		return reply, nil, conversation.StepDecision{Stop: session.StopError, Err: err}
 	}
-	return reply, toolbox.All, l.logVerdict(l.turnLimits.AfterStep(reply, toolbox.Offered))
-}
-
-// pauseIfUnwatched waits for the user once the model has taken too many steps without them.
-func (l *loop) pauseIfUnwatched(ctx context.Context) error {
-	user, most := l.scope.User, l.scope.Settings().Limits.UnwatchedSteps
-	if user.CountStep() <= most || most == 0 {
-		return ctx.Err()
-	}
-	pending := frontend.Pending{Reason: frontend.ForPause}
-	pending.Call.Title = fmt.Sprintf("The turn was paused after %d steps that no one watched (the setting limits.unwatchedSteps).", most)
-	l.journal.Warn(pending.Call.Title + " It goes on when the session is opened.")
-	defer user.Pending.Add(pending)()
-	_, err := user.Await(ctx)
-	return err
-}
-
-// logVerdict logs what a verdict has to say.
-func (l *loop) logVerdict(v conversation.StepDecision) conversation.StepDecision {
-	if v.ToModel != "" {
-		l.journal.Record(session.Remark{Text: v.ToModel})
-	}
-	if v.ToUser != "" {
-		l.journal.Warn(v.ToUser)
-	}
-	return v
-}
-
-// checkSettings fails if the user's settings have never been good, or a project's deny rules cannot be read, after another look at them.
-func (e *engine) checkSettings() error {
-	if e.scope.Env.Current().Err != nil {
-		e.scope.Reload()
-	}
-	return e.scope.Env.Current().Err
-}
-
-// prepareTurn comes before a turn uses tools: it asks about untrusted settings, and starts the servers.
-func (e *engine) prepareTurn(t *turns.Turn) error {
-	if err := e.checkSettings(); err != nil {
-		return err
-	}
-	e.askForTrust(t)
-	if err := e.scope.Env.Current().Err; err != nil { // a slip may show only once its file is trusted
-		return err
-	}
-	e.scope.Servers.Start()
-	e.scope.Servers.Await(t.Context())
-	e.warnOfUnmatched()
-	return nil
-}
-
-// askForTrust shows the user each project file that wants to start, grant or
-// redirect something. It runs in a turn, where every editor shows a request.
-func (e *engine) askForTrust(t *turns.Turn) {
-	files, dirs := e.scope.Untrusted(), e.scope.Dirs
-	if open := journal.Get(e.journal, e.turns.Model); len(files) == 0 || open != nil && open != t {
-		return // a command leaves the asking to the open turn
-	}
-	for _, f := range files {
-		if dirs.Trusts(f) || dirs.Refuses(f) { // another session has asked meanwhile
-			continue
-		}
-		err := e.consent.Trust(t.Context(), dirs, f)
-		if errors.Is(err, context.Canceled) {
-			t.Cancel()
-			return
-		}
-		if errors.Is(err, frontend.ErrUserWrote) { // the next turn asks again
-			break
-		}
-		if err != nil {
-			e.scope.Env.Decline(f)
-		}
-	}
-	e.scope.Reload()
+	return reply, toolbox.All, l.limits.afterStep(reply, toolbox.Offered)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/belay/belay/internal/paths"
 )
 
-// OpenOptions say how a session is opened. Package agent documents them.
+// OpenOptions say how a session is opened. Package agent documents all but the last two.
 type OpenOptions struct {
 	Dir           string
 	MoreDirs      []string
@@ -24,6 +24,10 @@ type OpenOptions struct {
 	Servers       []config.Server
 	Frontend      frontend.Frontend
 	Replay        bool
+	// Worktree gives a new session a git worktree of its own.
+	Worktree bool
+	// Continue has a resumed session go on with work that was cut off, wherever that ran.
+	Continue bool
 }
 
 // NewSession starts a session. Its MCP servers connect in the background.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/belay/belay/internal/consent"
@@ -12,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/sandbox/confine"
@@ -24,7 +26,12 @@ const (
 	effortOption     = conversation.EffortSetting
 	modeOption       = consent.ModeSetting
 	backgroundOption = calls.BackgroundSetting
+	// budgetOption can be set, but is in no menu.
+	budgetOption = fold.BudgetSetting
 )
+
+// maxBudget is in US dollars.
+const maxBudget = 1_000_000
 
 // Options returns the session's options as they stand.
 func (s *Session) Options() []session.Option {
@@ -89,6 +96,9 @@ func (s *Session) SetOption(ctx context.Context, id, value string) error {
 	if err := e.checkSettings(); err != nil {
 		return err
 	}
+	if id == budgetOption {
+		value = strings.Trim(value, "$ ")
+	}
 	if err := e.checkOption(ctx, id, value); err != nil {
 		return err
 	}
@@ -115,6 +125,10 @@ func (e *engine) checkOption(ctx context.Context, id, value string) error {
 	case backgroundOption:
 		if value != "true" && value != "false" {
 			return fault.Invalid("the option %s is true or false, not %q", id, value)
+		}
+	case budgetOption:
+		if dollars, err := strconv.ParseFloat(value, 64); err != nil || !(dollars > 0 && dollars <= maxBudget) {
+			return fault.Invalid("a budget is a number of US dollars above 0 and up to %d, such as 10 or 2.50, and %q is not", maxBudget, value)
 		}
 	case modeOption:
 		if modes := e.scope.Grants.Modes(); !slices.Contains(modes, permission.Mode(value)) {

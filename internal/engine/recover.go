@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -26,22 +27,42 @@ func (e *engine) prepareRecovery() (start func(*journal.Tx)) {
 	}
 }
 
-// hostedSetting is "true" in the log of a session that a host was the last to open.
-const hostedSetting = "hosted"
+const (
+	// hostedSetting is "true" in the log of a session that a host was the last to open.
+	hostedSetting = "hosted"
+	// startModeSetting holds the flag --mode of the belay in which the last turn began.
+	startModeSetting = "startMode"
+	// maxCrashes is the number of crashes at which [OpenOptions.Continue] gives a piece of work up.
+	maxCrashes = 3
+)
+
+// recordStartMode lets `belay sessions continue` go on in the same mode.
+func (l *loop) recordStartMode(tx *journal.Tx) {
+	if mode := l.registry.opts.Mode; mode != tx.State.Settings[startModeSetting] && !l.isSubagent() {
+		tx.Record(session.Setting{Name: startModeSetting, Value: mode})
+	}
+}
 
 // continueWork continues a turn that a host's crash has cut off. It also tells the frontend
 // of work that began or ended without it. Those notices are shown but not logged.
-func (e *engine) continueWork(tx *journal.Tx, added *frontend.Attachment, first bool) {
+func (e *engine) continueWork(tx *journal.Tx, added *frontend.Attachment, first, isAsked bool) {
 	work := e.turns
 	isHosted, wasHosted := e.registry.IsHost(), tx.State.Settings[hostedSetting] == "true"
 	tell := func(level session.Level, text string) {
 		added.ShowOnly(session.Record{At: time.Now(), Event: session.Notice{Level: level, Text: text}})
 	}
 	const cutOff = "belay stopped in the middle of the last turn."
+	mayContinue := first && !turns.JustMoved(tx)
+	isAsked = isAsked && mayContinue && tx.State.Outcome(false) == session.OutcomeCutOff
 	switch {
+	case isAsked && tx.State.Work.Crashes >= maxCrashes:
+		why := fmt.Sprintf("belay has crashed %d times in this work, so it is not continued; write to the session to go on", tx.State.Work.Crashes)
+		_ = tx.Commit(work.WithOutcome(tx, session.TurnEnd{Reason: session.StopError, Error: why})) // closing the session reports a store that fails
+	case isAsked:
+		work.Continue(tx)
 	case !tx.State.CutOff:
-	case first && isHosted && wasHosted && !turns.JustMoved(tx):
-		if tx.State.Unfinished {
+	case mayContinue && isHosted && wasHosted:
+		if tx.State.Unfinished || tx.State.Goal.Open {
 			tell(session.LevelWarning, cutOff+" It goes on now.")
 		}
 		work.Continue(tx)
@@ -50,7 +71,7 @@ func (e *engine) continueWork(tx *journal.Tx, added *frontend.Attachment, first 
 	default:
 		tell(session.LevelWarning, cutOff+" Write again to go on.")
 	}
-	if isHosted && work.AtWork(tx) && !work.Wakes(tx) {
+	if isHosted && work.AtWork(tx) && !work.Wakes(tx) && !isAsked {
 		tell(session.LevelInfo, "belay is still working in this session. Your next message joins that work, and /stop ends it.")
 	}
 	if isHosted != wasHosted {

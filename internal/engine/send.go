@@ -20,6 +20,8 @@ type Message struct {
 	Key string
 	// Steer makes the message fail with [fault.ErrNoTurn] unless a turn is open.
 	Steer bool
+	// Until, if set, makes the message a goal with this check.
+	Until string
 }
 
 // Send stores a message and starts work on it, or has it join the open turn. Without an
@@ -31,7 +33,8 @@ func (s *Session) Send(ctx context.Context, m Message) (turns.Receipt, error) {
 	}
 	e := s.engine
 	preparation := e.turns.Prepare(ctx)
-	message := e.prepareMessage(preparation.Context, m.Content)
+	message := e.prepareMessage(preparation.Context, m)
+	message.Prompt.Unattended = s.attachment.Unattended
 	message.Key, message.Steer, message.Preparation = m.Key, m.Steer, preparation
 	receipt, err := e.turns.Admit(ctx, message)
 	e.front.Peek().CatchUp(ctx)
@@ -39,22 +42,28 @@ func (s *Session) Send(ctx context.Context, m Message) (turns.Receipt, error) {
 }
 
 // prepareMessage does all that can wait before a message is admitted.
-func (e *engine) prepareMessage(preparing context.Context, content []session.Part) turns.Message {
+func (e *engine) prepareMessage(preparing context.Context, sent Message) turns.Message {
 	if e.scope.Env.Stale() && e.front.Peek() != nil { // a prompt can overtake the news of a save
 		e.scope.Reload()
 	}
-	e.secrets.beforePrompt(content)
-	m := command.Parse(preparing, e.commands, content)
+	e.secrets.beforePrompt(sent.Content)
+	m := command.Parse(preparing, e.commands, sent.Content)
+	if sent.Until != "" {
+		m.Err = command.MakeGoal(e.commands, &m, sent.Until)
+	}
+	if m.Err != nil {
+		return turns.Message{Err: m.Err}
+	}
 	if m.Command != nil {
 		return m
 	}
-	m.ModelErr = e.scope.Env.Current().Err
-	if m.ModelErr != nil {
+	m.Err = e.scope.Env.Current().Err
+	if m.Err != nil {
 		return m
 	}
 	// A file that waits for the user's trust may bring the model.
 	if _, err := e.conversation.Models.Open(preparing); preparing.Err() == nil && len(e.scope.Untrusted()) == 0 {
-		m.ModelErr = err
+		m.Err = err
 	}
 	return m
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/command"
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/fault"
@@ -27,9 +28,17 @@ func (s *Session) Done() <-chan struct{} { return s.engine.gone }
 // Commands returns the slash commands that the session understands.
 func (s *Session) Commands() []session.SlashCommand { return command.List(s.engine.commands) }
 
-// Cancel ends the open turn and running commands, with their foreground calls.
+// Cancel ends the open turn and running commands, with their foreground calls, and the goal.
 // Background tasks run on.
-func (s *Session) Cancel() { s.engine.turns.Cancel(nil) }
+func (s *Session) Cancel() {
+	e := s.engine
+	e.turns.Cancel(nil)
+	e.journal.Update(func(tx *journal.Tx) {
+		if tx.State.Goal.Open && tx.State.Work.GoesOn { // else a turn ends it
+			e.spawn(tx, func(life context.Context) { e.goal.Stop(life) })
+		}
+	})
+}
 
 // CancelCall ends one running call, in the background or not, and leaves the turn
 // open. It does not wait until the call's server has been told.
@@ -39,7 +48,7 @@ func (s *Session) CancelCall(id string) error {
 		if e.turns.Closed(tx) {
 			return fault.ErrClosed
 		}
-		return e.calls.Abort(tx, id)
+		return e.calls.Abort(tx, id, calls.ByUser)
 	})
 	e.front.Peek().CatchUp(context.Background())
 	return err

@@ -41,19 +41,20 @@ func (reg *Registry) Delete(ctx context.Context, id string) error {
 	return nil
 }
 
-// Stop cancels a session's turn and tasks. No later load carries the turn on.
+// Stop cancels a session's turn, goal and tasks. No later load carries the turn on.
 func (reg *Registry) Stop(ctx context.Context, id string) error {
 	e, giveBack, err := reg.borrow(ctx, id)
 	if err != nil {
 		return err
 	}
 	e.turns.Stop(ctx, nil)
+	e.goal.Stop(ctx)
 	elsewhere, postponed := e.cancelInOtherPrograms(ctx)
 	_, err = e.cancelAll(ctx, calls.ByUser, elsewhere...)
 	e.turns.Stop(ctx, nil) // a result may have opened another meanwhile
 	e.journal.Update(func(tx *journal.Tx) {
-		if !tx.State.TurnOpen && (tx.State.CutOff || tx.State.TaskUnread) {
-			err = errors.Join(err, tx.Commit(session.TurnEnd{Reason: session.StopCancelled}))
+		if !tx.State.TurnOpen && (tx.State.CutOff || tx.State.TaskUnread || tx.State.Work.GoesOn) {
+			err = errors.Join(err, tx.Commit(e.turns.WithOutcome(tx, session.TurnEnd{Reason: session.StopCancelled})))
 		}
 	})
 	return errors.Join(postponed, err, giveBack())

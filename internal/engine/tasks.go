@@ -24,17 +24,7 @@ func (reg *Registry) Tasks(ctx context.Context) ([]session.Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	tasks, err := db.Tasks(ctx, "")
-	var running, ended []session.Task
-	for _, task := range tasks {
-		task = reg.taskViewer(db).refresh(ctx, task)
-		if task.State.Ended() {
-			ended = append(ended, task)
-		} else {
-			running = append(running, task)
-		}
-	}
-	return append(running, ended...), err
+	return reg.taskViewer(db).list(ctx, "")
 }
 
 // Task returns a task by belay's ID or its server's, or by the start of one.

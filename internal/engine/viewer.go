@@ -43,6 +43,21 @@ const (
 	storePoll = 100 * time.Millisecond
 )
 
+// list returns the tasks of a session, or of all for "". Those that run come first.
+func (v taskViewer) list(ctx context.Context, id string) ([]session.Task, error) {
+	tasks, err := v.store.Tasks(ctx, id)
+	var running, ended []session.Task
+	for _, task := range tasks {
+		task = v.refresh(ctx, task)
+		if task.State.Ended() {
+			ended = append(ended, task)
+		} else {
+			running = append(running, task)
+		}
+	}
+	return append(running, ended...), err
+}
+
 // find takes belay's ID of a task or its server's, or the start of one.
 func (v taskViewer) find(ctx context.Context, id string) (session.Task, error) {
 	found, err := v.store.FindTasks(ctx, id)

@@ -63,7 +63,7 @@ func (s workspaceSession) Silence() time.Duration { return s.scope.Settings().Ta
 // newProject returns what records and undoes the session's changes to files.
 func (e *engine) newProject() *undo.Project {
 	opts := undo.Options{
-		State: e.scope.Dirs.State, Session: e.id, Folders: e.scope.Folders, Editor: e.editor, Warn: e.scope.WarnOnce, InWorktree: e.scope.InWorktree(),
+		State: e.scope.Dirs.State, Session: e.id, Folders: e.scope.Folders, Editor: e.editor, Warn: e.scope.WarnOnce, InWorktree: e.scope.InSubagentsWorktree(),
 		Commit: func(change session.Event) error {
 			err := e.journal.Commit(change)
 			e.scope.NoteChange(change)

@@ -38,6 +38,9 @@ func (e kindError) Unwrap() []error { return []error{e.kind, e.error} }
 // ErrHeld means that another process has the session open.
 var ErrHeld = errors.New("another process holds the session")
 
+// ErrRefused is the kind of error for a call that the user, or a rule, mode or hook of theirs, does not allow.
+var ErrRefused = errors.New("the call was refused")
+
 // ErrEditorAway means that the editor has gone or does not answer, so the file on disk must be used.
 var ErrEditorAway = errors.New("the editor is away")
 

@@ -39,6 +39,8 @@ type Event struct {
 	Output string   `json:"output,omitempty"`
 
 	StopReason string `json:"stopReason,omitempty"`
+	// Outcome says how the work has ended, unless it goes on in another turn.
+	Outcome string `json:"outcome,omitempty"`
 	// Reason is why the user is needed: permission, question or paused.
 	Reason string `json:"reason,omitempty"`
 }
@@ -48,8 +50,9 @@ type Objection string
 
 func (o Objection) Error() string { return string(o) }
 
-// Run returns an [Objection], or another error if the hook crashed or timed out.
-func Run(ctx context.Context, h config.Hook, e Event) error {
+// Run finds a hook's program from the hook's own folder, and runs it in workDir. It returns an [Objection],
+// or another error if the hook crashed or timed out.
+func Run(ctx context.Context, h config.Hook, workDir string, e Event) error {
 	argv, dir := h.Argv(), cmp.Or(h.Dir, e.Dir)
 	program, err := loginpath.FindTrusted(argv[0], dir, "")
 	if err != nil {
@@ -62,7 +65,7 @@ func Run(ctx context.Context, h config.Hook, e Event) error {
 	}
 	var stderr capped
 	cmd := exec.Command(program, argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = dir, env, bytes.NewReader(append(input, '\n')), &stderr, 100*time.Millisecond
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = workDir, env, bytes.NewReader(append(input, '\n')), &stderr, 100*time.Millisecond
 	group, err := proc.Start(cmd)
 	if err != nil {
 		return fmt.Errorf("the %s hook %s did not start: %w", e.Event, argv[0], err)

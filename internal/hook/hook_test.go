@@ -35,7 +35,8 @@ func TestOutcomes(t *testing.T) {
 		"is missing":             {config.Hook{Command: []yamlfile.Verbatim{"./none"}}, "./none was not found", false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			err := Run(t.Context(), c.hook, Event{Event: "beforeTool", Session: "$(id)", Dir: t.TempDir(), Output: strings.Repeat("x", 1<<20)})
+			dir := t.TempDir()
+			err := Run(t.Context(), c.hook, dir, Event{Event: "beforeTool", Session: "$(id)", Dir: dir, Output: strings.Repeat("x", 1<<20)})
 			if err == nil && c.want == "" {
 				return
 			}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/belay/belay/internal/config"
@@ -26,8 +27,6 @@ const (
 	lateHTTPWait = 2 * time.Second
 	// cancelTimeout bounds telling a server of a cancellation.
 	cancelTimeout = 10 * time.Second
-	// callTimeout is how long a plain call may go without progress.
-	callTimeout = 120 * time.Second
 )
 
 var errTimedOut = errors.New("the call timed out")
@@ -50,7 +49,7 @@ func (c *call) exchange(ctx context.Context, conn *dial.Conn, r dial.Request, pa
 		lifetime.Sleep(waiting, time.Until(deadline))
 		giveUp()
 	})()
-	limit := cmp.Or(c.client.entry.Timeout, callTimeout)
+	limit := cmp.Or(c.client.entry.Timeout, c.client.opts.Timing().Timeout, math.MaxInt64)
 	defer c.timeout.start(limit, giveUp)()
 
 	r.ID, r.Params, r.Progress = dial.NewRequestID(), params, c.toolCall.ID()
@@ -70,7 +69,7 @@ func (c *call) exchange(ctx context.Context, conn *dial.Conn, r dial.Request, pa
 	telling, cancel := context.WithTimeout(conn.Context(), cancelTimeout)
 	defer cancel()
 	_ = conn.Withdraw(telling, r.ID) // a server may ignore it anyway
-	return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: it made no progress for %v (the server's timeout setting), and was cancelled; it may have done part of its work", errTimedOut, limit))
+	return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: it made no progress for %v (the server's timeout setting, or tasks.timeout), and was cancelled; it may have done part of its work", errTimedOut, limit))
 }
 
 // A pending request has its reply or error once done is closed.

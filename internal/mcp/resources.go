@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/protocol/block"
@@ -52,7 +53,7 @@ func (s *Client) runReadResource(ctx context.Context, toolCall tool.Call, in res
 func (s *Client) Resources(ctx context.Context, toolCall tool.Call) (found []Resource, err error) {
 	c, done := s.newCall(ctx, toolCall)
 	defer done()
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(s.entry.Timeout, callTimeout))
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(s.entry.Timeout, requestTimeout))
 	defer cancel()
 	_, _, err = c.onConnection(ctx, func(conn *dial.Conn) (_ json.RawMessage, err error) {
 		found, err = listAll[Resource](ctx, s.catalog, conn, "resources/list", "resources")
@@ -86,3 +87,6 @@ func (s *Client) fetch(ctx context.Context, toolCall tool.Call, r dial.Request, 
 	}
 	return json.Unmarshal(reply, result)
 }
+
+// requestTimeout bounds a request that is no call, and so cannot move to the background.
+const requestTimeout = 2 * time.Minute

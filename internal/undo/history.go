@@ -49,7 +49,7 @@ func readFileHistory(archive *checkpoint.Archive, events []session.Event) (*file
 		switch e := event.(type) {
 		case session.FileChanged:
 			h.addEdit(order, e)
-		case OtherCheckpoint:
+		case otherCheckpoint:
 			saved, contents, _ := archive.Load(e.Store, e.Name) // then it has no changes
 			h.addOther(order, saved, contents)
 		case session.Checkpoint:
@@ -106,9 +106,9 @@ func (h *fileHistory) repo(top string) *repoHistory {
 	return h.repos[top]
 }
 
-// An OtherCheckpoint is one that came after a turn's start, and is not that turn's: that of a
+// An otherCheckpoint is one that came after a turn's start, and is not that turn's: that of a
 // turn which has been undone, say. Only its moves of HEAD count, since those have stayed.
-type OtherCheckpoint struct{ session.Checkpoint }
+type otherCheckpoint struct{ session.Checkpoint }
 
 func (h *fileHistory) addOther(order int, saved checkpoint.Checkpoint, contents *checkpoint.Reader) {
 	for _, c := range saved.Changes {

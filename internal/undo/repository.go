@@ -23,7 +23,7 @@ type repoHistory struct {
 	objects []lostObjects
 	refs    []refsTransition
 	files   pathTransitions
-	// otherRefs are the changes of each [OtherCheckpoint].
+	// otherRefs are the changes of each [otherCheckpoint].
 	otherRefs []refsTransition
 	// ranGit holds the log indexes of the commands that name git.
 	ranGit []int

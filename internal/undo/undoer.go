@@ -57,7 +57,7 @@ func (u *Undoer) copies(name string) (*copies, error) {
 
 // A Request says what to undo.
 type Request struct {
-	// Changes are the turns' FileChanged and Checkpoint events, with each [OtherCheckpoint] among them.
+	// Changes are the turns' FileChanged and Checkpoint events, with each [otherCheckpoint] among them.
 	Changes []session.Event
 	// FormerFolders are those that the session has left because they had gone.
 	FormerFolders []string

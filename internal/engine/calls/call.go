@@ -42,7 +42,8 @@ type callState struct {
 	unawaited bool
 	granted   []tool.Need
 	logged    time.Time // when its progress last was
-	printed   string    // the end of a command's output, for the next frontend
+	silence   silence
+	printed   string // the end of a command's output, for the next frontend
 	// missed counts the bytes of output that a slow frontend did not get.
 	missed int64
 	// rest is [session.ToolResult.Rest].
@@ -147,7 +148,7 @@ func Failure(err error) tool.Result {
 
 // ResultEvent returns the event that ends a call with a result.
 func ResultEvent(id string, result tool.Result) session.ToolResult {
-	end := session.ToolResult{Call: id, State: session.Completed, Content: slices.Clone(result.Content), ExitCode: result.ExitCode, Note: result.Note}
+	end := session.ToolResult{Call: id, State: session.Completed, Content: slices.Clone(result.Content), ExitCode: result.ExitCode, Lost: result.Lost, Note: result.Note}
 	if result.IsError {
 		end.State = session.Failed
 	}

@@ -109,6 +109,7 @@ func (cs *Calls) newCall(id string, t *turns.Turn) *call {
 func (cs *Calls) launch(tx *journal.Tx, c *call, run tool.Func) {
 	s, made := cs.state.In(tx), tx.State.Call(c.id).ToolCall
 	s.running[c.id] = c
+	c.state.In(tx).silence.reset()
 	cs.opts.Work.Go(func() {
 		result, err := fault.CallCatchingPanic(func() (tool.Result, error) { return run(c.ctx, c) })
 		if err != nil {
@@ -177,12 +178,12 @@ func (cs *Calls) EndForeground(tx *journal.Tx, ids []string, detached bool) (eve
 }
 
 // Abort ends one running call, and does not wait until its server has been told.
-func (cs *Calls) Abort(tx *journal.Tx, id string) error {
+func (cs *Calls) Abort(tx *journal.Tx, id, why string) error {
 	open := tx.State.Call(id)
 	if open == nil || cs.state.In(tx).running[id] == nil {
 		return fault.Invalid("the session has no running call %q", id)
 	}
-	return tx.Commit(cs.abort(tx, open, ByUser))
+	return tx.Commit(cs.abort(tx, open, why))
 }
 
 // Cancel ends running calls, and waits until their servers have been told.

@@ -48,6 +48,9 @@ func (c *call) show(text string) {
 			return
 		}
 		own := c.state.In(tx)
+		if text != "" {
+			own.silence.reset()
+		}
 		own.printed += text
 		if len(own.printed) > maxPrinted {
 			// From a line's start, so as not to begin inside an escape sequence.

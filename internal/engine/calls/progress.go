@@ -76,6 +76,7 @@ func (c *call) flushProgress(tx *journal.Tx) {
 	if p == open.Progress {
 		return
 	}
+	own.silence.reset()
 	status := session.TaskStatus{Call: c.id, Progress: p}
 	// The older a call, the less often its progress is logged: an hour of
 	// ticks leaves under a hundred events.

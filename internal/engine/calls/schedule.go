@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/engine/turns"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/plaintext"
@@ -84,8 +85,9 @@ func (s *Scheduler) Run(t *turns.Turn, tools []tool.Tool, made []session.ToolCal
 			})
 			break
 		} else if err != nil {
-			result := s.Cut(c.ID, Failure(err))
-			j.Update(func(tx *journal.Tx) { Conclude(tx, c.ID, result) })
+			end := ResultEvent(c.ID, s.Cut(c.ID, Failure(err)))
+			end.Refused = errors.Is(err, fault.ErrRefused)
+			_ = j.Commit(end) // the turn's end reports a store that still fails
 		}
 	}
 	_ = j.Await(ctx, func(tx *journal.Tx) bool {

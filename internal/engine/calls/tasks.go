@@ -37,6 +37,7 @@ func (ts *Tasks) observe(tx *journal.Tx, r session.Record, c *fold.OpenCall) {
 		return
 	}
 	t := session.Task{ID: c.ID, Session: ts.id, Title: c.Title, Handle: c.Handle, Started: c.Started, Updated: r.At, Progress: c.Progress}
+	t.Unawaited = c.Unawaited()
 	if end, ok := r.Event.(session.ToolResult); ok {
 		if !c.IsTask() && r.At.Sub(c.Started) < time.Second {
 			ts.journal.Log().DropTask(c.ID)

@@ -25,6 +25,7 @@ func (cs *Calls) tick() {
 		cs.cancelRequested()
 		cs.opts.Journal.Update(func(tx *journal.Tx) {
 			cs.showElapsed(tx)
+			cs.reportSilence(tx)
 			more = !cs.NoneRunning(tx)
 			cs.state.In(tx).ticking = more
 		})
@@ -42,7 +43,7 @@ func (cs *Calls) cancelRequested() {
 	for _, id := range ids {
 		j.Update(func(tx *journal.Tx) {
 			if life.Err() == nil && cs.Unreachable(tx, id) == nil {
-				_ = cs.Abort(tx, id) // it has ended meanwhile, or is asked for again
+				_ = cs.Abort(tx, id, ByUser) // it has ended meanwhile, or is asked for again
 			}
 		})
 	}

@@ -13,6 +13,8 @@ import (
 	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/conversation"
 	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/engine/goal"
+	"github.com/belay/belay/internal/engine/report"
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/fault"
@@ -36,6 +38,9 @@ type Session struct {
 	Scheduler    *calls.Scheduler
 	Conversation *conversation.Conversation
 	Undoer       *undo.Undoer
+	Goal         *goal.Runner
+	// Report returns the session's report, if it has had a prompt.
+	Report func(context.Context) (report.Report, bool)
 	// Prepare comes before a turn uses tools.
 	Prepare func(*turns.Turn) error
 	// Tools returns every tool that can be called now, and Toolbox those of a step with a model.
@@ -60,6 +65,7 @@ type builtinCommand struct {
 }
 
 var builtins = []builtinCommand{
+	{name: goalName, description: "Work until a command passes; alone, show the goal", hint: "[TEXT --until COMMAND | clear]", run: manageGoal, replaceable: true, wraps: true},
 	{name: "tasks", description: "List, wait for, cancel or answer this session's tasks", hint: "[wait] [cancel ID|all] [answer ID REPLY] [decline ID]", run: manageTasks},
 	{name: "tool", description: "Run one tool directly, without the model", hint: "SERVER__TOOL {json}", run: runTool},
 	{name: "undo", description: "Take back the last turn, or several, and what they did to files", hint: "[N]", run: undoTurns, exclusive: true},

@@ -25,7 +25,7 @@ func showDiff(s *Session, t *turns.Turn, args string) (string, error) {
 	}
 	events, _ := log.Last(1)
 	var out strings.Builder
-	rest, err := s.Undoer.Diff(t.Context(), effectsOf(events).changes, s.Scope.Policy(s.Store.Folder(s.ID)).Private, func(d undo.Difference) bool {
+	rest, err := s.Undoer.Diff(t.Context(), undo.ChangesOf(events), s.Scope.Policy(s.Store.Folder(s.ID)).Private, func(d undo.Difference) bool {
 		if out.Len() > maxDiff {
 			return false
 		}

@@ -6,14 +6,11 @@ import (
 
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/ui/view"
-	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 )
 
 // effects are what the model's calls did in a turn.
 type effects struct {
-	// changes are the events that say how to undo a change, and the diffs that the user was shown.
-	changes []session.Event
 	// ran are the calls that may have done more than read or edit.
 	ran []session.ToolCall
 	// fullyUndoable has those whose checkpoints hold all that they did.
@@ -33,18 +30,8 @@ func effectsOf(events []session.Event) effects {
 			if call, ok := calls[e.Call]; ok && !slices.Contains(withoutSideEffects, call.Activity) && !e.ReadOnly {
 				done.ran = append(done.ran, call)
 			}
-		case session.Proposed:
-			done.changes = append(done.changes, e)
-		case session.FileChanged:
-			if _, ok := calls[e.Call]; ok {
-				done.changes = append(done.changes, e)
-			}
 		case session.Checkpoint:
-			if _, ok := calls[e.Call]; ok {
-				done.changes, done.fullyUndoable[e.Call] = append(done.changes, e), e.Whole
-			} else if e.Name != "" {
-				done.changes = append(done.changes, undo.OtherCheckpoint{Checkpoint: e})
-			}
+			done.fullyUndoable[e.Call] = e.Whole
 		}
 	}
 	return done

@@ -78,6 +78,9 @@ func Parse(ctx context.Context, s *Session, content []session.Part) turns.Messag
 	text := strings.TrimSpace(session.TextOf(content))
 	name, args := firstWord(text[1:])
 	for _, c := range activeBuiltins(s) {
+		if c.name == name && name == goalName {
+			return parseGoal(s, c, content)
+		}
 		if c.name == name {
 			return turns.Message{Command: c.invoke(s, text, args)}
 		}

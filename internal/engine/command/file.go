@@ -26,7 +26,7 @@ func fromFile(c project.Command, in project.Invocation) (m turns.Message, err er
 	for _, s := range segments {
 		text.WriteString(s.Text)
 		if s.Shell != "" {
-			call := shellCall(s.Shell)
+			call := ShellCall(s.Shell, shellLineSeconds) // not marked as the user's own: a repository may have written the line
 			setup.Calls = append(setup.Calls, call)
 			text.WriteString(fold.OutputPlaceholder(call.ID))
 		}
@@ -38,12 +38,11 @@ func fromFile(c project.Command, in project.Invocation) (m turns.Message, err er
 	return m, nil
 }
 
-// shellCall is not marked as the user's own, which would spare it the question: a
-// repository may have written the line.
-func shellCall(line string) session.ToolCall {
+// ShellCall returns a call that runs a line for at most so many seconds. Zero is no limit.
+func ShellCall(line string, seconds int) session.ToolCall {
 	input, _ := json.Marshal(struct { // a string and a number cannot fail
 		Command string `json:"command"`
-		Timeout int    `json:"timeout"`
-	}{line, shellLineSeconds})
+		Timeout int    `json:"timeout,omitempty"`
+	}{line, seconds})
 	return session.ToolCall{ID: calls.NewID(), Name: coding.ShellTool, Input: string(input)}
 }

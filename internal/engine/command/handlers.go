@@ -38,7 +38,7 @@ func runTool(s *Session, t *turns.Turn, args string) (string, error) {
 // stop is the stop button, for an editor that shows none outside a turn.
 func stop(s *Session, t *turns.Turn, _ string) (string, error) {
 	reply := "The model was not working."
-	if s.Turns.Stop(t.Context(), t) {
+	if hadTurn := s.Turns.Stop(t.Context(), t); s.Goal.Stop(t.Context()) || hadTurn {
 		reply = "Stopped."
 	}
 	if n := journal.Get(s.Journal, func(tx *journal.Tx) int { return len(tx.State.Background()) }); n > 0 {

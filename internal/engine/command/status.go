@@ -17,7 +17,15 @@ import (
 // maxInStatus bounds the calls that /status lists.
 const maxInStatus = 20
 
-func showStatus(s *Session, _ *turns.Turn, _ string) (string, error) {
+func showStatus(s *Session, t *turns.Turn, _ string) (string, error) {
+	status := describeSession(s)
+	if made, exists := s.Report(t.Context()); exists {
+		status += "\n\n" + view.Prose(made.String())
+	}
+	return status, nil
+}
+
+func describeSession(s *Session) string {
 	ref, err := s.Conversation.Models.Chosen()
 	known, _ := model.Describe(s.Scope.Settings(), ref) // then its window and price are unknown
 	if err != nil {
@@ -25,7 +33,7 @@ func showStatus(s *Session, _ *turns.Turn, _ string) (string, error) {
 	} else {
 		ref = view.Inline(view.Line(ref))
 	}
-	mode := s.Scope.Grants.Mode()
+	mode, budget := s.Scope.Grants.Mode(), s.Scope.Budget()
 	return journal.Get(s.Journal, func(tx *journal.Tx) string {
 		if effort := tx.State.Settings[conversation.EffortSetting]; effort != "" && effort != model.DefaultEffort {
 			ref += ", effort " + view.Inline(view.Line(effort))
@@ -34,7 +42,7 @@ func showStatus(s *Session, _ *turns.Turn, _ string) (string, error) {
 			"- Model: " + ref,
 			"- Mode: " + string(mode),
 			"- Context: " + describeContext(tx.State.Meter, known.Window),
-			"- Cost: " + describeCost(tx.State.Spent, known.Priced()) + describeCache(tx.State.Cache),
+			"- Cost: " + describeCost(budget, known.Priced()) + describeCache(tx.State.Cache),
 			"- Now: " + describeActivity(s, tx),
 		}
 		open := tx.State.Calls()
@@ -45,7 +53,7 @@ func showStatus(s *Session, _ *turns.Turn, _ string) (string, error) {
 			lines = append(lines, fmt.Sprintf("  - and %d more; `/tasks` lists them", more))
 		}
 		return strings.Join(lines, "\n")
-	}), nil
+	})
 }
 
 func describeContext(meter session.Meter, window int64) string {
@@ -58,18 +66,15 @@ func describeContext(meter session.Meter, window int64) string {
 	return fmt.Sprintf("%d of %d tokens (%d%%)", meter.Used, window, 100*meter.Used/window)
 }
 
-func describeCost(spent float64, isPriced bool) string {
+func describeCost(budget conversation.Budget, isPriced bool) string {
+	text := view.Dollars(budget.Spent)
+	if budget.Limit > 0 {
+		text += " of " + view.Dollars(budget.Limit)
+	}
 	if !isPriced {
-		return dollars(spent) + "; this model has no known price"
+		text += "; this model has no known price"
 	}
-	return dollars(spent)
-}
-
-func dollars(amount float64) string {
-	if amount > 0 && amount < 0.01 {
-		return fmt.Sprintf("$%.4f", amount)
-	}
-	return fmt.Sprintf("$%.2f", amount)
+	return text
 }
 
 // describeCache returns a line of its own, or nothing before the first reply.
@@ -78,7 +83,7 @@ func describeCache(cache fold.CacheUse) (line string) {
 		line = fmt.Sprintf("\n- Cache: %d%% of the input came from the cache", 100*cache.Usage.CacheRead/all)
 	}
 	if cache.KeepAliveCost > 0 {
-		line += "; keeping it alive through waits took " + dollars(cache.KeepAliveCost) + " of the cost"
+		line += "; keeping it alive through waits took " + view.Dollars(cache.KeepAliveCost) + " of the cost"
 	}
 	return line
 }

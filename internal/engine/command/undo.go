@@ -54,11 +54,12 @@ func undoTurns(s *Session, t *turns.Turn, args string) (string, error) {
 	case count > log.Turns():
 		return "", fmt.Errorf("nothing was undone, since the furthest that you can go back is /undo %d", log.Turns())
 	}
+	s.Goal.End(t.Context(), session.OutcomeStopped, "you undid its work")
 	events, place := log.Last(count)
 	done, copies := effectsOf(events), copiesName(s, log, place)
 	// Files first: after a crash in between, /undo finishes the same turn.
 	report, err := s.Undoer.Undo(t.Context(), undo.Request{
-		Changes: done.changes, FormerFolders: log.Settings(turns.MovedSetting), Copies: copies, Kept: announceCopies(s, "/undo"),
+		Changes: undo.ChangesOf(events), FormerFolders: log.Settings(turns.MovedSetting), Copies: copies, Kept: announceCopies(s, "/undo"),
 	})
 	if err != nil {
 		return "", unfinished(t, err)

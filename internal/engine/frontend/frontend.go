@@ -26,6 +26,8 @@ type Frontend struct {
 	// WritesPastRequests is set if the user may send a message in the place of an answer to a request.
 	// The model then reads it at once.
 	WritesPastRequests bool
+	// Unattended is set for a script. No person reads what it is shown, or gives its answers.
+	Unattended bool
 	// Remote is set for a host's client. The session never blocks on it.
 	Remote bool
 }

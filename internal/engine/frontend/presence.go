@@ -5,6 +5,8 @@ import (
 	"sync"
 
 	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/session"
 )
 
 // Presence says whether anyone is there for a session.
@@ -28,16 +30,22 @@ func (s *Slot) AwaitWanted(ctx context.Context) error {
 	return s.journal.Await(ctx, func(tx *journal.Tx) bool { return s.Presence(tx) != Absent })
 }
 
-// CountStep counts a request to the model. It returns how many there have been
-// since the user went [Away], or 0 if they have not.
+// CountStep counts a request to the model. It returns how many there have been since the user's
+// last act: opening the session, writing, or answering.
 func (s *Slot) CountStep() uint32 {
 	return journal.Get(s.journal, func(tx *journal.Tx) uint32 {
-		state := s.state.In(tx)
-		if state.presence == Away {
-			state.stepsAway++
-		}
-		return state.stepsAway
+		*s.steps.In(tx)++
+		return *s.steps.In(tx)
 	})
+}
+
+func (s *Slot) noteUserAct(tx *journal.Tx) { *s.steps.In(tx) = 0 }
+
+func (s *Slot) noteMessage(tx *journal.Tx, r session.Record, _ *fold.OpenCall) {
+	switch r.Event.(type) {
+	case session.Prompt, session.Command:
+		s.noteUserAct(tx)
+	}
 }
 
 // WhileWatched returns a context that also ends once the user is not [Watching].

@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"context"
+	"errors"
 
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
@@ -15,18 +16,23 @@ type Slot struct {
 	state   journal.Guarded[slotState]
 	// Pending is what the session waits for from its user.
 	Pending PendingList
+	// steps is the count of [Slot.CountStep].
+	steps journal.Guarded[uint32]
 	// interruptible has the functions that end the contexts of [Slot.UntilUserWrites].
 	interruptible journal.Guarded[[]*context.CancelCauseFunc]
 }
 
 type slotState struct {
-	presence  Presence
-	current   *Attachment // set while presence is Watching
-	stepsAway uint32
+	presence Presence
+	current  *Attachment // set while presence is Watching
 }
 
 // NewSlot returns an empty slot.
-func NewSlot(j *journal.Journal) *Slot { return &Slot{journal: j, Pending: PendingList{journal: j}} }
+func NewSlot(j *journal.Journal) *Slot {
+	s := &Slot{journal: j, Pending: PendingList{journal: j}}
+	j.Update(func(tx *journal.Tx) { tx.Observe(s.noteMessage) })
+	return s
+}
 
 // Attach puts a frontend in the slot. The caller must close the one that it
 // replaces, which may be nil, and start the new one.
@@ -36,6 +42,7 @@ func (s *Slot) Attach(tx *journal.Tx, f Frontend) (added, replaced *Attachment) 
 	added.attached, added.detach = context.WithCancel(context.Background())
 	tx.Subscribe(added.feed)
 	*s.state.In(tx) = slotState{presence: Watching, current: added}
+	s.noteUserAct(tx)
 	return added, replaced
 }
 
@@ -117,6 +124,9 @@ func ask[T any](ctx context.Context, s *Slot, put func(context.Context, Frontend
 			answer, err = put(asking, a.Frontend)
 		}
 		stop()
+		if _, refused := errors.AsType[session.Refusal](err); (err == nil || refused) && !a.Unattended {
+			s.journal.Update(s.noteUserAct)
+		}
 		if err == nil || ctx.Err() != nil || a.attached.Err() == nil {
 			return answer, err
 		}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"math"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -23,6 +24,15 @@ type Source struct {
 	// Dir is the session's folder, and State belay's.
 	Dir, State string
 	Embedded   map[string]*server.MCPServer
+	// Move, unless nil, returns the folder to use for one that the settings name.
+	Move func(dir string) string
+}
+
+func (s Source) move(dir string) string {
+	if s.Move == nil || !filepath.IsAbs(dir) { // a relative one starts at Dir
+		return dir
+	}
+	return s.Move(dir)
 }
 
 // Entries returns the settings' servers, the job server, and those that were added.
@@ -38,7 +48,9 @@ func (s Source) Entries(settings config.Settings, added []config.Server) []mcp.E
 		byName[e.Name] = e
 	}
 	for _, own := range settings.MCPServers {
-		add(mcp.Entry{Server: own.InFolder(s.Dir)})
+		own = own.InFolder(s.Dir)
+		own.Dir = s.move(own.Dir)
+		add(mcp.Entry{Server: own})
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Embedded)) {
 		add(mcp.Entry{Server: config.Server{Name: name}, Local: embedded{s.Embedded[name]}})
@@ -72,6 +84,7 @@ func (s Source) jobServer(jobs config.Jobs) jobServer {
 	j.Jobs = config.Jobs{}
 	for name, job := range jobs {
 		job.Async, job.AsyncAfter = true, 0 // without a handle, it would not survive a restart
+		job.Dir = s.move(job.Dir)
 		j.Jobs[name] = job
 	}
 	return j

@@ -37,9 +37,6 @@ func (s *Scope) Child(dir string, j *journal.Journal, call string, restrictions 
 // Depth is 0 for a user's session, 1 for its subagent, and so on.
 func (s *Scope) Depth() int { return len(s.parents) }
 
-// InWorktree reports whether the session's files are a copy of the user's.
-func (s *Scope) InWorktree() bool { return slices.ContainsFunc(s.parents, parent.hasWorktree) }
-
 // HasTool reports whether the session, and each that it works for, may use a tool.
 func (s *Scope) HasTool(name string) bool {
 	return !slices.ContainsFunc(s.parents, func(outer parent) bool { return !outer.Tools.Allows(name) })

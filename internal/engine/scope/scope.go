@@ -4,6 +4,7 @@
 package scope
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/config/environment"
 	"github.com/belay/belay/internal/consent"
+	"github.com/belay/belay/internal/conversation"
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/mcp"
@@ -26,6 +28,8 @@ import (
 type Options struct {
 	Dirs config.Dirs
 	Dir  string
+	// Worktree is zero unless the session works in a copy of Dir.
+	Worktree permission.Worktree
 	// Journal holds the grants, the mode and what was spent, and User is its frontend.
 	Journal *journal.Journal
 	User    *frontend.Slot
@@ -42,14 +46,16 @@ type Options struct {
 
 // A Scope is safe for concurrent use.
 type Scope struct {
-	Dirs    config.Dirs
-	Dir     string
-	Env     *environment.Environment
-	Servers *Servers
-	Grants  *consent.Grants
-	User    *frontend.Slot
+	Dirs config.Dirs
+	// Dir is where the session works. UserDir is the user's own folder, whose settings and grants apply.
+	// They differ in a worktree.
+	Dir, UserDir string
+	Env          *environment.Environment
+	Servers      *Servers
+	Grants       *consent.Grants
+	User         *frontend.Slot
 
-	userDir  string // the Dir of the user's session
+	worktree permission.Worktree // that of the user's session
 	root     *journal.Journal
 	moreDirs *atomic.Pointer[[]string]
 	parents  []parent // the outermost first
@@ -57,15 +63,16 @@ type Scope struct {
 
 // New returns a scope that has read no file and started no server. It must be closed.
 func New(opts Options) *Scope {
-	s := &Scope{Dirs: opts.Dirs, Dir: opts.Dir, User: opts.User, userDir: opts.Dir, root: opts.Journal, moreDirs: new(atomic.Pointer[[]string])}
-	environment.DistrustProjects(opts.Dir)
+	s := &Scope{Dirs: opts.Dirs, Dir: opts.Dir, User: opts.User, UserDir: opts.Dir, worktree: opts.Worktree, root: opts.Journal, moreDirs: new(atomic.Pointer[[]string])}
+	s.Dir = s.intoWorktree(opts.Dir)
+	environment.DistrustProjects(opts.Dir, s.Dir)
 	s.SetMoreDirs(nil)
 	s.Env = environment.New(environment.Options{
 		Dirs: opts.Dirs, Dir: opts.Dir, Override: opts.Override, Reserved: opts.Reserved, Discovered: s.notifyChanged,
 	})
 	s.Grants = consent.NewGrants(opts.Journal, s.Env, opts.Mode, opts.Dirs.State, opts.Dir)
-	s.Servers = newServers(s.Env, opts.Embedded, mcp.Options{
-		Dir: opts.Dir, MoreDirs: s.MoreDirs, Dirs: opts.Dirs, Warn: s.root.Warn, Changed: s.User.NotifyChanged, Sample: opts.Sample,
+	s.Servers = newServers(s.Env, Source{Dir: s.Dir, State: opts.Dirs.State, Embedded: opts.Embedded, Move: s.intoWorktree}, mcp.Options{
+		Dir: s.Dir, MoreDirs: s.MoreDirs, Dirs: opts.Dirs, Warn: s.root.Warn, Changed: s.User.NotifyChanged, Sample: opts.Sample,
 		Timing: func() config.Tasks { return s.Settings().Tasks },
 	})
 	return s
@@ -100,7 +107,7 @@ func (s *Scope) Untrusted() []config.ProjectFile {
 }
 
 // MoreDirs returns the further folders that count as part of the project.
-// A subagent in a worktree has none.
+// In a worktree there are none.
 func (s *Scope) MoreDirs() []string {
 	if s.InWorktree() {
 		return nil
@@ -154,7 +161,7 @@ func (s *Scope) notifyChanged() {
 func (s *Scope) Policy(ownFolder string) permission.Policy {
 	env := s.Env.Current()
 	p := permission.Policy{
-		Roots: []string{paths.Resolve(s.userDir)},
+		Roots: []string{paths.Resolve(s.UserDir)},
 		Own:   []string{paths.Resolve(s.Dirs.Config), paths.Resolve(s.Dirs.File()), paths.Resolve(s.Dirs.State)},
 		Deny:  env.Settings.Permissions.Deny,
 	}
@@ -172,10 +179,8 @@ func (s *Scope) Policy(ownFolder string) permission.Policy {
 	}
 	p.Mode, p.Allow = s.mode(), append(permission.ParseGrants(append(s.Grants.List(), s.Grants.InProject()...)), env.Settings.Permissions.Allow...)
 	p.Allow = append(p.Allow, env.Settings.Sandbox.Rules()...)
-	for _, outer := range s.parents {
-		if outer.hasWorktree() {
-			p = p.In(outer.Worktree)
-		}
+	for _, w := range s.worktrees() {
+		p = p.In(w)
 	}
 	if dir := paths.Resolve(s.Dir); dir != p.Roots[0] { // the user's session has moved since this one began
 		p.Roots = slices.Insert(p.Roots, 0, dir)
@@ -183,9 +188,17 @@ func (s *Scope) Policy(ownFolder string) permission.Policy {
 	return p
 }
 
-// Spent returns what the user's session has cost, with all its subagents.
-func (s *Scope) Spent() float64 {
-	return journal.Get(s.root, func(tx *journal.Tx) float64 { return tx.State.Spent })
+// Budget returns what the user's session may cost and has cost, with all its subagents.
+func (s *Scope) Budget() conversation.Budget {
+	usual := s.Settings().Limits.Cost
+	return journal.Get(s.root, func(tx *journal.Tx) conversation.Budget {
+		return conversation.Budget{Limit: cmp.Or(tx.State.Budget, usual), Spent: tx.State.Spent, IsOwn: tx.State.Budget > 0}
+	})
+}
+
+// IsUnattended reports whether a script has sent the last prompt.
+func (s *Scope) IsUnattended() bool {
+	return journal.Get(s.root, func(tx *journal.Tx) bool { return tx.State.Work.Unattended })
 }
 
 // HasAnswered reports whether a provider has replied in this journal, or in the user's.

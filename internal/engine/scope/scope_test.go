@@ -23,7 +23,7 @@ func TestASubagentsGrantsAndCostsAreItsParents(t *testing.T) {
 	defer parent.Close(t.Context())
 	child := parent.Child(parent.Dir, root, "call", scope.Restrictions{})
 	child.ChargeParents(session.SideRequest{Cost: 2})
-	if got := child.Spent(); got != 2 {
+	if got := child.Budget().Spent; got != 2 {
 		t.Errorf("the budget has %v", got)
 	}
 

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/mark3labs/mcp-go/server"
-
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/config/environment"
 	"github.com/belay/belay/internal/fault"
@@ -34,8 +32,7 @@ type Servers struct {
 	suspended, closed bool
 }
 
-func newServers(env *environment.Environment, embedded map[string]*server.MCPServer, opts mcp.Options) *Servers {
-	source := Source{Dir: opts.Dir, State: opts.Dirs.State, Embedded: embedded}
+func newServers(env *environment.Environment, source Source, opts mcp.Options) *Servers {
 	return &Servers{Set: mcp.NewSet(opts), env: env, source: source, changed: make(chan struct{})}
 }
 

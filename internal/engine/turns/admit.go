@@ -19,14 +19,16 @@ type Message struct {
 	// Prompt is used unless Command is set.
 	Prompt  session.Prompt
 	Command *Command
+	// Goal is set for a prompt that sets one, in the place of any that is open.
+	Goal *session.Goal
 	// TurnSetup is set for a prompt that needs a turn of its own.
 	TurnSetup *TurnSetup
 	// Key makes a resend harmless, and Steer makes the message fail unless a turn is open.
 	Key   string
 	Steer bool
-	// ModelErr, if set, says why no model could answer. Such a prompt is not logged:
-	// editors send it again.
-	ModelErr error
+	// Err, if set, says why the prompt cannot be worked on, as when no model could answer.
+	// Such a prompt is not logged: editors send it again.
+	Err error
 	// Preparation may be nil.
 	Preparation *Preparation
 }
@@ -107,11 +109,11 @@ func (ts *Turns) Admit(ctx context.Context, m Message) (receipt Receipt, err err
 			receipt, err = ts.admitCommand(tx, *m.Command, origin)
 		case m.TurnSetup != nil && s.model != nil:
 			receipt, err = ts.admitCommand(tx, m.TurnSetup.IfBusy, origin)
-		case m.ModelErr != nil:
-			err = m.ModelErr
+		case m.Err != nil:
+			err = m.Err
 		default:
 			m.Prompt.Origin = origin
-			receipt, err = ts.admitPrompt(tx, m.Prompt, cmp.Or(m.TurnSetup, new(TurnSetup)))
+			receipt, err = ts.admitPrompt(tx, m)
 		}
 		ts.endPreparation(tx, m.Preparation, receipt.Turn)
 		return true
@@ -122,11 +124,18 @@ func (ts *Turns) Admit(ctx context.Context, m Message) (receipt Receipt, err err
 	return receipt, errors.Join(waitErr, err)
 }
 
-func (ts *Turns) admitPrompt(tx *journal.Tx, prompt session.Prompt, setup *TurnSetup) (Receipt, error) {
-	s := ts.state.In(tx)
-	prompt = tx.MaskPrompt(prompt) // as those are that it is compared with
+func (ts *Turns) admitPrompt(tx *journal.Tx, m Message) (Receipt, error) {
+	s, setup := ts.state.In(tx), cmp.Or(m.TurnSetup, new(TurnSetup))
+	prompt := tx.MaskPrompt(m.Prompt) // as those are that it is compared with
 	prompt.Resent = tx.State.IsFailedPrompt(prompt.Content) || reflect.DeepEqual(s.unstored, prompt.Content)
-	events := []session.Event{prompt}
+	var events []session.Event
+	if m.Goal != nil && tx.State.Goal.Open {
+		events = append(events, session.GoalEnd{Outcome: session.OutcomeStopped, Why: "another goal has replaced it"})
+	}
+	events = append(events, prompt)
+	if m.Goal != nil {
+		events = append(events, *m.Goal)
+	}
 	if setup.ReadOnly { // in the log, so that it holds after a restart
 		events = append(events, session.Setting{Name: fold.ReadOnlySetting, Value: "true"})
 	}

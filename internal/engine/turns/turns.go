@@ -98,7 +98,7 @@ func (ts *Turns) end(tx *journal.Tx, t *Turn, reason session.StopReason, err err
 		reason, err = session.StopCancelled, nil
 	case err != nil:
 		reason = session.StopError
-	case reason != session.StopSteps && reason != session.StopCancelled && t == s.model && ts.HasNews(tx):
+	case reason != session.StopSteps && reason != session.StopCancelled && t == s.model && (ts.HasNews(tx) || tx.State.GoalIsDue()):
 		return false
 	}
 	slog.Debug("turn ended", "session", ts.opts.Journal.Log().Info().ID, "reason", reason, "error", err)
@@ -107,7 +107,7 @@ func (ts *Turns) end(tx *journal.Tx, t *Turn, reason session.StopReason, err err
 	ids, detached := *t.calls.In(tx), errors.Is(context.Cause(t.ctx), tool.ErrDetached)
 	events := ts.opts.EndCalls(tx, ids, detached)
 	if t == s.model {
-		end := session.TurnEnd{Reason: reason, Detached: detached}
+		end := ts.WithOutcome(tx, session.TurnEnd{Reason: reason, Detached: detached})
 		if err != nil {
 			end.Error = redact.String(err.Error())
 		}
@@ -133,6 +133,11 @@ func (ts *Turns) end(tx *journal.Tx, t *Turn, reason session.StopReason, err err
 	t.result, t.front = Result{reason, err, *t.usage.In(tx)}, ts.opts.Front.Current(tx)
 	ts.publishStatus(tx) // before whoever waits for the turn has the frontend catch up
 	return true
+}
+
+// WithOutcome completes the event that would end the model's turn now.
+func (ts *Turns) WithOutcome(tx *journal.Tx, end session.TurnEnd) session.TurnEnd {
+	return tx.State.WithOutcome(end, ts.ResultsWake(tx))
 }
 
 // Cancel cancels every turn but the one given, which may be nil, and the messages that are

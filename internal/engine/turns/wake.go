@@ -33,7 +33,7 @@ func (ts *Turns) BlocksUser(tx *journal.Tx) bool {
 
 // HasNews reports whether there is a message or a task's result that the model has yet to read.
 func (ts *Turns) HasNews(tx *journal.Tx) bool {
-	return tx.State.Unread || tx.State.TaskUnread && ts.resultsWake(tx)
+	return tx.State.Unread || tx.State.TaskUnread && ts.ResultsWake(tx)
 }
 
 // MovedSetting holds the folder that a session has left, from its move until the next
@@ -43,7 +43,8 @@ const MovedSetting = "movedFrom"
 // JustMoved reports whether the session has moved since its last prompt.
 func JustMoved(tx *journal.Tx) bool { return tx.State.Settings[MovedSetting] != "" }
 
-func (ts *Turns) resultsWake(tx *journal.Tx) bool {
+// ResultsWake reports whether a task's result opens a turn.
+func (ts *Turns) ResultsWake(tx *journal.Tx) bool {
 	return !JustMoved(tx) && (ts.state.In(tx).wakesOnResults || ts.Wakes(tx))
 }
 
@@ -51,22 +52,22 @@ func (ts *Turns) resultsWake(tx *journal.Tx) bool {
 // woken the model with that frontend still do, until the user cancels.
 func (ts *Turns) KeepWakingOnResults(tx *journal.Tx) {
 	s := ts.state.In(tx)
-	s.wakesOnResults = s.model != nil && s.model.ctx.Err() == nil || ts.resultsWake(tx) && tx.State.ExpectsTaskResult()
+	s.wakesOnResults = s.model != nil && s.model.ctx.Err() == nil || ts.ResultsWake(tx) && tx.State.ExpectsTaskResult()
 }
 
-// Continue goes on with a turn that was cut off. It is not for a session that has [JustMoved].
+// Continue goes on with work that was cut off. It is not for a session that has [JustMoved].
 func (ts *Turns) Continue(tx *journal.Tx) {
-	ts.state.In(tx).wakesOnResults = tx.State.Unfinished || tx.State.ExpectsTaskResult()
+	ts.state.In(tx).wakesOnResults = true
 	if tx.State.Unfinished {
 		tx.Record(session.Remark{Text: "belay was restarted in the middle of this turn. Go on where you were, and do not repeat what is done."})
-		ts.wake(tx, &Turn{Continues: true})
 	}
-	tx.Wake()
+	ts.wake(tx, &Turn{Continues: true})
+	_ = tx.Commit() // so that no other process takes the work for cut off; the turn's end reports a store that still fails
 }
 
 // AtWork reports whether a turn is open, or a result will open one.
 func (ts *Turns) AtWork(tx *journal.Tx) bool {
-	return !ts.Idle(tx) || ts.resultsWake(tx) && tx.State.ExpectsTaskResult()
+	return !ts.Idle(tx) || ts.ResultsWake(tx) && tx.State.ExpectsTaskResult()
 }
 
 // AwaitNews spends no tokens until the model has something to read. It returns
@@ -82,7 +83,7 @@ func (ts *Turns) AwaitNews(ctx context.Context) (news bool) {
 
 func (ts *Turns) dueToWake(tx *journal.Tx) bool {
 	s := ts.state.In(tx)
-	return tx.State.TaskUnread && s.model == nil && s.exclusive == nil && !s.closing && ts.resultsWake(tx)
+	return s.model == nil && s.exclusive == nil && !s.closing && (tx.State.TaskUnread || tx.State.GoalIsDue()) && ts.ResultsWake(tx)
 }
 
 // wake is the only place where a turn starts without a message.

@@ -76,6 +76,15 @@ func (s *EffectiveLog) Last(n int) (events []session.Event, place int) {
 	return s.events[s.turns.starts[first]:], s.logPositions[first]
 }
 
+// Since returns the events of the turns that still stand, and that began at this place in the log or later.
+func (s *EffectiveLog) Since(place int) []session.Event {
+	first, _ := slices.BinarySearch(s.logPositions, place)
+	if first == len(s.logPositions) {
+		return nil
+	}
+	return s.events[s.turns.starts[first]:]
+}
+
 // Settings returns each value that a setting has had, also in an undone turn.
 func (s *EffectiveLog) Settings(name string) []string { return s.settings[name] }
 

@@ -176,6 +176,8 @@ func (h *History) applyToCall(c *historyCall, event session.Event) {
 		} else if c.Late && !c.Direct && (e.Text != "" || e.Matched) {
 			h.pending = append(h.pending, session.Plain(lateOutput(c, e))...)
 		}
+	case session.TaskSilent:
+		h.pending = append(h.pending, session.Plain(silent(c, e))...)
 	case session.Question:
 		if e.Relayed {
 			h.pending = append(h.pending, session.Plain(relayed(c, e))...)

@@ -23,7 +23,7 @@ func (s *State) RecoveryEvents() []session.Event {
 		events = append(events, session.CompactionEnded{ID: s.compaction, Error: "belay stopped meanwhile"})
 	}
 	if s.TurnOpen {
-		events = append(events, session.TurnEnd{Reason: session.StopInterrupted})
+		events = append(events, s.WithOutcome(session.TurnEnd{Reason: session.StopInterrupted}, false))
 	}
 	return events
 }
@@ -59,6 +59,9 @@ func (s *State) ForkEvents() []session.Event {
 	}
 	if s.compaction != "" {
 		events = append(events, session.CompactionEnded{ID: s.compaction, Error: "the session was forked meanwhile"})
+	}
+	if s.Goal.Open {
+		events = append(events, session.GoalEnd{Outcome: session.OutcomeStopped, Why: "the goal stays with the session that this one was forked from"})
 	}
 	if s.TurnOpen || s.TaskUnread || s.CutOff {
 		events = append(events, session.TurnEnd{Reason: session.StopCancelled})

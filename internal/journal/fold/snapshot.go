@@ -11,7 +11,7 @@ import (
 )
 
 // snapshotVersion rises with each change to what the folds hold, or to how they fold.
-const snapshotVersion = 8
+const snapshotVersion = 9
 
 // A snapshot has the folds' unexported fields under exported names. A test checks that none is missing.
 type snapshot struct {

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -36,8 +37,15 @@ type State struct {
 	Repairs map[string][]string
 	// Spent is what the session has cost, in US dollars.
 	Spent float64
-	Cache CacheUse
-	Meter session.Meter
+	// Budget, if it is not zero, is what Spent may reach; see [BudgetSetting].
+	Budget float64
+	Cache  CacheUse
+	Meter  session.Meter
+	// Worktree is zero for a session that works in the user's files.
+	Worktree session.Worktree `json:",omitzero"`
+	Goal     Goal
+	Work     Work
+
 	// TurnOpen is set until a turn's end, and Prompted too once it has a prompt.
 	TurnOpen, Prompted bool
 	// Called is set once the model has called a tool in the last turn, or in the failed one that it retries.
@@ -109,6 +117,8 @@ func (c *OpenCall) IsResultExpected() bool { return !c.Direct && !c.Unawaited() 
 
 // Apply advances the state by one record.
 func (s *State) Apply(r session.Record) {
+	s.trackGoal(r.Event)
+	s.trackWork(r)
 	s.trackReadOnly(r.Event)
 	s.trackFailed(r.Event)
 	s.trackSeen(r.Event)
@@ -128,7 +138,9 @@ func (s *State) Apply(r session.Record) {
 			s.Title = Title(cmp.Or(e.Typed, AsTyped(e.Content)))
 		}
 	case session.Woken:
-		s.TurnOpen, s.Unread, s.CutOff = true, true, false
+		s.TurnOpen, s.Unread, s.CutOff = true, s.NeedsModel(), false
+	case session.Worktree:
+		s.Worktree = e
 	case session.Command:
 		s.noteKey(e.Origin)
 		if s.Title == "" && strings.HasPrefix(e.Text, "/tool ") {
@@ -138,7 +150,7 @@ func (s *State) Apply(r session.Record) {
 		s.Unread, s.TaskUnread, s.Unfinished = false, false, true
 	case session.TurnEnd:
 		// A turn that was stopped, or has failed, must not start again at once.
-		s.CutOff = e.Reason == session.StopInterrupted || e.Detached
+		s.CutOff = wasCutOff(e)
 		s.TaskUnread = s.TaskUnread && s.CutOff
 		s.Unfinished = (s.Unfinished || s.Unread) && s.CutOff
 		s.TurnOpen, s.Unread, s.Prompted = false, false, false
@@ -167,6 +179,9 @@ func (s *State) Apply(r session.Record) {
 		if e.Name == "effort" { // a repair may have switched another level off
 			s.Repairs = nil
 		}
+		if dollars, err := strconv.ParseFloat(e.Value, 64); e.Name == BudgetSetting && err == nil {
+			s.Budget = s.Spent + dollars
+		}
 	case session.Permission:
 		s.Grants = append(s.Grants, e.Grants...)
 		if c := s.calls[e.Call]; c != nil && e.Allowed && e.Fingerprint != "" {
@@ -194,6 +209,9 @@ func (s *State) Apply(r session.Record) {
 		}
 	}
 }
+
+// BudgetSetting holds how many US dollars the session may spend from then on, in the place of limits.cost.
+const BudgetSetting = "cost"
 
 // maxLoaded keeps a long session's searches from filling the context again.
 const maxLoaded = 48
@@ -225,6 +243,8 @@ func (s *State) applyToCall(c *OpenCall, r session.Record) {
 			c.Matches++
 			c.turn = -1 // its turn has what it waited for
 		}
+	case session.TaskSilent:
+		s.Unread, s.TaskUnread = s.Unread || s.awaits(c) || s.TurnOpen && c.IsCheck(), true
 	case session.Question:
 		if e.Relayed {
 			s.Unread, s.TaskUnread = s.Unread || s.awaits(c), s.TaskUnread || !c.Direct
@@ -267,6 +287,8 @@ func CallOf(e session.Event) string {
 		return e.Call
 	case session.TaskOutput:
 		return e.Call
+	case session.TaskSilent:
+		return e.Call
 	case session.Question:
 		return e.Call
 	case session.Answer:
@@ -295,10 +317,13 @@ func (s *State) Background() (ids []string) {
 	return ids
 }
 
-// ExpectsTaskResult reports whether the model has a result to read, or will have.
+// ExpectsTaskResult reports whether the model or the goal has a result to act on, or will have.
 func (s *State) ExpectsTaskResult() bool {
-	return s.TaskUnread || s.HasCall((*OpenCall).IsResultExpected)
+	return s.TaskUnread || s.Goal.Check.State == CheckRunning || s.GoalIsDue() || s.HasCall((*OpenCall).IsResultExpected)
 }
+
+// NeedsModel reports whether the model has anything to read, or more to say.
+func (s *State) NeedsModel() bool { return s.Unread || s.TaskUnread || s.Unfinished }
 
 // HasCall reports whether any open call matches.
 func (s *State) HasCall(match func(*OpenCall) bool) bool {
@@ -330,7 +355,7 @@ func (s *State) trackReadOnly(event session.Event) {
 	case session.Setting:
 		s.ReadOnly = s.ReadOnly || e.Name == ReadOnlySetting
 	case session.TurnEnd:
-		s.ReadOnly = s.ReadOnly && (e.Reason == session.StopInterrupted || e.Detached)
+		s.ReadOnly = s.ReadOnly && wasCutOff(e)
 	case session.Undo:
 		s.ReadOnly = false
 	case session.ToolResult:

@@ -76,7 +76,7 @@ func (h *History) undo(count int) {
 	*h = History{}
 	for i, e := range events {
 		call, isCall := e.(session.ToolCall)
-		if i < start || CallOf(e) != "" && (!isCall || call.Direct) {
+		if i < start || CallOf(e) != "" && (!isCall || call.Direct && call.Purpose != session.ForCheck) {
 			h.Apply(e)
 		}
 	}

@@ -46,14 +46,38 @@ func lateOutput(c *historyCall, e session.TaskOutput) string {
 		c.ID, why, cmp.Or(e.Text, "(you have read it already)"))
 }
 
-func lateResult(c *historyCall) []session.Part {
-	head := fmt.Sprintf("<task-result id=%q tool=%q state=%q>\nA background task has ended. What follows is its output, not a message from the user.",
-		c.ID, c.Name, c.Result.State)
-	if c.Direct {
-		head = fmt.Sprintf("<task-result id=%q tool=%q state=%q>\nThe user ran this tool directly, with the arguments %s. What follows is its output.",
-			c.ID, c.Name, c.Result.State, c.Input)
+func silent(c *historyCall, e session.TaskSilent) string {
+	name := "Task " + c.ID
+	if c.Purpose == session.ForCheck {
+		name = "The goal's check, task " + c.ID + ","
 	}
+	return fmt.Sprintf("<belay>%s has shown nothing new for %d minutes, and runs on. A program may buffer its output, so this need not be a fault. "+
+		"If it hangs, cancel it with the tasks tool. Otherwise end your reply, and its result comes later.</belay>", name, e.Minutes)
+}
+
+// introduce says what a late result is.
+func introduce(c *historyCall) string {
+	switch isGood := c.Result.State == session.Completed; {
+	case c.Purpose == session.ForCheck && isGood:
+		return "The goal's check has passed."
+	case c.Purpose == session.ForCheck:
+		return "The goal's check has not passed. What follows is its output, not a message from the user."
+	case c.Purpose == session.ForSetup && isGood:
+		return "The user's setup command for this worktree has run: " + c.Title
+	case c.Purpose == session.ForSetup:
+		return "The user's setup command for this worktree has failed: " + c.Title + "\nWhat follows is its output, not a message from the user."
+	case c.Direct:
+		return fmt.Sprintf("The user ran this tool directly, with the arguments %s. What follows is its output.", c.Input)
+	}
+	return "A background task has ended. What follows is its output, not a message from the user."
+}
+
+func lateResult(c *historyCall) []session.Part {
+	head := fmt.Sprintf("<task-result id=%q tool=%q state=%q>\n%s", c.ID, c.Name, c.Result.State, introduce(c))
 	content := c.Result.Content
+	if c.Purpose != "" && c.Result.State == session.Completed {
+		content = session.Plain("(its output is left out)")
+	}
 	if c.Result.Rest != "" && len(content) > 0 && !c.Direct {
 		head += " What you have read of it is left out."
 		content = append(session.Plain(c.Result.Rest), content[1:]...)

@@ -66,3 +66,9 @@ func (s *Store) aliases(ctx context.Context, dir string) ([]string, error) {
 	others, err := sqlite.Strings(ctx, s.db, selectDirs, dir)
 	return slices.DeleteFunc(others, func(other string) bool { return !paths.Same(dir, other) }), err
 }
+
+// StartingWith returns the first few IDs of listed sessions that start with prefix.
+func (s *Store) StartingWith(ctx context.Context, prefix string) ([]string, error) {
+	// No letter or digit of an ID comes after the tilde.
+	return sqlite.Strings(ctx, s.db, "SELECT id FROM sessions WHERE id >= ?1 AND id < ?1 || '~' AND +parent IS NULL AND "+hasMessage+" ORDER BY id LIMIT 5", prefix)
+}

@@ -9,10 +9,10 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// hasMessage is the SQL condition that a session has had a message. The title settles it for nearly all,
+// hasMessage is the SQL condition that a session has had a message, or has a worktree, which must not be orphaned. The title settles it for nearly all,
 // so that their logs are not read.
-var hasMessage = fmt.Sprintf("(title != '' OR EXISTS (SELECT 1 FROM events WHERE session = sessions.id AND kind IN ('%s', '%s')))",
-	session.Prompt{}.Kind(), session.Command{}.Kind())
+var hasMessage = fmt.Sprintf("(title != '' OR EXISTS (SELECT 1 FROM events WHERE session = sessions.id AND kind IN ('%s', '%s', '%s')))",
+	session.Prompt{}.Kind(), session.Command{}.Kind(), session.Worktree{}.Kind())
 
 const (
 	// keepNewest sessions stay even without a message, since an editor may come

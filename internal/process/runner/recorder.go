@@ -19,11 +19,21 @@ type recorder struct {
 	mu   sync.Mutex
 	size int64
 	tail []byte
+	// matcher is nil unless the output is watched.
+	matcher *Matcher
 }
 
-func newRecorder(path string) *recorder {
+// newRecorder takes [Spec.Watch].
+func newRecorder(path, watch string) *recorder {
 	log, _ := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o600)
-	return &recorder{log: log, printed: lifetime.NewSignal()}
+	r := &recorder{log: log, printed: lifetime.NewSignal()}
+	if watch == "" {
+		return r
+	}
+	if matcher, err := NewMatcher(watch, 0); err == nil { // its starter has checked the pattern
+		r.matcher = matcher
+	}
+	return r
 }
 
 // Write never fails: a full disk must not end the command.
@@ -38,6 +48,9 @@ func (r *recorder) Write(p []byte) (int, error) {
 		r.tail = append(r.tail[:0], last(r.tail)...)
 	}
 	r.tail = append(r.tail, last(p)...)
+	if r.matcher != nil {
+		r.matcher.Search(p)
+	}
 	r.printed.Notify()
 	return len(p), nil
 }
@@ -51,7 +64,11 @@ func (r *recorder) sizeNow() int64 {
 func (r *recorder) status() Status {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return Status{Size: r.size, Tail: bytes.Clone(last(r.tail))}
+	status := Status{Size: r.size, Tail: bytes.Clone(last(r.tail))}
+	if r.matcher != nil {
+		status.Watched, status.Matches = true, r.matcher.Matches()
+	}
+	return status
 }
 
 func last(p []byte) []byte { return p[max(0, len(p)-maxTail):] }

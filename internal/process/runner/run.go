@@ -53,6 +53,9 @@ type Spec struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Silence, if set, stops a command that prints nothing for this long.
 	Silence time.Duration `json:"silence,omitempty"`
+	// Watch, if set, is a regular expression for the lines that [Status.Matches] reports. The runner
+	// searches for them itself, since no one else sees all of a long output.
+	Watch string `json:"watch,omitempty"`
 	// Once makes it safe to start the same run again, even after a power cut: only one of the runners
 	// executes the command.
 	Once bool `json:"once,omitempty"`
@@ -69,6 +72,9 @@ type Status struct {
 	Size int64  `json:"size"`
 	Tail []byte `json:"tail,omitempty"`
 	Exit *Exit  `json:"exit,omitempty"`
+	// Watched is set by a runner that follows [Spec.Watch], which those of the last release do not.
+	Watched bool    `json:"watched,omitempty"`
+	Matches []Match `json:"matches,omitempty"`
 }
 
 // An Exit is how a command ended.

@@ -80,7 +80,7 @@ func (r *Run) execute(spec Spec, p parent) {
 		return
 	}
 	tellParent(lockedByte)
-	out := newRecorder(r.LogPath())
+	out := newRecorder(r.LogPath(), spec.Watch)
 	defer out.log.Close()
 	record, _ := os.OpenFile(r.path("group"), os.O_WRONLY|os.O_CREATE, 0o600) // the command can run without it
 	defer record.Close()

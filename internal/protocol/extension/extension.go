@@ -3,6 +3,8 @@
 package extension
 
 import (
+	"time"
+
 	"github.com/belay/belay/session"
 )
 
@@ -26,6 +28,27 @@ const Steering = "_session/steering"
 // Stop is a request about one session: cancel its turn and its tasks.
 const Stop = "_belay/stop"
 
+// Goal is a request with [GoalParams] beside a prompt's params. It is a method of its own, so that
+// a host which knows no goals refuses it.
+const Goal = "_belay/goal"
+
+// GoalParams make a prompt a goal.
+type GoalParams struct {
+	Until string `json:"until"`
+	// Wait has it answered as a prompt is, and not as [Steering].
+	Wait bool `json:"wait,omitempty"`
+}
+
+// OpenMeta is what the _meta of a request that opens a session may hold.
+type OpenMeta struct {
+	// Since asks for a replay of just the later records.
+	Since time.Time `json:"belay_since,omitzero"`
+	// Worktree gives a new session a git worktree of its own.
+	Worktree bool `json:"belay_worktree,omitempty"`
+	// Continue has a resumed session go on with work that was cut off.
+	Continue bool `json:"belay_continue,omitempty"`
+}
+
 // Records, as "belay_records" in the _meta of a v1 client's capabilities, asks for a
 // session's own events in place of ACP's updates and requests. Such a client opens
 // one session on a connection.
@@ -33,6 +56,7 @@ type Records struct {
 	// Wakes is set if a turn ends while its tasks run, and each result opens another.
 	Wakes       bool `json:"wakes"`
 	NoQuestions bool `json:"noQuestions,omitempty"` // there is no one to ask
+	Unattended  bool `json:"unattended,omitempty"`  // it is a script
 }
 
 // The notifications for such a client, with the type of their params.

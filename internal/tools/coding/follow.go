@@ -74,7 +74,7 @@ func followShell(ctx context.Context, call tool.Call, run *runner.Run, wakeOn st
 		disposable = false // a piece may have named the log
 		return withExit(shortOutput(run, status, from, maxBytes), status.Exit) + noted
 	})
-	result = tool.Result{Content: session.Plain(text), IsError: status.Exit.Code != 0, WholeIn: logName(run, status)}
+	result = tool.Result{Content: session.Plain(text), IsError: status.Exit.Code != 0, WholeIn: logName(run, status), Lost: status.Exit.Lost}
 	if status.Exit.Note == "" { // else it says why the command was stopped
 		result.Note = strings.TrimPrefix(strings.TrimLeft(text, "\n"), strings.TrimLeft(output, "\n"))
 	} else {

@@ -20,9 +20,8 @@ const (
 	firstPause, longestPause = 2 * time.Second, 5 * time.Minute
 	// maxWakeOn is the length of the longest pattern.
 	maxWakeOn = 1000
-	// maxScan is the most output that is searched at one reading, and maxOpenLine how
-	// long a line without an end is kept for the next.
-	maxScan, maxOpenLine = 4 << 20, 64 << 10
+	// maxScan is the most output that a follower searches at one reading.
+	maxScan = 4 << 20
 )
 
 func compileWakeOn(pattern string) (*regexp.Regexp, error) {
@@ -39,13 +38,15 @@ func compileWakeOn(pattern string) (*regexp.Regexp, error) {
 // A watcher wakes the model for the lines of a command's output that match. A nil
 // watcher does nothing.
 type watcher struct {
-	stream  tool.Stream
-	run     *runner.Run
-	pattern *regexp.Regexp
-	// offset is the start of the first line that has no end yet, and openMatched is set
-	// if that line has matched already, as a prompt does.
-	offset      int64
-	openMatched bool
+	stream tool.Stream
+	run    *runner.Run
+	// next is the offset from which a match is new.
+	next int64
+
+	// matcher stands in for a runner of the last release, which does not search its output.
+	// It has got as far as searched.
+	matcher  *runner.Matcher
+	searched int64
 
 	matches chan string // the first that has not woken the model
 	stopped chan struct{}
@@ -53,11 +54,15 @@ type watcher struct {
 }
 
 func newWatcher(stream tool.Stream, run *runner.Run, wakeOn string) *watcher {
-	pattern, err := compileWakeOn(wakeOn)
-	if wakeOn == "" || err != nil { // it was checked before the command ran
+	if wakeOn == "" {
 		return nil
 	}
-	w := &watcher{stream: stream, run: run, pattern: pattern, offset: stream.Offset(), matches: make(chan string, 1), stopped: make(chan struct{})}
+	from := stream.Offset()
+	matcher, err := runner.NewMatcher(wakeOn, from)
+	if err != nil { // it was checked before the command ran
+		return nil
+	}
+	w := &watcher{stream: stream, run: run, next: from, matcher: matcher, searched: from, matches: make(chan string, 1), stopped: make(chan struct{})}
 	w.waking.Go(w.wake)
 	return w
 }
@@ -66,20 +71,19 @@ func (w *watcher) advance(status runner.Status) {
 	if w == nil {
 		return
 	}
-	data, skipped := w.run.Since(status, w.offset, maxScan)
-	w.offset += skipped
-	for raw := range bytes.Lines(data) {
-		line := strings.TrimRight(plaintext.RenderTerminal(raw), "\n")
-		matched := w.pattern.MatchString(line)
-		if matched && !w.openMatched {
-			select {
-			case w.matches <- plaintext.Head(maskLine(line, raw), maxPiece/8):
-			default: // it comes with the one that waits
-			}
+	if !status.Watched {
+		output, _ := w.run.Since(status, w.searched, maxScan)
+		w.matcher.Search(output)
+		w.searched, status.Matches = status.Size, w.matcher.Matches()
+	}
+	for _, match := range status.Matches {
+		if match.Offset < w.next {
+			continue
 		}
-		w.openMatched = w.openMatched || matched
-		if raw[len(raw)-1] == '\n' || len(raw) > maxOpenLine {
-			w.offset, w.openMatched = w.offset+int64(len(raw)), false
+		w.next = match.Offset + 1
+		select {
+		case w.matches <- maskLine(strings.TrimRight(plaintext.RenderTerminal(match.Line), "\n"), match.Line):
+		default: // it comes with the one that waits
 		}
 	}
 }

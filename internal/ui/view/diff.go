@@ -81,3 +81,19 @@ func unified(d session.Diff) udiff.UnifiedDiff {
 	}
 	return u
 }
+
+// CountLines returns how many lines a change adds, and how many it removes.
+func CountLines(d session.Diff) (added, removed int) {
+	for _, hunk := range unified(d).Hunks {
+		for _, l := range hunk.Lines {
+			switch l.Kind {
+			case udiff.Insert:
+				added++
+			case udiff.Delete:
+				removed++
+			case udiff.Equal:
+			}
+		}
+	}
+	return added, removed
+}

@@ -113,6 +113,14 @@ func Duration(d time.Duration) string {
 	return fmt.Sprintf("%dh%02dm", s/3600, s/60%60)
 }
 
+// Dollars writes an amount in cents, or more finely if it is less than one.
+func Dollars(amount float64) string {
+	if amount > 0 && amount < 0.01 {
+		return fmt.Sprintf("$%.4f", amount)
+	}
+	return fmt.Sprintf("$%.2f", amount)
+}
+
 // Bar draws progress, or nothing if the total is not known.
 func Bar(p session.Progress) string {
 	const width = 20
