@@ -54,6 +54,7 @@ type document struct {
 	Hooks        Hooks
 
 	LanguageServers LanguageServers
+	Worktree        struct{ Setup yamlfile.Verbatim }
 }
 
 // serverLists has the keys that belay and others, VS Code, and Zed use for the list of servers.
@@ -92,6 +93,7 @@ func Load(dirs Dirs) (s Settings, err error) {
 // programs and rules are resolved against dir, or the session's folder if that is empty.
 func (s Settings) parse(name, dir string, data []byte) (Settings, error) {
 	doc := document{Tasks: s.Tasks, Limits: s.Limits, MalwareCheck: s.MalwareCheck, Mode: s.Mode, KeepWorking: s.KeepWorking}
+	doc.Worktree.Setup = yamlfile.Verbatim(s.Worktree.Setup)
 	file := yamlfile.File{Name: name, Data: data, Expand: expand}
 	if dir != "" {
 		file.Skipped = s.skipper(name)
@@ -106,6 +108,7 @@ func (s Settings) parse(name, dir string, data []byte) (Settings, error) {
 	s.Providers, s.MCPServers, s.Jobs = merged(s.Providers, doc.Providers), merged(s.MCPServers, servers), merged(s.Jobs, doc.Jobs)
 	s.Permissions, s.Sandbox = s.Permissions.merge(doc.Permissions, dir), s.Sandbox.merge(doc.Sandbox, dir)
 	s.LanguageServers = s.LanguageServers.merge(doc.LanguageServers, dir)
+	s.Worktree.Setup = strings.TrimSpace(string(doc.Worktree.Setup))
 	return s, nil
 }
 

@@ -79,7 +79,7 @@ type untrusted struct {
 		Allow json.RawMessage
 	}
 
-	Model, FallbackModel, Providers, Servers, Inputs, MalwareCheck, Limits, Jobs, Hooks, Sandbox, LanguageServers json.RawMessage
+	Model, FallbackModel, Providers, Servers, Inputs, MalwareCheck, Limits, Jobs, Hooks, Sandbox, LanguageServers, Worktree json.RawMessage
 
 	MCPServers     json.RawMessage `yaml:"mcpServers"`
 	ContextServers json.RawMessage `yaml:"context_servers"`
@@ -116,7 +116,7 @@ func (s Settings) Restricted(f ProjectFile) (_ Settings, wantsTrust bool, err er
 	s.Permissions, s.Digest = s.Permissions.merge(Permissions{Deny: doc.Permissions.Deny}, f.folder()), s.Digest+"?"+f.Digest()
 	others := []json.RawMessage{
 		doc.Permissions.Allow, doc.Model, doc.FallbackModel, doc.KeepWorking, doc.Providers, doc.Servers, doc.MalwareCheck, doc.Limits, doc.Jobs, doc.Hooks,
-		doc.Sandbox, doc.MCPServers, doc.ContextServers, doc.LanguageServers,
+		doc.Sandbox, doc.MCPServers, doc.ContextServers, doc.LanguageServers, doc.Worktree,
 	}
 	return s, wantsTrust || loosens || endsSooner || slices.ContainsFunc(others, func(v json.RawMessage) bool { return len(v) > len("{}") }), nil
 }

@@ -29,6 +29,7 @@ var wanting = map[string]bool{
 	"permissions: {deny: ['read:${HOME}']}":               true,
 	"tasks: {timeout: '${BELAY_UNSET:-1h}'}":              true,
 	"hooks: {turnEnd: [{command: [a]}]}":                  true,
+	"worktree: {setup: npm ci}":                           true,
 	"jobs: {a: {command: [a]}}":                           true,
 	"languageServers: {go: {command: [a]}}":               true,
 	"providers: {a: {baseUrl: 'http://127.0.0.1:1'}}":     true,
@@ -40,6 +41,21 @@ func TestWhatNeedsTrust(t *testing.T) {
 		if _, got, err := Defaults().Restricted(ProjectFile{"f", []byte(text)}); got != want || err != nil {
 			t.Errorf("%q: got %t, %v", text, got, err)
 		}
+	}
+}
+
+func TestTheSetupCommandWaitsForTrustAndKeepsItsVariables(t *testing.T) {
+	own := Defaults()
+	own.Worktree.Setup = "own"
+	f := ProjectFile{"f", []byte("worktree:\n  setup: echo $HOME ${BELAY_UNSET}")}
+	if s, _, err := own.Restricted(f); s.Worktree.Setup != "own" || err != nil {
+		t.Errorf("without trust it is %q, %v", s.Worktree.Setup, err)
+	}
+	if s, err := own.With(f); s.Worktree.Setup != "echo $HOME ${BELAY_UNSET}" || err != nil {
+		t.Errorf("with trust it is %q, %v", s.Worktree.Setup, err)
+	}
+	if s, err := own.With(ProjectFile{"f", []byte("mode: plan")}); s.Worktree.Setup != "own" || err != nil {
+		t.Errorf("under a file without it, it is %q, %v", s.Worktree.Setup, err)
 	}
 }
 

@@ -41,6 +41,13 @@ type Settings struct {
 	Jobs Jobs
 	// LanguageServers add to the built-in ones, change them or turn them off.
 	LanguageServers LanguageServers
+	Worktree        Worktree
+}
+
+// Worktree says how a new worktree is made ready for work.
+type Worktree struct {
+	// Setup is a shell command, or empty. Its variables are left to the shell.
+	Setup string
 }
 
 // Permissions are the rules that apply in every session. Deny wins.
