@@ -178,9 +178,31 @@ func (r Repo) Feed(ctx context.Context, input string, args ...string) (string, e
 	}
 	out, err := cmd.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = fmt.Errorf("git %s: %w: %s", args[0], cmp.Or(ctx.Err(), err), plaintext.Line(string(failed.Stderr), 300))
+		err = failure(ctx, args[0], err, string(failed.Stderr))
 	}
 	return strings.TrimSuffix(string(out), "\n"), err
+}
+
+// RunInto writes all of a command's output to a file that only the user can read.
+func (r Repo) RunInto(ctx context.Context, file string, args ...string) error {
+	cmd, err := r.Command(ctx, args...)
+	if err != nil {
+		return err
+	}
+	out, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	var stderr strings.Builder
+	cmd.Stdout, cmd.Stderr = out, &stderr
+	if err = cmd.Run(); err != nil {
+		err = failure(ctx, args[0], err, stderr.String())
+	}
+	return errors.Join(err, out.Close())
+}
+
+func failure(ctx context.Context, command string, err error, stderr string) error {
+	return fmt.Errorf("git %s: %w: %s", command, cmp.Or(ctx.Err(), err), plaintext.Line(stderr, 300))
 }
 
 // Ignored returns the names that git's rules ignore, whether or not it tracks them. The

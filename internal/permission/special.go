@@ -13,6 +13,9 @@ import (
 
 // This file says which paths are special: those that only a rule which spells them out allows.
 
+// mayHoldSecrets is why a .env file is protected.
+const mayHoldSecrets = "may hold secrets"
+
 // sensitive says why a path is protected, or returns "".
 func (p Policy) sensitive(access tool.Access, at resolvedPath) string {
 	for _, dir := range p.Own {
@@ -42,7 +45,7 @@ func (p Policy) sensitive(access tool.Access, at resolvedPath) string {
 		name := filepath.Base(path)
 		switch {
 		case IsEnvFile(name):
-			return "may hold secrets"
+			return mayHoldSecrets
 		case strings.Contains(path, "/.git/hooks/"), access == tool.Write && strings.Contains(path, "/.git/"):
 			return "can make git run programs"
 		case access == tool.Write && (strings.Contains(path, "/.belay/") || name == ".mcp.json"):

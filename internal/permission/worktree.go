@@ -10,7 +10,7 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// A Worktree is a copy of a project in which a subagent works apart from its parent.
+// A Worktree is a copy of a project in which a session or a subagent works apart from the project's own files.
 // The zero value is none.
 type Worktree struct {
 	// Root is its top, and Origin that of the project.
@@ -60,7 +60,7 @@ func patternsBelow(pattern, dir string) (rests []string) {
 	return rests
 }
 
-// In returns the policy of a subagent in a worktree. The rules hold there as they do in
+// In returns the policy of a session in a worktree. The rules hold there as they do in
 // the project, whose own files it can only read.
 func (p Policy) In(w Worktree) Policy {
 	var roots []string
@@ -94,7 +94,7 @@ func (p Policy) AllRoots() []string {
 	return slices.Concat(p.Roots, p.ParentRoots)
 }
 
-// ReadOnlyFolders returns the folders that a subagent in a worktree must not change.
+// ReadOnlyFolders returns the folders that a session in a worktree must not change.
 func (p Policy) ReadOnlyFolders() []string {
 	folders := slices.Clone(p.ParentRoots)
 	for _, w := range p.Worktrees {
@@ -108,14 +108,14 @@ func (p Policy) inWorktree(path string) bool {
 	return ok && paths.Within(w.Root, path)
 }
 
-// BelongsToParent reports whether a path is one that a subagent in a worktree must not change.
+// BelongsToParent reports whether a path is one that a session in a worktree must not change.
 func (p Policy) BelongsToParent(path string) bool {
 	_, held := paths.Containing(p.ReadOnlyFolders(), path)
 	return held && !p.inWorktree(path)
 }
 
 func (p Policy) errParents(path string) error {
-	return fmt.Errorf("%s is your parent's, and you work in a worktree; change the files in %s", path, p.Roots[0])
+	return fmt.Errorf("%s is in the original checkout, and you work in a worktree; change the files in %s", path, p.Roots[0])
 }
 
 // Private reports whether a file may hold secrets, is belay's own or must not be read,
@@ -125,4 +125,12 @@ func (p Policy) Private(path string) bool {
 	var v Verdict
 	p.judgeProtected(&v, tool.Read, resolvedPath{path, paths.Resolve(path)})
 	return !v.Free()
+}
+
+// MayCopy reports whether a file of the project may be copied into a worktree. A .env file may, since its
+// name protects it there too. A file that a rule denies reading may not, nor one that only its place protects.
+func (p Policy) MayCopy(path string) bool {
+	at := resolvedPath{path, paths.Resolve(path)}
+	why := p.sensitive(tool.Read, at)
+	return !p.deniesPath(new(Verdict), tool.Read, at) && (why == "" || why == mayHoldSecrets)
 }

@@ -89,15 +89,16 @@ func (r repository) controlFiles() []string {
 	return append(files, filepath.Join(r.own, "commondir"), filepath.Join(r.own, "config.worktree"))
 }
 
-// forCommits returns the folders that a commit in a subagent's worktree writes to. They do not contain
+// forCommits returns the folders that a commit in one of belay's worktrees writes to. They do not contain
 // the user's index, nor their branches and stash where git keeps those as files.
 func (r repository) forCommits() []string {
 	dirs := []string{r.own, filepath.Join(r.common, "objects"), filepath.Join(r.common, "lfs")}
 	if tables := filepath.Join(r.common, "reftable"); paths.Exists(tables) { // it keeps all branches in one place
 		return append(dirs, tables)
 	}
+	branches := worktree.BranchFolder(r.top())
 	for _, refs := range []string{"refs/heads", "logs/refs/heads"} {
-		dir := filepath.Join(r.common, refs, worktree.BranchFolder)
+		dir := filepath.Join(r.common, refs, branches)
 		_ = os.MkdirAll(dir, 0o755) // git removes it when it packs the branches
 		dirs = append(dirs, dir)
 	}

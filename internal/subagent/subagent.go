@@ -166,7 +166,7 @@ func (s *Subagents) run(ctx context.Context, j job) (tool.Result, error) {
 	}
 	r.progress("on the branch " + j.Worktree.Branch)
 	var result tool.Result
-	err := j.Worktree.Open(ctx)
+	err := j.Worktree.Open(ctx, s.parent.Policy().MayCopy)
 	if err == nil {
 		result, err = s.runSession(ctx, j, r)
 	} else {

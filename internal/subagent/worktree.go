@@ -24,14 +24,23 @@ func (s *Subagents) checkWorktree() error {
 		return errors.New("the session is in plan mode, in which a subagent changes nothing; call again without worktree")
 	}
 	_, err := worktree.Top(s.parent.Scope.Dir)
-	return err
+	return adviseNoWorktree(err)
+}
+
+// adviseNoWorktree tells the model how to go on if there can be no worktree.
+func adviseNoWorktree(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w; call again without worktree", err)
 }
 
 // planWorktree chooses a place outside the project, where its tools would find a second
 // copy of each file, and outside the session's folder, which goes when that is deleted.
 func (s *Subagents) planWorktree(ctx context.Context, call string) (worktree.Tree, error) {
 	home := filepath.Join(s.parent.Scope.Dirs.State, "worktrees")
-	return worktree.Prepare(ctx, s.parent.Scope.Dir, home, call, s.parent.Policy().Private)
+	tree, err := worktree.Prepare(ctx, s.parent.Scope.Dir, home, call, s.parent.Policy().Private)
+	return tree, adviseNoWorktree(err)
 }
 
 // leaveWorktree puts a subagent's work on its branch, and adds that to how its call ended.

@@ -42,6 +42,24 @@ func groupByFilter(ctx context.Context, origin, staging git.Repo, names []string
 	return byFilter, bypassed, nil
 }
 
+// requireFilter keeps git from passing a file on unchanged when its filter is off, is missing or fails.
+func requireFilter(repo git.Repo, filter string) git.Repo {
+	return repo.With("filter."+filter+".required", "true")
+}
+
+// forCheckout is [requireFilter] for writing files. A filter that only works on the way into git, as one
+// that strips a notebook's output does, has nothing to do there.
+func forCheckout(ctx context.Context, repo git.Repo, filter string) git.Repo {
+	get := func(key string) (string, error) { return repo.Run(ctx, "config", "--get", "filter."+filter+"."+key) }
+	clean, _ := get("clean")
+	_, errSmudge := get("smudge")
+	_, errProcess := get("process")
+	if clean != "" && git.SaysNo(errSmudge) && git.SaysNo(errProcess) {
+		return repo
+	}
+	return requireFilter(repo, filter)
+}
+
 // filtersOf returns the filter that the attributes give to each of these paths.
 func filtersOf(ctx context.Context, repo git.Repo, names []string, options ...string) (map[string]string, error) {
 	out, err := repo.Feed(ctx, terminated(names), slices.Concat([]string{"check-attr"}, options, []string{"-z", "--stdin", "filter"})...)

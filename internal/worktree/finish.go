@@ -12,14 +12,33 @@ import (
 	"github.com/belay/belay/internal/paths"
 )
 
-// Work describes what a subagent has left in its worktree.
+// Work describes what a session or a subagent has left in its worktree.
 type Work struct {
-	// Subject is the commit subject for what the subagent has not committed itself.
+	// Subject is the commit subject for what it has not committed itself.
 	Subject string
 	// Edited are the files that it has written with a file tool. They count as work, even if they look
 	// like build output.
 	Edited  []string
 	Private Private
+}
+
+// Save puts the work on the branch, and keeps the folder. It refuses a folder in which a merge, a rebase
+// or the like is under way, since its files may hold conflict markers.
+func (t Tree) Save(ctx context.Context, work Work) (Outcome, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if operation, _ := (git.Repo{Dir: t.Root}).Underway(); operation != "" {
+		return Outcome{tree: t}, fmt.Errorf("a %s is under way in %s; finish or abort it first", operation, t.Root)
+	}
+	origin, err := openRepo(ctx, t.Origin)
+	if err != nil {
+		return Outcome{tree: t}, err
+	}
+	o, err := t.putOnBranch(ctx, origin, work)
+	if o.saved = true; err == nil {
+		t.resetIndex(ctx, origin)
+	}
+	return o, err
 }
 
 // Finish puts the work on the branch. It then removes the folder, unless that holds work
@@ -28,34 +47,73 @@ type Work struct {
 func (t Tree) Finish(ctx context.Context, work Work) (Outcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	o := Outcome{tree: t}
 	origin, err := openRepo(ctx, t.Origin)
 	if err != nil {
+		return Outcome{tree: t}, err
+	}
+	return t.finish(ctx, origin, work)
+}
+
+// Discard is [Tree.Finish] for a worktree that will not be opened again. It also deletes the branch if the
+// folder has gone, and the origin's files hold all of the work.
+func (t Tree) Discard(ctx context.Context, work Work) (Outcome, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	origin, err := openRepo(ctx, t.Origin)
+	if err != nil {
+		return Outcome{tree: t}, err
+	}
+	o, err := t.finish(ctx, origin, work)
+	if err != nil || len(o.changes) == 0 || !isMissing(t.Root) || !isMerged(ctx, origin, t.Branch) {
 		return o, err
 	}
+	err = t.deleteBranch(ctx, origin, o.tip)
+	o.discarded = err == nil
+	return o, err
+}
+
+func (t Tree) finish(ctx context.Context, origin git.Repo, work Work) (Outcome, error) {
+	o, err := t.putOnBranch(ctx, origin, work)
+	switch {
+	case err != nil:
+	case len(o.left) > 0:
+		t.resetIndex(ctx, origin)
+	default:
+		o.cleanupErr = t.remove(ctx, origin, o.tip)
+	}
+	return o, err
+}
+
+func (t Tree) putOnBranch(ctx context.Context, origin git.Repo, work Work) (o Outcome, err error) {
+	o.tree = t
 	if t.isWhole() {
-		if o.left, o.links, err = t.save(ctx, origin, work); err != nil {
+		if o.left, o.links, err = t.commitFiles(ctx, origin, work); err != nil {
 			return o, err
 		}
 	}
-	tip, err := resolve(ctx, origin, t.ref())
+	if o.tip, err = resolve(ctx, origin, t.ref()); err != nil || !o.isCommitted() {
+		return o, err
+	}
+	listed, err := origin.Run(ctx, "diff-tree", "-r", "-z", "--no-renames", "--name-status", t.Base, o.tip)
 	if err != nil {
 		return o, err
 	}
-	o.committed = tip != "" && tip != t.Base
-	if o.committed {
-		listed, err := origin.Run(ctx, "diff-tree", "-r", "-z", "--no-renames", "--name-status", t.Base, tip)
-		if err != nil {
-			return o, err
-		}
-		for pair := range slices.Chunk(git.Fields(listed), 2) {
-			o.changes = append(o.changes, git.Change{Code: pair[0], Path: pair[1]})
+	for pair := range slices.Chunk(git.Fields(listed), 2) {
+		o.changes = append(o.changes, git.Change{Code: pair[0], Path: pair[1]})
+	}
+	return o, t.recordBase(ctx, origin) // an earlier release may have made the branch
+}
+
+// resetIndex makes `git status` true in a folder whose branch has moved. No work depends on it.
+func (t Tree) resetIndex(ctx context.Context, origin git.Repo) {
+	if !t.isWhole() {
+		return
+	}
+	if repo, err := t.openOwn(ctx, origin); err == nil {
+		if head, _ := repo.Run(ctx, "symbolic-ref", "--quiet", "HEAD"); head == t.ref() {
+			_, _ = repo.Run(ctx, "read-tree", "--reset", "HEAD")
 		}
 	}
-	if len(o.left) == 0 {
-		o.cleanupErr = t.remove(ctx, origin, tip)
-	}
-	return o, nil
 }
 
 func (t Tree) remove(ctx context.Context, origin git.Repo, tip string) error {
@@ -63,15 +121,15 @@ func (t Tree) remove(ctx context.Context, origin git.Repo, tip string) error {
 		return err
 	}
 	if tip == t.Base {
-		if _, err := origin.Run(ctx, "update-ref", "-d", t.ref(), t.Base); err != nil {
+		if err := t.deleteBranch(ctx, origin, tip); err != nil {
 			return err
 		}
 	}
 	return os.Remove(t.marker())
 }
 
-// save commits the folder's files. It returns the files and the links that did not get onto the branch.
-func (t Tree) save(ctx context.Context, origin git.Repo, work Work) (left []string, links []link, err error) {
+// commitFiles commits the folder's files. It returns the files and the links that did not get onto the branch.
+func (t Tree) commitFiles(ctx context.Context, origin git.Repo, work Work) (left []string, links []link, err error) {
 	repo, err := t.openOwn(ctx, origin)
 	if err != nil {
 		return nil, nil, err
@@ -96,11 +154,10 @@ func (t Tree) save(ctx context.Context, origin git.Repo, work Work) (left []stri
 			left = append(left, name+"/")
 		}
 	}
-	left = slices.Concat(left, files.left, files.filtered, results(t.Root, files.ignored), t.uncommittedEdits(committed, work.Edited))
+	isCopy := func(name string) bool { return files.copies.isUnchanged(t.Root, name) }
+	left = slices.Concat(left, files.left, files.filtered, results(t.Root, files.ignored, isCopy), t.uncommittedEdits(committed, work.Edited))
+	left = slices.DeleteFunc(left, isCopy)
 	slices.Sort(left)
-	if len(left) > 0 {
-		_, _ = repo.Run(ctx, "read-tree", "HEAD") // only so that `git status` there is true
-	}
 	return slices.Compact(left), files.links, nil
 }
 
@@ -123,7 +180,7 @@ func (t Tree) openOwn(ctx context.Context, origin git.Repo) (git.Repo, error) {
 	return repo, err
 }
 
-// advance moves the branch to a commit of the files. If the subagent has switched to another branch, its
+// advance moves the branch to a commit of the files. If the worktree has switched to another branch, the
 // earlier commits on this one stay in the history.
 func (t Tree) advance(ctx context.Context, repo git.Repo, files snapshot, subject string) error {
 	old, err := resolve(ctx, repo, t.ref())
@@ -136,6 +193,11 @@ func (t Tree) advance(ctx context.Context, repo git.Repo, files snapshot, subjec
 			abandoned = ""
 		} else if !git.SaysNo(err) {
 			return err
+		}
+	}
+	if abandoned != "" && isAncestor(ctx, repo, files.head, old) {
+		if saved, err := treeOf(ctx, repo, old); err != nil || saved == files.tree {
+			return err // an earlier Save has made this commit
 		}
 	}
 	tip := files.head

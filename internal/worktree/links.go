@@ -78,26 +78,37 @@ func newLinks(ctx context.Context, staging git.Repo, base string) (links []link,
 // ignoreRulesOnly returns the repository with a work tree in dir that holds only the ignore files above
 // these links. It is needed because git refuses questions about a path below a link.
 func ignoreRulesOnly(repo git.Repo, links []link, dir string) (git.Repo, error) {
+	var names []string
 	for _, l := range links {
-		for above := l.name; above != "."; {
-			above = path.Dir(above)
+		names = append(names, l.name)
+	}
+	return rulesOnly(repo, ".gitignore", names, dir)
+}
+
+// rulesOnly returns the repository with a work tree in dir. That holds only the folders above these
+// paths, each with its file of this name, such as .gitignore.
+func rulesOnly(repo git.Repo, rulesFile string, names []string, dir string) (git.Repo, error) {
+	done := map[string]bool{}
+	for _, name := range names {
+		for above := path.Dir(name); !done[above]; above = path.Dir(above) {
+			done[above] = true
 			if err := os.MkdirAll(filepath.Join(dir, above), 0o700); err != nil {
 				return repo, err
 			}
-			from := filepath.Join(repo.Dir, above, ".gitignore")
+			from := filepath.Join(repo.Dir, above, rulesFile)
 			if info, err := os.Lstat(from); err != nil || !info.Mode().IsRegular() {
 				continue
 			}
 			rules, err := os.ReadFile(from)
 			if err == nil {
-				err = os.WriteFile(filepath.Join(dir, above, ".gitignore"), rules, 0o600)
+				err = os.WriteFile(filepath.Join(dir, above, rulesFile), rules, 0o600)
 			}
 			if err != nil {
 				return repo, err
 			}
 		}
 	}
-	repo.Env = []string{"GIT_DIR=" + repo.Folder(), "GIT_WORK_TREE=" + dir}
+	repo.Env = append(slices.Clip(repo.Env), "GIT_DIR="+repo.Folder(), "GIT_WORK_TREE="+dir)
 	repo.Dir = dir
 	return repo, nil
 }

@@ -8,11 +8,14 @@ import (
 )
 
 // results returns the ignored paths below root that hold something worth keeping. A worktree starts
-// without ignored files, so each one in it is the subagent's.
-func results(root string, ignored []string) (names []string) {
+// without ignored files but its copies, so each other one in it is a result of the work.
+func results(root string, ignored []string, isCopy func(name string) bool) (names []string) {
+	isResult := func(path string) bool {
+		return !paths.IsBuildFile(path) && !isCopy(filepath.ToSlash(paths.Short(root, path)))
+	}
 	for _, name := range ignored {
 		path := filepath.Join(root, name)
-		if !inProductFolder(root, path) && holdsResult(path) {
+		if !inProductFolder(root, path) && holdsResult(path, isResult) {
 			names = append(names, name)
 		}
 	}
@@ -33,10 +36,10 @@ func isProductFolder(dir string) bool {
 }
 
 // holdsResult is also true of a path that cannot be read. Links and empty folders hold nothing.
-func holdsResult(top string) (found bool) {
+func holdsResult(top string, isResult func(path string) bool) (found bool) {
 	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		switch {
-		case err != nil, entry.Type().IsRegular() && !paths.IsBuildFile(path):
+		case err != nil, entry.Type().IsRegular() && isResult(path):
 			found = true
 			return fs.SkipAll
 		case entry.IsDir() && isProductFolder(path):

@@ -16,7 +16,7 @@ type snapshot struct {
 	// head is the commit that is checked out, or empty before the first.
 	head, tree string
 	differs    bool
-	// left are the changed paths that the tree lacks: private files and other repositories.
+	// left are the changed paths that the tree lacks: private files, copies and other repositories.
 	left []string
 	// filtered are the files whose changes the tree lacks, since their filter could not run.
 	filtered []string
@@ -24,13 +24,14 @@ type snapshot struct {
 	links []link
 	// ignored are the paths that git ignores. A folder's ends in a slash.
 	ignored []string
+	// copies are the files that came from .worktreeinclude. The tree lacks them.
+	copies copies
 }
 
 // snapshot works in an index of its own, so that the work tree's stays as it is.
 func (t Tree) snapshot(ctx context.Context, origin, repo git.Repo, private Private) (s snapshot, err error) {
-	// Leftovers of a crash, such as a lock file, would make git fail.
-	scratch := t.Root + ".scratch"
-	if err := cmp.Or(os.RemoveAll(scratch), os.Mkdir(scratch, 0o700)); err != nil {
+	scratch, err := t.makeScratch()
+	if err != nil {
 		return s, err
 	}
 	defer os.RemoveAll(scratch)
@@ -42,7 +43,10 @@ func (t Tree) snapshot(ctx context.Context, origin, repo git.Repo, private Priva
 	if err != nil {
 		return s, err
 	}
-	found, err := listChanges(ctx, repo, scratch, func(name string) bool { return private(filepath.Join(t.Origin, name)) })
+	if s.copies, err = readCopies(repo.Dir); err != nil {
+		return s, err
+	}
+	found, err := listChanges(ctx, repo, scratch, func(name string) bool { return s.copies.has(name) || private(filepath.Join(t.Origin, name)) })
 	if err != nil {
 		return s, err
 	}
@@ -64,9 +68,18 @@ func (t Tree) snapshot(ctx context.Context, origin, repo git.Repo, private Priva
 	if s.links, err = unstageLinks(ctx, origin, staging, cmp.Or(t.Base, before), scratch); err != nil {
 		return s, err
 	}
+	if err := s.copies.unstage(ctx, staging, cmp.Or(t.Base, before)); err != nil {
+		return s, err
+	}
 	s.tree, err = staging.Run(ctx, "write-tree")
 	s.differs = s.head == "" || s.tree != before
 	return s, err
+}
+
+// makeScratch returns an empty folder. Leftovers of a crash, such as a lock file, would make git fail.
+func (t Tree) makeScratch() (string, error) {
+	scratch := t.Root + ".scratch"
+	return scratch, cmp.Or(os.RemoveAll(scratch), os.Mkdir(scratch, 0o700))
 }
 
 // treeOf returns a commit's tree, or the empty tree for no commit.
@@ -79,7 +92,7 @@ func treeOf(ctx context.Context, repo git.Repo, commit string) (string, error) {
 
 // withIndex returns the repository with another index, which is all in one file.
 func withIndex(repo git.Repo, file string) git.Repo {
-	repo.Env = []string{"GIT_INDEX_FILE=" + file}
+	repo.Env = append(slices.Clip(repo.Env), "GIT_INDEX_FILE="+file)
 	return repo.With("core.splitIndex", "false")
 }
 
@@ -92,11 +105,16 @@ func stage(ctx context.Context, origin, staging git.Repo, found changes) (filter
 	if err := updateIndex(ctx, staging, found.removed, "--force-remove"); err != nil {
 		return nil, err
 	}
+	failed, err := stageByFilter(ctx, staging, byFilter)
+	return slices.Sorted(slices.Values(append(filtered, failed...))), err
+}
+
+// stageByFilter puts files in the index. It returns those whose filter could not run, which it leaves out.
+func stageByFilter(ctx context.Context, staging git.Repo, byFilter map[string][]string) (filtered []string, err error) {
 	for filter, names := range byFilter {
 		repo := staging
 		if filter != noFilter {
-			// Otherwise git stores the plain text when the filter is off, is missing or fails.
-			repo = repo.With("filter."+filter+".required", "true")
+			repo = requireFilter(repo, filter)
 		}
 		err := updateIndex(ctx, repo, names, "--add", "--remove", "--replace")
 		if err != nil && (filter == noFilter || ctx.Err() != nil) {
@@ -106,7 +124,6 @@ func stage(ctx context.Context, origin, staging git.Repo, found changes) (filter
 			filtered = append(filtered, names...)
 		}
 	}
-	slices.Sort(filtered)
 	return filtered, nil
 }
 

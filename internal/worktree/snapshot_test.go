@@ -69,7 +69,7 @@ func TestWhatASparseCheckoutLacksIsNotDeleted(t *testing.T) {
 func TestIgnoredResultsKeepTheFolder(t *testing.T) {
 	tree := opened(t, "printf 'out/\\nnode_modules/\\n' >> .gitignore")
 	sh(t, tree.Root, "mkdir -p out/deep node_modules; touch out/deep/scores.csv run.log node_modules/index.js")
-	if got := finish(t, tree); !strings.HasSuffix(got, ":\nout/\nrun.log") {
+	if got := finish(t, tree); !strings.HasSuffix(got, ":\nout/\nrun.log\n") {
 		t.Errorf("the report is %q", got)
 	}
 	sh(t, tree.Root, "test -f out/deep/scores.csv")

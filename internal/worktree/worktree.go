@@ -1,7 +1,7 @@
-// Package worktree gives a subagent a git worktree. It creates that from a project's current files, and
-// afterwards commits the subagent's work to a branch.
+// Package worktree gives a session or a subagent a git worktree. It creates that from a project's current
+// files, commits the work in it to a branch, and merges such a branch into the project's files.
 //
-// [Tree.Open] and [Tree.Finish] can each be repeated after a crash at any point.
+// [Tree.Open], [Tree.Save], [Tree.Finish] and [Merge] can each be repeated after a crash at any point.
 package worktree
 
 import (
@@ -18,26 +18,23 @@ import (
 	"github.com/belay/belay/internal/paths"
 )
 
-// BranchFolder holds the branches of all subagents.
-const BranchFolder = "belay"
-
-// timeout is how long each of Prepare, Open and Finish may take.
+// timeout is how long each operation may take.
 const timeout = 5 * time.Minute
 
-// A Tree describes a worktree, which need not exist. It is stored in a subagent's handle. Its paths are
-// absolute and contain no symbolic link.
+// A Tree describes a worktree, which need not exist. It is stored in a session's log or a subagent's handle.
+// Its paths are absolute and contain no symbolic link.
 type Tree struct {
 	// Origin is the top of the work tree that it is a copy of, and Root its own top.
 	Origin string `json:"origin"`
 	Root   string `json:"root"`
-	// Dir is the folder in it that matches the parent's.
+	// Dir is the folder in it that matches the one in which it was asked for.
 	Dir    string `json:"dir"`
 	Branch string `json:"branch"`
-	// Base is the commit that holds the parent's files. Every later commit is the subagent's.
+	// Base is the commit that holds the origin's files. Every later commit is work of the worktree's.
 	Base string `json:"base"`
 	// Uncommitted is set if Base was created for this worktree, and is on none of the user's branches.
 	Uncommitted bool `json:"uncommitted,omitempty"`
-	// Filtered are the first of the parent's files whose changes Base lacks, since their filter could not run.
+	// Filtered are the first of the origin's files whose changes Base lacks, since their filter could not run.
 	Filtered []string `json:"filtered,omitempty"`
 }
 
@@ -51,7 +48,7 @@ func Top(dir string) (string, error) {
 	top, found := git.Find(dir)
 	// A repository in the home folder keeps the user's settings, and is no project's.
 	if !found || top != dir && paths.Same(top, paths.Home("~")) {
-		return "", fmt.Errorf("%s is not in a git project, so there can be no worktree; call again without worktree", dir)
+		return "", fmt.Errorf("%s is not in a git project, so there can be no worktree", dir)
 	}
 	return top, nil
 }
@@ -74,13 +71,17 @@ func Prepare(ctx context.Context, dir, home, name string, private Private) (Tree
 		return Tree{}, err
 	}
 	if ignores(ctx, repo, below) {
-		return Tree{}, fmt.Errorf("git ignores %s, so a worktree would lack its files; call again without worktree", dir)
+		return Tree{}, fmt.Errorf("git ignores %s, so a worktree would lack its files", dir)
 	}
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return Tree{}, err
 	}
+	folder, err := freeBranchFolder(ctx, repo)
+	if err != nil {
+		return Tree{}, err
+	}
 	root := filepath.Join(paths.Resolve(home), name)
-	t := Tree{Origin: top, Root: root, Dir: filepath.Join(root, below), Branch: BranchFolder + "/" + name}
+	t := Tree{Origin: top, Root: root, Dir: filepath.Join(root, below), Branch: folder + "/" + name}
 	files, err := t.snapshot(ctx, repo, repo, private)
 	if err != nil {
 		return Tree{}, err
@@ -88,7 +89,7 @@ func Prepare(ctx context.Context, dir, home, name string, private Private) (Tree
 	t.Base, t.Uncommitted = files.head, files.differs
 	t.Filtered = files.filtered[:min(len(files.filtered), maxListed)]
 	if files.differs {
-		t.Base, err = commit(ctx, repo, files.tree, "Record the uncommitted files that a subagent started from", files.head)
+		t.Base, err = commit(ctx, repo, files.tree, baseSubject, files.head)
 	}
 	return t, err
 }
@@ -113,17 +114,18 @@ func ignores(ctx context.Context, repo git.Repo, folder string) bool {
 // another git has half written.
 var registry sync.Mutex
 
-// Open checks the branch out, unless that has been done.
-func (t Tree) Open(ctx context.Context) error {
+// Open checks the branch out, unless that has been done. A new checkout also gets the ignored files that
+// the origin's .worktreeinclude names, if mayCopy allows their paths in the origin.
+func (t Tree) Open(ctx context.Context, mayCopy func(path string) bool) error {
 	if !t.isWhole() {
-		if err := t.checkOut(ctx); err != nil {
+		if err := t.checkOut(ctx, mayCopy); err != nil {
 			return fmt.Errorf("make a worktree in %s: %w", t.Root, err)
 		}
 	}
 	return os.MkdirAll(t.Dir, 0o755) // git keeps no empty folder
 }
 
-func (t Tree) checkOut(ctx context.Context) error {
+func (t Tree) checkOut(ctx context.Context, mayCopy func(path string) bool) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	origin, err := openRepo(ctx, t.Origin)
@@ -149,17 +151,27 @@ func (t Tree) checkOut(ctx context.Context) error {
 	if _, err := repo.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"); err != nil {
 		return err
 	}
+	if err := t.copyIncluded(ctx, origin, mayCopy); err != nil {
+		return err
+	}
 	return os.Remove(t.marker())
 }
 
 func (t Tree) register(ctx context.Context, origin git.Repo) error {
 	tip, err := resolve(ctx, origin, t.ref())
 	if err == nil && tip == "" {
-		_, err = origin.Run(ctx, "update-ref", t.ref(), t.Base, "")
+		err = t.createBranch(ctx, origin)
 	}
 	if err != nil {
 		return err
 	}
+	if err := t.recordBase(ctx, origin); err != nil {
+		return err
+	}
+	if err := atomicfile.Write(t.Root+branchNote, []byte(t.Branch)); err != nil {
+		return err
+	}
+	forgetDeletedBranches(ctx, origin)
 	registry.Lock()
 	defer registry.Unlock()
 	// Without the lock, a git in a sandbox would find the folder missing, and prune the worktree.
@@ -167,10 +179,8 @@ func (t Tree) register(ctx context.Context, origin git.Repo) error {
 	return err
 }
 
-func (t Tree) ref() string { return "refs/heads/" + t.Branch }
-
 // marker is a file that exists while the folder is being filled or emptied. Without it, files that a crash
-// left missing would look like the subagent's deletions.
+// left missing would look like deletions that belong to the work.
 func (t Tree) marker() string { return t.Root + ".partial" }
 
 func (t Tree) isWhole() bool { return !isMissing(t.Root) && isMissing(t.marker()) }
@@ -180,12 +190,12 @@ func isMissing(path string) bool {
 	return errors.Is(err, os.ErrNotExist)
 }
 
-// clear removes the folder and git's entry for it, and leaves the marker.
+// clear removes the folder, its notes and git's entry for it, and leaves the marker.
 func (t Tree) clear(ctx context.Context, origin git.Repo) error {
 	if err := atomicfile.Write(t.marker(), nil); err != nil {
 		return err
 	}
-	if err := removeAll(t.Root); err != nil {
+	if err := errors.Join(removeAll(t.Root), t.removeNotes()); err != nil {
 		return err
 	}
 	registry.Lock()

@@ -27,6 +27,8 @@ func sh(t *testing.T, dir, script string) string {
 
 func isEnv(path string) bool { return filepath.Base(path) == ".env" }
 
+func anyFile(string) bool { return true }
+
 // opened returns the worktree of a project with one commit, in which script has run since.
 func opened(t *testing.T, script string) Tree {
 	t.Helper()
@@ -41,7 +43,7 @@ func opened(t *testing.T, script string) Tree {
 		mkdir d; echo a > a; echo b > d/b; echo '*.log' > .gitignore; git add .; git commit -qm first; `+script)
 	tree, err := Prepare(t.Context(), dir, t.TempDir(), "job", isEnv)
 	must(t, err)
-	must(t, tree.Open(t.Context()))
+	must(t, tree.Open(t.Context(), anyFile))
 	return tree
 }
 
@@ -49,7 +51,7 @@ func finish(t *testing.T, tree Tree, edited ...string) string {
 	t.Helper()
 	outcome, err := tree.Finish(t.Context(), Work{Subject: "work", Edited: edited, Private: isEnv})
 	must(t, err)
-	return outcome.String()
+	return outcome.String() + "\n"
 }
 
 func TestFilesThatChangedTheirKindAreCopied(t *testing.T) {
@@ -63,7 +65,7 @@ func TestAHalfEmptyFolderIsNoWork(t *testing.T) {
 	tree := opened(t, "")
 	crash := func() { sh(t, tree.Root, "touch ../job.partial; rm a") }
 	crash()
-	must(t, tree.Open(t.Context()))
+	must(t, tree.Open(t.Context(), anyFile))
 	sh(t, tree.Root, "test -f a; echo new > new; git add new; git commit -qm new")
 	crash()
 	for range 2 {
@@ -76,7 +78,7 @@ func TestAHalfEmptyFolderIsNoWork(t *testing.T) {
 func TestWorkThatCannotBeCommittedKeepsTheFolder(t *testing.T) {
 	tree := opened(t, "")
 	sh(t, tree.Root, "mkdir node_modules; touch .env node_modules/patched.log node_modules/other.log")
-	if got := finish(t, tree, filepath.Join(tree.Root, "node_modules/patched.log")); !strings.HasSuffix(got, ":\n.env\nnode_modules/patched.log") {
+	if got := finish(t, tree, filepath.Join(tree.Root, "node_modules/patched.log")); !strings.HasSuffix(got, ":\n.env\nnode_modules/patched.log\n") {
 		t.Errorf("the report is %q", got)
 	}
 	sh(t, tree.Root, `test -f .env; test -z "$(git log --all --oneline -- .env)"`)
@@ -86,7 +88,7 @@ func TestWorkInASubmoduleKeepsTheFolder(t *testing.T) {
 	tree := opened(t, `for name in used unused; do mkdir $name; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),$name; done; git commit -qm second`)
 	sh(t, tree.Root, `touch used/new; git init -q inner; git -C inner -c user.name=T -c user.email=t@example.invalid commit -q --allow-empty -m work
 		git add inner; git commit -qm inner`)
-	if got := finish(t, tree); !strings.HasSuffix(got, ":\ninner/\nused/") {
+	if got := finish(t, tree); !strings.HasSuffix(got, ":\ninner/\nused/\n") {
 		t.Errorf("the report is %q", got)
 	}
 	sh(t, tree.Root, "test -f used/new; test -d inner/.git")
