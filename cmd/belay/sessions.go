@@ -67,7 +67,7 @@ func sessionsCommand() *cobra.Command {
 	}
 	export.Flags().StringVar(&f.format, "format", "markdown", "markdown or json")
 	completeFlag(export, "format", completeWords("markdown", "json"))
-	cmd.AddCommand(list, show, export, stop, remove, pruneCommand())
+	cmd.AddCommand(list, show, export, stop, remove, pruneCommand(), mergeCommand())
 	return cmd
 }
 
