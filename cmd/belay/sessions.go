@@ -71,7 +71,7 @@ func sessionsCommand() *cobra.Command {
 	}
 	export.Flags().StringVar(&f.format, "format", "markdown", "markdown or json")
 	completeFlag(export, "format", completeWords("markdown", "json"))
-	cmd.AddCommand(list, show, export, waitCommand(), continueCommand(), stop, remove, pruneCommand())
+	cmd.AddCommand(list, show, export, waitCommand(), continueCommand(), mergeCommand(), stop, remove, pruneCommand())
 	return cmd
 }
 
