@@ -50,7 +50,7 @@ vulncheck:
 		CGO_ENABLED=0 GOTOOLCHAIN=$(GO_VERSION) GOBIN="$(VULNCHECK_DIR)" go install golang.org/x/vuln/cmd/govulncheck@$(VULNCHECK_VERSION)
 	@CGO_ENABLED=0 PATH="$(call go_env,GOROOT)/bin:$$PATH" sh .ci/vulncheck.sh "$(VULNCHECK_DIR)/govulncheck" -db $(VULNDB)
 
-# A turn that outlives its editor and a job that outlives belay, with no key and no network.
+# A goal, a turn that outlives its editor and a job that outlives belay, with no key and no network.
 demo: build
 	CGO_ENABLED=0 go build -o bin/primes ./examples/demo
 	CGO_ENABLED=0 go build -o bin/demo-model ./examples/demo/model
@@ -136,7 +136,7 @@ soak:
 	CGO_ENABLED=0 go test -count=1 -v -timeout 15m ./test/e2e -run 'TestSoak$$' -soak.sessions 50 -soak.tasks 1000 -soak.seed $(SEED)
 	CGO_ENABLED=0 go test -count=1 -v -timeout 15m ./test/e2e -run TestSoakOnAFullDisk -soak.disks 40 -soak.seed $(SEED)
 
-# Kills the editor, the host or both at 200 points of a turn, on Linux. SEED picks them.
+# Kills the editor, the host or both at 200 points of a turn, and a goal at 200 more, on Linux. SEED picks them.
 kills:
 	CGO_ENABLED=0 go test -count=1 -timeout 15m ./test/e2e -run TestKills -kills 200 -killseed $(SEED)
 

@@ -125,11 +125,25 @@ func (f *sessionsFlags) export(cmd *cobra.Command, registry *engine.Registry, ar
 }
 
 func deleteSessions(cmd *cobra.Command, registry *engine.Registry, ids []string) error {
-	return forEachSession(cmd.Context(), registry, ids, func(id string) error { return deleteSession(cmd.Context(), registry, id) })
+	return forEachSession(cmd.Context(), registry, ids, func(info session.Info) error { return deleteSession(cmd.Context(), registry, info) })
 }
 
-func deleteSession(ctx context.Context, registry *engine.Registry, id string) error {
-	return client.Client{Registry: registry}.Delete(ctx, id)
+// deleteSession also says what is left of the session's worktree.
+func deleteSession(ctx context.Context, registry *engine.Registry, info session.Info) error {
+	trees, err := registry.Worktrees(ctx)
+	if err != nil {
+		return err
+	}
+	checkout, unreadable := trees.Of(ctx, info)
+	if err := (client.Client{Registry: registry}).Delete(ctx, info.ID); err != nil || checkout == nil {
+		return err
+	}
+	if unreadable != nil {
+		fmt.Printf("Its worktree stays in %s, because %s\n", view.Line(checkout.Root), view.Clean(unreadable.Error()))
+	} else if left, err := checkout.Save(ctx, checkout.Work); err == nil && (left.HasBranch() || left.Remarks() != "") {
+		fmt.Println(view.Clean(left.String()))
+	}
+	return nil
 }
 
 func listSessions(ctx context.Context, registry *engine.Registry, dir string) ([]engine.Summary, error) {
@@ -150,11 +164,11 @@ func findSession(ctx context.Context, registry *engine.Registry, start string) (
 }
 
 // forEachSession acts on the session of each ID, or start of one. A failure does not keep it from the next.
-func forEachSession(ctx context.Context, registry *engine.Registry, starts []string, act func(id string) error) (err error) {
+func forEachSession(ctx context.Context, registry *engine.Registry, starts []string, act func(session.Info) error) (err error) {
 	for _, start := range starts {
 		info, failed := findSession(ctx, registry, start)
 		if failed == nil {
-			failed = act(info.ID)
+			failed = act(info)
 		}
 		err = errors.Join(err, failed)
 	}

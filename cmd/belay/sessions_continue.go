@@ -38,7 +38,9 @@ func continueSessions(cmd *cobra.Command, registry *engine.Registry, ids []strin
 			fmt.Println("No session was cut off.")
 		}
 	}
-	return errors.Join(err, forEachSession(ctx, registry, ids, func(id string) error { return continueSession(cmd, registry, overview, id) }))
+	return errors.Join(err, forEachSession(ctx, registry, ids, func(info session.Info) error {
+		return continueSession(cmd, registry, overview, info.ID)
+	}))
 }
 
 // cutOffSessions leaves out a turn that has ended with its editor or its terminal, as its user may have meant it to.

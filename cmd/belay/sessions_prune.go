@@ -66,7 +66,7 @@ func (f *pruneFlags) prune(cmd *cobra.Command, registry *engine.Registry, _ []st
 			continue
 		}
 		if !f.dryRun {
-			if failed := registry.Delete(ctx, s.ID); failed != nil {
+			if failed := deleteSession(ctx, registry, s.Info); failed != nil {
 				err = errors.Join(err, failed)
 				continue
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/belay/belay/internal/client"
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/session"
 )
 
 func stopSessions(cmd *cobra.Command, registry *engine.Registry, ids []string) (err error) {
@@ -23,7 +24,8 @@ func stopSessions(cmd *cobra.Command, registry *engine.Registry, ids []string) (
 			fmt.Println("No session is at work.")
 		}
 	}
-	return forEachSession(ctx, registry, ids, func(id string) error {
+	return forEachSession(ctx, registry, ids, func(info session.Info) error {
+		id := info.ID
 		err := client.Client{Registry: registry}.Stop(ctx, id)
 		if errors.Is(err, fault.ErrHeld) {
 			return errors.Join(cancelTasksOf(ctx, registry, id), fmt.Errorf("only a host can be told to stop a turn, and %w", err))

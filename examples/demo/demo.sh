@@ -29,7 +29,18 @@ show() {
 	"$@"
 }
 
-echo '# 1. A turn outlives its editor. The model is a script, and this shell is the editor.'
+echo '# 1. A goal ends only when its check passes. The model is a script, which claims too early that it is done.'
+echo 'hello, wrold' >greeting.txt
+printf 'test:\n\tgrep world greeting.txt\n' >Makefile
+git init -q
+printf '\n$ id=$(belay run --detach --worktree --until "make test" "Mend the greeting")\n'
+id=$(belay run --detach --worktree --until "make test" "Mend the greeting")
+show belay sessions wait "$id"
+show belay sessions merge "$id"
+show cat greeting.txt
+belay sessions delete "$id"
+
+printf '\n# 2. A turn outlives its editor. This shell is the editor.\n'
 printf '\n$ belay acp --keep-working\n'
 belay acp --keep-working <../to-belay >../from-belay &
 agent=$!
@@ -49,7 +60,7 @@ await prints sessions idle
 show belay sessions
 show cat done.txt
 
-printf '\n# 2. A job outlives belay itself.\n'
+printf '\n# 3. A job outlives belay itself.\n'
 printf '\n$ belay run "/tool jobs__primes {}"\n'
 belay run '/tool jobs__primes {}' &
 agent=$!

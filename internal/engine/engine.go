@@ -19,10 +19,12 @@ import (
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/journal/store"
+	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/internal/subagent"
 	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/internal/undo"
+	"github.com/belay/belay/internal/worktree"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -34,6 +36,8 @@ type engine struct {
 	parent   *engine // nil unless the session is a subagent
 	store    *store.Store
 	folder   string // the session's own, in the store
+	// worktree is nil unless the session has one of its own.
+	worktree *worktree.Tree
 
 	journal      *journal.Journal
 	front        *frontend.Slot
@@ -86,9 +90,17 @@ func (reg *Registry) newEngine(db *store.Store, j *journal.Journal) *engine {
 
 // startEngine starts a user's session. It has no frontend, and follows no task yet.
 func (reg *Registry) startEngine(db *store.Store, j *journal.Journal) (*engine, error) {
+	tree, err := treeOf(journal.Get(j, func(tx *journal.Tx) session.Worktree { return tx.State.Worktree }))
+	if err != nil {
+		return nil, errors.Join(err, j.Log().Close())
+	}
 	e := reg.newEngine(db, j)
+	var within permission.Worktree
+	if tree != nil {
+		e.worktree, within = tree, permission.Worktree{Root: tree.Root, Origin: tree.Origin}
+	}
 	e.scope = scope.New(scope.Options{
-		Dirs: reg.dirs, Dir: j.Log().Info().Dir, Journal: j, User: e.front, Mode: reg.mode,
+		Dirs: reg.dirs, Dir: j.Log().Info().Dir, Worktree: within, Journal: j, User: e.front, Mode: reg.mode,
 		Override: reg.opts.override, Reserved: command.Reserved(), Embedded: reg.opts.Servers, Sample: e.sample,
 	})
 	return e, e.start()
@@ -114,6 +126,9 @@ func (e *engine) start() error {
 		ID: e.id, Journal: e.journal, Store: e.store, Scope: e.scope, Turns: e.turns, Tasks: e.tasks, Scheduler: e.scheduler,
 		Conversation: e.conversation, Undoer: e.project.Undoer, Goal: e.goal, Report: e.reporter.report,
 		Prepare: e.prepareTurn, Tools: e.tools.all, Toolbox: e.tools.toolbox, CancelAll: e.cancelAll,
+	}
+	if e.worktree != nil {
+		e.journal.Update(func(tx *journal.Tx) { tx.Observe(e.noteSetup) })
 	}
 	if !e.registry.live.add(e) {
 		return errors.Join(fault.ErrClosed, e.detach(context.Background(), 0))

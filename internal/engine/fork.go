@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/paths"
@@ -30,6 +31,9 @@ func (reg *Registry) Fork(ctx context.Context, id string, opts OpenOptions) (*Se
 	var state fold.State
 	for _, r := range records {
 		state.Apply(r)
+	}
+	if state.Worktree.Dir != "" {
+		return nil, fault.Invalid("session %s works in a worktree, which a fork cannot share; merge it with `belay sessions merge %[1]s`, and start a new session", id)
 	}
 	now := time.Now()
 	events := state.ForkEvents()

@@ -22,6 +22,8 @@ type loop struct {
 	limits *stepLimits
 	last   *turns.Turn
 	drafts *calls.Drafts
+	// setUpIn is the last turn that has seen to the worktree's setup.
+	setUpIn *turns.Turn
 }
 
 // maxObjections keeps a turnEnd hook from holding a turn open for ever.
@@ -83,6 +85,7 @@ func (l *loop) begin(t *turns.Turn) error {
 		l.calls.AwaitInterrupted(ctx, l.scope.Settings().Tasks.YieldAfter)
 	}
 	l.calls.AwaitRecovered(ctx)
+	l.setUpWorktree(t)
 	if first && len(t.Calls) > 0 { // their output stands in the turn's prompt
 		l.runInForeground(t, t.Calls...)
 	}
@@ -146,9 +149,7 @@ func (l *loop) stepAndCall(t *turns.Turn) conversation.StepDecision {
 		return decision
 	}
 	l.scheduler.Run(t, tools, made)
-	if l.goal.EndIfGivenUp(t.Context()) {
-		return conversation.StepDecision{Stop: session.StopDone}
-	}
+	l.setUpWorktree(t) // a call may have ended plan mode
 	return conversation.StepDecision{Again: true}
 }
 

@@ -46,7 +46,13 @@ func (reg *Registry) NewSession(ctx context.Context, opts OpenOptions) (*Session
 	if err != nil {
 		return nil, err
 	}
-	return reg.open(ctx, db, journal.Open(log, nil), opts)
+	j := journal.Open(log, nil)
+	if opts.Worktree {
+		if err := (Worktrees{db, reg.dirs}).plan(ctx, j); err != nil {
+			return nil, errors.Join(err, log.Close(), db.Delete(ctx, log.Info().ID))
+		}
+	}
+	return reg.open(ctx, db, j, opts)
 }
 
 // Resume opens a stored session and follows its running tasks. A session that is open
@@ -84,6 +90,9 @@ func (reg *Registry) Resume(ctx context.Context, id string, opts OpenOptions) (*
 
 // open starts the session of a journal, with its first frontend.
 func (reg *Registry) open(ctx context.Context, db *store.Store, j *journal.Journal, opts OpenOptions) (*Session, error) {
+	if err := (Worktrees{db, reg.dirs}).checkOut(ctx, j); err != nil {
+		return nil, errors.Join(err, j.Log().Close())
+	}
 	e, err := reg.startEngine(db, j)
 	if err != nil {
 		return nil, err

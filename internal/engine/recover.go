@@ -48,6 +48,9 @@ func (l *loop) recordStartMode(tx *journal.Tx) {
 func (e *engine) continueWork(tx *journal.Tx, added *frontend.Attachment, first, isAsked bool) {
 	work := e.turns
 	isHosted, wasHosted := e.registry.IsHost(), tx.State.Settings[hostedSetting] == "true"
+	if isHosted != wasHosted {
+		tx.Record(session.Setting{Name: hostedSetting, Value: strconv.FormatBool(isHosted)})
+	}
 	tell := func(level session.Level, text string) {
 		added.ShowOnly(session.Record{At: time.Now(), Event: session.Notice{Level: level, Text: text}})
 	}
@@ -73,8 +76,5 @@ func (e *engine) continueWork(tx *journal.Tx, added *frontend.Attachment, first,
 	}
 	if isHosted && work.AtWork(tx) && !work.Wakes(tx) && !isAsked {
 		tell(session.LevelInfo, "belay is still working in this session. Your next message joins that work, and /stop ends it.")
-	}
-	if isHosted != wasHosted {
-		tx.Record(session.Setting{Name: hostedSetting, Value: strconv.FormatBool(isHosted)})
 	}
 }

@@ -33,8 +33,14 @@ func (reg *Registry) Delete(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
+	trees := Worktrees{db, reg.dirs}
+	info, _ := db.Info(ctx, id) // the deletion fails alike
+	checkout, unreadable := trees.Of(ctx, info)
 	if err := db.Delete(ctx, id); err != nil {
 		return err
+	}
+	if checkout != nil && unreadable == nil { // without the project's rules, a secret could be committed
+		trees.discard(ctx, checkout)
 	}
 	sandbox.Remove(db.Folder(id))
 	undo.Sweep(ctx, reg.dirs.State)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/consent"
+	"github.com/belay/belay/internal/engine/goal"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/tools/builtin"
@@ -19,7 +20,7 @@ func (e *engine) wireTools() {
 	tools := append(e.workspace.Tools(), tasks.Build())
 	tools = append(tools, web.Fetch(e.consent, e.sandbox))
 	if !e.isSubagent() {
-		tools = append(tools, builtin.PlanTool(e.journal), builtin.AskUser(e.calls), builtin.ProposePlan(e.journal, e.scope.Grants, e.leavePlan), e.goal.GiveUpTool())
+		tools = append(tools, builtin.PlanTool(e.journal), builtin.AskUser(e.calls), builtin.ProposePlan(e.journal, e.scope.Grants, e.leavePlan), goal.GiveUpTool(e.journal))
 	}
 	tools = append(tools, e.subagents.Tools()...)
 	e.tools = newToolSet(e.journal, e.scope, tools, e.registry.opts.Tools)

@@ -51,7 +51,7 @@ func TestOutcomes(t *testing.T) {
 func TestCancelIsNoTimeout(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := Run(ctx, script("sleep 600"), Event{Dir: t.TempDir()}); !errors.Is(err, context.Canceled) {
+	if err := Run(ctx, script("sleep 600"), t.TempDir(), Event{Dir: t.TempDir()}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -7,3 +7,5 @@ import "os/exec"
 func leadGroup(*exec.Cmd) {}
 
 func killGroup(int) {}
+
+func freeze(int) {}

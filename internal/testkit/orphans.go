@@ -19,7 +19,8 @@ type Running struct {
 	Args        []string
 }
 
-func (r Running) isHost() bool { return len(r.Args) > 1 && r.Args[1] == "host" }
+// IsHost reports whether it is a host.
+func (r Running) IsHost() bool { return len(r.Args) > 1 && r.Args[1] == "host" }
 
 // Running returns the processes with the world's home, orphans included. It needs
 // Linux's /proc, and finds none without it.
@@ -52,6 +53,39 @@ func (w *World) AwaitNoProcess() error {
 		return fmt.Errorf("%w: %v", err, w.Running())
 	}
 	return nil
+}
+
+// PowerCut kills all that the world has started, at one moment, so that none sees another end.
+func (w *World) PowerCut() error {
+	frozen := map[int]bool{}
+	for more := true; more; { // one may have forked meanwhile
+		more = false
+		for _, r := range w.Running() {
+			if !frozen[r.PID] {
+				freeze(r.PID)
+				frozen[r.PID], more = true, true
+			}
+		}
+	}
+	hosts := w.hostSockets()
+	for pid := range frozen {
+		signal(pid, os.Kill)
+	}
+	if err := w.AwaitNoProcess(); err != nil {
+		return err
+	}
+	return Until("the hosts to end", func() bool { return !slices.ContainsFunc(hosts, HostInfo.listens) })
+}
+
+// hostSockets returns the hosts that hold a session, or did when they were killed.
+func (w *World) hostSockets() (all []HostInfo) {
+	locks, _ := filepath.Glob(filepath.Join(w.Home, "locks", "*.holder"))
+	for _, lock := range locks {
+		if h := readHost(lock); h.PID != 0 {
+			all = append(all, h)
+		}
+	}
+	return all
 }
 
 // A HostInfo is what a session's lock file says of the host that holds it.
@@ -106,13 +140,12 @@ func signal(pid int, sig os.Signal) {
 // hosts returns the PIDs of the world's hosts. Without /proc, it finds those that hold a session.
 func (w *World) hosts() (pids []int) {
 	for _, r := range w.Running() {
-		if r.isHost() {
+		if r.IsHost() {
 			pids = append(pids, r.PID)
 		}
 	}
-	locks, _ := filepath.Glob(filepath.Join(w.Home, "locks", "*.holder"))
-	for _, lock := range locks {
-		if h := readHost(lock); h.PID != 0 && !slices.Contains(pids, h.PID) && h.listens() {
+	for _, h := range w.hostSockets() {
+		if !slices.Contains(pids, h.PID) && h.listens() {
 			pids = append(pids, h.PID)
 		}
 	}

@@ -101,6 +101,8 @@
 //	deaf, listen            have the window stop reading, or read on
 //	hosted PATTERN          match what the host of $SESSION says that it does: working, waiting or idle
 //	killhost                kill -9 that host alone
+//	powercut                kill -9 every process, commands too, at one moment
+//	hostgone                wait until no host is left
 //	gone                    wait until no process is left
 //
 // # The model

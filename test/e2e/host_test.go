@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"slices"
 
 	"github.com/belay/belay/internal/testkit"
 )
@@ -24,6 +25,12 @@ func (s *scene) killHost([]string) error { return s.host().Kill() }
 
 func (s *scene) hosted(args []string) error {
 	return s.match(args[0], func() string { return s.host().Activity })
+}
+
+func (s *scene) powerCut([]string) error { return s.world.PowerCut() }
+
+func (s *scene) hostGone([]string) error {
+	return testkit.Until("the hosts to exit", func() bool { return !slices.ContainsFunc(s.world.Running(), testkit.Running.IsHost) })
 }
 
 func (s *scene) gone([]string) error { return s.world.AwaitNoProcess() }

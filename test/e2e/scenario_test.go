@@ -237,6 +237,8 @@ var commands = map[string]command{
 	"listen":   {(*scene).listen, 0, forbidden},
 	"hosted":   {(*scene).hosted, 1, absent},
 	"killhost": {(*scene).killHost, 0, forbidden},
+	"powercut": {(*scene).powerCut, 0, forbidden},
+	"hostgone": {(*scene).hostGone, 0, forbidden},
 	"gone":     {(*scene).gone, 0, forbidden},
 	"appears":  {(*scene).appears, 2, forbidden},
 

@@ -7,12 +7,14 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/journal/journaltest"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -110,4 +112,28 @@ func TestASlowCallBecomesATaskThatCanBeCancelled(t *testing.T) {
 	if !slices.Equal(results, []string{"slow cancelled"}) {
 		t.Errorf("got %q", results)
 	}
+}
+
+func TestSilenceIsReportedEverLessOftenAndEndsNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var minutes []int
+		training := newTool("train", false, func(_ context.Context, call tool.Call) {
+			time.Sleep(70 * time.Minute)
+			call.Print([]byte("epoch 90\n"), 0)
+			time.Sleep(20 * time.Minute)
+		})
+		results := run(t, time.Second, func(j *journal.Journal, _ *calls.Calls, _ *calls.Tasks) {
+			j.Update(func(tx *journal.Tx) {
+				tx.Observe(func(tx *journal.Tx, r session.Record, _ *fold.OpenCall) {
+					if silent, ok := r.Event.(session.TaskSilent); ok && tx.State.TaskUnread {
+						minutes = append(minutes, silent.Minutes)
+					}
+				})
+			})
+			_ = j.Await(t.Context(), func(tx *journal.Tx) bool { return tx.State.Call("train") == nil })
+		}, training)
+		if !slices.Equal(minutes, []int{15, 30, 60, 15}) || !slices.Equal(results, []string{"train completed"}) {
+			t.Errorf("the model was told after %v minutes, and the results are %q", minutes, results)
+		}
+	})
 }

@@ -109,8 +109,11 @@ func describe(c *session.ToolCall, target tool.Tool) {
 	if target.Display != nil {
 		c.Display = target.Display(json.RawMessage(input))
 	}
-	c.Title = cmp.Or(c.Title, c.Name)
+	c.Title = cmp.Or(c.Title, c.Name) + purposeComments[c.Purpose]
 }
+
+// purposeComments tell the user why a command runs that the model has not called.
+var purposeComments = map[session.Purpose]string{session.ForCheck: " # the goal's check", session.ForSetup: " # worktree.setup"}
 
 // find returns the tool of this name, or one that says that there is none.
 func find(tools []tool.Tool, name string) tool.Tool {

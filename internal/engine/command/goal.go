@@ -19,7 +19,7 @@ import (
 
 const goalName = "goal"
 
-var errGoalUsage = errors.New("write `/goal TEXT --until COMMAND`, as in `/goal mend the parser --until make test`; `/goal` shows the goal, and `/goal clear` stops it")
+var errGoalUsage = errors.New("write `/goal TEXT --until COMMAND`, as in `/goal mend the parser --until make test`. Alone, `/goal` shows the goal, and `/goal clear` stops it")
 
 // untilFlag also matches what a phone or a word processor makes of two hyphens.
 var untilFlag = plaintext.LazyRegexp(`(?i)(^|[\s\pZ])(--|[–—]-?)until([\s\pZ=]|$)`)

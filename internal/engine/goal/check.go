@@ -45,13 +45,16 @@ func (r *Runner) Check(t *turns.Turn) Verdict {
 				r.cancelChecks(tx)
 			}
 			g = tx.State.Goal
-			return decided || g.Check.State != fold.CheckRunning
+			return decided || g.GivenUp != "" || g.Check.State != fold.CheckRunning
 		})
 		switch {
 		case err != nil || ctx.Err() != nil:
 			return GoOn // which finds the turn cancelled
 		case decided:
 			return verdict
+		case g.GivenUp != "":
+			r.End(ctx, session.OutcomeStuck, whyGivenUp(g.GivenUp))
+			return Ended
 		case g.Check.State == "" || g.Check.State == fold.CheckLost || g.Check.Stale:
 			r.opts.RunCheck(t, g.Goal.Check)
 		default:
@@ -60,7 +63,7 @@ func (r *Runner) Check(t *turns.Turn) Verdict {
 	}
 }
 
-// verdictWithoutCheck reports false if only a result of the check can decide.
+// verdictWithoutCheck reports false if it is time to run the check, or to judge the goal.
 func (r *Runner) verdictWithoutCheck(tx *journal.Tx) (_ Verdict, decided bool) {
 	s, work := &tx.State, r.opts.Turns
 	asksUser := func(c *fold.OpenCall) bool { return len(c.Relayed) > 0 }
@@ -69,7 +72,7 @@ func (r *Runner) verdictWithoutCheck(tx *journal.Tx) (_ Verdict, decided bool) {
 		return NoGoal, true
 	case work.HasNews(tx):
 		return GoOn, true
-	case check.Unread:
+	case check.Unread, s.Goal.GivenUp != "":
 		return 0, false
 	case s.HasCall(asksUser), work.ResultsWake(tx) && s.HasCall((*fold.OpenCall).IsResultExpected): // the model is not done after all
 		return Later, true

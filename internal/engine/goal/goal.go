@@ -54,11 +54,7 @@ type Options struct {
 }
 
 // A Runner pursues the goals of one session. It is safe for concurrent use.
-type Runner struct {
-	opts Options
-	// excuse is the reason with which the model has given up, until the goal has ended for it.
-	excuse journal.Guarded[string]
-}
+type Runner struct{ opts Options }
 
 // NewRunner returns a session's runner.
 func NewRunner(opts Options) *Runner { return &Runner{opts: opts} }
@@ -71,7 +67,7 @@ func Fact(g fold.Goal) session.Fact {
 		fact.Text = fmt.Sprintf("The user has set a goal: %s\nIt is reached when this command passes: %s\n"+
 			"belay runs that each time you end a reply without a call, and gives you its output if it fails. "+
 			"Do the work that was asked for: do not weaken the check or its tests, whose changes the user is shown. "+
-			"The user may be away, so decide for yourself. If the goal cannot be reached, call %s.", g.Text, g.Goal.Check, giveUpName)
+			"The user may be away, so decide for yourself. If the goal cannot be reached, call %s.", g.Text, g.Goal.Check, fold.GiveUpTool)
 	case g.Goal.Check != "":
 		fact.Text = "The goal has ended, and none is open."
 	}
@@ -82,7 +78,6 @@ func Fact(g fold.Goal) session.Fact {
 func (r *Runner) End(ctx context.Context, outcome session.Outcome, why string) bool {
 	j := r.opts.Journal
 	ended := journal.Get(j, func(tx *journal.Tx) bool {
-		*r.excuse.In(tx) = ""
 		g := tx.State.Goal
 		isProved := g.Check.State == fold.CheckPassed && !g.Check.Stale // not if a message or another goal has come since
 		if !g.Open || outcome == session.OutcomeDone && !isProved {

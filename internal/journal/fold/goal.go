@@ -19,7 +19,12 @@ type Goal struct {
 	Failures []string
 	// Losses counts the checks in a row that have gone without a result.
 	Losses int
+	// GivenUp holds the arguments with which the model has called [GiveUpTool] since the user last wrote, if it has.
+	GivenUp string
 }
+
+// GiveUpTool is the name of the tool with which the model explains that it cannot reach its goal.
+const GiveUpTool = "give_up"
 
 // FailuresKept is how many of a goal's failed checks the state remembers.
 const FailuresKept = 4
@@ -71,7 +76,7 @@ func (s *State) trackGoal(event session.Event) {
 	case session.GoalEnd:
 		*g = Goal{Goal: g.Goal, End: e}
 	case session.Prompt:
-		g.End, g.Failures = session.GoalEnd{}, nil
+		g.End, g.Failures, g.GivenUp = session.GoalEnd{}, nil, ""
 		g.Check.Stale = g.Check.Stale || g.Check.State == CheckPassed // the user may have changed files too
 	case session.ToolCall:
 		if g.Open && e.Purpose == session.ForCheck {
@@ -84,6 +89,8 @@ func (s *State) trackGoal(event session.Event) {
 	case session.ToolResult:
 		if c := s.calls[e.Call]; c != nil && c.ID == g.Check.Call {
 			g.endCheck(c, e)
+		} else if c != nil && c.Name == GiveUpTool && e.State == session.Completed {
+			g.GivenUp = c.Input
 		}
 	case session.StepStart:
 		g.Check.Unread = false

@@ -103,7 +103,7 @@ func (c *command) prepare(ctx context.Context) (err error) {
 func (c *command) run(ctx context.Context, call tool.Call) (tool.Result, error) {
 	s := c.shell
 	spec := runner.Spec{
-		Command: []string{c.program, "-c", c.Command}, Dir: s.dir, Env: shellEnv(), Terminal: c.Interactive, Linger: true,
+		Command: []string{c.program, "-c", c.Command}, Dir: s.dir, Env: shellEnv(), Terminal: c.Interactive, Linger: true, Watch: c.WakeOn,
 		Timeout: time.Duration(min(c.Timeout, 1e9) * float64(time.Second)),
 	}
 	if !c.endless() && c.WakeOn == "" && c.Timeout == 0 {
