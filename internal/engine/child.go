@@ -10,7 +10,11 @@ import (
 )
 
 // A child is a subagent's session. It implements [subagent.Child].
-type child struct{ engine *engine }
+type child struct {
+	engine *engine
+	// worktree is the top of the one that it has to itself, or empty.
+	worktree string
+}
 
 func (e *engine) openChild(opts subagent.ChildOptions) (subagent.Child, error) {
 	c := e.registry.newEngine(e.store, opts.Journal)
@@ -27,7 +31,10 @@ func (e *engine) openChild(opts subagent.ChildOptions) (subagent.Child, error) {
 		attached.Start(nil)
 		recoverCalls(tx)
 	})
-	return child{c}, nil
+	if w, ok := c.policy().Worktree(); ok && opts.OwnSandbox {
+		return child{engine: c, worktree: w.Root}, nil
+	}
+	return child{engine: c}, nil
 }
 
 func (c child) Work(ctx context.Context, prompt string) error {
@@ -49,7 +56,13 @@ func (c child) Stop(ctx context.Context) error {
 	return err
 }
 
-func (c child) Detach(ctx context.Context) error { return c.engine.detach(ctx, 0) }
+func (c child) Detach(ctx context.Context) error {
+	err := c.engine.detach(ctx, 0)
+	if c.worktree != "" {
+		c.engine.registry.languageServers.EndWithin(c.worktree)
+	}
+	return err
+}
 
 // chosenModel returns "" if the session has no model. A child's turn then fails as its parent's would.
 func (e *engine) chosenModel() string {

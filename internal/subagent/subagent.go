@@ -59,7 +59,7 @@ type Child interface {
 	Work(ctx context.Context, prompt string) error
 	// Stop cancels its turn and its tasks. Its error says which of them may still run.
 	Stop(ctx context.Context) error
-	// Detach frees it, and leaves its tasks running.
+	// Detach frees it, and leaves its tasks running. It ends the language servers of its worktree.
 	Detach(ctx context.Context) error
 }
 

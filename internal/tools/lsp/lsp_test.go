@@ -203,3 +203,19 @@ func TestAnErrorThatNamesAMovedLineIsNotNew(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestServersEndWithTheirFolder(t *testing.T) {
+	r := newRig(t, "push")
+	r.brings("a.x:1:1: bad: one", r.put("a.x", "bad one"))
+	s := r.pool.servers[0]
+	if r.pool.EndWithin(r.spec.Root + "2"); !r.pool.Runs(r.spec) {
+		t.Error("the server of another folder has ended")
+	}
+	r.pool.EndWithin(filepath.Dir(r.spec.Root))
+	select {
+	case <-s.gone:
+	default:
+		t.Error("the server still runs")
+	}
+	r.brings("b.x:1:1: bad: two", r.put("b.x", "bad two"))
+}

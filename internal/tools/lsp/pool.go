@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/paths"
 )
 
 const (
@@ -126,6 +127,20 @@ func interruptibly[T any](ctx context.Context, p *Pool, f func() (T, error)) (T,
 		return result, err
 	case <-ctx.Done():
 		return none, ctx.Err()
+	}
+}
+
+// EndWithin ends the servers whose projects are at or below a folder, and waits until they are gone.
+// The folder's path holds no symbolic link. A later check starts them again.
+func (p *Pool) EndWithin(folder string) {
+	p.mu.Lock()
+	ending := slices.DeleteFunc(slices.Clone(p.servers), func(s *server) bool { return !paths.Within(folder, s.spec.Root) })
+	p.mu.Unlock()
+	for _, s := range ending {
+		s.end(fault.ErrClosed)
+	}
+	for _, s := range ending {
+		<-s.gone
 	}
 }
 

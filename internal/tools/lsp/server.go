@@ -28,6 +28,8 @@ type server struct {
 	// life ends when the server does, with the reason as its cause.
 	life context.Context
 	end  context.CancelCauseFunc
+	// gone is closed once its processes are.
+	gone chan struct{}
 
 	// idle holds the conversation while the server is ready and no check has taken it.
 	idle chan *conversation
@@ -41,7 +43,7 @@ type conversation struct {
 }
 
 func newServer(spec Spec) *server {
-	s := &server{spec: spec, key: spec.Key(), idle: make(chan *conversation, 1)}
+	s := &server{spec: spec, key: spec.Key(), gone: make(chan struct{}), idle: make(chan *conversation, 1)}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	return s
 }
@@ -51,6 +53,7 @@ func (s *server) fail(err error) { s.end(&Failure{s.spec.Name, err}) }
 
 // run returns once the server's processes are gone.
 func (s *server) run() {
+	defer close(s.gone)
 	defer fault.CatchPanic(s.fail)
 	disk, err := scan(s.life, s.spec) // before the server reads anything, so that no change is missed
 	if err != nil {
