@@ -168,8 +168,8 @@ func (b *builder) allowAccess() {
 	}
 }
 
-// exposesParentFiles reports whether write access to dir would let a subagent in a worktree change its
-// parent's files.
+// exposesParentFiles reports whether write access to dir would let a session in a worktree change the
+// files that it has a copy of.
 func (b *builder) exposesParentFiles(dir string) bool {
 	return b.Policy.BelongsToParent(dir) || slices.ContainsFunc(b.Policy.ReadOnlyFolders(), func(folder string) bool { return paths.Within(dir, folder) })
 }

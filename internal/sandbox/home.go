@@ -11,6 +11,7 @@ import (
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/sandbox/confine"
+	"github.com/belay/belay/internal/worktree"
 	"github.com/belay/belay/tool"
 )
 
@@ -103,6 +104,9 @@ func (b *builder) showHome() error {
 		}
 	}
 	b.result.Shown = append(b.result.Shown, b.Policy.SpelledOutReads()...)
+	if self, isBelay := worktree.Program(); isBelay && b.Script.Runs("belay") { // as for "belay sessions merge"
+		b.result.Shown = append(b.result.Shown, paths.Resolve(self))
+	}
 	_, links := paths.Trace(b.session.opts.Dir) // a command starts there, by that name
 	b.result.Links = append(b.result.Links, links...)
 

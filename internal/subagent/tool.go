@@ -65,7 +65,7 @@ func (s *Subagents) prepare(_ context.Context, in input) (tool.Action, error) {
 func (s *Subagents) Facts() (facts []session.Fact) {
 	within := s.parent.Scope
 	if within.InWorktree() {
-		facts = append(facts, session.Fact{Topic: "worktree", Text: describeWorktree(s.parent.Policy())})
+		facts = append(facts, session.Fact{Topic: "worktree", Text: describeWorktree(s.parent.Policy(), within.Depth() > 0)})
 	}
 	if s.mayNest() && within.HasTool(ToolName) {
 		facts = append(facts, session.Fact{Topic: "agents", Text: describeAgents(within.Env.Current().Files.Agents)})

@@ -69,12 +69,17 @@ func (s *Subagents) leaveWorktree(ctx context.Context, a assignment, edited []st
 func isDetached(ctx context.Context) bool { return errors.Is(context.Cause(ctx), tool.ErrDetached) }
 
 // describeWorktree returns nothing for a session that has none.
-func describeWorktree(policy permission.Policy) string {
+func describeWorktree(policy permission.Policy, isSubagent bool) string {
 	w, ok := policy.Worktree()
 	if !ok {
 		return ""
 	}
-	return fmt.Sprintf("You work in %s, a git worktree with a copy of the files of %s, without ignored ones and secrets. "+
-		"Where your job names a path there, use the same path here. Stay on this branch: belay commits your changes to it when you end. "+
-		"Results that git ignores stay in this folder, and your parent is told where; dependencies and caches are removed.", w.Root, w.Origin)
+	text := fmt.Sprintf("You work in %s, a git worktree with a copy of the files of %s. "+
+		"It lacks secrets and ignored files, except those that .worktreeinclude names. Where your job names a path there, use the same path here. "+
+		"Install nothing into that checkout's virtualenv or node_modules, nor this folder into a shared Python: make your own here. ", w.Root, w.Origin)
+	if !isSubagent {
+		return text + "Stay on this branch: belay commits your changes to it when the user merges them."
+	}
+	return text + "MCP servers and jobs work on your parent's files, not on these. Stay on this branch: belay commits your changes to it when you end. " +
+		"Results that git ignores stay in this folder, and your parent is told where; dependencies and caches are removed."
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/internal/process/runner"
-	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/internal/undo"
@@ -102,15 +101,16 @@ func (c *command) prepare(ctx context.Context) (err error) {
 
 func (c *command) run(ctx context.Context, call tool.Call) (tool.Result, error) {
 	s := c.shell
+	env, warnings := s.environment(c.script)
 	spec := runner.Spec{
-		Command: []string{c.program, "-c", c.Command}, Dir: s.dir, Env: shellEnv(), Terminal: c.Interactive, Linger: true,
+		Command: []string{c.program, "-c", c.Command}, Dir: s.dir, Env: env, Terminal: c.Interactive, Linger: true,
 		Timeout: time.Duration(min(c.Timeout, 1e9) * float64(time.Second)),
 	}
 	if !c.endless() && c.WakeOn == "" && c.Timeout == 0 {
 		spec.Silence = s.session.Silence()
 	}
 	start := func(runners *runner.Pool, spec runner.Spec, note noter) (tool.Result, error) {
-		return c.start(ctx, call, runners, spec, note)
+		return c.start(ctx, call, runners, spec, note.followedBy(warnings))
 	}
 	if !c.endless() && !c.script.ChangesNothing() {
 		defer s.sandbox.ExcludeChanges()()
@@ -119,12 +119,6 @@ func (c *command) run(ctx context.Context, call tool.Call) (tool.Result, error) 
 		return s.runConfined(ctx, call, c.confined, spec, start)
 	}
 	return start(s.runners, spec, noNote)
-}
-
-// shellEnv turns off pagers and prompts, which would wait for a person, and CDPATH, which could mislead a cd.
-func shellEnv() []string {
-	return append(redact.Environ(), "PATH="+loginpath.Get(), "CDPATH=", "TERM=dumb", "NO_COLOR=1",
-		"PAGER=cat", "GIT_PAGER=cat", "GH_PAGER=cat", "MANPAGER=cat", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0")
 }
 
 func (c *command) handle(call string) session.Handle {
@@ -170,11 +164,12 @@ func (s *Shell) tracked(call string, in shellInput, script permission.Script) un
 
 // resume follows a command that an earlier process started, and tracks its changes again.
 func (s *Shell) resume(h tool.Handle, in shellInput) (tool.Func, error) {
-	tracked := s.tracked(h.TaskID, in, permission.ParseScript(in.Command))
+	script := permission.ParseScript(in.Command)
+	tracked := s.tracked(h.TaskID, in, script)
 	return s.changes.Resume(tracked, h.Started, func(ctx context.Context, call tool.Call) (tool.Result, error) {
 		defer s.publishPorts(h.TaskID, in)()
 		return s.supervise(ctx, h.TaskID, s.storedReview(h.TaskID), func(note noter) (tool.Result, error) {
-			return followAttached(ctx, call, s.folder, h.Handle, note)
+			return followAttached(ctx, call, s.folder, h.Handle, note.followedBy(s.warningsFor(script)))
 		})
 	}), nil
 }
