@@ -118,6 +118,7 @@ linters:
             - {pkg: github.com/belay/belay/internal/conversation, desc: a frontend reaches this through the engine}
             - {pkg: github.com/belay/belay/internal/engine/calls, desc: a frontend reaches this through the engine}
             - {pkg: github.com/belay/belay/internal/engine/command, desc: a frontend reaches this through the engine}
+            - {pkg: github.com/belay/belay/internal/engine/goal, desc: a frontend reaches this through the engine}
             - {pkg: github.com/belay/belay/internal/engine/scope, desc: a frontend reaches this through the engine}
             - {pkg: github.com/belay/belay/internal/journal, desc: a frontend reaches this through the engine}
             - {pkg: github.com/belay/belay/internal/mcp, desc: a frontend reaches this through the engine}

@@ -18,12 +18,12 @@ import (
 var wanting = map[string]bool{
 	"# nothing\n":        false,
 	`{"mcpServers": {}}`: false,
-	"mode: plan\ntasks: {timeout: 1h, yieldAfter: 5}\npermissions: {deny: [shell:rm]}": false,
+	"mode: plan\ntasks: {yieldAfter: 5}\npermissions: {deny: [shell:rm]}": false,
 
 	"mode: auto":                                          true,
 	"tasks: {timeout: 30}":                                true,
 	"tasks: {ttl: 1s}":                                    true,
-	"tasks: {maxPollInterval: 1h}":                        true,
+	"tasks: {timeout: 24h}":                               true,
 	"Model: a/b":                                          true,
 	"permissions: {allow: [shell:rm]}":                    true,
 	"permissions: {deny: ['read:${HOME}']}":               true,

@@ -15,7 +15,7 @@ type child struct{ engine *engine }
 func (e *engine) openChild(opts subagent.ChildOptions) (subagent.Child, error) {
 	c := e.registry.newEngine(e.store, opts.Journal)
 	c.parent, c.scope, c.languageServers = e, opts.Scope, e.languageServers
-	if !opts.OwnSandbox {
+	if c.worktree = opts.Worktree; c.worktree == nil {
 		c.sandbox = e.sandbox
 	}
 	if err := c.start(); err != nil {

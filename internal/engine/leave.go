@@ -152,6 +152,9 @@ func (e *engine) shutDown(ctx context.Context) error {
 	if !e.isSubagent() || e.sandbox != e.parent.sandbox {
 		e.sandbox.Close()
 	}
+	if e.worktree != nil { // its folder may be removed next
+		e.registry.languageServers.EndWithin(e.worktree.Root)
+	}
 	e.workspace.Shell.Sweep()
 	e.conversation.Close()
 

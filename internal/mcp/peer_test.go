@@ -150,7 +150,7 @@ type rig struct {
 
 func newOptions(t *testing.T) Options {
 	dir := t.TempDir()
-	return Options{Dir: dir, Dirs: config.Dirs{Config: dir, State: dir}, Warn: func(text string) { t.Log(text) }}
+	return Options{Dir: dir, Dirs: config.Dirs{Config: dir, State: dir}, Warn: func(text string) { t.Log(text) }, Timing: func() config.Tasks { return config.Defaults().Tasks }}
 }
 
 func connect(t *testing.T, opts Options, entry Entry) *rig {

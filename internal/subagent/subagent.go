@@ -19,6 +19,7 @@ import (
 	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/worktree"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -49,8 +50,8 @@ type ChildOptions struct {
 	Journal *journal.Journal
 	Scope   *scope.Scope
 	Front   frontend.Frontend
-	// OwnSandbox is set for a child in a new worktree. Others share their parent's.
-	OwnSandbox bool
+	// Worktree is set for a child that has one of its own, and so a sandbox of its own.
+	Worktree *worktree.Tree
 }
 
 // A Child is a subagent's open session.
@@ -59,7 +60,7 @@ type Child interface {
 	Work(ctx context.Context, prompt string) error
 	// Stop cancels its turn and its tasks. Its error says which of them may still run.
 	Stop(ctx context.Context) error
-	// Detach frees it, and leaves its tasks running.
+	// Detach frees it, and leaves its tasks running. It ends the language servers of its worktree.
 	Detach(ctx context.Context) error
 }
 
@@ -180,7 +181,7 @@ func (s *Subagents) runSession(ctx context.Context, j job, r *relay) (tool.Resul
 	own := journal.Open(j.log, j.records)
 	s.passSettingsOn(own, j.Role)
 	child, err := s.parent.OpenChild(ChildOptions{
-		Journal: own, Front: r.frontend(), OwnSandbox: j.Worktree != nil,
+		Journal: own, Front: r.frontend(), Worktree: j.Worktree,
 		Scope: s.parent.Scope.Child(j.log.Info().Dir, s.parent.Journal, j.call.ID(), j.restrictions()),
 	})
 	if err != nil {

@@ -299,6 +299,6 @@ func TestRunTakesARefusalInWords(t *testing.T) {
 	w := p.open("run", "go")
 	w.shows(`Allow\?.*: `)
 	w.types("use make\r")
-	w.exits(0)
+	w.exits(3) // its only call was refused
 	p.heard("They say: use make")
 }
