@@ -66,6 +66,8 @@ type Checkpoint struct {
 	Name  string `json:"name,omitempty"`
 	// Whole is set if the command has ended, and has done nothing that its checkpoints miss.
 	Whole bool `json:"whole,omitempty"`
+	// Unguarded is set, before the command runs, if it may change files that no checkpoint covers.
+	Unguarded bool `json:"unguarded,omitempty"`
 }
 
 // Undo takes the last turns that are not undone yet out of the model's history.
@@ -81,6 +83,7 @@ type Undo struct {
 type Redo struct{}
 
 // Worktree begins the log of a session that works in a git worktree of its own, and not in the user's files.
+// A later one starts that anew.
 type Worktree struct {
 	// Dir is the folder in it that matches the session's.
 	Dir    string `json:"dir"`

@@ -29,7 +29,8 @@ func hostCommand() *cobra.Command {
 }
 
 // startHost starts a host with this command's environment and log. Its sessions start in mode, unless that is empty.
-func startHost(cmd *cobra.Command, mode string) (*net.UnixConn, error) {
+// variables add to the environment.
+func startHost(cmd *cobra.Command, mode string, variables ...string) (*net.UnixConn, error) {
 	args := []string{"host"}
 	if mode != "" {
 		args = append(args, "--mode="+mode)
@@ -39,5 +40,5 @@ func startHost(cmd *cobra.Command, mode string) (*net.UnixConn, error) {
 			args = append(args, "--"+name+"="+flag.Value.String())
 		}
 	}
-	return host.Start(args, cmd.ErrOrStderr())
+	return host.Start(args, variables, cmd.ErrOrStderr())
 }

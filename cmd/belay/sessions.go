@@ -14,8 +14,10 @@ import (
 
 	"github.com/belay/belay/internal/client"
 	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/ui/view"
+	"github.com/belay/belay/internal/worktree"
 	"github.com/belay/belay/session"
 )
 
@@ -138,9 +140,14 @@ func deleteSession(ctx context.Context, registry *engine.Registry, info session.
 	if err := (client.Client{Registry: registry}).Delete(ctx, info.ID); err != nil || checkout == nil {
 		return err
 	}
-	if unreadable != nil {
+	var left worktree.Outcome
+	if unreadable == nil {
+		left, unreadable = checkout.Save(ctx, checkout.Work) // all is saved already, so this only describes it
+	}
+	switch {
+	case unreadable != nil && paths.Exists(checkout.Root):
 		fmt.Printf("Its worktree stays in %s, because %s\n", view.Line(checkout.Root), view.Clean(unreadable.Error()))
-	} else if left, err := checkout.Save(ctx, checkout.Work); err == nil && (left.HasBranch() || left.Remarks() != "") {
+	case unreadable == nil && (left.HasBranch() || left.Remarks() != ""):
 		fmt.Println(view.Clean(left.String()))
 	}
 	return nil

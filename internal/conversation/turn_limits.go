@@ -5,6 +5,7 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/model"
+	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
 
@@ -53,8 +54,8 @@ func (l *TurnLimits) BeforeStep(limits config.Limits, budget Budget) StepDecisio
 	case limits.Steps > 0 && taken >= limits.Steps:
 		return StepDecision{Stop: session.StopSteps, ToUser: fmt.Sprintf("The turn was stopped after %d steps (the setting limits.steps). Write again to go on.", taken)}
 	case budget.IsSpent() && budget.IsOwn:
-		return StepDecision{Stop: session.StopSteps, ToUser: fmt.Sprintf("The session has cost $%.2f, and its budget is $%.2f. "+
-			"To go on, give it more with --cost in `belay run --resume` or `belay chat`.", budget.Spent, budget.Limit)}
+		return StepDecision{Stop: session.StopSteps, ToUser: fmt.Sprintf("The session has cost %s, and its budget is %s. "+
+			"To go on, give it more with --cost in `belay run --resume` or `belay chat`.", view.Dollars(budget.Spent), view.Dollars(budget.Limit))}
 	case budget.IsSpent():
 		return StepDecision{Stop: session.StopSteps, ToUser: fmt.Sprintf("The session has cost $%.2f, and limits.cost is $%.2f. Raise that to go on.", budget.Spent, budget.Limit)}
 	}

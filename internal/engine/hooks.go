@@ -68,11 +68,11 @@ func matching(all []config.Hook, name string) []config.Hook {
 
 func (h *hooks) runOne(ctx context.Context, one config.Hook, e hook.Event) error {
 	e.Session, e.Dir = h.journal.Log().Info().ID, h.scope.Dir
-	workDir := cmp.Or(one.Dir, h.scope.Dir)
-	if one.Dir != "" && e.Event != "beforeTool" { // a guard judges its input, and may need files that a worktree lacks
-		workDir = h.scope.HookFolder(one.Dir)
+	place := hook.Place{Dir: cmp.Or(one.Dir, h.scope.Dir)}
+	if e.Event != "beforeTool" { // a guard judges its input, and may need files that a worktree lacks
+		place = hook.Place{Dir: h.scope.HookFolder(place.Dir), Variables: h.scope.CodeVariables()}
 	}
-	err := hook.Run(ctx, one, workDir, e)
+	err := hook.Run(ctx, one, place, e)
 	if err != nil { // the model may read what it has printed
 		h.secrets.refreshAll()
 	}

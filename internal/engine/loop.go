@@ -74,7 +74,7 @@ func (l *loop) begin(t *turns.Turn) error {
 		l.limits.newPrompt()
 	}
 	l.last = t
-	l.journal.Update(l.recordStartMode)
+	l.journal.Update(l.recordRestart)
 	if err := l.prepareTurn(t); err != nil {
 		return err
 	}

@@ -106,7 +106,7 @@ func (o Overview) summarize(ctx context.Context, sessions []session.Info, tasks 
 	if err != nil {
 		return nil, err
 	}
-	ends, err := o.store.Newest(ctx, ids, session.Prompt{}, session.Woken{}, session.TurnEnd{}, session.GoalEnd{})
+	ends, err := o.store.Newest(ctx, ids, session.Prompt{}, session.Woken{}, session.TurnEnd{}, session.GoalEnd{}, session.Undo{}, session.Redo{})
 	for id, s := range byID {
 		meter, _ := meters[id].Event.(session.Meter)
 		s.Cost, s.Ended = meter.Spent, meters[id].At
@@ -199,6 +199,8 @@ func (o Overview) report(ctx context.Context, info session.Info) (report.Report,
 	if from.Tasks, err = o.viewer.list(ctx, info.ID); err != nil {
 		return report.Report{}, err
 	}
+	settings, _ := o.viewer.settings() // broken settings must not keep the report back
+	learnOwnSecrets(settings)
 	folders := []string{paths.Resolve(report.WorkFolder(info, from.Records))}
 	from.Undoer = undo.New(undo.Options{State: o.state, Session: info.ID, Folders: func() []string { return folders }}).Undoer
 	made, exists := report.Of(ctx, from)
@@ -212,6 +214,8 @@ func (o Overview) report(ctx context.Context, info session.Info) (report.Report,
 type Restart struct {
 	// Mode is the flag --mode that it ran under, or "".
 	Mode string
+	// Variables, as NAME=VALUE, are those by which it found its programs.
+	Variables []string
 	// IsWanted is set if it was meant to go on without its user: it ran in a host, or has a goal.
 	IsWanted bool
 }
@@ -219,5 +223,6 @@ type Restart struct {
 // Restart returns that of a session.
 func (o Overview) Restart(ctx context.Context, id string) (Restart, error) {
 	state, err := o.fold(ctx, id)
-	return Restart{Mode: state.Settings[startModeSetting], IsWanted: state.Settings[hostedSetting] == "true" || state.Goal.Open}, err
+	variables := strings.FieldsFunc(state.Settings[toolchainSetting], func(r rune) bool { return r == '\n' })
+	return Restart{Mode: state.Settings[startModeSetting], Variables: variables, IsWanted: state.Settings[hostedSetting] == "true" || state.Goal.Open}, err
 }

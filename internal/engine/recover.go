@@ -3,7 +3,9 @@ package engine
 import (
 	"context"
 	"fmt"
+	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/belay/belay/internal/engine/frontend"
@@ -32,14 +34,30 @@ const (
 	hostedSetting = "hosted"
 	// startModeSetting holds the flag --mode of the belay in which the last turn began.
 	startModeSetting = "startMode"
+	// toolchainSetting holds its values of toolchainVariables, as lines of NAME=VALUE.
+	toolchainSetting = "toolchain"
 	// maxCrashes is the number of crashes at which [OpenOptions.Continue] gives a piece of work up.
 	maxCrashes = 3
 )
 
-// recordStartMode lets `belay sessions continue` go on in the same mode.
-func (l *loop) recordStartMode(tx *journal.Tx) {
-	if mode := l.registry.opts.Mode; mode != tx.State.Settings[startModeSetting] && !l.isSubagent() {
-		tx.Record(session.Setting{Name: startModeSetting, Value: mode})
+// toolchainVariables say which programs a check finds. At a log-in, no virtualenv is active.
+var toolchainVariables = []string{"PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME"}
+
+// recordRestart lets `belay sessions continue` go on in the same mode, and with the same programs.
+func (l *loop) recordRestart(tx *journal.Tx) {
+	if l.isSubagent() {
+		return
+	}
+	var toolchain []string
+	for _, name := range toolchainVariables {
+		if value := os.Getenv(name); value != "" && !strings.Contains(value, "\n") && (l.registry.IsHost() || tx.State.Goal.Open) {
+			toolchain = append(toolchain, name+"="+value)
+		}
+	}
+	for _, setting := range []session.Setting{{Name: startModeSetting, Value: l.registry.opts.Mode}, {Name: toolchainSetting, Value: strings.Join(toolchain, "\n")}} {
+		if setting.Value != tx.State.Settings[setting.Name] {
+			tx.Record(setting)
+		}
 	}
 }
 
@@ -56,19 +74,23 @@ func (e *engine) continueWork(tx *journal.Tx, added *frontend.Attachment, first,
 	}
 	const cutOff = "belay stopped in the middle of the last turn."
 	mayContinue := first && !turns.JustMoved(tx)
-	isAsked = isAsked && mayContinue && tx.State.Outcome(false) == session.OutcomeCutOff
+	wasCutOff := first && tx.State.Outcome(false) == session.OutcomeCutOff // also between two of its turns
+	isAsked = isAsked && mayContinue && wasCutOff
 	switch {
 	case isAsked && tx.State.Work.Crashes >= maxCrashes:
 		why := fmt.Sprintf("belay has crashed %d times in this work, so it is not continued; write to the session to go on", tx.State.Work.Crashes)
 		_ = tx.Commit(work.WithOutcome(tx, session.TurnEnd{Reason: session.StopError, Error: why})) // closing the session reports a store that fails
 	case isAsked:
 		work.Continue(tx)
-	case !tx.State.CutOff:
-	case mayContinue && isHosted && wasHosted:
+	case mayContinue && wasCutOff && isHosted && wasHosted && (tx.State.CutOff || !work.Wakes(tx)):
 		if tx.State.Unfinished || tx.State.Goal.Open {
 			tell(session.LevelWarning, cutOff+" It goes on now.")
 		}
 		work.Continue(tx)
+	case !tx.State.CutOff:
+		if wasCutOff && tx.State.Goal.Open && !work.AtWork(tx) {
+			tell(session.LevelWarning, "belay stopped before the goal had ended. Write again to go on.")
+		}
 	case work.AtWork(tx):
 		tell(session.LevelWarning, cutOff)
 	default:

@@ -46,11 +46,17 @@ func (l *stepLimits) beforeStep(ctx context.Context) conversation.StepDecision {
 		return decision
 	}
 	most := settings.Limits.UnwatchedSteps
-	isBudgeted := budget.IsOwn && noPrice == "" // which takes the place of that limit
-	if l.scope.User.CountStep() > most && most > 0 && !isBudgeted {
+	if l.scope.User.CountStep() > most && most > 0 && !l.isBoundedBy(budget) {
 		return l.log(l.pauseOrStop(ctx, most))
 	}
 	return l.log(journal.Get(l.journal, func(tx *journal.Tx) conversation.StepDecision { return l.repeats.In(tx).BeforeStep() }))
+}
+
+// isBoundedBy reports whether the session's own budget takes the place of limits.unwatchedSteps.
+// A model that costs nothing would never spend it.
+func (l *stepLimits) isBoundedBy(budget conversation.Budget) bool {
+	known, _ := model.Describe(l.scope.Settings(), l.chosenModel()) // then it has no price
+	return budget.IsOwn && known.Price.Input+known.Price.Output > 0
 }
 
 // pauseOrStop is for a model that has taken too many steps since the user's last act. A user who has left

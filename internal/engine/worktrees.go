@@ -59,7 +59,7 @@ func (w Worktrees) policy(dir string) (permission.Policy, error) {
 	return environment.ImportPolicy(env.Current().Settings, w.dirs, dir), env.Current().Err
 }
 
-// plan begins the log of a new session with a worktree of the project's files as they are now.
+// plan gives a session a worktree of the project's files as they are now.
 func (w Worktrees) plan(ctx context.Context, j *journal.Journal) error {
 	info := j.Log().Info()
 	policy, err := w.policy(info.Dir)
@@ -79,6 +79,26 @@ func (w Worktrees) checkOut(ctx context.Context, j *journal.Journal) error {
 	tree, err := treeOf(journal.Get(j, func(tx *journal.Tx) session.Worktree { return tx.State.Worktree }))
 	if tree == nil {
 		return err
+	}
+	var lost string
+	if tree.WasDeleted() {
+		lost = "The folder of the session's worktree has been deleted, and with it all changes that were not committed."
+	}
+	if journal.Get(j, func(tx *journal.Tx) bool { return tx.State.Title != "" }) { // else its branch is yet to be made
+		isGone, err := tree.IsGone(ctx)
+		if err != nil {
+			return fmt.Errorf("open the session's worktree of %s: %w", tree.Origin, err)
+		}
+		if isGone {
+			if err := w.plan(ctx, j); err != nil {
+				return err
+			}
+			tree, _ = treeOf(journal.Get(j, func(tx *journal.Tx) session.Worktree { return tx.State.Worktree })) // plan has just written it
+			lost += " The session's branch has gone, so its worktree starts anew from the project's files as they are now."
+		}
+	}
+	if lost = strings.TrimSpace(lost); lost != "" {
+		j.Record(session.Notice{Level: session.LevelWarning, Text: lost}, session.Remark{Text: lost})
 	}
 	policy, err := w.policy(j.Log().Info().Dir)
 	if err != nil {
@@ -100,15 +120,20 @@ func (w Worktrees) Of(ctx context.Context, info session.Info) (*Checkout, error)
 		if err != nil {
 			return nil, err
 		}
-		if change, ok := r.Event.(session.FileChanged); ok && c != nil {
-			c.Work.Edited = append(c.Work.Edited, change.Path)
-		} else if c == nil {
-			event, _ := r.Event.(session.Worktree) // it is the first of its log
-			tree, err := treeOf(event)
+		switch e := r.Event.(type) {
+		case session.Worktree:
+			tree, err := treeOf(e)
 			if tree == nil {
 				return nil, err
 			}
 			c = &Checkout{Tree: *tree}
+		case session.FileChanged:
+			if c != nil {
+				c.Work.Edited = append(c.Work.Edited, e.Path)
+			}
+		}
+		if c == nil { // a log with a worktree begins with that
+			break
 		}
 	}
 	if c == nil {
@@ -129,6 +154,10 @@ func (w Worktrees) Merge(ctx context.Context, s Summary) (string, error) {
 	if c == nil || err != nil {
 		return "", cmp.Or(err, fault.Invalid("session %s has no worktree: it works in the files of %s, so there is nothing to merge", s.ID, s.Dir))
 	}
+	if c.WasDeleted() {
+		return "", fmt.Errorf("the session's worktree %s has been deleted, and with it all changes that were not committed; "+
+			"`belay sessions merge %s` merges those that were, if the branch is still there", c.Root, c.Branch)
+	}
 	log, err := w.store.Take(ctx, s.ID) // so that no one begins to work in a folder that is about to go
 	if err == nil {
 		log.Leaving()
@@ -140,7 +169,7 @@ func (w Worktrees) Merge(ctx context.Context, s Summary) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text := "The session has changed no file, so there is nothing to merge."
+	text := "The session has no work on a branch, so there is nothing to merge."
 	if outcome.HasBranch() {
 		merged, err := worktree.Merge(ctx, c.Origin, c.Branch)
 		if err != nil {

@@ -50,9 +50,16 @@ type Objection string
 
 func (o Objection) Error() string { return string(o) }
 
-// Run finds a hook's program from the hook's own folder, and runs it in workDir. It returns an [Objection],
+// A Place is where a hook runs.
+type Place struct {
+	Dir string
+	// Variables, as NAME=VALUE, add to belay's environment.
+	Variables []string
+}
+
+// Run finds a hook's program from the hook's own folder, and runs it in a place. It returns an [Objection],
 // or another error if the hook crashed or timed out.
-func Run(ctx context.Context, h config.Hook, workDir string, e Event) error {
+func Run(ctx context.Context, h config.Hook, in Place, e Event) error {
 	argv, dir := h.Argv(), cmp.Or(h.Dir, e.Dir)
 	program, err := loginpath.FindTrusted(argv[0], dir, "")
 	if err != nil {
@@ -65,7 +72,7 @@ func Run(ctx context.Context, h config.Hook, workDir string, e Event) error {
 	}
 	var stderr capped
 	cmd := exec.Command(program, argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = workDir, env, bytes.NewReader(append(input, '\n')), &stderr, 100*time.Millisecond
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = in.Dir, append(env, in.Variables...), bytes.NewReader(append(input, '\n')), &stderr, 100*time.Millisecond
 	group, err := proc.Start(cmd)
 	if err != nil {
 		return fmt.Errorf("the %s hook %s did not start: %w", e.Event, argv[0], err)

@@ -17,8 +17,9 @@ import (
 )
 
 // Start runs this program with args, which make it call [Serve], outside the process
-// tree. It returns a connection to that host. What the host prints goes to stderr.
-func Start(args []string, stderr io.Writer) (*net.UnixConn, error) {
+// tree. It returns a connection to that host. variables add to its environment, and
+// what it prints goes to stderr.
+func Start(args, variables []string, stderr io.Writer) (*net.UnixConn, error) {
 	// The host gets pipes of its own, since the editor's must close when this process exits.
 	hostOut, outWriter, err := os.Pipe()
 	if err != nil {
@@ -37,6 +38,7 @@ func Start(args []string, stderr io.Writer) (*net.UnixConn, error) {
 	}()
 	cmd := exec.Command(launcher.Self(), append([]string{launcher.Marker}, args...)...)
 	cmd.Stdout, cmd.Stderr = outWriter, errWriter
+	cmd.Env = append(os.Environ(), variables...)
 	proc.Detach(cmd)
 	if err := errors.Join(cmd.Start(), outWriter.Close(), errWriter.Close()); err != nil {
 		return nil, fmt.Errorf("start a host: %w", err)

@@ -119,7 +119,7 @@ func TestProgressRenewsTheTimeout(t *testing.T) {
 			}
 			return silence
 		}}
-		r := connect(t, newOptions(t), Entry{Local: p})
+		r := connect(t, newOptions(t), Entry{Server: config.Server{Timeout: 2 * time.Minute}, Local: p})
 		began := time.Now()
 		if r.works("no progress for 2m0s"); time.Since(began) != 420*time.Second {
 			t.Errorf("it timed out after %v", time.Since(began))

@@ -120,3 +120,6 @@ func (s Script) ChangesModes() (changes, named bool) {
 
 // Mentions reports whether a text stands anywhere in the script.
 func (s Script) Mentions(text string) bool { return strings.Contains(s.source, text) }
+
+// Source returns the text that was parsed.
+func (s Script) Source() string { return s.source }

@@ -1,6 +1,8 @@
 package permission
 
 import (
+	"mvdan.cc/sh/v3/syntax"
+
 	"regexp"
 	"slices"
 	"strings"
@@ -58,6 +60,12 @@ func ParseScript(source string) (s Script) {
 	s.source = source
 	s.parsed.parse(source)
 	return s
+}
+
+// CheckSyntax says why bash could not read a command line, or returns nil.
+func CheckSyntax(source string) error {
+	_, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(source), "")
+	return err
 }
 
 // OnlyReads reports whether the script is an ordinary way to read files.

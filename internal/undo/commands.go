@@ -77,6 +77,7 @@ func (cs *Commands) Begin(ctx context.Context, c Command) (end func(), err error
 		err = fmt.Errorf("the command did not run, since it could not be undone: %w. Call it again, and the user is asked", unprotected)
 	case unprotected != nil:
 		cs.warn(fmt.Sprintf("/undo cannot take back all that commands change here, because %v.", unprotected))
+		_ = cs.commit(session.Checkpoint{Call: c.Call, Unguarded: true}) // the turn's end reports a store that still fails
 	}
 	if err != nil {
 		end()

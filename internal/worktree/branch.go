@@ -28,6 +28,19 @@ const (
 
 func (t Tree) ref() string { return branchRefs + t.Branch }
 
+// IsGone reports whether neither the folder nor the branch exists.
+func (t Tree) IsGone(ctx context.Context) (bool, error) {
+	if !isMissing(t.Root) {
+		return false, nil
+	}
+	origin, err := openRepo(ctx, t.Origin)
+	if err != nil {
+		return false, err
+	}
+	tip, err := resolve(ctx, origin, t.ref())
+	return tip == "", err
+}
+
 // BranchFolder returns the folder below refs/heads that holds the branch of the worktree at root.
 // It starts no process.
 func BranchFolder(root string) string {

@@ -3,6 +3,7 @@ package worktree
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -51,6 +52,30 @@ func Redirect(worktrees []permission.Worktree, dir string, env []string) Redirec
 		}
 	}
 	return result
+}
+
+// NamedOrigin returns the name by which a command line leads into the origin of one of the worktrees, or "".
+// aliases are other names that folders in an origin have, as through a link.
+func NamedOrigin(worktrees []permission.Worktree, line string, aliases ...string) string {
+	if len(worktrees) == 0 {
+		return ""
+	}
+	line = strings.ReplaceAll(line, worktrees[len(worktrees)-1].Root, "") // it may lie within an origin
+	for _, w := range worktrees {
+		aliases = append(aliases, w.Origin)
+	}
+	for _, folder := range aliases {
+		names := []string{folder}
+		if below, inHome := strings.CutPrefix(folder, paths.Home("~")+"/"); inHome {
+			names = append(names, "~/"+below, "$HOME/"+below)
+		}
+		for _, name := range names {
+			if regexp.MustCompile(`(^|[^\w./-])` + regexp.QuoteMeta(name) + `($|[^\w.-])`).MatchString(line) {
+				return name
+			}
+		}
+	}
+	return ""
 }
 
 // maxWarnings is how many warnings stand under one command's output.

@@ -30,3 +30,8 @@ func (t Tree) removeNotes() (err error) {
 	}
 	return err
 }
+
+// WasDeleted reports whether someone else than belay has removed the folder, and so all that was not committed.
+func (t Tree) WasDeleted() bool {
+	return isMissing(t.Root) && isMissing(t.marker()) && !isMissing(t.Root+branchNote)
+}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -31,7 +32,8 @@ const goalSteps = 6
 // nextGoalStep goes by the history alone, as [nextStep] does.
 func nextGoalStep(heard string) testkit.Reply {
 	made, lines := strings.Count(heard, "<call "), strings.Split(strings.TrimSpace(heard), "\n")
-	if made%2 == 0 && strings.HasPrefix(lines[len(lines)-1], "tool: ") {
+	last := lines[len(lines)-1]
+	if made%2 == 0 && strings.HasPrefix(last, "tool: ") || made >= goalSteps && !strings.Contains(last, "check has not passed") {
 		return testkit.Reply{Text: lastWord}
 	}
 	command := "echo " + stepName(made+1) + " >> ran"
@@ -48,8 +50,8 @@ func killGoal(t *testing.T, victim string, random *rand.Rand) {
 		yieldAfter, requests = "20ms", goalSteps+1 // a step that is slow makes the model skip a claim
 	}
 	r := newRig(t, testkit.ServerOptions{Dialect: testkit.NoTasks}, "keepWorking: true\nmode: full\ntasks: {yieldAfter: "+yieldAfter+"}")
+	r.world.Model.ExpectAnyPrefix() // after a kill, the word of the restart may join the message with a check's result
 	if yieldAfter != "1h" {
-		r.world.Model.ExpectAnyPrefix() // a move to the background is not on disk at once
 		r.must(r.world.Quit(r.editor))
 		r.must(r.world.AwaitNoProcess())
 		r.world.V2 = true
@@ -65,9 +67,9 @@ func killGoal(t *testing.T, victim string, random *rand.Rand) {
 		}
 		return nextGoalStep(heard)
 	})
-	r.editor.Prompt(r.session, "/goal take the steps --until sleep 0.03; test -e finished")
+	r.editor.Prompt(r.session, "/goal take the steps --until sleep 0.1; test -e finished")
 	r.await("the point of the kill", reached)
-	<-time.After(time.Duration(random.Int64N(int64(time.Millisecond << random.IntN(8)))))
+	<-time.After(time.Duration(random.Int64N(int64(time.Millisecond << random.IntN(9)))))
 	if victim == "power" {
 		r.must(r.world.PowerCut())
 	} else {
@@ -108,10 +110,8 @@ func (r *rig) belay(args ...string) string {
 func (r *rig) checkGoal() {
 	ran, err := os.ReadFile(filepath.Join(r.session.Dir, "ran"))
 	r.must(err)
-	for _, step := range strings.Fields(string(ran)) {
-		if runs := strings.Count(string(ran), step); runs > 1 {
-			r.tb.Errorf("%s ran %d times", step, runs)
-		}
+	if steps := slices.Sorted(strings.FieldsSeq(string(ran))); len(slices.Compact(slices.Clone(steps))) != len(steps) {
+		r.tb.Errorf("a step ran twice: %v", steps)
 	}
 	if _, err := os.Stat(filepath.Join(r.session.Dir, "finished")); err != nil {
 		r.tb.Errorf("the goal is done, and its check would fail: %v", err)

@@ -13,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/plaintext"
+	"github.com/belay/belay/internal/worktree"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -69,6 +70,12 @@ func MakeGoal(s *Session, m *turns.Message, check string) error {
 	policy.Mode = permission.ModeFull // the model may yet leave plan mode
 	if refusal := policy.Judge(tool.Need{Access: tool.Execute, Target: g.Check}).Refusal; refusal != nil {
 		return fault.Invalid("the check could never run: %v", refusal)
+	}
+	if err := permission.CheckSyntax(g.Check); err != nil {
+		return fault.Invalid("the check is no whole shell command: %v", err)
+	}
+	if origin := worktree.NamedOrigin(policy.Worktrees, g.Check, s.Scope.UserDir); origin != "" {
+		return fault.Invalid("the check names %s, so it would test your files and not the worktree's; it starts in the session's folder, so use relative paths", origin)
 	}
 	m.Goal = &g
 	return nil

@@ -40,10 +40,8 @@ func (r *Runner) Check(t *turns.Turn) Verdict {
 			decided bool
 		)
 		err := r.opts.Journal.Await(ctx, func(tx *journal.Tx) bool {
+			r.cancelChecks(tx)
 			verdict, decided = r.verdictWithoutCheck(tx)
-			if !decided {
-				r.cancelChecks(tx)
-			}
 			g = tx.State.Goal
 			return decided || g.GivenUp != "" || g.Check.State != fold.CheckRunning
 		})
@@ -55,7 +53,7 @@ func (r *Runner) Check(t *turns.Turn) Verdict {
 		case g.GivenUp != "":
 			r.End(ctx, session.OutcomeStuck, whyGivenUp(g.GivenUp))
 			return Ended
-		case g.Check.State == "" || g.Check.State == fold.CheckLost || g.Check.Stale:
+		case !g.Check.Counts():
 			r.opts.RunCheck(t, g.Goal.Check)
 		default:
 			return r.judge(ctx, g)
@@ -66,18 +64,19 @@ func (r *Runner) Check(t *turns.Turn) Verdict {
 // verdictWithoutCheck reports false if it is time to run the check, or to judge the goal.
 func (r *Runner) verdictWithoutCheck(tx *journal.Tx) (_ Verdict, decided bool) {
 	s, work := &tx.State, r.opts.Turns
-	asksUser := func(c *fold.OpenCall) bool { return len(c.Relayed) > 0 }
-	switch check := s.Goal.Check; {
+	// A result that would open no turn is not waited for. A question is, since the user must be able to answer.
+	holdsCheckBack := func(c *fold.OpenCall) bool {
+		return c.IsResultExpected() && (work.ResultsWake(tx) || len(c.Relayed) > 0)
+	}
+	switch {
 	case !s.Goal.Open:
 		return NoGoal, true
 	case work.HasNews(tx):
 		return GoOn, true
-	case check.Unread, s.Goal.GivenUp != "":
+	case s.Goal.GivenUp != "", s.GoalIsDue():
 		return 0, false
-	case s.HasCall(asksUser), work.ResultsWake(tx) && s.HasCall((*fold.OpenCall).IsResultExpected): // the model is not done after all
-		return Later, true
 	}
-	return Later, s.Goal.Check.State == fold.CheckRunning && !s.Goal.Check.Stale && work.Wakes(tx)
+	return Later, s.HasCall(holdsCheckBack) || s.Goal.Check.State == fold.CheckRunning && work.Wakes(tx)
 }
 
 // judge acts on a check that has ended.

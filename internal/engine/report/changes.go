@@ -13,7 +13,7 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// Changes are what the model's calls have done to files.
+// Changes are what a piece of work has done to files.
 type Changes struct {
 	Files []File `json:"files"`
 	// Ignored counts the files that commands have changed and git ignores, such as logs. They are not in Files.
@@ -32,13 +32,13 @@ type File struct {
 	Added   int    `json:"added"`
 	Removed int    `json:"removed"`
 	Note    string `json:"note,omitempty"`
-	// IsTest is set for a test that was there before, and IsInCheck for a file that the check names.
+	// IsTest is set for a test that was there before or a file that configures tests, and IsInCheck for a file that the check names.
 	// A change to either may be all that has made a check pass.
 	IsTest    bool `json:"test,omitempty"`
 	IsInCheck bool `json:"inCheck,omitempty"`
 }
 
-// ChangesOf returns the changes that these events of a session in dir tell of.
+// ChangesOf returns what the model's calls in these events have changed, in a session that works in dir.
 func ChangesOf(ctx context.Context, undoer *undo.Undoer, dir string, events []session.Event) Changes {
 	c, events := Changes{Files: []File{}}, undo.ChangesOf(events)
 	noneIsPrivate := func(string) bool { return false } // only lines are counted
@@ -48,9 +48,29 @@ func ChangesOf(ctx context.Context, undoer *undo.Undoer, dir string, events []se
 	})
 	if err != nil {
 		c.Gap = err.Error()
+	} else if slices.ContainsFunc(events, isUnguarded) {
+		c.Gap = "belay cannot follow all that commands change in this folder"
 	}
 	c.leaveOutIgnored(ctx, paths.Resolve(dir), events)
 	return c
+}
+
+func isUnguarded(event session.Event) bool {
+	checkpoint, _ := event.(session.Checkpoint)
+	return checkpoint.Unguarded
+}
+
+// withUsersCommands returns the events as if the model had run the check and the setup itself.
+// It can make them change any file.
+func withUsersCommands(events []session.Event) []session.Event {
+	events = slices.Clone(events)
+	for i, event := range events {
+		if call, ok := event.(session.ToolCall); ok && call.Purpose != "" {
+			call.Direct = false
+			events[i] = call
+		}
+	}
+	return events
 }
 
 // add takes the differences of one path one after the other.

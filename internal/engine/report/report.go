@@ -5,11 +5,10 @@ package report
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"github.com/belay/belay/internal/journal/fold"
-	"github.com/belay/belay/internal/ui/view"
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/undo"
 	"github.com/belay/belay/session"
 )
@@ -22,6 +21,12 @@ type Report struct {
 	Why     string          `json:"why,omitempty"`
 	Goal    session.Goal    `json:"goal,omitzero"`
 	Checks  Checks          `json:"checks,omitzero"`
+	// Unreached is the check of an earlier goal that was not reached, if this work has no goal.
+	Unreached string `json:"unreachedCheck,omitempty"`
+	// SetupFailed is set if worktree.setup has.
+	SetupFailed bool `json:"setupFailed,omitempty"`
+	// Changes are those of the whole session if it has a worktree, since a merge brings them all.
+	// A goal's include those of the goals before it that were not reached.
 	Changes
 	Started time.Time `json:"started"`
 	// Ended is zero while the work goes on.
@@ -43,6 +48,8 @@ type Checks struct {
 	Passed   bool   `json:"passed"`
 	ExitCode *int   `json:"exitCode,omitempty"`
 	Output   string `json:"output,omitempty"`
+	// Warning is what belay has said under the output of one that passed.
+	Warning string `json:"warning,omitempty"`
 }
 
 // A Source is what a report is made of.
@@ -79,10 +86,29 @@ func Of(ctx context.Context, from Source) (_ Report, exists bool) {
 			r.Running = append(r.Running, t.Title+" (task "+t.ID+")")
 		}
 	}
-	events := fold.EffectiveLogOf(from.Records).Since(w.start)
+	if r.Goal.Check == "" && w.state.Goal.IsUnreached {
+		r.Unreached = w.state.Goal.Goal.Check
+	}
+	if r.Branch != "" {
+		w.start = 0
+	}
+	events := withUsersCommands(fold.EffectiveLogOf(from.Records).Since(w.start))
 	r.Changes = ChangesOf(ctx, from.Undoer, WorkFolder(from.Info, from.Records), events)
-	r.noteSuspects(r.Goal.Check)
+	r.noteSuspects(cmp.Or(r.Goal.Check, r.Unreached))
+	r.mask()
 	return r, true
+}
+
+// mask hides the secrets in what the log holds as it was typed or said.
+func (r *Report) mask() {
+	for _, text := range []*string{&r.Why, &r.Goal.Text, &r.Goal.Check, &r.Unreached, &r.Checks.Output, &r.LastWords} {
+		*text = redact.String(redact.Mask(*text))
+	}
+	for _, titles := range [][]string{r.Refused, r.Running} {
+		for i, title := range titles {
+			titles[i] = redact.String(redact.Mask(title))
+		}
+	}
 }
 
 // WorkFolder returns the folder in which a session works: its own, or the same in its worktree.
@@ -93,96 +119,6 @@ func WorkFolder(info session.Info, records []session.Record) string {
 		}
 	}
 	return info.Dir
-}
-
-// work is the fold of a log that finds its last piece of work.
-type work struct {
-	Report
-	state fold.State
-	// start is the place in the log of its first prompt.
-	start       int
-	spentBefore float64
-
-	said       strings.Builder // the newest reply
-	saidBefore string
-	paragraphs view.Paragraphs
-	// warning is the last one of the newest turn, and end that turn's.
-	warning string
-	end     session.TurnEnd
-}
-
-func readWork(records []session.Record) *work {
-	w := new(work)
-	for i, r := range records {
-		if prompt, ok := r.Event.(session.Prompt); ok && !w.state.Prompted && !prompt.Resent && !w.state.Goal.Open {
-			w = &work{Report: Report{Started: r.At}, state: w.state, start: i, spentBefore: w.state.Spent}
-		}
-		w.note(w.paragraphs.Apply(r).Event, w.state.Call(fold.CallOf(r.Event)))
-		w.state.Apply(r)
-	}
-	return w
-}
-
-// note takes the call that the event is about, or nil.
-func (w *work) note(event session.Event, call *fold.OpenCall) {
-	switch e := event.(type) {
-	case session.Prompt:
-		if !w.state.Goal.Open { // it may have joined the turn in which a goal has ended
-			w.Goal, w.Checks = session.Goal{}, Checks{}
-		}
-	case session.Goal:
-		w.Goal, w.Checks = e, Checks{}
-	case session.StepStart:
-		w.saidBefore, w.warning = w.lastWords(), ""
-		w.said.Reset()
-	case session.Retracted:
-		w.said.Reset()
-	case session.Text:
-		w.said.WriteString(e.Text)
-	case session.Notice:
-		if e.Level == session.LevelWarning {
-			w.warning = e.Text
-		}
-	case session.TurnEnd:
-		w.end = e
-	case session.Permission:
-		if asked := w.state.Call(e.Call); asked != nil && asked.Private && !e.Allowed { // any other has a result that says so
-			w.Refused = append(w.Refused, asked.Title)
-		}
-	case session.ToolResult:
-		if call != nil {
-			w.noteResult(call, e)
-		}
-	}
-}
-
-func (w *work) noteResult(call *fold.OpenCall, end session.ToolResult) {
-	switch {
-	case end.Refused && !call.Private:
-		w.Refused = append(w.Refused, call.Title)
-	case call.ID == w.state.Goal.Check.Call && !call.Started.IsZero() && end.State != session.Cancelled:
-		w.Checks = Checks{Runs: w.Checks.Runs + 1, Passed: end.State == session.Completed, ExitCode: end.ExitCode}
-		w.Checks.Output = strings.TrimSpace(strings.TrimSuffix(session.TextOf(end.Content), end.Note))
-	}
-}
-
-// lastWords returns the last reply that had any.
-func (w *work) lastWords() string { return cmp.Or(strings.TrimSpace(w.said.String()), w.saidBefore) }
-
-func (w *work) why(outcome session.Outcome) string {
-	switch {
-	case w.state.Goal.End.Outcome != "":
-		return w.state.Goal.End.Why
-	case outcome == session.OutcomeFailed:
-		return w.end.Error
-	case outcome == session.OutcomeStuck:
-		return "every call of the model's was refused"
-	case outcome == session.OutcomeCutOff:
-		return "belay ended before the work did"
-	case outcome == session.OutcomeStopped:
-		return WhyStopped(w.end.Reason, w.warning)
-	}
-	return ""
 }
 
 // WhyStopped words the cause of a turn's early end. warning is what the user was told of a limit.

@@ -27,6 +27,12 @@ func (r Report) String() string {
 		lines = append(lines, "Goal: "+view.Line(r.Goal.Text))
 		lines = append(lines, r.describeCheck()...)
 	}
+	if r.Unreached != "" {
+		lines = append(lines, "No check has proved this work, and the last goal was not reached: "+view.Line(r.Unreached))
+	}
+	if r.SetupFailed {
+		lines = append(lines, "The command of worktree.setup has failed.")
+	}
 	lines = append(lines, r.describeFiles()...)
 	lines = append(lines, "Time: "+view.Duration(cmp.Or(r.Ended, time.Now()).Sub(r.Started)), "Cost: "+view.Dollars(r.Cost))
 	lines = append(lines, section("Refused:", r.Refused, view.Line)...)
@@ -34,17 +40,20 @@ func (r Report) String() string {
 	if r.Outcome == session.OutcomeCutOff {
 		lines = append(lines, "To go on: belay sessions continue "+r.Session)
 	}
-	if r.Branch != "" {
-		lines = append(lines, "It works in a worktree. To take its changes over: belay sessions merge "+r.Session)
+	if r.Goal.Check != "" && (r.Outcome == session.OutcomeStuck || r.Outcome == session.OutcomeStopped) {
+		lines = append(lines, "To go on, give the goal again: with /goal, or with --until and --resume "+r.Session)
+	}
+	if r.Branch != "" && len(r.Files) > 0 {
+		lines = append(lines, "These changes were made in a worktree. To take them over: belay sessions merge "+r.Session)
 	}
 	if r.LastWords != "" {
-		words := redact.Mask(r.LastWords)
+		words := r.LastWords
 		if len(words) > maxLastWords {
 			words = "…" + plaintext.Tail(words, maxLastWords)
 		}
 		lines = append(lines, "The model's last words:", indent(words)) // so that none of them passes for a line of the report
 	}
-	return view.Clean(redact.Mask(strings.Join(lines, "\n")))
+	return view.Clean(strings.Join(lines, "\n"))
 }
 
 func (r Report) describeCheck() []string {
@@ -52,6 +61,8 @@ func (r Report) describeCheck() []string {
 	switch {
 	case last.Runs == 0:
 		return []string{head + "no run has ended"}
+	case last.Passed && last.Warning != "":
+		return []string{fmt.Sprintf("%spassed in run %d", head, last.Runs), indent(last.Warning)}
 	case last.Passed:
 		return []string{fmt.Sprintf("%spassed in run %d", head, last.Runs)}
 	}

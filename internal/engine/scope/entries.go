@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/server"
 
@@ -26,6 +27,21 @@ type Source struct {
 	Embedded   map[string]*server.MCPServer
 	// Move, unless nil, returns the folder to use for one that the settings name.
 	Move func(dir string) string
+	// Variables, as NAME=VALUE, are for the settings' programs that do not set them themselves.
+	Variables []string
+}
+
+func (s Source) withVariables(own map[string]string) map[string]string {
+	if len(s.Variables) == 0 {
+		return own
+	}
+	all := map[string]string{}
+	for _, variable := range s.Variables {
+		name, value, _ := strings.Cut(variable, "=")
+		all[name] = value
+	}
+	maps.Copy(all, own)
+	return all
 }
 
 func (s Source) move(dir string) string {
@@ -49,7 +65,7 @@ func (s Source) Entries(settings config.Settings, added []config.Server) []mcp.E
 	}
 	for _, own := range settings.MCPServers {
 		own = own.InFolder(s.Dir)
-		own.Dir = s.move(own.Dir)
+		own.Dir, own.Env = s.move(own.Dir), s.withVariables(own.Env)
 		add(mcp.Entry{Server: own})
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Embedded)) {
@@ -84,7 +100,7 @@ func (s Source) jobServer(jobs config.Jobs) jobServer {
 	j.Jobs = config.Jobs{}
 	for name, job := range jobs {
 		job.Async, job.AsyncAfter = true, 0 // without a handle, it would not survive a restart
-		job.Dir = s.move(job.Dir)
+		job.Dir, job.Env = s.move(job.Dir), s.withVariables(job.Env)
 		j.Jobs[name] = job
 	}
 	return j

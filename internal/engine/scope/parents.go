@@ -64,7 +64,7 @@ func (s *Scope) NoteChange(event session.Event) {
 				_ = outer.journal.Commit(change)
 			}
 		case session.Checkpoint:
-			if change.Call, change.Whole = outer.call, false; change.Name != "" {
+			if change.Call, change.Whole = outer.call, false; change.Name != "" || change.Unguarded {
 				_ = outer.journal.Commit(change)
 			}
 		}

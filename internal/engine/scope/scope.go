@@ -71,7 +71,7 @@ func New(opts Options) *Scope {
 		Dirs: opts.Dirs, Dir: opts.Dir, Override: opts.Override, Reserved: opts.Reserved, Discovered: s.notifyChanged,
 	})
 	s.Grants = consent.NewGrants(opts.Journal, s.Env, opts.Mode, opts.Dirs.State, opts.Dir)
-	s.Servers = newServers(s.Env, Source{Dir: s.Dir, State: opts.Dirs.State, Embedded: opts.Embedded, Move: s.intoWorktree}, mcp.Options{
+	s.Servers = newServers(s.Env, Source{Dir: s.Dir, State: opts.Dirs.State, Embedded: opts.Embedded, Move: s.intoWorktree, Variables: s.CodeVariables()}, mcp.Options{
 		Dir: s.Dir, MoreDirs: s.MoreDirs, Dirs: opts.Dirs, Warn: s.root.Warn, Changed: s.User.NotifyChanged, Sample: opts.Sample,
 		Timing: func() config.Tasks { return s.Settings().Tasks },
 	})

@@ -2,9 +2,12 @@ package scope
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/worktree"
 )
 
 // worktrees returns those that lie between the user's files and the session's, the outermost first.
@@ -34,10 +37,19 @@ func (s *Scope) intoWorktree(dir string) string {
 	return s.worktree.Move(paths.Resolve(dir))
 }
 
-// HookFolder returns where a project's hook runs, so that it sees the session's files and not the user's.
+// HookFolder returns where a hook of the folder dir runs, so that it sees the session's files and not the user's.
 func (s *Scope) HookFolder(dir string) string {
 	for _, w := range s.worktrees() {
 		dir = w.Move(paths.Resolve(dir))
 	}
 	return dir
+}
+
+// CodeVariables returns the variables, as NAME=VALUE, that have a hook, a job or a server load the worktree's
+// code. Those run outside the sandbox, so none that chooses their programs is among them.
+func (s *Scope) CodeVariables() []string {
+	redirection := worktree.Redirect(s.worktrees(), s.Dir, redact.Environ())
+	return slices.DeleteFunc(redirection.Variables, func(variable string) bool {
+		return !strings.HasPrefix(variable, "PYTHONPATH=") && !strings.HasPrefix(variable, "NODE_PATH=")
+	})
 }

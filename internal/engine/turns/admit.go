@@ -135,6 +135,9 @@ func (ts *Turns) admitPrompt(tx *journal.Tx, m Message) (Receipt, error) {
 	events = append(events, prompt)
 	if m.Goal != nil {
 		events = append(events, *m.Goal)
+	} else if g := tx.State.Goal; g.IsUnreached && g.End.Outcome != "" {
+		text := "The goal has ended as " + string(g.End.Outcome) + ", so no check proves the work on this message. To go on with the goal, give --until again."
+		events = append(events, session.Notice{Level: session.LevelWarning, Text: text})
 	}
 	if setup.ReadOnly { // in the log, so that it holds after a restart
 		events = append(events, session.Setting{Name: fold.ReadOnlySetting, Value: "true"})

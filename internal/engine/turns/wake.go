@@ -43,9 +43,10 @@ const MovedSetting = "movedFrom"
 // JustMoved reports whether the session has moved since its last prompt.
 func JustMoved(tx *journal.Tx) bool { return tx.State.Settings[MovedSetting] != "" }
 
-// ResultsWake reports whether a task's result opens a turn.
+// ResultsWake reports whether a task's result opens a turn. After a goal's end it waits for the next
+// prompt, since no check would cover what the model did then.
 func (ts *Turns) ResultsWake(tx *journal.Tx) bool {
-	return !JustMoved(tx) && (ts.state.In(tx).wakesOnResults || ts.Wakes(tx))
+	return !JustMoved(tx) && tx.State.Goal.End.Outcome == "" && (ts.state.In(tx).wakesOnResults || ts.Wakes(tx))
 }
 
 // KeepWakingOnResults is called before the frontend leaves or is replaced. The results that would have

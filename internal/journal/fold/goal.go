@@ -12,6 +12,8 @@ type Goal struct {
 	Open bool
 	// End is set from the goal's end until the next prompt.
 	End session.GoalEnd
+	// IsUnreached is set from an end other than done until the next goal.
+	IsUnreached bool
 	// Check is the newest run of its check, for as long as that has a bearing on what happens next.
 	Check Check
 	// Failures are the checks that have failed since the user last wrote, the oldest first.
@@ -58,13 +60,24 @@ const (
 // IsCheck reports whether the call is a run of a goal's check.
 func (c *OpenCall) IsCheck() bool { return c.Purpose == session.ForCheck }
 
-// GoalIsDue reports whether the open goal needs a turn: its check has ended, or can begin.
+// Counts reports whether the check has a result that says something about the files as they are.
+func (c Check) Counts() bool {
+	return c.State != "" && c.State != CheckRunning && c.State != CheckLost && !c.Stale
+}
+
+// GoalIsDue reports whether the open goal needs a turn: to act on its check's result, or to start one.
+// A check does not start while the model still expects a task's result, since it is not done then.
 func (s *State) GoalIsDue() bool {
-	if !s.Goal.Open {
+	switch check := s.Goal.Check; {
+	case !s.Goal.Open:
 		return false
+	case check.Unread && check.Counts():
+		return true
+	case check.State == CheckRunning || s.HasCall((*OpenCall).IsResultExpected):
+		return false
+	default:
+		return check.Unread || s.Work.GoesOn
 	}
-	waitsForCall := s.HasCall(func(c *OpenCall) bool { return c.IsResultExpected() || c.IsCheck() })
-	return s.Goal.Check.Unread || s.Work.GoesOn && !waitsForCall
 }
 
 // trackGoal must run before Apply has changed the rest of the state.
@@ -74,7 +87,7 @@ func (s *State) trackGoal(event session.Event) {
 	case session.Goal:
 		*g = Goal{Goal: e, Open: true}
 	case session.GoalEnd:
-		*g = Goal{Goal: g.Goal, End: e}
+		*g = Goal{Goal: g.Goal, End: e, IsUnreached: e.Outcome != session.OutcomeDone}
 	case session.Prompt:
 		g.End, g.Failures, g.GivenUp = session.GoalEnd{}, nil, ""
 		g.Check.Stale = g.Check.Stale || g.Check.State == CheckPassed // the user may have changed files too
@@ -83,7 +96,7 @@ func (s *State) trackGoal(event session.Event) {
 			g.Check = Check{Call: e.ID, State: CheckRunning}
 		}
 	case session.CallStarted:
-		if c := s.calls[e.Call]; c != nil && !c.IsCheck() && !e.ReadOnly && !onlyLooks(c.Activity) {
+		if c := s.calls[e.Call]; c != nil && !c.IsCheck() && !e.ReadOnly && !slices.Contains(readOnlyActivities, c.Activity) {
 			g.Check.Stale = true
 		}
 	case session.ToolResult:
@@ -103,10 +116,6 @@ func (s *State) trackGoal(event session.Event) {
 		}
 		g.Check.Unread = g.Check.Unread && wasCutOff(e)
 	}
-}
-
-func onlyLooks(activity session.Activity) bool {
-	return slices.Contains([]session.Activity{session.Reading, session.Searching, session.Thinking}, activity)
 }
 
 func (g *Goal) endCheck(c *OpenCall, end session.ToolResult) {

@@ -18,6 +18,8 @@ type Work struct {
 	Unattended bool
 	// Crashes counts the turns in the middle of which belay was killed.
 	Crashes int
+	// Undone counts the undos since, less the redos.
+	Undone int
 	// Ran is set once a call of the model's has run, and Refused once one was refused.
 	Ran, Refused bool
 }
@@ -47,6 +49,8 @@ func (s *State) WithOutcome(e session.TurnEnd, resultsWake bool) session.TurnEnd
 		e.Outcome = s.Goal.End.Outcome
 	case isDone && (s.Goal.Open || resultsWake && s.ExpectsTaskResult()):
 		e.GoesOn = true
+	case e.Reason == session.StopError && resultsWake && s.HasCall(func(c *OpenCall) bool { return c.IsResultExpected() || c.IsCheck() }):
+		e.GoesOn = true // that result has the model try again
 	case isDone && s.Work.Refused && !s.Work.Ran:
 		e.Outcome = session.OutcomeStuck
 	default:
@@ -59,6 +63,8 @@ func (s *State) WithOutcome(e session.TurnEnd, resultsWake bool) session.TurnEnd
 // has the session open, without which the work cannot go on.
 func (s *State) Outcome(isOpen bool) session.Outcome {
 	switch {
+	case s.Work.Undone > 0:
+		return session.OutcomeStopped
 	case s.Work.GoesOn && !s.Goal.Open && !s.ExpectsTaskResult(): // its last task was cancelled
 		return session.OutcomeStopped
 	case (s.Work.GoesOn || s.TurnOpen) && !isOpen:
@@ -77,7 +83,14 @@ func (s *State) trackWork(r session.Record) {
 		}
 		w.Outcome, w.Unattended = "", e.Unattended
 	case session.Woken:
-		w.Outcome, w.GoesOn = s.Goal.End.Outcome, false
+		w.Outcome, w.GoesOn, w.Undone = "", false, 0
+	case session.Undo:
+		w.Undone++
+		if w.GoesOn || w.Outcome == session.OutcomeCutOff { // no redo carries it on
+			w.Outcome, w.GoesOn = session.OutcomeStopped, false
+		}
+	case session.Redo:
+		w.Undone = max(w.Undone-1, 0)
 	case session.Goal: // it may have replaced another
 		w.Outcome = ""
 	case session.GoalEnd:

@@ -18,9 +18,13 @@ func (s *Shell) environment(script permission.Script) (env, warnings []string) {
 		path = s.withOwnProgram(path)
 	}
 	env = shellEnv(path)
-	redirection := worktree.Redirect(s.session.Policy().Worktrees, s.dir, env)
+	worktrees := s.session.Policy().Worktrees
+	redirection := worktree.Redirect(worktrees, s.dir, env)
 	if !script.ChangesNothing() && !script.Git(nil).Alone { // else it runs none of the project's code
 		warnings = redirection.Warnings
+		if origin := worktree.NamedOrigin(worktrees, script.Source()); origin != "" {
+			warnings = append(warnings, "The command names "+origin+", which is the original checkout. The code there lacks your changes.")
+		}
 	}
 	return append(env, redirection.Variables...), warnings
 }
