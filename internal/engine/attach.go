@@ -136,7 +136,7 @@ func (e *engine) showState(tx *journal.Tx, added *frontend.Attachment, opts Open
 		added.ShowOnly(session.Record{At: time.Now(), Event: notice})
 	}
 	conversation.SetSystem(tx, opts.System, opts.ReplaceSystem)
-	for _, problem := range problems {
+	for _, problem := range slices.Concat(opts.warnings, problems) {
 		tx.Warn(problem)
 	}
 }

@@ -90,7 +90,7 @@ func (reg *Registry) newEngine(db *store.Store, j *journal.Journal) *engine {
 
 // startEngine starts a user's session. It has no frontend, and follows no task yet.
 func (reg *Registry) startEngine(db *store.Store, j *journal.Journal) (*engine, error) {
-	tree, err := treeOf(journal.Get(j, func(tx *journal.Tx) session.Worktree { return tx.State.Worktree }))
+	tree, err := treeOf(j)
 	if err != nil {
 		return nil, errors.Join(err, j.Log().Close())
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/belay/belay/internal/paths"
 )
 
-// OpenOptions say how a session is opened. Package agent documents all but the last two.
+// OpenOptions say how a session is opened. Package agent documents all but Worktree and Continue.
 type OpenOptions struct {
 	Dir           string
 	MoreDirs      []string
@@ -28,6 +28,9 @@ type OpenOptions struct {
 	Worktree bool
 	// Continue has a resumed session go on with work that was cut off, wherever that ran.
 	Continue bool
+
+	// warnings have come up before the session had a frontend.
+	warnings []string
 }
 
 // NewSession starts a session. Its MCP servers connect in the background.
@@ -48,7 +51,7 @@ func (reg *Registry) NewSession(ctx context.Context, opts OpenOptions) (*Session
 	}
 	j := journal.Open(log, nil)
 	if opts.Worktree {
-		if err := (Worktrees{db, reg.dirs}).plan(ctx, j); err != nil {
+		if _, err := (Worktrees{db, reg.dirs}).plan(ctx, j); err != nil {
 			return nil, errors.Join(err, log.Close(), db.Delete(ctx, log.Info().ID))
 		}
 	}
@@ -90,7 +93,8 @@ func (reg *Registry) Resume(ctx context.Context, id string, opts OpenOptions) (*
 
 // open starts the session of a journal, with its first frontend.
 func (reg *Registry) open(ctx context.Context, db *store.Store, j *journal.Journal, opts OpenOptions) (*Session, error) {
-	if err := (Worktrees{db, reg.dirs}).checkOut(ctx, j); err != nil {
+	var err error
+	if opts.warnings, err = (Worktrees{db, reg.dirs}).checkOut(ctx, j); err != nil {
 		return nil, errors.Join(err, j.Log().Close())
 	}
 	e, err := reg.startEngine(db, j)

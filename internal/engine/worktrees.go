@@ -37,11 +37,16 @@ func (reg *Registry) Worktrees(ctx context.Context) (Worktrees, error) {
 	return Worktrees{store: db, dirs: reg.dirs}, err
 }
 
-// treeOf returns nil for the zero event.
-func treeOf(event session.Worktree) (*worktree.Tree, error) {
+// treeOf returns nil for a session that has no worktree.
+func treeOf(j *journal.Journal) (*worktree.Tree, error) {
+	event := journal.Get(j, func(tx *journal.Tx) session.Worktree { return tx.State.Worktree })
 	if event.Dir == "" {
 		return nil, nil
 	}
+	return decodeTree(event)
+}
+
+func decodeTree(event session.Worktree) (*worktree.Tree, error) {
 	tree := new(worktree.Tree)
 	if err := json.Unmarshal(event.Detail, tree); err != nil {
 		return nil, fmt.Errorf("the session's record of its worktree %s is damaged: %w", event.Dir, err)
@@ -60,51 +65,49 @@ func (w Worktrees) policy(dir string) (permission.Policy, error) {
 }
 
 // plan gives a session a worktree of the project's files as they are now.
-func (w Worktrees) plan(ctx context.Context, j *journal.Journal) error {
+func (w Worktrees) plan(ctx context.Context, j *journal.Journal) (tree worktree.Tree, _ error) {
 	info := j.Log().Info()
 	policy, err := w.policy(info.Dir)
 	if err != nil {
-		return err
+		return tree, err
 	}
-	tree, err := worktree.Prepare(ctx, info.Dir, filepath.Join(w.dirs.State, "worktrees"), info.ID, policy.Private)
-	if err != nil {
-		return fault.Of(fault.ErrInvalid, err)
+	if tree, err = worktree.Prepare(ctx, info.Dir, filepath.Join(w.dirs.State, "worktrees"), info.ID, policy.Private); err != nil {
+		return tree, fault.Of(fault.ErrInvalid, err)
 	}
 	detail, _ := json.Marshal(tree) // strings cannot fail
-	return j.Commit(session.Worktree{Dir: tree.Dir, Branch: tree.Branch, Detail: detail})
+	return tree, j.Commit(session.Worktree{Dir: tree.Dir, Branch: tree.Branch, Detail: detail})
 }
 
-// checkOut does nothing for a session that has no worktree, or whose folder is there.
-func (w Worktrees) checkOut(ctx context.Context, j *journal.Journal) error {
-	tree, err := treeOf(journal.Get(j, func(tx *journal.Tx) session.Worktree { return tx.State.Worktree }))
+// checkOut does nothing for a session that has no worktree, or whose folder is there. It returns what the
+// user must be told of work that has gone.
+func (w Worktrees) checkOut(ctx context.Context, j *journal.Journal) (warnings []string, _ error) {
+	tree, err := treeOf(j)
 	if tree == nil {
-		return err
+		return nil, err
 	}
-	var lost string
 	if tree.WasDeleted() {
-		lost = "The folder of the session's worktree has been deleted, and with it all changes that were not committed."
+		warnings = append(warnings, "The folder of the session's worktree has been deleted, and with it all changes that were not committed.")
 	}
+	isGone := false
 	if journal.Get(j, func(tx *journal.Tx) bool { return tx.State.Title != "" }) { // else its branch is yet to be made
-		isGone, err := tree.IsGone(ctx)
-		if err != nil {
-			return fmt.Errorf("open the session's worktree of %s: %w", tree.Origin, err)
-		}
-		if isGone {
-			if err := w.plan(ctx, j); err != nil {
-				return err
-			}
-			tree, _ = treeOf(journal.Get(j, func(tx *journal.Tx) session.Worktree { return tx.State.Worktree })) // plan has just written it
-			lost += " The session's branch has gone, so its worktree starts anew from the project's files as they are now."
+		if isGone, err = tree.IsGone(ctx); err != nil {
+			return nil, fmt.Errorf("open the session's worktree of %s: %w", tree.Origin, err)
 		}
 	}
-	if lost = strings.TrimSpace(lost); lost != "" {
-		j.Record(session.Notice{Level: session.LevelWarning, Text: lost}, session.Remark{Text: lost})
+	if isGone {
+		warnings = append(warnings, "The session's branch has gone, so its worktree starts anew from the project's files as they are now.")
+		if *tree, err = w.plan(ctx, j); err != nil {
+			return nil, err
+		}
+	}
+	for _, warning := range warnings {
+		j.Record(session.Remark{Text: warning})
 	}
 	policy, err := w.policy(j.Log().Info().Dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return tree.Open(ctx, policy.MayCopy)
+	return warnings, tree.Open(ctx, policy.MayCopy)
 }
 
 // A Checkout is a session's worktree, with what is needed to commit its work.
@@ -122,8 +125,8 @@ func (w Worktrees) Of(ctx context.Context, info session.Info) (*Checkout, error)
 		}
 		switch e := r.Event.(type) {
 		case session.Worktree:
-			tree, err := treeOf(e)
-			if tree == nil {
+			tree, err := decodeTree(e)
+			if err != nil {
 				return nil, err
 			}
 			c = &Checkout{Tree: *tree}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,7 +73,7 @@ func Run(ctx context.Context, h config.Hook, in Place, e Event) error {
 	}
 	var stderr capped
 	cmd := exec.Command(program, argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = in.Dir, append(env, in.Variables...), bytes.NewReader(append(input, '\n')), &stderr, 100*time.Millisecond
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = in.Dir, slices.Concat(env, in.Variables), bytes.NewReader(append(input, '\n')), &stderr, 100*time.Millisecond
 	group, err := proc.Start(cmd)
 	if err != nil {
 		return fmt.Errorf("the %s hook %s did not start: %w", e.Event, argv[0], err)

@@ -67,7 +67,7 @@ func Fact(g fold.Goal) session.Fact {
 		fact.Text = fmt.Sprintf("The user has set a goal: %s\nIt is reached when this command passes: %s\n"+
 			"belay runs that each time you end a reply without a call, and gives you its output if it fails. "+
 			"Do the work that was asked for: do not weaken the check or its tests, whose changes the user is shown. "+
-			"The user may be away, so decide for yourself. If the goal cannot be reached, call %s.", g.Text, g.Goal.Check, fold.GiveUpTool)
+			"The user may be away, so decide for yourself. If the goal cannot be reached, as when the sandbox keeps the check from passing, call %s.", g.Text, g.Goal.Check, fold.GiveUpTool)
 	case g.Goal.Check != "":
 		fact.Text = "The goal has ended, and none is open."
 	}

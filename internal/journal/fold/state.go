@@ -171,17 +171,7 @@ func (s *State) Apply(r session.Record) {
 			put(&s.Repairs, e.Model, append(slices.Clip(s.Repairs[e.Model]), e.Rule))
 		}
 	case session.Setting:
-		if old := s.Settings[e.Name]; old != e.Value {
-			put(&s.PreviousSettings, e.Name, old)
-		}
-		put(&s.Settings, e.Name, e.Value)
-		s.Title = cmp.Or(s.Settings[TitleSetting], s.Title)
-		if e.Name == "effort" { // a repair may have switched another level off
-			s.Repairs = nil
-		}
-		if dollars, err := strconv.ParseFloat(e.Value, 64); e.Name == BudgetSetting && err == nil {
-			s.Budget = s.Spent + dollars
-		}
+		s.applySetting(e)
 	case session.Permission:
 		s.Grants = append(s.Grants, e.Grants...)
 		if c := s.calls[e.Call]; c != nil && e.Allowed && e.Fingerprint != "" {
@@ -207,6 +197,20 @@ func (s *State) Apply(r session.Record) {
 		if c := s.calls[CallOf(e)]; c != nil {
 			s.applyToCall(c, r)
 		}
+	}
+}
+
+func (s *State) applySetting(e session.Setting) {
+	if old := s.Settings[e.Name]; old != e.Value {
+		put(&s.PreviousSettings, e.Name, old)
+	}
+	put(&s.Settings, e.Name, e.Value)
+	s.Title = cmp.Or(s.Settings[TitleSetting], s.Title)
+	if e.Name == "effort" { // a repair may have switched another level off
+		s.Repairs = nil
+	}
+	if dollars, err := strconv.ParseFloat(e.Value, 64); e.Name == BudgetSetting && err == nil {
+		s.Budget = s.Spent + dollars
 	}
 }
 
