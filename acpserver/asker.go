@@ -1,6 +1,8 @@
 package acpserver
 
 import (
+	"github.com/belay/belay/internal/engine/frontend"
+
 	"context"
 	"errors"
 	"fmt"
@@ -78,7 +80,7 @@ func (a *asker) putQueued(ctx context.Context, c offer) (int, error) {
 		select {
 		case asking = <-r.ready:
 		case <-ctx.Done():
-			a.change(func() { a.queue.remove(r, "Not answered", false) })
+			a.change(func() { a.queue.remove(r, whyUnanswered(ctx), false) })
 			return 0, ctx.Err()
 		}
 		picked, err := a.put(asking, c, r.card)
@@ -89,7 +91,7 @@ func (a *asker) putQueued(ctx context.Context, c offer) (int, error) {
 				a.queue.remove(r, "Asked again later", false)
 				a.queue.putBack(r)
 			case err != nil:
-				a.queue.remove(r, "Not answered", false)
+				a.queue.remove(r, whyUnanswered(ctx), false)
 			default:
 				a.queue.remove(r, "You chose “"+view.Inline(plaintext.Line(c.options[picked].Name, 30))+"”", true)
 			}
@@ -98,6 +100,14 @@ func (a *asker) putQueued(ctx context.Context, c offer) (int, error) {
 			return picked, err
 		}
 	}
+}
+
+// whyUnanswered returns what the card of a request says that this editor has not answered.
+func whyUnanswered(ctx context.Context) string {
+	if errors.Is(context.Cause(ctx), frontend.ErrAnswered) {
+		return "Answered elsewhere"
+	}
+	return "Not answered"
 }
 
 // put makes the request once, with its buttons on this card.

@@ -1,19 +1,24 @@
 package acpserver
 
 import (
+	"context"
+
+	"github.com/belay/belay/internal/engine"
+
 	"sync"
-	"time"
 )
 
 // An attachment is the link between a session and one connection. It lasts when that connection
-// loads the session again, and ends when the connection closes or another takes the session over.
+// loads the session again, and ends when the connection closes, or another moves or deletes the session.
 type attachment struct {
 	// notified is closed once the attachment has ended, and the editor has been told so.
 	notified chan struct{}
 
 	mu       sync.Mutex
 	frontend sessionFrontend
-	ended    bool
+	// session is the newest handle on it.
+	session *engine.Session
+	ended   bool
 }
 
 func newAttachment() *attachment { return &attachment{notified: make(chan struct{})} }
@@ -26,17 +31,17 @@ func (a *attachment) swapFrontend(next sessionFrontend) (previous sessionFronten
 	return previous
 }
 
-// takenOver ends the attachment because front has been replaced. It does nothing if this same
+// lose ends the attachment because front has lost the session. It does nothing if this same
 // connection has replaced it, by loading the session again.
-func (a *attachment) takenOver(front sessionFrontend) {
+func (a *attachment) lose(front sessionFrontend) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.frontend != front || a.ended {
 		return
 	}
 	a.ended = true
-	go func() { // the new client does not wait for one that has stopped reading
-		front.replaced()
+	go func() { // the session does not wait for one that has stopped reading
+		front.lost()
 		close(a.notified)
 	}()
 }
@@ -51,14 +56,18 @@ func (a *attachment) end() {
 	}
 }
 
-// shownUntil returns the time of the newest record that the editor has been sent, or zero.
-func (a *attachment) shownUntil() time.Time {
+func (a *attachment) setSession(s *engine.Session) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.frontend == nil {
-		return time.Time{}
-	}
-	return a.frontend.shownUntil()
+	a.session = s
+}
+
+// catchUp returns once the editor has been sent all that has happened so far, or has left the session.
+func (a *attachment) catchUp() {
+	a.mu.Lock()
+	s := a.session
+	a.mu.Unlock()
+	s.CatchUp(context.Background())
 }
 
 // tell calls f with the session's frontend on this connection, if it has one.

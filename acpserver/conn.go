@@ -3,9 +3,11 @@ package acpserver
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"log/slog"
 	"sync"
+	"time"
 
 	acp "github.com/coder/acp-go-sdk"
 
@@ -34,8 +36,16 @@ type conn struct {
 }
 
 func newConn(ctx context.Context, registry *engine.Registry, out io.Writer) *conn {
+	sessions := newSessionTable()
+	if registry.IsHost() {
+		out = newStallWatch(out, func(isStalled bool) {
+			for _, s := range sessions.allOpen() {
+				s.SetStalled(isStalled)
+			}
+		})
+	}
 	c := &conn{editor: newEditor(out)}
-	c.handlers = &handlers{registry: registry, editor: c.editor, sessions: newSessionTable()}
+	c.handlers = &handlers{registry: registry, editor: c.editor, sessions: sessions}
 	c.editor.inHost = registry.IsHost()
 	c.hostLinks = &hostLinks{editor: c.editor, registry: registry, byID: map[string]*hostLink{}}
 	c.life, c.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -90,14 +100,13 @@ func (c *conn) enqueue(m incoming) {
 func (c *conn) cancelEarly(method, sessionID string) {
 	switch method {
 	case acp.AgentMethodSessionCancel, acp.AgentMethodSessionClose, acp.AgentMethodSessionDelete:
-		if s, err := c.handlers.sessions.get(sessionID); err == nil {
+		if s, err := c.handlers.sessions.get(sessionID); err == nil && (method != acp.AgentMethodSessionClose || !s.IsShared()) {
 			s.Cancel()
 		}
 	}
 }
 
-// reattach resumes a session when the user writes to it here, after another client has taken it over
-// or its host has died.
+// reattach resumes a session when the user writes to it here, after it has moved or its host has died.
 func (c *conn) reattach(ctx context.Context, method, sessionID string) {
 	switch method {
 	case acp.AgentMethodSessionPrompt, extension.Steering, acp.AgentMethodSessionSetConfigOption, acp.AgentMethodSessionSetMode:
@@ -125,10 +134,19 @@ func (c *conn) handle(ctx context.Context, sessionID string, m incoming) {
 	if m.Method == acp.AgentMethodSessionList && c.editor.can.queuesPrompts {
 		c.hostLinks.broadcast(m.Message) // so that the hosts send their commands again too; see listSessions
 	}
-	if ctx.Err() == nil && c.hostLinks.forward(ctx, sessionID, m.Message, func(o handlerResult, err error) { c.reply(m, o, err) }) {
+	forward := func() bool {
+		return ctx.Err() == nil && c.hostLinks.forward(ctx, sessionID, m.Message, func(o handlerResult, err error) { c.reply(m, o, err) })
+	}
+	began := time.Now()
+	if forward() {
 		return
 	}
+	// Another window may open the session at the same moment. A host that has not answered is not tried twice.
+	mayTryAgain := time.Since(began) < time.Second
 	o, err := c.call(ctx, m)
+	if errors.Is(err, fault.ErrHeld) && mayTryAgain && forward() {
+		return
+	}
 	if err == nil && o.later != nil {
 		c.replying.Go(func() {
 			result, err := o.later()

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"log/slog"
 
 	acp "github.com/coder/acp-go-sdk"
 
@@ -25,6 +26,8 @@ type editor struct {
 	initializeParams json.RawMessage
 	// inHost is set if this process is a host, whose sessions outlive the connection.
 	inHost bool
+	// hangUp ends the connection.
+	hangUp func()
 
 	out      *jsonrpc.Writer
 	requests *jsonrpc.Client
@@ -66,6 +69,13 @@ func (e *editor) warn(sessionID, text string) {
 	}
 	notice := view.Notice(session.Notice{Level: session.LevelWarning, Text: text})
 	e.update(sessionID, e.encode.chunk("agent_message_chunk", "", "\n\n"+notice+"\n\n"))
+}
+
+// drop ends the connection of an editor that is too far behind. It can load its sessions again.
+func (e *editor) drop() {
+	slog.Warn("a client has stopped reading, and is dropped")
+	e.out.Refuse()
+	e.hangUp()
 }
 
 // close waits until what is queued has been written, or ctx ends.

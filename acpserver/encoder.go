@@ -22,7 +22,7 @@ type encoder interface {
 	optionsChanged(before, after []session.Option) []update
 	commands(commands []session.SlashCommand) update
 
-	userMessage(id string, content []block.Block, replaying bool) []update
+	userMessage(id string, content []block.Block, isOwn bool) []update
 	// chunk is a piece of the message or thought with this ID.
 	chunk(kind, id, text string) update
 	// retraction removes all that was sent of a message.

@@ -3,7 +3,6 @@ package acpserver
 import (
 	"cmp"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/belay/belay/internal/engine"
@@ -17,13 +16,13 @@ type sessionFrontend interface {
 	bind() frontend.Frontend
 	// opened is called once the reply that opens the session, with these options, has been sent.
 	opened(s *engine.Session, options []session.Option)
-	// replaced says that another client has taken the session over.
-	replaced()
+	// lost says that another client has moved or deleted the session.
+	lost()
+	// sent says that this client is sending the message with this ID.
+	sent(id string)
 	// listed says that the editor has asked for the list of sessions, and stopped that its user has pressed Stop.
 	listed()
 	stopped()
-	// shownUntil is the time of the newest record that the client has, or zero.
-	shownUntil() time.Time
 }
 
 func newSessionFrontend(e *editor, p openParams, how openMode) sessionFrontend {
@@ -51,8 +50,6 @@ type acpFrontend struct {
 	state  *stateTracker
 	asker  *asker
 	menus  *menus
-	// newest is the time of the newest record that the editor has, in nanoseconds of Unix time.
-	newest atomic.Int64
 }
 
 func newACPFrontend(e *editor, dir string, how openMode) *acpFrontend {
@@ -65,7 +62,7 @@ func newACPFrontend(e *editor, dir string, how openMode) *acpFrontend {
 	}
 	elicitations := &urlElicitations{editor: e, byCall: map[string][]string{}}
 	shown := &cards{out: out, terminals: f.terminals, state: f.state, elicitations: elicitations, postponed: map[string]bool{}}
-	f.transcript = &transcript{out: out, cards: shown, bar: &planBar{out: out, redraw: f.menus.resendCommands}, replaying: how.replay, since: how.since}
+	f.transcript = &transcript{out: out, cards: shown, bar: &planBar{out: out, redraw: f.menus.resendCommands}, replaying: how.replay}
 	listening := make(chan struct{})
 	f.listen = sync.OnceFunc(func() { close(listening) })
 	if !how.updatesFirst {
@@ -74,11 +71,6 @@ func newACPFrontend(e *editor, dir string, how openMode) *acpFrontend {
 	f.asker = &asker{out: out, state: f.state, elicitations: elicitations, change: f.change, taskTitle: f.taskTitle, listening: listening}
 	if e.can.answersByKey {
 		f.asker.queue = &requestQueue{out: out, cards: shown, changed: func() { f.change(func() {}) }}
-	}
-	if !how.replay {
-		f.newest.Store(time.Now().UnixNano())
-	} else if !how.since.IsZero() {
-		f.newest.Store(how.since.UnixNano())
 	}
 	return f
 }
@@ -118,16 +110,9 @@ func (f *acpFrontend) change(apply func()) {
 	}
 }
 
-func (f *acpFrontend) show(r session.Record) { f.change(func() { f.showRecord(r) }) }
+func (f *acpFrontend) show(r session.Record) { f.change(func() { f.transcript.show(r) }) }
 
-func (f *acpFrontend) showRecord(r session.Record) {
-	if f.transcript.isAlreadyShown(r) { // it is still applied, since later records build on it
-		defer f.out.mute()()
-	} else if at := r.At.UnixNano(); !r.At.IsZero() && at > f.newest.Load() {
-		f.newest.Store(at)
-	}
-	f.transcript.show(r)
-}
+func (f *acpFrontend) sent(id string) { f.transcript.own.Store(id, true) }
 
 func (f *acpFrontend) taskTitle(call string) string {
 	f.mu.Lock()
@@ -137,8 +122,6 @@ func (f *acpFrontend) taskTitle(call string) string {
 	}
 	return ""
 }
-
-func (f *acpFrontend) shownUntil() time.Time { return time.Unix(0, f.newest.Load()) }
 
 func (f *acpFrontend) status(s session.Status) {
 	f.change(func() { f.transcript.setStatus(s) })
@@ -180,8 +163,8 @@ func (f *acpFrontend) removeRedCrosses() {
 	})
 }
 
-func (f *acpFrontend) replaced() {
-	f.out.editor.warn(f.out.target().SessionID, "This session was opened elsewhere, and goes on there. Write here to take it back.")
+func (f *acpFrontend) lost() {
+	f.out.editor.warn(f.out.target().SessionID, "This session has been moved or deleted elsewhere. If it is still there, writing here opens it again.")
 	f.state.endTurnLocally()
 	f.change(func() {
 		f.transcript.hasStatus = false // nothing more is coming

@@ -66,6 +66,8 @@ func v1Methods() map[string]handler {
 	m[acp.AgentMethodSessionPrompt] = withParams((*handlers).promptV1)
 	m[acp.AgentMethodSessionResume] = withParams((*handlers).resumeV1)
 	m[acp.AgentMethodSessionLoad] = withParams((*handlers).loadSession)
+	m[extension.Requests] = withParams((*handlers).listRequests)
+	m[extension.Answer] = withParams((*handlers).answerRequest)
 	m[extension.Goal] = withParams((*handlers).setGoal)
 	m[acp.AgentMethodSessionSetMode] = withParams((*handlers).setMode)
 	return m

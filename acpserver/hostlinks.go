@@ -75,7 +75,7 @@ func (links *hostLinks) forward(ctx context.Context, id string, m jsonrpc.Messag
 		links.disconnect(id, link)
 		link = nil
 	}
-	isNew := link == nil && (opens || m.Method == acp.AgentMethodSessionDelete || m.Method == extension.Stop || m.Method == setTitleMethod)
+	isNew := link == nil && (opens || slices.Contains(methodsWithoutOpening, m.Method))
 	if isNew {
 		link = links.connect(ctx, id, m.Params)
 	}
@@ -115,6 +115,9 @@ func (links *hostLinks) forward(ctx context.Context, id string, m jsonrpc.Messag
 	return true
 }
 
+// methodsWithoutOpening are about a session that the editor need not have opened.
+var methodsWithoutOpening = []string{acp.AgentMethodSessionDelete, setTitleMethod, extension.Stop, extension.Requests, extension.Answer}
+
 var errHostEnded = errors.New("the belay process that held this session has ended; write again to go on")
 
 // initializeWait is how long a host gets to answer initialize.
@@ -123,17 +126,15 @@ const initializeWait = 5 * time.Second
 // connect returns nil unless another host holds the session and answers. One that is
 // just exiting does not, and leaves the session to this process.
 func (links *hostLinks) connect(ctx context.Context, id string, params json.RawMessage) *hostLink {
-	holder, _ := links.registry.Holder(ctx, id) // the handler reports a store that fails
-	if holder == nil || holder.Socket == "" || holder.Socket == links.registry.Socket() {
-		return nil
-	}
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: holder.Socket})
-	if err != nil {
-		slog.Debug("a session's host does not answer", "session", id, "error", err)
+	conn, _, err := links.registry.DialHolder(ctx, id)
+	if conn == nil {
+		if err != nil { // the handler reports a store that fails, or a session that is held
+			slog.Debug("a session's host does not answer", "session", id, "error", err)
+		}
 		return nil
 	}
 	opening, _ := jsonrpc.DecodeParams[openParams](params) // the host reports bad params
-	link := &hostLink{conn: conn, resumeParams: opening.resumeParams(id, time.Time{})}
+	link := &hostLink{conn: conn, resumeParams: opening.resumeParams(id)}
 	link.client = jsonrpc.NewClient(conn, jsonrpc.ClientHandler{Notified: links.notifyEditor, Asked: links.askEditor})
 	greeting, cancel := context.WithTimeout(ctx, initializeWait)
 	defer cancel()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
-	"time"
 
 	acp "github.com/coder/acp-go-sdk"
 
@@ -100,8 +99,6 @@ type openMode struct {
 	// updatesFirst is set if updates precede the reply. Else they are held until
 	// after it, when the editor knows the session.
 	updatesFirst bool
-	// since is set if the editor has the replay up to that time already.
-	since time.Time
 	// dir is the folder of a resumed session, which need not be the editor's.
 	dir string
 }
@@ -137,9 +134,6 @@ func (h *handlers) resumeV2(ctx context.Context, p openParams) (handlerResult, e
 func (h *handlers) reopen(ctx context.Context, p openParams, how openMode) (handlerResult, error) {
 	how.resumed = true
 	how.dir = h.folderOf(ctx, p)
-	if !how.replay && !p.Meta.Since.IsZero() {
-		how.replay, how.since = true, p.Meta.Since
-	}
 	return h.open(p, how, func(opts engine.OpenOptions) (*engine.Session, error) {
 		return h.registry.Resume(ctx, p.SessionID, opts)
 	})
@@ -163,10 +157,11 @@ func (h *handlers) open(p openParams, how openMode, open func(engine.OpenOptions
 	front, attached := newSessionFrontend(h.editor, p, how), newAttachment()
 	if how.resumed {
 		attached = h.sessions.attachment(p.SessionID)
+		opts.Previous, _ = h.sessions.get(p.SessionID) // mostly there is none
 	}
 	opts.Frontend, opts.Replay = front.bind(), how.replay
 	if h.editor.inHost {
-		opts.Frontend.Replaced = func() { attached.takenOver(front) }
+		opts.Frontend.Replaced, opts.Frontend.TooSlow = func() { attached.lose(front) }, h.editor.drop
 	}
 	before := attached.swapFrontend(front)
 	s, err := open(opts)
@@ -174,6 +169,7 @@ func (h *handlers) open(p openParams, how openMode, open func(engine.OpenOptions
 		attached.swapFrontend(before)
 		return handlerResult{}, err
 	}
+	attached.setSession(s)
 	h.sessions.add(s, attached, p)
 	var newID string
 	if !how.resumed {
@@ -183,10 +179,9 @@ func (h *handlers) open(p openParams, how openMode, open func(engine.OpenOptions
 	return handlerResult{result: h.editor.encode.opened(newID, options), after: func() { front.opened(s, options) }}, nil
 }
 
-// resumeParams returns the params that resume this session as it was opened. They replay
-// what came after since, or nothing if that is zero.
-func (p openParams) resumeParams(id string, since time.Time) json.RawMessage {
-	p.SessionID, p.ReplayFrom, p.Cursor, p.Meta = id, nil, "", extension.OpenMeta{Since: since}
+// resumeParams returns the params that resume this session as it was opened, without a replay.
+func (p openParams) resumeParams(id string) json.RawMessage {
+	p.SessionID, p.ReplayFrom, p.Cursor, p.Meta = id, nil, "", extension.OpenMeta{}
 	params, _ := json.Marshal(p) // it came from JSON
 	return params
 }

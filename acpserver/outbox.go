@@ -12,10 +12,9 @@ type outbox struct {
 	editor   *editor
 	released chan struct{} // closed once id is set
 
-	mu    sync.Mutex
-	id    string
-	held  []update
-	muted bool
+	mu   sync.Mutex
+	id   string
+	held []update
 }
 
 func newOutbox(e *editor) *outbox {
@@ -47,24 +46,11 @@ func (o *outbox) target() target {
 func (o *outbox) send(u update) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	switch {
-	case o.muted:
-	case o.id == "":
+	if o.id == "" {
 		o.held = append(o.held, u)
-	default:
+	} else {
 		o.editor.update(o.id, u)
 	}
-}
-
-// mute drops updates until unmute is called.
-func (o *outbox) mute() (unmute func()) {
-	set := func(muted bool) {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		o.muted = muted
-	}
-	set(true)
-	return func() { set(false) }
 }
 
 func (o *outbox) sendAll(updates []update) {

@@ -34,6 +34,8 @@ func (h *handlers) send(ctx context.Context, p promptParams, m engine.Message) (
 			return turns.Receipt{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "prompt[%d]: %v", i, err)
 		}
 	}
+	m.ID = turns.NewMessageID()
+	h.sessions.attachment(p.SessionID).tell(func(f sessionFrontend) { f.sent(m.ID) })
 	return s.Send(ctx, m)
 }
 
@@ -69,6 +71,7 @@ func (h *handlers) sendAndAwait(ctx context.Context, p promptParams, m engine.Me
 	return handlerResult{
 		later: func() (_ any, err error) {
 			reply, err = awaitTurn(ctx, receipt.Turn, attached)
+			attached.catchUp() // the reply follows the turn's updates
 			return reply, err
 		},
 		after: func() {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
-	"time"
 
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/engine/frontend"
@@ -48,13 +47,13 @@ func (r *recordsFrontend) opened(s *engine.Session, _ []session.Option) {
 	r.sendMenus()
 }
 
-func (r *recordsFrontend) replaced() { r.notify(extension.Replaced, struct{}{}) }
+func (r *recordsFrontend) lost() { r.notify(extension.Replaced, struct{}{}) }
 
 func (r *recordsFrontend) listed() {}
 
 func (r *recordsFrontend) stopped() {}
 
-func (r *recordsFrontend) shownUntil() time.Time { return time.Time{} }
+func (r *recordsFrontend) sent(string) {}
 
 func (r *recordsFrontend) status(s session.Status) {
 	p := extension.StatusParams{Title: s.Title, Busy: s.Busy, Stop: s.Stop, Background: s.Background}

@@ -30,12 +30,15 @@ const (
 // answers what it has read.
 //
 // If the agent is a host, its sessions are left at work instead, as by
-// [engine.Session.Leave], and it can serve many editors at once. A session that
+// [engine.Session.Leave], and it can serve many editors at once, also in one session. A session that
 // another host holds is served through that host.
 //
 // A Read that is pending on in is not waited for; close in to release it.
 func Serve(ctx context.Context, a *agent.Agent, in io.Reader, out io.Writer) error {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
 	c := newConn(ctx, (*engine.Registry)(a), out)
+	c.editor.hangUp = hangUp
 	defer c.stop()
 	// If the editor stops reading, even replies fill their backlog in the end, and the dispatcher
 	// blocks. Refusing further output frees it.
@@ -96,7 +99,7 @@ func (c *conn) shutDown(ctx context.Context, grace time.Duration) error {
 
 func (c *conn) leaveSessions(ctx context.Context) {
 	var leaving sync.WaitGroup
-	for _, s := range c.handlers.sessions.withTakenOver() {
+	for _, s := range c.handlers.sessions.withEnded() {
 		leaving.Go(func() { s.Leave(ctx) })
 	}
 	leaving.Wait()

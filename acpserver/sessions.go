@@ -13,10 +13,14 @@ import (
 
 // closeSession can be repeated.
 func (h *handlers) closeSession(ctx context.Context, p target) (handlerResult, error) {
+	attached := h.sessions.attachment(p.SessionID)
 	s, known := h.sessions.remove(p.SessionID)
 	var err error
 	if s != nil {
 		err = s.Close(context.WithoutCancel(ctx))
+		if s.IsShared() { // the turn goes on for the others
+			attached.end()
+		}
 		h.sessions.keepUntilGone(s)
 	} else if !known {
 		_, err = h.registry.Info(ctx, p.SessionID)

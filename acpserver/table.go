@@ -60,13 +60,13 @@ func (t *sessionTable) attachment(id string) *attachment {
 	return newAttachment()
 }
 
-// resumeParams returns the params that resume a session which another client has taken over. For any
+// resumeParams returns the params that resume a session which this connection has lost. For any
 // other session it returns nil.
 func (t *sessionTable) resumeParams(id string) json.RawMessage {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if e, ok := t.open[id]; ok && e.attachment.hasEnded() {
-		return e.params.resumeParams(id, e.attachment.shownUntil())
+		return e.params.resumeParams(id)
 	}
 	return nil
 }
@@ -86,6 +86,7 @@ func (t *sessionTable) remove(id string) (s *engine.Session, known bool) {
 	defer t.mu.Unlock()
 	if e := t.open[id]; e.isAttached() {
 		s = e.session
+		e.attachment.swapFrontend(nil) // the editor need not be told what it has asked for
 	}
 	delete(t.open, id)
 	return s, t.everOpen[id]
@@ -118,8 +119,8 @@ func (t *sessionTable) allOpen() (sessions []*engine.Session) {
 	return sessions
 }
 
-// withTakenOver is allOpen with the sessions that another client has taken over.
-func (t *sessionTable) withTakenOver() (sessions []*engine.Session) {
+// withEnded is allOpen with the sessions whose attachments have ended.
+func (t *sessionTable) withEnded() (sessions []*engine.Session) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, e := range t.open {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
-	"time"
+	"sync"
 
 	acp "github.com/coder/acp-go-sdk"
 
@@ -18,8 +18,8 @@ type transcript struct {
 	out   *outbox
 	cards *cards
 	bar   *planBar
-	// since is set if the editor has the replay up to that time already.
-	since time.Time
+	// own has the IDs of the messages that this editor has sent, until they come back as events.
+	own sync.Map
 
 	replaying  bool
 	busy       bool
@@ -27,7 +27,7 @@ type transcript struct {
 	title      string
 	step       string           // the ID of the model's newest reply
 	midMessage bool             // the next chunk would join the last one
-	woken      bool             // the open turn has no prompt, whose reply would say how it ended
+	prompted   bool             // the open turn has a prompt of this editor's, whose reply says how it ends
 	lastEnded  string           // says which background task ended last, until the model's next step
 	meter      *session.Meter   // the replay's last
 	postponed  []session.Record // notices that wait for a turn
@@ -48,11 +48,6 @@ type chunk struct {
 
 // messageID names a message after its first record, so that it is the same in each replay.
 func messageID(r session.Record) string { return strconv.FormatInt(r.At.UnixNano(), 36) }
-
-// isAlreadyShown reports whether the editor has seen a record of the replay before.
-func (t *transcript) isAlreadyShown(r session.Record) bool {
-	return t.replaying && !t.since.IsZero() && !r.At.After(t.since)
-}
 
 // show turns an event into updates, live and in a replay alike. The two differ
 // only in what is no part of the history, or what a live turn's request and reply carry.
@@ -80,15 +75,13 @@ func (t *transcript) show(r session.Record) {
 		if e.Typed != "" {
 			e.Content = session.Plain(e.Typed)
 		}
-		t.woken = false
-		t.cards.setUnprompted(false)
-		t.showUserMessage(r, e.ID, e.Content)
+		t.prompted = t.showUserMessage(r, e.ID, e.Content) || t.prompted
+		t.cards.setUnprompted(!t.prompted && t.out.can.hidesIdleWork && !t.replaying)
 	case session.Command:
 		t.showUserMessage(r, e.ID, session.Plain(e.Text))
 	case session.Meter:
 		t.showMeter(e)
 	case session.Woken:
-		t.woken = true
 		t.cards.setUnprompted(t.out.can.hidesIdleWork && !t.replaying)
 		if t.lastEnded != "" && !t.out.can.states { // its card may be far above
 			t.sendOwnText(r, t.lastEnded)
@@ -136,8 +129,8 @@ func (t *transcript) showDrafts(drafts []session.ToolCall) {
 
 // showTurnEnd says how a turn has ended, where neither a prompt's reply nor a state update does.
 func (t *transcript) showTurnEnd(r session.Record, end session.TurnEnd) {
-	unanswered := t.woken && !t.out.can.states
-	t.woken = false
+	unanswered := !t.prompted && !t.replaying && !t.out.can.states
+	t.prompted = false
 	switch {
 	case end.Error != "" && (t.replaying || unanswered):
 		t.sendOwnText(r, view.Notice(session.Notice{Level: session.LevelError, Text: end.Error}))
@@ -174,13 +167,16 @@ func (t *transcript) sendOwnText(r session.Record, text string) {
 	t.midMessage = false
 }
 
-func (t *transcript) showUserMessage(r session.Record, id string, content []session.Part) {
+// showUserMessage reports whether the message is this editor's own.
+func (t *transcript) showUserMessage(r session.Record, id string, content []session.Part) (isOwn bool) {
+	_, isOwn = t.own.LoadAndDelete(id)
 	t.midMessage, t.cards.last = false, ""
 	var blocks []block.Block
 	for _, p := range content {
 		blocks = append(blocks, block.Of(p))
 	}
-	t.out.sendAll(t.out.encode.userMessage(cmp.Or(id, messageID(r)), blocks, t.replaying))
+	t.out.sendAll(t.out.encode.userMessage(cmp.Or(id, messageID(r)), blocks, isOwn))
+	return isOwn
 }
 
 // setStatus is first called when the replay, if there is one, has ended.
@@ -213,7 +209,5 @@ func (t *transcript) finishReplay() {
 		t.showMeter(*t.meter)
 	}
 	t.meter = nil
-	if t.since.IsZero() { // else the editor has asked for no replay
-		t.out.sendAll(t.out.encode.replayEnd())
-	}
+	t.out.sendAll(t.out.encode.replayEnd())
 }

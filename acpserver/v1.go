@@ -58,9 +58,9 @@ func (e v1) optionsChanged(before, after []session.Option) []update {
 
 func (v1) commands(commands []session.SlashCommand) update { return newCommandsUpdate(commands) }
 
-// userMessage sends nothing outside a replay, because the editor itself shows what the user sent.
-func (v1) userMessage(_ string, content []block.Block, replaying bool) []update {
-	if !replaying {
+// userMessage sends nothing of the editor's own message, which that shows by itself.
+func (v1) userMessage(_ string, content []block.Block, isOwn bool) []update {
+	if isOwn {
 		return nil
 	}
 	var updates []update

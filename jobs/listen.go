@@ -6,27 +6,21 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/belay/belay/internal/job/server"
+	"github.com/belay/belay/internal/netaddr"
 )
 
 // Listen opens an address for [Server.ServeListener]. One without a host, such as
 // ":9000", is loopback. Any other host is refused unless the server has tokens, each of
 // at least 16 characters. On other systems than Linux, loopback needs tokens too.
 func (s *Server) Listen(ctx context.Context, address string) (net.Listener, error) {
-	if !strings.Contains(address, ":") {
-		address = ":" + address
-	}
-	host, port, err := net.SplitHostPort(address)
+	hostPort, loopback, err := netaddr.Parse(address)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
-	if host == "" || host == "localhost" {
-		host = "127.0.0.1"
-	}
-	switch loopback := net.ParseIP(host).IsLoopback(); {
+	switch {
 	case loopback && !server.KnowsUsers && !s.access.hasTokens():
 		return nil, fmt.Errorf(`%w: this system does not say which user has connected, so any could run them; add "tokens:" to the file`, ErrConfig)
 	case loopback:
@@ -37,7 +31,7 @@ func (s *Server) Listen(ctx context.Context, address string) (net.Listener, erro
 			return nil, err
 		}
 	}
-	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
+	return new(net.ListenConfig).Listen(ctx, "tcp", hostPort)
 }
 
 // ServeListener serves [Server.Handler] until ctx ends, and closes l.

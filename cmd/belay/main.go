@@ -96,7 +96,7 @@ func rootCommand(parsed func()) *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&logLevel, "log-level", cmp.Or(os.Getenv("BELAY_LOG_LEVEL"), "warn"), "`level` of the log: error, warn, info, debug, or trace for each message")
 	root.PersistentFlags().StringVar(&logFile, "log-file", "", "`path` of the log, in place of belay.log beside the sessions")
-	root.AddCommand(acpCommand(), hostCommand(), runCommand(), chatCommand(), tasksCommand(), jobsCommand(), mcpCommand(), sessionsCommand(), modelsCommand(), loginCommand(), logoutCommand(), doctorCommand())
+	root.AddCommand(acpCommand(), serveCommand(), hostCommand(), runCommand(), chatCommand(), tasksCommand(), jobsCommand(), mcpCommand(), sessionsCommand(), modelsCommand(), loginCommand(), logoutCommand(), doctorCommand())
 	completeFlag(root, "log-level", completeWords("error", "warn", "info", "debug", "trace"))
 	completeFlag(root, "log-file", completeFiles)
 	addCompletion(root)

@@ -15,22 +15,21 @@ import (
 	"github.com/belay/belay/internal/client"
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/internal/worktree"
 	"github.com/belay/belay/session"
 )
 
 type sessionsFlags struct {
-	json        bool
-	dir, format string
+	json bool
+	dir  string
 }
 
 func sessionsCommand() *cobra.Command {
 	var f sessionsFlags
 	cmd := &cobra.Command{
-		Use: "sessions", Short: "List sessions, and wait for, merge, stop or delete them", Args: cobra.NoArgs, RunE: withRegistry(f.list),
-		Long: "List sessions, and wait for, merge, stop or delete them.\nThe start of an ID is enough.",
+		Use: "sessions", Short: "List sessions, and answer, wait for, merge, stop or delete them", Args: cobra.NoArgs, RunE: withRegistry(f.list),
+		Long: "List sessions, and answer, wait for, merge, stop or delete them.\nThe start of an ID is enough.",
 		Example: `  belay sessions --dir .
   belay sessions wait ID && belay sessions merge ID
   belay sessions export ID --format json > session.json`,
@@ -39,18 +38,6 @@ func sessionsCommand() *cobra.Command {
 		Use: "list", Short: "List sessions, newest first", Args: cobra.NoArgs,
 		Example: "  belay sessions list --dir .\n  belay sessions list --json",
 		RunE:    cmd.RunE,
-	}
-	show := &cobra.Command{
-		Use: "show ID", Short: "Print a session's conversation", Args: cobra.ExactArgs(1),
-		Example:           "  belay sessions show ID | less",
-		ValidArgsFunction: oneArg(completeSessions),
-		RunE:              withRegistry(f.export),
-	}
-	export := &cobra.Command{
-		Use: "export ID", Short: "Print a session as Markdown, or its whole log as JSON", Args: cobra.ExactArgs(1),
-		Example:           "  belay sessions export ID > session.md\n  belay sessions export ID --format json > session.json",
-		ValidArgsFunction: oneArg(completeSessions),
-		RunE:              show.RunE,
 	}
 	remove := &cobra.Command{
 		Use: "delete ID...", Short: "Delete sessions, and cancel their tasks", Args: cobra.MinimumNArgs(1),
@@ -64,16 +51,12 @@ func sessionsCommand() *cobra.Command {
 		ValidArgsFunction: eachArg(completeSessions),
 		RunE:              withRegistry(stopSessions),
 	}
-	for _, c := range []*cobra.Command{cmd, list, show, export} {
-		c.Flags().BoolVar(&f.json, "json", false, "print JSON")
-	}
 	for _, c := range []*cobra.Command{cmd, list} {
+		c.Flags().BoolVar(&f.json, "json", false, "print JSON")
 		c.Flags().StringVar(&f.dir, "dir", "", "list only those of this `folder`")
 		completeFlag(c, "dir", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	}
-	export.Flags().StringVar(&f.format, "format", "markdown", "markdown or json")
-	completeFlag(export, "format", completeWords("markdown", "json"))
-	cmd.AddCommand(list, show, export, waitCommand(), continueCommand(), mergeCommand(), stop, remove, pruneCommand())
+	cmd.AddCommand(list, showCommand(), exportCommand(), answerCommand(), sendCommand(), waitCommand(), continueCommand(), mergeCommand(), stop, remove, pruneCommand())
 	return cmd
 }
 
@@ -102,28 +85,6 @@ func (f *sessionsFlags) list(cmd *cobra.Command, registry *engine.Registry, _ []
 		}, "\t"))
 	}
 	return w.Flush()
-}
-
-func (f *sessionsFlags) export(cmd *cobra.Command, registry *engine.Registry, args []string) error {
-	info, err := findSession(cmd.Context(), registry, args[0])
-	if err != nil {
-		return err
-	}
-	records, damage := registry.Export(cmd.Context(), info)
-	info.Title = redact.Mask(info.Title)
-	switch {
-	case damage != nil && records == nil:
-		return damage
-	case f.json || f.format == "json":
-		return errors.Join(printJSON(struct {
-			session.Info
-			Log []session.Record `json:"log"`
-		}{info, records}), damage)
-	case f.format != "markdown" && f.format != "md":
-		return usageError{fmt.Errorf("the formats are markdown and json, not %q", f.format)}
-	}
-	fmt.Print(redact.Mask(view.Markdown(info, records))) // a reply is in the log in pieces
-	return damage
 }
 
 func deleteSessions(cmd *cobra.Command, registry *engine.Registry, ids []string) error {

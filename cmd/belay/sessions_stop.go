@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/internal/client"
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/fault"
-	"github.com/belay/belay/session"
 )
 
 func stopSessions(cmd *cobra.Command, registry *engine.Registry, ids []string) (err error) {
@@ -24,17 +24,29 @@ func stopSessions(cmd *cobra.Command, registry *engine.Registry, ids []string) (
 			fmt.Println("No session is at work.")
 		}
 	}
-	return forEachSession(ctx, registry, ids, func(info session.Info) error {
-		id := info.ID
-		err := client.Client{Registry: registry}.Stop(ctx, id)
-		if errors.Is(err, fault.ErrHeld) {
-			return errors.Join(cancelTasksOf(ctx, registry, id), fmt.Errorf("only a host can be told to stop a turn, and %w", err))
-		}
-		if err == nil {
-			fmt.Println(id, "stopped")
-		}
+	// All are stopped at once, so that a host that does not answer keeps no other at work.
+	var stopping sync.WaitGroup
+	errs := make([]error, len(ids))
+	for i, start := range ids {
+		stopping.Go(func() { errs[i] = stopSession(ctx, registry, start) })
+	}
+	stopping.Wait()
+	return errors.Join(errs...)
+}
+
+func stopSession(ctx context.Context, registry *engine.Registry, start string) error {
+	info, err := findSession(ctx, registry, start)
+	if err != nil {
 		return err
-	})
+	}
+	switch err := (client.Client{Registry: registry}).Stop(ctx, info.ID); {
+	case errors.Is(err, fault.ErrHeld):
+		return errors.Join(cancelTasksOf(ctx, registry, info.ID), fmt.Errorf("only a host can be told to stop a turn, and %w", err))
+	case err != nil:
+		return fmt.Errorf("session %s: %w", info.ID, err)
+	}
+	fmt.Println(info.ID, "stopped")
+	return nil
 }
 
 func busySessions(ctx context.Context, registry *engine.Registry) (ids []string, err error) {

@@ -35,8 +35,8 @@ func waitForSession(cmd *cobra.Command, registry *engine.Registry, args []string
 		return err
 	}
 	report, err := overview.Wait(ctx, info, func(now engine.Activity) {
-		if now == engine.Waiting {
-			fmt.Fprintf(os.Stderr, "belay: the session waits for you; answer it in `belay chat %s`\n", info.ID)
+		if now == engine.Waiting && !tellRequests(ctx, registry, info.ID) {
+			fmt.Fprintln(os.Stderr, "belay: the session waits for you, where it is open")
 		}
 	})
 	switch {

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 	"net"
 	"os"
 
@@ -15,16 +14,15 @@ import (
 
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/engine/frontend"
-	"github.com/belay/belay/internal/host"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/protocol/extension"
-	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
 // ErrHostEnded is the error of a request whose host has gone.
 var ErrHostEnded = errors.New("the belay process that held the session has ended")
 
-// ErrReplaced means that the session goes on with another client.
-var ErrReplaced = errors.New("another client has taken the session over")
+// ErrReplaced means that a host no longer serves the session to this client.
+var ErrReplaced = errors.New("the session has been moved or deleted elsewhere")
 
 // A Client opens, stops and deletes sessions.
 type Client struct {
@@ -50,11 +48,13 @@ type Options struct {
 	Worktree bool
 	// Continue has a stored session go on, in its own folder, with work that was cut off.
 	Continue bool
+	// OwnFolder opens a stored session from its own folder, and not from the current one.
+	OwnFolder bool
 	// Until, if set, makes the first message that is no slash command a goal with this check.
 	Until string
 }
 
-// Open opens a session, and takes it over from any other client of its host.
+// Open opens a session. In a host, it joins any other clients.
 func (c Client) Open(ctx context.Context, opts Options) (s *Session, err error) {
 	dir, err := c.currentDir(ctx, opts)
 	if err != nil {
@@ -79,49 +79,47 @@ func (c Client) Delete(ctx context.Context, id string) error {
 func (c Client) request(ctx context.Context, method, id string) error {
 	c.StartHost = nil // no work is left to outlive this process
 	return c.reach(ctx, id, func(t transport) error {
-		conn, err := connect(ctx, t, jsonrpc.ClientHandler{}, extension.Records{})
-		if err != nil {
-			return err
-		}
-		_, err = call[struct{}](ctx, conn, method, target{id})
-		return errors.Join(err, t.Close())
+		_, err := callOnce[struct{}](ctx, t, method, target{id})
+		return err
 	})
 }
 
 // reach calls use with a transport to wherever the session runs, or is to run.
 func (c Client) reach(ctx context.Context, id string, use func(transport) error) error {
-	socket, err := c.dialHost(ctx, id)
-	if err != nil {
+	if reached, err := c.reachHost(ctx, id, use); reached {
 		return err
 	}
-	if socket != nil {
-		if err := use(socket); !errors.Is(err, ErrHostEnded) { // else the host was exiting
+	err := c.serveItself(use)
+	if errors.Is(err, fault.ErrHeld) { // another host may have taken it at the same moment
+		if reached, err := c.reachHost(ctx, id, use); reached {
 			return err
 		}
 	}
+	return err
+}
+
+func (c Client) serveItself(use func(transport) error) error {
 	if c.StartHost == nil {
 		return use(servePipe(c.Registry))
 	}
-	if socket, err = c.StartHost(); err != nil {
+	socket, err := c.StartHost()
+	if err != nil {
 		return err
 	}
 	return use(socket)
 }
 
-// dialHost connects to the host that holds a session. It returns nil if none does.
-func (c Client) dialHost(ctx context.Context, id string) (*net.UnixConn, error) {
+// reachHost calls use with a transport to the host that holds a session, and reports whether there is one.
+func (c Client) reachHost(ctx context.Context, id string, use func(transport) error) (reached bool, _ error) {
 	if id == "" {
-		return nil, nil
+		return false, nil
 	}
-	holder, err := c.Registry.Holder(ctx, id)
-	if err != nil || holder == nil || holder.Socket == "" {
-		return nil, err
+	socket, holder, err := c.Registry.DialHolder(ctx, id)
+	if socket == nil {
+		return err != nil, err
 	}
-	socket, err := host.Dial(holder.Socket)
-	if err != nil {
-		slog.Debug("a session's host does not answer", "session", id, "error", err) // it is exiting
-	}
-	return socket, nil
+	err = use(runningHost{socket, holder.PID})
+	return !errors.Is(err, ErrHostEnded), err // else the host was exiting
 }
 
 // currentDir returns the folder to open a session from. A stored one, which has an ID,
@@ -132,7 +130,7 @@ func (c Client) currentDir(ctx context.Context, opts Options) (string, error) {
 		return dir, err
 	}
 	info, err := c.Registry.Info(ctx, opts.ID)
-	if opts.Continue {
+	if opts.Continue || opts.OwnFolder {
 		return info.Dir, err
 	}
 	return cmp.Or(dir, info.Dir), err

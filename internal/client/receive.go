@@ -19,7 +19,7 @@ type receiver struct {
 	menus atomic.Pointer[extension.MenusParams]
 	// hasMessage is set once the log is known to have a prompt or a command.
 	hasMessage atomic.Bool
-	// replaced ends, with the cause [ErrReplaced], when another client takes the session over.
+	// replaced ends, with the cause [ErrReplaced], when the host no longer serves the session to this client.
 	replaced    context.Context
 	setReplaced context.CancelCauseFunc
 }

@@ -1,9 +1,11 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
+	"time"
 
 	acp "github.com/coder/acp-go-sdk"
 
@@ -27,6 +29,9 @@ type initializeParams struct {
 	} `json:"clientCapabilities"`
 }
 
+// handshakeWait is how long a host that was found running gets to answer initialize.
+const handshakeWait = 4 * time.Second
+
 // connect makes ACP's handshake. It closes t on failure.
 func connect(ctx context.Context, t transport, handler jsonrpc.ClientHandler, wants extension.Records) (*jsonrpc.Client, error) {
 	// As JSON, a record or a diff can be longer than any message that belay takes from others.
@@ -34,8 +39,13 @@ func connect(ctx context.Context, t transport, handler jsonrpc.ClientHandler, wa
 	conn := jsonrpc.NewClient(t, handler)
 	params := initializeParams{Version: 1}
 	params.Capabilities.Meta.Records = wants
+	if host, ok := t.(runningHost); ok {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, handshakeWait, host.silence())
+		defer cancel()
+	}
 	if _, err := call[struct{}](ctx, conn, acp.AgentMethodInitialize, params); err != nil {
-		return nil, errors.Join(err, t.Close())
+		return nil, errors.Join(cmp.Or(context.Cause(ctx), err), t.Close())
 	}
 	return conn, nil
 }
@@ -55,6 +65,8 @@ var errorKinds = map[int]error{
 	extension.Held:         fault.ErrHeld,
 }
 
+var errOldHost = errors.New("an older belay holds the session, and cannot do this; it exits once its work is done and its clients have left")
+
 func decodeError(err error) error {
 	if errors.Is(err, jsonrpc.ErrDisconnected) {
 		return ErrHostEnded
@@ -62,6 +74,9 @@ func decodeError(err error) error {
 	wire, ok := errors.AsType[*jsonrpc.Error](err)
 	if !ok {
 		return err
+	}
+	if wire.Code == jsonrpc.MethodNotFound {
+		return errOldHost
 	}
 	err = errors.New(wire.Message)
 	if kind := errorKinds[wire.Code]; kind != nil {

@@ -132,13 +132,6 @@ func (s *Session) takeUntil(text string, waits bool) *string {
 	return s.until.Swap(nil)
 }
 
-func explainOldHost(err error) error {
-	if wire, ok := errors.AsType[*jsonrpc.Error](err); ok && wire.Code == jsonrpc.MethodNotFound {
-		return errors.New("an older belay holds the session, and knows no goals; close the session there first")
-	}
-	return err
-}
-
 func (s *Session) send(method, text string) *Reply {
 	reply := &Reply{done: make(chan struct{})}
 	// The server could not read such a request, and so would never answer it.
@@ -158,7 +151,6 @@ func (s *Session) send(method, text string) *Reply {
 		defer close(reply.done)
 		if until != nil && err != nil {
 			s.until.Store(until) // for the next try
-			err = explainOldHost(err)
 		}
 		if !errors.Is(err, jsonrpc.ErrDisconnected) { // a host may have stored it before it died
 			s.unanswered.Add(-1)

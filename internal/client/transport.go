@@ -2,7 +2,9 @@ package client
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"net"
 	"sync"
 
 	"github.com/belay/belay/acpserver"
@@ -16,6 +18,16 @@ type transport interface {
 	// CloseWrite tells the server that the client is leaving. The server ends the stream
 	// once it has sent the rest.
 	CloseWrite() error
+}
+
+// A runningHost is the transport to a host that this process has not started.
+type runningHost struct {
+	*net.UnixConn
+	pid int
+}
+
+func (h runningHost) silence() error {
+	return fmt.Errorf("its host, process %d, does not answer; if that is suspended, `kill -CONT %[1]d` wakes it", h.pid)
 }
 
 // A pipe is the transport to a server in this process.

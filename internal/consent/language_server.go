@@ -50,7 +50,7 @@ func (l *LanguageServers) Allows(ctx context.Context, spec lsp.Spec) bool {
 	if l.pool.Runs(spec) { // the user has agreed in another session
 		return true
 	}
-	if l.user.opts.Front.Peek() == nil {
+	if !l.user.opts.Front.IsWatched() {
 		return false
 	}
 	c := card{name: name, allowed: "Allowed."}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/belay/belay/internal/journal"
@@ -50,25 +49,4 @@ func (e *engine) publishActivity(life context.Context) {
 		e.journal.Log().SetActivity(string(now))
 		told = now
 	}
-}
-
-// A Holder is the process in which a session is open.
-type Holder struct {
-	PID      int
-	Activity Activity
-	// Socket is where it serves ACP, if it is a host on this machine.
-	Socket string
-}
-
-// Holder returns the process in which a session is open, or nil.
-func (reg *Registry) Holder(ctx context.Context, id string) (*Holder, error) {
-	db, err := reg.store.open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	h, held := db.Holder(id)
-	if !held {
-		return nil, nil
-	}
-	return &Holder{PID: h.PID, Activity: cmp.Or(Activity(h.Activity), Idle), Socket: h.Socket}, nil
 }

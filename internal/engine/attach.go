@@ -14,10 +14,7 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// replacedWait is how long a frontend that is replaced gets to be shown the rest.
-const replacedWait = time.Second
-
-// reattach moves an open session to another frontend.
+// reattach gives an open session another frontend.
 func (s *Session) reattach(ctx context.Context, opts OpenOptions) error {
 	e := s.engine
 	switch {
@@ -37,11 +34,10 @@ func (s *Session) attach(ctx context.Context, opts OpenOptions, first bool) erro
 	if err != nil {
 		return err
 	}
-	replacing, cancel := context.WithTimeout(ctx, replacedWait)
-	defer cancel()
-	swap.replaced.Close(replacing)
-	swap.replaced.ShowReplaced()
-
+	if opts.attached != nil {
+		opts.attached()
+	}
+	frontend.Dismiss(ctx, swap.replaced)
 	s.attachment = swap.added
 	past := newReplay(e, swap.replayCount) // the feed has the rest
 	swap.added.Start(past.records(ctx))
@@ -57,18 +53,21 @@ func (s *Session) attach(ctx context.Context, opts OpenOptions, first bool) erro
 
 // A frontendSwap is a change of frontend that neither of the two has seen yet.
 type frontendSwap struct {
-	added, replaced *frontend.Attachment
+	added    *frontend.Attachment
+	replaced []*frontend.Attachment
 	// replayCount is how many stored records the new frontend is to be shown first.
 	replayCount int
 }
 
-// swapFrontend changes the frontend, with the folders and servers that come with it.
+// swapFrontend adds a frontend, with the folders and servers that come with it. Outside a host it
+// replaces the one before.
 func (e *engine) swapFrontend(opts OpenOptions, first bool) (swap frontendSwap, err error) {
 	e.handover.Lock()
 	defer e.handover.Unlock()
 	// The files come first: they name the secrets that a replay must hide.
 	changes := e.scope.Env.Watch(&e.registry.watcher)
-	problems := e.loadScope(opts, first)
+	replaced, others := e.sortFrontends(opts)
+	problems := e.loadScope(opts, first, others > 0)
 	front := opts.frontendFor(e.scope.UserDir)
 	front.Remote = e.registry.IsHost()
 	var recoverCalls func(*journal.Tx)
@@ -91,7 +90,8 @@ func (e *engine) swapFrontend(opts OpenOptions, first bool) (swap frontendSwap, 
 		if front.Remote {
 			e.turns.KeepWakingOnResults(tx)
 		}
-		swap.added, swap.replaced = e.front.Attach(tx, front)
+		e.front.Drop(tx, frontend.Absent, replaced...)
+		swap.added, swap.replaced = e.front.Attach(tx, front), replaced
 		e.showState(tx, swap.added, opts, problems)
 		if first {
 			recoverCalls(tx)
@@ -104,8 +104,20 @@ func (e *engine) swapFrontend(opts OpenOptions, first bool) (swap frontendSwap, 
 	return swap, err
 }
 
+// sortFrontends returns those that a new one replaces, and how many others stay.
+func (e *engine) sortFrontends(opts OpenOptions) (replaced []*frontend.Attachment, others int) {
+	for _, a := range journal.Get(e.journal, e.front.All) {
+		if a.Remote && (opts.Previous == nil || opts.Previous.attachment != a) {
+			others++
+		} else {
+			replaced = append(replaced, a)
+		}
+	}
+	return replaced, others
+}
+
 // loadScope reads the files and names the servers. It returns what to warn of.
-func (e *engine) loadScope(opts OpenOptions, first bool) []string {
+func (e *engine) loadScope(opts OpenOptions, first, isShared bool) []string {
 	problems, _ := e.scope.Env.Load()
 	if opts.isElsewhere(e.scope.UserDir) { // its folders and servers would open another project to the session
 		for _, given := range opts.Servers {
@@ -114,14 +126,23 @@ func (e *engine) loadScope(opts OpenOptions, first bool) []string {
 		if first {
 			e.scope.SetMoreDirs(slices.DeleteFunc(slices.Clone(e.journal.Log().Info().MoreDirs), paths.IsGone))
 		}
-		e.scope.Servers.Keep()
+		e.scope.Servers.Join(nil)
 		return problems
 	}
-	e.scope.SetMoreDirs(opts.MoreDirs)
-	if err := e.journal.Log().SetMoreDirs(opts.MoreDirs); err != nil {
+	// A client that joins work in a host, as a phone does, takes nothing away that the work may be using.
+	joins := isShared || e.registry.IsHost() && !first && opts.Previous == nil && len(opts.Servers)+len(opts.MoreDirs) == 0
+	dirs := opts.MoreDirs
+	if joins {
+		dirs = e.journal.Log().Info().MoreDirs
+		dirs = slices.Concat(dirs, slices.DeleteFunc(slices.Clone(opts.MoreDirs), func(dir string) bool { return slices.Contains(dirs, dir) }))
+		e.scope.Servers.Join(opts.Servers)
+	} else {
+		e.scope.Servers.Replace(slices.Clone(opts.Servers))
+	}
+	e.scope.SetMoreDirs(dirs)
+	if err := e.journal.Log().SetMoreDirs(dirs); err != nil {
 		problems = append(problems, "The list of sessions will not show this one's additional directories: "+err.Error())
 	}
-	e.scope.Servers.Replace(slices.Clone(opts.Servers))
 	return problems
 }
 
@@ -131,7 +152,7 @@ func (e *engine) showState(tx *journal.Tx, added *frontend.Attachment, opts Open
 		added.ShowOnly(tx.State.CatchUpRecords()...)
 	}
 	e.calls.ShowProgress(tx, added)
-	e.turns.ShowStatus(tx)
+	e.turns.ShowStatus(tx, added)
 	for _, notice := range folderNotices(tx, e.scope.UserDir, opts) {
 		added.ShowOnly(session.Record{At: time.Now(), Event: notice})
 	}

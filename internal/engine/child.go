@@ -23,8 +23,7 @@ func (e *engine) openChild(opts subagent.ChildOptions) (subagent.Child, error) {
 	}
 	recoverCalls := c.prepareRecovery()
 	c.journal.Update(func(tx *journal.Tx) {
-		attached, _ := c.front.Attach(tx, opts.Front)
-		attached.Start(nil)
+		c.front.Attach(tx, opts.Front).Start(nil)
 		recoverCalls(tx)
 	})
 	return child{c}, nil

@@ -191,7 +191,7 @@ func (h *hooks) turnEnded(end session.TurnEnd) {
 
 func (h *hooks) needsUser(tx *journal.Tx, pending frontend.Pending) {
 	e := callEvent("needsUser", pending.Call)
-	e.Reason = pending.Reason
+	e.Reason, e.Request = pending.Reason, pending.ID
 	if !json.Valid(e.Input) {
 		e.Input = nil
 	}

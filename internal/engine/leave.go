@@ -18,52 +18,65 @@ import (
 //	Close   the turn is cancelled, and the session is freed when no task needs this process
 //	Detach  the process is ending, so the session is freed now
 
-// Leave takes the frontend away and lets the work go on. It does nothing if another
-// frontend has taken the session over. ctx bounds showing the frontend the rest.
+// Leave takes the frontend away and lets the work go on. It does nothing if that frontend
+// has been replaced. ctx bounds showing the frontend the rest.
 func (s *Session) Leave(ctx context.Context) {
 	e := s.engine
-	var dropped *frontend.Attachment
-	e.journal.Update(func(tx *journal.Tx) {
-		if e.front.Current(tx) == s.attachment {
-			e.turns.KeepWakingOnResults(tx)
-			dropped = e.front.Drop(tx, frontend.Away)
-			e.spawn(tx, e.freeWhenDone)
+	wasAttached := journal.Get(e.journal, func(tx *journal.Tx) bool {
+		if !e.front.Has(tx, s.attachment) {
+			return false
 		}
+		e.turns.KeepWakingOnResults(tx)
+		e.front.Drop(tx, frontend.Away, s.attachment)
+		e.spawn(tx, e.freeWhenDone)
+		return true
 	})
-	dropped.Close(ctx)
+	if wasAttached {
+		s.attachment.Close(ctx)
+	}
 }
 
 // Close cancels the open turn with its foreground calls, and frees the session.
 // Background tasks run on. While one of them needs this process, as a stdio
 // server's does, the registry keeps the session and collects its results. It also
 // keeps one whose last events are not on disk yet, and says why.
+//
+// While another client has the session open, Close only leaves it.
 func (s *Session) Close(ctx context.Context) error {
 	e := s.engine
+	if s.IsShared() {
+		s.Leave(ctx)
+		return nil
+	}
 	e.turns.Stop(ctx, nil)
 	if journal.Get(e.journal, func(tx *journal.Tx) bool { return tx.State.Work.GoesOn }) {
 		e.goal.Stop(ctx)
 	}
-	dropped, free, err := e.dropFrontend()
+	free, err := s.drop()
 	if free {
 		e.journal.Log().Leaving()
 		err = e.shutDown(ctx)
 	} else if e.isClosed() {
 		err = e.detach(ctx, 0) // which waits for whoever frees it
 	}
-	dropped.Close(ctx)
+	s.attachment.Close(ctx)
 	return err
 }
 
-// dropFrontend decides whether a closed session is kept. If free is set, the caller
+// drop decides whether a closed session is kept. If free is set, the caller
 // must shut it down.
-func (e *engine) dropFrontend() (dropped *frontend.Attachment, free bool, err error) {
+func (s *Session) drop() (free bool, err error) {
+	e := s.engine
 	e.handover.Lock()
 	defer e.handover.Unlock()
-	var neededServers []string
+	var (
+		neededServers []string
+		isOpen        bool // a client may have come meanwhile
+	)
 	e.journal.Update(func(tx *journal.Tx) {
-		dropped = e.front.Drop(tx, frontend.Absent)
-		err = tx.Commit()
-		if err == nil && !needsProcess(tx) {
+		e.front.Drop(tx, frontend.Absent, s.attachment)
+		isOpen, err = e.front.Count(tx) > 0, tx.Commit()
+		if err == nil && !isOpen && !needsProcess(tx) {
 			free = e.turns.Close(tx)
 		}
 		for _, c := range tx.State.Calls() {
@@ -71,10 +84,10 @@ func (e *engine) dropFrontend() (dropped *frontend.Attachment, free bool, err er
 		}
 		e.spawn(tx, e.freeWhenDone)
 	})
-	if !free {
+	if !free && !isOpen {
 		e.scope.Servers.Suspend(neededServers, e.subagents.AnyRunning())
 	}
-	return dropped, free, err
+	return free, err
 }
 
 // Detach frees the session and leaves all its tasks running, for a later Resume to follow.
@@ -103,7 +116,7 @@ func (e *engine) freeWhenDone(life context.Context) {
 	for {
 		var unstored error
 		_ = e.journal.Await(life, func(tx *journal.Tx) bool {
-			if e.front.Presence(tx) == frontend.Watching || e.turns.Closed(tx) {
+			if e.front.Count(tx) > 0 || e.turns.Closed(tx) {
 				return true
 			}
 			if e.isBusy(tx) {
@@ -158,8 +171,9 @@ func (e *engine) shutDown(ctx context.Context) error {
 	e.workspace.Shell.Sweep()
 	e.conversation.Close()
 
-	dropped := journal.Get(e.journal, func(tx *journal.Tx) *frontend.Attachment {
-		dropped := e.front.Drop(tx, frontend.Absent)
+	dropped := journal.Get(e.journal, func(tx *journal.Tx) []*frontend.Attachment {
+		dropped := e.front.All(tx)
+		e.front.Drop(tx, frontend.Absent, dropped...)
 		for _, c := range tx.State.Calls() {
 			// Most progress is never logged, and a replay must end on the newest.
 			tx.Record(session.TaskStatus{Call: c.ID, Progress: c.Progress})
@@ -167,6 +181,10 @@ func (e *engine) shutDown(ctx context.Context) error {
 		return dropped
 	})
 	e.endErr = e.journal.Log().Close()
-	dropped.Close(ctx)
+	if len(dropped) == 1 && !dropped[0].Remote {
+		dropped[0].Close(ctx)
+	} else {
+		frontend.Dismiss(ctx, dropped)
+	}
 	return e.endErr
 }

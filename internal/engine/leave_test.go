@@ -25,12 +25,14 @@ func TestALoadThatFailsDoesNotKeepAHostUp(t *testing.T) {
 	defer r.close()
 	loading, giveUp := context.WithCancel(t.Context())
 	defer giveUp()
-	r.becomeHost(frontend.Frontend{Replaced: giveUp})
-	if _, err := r.registry.Resume(loading, r.session.ID(), OpenOptions{Replay: true}); err == nil {
+	r.becomeHost(frontend.Frontend{})
+	r.session.engine.journal.Record(session.Notice{Text: "something to replay"})
+	r.session.Leave(t.Context())
+	if _, err := r.registry.Resume(loading, r.session.ID(), OpenOptions{Replay: true, Frontend: frontend.Frontend{Show: func(session.Record) {
+		giveUp()
+		<-t.Context().Done()
+	}}}); err == nil {
 		t.Fatal("the load that was given up has succeeded")
-	}
-	if r.session.engine.front.Peek() != nil {
-		t.Fatal("the session has a frontend that no one will take away")
 	}
 	<-r.registry.Idle()
 }

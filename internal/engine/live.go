@@ -10,6 +10,8 @@ import (
 type liveSessions struct {
 	mu      sync.Mutex
 	engines map[string]*engine
+	// opening has a channel for each session that is being opened, which is closed once that has ended.
+	opening map[string]chan struct{}
 	closed  bool
 	emptied chan struct{} // made by the first session, and closed after the last
 }
@@ -55,6 +57,32 @@ func (l *liveSessions) get(id string) *engine {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.engines[id]
+}
+
+// getOrReserve returns the session with this ID. If there is none, the caller is to open it, and then to call
+// done. Meanwhile other callers wait, so that two clients which come at once get the same session.
+func (l *liveSessions) getOrReserve(id string) (_ *engine, done func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for other := l.opening[id]; other != nil; other = l.opening[id] {
+		l.mu.Unlock()
+		<-other
+		l.mu.Lock()
+	}
+	if e := l.engines[id]; e != nil {
+		return e, nil
+	}
+	if l.opening == nil {
+		l.opening = map[string]chan struct{}{}
+	}
+	opened := make(chan struct{})
+	l.opening[id] = opened
+	return nil, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		delete(l.opening, id)
+		close(opened)
+	}
 }
 
 // all returns every session.

@@ -34,8 +34,9 @@ func (e *engine) vacate(ctx context.Context) error {
 		// A notice says what went wrong in a subagent, and detach fails if the log does.
 		_ = e.calls.Cancel(ctx, []string{call}, why)
 	}
-	attached := e.front.Peek()
-	defer attached.ShowReplaced()
+	if local := journal.Get(e.journal, e.front.Local); local != nil {
+		defer local.ShowReplaced()
+	}
 	return cmp.Or(e.detach(ctx, 0), ctx.Err())
 }
 

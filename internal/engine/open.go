@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/engine/frontend"
@@ -15,7 +16,7 @@ import (
 	"github.com/belay/belay/internal/paths"
 )
 
-// OpenOptions say how a session is opened. Package agent documents all but Worktree and Continue.
+// OpenOptions say how a session is opened. Package agent documents those up to Replay.
 type OpenOptions struct {
 	Dir           string
 	MoreDirs      []string
@@ -24,6 +25,8 @@ type OpenOptions struct {
 	Servers       []config.Server
 	Frontend      frontend.Frontend
 	Replay        bool
+	// Previous is the handle that the same client has on the session already, or nil. The new one replaces it.
+	Previous *Session
 	// Worktree gives a new session a git worktree of its own.
 	Worktree bool
 	// Continue has a resumed session go on with work that was cut off, wherever that ran.
@@ -31,6 +34,8 @@ type OpenOptions struct {
 
 	// warnings have come up before the session had a frontend.
 	warnings []string
+	// attached, unless nil, is called once the session has this frontend.
+	attached func()
 }
 
 // NewSession starts a session. Its MCP servers connect in the background.
@@ -59,7 +64,8 @@ func (reg *Registry) NewSession(ctx context.Context, opts OpenOptions) (*Session
 }
 
 // Resume opens a stored session and follows its running tasks. A session that is open
-// here already moves to the new frontend. Only one whose folder has gone moves to opts.Dir.
+// here already moves to the new frontend, or in a host gets it beside the others.
+// Only one whose folder has gone moves to opts.Dir.
 func (reg *Registry) Resume(ctx context.Context, id string, opts OpenOptions) (*Session, error) {
 	if err := opts.check(); err != nil {
 		return nil, err
@@ -68,13 +74,22 @@ func (reg *Registry) Resume(ctx context.Context, id string, opts OpenOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	if e := reg.live.get(id); e != nil {
+	for {
+		e, opened := reg.live.getOrReserve(id)
+		if e == nil {
+			opts.attached = sync.OnceFunc(opened) // the next client need not wait for this one's replay
+			defer opts.attached()
+			return reg.resumeStored(ctx, id, opts, moves)
+		}
 		s := &Session{engine: e}
 		if err := s.reattach(ctx, opts); !errors.Is(err, fault.ErrClosed) {
 			return s, err
 		}
 		<-e.gone // it was on its way out
 	}
+}
+
+func (reg *Registry) resumeStored(ctx context.Context, id string, opts OpenOptions, moves bool) (*Session, error) {
 	db, err := reg.store.open(ctx)
 	if err != nil {
 		return nil, err

@@ -106,7 +106,7 @@ func (s *Session) SetOption(ctx context.Context, id, value string) error {
 	if id == modeOption {
 		e.scope.Grants.WarnOfSandbox()
 	}
-	e.front.Peek().CatchUp(ctx)
+	s.CatchUp(ctx)
 	e.front.NotifyChanged()
 	return err
 }

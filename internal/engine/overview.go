@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -71,6 +72,8 @@ type Summary struct {
 
 // List returns the sessions of a folder, or all for "", the newest first.
 func (o Overview) List(ctx context.Context, dir string) ([]Summary, error) {
+	// These are read first. One that reaches the database meanwhile is then found twice, and not missed.
+	unlisted := slices.DeleteFunc(o.store.Unlisted(), func(info session.Info) bool { return dir != "" && !paths.Same(dir, info.Dir) })
 	var all []session.Info
 	for cursor, more := "", true; more; more = cursor != "" {
 		page, next, err := o.store.List(ctx, dir, cursor)
@@ -78,6 +81,11 @@ func (o Overview) List(ctx context.Context, dir string) ([]Summary, error) {
 			return nil, err
 		}
 		all, cursor = append(all, page...), next
+	}
+	for _, info := range unlisted {
+		if !slices.ContainsFunc(all, func(listed session.Info) bool { return listed.ID == info.ID }) {
+			all = slices.Insert(all, 0, info)
+		}
 	}
 	tasks, err := o.viewer.list(ctx, "")
 	if err != nil {

@@ -75,9 +75,6 @@ func Open(opts Options) (*Registry, error) {
 	return reg, nil
 }
 
-// Socket returns [Options.Socket].
-func (reg *Registry) Socket() string { return reg.opts.Socket }
-
 // IsHost reports whether the sessions work on without their users.
 func (reg *Registry) IsHost() bool { return reg.opts.Socket != "" }
 

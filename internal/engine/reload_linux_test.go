@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/session"
 )
 
@@ -26,7 +27,7 @@ func TestWithoutWatchesEachPromptReadsTheFiles(t *testing.T) {
 	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: limit.Max}))
 	r.session.engine.scope.Reload()
 	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit))
-	r.session.engine.front.Peek().CatchUp(t.Context())
+	journal.Get(r.session.engine.journal, r.session.engine.front.Lead).CatchUp(t.Context())
 	if !strings.Contains(notices.String(), "cannot watch its files") {
 		t.Errorf("the user is not warned: %q", notices.String())
 	}

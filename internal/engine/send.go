@@ -16,6 +16,8 @@ import (
 // A Message is a prompt or a slash command.
 type Message struct {
 	Content []session.Part
+	// ID, if set, is from [turns.NewMessageID]. By it, a frontend knows its own message among the events.
+	ID string
 	// Key makes a resend harmless: a session takes each key once.
 	Key string
 	// Steer makes the message fail with [fault.ErrNoTurn] unless a turn is open.
@@ -35,15 +37,15 @@ func (s *Session) Send(ctx context.Context, m Message) (turns.Receipt, error) {
 	preparation := e.turns.Prepare(ctx)
 	message := e.prepareMessage(preparation.Context, m)
 	message.Prompt.Unattended = s.attachment.Unattended
-	message.Key, message.Steer, message.Preparation = m.Key, m.Steer, preparation
+	message.ID, message.Key, message.Steer, message.Preparation, message.From = m.ID, m.Key, m.Steer, preparation, s.attachment
 	receipt, err := e.turns.Admit(ctx, message)
-	e.front.Peek().CatchUp(ctx)
+	s.CatchUp(ctx)
 	return receipt, err
 }
 
 // prepareMessage does all that can wait before a message is admitted.
 func (e *engine) prepareMessage(preparing context.Context, sent Message) turns.Message {
-	if e.scope.Env.Stale() && e.front.Peek() != nil { // a prompt can overtake the news of a save
+	if e.scope.Env.Stale() && journal.Get(e.journal, e.front.Count) > 0 { // a prompt can overtake the news of a save
 		e.scope.Reload()
 	}
 	e.secrets.beforePrompt(sent.Content)

@@ -25,6 +25,19 @@ func (s *Session) ID() string { return s.engine.id }
 // Done is closed once the session has left this process.
 func (s *Session) Done() <-chan struct{} { return s.engine.gone }
 
+// CatchUp returns once this frontend has been shown all so far, or has gone, or ctx has ended.
+func (s *Session) CatchUp(ctx context.Context) { s.attachment.CatchUp(ctx) }
+
+// IsShared reports whether any other frontend has the session open.
+func (s *Session) IsShared() bool { return journal.Get(s.engine.journal, s.isShared) }
+
+func (s *Session) isShared(tx *journal.Tx) bool {
+	return s.engine.front.Any(tx, func(a *frontend.Attachment) bool { return a.Remote && a != s.attachment })
+}
+
+// SetStalled notes that this frontend has stopped reading, or reads again.
+func (s *Session) SetStalled(isStalled bool) { s.engine.front.SetStalled(s.attachment, isStalled) }
+
 // Commands returns the slash commands that the session understands.
 func (s *Session) Commands() []session.SlashCommand { return command.List(s.engine.commands) }
 
@@ -50,7 +63,7 @@ func (s *Session) CancelCall(id string) error {
 		}
 		return e.calls.Abort(tx, id, calls.ByUser)
 	})
-	e.front.Peek().CatchUp(context.Background())
+	s.CatchUp(context.Background())
 	return err
 }
 

@@ -64,17 +64,16 @@ func (l *stepLimits) isBoundedBy(budget conversation.Budget) bool {
 func (l *stepLimits) pauseOrStop(ctx context.Context, steps uint32) conversation.StepDecision {
 	const text = "The turn was %s after %d steps that no one watched (the setting limits.unwatchedSteps)."
 	user, pending := l.scope.User, frontend.Pending{Reason: frontend.ForPause}
-	if l.scope.IsUnattended() || user.Peek() != nil {
+	if l.scope.IsUnattended() || user.IsWatched() {
 		pending.Call.Title = fmt.Sprintf(text, "stopped", steps)
 		if l.scope.Depth() == 0 { // a subagent's parent stops at its next step
 			l.journal.Update(func(tx *journal.Tx) { l.hooks.needsUser(tx, pending) })
 		}
 		return conversation.StepDecision{Stop: session.StopSteps, ToUser: pending.Call.Title + " Write again to go on."}
 	}
-	pending.Call.Title = fmt.Sprintf(text, "paused", steps)
-	l.journal.Warn(pending.Call.Title + " It goes on when the session is opened.")
-	defer user.Pending.Add(pending)()
-	if _, err := user.Await(ctx); err != nil {
+	title := fmt.Sprintf(text, "paused", steps)
+	l.journal.Warn(title + " It goes on when the session is opened.")
+	if !user.Pause(ctx, title) {
 		return conversation.StepDecision{Stop: session.StopCancelled}
 	}
 	user.CountStep() // the first since the user came back

@@ -12,10 +12,11 @@ import (
 // A storeOpener opens the store on first use: an editor waits for the handshake, and can
 // show an error only after it. A store that cannot be written is replaced once one can.
 type storeOpener struct {
-	dir, socket string
-	live        *liveSessions
+	dir  string
+	live *liveSessions
 
-	mu sync.Mutex
+	mu     sync.Mutex
+	socket string
 	// opened has the current store last. The sessions of the others may still be open.
 	opened []*store.Store
 }
@@ -40,9 +41,24 @@ func (o *storeOpener) open(ctx context.Context) (*store.Store, error) {
 	if current != nil && fresh.Unwritable() != nil { // it is no better
 		return current, fresh.Close()
 	}
-	fresh.Socket = o.socket
+	fresh.SetSocket(o.socket)
 	o.opened = append(o.opened, fresh)
 	return fresh, nil
+}
+
+func (o *storeOpener) currentSocket() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.socket
+}
+
+func (o *storeOpener) setSocket(socket string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.socket = socket
+	for _, db := range o.opened {
+		db.SetSocket(socket)
+	}
 }
 
 // flushed returns the store, with all that the open sessions have logged, as far as

@@ -22,7 +22,7 @@ func (reg *Registry) SetTitle(ctx context.Context, id, title string) (string, er
 		if e.countBorrower(1) {
 			defer e.countBorrower(-1)
 			err := e.journal.Commit(renamed)
-			e.front.Peek().CatchUp(ctx)
+			journal.Get(e.journal, e.front.Local).CatchUp(ctx)
 			return title, err
 		}
 		<-e.gone

@@ -82,7 +82,7 @@ func (e *engine) editor() undo.Editor {
 	if e.scope.InWorktree() {
 		return undo.Editor{}
 	}
-	attached := e.scope.User.Peek()
+	attached := e.scope.User.CurrentEditor()
 	return undo.Editor{Read: attached.Reader(), Write: attached.Writer()}
 }
 

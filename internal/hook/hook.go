@@ -44,6 +44,8 @@ type Event struct {
 	Outcome string `json:"outcome,omitempty"`
 	// Reason is why the user is needed: permission, question or paused.
 	Reason string `json:"reason,omitempty"`
+	// Request is what `belay sessions answer` takes to answer just that.
+	Request string `json:"requestId,omitempty"`
 }
 
 // An Objection is a hook's exit code 2, with what it wrote to stderr.

@@ -10,8 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"path/filepath"
-	"runtime"
+	"sync"
 	"time"
 
 	"github.com/belay/belay/acpserver"
@@ -31,60 +30,37 @@ const (
 // Serve runs a host until it has neither a client nor work, or ctx ends. It writes
 // its socket's path to ready, as one line.
 func Serve(ctx context.Context, opts engine.Options, ready io.Writer) (err error) {
-	listener, removeSocket, err := listen()
+	socket, err := listen()
 	if err != nil {
 		return fmt.Errorf("a host needs a socket: %w", err)
 	}
-	defer removeSocket()
-	opts.Socket = listener.Addr().String()
+	defer func() { socket.close() }()
+	opts.Socket = socket.path()
 	registry, err := engine.Open(opts)
 	if err != nil {
 		return err
 	}
 	if _, err = fmt.Fprintln(ready, opts.Socket); err == nil {
-		serveClients(ctx, registry, listener)
+		socket = serveClients(ctx, registry, socket)
 	}
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeWait)
 	defer cancel()
 	return errors.Join(err, registry.Close(closing))
 }
 
-// listen makes a socket in a new folder that only the user can enter. The state folder would not do, since
-// it may be on NFS or have too long a path. Nor would the user's runtime folder, which is removed at the
-// last logout.
-func listen() (_ *net.UnixListener, remove func(), err error) {
-	const pattern = "belay-host-"
-	dir, err := os.MkdirTemp(sharedTemp(), pattern)
-	if err != nil {
-		if dir, err = os.MkdirTemp("", pattern); err != nil {
-			return nil, nil, err
-		}
-	}
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(dir, "socket")})
-	if err != nil {
-		return nil, nil, errors.Join(err, os.Remove(dir))
-	}
-	return listener, func() {
-		_ = listener.Close() // which removes the socket
-		_ = os.Remove(dir)
-	}, nil
-}
-
-// sharedTemp avoids $TMPDIR, which some shells remove when they exit.
-func sharedTemp() string {
-	if runtime.GOOS == "windows" {
-		return os.TempDir()
-	}
-	return "/tmp"
-}
-
-func serveClients(ctx context.Context, registry *engine.Registry, listener *net.UnixListener) {
+// serveClients returns the socket that it has ended with.
+func serveClients(ctx context.Context, registry *engine.Registry, socket *socket) *socket {
 	arrived, left := make(chan *net.UnixConn), make(chan struct{})
 	accepting, stopAccepting := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
 	defer stopAccepting()
-	defer listener.Close()
-	go accept(accepting, listener, arrived)
-
+	defer func() { _ = socket.listener.Close() }()
+	serve := func(listener *net.UnixListener) { background.Go(func() { accept(accepting, listener, arrived) }) }
+	serve(socket.listener)
+	background.Go(removeDeadSockets)
+	check := time.NewTicker(engine.SocketCheck)
+	defer check.Stop()
 	var (
 		clients int
 		idle    <-chan struct{} // set while there is no client
@@ -103,14 +79,21 @@ func serveClients(ctx context.Context, registry *engine.Registry, listener *net.
 			if clients == 0 {
 				idle = registry.Idle()
 			}
+		case <-check.C:
+			if fresh := socket.replaceIfGone(); fresh != nil {
+				socket = fresh
+				serve(socket.listener)
+				registry.MoveSocket(socket.path())
+			}
 		case <-ending:
 			ending = nil
 		case <-idle:
-			return
+			return socket
 		case <-unused:
-			return
+			return socket
 		}
 	}
+	return socket
 }
 
 // acceptRetry is the pause after a failure, such as a lack of file descriptors.

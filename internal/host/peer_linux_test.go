@@ -16,12 +16,12 @@ import (
 )
 
 func listenForTest(t *testing.T) *net.UnixListener {
-	listener, remove, err := listen()
+	socket, err := listen()
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(remove)
-	return listener
+	t.Cleanup(socket.close)
+	return socket.listener
 }
 
 func acceptForTest(t *testing.T, listener *net.UnixListener) *net.UnixConn {

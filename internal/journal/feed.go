@@ -25,6 +25,8 @@ type Feed struct {
 type Item struct {
 	Record session.Record
 	Run    func()
+	// Optional is set if a feed that has fallen behind is to drop it.
+	Optional bool
 }
 
 // maxBehind is how many bytes a feed holds before it counts as behind.
@@ -37,8 +39,13 @@ func NewFeed(paced bool) *Feed {
 	return f
 }
 
-// Add appends an item.
-func (f *Feed) Add(item Item) { f.add(item, sizeOf(item.Record.Event)) }
+// Add appends an item, and returns about how many bytes were waiting before it.
+func (f *Feed) Add(item Item) (waiting int) {
+	if item.Optional && f.behind() {
+		return 0
+	}
+	return f.add(item, sizeOf(item.Record.Event))
+}
 
 // Offer appends an item of this size, unless the feed is behind.
 func (f *Feed) Offer(item Item, size int) bool {
@@ -49,12 +56,14 @@ func (f *Feed) Offer(item Item, size int) bool {
 	return true
 }
 
-func (f *Feed) add(item Item, size int) {
+func (f *Feed) add(item Item, size int) (waiting int) {
 	const overhead = 128
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	waiting = f.size
 	f.items, f.size = append(f.items, item), f.size+size+overhead
 	f.ready.Notify()
+	return waiting
 }
 
 func sizeOf(event session.Event) (size int) {
@@ -63,6 +72,16 @@ func sizeOf(event session.Event) (size int) {
 		return len(e.Text)
 	case session.Reasoning:
 		return len(e.Text)
+	case session.TaskStatus:
+		return len(e.Output)
+	case session.ToolCall:
+		return len(e.Input)
+	case session.FileChanged:
+		return len(e.Before)
+	case session.Proposed:
+		for _, d := range e.Diffs {
+			size += len(d.Old) + len(d.New)
+		}
 	case session.ToolResult:
 		for _, p := range e.Content {
 			size += len(p.Text) + len(p.Data)

@@ -19,6 +19,7 @@ type Tx struct {
 	log         *store.Log
 	changed     chan struct{} // closed and replaced by Wake
 	feeds       []*Feed
+	forward     []func(*Tx, Item)
 	observers   []Observer
 	afterUpdate []func(*Tx)
 	warned      []string
@@ -31,6 +32,9 @@ type Observer func(tx *Tx, r session.Record, call *fold.OpenCall)
 
 // Observe adds an observer, for the life of the journal.
 func (tx *Tx) Observe(o Observer) { tx.observers = append(tx.observers, o) }
+
+// Forward adds a function that gets each item when the feeds do, for the life of the journal.
+func (tx *Tx) Forward(f func(*Tx, Item)) { tx.forward = append(tx.forward, f) }
 
 // AfterUpdate adds a function that runs at the end of each update.
 func (tx *Tx) AfterUpdate(f func(*Tx)) { tx.afterUpdate = append(tx.afterUpdate, f) }
@@ -60,9 +64,7 @@ func (tx *Tx) Publish(status session.TaskStatus) {
 
 // Repeat sends a status to the feeds again, except to those that have fallen behind.
 func (tx *Tx) Repeat(status session.TaskStatus) {
-	for _, f := range tx.feeds {
-		f.Offer(Item{Record: session.Record{At: time.Now(), Event: status}}, len(status.Output))
-	}
+	tx.send(Item{Record: session.Record{At: time.Now(), Event: status}, Optional: true})
 }
 
 // Warn tells the user of something.
@@ -120,9 +122,16 @@ func (tx *Tx) fold(records []session.Record) {
 }
 
 func (tx *Tx) feed(records []session.Record) {
+	for _, r := range records {
+		tx.send(Item{Record: r})
+	}
+}
+
+func (tx *Tx) send(item Item) {
 	for _, f := range tx.feeds {
-		for _, r := range records {
-			f.Add(Item{Record: r})
-		}
+		f.Add(item)
+	}
+	for _, forward := range tx.forward {
+		forward(tx, item)
 	}
 }

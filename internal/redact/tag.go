@@ -5,12 +5,10 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
-	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 
+	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/plaintext"
 )
 
@@ -38,29 +36,9 @@ var tagKey = sync.OnceValue(func() []byte {
 	if path == nil {
 		return fresh
 	}
-	stored, err := os.ReadFile(*path)
-	if errors.Is(err, os.ErrNotExist) {
-		_ = createOnce(*path, fresh) // another process may have been faster
-		stored, err = os.ReadFile(*path)
-	}
+	stored, err := atomicfile.ReadOrCreate(*path, fresh)
 	if err != nil || len(stored) < len(fresh) {
 		return fresh
 	}
 	return stored
 })
-
-// createOnce makes a private file that appears whole, and never replaces one.
-func createOnce(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	temp, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Sync(), temp.Close()); err == nil {
-		err = os.Link(temp.Name(), path)
-	}
-	return errors.Join(err, os.Remove(temp.Name()))
-}

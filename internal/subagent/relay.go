@@ -91,7 +91,7 @@ func openCard(tx *journal.Tx, call session.ToolCall) {
 func (r *relay) output(call, text string) {
 	r.parent.Journal.Update(func(tx *journal.Tx) {
 		if tx.State.Call(call) != nil {
-			r.parent.Front.Current(tx).ShowOutput(call, text)
+			r.parent.Front.ShowOutput(tx, call, text)
 		}
 	})
 }

@@ -27,7 +27,18 @@ func TestKills(t *testing.T) {
 		victim := []string{"editor", "host", "both"}[point%3]
 		t.Run(fmt.Sprint(point, "_", victim), func(t *testing.T) {
 			t.Parallel()
-			killOnce(t, victim, rand.New(rand.NewPCG(*killSeed, point)))
+			killOnce(t, victim, rand.New(rand.NewPCG(*killSeed, point)), false)
+		})
+	}
+}
+
+// TestKillsWhileTwoClientsRace is [TestKills] with a request at each step, which two editors answer at once.
+func TestKillsWhileTwoClientsRace(t *testing.T) {
+	for point := range uint64(*kills) / 2 {
+		victim := []string{"editor", "host", "both"}[point%3]
+		t.Run(fmt.Sprint(point, "_", victim), func(t *testing.T) {
+			t.Parallel()
+			killOnce(t, victim, rand.New(rand.NewPCG(*killSeed, point)), true)
 		})
 	}
 }
@@ -66,9 +77,18 @@ func nextStep(heard string) testkit.Reply {
 	return testkit.Reply{Text: "on to the next", Calls: []testkit.Call{call}}
 }
 
-func killOnce(t *testing.T, victim string, random *rand.Rand) {
-	r := newRig(t, testkit.ServerOptions{Dialect: testkit.NoTasks}, "keepWorking: true\nmode: full\ntasks: {yieldAfter: 1h}")
+func killOnce(t *testing.T, victim string, random *rand.Rand, hasRival bool) {
+	mode := "full"
+	if hasRival {
+		mode = "ask"
+	}
+	r := newRig(t, testkit.ServerOptions{Dialect: testkit.NoTasks}, "keepWorking: true\ntasks: {yieldAfter: 1h}\nmode: "+mode)
 	host := r.world.HostOf(r.session.ID)
+	rival := *r
+	if hasRival {
+		rival.launch()
+		r.must(rival.editor.Load(r.session))
+	}
 
 	// The kill comes up to 32 ms after one of the model's requests.
 	left, reached := 1+random.IntN(turnRequests), make(chan struct{})
@@ -89,6 +109,12 @@ func killOnce(t *testing.T, victim string, random *rand.Rand) {
 	}
 	_, err := r.editor.Wait()
 	r.must(err)
+	if hasRival {
+		if victim == "editor" { // it answers the rest alone
+			rival.shows(lastWord)
+		}
+		r.must(r.world.Quit(rival.editor))
+	}
 	if victim == "editor" && random.IntN(2) == 0 { // then the turn needs no load at all
 		r.must(r.world.AwaitNoProcess())
 		r.checkSteps(false)

@@ -44,8 +44,6 @@ type callState struct {
 	logged    time.Time // when its progress last was
 	silence   silence
 	printed   string // the end of a command's output, for the next frontend
-	// missed counts the bytes of output that a slow frontend did not get.
-	missed int64
 	// rest is [session.ToolResult.Rest].
 	rest string
 	// cancelled is the call as it stood when it was cancelled, if it had a handle.

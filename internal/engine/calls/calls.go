@@ -85,7 +85,7 @@ func (cs *Calls) logEnd(_ *journal.Tx, r session.Record, c *fold.OpenCall) {
 // started gives way. One that is running moves to the background, and its request stays.
 func (cs *Calls) makeWayForMessage(tx *journal.Tx, r session.Record, _ *fold.OpenCall) {
 	_, isMessage := r.Event.(session.Prompt)
-	if user := cs.opts.Front.Current(tx); !isMessage || user == nil || !user.WritesPastRequests || !cs.opts.Front.Pending.Any(tx) {
+	if user := cs.opts.Front.Lead(tx); !isMessage || user == nil || !user.WritesPastRequests || !cs.opts.Front.Pending.Any(tx) {
 		return
 	}
 	cs.opts.Front.UserWrote(tx)
@@ -138,7 +138,7 @@ func (cs *Calls) ShowProgress(tx *journal.Tx, to *frontend.Attachment) {
 			to.ShowOnly(session.Record{At: time.Now(), Event: session.TaskStatus{Call: open.ID, Progress: open.Progress}})
 		}
 		if c := cs.state.In(tx).running[open.ID]; c != nil {
-			to.ShowOutput(open.ID, c.state.In(tx).printed)
+			to.ShowOutput(tx, open.ID, c.state.In(tx).printed)
 		}
 	}
 }

@@ -99,7 +99,7 @@ func (d *Drafts) tick() {
 }
 
 func (d *Drafts) show(calls []session.ToolCall) {
-	d.Journal.Update(func(tx *journal.Tx) { d.Front.Current(tx).ShowDrafts(calls) })
+	d.Journal.Update(func(tx *journal.Tx) { d.Front.ShowDrafts(tx, calls) })
 }
 
 func (c draft) describe(target tool.Tool) session.ToolCall {

@@ -1,7 +1,8 @@
 package calls
 
 import (
-	"fmt"
+	"github.com/belay/belay/internal/engine/frontend"
+
 	"strings"
 	"sync"
 
@@ -25,7 +26,7 @@ func (c *call) Print(output []byte, skipped int64) {
 	var gap string
 	if skipped > 0 {
 		c.printer.filter = redact.Stream{} // what it holds back may be the start of a key
-		gap = leftOut(skipped)
+		gap = frontend.LeftOut(skipped)
 	}
 	c.show(gap + c.printer.filter.Write(output))
 }
@@ -38,8 +39,6 @@ func (c *call) flushOutput() {
 		c.show(rest)
 	}
 }
-
-func leftOut(bytes int64) string { return fmt.Sprintf("\n[… %d bytes left out …]\n", bytes) }
 
 // show passes safe text to the frontend, and keeps its end for the next one.
 func (c *call) show(text string) {
@@ -57,13 +56,6 @@ func (c *call) show(text string) {
 			_, rest, _ := strings.Cut(own.printed[len(own.printed)-maxPrinted:], "\n")
 			own.printed = strings.Clone(rest)
 		}
-		var gap string
-		if own.missed > 0 {
-			gap = leftOut(own.missed)
-		}
-		own.missed += int64(len(text))
-		if c.calls.opts.Front.Current(tx).ShowOutput(c.id, gap+text) {
-			own.missed = 0
-		}
+		c.calls.opts.Front.ShowOutput(tx, c.id, text)
 	})
 }

@@ -2,6 +2,7 @@ package calls
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -148,4 +149,26 @@ func answerRelayed(tx *journal.Tx, id string, verdict session.Verdict, reply str
 		}
 	}
 	return tx.Commit(session.Answer{Call: id, Key: q.Key, Verdict: verdict, Content: content})
+}
+
+// Relayed returns the questions that wait for an answer in the conversation.
+func (cs *Calls) Relayed(tx *journal.Tx) (all []frontend.Pending) {
+	for _, open := range tx.State.Calls() {
+		for _, q := range open.Relayed {
+			// Each answer changes the ID of the call's next question.
+			own := sha256.Sum256(fmt.Append(nil, q.Call, q.Key, q.Message, len(open.Answers)))
+			p := frontend.Pending{ID: fmt.Sprintf("%s-%x", cs.opts.Journal.Log().Info().ID, own[:3]), Reason: frontend.ForQuestion, Question: &q}
+			p.Call.ID, p.Call.Title = q.Call, q.Message
+			p.Answer = func(tx *journal.Tx, reply frontend.Reply) error {
+				answer, err := reply.Answer(q)
+				if err != nil {
+					return err
+				}
+				answer.Call, answer.Key = q.Call, q.Key
+				return tx.Commit(answer)
+			}
+			all = append(all, p)
+		}
+	}
+	return all
 }

@@ -1,4 +1,4 @@
-// Package frontend owns the link between a session and its user: whether anyone is
+// Package frontend owns the link between a session and its frontends: whether anyone is
 // there, the delivery of events to them, and putting requests and questions to them.
 package frontend
 
@@ -30,6 +30,8 @@ type Frontend struct {
 	Unattended bool
 	// Remote is set for a host's client. The session never blocks on it.
 	Remote bool
+	// TooSlow is called once a remote frontend is so far behind that it gets nothing more. It must not block.
+	TooSlow func()
 }
 
 // A TurnStyle says what becomes of a turn whose model is done while background tasks run.

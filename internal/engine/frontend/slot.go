@@ -2,15 +2,14 @@ package frontend
 
 import (
 	"context"
-	"errors"
+	"slices"
 
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
-	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/session"
 )
 
-// A Slot holds a session's frontend, if it has one now.
+// A Slot holds a session's frontends. In a host there can be any number, and elsewhere one at most.
 type Slot struct {
 	journal *journal.Journal
 	state   journal.Guarded[slotState]
@@ -23,112 +22,131 @@ type Slot struct {
 }
 
 type slotState struct {
-	presence Presence
-	current  *Attachment // set while presence is Watching
+	// attached has those that have never written first, and the one that wrote last at its end.
+	// It is replaced and never changed, so it can be used outside the lock.
+	attached []*Attachment
+	// whenEmpty is the presence while none is attached.
+	whenEmpty Presence
+	held      heldText
 }
 
 // NewSlot returns an empty slot.
 func NewSlot(j *journal.Journal) *Slot {
 	s := &Slot{journal: j, Pending: PendingList{journal: j}}
-	j.Update(func(tx *journal.Tx) { tx.Observe(s.noteMessage) })
+	j.Update(func(tx *journal.Tx) {
+		tx.Observe(s.noteMessage)
+		tx.Forward(s.showRemotely)
+	})
 	return s
 }
 
-// Attach puts a frontend in the slot. The caller must close the one that it
-// replaces, which may be nil, and start the new one.
-func (s *Slot) Attach(tx *journal.Tx, f Frontend) (added, replaced *Attachment) {
-	replaced = s.Drop(tx, Absent)
-	added = &Attachment{Frontend: f, feed: journal.NewFeed(!f.Remote), exited: make(chan struct{})}
-	added.attached, added.detach = context.WithCancel(context.Background())
-	tx.Subscribe(added.feed)
-	*s.state.In(tx) = slotState{presence: Watching, current: added}
-	s.noteUserAct(tx)
-	return added, replaced
-}
-
-// Drop empties the slot, and withdraws the requests that are open. next is [Away] or [Absent].
-// The caller must close the attachment, which may be nil.
-func (s *Slot) Drop(tx *journal.Tx, next Presence) *Attachment {
-	dropped := s.Current(tx)
-	if dropped != nil {
-		dropped.detach()
-		tx.Unsubscribe(dropped.feed)
+// Attach adds a frontend. The caller must start it.
+func (s *Slot) Attach(tx *journal.Tx, f Frontend) *Attachment {
+	added := newAttachment(f)
+	if !f.Remote {
+		tx.Subscribe(added.feed)
 	}
-	*s.state.In(tx) = slotState{presence: next}
+	all := s.All(tx)
+	place := len(slices.DeleteFunc(slices.Clone(all), func(a *Attachment) bool { return a.state.In(tx).hasWritten }))
+	s.state.In(tx).attached = slices.Insert(slices.Clone(all), place, added)
+	s.noteUserAct(tx)
+	return added
+}
+
+// Drop takes frontends out, and withdraws the requests that they have open. whenEmpty is [Away] or
+// [Absent]. The caller must close them.
+func (s *Slot) Drop(tx *journal.Tx, whenEmpty Presence, dropped ...*Attachment) {
+	rest := slices.DeleteFunc(slices.Clone(s.All(tx)), func(a *Attachment) bool { return slices.Contains(dropped, a) })
+	for _, a := range dropped {
+		a.detach()
+		tx.Unsubscribe(a.feed)
+	}
+	state := s.state.In(tx)
+	state.attached, state.whenEmpty = rest, whenEmpty
 	tx.Wake()
-	return dropped
 }
 
-// Current returns the frontend, or nil.
-func (s *Slot) Current(tx *journal.Tx) *Attachment { return s.state.In(tx).current }
+// All returns the frontends, each of which has been given all that is logged so far.
+func (s *Slot) All(tx *journal.Tx) []*Attachment {
+	s.releaseText(tx)
+	return s.state.In(tx).attached
+}
 
-// Peek is Current outside an update.
-func (s *Slot) Peek() *Attachment { return journal.Get(s.journal, s.Current) }
+// Count returns how many frontends are attached.
+func (s *Slot) Count(tx *journal.Tx) int { return len(s.state.In(tx).attached) }
 
-// Await waits for a frontend.
-func (s *Slot) Await(ctx context.Context) (a *Attachment, err error) {
-	err = s.journal.Await(ctx, func(tx *journal.Tx) bool {
-		a = s.Current(tx)
-		return a != nil
+// Has reports whether a frontend is attached.
+func (s *Slot) Has(tx *journal.Tx, a *Attachment) bool {
+	return slices.Contains(s.state.In(tx).attached, a)
+}
+
+// Any reports whether any frontend matches.
+func (s *Slot) Any(tx *journal.Tx, match func(*Attachment) bool) bool {
+	return slices.ContainsFunc(s.state.In(tx).attached, match)
+}
+
+// Lead returns the frontend that wrote last, or else the newest, or nil. A turn ends as that one expects.
+func (s *Slot) Lead(tx *journal.Tx) *Attachment {
+	return s.last(tx, func(*Attachment) bool { return true })
+}
+
+// CurrentEditor is Lead among the frontends that hold files. A message from a phone does not make an
+// editor's unsaved text any less the user's.
+func (s *Slot) CurrentEditor() *Attachment {
+	return journal.Get(s.journal, func(tx *journal.Tx) *Attachment {
+		return s.last(tx, func(a *Attachment) bool { return a.ReadFile != nil || a.WriteFile != nil })
 	})
-	return a, err
 }
 
-// NotifyChanged tells the frontend that commands or options may have changed.
+// Local returns the frontend of a session that is not in a host, or nil. The session may wait for that one.
+func (s *Slot) Local(tx *journal.Tx) *Attachment {
+	return s.last(tx, func(a *Attachment) bool { return !a.Remote })
+}
+
+func (s *Slot) last(tx *journal.Tx, match func(*Attachment) bool) *Attachment {
+	for _, a := range slices.Backward(s.state.In(tx).attached) {
+		if match(a) {
+			return a
+		}
+	}
+	return nil
+}
+
+// NoteWriter makes a frontend the lead, as it sends a message.
+func (s *Slot) NoteWriter(tx *journal.Tx, writer *Attachment) {
+	all := s.All(tx)
+	if i := slices.Index(all, writer); i >= 0 {
+		writer.state.In(tx).hasWritten = true
+		s.state.In(tx).attached = slices.Concat(all[:i], all[i+1:], all[i:i+1])
+	}
+}
+
+// ShowDrafts passes on the calls that the model is writing, after the events so far.
+func (s *Slot) ShowDrafts(tx *journal.Tx, calls []session.ToolCall) {
+	for _, a := range s.All(tx) {
+		if a.Drafts != nil {
+			a.feed.Offer(journal.Item{Run: func() { a.Drafts(calls) }}, len(calls))
+		}
+	}
+}
+
+// ShowOutput is [Attachment.ShowOutput] for each frontend.
+func (s *Slot) ShowOutput(tx *journal.Tx, call, text string) {
+	for _, a := range s.All(tx) {
+		a.ShowOutput(tx, call, text)
+	}
+}
+
+// NotifyChanged tells the frontends that commands or options may have changed.
 func (s *Slot) NotifyChanged() {
 	defer fault.CatchPanic(nil)
-	switch a := s.Peek(); {
-	case a == nil || a.Changed == nil:
-	case a.Remote:
-		a.feed.Add(journal.Item{Run: a.Changed})
-	default:
-		a.Changed()
-	}
-}
-
-// Permit asks for consent. It fails with [ErrCannotAsk] if the frontend cannot ask.
-func (s *Slot) Permit(ctx context.Context, request session.PermissionRequest) (session.Decision, error) {
-	defer s.Pending.Add(Pending{Reason: ForPermission, Call: request.Call})()
-	return ask(ctx, s, func(ctx context.Context, f Frontend) (session.Decision, error) {
-		if f.Permit == nil {
-			return session.Reject, ErrCannotAsk
-		}
-		return f.Permit(ctx, request)
-	})
-}
-
-// Ask puts a question. It fails with [ErrCannotAsk] if the frontend cannot ask.
-func (s *Slot) Ask(ctx context.Context, q session.Question) (session.Answer, error) {
-	call := session.ToolCall{ID: q.Call}
-	call.Title = q.Message
-	defer s.Pending.Add(Pending{Reason: ForQuestion, Call: call})()
-	return ask(ctx, s, func(ctx context.Context, f Frontend) (session.Answer, error) {
-		if f.Ask == nil {
-			return session.Answer{}, ErrCannotAsk
-		}
-		return f.Ask(ctx, q)
-	})
-}
-
-// ask waits for a frontend. If that one leaves without answering, ask waits for the next.
-func ask[T any](ctx context.Context, s *Slot, put func(context.Context, Frontend) (T, error)) (answer T, err error) {
-	for {
-		a, err := s.Await(ctx)
-		if err != nil {
-			return answer, err
-		}
-		asking, stop := lifetime.Either(ctx, a.attached)
-		a.CatchUp(asking) // the user sees the call before its request
-		err = asking.Err()
-		if err == nil {
-			answer, err = put(asking, a.Frontend)
-		}
-		stop()
-		if _, refused := errors.AsType[session.Refusal](err); (err == nil || refused) && !a.Unattended {
-			s.journal.Update(s.noteUserAct)
-		}
-		if err == nil || ctx.Err() != nil || a.attached.Err() == nil {
-			return answer, err
+	for _, a := range journal.Get(s.journal, s.All) {
+		switch {
+		case a.Changed == nil:
+		case a.Remote:
+			a.add(journal.Item{Run: a.Changed})
+		default:
+			a.Changed()
 		}
 	}
 }

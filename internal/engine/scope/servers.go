@@ -41,8 +41,19 @@ func (s *Servers) Replace(added []config.Server) {
 	s.edit(func() { s.added, s.suspended = added, false })
 }
 
-// Keep is Replace with the servers that the last frontend has named.
-func (s *Servers) Keep() { s.edit(func() { s.suspended = false }) }
+// Join is Replace for a frontend that keeps the servers of the others, unless it names one alike.
+func (s *Servers) Join(added []config.Server) {
+	s.edit(func() {
+		s.added, s.suspended = slices.Clone(s.added), false
+		for _, server := range added {
+			if i := slices.IndexFunc(s.added, func(old config.Server) bool { return old.Name == server.Name }); i >= 0 {
+				s.added[i] = server
+			} else {
+				s.added = append(s.added, server)
+			}
+		}
+	})
+}
 
 // Add adds one to those.
 func (s *Servers) Add(added config.Server) (err error) {

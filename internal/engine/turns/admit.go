@@ -1,6 +1,8 @@
 package turns
 
 import (
+	"github.com/belay/belay/internal/engine/frontend"
+
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -23,6 +25,9 @@ type Message struct {
 	Goal *session.Goal
 	// TurnSetup is set for a prompt that needs a turn of its own.
 	TurnSetup *TurnSetup
+	// ID is empty for a new one. From is the frontend that has sent it, or nil.
+	ID   string
+	From *frontend.Attachment
 	// Key makes a resend harmless, and Steer makes the message fail unless a turn is open.
 	Key   string
 	Steer bool
@@ -88,9 +93,12 @@ func (ts *Turns) endPreparation(tx *journal.Tx, p *Preparation, t *Turn) {
 	p.cancel()
 }
 
+// NewMessageID returns a name for a message.
+func NewMessageID() string { return "m" + strings.ToLower(rand.Text()[:12]) }
+
 // Admit logs a message as soon as it may, and then starts its turn or has it join the open one.
 func (ts *Turns) Admit(ctx context.Context, m Message) (receipt Receipt, err error) {
-	origin := session.Origin{ID: "m" + strings.ToLower(rand.Text()[:12]), Key: m.Key}
+	origin := session.Origin{ID: cmp.Or(m.ID, NewMessageID()), Key: m.Key}
 	waitErr := ts.opts.Journal.Await(ctx, func(tx *journal.Tx) bool {
 		switch s := ts.state.In(tx); {
 		case s.closing:
@@ -106,12 +114,16 @@ func (ts *Turns) Admit(ctx context.Context, m Message) (receipt Receipt, err err
 		case s.exclusive != nil && (m.Command == nil || m.Command.Exclusive):
 			return false
 		case m.Command != nil:
+			if m.Command.Exclusive || s.model == nil { // a look at the status does not change how a turn ends
+				ts.opts.Front.NoteWriter(tx, m.From)
+			}
 			receipt, err = ts.admitCommand(tx, *m.Command, origin)
 		case m.TurnSetup != nil && s.model != nil:
 			receipt, err = ts.admitCommand(tx, m.TurnSetup.IfBusy, origin)
 		case m.Err != nil:
 			err = m.Err
 		default:
+			ts.opts.Front.NoteWriter(tx, m.From)
 			m.Prompt.Origin = origin
 			receipt, err = ts.admitPrompt(tx, m)
 		}

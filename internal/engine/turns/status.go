@@ -1,6 +1,8 @@
 package turns
 
 import (
+	"github.com/belay/belay/internal/engine/frontend"
+
 	"cmp"
 
 	"github.com/belay/belay/internal/journal"
@@ -27,27 +29,38 @@ func (ts *Turns) observe(tx *journal.Tx, r session.Record, call *fold.OpenCall) 
 }
 
 // ShowStatus gives a new frontend its first status.
-func (ts *Turns) ShowStatus(tx *journal.Tx) {
+func (ts *Turns) ShowStatus(tx *journal.Tx, to *frontend.Attachment) {
 	s := ts.state.In(tx)
-	s.statusDirty, s.ended = true, Result{}
-	ts.publishStatus(tx)
+	if ts.opts.Front.Count(tx) == 1 { // how the work ended while no one was there is in the log
+		s.statusDirty, s.ended = false, Result{}
+	}
+	ts.showStatus(tx, to, ts.status(tx))
 }
 
-// publishStatus counts a session that is about to wake as busy, so that no frontend
-// sees it idle with a result unread.
+// status counts a session that is about to wake as busy, so that no frontend sees it idle with a result unread.
+func (ts *Turns) status(tx *journal.Tx) session.Status {
+	return session.Status{Title: tx.State.Title, Busy: !ts.Idle(tx) || ts.dueToWake(tx)}
+}
+
 func (ts *Turns) publishStatus(tx *journal.Tx) {
-	s, attached := ts.state.In(tx), ts.opts.Front.Current(tx)
-	if !s.statusDirty || attached == nil {
+	s := ts.state.In(tx)
+	if !s.statusDirty || ts.opts.Front.Count(tx) == 0 {
 		return
 	}
 	s.statusDirty = false
-	status := session.Status{Title: tx.State.Title, Busy: len(s.all) > 0 || ts.dueToWake(tx)}
+	status := ts.status(tx)
 	if !status.Busy {
 		status.Stop, status.Err = s.ended.Reason, s.ended.Err
 		s.ended = Result{}
 	}
-	if ts.Wakes(tx) {
+	for _, attached := range ts.opts.Front.All(tx) {
+		ts.showStatus(tx, attached, status)
+	}
+}
+
+func (ts *Turns) showStatus(tx *journal.Tx, to *frontend.Attachment, status session.Status) {
+	if ts.wakesFor(to) {
 		status.Background = tx.State.Background()
 	}
-	attached.ShowStatus(status)
+	to.ShowStatus(status)
 }

@@ -48,7 +48,7 @@ func (t *Turn) Cancel() { t.cancel() }
 // Done is closed once the turn's end is in the log.
 func (t *Turn) Done() <-chan struct{} { return t.done }
 
-// Wait returns once the turn has ended, and the frontend has been shown that.
+// Wait returns once the turn has ended, and the frontend has been shown that. It does not wait for a host's clients.
 func (t *Turn) Wait() Result {
 	<-t.done
 	t.front.CatchUp(context.Background())

@@ -130,7 +130,7 @@ func (ts *Turns) end(tx *journal.Tx, t *Turn, reason session.StopReason, err err
 		reason, err = session.StopError, failed
 	}
 	s.wakesOnResults = s.wakesOnResults && tx.State.ExpectsTaskResult()
-	t.result, t.front = Result{reason, err, *t.usage.In(tx)}, ts.opts.Front.Current(tx)
+	t.result, t.front = Result{reason, err, *t.usage.In(tx)}, ts.opts.Front.Local(tx)
 	ts.publishStatus(tx) // before whoever waits for the turn has the frontend catch up
 	return true
 }

@@ -42,7 +42,7 @@ func newRig(t *testing.T, wakes bool, converse func(*rig, *turns.Turn)) *rig {
 		},
 	})
 	r.journal.Update(func(tx *journal.Tx) {
-		attached, _ := slot.Attach(tx, frontend.Frontend{Turns: frontend.TurnStyleOf(wakes), Status: func(s session.Status) { r.statuses <- s }})
+		attached := slot.Attach(tx, frontend.Frontend{Turns: frontend.TurnStyleOf(wakes), Status: func(s session.Status) { r.statuses <- s }})
 		attached.Start(nil)
 		t.Cleanup(func() { attached.Close(context.Background()) })
 	})

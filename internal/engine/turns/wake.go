@@ -11,10 +11,11 @@ import (
 
 // Wakes reports whether a turn ends while its tasks run, and each result opens another.
 func (ts *Turns) Wakes(tx *journal.Tx) bool {
-	attached := ts.opts.Front.Current(tx)
-	if attached == nil {
-		return false
-	}
+	lead := ts.opts.Front.Lead(tx)
+	return lead != nil && ts.wakesFor(lead)
+}
+
+func (ts *Turns) wakesFor(attached *frontend.Attachment) bool {
 	switch style, policy := attached.Turns, ts.opts.Policy(); style {
 	case frontend.TurnWaitsByDefault:
 		return policy == config.TurnEnd
@@ -28,7 +29,7 @@ func (ts *Turns) Wakes(tx *journal.Tx) bool {
 // BlocksUser reports whether the user cannot write until the model's turn has ended,
 // although a task's result would open the next.
 func (ts *Turns) BlocksUser(tx *journal.Tx) bool {
-	return ts.Wakes(tx) && ts.opts.Front.Current(tx).Turns != frontend.TurnEnds
+	return ts.Wakes(tx) && ts.opts.Front.Lead(tx).Turns != frontend.TurnEnds
 }
 
 // HasNews reports whether there is a message or a task's result that the model has yet to read.
@@ -46,7 +47,7 @@ func JustMoved(tx *journal.Tx) bool { return tx.State.Settings[MovedSetting] != 
 // ResultsWake reports whether a task's result opens a turn. After a goal's end it waits for the next
 // prompt, since no check would cover what the model did then.
 func (ts *Turns) ResultsWake(tx *journal.Tx) bool {
-	return !JustMoved(tx) && tx.State.Goal.End.Outcome == "" && (ts.state.In(tx).wakesOnResults || ts.Wakes(tx))
+	return !JustMoved(tx) && tx.State.Goal.End.Outcome == "" && (ts.state.In(tx).wakesOnResults || ts.opts.Front.Any(tx, ts.wakesFor))
 }
 
 // KeepWakingOnResults is called before the frontend leaves or is replaced. The results that would have

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -69,10 +70,38 @@ const (
 
 // Locks give each session one writer among all processes.
 type Locks struct {
-	// Socket is named in the locks that this process takes. It is set before the first.
-	Socket string
-
 	folder string
+
+	mu sync.Mutex
+	// socket is named in the locks that this process has, which are those in holds that are not released.
+	socket string
+	holds  []*hold
+}
+
+// SetSocket says where this process takes clients, in the locks that it has and will take.
+func (l *Locks) SetSocket(socket string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.socket = socket
+	for _, h := range l.holds {
+		h.announce(func(self *Holder) { self.Socket = socket })
+	}
+}
+
+// announce names this process beside a lock that it has just taken.
+func (l *Locks) announce(h *hold) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.holds = append(slices.DeleteFunc(l.holds, (*hold).isReleased), h)
+	h.announce(func(self *Holder) {
+		*self = Holder{PID: os.Getpid(), Host: machine(), Since: time.Now(), Socket: l.socket}
+	})
+}
+
+func (h *hold) isReleased() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.released
 }
 
 func (l *Locks) hold(ctx context.Context, id string) (*hold, error) {
@@ -89,9 +118,7 @@ func (l *Locks) hold(ctx context.Context, id string) (*hold, error) {
 		}
 		if got {
 			readHolder(h.path).removeSocket()
-			h.announce(func(self *Holder) {
-				*self = Holder{PID: os.Getpid(), Host: machine(), Since: time.Now(), Socket: l.Socket}
-			})
+			l.announce(h)
 			return h, nil
 		}
 		other := readHolder(h.path)
@@ -115,8 +142,8 @@ func (l *Locks) Held(id string) bool {
 	return !free
 }
 
-// Holder returns the process that writes a session, if one does. Only a holder on
-// this machine has a socket.
+// Holder returns the process that writes a session, if one does. Its socket's name is
+// random, so it exists only on the holder's machine. That machine's name says nothing: it can change.
 func (l *Locks) Holder(id string) (_ Holder, held bool) {
 	if !filepath.IsLocal(id) {
 		return Holder{}, false
@@ -124,9 +151,6 @@ func (l *Locks) Holder(id string) (_ Holder, held bool) {
 	other := readHolder(filepath.Join(l.folder, id+".holder"))
 	if other.PID == 0 || !l.Held(id) {
 		return Holder{}, false
-	}
-	if other.Host != machine() {
-		other.Socket = ""
 	}
 	return other, true
 }
@@ -139,13 +163,18 @@ func machine() string {
 // removeSocket tidies up after a host that was killed, as only such a one leaves its
 // name beside a free lock. A host that still listens keeps its socket.
 func (h Holder) removeSocket() {
-	if h.Socket == "" || h.Host != machine() {
-		return
+	if h.Socket != "" {
+		RemoveDeadSocket(h.Socket)
 	}
-	if conn, err := net.Dial("unix", h.Socket); err == nil {
+}
+
+// RemoveDeadSocket removes a socket on which no one listens, and its folder if that is then empty.
+func RemoveDeadSocket(socket string) {
+	conn, err := net.Dial("unix", socket)
+	if err == nil {
 		_ = conn.Close()
-	} else if errors.Is(err, syscall.ECONNREFUSED) && os.Remove(h.Socket) == nil {
-		_ = os.Remove(filepath.Dir(h.Socket))
+	} else if errors.Is(err, syscall.ECONNREFUSED) && os.Remove(socket) == nil {
+		_ = os.Remove(filepath.Dir(socket))
 	}
 }
 

@@ -51,6 +51,17 @@ func (s *Store) List(ctx context.Context, dir, cursor string) (page []session.In
 	return page, next, nil
 }
 
+// Unlisted returns the sessions that began while the database was locked, and that it does not have yet.
+func (s *Store) Unlisted() (found []session.Info) {
+	for _, id := range s.spilledIDs() {
+		spilled, _ := readSpill(s.spillFile(id)) // Open has reported one that cannot be read
+		if startsSession(spilled) && spilled[0].Parent == "" {
+			found = append(found, spilled[len(spilled)-1].Info)
+		}
+	}
+	return found
+}
+
 // selectDirs steps through the index from one folder to the next. DISTINCT would
 // visit every session.
 const selectDirs = `
@@ -70,5 +81,11 @@ func (s *Store) aliases(ctx context.Context, dir string) ([]string, error) {
 // StartingWith returns the first few IDs of listed sessions that start with prefix.
 func (s *Store) StartingWith(ctx context.Context, prefix string) ([]string, error) {
 	// No letter or digit of an ID comes after the tilde.
-	return sqlite.Strings(ctx, s.db, "SELECT id FROM sessions WHERE id >= ?1 AND id < ?1 || '~' AND +parent IS NULL AND "+hasMessage+" ORDER BY id LIMIT 5", prefix)
+	ids, err := sqlite.Strings(ctx, s.db, "SELECT id FROM sessions WHERE id >= ?1 AND id < ?1 || '~' AND +parent IS NULL AND "+hasMessage+" ORDER BY id LIMIT 5", prefix)
+	for _, info := range s.Unlisted() {
+		if strings.HasPrefix(info.ID, prefix) && !slices.Contains(ids, info.ID) {
+			ids = append(ids, info.ID)
+		}
+	}
+	return ids, err
 }

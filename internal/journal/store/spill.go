@@ -15,7 +15,7 @@ import (
 // A process that is suspended in the middle of a write keeps the database locked. The
 // others then spill their batches: each goes to a file of its session's, as a line of JSON,
 // where it is as durable. Readers look there too, and the first write that succeeds takes
-// them in. Until then, such a session is missing from the list of sessions, or stale there.
+// them in. Until then, such a session is missing from [Store.List], or stale there.
 
 // spillVersion rises with each change to a line that an older belay would misread.
 // A line without a version is of version 1.

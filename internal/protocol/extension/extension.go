@@ -3,8 +3,6 @@
 package extension
 
 import (
-	"time"
-
 	"github.com/belay/belay/session"
 )
 
@@ -41,8 +39,6 @@ type GoalParams struct {
 
 // OpenMeta is what the _meta of a request that opens a session may hold.
 type OpenMeta struct {
-	// Since asks for a replay of just the later records.
-	Since time.Time `json:"belay_since,omitzero"`
 	// Worktree gives a new session a git worktree of its own.
 	Worktree bool `json:"belay_worktree,omitempty"`
 	// Continue has a resumed session go on with work that was cut off.
@@ -61,9 +57,11 @@ type Records struct {
 
 // The notifications for such a client, with the type of their params.
 const (
-	Record   = "_belay/record"   // session.Record
-	Status   = "_belay/status"   // StatusParams
-	Menus    = "_belay/menus"    // MenusParams
+	Record = "_belay/record" // session.Record
+	Status = "_belay/status" // StatusParams
+	Menus  = "_belay/menus"  // MenusParams
+	// Replaced says that the client has lost the session: that was moved or deleted, or a host of
+	// the last release has given it to another client.
 	Replaced = "_belay/replaced" // none
 )
 

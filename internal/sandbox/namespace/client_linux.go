@@ -42,7 +42,7 @@ func Join(key string, ownNetwork bool) (*Client, error) {
 }
 
 func greet(conn *net.UnixConn) (*Client, error) {
-	if err := checkPeerUser(conn, os.Geteuid()); err != nil {
+	if err := CheckPeerUser(conn, os.Geteuid()); err != nil {
 		return nil, errors.Join(fmt.Errorf("the sandbox's socket is taken: %w", err), conn.Close())
 	}
 	c := &Client{conn: conn}

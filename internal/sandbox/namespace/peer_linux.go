@@ -29,8 +29,8 @@ func CheckPeer(conn *net.UnixConn, uid int) error {
 	return err
 }
 
-// checkPeerUser refuses only another user.
-func checkPeerUser(conn *net.UnixConn, uid int) error {
+// CheckPeerUser refuses only another user.
+func CheckPeerUser(conn *net.UnixConn, uid int) error {
 	_, err := sameUser(conn, uid)
 	return err
 }

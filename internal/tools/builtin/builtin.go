@@ -82,6 +82,8 @@ func (in askInput) ask(ctx context.Context, running *calls.Calls, call string) (
 		return tool.Result{}, err
 	case !shown:
 		return tool.Text("The editor cannot show the question. Ask it in your reply, and end the reply."), nil
+	case answer.Verdict == session.Declined:
+		return tool.Text("The user gave no answer, or a bare no."), nil
 	case answer.Verdict != session.Accepted:
 		return tool.Text("The user gave no answer."), nil
 	}

@@ -1,13 +1,14 @@
 package chat
 
 import (
+	"github.com/belay/belay/internal/engine/frontend"
+
 	"cmp"
 	"encoding/json"
 	"errors"
 	"strings"
 
 	"github.com/belay/belay/internal/protocol/form"
-	"github.com/belay/belay/internal/ui/terminal"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
@@ -52,7 +53,7 @@ func (c *consent) reply(text string) (done bool, err error) {
 	if text == "" {
 		return false, errors.New("type an answer, and then Enter")
 	}
-	c.decision, c.refusal = terminal.Decide(text)
+	c.decision, c.refusal = frontend.Reply(text).Decision()
 	return true, nil
 }
 

@@ -1,8 +1,9 @@
 package terminal
 
 import (
+	"github.com/belay/belay/internal/engine/frontend"
+
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -85,21 +86,14 @@ func (a *Asker) read(ctx context.Context, prompt string) (string, error) {
 	}
 }
 
-// Permit implements [frontend.Frontend]. The answer is read by [Decide].
+// Permit implements [frontend.Frontend].
 func (a *Asker) Permit(ctx context.Context, r session.PermissionRequest) (session.Decision, error) {
 	end, err := a.begin(ctx)
 	if err != nil {
 		return session.Reject, err
 	}
 	defer end()
-	a.screen.Note(view.Line(view.Escape(r.Call.Title)))
-	for _, d := range r.Diffs {
-		a.screen.Note(view.Diff(d))
-	}
-	if r.Diffs == nil && r.Call.Activity != session.Executing && r.Kind != session.PermitPlan && !r.Call.Private {
-		a.screen.Note(view.Escape(r.Call.Input))
-	}
-	a.screen.Note(cmp.Or(view.Consent(r.Call, r.Reasons), "This needs your consent."))
+	a.screen.Note(view.Permission(r))
 	var always string
 	if r.Grants != nil {
 		always = fmt.Sprintf("[a]lways (%s), always in this [p]roject, ", view.Grants(r.Grants))
@@ -112,23 +106,7 @@ func (a *Asker) Permit(ctx context.Context, r session.PermissionRequest) (sessio
 	if err != nil {
 		return session.Reject, err
 	}
-	return Decide(reply)
-}
-
-// Decide reads an answer to a request for consent. Anything but a yes is a no, and
-// more than a bare no is an [session.Refusal] in those words.
-func Decide(reply string) (session.Decision, error) {
-	switch strings.ToLower(reply) {
-	case "", "n", "no":
-		return session.Reject, nil
-	case "y", "yes":
-		return session.AllowOnce, nil
-	case "a", "always":
-		return session.AllowAlways, nil
-	case "p", "project":
-		return session.AllowInProject, nil
-	}
-	return session.Reject, session.Refusal(reply)
+	return frontend.Reply(reply).Decision()
 }
 
 // Ask implements [frontend.Frontend]. The end of input declines.

@@ -50,15 +50,30 @@ func Markdown(info session.Info, records []session.Record) string {
 			if notice, ok := AsNotice(e); ok {
 				block("%s", Notice(notice))
 			} else if card := cards.Apply(r); card != nil && card.State.Ended() {
-				block("**%s** %s\n\n%s", card.State, Inline(Line(card.Headline())), Fence(card.Input+"\n\n"+describe(card.Result)))
+				block("**%s** %s\n\n%s", card.State, Inline(Line(card.Headline())), Fence(card.inputOrDiffs()+"\n\n"+describe(card.Result)))
 			}
 		}
 	}
 	block("")
+	for _, card := range cards.Open() {
+		state := "not started"
+		if card.HasRun() {
+			state = "running since " + card.started.Local().Format(time.DateTime)
+		}
+		block("**%s** %s\n\n%s", state, Inline(Line(card.Headline())), Fence(card.inputOrDiffs()))
+	}
 	if meter.Window > 0 {
 		block("Context: %d of %d tokens. Cost: $%.4f.", meter.Used, meter.Window, meter.Spent)
 	}
 	return b.String()
+}
+
+func (c *Card) inputOrDiffs() string {
+	var diffs strings.Builder
+	for _, d := range c.Diffs {
+		diffs.WriteString(Diff(d))
+	}
+	return cmp.Or(strings.TrimSuffix(diffs.String(), "\n"), c.Input)
 }
 
 var fenceLine = plaintext.LazyRegexp("(?m)^( {0,3})(?:(`{3,})([^`\n]*)|(~{3,})(.*))$")

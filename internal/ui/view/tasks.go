@@ -100,3 +100,15 @@ func Question(q session.Question) string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+// Permission writes a request for consent out as plain text: the call, what it would do, and why it is asked about.
+func Permission(r session.PermissionRequest) string {
+	parts := []string{Line(Escape(r.Call.Title))}
+	for _, d := range r.Diffs {
+		parts = append(parts, strings.TrimSuffix(Diff(d), "\n"))
+	}
+	if r.Diffs == nil && r.Call.Activity != session.Executing && r.Kind != session.PermitPlan && !r.Call.Private {
+		parts = append(parts, Escape(r.Call.Input))
+	}
+	return strings.Join(append(parts, cmp.Or(Consent(r.Call, r.Reasons), "This needs your consent.")), "\n")
+}

@@ -1,0 +1,113 @@
+package gateway
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	acp "github.com/coder/acp-go-sdk"
+	"github.com/coder/websocket"
+
+	"github.com/belay/belay/internal/host"
+	"github.com/belay/belay/internal/lifetime"
+	"github.com/belay/belay/internal/protocol/jsonrpc"
+)
+
+// A phone that loses its network says nothing, so only a ping finds that out.
+const (
+	pingEvery = 30 * time.Second
+	pongWait  = time.Minute
+)
+
+// relay carries messages between a client, which has one in each frame, and its host, which has one
+// on each line. It fails if the host ends first.
+func relay(ctx context.Context, ws *websocket.Conn, conn *net.UnixConn) error {
+	ws.SetReadLimit(jsonrpc.MaxLine)
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	fromClient, toHost := io.Pipe()
+	defer fromClient.Close()
+	fromHost, toClient := io.Pipe()
+	go func() { // it ends when the caller closes ws
+		defer toHost.Close()
+		framesToLines(context.WithoutCancel(ctx), ws, toHost)
+	}()
+	var sending sync.WaitGroup
+	sending.Go(func() {
+		defer fromHost.Close()
+		linesToFrames(ctx, fromHost, ws)
+	})
+	go func() {
+		defer hangUp()
+		pingUntilSilent(ctx, ws)
+	}()
+	err := host.Relay(ctx, conn, fromClient, toClient)
+	_ = toClient.Close()
+	sending.Wait()
+	return err
+}
+
+func framesToLines(ctx context.Context, ws *websocket.Conn, lines io.Writer) {
+	for isInitialized := false; ; {
+		_, message, err := ws.Read(ctx)
+		if err != nil {
+			return
+		}
+		if !isInitialized {
+			message, isInitialized = withoutLocalAbilities(message)
+		}
+		// In JSON, a line break can only be white space.
+		if _, err := lines.Write(append(bytes.ReplaceAll(message, []byte("\n"), []byte(" ")), '\n')); err != nil {
+			return
+		}
+	}
+}
+
+func linesToFrames(ctx context.Context, lines io.Reader, ws *websocket.Conn) {
+	for reader := bufio.NewReader(lines); ; {
+		line, err := reader.ReadBytes('\n')
+		if err != nil {
+			return
+		}
+		// A browser drops the link at a byte that is not UTF-8.
+		if ws.Write(ctx, websocket.MessageText, bytes.ToValidUTF8(line[:len(line)-1], []byte("\uFFFD"))) != nil {
+			return
+		}
+	}
+}
+
+func pingUntilSilent(ctx context.Context, ws *websocket.Conn) {
+	for lifetime.Sleep(ctx, pingEvery) {
+		waiting, cancel := context.WithTimeout(ctx, pongWait)
+		err := ws.Ping(waiting)
+		cancel()
+		if err != nil {
+			return
+		}
+	}
+}
+
+// withoutLocalAbilities takes out of initialize what a client offers of its own machine, which need
+// not be this one: its files, and a terminal to log in from. It leaves any other message as it is.
+func withoutLocalAbilities(message []byte) (_ []byte, isInitialize bool) {
+	var m jsonrpc.Message
+	var params map[string]any
+	if json.Unmarshal(message, &m) != nil || m.Method != acp.AgentMethodInitialize || json.Unmarshal(m.Params, &params) != nil {
+		return message, false
+	}
+	for _, name := range []string{"clientCapabilities", "capabilities"} { // in versions 1 and 2
+		offered, _ := params[name].(map[string]any)
+		meta, _ := offered["_meta"].(map[string]any)
+		delete(offered, "fs")
+		delete(offered, "auth")
+		delete(meta, "terminal-auth")
+	}
+	m.Params, _ = json.Marshal(params) // both came from JSON
+	changed, _ := json.Marshal(m)
+	return changed, true
+}
