@@ -22,7 +22,7 @@ type Frontend struct {
 	Output func(call, text string)
 	// Changed is called when the session's commands or options may have changed.
 	Changed func()
-	// Replaced is called once another frontend has taken the session over.
+	// Replaced is called once [Agent.Resume] has given the session another frontend.
 	Replaced func()
 	// Permit asks whether a call may run. Without it, such calls are refused.
 	// The error [context.Canceled] cancels the turn, and a [Refusal] says why not.

@@ -39,7 +39,7 @@ func (s *Session) Prompt(ctx context.Context, text string) iter.Seq2[session.Eve
 // Leave takes the frontend away and lets the work go on. Files are then read and
 // written on disk, and a request for the user waits for the next frontend. The agent
 // frees the session when it has no more to do; [Agent.Stop] ends that work.
-// Leave does nothing if another frontend has taken the session over.
+// Leave does nothing if the session has been given another frontend.
 // ctx bounds showing the frontend the rest.
 func (s *Session) Leave(ctx context.Context) { s.internal().Leave(ctx) }
 

@@ -169,7 +169,13 @@ func (r *rig) checkSteps(hostKilled bool) {
 		r.tb.Errorf("the steps %v never ran:\n%s", missed, r.world.Model.Heard())
 	}
 	log := r.records()
-	if calls, results := count[session.ToolCall](log), count[session.ToolResult](log); calls != turnSteps || results != turnSteps {
+	relayed := 0 // a subagent's request has a card in this log too
+	for _, record := range log {
+		if call, ok := record.Event.(session.ToolCall); ok && call.Direct {
+			relayed++
+		}
+	}
+	if calls, results := count[session.ToolCall](log), count[session.ToolResult](log); calls != turnSteps+relayed || results != calls {
 		r.tb.Errorf("the log has %d results for %d calls", results, calls)
 	}
 	for _, record := range slices.Backward(log) {

@@ -280,18 +280,24 @@ func TestCancel(t *testing.T) {
 	}
 }
 
-func TestLosingTheSession(t *testing.T) {
-	p := newProject(t, says("hello\n"))
+func TestTwoChatsShareASessionUntilItsHostDies(t *testing.T) {
+	p := newProject(t, says("hello\n"), calls("shell", `{"command":"touch made"}`), says("for both\n"))
 	first, id := p.chat()
 	first.types("hi\r")
 	first.shows(`hello`)
 	second, _ := p.chat(id)
-	first.shows(`another client has taken the session over`)
-	first.exits(1)
 	second.shows(`hello`)
+	second.types("from the second\r")
+	first.shows(`from the second`)
+	p.must(testkit.Until("the request", func() bool { return p.HostOf(id).Activity == "waiting" }))
+	p.open("sessions", "answer", id, "yes").exits(0)
+	first.shows(`for both`)
+	second.shows(`for both`)
 	p.must(p.HostOf(id).Kill())
-	second.shows(`has ended; to go on here: belay chat ` + id)
-	second.exits(1)
+	for _, w := range []*window{first, second} {
+		w.shows(`has ended; to go on here: belay chat ` + id)
+		w.exits(1)
+	}
 }
 
 func TestRunTakesARefusalInWords(t *testing.T) {

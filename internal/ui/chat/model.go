@@ -113,7 +113,7 @@ func (m *model) receive(msg tea.Msg) {
 		m.requests.remove(msg.request)
 	case ended:
 		m.lossErr = cmp.Or(m.lossErr, msg.err)
-		m.sendQueue = nil // a message would take the session back
+		m.sendQueue = nil // a message would open the session again
 		m.leave()
 	}
 }
