@@ -57,6 +57,7 @@ linters:
             - "!$test"
             - "!${base-path}/cmd/**"
             - "!${base-path}/internal/client/**"
+            - "!${base-path}/internal/gateway/**"
             - "!${base-path}/internal/host/**"
             - "!${base-path}/internal/ui/chat/**"
           deny:
@@ -187,6 +188,7 @@ linters:
             - "${base-path}/internal/lifetime/**"
             - "${base-path}/internal/fault/**"
             - "${base-path}/internal/logging/**"
+            - "${base-path}/internal/netaddr/**"
             - "${base-path}/internal/paths/**"
             - "${base-path}/internal/protocol/**"
             - "${base-path}/internal/redact/**"

@@ -44,13 +44,13 @@ func TestEachVersionHasItsOwnShapes(t *testing.T) {
 			`{"sessionUpdate":"agent_message_chunk","content":` + hi + `}`,
 			`{"sessionUpdate":"agent_message_chunk","messageId":"m","content":` + hi + `}`,
 		},
-		"live prompt": {
-			func(e encoder) update { return e.userMessage("m", hello, false) },
+		"its own prompt": {
+			func(e encoder) update { return e.userMessage("m", hello, true) },
 			`null`,
 			`[{"sessionUpdate":"user_message","messageId":"m","content":[` + hi + `]}]`,
 		},
-		"replayed prompt": {
-			func(e encoder) update { return e.userMessage("m", hello, true) },
+		"any other prompt": {
+			func(e encoder) update { return e.userMessage("m", hello, false) },
 			`[{"sessionUpdate":"user_message_chunk","content":` + hi + `}]`,
 			`[{"sessionUpdate":"user_message","messageId":"m","content":[` + hi + `]}]`,
 		},

@@ -23,17 +23,14 @@ func (r *rig) becomeHost(front frontend.Frontend) {
 func TestALoadThatFailsDoesNotKeepAHostUp(t *testing.T) {
 	r := newRig(t, t.TempDir(), nil, frontend.Frontend{})
 	defer r.close()
-	loading, giveUp := context.WithCancel(t.Context())
-	defer giveUp()
 	r.becomeHost(frontend.Frontend{})
 	r.session.engine.journal.Record(session.Notice{Text: "something to replay"})
-	r.session.Leave(t.Context())
-	if _, err := r.registry.Resume(loading, r.session.ID(), OpenOptions{Replay: true, Frontend: frontend.Frontend{Show: func(session.Record) {
-		giveUp()
-		<-t.Context().Done()
-	}}}); err == nil {
+	loading, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	if _, err := r.registry.Resume(loading, r.session.ID(), OpenOptions{Replay: true, attached: giveUp}); err == nil {
 		t.Fatal("the load that was given up has succeeded")
 	}
+	r.session.Leave(t.Context())
 	<-r.registry.Idle()
 }
 
