@@ -1,8 +1,6 @@
 package acpserver
 
 import (
-	"github.com/belay/belay/internal/engine/frontend"
-
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +8,7 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/ui/view"
 )

@@ -2,10 +2,9 @@ package acpserver
 
 import (
 	"context"
+	"sync"
 
 	"github.com/belay/belay/internal/engine"
-
-	"sync"
 )
 
 // An attachment is the link between a session and one connection. It lasts when that connection

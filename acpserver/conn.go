@@ -36,16 +36,9 @@ type conn struct {
 }
 
 func newConn(ctx context.Context, registry *engine.Registry, out io.Writer) *conn {
-	sessions := newSessionTable()
-	if registry.IsHost() {
-		out = newStallWatch(out, func(isStalled bool) {
-			for _, s := range sessions.allOpen() {
-				s.SetStalled(isStalled)
-			}
-		})
-	}
-	c := &conn{editor: newEditor(out)}
-	c.handlers = &handlers{registry: registry, editor: c.editor, sessions: sessions}
+	c := new(conn)
+	c.editor = newEditor(newStallWatch(out, c.setStalled))
+	c.handlers = &handlers{registry: registry, editor: c.editor, sessions: newSessionTable()}
 	c.editor.inHost = registry.IsHost()
 	c.hostLinks = &hostLinks{editor: c.editor, registry: registry, byID: map[string]*hostLink{}}
 	c.life, c.stop = context.WithCancel(context.WithoutCancel(ctx))

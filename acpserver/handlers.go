@@ -55,6 +55,7 @@ func sharedMethods() map[string]handler {
 		setTitleMethod:                        withParams((*handlers).setTitle),
 		authStatusMethod:                      withParams((*handlers).authStatus),
 		extension.Steering:                    withParams((*handlers).steer),
+		extension.Stalled:                     withParams((*handlers).noteStalled),
 		extension.Stop:                        withParams((*handlers).stopSession),
 	}
 }

@@ -51,10 +51,10 @@ func (links *hostLinks) get(id string) *hostLink {
 	return links.byID[id]
 }
 
-func (links *hostLinks) all() []*hostLink {
+func (links *hostLinks) all() map[string]*hostLink {
 	links.mu.Lock()
 	defer links.mu.Unlock()
-	return slices.Collect(maps.Values(links.byID))
+	return maps.Clone(links.byID)
 }
 
 // resumeParams returns the params that resume a session whose host has died, or nil.
@@ -106,7 +106,7 @@ func (links *hostLinks) forward(ctx context.Context, id string, m jsonrpc.Messag
 			}
 		}
 	})
-	if opens || ends || isNew && m.Method == setTitleMethod { // the answer decides where the session's next message goes
+	if opens || ends || isNew { // the answer decides where the session's next message goes
 		select {
 		case <-answered:
 		case <-ctx.Done():

@@ -43,7 +43,7 @@ type openParams struct {
 }
 
 func (p openParams) options() (engine.OpenOptions, error) {
-	opts := engine.OpenOptions{Dir: p.Dir, MoreDirs: p.MoreDirs, Worktree: p.Meta.Worktree, Continue: p.Meta.Continue}
+	opts := engine.OpenOptions{Dir: p.Dir, MoreDirs: p.MoreDirs, Worktree: p.Meta.Worktree, Continue: p.Meta.Continue, Join: p.Meta.Join}
 	if p.Dir == "" {
 		return opts, jsonrpc.Errorf(jsonrpc.InvalidParams, "cwd is missing: give the project's absolute path")
 	}

@@ -15,6 +15,9 @@ import (
 func (a *asker) permit(ctx context.Context, r session.PermissionRequest) (session.Decision, error) {
 	c := offer{card: newCallUpdate(r.Call), subject: r.Call.Title, options: permissionOptions(r)}
 	c.card.Title = title(r.Call, view.Line(view.Escape(r.Call.Title)))
+	if r.Call.Activity == session.Executing && !a.out.can.drawsAsTerminal(r.Call) { // a phone may show nothing else
+		c.card.Title = title(r.Call, strings.ReplaceAll(view.Escape(r.Call.Title), "\n", " ⏎ "))
+	}
 	diffs := slices.Clone(r.Diffs)
 	for i, d := range diffs {
 		diffs[i].Old, diffs[i].New = view.EscapeFile(d.Old), view.EscapeFile(d.New)

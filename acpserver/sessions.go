@@ -17,8 +17,9 @@ func (h *handlers) closeSession(ctx context.Context, p target) (handlerResult, e
 	s, known := h.sessions.remove(p.SessionID)
 	var err error
 	if s != nil {
+		wasShared := s.IsShared()
 		err = s.Close(context.WithoutCancel(ctx))
-		if s.IsShared() { // the turn goes on for the others
+		if wasShared || s.IsShared() { // the turn goes on for the others
 			attached.end()
 		}
 		h.sessions.keepUntilGone(s)

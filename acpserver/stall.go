@@ -1,9 +1,12 @@
 package acpserver
 
 import (
+	"context"
 	"io"
 	"sync"
 	"time"
+
+	"github.com/belay/belay/internal/protocol/extension"
 )
 
 const (
@@ -57,4 +60,24 @@ func (w *stallWatch) setStalled(isStalled bool) {
 		w.isStalled = isStalled
 		w.changed(isStalled)
 	}
+}
+
+// setStalled tells each host that serves this editor, whether that is this process or another.
+func (c *conn) setStalled(isStalled bool) {
+	if c.editor.inHost {
+		for _, s := range c.handlers.sessions.allOpen() {
+			s.SetStalled(isStalled)
+		}
+	}
+	for id, link := range c.hostLinks.all() {
+		link.client.Notify(extension.Stalled, extension.StalledParams{SessionID: id, IsStalled: isStalled})
+	}
+}
+
+func (h *handlers) noteStalled(_ context.Context, p extension.StalledParams) (handlerResult, error) {
+	s, err := h.sessions.get(p.SessionID)
+	if err == nil && h.editor.inHost {
+		s.SetStalled(p.IsStalled)
+	}
+	return handlerResult{}, err
 }

@@ -86,7 +86,7 @@ func explainNoHost(ctx context.Context, registry *engine.Registry, id string) er
 	case err != nil:
 		return err
 	case s.IsOpen:
-		return fmt.Errorf("session %s is open in a belay that is no host, so it can be answered only there; the setting keepWorking gives an editor a host", id)
+		return fmt.Errorf("session %s is open in a belay that is no host, or on another machine, so it can be answered only there; the setting keepWorking gives an editor a host", id)
 	case s.Outcome == session.OutcomeCutOff:
 		return fmt.Errorf("session %s was cut off; after `belay sessions continue %[1]s` it asks again", id)
 	}
@@ -131,7 +131,7 @@ func sendToSession(cmd *cobra.Command, registry *engine.Registry, args []string)
 		}
 		return startHost(cmd, restart.Mode, restart.Variables...)
 	}}
-	s, err := sessions.Open(ctx, client.Options{ID: info.ID, OwnFolder: true, Frontend: frontend.Frontend{Show: printWarning, Unattended: true}})
+	s, err := sessions.Open(ctx, client.Options{ID: info.ID, Join: true, Frontend: frontend.Frontend{Show: printWarning}})
 	if err != nil {
 		return err
 	}

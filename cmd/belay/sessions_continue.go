@@ -77,7 +77,7 @@ func continueSession(cmd *cobra.Command, registry *engine.Registry, overview eng
 		return err
 	}
 	sessions := client.Client{Registry: registry, StartHost: func() (*net.UnixConn, error) { return startHost(cmd, restart.Mode, restart.Variables...) }}
-	opened, err := sessions.Open(ctx, client.Options{ID: id, Continue: true, Frontend: frontend.Frontend{Show: printWarning, Unattended: true}})
+	opened, err := sessions.Open(ctx, client.Options{ID: id, Join: true, Continue: true, Frontend: frontend.Frontend{Show: printWarning, Unattended: true}})
 	if err == nil {
 		err = opened.Leave()
 	}

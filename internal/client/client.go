@@ -46,10 +46,10 @@ type Options struct {
 	NoQuestions bool
 	// Worktree gives a new session a git worktree of its own.
 	Worktree bool
-	// Continue has a stored session go on, in its own folder, with work that was cut off.
+	// Continue has a stored session go on with work that was cut off.
 	Continue bool
-	// OwnFolder opens a stored session from its own folder, and not from the current one.
-	OwnFolder bool
+	// Join opens a stored session from its own folder, and keeps its additional directories.
+	Join bool
 	// Until, if set, makes the first message that is no slash command a goal with this check.
 	Until string
 }
@@ -130,7 +130,7 @@ func (c Client) currentDir(ctx context.Context, opts Options) (string, error) {
 		return dir, err
 	}
 	info, err := c.Registry.Info(ctx, opts.ID)
-	if opts.Continue || opts.OwnFolder {
+	if opts.Join {
 		return info.Dir, err
 	}
 	return cmp.Or(dir, info.Dir), err

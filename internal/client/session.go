@@ -54,7 +54,7 @@ func (c Client) open(ctx context.Context, t transport, dir string, opts Options)
 		target
 		Dir  string             `json:"cwd"`
 		Meta extension.OpenMeta `json:"_meta,omitzero"`
-	}{target{opts.ID}, dir, extension.OpenMeta{Worktree: opts.Worktree, Continue: opts.Continue}})
+	}{target{opts.ID}, dir, extension.OpenMeta{Worktree: opts.Worktree, Continue: opts.Continue, Join: opts.Join}})
 	if err != nil {
 		return nil, errors.Join(err, t.Close())
 	}

@@ -130,10 +130,10 @@ func (e *engine) loadScope(opts OpenOptions, first, isShared bool) []string {
 		return problems
 	}
 	// A client that joins work in a host, as a phone does, takes nothing away that the work may be using.
-	joins := isShared || e.registry.IsHost() && !first && opts.Previous == nil && len(opts.Servers)+len(opts.MoreDirs) == 0
+	joins := opts.Join || isShared || e.registry.IsHost() && !first && opts.Previous == nil && len(opts.Servers)+len(opts.MoreDirs) == 0
 	dirs := opts.MoreDirs
 	if joins {
-		dirs = e.journal.Log().Info().MoreDirs
+		dirs = slices.DeleteFunc(slices.Clone(e.journal.Log().Info().MoreDirs), paths.IsGone)
 		dirs = slices.Concat(dirs, slices.DeleteFunc(slices.Clone(opts.MoreDirs), func(dir string) bool { return slices.Contains(dirs, dir) }))
 		e.scope.Servers.Join(opts.Servers)
 	} else {

@@ -31,6 +31,8 @@ type OpenOptions struct {
 	Worktree bool
 	// Continue has a resumed session go on with work that was cut off, wherever that ran.
 	Continue bool
+	// Join adds to the folders and servers that the session has, as a second client always does.
+	Join bool
 
 	// warnings have come up before the session had a frontend.
 	warnings []string

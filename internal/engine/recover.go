@@ -96,7 +96,7 @@ func (e *engine) continueWork(tx *journal.Tx, added *frontend.Attachment, first,
 	default:
 		tell(session.LevelWarning, cutOff+" Write again to go on.")
 	}
-	if isHosted && work.AtWork(tx) && !work.Wakes(tx) && !isAsked {
+	if isHosted && work.AtWork(tx) && !work.WakesFor(added) && !isAsked {
 		tell(session.LevelInfo, "belay is still working in this session. Your next message joins that work, and /stop ends it.")
 	}
 }

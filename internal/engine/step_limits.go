@@ -72,8 +72,7 @@ func (l *stepLimits) pauseOrStop(ctx context.Context, steps uint32) conversation
 		return conversation.StepDecision{Stop: session.StopSteps, ToUser: pending.Call.Title + " Write again to go on."}
 	}
 	title := fmt.Sprintf(text, "paused", steps)
-	l.journal.Warn(title + " It goes on when the session is opened.")
-	if !user.Pause(ctx, title) {
+	if !user.Pause(ctx, title, func() { l.journal.Warn(title + " It goes on when the session is opened.") }) {
 		return conversation.StepDecision{Stop: session.StopCancelled}
 	}
 	user.CountStep() // the first since the user came back

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+	"golang.org/x/net/netutil"
 )
 
 // Path is where clients connect.
@@ -22,6 +23,8 @@ const Path = "/acp"
 const (
 	// maxClients is how many can be connected at once.
 	maxClients = 32
+	// maxConnections also counts those that have shown no token yet.
+	maxConnections = 256
 	// headerWait and maxHeader bound a request whose token has not been checked yet.
 	headerWait = 10 * time.Second
 	maxHeader  = 16 << 10
@@ -63,7 +66,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 			s.places <- struct{}{}
 		}
 	})
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.Serve(netutil.LimitListener(listener, maxConnections)); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil

@@ -13,7 +13,7 @@ import (
 )
 
 // Failed attempts are counted for all addresses together, since behind a proxy there is only one.
-// Once they are used up, checks are slowed down and not refused: else anyone could shut the user out.
+// Once they are used up, checks are slowed down, so that a device with an old token does not shut the user out.
 const (
 	freeFailures = 10
 	failureEvery = 6 * time.Second

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	acp "github.com/coder/acp-go-sdk"
@@ -22,6 +23,8 @@ import (
 const (
 	pingEvery = 30 * time.Second
 	pongWait  = time.Minute
+	// slowestLink, in bytes a second, gives a long message more time than that.
+	slowestLink = 16 << 10
 )
 
 // relay carries messages between a client, which has one in each frame, and its host, which has one
@@ -37,14 +40,15 @@ func relay(ctx context.Context, ws *websocket.Conn, conn *net.UnixConn) error {
 		defer toHost.Close()
 		framesToLines(context.WithoutCancel(ctx), ws, toHost)
 	}()
+	out := &sender{ws: ws}
 	var sending sync.WaitGroup
 	sending.Go(func() {
 		defer fromHost.Close()
-		linesToFrames(ctx, fromHost, ws)
+		out.linesToFrames(ctx, fromHost)
 	})
 	go func() {
 		defer hangUp()
-		pingUntilSilent(ctx, ws)
+		out.pingUntilSilent(ctx)
 	}()
 	err := host.Relay(ctx, conn, fromClient, toClient)
 	_ = toClient.Close()
@@ -68,23 +72,38 @@ func framesToLines(ctx context.Context, ws *websocket.Conn, lines io.Writer) {
 	}
 }
 
-func linesToFrames(ctx context.Context, lines io.Reader, ws *websocket.Conn) {
+// A sender writes to a client, and notices when that has gone silent.
+type sender struct {
+	ws *websocket.Conn
+	// isWriting keeps pings back. One would wait behind a long message, and fail on a slow link.
+	isWriting atomic.Bool
+}
+
+func (s *sender) linesToFrames(ctx context.Context, lines io.Reader) {
 	for reader := bufio.NewReader(lines); ; {
 		line, err := reader.ReadBytes('\n')
-		if err != nil {
-			return
-		}
 		// A browser drops the link at a byte that is not UTF-8.
-		if ws.Write(ctx, websocket.MessageText, bytes.ToValidUTF8(line[:len(line)-1], []byte("\uFFFD"))) != nil {
+		if err != nil || s.write(ctx, bytes.ToValidUTF8(line[:len(line)-1], []byte("\uFFFD"))) != nil {
 			return
 		}
 	}
 }
 
-func pingUntilSilent(ctx context.Context, ws *websocket.Conn) {
+func (s *sender) write(ctx context.Context, message []byte) error {
+	s.isWriting.Store(true)
+	defer s.isWriting.Store(false)
+	ctx, cancel := context.WithTimeout(ctx, pongWait+time.Duration(len(message)/slowestLink)*time.Second)
+	defer cancel()
+	return s.ws.Write(ctx, websocket.MessageText, message)
+}
+
+func (s *sender) pingUntilSilent(ctx context.Context) {
 	for lifetime.Sleep(ctx, pingEvery) {
+		if s.isWriting.Load() {
+			continue
+		}
 		waiting, cancel := context.WithTimeout(ctx, pongWait)
-		err := ws.Ping(waiting)
+		err := s.ws.Ping(waiting)
 		cancel()
 		if err != nil {
 			return

@@ -50,6 +50,8 @@ type Calls struct {
 type state struct {
 	running map[string]*call // by ID, until their goroutines end
 	ticking bool
+	// relayedIDs are the IDs by which questions in the conversation are answered from outside.
+	relayedIDs map[questionKey]string
 }
 
 // New returns the calls of a session, of which none runs yet.
@@ -57,6 +59,8 @@ func New(opts Options) *Calls {
 	cs := &Calls{opts: opts}
 	opts.Journal.Update(func(tx *journal.Tx) {
 		cs.state.In(tx).running = map[string]*call{}
+		cs.state.In(tx).relayedIDs = map[questionKey]string{}
+		tx.Observe(cs.forgetRelayedID)
 		tx.Observe(cs.logEnd)
 		tx.Observe(cs.makeWayForMessage)
 	})

@@ -1,11 +1,10 @@
 package calls
 
 import (
-	"github.com/belay/belay/internal/engine/frontend"
-
 	"strings"
 	"sync"
 
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/redact"
 )

@@ -2,7 +2,6 @@ package calls
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/internal/protocol/form"
 	"github.com/belay/belay/session"
@@ -155,9 +155,7 @@ func answerRelayed(tx *journal.Tx, id string, verdict session.Verdict, reply str
 func (cs *Calls) Relayed(tx *journal.Tx) (all []frontend.Pending) {
 	for _, open := range tx.State.Calls() {
 		for _, q := range open.Relayed {
-			// Each answer changes the ID of the call's next question.
-			own := sha256.Sum256(fmt.Append(nil, q.Call, q.Key, q.Message, len(open.Answers)))
-			p := frontend.Pending{ID: fmt.Sprintf("%s-%x", cs.opts.Journal.Log().Info().ID, own[:3]), Reason: frontend.ForQuestion, Question: &q}
+			p := frontend.Pending{ID: cs.relayedID(tx, q), Reason: frontend.ForQuestion, Question: &q}
 			p.Call.ID, p.Call.Title = q.Call, q.Message
 			p.Answer = func(tx *journal.Tx, reply frontend.Reply) error {
 				answer, err := reply.Answer(q)
@@ -171,4 +169,22 @@ func (cs *Calls) Relayed(tx *journal.Tx) (all []frontend.Pending) {
 		}
 	}
 	return all
+}
+
+type questionKey struct{ call, key string }
+
+// relayedID makes a question's ID when that is first needed.
+func (cs *Calls) relayedID(tx *journal.Tx, q session.Question) string {
+	ids, key := cs.state.In(tx).relayedIDs, questionKey{q.Call, q.Key}
+	if ids[key] == "" {
+		ids[key] = cs.opts.Front.Pending.NewID()
+	}
+	return ids[key]
+}
+
+// forgetRelayedID sees to it that a question which is asked again has another ID.
+func (cs *Calls) forgetRelayedID(tx *journal.Tx, r session.Record, _ *fold.OpenCall) {
+	if answer, ok := r.Event.(session.Answer); ok {
+		delete(cs.state.In(tx).relayedIDs, questionKey{answer.Call, answer.Key})
+	}
 }

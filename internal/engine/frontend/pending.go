@@ -2,9 +2,8 @@ package frontend
 
 import (
 	"crypto/rand"
-	"strings"
-
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/belay/belay/internal/journal"
@@ -46,9 +45,14 @@ type PendingList struct {
 	open    journal.Guarded[[]*Pending]
 }
 
+// NewID returns one for a [Pending].
+func (l *PendingList) NewID() string {
+	return l.journal.Log().Info().ID + "-" + strings.ToLower(rand.Text()[:6])
+}
+
 // Add lists an entry until settled is called.
 func (l *PendingList) Add(p Pending) (settled func()) {
-	p.ID = l.journal.Log().Info().ID + "-" + strings.ToLower(rand.Text()[:6])
+	p.ID = l.NewID()
 	change := func(f func(open *[]*Pending)) {
 		l.journal.Update(func(tx *journal.Tx) {
 			f(l.open.In(tx))

@@ -52,40 +52,58 @@ func (s *Slot) AwaitWanted(ctx context.Context) error {
 	return s.journal.Await(ctx, func(tx *journal.Tx) bool { return s.Presence(tx) != Absent })
 }
 
-// CountStep counts a request to the model. It returns how many there have been since the user's
-// last act: opening the session, writing, or answering.
+// userActs are what the limit on unwatched steps goes by. An act is to open the session, write, or answer.
+type userActs struct {
+	count int
+	// stepsSince counts the requests to the model since the last act.
+	stepsSince uint32
+	// hasSaidStop is set if the user has said no to a pause since then. That holds for subagents and their parent alike.
+	hasSaidStop bool
+}
+
+// CountStep counts a request to the model. It returns how many there have been since the user's last act.
 func (s *Slot) CountStep() uint32 {
 	return journal.Get(s.journal, func(tx *journal.Tx) uint32 {
-		*s.steps.In(tx)++
-		return *s.steps.In(tx)
+		s.acts.In(tx).stepsSince++
+		return s.acts.In(tx).stepsSince
 	})
 }
 
 func (s *Slot) noteUserAct(tx *journal.Tx) {
-	*s.steps.In(tx) = 0
+	acts := s.acts.In(tx)
+	*acts = userActs{count: acts.count + 1}
 	tx.Wake()
 }
 
-// Pause waits for the user's next act, and reports whether the turn is to go on.
-func (s *Slot) Pause(ctx context.Context, title string) (goOn bool) {
-	var isAnswered, isRefused bool // the journal's lock guards these
+// Pause calls announce, waits for the user's next act, and reports whether the turn is to go on.
+func (s *Slot) Pause(ctx context.Context, title string, announce func()) (goOn bool) {
+	before := journal.Get(s.journal, func(tx *journal.Tx) userActs { return *s.acts.In(tx) })
+	if before.hasSaidStop || before.stepsSince == 0 {
+		return !before.hasSaidStop
+	}
+	announce()
+	isOver := func(tx *journal.Tx) bool {
+		return s.acts.In(tx).hasSaidStop || s.acts.In(tx).count != before.count
+	}
 	pending := Pending{Reason: ForPause, Answer: func(tx *journal.Tx, reply Reply) error {
-		yes, err := reply.YesOrNo()
-		switch {
+		switch yes, err := reply.YesOrNo(); {
 		case err != nil:
 			return err
-		case isAnswered:
+		case isOver(tx):
 			return ErrAnswered
+		case yes:
+			s.noteUserAct(tx)
+		default:
+			s.acts.In(tx).hasSaidStop = true
+			tx.Wake()
 		}
-		isAnswered, isRefused = true, !yes
-		s.noteUserAct(tx)
 		return nil
 	}}
 	pending.Call.Title = title
 	defer s.Pending.Add(pending)()
 	err := s.journal.Await(ctx, func(tx *journal.Tx) bool {
-		isAnswered, goOn = isAnswered || *s.steps.In(tx) == 0, !isRefused
-		return isAnswered
+		goOn = !s.acts.In(tx).hasSaidStop
+		return isOver(tx)
 	})
 	return err == nil && goOn
 }

@@ -3,6 +3,7 @@ package frontend
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -87,8 +88,16 @@ func (p *poll[T]) run(ctx context.Context, pending Pending) (answer T, err error
 	return answer, err
 }
 
+// toAsk leaves out a script that has only joined the work, while a person is there to decide.
+func (s *Slot) toAsk(tx *journal.Tx) []*Attachment {
+	hasPerson := s.Any(tx, func(a *Attachment) bool { return !a.Unattended })
+	return slices.DeleteFunc(slices.Clone(s.All(tx)), func(a *Attachment) bool {
+		return hasPerson && a.Unattended && a != s.state.In(tx).starter
+	})
+}
+
 func (p *poll[T]) askNewcomers(ctx context.Context, tx *journal.Tx) {
-	for _, a := range p.slot.All(tx) {
+	for _, a := range p.slot.toAsk(tx) {
 		if _, wasAsked := p.failures[a]; wasAsked {
 			continue
 		}
@@ -133,9 +142,14 @@ func (p *poll[T]) decide(tx *journal.Tx, answer T, err error) bool {
 }
 
 // giveUpIfAllFailed does not wait for a frontend that has stopped reading. Without any other, the request stays open.
+// A script's own work waits for no one.
 func (p *poll[T]) giveUpIfAllFailed(tx *journal.Tx) {
+	if starter := p.slot.state.In(tx).starter; p.failures[starter] != nil && starter.Unattended {
+		p.decide(tx, *new(T), p.failures[starter])
+		return
+	}
 	var failure error
-	for _, a := range p.slot.All(tx) {
+	for _, a := range p.slot.toAsk(tx) {
 		switch err := p.failures[a]; {
 		case err == nil && !a.state.In(tx).isStalled:
 			return

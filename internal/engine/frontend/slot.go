@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -15,8 +16,7 @@ type Slot struct {
 	state   journal.Guarded[slotState]
 	// Pending is what the session waits for from its user.
 	Pending PendingList
-	// steps is the count of [Slot.CountStep].
-	steps journal.Guarded[uint32]
+	acts    journal.Guarded[userActs]
 	// interruptible has the functions that end the contexts of [Slot.UntilUserWrites].
 	interruptible journal.Guarded[[]*context.CancelCauseFunc]
 }
@@ -27,7 +27,9 @@ type slotState struct {
 	attached []*Attachment
 	// whenEmpty is the presence while none is attached.
 	whenEmpty Presence
-	held      heldText
+	// starter is the frontend whose message has begun the work, or nil.
+	starter *Attachment
+	held    heldText
 }
 
 // NewSlot returns an empty slot.
@@ -90,11 +92,12 @@ func (s *Slot) Lead(tx *journal.Tx) *Attachment {
 	return s.last(tx, func(*Attachment) bool { return true })
 }
 
-// CurrentEditor is Lead among the frontends that hold files. A message from a phone does not make an
+// CurrentEditor is Lead among the frontends that hold files, and if possible still read. A message from a phone does not make an
 // editor's unsaved text any less the user's.
 func (s *Slot) CurrentEditor() *Attachment {
 	return journal.Get(s.journal, func(tx *journal.Tx) *Attachment {
-		return s.last(tx, func(a *Attachment) bool { return a.ReadFile != nil || a.WriteFile != nil })
+		isEditor := func(a *Attachment) bool { return a.ReadFile != nil || a.WriteFile != nil }
+		return cmp.Or(s.last(tx, func(a *Attachment) bool { return isEditor(a) && !a.state.In(tx).isStalled }), s.last(tx, isEditor))
 	})
 }
 
@@ -112,8 +115,11 @@ func (s *Slot) last(tx *journal.Tx, match func(*Attachment) bool) *Attachment {
 	return nil
 }
 
-// NoteWriter makes a frontend the lead, as it sends a message.
-func (s *Slot) NoteWriter(tx *journal.Tx, writer *Attachment) {
+// NoteWriter makes a frontend the lead, as it sends a message. joinsWork is set if work is under way.
+func (s *Slot) NoteWriter(tx *journal.Tx, writer *Attachment, joinsWork bool) {
+	if !joinsWork {
+		s.state.In(tx).starter = writer
+	}
 	all := s.All(tx)
 	if i := slices.Index(all, writer); i >= 0 {
 		writer.state.In(tx).hasWritten = true

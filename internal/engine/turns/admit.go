@@ -1,8 +1,6 @@
 package turns
 
 import (
-	"github.com/belay/belay/internal/engine/frontend"
-
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -10,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
@@ -115,7 +114,7 @@ func (ts *Turns) Admit(ctx context.Context, m Message) (receipt Receipt, err err
 			return false
 		case m.Command != nil:
 			if m.Command.Exclusive || s.model == nil { // a look at the status does not change how a turn ends
-				ts.opts.Front.NoteWriter(tx, m.From)
+				ts.opts.Front.NoteWriter(tx, m.From, s.model != nil)
 			}
 			receipt, err = ts.admitCommand(tx, *m.Command, origin)
 		case m.TurnSetup != nil && s.model != nil:
@@ -123,7 +122,7 @@ func (ts *Turns) Admit(ctx context.Context, m Message) (receipt Receipt, err err
 		case m.Err != nil:
 			err = m.Err
 		default:
-			ts.opts.Front.NoteWriter(tx, m.From)
+			ts.opts.Front.NoteWriter(tx, m.From, s.model != nil)
 			m.Prompt.Origin = origin
 			receipt, err = ts.admitPrompt(tx, m)
 		}

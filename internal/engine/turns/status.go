@@ -1,10 +1,9 @@
 package turns
 
 import (
-	"github.com/belay/belay/internal/engine/frontend"
-
 	"cmp"
 
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/session"
@@ -59,7 +58,7 @@ func (ts *Turns) publishStatus(tx *journal.Tx) {
 }
 
 func (ts *Turns) showStatus(tx *journal.Tx, to *frontend.Attachment, status session.Status) {
-	if ts.wakesFor(to) {
+	if ts.WakesFor(to) {
 		status.Background = tx.State.Background()
 	}
 	to.ShowStatus(status)

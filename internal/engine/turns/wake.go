@@ -12,10 +12,11 @@ import (
 // Wakes reports whether a turn ends while its tasks run, and each result opens another.
 func (ts *Turns) Wakes(tx *journal.Tx) bool {
 	lead := ts.opts.Front.Lead(tx)
-	return lead != nil && ts.wakesFor(lead)
+	return lead != nil && ts.WakesFor(lead)
 }
 
-func (ts *Turns) wakesFor(attached *frontend.Attachment) bool {
+// WakesFor reports whether a frontend can show a turn that a result has opened.
+func (ts *Turns) WakesFor(attached *frontend.Attachment) bool {
 	switch style, policy := attached.Turns, ts.opts.Policy(); style {
 	case frontend.TurnWaitsByDefault:
 		return policy == config.TurnEnd
@@ -47,7 +48,7 @@ func JustMoved(tx *journal.Tx) bool { return tx.State.Settings[MovedSetting] != 
 // ResultsWake reports whether a task's result opens a turn. After a goal's end it waits for the next
 // prompt, since no check would cover what the model did then.
 func (ts *Turns) ResultsWake(tx *journal.Tx) bool {
-	return !JustMoved(tx) && tx.State.Goal.End.Outcome == "" && (ts.state.In(tx).wakesOnResults || ts.opts.Front.Any(tx, ts.wakesFor))
+	return !JustMoved(tx) && tx.State.Goal.End.Outcome == "" && (ts.state.In(tx).wakesOnResults || ts.opts.Front.Any(tx, ts.WakesFor))
 }
 
 // KeepWakingOnResults is called before the frontend leaves or is replaced. The results that would have

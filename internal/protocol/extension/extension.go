@@ -26,6 +26,15 @@ const Steering = "_session/steering"
 // Stop is a request about one session: cancel its turn and its tasks.
 const Stop = "_belay/stop"
 
+// Stalled is a notification with [StalledParams], from a belay that passes a session on to its editor.
+const Stalled = "_belay/stalled"
+
+// StalledParams say that this editor has stopped reading, or reads again.
+type StalledParams struct {
+	SessionID string `json:"sessionId"`
+	IsStalled bool   `json:"stalled"`
+}
+
 // Goal is a request with [GoalParams] beside a prompt's params. It is a method of its own, so that
 // a host which knows no goals refuses it.
 const Goal = "_belay/goal"
@@ -43,6 +52,8 @@ type OpenMeta struct {
 	Worktree bool `json:"belay_worktree,omitempty"`
 	// Continue has a resumed session go on with work that was cut off.
 	Continue bool `json:"belay_continue,omitempty"`
+	// Join keeps the folders and servers that the session has.
+	Join bool `json:"belay_join,omitempty"`
 }
 
 // Records, as "belay_records" in the _meta of a v1 client's capabilities, asks for a

@@ -1,13 +1,12 @@
 package chat
 
 import (
-	"github.com/belay/belay/internal/engine/frontend"
-
 	"cmp"
 	"encoding/json"
 	"errors"
 	"strings"
 
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/protocol/form"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"

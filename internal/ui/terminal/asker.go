@@ -1,8 +1,6 @@
 package terminal
 
 import (
-	"github.com/belay/belay/internal/engine/frontend"
-
 	"bufio"
 	"context"
 	"encoding/json"
@@ -12,6 +10,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/protocol/form"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
