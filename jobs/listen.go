@@ -9,14 +9,14 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/job/server"
-	"github.com/belay/belay/internal/netaddr"
+	"github.com/belay/belay/internal/sockets"
 )
 
 // Listen opens an address for [Server.ServeListener]. One without a host, such as
 // ":9000", is loopback. Any other host is refused unless the server has tokens, each of
 // at least 16 characters. On other systems than Linux, loopback needs tokens too.
 func (s *Server) Listen(ctx context.Context, address string) (net.Listener, error) {
-	hostPort, loopback, err := netaddr.Parse(address)
+	hostPort, loopback, err := sockets.ParseAddress(address)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
 	}

@@ -13,8 +13,8 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/gateway"
-	"github.com/belay/belay/internal/netaddr"
 	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/sockets"
 	"github.com/belay/belay/internal/ui/view"
 )
 
@@ -64,7 +64,7 @@ func (f *serveFlags) serve(cmd *cobra.Command, _ []string) error {
 }
 
 func (f *serveFlags) listen(ctx context.Context) (_ net.Listener, scheme string, _ error) {
-	address, isLoopback, err := netaddr.Parse(f.address)
+	address, isLoopback, err := sockets.ParseAddress(f.address)
 	switch {
 	case err != nil:
 		return nil, "", usageError{fmt.Errorf("--listen: %w", err)}

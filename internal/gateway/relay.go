@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	acp "github.com/coder/acp-go-sdk"
 	"github.com/coder/websocket"
 
 	"github.com/belay/belay/internal/host"
@@ -116,7 +115,7 @@ func (s *sender) pingUntilSilent(ctx context.Context) {
 func withoutLocalAbilities(message []byte) (_ []byte, isInitialize bool) {
 	var m jsonrpc.Message
 	var params map[string]any
-	if json.Unmarshal(message, &m) != nil || m.Method != acp.AgentMethodInitialize || json.Unmarshal(m.Params, &params) != nil {
+	if json.Unmarshal(message, &m) != nil || m.Method != "initialize" || json.Unmarshal(m.Params, &params) != nil {
 		return message, false
 	}
 	for _, name := range []string{"clientCapabilities", "capabilities"} { // in versions 1 and 2

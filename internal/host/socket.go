@@ -10,7 +10,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/belay/belay/internal/journal/store"
+	"github.com/belay/belay/internal/sockets"
 )
 
 const (
@@ -74,7 +74,7 @@ func removeDeadSockets() {
 	folders, _ := filepath.Glob(filepath.Join(sharedTemp(), folderPrefix+"*"))
 	for _, folder := range folders {
 		if info, err := os.Lstat(folder); err == nil && info.IsDir() && time.Since(info.ModTime()) > startTime {
-			store.RemoveDeadSocket(filepath.Join(folder, socketName))
+			sockets.RemoveDead(filepath.Join(folder, socketName))
 			_ = os.Remove(folder) // if it is empty
 		}
 	}

@@ -3,14 +3,11 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -18,6 +15,7 @@ import (
 	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/lifetime"
+	"github.com/belay/belay/internal/sockets"
 )
 
 // A HeldError says which process writes a session that another one wants.
@@ -164,17 +162,7 @@ func machine() string {
 // name beside a free lock. A host that still listens keeps its socket.
 func (h Holder) removeSocket() {
 	if h.Socket != "" {
-		RemoveDeadSocket(h.Socket)
-	}
-}
-
-// RemoveDeadSocket removes a socket on which no one listens, and its folder if that is then empty.
-func RemoveDeadSocket(socket string) {
-	conn, err := net.Dial("unix", socket)
-	if err == nil {
-		_ = conn.Close()
-	} else if errors.Is(err, syscall.ECONNREFUSED) && os.Remove(socket) == nil {
-		_ = os.Remove(filepath.Dir(socket))
+		sockets.RemoveDead(h.Socket)
 	}
 }
 

@@ -66,3 +66,19 @@ func TestNewerSpillIsRefusedAndKept(t *testing.T) {
 		t.Errorf("the other sessions' tasks cannot be listed: %v", err)
 	}
 }
+
+func TestASessionThatBeganUnderALockIsFound(t *testing.T) {
+	dir := t.TempDir()
+	suspended, s, other := openIn(t, dir), openIn(t, dir), openIn(t, dir)
+	must(t, s.writer.waitFor(0))
+	stuck, err := suspended.db.BeginTx(t.Context(), nil)
+	must(t, err)
+	defer stuck.Rollback() //nolint:errcheck // it has written nothing
+	log := logOf(t, s, session.Prompt{})
+	if found := other.Unlisted(); len(found) != 1 || found[0].ID != log.id {
+		t.Errorf("found %v, want %s", found, log.id)
+	}
+	if ids, err := other.StartingWith(t.Context(), log.id[:4]); len(ids) != 1 {
+		t.Errorf("the start of its ID fits %v, %v", ids, err)
+	}
+}

@@ -1,0 +1,33 @@
+// Package sockets has what belay's servers share: the address to listen on, and tidying up after one that was killed.
+package sockets
+
+import (
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// ParseAddress takes HOST:PORT, :PORT or PORT. Without a host, the address is loopback.
+func ParseAddress(address string) (hostPort string, isLoopback bool, _ error) {
+	if !strings.Contains(address, ":") {
+		address = ":" + address
+	}
+	host, port, err := net.SplitHostPort(address)
+	if host == "" || host == "localhost" {
+		host = "127.0.0.1"
+	}
+	return net.JoinHostPort(host, port), net.ParseIP(host).IsLoopback(), err
+}
+
+// RemoveDead removes a socket on which no one listens, and its folder if that is then empty.
+func RemoveDead(socket string) {
+	conn, err := net.Dial("unix", socket)
+	if err == nil {
+		_ = conn.Close()
+	} else if errors.Is(err, syscall.ECONNREFUSED) && os.Remove(socket) == nil {
+		_ = os.Remove(filepath.Dir(socket))
+	}
+}
