@@ -33,7 +33,10 @@ func TestStopDuringConsent(t *testing.T) {
 	zed.wire.hasExactly(0, `^to editor`, `-32800`)
 	zed.fileIsMissing("marker")
 	zed.screen.save("stopped")
+
+	world.Model.Queue(says("The server has ended.")) // its result starts the model
 	zed.openGate()
+	zed.screen.shows("server has ended")
 }
 
 // TestStopBesideSubagent checks that a Stop is no answer to a background subagent's request.
