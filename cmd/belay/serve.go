@@ -60,6 +60,9 @@ func (f *serveFlags) serve(cmd *cobra.Command, _ []string) error {
 	}
 	fmt.Fprintf(os.Stderr, "belay: serving %s://%s%s\n", scheme, listener.Addr(), gateway.Path)
 	fmt.Fprintf(os.Stderr, "belay: the token is in %s, and is as good as your shell\n", view.Line(source))
+	if !gateway.FitsBrowsers(token) {
+		fmt.Fprintln(os.Stderr, "belay: browsers cannot send this token, since it has a sign such as / or =; letters and digits work")
+	}
 	return gateway.New(token, func() (*net.UnixConn, error) { return startHost(cmd, "") }).Serve(ctx, listener)
 }
 

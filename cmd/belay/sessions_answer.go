@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"strings"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/belay/belay/internal/client"
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/engine/frontend"
-	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/protocol/extension"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
@@ -32,9 +30,9 @@ ID is the session's, or the request's own, which "belay sessions show" prints an
 
 func answerSession(cmd *cobra.Command, registry *engine.Registry, args []string) error {
 	ctx := cmd.Context()
-	text, err := joinWords("the answer", args[1:])
-	if err != nil {
-		return err
+	text := strings.Join(args[1:], " ")
+	if strings.TrimSpace(text) == "" {
+		return usageError{errors.New("the answer is empty")}
 	}
 	start, letters, isRequest := strings.Cut(strings.ToLower(strings.TrimSpace(args[0])), "-")
 	info, err := findSession(ctx, registry, start)
@@ -53,14 +51,6 @@ func answerSession(cmd *cobra.Command, registry *engine.Registry, args []string)
 		fmt.Printf("%s: %s\n", verdictOn(request, frontend.Reply(text)), view.Line(request.Title))
 	}
 	return err
-}
-
-func joinWords(what string, words []string) (string, error) {
-	text := strings.Join(words, " ")
-	if strings.TrimSpace(text) == "" {
-		return "", usageError{fmt.Errorf("%s is empty", what)}
-	}
-	return text, nil
 }
 
 // verdictOn says how a reply was taken, since a mistyped yes is a refusal.
@@ -91,56 +81,6 @@ func explainNoHost(ctx context.Context, registry *engine.Registry, id string) er
 		return fmt.Errorf("session %s was cut off; after `belay sessions continue %[1]s` it asks again", id)
 	}
 	return fmt.Errorf("session %s waits for no answer; `belay sessions send` writes to it", id)
-}
-
-func sendCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "send ID TEXT", Short: "Write to a session, and leave it at work", Args: cobra.MinimumNArgs(2),
-		Long:              "Write to a session, and leave it at work. The message joins an open turn, or starts one in a host.",
-		Example:           "  belay sessions send ID \"add a test too\" && belay sessions wait ID",
-		ValidArgsFunction: oneArg(completeSessions),
-		RunE:              withRegistry(sendToSession),
-	}
-	return cmd
-}
-
-func sendToSession(cmd *cobra.Command, registry *engine.Registry, args []string) error {
-	ctx := cmd.Context()
-	text, err := joinWords("the message", args[1:])
-	if err != nil {
-		return err
-	}
-	overview, err := registry.Overview(ctx)
-	if err != nil {
-		return err
-	}
-	info, err := overview.Find(ctx, args[0])
-	if err != nil {
-		return err
-	}
-	if paths.IsGone(info.Dir) {
-		return fmt.Errorf("the folder of session %s, %s, has gone; `belay chat %[1]s` moves the session to where you are", info.ID, info.Dir)
-	}
-	sessions := client.Client{Registry: registry, StartHost: func() (*net.UnixConn, error) {
-		restart, err := overview.Restart(ctx, info.ID)
-		if err != nil {
-			return nil, err
-		}
-		if restart.Mode == "full" { // that was granted for other work
-			restart.Mode = ""
-		}
-		return startHost(cmd, restart.Mode, restart.Variables...)
-	}}
-	s, err := sessions.Open(ctx, client.Options{ID: info.ID, Join: true, Frontend: frontend.Frontend{Show: printWarning}})
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(s.Send(ctx, text), s.Leave()); err != nil {
-		return err
-	}
-	fmt.Println(info.ID, "has the message")
-	tellRequests(ctx, registry, info.ID)
-	return nil
 }
 
 // tellRequests names what a session waits for, and reports whether it could.

@@ -39,7 +39,8 @@ func (o Overview) Find(ctx context.Context, start string) (session.Info, error) 
 	if start == "" {
 		return session.Info{}, fault.Invalid("the session's ID is empty; `belay sessions` lists them")
 	}
-	info, missing := o.store.Info(ctx, start)
+	whole, _, _ := strings.Cut(start, "-") // a request's ID names its session too
+	info, missing := o.store.Info(ctx, whole)
 	if !errors.Is(missing, store.ErrNotFound) {
 		return info, missing
 	}

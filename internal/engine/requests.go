@@ -60,7 +60,7 @@ func (r Requests) pick(open []frontend.Pending, id string) (frontend.Pending, er
 		}
 		return frontend.Pending{}, fault.Invalid("the session has several requests, so answer one by its own ID:\n%s", strings.Join(lines, "\n"))
 	case id != "":
-		return frontend.Pending{}, fmt.Errorf("request %s is no longer open: it has been answered or withdrawn", id)
+		return frontend.Pending{}, fmt.Errorf("request %s is no longer open, or its ID is mistyped; `belay sessions show` names those that are", id)
 	}
 	return frontend.Pending{}, fmt.Errorf("session %s waits for no answer; `belay sessions send` writes to it", r.session)
 }

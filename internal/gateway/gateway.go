@@ -53,6 +53,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer stop()
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET "+Path, s.connect)
+	routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "ACP is served over WebSocket at "+Path, http.StatusNotFound)
+	})
 	server := &http.Server{
 		Handler: routes, BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadTimeout: headerWait, MaxHeaderBytes: maxHeader,

@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"strings"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/fault"
 )
@@ -35,10 +37,13 @@ func LoadToken(state string) (token, source string, err error) {
 	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
 		return "", "", fault.Invalid("the token in %s must be one word of plain ASCII", source)
 	case len(token) < minToken || len(token) > maxToken:
-		return "", "", fault.Invalid("the token in %s has %d characters, and needs from %d to %d", source, len(token), minToken, maxToken)
+		return "", "", fault.Invalid("the token in %s has %d characters, and needs from %d to %d; without it, belay makes one", source, len(token), minToken, maxToken)
 	}
 	return token, source, nil
 }
+
+// FitsBrowsers reports whether a token can be part of a subprotocol's name.
+func FitsBrowsers(token string) bool { return httpguts.ValidHeaderFieldName(token) }
 
 func readToken(path string) (string, error) {
 	data, err := atomicfile.ReadOrCreate(path, []byte(rand.Text()+"\n"))

@@ -80,6 +80,7 @@ func serveClients(ctx context.Context, registry *engine.Registry, socket *socket
 				idle = registry.Idle()
 			}
 		case <-check.C:
+			socket.touchIfDue()
 			if fresh := socket.replaceIfGone(); fresh != nil {
 				socket = fresh
 				serve(socket.listener)

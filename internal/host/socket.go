@@ -16,10 +16,15 @@ import (
 const (
 	folderPrefix = "belay-host-"
 	socketName   = "socket"
+	// touchEvery is how often a host marks its folder as in use, for other hosts and for whatever cleans /tmp by age.
+	touchEvery = 30 * time.Second
 )
 
 // A socket is where a host takes clients. It has a folder to itself.
-type socket struct{ listener *net.UnixListener }
+type socket struct {
+	listener *net.UnixListener
+	touched  time.Time
+}
 
 // listen makes a socket in a new folder that only the user can enter. The state folder would not do, since
 // it may be on NFS or have too long a path. Nor would the user's runtime folder, which is removed at the
@@ -35,7 +40,7 @@ func listen() (*socket, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
-	return &socket{listener}, nil
+	return &socket{listener, time.Now()}, nil
 }
 
 // sharedTemp avoids $TMPDIR, which some shells remove when they exit.
@@ -51,6 +56,13 @@ func (s *socket) path() string { return s.listener.Addr().String() }
 func (s *socket) close() {
 	_ = s.listener.Close() // which removes the socket
 	_ = os.Remove(filepath.Dir(s.path()))
+}
+
+func (s *socket) touchIfDue() {
+	if now := time.Now(); now.Sub(s.touched) >= touchEvery {
+		s.touched = now
+		_ = os.Chtimes(filepath.Dir(s.path()), now, now)
+	}
 }
 
 // replaceIfGone returns a new socket if this one has been removed, as by a cleaning of /tmp, or else nil.
@@ -70,10 +82,9 @@ func (s *socket) replaceIfGone() *socket {
 
 // removeDeadSockets tidies up after hosts that were killed. Other users' folders cannot be entered.
 func removeDeadSockets() {
-	const startTime = time.Minute // a younger folder's host may not be listening yet
 	folders, _ := filepath.Glob(filepath.Join(sharedTemp(), folderPrefix+"*"))
 	for _, folder := range folders {
-		if info, err := os.Lstat(folder); err == nil && info.IsDir() && time.Since(info.ModTime()) > startTime {
+		if info, err := os.Lstat(folder); err == nil && info.IsDir() && time.Since(info.ModTime()) > 2*touchEvery {
 			sockets.RemoveDead(filepath.Join(folder, socketName))
 			_ = os.Remove(folder) // if it is empty
 		}

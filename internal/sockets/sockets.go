@@ -3,6 +3,7 @@ package sockets
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -13,6 +14,9 @@ import (
 // ParseAddress takes HOST:PORT, :PORT or PORT. Without a host, the address is loopback.
 func ParseAddress(address string) (hostPort string, isLoopback bool, _ error) {
 	if !strings.Contains(address, ":") {
+		if address == "" || strings.Contains(address, ".") || address == "localhost" {
+			return "", false, fmt.Errorf("the address %q has no port", address)
+		}
 		address = ":" + address
 	}
 	host, port, err := net.SplitHostPort(address)

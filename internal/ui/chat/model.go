@@ -110,7 +110,9 @@ func (m *model) receive(msg tea.Msg) {
 	case *request:
 		m.requests.queue = append(m.requests.queue, msg)
 	case withdrawn:
-		m.requests.remove(msg.request)
+		if typed := m.requests.withdraw(msg.request); typed != "" {
+			m.message.set(strings.TrimSpace(m.message.take() + " " + typed))
+		}
 	case ended:
 		m.lossErr = cmp.Or(m.lossErr, msg.err)
 		m.sendQueue = nil // a message would open the session again

@@ -74,6 +74,16 @@ func (rs *requests) reply(text string) {
 	}
 }
 
+// withdraw removes a request that was cancelled, or answered in another client. It returns what the user had typed for it.
+func (rs *requests) withdraw(r *request) (typed string) {
+	if slices.Index(rs.queue, r) == 0 && rs.shown {
+		typed = rs.answer.take()
+		rs.transcript.out.add(faint, "  This is no longer asked.")
+	}
+	rs.remove(r)
+	return typed
+}
+
 func (rs *requests) remove(r *request) {
 	if slices.Index(rs.queue, r) == 0 {
 		rs.shown, rs.timing, rs.open = false, false, false
