@@ -65,7 +65,7 @@ var errorKinds = map[int]error{
 	extension.Held:         fault.ErrHeld,
 }
 
-var errOldHost = errors.New("an older belay holds the session, and cannot do this; it exits once its work is done and its clients have left")
+var errOldHost = errors.New("an older belay holds the session, and cannot do this until it has exited; `belay chat` can still open the session")
 
 func decodeError(err error) error {
 	if errors.Is(err, jsonrpc.ErrDisconnected) {

@@ -39,8 +39,12 @@ func (o Overview) Find(ctx context.Context, start string) (session.Info, error) 
 	if start == "" {
 		return session.Info{}, fault.Invalid("the session's ID is empty; `belay sessions` lists them")
 	}
-	whole, _, _ := strings.Cut(start, "-") // a request's ID names its session too
-	info, missing := o.store.Info(ctx, whole)
+	if id, _, isRequest := strings.Cut(start, "-"); isRequest { // a request's ID names its session too
+		if info, err := o.store.Info(ctx, id); err == nil {
+			return info, nil
+		}
+	}
+	info, missing := o.store.Info(ctx, start)
 	if !errors.Is(missing, store.ErrNotFound) {
 		return info, missing
 	}
