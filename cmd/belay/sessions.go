@@ -124,11 +124,18 @@ func listSessions(ctx context.Context, registry *engine.Registry, dir string) ([
 
 // findSession takes an ID, or the start of one.
 func findSession(ctx context.Context, registry *engine.Registry, start string) (session.Info, error) {
+	_, info, err := findInOverview(ctx, registry, start)
+	return info, err
+}
+
+// findInOverview is findSession for a command that has more to ask about the session.
+func findInOverview(ctx context.Context, registry *engine.Registry, start string) (engine.Overview, session.Info, error) {
 	overview, err := registry.Overview(ctx)
 	if err != nil {
-		return session.Info{}, err
+		return overview, session.Info{}, err
 	}
-	return overview.Find(ctx, start)
+	info, err := overview.Find(ctx, start)
+	return overview, info, err
 }
 
 // forEachSession acts on the session of each ID, or start of one. A failure does not keep it from the next.

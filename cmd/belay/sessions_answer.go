@@ -35,7 +35,7 @@ func answerSession(cmd *cobra.Command, registry *engine.Registry, args []string)
 		return usageError{errors.New("the answer is empty")}
 	}
 	start, letters, isRequest := strings.Cut(strings.ToLower(strings.TrimSpace(args[0])), "-")
-	info, err := findSession(ctx, registry, start)
+	overview, info, err := findInOverview(ctx, registry, start)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func answerSession(cmd *cobra.Command, registry *engine.Registry, args []string)
 	}
 	request, err := client.Client{Registry: registry}.Answer(ctx, info.ID, answer)
 	if errors.Is(err, client.ErrNoHost) {
-		return explainNoHost(ctx, registry, info.ID)
+		return explainNoHost(ctx, overview, info.ID)
 	}
 	if err == nil {
 		fmt.Printf("%s: %s\n", verdictOn(request, frontend.Reply(text)), view.Line(request.Title))
@@ -67,11 +67,7 @@ func verdictOn(request extension.Request, reply frontend.Reply) string {
 	return "Refused"
 }
 
-func explainNoHost(ctx context.Context, registry *engine.Registry, id string) error {
-	overview, err := registry.Overview(ctx)
-	if err != nil {
-		return err
-	}
+func explainNoHost(ctx context.Context, overview engine.Overview, id string) error {
 	switch s, err := overview.Summary(ctx, id); {
 	case err != nil:
 		return err

@@ -48,11 +48,7 @@ func mergeBranch(ctx context.Context, branch string) error {
 
 func mergeSession(cmd *cobra.Command, registry *engine.Registry, args []string) error {
 	ctx := cmd.Context()
-	overview, err := registry.Overview(ctx)
-	if err != nil {
-		return err
-	}
-	info, err := overview.Find(ctx, args[0])
+	overview, info, err := findInOverview(ctx, registry, args[0])
 	if err != nil {
 		return err
 	}

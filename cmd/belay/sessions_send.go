@@ -33,11 +33,7 @@ func sendToSession(cmd *cobra.Command, registry *engine.Registry, args []string)
 	if strings.TrimSpace(text) == "" {
 		return usageError{errors.New("the message is empty")}
 	}
-	overview, err := registry.Overview(ctx)
-	if err != nil {
-		return err
-	}
-	info, err := overview.Find(ctx, args[0])
+	overview, info, err := findInOverview(ctx, registry, args[0])
 	if err != nil {
 		return err
 	}

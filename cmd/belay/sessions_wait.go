@@ -26,11 +26,7 @@ Exit codes: 0 done, 1 failed or cut off, 3 stuck or stopped.`,
 func waitForSession(cmd *cobra.Command, registry *engine.Registry, args []string) error {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
 	defer stop()
-	overview, err := registry.Overview(ctx)
-	if err != nil {
-		return err
-	}
-	info, err := overview.Find(ctx, args[0])
+	overview, info, err := findInOverview(ctx, registry, args[0])
 	if err != nil {
 		return err
 	}
