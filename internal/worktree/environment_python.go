@@ -25,13 +25,30 @@ func (r *redirector) redirectPython() {
 			case r.counterpart(install.source) == "", isPython(prefix) && paths.Within(paths.Resolve(prefix), paths.Resolve(install.source)):
 			case !exists(moved):
 				r.warn("The editable install " + quote(install.file) + " leads to " + quote(install.source) + ", and belay cannot redirect it")
-			case !slices.Contains(first, moved):
+			default:
 				first = append(first, moved)
+				r.checkModules(install)
 			}
 		}
 	}
 	rest := slices.DeleteFunc(r.lists["PYTHONPATH"], func(entry string) bool { return slices.Contains(first, entry) })
-	r.lists["PYTHONPATH"] = append(first, rest...)
+	r.lists["PYTHONPATH"] = append(withoutRepeats(first), rest...)
+}
+
+// checkModules names the top-level modules that the worktree lacks. Python goes on to find those in the origin.
+func (r *redirector) checkModules(install editableInstall) {
+	modules := []string{install.source, install.source + ".py"}
+	if install.source == install.folder {
+		modules = entriesOf(install.folder, "")
+	}
+	for _, file := range modules {
+		if filepath.Ext(file) != ".py" {
+			file = filepath.Join(file, "__init__.py")
+		}
+		if exists(file) && !exists(r.counterpart(file)) {
+			r.warn("The editable install " + quote(install.file) + " leads to " + quote(file) + ", which this worktree lacks")
+		}
+	}
 }
 
 // pythonPrefixes returns the folders, such as a virtualenv, that may hold a Python which the command runs.

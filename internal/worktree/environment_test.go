@@ -93,6 +93,8 @@ func TestWhatCannotBeRedirectedIsNamed(t *testing.T) {
 	for name, c := range map[string]struct{ project, script, want string }{
 		"a package under another name": {project: site + `echo "MAPPING = {'shop': '$(pwd -P)/d'}" > $site/__editable___shop_finder.py`, want: "cannot redirect"},
 		"sources that git ignores":     {project: site + `mkdir gen.log; echo $(pwd -P)/gen.log > $site/shop.egg-link`, want: "cannot redirect"},
+		"a deleted module":             {project: site + `touch d/old.py d/kept.py; echo $(pwd -P)/d > $site/shop.pth`, script: "rm d/old.py", want: "d/old.py, which this worktree lacks"},
+		"a deleted package":            {project: site + `touch d/__init__.py; echo "MAPPING = {'d': '$(pwd -P)/d'}" > $site/__editable___d_finder.py`, script: "rm d/__init__.py", want: "d/__init__.py, which this worktree lacks"},
 		"a workspace's link":           {project: modules + "ln -s ../../d node_modules/@shop/ui", script: linkIn, want: "node_modules/@shop/ui leads to"},
 		"only dependencies":            {project: modules, script: linkIn},
 		"a workspace that was copied":  {project: modules + "ln -s ../../d node_modules/@shop/ui; echo node_modules > .worktreeinclude"},
