@@ -185,6 +185,7 @@ linters:
           files:
             - "!$test"
             - "${base-path}/internal/atomicfile/**"
+            - "${base-path}/internal/claudecode/**"
             - "${base-path}/internal/lifetime/**"
             - "${base-path}/internal/fault/**"
             - "${base-path}/internal/logging/**"

@@ -46,10 +46,12 @@ type Cleared struct {
 	DropsThoughts bool `json:"dropsThoughts,omitempty"`
 }
 
-// Instructions gives the model a subfolder's AGENTS.md.
+// Instructions gives the model a subfolder's AGENTS.md, or a rule for some files.
 type Instructions struct {
 	Path string `json:"path"`
 	Text string `json:"text"`
+	// Files says which files they hold for. Empty means those in the folder of Path.
+	Files string `json:"files,omitempty"`
 }
 
 // ToolsLoaded adds tools that the model has searched for to those that it is offered.

@@ -81,6 +81,8 @@ const (
 	ReasonEndsPlan    ReasonKind = "ends_plan"
 	// ReasonRunsProjectCode is for what would start programs that the project names.
 	ReasonRunsProjectCode ReasonKind = "runs_project_code"
+	// ReasonGuard is for a rule or a hook of the user's that wants them asked.
+	ReasonGuard ReasonKind = "guard"
 	// ReasonSubagent marks a request that a subagent has made.
 	ReasonSubagent ReasonKind = "subagent"
 	ReasonOther    ReasonKind = "other"

@@ -15,8 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/config/environment"
-	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/host"
 	jobstore "github.com/belay/belay/internal/job/store"
@@ -32,6 +30,7 @@ func doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "doctor", Short: "Check the settings, keys, servers, sandbox and store", Args: cobra.NoArgs,
 		Long: "Check the settings, keys, servers, sandbox and store, and say how to mend what is wrong.\n" +
+			"It lists the instructions, rules and hooks that are in use here, and what belay cannot honour of other agents' files.\n" +
 			"It starts your MCP servers, and asks no model anything. The exit code is 1 if a check fails.",
 		Example: "  cd my-project && belay doctor",
 		RunE: withRegistry(func(cmd *cobra.Command, registry *engine.Registry, _ []string) error {
@@ -46,7 +45,7 @@ func doctorCommand() *cobra.Command {
 			}
 			if settings, ok := d.settings(); ok {
 				d.model(cmd.Context(), registry, settings)
-				settings = d.project(settings)
+				settings = d.project(cmd.Context(), settings)
 				d.programs(settings)
 				d.servers(cmd.Context(), settings)
 			}
@@ -91,24 +90,6 @@ func (d *doctor) settings() (config.Settings, bool) {
 	return settings, err == nil
 }
 
-// project adds the files of the project in this folder, as a session would.
-func (d *doctor) project(settings config.Settings) config.Settings {
-	folders := project.Folders(d.dir)
-	settings, untrusted, faults := new(config.Layers).Apply(settings, d.dirs, folders)
-	environment.DistrustWritable(settings, d.dir)
-	files := project.Load(d.dirs.Config, folders, project.Files{}).WithImports(environment.ImportPolicy(settings, d.dirs, d.dir))
-	for _, problem := range slices.Concat(files.Problems, settings.Notices) {
-		report("warn", "project", problem)
-	}
-	for _, f := range untrusted {
-		report("warn", "project", f.Path+" is left out until you trust it.\n`belay run /mcp` asks.")
-	}
-	for _, fault := range faults {
-		d.fail("project", fault, "Mend the file.")
-	}
-	return settings
-}
-
 // programs looks for what hooks and jobs would run, and runs none of it.
 func (d *doctor) programs(settings config.Settings) {
 	look := func(subject string, find func(name, dir, ownPath string) (string, error), ownPath, dir, program string) {
@@ -116,9 +97,10 @@ func (d *doctor) programs(settings config.Settings) {
 			d.fail(subject, fmt.Errorf("%s was not found, or cannot be run", program), err.Error())
 		}
 	}
-	hooks := settings.Hooks
-	for _, h := range slices.Concat(hooks.SessionStart, hooks.BeforeTool, hooks.AfterTool, hooks.TaskEnd, hooks.TurnEnd, hooks.NeedsUser) {
-		look("hook", loginpath.FindTrusted, "", cmp.Or(h.Dir, d.dir), h.Argv()[0])
+	for _, h := range settings.Hooks.All() {
+		if h.Claude == nil {
+			look("hook", loginpath.FindTrusted, "", cmp.Or(h.Dir, d.dir), h.Argv()[0])
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings.Jobs)) {
 		if j := settings.Jobs[name]; !strings.Contains(j.Argv()[0], "{{") {

@@ -146,7 +146,7 @@ func loadSettingsHere() (config.Dirs, config.Settings, error) {
 	settings, untrusted, faults := new(config.Layers).Apply(settings, dirs, project.Folders(dir))
 	environment.DistrustWritable(settings, dir)
 	for _, f := range untrusted {
-		fmt.Fprintf(os.Stderr, "belay: %s is left out until you trust it; `belay run /mcp` asks\n", view.Line(f.Path))
+		fmt.Fprintf(os.Stderr, "belay: %s until you trust it; `belay run /mcp` asks\n", view.Line(f.WhatIsLeftOut()))
 	}
 	for _, notice := range settings.Notices {
 		fmt.Fprintln(os.Stderr, "belay:", view.Line(notice))

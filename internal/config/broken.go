@@ -27,17 +27,19 @@ type guards struct {
 }
 
 var (
-	comment  = plaintext.LazyRegexp(`(?m)(^|\s)(#|//).*`)
-	denyWord = plaintext.LazyRegexp(`(?i)\bdeny\b`)
-	denyKey  = plaintext.LazyRegexp(`(?i)\bdeny["']?\s*:`)
+	comment   = plaintext.LazyRegexp(`(?m)(^|\s)(#|//).*`)
+	denyWord  = plaintext.LazyRegexp(`(?i)\bdeny\b`)
+	denyKey   = plaintext.LazyRegexp(`(?i)\bdeny["']?\s*:`)
+	mayDeny   = plaintext.LazyRegexp(`(?i)\bdeny\W*[:\[]`)
+	emptyDeny = plaintext.LazyRegexp(`(?i)"deny"\s*:\s*\[\s*\]`)
 	// guardBlock is a key at the top of a YAML file, with the lines that belong to it.
 	guardBlock = plaintext.LazyRegexp(`(?im)^(permissions|mode) *:.*(\n([ \t#\-\]}].*|$))*`)
 )
 
 // readGuards reads what it can of a broken file. Only a trusted file's variables are expanded.
 func readGuards(f ProjectFile, trusted bool) guards {
-	if f.Foreign() {
-		return guards{complete: true}
+	if f.Foreign() { // of those, only Claude Code's have deny rules
+		return guards{complete: f.format() != claudeFormat || !mayDeny().Match(emptyDeny().ReplaceAll(plaintext.Decode(f.Data), nil))}
 	}
 	text := strings.ReplaceAll(string(plaintext.Decode(f.Data)), "\r\n", "\n")
 	uncommented := comment().ReplaceAllString(text, "")
@@ -133,5 +135,5 @@ func (g guards) explain(fault error, hasLastGood bool) error {
 // mayHoldRules reports whether a file that could not be read may have deny rules. A folder or a pipe has none.
 func (f ProjectFile) mayHoldRules() bool {
 	info, err := os.Stat(f.Path)
-	return !f.Foreign() && (errors.Is(err, fs.ErrPermission) || err == nil && info.Mode().IsRegular())
+	return (!f.Foreign() || f.format() == claudeFormat) && (errors.Is(err, fs.ErrPermission) || err == nil && info.Mode().IsRegular())
 }

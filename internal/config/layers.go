@@ -3,11 +3,19 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // Layers puts a project's settings files on top of the user's, and remembers
 // the last good state of each. The zero value is ready.
 type Layers struct{ good map[string]layer }
+
+// A Source is a file that settings have come from.
+type Source struct {
+	ProjectFile
+	// IsRestricted is set if a part of it is left out for want of trust.
+	IsRestricted bool
+}
 
 type layer struct {
 	ProjectFile
@@ -27,7 +35,8 @@ func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, unt
 			continue
 		}
 		file, err := readProjectFile(path)
-		if err == nil && (len(file.Data) == 0 || dirs.Refuses(file)) {
+		isRefused := len(file.Data) > 0 && dirs.Refuses(file)
+		if err == nil && (len(file.Data) == 0 || isRefused && file.format() == editorFormat) {
 			delete(l.good, path)
 			continue
 		}
@@ -39,6 +48,8 @@ func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, unt
 		if err == nil {
 			top, wantsTrust, err = now.over(s)
 		}
+		source := Source{ProjectFile: file, IsRestricted: wantsTrust}
+		wantsTrust = wantsTrust && !isRefused
 		switch {
 		case err != nil:
 			s, err = now.brokenOver(s, last, err)
@@ -53,6 +64,9 @@ func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, unt
 		}
 		if wantsTrust {
 			untrusted = append(untrusted, file)
+		}
+		if err == nil {
+			s.Sources = append(slices.Clip(s.Sources), source)
 		}
 	}
 	return s, untrusted, faults
@@ -92,6 +106,10 @@ func (l layer) over(under Settings) (_ Settings, wantsTrust bool, err error) {
 	switch {
 	case len(l.Data) == 0:
 		return under, false, nil
+	case l.format() == claudeFormat:
+		return under.withClaude(l.ProjectFile, l.trusted)
+	case l.format() == codexFormat:
+		return under.withCodex(l.ProjectFile, l.trusted)
 	case l.trusted:
 		top, err := under.With(l.ProjectFile)
 		return top, false, err
@@ -113,7 +131,7 @@ func (d Dirs) Trusts(f ProjectFile) bool { return d.answer(f) == f.Digest() }
 // Trust records that the user trusts this content at this path.
 func (d Dirs) Trust(f ProjectFile) error { return d.keepAnswer(f, f.Digest()) }
 
-// Refuses reports whether the user has said no to this content of another editor's file.
+// Refuses reports whether the user has said no to this content of another program's file.
 func (d Dirs) Refuses(f ProjectFile) bool { return f.Foreign() && d.answer(f) == refusal+f.Digest() }
 
 // Refuse records that the user has refused this content.

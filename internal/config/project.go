@@ -2,70 +2,15 @@ package config
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/belay/belay/internal/config/yamlfile"
-	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
 )
-
-// A ProjectFile is a repository's settings file, as it was read.
-type ProjectFile struct {
-	Path string
-	Data []byte
-}
-
-// ProjectPaths returns where the settings files of these folders would be. belay's own come first, in
-// order of rising precedence. Other editors' follow in order of falling precedence, since they only add
-// servers whose names are still free.
-func ProjectPaths(folders []string) (all []string) {
-	for _, folder := range folders {
-		all = append(all, filepath.Join(folder, ".mcp.json"), filepath.Join(folder, ".belay", "config.yaml"))
-	}
-	for _, folder := range slices.Backward(folders) {
-		all = append(all, filepath.Join(folder, ".cursor", "mcp.json"), filepath.Join(folder, ".vscode", "mcp.json"))
-	}
-	return all
-}
-
-// Foreign reports whether the file is another editor's.
-func (f ProjectFile) Foreign() bool { return filepath.Base(f.Path) == "mcp.json" }
-
-// readProjectFile returns a file with no Data if there is none.
-func readProjectFile(path string) (f ProjectFile, err error) {
-	f.Path = path
-	f.Data, err = paths.ReadRegular(path, maxProjectFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return f, nil
-	}
-	return f, err
-}
-
-// folder is what the file's relative paths are resolved against.
-func (f ProjectFile) folder() string {
-	dir := filepath.Dir(f.Path)
-	if filepath.Base(f.Path) == "config.yaml" || f.Foreign() {
-		return filepath.Dir(dir)
-	}
-	return dir
-}
-
-// Digest is a hash of the file's content.
-func (f ProjectFile) Digest() string { return digest(f.Data) }
-
-func digest(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}
 
 // untrusted is a file of which only the restrictions are read. The rest is not even expanded or validated,
 // since that registers secrets, and redacting a secret that a repository chose could hide a command from

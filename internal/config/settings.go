@@ -25,6 +25,10 @@ type Settings struct {
 	Hooks        Hooks
 	// Notices name the keys that were skipped in a project's server files.
 	Notices []string
+	// Unused says what belay cannot honour of other agents' settings.
+	Unused []string
+	// Sources are the files that these came from, beside the user's own.
+	Sources []Source
 	// Digest changes whenever the files that these came from do.
 	Digest string
 	Limits Limits
@@ -53,21 +57,29 @@ type Worktree struct {
 // Permissions are the rules that apply in every session. Deny wins.
 type Permissions struct {
 	Allow, Deny []permission.Rule
+	// Ask comes only from Claude Code's settings.
+	Ask []permission.Rule `yaml:"-"`
 }
 
-// merge adds a file's rules, whose paths are resolved against dir unless that is empty. Its deny rules
+// merge adds a file's rules, whose paths are resolved against dir unless that is empty. Those that restrict
 // also apply relative to the session's folders.
 func (p Permissions) merge(more Permissions, dir string) Permissions {
-	all := Permissions{slices.Concat(p.Allow, more.Allow), slices.Concat(p.Deny, more.Deny)}
+	all := Permissions{slices.Concat(p.Allow, more.Allow), slices.Concat(p.Deny, more.Deny), slices.Concat(p.Ask, more.Ask)}
 	if dir == "" {
 		return all
 	}
 	for i, r := range more.Allow {
 		all.Allow[len(p.Allow)+i] = r.From(dir)
 	}
-	for _, r := range more.Deny {
+	all.Deny, all.Ask = append(all.Deny, anchored(more.Deny, dir)...), append(all.Ask, anchored(more.Ask, dir)...)
+	return all
+}
+
+// anchored returns the rules that have relative paths, resolved against dir.
+func anchored(rules []permission.Rule, dir string) (all []permission.Rule) {
+	for _, r := range rules {
 		if own := r.From(dir); own != r {
-			all.Deny = append(all.Deny, own)
+			all = append(all, own)
 		}
 	}
 	return all

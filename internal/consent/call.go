@@ -12,8 +12,8 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-// ErrReadOnly refuses a change during a slash command that may change nothing.
-var ErrReadOnly = errors.New("the user's command is read only, so this did not run; say what you would do instead")
+// ErrReadOnly refuses a change by a subagent or during a slash command that may change nothing.
+var ErrReadOnly = errors.New("this subagent or command is read only, so this did not run; say what you would do instead")
 
 // Call judges a prepared call, and asks the user if it must. It returns an error for the
 // model, or else what [tool.Call.Granted] gives the action.

@@ -13,7 +13,7 @@ import (
 
 var trustReason = session.Reason{
 	Kind: session.ReasonRunsProjectCode,
-	Text: "this file of the project can start programs, grant permissions, and send your keys and prompts to other addresses",
+	Text: "this file can start programs, grant permissions, and send your keys and prompts to other addresses",
 }
 
 // Trust asks whether a project's settings file may take effect, and stores a yes in dirs.
@@ -44,7 +44,7 @@ func storeTrust(dirs config.Dirs, f config.ProjectFile, answer error) error {
 	switch {
 	case answer == nil:
 		return dirs.Trust(f)
-	case refused && f.Foreign(): // it is there for another editor, so each session would ask
+	case refused && f.Foreign(): // it is there for another program, so each session would ask
 		if err := dirs.Refuse(f); err != nil {
 			return err
 		}

@@ -56,8 +56,15 @@ func systemPrompt(settings map[string]string, place Workspace, files project.Fil
 	if place.ForAgent {
 		b.WriteString("\nAnother agent has given you your job, and reads only your last reply: put all that it needs there.")
 	}
-	for _, file := range files.Instructions {
+	for _, file := range files.Timed(project.Always) {
 		fmt.Fprintf(&b, "\n\n<instructions from=%q>\n%s\n</instructions>", file.Path, file.Text)
+	}
+	rules := files.Timed(project.OnRequest)
+	if len(rules) > 0 {
+		b.WriteString("\n\nRules. When one fits the job, read its file first:")
+	}
+	for _, rule := range rules {
+		fmt.Fprintf(&b, "\n- %s (%s)", rule.Description, rule.Path)
 	}
 	skills := files.OfferedSkills()
 	if len(skills) > 0 {

@@ -4,14 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
-	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -22,7 +22,8 @@ func (e *engine) admit(ctx context.Context, target tool.Tool, call session.ToolC
 	if err := e.refusePlaceholders(call); err != nil {
 		return admitted, err
 	}
-	if err := e.hooks.beforeTool(ctx, call); err != nil {
+	hooksNeeds, err := e.hooks.beforeTool(ctx, call)
+	if err != nil {
 		return admitted, err
 	}
 	e.secrets.aroundCall(call, "")
@@ -36,10 +37,12 @@ func (e *engine) admit(ctx context.Context, target tool.Tool, call session.ToolC
 	if err := e.awaitGit(ctx, call, admitted.Action); err != nil {
 		return admitted, err
 	}
-	if admitted.Granted, err = e.consent.Call(ctx, call, target, admitted.Action); err != nil {
+	judged := admitted.Action
+	judged.Needs = slices.Concat(judged.Needs, hooksNeeds, []tool.Need{{Access: permission.Call, Target: call.Name}})
+	if admitted.Granted, err = e.consent.Call(ctx, call, target, judged); err != nil {
 		return admitted, err
 	}
-	e.addInstructions(call)
+	e.addInstructions(ctx, call, admitted.Action.Needs)
 	return admitted, nil
 }
 
@@ -54,26 +57,4 @@ func (e *engine) refusePlaceholders(call session.ToolCall) error {
 	}
 	return fmt.Errorf("the call did not run: %q is belay's placeholder for text that has left your context, and not that text. "+
 		"Write the whole argument out; read the file or the transcript first if you need to", fold.PlaceholderStart+"…]")
-}
-
-// addInstructions gives the model a subfolder's instructions as it first touches a
-// file there. They enter the history, so that the cached prefix holds.
-func (e *engine) addInstructions(call session.ToolCall) {
-	if len(call.Locations) == 0 {
-		return
-	}
-	policy := e.policy()
-	for _, l := range call.Locations {
-		below := project.Below(e.scope.Dir, l.Path, policy)
-		for _, problem := range below.Problems {
-			e.scope.WarnOnce(problem)
-		}
-		for _, file := range below.Instructions {
-			e.journal.Update(func(tx *journal.Tx) {
-				if tx.State.Instructions[file.Path] != redact.Mask(file.Text) {
-					tx.Record(session.Instructions{Path: file.Path, Text: file.Text})
-				}
-			})
-		}
-	}
 }

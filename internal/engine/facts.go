@@ -21,7 +21,7 @@ import (
 func (l *loop) recordFacts(ctx context.Context) {
 	mode := explainModeToModel(l.scope.Grants.Mode(), l.isSubagent())
 	if l.scope.ReadOnly() {
-		mode = "For now you can only read and search, and nothing can be changed: the user's command is read only."
+		mode = "For now you can only read and search, and nothing can be changed: this job is read only."
 	}
 	if l.scope.Grants.Mode() == permission.ModeAuto && !l.scope.ReadOnly() && confine.Proven().Files {
 		mode += "\n" + l.sandbox.Describe(ctx, l.policy())

@@ -57,7 +57,7 @@ func (l *loop) run(t *turns.Turn) (session.StopReason, error) {
 		case objections == maxObjections:
 			l.endIfPassed(ctx, verdict)
 			return l.finish(ctx, done)
-		case l.hooks.objectsToEnd(ctx, l.endAfter(verdict)):
+		case l.hooks.objectsToEnd(ctx, l.endAfter(verdict), objections > 0):
 			objections++
 		default:
 			l.endIfPassed(ctx, verdict)

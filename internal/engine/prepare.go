@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal"
@@ -29,6 +30,7 @@ func (e *engine) prepareTurn(t *turns.Turn) error {
 	e.scope.Servers.Start()
 	e.scope.Servers.Await(t.Context())
 	e.warnOfUnmatched()
+	e.scope.TellOfUnused()
 	return nil
 }
 
@@ -43,7 +45,7 @@ func (e *engine) askForTrust(t *turns.Turn) {
 		if dirs.Trusts(f) || dirs.Refuses(f) { // another session has asked meanwhile
 			continue
 		}
-		err := e.consent.Trust(t.Context(), dirs, f)
+		err := e.askAbout(t.Context(), f)
 		if errors.Is(err, context.Canceled) {
 			t.Cancel()
 			return
@@ -56,4 +58,20 @@ func (e *engine) askForTrust(t *turns.Turn) {
 		}
 	}
 	e.scope.Reload()
+}
+
+// askAbout asks whether to trust one file. Another program's is not there for belay, and so
+// does not hold up a script's work once the script has left.
+func (e *engine) askAbout(ctx context.Context, f config.ProjectFile) error {
+	if !f.Foreign() || !e.scope.IsUnattended() {
+		return e.consent.Trust(ctx, e.scope.Dirs, f)
+	}
+	watched, stop := e.front.WhileWatched(ctx)
+	defer stop()
+	err := e.consent.Trust(watched, e.scope.Dirs, f)
+	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+		e.scope.WarnOnce(f.WhatIsLeftOut() + " until you trust it; `belay run /mcp` asks.")
+		return frontend.ErrCannotAsk
+	}
+	return err
 }

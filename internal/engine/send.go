@@ -67,6 +67,9 @@ func (e *engine) prepareMessage(preparing context.Context, sent Message) turns.M
 	if _, err := e.conversation.Models.Open(preparing); preparing.Err() == nil && len(e.scope.Untrusted()) == 0 {
 		m.Err = err
 	}
+	if m.Err == nil {
+		m.Err = e.hooks.beforePrompt(preparing, sent.Content)
+	}
 	return m
 }
 

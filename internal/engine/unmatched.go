@@ -15,6 +15,7 @@ import (
 )
 
 // warnOfUnmatched tells the user of each rule and hook that names no tool, and so does nothing.
+// One that was written for another agent may well name a tool that only that has.
 func (e *engine) warnOfUnmatched() {
 	if e.isSubagent() {
 		return
@@ -46,7 +47,7 @@ func (e *engine) warnOfUnmatched() {
 func unmatchedRules(list string, rules []permission.Rule, ruled, called []string, served mcp.Names) (warnings []string) {
 	for _, r := range rules {
 		pattern, ok := r.ToolPattern()
-		if !ok || slices.ContainsFunc(ruled, r.NamesTool) || served.MayMatchLater(pattern) {
+		if !ok || r.IsTranslated() || slices.ContainsFunc(ruled, r.NamesTool) || served.MayMatchLater(pattern) {
 			continue
 		}
 		advice := "An MCP server's tool is SERVER__TOOL, and /mcp lists them."
@@ -61,7 +62,7 @@ func unmatchedRules(list string, rules []permission.Rule, ruled, called []string
 func unmatchedHooks(hooks []config.Hook, names []string, served mcp.Names) (warnings []string) {
 	for _, h := range hooks {
 		for _, part := range h.Alternatives() {
-			if !slices.ContainsFunc(names, part.Matches) && !served.MayMatchLater(part.Match) {
+			if h.Claude == nil && !slices.ContainsFunc(names, part.Matches) && !served.MayMatchLater(part.Match) {
 				warnings = append(warnings, fmt.Sprintf("In the match of the hook %s, %q names no tool. Use belay's names, such as shell, read, edit, write or SERVER__TOOL.",
 					h.Command[0], strings.TrimSpace(part.Match)))
 			}

@@ -1,4 +1,5 @@
-// Package hook runs a user's command when an event occurs.
+// Package hook runs a user's command when an event occurs. It speaks belay's own protocol
+// and Claude Code's at once, so a script that was written for either works in the settings of both.
 package hook
 
 import (
@@ -20,35 +21,13 @@ import (
 )
 
 const (
-	timeout   = 30 * time.Second
-	maxOutput = 16 << 10
+	timeout = 30 * time.Second
+	// maxText bounds what a hook says to the model or the user, and maxStdout the JSON that holds it.
+	maxText   = 16 << 10
+	maxStdout = 4 << 20
 )
 
-// An Event is what a hook reads from its stdin.
-type Event struct {
-	Event   string `json:"event"`
-	Session string `json:"sessionId"`
-	Dir     string `json:"cwd"`
-
-	Tool  string          `json:"tool,omitempty"`
-	Call  string          `json:"callId,omitempty"`
-	Title string          `json:"title,omitempty"`
-	Input json.RawMessage `json:"input,omitempty"`
-	// Paths are the files that the call names.
-	Paths  []string `json:"paths,omitempty"`
-	State  string   `json:"state,omitempty"`
-	Output string   `json:"output,omitempty"`
-
-	StopReason string `json:"stopReason,omitempty"`
-	// Outcome says how the work has ended, unless it goes on in another turn.
-	Outcome string `json:"outcome,omitempty"`
-	// Reason is why the user is needed: permission, question or paused.
-	Reason string `json:"reason,omitempty"`
-	// Request is what `belay sessions answer` takes to answer just that.
-	Request string `json:"requestId,omitempty"`
-}
-
-// An Objection is a hook's exit code 2, with what it wrote to stderr.
+// An Objection is a hook's no, with its reason.
 type Objection string
 
 func (o Objection) Error() string { return string(o) }
@@ -61,24 +40,28 @@ type Place struct {
 }
 
 // Run finds a hook's program from the hook's own folder, and runs it in a place. It returns an [Objection],
-// or another error if the hook crashed or timed out.
-func Run(ctx context.Context, h config.Hook, in Place, e Event) error {
-	argv, dir := h.Argv(), cmp.Or(h.Dir, e.Dir)
-	program, err := loginpath.FindTrusted(argv[0], dir, "")
-	if err != nil {
-		return fmt.Errorf("the %s hook %s was not found, or cannot be run: %w", e.Event, argv[0], err)
+// or another error if the hook crashed or timed out. For a patch, the hook may run once for each file.
+func Run(ctx context.Context, h config.Hook, in Place, e Event) (all Answer, err error) {
+	for _, given := range inputs(h, e) {
+		answer, err := runOnce(ctx, h, in, given)
+		if all = all.and(answer); err != nil {
+			return all, err
+		}
 	}
-	env := append(redact.Environ(), "PATH="+loginpath.TrustedPath(""))
-	input, err := json.Marshal(e)
+	return all, nil
+}
+
+func runOnce(ctx context.Context, h config.Hook, in Place, given input) (Answer, error) {
+	name := fmt.Sprintf("the %s hook %s", given.Event.Event, h.Name())
+	cmd, err := command(h, in, given)
 	if err != nil {
-		return err
+		return Answer{}, fmt.Errorf("%s was not found, or cannot be run: %w", name, err)
 	}
-	var stderr capped
-	cmd := exec.Command(program, argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = in.Dir, slices.Concat(env, in.Variables), bytes.NewReader(append(input, '\n')), &stderr, 100*time.Millisecond
+	stdout, stderr := &capped{most: maxStdout}, &capped{most: maxText}
+	cmd.Stdout, cmd.Stderr = stdout, stderr
 	group, err := proc.Start(cmd)
 	if err != nil {
-		return fmt.Errorf("the %s hook %s did not start: %w", e.Event, argv[0], err)
+		return Answer{}, fmt.Errorf("%s did not start: %w", name, err)
 	}
 	limit := cmp.Or(h.Timeout, timeout)
 	running, cancel := context.WithTimeout(ctx, limit)
@@ -87,23 +70,67 @@ func Run(ctx context.Context, h config.Hook, in Place, e Event) error {
 	case <-group.Exited():
 	case <-running.Done():
 		group.Stop(running)
-		return cmp.Or(ctx.Err(), fmt.Errorf("the %s hook %s timed out after %v", e.Event, argv[0], limit))
+		return Answer{}, cmp.Or(ctx.Err(), fmt.Errorf("%s timed out after %v", name, limit))
 	}
-	said := redact.String(strings.ToValidUTF8(strings.TrimSpace(string(stderr)), ""))
 	exit, failed := errors.AsType[*exec.ExitError](group.Wait())
+	said := cleanText(string(stderr.data))
+	answer, objection := readAnswer(h, given, stdout.data)
 	switch {
-	case !failed:
-		return nil
-	case exit.ExitCode() == 2:
-		return Objection(cmp.Or(said, "it gave no reason"))
+	case failed && exit.ExitCode() == 2 && (said != "" || objection == nil):
+		return answer, Objection(cmp.Or(said, noReason))
+	case !failed || objection != nil:
+		return answer, objection
+	case h.Claude != nil: // there, many a guard ends with a test that is false
+		return Answer{Warnings: warningOf(name, exit, said)}, nil
 	}
-	return fmt.Errorf("the %s hook %s failed (%w): %s", e.Event, argv[0], exit, said)
+	return Answer{}, fmt.Errorf("%s failed (%w): %s", name, exit, said)
+}
+
+// warningOf is silent about an exit code of 1 without a word, which is no crash.
+func warningOf(name string, exit *exec.ExitError, said string) []string {
+	if said == "" && exit.ExitCode() == 1 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s failed (%v), and so has stopped nothing: %s", name, exit, said)}
+}
+
+func command(h config.Hook, in Place, given input) (*exec.Cmd, error) {
+	argv, dir := h.Argv(), cmp.Or(h.Dir, given.Dir)
+	var (
+		program string
+		err     error
+	)
+	if h.IsScript() {
+		argv = []string{"", "-c", string(h.Command[0])}
+		program, err = loginpath.Shell(dir)
+	} else {
+		for i := range argv {
+			if h.Claude != nil {
+				argv[i] = strings.ReplaceAll(argv[i], "${CLAUDE_PROJECT_DIR}", dir)
+			}
+		}
+		program, err = loginpath.FindTrusted(argv[0], dir, "")
+	}
+	if err != nil {
+		return nil, err
+	}
+	line, err := json.Marshal(given)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(program, argv[1:]...)
+	cmd.Env = slices.Concat(redact.Environ(), []string{"PATH=" + loginpath.TrustedPath(""), "CLAUDE_PROJECT_DIR=" + dir}, in.Variables)
+	cmd.Dir, cmd.Stdin, cmd.WaitDelay = in.Dir, bytes.NewReader(append(line, '\n')), 100*time.Millisecond
+	return cmd, nil
 }
 
 // capped keeps the start of what is written to it.
-type capped []byte
+type capped struct {
+	most int
+	data []byte
+}
 
 func (c *capped) Write(p []byte) (int, error) {
-	*c = append(*c, p[:min(len(p), maxOutput-len(*c))]...)
+	c.data = append(c.data, p[:min(len(p), c.most-len(c.data))]...)
 	return len(p), nil
 }

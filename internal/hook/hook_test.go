@@ -36,12 +36,12 @@ func TestOutcomes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
-			err := Run(t.Context(), c.hook, Place{Dir: dir}, Event{Event: "beforeTool", Session: "$(id)", Dir: dir, Output: strings.Repeat("x", 1<<20)})
+			_, err := Run(t.Context(), c.hook, Place{Dir: dir}, Event{Event: "beforeTool", Session: "$(id)", Dir: dir, Output: strings.Repeat("x", 1<<20)})
 			if err == nil && c.want == "" {
 				return
 			}
 			_, objects := errors.AsType[Objection](err)
-			if err == nil || c.want == "" || !strings.Contains(err.Error(), c.want) || objects != c.objects || len(err.Error()) > maxOutput {
+			if err == nil || c.want == "" || !strings.Contains(err.Error(), c.want) || objects != c.objects || len(err.Error()) > maxText {
 				t.Errorf("got %.200v (objection: %t), want %q", err, objects, c.want)
 			}
 		})
@@ -51,7 +51,7 @@ func TestOutcomes(t *testing.T) {
 func TestCancelIsNoTimeout(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := Run(ctx, script("sleep 600"), Place{Dir: t.TempDir()}, Event{Dir: t.TempDir()}); !errors.Is(err, context.Canceled) {
+	if _, err := Run(ctx, script("sleep 600"), Place{Dir: t.TempDir()}, Event{Dir: t.TempDir()}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -13,7 +13,8 @@ import (
 func (p Policy) judgeScript(ctx context.Context, v *Verdict, need tool.Need, noUndo string) {
 	var s script
 	s.parse(need.Target)
-	if all := slices.Concat(s.wrappers, s.commands, s.launched); p.denied(v, func(r Rule) bool { return slices.ContainsFunc(all, r.denies) }) {
+	all := slices.Concat(s.wrappers, s.commands, s.launched)
+	if p.denied(v, func(r Rule) bool { return slices.ContainsFunc(all, r.denies) || r.deniesLine(need.Target) }) {
 		return
 	}
 	confined, leaves := need.Access == ExecuteConfined || p.Mode == ModeFull, need.Access == ExecuteOutside && p.Mode != ModeFull
@@ -21,7 +22,7 @@ func (p Policy) judgeScript(ctx context.Context, v *Verdict, need tool.Need, noU
 		p.judgeLeaving(v, s)
 	}
 	// What cannot be read might be just what a rule denies.
-	if s.opaque != "" && (!confined || slices.ContainsFunc(p.Deny, Rule.isAboutCommands)) {
+	if s.opaque != "" && (!confined || p.restricts(Rule.isAboutCommands)) {
 		v.ask(unpredictable("it has "+s.opaque), Rule{})
 	}
 	if !confined && !leaves && need.Access != ExecuteReadOnly {
@@ -31,7 +32,7 @@ func (p Policy) judgeScript(ctx context.Context, v *Verdict, need tool.Need, noU
 			}
 		}
 	}
-	if p.Mode != ModeFull || slices.ContainsFunc(p.Deny, Rule.isAboutPaths) {
+	if p.Mode != ModeFull || p.restricts(Rule.isAboutPaths) {
 		files := fileCheck{ctx: ctx, policy: p, verdict: v, confined: confined, dirs: []string{p.Roots[0]}}
 		files.script(script{commands: slices.Concat(s.commands, s.launched), files: s.files})
 	}
@@ -50,7 +51,7 @@ func (p Policy) judgeScript(ctx context.Context, v *Verdict, need tool.Need, noU
 // judgeLeaving counts only the rules that are about leaving the sandbox.
 func (p Policy) judgeLeaving(v *Verdict, s script) {
 	for _, c := range s.commands {
-		covers := func(r Rule) bool { return r.kind == outsideRule && Rule{exactRule, r.pattern}.allows(c) }
+		covers := func(r Rule) bool { return r.kind == outsideRule && Rule{kind: exactRule, pattern: r.pattern}.allows(c) }
 		if c.isInert() || slices.ContainsFunc(p.Allow, covers) {
 			continue
 		}
@@ -88,7 +89,9 @@ func (c command) isInert() bool {
 	return len(c.env) == 0 && slices.Contains([]string{"cd", "true", "false", ":"}, c.argv[0].text)
 }
 
-func (r Rule) isAboutCommands() bool { return r.kind == prefixRule || r.kind == exactRule }
+func (r Rule) isAboutCommands() bool {
+	return r.kind == prefixRule || r.kind == exactRule || r.kind == wildcardRule
+}
 
 func (r Rule) isAboutPaths() bool { return r.kind == readRule || r.kind == writeRule }
 
@@ -96,6 +99,9 @@ func (r Rule) isAboutPaths() bool { return r.kind == readRule || r.kind == write
 func (r Rule) allows(c command) bool {
 	if !r.isAboutCommands() {
 		return false
+	}
+	if r.kind == wildcardRule {
+		return r.allowsText(c)
 	}
 	want, have := r.words(), slices.Concat(c.env, c.argv)
 	if r.kind == prefixRule {

@@ -10,6 +10,9 @@ func (r Rule) denies(c command) bool {
 	if !r.isAboutCommands() {
 		return false
 	}
+	if r.kind == wildcardRule {
+		return r.deniesText(c)
+	}
 	want := command{argv: r.words()}
 	named, runs := fileName(want.argv[0]), fileName(c.argv[0])
 	if named != runs && named != toolName(c.argv[0]) || !c.mayHaveVerbs(want.verbs()) {

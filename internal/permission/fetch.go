@@ -17,7 +17,7 @@ func (p Policy) judgeFetch(v *Verdict, address string) {
 	site := siteOf(address)
 	var grant Rule
 	if hostPattern().MatchString(site) && !strings.HasPrefix(site, "*") { // an address must not bring its own wildcard
-		grant = Rule{fetchRule, site}
+		grant = Rule{kind: fetchRule, pattern: site}
 	}
 	v.ask(because(session.ReasonFetches, site, "it sends a request to "+site), grant)
 }

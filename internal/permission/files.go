@@ -23,6 +23,8 @@ type fileCheck struct {
 	dirs []string
 	// outside collects the paths outside the session's folders.
 	outside []tool.Need
+	// inside collects the others.
+	inside []string
 }
 
 func (f *fileCheck) script(s script) {
@@ -136,6 +138,8 @@ func (f *fileCheck) checkResolved(access tool.Access, at resolvedPath, confined 
 	_, inside := paths.Containing(f.policy.Roots, at.real)
 	if !inside {
 		f.outside = append(f.outside, tool.Need{Access: access, Target: at.real})
+	} else {
+		f.inside = append(f.inside, at.real)
 	}
 	switch {
 	case !confined:

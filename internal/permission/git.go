@@ -106,7 +106,7 @@ func (c command) asGit(aliases map[string]string) (verb string, args gitArgument
 	}
 	verb, args = rest[0].text, rest[1:]
 	// git ignores an alias with the name of one of its own commands.
-	if alias := (Rule{exactRule, aliases[verb]}).words(); len(alias) > 0 && !slices.Contains(gitMovers, verb) && !slices.Contains(gitKeepers, verb) {
+	if alias := (Rule{kind: exactRule, pattern: aliases[verb]}).words(); len(alias) > 0 && !slices.Contains(gitMovers, verb) && !slices.Contains(gitKeepers, verb) {
 		verb, args = alias[0].text, slices.Concat(alias[1:], args)
 	}
 	return verb, args, isPlain && !c.hazardIn(args)

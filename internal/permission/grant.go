@@ -105,7 +105,7 @@ func (c command) ruleFor(kind ruleKind, n int) Rule {
 		}
 		quoted = append(quoted, text)
 	}
-	if r := (Rule{kind, strings.Join(quoted, " ")}); r.allows(c) {
+	if r := (Rule{kind: kind, pattern: strings.Join(quoted, " ")}); r.allows(c) {
 		return r
 	}
 	return Rule{}
@@ -121,7 +121,7 @@ func ParseGrants(stored []string) (rules []Rule) {
 			rules = append(rules, r)
 		} else if last == "python" {
 			for _, module := range testers {
-				rules = append(rules, Rule{prefixRule, r.pattern + " -m " + module})
+				rules = append(rules, Rule{kind: prefixRule, pattern: r.pattern + " -m " + module})
 			}
 		}
 	}

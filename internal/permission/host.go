@@ -45,7 +45,7 @@ func (p Policy) judgeHost(v *Verdict, address string) {
 	}
 	var grant Rule
 	if hostPattern().MatchString(address) {
-		grant = Rule{hostRule, address}
+		grant = Rule{kind: hostRule, pattern: address}
 	}
 	v.ask(because(session.ReasonConnects, address, "a command in the sandbox wants to connect to "+address+", which is not among sandbox.hosts"), grant)
 }

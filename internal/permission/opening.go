@@ -30,12 +30,12 @@ func (p Policy) judgeOpening(v *Verdict, need tool.Need) {
 	v.Paths = append(v.Paths, need)
 	switch need.Access {
 	case ReadEnvFiles:
-		if grant := (Rule{readRule, escapeGlob(need.Target) + "/**/" + envFiles}); !slices.Contains(p.Allow, grant) {
+		if grant := (Rule{kind: readRule, pattern: escapeGlob(need.Target) + "/**/" + envFiles}); !slices.Contains(p.Allow, grant) {
 			v.ask(because(session.ReasonProtectedPath, need.Target, "it can read the .env files in "+need.Target+", which may hold secrets"), grant)
 		}
 	case ReadVariable:
 		if names := namesVariable(need.Target); !p.denied(v, names) && !slices.ContainsFunc(p.Allow, names) {
-			v.ask(because(session.ReasonSecretVariable, need.Target, "it gets the variable "+need.Target+", which looks like a secret"), Rule{envRule, need.Target})
+			v.ask(because(session.ReasonSecretVariable, need.Target, "it gets the variable "+need.Target+", which looks like a secret"), Rule{kind: envRule, pattern: need.Target})
 		}
 	case CheckOut:
 		v.ask(because(session.ReasonProtectedPath, need.Target, "git may change "+need.Target+", so the whole command would get to write there"), Rule{})

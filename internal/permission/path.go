@@ -46,17 +46,17 @@ func (p Policy) judgeResolved(v *Verdict, access tool.Access, at resolvedPath, g
 	case slices.ContainsFunc(p.Allow, func(r Rule) bool { return p.covers(r, access, at.real) }):
 	case !inside && access == tool.Read && dependencies(at.real) != "":
 		store := dependencies(at.real)
-		v.askAbout(access, at, because(session.ReasonOutsideProject, store, "it reads the dependencies' source in "+store), Rule{readRule, escapeGlob(store) + "/**"})
+		v.askAbout(access, at, because(session.ReasonOutsideProject, store, "it reads the dependencies' source in "+store), Rule{kind: readRule, pattern: escapeGlob(store) + "/**"})
 	case !inside:
 		pattern := escapeGlob(at.real)
 		if info, err := os.Stat(at.real); err == nil && info.IsDir() {
 			pattern = strings.TrimSuffix(pattern, "/") + "/**"
 		}
-		v.askAbout(access, at, because(session.ReasonOutsideProject, at.real, at.real+" is outside the project"), Rule{ruleKind(access), pattern})
+		v.askAbout(access, at, because(session.ReasonOutsideProject, at.real, at.real+" is outside the project"), Rule{kind: ruleKind(access), pattern: pattern})
 	case access == tool.Write && p.Mode == ModeAsk && grant == oneFile:
-		v.ask(changes(at.real), Rule{writeRule, escapeGlob(at.real)})
+		v.ask(changes(at.real), Rule{kind: writeRule, pattern: escapeGlob(at.real)})
 	case access == tool.Write && p.Mode == ModeAsk:
-		v.ask(changes(at.real), Rule{writeRule, escapeGlob(root) + "/**"})
+		v.ask(changes(at.real), Rule{kind: writeRule, pattern: escapeGlob(root) + "/**"})
 	}
 }
 
@@ -71,7 +71,7 @@ func (p Policy) judgeProtected(v *Verdict, access tool.Access, at resolvedPath) 
 		return false
 	}
 	if !slices.ContainsFunc(p.Allow, func(r Rule) bool { return p.names(r, access, at.real) }) {
-		v.askAbout(access, at, because(session.ReasonProtectedPath, at.given, at.given+" "+what), Rule{ruleKind(access), escapeGlob(at.real)})
+		v.askAbout(access, at, because(session.ReasonProtectedPath, at.given, at.given+" "+what), Rule{kind: ruleKind(access), pattern: escapeGlob(at.real)})
 	} else {
 		v.Paths = append(v.Paths, tool.Need{Access: access, Target: at.real})
 	}
@@ -79,12 +79,17 @@ func (p Policy) judgeProtected(v *Verdict, access tool.Access, at resolvedPath) 
 }
 
 func (p Policy) deniesPath(v *Verdict, access tool.Access, at resolvedPath) bool {
-	return p.denied(v, func(r Rule) bool {
+	hadReasons := len(v.Reasons)
+	isDenied := p.denied(v, func(r Rule) bool {
 		// What must not be read cannot be edited either: an edit reads.
 		return slices.ContainsFunc([]tool.Access{access, tool.Read}, func(a tool.Access) bool {
 			return r.kind == ruleKind(a) && (p.forbids(r, at.real) || p.forbids(r, at.given))
 		})
 	})
+	if len(v.Reasons) > hadReasons { // a yes to an ask rule opens the path
+		v.Paths = append(v.Paths, tool.Need{Access: access, Target: at.real})
+	}
+	return isDenied
 }
 
 func (p Policy) inTemp(path string) bool { return p.Temp != "" && paths.Within(p.Temp, path) }

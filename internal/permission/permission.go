@@ -67,6 +67,16 @@ const (
 // Fetch is a request of the fetch tool to a host and port.
 const Fetch tool.Access = "fetch"
 
+// These are free unless a rule or a hook says otherwise.
+const (
+	// Call is a call of the tool that its target names, whatever else that needs.
+	Call tool.Access = "call"
+	// Delegate starts the subagent that its target names.
+	Delegate tool.Access = "delegate"
+	// Confirm is a hook's wish that the user be asked. Its target is the reason.
+	Confirm tool.Access = "confirm"
+)
+
 // A Policy is what a session is allowed at one moment. Its paths are absolute,
 // and hold no symbolic link.
 type Policy struct {
@@ -80,6 +90,8 @@ type Policy struct {
 	Temp string
 	// Allow holds the settings' rules and the session's grants. Deny wins.
 	Allow, Deny []Rule
+	// Ask names what is asked about whatever the mode and Allow say.
+	Ask []Rule
 	// Worktrees are those that a subagent works in, the outermost first, and ParentRoots
 	// the folders of the sessions above them. [Policy.In] sets both.
 	Worktrees   []Worktree
@@ -113,7 +125,7 @@ func (p Policy) Judge(needs ...tool.Need) Verdict {
 }
 
 // inPlan are the needs that plan mode does not refuse.
-var inPlan = []tool.Access{tool.Read, tool.Query, ExecuteReadOnly, Unprotected, ReadEnvFiles, ReadVariable, KeepChange, Approve, Fetch}
+var inPlan = []tool.Access{tool.Read, tool.Query, ExecuteReadOnly, Unprotected, ReadEnvFiles, ReadVariable, KeepChange, Approve, Fetch, Call, Delegate, Confirm}
 
 // JudgeContext is Judge for needs that may take long, as a wide glob does. If ctx ends,
 // the refusal is its error.
@@ -139,6 +151,12 @@ func (p Policy) JudgeContext(ctx context.Context, needs ...tool.Need) Verdict {
 			p.judgeHost(&v, need.Target)
 		case Fetch:
 			p.judgeFetch(&v, need.Target)
+		case Call:
+			p.denied(&v, func(r Rule) bool { return r.kind == callRule && glob(r.pattern, need.Target) })
+		case Delegate:
+			p.denied(&v, func(r Rule) bool { return r.kind == agentRule && glob(r.pattern, strings.ToLower(need.Target)) })
+		case Confirm:
+			v.ask(session.Reason{Kind: session.ReasonGuard, Text: need.Target}, Rule{})
 		case Unprotected:
 			v.ask(session.Reason{Kind: session.ReasonSandboxGap, Text: need.Target}, Rule{})
 		case Approve:
@@ -200,18 +218,26 @@ func (v *Verdict) askAbout(access tool.Access, at resolvedPath, reason session.R
 	v.Paths = append(v.Paths, tool.Need{Access: access, Target: at.real})
 }
 
-// denied refuses the call if a deny rule matches.
+// denied refuses the call if a deny rule matches. Otherwise it asks the user if an ask rule does.
 func (p Policy) denied(v *Verdict, matches func(Rule) bool) bool {
-	i := slices.IndexFunc(p.Deny, matches)
-	if i >= 0 {
-		v.Refusal = fmt.Errorf("the user's settings deny this, by the rule %q; do not try it another way", p.Deny[i])
+	if i := slices.IndexFunc(p.Deny, matches); i >= 0 {
+		v.Refusal = fmt.Errorf("the user's settings deny this, by the rule %s; do not try it another way", p.Deny[i].Written())
+		return true
 	}
-	return i >= 0
+	if i := slices.IndexFunc(p.Ask, matches); i >= 0 {
+		v.ask(session.Reason{Kind: session.ReasonGuard, Text: "the rule " + p.Ask[i].Written() + " says so"}, Rule{})
+	}
+	return false
+}
+
+// restricts reports whether there is a deny rule or an ask rule of some kind.
+func (p Policy) restricts(isOfKind func(Rule) bool) bool {
+	return slices.ContainsFunc(p.Deny, isOfKind) || slices.ContainsFunc(p.Ask, isOfKind)
 }
 
 func (p Policy) judgeTool(v *Verdict, need tool.Need) {
 	matches := func(r Rule) bool { return r.kind == toolRule && glob(r.pattern, need.Target) }
 	if !p.denied(v, matches) && need.Access == tool.Use && p.Mode != ModeFull && !slices.ContainsFunc(p.Allow, matches) {
-		v.ask(because(session.ReasonToolEffects, need.Target, need.Target+" is not marked read-only"), Rule{toolRule, need.Target})
+		v.ask(because(session.ReasonToolEffects, need.Target, need.Target+" is not marked read-only"), Rule{kind: toolRule, pattern: need.Target})
 	}
 }

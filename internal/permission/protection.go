@@ -102,6 +102,27 @@ func (p Policy) NamedOutside(ctx context.Context, s Script) []tool.Need {
 	return files.outside
 }
 
+// NamedByCommands returns the paths in the session's folders that the commands among the needs name, by their real paths.
+func (p Policy) NamedByCommands(ctx context.Context, needs []tool.Need) []string {
+	files := fileCheck{ctx: ctx, policy: Policy{Mode: ModeFull, Roots: p.Roots}, verdict: new(Verdict), confined: true, dirs: []string{p.Roots[0]}}
+	for _, need := range needs {
+		if !slices.Contains([]tool.Access{tool.Execute, ExecuteConfined, ExecuteReadOnly, ExecuteOutside}, need.Access) {
+			continue
+		}
+		s := ParseScript(need.Target).parsed
+		files.script(s)
+		for _, c := range s.commands {
+			for _, w := range c.argv { // a program's path, or a test's as in go test ./db/... and pytest db/a.py::test
+				name, _, _ := strings.Cut(strings.TrimSuffix(w.text, "/..."), "::")
+				if !w.unknown && strings.Contains(w.text, "/") {
+					files.argument(operand{access: tool.Read}, shellPath(p.Roots[0], name))
+				}
+			}
+		}
+	}
+	return files.inside
+}
+
 // modeChangers alter a file's mode, owner or times, which Landlock does not guard.
 var modeChangers = strings.Fields("chmod chown chgrp chattr setfacl touch")
 

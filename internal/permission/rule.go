@@ -1,9 +1,11 @@
 package permission
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -14,6 +16,8 @@ import (
 type Rule struct {
 	kind    ruleKind
 	pattern string
+	// origin is set for a rule that was translated from another agent's, and names that.
+	origin string
 }
 
 type ruleKind string
@@ -30,12 +34,25 @@ const (
 	envRule     ruleKind = "env"     // a glob of the variables that sandboxed commands get
 )
 
+// These kinds are only translated from Claude Code's rules.
+const (
+	wildcardRule ruleKind = "wildcard" // a command's text, in which * stands for any
+	callRule     ruleKind = "call"     // a glob of tools' names, belay's own too
+	agentRule    ruleKind = "agent"    // a glob of subagents' names
+)
+
 func (r Rule) String() string { return string(r.kind) + ":" + r.pattern }
+
+// Written returns the rule as the user wrote it.
+func (r Rule) Written() string { return cmp.Or(r.origin, strconv.Quote(r.String())) }
+
+// IsTranslated reports whether the rule was written for another agent.
+func (r Rule) IsTranslated() bool { return r.origin != "" }
 
 // UnmarshalText reads and checks a rule.
 func (r *Rule) UnmarshalText(text []byte) error {
 	kind, pattern, _ := strings.Cut(string(text), ":")
-	*r = Rule{ruleKind(strings.ToLower(strings.TrimSpace(kind))), strings.TrimSpace(pattern)}
+	*r = Rule{kind: ruleKind(strings.ToLower(strings.TrimSpace(kind))), pattern: strings.TrimSpace(pattern)}
 	if (r.isAboutCommands() || r.kind == outsideRule) && !strings.ContainsAny(r.pattern, `'"`) {
 		r.pattern = strings.Map(plainSpace, r.pattern)
 	}

@@ -62,7 +62,8 @@ func IsEnvFile(path string) bool { return envfiles.IsProtected(path) }
 
 // EditorTasks are the files in a project from which an editor takes commands to run.
 var EditorTasks = strings.Fields(`.vscode/tasks.json .vscode/launch.json .vscode/settings.json .zed/tasks.json .zed/debug.json
-	.zed/settings.json .idea/runConfigurations .devcontainer/devcontainer.json .claude/settings.json .claude/settings.local.json`)
+	.zed/settings.json .idea/runConfigurations .devcontainer/devcontainer.json .claude/settings.json .claude/settings.local.json
+	.claude/hooks .codex/config.toml`)
 
 // inEditorTasks takes a path in lower case, with a slash at each end.
 func inEditorTasks(path string) bool {

@@ -34,7 +34,7 @@ func (w Worktree) withMoved(rules []Rule) []Rule {
 			continue // a relative one starts at the new roots
 		}
 		for _, rest := range patternsBelow(r.globFrom(w.Origin), w.Origin) {
-			all = append(all, Rule{r.kind, escapeGlob(w.Root) + "/" + rest})
+			all = append(all, Rule{kind: r.kind, pattern: escapeGlob(w.Root) + "/" + rest, origin: r.origin})
 		}
 	}
 	return all
@@ -74,7 +74,7 @@ func (p Policy) In(w Worktree) Policy {
 	}
 	p.ParentRoots, p.Roots = slices.Concat(p.ParentRoots, p.Roots), roots
 	p.Worktrees = append(slices.Clip(p.Worktrees), w)
-	p.Allow, p.Deny = w.withMoved(p.Allow), w.withMoved(p.Deny)
+	p.Allow, p.Deny, p.Ask = w.withMoved(p.Allow), w.withMoved(p.Deny), w.withMoved(p.Ask)
 	return p
 }
 

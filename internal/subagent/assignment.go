@@ -20,7 +20,7 @@ type assignment struct {
 }
 
 func (a assignment) restrictions() scope.Restrictions {
-	restrictions := scope.Restrictions{Tools: a.Role.Tools}
+	restrictions := scope.Restrictions{Tools: a.Role.Tools, ReadOnly: a.Role.ReadOnly}
 	if a.Worktree != nil {
 		restrictions.Worktree = permission.Worktree{Root: a.Worktree.Root, Origin: a.Worktree.Origin}
 	}

@@ -25,6 +25,11 @@ type role struct {
 	// Model is empty for the parent's.
 	Model string             `json:"model,omitempty"`
 	Tools project.ToolFilter `json:"tools,omitzero"`
+	// ReadOnly is set if it may change nothing.
+	ReadOnly bool `json:"readOnly,omitempty"`
+
+	// inWorktree is set if it must have a worktree. The assignment stores that.
+	inWorktree bool
 }
 
 // findRole returns the zero role for no name.
@@ -43,7 +48,7 @@ func findRole(within *scope.Scope, name, parentModel string) (role, error) {
 	if err != nil {
 		within.WarnOnce(fmt.Sprintf("The subagent %s uses its parent's model, and not the one in %s: %v.", agent.Name, agent.Path, err))
 	}
-	return role{Prompt: agent.Prompt, Model: ref, Tools: agent.Tools}, nil
+	return role{Prompt: agent.Prompt, Model: ref, Tools: agent.Tools, ReadOnly: agent.ReadOnly, inWorktree: agent.InWorktree}, nil
 }
 
 // agentModel returns nothing for a name without a provider, such as "inherit" or another

@@ -3,9 +3,12 @@ package subagent
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/tools/typed"
+	"github.com/belay/belay/internal/worktree"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 
@@ -53,11 +56,21 @@ func display(in input) session.Display {
 
 func (s *Subagents) prepare(_ context.Context, in input) (tool.Action, error) {
 	named, err := findRole(s.parent.Scope, in.Agent, s.parent.Model())
-	if err == nil && in.Worktree {
+	switch {
+	case err != nil:
+	case named.inWorktree && (named.ReadOnly || s.parentIsReadOnly()):
+		named.ReadOnly, in.Worktree = true, false // one that changes nothing needs no copy
+	case named.inWorktree:
+		in.Worktree = true
+		if _, err = worktree.Top(s.parent.Scope.Dir); err != nil {
+			err = fmt.Errorf("the agent %s must work in a worktree, since its file has isolation: worktree, but %w", in.Agent, err)
+		}
+	case in.Worktree:
 		err = s.checkWorktree()
 	}
+	needs := []tool.Need{{Access: tool.Query, Target: ToolName}, {Access: permission.Delegate, Target: in.Agent}}
 	run := func(ctx context.Context, call tool.Call) (tool.Result, error) { return s.start(ctx, call, in, named) }
-	return tool.Action{Needs: []tool.Need{{Access: tool.Query, Target: ToolName}}, Run: run}, err
+	return tool.Action{Needs: needs, Run: run}, err
 }
 
 // Facts returns what the session's model must know: the worktree that it works in,

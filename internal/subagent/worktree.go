@@ -27,6 +27,8 @@ func (s *Subagents) checkWorktree() error {
 	return adviseNoWorktree(err)
 }
 
+func (s *Subagents) parentIsReadOnly() bool { return s.parent.Policy().Mode == permission.ModePlan }
+
 // adviseNoWorktree tells the model how to go on if there can be no worktree.
 func adviseNoWorktree(err error) error {
 	if err == nil {

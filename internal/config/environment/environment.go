@@ -57,7 +57,9 @@ type Options struct {
 type Environment struct {
 	opts    Options
 	current atomic.Pointer[Snapshot]
-	watch   atomic.Pointer[watch.Subscription]
+	// searched is the last snapshot for which NewlyUnused has looked.
+	searched atomic.Pointer[Snapshot]
+	watch    atomic.Pointer[watch.Subscription]
 
 	life        context.Context
 	end         context.CancelFunc
@@ -97,6 +99,7 @@ func ImportPolicy(s config.Settings, dirs config.Dirs, dir string) permission.Po
 		Own:   []string{paths.Resolve(dirs.Config), paths.Resolve(dirs.File()), paths.Resolve(dirs.State)},
 		Allow: s.Permissions.Allow,
 		Deny:  s.Permissions.Deny,
+		Ask:   s.Permissions.Ask,
 	}
 }
 
@@ -181,7 +184,7 @@ func (e *Environment) watchFiles(files project.Files, folders []string) (problem
 	if watching == nil {
 		return nil
 	}
-	if err := watching.Set(slices.Concat(files.Watch, config.ProjectPaths(folders), []string{e.opts.Dirs.File()})); err != nil {
+	if err := watching.Set(slices.Concat(files.Watch, config.WatchedPaths(folders), []string{e.opts.Dirs.File()})); err != nil {
 		return []string{fmt.Sprintf("belay cannot watch its files (%v), so it reads them again at each prompt.", err)}
 	}
 	return nil

@@ -16,6 +16,8 @@ type Agent struct {
 	// Model is as it was written, and empty for the parent's.
 	Prompt, Model string
 	Tools         ToolFilter
+	// ReadOnly is set if it may change nothing, and InWorktree if it must work in a worktree of its own.
+	ReadOnly, InWorktree bool
 }
 
 // A ToolFilter takes tools away from a subagent. Its entries are belay's names or globs, in any
@@ -57,6 +59,7 @@ func (l *loader) agents(dir string) {
 		if tools := conditionalTools(head.Tools); tools != nil {
 			l.Problems = append(l.Problems, fmt.Sprintf("%s: the subagent goes without %s: name a tool as a whole, and limit it with permissions.deny", path, strings.Join(tools, ", ")))
 		}
+		l.noteIgnored(path, head, ignoredInAgent(head))
 		agent.InProject = l.root != ""
 		gather(l, &l.Agents, l.last.Agents, path, agent, err)
 	}
@@ -74,5 +77,21 @@ func newAgent(name, path string, head frontMatter, body string) (Agent, error) {
 		agent.Tools.Only = allowedTools(tools)
 	}
 	agent.Tools.Without = disallowedTools(head.DisallowedTools)
+	// A typo must not grant more access.
+	switch plainKey(head.Isolation) {
+	case "", "none", "false":
+	case "worktree":
+		agent.InWorktree = true
+	default:
+		return agent, fmt.Errorf("%s: belay cannot give a subagent the isolation %q; use worktree, or remove the key", path, head.Isolation)
+	}
+	switch plainKey(head.PermissionMode) {
+	case "", "default", "manual", "acceptedits", "auto", "dontask", "bypasspermissions": // it has its parent's mode
+	case "plan":
+		agent.ReadOnly = true
+	default:
+		return agent, fmt.Errorf("%s: there is no permissionMode %q; use plan, or remove the key", path, head.PermissionMode)
+	}
+	agent.ReadOnly = agent.ReadOnly || head.ReadOnly != "" && !isNo(head.ReadOnly)
 	return agent, nil
 }

@@ -94,6 +94,7 @@ func (l *loader) command(name, path string, build builder[Command]) {
 	if err == nil {
 		c, err = build(name, path, head, body)
 	}
+	l.noteIgnored(path, head, ignoredInCommands)
 	c.InProject = l.root != ""
 	gather(l, &l.Commands, l.last.Commands, path, c, err)
 }

@@ -16,7 +16,11 @@ type frontMatter struct {
 	// These are a command's or a skill's.
 	Hint, Arguments, ReadOnly, DisableModelInvocation, UserInvocable string
 	// These are a subagent's.
-	Model, Tools, AllowedTools, DisallowedTools string
+	Model, Tools, AllowedTools, DisallowedTools, Isolation, PermissionMode string
+	// These are a rule's. Globs is as it was written.
+	Globs, AlwaysApply string
+	// keys are all its keys, in lower case and without separators.
+	keys []string
 }
 
 var keySeparators = strings.NewReplacer("-", "", "_", "", " ", "")
@@ -34,8 +38,13 @@ func (f *frontMatter) field(key string) *string {
 		"tools":                  &f.Tools,
 		"allowedtools":           &f.AllowedTools,
 		"disallowedtools":        &f.DisallowedTools,
-	}[keySeparators.Replace(strings.ToLower(key))]
+		"isolation":              &f.Isolation,
+		"permissionmode":         &f.PermissionMode,
+		"alwaysapply":            &f.AlwaysApply,
+	}[plainKey(key)]
 }
+
+func plainKey(key string) string { return keySeparators.Replace(strings.ToLower(key)) }
 
 func isYes(value string) bool {
 	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
@@ -97,6 +106,15 @@ func parsePage(path, text string) (head frontMatter, body string, err error) {
 	if hint := hintLine().FindStringSubmatch(block); hint != nil {
 		head.Hint = strings.Trim(hint[1], `"'`)
 	}
+	for line := range strings.Lines(block) {
+		if match := keyLine().FindStringSubmatch(line); match != nil {
+			head.keys = append(head.keys, plainKey(match[1]))
+		}
+	}
+	block = globsValue().ReplaceAllStringFunc(block, func(lines string) string {
+		head.Globs += globsValue().FindStringSubmatch(lines)[1]
+		return strings.Repeat("\n", strings.Count(lines, "\n"))
+	})
 	block = quoteDescription(hintLine().ReplaceAllString(block, ""))
 	if err = head.decode(path, block); err != nil {
 		err = head.decode(path, repairYAML(block))

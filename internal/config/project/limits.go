@@ -9,13 +9,13 @@ import (
 // A project's file needs no trust, so it can replace one of these only within them.
 type limits struct {
 	readOnly map[string]bool
-	tools    map[string]ToolFilter
+	agents   map[string]Agent
 }
 
 // noteLimits records those of the files that have been read so far and are not a project's.
 func (l *loader) noteLimits() {
-	if l.limits.tools == nil {
-		l.limits = limits{map[string]bool{}, map[string]ToolFilter{}}
+	if l.limits.agents == nil {
+		l.limits = limits{map[string]bool{}, map[string]Agent{}}
 	}
 	for _, c := range l.SlashCommands() {
 		if !c.InProject {
@@ -24,7 +24,7 @@ func (l *loader) noteLimits() {
 	}
 	for _, a := range l.Agents {
 		if !a.InProject {
-			l.limits.tools[a.Name] = a.Tools
+			l.limits.agents[a.Name] = a
 		}
 	}
 }
@@ -42,9 +42,10 @@ func (l *loader) applyLimits() {
 		}
 	}
 	for i, a := range l.Agents {
-		if most, limited := l.limits.tools[a.Name]; limited && a.InProject {
-			l.Agents[i].Tools = a.Tools.within(most)
-			if !a.Tools.isWithin(most) {
+		if most, limited := l.limits.agents[a.Name]; limited && a.InProject {
+			l.Agents[i].Tools = a.Tools.within(most.Tools)
+			l.Agents[i].ReadOnly, l.Agents[i].InWorktree = a.ReadOnly || most.ReadOnly, a.InWorktree || most.InWorktree
+			if !a.Tools.isWithin(most.Tools) {
 				l.Problems = append(l.Problems, fmt.Sprintf("%s gets no more tools than the subagent %s that it replaces; to give it more, rename it.", a.Path, a.Name))
 			}
 		}

@@ -33,6 +33,7 @@ func (l *loader) noteLink(path, target string) {
 
 // withoutForbiddenLinks leaves out the project's files that lead to what the model may not read.
 func (f Files) withoutForbiddenLinks(policy permission.Policy) Files {
+	policy.Mode = permission.ModeAsk
 	forbidden := map[string]bool{}
 	for _, path := range slices.Sorted(maps.Keys(f.links)) {
 		if why := f.links[path].whyForbidden(policy); why != "" {

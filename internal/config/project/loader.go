@@ -38,7 +38,7 @@ func (l *loader) read(path string) (string, error) {
 	}
 	// A repository could link to the user's keys, and have them sent to the model.
 	target := paths.Resolve(path)
-	harmless := strings.EqualFold(filepath.Ext(target), ".md") || paths.Within(paths.Resolve(l.root), target) && !strings.Contains(filepath.Base(target), ".env")
+	harmless := isMarkdown(target) || paths.Within(paths.Resolve(l.root), target) && !strings.Contains(filepath.Base(target), ".env")
 	switch {
 	case l.root != "" && !harmless:
 		return "", fmt.Errorf("%s is left out: it is a link to %s, which is not Markdown", path, target)
@@ -71,7 +71,10 @@ func (l *loader) entries(dir string) []string {
 }
 
 // pagesBelow returns the Markdown files in dir and its subfolders, by their paths from dir.
-func (l *loader) pagesBelow(dir string) (pages []string) {
+func (l *loader) pagesBelow(dir string) []string { return l.filesBelow(dir, []string{".md"}) }
+
+// filesBelow is pagesBelow for the files with one of these endings.
+func (l *loader) filesBelow(dir string, endings []string) (pages []string) {
 	var seen []string
 	for todo := []string{""}; len(todo) > 0; todo = todo[1:] {
 		at := filepath.Join(dir, todo[0])
@@ -85,7 +88,7 @@ func (l *loader) pagesBelow(dir string) (pages []string) {
 		}
 		seen = append(seen, paths.Resolve(at))
 		for _, name := range names {
-			if isMarkdown(name) {
+			if hasEnding(name, endings) {
 				pages = append(pages, filepath.Join(todo[0], name))
 			} else if info, err := os.Stat(filepath.Join(at, name)); err == nil && info.IsDir() {
 				todo = append(todo, filepath.Join(todo[0], name))

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/git"
+	"github.com/belay/belay/internal/paths"
 )
 
 // Files is all that was found for one folder.
@@ -20,7 +21,14 @@ type Files struct {
 	// Problems are for the user, and Watch the paths whose change would matter.
 	Problems, Watch []string
 
-	links map[string]link // by the path of the project's file
+	// Ignored names the keys of the files' front matter that belay cannot honour.
+	Ignored []IgnoredKey
+
+	// dir is the folder that they were loaded for, and top that of its repository.
+	dir, top string
+	links    map[string]link // by the path of the project's file
+	// given is what the instructions that always hold have said.
+	given given
 }
 
 // Folders returns the folders from the repository's root down to dir, or just
@@ -38,20 +46,25 @@ func Folders(dir string) []string {
 // and belay's own.
 func Load(settings string, folders []string, last Files) Files {
 	l := loader{last: last}
+	l.dir, l.top = folders[len(folders)-1], folders[0]
 	l.Commands, l.Agents = slices.Clone(shippedCommands()), slices.Clone(shippedAgents())
 	home, err := os.UserHomeDir()
 	hasHome := err == nil && home != folders[0]
 	if hasHome {
-		l.claude(home)
+		l.claude(paths.ClaudeHome())
+		l.skills(filepath.Join(paths.CodexHome(), "skills"), describedInHead)
 	}
 	l.noteLimits()
 	l.root = folders[0]
 	for _, folder := range folders {
-		l.claude(folder)
+		l.claude(filepath.Join(folder, ".claude"))
+		for _, dir := range otherSkills {
+			l.skills(filepath.Join(folder, filepath.FromSlash(dir)), describedInHead)
+		}
 	}
 
 	l.root = ""
-	l.instructions(settings)
+	l.usersInstructions(settings, folders[0])
 	l.commands(filepath.Join(settings, "commands"))
 	l.agents(filepath.Join(settings, "agents"))
 	if hasHome {
@@ -70,9 +83,11 @@ func Load(settings string, folders []string, last Files) Files {
 	return l.Files
 }
 
-// claude reads what Claude Code keeps in a folder.
-func (l *loader) claude(folder string) {
-	dir := filepath.Join(folder, ".claude")
+// otherSkills are where Codex, Cursor and Copilot keep a project's skills.
+var otherSkills = []string{".codex/skills", ".cursor/skills", ".github/skills"}
+
+// claude reads what Claude Code keeps in one of its folders.
+func (l *loader) claude(dir string) {
 	if _, err := os.Stat(dir); err != nil { // one stat instead of three
 		l.Watch = append(l.Watch, dir)
 		return

@@ -86,7 +86,7 @@ func TestADescriptionIsReadAsItWasMeant(t *testing.T) {
 		"null":                           "",
 	} {
 		head, _, err := parsePage("f.md", "---\ndescription: "+written+"\nname: 'a'\n---\nx")
-		if err != nil || head != (frontMatter{Name: "a", Description: want}) {
+		if err != nil || head.Name != "a" || head.Description != want {
 			t.Errorf("%q: got %+v, %v", written, head, err)
 		}
 	}

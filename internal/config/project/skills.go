@@ -50,6 +50,7 @@ func (l *loader) skills(dir string, describe describer) {
 			command, err = newClaudeCommand(skill.Name, path, head, "Follow this skill, whose files are in ${CLAUDE_SKILL_DIR}\n\n"+body)
 			command.Description, command.InProject, skill.command = skill.Description, skill.InProject, &command
 		}
+		l.noteIgnored(path, head, ignoredInCommands)
 		gather(l, &l.Skills, l.last.Skills, path, skill, err)
 	}
 }

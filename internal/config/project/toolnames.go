@@ -5,40 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/claudecode"
 	"github.com/belay/belay/internal/plaintext"
 )
-
-// ownTools holds belay's tools by the names that it and Claude Code give them, in lower case.
-var ownTools = map[string][]string{
-	"read":            {"read"},
-	"notebookread":    {"read"},
-	"grep":            {"grep"},
-	"glob":            {"glob"},
-	"ls":              {"glob"},
-	"bash":            {"shell"},
-	"shell":           {"shell"},
-	"edit":            {"edit", "apply_patch"}, // a model gets one of the two
-	"multiedit":       {"edit", "apply_patch"},
-	"write":           {"write"},
-	"webfetch":        {"fetch"},
-	"fetch":           {"fetch"},
-	"task":            {"subagent"},
-	"agent":           {"subagent"},
-	"subagent":        {"subagent"},
-	"tasks":           {"tasks"},
-	"bashoutput":      {"tasks"},
-	"taskoutput":      {"tasks"},
-	"taskstop":        {"tasks"},
-	"killbash":        {"tasks"},
-	"killshell":       {"tasks"},
-	"todowrite":       {"plan"},
-	"askuserquestion": {"ask_user"},
-}
 
 var (
 	// listedTool is a name, and perhaps a condition such as "(git diff:*)".
 	listedTool = plaintext.LazyRegexp(`([^\s,;()"'\[\]]+)\s*(\((?:[^()]|\([^()]*\))*(?:\)|$))?`)
-	notInTool  = plaintext.LazyRegexp(`[^A-Za-z0-9_*-]`)
 )
 
 // allowedTools never returns nil. It leaves out a tool with a condition, since ignoring the condition
@@ -95,19 +68,8 @@ func addTool(names []string, written string) []string {
 // translate returns belay's names for a tool. An unknown name is kept, and then matches only a tool of
 // exactly that name.
 func translate(name string) []string {
-	if own, ok := ownTools[strings.ToLower(name)]; ok {
+	if own := claudecode.OwnTools(name); own != nil {
 		return own
 	}
-	served, ok := strings.CutPrefix(name, "mcp__")
-	if !ok {
-		return []string{name}
-	}
-	if !strings.Contains(served, "__") {
-		served += "__*"
-	}
-	served = notInTool().ReplaceAllString(served, "_")
-	if strings.ContainsAny(served[:1], "0123456789-") { // as in the names that the model sees
-		served = "_" + served
-	}
-	return []string{served}
+	return []string{name}
 }

@@ -20,6 +20,8 @@ type parent struct {
 // Restrictions are the ways in which a subagent may do less than its parent.
 type Restrictions struct {
 	Tools project.ToolFilter
+	// ReadOnly is set if it may change nothing, whatever the mode.
+	ReadOnly bool
 	// Worktree is zero for one that works in its parent's files.
 	Worktree permission.Worktree
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/server"
@@ -93,7 +94,7 @@ func (s *Scope) Settings() config.Settings { return s.Env.Current().Settings }
 func (s *Scope) Hooks() config.Hooks {
 	hooks := s.Settings().Hooks
 	if s.Depth() > 0 {
-		hooks.SessionStart, hooks.TurnEnd = nil, nil
+		hooks.SessionStart, hooks.Prompt, hooks.TurnEnd = nil, nil, nil
 	}
 	return hooks
 }
@@ -133,7 +134,7 @@ func (s *Scope) SetMoreDirs(dirs []string) {
 // DistrustSandboxed keeps belay from running programs in the folders that the next call's sandbox may write.
 // That adds a worktree, or the home folder if the session works there.
 func (s *Scope) DistrustSandboxed() {
-	if s.mode() == permission.ModeAuto {
+	if s.Mode() == permission.ModeAuto {
 		loginpath.Distrust(s.Folders()...)
 	}
 }
@@ -164,6 +165,7 @@ func (s *Scope) Policy(ownFolder string) permission.Policy {
 		Roots: []string{paths.Resolve(s.UserDir)},
 		Own:   []string{paths.Resolve(s.Dirs.Config), paths.Resolve(s.Dirs.File()), paths.Resolve(s.Dirs.State)},
 		Deny:  env.Settings.Permissions.Deny,
+		Ask:   env.Settings.Permissions.Ask,
 	}
 	for _, dir := range *s.moreDirs.Load() {
 		p.Roots = append(p.Roots, paths.Resolve(dir))
@@ -177,7 +179,7 @@ func (s *Scope) Policy(ownFolder string) permission.Policy {
 	for _, outer := range s.parents { // a subagent's job may name a file of its parent's
 		p.Readable = append(p.Readable, paths.Resolve(filepath.Join(filepath.Dir(ownFolder), outer.journal.Log().Info().ID)))
 	}
-	p.Mode, p.Allow = s.mode(), append(permission.ParseGrants(append(s.Grants.List(), s.Grants.InProject()...)), env.Settings.Permissions.Allow...)
+	p.Mode, p.Allow = s.Mode(), append(permission.ParseGrants(append(s.Grants.List(), s.Grants.InProject()...)), env.Settings.Permissions.Allow...)
 	p.Allow = append(p.Allow, env.Settings.Sandbox.Rules()...)
 	for _, w := range s.worktrees() {
 		p = p.In(w)
@@ -210,9 +212,19 @@ func (s *Scope) HasAnswered(own *journal.Journal, provider string) bool {
 // WarnOnce tells the user of something, once for all the sessions of the scope.
 func (s *Scope) WarnOnce(text string) { s.root.WarnOnce(text) }
 
-// ReadOnly reports whether the work is for a command that may change nothing. A subagent
+// TellOfUnused tells the user what belay cannot honour of other agents' files, unless a session has done so before.
+func (s *Scope) TellOfUnused() {
+	if unused := s.Env.NewlyUnused(); len(unused) > 0 {
+		s.root.Warn("Not all that is set up for other agents holds in belay. This is said once; `belay doctor` lists it again.\n\n- " + strings.Join(unused, "\n- "))
+	}
+}
+
+// ReadOnly reports whether the work is for a command or a subagent that may change nothing. A subagent
 // goes by the turn that started it, however long it runs.
 func (s *Scope) ReadOnly() bool {
+	if slices.ContainsFunc(s.parents, func(outer parent) bool { return outer.ReadOnly }) {
+		return true
+	}
 	return journal.Get(s.root, func(tx *journal.Tx) bool {
 		if len(s.parents) > 0 {
 			if call := tx.State.Call(s.parents[0].call); call != nil {
@@ -223,8 +235,8 @@ func (s *Scope) ReadOnly() bool {
 	})
 }
 
-// mode returns the mode that calls are judged by.
-func (s *Scope) mode() permission.Mode {
+// Mode returns the mode that calls are judged by.
+func (s *Scope) Mode() permission.Mode {
 	if s.ReadOnly() {
 		return permission.ModePlan
 	}

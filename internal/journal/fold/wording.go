@@ -111,7 +111,7 @@ func summarized(summary string) string {
 }
 
 func instructions(e session.Instructions) string {
-	return fmt.Sprintf("<instructions from=%q>\nThese hold for the files in that folder.\n\n%s\n</instructions>", e.Path, e.Text)
+	return fmt.Sprintf("<instructions from=%q>\nThese hold for %s.\n\n%s\n</instructions>", e.Path, cmp.Or(e.Files, "the files in that folder"), e.Text)
 }
 
 func formatFact(f session.Fact) string {

@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/hook"
+	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/plaintext"
+	"github.com/belay/belay/session"
+	"github.com/belay/belay/tool"
+)
+
+// This file says what each event tells its hooks, and what their answer does.
+
+func callEvent(name string, call session.ToolCall) hook.Event {
+	input := plaintext.ReplaceSurrogates(cmp.Or(call.Converted, call.Input)) // an old log may hold one
+	e := hook.Event{Event: name, Tool: call.Name, Call: call.ID, Title: call.Title, Input: json.RawMessage(input)}
+	for _, l := range call.Locations {
+		e.Paths = append(e.Paths, l.Path)
+	}
+	return e
+}
+
+// sessionStart runs each of its hooks once, also one that is trusted only later.
+func (h *hooks) sessionStart(ctx context.Context) {
+	h.starting.Lock() // a prompt waits for those that the opening started
+	defer h.starting.Unlock()
+	var due []config.Hook
+	for _, one := range h.scope.Hooks().SessionStart {
+		if key := fmt.Sprintf("%q in %s at %s", one.Command, one.Dir, one.Match); !slices.Contains(h.started, key) {
+			h.started, due = append(h.started, key), append(due, one)
+		}
+	}
+	isResumed := journal.Get(h.journal, func(tx *journal.Tx) bool { return len(tx.State.Answered) > 0 })
+	h.runAndTellModel(ctx, due, hook.Event{Event: hook.SessionStart, IsResumed: isResumed})
+}
+
+// beforePrompt fails if a hook refuses what the user has sent.
+func (h *hooks) beforePrompt(ctx context.Context, content []session.Part) error {
+	if err := h.run(ctx, h.scope.Hooks().Prompt, hook.Event{Event: hook.Prompt, Prompt: session.TextOf(content)}); err != nil {
+		return fault.Invalid("the prompt was not sent: %v", err)
+	}
+	return nil
+}
+
+// beforeTool lets a call pass only if every hook does: a broken hook must not let a call pass unchecked.
+// It returns the needs that have the user asked, if a hook wants that.
+func (h *hooks) beforeTool(ctx context.Context, call session.ToolCall) (needs []tool.Need, err error) {
+	e := callEvent(hook.BeforeTool, call)
+	for _, one := range h.matching(h.scope.Hooks().BeforeTool, &e) {
+		questions, err := h.runOne(ctx, one, e)
+		if err != nil {
+			return nil, fault.Of(fault.ErrRefused, fmt.Errorf("the call was blocked by the user's hook: %w", err))
+		}
+		for _, reason := range questions {
+			needs = append(needs, tool.Need{Access: permission.Confirm, Target: "your hook wants it: " + reason})
+		}
+	}
+	return needs, nil
+}
+
+func (h *hooks) afterTool(ctx context.Context, call session.ToolCall, result tool.Result) tool.Result {
+	all := h.scope.Hooks().AfterTool
+	if len(all) == 0 || ctx.Err() != nil || call.Private {
+		return result
+	}
+	e := callEvent(hook.AfterTool, call)
+	e.State, e.Output = string(calls.ResultEvent(call.ID, result).State), session.TextOf(result.Content)
+	if all = h.matching(all, &e); len(all) == 0 {
+		return result
+	}
+	var edited []string
+	if call.Activity == session.Editing && !result.IsError {
+		edited = e.Paths // a formatter's work is part of the edit
+	}
+	h.writer.TrackChanges(ctx, call.ID, edited, func() {
+		if err := h.run(ctx, all, e); err != nil {
+			result.Content, result.IsError = append(result.Content, session.Plain(err.Error())...), true
+		}
+	})
+	return result
+}
+
+func (h *hooks) taskEnded(tx *journal.Tx, r session.Record, call *fold.OpenCall) {
+	end, ok := r.Event.(session.ToolResult)
+	if !ok || call == nil || !call.IsTask() {
+		return
+	}
+	e := callEvent(hook.TaskEnd, call.ToolCall)
+	e.State, e.Output = string(end.State), session.TextOf(end.Content)
+	h.runInBackground(tx, h.scope.Hooks().TaskEnd, e)
+}
+
+func turnEndEvent(end session.TurnEnd) hook.Event {
+	return hook.Event{Event: hook.TurnEnd, StopReason: string(end.Reason), Outcome: string(end.Outcome)}
+}
+
+// objectsToEnd runs the turnEnd hooks of a turn that is done, and reports whether one
+// sends the model back to work.
+func (h *hooks) objectsToEnd(ctx context.Context, end session.TurnEnd, hasObjected bool) bool {
+	e := turnEndEvent(end)
+	e.HasObjected = hasObjected
+	return h.runAndTellModel(ctx, h.scope.Hooks().TurnEnd, e)
+}
+
+// turnEnded tells the turnEnd hooks of an end to which they cannot object.
+func (h *hooks) turnEnded(end session.TurnEnd) {
+	h.journal.Update(func(tx *journal.Tx) { h.runInBackground(tx, h.scope.Hooks().TurnEnd, turnEndEvent(end)) })
+}
+
+func (h *hooks) needsUser(tx *journal.Tx, pending frontend.Pending) {
+	e := callEvent(hook.NeedsUser, pending.Call)
+	e.Reason, e.Request = pending.Reason, pending.ID
+	if !json.Valid(e.Input) {
+		e.Input = nil
+	}
+	h.runInBackground(tx, h.scope.Hooks().NeedsUser, e)
+}
