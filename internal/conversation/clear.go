@@ -97,12 +97,16 @@ func (c clearing) pays(terms model.CacheTerms, isWarm bool) bool {
 // worthSummarizing keeps summaries rare, although they would often be cheapest: they lose detail, and the user waits for them.
 const worthSummarizing = 20_000
 
+// mostClearedSteps bounds the placeholders in a history, whatever they cost. Each request takes longer
+// to encode for every message that it has.
+const mostClearedSteps = 500
+
 // summaryPays reports whether a summary of this size should take the place of the clearing. The cache is lost either way.
 // It wants the cost back within half as many steps as the session has taken since the last one.
 func (c clearing) summaryPays(terms model.CacheTerms, summary int64) bool {
 	saved := float64(c.left-summary) * float64(c.steps) * terms.Read
 	cost := float64(c.left+c.freed+c.uncached)*terms.Read + float64(summary)*(terms.Output+terms.Write)
-	return terms.Output > 0 && c.left >= worthSummarizing && saved >= 2*cost
+	return c.steps >= mostClearedSteps || terms.Output > 0 && c.left >= worthSummarizing && saved >= 2*cost
 }
 
 // replyPositions returns the indexes of the model's messages, from start on.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/session"
 )
 
@@ -265,6 +266,14 @@ func TestASummaryComesEarlyIfThatPaysAndLeavesTheNewestResults(t *testing.T) {
 		}
 		expect(t, "the request", r.last().body, "summed up", "Mend it", "!A pasted log", fmt.Sprintf("result-of-c%d ", r.calls-10))
 	})
+}
+
+func TestPlaceholdersDoNotPileUpForAModelWithoutAPrice(t *testing.T) {
+	for steps, want := range map[int]bool{mostClearedSteps - 1: false, mostClearedSteps: true} {
+		if got := (clearing{left: 30_000, steps: steps}).summaryPays(model.CacheTerms{}, 2000); got != want {
+			t.Errorf("after %d steps: %v", steps, got)
+		}
+	}
 }
 
 func TestASummaryComesBeforeAHigherPriceUnlessTheUserHasChosenASize(t *testing.T) {
