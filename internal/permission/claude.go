@@ -227,7 +227,7 @@ func (c ClaudeRule) restrictedPaths(pattern string) []string {
 		return []string{c.path(pattern), "." + pattern}
 	case oneFolder().MatchString(pattern) && !strings.HasPrefix(pattern, "./") && !strings.HasPrefix(pattern, "../"):
 		name, _, _ := strings.Cut(pattern, "/") // it is found at any depth
-		return []string{name}
+		return []string{"**/" + name}
 	}
 	return []string{c.path(pattern)}
 }

@@ -69,6 +69,7 @@ func TestClaudeRulesAboutPaths(t *testing.T) {
 	}{
 		{"Read(/vault/**)", tool.Read, "../vault/a", true},
 		{"Read(/lib/**)", tool.Read, "/lib/a", false},
+		{"Read(lib/**)", tool.Read, "/lib/a", false},
 		{"Read(//srv/**)", tool.Read, "/srv/a", true},
 		{"Read(/etc/shadow)", tool.Read, "/etc/shadow", true},
 		{"Read(~/notes/**)", tool.Read, home + "/notes/a", true},
