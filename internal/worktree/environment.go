@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -25,6 +26,18 @@ type Redirection struct {
 	Variables []string
 	// Warnings say where the command may still run the origin's code.
 	Warnings []string
+
+	virtualenvs []virtualenv
+}
+
+// Prepare makes the folders that the variables name.
+func (r Redirection) Prepare() error {
+	for _, v := range r.virtualenvs {
+		if err := v.update(); err != nil {
+			return fmt.Errorf("belay could not make a Python environment for this worktree, so Python may run the original checkout's code: %w", err)
+		}
+	}
+	return nil
 }
 
 // Redirect returns the redirection for a command with this environment that runs in dir. worktrees are
@@ -45,7 +58,7 @@ func Redirect(worktrees []permission.Worktree, dir string, env []string) Redirec
 	r.redirectPython()
 	r.checkNodeModules()
 
-	result := Redirection{Warnings: r.warnings[:min(len(r.warnings), maxWarnings)]}
+	result := Redirection{Warnings: r.warnings[:min(len(r.warnings), maxWarnings)], virtualenvs: r.virtualenvs}
 	for _, name := range codeVariables {
 		if value := strings.Join(r.lists[name], string(filepath.ListSeparator)); value != inherited[name] {
 			result.Variables = append(result.Variables, name+"="+value)
@@ -86,8 +99,9 @@ type redirector struct {
 	worktrees []permission.Worktree
 	root, dir string
 	// lists has the new entries of each variable.
-	lists    map[string][]string
-	warnings []string
+	lists       map[string][]string
+	warnings    []string
+	virtualenvs []virtualenv
 }
 
 // counterpart returns the worktree's place for a path in an origin. It is empty for any other path.

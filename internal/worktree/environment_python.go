@@ -10,29 +10,68 @@ import (
 	"github.com/belay/belay/internal/plaintext"
 )
 
-// An editable install has Python import a package from the folder of its sources. PYTHONPATH comes before it.
+// An editable install has Python import a package from the folder of its sources. An environment on the PATH
+// that has one is replaced by a [virtualenv]. For any other Python, PYTHONPATH comes before the install.
 
 // isPython reports whether a folder is a virtualenv or one of conda's environments.
 func isPython(folder string) bool { return paths.HasEntry(folder, "pyvenv.cfg", "conda-meta") }
 
-// redirectPython puts the worktree's folders for the origin's editable installs first on PYTHONPATH.
+// redirectPython has Python find the worktree's sources in the place of the origin's editable installs.
 func (r *redirector) redirectPython() {
 	var first []string
 	for _, prefix := range r.pythonPrefixes() {
-		for _, install := range editableInstalls(prefix) {
+		installs := slices.DeleteFunc(editableInstalls(prefix), func(i editableInstall) bool { return r.sourceFor(prefix, i.source) == "" })
+		isReplaced := len(installs) > 0 && r.replaceEnvironment(prefix)
+		for _, install := range installs {
 			moved := r.counterpart(install.folder)
 			switch {
-			case r.counterpart(install.source) == "", isPython(prefix) && paths.Within(paths.Resolve(prefix), paths.Resolve(install.source)):
-			case !exists(moved):
-				r.warn("The editable install " + quote(install.file) + " leads to " + quote(install.source) + ", and belay cannot redirect it")
-			default:
+			case exists(moved):
 				first = append(first, moved)
-				r.checkModules(install)
+				if !isReplaced {
+					r.checkModules(install)
+				}
+			case !isReplaced || !exists(r.counterpart(install.source)):
+				r.warn("The editable install " + quote(install.file) + " leads to " + quote(install.source) + ", and belay cannot redirect it")
 			}
 		}
 	}
 	rest := slices.DeleteFunc(r.lists["PYTHONPATH"], func(entry string) bool { return slices.Contains(first, entry) })
 	r.lists["PYTHONPATH"] = append(withoutRepeats(first), rest...)
+}
+
+// sourceFor returns the worktree's place for a path in the origin, unless that is a part of the environment at prefix.
+func (r *redirector) sourceFor(prefix, source string) string {
+	if isPython(prefix) && paths.Within(paths.Resolve(prefix), paths.Resolve(source)) {
+		return ""
+	}
+	return r.counterpart(source)
+}
+
+// replaceEnvironment puts a virtualenv of the worktree's own before an environment on the PATH, and reports whether it has.
+func (r *redirector) replaceEnvironment(prefix string) bool {
+	programs := filepath.Join(prefix, "bin")
+	at := slices.IndexFunc(r.lists["PATH"], func(entry string) bool { return filepath.Clean(entry) == programs })
+	if at < 0 || !isPython(prefix) || !exists(filepath.Join(programs, "python")) {
+		return false
+	}
+	own := virtualenv{root: r.root, name: ".belay-" + paths.FlatName(prefix), base: prefix}
+	own.move = func(source string) string {
+		// One that is gone from a folder that is there was deleted. Otherwise git ignores it, and so the worktree never had it.
+		if moved := r.sourceFor(prefix, source); exists(moved) || moved != "" && isModule(source) && exists(filepath.Dir(moved)) {
+			return moved
+		}
+		return source
+	}
+	r.virtualenvs = append(r.virtualenvs, own)
+	r.lists["PATH"] = slices.Insert(r.lists["PATH"], at, filepath.Join(own.folder(), "bin"))
+	if slices.Contains(r.lists["VIRTUAL_ENV"], prefix) {
+		r.lists["VIRTUAL_ENV"] = []string{own.folder()}
+	}
+	return true
+}
+
+func isModule(source string) bool {
+	return filepath.Ext(source) == ".py" || exists(source+".py") || exists(filepath.Join(source, "__init__.py"))
 }
 
 // checkModules names the top-level modules that the worktree lacks. Python goes on to find those in the origin.
@@ -103,17 +142,30 @@ type editableInstall struct {
 	folder string
 }
 
-func editableInstalls(prefix string) (installs []editableInstall) {
+// sitesOf returns the folders in which a Python may keep its packages.
+func sitesOf(prefix string) []string {
 	sites := []string{filepath.Join(prefix, "Lib", "site-packages")}
 	for _, version := range entriesOf(filepath.Join(prefix, "lib"), "py") {
 		sites = append(sites, filepath.Join(version, "site-packages"), filepath.Join(version, "dist-packages"))
 	}
-	for _, site := range sites {
+	return sites
+}
+
+func isFinder(file string) bool {
+	return filepath.Ext(file) == ".py" && strings.Contains(filepath.Base(file), "editable")
+}
+
+func isImport(line string) bool {
+	return strings.HasPrefix(line, "import ") || strings.HasPrefix(line, "import\t")
+}
+
+func editableInstalls(prefix string) (installs []editableInstall) {
+	for _, site := range sitesOf(prefix) {
 		for _, file := range entriesOf(site, "") {
 			switch ending := filepath.Ext(file); {
 			case ending == ".pth", ending == ".egg-link":
 				installs = append(installs, readPathFile(file)...)
-			case ending == ".py" && strings.Contains(filepath.Base(file), "editable"):
+			case isFinder(file):
 				installs = append(installs, readFinder(file, textOf(file))...)
 			}
 		}
@@ -132,7 +184,7 @@ func readPathFile(file string) (installs []editableInstall) {
 	for line := range strings.Lines(textOf(file)) {
 		switch line = strings.TrimSpace(line); {
 		case line == "", line == ".", strings.HasPrefix(line, "#"):
-		case strings.HasPrefix(line, "import ") || strings.HasPrefix(line, "import\t"):
+		case isImport(line):
 			installs = append(installs, readFinder(file, line)...)
 		default:
 			folder := filepath.Clean(paths.From(filepath.Dir(file), line))

@@ -12,7 +12,11 @@ import (
 )
 
 func redirect(tree Tree, env ...string) Redirection {
-	return Redirect([]permission.Worktree{{Root: tree.Root, Origin: tree.Origin}}, tree.Dir, env)
+	r := Redirect([]permission.Worktree{{Root: tree.Root, Origin: tree.Origin}}, tree.Dir, env)
+	if err := r.Prepare(); err != nil {
+		r.Warnings = append(r.Warnings, err.Error())
+	}
+	return r
 }
 
 // withPython has the package shop, and defines "venv FOLDER", which sets $site.
@@ -56,8 +60,35 @@ func TestPythonImportsTheWorktreesCode(t *testing.T) {
 				cmd := exec.Command("sh", "-c", c.command+" -B -c 'import shop'")
 				cmd.Dir, cmd.Env = tree.Root, env
 				if out, err := cmd.Output(); strings.TrimSpace(string(out)) != want || r.Warnings != nil {
-					t.Errorf("got %q, %v, %q; want %s", out, err, r, want)
+					t.Errorf("got %q, %v, %+v; want %s", out, err, r, want)
 				}
+			}
+		})
+	}
+}
+
+func TestNothingOfTheOriginIsLeftForAnActivePython(t *testing.T) {
+	if _, err := exec.LookPath("python3"); err != nil {
+		t.Skip(err)
+	}
+	const tools = `echo 'print("dependency")' > $site/dep.py; printf '#!%s -I\nimport dep, shop\n' $top/.venv/bin/python > .venv/bin/check; chmod +x .venv/bin/check; `
+	for name, install := range map[string]string{"a .pth file": "echo $top/src > $site/shop.pth", "a finder": finder} {
+		t.Run(name, func(t *testing.T) {
+			tree := opened(t, withPython+"venv .venv; "+tools+install)
+			env := []string{"PYTHONDONTWRITEBYTECODE=1", "PATH=" + filepath.Join(tree.Origin, ".venv", "bin") + ":" + os.Getenv("PATH")}
+			run := func(script string) string {
+				cmd := exec.Command("sh", "-c", script)
+				cmd.Dir, cmd.Env = tree.Root, slices.Concat(env, redirect(tree, env...).Variables)
+				out, _ := cmd.CombinedOutput()
+				return string(out)
+			}
+			got := run(`echo 'print("new")' > src/shop/__init__.py; python -I -B -c 'import shop'; unset PYTHONPATH; check; git status --short`)
+			if want := "new\ndependency\nnew\n M src/shop/__init__.py\n"; got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+			run("rm -r src/shop")
+			if got := run("python -c 'import shop'"); !strings.Contains(got, "Error") {
+				t.Errorf("the package was deleted, and importing it gave %q", got)
 			}
 		})
 	}
@@ -80,7 +111,7 @@ func TestVariablesMoveThroughNestedWorktrees(t *testing.T) {
 	must(t, inner.Open(t.Context(), anyFile))
 	both := []permission.Worktree{{Root: outer.Root, Origin: outer.Origin}, {Root: inner.Root, Origin: inner.Origin}}
 	if r := Redirect(both, inner.Dir, []string{"PYTHONPATH=" + outer.Origin + "/d"}); !slices.Equal(r.Variables, []string{"PYTHONPATH=" + inner.Root + "/d"}) {
-		t.Errorf("got %q", r)
+		t.Errorf("got %+v", r)
 	}
 }
 

@@ -22,6 +22,9 @@ func (s *Shell) environment(script permission.Script) (env, warnings []string) {
 	redirection := worktree.Redirect(worktrees, s.dir, env)
 	if !script.ChangesNothing() && !script.Git(nil).Alone { // else it runs none of the project's code
 		warnings = redirection.Warnings
+		if err := redirection.Prepare(); err != nil {
+			warnings = append(warnings, err.Error())
+		}
 		if origin := worktree.NamedOrigin(worktrees, script.Source()); origin != "" {
 			warnings = append(warnings, "The command names "+origin+", which is the original checkout. The code there lacks your changes.")
 		}
