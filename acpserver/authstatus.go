@@ -42,7 +42,11 @@ func (h *handlers) currentAuth(ctx context.Context) authStatus {
 	state, accounts := h.registry.AuthStatus(ctx)
 	status := authStatus{State: state}
 	for _, a := range accounts {
-		status.Accounts = append(status.Accounts, authAccount{view.Line(a.Provider + " API key"), view.Line(a.Source), a.Active})
+		label := a.Provider + " API key"
+		if a.IsPlan {
+			label = "ChatGPT plan"
+		}
+		status.Accounts = append(status.Accounts, authAccount{view.Line(label), view.Line(a.Source), a.Active})
 	}
 	return status
 }

@@ -36,6 +36,7 @@ func acpCommand() *cobra.Command {
 	login.Hidden, login.FParseErrWhitelist.UnknownFlags = true, true // it follows whatever flags the editor gives
 	cmd.AddCommand(login)
 	addModeFlag(cmd)
+	login.Flags().AddFlagSet(cmd.Flags()) // an unknown flag would take the provider for its value
 	return cmd
 }
 

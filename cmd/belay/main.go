@@ -81,6 +81,7 @@ func rootCommand(parsed func()) *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Example: `  belay login                     # store an API key
+  belay login chatgpt             # or use a ChatGPT plan
   belay acp                       # what an editor launches
   belay chat                      # a conversation in the terminal
   belay run --until "make test" "fix the failing test"

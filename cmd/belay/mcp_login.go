@@ -3,20 +3,13 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
-	"os/signal"
-	"runtime"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/mcp/dial"
 	"github.com/belay/belay/internal/mcp/oauth"
-	"github.com/belay/belay/internal/process/loginpath"
-	"github.com/belay/belay/internal/ui/view"
 )
 
 func mcpLoginCommand() *cobra.Command {
@@ -26,11 +19,13 @@ func mcpLoginCommand() *cobra.Command {
 		Example:           "  belay mcp login reports\n  belay mcp login https://example.com/mcp",
 		ValidArgsFunction: oneArg(completeHTTPServers),
 		RunE: withOAuth(func(ctx context.Context, client oauth.Client) error {
-			ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
-			defer stop()
-			ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
-			defer cancel()
-			if err := client.Login(ctx, browse); err != nil {
+			err := untilInterrupted(ctx, func(ctx context.Context) error {
+				if !stdinIsTerminal() { // in a script, the input belongs to the next command
+					return inBrowser(ctx, nil, client.Login)
+				}
+				return inBrowser(ctx, newLineReader().next, client.Login)
+			})
+			if err != nil {
 				return err
 			}
 			fmt.Println("Logged in. Open sessions connect at their next prompt.")
@@ -70,25 +65,5 @@ func withOAuth(run func(context.Context, oauth.Client) error) func(*cobra.Comman
 		}
 		defer pool.CloseIdleConnections()
 		return run(cmd.Context(), oauth.Client{Server: server, Secrets: dirs.Secrets(), Base: pool})
-	}
-}
-
-// browse also prints the page, for a machine without a browser.
-func browse(page string) {
-	fmt.Fprintf(os.Stderr, "Log in at:\n%s\n", view.Clean(page))
-	argv := strings.Fields(os.Getenv("BROWSER"))
-	switch {
-	case len(argv) > 0:
-	case runtime.GOOS == "darwin":
-		argv = []string{"open"}
-	case runtime.GOOS == "windows":
-		argv = []string{"rundll32", "url.dll,FileProtocolHandler"}
-	default:
-		argv = []string{"xdg-open"}
-	}
-	cmd := exec.Command(argv[0], append(argv[1:], page)...)
-	loginpath.UseTrusted(cmd)
-	if cmd.Start() == nil {
-		_ = cmd.Process.Release() // the browser outlives us
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay/belay/internal/login"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/ui/view"
 )
@@ -24,6 +25,9 @@ func modelsCommand() *cobra.Command {
 				return err
 			}
 			if refresh {
+				if plan := (login.Plan{Secrets: settings.Secrets}); plan.Exists() {
+					fetchPlanModels(cmd.Context(), plan)
+				}
 				count, err := model.Refresh(cmd.Context(), settings)
 				if err != nil {
 					return err
@@ -58,7 +62,11 @@ func printModels(choices []model.Choice, usual string) error {
 		if c.Ref == usual {
 			c.Ref += " *"
 		}
-		fmt.Fprintf(w, "%s\t%d\t%.6g\t%.6g\t%t\t%s\n", view.Line(c.Ref), c.Window, c.Price.Input, c.Price.Output, c.Images, view.Line(strings.Join(c.Efforts, " ")))
+		prices := fmt.Sprintf("%.6g\t%.6g", c.Price.Input, c.Price.Output)
+		if c.OnPlan {
+			prices = "plan\tplan"
+		}
+		fmt.Fprintf(w, "%s\t%d\t%s\t%t\t%s\n", view.Line(c.Ref), c.Window, prices, c.Images, view.Line(strings.Join(c.Efforts, " ")))
 	}
 	return w.Flush()
 }

@@ -25,6 +25,9 @@ const (
 	LMStudio     = "lmstudio"
 )
 
+// ChatGPT names the provider that uses a ChatGPT plan. It is no type that an entry can have, since only a log-in sets it up.
+const ChatGPT = "chatgpt"
+
 // These are the two APIs of OpenAI and of compatible servers.
 const (
 	ChatAPI      = "chat"

@@ -44,6 +44,9 @@ type Options struct {
 	// WaitsThroughOutage, unless it is nil, reports whether a provider's outage is waited out
 	// however long it lasts.
 	WaitsThroughOutage func(provider string) bool
+	// IsUnwatched reports whether no person watches the session. That decides whether a ChatGPT plan may be
+	// used, and whether its limit is waited out.
+	IsUnwatched func() bool
 	// Drafting is [model.Request.Drafting] for each step.
 	Drafting func([]model.Draft)
 }
@@ -63,7 +66,8 @@ type Conversation struct {
 // New returns a conversation, which must be closed.
 func New(opts Options) *Conversation {
 	c := &Conversation{opts: opts, Models: &Models{journal: opts.Journal, env: opts.Env}}
-	c.requester = &requester{journal: opts.Journal, env: opts.Env, spent: opts.Spent, waitsThroughOutage: opts.WaitsThroughOutage, mayPay: opts.MayPay}
+	c.requester = &requester{journal: opts.Journal, env: opts.Env, spent: opts.Spent, waitsThroughOutage: opts.WaitsThroughOutage, mayPay: opts.MayPay, isUnwatched: opts.IsUnwatched}
+	opts.Journal.Update(func(tx *journal.Tx) { tx.Observe(c.requester.endPlanWait) })
 	c.fallback = &fallback{journal: opts.Journal, env: opts.Env, models: Models{journal: opts.Journal, env: opts.Env}}
 	c.transcript = newTranscript(opts.Journal, opts.Folder)
 	c.compactor = &compactor{journal: opts.Journal, requester: c.requester, transcript: c.transcript}
@@ -220,7 +224,7 @@ func (c *Conversation) pause(ctx context.Context, chosen string, wait time.Durat
 	defer cancel()
 	_ = c.opts.Journal.Await(pausing, func(tx *journal.Tx) bool {
 		ref, _ := c.Models.Ref(tx)
-		return ref != chosen
+		return ref != chosen || c.IsAtPlanLimit(tx) && c.opts.HasUnread(tx) // a message must not lie unanswered for hours
 	})
 	if ctx.Err() != nil {
 		return ctx.Err()

@@ -38,7 +38,7 @@ func TestAStepIsRetriedAndOnlyItsWholeReplyEntersTheHistory(t *testing.T) {
 	j, _ := journaltest.New(t)
 	c := New(Options{
 		Journal: j, Env: env, Folder: t.TempDir(), Workspace: func() Workspace { return Workspace{} },
-		HasUnread: func(*journal.Tx) bool { return false }, Spent: func(session.SideRequest) {},
+		HasUnread: func(*journal.Tx) bool { return false }, Spent: func(session.SideRequest) {}, IsUnwatched: func() bool { return false },
 	})
 	defer c.Models.Close()
 

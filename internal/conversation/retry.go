@@ -35,6 +35,8 @@ type requester struct {
 	spent              func(session.SideRequest)
 	waitsThroughOutage func(provider string) bool
 	mayPay             func() bool
+	isUnwatched        func() bool
+	planWait           journal.Guarded[planWait]
 }
 
 // A retryPolicy says what a request does about a provider that is out of service.
@@ -58,6 +60,8 @@ type outage struct {
 	waits  backoff.ExponentialBackOff
 	// told is set once the user knows the cause, and toldLong once they know that it will take long.
 	told, toldLong bool
+	// isAtPlanLimit is set once a try has met a plan's limit.
+	isAtPlanLimit bool
 	// brokeOff is set if the last try has shown text.
 	brokeOff bool
 }
@@ -107,7 +111,7 @@ func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request
 			r.journal.Warn(fmt.Sprintf("%v\nImages are left out for this model from now on.", err))
 			continue
 		}
-		if failure.Kind != model.Temporary && failure.Kind != model.Unreachable {
+		if failure.Kind != model.Temporary && failure.Kind != model.Unreachable && failure.Kind != model.PlanLimit {
 			return reply, err
 		}
 		if failure.Stalled {
@@ -130,7 +134,8 @@ func (r *requester) streamWithRetry(ctx context.Context, m *model.Model, request
 
 // try sends the request once, and counts the cost that no finished reply carries.
 func (r *requester) try(ctx context.Context, m *model.Model, request model.Request, emit func(session.Event), failures *outage) (model.Reply, error) {
-	failures.brokeOff = false
+	r.endPlanPause()
+	failures.brokeOff, request.Unwatched = false, r.isUnwatched()
 	reply, err := m.Stream(ctx, request, func(e session.Event) {
 		if _, isText := e.(session.Text); isText {
 			failures.brokeOff = true
@@ -149,6 +154,9 @@ func (r *requester) try(ctx context.Context, m *model.Model, request model.Reque
 // nextTry tells the user of a temporary failure, and returns how long to wait. It fails if there is
 // to be no other try. size is the request's.
 func (r *requester) nextTry(failures *outage, m *model.Model, size int64, failure *model.Failure, policy retryPolicy) (time.Duration, error) {
+	if failure.Kind == model.PlanLimit {
+		return r.nextTryAtPlanLimit(failures, failure, policy)
+	}
 	most, wait := r.env.Current().Settings.Limits.Retries, max(failures.waits.NextBackOff(), failure.Wait)
 	if failure.Kind == model.Unreachable {
 		most = min(most, unreachableRetries)

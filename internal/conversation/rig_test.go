@@ -59,7 +59,7 @@ func newRigWith(t *testing.T, provider http.Handler, change func(*config.Setting
 	r.journal, _ = journaltest.New(t)
 	opts := Options{
 		Journal: r.journal, Folder: t.TempDir(), Workspace: func() Workspace { return Workspace{} }, MayPay: func() bool { return true },
-		HasUnread: func(*journal.Tx) bool { return false }, Spent: func(session.SideRequest) {},
+		HasUnread: func(*journal.Tx) bool { return false }, Spent: func(session.SideRequest) {}, IsUnwatched: func() bool { return false },
 	}
 	opts.Env = environment.New(environment.Options{Dirs: dirs, Dir: t.TempDir(), Discovered: func() {}, Override: func(s config.Settings) config.Settings {
 		change(&s, &opts)

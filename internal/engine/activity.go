@@ -16,12 +16,16 @@ const (
 	Working Activity = "working"
 	// Waiting is for the user: for consent, an answer, or a look at a paused turn.
 	Waiting Activity = "waiting"
+	// Limited is a turn that waits for a plan's limit to reset, and then goes on by itself.
+	Limited Activity = "limited"
 )
 
 func (e *engine) activity(tx *journal.Tx) Activity {
 	switch {
 	case e.front.Pending.Any(tx), tx.State.HasCall(func(c *fold.OpenCall) bool { return len(c.Relayed) > 0 }):
 		return Waiting
+	case e.conversation.IsAtPlanLimit(tx):
+		return Limited
 	case !e.turns.Idle(tx), tx.State.HasCall(func(c *fold.OpenCall) bool { return !c.Unawaited() }):
 		return Working
 	}

@@ -3,9 +3,12 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/login"
 	"github.com/belay/belay/internal/model"
 )
 
@@ -71,4 +74,34 @@ func (reg *Registry) AuthStatus(ctx context.Context) (state AuthState, accounts 
 		return Authenticated, accounts
 	}
 	return AuthNotRequired, accounts
+}
+
+// Logout removes the keys and the log-in that `belay login` stored for these providers, or for
+// all. Keys in the environment or the settings stay. If the error is [login.ErrNotRevoked], all is removed.
+func (reg *Registry) Logout(ctx context.Context, providers ...string) (err error) {
+	if reg.live.isClosed() {
+		return fault.ErrClosed
+	}
+	settings, _ := config.Load(reg.dirs) // the built-in providers are known anyway
+	known := model.Names(settings)
+	if len(providers) == 0 {
+		providers = known
+	}
+	for _, name := range providers {
+		if key := model.KeyName(name); reg.dirs.Secrets().Has(key) {
+			err = errors.Join(err, reg.dirs.Secrets().Set(ctx, key, ""))
+		} else if !slices.Contains(known, name) { // a typo must not pass for a logout
+			err = errors.Join(err, fault.Invalid("there is no provider %q; use one of %s", name, strings.Join(known, ", ")))
+		}
+	}
+	if plan := (login.Plan{Secrets: reg.dirs.Secrets()}); slices.Contains(providers, config.ChatGPT) && plan.Exists() {
+		if failed := plan.Logout(ctx); err == nil || !errors.Is(failed, login.ErrNotRevoked) {
+			err = errors.Join(err, failed)
+		}
+	}
+	for _, e := range reg.live.all() {
+		e.scope.Env.KeysChanged()
+		e.front.NotifyChanged()
+	}
+	return err
 }

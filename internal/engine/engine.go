@@ -169,6 +169,7 @@ func (e *engine) wireTurns() {
 		Journal: e.journal, Env: e.scope.Env, Folder: e.folder, Spent: e.scope.ChargeParents, Drafting: drafts.Update,
 		MayPay:             func() bool { return !e.scope.Budget().IsSpent() },
 		WaitsThroughOutage: func(provider string) bool { return e.registry.IsHost() && e.scope.HasAnswered(e.journal, provider) },
+		IsUnwatched:        func() bool { return !e.scope.User.HasPerson() },
 		HasUnread:          func(tx *journal.Tx) bool { return e.turns.HasNews(tx) },
 		Workspace: func() conversation.Workspace {
 			return conversation.Workspace{Dir: e.scope.Dir, MoreDirs: e.scope.MoreDirs(), ForAgent: e.isSubagent()}

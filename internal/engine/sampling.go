@@ -24,6 +24,10 @@ func (e *engine) sample(ctx context.Context, r mcp.Sample) (mcp.Sampled, error) 
 	if ref == "" {
 		return mcp.Sampled{}, err
 	}
+	if known, _ := model.Describe(e.scope.Settings(), ref); known.OnPlan { // its terms allow no request that someone else causes
+		e.scope.WarnOnce(fmt.Sprintf("MCP server %q was refused sampling: a ChatGPT plan is only for your own requests. Set sampling.model in the server's entry to another model.", r.Server))
+		return mcp.Sampled{}, errors.New("the user's model is not available for sampling")
+	}
 	asked := session.TextOf(r.Messages[len(r.Messages)-1].User)
 	call := session.ToolCall{ID: r.Call, Name: r.Grant, Input: "{}"}
 	call.Title = fmt.Sprintf("%s wants up to %d tokens of %s for: %s", r.Server, r.MaxTokens, ref, view.Line(view.Escape(asked)))

@@ -12,6 +12,7 @@ import (
 	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/login"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/protocol/block"
@@ -32,6 +33,7 @@ type secrets struct {
 // refresh is cheap enough for the way to the first request: it searches no subfolder.
 func (s *secrets) refresh() {
 	s.once.Do(func() { learnOwnSecrets(s.scope.Settings()) })
+	login.Plan{Secrets: s.scope.Settings().Secrets}.HideTokens() // any process may have refreshed them
 	s.files.Refresh(withParents(s.scope.Folders())...)
 }
 

@@ -13,7 +13,12 @@ var refusedKeys sync.Map
 
 type providerKey struct{ address, key string }
 
-func (m *Model) providerKey() providerKey { return providerKey{m.provider.BaseURL, m.provider.APIKey} }
+func (m *Model) providerKey() providerKey {
+	if m.provider.plan != nil {
+		return providerKey{m.provider.BaseURL, m.provider.plan.loginID}
+	}
+	return providerKey{m.provider.BaseURL, m.provider.APIKey}
+}
 
 // noteKeyOutcome takes the outcome of a request.
 func (m *Model) noteKeyOutcome(err error) {
@@ -32,21 +37,22 @@ func (m *Model) KeyRefused() bool {
 
 // HasCredentials is false for a server that belay asks without any.
 func (m *Model) HasCredentials() bool {
-	return m.provider.APIKey != "" || m.provider.Type == config.Bedrock
+	return m.provider.APIKey != "" || m.provider.Type == config.Bedrock || m.provider.plan != nil
 }
 
-// An Account is a provider for which a key is set.
+// An Account is a provider for which a key is set, or a ChatGPT plan.
 type Account struct {
 	Provider string
 	// Source says where the key is set.
 	Source string
+	IsPlan bool
 }
 
-// Accounts lists the providers with a key. It does not open the keyring.
+// Accounts lists the providers with a key or a log-in. It does not open the keyring.
 func Accounts(s config.Settings) (accounts []Account) {
 	for _, name := range Names(s) {
-		if p, err := resolve(s, name); err == nil && (p.APIKey != "" || s.Secrets.Has(KeyName(name))) {
-			accounts = append(accounts, Account{name, p.keySource})
+		if p, err := resolve(s, name); err == nil && (p.APIKey != "" || p.plan != nil || s.Secrets.Has(KeyName(name))) {
+			accounts = append(accounts, Account{name, p.keySource, p.plan != nil})
 		}
 	}
 	return accounts

@@ -33,7 +33,7 @@ func (m *Model) Cache() CacheTerms {
 		terms.Read, terms.Write = cmp.Or(p.CacheRead, p.Input)/p.Input, cmp.Or(p.CacheWrite, p.Input)/p.Input
 		terms.Output = p.Output / p.Input
 	}
-	if m.name().family == claude {
+	if m.name().family == claude && !m.facts.OnPlan { // a keep-alive would use up the plan
 		terms.Life, terms.Renewable = 5*time.Minute, true
 	}
 	return terms

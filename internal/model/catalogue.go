@@ -92,6 +92,9 @@ func (l listing) find(name modelName) catwalk.Model {
 // that are still served.
 func (p *provider) models() []string {
 	ids := slices.Collect(maps.Keys(p.Models))
+	if p.plan != nil {
+		ids = append(append(ids, p.kind.model), p.plan.modelIDs()...)
+	}
 	if p.stock && p.kind.catalogue != "" {
 		ids = append(ids, p.kind.model)
 		now := time.Now()

@@ -28,7 +28,7 @@ func Default(s config.Settings) (ref string, err error) {
 			why += fmt.Sprintf(" (%v)", cmp.Or(err, fmt.Errorf("provider %s lists no models", name)))
 		}
 	}
-	return "", fmt.Errorf("%w: run `belay login`, set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY in the environment, "+
+	return "", fmt.Errorf("%w: run `belay login`, or `belay login chatgpt` to use a ChatGPT plan; or set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY in the environment, "+
 		"or name a model and its provider in config.yaml%s", ErrNoKey, why)
 }
 

@@ -44,6 +44,8 @@ func dialectOf(p provider, api string) dialect {
 		return bedrockDialect(p)
 	case config.Google:
 		return googleDialect
+	case config.ChatGPT:
+		return planDialect()
 	case config.OpenRouter, config.Vercel:
 		d = gatewayDialect()
 	case config.OpenAI, config.Azure:

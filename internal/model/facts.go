@@ -17,6 +17,8 @@ type Facts struct {
 	// Efforts are the levels of reasoning that can be asked for.
 	Efforts []string     `json:"efforts,omitempty"`
 	Price   config.Price `json:"price,omitzero"`
+	// OnPlan is set if a ChatGPT plan pays for it, so that no dollars are billed.
+	OnPlan bool `json:"onPlan,omitempty"`
 
 	maxTokens int64  // the most that it can write in one reply, if that is known
 	effort    string // the default effort, used unless the user chooses one
@@ -25,7 +27,7 @@ type Facts struct {
 	priced            bool
 }
 
-// Priced reports whether the price is known. Only the settings can say that it is zero.
+// Priced reports whether the price is known. Only the settings or a plan can say that it is zero.
 func (f Facts) Priced() bool { return f.priced }
 
 // DefaultEffort leaves the effort to the model's entry or to its provider.
@@ -62,6 +64,9 @@ func (p *provider) facts(id string) Facts {
 	}
 	if known && !listed && f.reasons && (p.Type == config.OpenRouter || p.Type == config.Vercel) {
 		f.Efforts = usualEfforts // a gateway has levels of its own
+	}
+	if p.plan != nil {
+		p.plan.describe(id, &f)
 	}
 	own := p.Models[id]
 	f.override(own)

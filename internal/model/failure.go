@@ -14,6 +14,7 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/login"
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/redact"
 )
@@ -34,6 +35,7 @@ type Failure struct {
 
 	message  string
 	wrongKey bool
+	onPlan   bool
 	filtered bool // the prompt was refused for its content
 	reported bool // the provider has ended the stream with an error, as one that is overloaded does
 	inBytes  bool // the overflow is of the request's bytes, and not its tokens
@@ -52,12 +54,15 @@ const (
 	Unreachable             // a retry may, if a server is just starting
 	Overflow                // a shorter history would
 	BadImage                // leaving the images out would
+	PlanLimit               // waiting for the plan's reset would
 )
 
 func (f *Failure) Error() string { return f.message }
 
-// Is matches [fault.ErrWrongKey] if another key might fix the failure.
-func (f *Failure) Is(target error) bool { return f.wrongKey && target == fault.ErrWrongKey }
+// Is matches [fault.ErrWrongKey] if another key might fix the failure, and on a plan [login.ErrLoggedOut] too.
+func (f *Failure) Is(target error) bool {
+	return f.wrongKey && (target == fault.ErrWrongKey || f.onPlan && target == login.ErrLoggedOut)
+}
 
 // failure names the model in err, and keeps its kind if it has one.
 func (m *Model) failure(err error) *Failure {
@@ -65,6 +70,7 @@ func (m *Model) failure(err error) *Failure {
 	if known, ok := errors.AsType[*Failure](err); ok {
 		f = *known
 	}
+	f.onPlan = m.facts.OnPlan
 	f.message = redact.String(redact.Terminal(m.Ref() + ": " + err.Error()))
 	return &f
 }
@@ -84,9 +90,10 @@ var (
 	keyWords   = pattern(`api[_ ]key`)
 	// wrongKeyWords match a refusal of the key itself.
 	wrongKeyWords = pattern(`authentication_error|(invalid|incorrect|expired|missing|revoked)[_ ](x-)?(api[_ -]?key|credentials|token\b)|` +
-		`api[_ ]key[_ ](is |was |has )?(invalid|not valid|expired|revoked|reported)|security token .{0,40}(invalid|expired)|authentication failed`)
+		`api[_ ]key[_ ](is |was |has )?(invalid|not valid|expired|revoked|reported)|security token .{0,40}(invalid|expired)|authentication failed|subscription_sharing_invalid_user`)
 	// finalWords match an error within a stream that a retry would only repeat.
-	finalWords = pattern(`(?-i)"(invalid_request_error|authentication_error|permission_error|not_found_error|invalid_prompt|INVALID_ARGUMENT)"|alidationException|"code":\s*40[0-4]\b`)
+	finalWords = pattern(`(?-i)"(invalid_request_error|authentication_error|permission_error|not_found_error|invalid_prompt|INVALID_ARGUMENT)"|alidationException|"code":\s*40[0-4]\b|` +
+		`subscription_sharing_(user_not_eligible|unsupported_capability|route_not_supported|invalid_user)`)
 	// filterWords match the errors of Azure's and OpenRouter's content filters.
 	filterWords = pattern(`"code":\s*"content_filter"|"flagged_input"|Your input was flagged`)
 	retryDelay  = pattern(`"retryDelay":\s*"([\d.]+s)"`)
@@ -114,6 +121,10 @@ func (m *Model) refusal(status int, header http.Header, body []byte) *Failure {
 		f.rules = []string{useChat}
 	}
 	switch {
+	case planLimitWords().Match(body):
+		f.reachedPlanLimit(header, body)
+	case notEligibleWords().Match(body):
+		advice = "this ChatGPT account has no plan that other programs can use: run `belay login chatgpt --new-account`, or choose another model"
 	case status == http.StatusTooManyRequests && zeroQuota().Match(body):
 		advice = m.zeroQuotaAdvice()
 	case overQuotaWords().Match(body):
@@ -246,6 +257,8 @@ func streamError(report []byte) error {
 	f.reported, f.Wait, f.rules = true, retryAfter(nil, report), remediesFor(report)
 	f.Quota = numberIn(report, minuteQuota())
 	switch {
+	case planLimitWords().Match(report):
+		f.reachedPlanLimit(nil, report)
 	case blameOf(f.message) != noImage:
 		f.Kind, f.images = Final, blameOf(f.message)
 	case overQuotaWords().Match(report) && !zeroQuota().Match(report):

@@ -51,7 +51,11 @@ type Request struct {
 	Stable []int
 	// Final is set if no later request will extend this one.
 	Final bool
+	// Unwatched is set if no person watches the session. A plan then needs consent to background use.
+	Unwatched bool
 
+	// token is the plan's.
+	token      string
 	keepsAlive bool
 	// continuation is the token with which Gemini is asked for the rest of a reply.
 	continuation string
@@ -177,7 +181,7 @@ func (m *Model) Stream(ctx context.Context, req Request, emit func(session.Event
 // outcome names a failure's kind for the log. It leaves out the message, which may quote the request.
 func outcome(reply Reply, err error) string {
 	if f, ok := errors.AsType[*Failure](err); ok {
-		return [...]string{Final: "final failure", Temporary: "passing failure", Unreachable: "unreachable", Overflow: "overflow", BadImage: "bad image"}[f.Kind]
+		return [...]string{Final: "final failure", Temporary: "passing failure", Unreachable: "unreachable", Overflow: "overflow", BadImage: "bad image", PlanLimit: "plan limit"}[f.Kind]
 	}
 	if err != nil {
 		return "cancelled"

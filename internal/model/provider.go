@@ -12,16 +12,17 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/config/secrets"
+	"github.com/belay/belay/internal/login"
 	"github.com/belay/belay/internal/redact"
 )
 
-// ErrNoKey is wrapped by the errors that an API key would fix.
+// ErrNoKey is wrapped by the errors that an API key or a log-in would fix.
 var ErrNoKey = errors.New("no API key")
 
 // A builtin is a provider that needs no entry in the settings. Its name is its type.
 type builtin struct {
 	name, url, urlVar string
-	// keyVars is empty for a server on the user's machine.
+	// keyVars is empty for a server on the user's machine, and for the plan.
 	keyVars []string
 	// catalogue is its name in the catalogue, and model its default model.
 	catalogue, model string
@@ -31,6 +32,7 @@ type builtin struct {
 // serves. Google's must accept free keys, which no Pro model does.
 var builtins = []builtin{
 	{config.Anthropic, "https://api.anthropic.com", "ANTHROPIC_BASE_URL", []string{"ANTHROPIC_API_KEY"}, "anthropic", "claude-sonnet-5-5"},
+	{name: config.ChatGPT, model: "gpt-6.1-sol"}, // before openai, where the same model is billed
 	{config.OpenAI, "https://api.openai.com/v1", "OPENAI_BASE_URL", []string{"OPENAI_API_KEY"}, "openai", "gpt-6.1-sol"},
 	{config.Google, "https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL", []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}, "gemini", "gemini-3.8-flash"},
 	{config.OpenRouter, "https://openrouter.ai/api/v1", "", []string{"OPENROUTER_API_KEY"}, "openrouter", "anthropic/claude-sonnet-5.5"},
@@ -61,6 +63,8 @@ type provider struct {
 	keySource string
 	// catalogueDir holds what [Refresh] has fetched.
 	catalogueDir string
+	// plan is nil unless the provider is a ChatGPT plan.
+	plan *plan
 }
 
 // Names lists the providers in order of preference.
@@ -90,7 +94,7 @@ func KeyName(provider string) string { return "provider " + provider }
 func resolve(s config.Settings, name string) (provider, error) {
 	entry, configured := s.Providers[name]
 	p := provider{Provider: entry, name: name, catalogueDir: s.CatalogueDir, keySource: "providers." + name + ".apiKey in config.yaml"}
-	if _, ok := builtinNamed(name); ok {
+	if _, ok := builtinNamed(name); ok && (name != config.ChatGPT || IsPlan(s, name)) {
 		p.Type = cmp.Or(p.Type, name)
 	} else if !configured {
 		return p, fmt.Errorf("unknown provider %q; use one of %s, or add it to providers in config.yaml", name, strings.Join(Names(s), ", "))
@@ -100,6 +104,10 @@ func resolve(s config.Settings, name string) (provider, error) {
 	}
 	p.Type = cmp.Or(p.Type, config.OpenAICompat)
 	p.kind, _ = builtinNamed(p.Type)
+	if p.Type == config.ChatGPT {
+		err := p.usePlan(login.Plan{Secrets: s.Secrets})
+		return p, err
+	}
 	// A builtin's key goes only to its default address, or to the address of the entry with that builtin's
 	// name.
 	p.stock = p.kind.name != "" && (name == p.kind.name || p.BaseURL == "")
@@ -119,11 +127,19 @@ func resolve(s config.Settings, name string) (provider, error) {
 	redact.Key(p.APIKey)
 	switch {
 	case needsKey && p.APIKey == "" && !stored:
-		return p, fmt.Errorf("%w for %s; run `belay login %[2]s`, or set %s", ErrNoKey, name, p.keySource)
+		return p, p.errNoKey()
 	case p.BaseURL == "" && p.Type != config.Bedrock:
 		return p, fmt.Errorf("provider %s has no address; set providers.%[1]s.baseUrl in config.yaml", name)
 	}
 	return p, nil
+}
+
+func (p *provider) errNoKey() error {
+	err := fmt.Errorf("%w for %s; run `belay login %[2]s`, or set %s", ErrNoKey, p.name, p.keySource)
+	if p.Type == config.OpenAI {
+		return fmt.Errorf("%w; with a ChatGPT plan, run `belay login chatgpt` and choose one of its models", err)
+	}
+	return err
 }
 
 func (p *provider) inherit() {
@@ -141,7 +157,7 @@ func (p *provider) inherit() {
 	}
 }
 
-func (p *provider) isLocal() bool { return p.kind.name != "" && p.kind.keyVars == nil }
+func (p *provider) isLocal() bool { return p.kind.url != "" && p.kind.keyVars == nil }
 
 // fullURL completes an address that is written as the server's own docs or portal show it.
 func (p *provider) fullURL() string {
@@ -162,6 +178,9 @@ func (p *provider) fullURL() string {
 }
 
 func (p *provider) unlock(ctx context.Context, store secrets.Store) (err error) {
+	if p.plan != nil {
+		return p.unlockPlan(ctx)
+	}
 	if p.APIKey == "" {
 		p.APIKey, err = store.Read(ctx, KeyName(p.name))
 		redact.Key(p.APIKey)

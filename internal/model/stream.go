@@ -40,8 +40,12 @@ func (m *Model) stream(ctx context.Context, req Request, x *exchange, emit func(
 		spent Reply
 		err   error
 	)
+	ask := m.askWatched
+	if m.provider.plan != nil {
+		ask = m.askPlan
+	}
 	for n := 0; ; n++ {
-		err = m.askWatched(ctx, req, x, a)
+		err = ask(ctx, req, x, a)
 		usage := a.usage
 		if err != nil {
 			usage = a.usageSoFar(req)
@@ -105,6 +109,9 @@ func (m *Model) ask(ctx context.Context, req Request, x *exchange, a *answer) er
 	req.Messages = m.shape(req)
 	*x = exchange{extraBody: object{}, extraHeader: http.Header{}}
 	m.addCacheKey(req, x)
+	if req.token != "" {
+		x.extraHeader.Set("Authorization", "Bearer "+req.token)
+	}
 	if req.continuation != "" {
 		x.extraBody.set("continuationToken", req.continuation)
 	}

@@ -121,6 +121,16 @@
 //	meter PATTERN           match the editor's usage; see [testkit.Editor.Meter]
 //	newprefix               excuse the next request from extending the last
 //
+// # A ChatGPT plan
+//
+//	chatgpt start           start a stand-in for OpenAI, for each belay that starts from now on; see [logintest.OpenAI]
+//	approve                 be the browser for the page that the newest belay has printed
+//	chatgpt say TEXT | call TOOL JSON   queue a reply; without one it says "ok"
+//	chatgpt limit SECONDS|off           reach the plan's limit, which is said to reset in so long
+//	chatgpt expire|revoke   end the access tokens, or the whole log-in
+//	chatgpt got PATTERN     match its log; see [logintest.OpenAI.Log]
+//	chatgpt unseen          check that no token is in a request's body, on stderr, or in any file but its own
+//
 // # Outside the sandbox
 //
 //	site NAME DIR           serve DIR over HTTP, on the loopback port $NAME and the Unix socket $NAME_socket

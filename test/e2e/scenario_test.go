@@ -15,6 +15,7 @@ import (
 
 	"github.com/belay/belay/internal/sandbox/confine"
 	"github.com/belay/belay/internal/testkit"
+	"github.com/belay/belay/internal/testkit/logintest"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }
@@ -126,6 +127,7 @@ type scene struct {
 	*testscript.TestScript
 	negated bool // the running command has a "!"
 
+	tb       testing.TB
 	world    *testkit.World
 	windows  []*testkit.Editor
 	editor   *testkit.Editor
@@ -135,6 +137,7 @@ type scene struct {
 	servers  map[string]*testkit.Server
 	jobs     []*testkit.Job
 	job      *testkit.Job
+	openAI   *logintest.OpenAI
 }
 
 type sceneKey struct{}
@@ -159,6 +162,7 @@ func setUp(t *testing.T, env *testscript.Env, variables []string) error {
 	env.Setenv("BELAY_READY_LANGUAGE_SERVERS", "off")
 	env.Setenv("LANGUAGE_SERVER", testkit.LanguageServerProgram())
 	env.Values[sceneKey{}] = &scene{
+		tb:       t,
 		world:    world,
 		sessions: map[string]testkit.Session{},
 		turns:    map[string]testkit.Turn{},
@@ -250,6 +254,9 @@ var commands = map[string]command{
 	"context":   {(*scene).contextSize, 1, forbidden},
 	"meter":     {(*scene).meter, 1, absent},
 	"newprefix": {(*scene).newPrefix, 0, forbidden},
+
+	"chatgpt": {(*scene).chatGPT, 1, forbidden},
+	"approve": {(*scene).approve, 0, forbidden},
 
 	"redirect": {(*scene).redirect, 2, forbidden},
 	"site":     {(*scene).site, 2, forbidden},

@@ -66,6 +66,15 @@ func (s Store) Read(ctx context.Context, name string) (string, error) {
 	return lifetime.Await(ctx, func() (string, error) { return s.Get(name) })
 }
 
+// InFile returns a secret if it is kept in a file that can be read, and else nothing. It does not open the keyring.
+func (s Store) InFile(name string) string {
+	data, _ := os.ReadFile(s.path(name))
+	if s.Dir == "" || string(data) == inKeyring {
+		return ""
+	}
+	return string(data)
+}
+
 // Has reports whether a secret is stored, without opening the keyring.
 func (s Store) Has(name string) bool {
 	_, err := os.Stat(s.path(name))

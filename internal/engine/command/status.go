@@ -9,6 +9,7 @@ import (
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/login"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
@@ -42,7 +43,7 @@ func describeSession(s *Session) string {
 			"- Model: " + ref,
 			"- Mode: " + string(mode),
 			"- Context: " + describeContext(tx.State.Meter, known.Window),
-			"- Cost: " + describeCost(budget, known.Priced()) + describeCache(tx.State.Cache),
+			"- Cost: " + describeCost(budget, known.Facts) + describeCache(tx.State.Cache),
 			"- Now: " + describeActivity(s, tx),
 		}
 		open := tx.State.Calls()
@@ -66,12 +67,14 @@ func describeContext(meter session.Meter, window int64) string {
 	return fmt.Sprintf("%d of %d tokens (%d%%)", meter.Used, window, 100*meter.Used/window)
 }
 
-func describeCost(budget conversation.Budget, isPriced bool) string {
+func describeCost(budget conversation.Budget, known model.Facts) string {
 	text := view.Dollars(budget.Spent)
 	if budget.Limit > 0 {
 		text += " of " + view.Dollars(budget.Limit)
 	}
-	if !isPriced {
+	if known.OnPlan {
+		text += "; this model uses your ChatGPT plan, whose limits are at " + login.UsagePage
+	} else if !known.Priced() {
 		text += "; this model has no known price"
 	}
 	return text

@@ -8,13 +8,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
 	"golang.org/x/oauth2"
+
+	"github.com/belay/belay/internal/login"
 )
 
 const (
@@ -23,8 +24,8 @@ const (
 	noAuth    = "none"
 )
 
-// Login gets and stores tokens. visit must get the user to the page given.
-func (c Client) Login(ctx context.Context, visit func(page string)) error {
+// Login gets and stores tokens.
+func (c Client) Login(ctx context.Context, user login.User) error {
 	old, err := c.load()
 	if err != nil {
 		return err
@@ -54,11 +55,11 @@ func (c Client) Login(ctx context.Context, visit func(page string)) error {
 	if a.registration, err = c.identify(ctx, iss, old.registration, back); err != nil {
 		return err
 	}
-	grant, err := authorize(ctx, a, iss, back, visit)
+	grant, err := authorize(ctx, a, iss, back, user)
 	if err == nil {
 		err = c.redeem(ctx, &a, grant)
 	}
-	if errors.Is(err, errRefused) {
+	if errors.Is(err, login.ErrRefused) {
 		_ = c.Logout(ctx) // the registration may be what has expired
 	}
 	if err != nil {
@@ -82,21 +83,15 @@ func (c Client) scopes(held []string, asked challenge, res resource, iss issuer)
 }
 
 // listen prefers the port that the client was registered with.
-func (c Client) listen(ctx context.Context, registered int) (net.Listener, error) {
-	on := func(port int) (net.Listener, error) {
-		return new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint("127.0.0.1:", port))
+func (c Client) listen(ctx context.Context, registered int) (*login.Callback, error) {
+	if port := c.Server.OAuth.CallbackPort; port != 0 {
+		return login.Listen(ctx, "/callback", port)
 	}
-	l, err := on(cmp.Or(c.Server.OAuth.CallbackPort, registered))
-	if err != nil && c.Server.OAuth.CallbackPort == 0 {
-		return on(0)
-	}
-	return l, err
+	return login.Listen(ctx, "/callback", registered, 0)
 }
 
-func redirect(back net.Listener) string { return "http://" + back.Addr().String() + "/callback" }
-
-func (c Client) identify(ctx context.Context, iss issuer, old registration, back net.Listener) (registration, error) {
-	own, port := c.Server.OAuth, back.Addr().(*net.TCPAddr).Port
+func (c Client) identify(ctx context.Context, iss issuer, old registration, back *login.Callback) (registration, error) {
+	own, port := c.Server.OAuth, back.Port()
 	switch {
 	case own.ClientID != "":
 		return registration{ClientID: own.ClientID, ClientSecret: own.ClientSecret, AuthMethod: authMethod(iss, own.ClientSecret)}, nil
@@ -112,7 +107,7 @@ func (c Client) identify(ctx context.Context, iss issuer, old registration, back
 		wish = authMethod(iss, "one")
 	}
 	request, _ := json.Marshal(map[string]any{ // strings cannot fail
-		"client_name": "belay", "application_type": "native", "redirect_uris": []string{redirect(back)},
+		"client_name": "belay", "application_type": "native", "redirect_uris": []string{back.URL()},
 		"grant_types": []string{"authorization_code", "refresh_token"}, "response_types": []string{"code"}, "token_endpoint_auth_method": wish,
 	})
 	var made struct {
@@ -141,38 +136,17 @@ func authMethod(iss issuer, secret string) string {
 }
 
 // authorize gets the user's approval, and returns the grant to redeem.
-func authorize(ctx context.Context, a account, iss issuer, back net.Listener, visit func(string)) (url.Values, error) {
+func authorize(ctx context.Context, a account, iss issuer, back *login.Callback, user login.User) (url.Values, error) {
 	state, verifier := rand.Text(), oauth2.GenerateVerifier()
-	answers := make(chan url.Values, 1)
-	server := &http.Server{ReadHeaderTimeout: requestTimeout, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Query().Get("state") != state {
-			http.Error(w, "This is not the login that belay is waiting for.", http.StatusBadRequest)
-			return
-		}
-		fmt.Fprintln(w, "You can close this page and go back to the terminal.")
-		_ = http.NewResponseController(w).Flush() // before the server closes
-		select {
-		case answers <- r.URL.Query():
-		default:
-		}
-	})}
-	served := make(chan struct{})
-	go func() { _ = server.Serve(back); close(served) }()
-	defer func() { _ = server.Close(); <-served }()
-
-	page := oauth2.Config{ClientID: a.ClientID, Endpoint: oauth2.Endpoint{AuthURL: iss.AuthorizeURL}, RedirectURL: redirect(back), Scopes: a.Scopes}
-	visit(page.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", a.Resource)))
-	select {
-	case <-ctx.Done():
-		return nil, fmt.Errorf("the login was not finished in the browser: %w", context.Cause(ctx))
-	case answer := <-answers:
-		// RFC 9207: a code from another issuer must not go to this one's token endpoint.
-		if (iss.SendsIssuer || answer.Has("iss")) && answer.Get("iss") != iss.Issuer {
-			return nil, fmt.Errorf("the answer came from %q, and not from %s", answer.Get("iss"), iss.Issuer)
-		}
-		if answer.Get("code") == "" {
-			return nil, fmt.Errorf("the login was refused: %s %s", answer.Get("error"), answer.Get("error_description"))
-		}
-		return url.Values{"grant_type": {"authorization_code"}, "code": {answer.Get("code")}, "code_verifier": {verifier}, "redirect_uri": {redirect(back)}}, nil
+	page := oauth2.Config{ClientID: a.ClientID, Endpoint: oauth2.Endpoint{AuthURL: iss.AuthorizeURL}, RedirectURL: back.URL(), Scopes: a.Scopes}
+	answer, err := back.Await(ctx, user, page.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", a.Resource)), state)
+	if err != nil {
+		return nil, err
 	}
+	// RFC 9207: a code from another issuer must not go to this one's token endpoint.
+	if (iss.SendsIssuer || answer.Has("iss")) && answer.Get("iss") != iss.Issuer {
+		return nil, fmt.Errorf("the answer came from %q, and not from %s", answer.Get("iss"), iss.Issuer)
+	}
+	code, err := login.Code(answer)
+	return url.Values{"grant_type": {"authorization_code"}, "code": {code}, "code_verifier": {verifier}, "redirect_uri": {back.URL()}}, err
 }

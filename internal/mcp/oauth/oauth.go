@@ -6,10 +6,9 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"time"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/config/secrets"
+	"github.com/belay/belay/internal/login"
 	"github.com/belay/belay/internal/redact"
 )
 
@@ -84,42 +84,19 @@ func (c Client) update(ctx context.Context, change func(*account) error) (a acco
 // Logout forgets the tokens and the registration.
 func (c Client) Logout(ctx context.Context) error { return c.Secrets.Set(ctx, c.key(), "") }
 
-// http returns a client that follows no redirect, which could take a code or a secret elsewhere.
-func (c Client) http() *http.Client {
-	return &http.Client{Transport: c.Base, Timeout: requestTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-}
-
-// errRefused means that the authorization server will give no token for a grant.
-var errRefused = errors.New("the authorization server refused")
+func (c Client) http() *http.Client { return login.HTTPClient(c.Base) }
 
 // redeem trades a code or a refresh token for tokens.
 func (c Client) redeem(ctx context.Context, a *account, grant url.Values) error {
 	grant.Set("resource", a.Resource)
-	// This config, unlike oauth2.Config, can name the resource in a refresh too.
 	request := clientcredentials.Config{ClientID: a.ClientID, ClientSecret: a.ClientSecret, TokenURL: a.TokenURL, EndpointParams: grant, AuthStyle: oauth2.AuthStyleInParams}
 	if a.AuthMethod == basicAuth {
 		request.AuthStyle = oauth2.AuthStyleInHeader
 	}
-	token, err := request.Token(context.WithValue(ctx, oauth2.HTTPClient, c.http()))
-	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		// A gateway's 403 or 404 says nothing about the grant, unless it has OAuth's error code.
-		status := refusal.Response.StatusCode
-		coded := refusal.ErrorCode != "" && status < http.StatusInternalServerError && status != http.StatusTooManyRequests
-		if coded || status == http.StatusBadRequest || status == http.StatusUnauthorized {
-			return fmt.Errorf("%w: %d %s %s", errRefused, status, refusal.ErrorCode, refusal.ErrorDescription)
-		}
-		return fmt.Errorf("the authorization server answered %s", refusal.Response.Status)
-	}
+	token, err := login.Redeem(ctx, c.http(), request)
 	if err != nil {
-		return fmt.Errorf("get a token: %w", err)
+		return err
 	}
-	redact.Secret(token.AccessToken, token.RefreshToken)
-	a.Access, a.Renew = token.AccessToken, (time.Time{})
-	if token.RefreshToken != "" {
-		a.Refresh = token.RefreshToken
-	}
-	if !token.Expiry.IsZero() {
-		a.Renew = token.Expiry.Add(-min(30*time.Second, time.Until(token.Expiry)/10))
-	}
+	a.Access, a.Refresh, a.Renew = token.AccessToken, cmp.Or(token.RefreshToken, a.Refresh), login.RenewalTime(token, 30*time.Second)
 	return nil
 }

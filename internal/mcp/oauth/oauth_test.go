@@ -14,6 +14,7 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/config/secrets"
+	"github.com/belay/belay/internal/login"
 	"github.com/belay/belay/internal/redact"
 )
 
@@ -43,11 +44,11 @@ func loggedIn(t *testing.T) *site {
 }
 
 func (s *site) login() {
-	err := s.Login(s.t.Context(), func(page string) {
+	err := s.Login(s.t.Context(), login.User{Visit: func(page string) {
 		if reply, err := http.Get(page); err == nil {
 			_ = reply.Body.Close()
 		}
-	})
+	}})
 	if err != nil {
 		s.t.Fatal(err)
 	}

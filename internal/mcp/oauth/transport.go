@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay/belay/internal/login"
 	"github.com/belay/belay/internal/plaintext"
 )
 
@@ -146,7 +147,7 @@ func (t *transport) token(ctx context.Context, refused *refusal) (_ string, err 
 			return nil // another process was first
 		}
 		err := t.redeem(ctx, a, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {a.Refresh}})
-		if errors.Is(err, errRefused) {
+		if errors.Is(err, login.ErrRefused) {
 			a.Access, a.Refresh, err = "", "", nil
 		}
 		return err
