@@ -10,10 +10,14 @@ package zed
 
 import (
 	"flag"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/belay/belay/internal/login"
 	"github.com/belay/belay/internal/testkit"
+	"github.com/belay/belay/internal/testkit/logintest"
 )
 
 var (
@@ -225,6 +229,42 @@ func TestLogin(t *testing.T) {
 	zed.send("Hello again")
 	zed.wire.turnEnds()
 	zed.screen.shows("key works")
+	zed.screen.save("logged-in")
+}
+
+func TestLoginToChatGPT(t *testing.T) {
+	world, openAI := newWorld(t), logintest.StartOpenAI(t)
+	browser := filepath.Join(t.TempDir(), "browser")
+	must(t, os.WriteFile(browser, []byte(`printf %s "$1" > "$0.new" && mv "$0.new" "$0.page"`), 0o600))
+	must(t, world.WriteSettings(""))
+	world.Env = append(world.Env, login.StandInVariable+"="+openAI.URL, "BROWSER=sh "+browser)
+	zed := newEditor(t, world, project)
+	zed.open()
+
+	zed.send("Hello")
+	zed.screen.shows("belay has no")
+	zed.screen.click("Authenticate")
+	zed.screen.shows("Check again")
+	zed.screen.save("methods")
+
+	zed.screen.click("Continue with")
+	var page []byte
+	must(t, testkit.Until("the browser", func() bool {
+		page, _ = os.ReadFile(browser + ".page") // it may not be there yet
+		return page != nil
+	}))
+	logintest.Open(t, logintest.Approve(t, string(page)))
+	zed.screen.shows("May belay")
+	zed.screen.save("consent")
+
+	zed.wire.skip()
+	zed.desktop.typeLine("y")
+	zed.wire.has(`^to editor`, `"result":.*"sessionId"`)
+	zed.screen.click("include context")
+	openAI.Queue(logintest.Reply{Text: "The plan works."})
+	zed.send("Hello again")
+	zed.wire.turnEnds()
+	zed.screen.shows("plan works")
 	zed.screen.save("logged-in")
 }
 
