@@ -27,7 +27,7 @@ type codexSettings struct {
 // readCodex expands nothing, so the file need not be trusted.
 func readCodex(f ProjectFile) (doc codexSettings, err error) {
 	var top map[string]any
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(plaintext.Decode(f.Data)))
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(plaintext.Decode(f.Data)))
 	if err := toml.Unmarshal([]byte(text), &top); err != nil {
 		line := 1
 		if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
