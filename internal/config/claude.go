@@ -44,20 +44,31 @@ func readClaude(f ProjectFile) (doc claudeSettings, err error) {
 	return doc, err
 }
 
-// claudeTrusted returns the parts of a file that need trust.
-func claudeTrusted(f ProjectFile) []byte {
-	doc, err := readClaude(f)
-	if err != nil {
-		return f.Data
+// claudeTrusted returns the parts of a file that need trust, as JSON: all of them, and its hooks alone.
+func claudeTrusted(f ProjectFile) (all, hooks []byte) {
+	var doc struct {
+		Permissions struct {
+			Allow       json.RawMessage `json:"allow,omitempty"`
+			DefaultMode json.RawMessage `json:"defaultMode,omitempty"`
+		} `json:"permissions,omitzero"`
+		Hooks           json.RawMessage `json:"hooks,omitempty"`
+		DisableAllHooks json.RawMessage `json:"disableAllHooks,omitempty"`
 	}
-	doc.Permissions.Deny, doc.Permissions.Ask = nil, nil
-	data, _ := json.Marshal(doc) // strings cannot fail
-	return data
+	ignore := func(error) {}
+	if (yamlfile.File{Name: f.Path, Data: f.Data, Skipped: ignore, Invalid: ignore}).Decode(&doc) != nil {
+		return f.Data, f.Data
+	}
+	data, _ := json.Marshal(doc) // it was JSON
+	return readableJSON(data), slices.Concat(doc.Hooks, doc.DisableAllHooks)
 }
+
+// A claudeTrust says which parts of a file the user has trusted. The hooks count apart, since
+// Claude Code keeps adding allow rules, and a no to one of those must not end a guard.
+type claudeTrust struct{ all, hooks bool }
 
 // withClaude returns the settings with a file of Claude Code's on top. If that is not trusted, only what restricts
 // applies, and wantsTrust says whether it has more.
-func (s Settings) withClaude(f ProjectFile, trusted bool) (_ Settings, wantsTrust bool, err error) {
+func (s Settings) withClaude(f ProjectFile, trusted claudeTrust) (_ Settings, wantsTrust bool, err error) {
 	doc, err := readClaude(f)
 	if err != nil {
 		return s, false, err
@@ -75,6 +86,8 @@ func (s Settings) withClaude(f ProjectFile, trusted bool) (_ Settings, wantsTrus
 	var hooks Hooks
 	if !doc.DisableAllHooks {
 		hooks = t.hooks(doc.Hooks)
+	} else {
+		t.note("disableAllHooks turns off only the hooks of this file")
 	}
 	for _, fault := range doc.faults {
 		t.unused = append(t.unused, "This is left out: "+fault.Error()+".")
@@ -84,18 +97,19 @@ func (s Settings) withClaude(f ProjectFile, trusted bool) (_ Settings, wantsTrus
 	}
 
 	loosens := s.Mode == "" && rank(mode) > rank(s.Mode)
-	wantsTrust = !trusted && (len(rules.Allow) > 0 || len(hooks.All()) > 0 || loosens)
-	if !trusted {
-		rules.Allow, hooks = nil, Hooks{}
+	wantsTrust = !trusted.all && (len(rules.Allow) > 0 || loosens) || !trusted.hooks && len(hooks.All()) > 0
+	if !trusted.all {
+		rules.Allow = nil
 	}
-	if s.Mode == "" && (trusted || !loosens) {
-		s.Mode = mode
+	if !trusted.hooks {
+		hooks = Hooks{}
+	}
+	// Of several such files, the strictest decides.
+	if mode != "" && (s.Mode == "" && (trusted.all || !loosens) || s.modeIsBorrowed && rank(mode) < rank(s.Mode)) {
+		s.Mode, s.modeIsBorrowed = mode, true
 	}
 	s.Permissions, s.Hooks = s.Permissions.merge(rules, f.folder()), s.Hooks.merge(hooks, f.folder())
-	s.Unused = slices.Concat(s.Unused, t.unused[:min(len(t.unused), maxNotices)])
-	if more := len(t.unused) - maxNotices; more > 0 {
-		s.Unused = append(s.Unused, fmt.Sprintf("%s: %d more entries are left out.", f.Path, more))
-	}
+	s.Unused = slices.Concat(s.Unused, t.unused)
 	s.Digest += fmt.Sprint(digest(f.Data), trusted)
 	return s, wantsTrust, nil
 }

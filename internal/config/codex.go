@@ -52,7 +52,7 @@ func codexTrusted(f ProjectFile) []byte {
 	if err != nil {
 		return f.Data
 	}
-	return doc.servers
+	return readableJSON(doc.servers)
 }
 
 // A codexServer has Codex's own keys, beside those that it shares with other programs.

@@ -20,6 +20,8 @@ type Source struct {
 type layer struct {
 	ProjectFile
 	trusted bool
+	// hooksTrusted is for a file of Claude Code's.
+	hooksTrusted bool
 	// superseded is set once the user has refused a later content of the file.
 	superseded bool
 }
@@ -41,6 +43,7 @@ func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, unt
 			continue
 		}
 		now, last := layer{ProjectFile: file, trusted: dirs.Trusts(file)}, l.good[path]
+		now.hooksTrusted = now.trusted || file.format() == claudeFormat && len(file.Data) > 0 && dirs.Trusts(file.hooks())
 		var (
 			top        Settings
 			wantsTrust bool
@@ -54,7 +57,7 @@ func (l *Layers) Apply(s Settings, dirs Dirs, folders []string) (_ Settings, unt
 		case err != nil:
 			s, err = now.brokenOver(s, last, err)
 			faults = append(faults, err)
-		case wantsTrust && last.trusted: // keep the trusted version, since most errors only show once a file is trusted
+		case wantsTrust && last.trusted && !now.hooksTrusted: // keep the trusted version, since most errors only show once a file is trusted
 			if !last.superseded && dirs.Trusts(last.ProjectFile) {
 				top, _, _ = now.over(last.untilTrusted(s))
 			}
@@ -107,7 +110,7 @@ func (l layer) over(under Settings) (_ Settings, wantsTrust bool, err error) {
 	case len(l.Data) == 0:
 		return under, false, nil
 	case l.format() == claudeFormat:
-		return under.withClaude(l.ProjectFile, l.trusted)
+		return under.withClaude(l.ProjectFile, claudeTrust{l.trusted, l.hooksTrusted})
 	case l.format() == codexFormat:
 		return under.withCodex(l.ProjectFile, l.trusted)
 	case l.trusted:
@@ -129,7 +132,14 @@ func (d Dirs) AnswerFile(f ProjectFile) string {
 func (d Dirs) Trusts(f ProjectFile) bool { return d.answer(f) == f.Digest() }
 
 // Trust records that the user trusts this content at this path.
-func (d Dirs) Trust(f ProjectFile) error { return d.keepAnswer(f, f.Digest()) }
+func (d Dirs) Trust(f ProjectFile) error {
+	if f.format() == claudeFormat {
+		if err := d.Trust(f.hooks()); err != nil {
+			return err
+		}
+	}
+	return d.keepAnswer(f, f.Digest())
+}
 
 // Refuses reports whether the user has said no to this content of another program's file.
 func (d Dirs) Refuses(f ProjectFile) bool { return f.Foreign() && d.answer(f) == refusal+f.Digest() }

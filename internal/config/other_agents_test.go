@@ -92,3 +92,14 @@ func TestClaudeDenyRulesAreNotLostToASlip(t *testing.T) {
 		t.Errorf("a broken file without deny rules: %v", err)
 	}
 }
+
+func TestTheStrictestDefaultModeHolds(t *testing.T) {
+	s := Defaults()
+	for _, mode := range []string{"default", "plan", "acceptEdits"} {
+		f := ProjectFile{"settings.json", []byte(`{"permissions": {"defaultMode": "` + mode + `"}}`)}
+		s, _, _ = s.withClaude(f, claudeTrust{all: true})
+	}
+	if s.Mode != "plan" {
+		t.Errorf("the mode is %q", s.Mode)
+	}
+}

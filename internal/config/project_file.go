@@ -1,8 +1,10 @@
 package config
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -108,16 +110,40 @@ func (f ProjectFile) folder() string {
 	return dir
 }
 
-// Digest is a hash of what the user's trust is for. That is the whole file, unless another agent
-// keeps rewriting parts of it that belay does not use.
-func (f ProjectFile) Digest() string {
+// Trusted returns what the user's trust is for. That is the whole file, unless it is another agent's with
+// parts that belay does not use: those may hold keys, and that agent keeps rewriting them.
+func (f ProjectFile) Trusted() []byte {
 	switch f.format() {
 	case claudeFormat:
-		return digest(claudeTrusted(f))
+		all, _ := claudeTrusted(f)
+		return all
 	case codexFormat:
-		return digest(codexTrusted(f))
+		return codexTrusted(f)
 	}
-	return digest(f.Data)
+	return f.Data
+}
+
+// Digest is a hash of [ProjectFile.Trusted].
+func (f ProjectFile) Digest() string { return digest(f.Trusted()) }
+
+// hooks returns the hooks of a file of Claude Code's as a file of their own, whose trust is stored apart.
+func (f ProjectFile) hooks() ProjectFile {
+	_, hooks := claudeTrusted(f)
+	return ProjectFile{Path: f.Path + "#hooks", Data: hooks}
+}
+
+// readableJSON indents JSON, and takes the escapes off characters such as & and >.
+func readableJSON(data []byte) []byte {
+	var value any
+	if json.Unmarshal(data, &value) != nil {
+		return data
+	}
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	_ = encoder.Encode(value) // it was JSON
+	return out.Bytes()
 }
 
 func digest(data []byte) string {
@@ -128,7 +154,7 @@ func digest(data []byte) string {
 // WhatIsLeftOut says what does not apply while the file is not trusted, as the start of a sentence.
 func (f ProjectFile) WhatIsLeftOut() string {
 	if f.format() == claudeFormat {
-		return f.Path + ": its allow rules and hooks are left out"
+		return f.Path + ": its new allow rules and hooks are left out"
 	}
 	return f.Path + " is left out"
 }

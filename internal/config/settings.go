@@ -38,9 +38,11 @@ type Settings struct {
 	CatalogueDir string
 	Tasks        Tasks
 	// Mode is the one that sessions start in, or empty.
-	Mode        permission.Mode
-	Permissions Permissions
-	Sandbox     Sandbox
+	Mode permission.Mode
+	// modeIsBorrowed is set if Mode comes from another agent's settings.
+	modeIsBorrowed bool
+	Permissions    Permissions
+	Sandbox        Sandbox
 	// Jobs are served to each session as the MCP server "jobs".
 	Jobs Jobs
 	// LanguageServers add to the built-in ones, change them or turn them off.

@@ -22,7 +22,7 @@ func (a *Asker) Trust(ctx context.Context, dirs config.Dirs, f config.ProjectFil
 	c := card{name: "trust", allowed: "Trusted, until the file changes."}
 	c.display = session.Display{Title: "Trust " + f.Path + "?", Locations: []session.Location{{Path: f.Path}}}
 	return a.showCard(ctx, c, func(ctx context.Context, call session.ToolCall) error {
-		content := session.Diff{Path: f.Path, New: string(plaintext.Decode(f.Data)), Created: true}
+		content := session.Diff{Path: f.Path, New: string(plaintext.Decode(f.Trusted())), Created: true}
 		request := session.PermissionRequest{Kind: session.PermitTrust, Call: call, Diffs: []session.Diff{content}, Reasons: []session.Reason{trustReason}}
 		waiting, stop := a.opts.Front.UntilUserWrites(ctx)
 		defer stop()

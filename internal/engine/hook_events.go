@@ -45,10 +45,37 @@ func (h *hooks) sessionStart(ctx context.Context) {
 	h.runAndTellModel(ctx, due, hook.Event{Event: hook.SessionStart, IsResumed: isResumed})
 }
 
+// A checkedPrompt is one that the user has sent, with the hooks that have seen it.
+type checkedPrompt struct {
+	event hook.Event
+	by    []config.Hook
+}
+
 // beforePrompt fails if a hook refuses what the user has sent.
 func (h *hooks) beforePrompt(ctx context.Context, content []session.Part) error {
-	if err := h.run(ctx, h.scope.Hooks().Prompt, hook.Event{Event: hook.Prompt, Prompt: session.TextOf(content)}); err != nil {
+	all := h.scope.Hooks().Prompt
+	if len(all) == 0 && len(h.scope.Untrusted()) == 0 {
+		return nil
+	}
+	checked := &checkedPrompt{hook.Event{Event: hook.Prompt, Prompt: session.TextOf(content)}, all}
+	if err := h.run(ctx, all, checked.event); err != nil {
 		return fault.Invalid("the prompt was not sent: %v", err)
+	}
+	h.lastPrompt.Store(checked)
+	return nil
+}
+
+// afterTrust shows a turn's prompt to the hooks that the user has trusted only in that turn.
+func (h *hooks) afterTrust(ctx context.Context) error {
+	checked := h.lastPrompt.Swap(nil)
+	if checked == nil {
+		return nil
+	}
+	due := slices.DeleteFunc(slices.Clone(h.scope.Hooks().Prompt), func(one config.Hook) bool {
+		return slices.ContainsFunc(checked.by, func(seen config.Hook) bool { return slices.Equal(seen.Command, one.Command) })
+	})
+	if err := h.run(ctx, due, checked.event); err != nil {
+		return fault.Invalid("the prompt was not sent: %v. Type /undo, or it goes with your next one", err)
 	}
 	return nil
 }

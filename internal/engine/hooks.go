@@ -1,11 +1,11 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/belay/belay/internal/config"
@@ -30,6 +30,9 @@ type hooks struct {
 	cancel  context.CancelFunc
 	running journal.Guarded[int] // of those
 
+	// lastPrompt waits for its turn to have asked for trust.
+	lastPrompt atomic.Pointer[checkedPrompt]
+
 	// starting guards started, the sessionStart hooks that have run.
 	starting sync.Mutex
 	started  []string
@@ -51,12 +54,7 @@ func (h *hooks) runOne(ctx context.Context, one config.Hook, e hook.Event) (ques
 		return nil, nil
 	}
 	e.Session, e.Mode = h.journal.Log().Info().ID, h.scope.Mode()
-	place := hook.Place{Dir: cmp.Or(one.Dir, h.scope.Dir)}
-	// belay's own guards judge their input, and may need files that a worktree lacks.
-	// Claude Code's find those through a variable, and look at the folder that they run in.
-	if e.Event != hook.BeforeTool || one.Claude != nil {
-		place = hook.Place{Dir: h.scope.HookFolder(place.Dir), Variables: h.scope.CodeVariables()}
-	}
+	place, e := h.placeFor(one, e)
 	answer, err := hook.Run(ctx, one, place, e)
 	if err != nil || len(answer.Context) > 0 { // the model may read what it has printed
 		h.secrets.refreshAll()

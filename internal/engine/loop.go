@@ -78,6 +78,9 @@ func (l *loop) begin(t *turns.Turn) error {
 	if err := l.prepareTurn(t); err != nil {
 		return err
 	}
+	if err := l.hooks.afterTrust(ctx); err != nil {
+		return err
+	}
 	l.secrets.refresh()
 	l.written.startTurn()
 	l.hooks.sessionStart(ctx)

@@ -33,7 +33,7 @@ type output struct {
 	StopReason, Decision, Reason, SystemMessage string
 	// Many scripts write these at the top, though they belong below.
 	specificOutput
-	HookSpecificOutput *specificOutput
+	HookSpecificOutput json.RawMessage
 }
 
 type specificOutput struct {
@@ -82,8 +82,8 @@ func parseOutput(stdout []byte) (out output, isJSON bool) {
 		}
 		rest = rest[len(line):]
 	}
-	if out.HookSpecificOutput != nil {
-		out.specificOutput = *out.HookSpecificOutput
+	if len(out.HookSpecificOutput) > 0 {
+		_ = json.Unmarshal(out.HookSpecificOutput, &out.specificOutput) // the same
 	}
 	return out, isJSON
 }

@@ -9,6 +9,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -57,7 +59,14 @@ func runOnce(ctx context.Context, h config.Hook, in Place, given input) (Answer,
 	if err != nil {
 		return Answer{}, fmt.Errorf("%s was not found, or cannot be run: %w", name, err)
 	}
-	stdout, stderr := &capped{most: maxStdout}, &capped{most: maxText}
+	// stdout is no pipe, whose closing would end what the hook has left running.
+	stdout, err := os.CreateTemp("", "belay-hook-")
+	if err != nil {
+		return Answer{}, fmt.Errorf("%s did not start: %w", name, err)
+	}
+	defer os.Remove(stdout.Name())
+	defer stdout.Close()
+	stderr := new(capped)
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	group, err := proc.Start(cmd)
 	if err != nil {
@@ -73,8 +82,12 @@ func runOnce(ctx context.Context, h config.Hook, in Place, given input) (Answer,
 		return Answer{}, cmp.Or(ctx.Err(), fmt.Errorf("%s timed out after %v", name, limit))
 	}
 	exit, failed := errors.AsType[*exec.ExitError](group.Wait())
-	said := cleanText(string(stderr.data))
-	answer, objection := readAnswer(h, given, stdout.data)
+	printed, err := io.ReadAll(io.NewSectionReader(stdout, 0, maxStdout))
+	if err != nil {
+		return Answer{}, fmt.Errorf("read the output of %s: %w", name, err)
+	}
+	said := cleanText(string(*stderr))
+	answer, objection := readAnswer(h, given, printed)
 	switch {
 	case failed && exit.ExitCode() == 2 && (said != "" || objection == nil):
 		return answer, Objection(cmp.Or(said, noReason))
@@ -106,7 +119,7 @@ func command(h config.Hook, in Place, given input) (*exec.Cmd, error) {
 	} else {
 		for i := range argv {
 			if h.Claude != nil {
-				argv[i] = strings.ReplaceAll(argv[i], "${CLAUDE_PROJECT_DIR}", dir)
+				argv[i] = strings.ReplaceAll(argv[i], "${CLAUDE_PROJECT_DIR}", in.Dir)
 			}
 		}
 		program, err = loginpath.FindTrusted(argv[0], dir, "")
@@ -119,18 +132,15 @@ func command(h config.Hook, in Place, given input) (*exec.Cmd, error) {
 		return nil, err
 	}
 	cmd := exec.Command(program, argv[1:]...)
-	cmd.Env = slices.Concat(redact.Environ(), []string{"PATH=" + loginpath.TrustedPath(""), "CLAUDE_PROJECT_DIR=" + dir}, in.Variables)
+	cmd.Env = slices.Concat(redact.Environ(), []string{"PATH=" + loginpath.TrustedPath(""), "CLAUDE_PROJECT_DIR=" + in.Dir}, in.Variables)
 	cmd.Dir, cmd.Stdin, cmd.WaitDelay = in.Dir, bytes.NewReader(append(line, '\n')), 100*time.Millisecond
 	return cmd, nil
 }
 
 // capped keeps the start of what is written to it.
-type capped struct {
-	most int
-	data []byte
-}
+type capped []byte
 
 func (c *capped) Write(p []byte) (int, error) {
-	c.data = append(c.data, p[:min(len(p), c.most-len(c.data))]...)
+	*c = append(*c, p[:min(len(p), maxText-len(*c))]...)
 	return len(p), nil
 }

@@ -231,3 +231,9 @@ func (c ClaudeRule) restrictedPaths(pattern string) []string {
 	}
 	return []string{c.path(pattern)}
 }
+
+// namesCall reports whether a rule is about each call of a tool. A glob such as Web* was written for Claude Code's names.
+func (r Rule) namesCall(tool string) bool {
+	matches := func(name string) bool { return glob(r.pattern, strings.ToLower(name)) }
+	return r.kind == callRule && (matches(tool) || strings.Contains(r.pattern, "*") && slices.ContainsFunc(claudecode.Names(tool), matches))
+}

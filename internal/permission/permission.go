@@ -152,7 +152,7 @@ func (p Policy) JudgeContext(ctx context.Context, needs ...tool.Need) Verdict {
 		case Fetch:
 			p.judgeFetch(&v, need.Target)
 		case Call:
-			p.denied(&v, func(r Rule) bool { return r.kind == callRule && glob(r.pattern, need.Target) })
+			p.denied(&v, func(r Rule) bool { return r.namesCall(need.Target) })
 		case Delegate:
 			p.denied(&v, func(r Rule) bool { return r.kind == agentRule && glob(r.pattern, strings.ToLower(need.Target)) })
 		case Confirm:

@@ -10,6 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
 
@@ -19,6 +20,8 @@ type Protection struct {
 	// Denied is set if that is for a deny rule, and Anchored if that rule also names a
 	// folder above the path.
 	Denied, Anchored bool
+	// Asked is set if it is for an ask rule, and so holds until the user consents.
+	Asked bool
 }
 
 // Protection returns that of a path which exists.
@@ -31,7 +34,8 @@ func (p Policy) Protection(path string) Protection {
 		return r.isAboutPaths() && strings.Contains(r.pattern, "/") && p.forbids(r, at.real)
 	}
 	return Protection{
-		Hidden: !read.Free(), ReadOnly: !write.Free(), Denied: write.Refusal != nil, Anchored: slices.ContainsFunc(p.Deny, anchored),
+		Hidden: !read.Free(), ReadOnly: !write.Free(), Denied: write.Refusal != nil, Anchored: p.restricts(anchored),
+		Asked: write.Has(session.ReasonGuard),
 	}
 }
 
@@ -65,9 +69,9 @@ type Search struct {
 	Globs []string
 }
 
-// Search returns the search for this policy's deny rules.
+// Search returns the search for this policy's deny and ask rules.
 func (p Policy) Search() (s Search) {
-	for _, r := range p.Deny {
+	for _, r := range slices.Concat(p.Deny, p.Ask) {
 		if !r.isAboutPaths() {
 			continue
 		}

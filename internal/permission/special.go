@@ -48,7 +48,7 @@ func (p Policy) sensitive(access tool.Access, at resolvedPath) string {
 			return mayHoldSecrets
 		case strings.Contains(path, "/.git/hooks/"), access == tool.Write && strings.Contains(path, "/.git/"):
 			return "can make git run programs"
-		case access == tool.Write && (strings.Contains(path, "/.belay/") || name == ".mcp.json"):
+		case access == tool.Write && (strings.Contains(path, "/.belay/") || name == ".mcp.json" || name == ".claude"):
 			return "is one of belay's settings"
 		case access == tool.Write && inEditorTasks(path):
 			return "can make your editor run programs"

@@ -73,10 +73,17 @@ func (b *builder) addFound(found string) {
 	switch {
 	case protection.Denied:
 		b.protected = append(b.protected, protected{path: path, hidden: protection.Hidden, denied: true})
+	case protection.Asked:
+		if !b.consentsBelow(tool.Write, path) {
+			b.protected = append(b.protected, protected{path: path, hidden: protection.Hidden && !b.consentsBelow(tool.Read, path), denied: true})
+		}
 	case protection.Hidden && !canHoldSecret(path), !protection.ReadOnly, b.consentsBelow(tool.Write, path):
 		return
 	default:
 		b.protected = append(b.protected, protected{path: path, hidden: protection.Hidden})
+		if filepath.Base(filepath.Dir(path)) == ".claude" { // its deny rules would go with it
+			b.pinAbove(path)
+		}
 	}
 	if path != found { // a mount protects where a link leads, and not the link
 		b.protected = append(b.protected, protected{path: found, watched: true})

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -32,15 +33,20 @@ func Unused(settings config.Settings, files project.Files, folders []string, mos
 	return all
 }
 
-// NewlyUnused returns what [Unused] says that no session has told the user yet, and counts it as told.
-func (e *Environment) NewlyUnused() []string {
+// NewlyUnused returns what [Unused] says that no session has told yet, and counts it as told.
+// To have told a script is not to have told a person.
+func (e *Environment) NewlyUnused(toScript bool) []string {
 	const mostFiles = 3
-	now := e.Current()
+	now, folders := e.Current(), project.Folders(e.opts.Dir)
 	if e.searched.Swap(now) == now {
 		return nil
 	}
-	all := Unused(now.Settings, now.Files, project.Folders(e.opts.Dir), mostFiles)
-	return slices.DeleteFunc(all, func(sentence string) bool { return !markTold(e.opts.Dirs.State, sentence) })
+	return slices.DeleteFunc(Unused(now.Settings, now.Files, folders, mostFiles), func(sentence string) bool {
+		if !filepath.IsAbs(sentence) { // it names files by their paths in the project
+			sentence += folders[0]
+		}
+		return !markTold(e.opts.Dirs.State, fmt.Sprint(sentence, toScript))
+	})
 }
 
 // markTold reports whether a sentence is news. If it cannot be marked, it is news each time.

@@ -96,7 +96,7 @@ func (im *importer) complete(file Instructions, g *given) Instructions {
 		return file
 	}
 	before := len(g.files)
-	file.Text = strings.TrimSpace(g.said.add(file.written) + im.follow(file, g, 1))
+	file.Text = strings.TrimSpace(g.said.add(file.written, source{file.Path, file.level()}) + im.follow(file, g, 1))
 	file.Imports = slices.Clone(g.files[before:])
 	im.total += len(file.Text)
 	return file
@@ -124,7 +124,7 @@ func (im *importer) follow(from Instructions, g *given, depth int) string {
 			continue
 		}
 		g.files = append(g.files, target)
-		if news := g.said.add(text); news != "" {
+		if news := g.said.add(text, source{target, from.level()}); news != "" {
 			fmt.Fprintf(&b, "\n\n<imported from=%q>\n%s\n</imported>", target, news)
 		}
 		isUsers := from.isUsers && !paths.Within(paths.Resolve(im.top), target)

@@ -35,6 +35,14 @@ type Instructions struct {
 	isUsers bool
 }
 
+// level is the same for files that have the same precedence.
+func (i Instructions) level() string {
+	if i.isUsers {
+		return "the user's"
+	}
+	return i.Folder
+}
+
 // A Timing says when the model gets a file's instructions.
 type Timing int
 
@@ -85,6 +93,7 @@ func (l *loader) place(p place, path, folder string) {
 	for _, file := range files {
 		rule := Instructions{Path: filepath.Join(path, file), Folder: folder}
 		text, err := l.read(rule.Path)
+		l.noteFound(rule.Path)
 		if err == nil {
 			err = rule.parseRule(text, p.byDefault)
 		}

@@ -43,17 +43,28 @@ func TestRepeatsAreLeftOut(t *testing.T) {
 		first:                        "",
 		"# AGENTS.md\nBe  brief. \n": "",
 		"Be brief.\n\n  Be kind.":    "Be kind.",
-		first + "\nThen lint.":       "# CLAUDE.md\n\n## Back end\n\n### `make` tests\nThen lint.",
+		first + "\n\nThen lint.":     "# CLAUDE.md\n\n## Back end\n\n### `make` tests\nThen lint.",
 		"## Front end\nBe brief.":    "## Front end\nBe brief.",
+		"Be brief.\n- Really.":       "Be brief.\n- Really.",
+		"Be brief.\n\n- Really.":     "Be brief.\n\n- Really.",
 		"Be brief. Or not.":          "Be brief. Or not.",
 		"## Back end\n### `make` tests\nRun this:\n```\ngo test\n```": "## Back end\n\n### `make` tests\nRun this:\n```\ngo test\n```",
 	} {
 		s := said{}
-		if got := s.add(first); got != first {
+		if got := s.add(first, source{}); got != first {
 			t.Fatalf("the first text became %q", got)
 		}
-		if got := s.add(second); got != want {
+		if got := s.add(second, source{}); got != want {
 			t.Errorf("%q: got %q, want %q", second, got, want)
 		}
+	}
+}
+
+func TestARepeatStillOverrules(t *testing.T) {
+	s := said{}
+	s.add("## Style\nTabs.", source{"mine.md", "user"})
+	s.add("## Style\nSpaces.", source{"AGENTS.md", "root"})
+	if got, want := s.add("## Style\nTabs.", source{"sub/AGENTS.md", "sub"}), "## Style\nWhat mine.md says here holds."; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

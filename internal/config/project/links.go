@@ -17,6 +17,8 @@ type link struct {
 	target string
 	// root is the top of the project, without links.
 	root string
+	// isFound is set for a file that was found in a linked folder, and that no one has named.
+	isFound bool
 }
 
 // noteLink records where a project's file leads, unless that is its own place.
@@ -28,18 +30,36 @@ func (l *loader) noteLink(path, target string) {
 	if l.links == nil {
 		l.links = map[string]link{}
 	}
-	l.links[path] = link{target, root}
+	l.links[path] = link{target: target, root: root}
+}
+
+// noteFound records that a file was found by listing its folder. If that lies outside the project,
+// the project could have the model read files whose names it does not even know.
+func (l *loader) noteFound(path string) {
+	if k, isLink := l.links[path]; isLink && !paths.Within(k.root, paths.Resolve(filepath.Dir(path))) {
+		k.isFound = true
+		l.links[path] = k
+	}
 }
 
 // withoutForbiddenLinks leaves out the project's files that lead to what the model may not read.
 func (f Files) withoutForbiddenLinks(policy permission.Policy) Files {
 	policy.Mode = permission.ModeAsk
 	forbidden := map[string]bool{}
+	var outside []string
 	for _, path := range slices.Sorted(maps.Keys(f.links)) {
-		if why := f.links[path].whyForbidden(policy); why != "" {
+		k := f.links[path]
+		if why := k.whyForbidden(policy); why != "" {
 			forbidden[path] = true
 			f.Problems = append(slices.Clip(f.Problems), fmt.Sprintf("%s is left out: it is a link to %s", path, why))
+		} else if k.isFound && !policy.Judge(tool.Need{Access: tool.Read, Target: k.target}).Free() {
+			forbidden[path] = true
+			outside = append(outside, path)
 		}
+	}
+	if len(outside) > 0 {
+		f.Problems = append(slices.Clip(f.Problems), fmt.Sprintf("%d rules are left out, such as %s: their folder is a link out of the project. "+
+			"A read: rule in permissions.allow lets them in.", len(outside), outside[0]))
 	}
 	if len(forbidden) == 0 {
 		return f

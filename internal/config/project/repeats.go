@@ -43,9 +43,18 @@ func sections(text string) []section {
 	return all
 }
 
-// said holds the bodies of the sections that the model has got, by the headings above them.
+// said holds the sections that the model has got, by the headings above them.
 // The same words under other headings may mean something else, and so are no repeat.
-type said map[string][]string
+type said map[string][]saying
+
+// A saying is the body of a section, as [paragraphs] gives it, with its source.
+type saying struct {
+	source
+	paragraphs []string
+}
+
+// A source is a file. Those of one level, such as one folder's, have the same precedence.
+type source struct{ path, level string }
 
 // fork returns a copy that can be added to.
 func (s said) fork() said {
@@ -55,7 +64,7 @@ func (s said) fork() said {
 }
 
 // add returns what is new of a text, and counts it as said.
-func (s said) add(text string) string {
+func (s said) add(text string, from source) string {
 	var (
 		out     strings.Builder
 		above   []section // the headings that lead to the current section
@@ -67,11 +76,11 @@ func (s said) add(text string) string {
 		written = min(written, len(above))
 		above = append(above, current)
 		key := headingsKey(above)
-		body, isNew := withoutRepeats(current.body, before[key])
+		body, isNew := withoutRepeats(current.body, from, before[key])
 		if !isNew {
 			continue
 		}
-		s[key] = append(slices.Clip(s[key]), plainLines(current.body))
+		s[key] = append(slices.Clip(s[key]), saying{from, paragraphs(current.body)})
 		for ; written < len(above); written++ {
 			out.WriteString(above[written].heading)
 			if written < len(above)-1 {
@@ -86,46 +95,50 @@ func (s said) add(text string) string {
 func headingsKey(headings []section) (key string) {
 	for _, h := range headings {
 		if !agentTitle().MatchString(h.heading) {
-			key += plainLines(h.heading)[1:]
+			key += strings.Join(strings.Fields(h.heading), " ") + "\n"
 		}
 	}
 	return key
 }
 
-// withoutRepeats takes the earlier bodies out of a body, as whole lines, and reports whether it adds anything to them.
-func withoutRepeats(body string, earlier []string) (_ string, isNew bool) {
-	lines := plainLines(body)
-	for _, old := range earlier {
-		if strings.Contains(old, lines) {
-			return "", false
+// continuesText starts a paragraph that makes no sense without the one before: a list, a table, a quote or code.
+var continuesText = plaintext.LazyRegexp("^([-*+] |\\d+[.)] |[|>]|```|~~~)")
+
+// withoutRepeats takes an earlier body off the start of a body, and reports whether anything is left to say.
+func withoutRepeats(body string, from source, earlier []saying) (_ string, isNew bool) {
+	own := paragraphs(body)
+	for i, old := range slices.Backward(earlier) {
+		shared := min(len(own), len(old.paragraphs))
+		if !slices.Equal(own[:shared], old.paragraphs[:shared]) || shared == 0 && len(own) > 0 {
+			continue
 		}
-		if rest, found := strings.CutPrefix(lines, old); found && old != "\n" {
-			body, lines = lastLines(body, strings.Count(rest, "\n")), "\n"+rest
+		// A file of a higher level may say again what one in between has overruled.
+		isOverruled := shared > 0 && old.level != from.level && slices.ContainsFunc(earlier[i+1:], func(s saying) bool { return s.level != old.level })
+		switch rest := afterParagraphs(body, shared); {
+		case shared < len(own) && (continuesText().MatchString(own[shared]) || strings.Count(strings.Join(own[:shared], "\n"), "```")%2 == 1):
+		case isOverruled:
+			return "What " + old.path + " says here holds.\n\n" + rest, true
+		default:
+			return rest, shared < len(own)
 		}
 	}
 	return body, true
 }
 
-// plainLines returns the lines that are not blank, each between line ends, with their spaces made alike.
-func plainLines(text string) string {
-	var b strings.Builder
-	b.WriteString("\n")
-	for line := range strings.Lines(text) {
-		if words := strings.Fields(line); len(words) > 0 {
-			b.WriteString(strings.Join(words, " ") + "\n")
-		}
+var paragraph = plaintext.LazyRegexp(`(?m)(?:^.*[^\s\p{Zs}].*\n?)+`)
+
+// paragraphs returns those of a text, with their spaces made alike.
+func paragraphs(text string) (all []string) {
+	for _, p := range paragraph().FindAllString(text, -1) {
+		all = append(all, strings.Join(strings.Fields(p), " "))
 	}
-	return b.String()
+	return all
 }
 
-// lastLines returns the end of a text that has n lines which are not blank.
-func lastLines(text string, n int) string {
-	lines := slices.Collect(strings.Lines(text))
-	start := len(lines)
-	for ; n > 0; start-- {
-		if strings.TrimSpace(lines[start-1]) != "" {
-			n--
-		}
+// afterParagraphs returns what follows the first n paragraphs of a text.
+func afterParagraphs(text string, n int) string {
+	if found := paragraph().FindAllStringIndex(text, n+1); len(found) > n {
+		return text[found[n][0]:]
 	}
-	return strings.Join(lines[start:], "")
+	return ""
 }

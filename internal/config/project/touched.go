@@ -21,6 +21,9 @@ func (f Files) ForPaths(dir string, named []string, policy permission.Policy) Fi
 	l := loader{root: dir}
 	for _, folder := range slices.Compact(folders) {
 		l.instructions(folder)
+		if settings := filepath.Join(folder, ".claude", "settings.json"); paths.Exists(settings) {
+			l.Problems = append(l.Problems, "The rules and hooks in "+settings+" hold only for a session that is opened in that folder or below.")
+		}
 	}
 	below := l.withoutForbiddenLinks(policy)
 	below.Instructions = slices.DeleteFunc(below.Instructions, func(i Instructions) bool {

@@ -6,6 +6,7 @@ package scope
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -214,7 +215,12 @@ func (s *Scope) WarnOnce(text string) { s.root.WarnOnce(text) }
 
 // TellOfUnused tells the user what belay cannot honour of other agents' files, unless a session has done so before.
 func (s *Scope) TellOfUnused() {
-	if unused := s.Env.NewlyUnused(); len(unused) > 0 {
+	const most = 20
+	unused := s.Env.NewlyUnused(s.IsUnattended())
+	if len(unused) > most {
+		unused = append(unused[:most], fmt.Sprintf("There are %d more.", len(unused)-most))
+	}
+	if len(unused) > 0 {
 		s.root.Warn("Not all that is set up for other agents holds in belay. This is said once; `belay doctor` lists it again.\n\n- " + strings.Join(unused, "\n- "))
 	}
 }
