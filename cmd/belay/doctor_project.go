@@ -81,7 +81,7 @@ func (d *doctor) listSettings(settings config.Settings) {
 		case d.dirs.Refuses(source.ProjectFile):
 			report("warn", "project", fmt.Sprintf("%s, as you chose.\nTo be asked again, remove %s.", source.WhatIsLeftOut(), d.dirs.AnswerFile(source.ProjectFile)))
 		default:
-			report("warn", "project", source.WhatIsLeftOut()+" until you trust it.\n`belay run /mcp` asks.")
+			report("warn", "project", source.WhatIsLeftOut()+" until you trust it.\nYour next prompt asks.")
 		}
 	}
 	d.listRules("deny", settings.Permissions.Deny)
@@ -96,6 +96,9 @@ func (d *doctor) listSettings(settings config.Settings) {
 		{"taskEnd", hooks.TaskEnd}, {"turnEnd", hooks.TurnEnd}, {"needsUser", hooks.NeedsUser},
 	} {
 		for _, h := range event.hooks {
+			if h.Claude != nil {
+				h.Match = h.Claude.Matcher
+			}
 			report("ok", "hook", strings.TrimSpace(event.name+" "+h.Match)+": "+h.Name())
 		}
 	}

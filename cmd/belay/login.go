@@ -63,6 +63,9 @@ func (r loginRun) login(ctx context.Context, args []string) error {
 		args = []string{name}
 	}
 	name, key := args[0], ""
+	if !slices.Contains(names, name) && slices.Contains(names, strings.ToLower(name)) {
+		name = strings.ToLower(name)
+	}
 	switch {
 	case !slices.Contains(names, name):
 		return usageError{fmt.Errorf("there is no provider %q; use one of %s", name, strings.Join(names, ", "))}
@@ -101,7 +104,7 @@ func (r loginRun) keyFromOpenRouter(ctx context.Context, baseURL string) (string
 			return r.input.next(ctx)
 		}
 		line, err = readSecret(ctx, r.input.stdin, "That address, or an API key that you have already (not shown): ")
-		if err != nil || strings.TrimSpace(line) == "" || strings.ContainsAny(line, "/?") {
+		if err != nil || !strings.HasPrefix(strings.TrimSpace(line), "sk-or-") { // a stray word must not replace a good key
 			return line, err
 		}
 		pasted = line

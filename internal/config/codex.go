@@ -22,6 +22,7 @@ type codexSettings struct {
 	// servers is JSON, which the decoder of all other settings can read.
 	servers    []byte
 	unusedKeys []string
+	isReadOnly bool
 }
 
 // readCodex expands nothing, so the file need not be trusted.
@@ -41,6 +42,7 @@ func readCodex(f ProjectFile) (doc codexSettings, err error) {
 		}
 		delete(top, "mcp_servers")
 	}
+	doc.isReadOnly = top["sandbox_mode"] == "read-only"
 	// Codex keeps its own state in these.
 	doc.unusedKeys = slices.DeleteFunc(slices.Sorted(maps.Keys(top)), func(key string) bool { return key == "projects" || key == "notice" })
 	return doc, nil
@@ -58,19 +60,20 @@ func codexTrusted(f ProjectFile) []byte {
 // A codexServer has Codex's own keys, beside those that it shares with other programs.
 type codexServer struct {
 	serverEntry
-	EnvVars                           []string
-	BearerTokenEnvVar                 string
-	HTTPHeaders                       map[string]string `yaml:"http_headers"`
-	EnvHTTPHeaders                    map[string]string `yaml:"env_http_headers"`
-	StartupTimeoutSec, ToolTimeoutSec time.Duration
-	StartupTimeoutMs                  int64
-	Scopes                            Words
+	EnvVars           []string
+	BearerTokenEnvVar string
+	HTTPHeaders       map[string]string `yaml:"http_headers"`
+	EnvHTTPHeaders    map[string]string `yaml:"env_http_headers"`
+	StartupTimeout    time.Duration     `yaml:"startup_timeout_sec"`
+	ToolTimeout       time.Duration     `yaml:"tool_timeout_sec"`
+	StartupTimeoutMs  int64
+	Scopes            Words
 }
 
 // Validate moves Codex's keys to the shared ones, and checks those.
 func (c *codexServer) Validate() error {
-	c.Timeout, c.OAuthScopes = c.ToolTimeoutSec, c.Scopes
-	c.ConnectTimeout = cmp.Or(c.StartupTimeoutSec, time.Duration(c.StartupTimeoutMs)*time.Millisecond)
+	c.Timeout, c.OAuthScopes = c.ToolTimeout, c.Scopes
+	c.ConnectTimeout = cmp.Or(c.StartupTimeout, time.Duration(c.StartupTimeoutMs)*time.Millisecond)
 	c.Headers.Named = merged(c.Headers.Named, c.HTTPHeaders)
 	for _, name := range c.EnvVars {
 		if value, isSet := os.LookupEnv(name); isSet {
@@ -118,6 +121,9 @@ func (s Settings) withCodex(f ProjectFile, trusted bool) (_ Settings, wantsTrust
 	s.MCPServers = merged(withDefaultDir(f.folder(), servers), s.MCPServers)
 	if len(doc.unusedKeys) > 0 {
 		s.Unused = append(slices.Clip(s.Unused), fmt.Sprintf("%s: belay does not use %s.", f.Path, strings.Join(doc.unusedKeys, ", ")))
+	}
+	if doc.isReadOnly {
+		s.Unused = append(slices.Clip(s.Unused), f.Path+": its read-only sandbox_mode restricts Codex, and not belay; set mode: plan for that.")
 	}
 	s.Digest += fmt.Sprint(digest(doc.servers), doc.unusedKeys, trusted)
 	return s, !trusted && doc.servers != nil, nil

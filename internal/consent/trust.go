@@ -52,5 +52,5 @@ func storeTrust(dirs config.Dirs, f config.ProjectFile, answer error) error {
 	case refused && words == "":
 		return untrusted
 	}
-	return errors.Join(untrusted, answer)
+	return fmt.Errorf("%w: %w", untrusted, answer)
 }

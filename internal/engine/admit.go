@@ -42,7 +42,7 @@ func (e *engine) admit(ctx context.Context, target tool.Tool, call session.ToolC
 	if admitted.Granted, err = e.consent.Call(ctx, call, target, judged); err != nil {
 		return admitted, err
 	}
-	e.addInstructions(ctx, call, admitted.Action.Needs)
+	e.addInstructions(ctx, call, admitted.Needs)
 	return admitted, nil
 }
 

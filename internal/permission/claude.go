@@ -22,6 +22,9 @@ type ClaudeRule struct {
 
 var (
 	claudeSyntax = plaintext.LazyRegexp(`(?s)^([\w*.-]+) *(?:\((.*)\))?$`)
+	// These find the comma in an entry that was meant as several.
+	nextEntry   = plaintext.LazyRegexp(`\)\s*,\s*([A-Z]\w*\()`)
+	nextCommand = plaintext.LazyRegexp(`\*\s*,\s*`)
 	// byParameter is a rule about one of a call's arguments.
 	byParameter = plaintext.LazyRegexp(`^(run_in_background|dangerouslyDisableSandbox|description|model|isolation|subagent_type):`)
 	// startsAtTop is a path that its author surely meant as an absolute one, though Claude Code wants two slashes for that.
@@ -37,8 +40,23 @@ var builtInAgents = map[string]string{"explore": "explorer", "general-purpose": 
 
 // Restricting returns the rules for an entry that denies or asks. Where it can be read in several ways, they
 // cover them all. An entry about a tool that belay lacks needs none.
-func (c ClaudeRule) Restricting() ([]Rule, error) {
-	name, about, err := c.split()
+func (c ClaudeRule) Restricting() (all []Rule, err error) {
+	text := strings.TrimSpace(c.Text)
+	if strings.Count(text, "(") == 1 && !strings.Contains(text, ")") {
+		text += ")"
+	}
+	for entry := range strings.SplitSeq(nextEntry().ReplaceAllString(text, ")\x00$1"), "\x00") {
+		rules, err := c.restricting(entry)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, rules...)
+	}
+	return all, nil
+}
+
+func (c ClaudeRule) restricting(entry string) ([]Rule, error) {
+	name, about, err := splitClaudeRule(entry)
 	switch {
 	case err != nil:
 		return nil, err
@@ -55,9 +73,21 @@ func (c ClaudeRule) Restricting() ([]Rule, error) {
 	}
 	switch job := jobOf(name); job {
 	case "shell":
-		return c.restrictingCommands(about), nil
+		if strings.EqualFold(name, "shell") && !strings.Contains(about, "*") { // to Cursor, that is a command's start
+			about += " *"
+		}
+		var all []Rule
+		for pattern := range strings.SplitSeq(nextCommand().ReplaceAllString(about, "*\x00"), "\x00") {
+			all = append(all, c.restrictingCommands(pattern)...)
+		}
+		return all, nil
 	case "read", "write":
-		return c.rules(ruleKind(job), c.restrictedPaths(about)...)
+		about = strings.Trim(about, `"'`)
+		rules, err := c.rules(ruleKind(job), c.restrictedPaths(about)...)
+		for i := range rules {
+			rules[i].sparesPrograms = namesGenerated(about)
+		}
+		return rules, err
 	case "fetch":
 		return c.fetching(about)
 	case "subagent":
@@ -72,7 +102,7 @@ func (c ClaudeRule) Restricting() ([]Rule, error) {
 
 // Allowing returns the rules for an entry that allows. They allow no more than it does.
 func (c ClaudeRule) Allowing() ([]Rule, error) {
-	name, about, err := c.split()
+	name, about, err := splitClaudeRule(c.Text)
 	switch {
 	case err != nil:
 		return nil, err
@@ -94,9 +124,9 @@ func (c ClaudeRule) Allowing() ([]Rule, error) {
 	return nil, nil // belay does not ask about that, or lacks the tool
 }
 
-// split returns the tool's name, and what is in the brackets. That is empty for a rule about the whole tool.
-func (c ClaudeRule) split() (name, about string, err error) {
-	match := claudeSyntax().FindStringSubmatch(strings.TrimSpace(strings.Map(plainSpace, c.Text)))
+// splitClaudeRule returns the tool's name, and what is in the brackets. That is empty for a rule about the whole tool.
+func splitClaudeRule(text string) (name, about string, err error) {
+	match := claudeSyntax().FindStringSubmatch(strings.TrimSpace(strings.Map(plainSpace, text)))
 	if match == nil {
 		return "", "", errors.New("it is not of the form Tool or Tool(pattern)")
 	}
@@ -166,7 +196,7 @@ func (c ClaudeRule) rules(kind ruleKind, patterns ...string) (all []Rule, err er
 
 // restrictingCommands adds one of belay's own rules where it can, which sees through options in another order.
 func (c ClaudeRule) restrictingCommands(pattern string) []Rule {
-	pattern = strings.ReplaceAll(pattern, ":*", " *")
+	pattern = strings.NewReplacer(":*", " *", ": *", " *").Replace(pattern)
 	all, _ := c.rules(wildcardRule, pattern) // any text is one
 	kind, words := exactRule, pattern
 	if start, isPrefix := strings.CutSuffix(pattern, "*"); isPrefix {

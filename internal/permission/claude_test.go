@@ -26,6 +26,11 @@ func TestClaudeRulesAboutCommands(t *testing.T) {
 		{"Bash(git * main)", "git push $REMOTE main", true, false},
 		{"Bash(git * main)", "git push origin other", false, false},
 		{"Bash(* --no-verify*)", "env A=1 git commit --no-verify -m x", true, false},
+		{"Bash(touch: *)", "touch a", true, false},
+		{"Bash(rm:*, touch:*)", "touch a", true, false},
+		{"Read(a), Bash(touch:*)", "touch a", true, false},
+		{"Bash(touch:*", "touch a", true, false},
+		{"Shell(touch)", "touch a", true, false},
 		{"Bash(make clean)", "make clean", true, true},
 		{"Bash(make clean)", "make clean all", false, false},
 		{"Bash(ls*)", "lsof", true, true},
@@ -70,6 +75,7 @@ func TestClaudeRulesAboutPaths(t *testing.T) {
 		{"Read(/vault/**)", tool.Read, "../vault/a", true},
 		{"Read(/lib/**)", tool.Read, "/lib/a", false},
 		{"Read(lib/**)", tool.Read, "/lib/a", false},
+		{`Read("./vault/**")`, tool.Read, "vault/a", true},
 		{"Read(//srv/**)", tool.Read, "/srv/a", true},
 		{"Read(/etc/shadow)", tool.Read, "/etc/shadow", true},
 		{"Read(~/notes/**)", tool.Read, home + "/notes/a", true},
@@ -90,7 +96,7 @@ func TestClaudeRulesAboutPaths(t *testing.T) {
 }
 
 func TestClaudeRulesThatCannotHoldSaySo(t *testing.T) {
-	for _, text := range []string{"Bash(git push", "Skill(deploy)", "Bash(run_in_background:true)", "Read(![a)", "Read(a/[b)", "WebFetch(domain:a b)", "Bsh(rm *)", "Bsh"} {
+	for _, text := range []string{"Bash git push", "Skill(deploy)", "Bash(run_in_background:true)", "Read(![a)", "Read(a/[b)", "WebFetch(domain:a b)", "Bsh(rm *)", "Bsh"} {
 		if rules, err := (ClaudeRule{Text: text}).Restricting(); err == nil {
 			t.Errorf("%s: got %v and no error", text, rules)
 		}

@@ -28,10 +28,17 @@ type fileCheck struct {
 }
 
 func (f *fileCheck) script(s script) {
+	whole, forPrograms := f.policy, f.policy.forPrograms()
+	f.policy = forPrograms
 	f.followCd(s.commands)
 	for _, c := range s.commands {
+		f.policy = forPrograms
+		if c.showsOrEdits() {
+			f.policy = whole
+		}
 		f.arguments(c)
 	}
+	f.policy = whole
 	for _, r := range s.files {
 		for _, dir := range f.dirs {
 			f.check(r.access, shellPath(dir, r.target.text))

@@ -83,7 +83,7 @@ func (p Policy) deniesPath(v *Verdict, access tool.Access, at resolvedPath) bool
 	isDenied := p.denied(v, func(r Rule) bool {
 		// What must not be read cannot be edited either: an edit reads.
 		return slices.ContainsFunc([]tool.Access{access, tool.Read}, func(a tool.Access) bool {
-			return r.kind == ruleKind(a) && (p.forbids(r, at.real) || p.forbids(r, at.given))
+			return r.kind == ruleKind(a) && (a == access || !r.sparesPrograms) && (p.forbids(r, at.real) || p.forbids(r, at.given))
 		})
 	})
 	if len(v.Reasons) > hadReasons { // a yes to an ask rule opens the path

@@ -26,6 +26,7 @@ type Protection struct {
 
 // Protection returns that of a path which exists.
 func (p Policy) Protection(path string) Protection {
+	p = p.forPrograms()
 	at := resolvedPath{path, paths.Resolve(path)}
 	var read, write Verdict
 	p.judgeProtected(&read, tool.Read, at)
@@ -71,6 +72,7 @@ type Search struct {
 
 // Search returns the search for this policy's deny and ask rules.
 func (p Policy) Search() (s Search) {
+	p = p.forPrograms()
 	for _, r := range slices.Concat(p.Deny, p.Ask) {
 		if !r.isAboutPaths() {
 			continue

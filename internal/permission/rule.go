@@ -18,6 +18,8 @@ type Rule struct {
 	pattern string
 	// origin is set for a rule that was translated from another agent's, and names that.
 	origin string
+	// sparesPrograms is set if it binds only the file tools, and commands such as cat and sed.
+	sparesPrograms bool
 }
 
 type ruleKind string

@@ -34,7 +34,7 @@ func (w Worktree) withMoved(rules []Rule) []Rule {
 			continue // a relative one starts at the new roots
 		}
 		for _, rest := range patternsBelow(r.globFrom(w.Origin), w.Origin) {
-			all = append(all, Rule{kind: r.kind, pattern: escapeGlob(w.Root) + "/" + rest, origin: r.origin})
+			all = append(all, Rule{kind: r.kind, pattern: escapeGlob(w.Root) + "/" + rest, origin: r.origin, sparesPrograms: r.sparesPrograms})
 		}
 	}
 	return all

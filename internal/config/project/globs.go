@@ -30,6 +30,9 @@ func splitGlobs(value string) (globs []string, err error) {
 		if slices.Contains([]string{"", "-", "null", "~", "|", "|-", ">", ">-"}, item) {
 			continue
 		}
+		if !strings.Contains(item, "/") { // as typed on Windows
+			item = strings.ReplaceAll(item, `\`, "/")
+		}
 		if !doublestar.ValidatePattern(item) {
 			return nil, fmt.Errorf("%q is not a glob; check its brackets and braces", item)
 		}

@@ -24,7 +24,7 @@ var folderPlaces = []place{
 	{path: ".github/instructions", endings: []string{".md"}, byDefault: OnRequest},
 	{path: ".cursorrules"},
 	{path: ".cursor/rules", endings: []string{".mdc", ".md"}, byDefault: OnRequest},
-	{path: ".claude/rules", endings: []string{".md"}, byDefault: Always},
+	{path: ".claude/rules", endings: []string{".md", ".mdc"}, byDefault: Always},
 	{path: ".claude/CLAUDE.md"},
 	{path: "CLAUDE.md"},
 	{path: "AGENTS.md"},

@@ -38,7 +38,7 @@ func (f Files) ForPaths(dir string, named []string, policy permission.Policy) Fi
 		}
 	}
 	matched := slices.DeleteFunc(f.Timed(ForFiles), func(i Instructions) bool { return !slices.ContainsFunc(inOrigin, i.matches) })
-	below.Instructions = append(matched, slices.DeleteFunc(below.Instructions, func(i Instructions) bool { return i.Text == "" })...)
+	below.Instructions = slices.Concat(matched, slices.DeleteFunc(below.Instructions, func(i Instructions) bool { return i.Text == "" }))
 	return below
 }
 

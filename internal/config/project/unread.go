@@ -1,6 +1,7 @@
 package project
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -45,7 +46,7 @@ func FindUnread(folders []string) (all []Unread) {
 		add(state, false)
 	}
 	for _, folder := range folders {
-		for _, name := range slices.Concat(unreadGuards, unreadOthers, strayEntries(folder)) {
+		for _, name := range slices.Concat(unreadGuards, unreadOthers, strayEntries(folder), misnamed(folder)) {
 			add(filepath.Join(folder, filepath.FromSlash(name)), slices.Contains(unreadGuards, name))
 		}
 	}
@@ -98,6 +99,29 @@ func strayEntries(folder string) (names []string) {
 				names = append(names, name)
 			}
 		}
+	}
+	return names
+}
+
+var (
+	nearlyInstructions = plaintext.LazyRegexp(`(?i)^(agents?|claude)(\.local)?\.(md|txt|md\.txt|md\.md)$`)
+	// filedWrongly has the globs of files that lie among rules or skills, and are neither.
+	filedWrongly = strings.Fields(".claude/rules/*.txt .cursor/rules/*.txt .github/instructions/*.txt .claude/skills/*.md .agents/skills/*.md")
+)
+
+// misnamed returns the files that are near to being instructions or skills.
+func misnamed(folder string) (names []string) {
+	entries, _ := os.ReadDir(folder) // then it has none
+	for _, entry := range entries {
+		name := entry.Name()
+		isRead := func(p place) bool { return paths.Same(filepath.Join(folder, name), filepath.Join(folder, p.path)) }
+		if nearlyInstructions().MatchString(name) && !slices.ContainsFunc(folderPlaces, isRead) {
+			names = append(names, name)
+		}
+	}
+	for _, glob := range filedWrongly {
+		found, _ := fs.Glob(os.DirFS(folder), glob) // the glob is good
+		names = append(names, found...)
 	}
 	return names
 }
