@@ -41,8 +41,6 @@ func withParams[P any](handle func(*handlers, context.Context, P) (handlerResult
 	}
 }
 
-const forkMethod = "session/fork"
-
 func sharedMethods() map[string]handler {
 	return map[string]handler{
 		acp.AgentMethodSessionNew:             withParams((*handlers).newSession),
@@ -51,8 +49,8 @@ func sharedMethods() map[string]handler {
 		acp.AgentMethodSessionDelete:          withParams((*handlers).deleteSession),
 		acp.AgentMethodSessionCancel:          withParams((*handlers).cancel),
 		acp.AgentMethodSessionSetConfigOption: withParams((*handlers).setOption),
-		forkMethod:                            withParams((*handlers).forkSession),
-		setTitleMethod:                        withParams((*handlers).setTitle),
+		extension.Fork:                        withParams((*handlers).forkSession),
+		extension.SetTitle:                    withParams((*handlers).setTitle),
 		authStatusMethod:                      withParams((*handlers).authStatus),
 		extension.Steering:                    withParams((*handlers).steer),
 		extension.Stalled:                     withParams((*handlers).noteStalled),

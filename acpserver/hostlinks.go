@@ -79,7 +79,7 @@ func (links *hostLinks) forward(ctx context.Context, id string, m jsonrpc.Messag
 	if isNew {
 		link = links.connect(ctx, id, m.Params)
 	}
-	if link == nil || !link.isUp() || m.Method == forkMethod {
+	if link == nil || !link.isUp() || m.Method == extension.Fork {
 		return false
 	}
 	if m.IsNotification() {
@@ -116,7 +116,7 @@ func (links *hostLinks) forward(ctx context.Context, id string, m jsonrpc.Messag
 }
 
 // methodsWithoutOpening are about a session that the editor need not have opened.
-var methodsWithoutOpening = []string{acp.AgentMethodSessionDelete, setTitleMethod, extension.Stop, extension.Requests, extension.Answer}
+var methodsWithoutOpening = []string{acp.AgentMethodSessionDelete, extension.SetTitle, extension.Stop, extension.Requests, extension.Answer}
 
 var errHostEnded = errors.New("the belay process that held this session has ended; write again to go on")
 

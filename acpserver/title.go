@@ -2,8 +2,6 @@ package acpserver
 
 import "context"
 
-const setTitleMethod = "session/set_title"
-
 type titled struct {
 	Title string `json:"title"`
 }

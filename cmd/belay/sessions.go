@@ -25,12 +25,27 @@ type sessionsFlags struct {
 	dir  string
 }
 
+func (f *sessionsFlags) add(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
+	cmd.Flags().StringVar(&f.dir, "dir", "", "list only those of this `folder`")
+	completeFlag(cmd, "dir", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
+}
+
+// folder returns the absolute path that --dir names, or "".
+func (f *sessionsFlags) folder() (string, error) {
+	if f.dir == "" {
+		return "", nil
+	}
+	return filepath.Abs(f.dir)
+}
+
 func sessionsCommand() *cobra.Command {
 	var f sessionsFlags
 	cmd := &cobra.Command{
-		Use: "sessions", Short: "List sessions, and answer, wait for, merge, stop or delete them", Args: cobra.NoArgs, RunE: withRegistry(f.list),
-		Long: "List sessions, and answer, wait for, merge, stop or delete them.\nThe start of an ID is enough.",
+		Use: "sessions", Short: "List and search sessions, and answer, wait for, merge, stop or delete them", Args: cobra.NoArgs, RunE: withRegistry(f.list),
+		Long: "List and search sessions, and answer, wait for, merge, stop or delete them.\nThe start of an ID is enough.",
 		Example: `  belay sessions --dir .
+  belay sessions search stale cache
   belay sessions wait ID && belay sessions merge ID
   belay sessions export ID --format json > session.json`,
 	}
@@ -51,22 +66,18 @@ func sessionsCommand() *cobra.Command {
 		ValidArgsFunction: eachArg(completeSessions),
 		RunE:              withRegistry(stopSessions),
 	}
-	for _, c := range []*cobra.Command{cmd, list} {
-		c.Flags().BoolVar(&f.json, "json", false, "print JSON")
-		c.Flags().StringVar(&f.dir, "dir", "", "list only those of this `folder`")
-		completeFlag(c, "dir", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
-	}
-	cmd.AddCommand(list, showCommand(), exportCommand(), answerCommand(), sendCommand(), waitCommand(), continueCommand(), mergeCommand(), stop, remove, pruneCommand())
+	f.add(cmd)
+	f.add(list)
+	cmd.AddCommand(list, searchCommand(), renameCommand(), showCommand(), exportCommand(), answerCommand(), sendCommand(), waitCommand(), continueCommand(), mergeCommand(), stop, remove, pruneCommand())
 	return cmd
 }
 
-func (f *sessionsFlags) list(cmd *cobra.Command, registry *engine.Registry, _ []string) (err error) {
-	if f.dir != "" {
-		if f.dir, err = filepath.Abs(f.dir); err != nil {
-			return err
-		}
+func (f *sessionsFlags) list(cmd *cobra.Command, registry *engine.Registry, _ []string) error {
+	dir, err := f.folder()
+	if err != nil {
+		return err
 	}
-	all, err := listSessions(cmd.Context(), registry, f.dir)
+	all, err := listSessions(cmd.Context(), registry, dir)
 	if err != nil {
 		return err
 	}

@@ -72,7 +72,23 @@ func (c Client) Stop(ctx context.Context, id string) error { return c.request(ct
 
 // Delete cancels a session's turn and tasks, and erases it.
 func (c Client) Delete(ctx context.Context, id string) error {
-	return c.request(ctx, acp.AgentMethodSessionDelete, id)
+	if err := c.request(ctx, acp.AgentMethodSessionDelete, id); err != nil {
+		return err
+	}
+	return c.Registry.SweepIndex(ctx) // a host of an earlier release knows no index
+}
+
+// Rename gives a session a title, and returns that as it is stored.
+func (c Client) Rename(ctx context.Context, id, title string) (string, error) {
+	type titled struct {
+		target
+		Title string `json:"title"`
+	}
+	stored, err := callHost[titled](ctx, c, id, extension.SetTitle, titled{target{id}, title})
+	if errors.Is(err, ErrNoHost) || errors.Is(err, errOldHost) {
+		return c.Registry.SetTitle(ctx, id, title)
+	}
+	return stored.Title, err
 }
 
 // request makes one request about a session, without opening it.

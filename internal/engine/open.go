@@ -105,6 +105,7 @@ func (reg *Registry) resumeStored(ctx context.Context, id string, opts OpenOptio
 			return nil, errors.Join(err, j.Log().Close())
 		}
 	}
+	logPendingTitle(ctx, db, j)
 	return reg.open(ctx, db, j, opts)
 }
 

@@ -212,8 +212,7 @@ func (o Overview) report(ctx context.Context, info session.Info) (report.Report,
 	if from.Tasks, err = o.viewer.list(ctx, info.ID); err != nil {
 		return report.Report{}, err
 	}
-	settings, _ := o.viewer.settings() // broken settings must not keep the report back
-	learnOwnSecrets(settings)
+	o.viewer.learnSecrets()
 	folders := []string{paths.Resolve(report.WorkFolder(info, from.Records))}
 	from.Undoer = undo.New(undo.Options{State: o.state, Session: info.ID, Folders: func() []string { return folders }}).Undoer
 	made, exists := report.Of(ctx, from)

@@ -7,6 +7,7 @@ import (
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/find"
 	"github.com/belay/belay/internal/journal/store"
 	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/internal/undo"
@@ -44,7 +45,16 @@ func (reg *Registry) Delete(ctx context.Context, id string) error {
 	}
 	sandbox.Remove(db.Folder(id))
 	undo.Sweep(ctx, reg.dirs.State)
-	return nil
+	return reg.SweepIndex(ctx)
+}
+
+// SweepIndex takes the sessions that have been deleted out of the search index.
+func (reg *Registry) SweepIndex(ctx context.Context) error {
+	db, err := reg.store.open(ctx)
+	if err != nil {
+		return err
+	}
+	return find.Sweep(context.WithoutCancel(ctx), db, reg.dirs.State)
 }
 
 // Stop cancels a session's turn, goal and tasks. No later load carries the turn on.

@@ -37,15 +37,16 @@ func putMoreDirs(ctx context.Context, tx *sql.Tx, id string, dirs []string) erro
 	return err
 }
 
-func hasMoreDirsColumn(ctx context.Context, db sqlite.Querier) (bool, error) {
-	found, err := sqlite.Strings(ctx, db, "SELECT name FROM pragma_table_info('sessions') WHERE name = 'more_dirs'")
+// hasColumn looks in the table of sessions.
+func hasColumn(ctx context.Context, db sqlite.Querier, name string) (bool, error) {
+	found, err := sqlite.Strings(ctx, db, "SELECT name FROM pragma_table_info('sessions') WHERE name = ?", name)
 	return len(found) > 0, err
 }
 
 // migrateMoreDirs never fails: a store that is locked or on a full disk must still open.
 // The next Open, or the next write of directories, tries again.
 func migrateMoreDirs(ctx context.Context, s *Store) {
-	done, err := hasMoreDirsColumn(ctx, s.db)
+	done, err := hasColumn(ctx, s.db, "more_dirs")
 	if !done && err == nil {
 		err = s.writer.transact(func(ctx context.Context, tx *sql.Tx) error { return addMoreDirsColumn(ctx, tx, s.Files) })
 	}
@@ -56,7 +57,7 @@ func migrateMoreDirs(ctx context.Context, s *Store) {
 
 // addMoreDirsColumn does nothing if the column exists.
 func addMoreDirsColumn(ctx context.Context, tx *sql.Tx, f Files) error {
-	if done, err := hasMoreDirsColumn(ctx, tx); done || err != nil {
+	if done, err := hasColumn(ctx, tx, "more_dirs"); done || err != nil {
 		return err
 	}
 	if _, err := tx.ExecContext(ctx, "ALTER TABLE sessions ADD COLUMN more_dirs TEXT"); err != nil {

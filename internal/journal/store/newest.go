@@ -21,10 +21,7 @@ WHERE session = wanted.value AND seq = (
 // Newest returns, by session, the last record that is of the same kind as one of the examples.
 // A session without one, or whose record cannot be read, is left out.
 func (s *Store) Newest(ctx context.Context, ids []string, examples ...session.Event) (map[string]session.Record, error) {
-	var kinds []string
-	for _, e := range examples {
-		kinds = append(kinds, e.Kind())
-	}
+	kinds := kindsOf(examples)
 	// The spill files come first, since their writers may be moving them to the database.
 	rows := s.newestSpilled(ids, kinds)
 	idList, _ := json.Marshal(ids) // strings cannot fail

@@ -185,19 +185,19 @@ func (s *Store) Resume(ctx context.Context, id string) (*Log, []session.Record, 
 	return log, records, nil
 }
 
-// selectInfo names no columns, since a store that cannot be written may lack the last, more_dirs.
+// selectInfo names no columns, since a store may lack the last two, more_dirs and pending_title.
 // A later release may add more.
 const selectInfo = "SELECT * FROM sessions "
 
 func scanInfo(rows *sql.Rows) (session.Info, error) {
 	var (
-		info             session.Info
-		updated          int64
-		parent, moreDirs []byte
+		info                           session.Info
+		updated                        int64
+		parent, moreDirs, pendingTitle []byte
 	)
 	columns, err := rows.Columns()
 	if err == nil {
-		fields := []any{&info.ID, &info.Dir, &info.Title, &updated, &parent, &moreDirs}
+		fields := []any{&info.ID, &info.Dir, &info.Title, &updated, &parent, &moreDirs, &pendingTitle}
 		for len(fields) < len(columns) {
 			fields = append(fields, new(sql.RawBytes))
 		}
@@ -206,7 +206,7 @@ func scanInfo(rows *sql.Rows) (session.Info, error) {
 	if err == nil && moreDirs != nil {
 		err = json.Unmarshal(moreDirs, &info.MoreDirs)
 	}
-	info.Updated = time.Unix(0, updated)
+	info.Title, info.Updated = cmp.Or(string(pendingTitle), info.Title), time.Unix(0, updated)
 	return info, err
 }
 

@@ -23,6 +23,12 @@ const (
 // Steering is a request with a prompt's params, which is answered once the message is on disk.
 const Steering = "_session/steering"
 
+// The requests of ACP's drafts that belay's own client makes.
+const (
+	Fork     = "session/fork"
+	SetTitle = "session/set_title"
+)
+
 // Stop is a request about one session: cancel its turn and its tasks.
 const Stop = "_belay/stop"
 
