@@ -99,17 +99,19 @@ func (f *sessionsFlags) list(cmd *cobra.Command, registry *engine.Registry, _ []
 }
 
 func deleteSessions(cmd *cobra.Command, registry *engine.Registry, ids []string) error {
-	return forEachSession(cmd.Context(), registry, ids, func(info session.Info) error { return deleteSession(cmd.Context(), registry, info) })
+	return forEachSession(cmd.Context(), registry, ids, func(info session.Info) error {
+		return deleteSession(cmd.Context(), registry, info, client.Client{Registry: registry}.Delete)
+	})
 }
 
-// deleteSession also says what is left of the session's worktree.
-func deleteSession(ctx context.Context, registry *engine.Registry, info session.Info) error {
+// deleteSession calls remove, and says what is left of the session's worktree.
+func deleteSession(ctx context.Context, registry *engine.Registry, info session.Info, remove func(ctx context.Context, id string) error) error {
 	trees, err := registry.Worktrees(ctx)
 	if err != nil {
 		return err
 	}
 	checkout, unreadable := trees.Of(ctx, info)
-	if err := (client.Client{Registry: registry}).Delete(ctx, info.ID); err != nil || checkout == nil {
+	if err := remove(ctx, info.ID); err != nil || checkout == nil {
 		return err
 	}
 	var left worktree.Outcome

@@ -66,13 +66,16 @@ func (f *pruneFlags) prune(cmd *cobra.Command, registry *engine.Registry, _ []st
 			continue
 		}
 		if !f.dryRun {
-			if failed := deleteSession(ctx, registry, s.Info); failed != nil {
+			if failed := deleteSession(ctx, registry, s.Info, registry.DeleteWithoutSweep); failed != nil {
 				err = errors.Join(err, failed)
 				continue
 			}
 		}
 		count++
 		fmt.Printf("%s %s  %s  %s\n", verb, s.ID, s.Updated.Format(time.DateOnly), view.Line(s.Title))
+	}
+	if count > 0 && !f.dryRun {
+		err = errors.Join(err, registry.Sweep(ctx))
 	}
 	fmt.Printf("%s %d of %d sessions.\n", verb, count, len(all))
 	return err

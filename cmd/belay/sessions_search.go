@@ -47,7 +47,9 @@ func (f *searchFlags) search(cmd *cobra.Command, registry *engine.Registry, word
 	if err != nil {
 		return err
 	}
+	slow := time.AfterFunc(2*time.Second, func() { fmt.Fprintln(os.Stderr, "belay: reading the sessions that are not in the index yet") })
 	hits, more, err := overview.Search(cmd.Context(), find.Query{Text: strings.Join(words, " "), Dir: dir, Limit: f.limit})
+	slow.Stop()
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,14 @@ import (
 // Delete cancels a session's turn and tasks, and erases it. Deleting a
 // session that does not exist fails with [store.ErrNotFound].
 func (reg *Registry) Delete(ctx context.Context, id string) error {
+	if err := reg.DeleteWithoutSweep(ctx, id); err != nil {
+		return err
+	}
+	return reg.Sweep(ctx)
+}
+
+// DeleteWithoutSweep is [Registry.Delete] for one of many sessions. [Registry.Sweep] must follow the last.
+func (reg *Registry) DeleteWithoutSweep(ctx context.Context, id string) error {
 	if db, err := reg.store.open(ctx); err == nil && db.Unwritable() != nil {
 		db.FreeReserve()
 	}
@@ -45,16 +53,18 @@ func (reg *Registry) Delete(ctx context.Context, id string) error {
 	}
 	sandbox.Remove(db.Folder(id))
 	undo.Sweep(ctx, reg.dirs.State)
-	return reg.SweepIndex(ctx)
+	return nil
 }
 
-// SweepIndex takes the sessions that have been deleted out of the search index.
-func (reg *Registry) SweepIndex(ctx context.Context) error {
+// Sweep removes what is left of deleted sessions, in the store's file and in the search index. It finishes although ctx ends.
+func (reg *Registry) Sweep(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
 	db, err := reg.store.open(ctx)
 	if err != nil {
 		return err
 	}
-	return find.Sweep(context.WithoutCancel(ctx), db, reg.dirs.State)
+	defer db.Wipe(ctx) // last, since the index may have to make room
+	return find.Sweep(ctx, db, reg.dirs.State)
 }
 
 // Stop cancels a session's turn, goal and tasks. No later load carries the turn on.

@@ -14,7 +14,6 @@ import (
 
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal/store"
-	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/session"
 )
 
@@ -46,15 +45,12 @@ func Sessions(ctx context.Context, db *store.Store, state string, q Query) (matc
 	case len(terms) > maxTerms:
 		return nil, false, fault.Invalid("a search takes at most %d words, not %d", maxTerms, len(terms))
 	}
-	ids, err := candidates(ctx, db, state, terms)
+	ids, err := candidates(ctx, db, state, q.Dir, terms)
 	if err != nil {
 		return nil, false, err
 	}
 	for _, id := range ids {
 		info, err := db.Info(ctx, id)
-		if err == nil && q.Dir != "" && !paths.Same(q.Dir, info.Dir) {
-			continue
-		}
 		var snippet string
 		if err == nil {
 			snippet, err = confirm(passages(ctx, db, info), terms)
@@ -75,12 +71,12 @@ func Sessions(ctx context.Context, db *store.Store, state string, q Query) (matc
 }
 
 // candidates returns the sessions that may have all the terms, the newest first.
-func candidates(ctx context.Context, db *store.Store, state string, terms []term) ([]string, error) {
+func candidates(ctx context.Context, db *store.Store, state, dir string, terms []term) ([]string, error) {
 	unsettled, err := db.Unsettled(ctx) // first, so that the index has whatever settles meanwhile
 	if err != nil {
 		return nil, err
 	}
-	ids, err := db.IDs(ctx)
+	ids, err := db.IDs(ctx, dir)
 	tokens := tokensOfTerms(terms)
 	if err != nil || len(ids) == 0 || len(tokens) == 0 {
 		return ids, err

@@ -181,32 +181,34 @@ func TestASessionIsFoundWhileTheStoreIsLocked(t *testing.T) {
 }
 
 func TestADeletedSessionLeavesNoWordInAnyFile(t *testing.T) {
-	r, random := newRig(t), rand.New(rand.NewPCG(1, 2))
+	r, random := newRig(t), rand.New(rand.NewPCG(3, 2))
 	marker := func(i int) string { return fmt.Sprintf("marker%03dx", i) }
-	say := func(i int) (events []session.Event) {
-		for range 1 + random.IntN(6) {
-			events = append(events, prompt(strings.Repeat(marker(i)+" ", 1+random.IntN(1<<random.IntN(11)))))
-		}
-		return events
-	}
-	ids := make([]string, 60)
+	ids := make([]string, 150)
 	for i := range ids {
-		ids[i] = r.create(say(i)...)
+		ids[i] = r.create(prompt(marker(i)))
 	}
-	for range 300 { // so that their events share pages
+	for range 1000 { // so that their events share pages, between which each deletion moves some
 		i := random.IntN(len(ids))
-		r.extend(ids[i], say(i)...)
+		var events []session.Event
+		for range 1 + random.IntN(4) {
+			events = append(events, prompt(strings.Repeat(marker(i)+" ", 1+random.IntN(1<<random.IntN(10)))))
+		}
+		r.extend(ids[i], events...)
 	}
-	for _, i := range random.Perm(len(ids)) {
+	for n, i := range random.Perm(len(ids)) {
 		r.finds(marker(i), ids[i])
 		r.must(r.db.Delete(t.Context(), ids[i]))
 		r.must(Sweep(t.Context(), r.db, r.state))
+		r.db.Wipe(t.Context())
 		r.must(filepath.WalkDir(r.state, func(path string, _ fs.DirEntry, err error) error {
 			if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(marker(i))) {
 				t.Errorf("%s has %s", filepath.Base(path), marker(i))
 			}
 			return err
 		}))
+		if n%10 == 0 {
+			r.must(r.db.Check(t.Context()))
+		}
 	}
 }
 

@@ -94,7 +94,7 @@ func (x index) sweep(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		ids, err := x.store.IDs(ctx)
+		ids, err := x.store.IDs(ctx, "")
 		stored := setOf(ids)
 		gone = slices.DeleteFunc(indexed, func(id string) bool { return stored[id] })
 		for i := 0; i < len(gone) && err == nil; i++ {

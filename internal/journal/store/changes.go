@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/sqlite"
 	"github.com/belay/belay/session"
 )
@@ -15,12 +16,16 @@ import (
 // This file has what a search index needs to follow the store. It relies on nothing that a writer must
 // do for it, so it also follows a host of an earlier release.
 
-// IDs returns the sessions that are no subagent's, the newest first.
-func (s *Store) IDs(ctx context.Context) ([]string, error) {
+// IDs returns the sessions of a folder, or of all for "", the newest first. It leaves those of subagents out.
+func (s *Store) IDs(ctx context.Context, dir string) ([]string, error) {
 	unlisted := s.Unlisted() // first, since they may be moving to the database
-	ids, err := sqlite.Strings(ctx, s.db, "SELECT id FROM sessions WHERE parent IS NULL ORDER BY updated DESC, id DESC")
+	inDir, args, err := s.inDir(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := sqlite.Strings(ctx, s.db, "SELECT id FROM sessions WHERE parent IS NULL"+inDir+" ORDER BY updated DESC, id DESC", args...)
 	for _, info := range unlisted {
-		if !slices.Contains(ids, info.ID) {
+		if (dir == "" || paths.Same(dir, info.Dir)) && !slices.Contains(ids, info.ID) {
 			ids = slices.Insert(ids, 0, info.ID)
 		}
 	}

@@ -36,6 +36,13 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 	return nil
 }
 
+// Wipe removes the last traces of deleted sessions from the database's file. It reads that whole, so it is called once for many deletions.
+func (s *Store) Wipe(ctx context.Context) {
+	if err := sqlite.Wipe(ctx, s.db); err != nil {
+		slog.Warn("traces of a deleted session may stay in the store until the next is deleted", "error", err)
+	}
+}
+
 func erase(ctx context.Context, s *Store, id string, deleteRows func(context.Context, *sql.DB, string) error) error {
 	held, err := s.hold(ctx, id)
 	if err != nil {

@@ -27,19 +27,12 @@ func (s *Store) List(ctx context.Context, dir, cursor string) (page []session.In
 			return nil, "", fmt.Errorf("%w: %q", ErrBadCursor, cursor)
 		}
 	}
-	where, args := "WHERE parent IS NULL AND (updated, id) < (?, ?) AND "+hasMessage, []any{before, id}
-	if dir != "" {
-		aliases, err := s.aliases(ctx, dir)
-		if err != nil {
-			return nil, "", fmt.Errorf("list the projects in %s: %w", s.dir, err)
-		}
-		where += " AND dir IN (?" + strings.Repeat(", ?", len(aliases)) + ")"
-		args = append(args, dir)
-		for _, alias := range aliases {
-			args = append(args, alias)
-		}
+	inDir, args, err := s.inDir(ctx, dir)
+	if err != nil {
+		return nil, "", err
 	}
-	page, err = sqlite.Collect(ctx, s.db, scanInfo, selectInfo+where+" ORDER BY updated DESC, id DESC LIMIT ?", append(args, pageSize+1)...)
+	where := "WHERE parent IS NULL" + inDir + " AND (updated, id) < (?, ?) AND " + hasMessage
+	page, err = sqlite.Collect(ctx, s.db, scanInfo, selectInfo+where+" ORDER BY updated DESC, id DESC LIMIT ?", append(args, before, id, pageSize+1)...)
 	if err != nil {
 		return nil, "", fmt.Errorf("list the sessions in %s: %w", s.dir, err)
 	}
@@ -49,6 +42,21 @@ func (s *Store) List(ctx context.Context, dir, cursor string) (page []session.In
 		next = strconv.FormatInt(last.Updated.UnixNano(), 36) + "." + last.ID
 	}
 	return page, next, nil
+}
+
+// inDir returns the SQL condition, with a leading AND, that a session is in dir under any of its names. For "" there is none.
+func (s *Store) inDir(ctx context.Context, dir string) (condition string, args []any, _ error) {
+	if dir == "" {
+		return "", nil, nil
+	}
+	aliases, err := s.aliases(ctx, dir)
+	if err != nil {
+		return "", nil, fmt.Errorf("list the projects in %s: %w", s.dir, err)
+	}
+	for _, name := range append(aliases, dir) {
+		args = append(args, name)
+	}
+	return " AND dir IN (?" + strings.Repeat(", ?", len(aliases)) + ")", args, nil
 }
 
 // Unlisted returns the sessions that began while the database was locked, and that it does not have yet.
