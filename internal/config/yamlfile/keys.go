@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+
+	"github.com/belay/belay/internal/plaintext"
 )
 
 type field struct {
@@ -29,7 +31,7 @@ func (all fields) find(key string) (field, error) {
 	var keys []string
 	nearest, least := "", len(key)/3+2
 	for _, f := range all {
-		d := distance(fold(key), fold(f.key))
+		d := plaintext.Distance(fold(key), fold(f.key))
 		if d == 0 {
 			return f, nil
 		}
@@ -47,22 +49,3 @@ func (all fields) find(key string) (field, error) {
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 
 func fold(key string) string { return separators.Replace(strings.ToLower(key)) }
-
-// distance counts the edits that turn a into b.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
-}

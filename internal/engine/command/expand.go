@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay/belay/internal/config/project"
 	"github.com/belay/belay/internal/engine/calls"
+	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/engine/turns"
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/plaintext"
@@ -69,7 +70,7 @@ func (promptCall) Ask(context.Context, session.Question) (session.Answer, error)
 }
 
 // Parse returns the prompt that content stands for, or else the command that answers
-// it: one of belay's own, or one that says why it cannot be expanded.
+// it: one of belay's own, or one that says why it is unknown or cannot be expanded.
 func Parse(ctx context.Context, s *Session, content []session.Part) turns.Message {
 	plain := turns.Message{Prompt: session.Prompt{Content: content}}
 	if first := content[0]; first.Type != session.TextPart || !strings.HasPrefix(strings.TrimSpace(first.Text), "/") {
@@ -92,8 +93,11 @@ func Parse(ctx context.Context, s *Session, content []session.Part) turns.Messag
 		s.Scope.Servers.Await(ctx)
 	}
 	x, ok := find(expansions(s), name)
-	if !ok { // it may well be a path
+	if !ok && frontend.MeantCommand(text, s.Scope.Dir) == "" {
 		return plain
+	}
+	if !ok {
+		return turns.Message{Command: unknown(s, name, strings.TrimSpace(fold.AsTyped(content)))}
 	}
 	_, args = firstWord(strings.TrimSpace(withMentions(content))[1:])
 	m, err := x.expand(ctx, args)
@@ -106,6 +110,16 @@ func Parse(ctx context.Context, s *Session, content []session.Part) turns.Messag
 		m.TurnSetup.IfBusy = *x.failure(s, text, errTurnOpen)
 	}
 	return m
+}
+
+// unknown returns the command that answers a name which is none. It logs the text, so that the user has it still.
+func unknown(s *Session, name, text string) *turns.Command {
+	var names []string
+	for _, c := range List(s) {
+		names = append(names, c.Name)
+	}
+	x := expansion{SlashCommand: session.SlashCommand{Name: name}}
+	return x.failure(s, text, errors.New(frontend.UnknownCommand(name, names)))
 }
 
 // failure returns the command that says why the expansion does not reach the model.
