@@ -19,7 +19,11 @@ var ErrReadOnly = errors.New("the user's command is read only, so this did not r
 // model, or else what [tool.Call.Granted] gives the action.
 // The user is not asked about a call of their own.
 func (a *Asker) Call(ctx context.Context, call session.ToolCall, target tool.Tool, action tool.Action) (granted []tool.Need, err error) {
-	j, err := a.judge(ctx, action.Needs...)
+	policy := a.opts.Policy()
+	if policy.Mode == permission.ModePlan && call.Direct && call.Purpose == "" && call.Activity == session.Executing {
+		policy.Mode = permission.ModeAsk // plan mode binds the model, and not a command that the user types
+	}
+	j, err := a.judgeBy(ctx, policy, action.Needs)
 	if err != nil {
 		return nil, fault.Of(fault.ErrRefused, err)
 	}

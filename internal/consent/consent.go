@@ -8,6 +8,8 @@ package consent
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/belay/belay/internal/engine/calls"
 	"github.com/belay/belay/internal/engine/frontend"
@@ -51,6 +53,9 @@ func (a *Asker) ask(ctx context.Context, request session.PermissionRequest, fing
 	return err
 }
 
+// refusedInResult are the requests whose refusal becomes a call's result, in which the model reads the user's words.
+var refusedInResult = []session.PermissionKind{session.PermitCall, session.PermitOutsideSandbox, session.PermitPlan, session.PermitRedirect}
+
 // decide is ask, and also says which yes it was.
 func (a *Asker) decide(ctx context.Context, request session.PermissionRequest, fingerprint string) (session.Decision, error) {
 	decision, err := a.opts.Front.Permit(ctx, request)
@@ -61,6 +66,9 @@ func (a *Asker) decide(ctx context.Context, request session.PermissionRequest, f
 		return session.Reject, err
 	}
 	a.opts.Grants.Record(a.opts.Journal, request, decision, fingerprint)
+	if words != "" && !slices.Contains(refusedInResult, request.Kind) {
+		a.opts.Journal.Record(session.Remark{Text: fmt.Sprintf("The user has refused belay's request %q. They say: %s", request.Call.Title, string(words))})
+	}
 	if decision == session.Reject {
 		return decision, words
 	}

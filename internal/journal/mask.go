@@ -18,6 +18,14 @@ func (tx *Tx) masked(events []session.Event) []session.Event {
 		switch e := event.(type) {
 		case session.Prompt:
 			event = tx.MaskPrompt(e)
+		case session.Command:
+			e.Text = redact.MaskKnown(e.Text)
+			event = e
+		case session.ToolCall:
+			if e.Direct && !e.Private && e.Purpose == "" { // the model reads the user's arguments; the call runs with the real ones
+				e.Input, e.Converted, e.Title = tx.maskJSON(e.Input), tx.maskJSON(e.Converted), tx.mask(e.Title)
+			}
+			event = e
 		case session.ToolResult:
 			e.Content, e.Rest = maskParts(e.Content, func(p session.Part) string { return tx.mask(p.Text) }), tx.mask(e.Rest)
 			event = e
@@ -71,6 +79,10 @@ func maskParts(parts []session.Part, maskText func(session.Part) string) []sessi
 }
 
 func (tx *Tx) mask(text string) string { return tx.noteMasks(redact.Mask(text)) }
+
+func (tx *Tx) maskJSON(text string) string {
+	return tx.noteMasks(string(redact.MaskJSON([]byte(text))))
+}
 
 func (tx *Tx) noteMasks(text string) string {
 	tx.hasMasks = tx.hasMasks || redact.HasMask(text)
