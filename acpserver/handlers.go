@@ -67,6 +67,7 @@ func v1Methods() map[string]handler {
 	m[acp.AgentMethodSessionLoad] = withParams((*handlers).loadSession)
 	m[extension.Requests] = withParams((*handlers).listRequests)
 	m[extension.Answer] = withParams((*handlers).answerRequest)
+	m[extension.Output] = withParams((*handlers).commandOutput)
 	m[extension.Goal] = withParams((*handlers).setGoal)
 	m[acp.AgentMethodSessionSetMode] = withParams((*handlers).setMode)
 	return m

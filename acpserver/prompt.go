@@ -20,6 +20,7 @@ type promptParams struct {
 	target
 	Prompt []block.Block `json:"prompt"`
 	Key    *string       `json:"idempotencyKey"`
+	extension.MentionParams
 }
 
 func (h *handlers) send(ctx context.Context, p promptParams, m engine.Message) (turns.Receipt, error) {
@@ -34,7 +35,7 @@ func (h *handlers) send(ctx context.Context, p promptParams, m engine.Message) (
 			return turns.Receipt{}, jsonrpc.Errorf(jsonrpc.InvalidParams, "prompt[%d]: %v", i, err)
 		}
 	}
-	m.ID = turns.NewMessageID()
+	m.ID, m.Embed = turns.NewMessageID(), p.Embed
 	h.sessions.attachment(p.SessionID).tell(func(f sessionFrontend) { f.sent(m.ID) })
 	return s.Send(ctx, m)
 }
@@ -169,4 +170,12 @@ func (h *handlers) cancelCall(_ context.Context, p callParams) (handlerResult, e
 		err = s.CancelCall(p.Call)
 	}
 	return handlerResult{}, err
+}
+
+func (h *handlers) commandOutput(_ context.Context, p callParams) (handlerResult, error) {
+	s, err := h.sessions.get(p.SessionID)
+	if err != nil {
+		return handlerResult{}, err
+	}
+	return handlerResult{result: s.Output(p.Call)}, nil
 }

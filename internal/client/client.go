@@ -34,8 +34,12 @@ type Client struct {
 
 // Options say which session to open, and how.
 type Options struct {
-	// ID is empty for a new session, which works in the current folder.
+	// ID is empty for a new session.
 	ID string
+	// Dir is a new session's folder, or "" for the current one.
+	Dir string
+	// Fork opens a copy of the session ID, in that one's folder.
+	Fork bool
 	// Replay shows the frontend the whole log before Open returns.
 	Replay bool
 	// Frontend's Show, Status and Changed are called one at a time, and must not wait for
@@ -60,7 +64,11 @@ func (c Client) Open(ctx context.Context, opts Options) (s *Session, err error) 
 	if err != nil {
 		return nil, err
 	}
-	err = c.reach(ctx, opts.ID, func(t transport) (err error) {
+	held := opts.ID
+	if opts.Fork {
+		held = "" // the copy has no holder yet
+	}
+	err = c.reach(ctx, held, func(t transport) (err error) {
 		s, err = c.open(ctx, t, dir, opts)
 		return err
 	})
@@ -72,10 +80,14 @@ func (c Client) Stop(ctx context.Context, id string) error { return c.request(ct
 
 // Delete cancels a session's turn and tasks, and erases it.
 func (c Client) Delete(ctx context.Context, id string) error {
-	if err := c.request(ctx, acp.AgentMethodSessionDelete, id); err != nil {
+	_, err := callHost[struct{}](ctx, c, id, acp.AgentMethodSessionDelete, target{id})
+	switch {
+	case errors.Is(err, ErrNoHost):
+		return c.request(ctx, acp.AgentMethodSessionDelete, id)
+	case err != nil:
 		return err
 	}
-	return c.Registry.SweepIndex(ctx) // a host of an earlier release knows no index
+	return c.Registry.Sweep(ctx) // a host of an earlier release does not
 }
 
 // Rename gives a session a title, and returns that as it is stored.
@@ -141,12 +153,15 @@ func (c Client) reachHost(ctx context.Context, id string, use func(transport) er
 // currentDir returns the folder to open a session from. A stored one, which has an ID,
 // can also be opened from a folder that has been deleted.
 func (c Client) currentDir(ctx context.Context, opts Options) (string, error) {
+	if opts.Dir != "" {
+		return opts.Dir, nil
+	}
 	dir, err := os.Getwd()
 	if opts.ID == "" {
 		return dir, err
 	}
 	info, err := c.Registry.Info(ctx, opts.ID)
-	if opts.Join {
+	if opts.Join || opts.Fork {
 		return info.Dir, err
 	}
 	return cmp.Or(dir, info.Dir), err

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/belay/belay/internal/engine/frontend"
@@ -17,6 +19,9 @@ import (
 type receiver struct {
 	front frontend.Frontend
 	menus atomic.Pointer[extension.MenusParams]
+	// hasMenus is closed by markMenus, when the first have come.
+	hasMenus  chan struct{}
+	markMenus func()
 	// hasMessage is set once the log is known to have a prompt or a command.
 	hasMessage atomic.Bool
 	// replaced ends, with the cause [ErrReplaced], when the host no longer serves the session to this client.
@@ -25,7 +30,8 @@ type receiver struct {
 }
 
 func newReceiver(front frontend.Frontend) *receiver {
-	r := &receiver{front: front}
+	r := &receiver{front: front, hasMenus: make(chan struct{})}
+	r.markMenus = sync.OnceFunc(func() { close(r.hasMenus) })
 	r.menus.Store(new(extension.MenusParams))
 	r.replaced, r.setReplaced = context.WithCancelCause(context.Background())
 	return r
@@ -43,11 +49,26 @@ func (r *receiver) notified(method string, params json.RawMessage) {
 		decodeFor(params, func(p extension.StatusParams) { front.Status(status(p)) })
 	case method == extension.Menus:
 		decodeFor(params, r.menus.Store)
+		r.markMenus()
 		if front.Changed != nil {
 			front.Changed()
 		}
 	case method == extension.Replaced:
 		r.setReplaced(ErrReplaced)
+	}
+}
+
+// noteOption records a choice that the server has taken, since its new menus may come after its reply.
+func (r *receiver) noteOption(id, value string) {
+	for {
+		old := r.menus.Load()
+		menus := extension.MenusParams{Commands: old.Commands, Options: slices.Clone(old.Options)}
+		if i := slices.IndexFunc(menus.Options, func(o session.Option) bool { return o.ID == id }); i >= 0 {
+			menus.Options[i].Value = value
+		}
+		if r.menus.CompareAndSwap(old, &menus) {
+			return
+		}
 	}
 }
 

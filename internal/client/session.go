@@ -45,9 +45,12 @@ func (c Client) open(ctx context.Context, t transport, dir string, opts Options)
 		return nil, err
 	}
 	method := acp.AgentMethodSessionResume
-	if opts.ID == "" {
+	switch {
+	case opts.ID == "":
 		method = acp.AgentMethodSessionNew
-	} else if opts.Replay {
+	case opts.Fork:
+		method = extension.Fork
+	case opts.Replay:
 		method = acp.AgentMethodSessionLoad
 	}
 	opened, err := call[target](ctx, conn, method, struct {
@@ -58,7 +61,7 @@ func (c Client) open(ctx context.Context, t transport, dir string, opts Options)
 	if err != nil {
 		return nil, errors.Join(err, t.Close())
 	}
-	s := &Session{client: c, id: cmp.Or(opts.ID, opened.ID), isNew: opts.ID == "", transport: t, conn: conn, received: received}
+	s := &Session{client: c, id: cmp.Or(opened.ID, opts.ID), isNew: opts.ID == "", transport: t, conn: conn, received: received}
 	if opts.Until != "" {
 		s.until.Store(&opts.Until)
 	}
@@ -69,10 +72,22 @@ func (c Client) open(ctx context.Context, t transport, dir string, opts Options)
 // ID returns the name under which the session is stored.
 func (s *Session) ID() string { return s.id }
 
-// Commands returns the session's slash commands, once Changed has been called.
+// AwaitMenus waits until the session's commands and options are known, which is just after it has opened.
+func (s *Session) AwaitMenus(ctx context.Context) error {
+	select {
+	case <-s.received.hasMenus:
+		return nil
+	case <-s.conn.Done():
+		return ErrHostEnded
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Commands returns the session's slash commands; see [Session.AwaitMenus].
 func (s *Session) Commands() []session.SlashCommand { return s.received.menus.Load().Commands }
 
-// Options returns the session's options, once Changed has been called.
+// Options returns the session's options; see [Session.AwaitMenus].
 func (s *Session) Options() []session.Option { return s.received.menus.Load().Options }
 
 // AwaitLoss waits until the session is no longer this client's, and returns [ErrReplaced]
@@ -89,12 +104,19 @@ func (s *Session) AwaitLoss(ctx context.Context) error {
 
 // Send returns once a prompt or a slash command is on disk. It joins an open turn.
 func (s *Session) Send(ctx context.Context, text string) error {
-	_, err := s.send(extension.Steering, text).Wait(ctx)
+	return s.SendContent(ctx, session.Plain(text))
+}
+
+// SendContent is [Session.Send] for a message that may link to files. The session adds their text, as far as its rules allow.
+func (s *Session) SendContent(ctx context.Context, content []session.Part) error {
+	_, err := s.send(extension.Steering, content).Wait(ctx)
 	return err
 }
 
 // Prompt sends a prompt or a slash command, ahead of any later [Session.Cancel], and does not wait.
-func (s *Session) Prompt(text string) *Reply { return s.send(acp.AgentMethodSessionPrompt, text) }
+func (s *Session) Prompt(text string) *Reply {
+	return s.send(acp.AgentMethodSessionPrompt, session.Plain(text))
+}
 
 // A Reply is the server's answer to a message. For [Session.Prompt], it comes when the turn has ended.
 type Reply struct {
@@ -120,6 +142,7 @@ type messageParams struct {
 	target
 	Prompt []block.Block `json:"prompt"`
 	*extension.GoalParams
+	extension.MentionParams
 }
 
 // takeUntil returns the check that makes this message a goal, or nil. In a chat, belay's own
@@ -132,15 +155,22 @@ func (s *Session) takeUntil(text string, waits bool) *string {
 	return s.until.Swap(nil)
 }
 
-func (s *Session) send(method, text string) *Reply {
-	reply := &Reply{done: make(chan struct{})}
+// Until returns [Options.Until], or "" once a message has taken it.
+func (s *Session) Until() string { return *cmp.Or(s.until.Load(), new(string)) }
+
+func (s *Session) send(method string, content []session.Part) *Reply {
+	reply, text := &Reply{done: make(chan struct{})}, session.TextOf(content)
 	// The server could not read such a request, and so would never answer it.
 	if encoded, _ := json.Marshal(text); len(encoded) > maxMessage { // a string cannot fail
 		reply.err = fault.Invalid("as JSON, the prompt is longer than the limit of %d MiB; name a file in it instead", jsonrpc.MaxLine>>20)
 		close(reply.done)
 		return reply
 	}
-	params := messageParams{target: target{s.id}, Prompt: []block.Block{block.Text(text)}}
+	params := messageParams{target: target{s.id}}
+	for _, part := range content {
+		params.Prompt = append(params.Prompt, block.Of(part))
+		params.Embed = params.Embed || part.Type == session.LinkPart
+	}
 	waits := method == acp.AgentMethodSessionPrompt
 	until := s.takeUntil(text, waits)
 	if until != nil {
@@ -175,7 +205,18 @@ func (s *Session) SetOption(ctx context.Context, id, value string) error {
 		Option string `json:"configId"`
 		Value  string `json:"value"`
 	}{target{s.id}, id, value})
+	if err == nil {
+		s.received.noteOption(id, value)
+	}
 	return err
+}
+
+// Output is [engine.Session.Output].
+func (s *Session) Output(ctx context.Context, callID string) (string, error) {
+	return call[string](ctx, s.conn, extension.Output, struct {
+		target
+		Call string `json:"toolCallId"`
+	}{target{s.id}, callID})
 }
 
 // Cancel ends the open turn with its foreground calls.

@@ -24,6 +24,8 @@ type Message struct {
 	Steer bool
 	// Until, if set, makes the message a goal with this check.
 	Until string
+	// Embed has belay read the files that Content links to.
+	Embed bool
 }
 
 // Send stores a message and starts work on it, or has it join the open turn. Without an
@@ -47,6 +49,9 @@ func (s *Session) Send(ctx context.Context, m Message) (turns.Receipt, error) {
 func (e *engine) prepareMessage(preparing context.Context, sent Message) turns.Message {
 	if e.scope.Env.Stale() && journal.Get(e.journal, e.front.Count) > 0 { // a prompt can overtake the news of a save
 		e.scope.Reload()
+	}
+	if sent.Embed {
+		sent.Content = e.embedMentions(sent.Content)
 	}
 	e.secrets.beforePrompt(sent.Content)
 	m := command.Parse(preparing, e.commands, sent.Content)

@@ -67,6 +67,12 @@ func (s *Session) CancelCall(id string) error {
 	return err
 }
 
+// Output returns more of a command's output than its result holds, or "" if there is no more.
+func (s *Session) Output(call string) string {
+	s.engine.secrets.refreshAll()
+	return s.engine.workspace.Shell.Output(call)
+}
+
 // AddServer gives the session another MCP server, until it is resumed with others.
 // The server connects in the background, and the next turn waits for its tools.
 func (s *Session) AddServer(added config.Server) error {

@@ -32,6 +32,9 @@ const (
 // Stop is a request about one session: cancel its turn and its tasks.
 const Stop = "_belay/stop"
 
+// Output is a request with a sessionId and a toolCallId. Its result is that command's whole output, as a string.
+const Output = "_belay/output"
+
 // Stalled is a notification with [StalledParams], from a belay that passes a session on to its editor.
 const Stalled = "_belay/stalled"
 
@@ -50,6 +53,12 @@ type GoalParams struct {
 	Until string `json:"until"`
 	// Wait has it answered as a prompt is, and not as [Steering].
 	Wait bool `json:"wait,omitempty"`
+}
+
+// MentionParams may stand beside a prompt's params.
+type MentionParams struct {
+	// Embed has the server read the files that the prompt links to, since it knows the session's rules.
+	Embed bool `json:"belay_embed,omitempty"`
 }
 
 // OpenMeta is what the _meta of a request that opens a session may hold.

@@ -2,6 +2,7 @@ package coding
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/belay/belay/internal/plaintext"
@@ -67,4 +68,14 @@ func withExit(output string, exit *runner.Exit) string {
 		output += "\n[It left a process running, which is no task. The user ends it with /tasks cancel all. For a server, use background.]"
 	}
 	return output
+}
+
+// Output returns what a command has printed so far, up to a mebibyte of each end. It returns "" once
+// the command's folder has gone, which happens only if its result holds all.
+func (s *Shell) Output(call string) string {
+	if !filepath.IsLocal(call) || filepath.Base(call) != call {
+		return ""
+	}
+	run := runner.Attach(runFolder(s.folder, call))
+	return redact.Mask(renderOutput(run, run.Peek(), 0))
 }
