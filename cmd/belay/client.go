@@ -51,28 +51,37 @@ func (f *sessionFlags) check(cmd *cobra.Command, resumes bool) error {
 	return nil
 }
 
-// withSession opens a session, uses it and leaves it. The flags also override what a resumed session has chosen.
-func (f *sessionFlags) withSession(cmd *cobra.Command, sessions client.Client, opts client.Options, use func(*client.Session) error) (err error) {
+// open opens a session. The flags also override what a resumed one has chosen.
+func (f *sessionFlags) open(cmd *cobra.Command, sessions client.Client, opts client.Options) (*client.Session, error) {
 	if opts.ID != "" {
 		info, err := findSession(cmd.Context(), sessions.Registry, opts.ID)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		opts.ID = info.ID
 	}
-	opts.Until, opts.Worktree = f.until, f.worktree
 	s, err := sessions.Open(cmd.Context(), opts)
+	if err != nil {
+		return nil, err
+	}
+	for _, option := range []string{"model", "effort", "mode", "cost"} {
+		if value, _ := cmd.Flags().GetString(option); value != "" {
+			if err := s.SetOption(cmd.Context(), option, value); err != nil {
+				return nil, cmp.Or(err, s.Leave())
+			}
+		}
+	}
+	return s, nil
+}
+
+// withSession opens a session, uses it and leaves it.
+func (f *sessionFlags) withSession(cmd *cobra.Command, sessions client.Client, opts client.Options, use func(*client.Session) error) (err error) {
+	opts.Until, opts.Worktree = f.until, f.worktree
+	s, err := f.open(cmd, sessions, opts)
 	if err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, s.Leave()) }()
-	for _, option := range []string{"model", "effort", "mode", "cost"} {
-		if value, _ := cmd.Flags().GetString(option); value != "" {
-			if err := s.SetOption(cmd.Context(), option, value); err != nil {
-				return err
-			}
-		}
-	}
 	return use(s)
 }
 

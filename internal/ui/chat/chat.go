@@ -5,16 +5,39 @@ package chat
 import (
 	"context"
 	"fmt"
-	"sync"
-	"time"
+	"iter"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/belay/belay/internal/client"
-	"github.com/belay/belay/internal/engine/frontend"
-	"github.com/belay/belay/internal/lifetime"
 	"github.com/belay/belay/session"
 )
+
+// Sessions is what a chat needs beyond the session that it has open.
+type Sessions interface {
+	// Open opens a session in a host.
+	Open(context.Context, client.Options) (*client.Session, error)
+	// Folders returns those of a stored session.
+	Folders(ctx context.Context, id string) (Folders, error)
+	// Recent returns the newest sessions: those of dir, and then those of other folders.
+	Recent(ctx context.Context, dir string) ([]session.Info, error)
+	// Files gives the absolute paths of the files below dir that are not ignored.
+	Files(ctx context.Context, dir string) (iter.Seq[string], error)
+}
+
+// Folders say where a session is.
+type Folders struct {
+	// Project is the session's folder. Work is the same, or its match in the session's worktree.
+	Project, Work string
+}
+
+// A Start says what a chat does first.
+type Start struct {
+	// Prompt is sent as if it had been typed, unless it is empty.
+	Prompt string
+	// Pick opens the list of recent sessions.
+	Pick bool
+}
 
 // An Outcome says how a chat has left its session.
 type Outcome struct {
@@ -22,109 +45,50 @@ type Outcome struct {
 	Working, Waiting bool
 }
 
-// A Chat queues a session's events and requests from the time that it is opened, and shows them in
-// [Chat.Run].
+// Farewell says what becomes of the session, and how to come back to it.
+func (o Outcome) Farewell(id string) string {
+	state := "The session is saved."
+	switch {
+	case o.Waiting:
+		state = "The session waits for your answer."
+	case o.Working:
+		state = "The work goes on."
+	}
+	return state + " To come back: belay chat " + id
+}
+
+// A Chat is a conversation in one session at a time.
 type Chat struct {
-	mu      sync.Mutex
-	pending []tea.Msg
-	// arrived is signalled when pending has grown.
-	arrived lifetime.Signal
+	sessions Sessions
+	link     *link
 }
 
-// The queued messages that are not a [session.Record], an [session.Status] or a [*request].
-type (
-	menusChanged struct{} // which only needs a redraw
-	withdrawn    struct{ *request }
-	ended        struct{ err error }
-)
-
-// New returns a chat that has no session yet.
-func New() *Chat { return &Chat{arrived: lifetime.NewSignal()} }
-
-// Frontend returns what the chat's session is to be opened with.
-func (c *Chat) Frontend() frontend.Frontend {
-	return frontend.Frontend{
-		Turns:   frontend.TurnEnds,
-		Show:    func(r session.Record) { c.post(r) },
-		Status:  func(s session.Status) { c.post(s) },
-		Changed: func() { c.post(menusChanged{}) },
-		Permit: func(ctx context.Context, r session.PermissionRequest) (session.Decision, error) {
-			d := &consent{PermissionRequest: r}
-			if err := c.await(ctx, d); err != nil {
-				return session.Reject, err
-			}
-			return d.decision, d.refusal
-		},
-		Ask: func(ctx context.Context, q session.Question) (session.Answer, error) {
-			d := newQuestion(q)
-			if err := c.await(ctx, d); err != nil {
-				return session.Answer{}, err
-			}
-			return d.answer()
-		},
+// Open opens a chat's first session. The caller must leave [Chat.Session] in the end.
+func Open(ctx context.Context, sessions Sessions, opts client.Options) (*Chat, error) {
+	first, err := openLink(ctx, sessions, opts)
+	if err != nil {
+		return nil, err
 	}
+	return &Chat{sessions, first}, nil
 }
 
-// post queues a message. It never blocks, since a replay arrives before anything reads the queue.
-func (c *Chat) post(msg tea.Msg) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.pending = append(c.pending, msg)
-	c.arrived.Notify()
-}
-
-func (c *Chat) await(ctx context.Context, d dialog) error {
-	r := &request{dialog: d, answered: make(chan struct{})}
-	c.post(r)
-	select {
-	case <-r.answered:
-		return nil
-	case <-ctx.Done():
-		c.post(withdrawn{r})
-		return ctx.Err()
-	}
-}
+// Session returns the one that the chat has open. [Chat.Run] may replace it, and then leaves the earlier one.
+func (c *Chat) Session() *client.Session { return c.link.Session }
 
 // Run holds the conversation on stdin and stdout until the user leaves, the session
 // is lost or ctx ends. A loss is [client.ErrReplaced] or [client.ErrHostEnded].
-func (c *Chat) Run(ctx context.Context, s *client.Session) (Outcome, error) {
-	var forwarding sync.WaitGroup
-	defer forwarding.Wait()
-	running, stop := context.WithCancel(ctx)
+func (c *Chat) Run(ctx context.Context, start Start) (Outcome, error) {
+	running, stop := context.WithCancel(ctx) // which ends each of Bubble Tea's commands
 	defer stop()
-
-	m := newModel(running, s)
-	program := tea.NewProgram(m, tea.WithContext(running), tea.WithoutSignalHandler(), tea.WithEnvironment(terminalEnviron()))
-	forwarding.Go(func() { c.forward(running, program) })
-	forwarding.Go(func() { c.post(ended{s.AwaitLoss(running)}) })
-	_, err := program.Run()
+	m := newModel(running, c.sessions, c.link)
+	if start.Pick {
+		m.pickSession()
+	}
+	m.submit(start.Prompt)
+	_, err := tea.NewProgram(m, tea.WithContext(running), tea.WithoutSignalHandler(), tea.WithEnvironment(terminalEnviron())).Run()
+	c.link = m.link
 	if err != nil {
 		return m.outcome(), fmt.Errorf("use the terminal: %w", err)
 	}
 	return m.outcome(), m.lossErr
-}
-
-type (
-	messageBatch []tea.Msg
-	// A tick brings the elapsed times up to date.
-	tick struct{}
-)
-
-func (c *Chat) forward(ctx context.Context, program *tea.Program) {
-	seconds := time.NewTicker(time.Second)
-	defer seconds.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-seconds.C:
-			program.Send(tick{})
-		case <-c.arrived:
-			c.mu.Lock()
-			queued := c.pending
-			c.pending = nil
-			c.mu.Unlock()
-			program.Send(messageBatch(queued))
-		}
-	}
 }

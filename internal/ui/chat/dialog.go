@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
+	"unicode"
 
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/protocol/form"
@@ -14,13 +16,27 @@ import (
 
 // A dialog is something that the session asks of the user.
 type dialog interface {
+	// title names it in one line.
+	title() string
 	// describe prints what it is about.
 	describe(t *transcript)
 	// prompt says what to type next.
 	prompt() string
 	// reply takes what was typed. After an error, the same is asked again.
-	reply(text string) (done bool, err error)
+	reply(text string) (replyResult, error)
 }
+
+// A replyResult says what a typed text has done to a dialog.
+type replyResult int
+
+const (
+	needsMore replyResult = iota
+	answered
+	// declinedWithMessage means that the text is no answer, and that the model should read it.
+	declinedWithMessage
+)
+
+const declineCommand = "/decline"
 
 // A consent asks whether a call may run.
 type consent struct {
@@ -29,15 +45,17 @@ type consent struct {
 	refusal  error
 }
 
+func (c *consent) title() string { return "? " + view.Line(view.Escape(c.Call.Title)) }
+
 func (c *consent) describe(t *transcript) {
-	t.out.add(warning, "? "+view.Line(view.Escape(c.Call.Title)))
+	t.out.add(warning, c.title())
 	t.showProposal(c.Call.ID, c.Diffs)
-	if c.Diffs == nil && c.Call.Activity != session.Executing {
+	if c.Diffs == nil && c.Call.Activity != session.Executing && c.Kind != session.PermitPlan && !c.Call.Private {
 		t.out.add(plain, view.Escape(c.Call.Input))
 	}
 	t.out.add(plain, cmp.Or(view.Consent(c.Call, c.Reasons), "This needs your consent."))
 	if c.Grants != nil {
-		t.out.add(faint, "Always would allow: "+view.Grants(c.Grants))
+		t.out.say(faint, "Always would allow: "+view.Grants(c.Grants))
 	}
 }
 
@@ -48,12 +66,12 @@ func (c *consent) prompt() string {
 	return "Allow? [y]es, [a]lways, always in this [p]roject, [n]o, or say what to do instead"
 }
 
-func (c *consent) reply(text string) (done bool, err error) {
+func (c *consent) reply(text string) (replyResult, error) {
 	if text == "" {
-		return false, errors.New("type an answer, and then Enter")
+		return needsMore, errors.New("type an answer, and then Enter")
 	}
 	c.decision, c.refusal = frontend.Reply(text).Decision()
-	return true, nil
+	return answered, nil
 }
 
 // A question fills a form, one field at a time. Without fields, it takes a yes or a no.
@@ -62,49 +80,68 @@ type question struct {
 	fields   form.Form // those that are left
 	content  map[string]json.RawMessage
 	declined bool
+	// isModels is set if the model asks, and not a server.
+	isModels bool
 }
 
 func newQuestion(q session.Question) *question {
 	return &question{Question: q, fields: form.Parse(q.Schema), content: map[string]json.RawMessage{}}
 }
 
-func (q *question) describe(t *transcript) { t.out.add(warning, "? "+view.Question(q.Question)) }
+func (q *question) title() string { return "? " + view.Line(q.Message) }
+
+func (q *question) describe(t *transcript) {
+	card := t.cards.Find(q.Call)
+	q.isModels = card != nil && card.Name == "ask_user"
+	t.out.add(warning, "? "+view.Question(q.Question))
+}
 
 func (q *question) prompt() string {
 	if len(q.fields) == 0 {
-		return "Go on? [y]es, [n]o"
+		return "Go on? [y]es, [n]o, or say what to do instead"
 	}
-	return view.Line(q.fields[0].Title) + " (" + view.Line(q.fields[0].Hint()) + "), or /decline"
+	return view.Line(q.fields[0].Title) + " (" + view.Line(q.fields[0].Hint()) + "), or " + declineCommand
 }
 
-func (q *question) reply(text string) (done bool, err error) {
-	if text == "/decline" {
+func (q *question) reply(text string) (replyResult, error) {
+	if text == declineCommand {
 		q.declined = true
-		return true, nil
+		return answered, nil
 	}
+	err := q.fill(text)
+	switch {
+	case err == nil && len(q.fields) > 0:
+		return needsMore, nil
+	case err == nil:
+		return answered, nil
+	case text == "":
+		return needsMore, err
+	case q.isModels || strings.ContainsFunc(text, unicode.IsSpace):
+		q.declined = true
+		return declinedWithMessage, nil
+	}
+	return needsMore, fmt.Errorf("%w; several words go to the model instead", err) // one word is likely a slip, which must not cost the form
+}
+
+// fill takes the value of the next field, or the yes or no of a question without any.
+func (q *question) fill(text string) error {
 	if len(q.fields) == 0 {
-		return q.confirm(text)
+		yes, err := frontend.Reply(text).YesOrNo()
+		if err != nil || text == "" {
+			return errors.New("answer y or n")
+		}
+		q.declined = !yes
+		return nil
 	}
 	value, err := q.fields[0].Value(text)
 	if err != nil {
-		return false, err
+		return err
 	}
 	if value != nil {
 		q.content[q.fields[0].Name] = value
 	}
 	q.fields = q.fields[1:]
-	return len(q.fields) == 0, nil
-}
-
-func (q *question) confirm(text string) (done bool, err error) {
-	switch strings.ToLower(text) {
-	case "y", "yes":
-	case "n", "no":
-		q.declined = true
-	default:
-		return false, errors.New("answer y or n")
-	}
-	return true, nil
+	return nil
 }
 
 func (q *question) answer() (session.Answer, error) {

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -31,5 +32,77 @@ func TestAPasteOverTheLimitIsRefusedWhole(t *testing.T) {
 	e.set("kept")
 	if err := e.insert(strings.Repeat("x", maxInput)); err == nil || e.take() != "kept" {
 		t.Errorf("got %v", err)
+	}
+}
+
+func listOf(names ...string) (list fileList) {
+	for _, name := range names {
+		list = append(list, listedFile{name, strings.ToLower(name)})
+	}
+	return list
+}
+
+func TestCompletionOfAMention(t *testing.T) {
+	files := listOf("src/", "src/Main.go", "src/domain.go", "my docs/", `my docs/a "b".md`, "team.go.bak", "esteem.go", "team.go")
+	for _, c := range []struct{ typed, key, want string }{
+		{"see @mai", "tab", "see @src/Main.go "},
+		{"see @mai", "enter", "see @src/Main.go "},
+		{"@sr", "tab", "@src/"},
+		{"@src/", "tab", "@src/Main.go "},
+		{"@sdg", "tab", "@src/domain.go "},
+		{"@my", "tab", `@"my docs/`},
+		{`@"my docs/`, "tab", `@"my docs/a \"b\".md" `},
+		// These are sent as they are.
+		{"see @team.go", "enter", "see @team.go"},
+		{"ask @teem", "enter", "ask @teem"},
+		{"me@mai", "tab", "me@mai"},
+		{"!npm i @mai", "tab", "!npm i @mai"},
+	} {
+		var e inputBox
+		e.set(c.typed)
+		completing := completer{files: files}
+		completing.refresh(&e, nil)
+		completing.press(c.key, &e)
+		if got := e.take(); got != c.want {
+			t.Errorf("%s after %q gives %q, want %q", c.key, c.typed, got, c.want)
+		}
+	}
+	if name := `my docs/a "b".md`; typedPath(strings.TrimSpace(mentionOf(name))) != name {
+		t.Errorf("%s is not read back", mentionOf(name))
+	}
+}
+
+func TestWhatRunsInAShell(t *testing.T) {
+	for text, want := range map[string]bool{"!ls": true, "![ -e a ]": true, "![shot](a.png) is wrong": false, "!!! stop": false, " !ls": false} {
+		if isShellLine(text) != want {
+			t.Errorf("for %q, got %t", text, !want)
+		}
+	}
+}
+
+func TestAServersFormOutlastsASlip(t *testing.T) {
+	q := newQuestion(session.Question{Schema: []byte(`{"properties":{"n":{"type":"integer"}}}`)})
+	if result, err := q.reply("1o"); result != needsMore || err == nil {
+		t.Errorf("a slip gives %v, %v", result, err)
+	}
+	if result, _ := q.reply("use the default"); result != declinedWithMessage || !q.declined {
+		t.Errorf("words give %v", result)
+	}
+}
+
+// BenchmarkCompletion is one key press in a tree of 100,000 files.
+func BenchmarkCompletion(b *testing.B) {
+	var files fileList
+	for i := range 100_000 {
+		files = append(files, listOf(fmt.Sprintf("services/service%d/internal/handler_%d.go", i/100, i))...)
+	}
+	for _, typed := range []string{"", "handler_5", "sih99"} {
+		b.Run("@"+typed, func(b *testing.B) {
+			for b.Loop() {
+				if len(files.matches(typed)) != maxMatches {
+					b.Fatal("too few matches")
+				}
+			}
+		})
 	}
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/belay/belay/internal/redact"
+	"github.com/belay/belay/internal/ui/markdown"
 )
 
 // A textStyle is how a text is drawn.
 type textStyle int
 
 const (
-	prose textStyle = iota // the only one that is wrapped between words
-	plain
+	plain textStyle = iota
 	faint
 	strong
 	good
@@ -52,16 +52,40 @@ type styledText struct {
 
 var spacing = strings.NewReplacer("\t", "    ", "\r", "")
 
-// rows wraps and styles the text. All printed text passes through here, so no escape sequence in it
-// reaches the terminal.
-func (b styledText) rows(width int) []string {
-	text := spacing.Replace(redact.Terminal(b.text))
-	if b.tone == prose {
-		text = ansi.Wrap(text, width, "")
-	}
-	rows := strings.Split(ansi.Hardwrap(text, width, true), "\n")
+// Rows breaks the text at the window's edge, and so keeps its spaces. All printed text but Markdown
+// passes through here, so no escape sequence in it reaches the terminal.
+func (b styledText) Rows(width int) []string {
+	rows := strings.Split(ansi.Hardwrap(spacing.Replace(redact.Terminal(b.text)), width, true), "\n")
 	for i, row := range rows {
 		rows[i] = b.tone.draw(row)
+	}
+	return rows
+}
+
+// wrapped is [styledText.Rows] for sentences, which it breaks between words.
+func (b styledText) wrapped(width int) []string {
+	return styledText{b.tone, ansi.Wrap(spacing.Replace(redact.Terminal(b.text)), width, "")}.Rows(width)
+}
+
+// sentences is a block that is wrapped between words.
+type sentences styledText
+
+func (s sentences) Rows(width int) []string { return styledText(s).wrapped(width) }
+
+// An entry is a term with a text beside it, or below it where that leaves too little room.
+type entry struct{ term, text string }
+
+func (e entry) Rows(width int) (rows []string) {
+	first := e.term
+	if ansi.StringWidth(first) > width/2 {
+		rows, first = styledText{plain, strings.TrimRight(e.term, " ")}.wrapped(width), "    "
+		if e.text == "" {
+			return rows
+		}
+	}
+	indent := ansi.StringWidth(first)
+	for _, row := range (styledText{plain, e.text}).wrapped(width - indent) {
+		rows, first = append(rows, redact.Terminal(first)+row), strings.Repeat(" ", indent)
 	}
 	return rows
 }
@@ -75,14 +99,23 @@ func (b styledText) row(width int) string {
 // A printer writes above the redrawn rows, in order. Bubble Tea runs commands at the
 // same time, so only one print is under way at once.
 type printer struct {
-	blocks   []styledText
+	blocks   []markdown.Block
 	rows     []string // which come before blocks
 	printing bool
+	// added counts all blocks so far.
+	added int
 }
 
 type printed struct{}
 
-func (p *printer) add(t textStyle, text string) { p.blocks = append(p.blocks, styledText{t, text}) }
+func (p *printer) addBlock(blocks ...markdown.Block) {
+	p.blocks, p.added = append(p.blocks, blocks...), p.added+len(blocks)
+}
+
+func (p *printer) add(t textStyle, text string) { p.addBlock(styledText{t, text}) }
+
+// say is add for sentences.
+func (p *printer) say(t textStyle, text string) { p.addBlock(sentences{t, text}) }
 
 func (p *printer) idle() bool { return !p.printing && len(p.blocks)+len(p.rows) == 0 }
 
@@ -92,7 +125,7 @@ func (p *printer) next(width, room int) tea.Cmd {
 		return nil
 	}
 	for len(p.rows) < room && len(p.blocks) > 0 {
-		p.rows = append(p.rows, p.blocks[0].rows(width)...)
+		p.rows = append(p.rows, p.blocks[0].Rows(width)...)
 		p.blocks = p.blocks[1:]
 	}
 	n := min(room, len(p.rows))

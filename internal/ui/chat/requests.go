@@ -6,6 +6,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/ui/view"
 )
 
@@ -28,6 +29,8 @@ type requests struct {
 	// pauses counts the waits for a pause, to tell the newest from those that a key has cut short.
 	pauses int
 	answer inputBox
+	// describedAt is the printer's count just after the first was shown.
+	describedAt int
 }
 
 type paused struct{ count int }
@@ -40,8 +43,9 @@ func (rs *requests) advance() tea.Cmd {
 	}
 	if !rs.shown {
 		rs.shown = true
-		rs.transcript.flushPartialLine()
+		rs.transcript.interrupt()
 		rs.queue[0].describe(rs.transcript)
+		rs.describedAt = rs.transcript.out.added
 	}
 	if !rs.transcript.out.idle() {
 		return nil
@@ -52,6 +56,15 @@ func (rs *requests) advance() tea.Cmd {
 	return tea.Tick(typingPause, func(time.Time) tea.Msg { return over })
 }
 
+// prompt is that of the open request. It names the request again if other output has come between them.
+func (rs *requests) prompt() string {
+	r := rs.queue[0]
+	if rs.transcript.out.added == rs.describedAt {
+		return r.prompt()
+	}
+	return plaintext.Line(r.title(), 70) + "\n" + r.prompt()
+}
+
 func (rs *requests) noteTyping() { rs.timing = false }
 
 func (rs *requests) notePause(p paused) {
@@ -60,18 +73,40 @@ func (rs *requests) notePause(p paused) {
 	}
 }
 
-func (rs *requests) reply(text string) {
+// reply gives the open request what was typed. It returns the request if that has settled it, and the caller then
+// closes its channel. isMessage is set if the text is no answer, and is for the model.
+func (rs *requests) reply(text string) (settled *request, isMessage bool) {
 	r := rs.queue[0]
-	done, err := r.reply(text)
+	result, err := r.reply(text)
 	if err != nil {
 		rs.transcript.fail(err)
-		return
+		return nil, false
 	}
-	rs.transcript.out.add(strong, "  "+view.Clean(text))
-	if done {
-		close(r.answered)
-		rs.remove(r)
+	if result != declinedWithMessage {
+		rs.transcript.out.add(strong, "  "+view.Clean(text))
 	}
+	if result == needsMore {
+		return nil, false
+	}
+	rs.remove(r)
+	return r, result == declinedWithMessage
+}
+
+// openQuestion returns nil unless a question takes the keys.
+func (rs *requests) openQuestion() *question {
+	if !rs.open {
+		return nil
+	}
+	q, _ := rs.queue[0].dialog.(*question)
+	return q
+}
+
+func (rs *requests) isQuestion() bool { return rs.openQuestion() != nil }
+
+// takesAnyText reports whether a server asks for a free text. That may well be a path, or a password that starts with "!".
+func (rs *requests) takesAnyText() bool {
+	q := rs.openQuestion()
+	return q != nil && !q.isModels && len(q.fields) > 0 && q.fields[0].Type == "string" && len(q.fields[0].Choices) == 0
 }
 
 // withdraw removes a request that was cancelled, or answered in another client. It returns what the user had typed for it.

@@ -8,6 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/belay/belay/internal/journal/fold"
+	"github.com/belay/belay/internal/ui/markdown"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
 )
@@ -18,14 +22,18 @@ const (
 	maxOutputLines = 4
 )
 
+// maxOutputWidth is the most cells that are printed of one line of a call's output.
+const maxOutputWidth = 300
+
 // A transcript prints a session's events, and keeps what is not finished yet.
 type transcript struct {
 	out *printer
-	// partialLine is the model's last line, until its line break arrives.
-	partialLine string
-	cards       view.Cards
-	paragraphs  view.Paragraphs
-	running     []*runningCall
+	// reply holds what is unfinished of the model's text.
+	reply      markdown.Stream
+	outputs    outputs
+	cards      view.Cards
+	paragraphs view.Paragraphs
+	running    []*runningCall
 	// proposed holds the open calls whose diffs the user has been asked about.
 	proposed map[string]bool
 	meter    session.Meter
@@ -41,18 +49,14 @@ func (t *transcript) show(r session.Record) {
 	case session.Prompt, session.Command:
 		t.showMessage(cmp.Or(typed(e), "(an attachment)"))
 	case session.Text:
-		t.partialLine += e.Text
-		if end := strings.LastIndexByte(t.partialLine, '\n'); end >= 0 {
-			t.out.add(prose, view.Clean(t.partialLine[:end]))
-			t.partialLine = t.partialLine[end+1:]
-		}
+		t.out.addBlock(t.reply.Write(e.Text)...)
 	case session.StepEnd:
-		t.flushPartialLine()
+		t.endReply()
 	case session.Retracted:
-		t.flushPartialLine()
+		t.endReply()
 		t.out.add(faint, "(that reply broke off)")
 	case session.TurnEnd:
-		t.flushPartialLine()
+		t.endReply()
 		t.showTurnEnd(e)
 	case session.Meter:
 		t.meter = e
@@ -74,31 +78,29 @@ func (t *transcript) show(r session.Record) {
 func typed(event session.Event) string {
 	switch e := event.(type) {
 	case session.Prompt:
-		return cmp.Or(e.Typed, session.TextOf(e.Content))
+		return cmp.Or(e.Typed, fold.AsTyped(e.Content))
 	case session.Command:
-		return e.Text
+		return asShellLine(e.Text)
 	}
 	return ""
 }
 
 func (t *transcript) showMessage(text string) {
-	t.flushPartialLine()
+	t.interrupt()
 	t.out.add(strong, "\n> "+strings.ReplaceAll(view.Clean(text), "\n", "\n  "))
 }
 
-func (t *transcript) flushPartialLine() {
-	if t.partialLine != "" {
-		t.out.add(prose, view.Clean(t.partialLine))
-		t.partialLine = ""
-	}
-}
+// interrupt prints what has come of the model's reply, which may go on.
+func (t *transcript) interrupt() { t.out.addBlock(t.reply.Drain()...) }
 
-func (t *transcript) fail(err error) { t.out.add(bad, "belay: "+view.Clean(err.Error())) }
+func (t *transcript) endReply() { t.out.addBlock(t.reply.Flush()...) }
+
+func (t *transcript) fail(err error) { t.out.say(bad, "belay: "+view.Clean(err.Error())) }
 
 func (t *transcript) showTurnEnd(e session.TurnEnd) {
 	switch {
 	case e.Error != "":
-		t.out.add(bad, "belay: "+view.Clean(e.Error))
+		t.out.say(bad, "belay: "+view.Clean(e.Error))
 	case e.Reason == session.StopCancelled:
 		t.out.add(warning, "The turn was cancelled.")
 	case e.Reason != session.StopDone:
@@ -110,13 +112,17 @@ func (t *transcript) showNotice(n session.Notice) {
 	text := view.Clean(n.Text)
 	switch n.Level {
 	case session.LevelReply:
-		t.out.add(plain, view.Unfence(text))
+		if inner := view.Unfence(text); inner != text && !n.Wraps && !strings.HasPrefix(text, "```diff") {
+			t.out.add(plain, inner)
+		} else {
+			t.out.addBlock(markdown.Render(view.Notice(n))...)
+		}
 	case session.LevelError:
-		t.out.add(bad, "belay: "+text)
+		t.out.say(bad, "belay: "+text)
 	case session.LevelWarning:
-		t.out.add(warning, "belay: "+text)
+		t.out.say(warning, "belay: "+text)
 	default:
-		t.out.add(faint, "belay: "+text)
+		t.out.say(faint, "belay: "+text)
 	}
 }
 
@@ -125,6 +131,9 @@ func (t *transcript) showCard(card *view.Card, at time.Time) {
 	if !card.State.Ended() {
 		if !slices.ContainsFunc(t.running, same) {
 			t.running = append(t.running, &runningCall{card, at})
+			if card.Activity == session.Executing {
+				t.outputs.add(card)
+			}
 		}
 		return
 	}
@@ -137,13 +146,17 @@ func (t *transcript) showCard(card *view.Card, at time.Time) {
 		t.out.add(bad, "✗ "+card.Headline())
 	}
 	output := strings.TrimRight(view.Clean(session.TextOf(card.Result)), "\n")
+	isShortened := card.State != session.Completed || card.Activity == session.Executing
+	if isShortened && output != "" && !card.Private {
+		t.outputs.add(card)
+	}
 	switch {
 	case card.State == session.Completed && card.Diffs != nil && !seen:
 		t.showDiffs(card.Diffs, maxDiffLines)
 	case output == "":
 	case card.IsAnswer():
 		t.out.add(plain, output)
-	case card.State != session.Completed || card.Activity == session.Executing:
+	case isShortened:
 		t.showLastLines(output)
 	}
 }
@@ -151,11 +164,11 @@ func (t *transcript) showCard(card *view.Card, at time.Time) {
 func (t *transcript) showLastLines(output string) {
 	lines := strings.Split(output, "\n")
 	if hidden := len(lines) - maxOutputLines; hidden > 0 {
-		t.out.add(faint, fmt.Sprintf("  … %d earlier lines", hidden))
+		t.out.add(faint, "  … Ctrl-O shows the earlier lines") // the result may be cut, so their number is not known
 		lines = lines[hidden:]
 	}
 	for _, line := range lines {
-		t.out.add(faint, "  "+view.Line(line))
+		t.out.add(faint, "  "+ansi.Truncate(line, maxOutputWidth, "…"))
 	}
 }
 
@@ -179,7 +192,7 @@ func (t *transcript) showDiffs(diffs []session.Diff, most int) {
 	}
 }
 
-// live returns at most height rows: the model's unfinished line, and the running calls.
+// live returns at most height rows: the model's unfinished line or table, and the running calls.
 func (t *transcript) live(width, height int) []string {
 	var rows []string
 	for i, c := range t.running {
@@ -191,8 +204,10 @@ func (t *transcript) live(width, height int) []string {
 		card.Elapsed = time.Since(c.started)
 		rows = append(rows, styledText{warning, cmp.Or(view.Bar(card.Progress), "•") + " " + card.Headline()}.row(width))
 	}
-	if t.partialLine != "" {
-		rows = append(styledText{prose, view.Clean(t.partialLine)}.rows(width), rows...)
+	var unfinished []string
+	for _, block := range t.reply.Preview() {
+		unfinished = append(unfinished, block.Rows(width)...)
 	}
+	rows = append(unfinished, rows...)
 	return rows[max(len(rows)-height, 0):]
 }
