@@ -23,8 +23,17 @@ const (
 // Steering is a request with a prompt's params, which is answered once the message is on disk.
 const Steering = "_session/steering"
 
+// The requests of ACP's drafts that belay's own client makes.
+const (
+	Fork     = "session/fork"
+	SetTitle = "session/set_title"
+)
+
 // Stop is a request about one session: cancel its turn and its tasks.
 const Stop = "_belay/stop"
+
+// Output is a request with a sessionId and a toolCallId. Its result is that command's whole output, as a string.
+const Output = "_belay/output"
 
 // Stalled is a notification with [StalledParams], from a belay that passes a session on to its editor.
 const Stalled = "_belay/stalled"
@@ -44,6 +53,12 @@ type GoalParams struct {
 	Until string `json:"until"`
 	// Wait has it answered as a prompt is, and not as [Steering].
 	Wait bool `json:"wait,omitempty"`
+}
+
+// MentionParams may stand beside a prompt's params.
+type MentionParams struct {
+	// Embed has the server read the files that the prompt links to, since it knows the session's rules.
+	Embed bool `json:"belay_embed,omitempty"`
 }
 
 // OpenMeta is what the _meta of a request that opens a session may hold.
