@@ -57,3 +57,7 @@ func (c chatSessions) Recent(ctx context.Context, dir string) ([]session.Info, e
 func (chatSessions) Files(ctx context.Context, dir string) (iter.Seq[string], error) {
 	return search.Tree{Dir: dir, Project: dir}.Files(ctx)
 }
+
+func (c chatSessions) Rename(ctx context.Context, id, title string) (string, error) {
+	return client.Client{Registry: c.registry}.Rename(ctx, id, title)
+}

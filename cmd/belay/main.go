@@ -64,6 +64,9 @@ func execute() exitCode {
 	switch {
 	case !parsed:
 		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
+		if !cmd.HasParent() || cmd.Name() == "chat" {
+			fmt.Fprintln(os.Stderr, "`belay chat [PROMPT]` starts a conversation, `belay chat -c` continues one, and `belay run PROMPT` prints one answer.")
+		}
 		return exitUsage
 	case misuse, errors.Is(err, agent.ErrSettings), errors.Is(err, agent.ErrInvalid), errors.Is(err, agent.ErrNoKey), errors.Is(err, jobs.ErrConfig):
 		return exitUsage

@@ -60,7 +60,7 @@ func (f *searchFlags) search(cmd *cobra.Command, registry *engine.Registry, word
 		return printJSON(hits)
 	}
 	if len(hits) == 0 {
-		fmt.Fprintln(os.Stderr, "belay: no session has all these words")
+		fmt.Fprintln(os.Stderr, "belay: no session has all these words; only whole words match")
 	}
 	for _, hit := range hits {
 		fmt.Printf("%s  %s  %s  %s\n    %s\n", hit.ID, hit.Updated.Format(time.DateTime), view.Line(hit.Dir), view.Line(hit.Title), view.Clean(hit.Snippet))

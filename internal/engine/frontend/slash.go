@@ -33,10 +33,17 @@ func MeantCommand(text, dir string) string {
 	return name
 }
 
+// otherAgentsCommands has belay's commands by the names that other agents give them.
+var otherAgentsCommands = map[string]string{"cost": "status", "usage": "status", "context": "status", "rewind": "undo", "new": "clear", "plan": "mode"}
+
 // UnknownCommand says that a name is none of the commands, and suggests one that is near.
 func UnknownCommand(name string, commands []string) string {
 	advice := "/help lists the commands."
-	if nearest := plaintext.Nearest(name, commands); nearest != "" {
+	nearest := plaintext.Nearest(name, commands)
+	if own := otherAgentsCommands[name]; slices.Contains(commands, own) {
+		nearest = own
+	}
+	if nearest != "" {
 		advice = "Did you mean /" + nearest + "?"
 	}
 	return "there is no such command, and the model was not asked. " + advice + " To send it as a message, put a word before it."

@@ -19,6 +19,8 @@ type Sessions interface {
 	Open(context.Context, client.Options) (*client.Session, error)
 	// Folders returns those of a stored session.
 	Folders(ctx context.Context, id string) (Folders, error)
+	// Rename gives a session a title, and returns that as it is stored.
+	Rename(ctx context.Context, id, title string) (string, error)
 	// Recent returns the newest sessions: those of dir, and then those of other folders.
 	Recent(ctx context.Context, dir string) ([]session.Info, error)
 	// Files gives the absolute paths of the files below dir that are not ignored.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	tea "charm.land/bubbletea/v2"
+
 	"github.com/belay/belay/internal/engine/frontend"
 	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/ui/view"
@@ -33,6 +35,7 @@ func localCommands() []localCommand {
 		{name: "clear", description: "Start a new session; this one is kept", run: bare((*model).clearSession), replaceable: true},
 		{name: "fork", description: "Go on in a copy of this session", run: bare((*model).forkSession), replaceable: true},
 		{name: "resume", description: "Pick a recent session", run: bare((*model).pickSession), replaceable: true},
+		{name: "rename", hint: "TITLE", description: "Name this session", run: (*model).renameSession, replaceable: true},
 		{name: "exit", description: "Leave, and let the work go on", run: bare((*model).leave), replaceable: true},
 		{name: "quit", description: "The same as /exit", run: bare((*model).leave)},
 	}
@@ -153,6 +156,19 @@ func (m *model) refuseMistypedLocal(text string) error {
 		return nil
 	}
 	return errors.New("/" + name + ": " + frontend.UnknownCommand(name, names))
+}
+
+func (m *model) renameSession(title string) {
+	m.enqueue(func(l *link) stepResult {
+		stored, err := m.sessions.Rename(m.ctx, l.ID(), title)
+		if err != nil {
+			return stepResult{err: fmt.Errorf("/rename: %w", err)}
+		}
+		return stepResult{then: func() tea.Cmd {
+			m.out.say(faint, "This session is now “"+view.Line(stored)+"”.")
+			return nil
+		}}
+	})
 }
 
 func (m *model) showHelp() {

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/belay/belay/internal/engine/frontend"
+	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/internal/protocol/form"
 	"github.com/belay/belay/internal/ui/view"
 	"github.com/belay/belay/session"
@@ -66,9 +68,15 @@ func (c *consent) prompt() string {
 	return "Allow? [y]es, [a]lways, always in this [p]roject, [n]o, or say what to do instead"
 }
 
+// nearlyYes matches what was hardly meant as a refusal in words: a single key, as other agents take, or a yes with a slip.
+var nearlyYes = plaintext.LazyRegexp(`(?i)^([^yanp\p{Han}]|y[es]{1,3}[.!]|ye|ys|yse|yess|yy|yeah|yep|ok|okay|sure|allow|(yes|y),? please|go ahead|ｙｅｓ)[.!]?$`)
+
 func (c *consent) reply(text string) (replyResult, error) {
 	if text == "" {
 		return needsMore, errors.New("type an answer, and then Enter")
+	}
+	if nearlyYes().MatchString(text) {
+		return needsMore, fmt.Errorf("%q would refuse this; type y to allow it, or start with no", plaintext.Line(text, 40))
 	}
 	c.decision, c.refusal = frontend.Reply(text).Decision()
 	return answered, nil
@@ -133,7 +141,11 @@ func (q *question) fill(text string) error {
 		q.declined = !yes
 		return nil
 	}
-	value, err := q.fields[0].Value(text)
+	field := q.fields[0]
+	value, err := field.Value(text)
+	if n, _ := strconv.Atoi(text); err != nil && field.Type == "string" && n >= 1 && n <= len(field.Choices) { // a choice by its place
+		value, err = field.Value(field.Choices[n-1].Value)
+	}
 	if err != nil {
 		return err
 	}

@@ -76,6 +76,8 @@ func TestClearAndFork(t *testing.T) {
 	w.types("/mode edit\r/fork\rthe walrus\r")
 	fork := w.shows(`(?s)belay chat ` + first + `.*session (\S+) ·.*two`)[1]
 	p.heard("the pelican")
+	w.types("/rename second try\r")
+	w.shows(`is now “second try”`)
 	w.types("/clear\rthe heron\r/status\r")
 	w.shows(`(?s)belay chat ` + fork + `.*Mode: edit`)
 	p.heard("the heron")

@@ -99,7 +99,10 @@ func (m *model) press(key tea.KeyPressMsg) error {
 	case (name == "ctrl+c" || name == "ctrl+d") && len(e.text) == 0:
 		m.leave()
 	case name == "ctrl+c":
-		e.take()
+		draft := e.take()
+		if !m.requests.isQuestion() { // an answer may be a password
+			e.remember(draft)
+		}
 	case name == "shift+tab":
 		m.cycleMode()
 	case name == "ctrl+o":

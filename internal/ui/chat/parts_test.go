@@ -106,3 +106,18 @@ func BenchmarkCompletion(b *testing.B) {
 		})
 	}
 }
+
+func TestANearYesIsAskedAgain(t *testing.T) {
+	for text, want := range map[string]replyResult{"1": needsMore, "ok": needsMore, "Yes please": needsMore, "ｙ": needsMore, "yes": answered, "n": answered, "yes, but in staging": answered} {
+		if got, _ := new(consent).reply(text); got != want {
+			t.Errorf("%q: got %v, want %v", text, got, want)
+		}
+	}
+}
+
+func TestAChoiceByItsPlace(t *testing.T) {
+	q := newQuestion(session.Question{Schema: []byte(`{"properties": {"db": {"type": "string", "enum": ["pg", "sqlite"]}}}`)})
+	if got, err := q.reply("2"); got != answered || err != nil || string(q.content["db"]) != `"sqlite"` {
+		t.Errorf("got %v, %v, %s", got, err, q.content["db"])
+	}
+}

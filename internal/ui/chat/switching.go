@@ -63,7 +63,7 @@ func (m *model) replaceLink(opened *link, isFork bool) tea.Cmd {
 	m.attach(opened)
 	if isFork {
 		m.transcript.meter = meter
-		m.out.say(faint, "This is a copy of the conversation. The files are the same.")
+		m.out.say(faint, "This is a copy of the conversation. The files are the same. /rename names it.")
 	}
 	m.steps = slices.Insert(m.steps, 0, func(*link) stepResult { return stepResult{err: old.Leave()} })
 	return opened.follow(m.ctx)

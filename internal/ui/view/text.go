@@ -35,7 +35,9 @@ func EscapeFile(text string) string {
 }
 
 // Line returns text cleaned, on one line, and short enough for a title.
-func Line(text string) string { return shortLine(text, 160) }
+func Line(text string) string { return shortLine(text, maxTitle) }
+
+const maxTitle = 160
 
 func shortLine(text string, most int) string {
 	return plaintext.Line(Clean(text), most)
@@ -185,7 +187,12 @@ func Grants(grants []string) string {
 	for _, rule := range permission.Parse(grants) {
 		words = append(words, rule.Describe())
 	}
-	return Line(Escape(strings.Join(words, ", ")))
+	// Line would join spaces, and so name another command.
+	text := strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(Clean(Escape(strings.Join(words, ", "))))
+	if runes := []rune(text); len(runes) > maxTitle {
+		return string(runes[:maxTitle-1]) + "…"
+	}
+	return text
 }
 
 // Patch returns a change in Git's format.
