@@ -11,19 +11,11 @@ import (
 // Wipe overwrites the stale copies of rows that SQLite leaves in a page when it moves rows between pages.
 // secure_delete misses those, so they would outlast the row's deletion. VACUUM would remove them too, but
 // it needs twice the file's space, and locks all writers out while it rewrites the file. Wipe reads
-// the whole file, but without the lock for writing, and then writes only the few pages that need it.
+// the whole file, and then writes only the few pages that need it. It does both in short steps, so that writers go on.
 func Wipe(ctx context.Context, db *sql.DB) error {
 	const batchSize = 64 // pages, so that it needs little free space
-	var stale []int64
-	_, err := Collect(ctx, db, func(rows *sql.Rows) (_ struct{}, err error) {
-		var number int64
-		var page sql.RawBytes
-		if err = rows.Scan(&number, &page); err == nil && hasStaleBytes(page) {
-			stale = append(stale, number)
-		}
-		return struct{}{}, err
-	}, "SELECT pgno, data FROM sqlite_dbpage")
-	if err != nil {
+	stale, err := stalePages(ctx, db)
+	if err != nil || len(stale) == 0 {
 		return err
 	}
 	for batch := range slices.Chunk(stale, batchSize) {
@@ -33,14 +25,36 @@ func Wipe(ctx context.Context, db *sql.DB) error {
 			}
 			return err
 		})
-		if err == nil {
-			err = Checkpoint(ctx, db)
-		}
 		if err != nil {
 			return err
 		}
+		// Unlike [Checkpoint], this does not lock the writers out while it waits for a reader.
+		if _, err := db.ExecContext(ctx, "PRAGMA wal_checkpoint(PASSIVE)"); err != nil {
+			return Advise(err)
+		}
 	}
-	return nil
+	return Checkpoint(ctx, db)
+}
+
+// stalePages returns the pages that need wiping. One query for the whole file would keep this process's only
+// connection from its writers, and make another's [Checkpoint] wait with the lock for writing.
+func stalePages(ctx context.Context, db *sql.DB) (stale []int64, _ error) {
+	const step = 256 // pages
+	// sqlite_dbpage can look up one page, but reads the whole file for a range.
+	const query = `WITH RECURSIVE wanted (number) AS (SELECT ?1 UNION ALL SELECT number + 1 FROM wanted LIMIT ?2)
+		SELECT pgno, data FROM wanted CROSS JOIN sqlite_dbpage ON pgno = number`
+	note := func(rows *sql.Rows) (number int64, err error) {
+		var page sql.RawBytes
+		if err = rows.Scan(&number, &page); err == nil && hasStaleBytes(page) {
+			stale = append(stale, number)
+		}
+		return number, err
+	}
+	for first := 1; ; first += step {
+		if read, err := Collect(ctx, db, note, query, first, step); err != nil || len(read) < step {
+			return stale, err
+		}
+	}
 }
 
 // wipePage reads the page again, since another process may have changed or removed it.
