@@ -183,9 +183,16 @@ func TestASessionIsFoundWhileTheStoreIsLocked(t *testing.T) {
 func TestADeletedSessionLeavesNoWordInAnyFile(t *testing.T) {
 	r, random := newRig(t), rand.New(rand.NewPCG(3, 2))
 	marker := func(i int) string { return fmt.Sprintf("marker%03dx", i) }
-	ids := make([]string, 150)
+	ids, ownerOf := make([]string, 150), map[string]int{}
 	for i := range ids {
-		ids[i] = r.create(prompt(marker(i)))
+		text := marker(i)
+		for n := range random.IntN(150) { // so that the index's rows move between pages too
+			text += fmt.Sprint(" ", marker(i), n)
+		}
+		ids[i] = r.create(prompt(text))
+		for token := range strings.FieldsSeq(tokensOfTerms(parseTerms(text)).String()) {
+			ownerOf[token] = i
+		}
 	}
 	for range 1000 { // so that their events share pages, between which each deletion moves some
 		i := random.IntN(len(ids))
@@ -200,6 +207,13 @@ func TestADeletedSessionLeavesNoWordInAnyFile(t *testing.T) {
 		r.must(r.db.Delete(t.Context(), ids[i]))
 		r.must(Sweep(t.Context(), r.db, r.state))
 		r.db.Wipe(t.Context())
+		index, err := os.ReadFile(filepath.Join(r.state, indexFile))
+		r.must(err)
+		for token := range bytes.SplitSeq(index, []byte(" ")) {
+			if owner, ok := ownerOf[string(token)]; ok && owner == i {
+				t.Fatalf("the index has the checksum of a word of session %d", i)
+			}
+		}
 		r.must(filepath.WalkDir(r.state, func(path string, _ fs.DirEntry, err error) error {
 			if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(marker(i))) {
 				t.Errorf("%s has %s", filepath.Base(path), marker(i))

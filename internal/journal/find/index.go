@@ -105,7 +105,10 @@ func (x index) sweep(ctx context.Context) error {
 	if err != nil || len(gone) == 0 {
 		return err
 	}
-	return sqlite.Shrink(ctx, x.db, 4096)
+	if err := sqlite.Shrink(ctx, x.db, 4096); err != nil {
+		return err
+	}
+	return sqlite.Wipe(ctx, x.db) // a short word can be guessed from its checksum
 }
 
 func forget(ctx context.Context, tx *sql.Tx, id string) error {
