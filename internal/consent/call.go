@@ -20,7 +20,7 @@ var ErrReadOnly = errors.New("this subagent or command is read only, so this did
 // The user is not asked about a call of their own.
 func (a *Asker) Call(ctx context.Context, call session.ToolCall, target tool.Tool, action tool.Action) (granted []tool.Need, err error) {
 	policy := a.opts.Policy()
-	if policy.Mode == permission.ModePlan && call.Direct && call.Purpose == "" && call.Activity == session.Executing {
+	if policy.Mode == permission.ModePlan && a.isTypedCommand(call) {
 		policy.Mode = permission.ModeAsk // plan mode binds the model, and not a command that the user types
 	}
 	j, err := a.judgeBy(ctx, policy, action.Needs)
@@ -50,6 +50,12 @@ func (a *Asker) Call(ctx context.Context, call session.ToolCall, target tool.Too
 		return nil, fault.Of(fault.ErrRefused, err)
 	}
 	return j.Paths, nil
+}
+
+// isTypedCommand reports whether a person runs a command of their own. A script does not count:
+// it may pass on a stranger's text as its prompt, and rely on plan mode.
+func (a *Asker) isTypedCommand(call session.ToolCall) bool {
+	return call.Direct && call.Purpose == "" && call.Activity == session.Executing && a.opts.Front.HasPerson()
 }
 
 func kindOfCall(verdict permission.Verdict) session.PermissionKind {
