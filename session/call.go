@@ -67,6 +67,8 @@ type Permission struct {
 	Grants []string `json:"grants,omitempty"`
 	// Fingerprint is a hash of the tool's description at that time.
 	Fingerprint string `json:"fingerprint,omitempty"`
+	// Words are what the user has said with a refusal.
+	Words string `json:"words,omitempty"`
 }
 
 // Revoked takes grants away.

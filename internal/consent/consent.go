@@ -65,7 +65,7 @@ func (a *Asker) decide(ctx context.Context, request session.PermissionRequest, f
 	} else if err != nil {
 		return session.Reject, err
 	}
-	a.opts.Grants.Record(a.opts.Journal, request, decision, fingerprint)
+	a.opts.Grants.Record(a.opts.Journal, request, decision, words, fingerprint)
 	if words != "" && !slices.Contains(refusedInResult, request.Kind) {
 		a.opts.Journal.Record(session.Remark{Text: fmt.Sprintf("The user has refused belay's request %q. They say: %s", request.Call.Title, string(words))})
 	}

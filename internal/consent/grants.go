@@ -10,6 +10,7 @@ import (
 	"github.com/belay/belay/internal/config/environment"
 	"github.com/belay/belay/internal/journal"
 	"github.com/belay/belay/internal/permission"
+	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/sandbox/confine"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -95,8 +96,8 @@ func (g *Grants) keepInProject(rules []string, toolName, fingerprint string) (er
 
 // Record logs the user's decision in the journal of the session that asked, and an
 // "always" in the user's own too. The call has a card there, which names its tool.
-func (g *Grants) Record(asker *journal.Journal, request session.PermissionRequest, decision session.Decision, fingerprint string) {
-	answer := session.Permission{Call: request.Call.ID, Allowed: decision != session.Reject, Fingerprint: fingerprint}
+func (g *Grants) Record(asker *journal.Journal, request session.PermissionRequest, decision session.Decision, words session.Refusal, fingerprint string) {
+	answer := session.Permission{Call: request.Call.ID, Allowed: decision != session.Reject, Fingerprint: fingerprint, Words: redact.Mask(string(words))}
 	if decision == session.AllowAlways {
 		answer.Grants = request.Grants
 	}

@@ -4,7 +4,9 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/paths"
+	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/protocol/block"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -14,12 +16,16 @@ import (
 const maxEmbedded = 100 << 10
 
 // embedMentions gives each link to a file that file's text, as an editor does. A file that is large, that is no
-// text, or that the model could not read unasked stays a link, so the usual rules decide whether it is read.
+// text, or that the model could not read unasked stays a link, so the usual rules and hooks decide whether it is read.
 func (e *engine) embedMentions(content []session.Part) []session.Part {
 	content, policy, room := slices.Clone(content), e.policy(), maxEmbedded
 	for i, part := range content {
 		file, isFile := block.ParseFileURI(part.URI)
-		if !isFile || part.Type != session.LinkPart || !policy.Judge(tool.Need{Access: tool.Read, Target: file.Path}).Free() {
+		if !isFile || part.Type != session.LinkPart {
+			continue
+		}
+		isGuarded := slices.ContainsFunc(e.scope.Hooks().BeforeTool, func(h config.Hook) bool { return h.Matches("read") })
+		if isGuarded || !policy.Judge(tool.Need{Access: tool.Read, Target: file.Path}, tool.Need{Access: permission.Call, Target: "read"}).Free() {
 			continue
 		}
 		if data, err := paths.ReadRegular(file.Path, int64(room)); err == nil && len(data) > 0 && utf8.Valid(data) && !slices.Contains(data, 0) {

@@ -17,10 +17,24 @@ import (
 // Delete cancels a session's turn and tasks, and erases it. Deleting a
 // session that does not exist fails with [store.ErrNotFound].
 func (reg *Registry) Delete(ctx context.Context, id string) error {
-	if err := reg.DeleteWithoutSweep(ctx, id); err != nil {
+	wasUsed := reg.mayHaveMessage(ctx, id) // each chat that is left unused is deleted, and a sweep reads the whole store
+	if err := reg.DeleteWithoutSweep(ctx, id); err != nil || !wasUsed {
 		return err
 	}
 	return reg.Sweep(ctx)
+}
+
+// mayHaveMessage is also true for a session that cannot be read.
+func (reg *Registry) mayHaveMessage(ctx context.Context, id string) bool {
+	db, err := reg.store.open(ctx)
+	if err != nil {
+		return true
+	}
+	for range db.ScanKinds(ctx, id, session.Prompt{}, session.Command{}) {
+		return true
+	}
+	info, err := reg.Info(ctx, id)
+	return err != nil || info.Title != ""
 }
 
 // DeleteWithoutSweep is [Registry.Delete] for one of many sessions. [Registry.Sweep] must follow the last.

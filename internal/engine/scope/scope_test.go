@@ -34,7 +34,7 @@ func TestASubagentsGrantsAndCostsAreItsParents(t *testing.T) {
 	}
 	card := session.ToolCall{ID: "a", Name: "act", Private: true}
 	root.Record(card)
-	child.Grants.Record(own, session.PermissionRequest{Call: card, Grants: []string{"tool:act"}}, session.AllowAlways, consent.Fingerprint(act))
+	child.Grants.Record(own, session.PermissionRequest{Call: card, Grants: []string{"tool:act"}}, session.AllowAlways, "", consent.Fingerprint(act))
 	if !free() {
 		t.Error("the parent lacks the grant")
 	}

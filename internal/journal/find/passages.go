@@ -18,7 +18,7 @@ func passages(ctx context.Context, db *store.Store, info session.Info) iter.Seq2
 	return func(yield func(string, error) bool) {
 		give := func(text string) bool { return text == "" || yield(redact.Mask(redact.Terminal(text)), nil) }
 		var reply strings.Builder // the log cuts it anywhere, also inside a word
-		wanted := []session.Event{session.Prompt{}, session.Command{}, session.Text{}, session.StepStart{}, session.Mark{}, session.Retracted{}}
+		wanted := []session.Event{session.Prompt{}, session.Command{}, session.Permission{}, session.Text{}, session.StepStart{}, session.Mark{}, session.Retracted{}}
 		for event, err := range db.ScanKinds(ctx, info.ID, wanted...) {
 			if err != nil {
 				yield("", err)
@@ -30,6 +30,8 @@ func passages(ctx context.Context, db *store.Store, info session.Info) iter.Seq2
 				text = cmp.Or(e.Typed, fold.AsTyped(e.Content))
 			case session.Command:
 				text = e.Text
+			case session.Permission:
+				text = e.Words
 			case session.Text:
 				reply.WriteString(e.Text)
 			case session.StepStart, session.Mark:

@@ -86,6 +86,9 @@ func (c *Chat) Run(ctx context.Context, start Start) (Outcome, error) {
 	if start.Pick {
 		m.pickSession()
 	}
+	if isShellLine(start.Prompt) { // an argument may be a script's text, and only what is typed runs as a command
+		start.Prompt = " " + start.Prompt
+	}
 	m.submit(start.Prompt)
 	_, err := tea.NewProgram(m, tea.WithContext(running), tea.WithoutSignalHandler(), tea.WithEnvironment(terminalEnviron())).Run()
 	c.link = m.link

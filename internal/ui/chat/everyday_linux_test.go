@@ -128,6 +128,16 @@ func TestMentions(t *testing.T) {
 	p.heard("my notes #1.txt for races.")
 }
 
+func TestAnArgumentRunsNothingAndAMentionPassesNoHook(t *testing.T) {
+	p := newProject(t, says("one\n"))
+	p.settings("hooks:\n  beforeTool: [{match: read, command: ['false']}]\n")
+	p.put("a.txt", "guarded-text")
+	w, _ := p.chat("!touch made @a.txt")
+	w.shows(`one`)
+	p.heard("!touch made")
+	p.neverHeard("guarded-text")
+}
+
 func TestTheUsersOwnCommand(t *testing.T) {
 	p := newProject(t, says("noted\n"))
 	p.put(".env", "API_TOKEN=hush-hush-hush-hush\n")
@@ -202,4 +212,8 @@ func TestWordsAtAnyRequestReachTheModel(t *testing.T) {
 	p.heard("green")
 	w.types("add tests first\r")
 	p.heard("They say: add tests first")
+	w.shows(`over`)
+	if out, err := p.command("sessions", "search", "tests", "first").Output(); err != nil || !strings.Contains(string(out), "add tests first") {
+		t.Errorf("a search for those words gives %s, %v", out, err)
+	}
 }
