@@ -132,6 +132,7 @@ func TestAnArgumentRunsNothingAndAMentionPassesNoHook(t *testing.T) {
 	p := newProject(t, says("one\n"))
 	p.settings("hooks:\n  beforeTool: [{match: read, command: ['false']}]\n")
 	p.put("a.txt", "guarded-text")
+	p.must(p.command("run", "--trust", "/mcp").Run())
 	w, _ := p.chat("!touch made @a.txt")
 	w.shows(`one`)
 	p.heard("!touch made")
