@@ -1,7 +1,9 @@
 package web
 
 import (
+	"cmp"
 	"context"
+	"io"
 	"net/url"
 	"strings"
 
@@ -16,13 +18,14 @@ import (
 
 // toMarkdown returns what a reader would see of a page, with absolute links.
 func toMarkdown(ctx context.Context, page string, source *url.URL) (string, error) {
-	root, err := html.Parse(strings.NewReader(page))
+	root, err := html.Parse(untilDone{ctx, strings.NewReader(page)})
 	if err != nil {
 		return "", err
 	}
 	linkBase := baseOf(root, source)
-	prune(root, 0)
-	markdown, err := converter.NewConverter(converter.WithPlugins(
+	reveal(root)
+	(&pruner{cellsLeft: maxCells}).prune(root, 0)
+	conversion := converter.NewConverter(converter.WithPlugins(
 		base.NewBasePlugin(),
 		commonmark.NewCommonmarkPlugin(
 			commonmark.WithListEndComment(false),
@@ -35,8 +38,29 @@ func toMarkdown(ctx context.Context, page string, source *url.URL) (string, erro
 			table.WithNewlineBehavior(table.NewlineBehaviorPreserve),
 			table.WithHeaderPromotion(true),
 		),
-	)).ConvertNode(root, converter.WithContext(ctx), converter.WithDomain(linkBase))
-	return string(markdown), err
+	))
+	// The library does not look at its context, so each element does, and renders as nothing once that has ended.
+	conversion.Register.Renderer(func(converter.Context, converter.Writer, *html.Node) converter.RenderStatus {
+		if ctx.Err() != nil {
+			return converter.RenderSuccess
+		}
+		return converter.RenderTryNext
+	}, 0)
+	markdown, err := conversion.ConvertNode(root, converter.WithContext(ctx), converter.WithDomain(linkBase))
+	return string(markdown), cmp.Or(ctx.Err(), err)
+}
+
+// untilDone is a reader that fails once its context has ended.
+type untilDone struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (r untilDone) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.Reader.Read(p)
 }
 
 // baseOf returns the URL that a page's links are relative to. It is empty, and they stay relative, if

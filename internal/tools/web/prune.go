@@ -13,16 +13,20 @@ import (
 // Past these limits such elements become plain blocks, or a small page could fill the memory.
 const (
 	maxNesting = 10
-	maxCells   = 50_000
+	// maxCells is for all the tables of a page together.
+	maxCells = 100_000
 )
 
+// A pruner goes through one page.
+type pruner struct{ cellsLeft int64 }
+
 // prune removes from below n what a reader would not see, or has no use for.
-func prune(n *html.Node, nesting int) {
+func (p *pruner) prune(n *html.Node, nesting int) {
 	switch n.DataAtom {
 	case atom.Blockquote, atom.Ul, atom.Ol, atom.Table:
 		nesting++
-		if nesting > maxNesting || n.DataAtom == atom.Table && isTooLarge(n) {
-			n.DataAtom, n.Data = atom.Div, "div"
+		if nesting > maxNesting || n.DataAtom == atom.Table && !p.takeCells(n) {
+			flatten(n)
 		}
 	case atom.A:
 		n.Attr = slices.DeleteFunc(n.Attr, func(a html.Attribute) bool { return a.Key == "href" && isInline(a.Val) })
@@ -31,7 +35,21 @@ func prune(n *html.Node, nesting int) {
 		if isNoise(child) || isHidden(child) {
 			n.RemoveChild(child)
 		} else {
-			prune(child, nesting)
+			p.prune(child, nesting)
+		}
+	}
+}
+
+// flatten makes a plain block of an element. A table's rows become lines, with spaces between their cells.
+func flatten(n *html.Node) {
+	n.DataAtom, n.Data = atom.Div, "div"
+	for child := range n.ChildNodes() {
+		switch child.DataAtom {
+		case atom.Thead, atom.Tbody, atom.Tfoot, atom.Tr:
+			flatten(child)
+		case atom.Td, atom.Th:
+			child.AppendChild(&html.Node{Type: html.TextNode, Data: " "})
+			child.DataAtom, child.Data = atom.Span, "span"
 		}
 	}
 }
@@ -68,8 +86,8 @@ func isInline(address string) bool {
 	return found && (strings.EqualFold(scheme, "data") || strings.EqualFold(scheme, "javascript"))
 }
 
-// isTooLarge counts a table's cells with those that spans and short rows add.
-func isTooLarge(table *html.Node) bool {
+// takeCells counts a table's cells with those that spans and short rows add, and reports whether so many were left.
+func (p *pruner) takeCells(table *html.Node) bool {
 	var rows, columns, inRow, spanned int64
 	for n := range table.Descendants() {
 		switch n.DataAtom {
@@ -81,7 +99,12 @@ func isTooLarge(table *html.Node) bool {
 			spanned += span(n, "colspan") * span(n, "rowspan")
 		}
 	}
-	return max(rows*columns, spanned) > maxCells
+	cells := max(rows*columns, spanned)
+	if cells > p.cellsLeft {
+		return false
+	}
+	p.cellsLeft -= cells
+	return true
 }
 
 func span(cell *html.Node, key string) int64 {
