@@ -31,10 +31,17 @@ func NewLanguageServers(user *Asker, pool *lsp.Pool, cancelTurn func()) *Languag
 // LanguageServerTool returns the name under which rules know a language server as a tool.
 func LanguageServerTool(name string) string { return "language_server__" + name }
 
+// ProjectsLanguageServerTool must be allowed too, for a server whose program is among the project's packages.
+const ProjectsLanguageServerTool = "language_server__from_project"
+
 // Allows asks once for each server, and only while the user is there.
 func (l *LanguageServers) Allows(ctx context.Context, spec lsp.Spec) bool {
 	name := LanguageServerTool(spec.Name)
-	j, err := l.user.judge(ctx, tool.Need{Access: tool.Use, Target: name})
+	needs := []tool.Need{{Access: tool.Use, Target: name}}
+	if spec.IsProjects { // a yes to the user's own program is none to one that came with a repository
+		needs = append(needs, tool.Need{Access: tool.Use, Target: ProjectsLanguageServerTool})
+	}
+	j, err := l.user.judge(ctx, needs...)
 	if err != nil || j.Free() {
 		return err == nil
 	}

@@ -26,7 +26,7 @@ func (e *engine) warnOfUnmatched() {
 		called = append(called, t.Name)
 	}
 	// Rules know belay's other tools by what they read, write and run.
-	ruled := append(slices.Clone(served.Known), web.ToolName, subagent.ToolName)
+	ruled := append(slices.Clone(served.Known), web.ToolName, subagent.ToolName, consent.ProjectsLanguageServerTool)
 	for _, t := range e.registry.opts.Tools {
 		ruled = append(ruled, t.Name)
 	}

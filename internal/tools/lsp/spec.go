@@ -30,6 +30,8 @@ type Spec struct {
 	config.LanguageServer
 	// Program is the full path of the command's first word.
 	Program string
+	// IsProjects is set if belay has found that program among the project's packages.
+	IsProjects bool
 	// Root is the project's folder.
 	Root string
 }
@@ -76,9 +78,17 @@ func (a *Assignment) place(entries []config.LanguageServer, top string, c Change
 		if root == "" {
 			continue
 		}
-		program, err := loginpath.FindTrusted(paths.Home(entry.Command[0]), cmp.Or(entry.Dir, root), entry.Env["PATH"])
+		if environment := ownVirtualenv(entry, root, c.Path); environment != "" {
+			root, entry.Env = filepath.Dir(environment), withDefault(entry.Env, "VIRTUAL_ENV", environment)
+		}
+		var err error
+		program := projectsTypeScript(entry, top, root)
+		isProjects := program != ""
+		if !isProjects {
+			program, err = loginpath.FindTrusted(paths.Home(entry.Command[0]), cmp.Or(entry.Dir, root), entry.Env["PATH"])
+		}
 		if err == nil {
-			a.add(Spec{LanguageServer: entry, Program: program, Root: root}, c)
+			a.add(Spec{LanguageServer: entry, Program: program, IsProjects: isProjects, Root: root}, c)
 			return
 		}
 		if !entry.Optional {
