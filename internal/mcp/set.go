@@ -152,7 +152,9 @@ func (s *Set) Tools() []tool.Tool {
 		s.tools = []tool.Tool{}
 		taken := map[string]bool{}
 		for _, srv := range byName(s.offered) {
-			s.tools = append(s.tools, srv.tools(taken)...)
+			for _, t := range srv.tools(taken) {
+				s.tools = append(s.tools, s.outlastingChanges(srv, t))
+			}
 		}
 	}
 	return slices.Clip(s.tools)

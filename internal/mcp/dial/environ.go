@@ -8,10 +8,12 @@ import (
 )
 
 var (
-	inherited = []string{"HOME", "USER", "LANG", "TERM", "SHELL", "TMPDIR"}
-	onWindows = []string{
+	inherited = []string{"HOME", "USER", "LANG", "TERM", "SHELL", "TMPDIR", "LOGNAME", "LANGUAGE", "TZ"}
+	// forDesktop let a server open a window, as one that drives a browser does.
+	forDesktop = []string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "BROWSER", "PLAYWRIGHT_BROWSERS_PATH", "WSL_DISTRO_NAME", "WSL_INTEROP", "__CF_USER_TEXT_ENCODING"}
+	onWindows  = []string{
 		"APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "PROCESSOR_ARCHITECTURE", "PROGRAMDATA",
-		"PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE", "WINDIR",
+		"PROGRAMFILES", "PROGRAMFILES(X86)", "PROGRAMW6432", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE", "WINDIR",
 	}
 	// forNetwork are the variables for proxies and certificate authorities. They count in upper or lower
 	// case.
@@ -46,7 +48,7 @@ func inherits(name string, own map[string]string) bool {
 		_, hasLower := own[strings.ToLower(name)]
 		return !hasUpper && !hasLower
 	case runtime.GOOS == "windows":
-		return slices.Contains(inherited, upper) || slices.Contains(onWindows, upper)
+		return slices.Contains(inherited, upper) || slices.Contains(onWindows, upper) || slices.Contains(forDesktop, upper)
 	}
-	return slices.Contains(inherited, name) || strings.HasPrefix(name, "LC_") || strings.HasPrefix(name, "XDG_")
+	return slices.Contains(inherited, name) || slices.Contains(forDesktop, name) || strings.HasPrefix(name, "LC_") || strings.HasPrefix(name, "XDG_")
 }
