@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -59,6 +60,9 @@ func execute() exitCode {
 	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
 		return code
 	}
+	if isReaderGone(err) {
+		return 0
+	}
 	fmt.Fprintln(os.Stderr, "belay:", view.Clean(err.Error()))
 	_, misuse := errors.AsType[usageError](err)
 	switch {
@@ -72,6 +76,13 @@ func execute() exitCode {
 		return exitUsage
 	}
 	return exitFailed
+}
+
+// isReaderGone reports whether stdout's reader has had enough, as in `belay sessions | head`.
+func isReaderGone(err error) bool {
+	const pipeIsClosing = syscall.Errno(232) // Windows' ERROR_NO_DATA
+	write, ok := errors.AsType[*fs.PathError](err)
+	return ok && write.Path == os.Stdout.Name() && (errors.Is(err, syscall.EPIPE) || errors.Is(err, pipeIsClosing))
 }
 
 // rootCommand calls parsed once the command line has proved well formed.
