@@ -9,6 +9,7 @@ import (
 	"github.com/belay/belay/internal/engine/scope"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/journal"
+	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/model"
 	"github.com/belay/belay/internal/plaintext"
@@ -105,4 +106,19 @@ func checkTool(t tool.Tool) error {
 		return fault.Invalid("a tool with a Resume cannot be named %q, which marks the tasks of MCP servers", t.Name)
 	}
 	return nil
+}
+
+// withPatchCalls turns each command that only applies a patch into a call of the tool for that,
+// so that the rules, hooks and undo of an edit hold for it.
+func withPatchCalls(replied []fold.Call, tools []tool.Tool) []fold.Call {
+	calls := slices.Clone(replied)
+	for i, c := range calls {
+		if c.Name != coding.ShellTool {
+			continue
+		}
+		if input, isPatch := coding.AsPatch(c.Input); isPatch && slices.ContainsFunc(tools, func(t tool.Tool) bool { return t.Name == coding.PatchTool }) {
+			calls[i].Name, calls[i].Input = coding.PatchTool, input
+		}
+	}
+	return calls
 }

@@ -72,22 +72,22 @@ func (w *Writer) editTool() tool.Tool {
 				return tool.Action{}, err
 			}
 			set := newChangeSet(w, in.Path)
-			return set.action(set.add(ctx, in.Path, func(c *change) error { return replaceAll(c, all) }))
+			return set.action(set.add(ctx, in.Path, func(c *change) error { return replaceAll(ctx, c, all) }))
 		},
 	}.Build()
 }
 
 // replaceAll makes the replacements in order, each in the text that those before have left.
-func replaceAll(c *change, all []replacement) (err error) {
+func replaceAll(ctx context.Context, c *change, all []replacement) (err error) {
 	if !c.Doc.Exists {
 		return fmt.Errorf("%s: %w; to make it, use write", c.Doc.Path, fs.ErrNotExist)
 	}
 	for i, r := range all {
-		if c.stale && !textedit.IsUnique(c.Text, *r.Old) && !textedit.IsUnique(redact.Mask(c.Text), *r.Old) {
+		if c.stale && !textedit.IsUnique(ctx, c.Text, *r.Old) && !textedit.IsUnique(ctx, redact.Mask(c.Text), *r.Old) {
 			return c.errStale()
 		}
 		err = c.editBehindMasks(*r.Old+"\n"+*r.New, func(text string) (string, error) {
-			text, _, err := c.Doc.Encoding.Replace(text, *r.Old, *r.New, r.All)
+			text, _, err := c.Doc.Encoding.Replace(ctx, text, *r.Old, *r.New, r.All)
 			return text, err
 		})
 		if err == nil {

@@ -93,7 +93,7 @@ func addSection(ctx context.Context, set *changeSet, f textedit.FilePatch) error
 		case f.Op == textedit.OpDelete:
 			return cmp.Or(c.checkLoss(), c.delete())
 		}
-		if err := applyHunks(c, f.Hunks); err != nil {
+		if err := applyHunks(ctx, c, f.Hunks); err != nil {
 			return err
 		}
 		if f.MoveTo == "" || set.files[f.MoveTo].Real == c.Doc.Real {
@@ -114,7 +114,7 @@ func addSection(ctx context.Context, set *changeSet, f textedit.FilePatch) error
 	})
 }
 
-func applyHunks(c *change, hunks []textedit.Hunk) error {
+func applyHunks(ctx context.Context, c *change, hunks []textedit.Hunk) error {
 	var written []string
 	for _, hunk := range hunks {
 		written = append(written, hunk.Anchors...)
@@ -123,7 +123,7 @@ func applyHunks(c *change, hunks []textedit.Hunk) error {
 		}
 	}
 	return c.editBehindMasks(strings.Join(written, "\n"), func(old string) (string, error) {
-		text, err := textedit.ApplyHunks(old, hunks, c.stale)
+		text, err := textedit.ApplyHunks(ctx, old, hunks, c.stale)
 		if errors.Is(err, textedit.ErrNotExact) {
 			return "", c.errStale()
 		}

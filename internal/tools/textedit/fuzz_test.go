@@ -26,7 +26,7 @@ func FuzzReplace(f *testing.F) {
 	f.Add("say “x” – y", `"x" -`, "z")
 	f.Add("aaa b", "b", "")
 	f.Fuzz(func(t *testing.T, text, old, replacement string) {
-		got, count, err := utf8.Replace(text, old, replacement, true)
+		got, count, err := utf8.Replace(t.Context(), text, old, replacement, true)
 		if err != nil {
 			return
 		}

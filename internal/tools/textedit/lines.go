@@ -1,6 +1,7 @@
 package textedit
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -8,7 +9,9 @@ import (
 )
 
 // IsUnique reports whether text has old in just one place, exactly but for line ends.
-func IsUnique(text, old string) bool { return len(findFolded(text, old, lineEnds)) == 1 }
+func IsUnique(ctx context.Context, text, old string) bool {
+	return len(findFolded(ctx, text, old, lineEnds)) == 1
+}
 
 // A Range is lines of a text, from 1. Where lines were only removed, Last is the line
 // before them, and First the one after.

@@ -1,6 +1,7 @@
 package textedit
 
 import (
+	"context"
 	"strings"
 	"unicode/utf8"
 )
@@ -19,20 +20,20 @@ const (
 
 // find returns the matches at the first leniency that has any. shifted is set
 // if they are whole lines whose indent differs.
-func find(text, old string) (spans []span, shifted bool) {
+func find(ctx context.Context, text, old string) (spans []span, shifted bool) {
 	for l := lineEnds; l <= punctuation; l++ {
-		spans = findFolded(text, old, l)
+		spans = findFolded(ctx, text, old, l)
 		if len(spans) > 0 {
 			break
 		}
 	}
 	if len(spans) == 0 {
-		return findShifted(text, old), true
+		return findShifted(ctx, text, old), true
 	}
 	// An indented line also matches inside a deeper indent. That counts as a shift too, or the lines that
 	// the edit adds would be indented too little.
 	if s := spans[0]; len(spans) == 1 && strings.IndexAny(old, " \t") == 0 && s.start > lineStart(text, s.start) {
-		for _, line := range findShifted(text, old) {
+		for _, line := range findShifted(ctx, text, old) {
 			if line.start == lineStart(text, s.start) {
 				return []span{line}, true
 			}
@@ -44,7 +45,7 @@ func find(text, old string) (spans []span, shifted bool) {
 func lineStart(text string, at int) int { return strings.LastIndexByte(text[:at], '\n') + 1 }
 
 // findFolded also returns matches that overlap: they make an edit ambiguous too.
-func findFolded(text, old string, l leniency) (spans []span) {
+func findFolded(ctx context.Context, text, old string, l leniency) (spans []span) {
 	hay, origin := fold(text, l)
 	needle, _ := fold(old, l)
 	if strings.TrimSpace(needle) == "" && (l > lineEnds || needle == "") {
@@ -54,7 +55,7 @@ func findFolded(text, old string, l leniency) (spans []span) {
 	toLineEnd := l >= trailingSpace && strings.TrimRight(old, " \t") != old
 	for at := 0; ; at++ {
 		i := strings.Index(hay[at:], needle)
-		if i < 0 {
+		if i < 0 || ctx.Err() != nil {
 			return spans
 		}
 		at += i
@@ -127,7 +128,7 @@ func cutEOL(line string) (body, eol string) {
 }
 
 // findShifted finds old's lines with another indent in front of all of them.
-func findShifted(text, old string) (spans []span) {
+func findShifted(ctx context.Context, text, old string) (spans []span) {
 	hay, origin := fold(text, punctuation)
 	needle, _ := fold(old, punctuation)
 	withEOL := strings.HasSuffix(needle, "\n")
@@ -136,7 +137,7 @@ func findShifted(text, old string) (spans []span) {
 		return nil
 	}
 	wantIndent, at := commonIndent(want), 0
-	for i := 0; i+len(want) <= len(have); at, i = at+len(have[i])+1, i+1 {
+	for i := 0; i+len(want) <= len(have) && ctx.Err() == nil; at, i = at+len(have[i])+1, i+1 {
 		window := have[i : i+len(want)]
 		if strings.TrimSpace(window[0]) != strings.TrimSpace(want[0]) {
 			continue

@@ -19,6 +19,9 @@ func (t *patchTarget) regions(anchors []int) []region {
 	}
 	adjacent, inBlock := make([]bool, len(t.lines)+1), make([]bool, len(t.lines))
 	for _, at := range anchors {
+		if t.ctx.Err() != nil {
+			break
+		}
 		end, nested := t.block(at)
 		adjacent[at] = true // a hunk may repeat its anchor as its first line
 		adjacent[at+1] = adjacent[at+1] || !nested
@@ -60,7 +63,7 @@ func (t *patchTarget) block(head int) (end int, nested bool) {
 func (t *patchTarget) findAnchors(anchors []string) (lines []int, missing string) {
 	for _, anchor := range anchors {
 		lines = t.findAnchor(anchor, t.regions(lines))
-		if lines == nil {
+		if lines == nil || t.ctx.Err() != nil {
 			return nil, anchor
 		}
 	}

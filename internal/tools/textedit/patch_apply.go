@@ -2,6 +2,7 @@ package textedit
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -13,10 +14,13 @@ var ErrNotExact = errors.New("it does not match exactly, in just one place")
 // ApplyHunks returns text with the hunks applied in order. A hunk that could go in two places
 // is refused. Context lines keep their bytes, and new lines get the indent and the line
 // ends around them. With strict, each hunk must match exactly.
-func ApplyHunks(text string, hunks []Hunk, strict bool) (string, error) {
-	t := newTarget(text)
+func ApplyHunks(ctx context.Context, text string, hunks []Hunk, strict bool) (string, error) {
+	t := newTarget(ctx, text)
 	for i, h := range hunks {
 		at, err := t.find(h, hunks[i+1:], strict)
+		if ctx.Err() != nil { // the search was cut short
+			return "", ctx.Err()
+		}
 		if err == nil {
 			err = t.apply(h, at)
 		}
@@ -33,6 +37,8 @@ func ApplyHunks(text string, hunks []Hunk, strict bool) (string, error) {
 
 // A patchTarget is a text that is being patched from its top down.
 type patchTarget struct {
+	// ctx ends the search, which can take long in a file of many like lines.
+	ctx          context.Context
 	text         string
 	lines, ends  []string
 	lacksLastEnd bool
@@ -43,8 +49,8 @@ type patchTarget struct {
 	next int // the first line that is not in out
 }
 
-func newTarget(text string) *patchTarget {
-	t := &patchTarget{text: text}
+func newTarget(ctx context.Context, text string) *patchTarget {
+	t := &patchTarget{ctx: ctx, text: text}
 	for line := range strings.Lines(text) {
 		body, hasEnd := strings.CutSuffix(line, "\n")
 		if hasEnd {

@@ -51,6 +51,9 @@ func (t *patchTarget) fit(hunks []Hunk, from int) bool {
 
 // match returns a hunk's places from a line on. It fails if there is none.
 func (t *patchTarget) match(h Hunk, from int) (hunkMatch, error) {
+	if err := t.ctx.Err(); err != nil {
+		return hunkMatch{}, err
+	}
 	old := h.oldLines()
 	anchors, missing := t.findAnchors(h.Anchors)
 	if old == nil {
@@ -100,7 +103,7 @@ func (t *patchTarget) matchLines(old []string, in region) hunkMatch {
 		}
 		have, want := t.folded[i], mapLines(old, plain)
 		var places []int
-		for at := 0; at+len(want) <= len(have); at++ {
+		for at := 0; at+len(want) <= len(have) && t.ctx.Err() == nil; at++ {
 			if in(at) && slices.Equal(have[at:at+len(want)], want) {
 				places = append(places, at)
 			}

@@ -1,6 +1,9 @@
 package textedit
 
 import (
+	"context"
+	"errors"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -52,7 +55,7 @@ func TestApply(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		got, err := ApplyHunks(c.text, files[0].Hunks, false)
+		got, err := ApplyHunks(t.Context(), c.text, files[0].Hunks, false)
 		if err != nil && !strings.HasPrefix("error: "+err.Error(), c.want) || err == nil && got != c.want {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
 		}
@@ -92,9 +95,22 @@ func FuzzPatch(f *testing.F) {
 					want += map[byte]int{'+': 1, '-': -1}[line.Mark]
 				}
 			}
-			if got, err := ApplyHunks(text, file.Hunks, false); err == nil && strings.Count(got, "\n") != want {
+			if got, err := ApplyHunks(t.Context(), text, file.Hunks, false); err == nil && strings.Count(got, "\n") != want {
 				t.Errorf("%q on %q gives %q, which has not %d lines", patch, text, got, want)
 			}
 		}
 	})
+}
+
+// Each of these searches would take minutes.
+func TestStopEndsASearch(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	text, lines := strings.Repeat("x\n", 1<<20), slices.Repeat([]HunkLine{{' ', "x"}}, 1<<18)
+	if _, err := ApplyHunks(ctx, text, []Hunk{{Anchors: []string{"x"}, Lines: lines}}, false); !errors.Is(err, context.Canceled) {
+		t.Errorf("a patch: %v", err)
+	}
+	if _, _, err := new(Encoding).Replace(ctx, text, strings.Repeat(" x\n", 1<<18), "y", false); !errors.Is(err, context.Canceled) {
+		t.Errorf("an edit: %v", err)
+	}
 }

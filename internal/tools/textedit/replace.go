@@ -2,6 +2,7 @@ package textedit
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -13,15 +14,17 @@ import (
 // old is first matched exactly but for line ends. Failing that, trailing space is ignored, then
 // typographic punctuation, and then the indent. In an encoding that is not certain, an edit that could
 // garble the text is refused.
-func (e Encoding) Replace(text, old, replacement string, all bool) (string, int, error) {
+func (e Encoding) Replace(ctx context.Context, text, old, replacement string, all bool) (string, int, error) {
 	if old == "" {
 		return "", 0, errors.New("old_string is empty; to make or replace a whole file, use write")
 	}
 	if old == replacement {
 		return "", 0, errors.New("old_string and new_string are the same")
 	}
-	spans, shifted := find(text, old)
+	spans, shifted := find(ctx, text, old)
 	switch {
+	case ctx.Err() != nil: // the search was cut short
+		return "", 0, ctx.Err()
 	case len(spans) == 0:
 		return "", 0, Missing("old_string", text, old)
 	case len(spans) > 1 && !all:

@@ -2,6 +2,7 @@ package textedit_test
 
 import (
 	"bytes"
+	"context"
 	"flag"
 	"fmt"
 	"strings"
@@ -40,14 +41,14 @@ func TestReplace(t *testing.T) {
 		{"one line, deeper", "    a()\n", "  a()", "  a()\n  b()", "    a()\n    b()\n"},
 		{"replacement is plain text", "a", "a", `$1\1`, `$1\1`},
 	} {
-		if got, _, err := utf8.Replace(c.text, c.old, c.replacement, false); got != c.want || err != nil {
+		if got, _, err := utf8.Replace(t.Context(), c.text, c.old, c.replacement, false); got != c.want || err != nil {
 			t.Errorf("%s: got %q, %v; want %q", c.name, got, err, c.want)
 		}
 	}
 }
 
 func TestReplaceAll(t *testing.T) {
-	if got, n, err := utf8.Replace("aaa\r\naa", "aa", "b", true); got != "ba\r\nb" || n != 2 || err != nil {
+	if got, n, err := utf8.Replace(t.Context(), "aaa\r\naa", "aa", "b", true); got != "ba\r\nb" || n != 2 || err != nil {
 		t.Errorf("got %q, %d, %v", got, n, err)
 	}
 }
@@ -65,7 +66,7 @@ func TestReplaceRefuses(t *testing.T) {
 		{"ab", "a ", "x", "not in the file"},
 		{"a\n", " \t", "x", "nor is anything like it"},
 	} {
-		if _, _, err := utf8.Replace(c.text, c.old, c.replacement, false); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, _, err := utf8.Replace(t.Context(), c.text, c.old, c.replacement, false); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q in %q: got %v; want %q", c.old, c.text, err, c.want)
 		}
 	}
@@ -119,7 +120,7 @@ func TestEditChangesOnlyItsOwnBytes(t *testing.T) {
 
 		decoded, own, err := textedit.Decode(must[[]byte](t)(m.NewEncoder().Bytes([]byte(text))))
 		if err == nil {
-			decoded, _, err = own.Replace(decoded, old, edit(old), false)
+			decoded, _, err = own.Replace(context.Background(), decoded, old, edit(old), false)
 		}
 		if err != nil {
 			t.Fatalf("%q in %q: %v", old, text, err)

@@ -1,6 +1,7 @@
 package textedit_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -19,7 +20,7 @@ import (
 func editBytes(data, old, replacement string) (string, error) {
 	text, own, err := textedit.Decode([]byte(data))
 	if err == nil {
-		text, _, err = own.Replace(text, old, replacement, true)
+		text, _, err = own.Replace(context.Background(), text, old, replacement, true)
 	}
 	if err != nil {
 		return "", err
