@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/engine/calls"
@@ -16,6 +17,8 @@ import (
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/plaintext"
+	"github.com/belay/belay/internal/tools/builtin"
+	"github.com/belay/belay/internal/tools/coding"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -83,8 +86,19 @@ func (h *hooks) afterTrust(ctx context.Context) error {
 // beforeTool lets a call pass only if every hook does: a broken hook must not let a call pass unchecked.
 // It returns the needs that have the user asked, if a hook wants that.
 func (h *hooks) beforeTool(ctx context.Context, call session.ToolCall) (needs []tool.Need, err error) {
-	e := callEvent(hook.BeforeTool, call)
-	for _, one := range h.matching(h.scope.Hooks().BeforeTool, &e) {
+	all := h.scope.Hooks().BeforeTool
+	needs, err = h.guard(ctx, all, callEvent(hook.BeforeTool, call))
+	if text, types := builtin.TypedText(call); types && err == nil { // it may go to a shell, and so is a command to the guards of those
+		input, _ := json.Marshal(map[string]string{"command": strings.TrimSpace(strings.ReplaceAll(text, "\r", "\n"))}) // strings cannot fail
+		call.Name, call.Input, call.Converted = coding.ShellTool, string(input), ""
+		more, err := h.guard(ctx, all, callEvent(hook.BeforeTool, call))
+		return append(needs, more...), err
+	}
+	return needs, err
+}
+
+func (h *hooks) guard(ctx context.Context, all []config.Hook, e hook.Event) (needs []tool.Need, err error) {
+	for _, one := range h.matching(all, &e) {
 		questions, err := h.runOne(ctx, one, e)
 		if err != nil {
 			return nil, fault.Of(fault.ErrRefused, fmt.Errorf("the call was blocked by the user's hook: %w", err))

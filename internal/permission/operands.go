@@ -85,12 +85,20 @@ func (c command) operands() (found []operand) {
 		if strings.HasPrefix(w.text, "-") { // as in --output=FILE and -oFILE
 			w.text = w.text[max(strings.IndexByte(w.text, '=')+1, min(2, len(w.text))):]
 		}
+		if _, file, hasCommit := strings.Cut(w.text, ":"); hasCommit && file != "" && !strings.HasPrefix(file, "/") && c.showsObjects() {
+			found = append(found, operand{word: word{text: file}, access: tool.Read}) // as in git show HEAD:FILE
+		}
 		o.word = w
 		if !c.isPattern(i+1) && (w.text != "/" || !slices.Contains(splitters, name)) {
 			found = append(found, o)
 		}
 	}
 	return found
+}
+
+func (c command) showsObjects() bool {
+	verb, _ := c.subcommand()
+	return program(c.argv[0]) == "git" && (verb == "show" || verb == "cat-file" || verb == "diff")
 }
 
 // isPattern reports whether word i is a pattern or a script, which names no file.

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -97,15 +96,9 @@ func (s *Session) settleChanges(ctx context.Context, r *Review) string {
 	if err == nil {
 		return ""
 	}
-	if !refused {
-		// Editors write their settings files by themselves, so those stay unless the user says no.
-		stays := func(path string) bool { return ctx.Err() != nil || strings.HasPrefix(filepath.Base(path), "settings.") }
-		if left := slices.DeleteFunc(slices.Clone(changed), func(path string) bool { return !stays(path) }); len(left) > 0 {
-			s.opts.Warn(fmt.Sprintf("While a sandboxed command ran, %s changed, which can decide what runs later. If that was not you, look at it.", listPaths(s.opts.Dir, left)))
-		}
-		if changed = slices.DeleteFunc(changed, stays); len(changed) == 0 {
-			return ""
-		}
+	if !refused && ctx.Err() != nil { // the user has stopped the work, and so is there to look
+		s.opts.Warn(fmt.Sprintf("While a sandboxed command ran, %s changed, which can decide what runs later. If that was not you, look at it.", listPaths(s.opts.Dir, changed)))
+		return ""
 	}
 	names := listPaths(s.opts.Dir, changed)
 	aside := filepath.Join(s.folder(), "taken-back", time.Now().Format("20060102-150405.000"))

@@ -39,10 +39,19 @@ type TasksTool struct {
 	Typing func(task session.Task, text string) (tool.Action, error)
 }
 
+// TypedText returns what a call types into a command's terminal, if it does that.
+func TypedText(call session.ToolCall) (text string, types bool) {
+	var in tasksInput
+	types = call.Name == tasksTool && json.Unmarshal([]byte(call.Input), &in) == nil && in.Action == "input"
+	return in.Text, types
+}
+
+const tasksTool = "tasks"
+
 // Build returns the tool.
 func (t TasksTool) Build() tool.Tool {
 	return typed.Tool[tasksInput]{
-		Name: "tasks", Page: tasksPage,
+		Name: tasksTool, Page: tasksPage,
 		Display: func(in tasksInput) session.Display {
 			if in.Action == "input" {
 				return session.Display{Title: fmt.Sprintf("Type %q into task %s", in.Text, in.ID)}

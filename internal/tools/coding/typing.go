@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/process/runner"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
@@ -32,9 +33,15 @@ func (s *Shell) Typing(task session.Task, text string) (tool.Action, error) {
 		return tool.Action{}, fmt.Errorf("the text is longer than %d bytes; write it to a file, or type it in parts", maxTyped)
 	}
 	keys := strings.NewReplacer("\r\n", "\r", "\n", "\r").Replace(text)
-	// The command may be a shell, and the text one that the user has denied.
-	if refusal := s.session.Policy().Judge(asCommands(keys)...).Refusal; refusal != nil {
-		return tool.Action{}, refusal
+	// The command may be a shell, and the text one that the user has denied, or wants to be asked about.
+	verdict := s.session.Policy().Judge(asCommands(keys)...)
+	if verdict.Refusal != nil {
+		return tool.Action{}, verdict.Refusal
+	}
+	for _, reason := range verdict.Reasons {
+		if reason.Kind == session.ReasonGuard {
+			needs = append(needs, tool.Need{Access: permission.Confirm, Target: reason.Text})
+		}
 	}
 	if last, _ := utf8.DecodeLastRuneInString(keys); !unicode.IsControl(last) && !strings.HasPrefix(keys, "\x1b") {
 		keys += "\r"
