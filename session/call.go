@@ -21,6 +21,9 @@ type ToolCall struct {
 	Display
 }
 
+// IsUsersOwn reports whether the user has made the call, as with /tool. Calls that belay makes for them are Direct too.
+func (c ToolCall) IsUsersOwn() bool { return c.Direct && !c.Private && c.Purpose == "" }
+
 // A Purpose says why belay has run a command of the user's.
 type Purpose string
 

@@ -65,7 +65,7 @@ func (o *runOutput) show(r session.Record) {
 	o.print(r)
 	switch e := r.Event.(type) {
 	case session.ToolCall:
-		o.direct[e.ID] = e.Direct && !e.Private && e.Purpose == ""
+		o.direct[e.ID] = e.IsUsersOwn()
 	case session.ToolResult:
 		if o.direct[e.Call] && e.State != session.Completed {
 			o.failed.Store(true)

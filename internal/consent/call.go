@@ -55,7 +55,7 @@ func (a *Asker) Call(ctx context.Context, call session.ToolCall, target tool.Too
 // isTypedCommand reports whether a person runs a command of their own. A script does not count:
 // it may pass on a stranger's text as its prompt, and rely on plan mode.
 func (a *Asker) isTypedCommand(call session.ToolCall) bool {
-	return call.Direct && call.Purpose == "" && call.Activity == session.Executing && a.opts.Front.HasPerson()
+	return call.IsUsersOwn() && call.Activity == session.Executing && a.opts.Front.HasPerson()
 }
 
 func kindOfCall(verdict permission.Verdict) session.PermissionKind {

@@ -22,7 +22,7 @@ func (tx *Tx) masked(events []session.Event) []session.Event {
 			e.Text = redact.MaskKnown(e.Text)
 			event = e
 		case session.ToolCall:
-			if e.Direct && !e.Private && e.Purpose == "" { // the model reads the user's arguments; the call runs with the real ones
+			if e.IsUsersOwn() { // the model reads the user's arguments; the call runs with the real ones
 				e.Input, e.Converted, e.Title = tx.maskJSON(e.Input), tx.maskJSON(e.Converted), tx.mask(e.Title)
 			}
 			event = e

@@ -154,7 +154,7 @@ func (t *transcript) showCard(card *view.Card, at time.Time) {
 	case card.State == session.Completed && card.Diffs != nil && !seen:
 		t.showDiffs(card.Diffs, maxDiffLines)
 	case output == "":
-	case card.IsAnswer():
+	case card.IsUsersOwn():
 		t.out.add(plain, output)
 	case isShortened:
 		t.showLastLines(output)

@@ -79,14 +79,14 @@ func (t *Transcript) showEnd(card *view.Card) {
 	text := strings.TrimRight(view.Clean(session.TextOf(card.Result)), "\n")
 	if card.State != session.Completed {
 		t.screen.Note("failed  " + card.Headline())
-		if !card.IsAnswer() {
+		if !card.IsUsersOwn() {
 			text = view.Line(text)
 		}
 		t.screen.Note(text)
 		return
 	}
 	t.screen.Note("done    " + card.Headline())
-	if card.IsAnswer() && text != "" {
+	if card.IsUsersOwn() && text != "" {
 		t.screen.Print(text + "\n")
 	}
 }

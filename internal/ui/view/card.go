@@ -145,10 +145,6 @@ var numeral = plaintext.LazyRegexp(`\d+(\.\d+)?%?`)
 // HasRun reports whether the call has got as far as running.
 func (c *Card) HasRun() bool { return !c.started.IsZero() }
 
-// IsAnswer reports whether the user has made the call, so that its result is the answer.
-// A subagent's call that asks for consent is Direct too.
-func (c *Card) IsAnswer() bool { return c.Direct && !c.Private && c.Purpose == "" }
-
 // Transcript returns an ended call's output, for an editor's terminal that did not get it live.
 // It leaves out what belay has told only the model.
 func (c *Card) Transcript() string {
