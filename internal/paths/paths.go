@@ -23,10 +23,10 @@ func Home(path string) string {
 	return path
 }
 
-// From resolves path against dir, with a leading ~ as the user's home. It does not clean the path:
-// "link/.." is not "." to the system.
+// From resolves path against dir, with a leading ~ as the user's home. On Windows it also takes
+// Git Bash's paths. It does not clean the path: "link/.." is not "." to the system.
 func From(dir, path string) string {
-	path = Home(path)
+	path = ThisSystem.Native(Home(path))
 	if filepath.IsAbs(path) {
 		return path
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -234,10 +233,8 @@ func (c ClaudeRule) fetching(about string) ([]Rule, error) {
 // path returns belay's pattern for one of Claude Code's.
 func (c ClaudeRule) path(pattern string) string {
 	switch {
-	case strings.HasPrefix(pattern, "//") && runtime.GOOS == "windows":
-		return fromGitBash(pattern[1:])
 	case strings.HasPrefix(pattern, "//"):
-		return pattern[1:]
+		return pattern[1:] // on Windows, the rule then takes /c/ for a drive
 	case strings.HasPrefix(pattern, "/") && c.Root != "":
 		return escapeGlob(paths.Resolve(c.Root)) + pattern
 	case strings.HasPrefix(pattern, "/"):

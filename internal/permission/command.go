@@ -13,8 +13,14 @@ import (
 func (p Policy) judgeScript(ctx context.Context, v *Verdict, need tool.Need, noUndo string) {
 	var s script
 	s.parse(need.Target)
-	all := slices.Concat(s.wrappers, s.commands, s.launched)
-	if p.denied(v, func(r Rule) bool { return slices.ContainsFunc(all, r.denies) || r.deniesLine(need.Target) }) {
+	var all []command
+	spellings := p.spellings(s, need.Target)
+	for _, s := range spellings {
+		all = slices.Concat(all, s.wrappers, s.commands, s.launched)
+	}
+	if p.denied(v, func(r Rule) bool {
+		return slices.ContainsFunc(all, r.denies) || r.deniesLine(need.Target) || p.ignoresCase() && slices.ContainsFunc(all, r.foldProgram().denies)
+	}) {
 		return
 	}
 	confined, leaves := need.Access == ExecuteConfined || p.Mode == ModeFull, need.Access == ExecuteOutside && p.Mode != ModeFull
@@ -33,8 +39,10 @@ func (p Policy) judgeScript(ctx context.Context, v *Verdict, need tool.Need, noU
 		}
 	}
 	if p.Mode != ModeFull || p.restricts(Rule.isAboutPaths) {
-		files := fileCheck{ctx: ctx, policy: p, verdict: v, confined: confined, dirs: []string{p.Roots[0]}}
-		files.script(script{commands: slices.Concat(s.commands, s.launched), files: s.files})
+		for _, s := range spellings {
+			files := fileCheck{ctx: ctx, policy: p, verdict: v, confined: confined, dirs: []string{p.Roots[0]}}
+			files.script(script{commands: slices.Concat(s.commands, s.launched), files: s.files})
+		}
 	}
 	if need.Access == ExecuteReadOnly && v.Has(session.ReasonUnpredictable) { // a yes is to whatever files it turns out to name
 		v.Paths = append(v.Paths, tool.Need{Access: tool.Read, Target: "/"})

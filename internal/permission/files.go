@@ -4,12 +4,10 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/plaintext"
 	"github.com/belay/belay/tool"
 )
 
@@ -41,7 +39,7 @@ func (f *fileCheck) script(s script) {
 	f.policy = whole
 	for _, r := range s.files {
 		for _, dir := range f.dirs {
-			f.check(r.access, shellPath(dir, r.target.text))
+			f.check(r.access, paths.From(dir, r.target.text))
 		}
 	}
 }
@@ -58,7 +56,7 @@ func (f *fileCheck) followCd(commands []command) {
 			continue
 		}
 		for _, dir := range f.dirs {
-			to := shellPath(dir, c.argv[1].text)
+			to := paths.From(dir, c.argv[1].text)
 			f.check(tool.Read, to)
 			f.dirs = append(f.dirs, to)
 		}
@@ -77,7 +75,7 @@ func (f *fileCheck) arguments(c command) {
 			continue
 		}
 		for _, dir := range f.dirs {
-			f.argument(o, shellPath(dir, o.text))
+			f.argument(o, paths.From(dir, o.text))
 		}
 	}
 }
@@ -162,26 +160,4 @@ func (f *fileCheck) unknown(reason string) {
 	if !f.confined {
 		f.verdict.ask(unpredictable(reason), Rule{})
 	}
-}
-
-// shellPath returns the path that a word means to a shell in dir.
-func shellPath(dir, text string) string {
-	if runtime.GOOS == "windows" {
-		text = fromGitBash(text)
-	}
-	return paths.From(dir, text)
-}
-
-var gitBashDrive = plaintext.LazyRegexp(`^[/\\](?:cygdrive/)?([A-Za-z])(?:[/\\]|$)`)
-
-// fromGitBash returns the Windows path for one of Git Bash's, such as /c/Users. Its
-// other absolute paths lie in Git's own folder, and so in no project.
-func fromGitBash(text string) string {
-	if drive := gitBashDrive().FindStringSubmatch(text); drive != nil {
-		return strings.ToUpper(drive[1]) + ":/" + text[len(drive[0]):]
-	}
-	if strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "//") && !slices.Contains(devices, text) {
-		return "C:/Program Files/Git" + text
-	}
-	return text
 }

@@ -94,7 +94,7 @@ func (c command) isLauncher() bool {
 
 // addLaunched lists what c has a launcher run, or all that this might be.
 func (s *script) addLaunched(c command) {
-	inner := script{depth: s.depth}
+	inner := script{depth: s.depth, foldsPrograms: s.foldsPrograms}
 	if launched, sure := c.launches(); sure {
 		inner.add(launched)
 		if inner.opaque != "" {

@@ -121,17 +121,22 @@ func (p Policy) names(r Rule, access tool.Access, path string) bool {
 // and a name without a slash is found anywhere, except among the folders that
 // hold the project: "build" must not deny all of ~/build/app.
 func (p Policy) forbids(r Rule, path string) bool {
+	return p.forbidsSpelled(r, path, asSpelled) || p.ignoresCase() && p.forbidsSpelled(r, p.foldPath(path), fold)
+}
+
+// forbidsSpelled takes a path that spell has been applied to.
+func (p Policy) forbidsSpelled(r Rule, path string, spell func(string) string) bool {
 	if strings.Contains(r.pattern, "/") {
-		return slices.ContainsFunc(p.AllRoots(), func(root string) bool { return holds(r.globFrom(root), path) })
+		return slices.ContainsFunc(p.AllRoots(), func(root string) bool { return holds(spell(r.globFrom(root)), path) })
 	}
-	shared := p.Roots[0]
+	shared := spell(p.Roots[0])
 	for !paths.Within(shared, path) {
 		if shared == filepath.Dir(shared) { // the path is on another drive
-			return holds("**/"+r.pattern, path)
+			return holds("**/"+spell(r.pattern), path)
 		}
 		shared = filepath.Dir(shared)
 	}
-	return holds(r.globFrom(shared), path)
+	return holds(spell(r.globFrom(shared)), path)
 }
 
 // permits takes a rule that allows a write to allow a read too.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/session"
 	"github.com/belay/belay/tool"
 )
@@ -98,6 +99,8 @@ type Policy struct {
 	ParentRoots []string
 	// Hooks, if set, returns the folders from which git runs hooks, beside .git/hooks. It may have to ask git.
 	Hooks func() []string
+	// System decides which spellings name one file. It is this one, if empty.
+	System paths.System
 }
 
 // A Verdict is what becomes of a call. The zero value lets it run.

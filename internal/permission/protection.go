@@ -68,6 +68,10 @@ type Search struct {
 	Names []string
 	// Globs are whole patterns.
 	Globs []string
+
+	// ignoresCase is set if Names are there folded too. anyCase then has Globs for every spelling.
+	ignoresCase bool
+	anyCase     []string
 }
 
 // Search returns the search for this policy's deny and ask rules.
@@ -89,7 +93,26 @@ func (p Policy) Search() (s Search) {
 	}
 	slices.Sort(s.Names)
 	slices.Sort(s.Globs)
-	return Search{slices.Compact(s.Names), slices.Compact(s.Globs)}
+	s.Names, s.Globs, s.ignoresCase = slices.Compact(s.Names), slices.Compact(s.Globs), p.ignoresCase()
+	if s.ignoresCase {
+		for _, name := range s.Names {
+			s.Names = append(s.Names, fold(name))
+		}
+		for _, pattern := range s.Globs {
+			s.anyCase = append(s.anyCase, inAnyCase(pattern, append([]string{paths.Resolve(paths.Home("~"))}, p.AllRoots()...)))
+		}
+	}
+	return s
+}
+
+// Matches returns the paths that Globs name now.
+func (s Search) Matches() (found []string) {
+	for _, pattern := range slices.Concat(s.Globs, s.anyCase) {
+		matches, _ := doublestar.FilepathGlob(pattern) // a rule's pattern is good
+		found = append(found, matches...)
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
 }
 
 // Wants reports whether a file or folder of this name in dir may need protection.
@@ -97,8 +120,8 @@ func (s Search) Wants(dir, name string, isDir bool) bool {
 	lower := strings.ToLower(name)
 	inDotFolder := strings.HasPrefix(filepath.Base(dir), ".")
 	return IsEnvFile(lower) && !isDir || lower == ".belay" || lower == ".mcp.json" ||
-		inDotFolder && slices.Contains(EditorTasks, filepath.Base(dir)+"/"+name) ||
-		slices.ContainsFunc(s.Names, func(pattern string) bool { return glob(pattern, name) })
+		inDotFolder && slices.ContainsFunc(EditorTasks, func(task string) bool { return strings.EqualFold(task, filepath.Base(dir)+"/"+name) }) ||
+		slices.ContainsFunc(s.Names, func(pattern string) bool { return glob(pattern, name) || s.ignoresCase && glob(pattern, fold(name)) })
 }
 
 // NamedOutside returns the paths outside the session's folders that a script names, by their real paths.
@@ -121,7 +144,7 @@ func (p Policy) NamedByCommands(ctx context.Context, needs []tool.Need) []string
 			for _, w := range c.argv { // a program's path, or a test's as in go test ./db/... and pytest db/a.py::test
 				name, _, _ := strings.Cut(strings.TrimSuffix(w.text, "/..."), "::")
 				if !w.unknown && strings.Contains(w.text, "/") {
-					files.argument(operand{access: tool.Read}, shellPath(p.Roots[0], name))
+					files.argument(operand{access: tool.Read}, paths.From(p.Roots[0], name))
 				}
 			}
 		}

@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/belay/belay/internal/paths"
 )
 
 // A Rule names calls, as KIND:PATTERN. Grants are stored in that form.
@@ -57,6 +59,9 @@ func (r *Rule) UnmarshalText(text []byte) error {
 	*r = Rule{kind: ruleKind(strings.ToLower(strings.TrimSpace(kind))), pattern: strings.TrimSpace(pattern)}
 	if (r.isAboutCommands() || r.kind == outsideRule) && !strings.ContainsAny(r.pattern, `'"`) {
 		r.pattern = strings.Map(plainSpace, r.pattern)
+	}
+	if r.isAboutPaths() {
+		r.pattern = nativePattern(paths.ThisSystem, r.pattern)
 	}
 	var valid bool
 	switch r.kind {

@@ -13,6 +13,9 @@ import (
 // A script is all that a command line may run and redirect. It is built from
 // what is known to be harmless: any other construct makes it opaque.
 type script struct {
+	// foldsPrograms is set to read GIT as git.
+	foldsPrograms bool
+
 	commands []command
 	// wrappers only run some of the commands. They need no consent, but can be denied.
 	wrappers []command

@@ -19,7 +19,7 @@ const mayHoldSecrets = "may hold secrets"
 // sensitive says why a path is protected, or returns "".
 func (p Policy) sensitive(access tool.Access, at resolvedPath) string {
 	for _, dir := range p.Own {
-		if !paths.Within(dir, at.real) {
+		if !p.mayBeWithin([]string{dir}, at.real) {
 			continue
 		}
 		// A project may lie inside belay's folder, if that is the home folder.
@@ -31,17 +31,16 @@ func (p Policy) sensitive(access tool.Access, at resolvedPath) string {
 	if p.inKeyStore(at.real) {
 		return "may hold your keys"
 	}
-	if access == tool.Write && p.Hooks != nil {
-		if _, isHook := paths.Containing(p.Hooks(), at.real); isHook {
-			return "can make git run programs"
-		}
+	if access == tool.Write && p.Hooks != nil && p.mayBeWithin(p.Hooks(), at.real) {
+		return "can make git run programs"
 	}
 	for _, path := range []string{at.given, at.real} {
-		if root, inside := paths.Containing(p.AllRoots(), path); inside {
-			path = path[len(root):]
+		// Folded, for file systems that ignore case.
+		root, inside := paths.Containing(p.AllRoots(), path)
+		if path = p.foldPath(path); inside {
+			path = strings.TrimPrefix(path, p.foldPath(root))
 		}
-		// Lower case, for file systems that ignore it.
-		path = "/" + strings.ToLower(filepath.ToSlash(path)) + "/"
+		path = "/" + filepath.ToSlash(path) + "/"
 		name := filepath.Base(path)
 		switch {
 		case IsEnvFile(name):
@@ -71,11 +70,13 @@ func inEditorTasks(path string) bool {
 }
 
 // keyStores are the files and folders in the home folder that are known to hold keys.
-var keyStores = strings.Fields(`.ssh .gnupg .aws .azure .kube .netrc .git-credentials .pypirc .pgpass .my.cnf .npmrc .yarnrc.yml .vault-token
+var keyStores = append(strings.Fields(`.ssh .gnupg .aws .azure .kube .netrc .git-credentials .pypirc .pgpass .my.cnf .npmrc .yarnrc.yml .vault-token
 	.password-store .docker/config.json .config/gh .config/glab-cli .config/gcloud .config/git/credentials .config/pypoetry/auth.toml
 	.cargo/credentials .cargo/credentials.toml .m2/settings.xml .m2/settings-security.xml .gradle/gradle.properties .gem/credentials
 	.terraform.d/credentials.tfrc.json .cache/huggingface/token .local/share/uv/credentials .local/share/keyrings Library/Keychains
-	.claude/.credentials.json .codex/auth.json .bash_history .zsh_history .local/share/fish/fish_history`)
+	.claude/.credentials.json .codex/auth.json .bash_history .zsh_history .local/share/fish/fish_history
+	_netrc AppData/Roaming/gcloud AppData/Roaming/gnupg AppData/Roaming/pypoetry/auth.toml`),
+	"AppData/Roaming/GitHub CLI", "Library/Application Support/pypoetry/auth.toml", "Library/Application Support/uv/credentials")
 
 // KeyStores returns the user's stores of keys, with their links followed. A project that lies in one
 // is no secret to its own session, so that one is left out.
@@ -101,6 +102,13 @@ func keyStoresIn(home string) []string {
 }
 
 func (p Policy) inKeyStore(path string) bool {
-	holdsPath := func(store string) bool { return strings.HasPrefix(path, store) && paths.Within(store, path) }
+	spell := asSpelled
+	if p.ignoresCase() {
+		spell, path = fold, p.foldPath(path)
+	}
+	holdsPath := func(store string) bool {
+		store = spell(store)
+		return strings.HasPrefix(path, store) && paths.Within(store, path)
+	}
 	return slices.ContainsFunc(keyStoresIn(paths.Home("~")), holdsPath) && slices.ContainsFunc(p.KeyStores(), holdsPath)
 }

@@ -110,8 +110,7 @@ func (p Policy) inWorktree(path string) bool {
 
 // BelongsToParent reports whether a path is one that a session in a worktree must not change.
 func (p Policy) BelongsToParent(path string) bool {
-	_, held := paths.Containing(p.ReadOnlyFolders(), path)
-	return held && !p.inWorktree(path)
+	return p.mayBeWithin(p.ReadOnlyFolders(), path) && !p.inWorktree(path)
 }
 
 func (p Policy) errParents(path string) error {

@@ -53,6 +53,9 @@ func (s *script) add(c command) {
 	if len(c.argv) == 0 {
 		return
 	}
+	if s.foldsPrograms {
+		c = c.foldProgram()
+	}
 	name, args := program(c.argv[0]), c.argv[1:]
 	w, wraps := wrappers[name]
 	switch {

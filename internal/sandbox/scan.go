@@ -10,8 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/undo/checkpoint"
@@ -65,11 +63,7 @@ func (s *scanner) find(ctx context.Context, roots []string, search permission.Se
 	for _, f := range s.folders {
 		found = append(found, f.found...)
 	}
-	for _, pattern := range search.Globs {
-		matches, _ := doublestar.FilepathGlob(pattern) // a rule's pattern is good
-		found = append(found, matches...)
-	}
-	return found, nil
+	return append(found, search.Matches()...), nil
 }
 
 // markChanged marks the folders that have changed, and reports whether there is one. Each command waits

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/tools/search"
 	"github.com/belay/belay/internal/tools/typed"
 	"github.com/belay/belay/internal/undo"
@@ -29,7 +30,7 @@ func (s searcher) globTool() tool.Tool {
 		},
 		Prepare: func(_ context.Context, in globInput) (tool.Action, error) {
 			// A pattern that leaves the folder names another, which is the one to ask about.
-			if base, rest := doublestar.SplitPattern(filepath.ToSlash(in.Pattern)); filepath.IsAbs(base) || strings.HasPrefix(base, "~") {
+			if base, rest := doublestar.SplitPattern(filepath.ToSlash(in.Pattern)); filepath.IsAbs(paths.ThisSystem.Native(base)) || strings.HasPrefix(base, "~") {
 				in.Path, in.Pattern = base, "./"+rest
 			} else if strings.Contains(base, "..") {
 				in.Path, in.Pattern = filepath.Join(in.Path, base), "./"+rest
