@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/internal/process/proc"
 	"github.com/belay/belay/internal/redact"
@@ -110,11 +111,13 @@ func warningOf(name string, exit *exec.ExitError, said string) []string {
 func command(h config.Hook, in Place, given input) (*exec.Cmd, error) {
 	argv, dir := h.Argv(), cmp.Or(h.Dir, given.Dir)
 	var (
-		program string
-		err     error
+		program   string
+		variables []string
+		err       error
 	)
 	if h.IsScript() {
-		argv = []string{"", "-c", string(h.Command[0])}
+		argv, variables = loginpath.ScriptArgs(paths.ThisSystem, string(h.Command[0]))
+		argv = slices.Insert(argv, 0, "")
 		program, err = loginpath.Shell(dir)
 	} else {
 		for i := range argv {
@@ -132,7 +135,7 @@ func command(h config.Hook, in Place, given input) (*exec.Cmd, error) {
 		return nil, err
 	}
 	cmd := exec.Command(program, argv[1:]...)
-	cmd.Env = slices.Concat(redact.Environ(), []string{"PATH=" + loginpath.TrustedPath(""), "CLAUDE_PROJECT_DIR=" + in.Dir}, in.Variables)
+	cmd.Env = slices.Concat(redact.Environ(), []string{"PATH=" + loginpath.TrustedPath(""), "CLAUDE_PROJECT_DIR=" + in.Dir}, in.Variables, variables)
 	cmd.Dir, cmd.Stdin, cmd.WaitDelay = in.Dir, bytes.NewReader(append(line, '\n')), 100*time.Millisecond
 	return cmd, nil
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/process/loginpath"
 	"github.com/belay/belay/internal/process/runner"
@@ -102,8 +103,9 @@ func (c *command) prepare(ctx context.Context) (err error) {
 func (c *command) run(ctx context.Context, call tool.Call) (tool.Result, error) {
 	s := c.shell
 	env, warnings := s.environment(c.script)
+	args, variables := loginpath.ScriptArgs(paths.ThisSystem, c.Command)
 	spec := runner.Spec{
-		Command: []string{c.program, "-c", c.Command}, Dir: s.dir, Env: env, Terminal: c.Interactive, Linger: true, Watch: c.WakeOn,
+		Command: append([]string{c.program}, args...), Dir: s.dir, Env: append(env, variables...), Terminal: c.Interactive, Linger: true, Watch: c.WakeOn,
 		Timeout: time.Duration(min(c.Timeout, 1e9) * float64(time.Second)),
 	}
 	if !c.endless() && c.WakeOn == "" && c.Timeout == 0 {
