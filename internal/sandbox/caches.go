@@ -47,10 +47,10 @@ func (b *builder) planCaches() {
 	b.result.store = filepath.Join(storesIn(b.session.opts.State), paths.FlatName(b.projectOfCaches()))
 	var all []cache
 	for _, usual := range emptyCaches {
-		all = append(all, cache{path: inHome(usual)})
+		all = append(all, cache{path: inHomeOn(b.system, usual)})
 	}
 	for _, usual := range copiedCaches {
-		all = append(all, cache{path: inHome(usual), copied: true})
+		all = append(all, cache{path: inHomeOn(b.system, usual), copied: true})
 	}
 	all = append(all, cache{path: os.Getenv("CARGO_TARGET_DIR"), copied: true})
 	for _, c := range all {
@@ -105,9 +105,12 @@ func (b *builder) moveCaches() {
 		b.result.variables = append(b.result.variables, "MAVEN_ARGS="+os.Getenv("MAVEN_ARGS")+" -Dmaven.repo.local="+filepath.Join(own, ".m2"))
 	}
 	for _, usual := range moved {
-		if !b.isWritable(paths.Resolve(inHome(usual))) {
+		if !b.isWritable(paths.Resolve(inHomeOn(b.system, usual))) {
 			b.result.variables = append(b.result.variables, variableFor(usual)+"="+filepath.Join(own, usual))
 		}
+	}
+	if b.system == paths.MacOS {
+		b.moveLibraryCaches(own)
 	}
 	_ = os.MkdirAll(own, 0o700) // the tools report a cache that they cannot make
 	b.result.Writable, b.result.Shown = append(b.result.Writable, own), append(b.result.Shown, own)

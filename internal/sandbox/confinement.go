@@ -69,6 +69,9 @@ func (s *Session) Confinement(ctx context.Context, c Command) (Confinement, erro
 	named := b.Policy.NamedOutside(ctx, b.Script)
 	b.judgeNamedPaths(named)
 	b.askAboutGaps(named)
+	if b.system == paths.MacOS {
+		b.adaptToSeatbelt()
+	}
 	b.chooseTmpdir()
 	b.noteTips(ctx)
 	if len(b.result.Hidden)+len(b.result.ReadOnly)+len(b.result.watched) > maxProtected {
@@ -83,6 +86,7 @@ type builder struct {
 	session  *Session
 	settings config.Sandbox
 	support  confine.Support
+	system   paths.System
 	// tops are the session's folders, or the work trees that hold them.
 	tops         []string
 	repositories []repository
@@ -97,7 +101,7 @@ type builder struct {
 }
 
 func (s *Session) newBuilder(ctx context.Context, c Command) *builder {
-	b := &builder{Command: c, session: s, settings: s.opts.Settings(), support: confine.Proven(), tracked: index{}}
+	b := &builder{Command: c, session: s, settings: s.opts.Settings(), support: confine.Proven(), system: paths.ThisSystem, tracked: index{}}
 	for _, root := range c.Policy.Roots {
 		if repo, ok := repositoryOf(root); ok {
 			b.repositories = append(b.repositories, repo)

@@ -57,7 +57,8 @@ func describeNetwork(support confine.Support, settings config.Sandbox) string {
 		return "It has a loopback of its own, without the user's services. It reaches other hosts only through $HTTPS_PROXY, " +
 			"and the user is asked about each new one. SSH does not work."
 	case support.Masks:
-		return "It can listen on the loopback, but connects only through $HTTPS_PROXY, and the user is asked about each new host. SSH does not work."
+		return "It shares the user's loopback. It can listen there but not connect, not even to its own servers: tests that do so need outside_sandbox. " +
+			"It reaches other hosts only through $HTTPS_PROXY, and the user is asked about each new one. SSH does not work."
 	}
 	return "It has no network, not even a loopback: installs and servers need outside_sandbox."
 }
@@ -71,6 +72,8 @@ func (c Confinement) explainFailure() string {
 	switch {
 	case c.command.ReadOnly:
 		limits = "is read-only and has no network"
+	case c.Network == confine.Loopback && !confine.Proven().Namespaces:
+		limits += ". It cannot connect to localhost, not even to its own servers"
 	case c.Network == confine.Loopback:
 		limits += ". It reaches no service of the user's"
 	case c.Network == confine.NoNetwork:

@@ -174,7 +174,14 @@ var relocations = []struct{ path, variable string }{
 }
 
 // inHome returns where the user has what is usually at this path in the home folder.
-func inHome(usual string) string {
+func inHome(usual string) string { return inHomeOn(paths.ThisSystem, usual) }
+
+func inHomeOn(system paths.System, usual string) string {
+	if system == paths.MacOS && os.Getenv(variableFor(usual)) == "" {
+		if path, found := inLibrary(usual); found {
+			return path
+		}
+	}
 	for _, r := range relocations {
 		if !strings.HasPrefix(usual+"/", r.path+"/") {
 			continue

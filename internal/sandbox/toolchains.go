@@ -15,7 +15,7 @@ import (
 var managers = strings.Fields(`.pyenv .rbenv .nodenv .goenv .jenv .rvm .nvm .fnm .asdf .volta .rustup .sdkman/candidates .jdks .ghcup .opam
 	.linuxbrew sdk .local/lib .local/include .local/pipx .local/share/pipx .local/share/mise .local/share/fnm .local/share/gem .gem/ruby
 	.gem/specs .bun/install/global miniconda3 anaconda3 miniforge3 micromamba .conda/envs .virtualenvs Android/Sdk Library/Android/sdk
-	Library/Python .tool-versions .python-version .local/state/mise .config/direnv/lib
+	Library/Python Library/Java/JavaVirtualMachines .tool-versions .python-version .local/state/mise .config/direnv/lib
 	.config/git/ignore .config/git/attributes .m2/toolchains.xml`)
 
 // toolchainVariables name a toolchain's folder, or the certificates that it trusts.

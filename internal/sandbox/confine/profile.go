@@ -67,6 +67,8 @@ type Profile struct {
 	Ports   []int   `json:"ports,omitempty"`
 	// Sockets are the folders whose Unix sockets the command may use.
 	Sockets []string `json:"sockets,omitempty"`
+	// RunsPS lets macOS's ps run unconfined. It is setuid, and so starts in no sandbox.
+	RunsPS bool `json:"runsPS,omitempty"`
 }
 
 // A Mount makes the file or folder From appear At another path.

@@ -22,6 +22,8 @@ func seatbeltArgs(profile Profile) []string {
 		}
 	}
 	each("(allow file-write* (literal %s))", []string{"/dev/null", "/dev/zero", "/dev/ptmx", "/dev/tty", "/dev/dtracehelper"})
+	// The system gives that extension for the terminals that the command opens itself, and not for the user's.
+	rules = append(rules, `(allow file-write* (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))`)
 	each("(allow file-write* (subpath %s))", append([]string{"/dev/fd"}, profile.Writable...))
 	// A folder sorts before what it holds, so the deepest path decides.
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(profile.Hidden, profile.Shown)))) {
@@ -42,6 +44,12 @@ func seatbeltArgs(profile Profile) []string {
 		`(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.system.opendirectoryd.membership" `+
 			`"com.apple.bsd.dirhelper" "com.apple.system.logger" "com.apple.system.notification_center" "com.apple.trustd.agent"))`)
 	rules = append(rules, "(deny signal)", "(allow signal (target same-sandbox))")
+	// Through either of these, a command could read the variables of the user's programs, with their keys.
+	rules = append(rules, `(deny sysctl-read (sysctl-name-regex #"procargs"))`,
+		"(deny process-info-pidinfo)", "(allow process-info-pidinfo (target same-sandbox))")
+	if profile.RunsPS {
+		rules = append(rules, `(allow process-exec (with no-sandbox) (literal "/bin/ps"))`)
+	}
 	if profile.Network != AllNetworks {
 		rules = append(rules, "(deny network*)")
 		each("(allow network* (subpath %s))", profile.Sockets)

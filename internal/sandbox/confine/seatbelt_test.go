@@ -57,3 +57,15 @@ func TestSeatbeltReadsNoPathAsARule(t *testing.T) {
 		t.Errorf("got %q", args)
 	}
 }
+
+func TestSeatbeltKeepsOtherProcessesAndTerminalsApart(t *testing.T) {
+	rules := rulesOf(Profile{})
+	for _, want := range []string{"(deny process-info-pidinfo)", `(sysctl-name-regex #"procargs")`, `(require-all (regex #"^/dev/ttys[0-9]+$") (extension`} {
+		if !strings.Contains(rules, want) {
+			t.Errorf("no %s in:\n%s", want, rules)
+		}
+	}
+	if strings.Contains(rules, "no-sandbox") || !strings.Contains(rulesOf(Profile{RunsPS: true}), `(with no-sandbox) (literal "/bin/ps")`) {
+		t.Error("ps does not go by the profile")
+	}
+}
