@@ -20,6 +20,7 @@ import (
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/process/runner"
+	"github.com/belay/belay/internal/process/runner/launcher"
 	"github.com/belay/belay/internal/redact"
 	"github.com/belay/belay/internal/tools/lsp"
 	"github.com/belay/belay/tool"
@@ -62,6 +63,7 @@ func Open(opts Options) (*Registry, error) {
 	reg.store = storeOpener{dir: dirs.State, socket: opts.Socket, live: &reg.live}
 	redact.KeepTagKeyIn(filepath.Join(dirs.State, "masks.key"))
 	reg.watcher.Keep = paths.Resolve(dirs.State)
+	launcher.Hold()
 	for _, t := range opts.Tools {
 		if err := checkTool(t); err != nil {
 			return nil, err

@@ -2,7 +2,7 @@
 // this same program: it starts the other process and exits. That leaves an orphan, which
 // an editor that kills all of belay's descendants does not find.
 //
-// It is a package of its own so that it imports only os. Go then runs its init before
+// It is a package of its own so that it imports only os, and what os imports. Go then runs its init before
 // those of the large libraries; inside package proc, each launch would take 6 ms more.
 package launcher
 
@@ -27,8 +27,11 @@ func init() {
 // Self returns the path by which this program can be started again.
 func Self() string {
 	self, err := os.Executable()
-	if _, gone := os.Stat(self); err != nil || gone != nil {
-		return "/proc/self/exe" // an upgrade has removed the file
+	if _, gone := os.Stat(self); err == nil && gone == nil {
+		return self
 	}
-	return self
+	if copied := own.path(); copied != "" { // an upgrade has removed the file
+		return copied
+	}
+	return "/proc/self/exe"
 }
