@@ -4,6 +4,7 @@
 package watch
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -27,6 +28,8 @@ type Watcher struct {
 	// Keep is a folder that stays watched until Close. On macOS a watch opens
 	// each file in its folder, and closing one would drop SQLite's locks on it.
 	Keep string
+	// System is this one, if empty.
+	System paths.System
 
 	mu     sync.Mutex
 	system *fsnotify.Watcher
@@ -71,8 +74,9 @@ func (s *Subscription) Set(wanted []string) (err error) {
 	for _, name := range names {
 		dirs = append(dirs, paths.NearestFolder(filepath.Dir(name)), paths.NearestFolder(name))
 	}
-	slices.Sort(dirs)
 	w := s.watcher
+	slices.Sort(dirs)
+	dirs = slices.DeleteFunc(slices.Compact(dirs), w.avoids)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	defer func() { s.stamps, s.blind = stamps, err != nil }()
@@ -80,7 +84,7 @@ func (s *Subscription) Set(wanted []string) (err error) {
 		return err
 	}
 	old := s.dirs
-	s.names, s.above, s.dirs = map[string]bool{}, map[string]bool{}, slices.Compact(dirs)
+	s.names, s.above, s.dirs = map[string]bool{}, map[string]bool{}, dirs
 	for _, name := range names {
 		name = strings.ToLower(name)
 		for s.names[name] = true; !s.above[name]; name = filepath.Dir(name) {
@@ -98,6 +102,12 @@ func (s *Subscription) Set(wanted []string) (err error) {
 	}
 	w.release(old)
 	return err
+}
+
+// avoids reports whether a folder must not be watched, so that only [Subscription.Stale] tells of its changes.
+// On macOS a watch opens each entry, and for ~/Desktop or ~/Documents the system would ask the user.
+func (w *Watcher) avoids(dir string) bool {
+	return cmp.Or(w.System, paths.ThisSystem) == paths.MacOS && paths.Within(dir, paths.Resolve(paths.Home("~")))
 }
 
 // namesOf returns where path leads, and each link on the way there.

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/belay/belay/internal/paths"
 )
 
 func must(t *testing.T, err error) {
@@ -117,5 +119,25 @@ func TestSubscriptionsShareAFolder(t *testing.T) {
 	sees("text")
 	if len(neighbour.Changed) > 0 {
 		t.Error("a change to another file was reported")
+	}
+}
+
+func TestAMacDoesNotWatchTheHomeFolder(t *testing.T) {
+	home := paths.Resolve(t.TempDir())
+	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
+	missing, project := filepath.Join(home, ".claude", "CLAUDE.md"), filepath.Join(home, "app", "AGENTS.md")
+	write(t, project, "")
+	must(t, os.Chtimes(project, time.Time{}, time.Now().Add(-time.Hour)))
+	w := Watcher{System: paths.MacOS}
+	defer w.Close()
+	s := w.Subscribe()
+	defer s.Close()
+	must(t, s.Set([]string{missing, project}))
+	if watched := w.system.WatchList(); len(watched) != 1 || watched[0] != filepath.Dir(project) || s.Stale() {
+		t.Errorf("it watches %q; stale: %v", watched, s.Stale())
+	}
+	if write(t, missing, "new"); !s.Stale() {
+		t.Error("the next prompt would miss the new file")
 	}
 }
