@@ -8,6 +8,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+
+	"github.com/belay/belay/internal/paths"
 )
 
 // Write replaces the file. A power cut may leave it empty.
@@ -31,7 +33,7 @@ func write(path string, data []byte, sync bool) error {
 		_ = os.Remove(draft) // the first error is the one to tell
 		return err
 	}
-	return os.Rename(draft, path)
+	return waitForReaders(paths.ThisSystem, func() error { return os.Rename(draft, path) })
 }
 
 // Append adds data to a private file, which it makes if need be, with its folder. Unlike a

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"time"
+
+	"github.com/belay/belay/internal/paths"
 )
 
 // Replace replaces name with a new file, which fill writes. fill may be called again with another file.
@@ -56,7 +58,7 @@ func writeNamed(root *os.Root, draft string, perm fs.FileMode, fill func(*os.Fil
 }
 
 func rename(root *os.Root, draft, name string) error {
-	err := root.Rename(draft, name)
+	err := waitForReaders(paths.ThisSystem, func() error { return root.Rename(draft, name) })
 	if err != nil {
 		_ = root.Remove(draft) // the first error is the one to tell
 	}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/belay/belay/internal/paths"
 )
 
 // ParseAddress takes HOST:PORT, :PORT or PORT. Without a host, the address is loopback.
@@ -31,7 +33,13 @@ func RemoveDead(socket string) {
 	conn, err := net.Dial("unix", socket)
 	if err == nil {
 		_ = conn.Close()
-	} else if errors.Is(err, syscall.ECONNREFUSED) && os.Remove(socket) == nil {
+	} else if isRefused(paths.ThisSystem, err) && os.Remove(socket) == nil {
 		_ = os.Remove(filepath.Dir(socket))
 	}
+}
+
+// isRefused knows Windows' own number for the error, which package syscall does not take for ECONNREFUSED.
+func isRefused(system paths.System, err error) bool {
+	const wsaeConnRefused syscall.Errno = 10061
+	return errors.Is(err, syscall.ECONNREFUSED) || system == paths.Windows && errors.Is(err, wsaeConnRefused)
 }
