@@ -41,6 +41,8 @@ type Confinement struct {
 	store  string
 	// variables add to the command's environment.
 	variables []string
+	// programs, if set, is a folder whose programs replace the system's.
+	programs string
 	// watched are the protected paths that no mount guards.
 	watched []string
 	tips    refTips
@@ -71,6 +73,9 @@ func (s *Session) Confinement(ctx context.Context, c Command) (Confinement, erro
 	b.askAboutGaps(named)
 	if b.system == paths.MacOS {
 		b.adaptToSeatbelt()
+		if err := b.replaceMktemp(); err != nil {
+			return Confinement{}, err
+		}
 	}
 	b.chooseTmpdir()
 	b.noteTips(ctx)

@@ -30,6 +30,8 @@ func passes(policy permission.Policy, variable string) bool {
 func (c Confinement) environment(env []string) (kept []string) {
 	for _, variable := range env {
 		switch name, _, _ := strings.Cut(variable, "="); {
+		case name == "PATH" && c.programs != "":
+			kept = append(kept, "PATH="+beforeSystemPrograms(variable[len("PATH="):], c.programs))
 		case passes(c.command.Policy, variable), slices.Contains(c.command.Consented, tool.Need{Access: permission.ReadVariable, Target: name}):
 			kept = append(kept, variable)
 		case strings.HasPrefix(name, "GIT_CONFIG_KEY_"): // git fails if one of a pair is missing

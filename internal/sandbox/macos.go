@@ -1,10 +1,15 @@
 package sandbox
 
 import (
+	_ "embed"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/atomicfile"
 	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/permission"
 	"github.com/belay/belay/internal/sandbox/confine"
@@ -55,4 +60,32 @@ func (b *builder) adaptToSeatbelt() {
 		b.result.RunsPS = true
 		b.need(permission.Unprotected, "it runs ps, which on macOS works only outside the sandbox, and can show your programs' variables")
 	}
+}
+
+//go:embed mktemp.sh
+var mktempScript string
+
+// replaceMktemp gives the command an mktemp that keeps to $TMPDIR.
+func (b *builder) replaceMktemp() error {
+	folder := filepath.Join(b.session.folder(), "programs")
+	b.result.programs, b.result.Shown = folder, append(b.result.Shown, folder)
+	b.session.mu.Lock()
+	defer b.session.mu.Unlock()
+	file := filepath.Join(folder, "mktemp")
+	if info, err := os.Stat(file); err == nil && info.Mode()&0o100 != 0 {
+		return nil
+	}
+	if err := errors.Join(os.MkdirAll(folder, 0o700), atomicfile.Write(file, []byte(mktempScript)), os.Chmod(file, 0o700)); err != nil {
+		return fmt.Errorf("make an mktemp for the sandbox: %w", err)
+	}
+	return nil
+}
+
+// beforeSystemPrograms puts a folder in a PATH where it replaces only the programs of /usr/bin.
+func beforeSystemPrograms(path, folder string) string {
+	folders := filepath.SplitList(path)
+	if i := slices.Index(folders, "/usr/bin"); i >= 0 {
+		folders = slices.Insert(folders, i, folder)
+	}
+	return strings.Join(folders, string(filepath.ListSeparator))
 }

@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,7 +28,7 @@ func onMac(t *testing.T, command string, folders ...string) (b *builder, home st
 			t.Fatal(err)
 		}
 	}
-	b = &builder{system: paths.MacOS, support: confine.Support{Files: true, Masks: true}, session: New(Options{State: t.TempDir()}), tops: []string{home + "/app"}}
+	b = &builder{system: paths.MacOS, support: confine.Support{Files: true, Masks: true}, session: New(Options{Key: t.TempDir(), State: t.TempDir()}), tops: []string{home + "/app"}}
 	b.Policy.Roots, b.Script, b.result.Network = b.tops, permission.ParseScript(command), confine.Loopback
 	return b, home
 }
@@ -69,5 +70,21 @@ func TestJavaAndPSOnAMac(t *testing.T) {
 func TestTheModelIsToldThatAMacSharesItsLoopback(t *testing.T) {
 	if told := describeNetwork(confine.Support{Files: true, Masks: true}, config.Sandbox{}); !strings.Contains(told, "not even to its own servers") {
 		t.Errorf("it is told: %s", told)
+	}
+}
+
+func TestMktempOnAMacKeepsToTmpdir(t *testing.T) {
+	b, temp := onMac(t, "")
+	if err := b.replaceMktemp(); err != nil {
+		t.Fatal(err)
+	}
+	for args, want := range map[string]string{"": "tmp.", "-d": "tmp.", "-dt 'my app'": "my app.", `"$TMPDIR/own.XXXXXX"`: "own."} {
+		cmd := exec.CommandContext(t.Context(), "/bin/sh", "-c", "mktemp "+args)
+		cmd.Env = b.result.environment([]string{"PATH=/usr/bin:/bin", "TMPDIR=" + temp})
+		out, err := cmd.Output()
+		made := strings.TrimSpace(string(out))
+		if err != nil || !strings.HasPrefix(made, temp+"/"+want) || !paths.Exists(made) || paths.IsGone(made) == strings.HasPrefix(args, "-d") {
+			t.Errorf("mktemp %s made %q: %v", args, made, err)
+		}
 	}
 }
