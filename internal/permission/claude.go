@@ -234,7 +234,7 @@ func (c ClaudeRule) fetching(about string) ([]Rule, error) {
 func (c ClaudeRule) path(pattern string) string {
 	switch {
 	case strings.HasPrefix(pattern, "//"):
-		return pattern[1:] // on Windows, the rule then takes /c/ for a drive
+		return paths.ThisSystem.Native(pattern[1:])
 	case strings.HasPrefix(pattern, "/") && c.Root != "":
 		return escapeGlob(paths.Resolve(c.Root)) + pattern
 	case strings.HasPrefix(pattern, "/"):
