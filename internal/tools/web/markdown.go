@@ -18,6 +18,9 @@ import (
 
 // toMarkdown returns what a reader would see of a page, with absolute links.
 func toMarkdown(ctx context.Context, page string, source *url.URL) (string, error) {
+	if err := checkTreeSize(page); err != nil {
+		return "", err
+	}
 	root, err := html.Parse(untilDone{ctx, strings.NewReader(page)})
 	if err != nil {
 		return "", err
@@ -25,6 +28,9 @@ func toMarkdown(ctx context.Context, page string, source *url.URL) (string, erro
 	linkBase := baseOf(root, source)
 	reveal(root)
 	(&pruner{cellsLeft: maxCells}).prune(root, 0)
+	if !isCheapToConvert(root) {
+		return toPlainText(root), ctx.Err()
+	}
 	conversion := converter.NewConverter(converter.WithPlugins(
 		base.NewBasePlugin(),
 		commonmark.NewCommonmarkPlugin(

@@ -28,6 +28,21 @@ func TestWhatScriptsAndClicksWouldShow(t *testing.T) {
 		},
 		"one without its script":    {`<body><template id="B:0"></template><p>end</p><div hidden id="S:0"><p>article</div>`, "article end"},
 		"one that is its own place": {`<div hidden id="S:0"><p>article</p><template id="B:0"></template></div>`, "article"},
+		"a part that begins with a placeholder": {
+			`<body><!--$?--><template id="B:0"></template>Loading<!--/$-->
+			<div hidden id="S:0"><template id="P:1"></template><p>middle</p><template id="P:2"></template></div>
+			<div hidden id="S:1"><p>first</div><script>$RS("S:1","P:1")</script><div hidden id="S:2"><p>last</div><script>$RS("S:2","P:2")</script>`,
+			"first middle last",
+		},
+		"Docusaurus' tabs": {
+			`<ul role=tablist><li role=tab>npm<li role=tab>Yarn</ul><div><div role=tabpanel>one</div><div role=tabpanel hidden>two</div></div>`,
+			"- npm - Yarn **npm** one **Yarn** two",
+		},
+		"MkDocs' tabs": {
+			`<div class=tabbed-labels><label>Linux</label> <label>Mac</label></div>
+			<div class=tabbed-content><div class=tabbed-block>one</div><div class=tabbed-block>two</div></div>`,
+			"Linux Mac **Linux** one **Mac** two",
+		},
 		"tabs": {
 			`<button role=tab aria-controls=a>npm</button> <button role=tab id=t>pnpm</button>
 			<div id=a><p>one</div><div role=tabpanel aria-labelledby=t hidden><p>two<p hidden>noise</div><div class=tab-pane style="display: none"><p>three</div>`,
@@ -47,6 +62,36 @@ func TestTheTablesOfAPageShareTheirCells(t *testing.T) {
 	}
 	if got := convert(t, wide+"<table><tr><td>last<td>one</table>"); strings.Contains(got, "last |") || !strings.Contains(got, "last one") {
 		t.Errorf("past the limit: %.100q", got[max(len(got)-100, 0):])
+	}
+}
+
+func TestACostlyPageBecomesPlainText(t *testing.T) {
+	for name, page := range map[string]string{
+		"many nodes":    strings.Repeat("<p>a", maxConvertedNodes),
+		"open brackets": strings.Repeat("[", 1<<20),
+		"texts to join": strings.Repeat("some words<!---->", 100_000),
+		"long prefixes": strings.Repeat("<ol start=999999999999999999><li>", maxNesting) + "<pre>" + strings.Repeat("a\n", 200_000) + "</pre>",
+	} {
+		got := convert(t, page+"<p hidden>noise<p><b>the</b> end")
+		if !strings.HasPrefix(got, "[The page is too large") || !strings.HasSuffix(got, " the end") || strings.Contains(got, "noise") {
+			t.Errorf("%s: got %.80q…%q", name, got, got[max(len(got)-40, 0):])
+		}
+	}
+}
+
+func TestAPageThatTheParserWouldMultiplyIsRefused(t *testing.T) {
+	var unclosed, attributes strings.Builder
+	for i := range 400 {
+		fmt.Fprintf(&unclosed, "<b id=%d>", i)
+		fmt.Fprintf(&attributes, "<body a%[1]d b%[1]d c%[1]d>", i)
+	}
+	for _, page := range []string{"<p>" + unclosed.String() + strings.Repeat("<p>a", 10_000), attributes.String()} {
+		if _, err := toMarkdown(t.Context(), page, new(url.URL)); !errors.Is(err, errTooIntricate) {
+			t.Errorf("%.30q: got %v", page, err)
+		}
+	}
+	if got := convert(t, strings.Repeat("<p><font color=red>old", 100)); !strings.HasPrefix(got, "old old") {
+		t.Errorf("a page that is only careless: %.30q", got)
 	}
 }
 

@@ -32,7 +32,7 @@ func (p *pruner) prune(n *html.Node, nesting int) {
 		n.Attr = slices.DeleteFunc(n.Attr, func(a html.Attribute) bool { return a.Key == "href" && isInline(a.Val) })
 	}
 	for _, child := range slices.Collect(n.ChildNodes()) {
-		if isNoise(child) || isHidden(child) {
+		if child.Type == html.CommentNode || isNoise(child) || isHidden(child) {
 			n.RemoveChild(child)
 		} else {
 			p.prune(child, nesting)

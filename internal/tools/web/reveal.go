@@ -37,7 +37,7 @@ func reveal(root *html.Node) {
 		id, _ := attribute(part, "id")
 		placeStreamed(part, byID[placeOf(id, places, byID)])
 	}
-	names := map[*html.Node]*html.Node{} // the tab of each panel
+	names := tabsByPosition(panels) // the tab of each panel
 	for _, tab := range tabs {
 		id, _ := attribute(tab, "aria-controls")
 		if panel := byID[id]; panel != nil {
@@ -86,7 +86,7 @@ func placeOf(id string, places map[string]string, byID map[string]*html.Node) st
 // placeStreamed moves a part to its placeholder. Without one, it shows the part where it is.
 func placeStreamed(part, placeholder *html.Node) {
 	unhide(part)
-	if placeholder == nil || placeholder.Parent == nil || slices.Contains(slices.Collect(placeholder.Ancestors()), part) || placeholder == part {
+	if placeholder == nil || placeholder.Parent == nil || !canTake(placeholder, part) {
 		return
 	}
 	removeFallback(placeholder)
@@ -96,11 +96,24 @@ func placeStreamed(part, placeholder *html.Node) {
 	}
 }
 
+// canTake reports whether a placeholder is outside the part, and no deeper than the parser lets a page go.
+func canTake(placeholder, part *html.Node) bool {
+	const maxDepth = 512
+	for depth, n := 0, placeholder; n != nil; depth, n = depth+1, n.Parent {
+		if n == part || depth > maxDepth {
+			return false
+		}
+	}
+	return true
+}
+
 // removeFallback removes what is shown while a part loads: the nodes after its placeholder, up to the comment that ends the boundary.
 func removeFallback(placeholder *html.Node) {
-	if start := placeholder.PrevSibling; start == nil || start.Type != html.CommentNode || start.Data != "$?" {
+	start := placeholder.PrevSibling
+	if start == nil || start.Type != html.CommentNode || start.Data != "$?" {
 		return
 	}
+	start.Data = "$" // or a placeholder that begins the part would pass for the boundary's own
 	for depth, n := 0, placeholder.NextSibling; n != nil; n = placeholder.NextSibling {
 		switch {
 		case n.Type != html.CommentNode:
@@ -120,6 +133,44 @@ var panelClass = plaintext.LazyRegexp(`(?i)(^|[\s_-])tab(s|bed)?[_-]*(pane|panel
 func hasPanelClass(n *html.Node) bool {
 	class, _ := attribute(n, "class")
 	return strings.Contains(strings.ToLower(class), "tab") && panelClass().MatchString(class)
+}
+
+// tabsByPosition pairs the panels of one parent with as many tabs in the element before that parent.
+// Docusaurus and MkDocs link them in no other way.
+func tabsByPosition(panels []*html.Node) map[*html.Node]*html.Node {
+	groups := map[*html.Node][]*html.Node{}
+	for _, panel := range panels {
+		groups[panel.Parent] = append(groups[panel.Parent], panel)
+	}
+	names := map[*html.Node]*html.Node{}
+	for parent, group := range groups {
+		if tabs := tabsBefore(parent); len(tabs) == len(group) {
+			for i, panel := range group {
+				names[panel] = tabs[i]
+			}
+		}
+	}
+	return names
+}
+
+// tabsBefore returns the tabs in the element that comes before n, which is nil for a panel that has been removed.
+func tabsBefore(n *html.Node) (tabs []*html.Node) {
+	if n == nil {
+		return nil
+	}
+	list := n.PrevSibling
+	for list != nil && list.Type != html.ElementNode {
+		list = list.PrevSibling
+	}
+	if list == nil {
+		return nil
+	}
+	for child := range list.ChildNodes() {
+		if role, _ := attribute(child, "role"); role == "tab" || child.DataAtom == atom.Label {
+			tabs = append(tabs, child)
+		}
+	}
+	return tabs
 }
 
 // showPanel heads a panel with the name of its tab, unless that is nil.
