@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"unicode"
 
 	udiff "github.com/aymanbagabas/go-udiff"
 )
@@ -48,6 +49,9 @@ func Likeness(a, b string) float64 { return likeness(bigrams(a), b) }
 
 // PlainPunctuation replaces typographic quotes, dashes and spaces with plain ones.
 func PlainPunctuation(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r == '\n' || r > unicode.MaxASCII }) {
+		return strings.TrimRight(text, " \t") // the usual case, which a patch meets for each line of a file
+	}
 	plain, _ := fold(text, punctuation)
 	return plain
 }

@@ -136,12 +136,15 @@ func findShifted(ctx context.Context, text, old string) (spans []span) {
 	if strings.TrimSpace(needle) == "" {
 		return nil
 	}
-	wantIndent, at := commonIndent(want), 0
-	for i := 0; i+len(want) <= len(have) && ctx.Err() == nil; at, i = at+len(have[i])+1, i+1 {
-		window := have[i : i+len(want)]
-		if strings.TrimSpace(window[0]) != strings.TrimSpace(want[0]) {
-			continue
+	wantIndent, at, passed := commonIndent(want), 0, 0 // at is the offset of have[passed]
+	for i := range runsOf(mapLines(have, strings.TrimSpace), mapLines(want, strings.TrimSpace)) {
+		if ctx.Err() != nil {
+			break
 		}
+		for ; passed < i; passed++ {
+			at += len(have[passed]) + 1
+		}
+		window := have[i : i+len(want)]
 		indent, end, same := commonIndent(window), at-1, true
 		for j, line := range window {
 			same, end = same && strings.TrimPrefix(line, indent) == strings.TrimPrefix(want[j], wantIndent), end+len(line)+1

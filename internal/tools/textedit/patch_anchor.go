@@ -18,15 +18,22 @@ func (t *patchTarget) regions(anchors []int) []region {
 		return []region{anywhere}
 	}
 	adjacent, inBlock := make([]bool, len(t.lines)+1), make([]bool, len(t.lines))
+	marked, paragraphEnd := 0, 0 // the anchors are in order, and many may share a paragraph
 	for _, at := range anchors {
 		if t.ctx.Err() != nil {
 			break
 		}
 		end, nested := t.block(at)
+		if !nested { // then it heads the rest of its paragraph
+			for paragraphEnd = max(paragraphEnd, at+1); paragraphEnd < len(t.lines) && !isBlank(t.lines[paragraphEnd]); {
+				paragraphEnd++
+			}
+			end = paragraphEnd
+		}
 		adjacent[at] = true // a hunk may repeat its anchor as its first line
 		adjacent[at+1] = adjacent[at+1] || !nested
-		for line := at; line < end; line++ {
-			inBlock[line] = true
+		for marked = max(marked, at); marked < end; marked++ {
+			inBlock[marked] = true
 		}
 	}
 	return []region{
@@ -37,7 +44,7 @@ func (t *patchTarget) regions(anchors []int) []region {
 }
 
 // block returns the line after the block that head starts. That is the lines indented below it, with their
-// brackets, or else the rest of its paragraph.
+// brackets. nested is set if there are any.
 func (t *patchTarget) block(head int) (end int, nested bool) {
 	depth := len(indentOf(t.lines[head]))
 	for end = head + 1; end < len(t.lines); end++ {
@@ -50,10 +57,6 @@ func (t *patchTarget) block(head int) (end int, nested bool) {
 			break
 		}
 		nested = nested || indent > depth
-	}
-	if !nested {
-		for end = head + 1; end < len(t.lines) && !isBlank(t.lines[end]); end++ {
-		}
 	}
 	return end, nested
 }

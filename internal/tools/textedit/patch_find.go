@@ -3,7 +3,6 @@ package textedit
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -71,6 +70,9 @@ func (t *patchTarget) match(h Hunk, from int) (hunkMatch, error) {
 			return m, nil
 		}
 	}
+	if err := t.ctx.Err(); err != nil {
+		return hunkMatch{}, err
+	}
 	if elsewhere := t.matchLines(old, anywhere).places; elsewhere != nil {
 		return hunkMatch{}, fmt.Errorf("its lines are at line %d, which is not below its @@ line and the hunks before, or not at the end as it says", elsewhere[0]+1)
 	}
@@ -98,13 +100,16 @@ func (t *patchTarget) matchInsertion(h Hunk, anchors []int, missing string, from
 // matchLines returns where old starts in a region, at the first leniency at which it does.
 func (t *patchTarget) matchLines(old []string, in region) hunkMatch {
 	for i, plain := range lineNormalizers {
+		if t.ctx.Err() != nil {
+			break
+		}
 		if t.folded[i] == nil {
 			t.folded[i] = mapLines(t.lines, plain)
 		}
 		have, want := t.folded[i], mapLines(old, plain)
 		var places []int
-		for at := 0; at+len(want) <= len(have) && t.ctx.Err() == nil; at++ {
-			if in(at) && slices.Equal(have[at:at+len(want)], want) {
+		for at := range runsOf(have, want) {
+			if in(at) {
 				places = append(places, at)
 			}
 		}

@@ -35,12 +35,19 @@ func (e Encoding) Replace(ctx context.Context, text, old, replacement string, al
 	}
 	var out strings.Builder
 	done, count := 0, 0
+	eol, lineEnd := "", 0 // one line of a minified file may hold all the spans
 	for _, s := range spans {
+		if ctx.Err() != nil {
+			return "", 0, ctx.Err()
+		}
 		if s.start < done {
 			continue // it overlaps the one before
 		}
+		if s.start >= lineEnd {
+			eol, lineEnd = eolNear(text, s.start)
+		}
 		found := text[s.start:s.end]
-		rewritten := rewrite(found, old, replacement, eolNear(text, s.start), shifted)
+		rewritten := rewrite(found, old, replacement, eol, shifted)
 		if err := e.CheckChange(found, rewritten); err != nil {
 			return "", 0, err
 		}
@@ -99,14 +106,15 @@ func reindent(line, from, to string) string {
 	return to + line[len(from):]
 }
 
-// eolNear returns how the line at an offset ends, or else the one before.
-func eolNear(text string, at int) string {
-	end := strings.IndexByte(text[at:], '\n') + 1
-	if end == 0 {
-		at = lineStart(text, at)
+// eolNear returns how the line at an offset ends, or else the one before. It also returns the offset after that line.
+func eolNear(text string, at int) (eol string, lineEnd int) {
+	if i := strings.IndexByte(text[at:], '\n'); i >= 0 {
+		lineEnd = at + i + 1
+		_, eol = cutEOL(text[:lineEnd])
+		return eol, lineEnd
 	}
-	_, eol := cutEOL(text[:at+end])
-	return cmp.Or(eol, "\n")
+	_, eol = cutEOL(text[:lineStart(text, at)])
+	return cmp.Or(eol, "\n"), len(text)
 }
 
 // LikeLines converts a new text to CRLF if every line of the text that it replaces ends so.
