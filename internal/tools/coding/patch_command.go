@@ -2,49 +2,88 @@ package coding
 
 import (
 	"encoding/json"
-	"path"
+	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/paths"
 	"github.com/belay/belay/internal/plaintext"
 )
 
 // Models that were trained with Codex also write a patch as a command, for a program that does not exist.
 
 var (
-	// patchCommand has the folder of a cd, what opens the patch, the patch, and what closes it.
-	patchCommand = plaintext.LazyRegexp(`(?s)^\s*(?:cd +([\pL\pN_./-]+|'[^']+'|"[^"$]+") *&& *)?` +
-		`(apply_?patch *<<-? *['"]?\w+['"]? *\n|cat *<<-? *['"]?\w+['"]? *\| *apply_?patch *\n|apply_?patch +')` +
-		`\s*(\*\*\* Begin Patch.*\*\*\* End Patch)\s*(\w+|')\s*$`)
-	patchHeader = plaintext.LazyRegexp(`(?m)^(\*\*\* (?:(?:Add|Update|Delete) File|Move to): +)([^/~\s].*)$`)
+	// leadingCd has the folder, in a form that a shell would not expand.
+	leadingCd = plaintext.LazyRegexp(`^cd +([\pL\pN_./][\pL\pN_./-]*|'[^'~\n-][^'\n]*'|"[^"$\x60\\~\n-][^"$\x60\\\n]*") *&& *`)
+	// hereDocument has the operator and the delimiter, in either way to feed the program.
+	hereDocument = plaintext.LazyRegexp(`^(?:apply_?patch *(<<-?) *(\w+|'\w+'|"\w+")|cat *(<<-?) *(\w+|'\w+'|"\w+") *\| *apply_?patch) *\n`)
+	// quotedArgument has one argument in single quotes, with the quotes that it holds still escaped.
+	quotedArgument = plaintext.LazyRegexp(`^apply_?patch +'((?:[^']|'\\''|'"'"')*)'$`)
+	patchHeader    = plaintext.LazyRegexp(`(?m)^(\*\*\* (?:(?:Add|Update|Delete) File|Move to):)(.*)$`)
 )
 
-// AsPatch returns the arguments of [PatchTool] for those of [ShellTool], if the command only applies a patch.
+// AsPatch returns the arguments of [PatchTool] for those of [ShellTool], if the command only applies a patch,
+// and a shell would pass that on as it is written.
 func AsPatch(arguments string) (string, bool) {
 	var in shellInput
 	if !strings.Contains(arguments, "*** Begin Patch") || json.Unmarshal([]byte(arguments), &in) != nil {
 		return "", false
 	}
-	match := patchCommand().FindStringSubmatch(in.Command)
-	if match == nil {
-		return "", false
+	command, dir := strings.TrimSpace(in.Command), ""
+	if cd := leadingCd().FindStringSubmatch(command); cd != nil {
+		command, dir = command[len(cd[0]):], unquoted(cd[1])
 	}
-	dir, opening, patch, closing := strings.Trim(match[1], `'"`), match[2], match[3], match[4]
-	if closing == "'" { // it is one argument, in which the shell would join quoted pieces
-		unquoted := strings.NewReplacer(`'\''`, "", `'"'"'`, "").Replace(patch)
-		if strings.Contains(unquoted, "'") {
-			return "", false
-		}
-		patch = strings.NewReplacer(`'\''`, "'", `'"'"'`, "'").Replace(patch)
-	}
-	if !strings.Contains(opening, closing) || strings.Count(patch, "\n*** End Patch") > 1 {
+	patch := strings.TrimSpace(patchGiven(command))
+	if !strings.HasPrefix(patch, "*** Begin Patch") || !strings.HasSuffix(patch, "*** End Patch") || strings.Count(patch, "\n*** End Patch") > 1 {
 		return "", false
 	}
 	if dir != "" {
-		patch = patchHeader().ReplaceAllStringFunc(patch, func(line string) string {
-			parts := patchHeader().FindStringSubmatch(line)
-			return parts[1] + path.Join(dir, parts[2])
-		})
+		patch = withPathsFrom(dir, patch)
 	}
 	converted, err := json.Marshal(map[string]string{"input": patch})
 	return string(converted), err == nil
+}
+
+func unquoted(word string) string {
+	if word[0] == '\'' || word[0] == '"' {
+		return word[1 : len(word)-1]
+	}
+	return word
+}
+
+// patchGiven returns the text that a command gives to the program, or "" if it is no such command.
+func patchGiven(command string) string {
+	if argument := quotedArgument().FindStringSubmatch(command); argument != nil {
+		return strings.NewReplacer(`'\''`, "'", `'"'"'`, "'").Replace(argument[1])
+	}
+	opening := hereDocument().FindStringSubmatch(command)
+	if opening == nil {
+		return ""
+	}
+	operator, delimiter := opening[1]+opening[3], opening[2]+opening[4]
+	lines := strings.Split(command[len(opening[0]):], "\n")
+	if operator == "<<-" {
+		for i, line := range lines {
+			lines[i] = strings.TrimLeft(line, "\t")
+		}
+	}
+	end := len(lines) - 1
+	if slices.Index(lines, unquoted(delimiter)) != end {
+		return ""
+	}
+	text := strings.Join(lines[:end], "\n")
+	if unquoted(delimiter) == delimiter && expandsInHereDocument().MatchString(text) {
+		return ""
+	}
+	return text
+}
+
+// expandsInHereDocument finds what a shell replaces if the delimiter has no quotes.
+var expandsInHereDocument = plaintext.LazyRegexp(`[$\x60]|\\[\\\n]`)
+
+// withPathsFrom does not clean the paths: "link/.." is not "." to the system.
+func withPathsFrom(dir, patch string) string {
+	return patchHeader().ReplaceAllStringFunc(patch, func(line string) string {
+		parts := patchHeader().FindStringSubmatch(line)
+		return parts[1] + " " + paths.From(dir, strings.TrimSpace(parts[2]))
+	})
 }

@@ -91,7 +91,7 @@ func (c *command) prepare(ctx context.Context) (err error) {
 	if err := c.check(); err != nil {
 		return err
 	}
-	if c.script.Runs(PatchTool) && c.script.Mentions("*** Begin Patch") {
+	if (c.script.Runs(PatchTool) || c.script.Runs("applypatch")) && c.script.Mentions("*** Begin Patch") {
 		return errors.New("nothing ran, since apply_patch is a tool and no program; call it with the patch as its input, and run the rest afterwards")
 	}
 	if c.program, err = loginpath.Shell(c.shell.dir); err != nil {
