@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -78,8 +79,11 @@ func execute() exitCode {
 	return exitFailed
 }
 
-// isReaderGone reports whether stdout's reader has had enough, as in `belay sessions | head`.
+// isReaderGone reports whether all that is wrong is that stdout's reader has had enough, as in `belay sessions | head`.
 func isReaderGone(err error) bool {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		return !slices.ContainsFunc(joined.Unwrap(), func(one error) bool { return !isReaderGone(one) })
+	}
 	const pipeIsClosing = syscall.Errno(232) // Windows' ERROR_NO_DATA
 	write, ok := errors.AsType[*fs.PathError](err)
 	return ok && write.Path == os.Stdout.Name() && (errors.Is(err, syscall.EPIPE) || errors.Is(err, pipeIsClosing))

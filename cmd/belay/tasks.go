@@ -212,5 +212,8 @@ func watchTasks(cmd *cobra.Command, registry *engine.Registry, args []string) er
 func printJSON(v any) error {
 	out := json.NewEncoder(redact.TerminalJSON(os.Stdout))
 	out.SetIndent("", "  ")
-	return out.Encode(v)
+	if err := out.Encode(v); !isReaderGone(err) {
+		return err
+	}
+	return nil // the command goes on to its own exit code
 }
