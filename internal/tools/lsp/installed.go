@@ -43,13 +43,13 @@ func withDefault(env map[string]string, name, value string) map[string]string {
 // firstWithServer is the first major version of TypeScript whose tsc is a language server.
 const firstWithServer = 7
 
-// projectsTypeScript returns the program in the nearest node_modules from root up to top, or "".
+// projectsTypeScript returns the program in the nearest node_modules from a file up to top, or "".
 // It is only for the built-in entry, and the user is asked before it starts.
-func projectsTypeScript(entry config.LanguageServer, top, root string) string {
+func projectsTypeScript(entry config.LanguageServer, top, file string) string {
 	if entry.Name != "typescript" || !entry.Optional {
 		return ""
 	}
-	for dir := root; ; dir = filepath.Dir(dir) {
+	for dir := filepath.Dir(file); ; dir = filepath.Dir(dir) {
 		modules := filepath.Join(dir, "node_modules")
 		name := "tsgo" // that of TypeScript 7's preview
 		if majorVersion(filepath.Join(modules, "typescript", "package.json")) >= firstWithServer {

@@ -15,7 +15,7 @@ func TestWhatAProjectHasInstalledIsUsed(t *testing.T) {
 	}
 	r := newRig(t, "push")
 	top := r.spec.Root
-	for _, name := range []string{"api/.venv/pyvenv.cfg", "new/tsconfig.json", "old/tsconfig.json"} {
+	for _, name := range []string{"api/.venv/pyvenv.cfg", "tsconfig.json", "new/tsconfig.json", "old/tsconfig.json"} {
 		r.put(name, "")
 	}
 	for app, version := range map[string]string{"new": "7.1.0", "old": "5.9.3"} {

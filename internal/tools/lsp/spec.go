@@ -82,7 +82,7 @@ func (a *Assignment) place(entries []config.LanguageServer, top string, c Change
 			root, entry.Env = filepath.Dir(environment), withDefault(entry.Env, "VIRTUAL_ENV", environment)
 		}
 		var err error
-		program := projectsTypeScript(entry, top, root)
+		program := projectsTypeScript(entry, top, c.Path)
 		isProjects := program != ""
 		if !isProjects {
 			program, err = loginpath.FindTrusted(paths.Home(entry.Command[0]), cmp.Or(entry.Dir, root), entry.Env["PATH"])
