@@ -86,6 +86,10 @@ func TestNothingOfTheOriginIsLeftForAnActivePython(t *testing.T) {
 			if want := "new\ndependency\nnew\n M src/shop/__init__.py\n"; got != want {
 				t.Errorf("got %q, want %q", got, want)
 			}
+			sh(t, tree.Origin, "rm .venv/bin/check")
+			if got := run("command -v check"); got != "" {
+				t.Errorf("a program that was uninstalled is still at %s", got)
+			}
 			run("rm -r src/shop")
 			if got := run("python -c 'import shop'"); !strings.Contains(got, "Error") {
 				t.Errorf("the package was deleted, and importing it gave %q", got)

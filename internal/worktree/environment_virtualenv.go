@@ -42,25 +42,49 @@ func (v virtualenv) update() error {
 		settings = "home = " + filepath.Join(v.base, "bin") + "\ninclude-system-site-packages = false\n"
 	}
 	// The stamp comes last, so that one that was cut off is made again.
+	// It names the files, so that those which the base has lost can be removed.
 	stamp := envFile{name: "belay-stamp", text: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, files, settings)))}
+	for _, f := range files {
+		stamp.text += "\n" + f.name
+	}
 	files = append([]envFile{{name: ".gitignore", text: "*\n"}, {name: "pyvenv.cfg", text: settings}}, append(files, stamp)...)
 
 	makingVirtualenv.Lock()
 	defer makingVirtualenv.Unlock()
-	if textOf(filepath.Join(v.folder(), stamp.name)) == stamp.text {
+	last := textOf(filepath.Join(v.folder(), stamp.name))
+	if last == stamp.text {
 		return nil
 	}
-	root, err := os.OpenRoot(v.root) // a sandboxed command may have left a link that leads out
+	root, err := v.open()
 	if err != nil {
 		return err
 	}
 	defer root.Close()
+	for _, name := range strings.Split(last, "\n")[1:] {
+		_ = root.Remove(name) // a command may have done so
+	}
 	for _, f := range files {
-		if err := f.write(root, filepath.Join(v.name, f.name)); err != nil {
+		if err := f.write(root, f.name); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// open returns the folder, out of which no link that a sandboxed command has left there can lead.
+func (v virtualenv) open() (*os.Root, error) {
+	if info, err := os.Lstat(v.folder()); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%s is not a folder", v.folder())
+	}
+	top, err := os.OpenRoot(v.root)
+	if err != nil {
+		return nil, err
+	}
+	defer top.Close()
+	if err := top.MkdirAll(v.name, 0o755); err != nil {
+		return nil, err
+	}
+	return top.OpenRoot(v.name)
 }
 
 func (f envFile) write(root *os.Root, path string) error {
