@@ -73,7 +73,7 @@ func (j *Journal) Commit(events ...session.Event) error {
 }
 
 // Stream is Record for a source that can wait, such as a model's reply. It waits
-// for the paced feeds that have fallen behind, which bounds what they hold.
+// for the disk and the paced feeds if they have fallen behind, which bounds what they hold.
 func (j *Journal) Stream(ctx context.Context, event session.Event) {
 	var behind []*Feed
 	j.Update(func(tx *Tx) {
@@ -84,6 +84,7 @@ func (j *Journal) Stream(ctx context.Context, event session.Event) {
 			}
 		}
 	})
+	j.log.CatchUp()
 	for _, f := range behind {
 		f.CatchUp(ctx)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/belay/belay/internal/journal/fold"
 	"github.com/belay/belay/session"
@@ -22,11 +23,15 @@ type answer struct {
 	pending  []byte
 	thinking bool // set if pending holds reasoning, and not text
 	started  bool
-	said     strings.Builder
-	// saidAtMark is the length of said at the end of the last message.
-	saidAtMark int
+	// said holds the pieces of text that have been emitted. The journal holds the same strings, so they
+	// cost no second copy.
+	said []string
+	// hasText is set once the reply has text, and messageHasText while its current message has.
+	hasText, messageHasText bool
 
 	calls []*call
+	// callBytes is about the size of all calls.
+	callBytes int
 	// placed counts the calls whose place in the reply has been emitted.
 	placed int
 	// upcoming is a call that is still arriving, in a dialect that begins a call only once it is whole.
@@ -75,7 +80,7 @@ func (a *answer) add(delta string, thinking bool) {
 	a.placeCalls()
 	a.written += len(delta)
 	if !thinking {
-		a.said.WriteString(delta)
+		a.hasText, a.messageHasText = true, true
 	}
 	a.pending, a.thinking, a.reasoningOpen = append(a.pending, delta...), thinking, thinking
 	if !a.started {
@@ -110,23 +115,33 @@ func (a *answer) endText(phase string) {
 	a.tags.end(a.add)
 	a.flush()
 	a.emit(session.Mark{Phase: phase})
-	a.saidAtMark = a.said.Len()
+	a.messageHasText = false
 }
 
 // endMessage keeps the text so far apart from any that follows.
 func (a *answer) endMessage() {
-	if a.tags.end(a.add); a.said.Len() > a.saidAtMark {
+	if a.tags.end(a.add); a.messageHasText {
 		a.endText("")
 	}
 }
 
+// maxPiece bounds the text of one event, which the store and each frontend copy several times.
+const maxPiece = 1 << 20
+
 func (a *answer) flush() {
-	switch {
-	case len(a.pending) == 0:
-	case a.thinking:
-		a.emit(session.Reasoning{Text: string(a.pending)})
-	default:
-		a.emit(session.Text{Text: string(a.pending)})
+	for rest := string(a.pending); rest != ""; {
+		n := min(len(rest), maxPiece)
+		for n < len(rest) && n > maxPiece-utf8.UTFMax && !utf8.RuneStart(rest[n]) {
+			n--
+		}
+		piece := rest[:n]
+		rest = rest[n:]
+		if a.thinking {
+			a.emit(session.Reasoning{Text: piece})
+		} else {
+			a.said = append(a.said, piece)
+			a.emit(session.Text{Text: piece})
+		}
 	}
 	a.pending = a.pending[:0]
 }
@@ -156,22 +171,28 @@ func (a *answer) finish() {
 func (a *answer) begin(c call) *call {
 	a.tags.end(a.add)
 	a.calls = append(a.calls, &c)
-	a.written += max(len(c.input)-len(a.upcoming.Input), 0)
+	a.countCall(max(len(c.input)-len(a.upcoming.Input), 0))
 	a.reasoningOpen = false
 	a.upcoming = Draft{}
 	return &c
 }
 
+// countCall notes that this many bytes of a call have arrived.
+func (a *answer) countCall(size int) {
+	a.written += size
+	a.callBytes += size
+}
+
 // announce opens the upcoming call.
 func (a *answer) announce(name string) {
 	a.upcoming = Draft{Name: name}
-	a.written += len(name)
+	a.countCall(len(name))
 }
 
 // extend adds a piece to the upcoming call's arguments.
 func (a *answer) extend(piece string) {
 	a.upcoming.Input = append(a.upcoming.Input, piece...)
-	a.written += len(piece)
+	a.countCall(len(piece))
 }
 
 // isInCall reports whether a call has begun whose arguments have not ended.
@@ -220,7 +241,7 @@ func (a *answer) last(match func(*call) bool) *call {
 }
 
 func (a *answer) reply() Reply {
-	r := Reply{Text: a.said.String(), Stop: a.stop}
+	r := Reply{Text: strings.Join(a.said, ""), Stop: a.stop}
 	if a.refused {
 		r.Stop = session.StopRefusal
 	}

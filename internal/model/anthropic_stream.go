@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -14,13 +15,19 @@ import (
 	"github.com/belay/belay/session"
 )
 
+// maxAccumulated bounds an answer's text, thoughts and calls. Anthropic's SDK copies all of the text so far
+// for each delta.
+const maxAccumulated = 32 << 20
+
+var errLongContent = fmt.Errorf("the provider's answer holds more than the limit of %d MiB; set maxTokens for the model", maxAccumulated>>20)
+
 // addPart adds one part that fantasy has decoded from an Anthropic stream.
 func (a *answer) addPart(part fantasy.StreamPart) {
 	switch part.Type {
 	case fantasy.StreamPartTypeTextDelta:
 		a.text(part.Delta)
 	case fantasy.StreamPartTypeReasoningStart:
-		if a.said.Len() > 0 { // the thought may have no text
+		if a.hasText { // the thought may have no text
 			a.endMessage()
 		}
 		a.reasoningOpen = true
@@ -85,6 +92,8 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	switch {
 	case b.size > maxStream:
 		return n, errLongStream
+	case b.answer.written > maxAccumulated:
+		return n, errLongContent
 	case b.ended && err != nil:
 		return n, io.EOF
 	}
@@ -120,6 +129,8 @@ func (b *watchedBody) explain(err error) error {
 	_, report, reported := strings.Cut(err.Error(), "{")
 	start := bytes.TrimSpace(b.head)
 	switch isText := len(start) > 0 && start[0] >= ' '; { // Bedrock's stream is binary
+	case errors.Is(err, errLongContent):
+		return errLongContent
 	case errors.Is(err, errLongStream):
 		return errLongStream
 	case isText && !isFraming(start) && !bytes.HasPrefix(start, []byte("data")):

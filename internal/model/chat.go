@@ -208,7 +208,7 @@ func (s *chatStream) assemble(a *answer, f chatFragment) {
 		c.index = *f.Index
 	}
 	c.id, c.name, c.input = cmp.Or(c.id, f.ID), cmp.Or(c.name, name), append(c.input, input...)
-	a.written += len(name) + len(input)
+	a.countCall(len(name) + len(input))
 	c.signature = cmp.Or(f.Extra.Google.Signature, c.signature)
 }
 

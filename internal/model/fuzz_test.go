@@ -58,6 +58,7 @@ type endless string
 
 func (e endless) Read(p []byte) (int, error) { return copy(p, e), nil }
 
+// Limit: Model | an event; a whole streamed answer | 64 MiB; 256 MiB
 func TestAnEndlessAnswerIsRefused(t *testing.T) {
 	filler := strings.Repeat("x", 8<<10) + "\n"
 	for line, want := range map[string]string{"data:": "event of more than 64 MiB", ":": "limit of 256 MiB"} {

@@ -12,6 +12,9 @@ var (
 	quoted     = pattern("(?s)```.*?(```|\\z)|`[^`\n]*`")
 )
 
+// maxWrittenCall is more than any model writes in one reply. Searching a longer text would take copies of it.
+const maxWrittenCall = 4 << 20
+
 // Mistake detects a reply that has neither an answer nor a call, and returns what to tell the model and
 // the user. It returns nothing for any other reply.
 func (r Reply) Mistake(tools []Tool) (toModel, toUser string) {
@@ -30,6 +33,9 @@ func (r Reply) Mistake(tools []Tool) (toModel, toUser string) {
 // isWrittenCall reports whether a text has a tool call written out as markup. It ignores markup that is
 // quoted as code, as in an explanation.
 func isWrittenCall(text string, tools []Tool) bool {
+	if len(text) > maxWrittenCall {
+		return false
+	}
 	if strings.ContainsAny(text, "<[") && callMarkup().MatchString(quoted().ReplaceAllLiteralString(text, "")) {
 		return true
 	}

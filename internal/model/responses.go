@@ -134,7 +134,7 @@ func decodeResponses(a *answer, data []byte) error {
 			a.reasoning("\n\n")
 		}
 	case "response.output_item.added":
-		if e.Item.Type == "message" && a.said.Len() > 0 {
+		if e.Item.Type == "message" && a.hasText {
 			a.endMessage()
 		}
 		a.reasoningOpen = e.Item.Type == "reasoning"

@@ -14,11 +14,15 @@ const (
 	maxEvent = 64 << 20
 	// maxStream ends an endless answer, which the stall timeout would not catch.
 	maxStream = 256 << 20
+	// maxCalls is lower, since a call cannot be stored or shown in pieces.
+	maxCalls = 32 << 20
 )
 
 var errLongEvent = fmt.Errorf("the provider sent an event of more than %d MiB", maxEvent>>20)
 
 var errLongStream = fmt.Errorf("the provider's answer is longer than the limit of %d MiB; set maxTokens for the model", maxStream>>20)
+
+var errLongCalls = fmt.Errorf("the calls in the provider's answer are longer than the limit of %d MiB; set maxTokens for the model", maxCalls>>20)
 
 var errCut = temporary("the connection ended before the answer was complete; try again")
 
@@ -44,6 +48,9 @@ func (a *answer) read(body io.Reader, decode decoder) error {
 			a.emptyDelta = false
 			if err := decode(a, data); err != nil {
 				return err
+			}
+			if a.callBytes > maxCalls {
+				return errLongCalls
 			}
 			if !a.emptyDelta && !keepalive.Match(data) {
 				a.watch.alive()

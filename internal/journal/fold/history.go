@@ -35,12 +35,12 @@ type History struct {
 	cleared, saved int
 
 	reply            []Block
-	partial          strings.Builder // the text or thought that is still growing
-	partialIsThought bool            // partial is a thought
-	model            string          // that wrote reply
-	callPositions    []int           // in reply, of the calls that did not come last
-	step             []*historyCall  // the calls in reply
-	pending          []session.Part  // for the next user message
+	partial          []string       // the pieces of the text or thought that is still growing
+	partialIsThought bool           // partial is a thought
+	model            string         // that wrote reply
+	callPositions    []int          // in reply, of the calls that did not come last
+	step             []*historyCall // the calls in reply
+	pending          []session.Part // for the next user message
 	// pendingResults says which parts of pending are results.
 	pendingResults []LateResult
 
@@ -116,7 +116,7 @@ func (h *History) apply(event session.Event) {
 	case session.Repair:
 		h.repair(e)
 	case session.Retracted:
-		h.partial.Reset()
+		h.partial = nil
 		h.reply, h.callPositions = nil, nil
 	case session.Cleared:
 		h.clear(e)
@@ -198,7 +198,7 @@ func (h *History) extend(text string, thought bool) {
 		h.endPartial(nil)
 		h.partialIsThought = thought
 	}
-	h.partial.WriteString(text)
+	h.partial = append(h.partial, text)
 }
 
 func (h *History) mark(e session.Mark) {
@@ -212,9 +212,24 @@ func (h *History) mark(e session.Mark) {
 	}
 }
 
+// maxBlock is how much of one text or thought the model reads again. No window holds more, and each later
+// request would copy the rest several times.
+const maxBlock = 8 << 20
+
+func joinBlock(pieces []string) string {
+	size := 0
+	for i, piece := range pieces {
+		if size+len(piece) > maxBlock {
+			return plaintext.Head(strings.Join(pieces[:i+1], ""), maxBlock) + "\n[the rest of this reply is left out]"
+		}
+		size += len(piece)
+	}
+	return strings.Join(pieces, "")
+}
+
 func (h *History) endPartial(seal *session.Seal) {
-	text := h.partial.String()
-	h.partial.Reset()
+	text := joinBlock(h.partial)
+	h.partial = nil
 	switch {
 	case h.partialIsThought && (text != "" || seal != nil):
 		h.reply = append(h.reply, Block{Reasoning: &session.Reasoning{Text: text, Seal: seal}})

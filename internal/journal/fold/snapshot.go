@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/belay/belay/session"
 )
@@ -51,7 +52,7 @@ func Save(s *State, h *History) ([]byte, error) {
 	saved := snapshot{
 		Version: snapshotVersion, State: s,
 		Prompts: s.prompts, Failed: s.failed, Turn: s.turn, Made: s.callCount, Compaction: s.compaction, SeenBefore: s.seenBefore, Unseen: s.undoneSeen,
-		Messages: h.messages, Size: h.size, Surplus: h.uncounted, UserTexts: h.prompts, PendingResults: h.pendingResults, Reply: h.reply, Run: h.partial.String(),
+		Messages: h.messages, Size: h.size, Surplus: h.uncounted, UserTexts: h.prompts, PendingResults: h.pendingResults, Reply: h.reply, Run: strings.Join(h.partial, ""),
 		Model: h.model, Thought: h.partialIsThought, Places: h.callPositions, Waiting: h.pending, Used: h.usedIDs,
 		Step: h.step, Open: slices.Collect(maps.Values(h.open)), Facts: h.facts, Plan: h.plan, Cleared: h.cleared, Saved: h.saved,
 	}
@@ -81,7 +82,7 @@ func Load(data []byte, s *State, h *History) error {
 		reply: saved.Reply, model: saved.Model, partialIsThought: saved.Thought, callPositions: saved.Places, pending: saved.Waiting, usedIDs: saved.Used,
 		facts: saved.Facts, plan: saved.Plan, cleared: saved.Cleared, saved: saved.Saved,
 	}
-	h.partial.WriteString(saved.Run)
+	h.partial = []string{saved.Run}
 	if h.usedIDs != nil {
 		h.open = map[string]*historyCall{}
 	}

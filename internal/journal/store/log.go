@@ -20,6 +20,8 @@ const (
 	// batchDelay is the longest that a record waits for a disk that works.
 	batchDelay = 200 * time.Millisecond
 	retryDelay = 5 * time.Second
+	// maxBatchText is how much streamed text may wait for the disk, and about the most in one row.
+	maxBatchText = 1 << 20
 )
 
 // A Log writes one session. Records reach the disk in order, so what a crash
@@ -44,6 +46,10 @@ type Log struct {
 	mu      sync.Mutex
 	info    session.Info
 	records []session.Record
+	// newText counts the bytes of streamed text since the last flush began.
+	newText int
+	// failing is set while the last flush has failed.
+	failing bool
 	tasks   map[string]session.Task
 	timer   *time.Timer // set while a flush is due
 	// retrying is set while the only flush that is due is the later retry of spilled batches.
@@ -63,7 +69,18 @@ func (l *Log) Info() session.Info {
 
 // Append adds a record to the next batch.
 func (l *Log) Append(r session.Record) {
-	l.change(func() { l.records = append(l.records, r) })
+	text, _ := delta(r.Event)
+	l.change(func() { l.records, l.newText = append(l.records, r), l.newText+len(text) })
+}
+
+// CatchUp flushes if much streamed text waits, so that a fast model cannot outrun the disk.
+func (l *Log) CatchUp() {
+	l.mu.Lock()
+	behind := l.newText >= maxBatchText && !l.failing
+	l.mu.Unlock()
+	if behind {
+		_ = l.Flush() // the records are kept, and their retry reports the failure
+	}
 }
 
 // Touch moves the session to the top of the list, under this title.
@@ -119,6 +136,7 @@ func (l *Log) Flush() error {
 	}
 	records, tasks, info := l.records, l.tasks, l.info
 	l.records, l.tasks, l.timer, l.retrying = nil, map[string]session.Task{}, nil, false
+	l.newText, l.failing = 0, false
 	l.mu.Unlock()
 
 	if l.closed || len(records) == 0 && len(tasks) == 0 && sameInfo(info, l.stored) && l.spilled == nil {
@@ -146,7 +164,7 @@ func (l *Log) Stored() int {
 func (l *Log) putBack(records []session.Record, tasks map[string]session.Task) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.records = append(records, l.records...)
+	l.records, l.failing = append(records, l.records...), true
 	for id, t := range tasks {
 		if _, newer := l.tasks[id]; !newer {
 			l.tasks[id] = t
@@ -228,13 +246,13 @@ func (l *Log) Records(ctx context.Context) ([]session.Record, error) {
 	return append(stored, l.records...), err
 }
 
-// joinDeltas makes one record of each run of text, and of unsealed reasoning.
+// joinDeltas makes one record of each run of text, and of unsealed reasoning. A long run makes several.
 func joinDeltas(records []session.Record) []session.Record {
 	var joined []session.Record
 	for len(records) > 0 {
 		first, n := records[0], 0
 		var run strings.Builder
-		for ; n < len(records) && records[n].Event.Kind() == first.Event.Kind(); n++ {
+		for ; n < len(records) && run.Len() < maxBatchText && records[n].Event.Kind() == first.Event.Kind(); n++ {
 			text, ok := delta(records[n].Event)
 			if !ok {
 				break
