@@ -1,16 +1,13 @@
 package queue
 
 import (
-	"slices"
 	"sync"
-
-	"github.com/belay/belay/internal/lifetime"
 )
 
-// changes wakes those who watch a task when it has changed.
+// changes wakes a task's watch when the task has changed.
 type changes struct {
-	mu       sync.Mutex
-	watchers map[string][]lifetime.Signal
+	mu      sync.Mutex
+	watches map[string]*watch
 	// listeners are told about every task.
 	listeners map[*func(id string)]bool
 }
@@ -21,8 +18,8 @@ func (c *changes) signal(id string) {
 	for listener := range c.listeners {
 		(*listener)(id)
 	}
-	for _, wake := range c.watchers[id] {
-		wake.Notify()
+	if w := c.watches[id]; w != nil {
+		w.wake.Notify()
 	}
 }
 
@@ -40,23 +37,5 @@ func (q *Queue) OnChange(listener func(id string)) (stop func()) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		delete(c.listeners, &listener)
-	}
-}
-
-func (c *changes) subscribe(id string) (wake lifetime.Signal, cancel func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.watchers == nil {
-		c.watchers = map[string][]lifetime.Signal{}
-	}
-	wake = lifetime.NewSignal()
-	c.watchers[id] = append(c.watchers[id], wake)
-	return wake, func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.watchers[id] = slices.DeleteFunc(c.watchers[id], func(w lifetime.Signal) bool { return w == wake })
-		if len(c.watchers[id]) == 0 {
-			delete(c.watchers, id)
-		}
 	}
 }

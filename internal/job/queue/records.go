@@ -3,10 +3,8 @@ package queue
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"log/slog"
 	"time"
 
@@ -98,33 +96,6 @@ func (rs *records) updateWithRetry(ctx context.Context, id string, change func(*
 		_, _, err := rs.update(ctx, id, change)
 		return err
 	})
-}
-
-// follow yields a record now and at each change, whichever server makes it, until it has ended or cannot
-// be read. It waits through a database outage, since the job keeps running.
-func (rs *records) follow(ctx context.Context, id string) iter.Seq2[store.Record, error] {
-	return func(yield func(store.Record, error) bool) {
-		wake, cancel := rs.changes.subscribe(id)
-		defer cancel()
-		poll := time.NewTicker(rs.pollEvery)
-		defer poll.Stop()
-		for last := (store.Record{}); ; {
-			if r, err := rs.Get(ctx, id); !errors.Is(err, job.ErrUnavailable) {
-				changed := !r.Updated.Equal(last.Updated) || r.Progress != last.Progress || r.Queued != last.Queued
-				last = r
-				if (changed || err != nil) && !yield(r, err) || err != nil || r.State.Ended() {
-					return
-				}
-			}
-			select {
-			case <-wake:
-			case <-poll.C:
-			case <-ctx.Done():
-				yield(store.Record{}, ctx.Err())
-				return
-			}
-		}
-	}
 }
 
 func (rs *records) cancel(ctx context.Context, id string) (r store.Record, late bool, err error) {
