@@ -246,6 +246,30 @@ func (c *claims) Release(ctx context.Context, id string) error {
 	return c.db.exec(ctx, "UPDATE belay.tasks SET machine = NULL, owner = NULL, claim = NULL WHERE id = $1", id)
 }
 
+func (c *claims) Requeue(ctx context.Context, claimed store.Record, message string) error {
+	return c.db.transact(ctx, func(ctx context.Context, tx pgx.Tx) error {
+		rows, _ := tx.Query(ctx, "SELECT "+columns+" FROM belay.tasks WHERE id = $1 AND owner = $2 FOR NO KEY UPDATE", claimed.ID, c.liveness.Self) // the rows have its error
+		held, err := pgx.CollectRows(rows, scanRecord)
+		if err != nil || len(held) == 0 || held[0].FailedStarts != claimed.FailedStarts {
+			return err
+		}
+		r := held[0]
+		var next *int64
+		if !r.State.Ended() {
+			r.Unclaim(message)
+			id, err := enqueue(ctx, c.queue, tx, r, againPriority)
+			if err != nil {
+				return err
+			}
+			next = &id
+		}
+		if _, err := tx.Exec(ctx, "UPDATE belay.tasks SET delivery = $2, machine = NULL, owner = NULL, claim = NULL WHERE id = $1", r.ID, next); err != nil {
+			return err
+		}
+		return put(ctx, tx, r)
+	})
+}
+
 // NextPoll polls because of this machine's other servers, whose deaths and free workers are not announced.
 func (c *claims) NextPoll(context.Context, string) (time.Time, error) {
 	return time.Now().Add(3 * time.Second), nil

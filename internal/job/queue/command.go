@@ -51,11 +51,11 @@ func (w *workers) attach(r store.Record) {
 			return
 		}
 	}
-	w.command(r, func() (*runner.Run, error) { return run, nil })
+	w.command(r, func() (*runner.Run, ending) { return run, nil })
 }
 
-// command runs a command job on a worker.
-func (w *workers) command(r store.Record, start func() (*runner.Run, error)) {
+// command runs a command job on a worker. If start gives no run, its ending is the worker's.
+func (w *workers) command(r store.Record, start func() (*runner.Run, ending)) {
 	c, group := &command{workers: w, record: r}, &w.detached
 	// A command that was adopted from another jobs file does not get this file's progress pattern or
 	// onExit.
@@ -66,9 +66,9 @@ func (w *workers) command(r store.Record, start func() (*runner.Run, error)) {
 		group = &w.bound
 	}
 	w.work(group, r.ID, func(ctx context.Context) ending {
-		var err error
-		if c.run, err = start(); err != nil {
-			return failed(err.Error())
+		var end ending
+		if c.run, end = start(); c.run == nil {
+			return end
 		}
 		defer c.run.Leave()
 		return c.follow(ctx)

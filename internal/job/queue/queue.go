@@ -133,10 +133,14 @@ func logFailure(what string, err error, attrs ...any) {
 
 func (q *Queue) dispatchOnce() (next time.Time, err error) {
 	w, offer := q.workers, q.opts.Load().offer()
+	var recheck time.Time
 	if err := w.adopt(); err != nil {
 		return next, err
 	}
 	for w.dispatching.Err() == nil {
+		if recheck = w.fitness.unfitUntil(w.checkMachine); !recheck.IsZero() {
+			offer.Workers = 0 // Claim then hands back what was on its way here
+		}
 		r, ok, err := q.records.Claim(w.life, offer)
 		if err != nil {
 			return next, err
@@ -145,13 +149,17 @@ func (q *Queue) dispatchOnce() (next time.Time, err error) {
 			break
 		}
 		q.records.changes.signal(r.ID)
-		w.start(r)
+		w.start(r, justClaimed)
 		q.records.report(r)
 	}
 	if err := q.records.Expire(w.life); err != nil {
 		return next, err
 	}
-	return q.records.NextPoll(w.life, offer.Source)
+	next, err = q.records.NextPoll(w.life, offer.Source)
+	if !recheck.IsZero() && (next.IsZero() || recheck.Before(next)) {
+		next = recheck
+	}
+	return next, err
 }
 
 // Close leaves commands running, and queued tasks for the next server. Functions, and with onExit: stop

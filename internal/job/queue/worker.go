@@ -52,6 +52,7 @@ type workers struct {
 	opts    *atomic.Pointer[Options]
 	records *records
 	runners runner.Pool
+	fitness fitness
 	// freed is called when a worker becomes free.
 	freed func()
 
@@ -71,24 +72,30 @@ func (w *workers) close(ctx context.Context) {
 	w.runners.Close()
 }
 
-// start runs a task that was just claimed.
-func (w *workers) start(r store.Record) {
+// An origin is how this server has come to hold a task.
+type origin int
+
+const (
+	justClaimed origin = iota
+	// adopted is a task of a dead server, whose runner may still be about to begin it.
+	adopted
+)
+
+// start runs a task that is not known to have begun.
+func (w *workers) start(r store.Record, from origin) {
 	opts := w.opts.Load()
 	p, err := opts.prepare(r)
 	switch {
 	case r.State.Ended(): // it ended while its claim was being retried
 		w.finishSoon(r.ID, nil)
-	case r.Command && runner.Attach(w.records.RunFolder(r.ID)).Began():
+	case r.Command && w.mayHaveBegun(r, from):
 		w.attach(r)
 	case err != nil:
 		w.finishSoon(r.ID, failed("the job has changed since the task was queued: "+err.Error()))
 	case p.argv == nil:
 		w.work(&w.bound, r.ID, func(ctx context.Context) ending { return w.runFunc(ctx, r, p) })
 	default:
-		w.command(r, func() (*runner.Run, error) {
-			defer w.warm()
-			return w.runners.Start(w.records.RunFolder(r.ID), opts.spec(p))
-		})
+		w.command(r, func() (*runner.Run, ending) { return w.launch(r, opts.spec(p), from) })
 	}
 }
 
@@ -107,7 +114,7 @@ func (w *workers) adopt() error {
 	for _, r := range orphans {
 		switch {
 		case r.Launching && !r.State.Ended():
-			w.start(r)
+			w.start(r, adopted)
 		case r.Command:
 			w.attach(r)
 		default:
@@ -127,7 +134,7 @@ func (w *workers) finishSoon(id string, end ending) {
 // errCancelled is the cause of a worker's context when something else has ended its task.
 var errCancelled = errors.New("the task was cancelled")
 
-// work runs a job and records its ending. A nil ending leaves the task to the next server.
+// work runs a job and records its ending. A nil ending leaves the task to another worker.
 func (w *workers) work(group *sync.WaitGroup, id string, run func(context.Context) ending) {
 	group.Go(func() {
 		ctx, cancel := context.WithCancelCause(w.life)

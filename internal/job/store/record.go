@@ -30,6 +30,8 @@ type Record struct {
 	Started time.Time `json:"started,omitzero"`
 	// Launching is set from the claim until the job is known to have begun.
 	Launching bool `json:"launching,omitempty"`
+	// FailedStarts counts the claims whose machine could not start it.
+	FailedStarts int `json:"failedStarts,omitempty"`
 }
 
 // Claim notes that this machine is about to start the task.
@@ -37,6 +39,13 @@ func (r *Record) Claim() {
 	r.Machine, _ = os.Hostname() // it is only for people to read
 	r.Message, r.Started, r.Launching = "running", time.Now(), true
 	r.Updated = r.Started
+}
+
+// Unclaim takes a claim back, because its machine could not start the task.
+func (r *Record) Unclaim(message string) {
+	r.Machine, r.Message, r.Started, r.Launching = "", message, time.Time{}, false
+	r.Updated = time.Now()
+	r.FailedStarts++
 }
 
 // End makes the record final. Its TTL counts from its creation, but a client

@@ -48,6 +48,21 @@ func (s *SQLite) Release(ctx context.Context, id string) error {
 	return err
 }
 
+func (s *SQLite) Requeue(ctx context.Context, claimed Record, message string) error {
+	return sqlite.Transact(ctx, s.db, func(tx *sql.Tx) error {
+		held, err := records(ctx, tx, "SELECT "+columns+" FROM tasks WHERE id = ? AND owner = ?", claimed.ID, s.liveness.Self)
+		if err != nil || len(held) == 0 || held[0].FailedStarts != claimed.FailedStarts {
+			return err
+		}
+		r := held[0]
+		if _, err := tx.ExecContext(ctx, "UPDATE tasks SET owner = NULL, queued = expires IS NULL WHERE id = ?", r.ID); err != nil || r.State.Ended() {
+			return err
+		}
+		r.Unclaim(message)
+		return put(ctx, tx, r)
+	})
+}
+
 func (s *SQLite) Expire(ctx context.Context) error {
 	const due = " FROM tasks INDEXED BY tasks_expiring WHERE expires <= ? AND owner IS NULL"
 	now := time.Now().UnixMilli()

@@ -38,6 +38,9 @@ type Store interface {
 	// Adopt takes over the workers of this machine's servers that have died.
 	Adopt(ctx context.Context, source string) ([]Record, error)
 	Release(ctx context.Context, id string) error
+	// Requeue is Release for a task that is sure not to have begun. Unless it has ended, it is queued
+	// again, with this message. Repeating it does no harm, even after a new claim.
+	Requeue(ctx context.Context, claimed Record, message string) error
 	// Expire removes expired tasks with their logs, unless the store does that by itself.
 	Expire(ctx context.Context) error
 	// NextPoll says when to call Claim, Adopt and Expire again. It is zero if nothing is due.

@@ -42,6 +42,7 @@ func (p *Pool) Warm() {
 }
 
 // Start runs a command, with dir as the run's folder. It uses the spare runner, if there is one.
+// After an error, no runner of this call starts the command.
 func (p *Pool) Start(dir string, spec Spec) (*Run, error) {
 	if spare := p.take(); spare != nil {
 		// This fails only before the runner has the whole request, so nothing runs twice.
@@ -54,6 +55,16 @@ func (p *Pool) Start(dir string, spec Spec) (*Run, error) {
 		return nil, err
 	}
 	return fresh.start(dir, spec)
+}
+
+// Check starts a runner and ends it again, to tell whether that can be done.
+func (p *Pool) Check() error {
+	c, err := spawn(p.Starter)
+	if err != nil {
+		return err
+	}
+	c.dismiss()
+	return c.launchErr
 }
 
 func (p *Pool) take() (spare *child) {

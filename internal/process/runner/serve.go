@@ -79,9 +79,12 @@ func (r *Run) execute(spec Spec, p parent) {
 	if !r.acquire(lock) {
 		return
 	}
-	tellParent(lockedByte)
 	out := newRecorder(r.LogPath(), spec.Watch)
 	defer out.log.Close()
+	if spec.Once && out.log == nil {
+		return // without the log, nothing would show that the command has begun
+	}
+	tellParent(lockedByte)
 	record, _ := os.OpenFile(r.path("group"), os.O_WRONLY|os.O_CREATE, 0o600) // the command can run without it
 	defer record.Close()
 	group, drained, err := r.launch(spec, out, record)

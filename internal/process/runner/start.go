@@ -35,6 +35,8 @@ type child struct {
 	updated lifetime.Signal
 	// launchErr is why there is no runner. It is set before locked is closed.
 	launchErr error
+	// gaveUp is set, before locked is closed, if the runner has ended without taking the lock.
+	gaveUp bool
 }
 
 func spawn(starter Starter) (*child, error) {
@@ -72,7 +74,8 @@ func (c *child) launch(starter Starter, theirIn, theirOut, stdout *os.File) erro
 	if direct {
 		cmd = exec.Command(launcher.Self(), marker)
 	}
-	cmd.Env, cmd.Stdin, cmd.Stdout = keys.Environ(), theirIn, theirOut
+	// A runner mostly waits, and each further processor would cost it memory. Its command has its own environment.
+	cmd.Env, cmd.Stdin, cmd.Stdout = append(keys.Environ(), "GOMAXPROCS=1"), theirIn, theirOut
 	proc.Detach(cmd)
 	if err := cmd.Start(); err != nil {
 		return err
@@ -98,6 +101,7 @@ func (c *child) readSignals(stdout *os.File, launcherErr error) {
 	if err != nil && launcherErr != nil { // a launcher that dies after starting the runner does no harm
 		c.launchErr = fmt.Errorf("start a runner: its launcher failed: %w", launcherErr)
 	}
+	c.gaveUp = err != nil
 	close(c.locked)
 	for {
 		if _, err := signals.ReadByte(); err != nil {
@@ -120,7 +124,13 @@ func (c *child) start(dir string, spec Spec) (*Run, error) {
 	if c.launchErr != nil {
 		return nil, c.launchErr
 	}
-	return &Run{dir: dir, child: c}, nil
+	run := &Run{dir: dir, child: c}
+	if c.gaveUp && spec.Once && run.Peek().Exit == nil {
+		if _, err := os.Stat(run.LogPath()); err != nil { // else another runner has the command
+			return nil, fmt.Errorf("the command's runner has died, or cannot make its files in %s", dir)
+		}
+	}
+	return run, nil
 }
 
 // wake makes the runner check for the stop file now, and not at its next poll.

@@ -202,3 +202,26 @@ func expiry(t *site) {
 		t.Errorf("got %v, and the list %v, %v", gone, page, err)
 	}
 }
+
+func goesBack(t *site) {
+	s := t.join(1)
+	s.add("a")
+	first, _ := s.claim(t.Context())
+	t.must(s.Requeue(t.Context(), first, "back"))
+	if r, err := s.Get(t.Context(), "a"); err != nil || !r.Queued || r.Launching || r.Message != "back" || r.FailedStarts != 1 {
+		t.Fatalf("got %+v, %v", r, err)
+	}
+	second, _ := s.claim(t.Context())
+	t.must(s.Requeue(t.Context(), first, "a retry whose first try had committed"))
+	if r, err := s.Get(t.Context(), "a"); err != nil || r.Queued {
+		t.Fatalf("the second claim was taken back: %+v, %v", r, err)
+	}
+
+	s.end("a", session.Cancelled)
+	t.must(s.Requeue(t.Context(), second, "back"))
+	if r, err := s.Get(t.Context(), "a"); err != nil || r.Queued || r.Message != "ended" {
+		t.Fatalf("an ended task went back: %+v, %v", r, err)
+	}
+	s.add("b")
+	s.claims("b")
+}

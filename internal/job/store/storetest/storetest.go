@@ -22,6 +22,7 @@ func Run(t *testing.T, empty func(*testing.T) Opener) {
 		"a record comes back whole": comesBackWhole, "an ended task never changes": endIsFinal,
 		"lists are paged": listsArePaged, "limits hold": limitsHold, "each task is claimed once": claimedOnce,
 		"a dead server's tasks are adopted": adoption, "logs": logs, "expiry": expiry,
+		"a task that was not started goes back": goesBack,
 	} {
 		t.Run(name, func(t *testing.T) { test(&site{T: t, open: empty(t), state: t.TempDir()}) })
 	}
