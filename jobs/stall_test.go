@@ -36,6 +36,7 @@ func sooner(deadline time.Time) time.Time {
 func (c hurriedConn) SetReadDeadline(t time.Time) error  { return c.Conn.SetReadDeadline(sooner(t)) }
 func (c hurriedConn) SetWriteDeadline(t time.Time) error { return c.Conn.SetWriteDeadline(sooner(t)) }
 
+// Limit: Job client | sending a request's headers, its body, or reading 64 KiB of the answer, on HTTP | 10 s, 30 s, 30 s
 func TestStalledClientIsDropped(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, tokens)

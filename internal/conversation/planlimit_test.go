@@ -67,6 +67,7 @@ func newPlanRig(t *testing.T, change func(*config.Settings, *Options)) *planRig 
 	return r
 }
 
+// Limit: Log-in | an unwatched turn's wait at a plan's limit | 6 hours
 func TestAPlansLimit(t *testing.T) {
 	const week = 7 * 24 * time.Hour
 	for name, c := range map[string]struct {

@@ -16,8 +16,6 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
-
-	"github.com/belay/belay/internal/protocol/jsonrpc"
 )
 
 const testToken = "made-up-token-0123456789"
@@ -157,16 +155,18 @@ func TestADroppedLinkDeliversItsLastMessage(t *testing.T) {
 	}
 }
 
+// Limit: `belay serve` | a message | 64 MiB
+// Limit: `belay serve` | clients; connections, with or without a token | 32; 256
 func TestLimits(t *testing.T) {
 	r := newRig(t)
 	var ws *websocket.Conn
-	for range maxClients {
+	for range 32 {
 		ws, _ = r.connect()
 	}
 	if _, status := r.dial(bearer(testToken)); status != http.StatusServiceUnavailable {
 		t.Errorf("one client too many gets %d", status)
 	}
-	go func() { _ = ws.Write(context.Background(), websocket.MessageText, make([]byte, jsonrpc.MaxLine+2)) }()
+	go func() { _ = ws.Write(context.Background(), websocket.MessageText, make([]byte, 64<<20+2)) }()
 	if _, _, err := ws.Read(t.Context()); websocket.CloseStatus(err) != websocket.StatusMessageTooBig {
 		t.Errorf("a message that is too long gets %v", err)
 	}

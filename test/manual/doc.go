@@ -6,4 +6,11 @@
 // indentation may differ by a constant.
 //
 // Each Go name in a table of docs/go-api.md must exist in a public package.
+//
+// Each row of docs/limits.md must be named by a test at that limit and past it: in a Go test's
+// comment, or after "#" in a scenario. The line holds the row's first three cells:
+//
+//	Limit: Hook | each text that it gives; its stdout | 16 KiB; 4 MiB
+//
+// The test writes the figures out, and does not use the constants, so that it fails when one moves.
 package manual

@@ -1,13 +1,9 @@
 package project
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/belay/belay/internal/paths"
-	"github.com/belay/belay/internal/permission"
 )
 
 func TestACommandOfClaudeCode(t *testing.T) {
@@ -94,36 +90,6 @@ func TestAProjectWidensNothingThatItReplaces(t *testing.T) {
 		}
 		if a := files.Agents[0]; a.Path == "" || !a.Tools.Allows("read") || a.Tools.Allows("shell") || a.Tools.Allows("glob") {
 			t.Errorf("got %+v", a)
-		}
-	}
-}
-
-func TestImportsAreBounded(t *testing.T) {
-	for want, fill := range map[string]func(tree){
-		"5 files deep": func(tree tree) {
-			for i := range maxImportDepth + 1 {
-				tree.write(fmt.Sprint(i), fmt.Sprint("@", i+1))
-			}
-		},
-		"at most 64 files": func(tree tree) {
-			var list string
-			for i := 1; i <= maxImports; i++ {
-				tree.write(fmt.Sprint(i), "x")
-				list += fmt.Sprint(" @", i)
-			}
-			tree.write("0", list)
-		},
-		"more than 256 KiB": func(tree tree) {
-			tree.write("0", "@1")
-			tree.write("1", strings.Repeat("x", maxImported))
-		},
-	} {
-		tree := newTree(t)
-		tree.write("AGENTS.md", "@0")
-		fill(tree)
-		files := tree.load(Files{}).WithImports(permission.Policy{Roots: []string{paths.Resolve(tree.dir)}})
-		if len(files.Problems) != 1 || !strings.Contains(files.Problems[0], want) {
-			t.Errorf("got %q, want %q", files.Problems, want)
 		}
 	}
 }

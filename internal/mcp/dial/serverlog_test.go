@@ -11,6 +11,7 @@ import (
 	"github.com/belay/belay/internal/redact"
 )
 
+// Limit: MCP server | its log | 8 KiB a line or message, 512 KiB in all
 func TestFileHoldsNoSecretAndNoEscape(t *testing.T) {
 	redact.Secret("open-sesame-42")
 	state, work := t.TempDir(), lifetime.NewGroup(t.Context())
@@ -24,13 +25,14 @@ func TestFileHoldsNoSecretAndNoEscape(t *testing.T) {
 	log.Message(map[string]any{"level": "belay", "data": "one\ntwo"})
 	work.Stop()
 	data, _ := os.ReadFile(string(logFileOf(state, "../odd")))
-	for _, want := range []string{"[stderr] key [redacted] red\n", "x…\n", "[stderr] no end\n", `[error] db: {"key":"[redacted]"}`, "[log] two\n"} {
+	for _, want := range []string{"[stderr] key [redacted] red\n", "] " + strings.Repeat("x", 8<<10) + "…\n", "[stderr] no end\n", `[error] db: {"key":"[redacted]"}`, "[log] two\n"} {
 		if !strings.Contains(string(data), want) {
 			t.Errorf("want %q in %.300q", want, data)
 		}
 	}
 }
 
+// Limit: MCP server | its log | 8 KiB a line or message, 512 KiB in all
 func TestOldestLinesGo(t *testing.T) {
 	state := t.TempDir()
 	for run := range 4 {
@@ -42,7 +44,7 @@ func TestOldestLinesGo(t *testing.T) {
 		work.Stop()
 	}
 	text, err := ReadLog(state, "chatty")
-	if err != nil || len(text) > 2*maxLogFile || strings.Contains(text, "run 0") || !strings.HasSuffix(text, "run 3 line 299\n") {
+	if err != nil || len(text) < 256<<10 || len(text) > 512<<10 || strings.Contains(text, "run 0") || !strings.HasSuffix(text, "run 3 line 299\n") {
 		t.Errorf("%d bytes, %v", len(text), err)
 	}
 }

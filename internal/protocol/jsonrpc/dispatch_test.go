@@ -38,11 +38,12 @@ func TestBatchIsAnsweredAsOneIfAllowed(t *testing.T) {
 	}
 }
 
+// Limit: Editor | open requests | 16,384
 func TestOpenRequestsAreLimitedEvenUnderOneID(t *testing.T) {
 	const input = `{"jsonrpc":"2.0","id":2,"method":"a"}`
 	d := jsonrpc.Dispatcher{Open: new(jsonrpc.Requests)}
 	var done func()
-	for range jsonrpc.MaxOpen {
+	for range 16_384 {
 		_, done = d.Open.Track(t.Context(), json.RawMessage("1"))
 	}
 	if got := dispatch(t, d, input); !strings.Contains(got, "which is the limit") {

@@ -27,7 +27,7 @@ func TestReaderOutlivesAnyLine(t *testing.T) {
 		{`{"id":1,"method":"m"}`, "1 -32600"},
 		{`{"jsonrpc":"2.0","id":1}`, "1 -32600"},
 		{padded(`{"jsonrpc":"2.0","id":1,"method":"m","params":"`, 12<<20), "1 ok"},
-		{padded(`{"jsonrpc":"2.0","id":1,"method":"m","params":"`, MaxLine+1), "1 -32600"},
+		{padded(`{"jsonrpc":"2.0","id":1,"method":"m","params":"`, 64<<20+1), "1 -32600"},
 		{padded(`{"jsonrpc":"2.0","id":1,"result":"`, MaxLine+1), "1 failed"},
 	} {
 		var got []string
@@ -62,6 +62,7 @@ func TestWriterKeepsOrderAndCodes(t *testing.T) {
 	}
 }
 
+// Limit: Editor | output that it has not read | 8 MiB of updates, and as much of replies
 func TestPeerThatStopsReading(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		peer, out := io.Pipe()
@@ -75,7 +76,7 @@ func TestPeerThatStopsReading(t *testing.T) {
 			}
 		}()
 		synctest.Wait()
-		if queued < maxBacklog || queued > 3*maxBacklog {
+		if queued < 8<<20 || queued > 17<<20 {
 			t.Errorf("%d bytes wait for the peer", queued)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -86,15 +87,16 @@ func TestPeerThatStopsReading(t *testing.T) {
 	})
 }
 
+// Limit: Editor | output that it has not read | 8 MiB of updates, and as much of replies
 func TestAReplyDoesNotWaitBehindNews(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		peer, out := io.Pipe()
 		w := NewWriter(out)
 		w.Send("taken, and never read")
 		synctest.Wait()
-		w.Send(strings.Repeat("x", maxBacklog))
+		w.Send(strings.Repeat("x", 8<<20))
 		w.Reply("a wait here would be a deadlock")
-		w.Reply(strings.Repeat("x", maxBacklog))
+		w.Reply(strings.Repeat("x", 8<<20))
 		var queued atomic.Bool
 		go func() { w.Reply("too many"); queued.Store(true) }()
 		synctest.Wait()
