@@ -35,7 +35,7 @@ type History struct {
 	cleared, saved int
 
 	reply            []Block
-	partial          []string       // the pieces of the text or thought that is still growing
+	partial          pieces         // the text or thought that is still growing
 	partialIsThought bool           // partial is a thought
 	model            string         // that wrote reply
 	callPositions    []int          // in reply, of the calls that did not come last
@@ -212,23 +212,29 @@ func (h *History) mark(e session.Mark) {
 	}
 }
 
+// pieces are a text as it was streamed. They share their memory with the events.
+type pieces []string
+
+func (p pieces) String() string { return strings.Join(p, "") }
+
 // maxBlock is how much of one text or thought the model reads again. No window holds more, and each later
 // request would copy the rest several times.
 const maxBlock = 8 << 20
 
-func joinBlock(pieces []string) string {
+// block returns the text as the model reads it.
+func (p pieces) block() string {
 	size := 0
-	for i, piece := range pieces {
+	for i, piece := range p {
 		if size+len(piece) > maxBlock {
-			return plaintext.Head(strings.Join(pieces[:i+1], ""), maxBlock) + "\n[the rest of this reply is left out]"
+			return plaintext.Head(p[:i+1].String(), maxBlock) + "\n[the rest of this reply is left out]"
 		}
 		size += len(piece)
 	}
-	return strings.Join(pieces, "")
+	return p.String()
 }
 
 func (h *History) endPartial(seal *session.Seal) {
-	text := joinBlock(h.partial)
+	text := h.partial.block()
 	h.partial = nil
 	switch {
 	case h.partialIsThought && (text != "" || seal != nil):

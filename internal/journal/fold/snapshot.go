@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/belay/belay/session"
 )
@@ -52,7 +51,7 @@ func Save(s *State, h *History) ([]byte, error) {
 	saved := snapshot{
 		Version: snapshotVersion, State: s,
 		Prompts: s.prompts, Failed: s.failed, Turn: s.turn, Made: s.callCount, Compaction: s.compaction, SeenBefore: s.seenBefore, Unseen: s.undoneSeen,
-		Messages: h.messages, Size: h.size, Surplus: h.uncounted, UserTexts: h.prompts, PendingResults: h.pendingResults, Reply: h.reply, Run: strings.Join(h.partial, ""),
+		Messages: h.messages, Size: h.size, Surplus: h.uncounted, UserTexts: h.prompts, PendingResults: h.pendingResults, Reply: h.reply, Run: h.partial.String(),
 		Model: h.model, Thought: h.partialIsThought, Places: h.callPositions, Waiting: h.pending, Used: h.usedIDs,
 		Step: h.step, Open: slices.Collect(maps.Values(h.open)), Facts: h.facts, Plan: h.plan, Cleared: h.cleared, Saved: h.saved,
 	}
@@ -82,7 +81,7 @@ func Load(data []byte, s *State, h *History) error {
 		reply: saved.Reply, model: saved.Model, partialIsThought: saved.Thought, callPositions: saved.Places, pending: saved.Waiting, usedIDs: saved.Used,
 		facts: saved.Facts, plan: saved.Plan, cleared: saved.Cleared, saved: saved.Saved,
 	}
-	h.partial = []string{saved.Run}
+	h.partial = pieces{saved.Run}
 	if h.usedIDs != nil {
 		h.open = map[string]*historyCall{}
 	}

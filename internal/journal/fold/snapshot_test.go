@@ -2,8 +2,8 @@ package fold_test
 
 import (
 	"errors"
+	"fmt"
 	"reflect"
-	"strings"
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
@@ -33,9 +33,12 @@ func TestSnapshotLosesNothing(t *testing.T) {
 			t.Fatal(err)
 		}
 		compare := func() {
+			isPartial := func(p gocmp.Path) bool { return p.Last().String() == ".partial" }
 			options := gocmp.Options{
-				gocmp.Exporter(func(reflect.Type) bool { return true }), cmpopts.EquateEmpty(),
-				gocmp.Transformer("text", func(b strings.Builder) string { return b.String() }),
+				gocmp.Exporter(func(reflect.Type) bool { return true }),
+				gocmp.FilterPath(func(p gocmp.Path) bool { return !isPartial(p) }, cmpopts.EquateEmpty()),
+				// Text that is still growing may be in other pieces.
+				gocmp.FilterPath(isPartial, gocmp.Transformer("text", fmt.Stringer.String)),
 			}
 			if diff := gocmp.Diff(&state, &loadedState, options) + gocmp.Diff(&history, &loadedHistory, options); diff != "" {
 				t.Fatal(diff)

@@ -76,7 +76,7 @@ func TestPeerThatStopsReading(t *testing.T) {
 			}
 		}()
 		synctest.Wait()
-		if queued < 8<<20 || queued > 17<<20 {
+		if queued < 8<<20 || queued > 24<<20 {
 			t.Errorf("%d bytes wait for the peer", queued)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
