@@ -87,10 +87,10 @@ func TestLimitOfSilence(t *testing.T) {
 			OnPingReceived: func(context.Context, []byte) bool { return false },
 		})
 		check(t, err)
-		defer client.CloseNow()
+		defer func() { _ = client.CloseNow() }()
 		client.CloseRead(t.Context())
 		s, began := &sender{ws: <-accepted}, time.Now()
-		defer s.ws.CloseNow()
+		defer func() { _ = s.ws.CloseNow() }()
 		if s.pingUntilSilent(t.Context()); time.Since(began) != 90*time.Second {
 			t.Errorf("it gave up after %v", time.Since(began))
 		}

@@ -55,7 +55,10 @@ func TestWaitingCostsFewReads(t *testing.T) {
 			rs := &records{Store: reads, pollEvery: pollInterval}
 			for n := range followers {
 				go func() {
-					for range rs.follow(t.Context(), strconv.Itoa(n%tasks)) {
+					for _, err := range rs.follow(t.Context(), strconv.Itoa(n%tasks)) {
+						if err != nil {
+							return
+						}
 					}
 				}()
 			}
