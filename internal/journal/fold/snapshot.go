@@ -81,7 +81,7 @@ func Load(data []byte, s *State, h *History) error {
 		reply: saved.Reply, model: saved.Model, partialIsThought: saved.Thought, callPositions: saved.Places, pending: saved.Waiting, usedIDs: saved.Used,
 		facts: saved.Facts, plan: saved.Plan, cleared: saved.Cleared, saved: saved.Saved,
 	}
-	h.partial.WriteString(saved.Run)
+	h.partial = pieces{saved.Run}
 	if h.usedIDs != nil {
 		h.open = map[string]*historyCall{}
 	}
