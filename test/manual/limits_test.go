@@ -10,16 +10,6 @@ import (
 	"testing"
 )
 
-// untested are the rows of docs/limits.md that have no test yet. Add none.
-var untested = []string{
-	"`fetch` | an address; redirects; headers | 8 KiB; 10; 256 KiB",
-	"`fetch` | time, without yours to answer | 30 s",
-	"`fetch` | a body, unpacked | 5 MiB",
-	"`fetch` | a page of the result | 24 KiB or 1,500 lines",
-	"`fetch` | HTML | 512 levels deep",
-	"`fetch` | nested lists, quotes and tables; a table | 10 levels; 50,000 cells",
-}
-
 var (
 	link = regexp.MustCompile(`\[([^]]*)\]\([^)]*\)`)
 	// In Go, only the comment of a test counts.
@@ -30,15 +20,9 @@ var (
 func TestEachLimitHasATest(t *testing.T) {
 	rows, tested := limitRows(t), testedLimits(t)
 	for _, row := range rows {
-		switch isExcused := slices.Contains(untested, row); {
-		case tested[row] == "" && !isExcused:
+		if tested[row] == "" {
 			t.Errorf("a row of docs/limits.md has no test. Write one, below this line:\n// Limit: %s", row)
-		case tested[row] != "" && isExcused:
-			t.Errorf("%s tests %q, so take that off the list untested", tested[row], row)
 		}
-	}
-	for _, row := range untested {
-		tested[row] = "the list untested"
 	}
 	for row, file := range tested {
 		if !slices.Contains(rows, row) {

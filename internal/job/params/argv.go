@@ -79,7 +79,7 @@ func (p Param) texts(value json.RawMessage, inScript bool) ([]string, error) {
 		case strings.HasPrefix(text, "-") && !p.allowDash:
 			return nil, fmt.Errorf(`%q starts with "-", so it could pass for an option; the job does not set allowDash`, text)
 		case inScript && !plainWord().MatchString(text):
-			return nil, fmt.Errorf(`%q would be read by a shell; the job's script must take it as "$1" to allow that`, text)
+			return nil, fmt.Errorf(`%q would be read by a shell or an interpreter; to allow that, the job's script must take it as an argument, such as "$1"`, text)
 		}
 	}
 	return texts, nil
@@ -95,15 +95,22 @@ var (
 	settingFlag = plaintext.LazyRegexp(`^[-+][A-Za-z]*[oO][A-Za-z]*$`)
 	// These read their whole command line, or hand it to a shell.
 	wholeLine = plaintext.LazyRegexp(`(?i)^(ssh|cmd|powershell|pwsh)(\.exe)?$|\.(bat|cmd)$`)
+	// An interpreter takes its code after an option such as -c or -e, and awk as its first operand.
+	interpreter = plaintext.LazyRegexp(`(?i)^(python|pypy|node|bun|deno|perl|ruby|php|lua|Rscript|osascript)[\d.]*(\.exe)?$`)
+	codeFlag    = plaintext.LazyRegexp(`^(-[A-Za-z]{0,3}[ceE]|-[pr]|--eval|--print|eval)$`)
+	withCode    = plaintext.LazyRegexp(`^(-[ceE]|--eval=|--print=)`)
+	awk         = plaintext.LazyRegexp(`(?i)^[gmn]?awk(\.exe)?$`)
 )
 
-// isScript reports whether a shell will read the word at index i as code.
+// isScript reports whether a shell or an interpreter will read the word at index i as code.
 func isScript(command []string, i int) bool {
 	for at, word := range command[:i] {
 		program, between := filepath.Base(word), command[at+1:i]
 		switch {
 		case wholeLine().MatchString(program),
 			shell().MatchString(program) && awaitScript(between),
+			interpreter().MatchString(program) && awaitCode(between, command[i]),
+			awk().MatchString(program) && awaitAwkProgram(between, command[i]),
 			byOption().MatchString(program) && (awaitScript(between) || withScript().MatchString(command[i])):
 			return true
 		}
@@ -123,4 +130,30 @@ func awaitScript(args []string) bool {
 		}
 	}
 	return true
+}
+
+// awaitCode reports whether a word is an interpreter's code. After a script's name, the options are that script's.
+func awaitCode(args []string, word string) bool {
+	for i, arg := range args {
+		isValue := i > 0 && strings.HasPrefix(args[i-1], "-") && args[i-1] != "-m" && !strings.Contains(arg, ".")
+		if !strings.HasPrefix(arg, "-") && !isValue && arg != "eval" {
+			return false
+		}
+	}
+	return withCode().MatchString(word) || len(args) > 0 && codeFlag().MatchString(args[len(args)-1])
+}
+
+// awaitAwkProgram reports whether a word is awk's first operand, and no file holds the program.
+func awaitAwkProgram(args []string, word string) bool {
+	for i := 0; i < len(args); i++ {
+		switch {
+		case args[i] == "-v" || args[i] == "-F":
+			if i++; i == len(args) {
+				return false
+			}
+		case args[i] == "-f" || !strings.HasPrefix(args[i], "-"):
+			return false
+		}
+	}
+	return !strings.HasPrefix(word, "-")
 }

@@ -185,16 +185,6 @@ func TestSizeIsLimitedAfterUnpacking(t *testing.T) {
 	contains(t, newRig(t).get(s.URL, 0), "Only the first 5 MiB")
 }
 
-func TestTimeIsLimited(t *testing.T) {
-	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		_ = http.NewResponseController(w).Flush()
-		<-r.Context().Done()
-	})
-	r := newRig(t)
-	r.network.timeLimit = 50 * time.Millisecond
-	contains(t, r.get(s.URL, 0), "longer than the limit of 50ms")
-}
-
 func TestRedirects(t *testing.T) {
 	first, other, r := serve(t, redirects), serve(t, redirects), newRig(t)
 	otherHost := other.Listener.Addr().String()

@@ -55,16 +55,6 @@ func TestWhatScriptsAndClicksWouldShow(t *testing.T) {
 	}
 }
 
-func TestTheTablesOfAPageShareTheirCells(t *testing.T) {
-	wide := fmt.Sprintf("<table><tr><td colspan=%d>wide</table>", maxCells-1)
-	if got := convert(t, wide+"<table><tr><td>last</table>"); !strings.Contains(got, "| last |") {
-		t.Errorf("at the limit: %.100q", got[max(len(got)-100, 0):])
-	}
-	if got := convert(t, wide+"<table><tr><td>last<td>one</table>"); strings.Contains(got, "last |") || !strings.Contains(got, "last one") {
-		t.Errorf("past the limit: %.100q", got[max(len(got)-100, 0):])
-	}
-}
-
 func TestACostlyPageBecomesPlainText(t *testing.T) {
 	for name, page := range map[string]string{
 		"many nodes":    strings.Repeat("<p>a", maxConvertedNodes),
