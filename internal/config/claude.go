@@ -140,7 +140,9 @@ type claudeTranslator struct {
 }
 
 func (t *claudeTranslator) note(format string, args ...any) {
-	t.unused = append(t.unused, t.file.Path+": "+fmt.Sprintf(format, args...)+".")
+	if sentence := t.file.Path + ": " + fmt.Sprintf(format, args...) + "."; !slices.Contains(t.unused, sentence) {
+		t.unused = append(t.unused, sentence)
+	}
 }
 
 func (t *claudeTranslator) rule(text string) permission.ClaudeRule {

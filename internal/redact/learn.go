@@ -43,7 +43,11 @@ func LearnEnviron(environ []string) {
 }
 
 func learnVariable(name, value string, reachOf func(name, value string) reach) {
-	if value = strings.TrimSpace(value); len(value) < minSecretLength {
+	value = strings.TrimSpace(value)
+	if isShortPassword(name, value) {
+		remember(name, value, besideName)
+	}
+	if len(value) < minSecretLength {
 		return
 	}
 	parts := secretsWithin(value)
@@ -64,6 +68,22 @@ func learnVariable(name, value string, reachOf func(name, value string) reach) {
 	}
 }
 
+var (
+	namesPassword = plaintext.LazyRegexp(`(^|_)(password|passwd|passphrase|pass|pw|secret)$|_pwd$`)
+	namesPIN      = plaintext.LazyRegexp(`(^|_)pin$`)
+	pinForm       = plaintext.LazyRegexp(`^\d{4,12}$`)
+)
+
+// isShortPassword reports whether a value is too short to be masked wherever it stands, and yet a password by its name.
+func isShortPassword(name, value string) bool {
+	const shortest, longest = 4, 12
+	if len(value) < shortest || len(value) > longest || isSwitch(value) || isPath(value) || isPlaceholder(value) {
+		return false
+	}
+	name = snakeCase(name)
+	return len(value) < minSecretLength && namesPassword().MatchString(name) || namesPIN().MatchString(name) && pinForm().MatchString(value)
+}
+
 // learnLines learns each line by itself, since read and grep put numbers between them.
 func learnLines(name, value string, reachOf func(name, value string) reach) {
 	if strings.Contains(value, "-----BEGIN") {
@@ -78,11 +98,14 @@ func learnLines(name, value string, reachOf func(name, value string) reach) {
 
 var pemFrame = plaintext.LazyRegexp(`^-----[A-Z0-9 ]+-----$`)
 
-// learn also adds the forms that the value has in an address and in JSON.
 func learn(name, value string, reach reach) {
-	if len(value) < minSecretLength || isPlaceholder(value) || HasMask(value) {
-		return
+	if len(value) >= minSecretLength && !isPlaceholder(value) && !HasMask(value) {
+		remember(name, value, reach)
 	}
+}
+
+// remember also adds the forms that the value has in an address and in JSON.
+func remember(name, value string, reach reach) {
 	quoted, _ := json.Marshal(value) // a string cannot fail
 	forms := []string{value, url.QueryEscape(value), string(quoted[1 : len(quoted)-1]), strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value)}
 

@@ -122,6 +122,14 @@ func TestPlainWordsAreMaskedOnlyBesideTheirName(t *testing.T) {
 	}
 }
 
+func TestAShortPasswordIsMaskedBesideItsName(t *testing.T) {
+	const file = "DB_PASSWORD=hunter2\nADMIN_PIN=4815\nLED_PIN=13\nPASS=test\n"
+	learnOnly(t, file)
+	if got, want := maskUntagged(file+"hunter2 has 4815"), "DB_PASSWORD=[redacted:DB_PASSWORD]\nADMIN_PIN=[redacted:ADMIN_PIN]\nLED_PIN=13\nPASS=test\nhunter2 has 4815"; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestSettingsAreLearned(t *testing.T) {
 	const secret = "bWFkZS11cC0x9Qz7"
 	for _, file := range []string{

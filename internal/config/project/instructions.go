@@ -150,6 +150,7 @@ func (i *Instructions) parseRule(text string, byDefault Timing) error {
 // foldersBelow returns the folders under dir that lead to path, the outermost first. A folder leads to itself.
 // Those of installed packages do not count, since their instructions are for another project.
 func foldersBelow(dir, path string) (folders []string) {
+	path = filepath.Clean(path)
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		path = filepath.Dir(path)
 	}
