@@ -30,7 +30,7 @@ func (reg *Registry) mayHaveMessage(ctx context.Context, id string) bool {
 	if err != nil {
 		return true
 	}
-	for range db.ScanKinds(ctx, id, session.Prompt{}, session.Command{}) {
+	for range db.ScanKinds(ctx, id, session.Prompt{}, session.Command{}) { //nolint:errcheck // an error counts as a message does
 		return true
 	}
 	info, err := reg.Info(ctx, id)
