@@ -37,13 +37,12 @@ func BenchmarkTwentyServers(b *testing.B) {
 // The time per turn includes the scripted model's, and cpu-ms is belay's alone.
 func BenchmarkThousandTools(b *testing.B) {
 	for _, c := range []struct {
-		name, window string
-		tools        int
-		searches     bool
-	}{{"none", "100000000", 0, false}, {"offered", "100000000", 1000, false}, {"searched", "200000", 1000, true}} {
+		name     string
+		tools    int
+		searches bool
+	}{{"none", 0, false}, {"searched", 1000, true}} {
 		b.Run(c.name, func(b *testing.B) {
 			r := newRig(b, testkit.ServerOptions{Dialect: testkit.NoTasks, Fillers: c.tools}, "")
-			r.must(r.world.WriteSettings(strings.ReplaceAll(r.world.ModelSettings(), "100000000", c.window)))
 			r.launch()
 			session, err := r.editor.New(r.session.Dir, r.server)
 			r.must(err)
