@@ -147,7 +147,7 @@ func (l *loop) runInForeground(t *turns.Turn, made ...session.ToolCall) {
 // stepAndCall gets one reply from the model, and runs its calls.
 func (l *loop) stepAndCall(t *turns.Turn) conversation.StepDecision {
 	reply, tools, decision := l.step(t.Context())
-	made := l.drafts.Finish(withPatchCalls(reply.Calls, tools))
+	made := l.drafts.Finish(withPatchCalls(l.scope.Dir, reply.Calls, tools))
 	if decision.Stop != "" || decision.Again || len(made) == 0 {
 		return decision
 	}

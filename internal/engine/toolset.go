@@ -110,13 +110,13 @@ func checkTool(t tool.Tool) error {
 
 // withPatchCalls turns each command that only applies a patch into a call of the tool for that,
 // so that the rules, hooks and undo of an edit hold for it.
-func withPatchCalls(replied []fold.Call, tools []tool.Tool) []fold.Call {
+func withPatchCalls(dir string, replied []fold.Call, tools []tool.Tool) []fold.Call {
 	calls := slices.Clone(replied)
 	for i, c := range calls {
 		if c.Name != coding.ShellTool {
 			continue
 		}
-		if input, isPatch := coding.AsPatch(c.Input); isPatch && slices.ContainsFunc(tools, func(t tool.Tool) bool { return t.Name == coding.PatchTool }) {
+		if input, isPatch := coding.AsPatch(dir, c.Input); isPatch && slices.ContainsFunc(tools, func(t tool.Tool) bool { return t.Name == coding.PatchTool }) {
 			calls[i].Name, calls[i].Input = coding.PatchTool, input
 		}
 	}

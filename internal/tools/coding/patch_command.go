@@ -2,6 +2,7 @@ package coding
 
 import (
 	"encoding/json"
+	"os"
 	"slices"
 	"strings"
 
@@ -22,8 +23,8 @@ var (
 )
 
 // AsPatch returns the arguments of [PatchTool] for those of [ShellTool], if the command only applies a patch,
-// and a shell would pass that on as it is written.
-func AsPatch(arguments string) (string, bool) {
+// and a shell would pass that on as it is written. The command starts in workDir.
+func AsPatch(workDir, arguments string) (string, bool) {
 	var in shellInput
 	if !strings.Contains(arguments, "*** Begin Patch") || json.Unmarshal([]byte(arguments), &in) != nil {
 		return "", false
@@ -31,6 +32,9 @@ func AsPatch(arguments string) (string, bool) {
 	command, dir := strings.TrimSpace(in.Command), ""
 	if cd := leadingCd().FindStringSubmatch(command); cd != nil {
 		command, dir = command[len(cd[0]):], unquoted(cd[1])
+		if info, err := os.Stat(paths.From(workDir, dir)); err != nil || !info.IsDir() {
+			return "", false // a shell would stop at the cd
+		}
 	}
 	patch := strings.TrimSpace(patchGiven(command))
 	if !strings.HasPrefix(patch, "*** Begin Patch") || !strings.HasSuffix(patch, "*** End Patch") || strings.Count(patch, "\n*** End Patch") > 1 {

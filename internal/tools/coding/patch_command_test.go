@@ -2,6 +2,7 @@ package coding
 
 import (
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"testing"
 )
@@ -10,7 +11,12 @@ func TestAPatchInACommandIsReadAsAShellWould(t *testing.T) {
 	patch := func(header, line string) string {
 		return "*** Begin Patch\n*** Add File:" + header + "\n" + line + "\n*** End Patch"
 	}
-	plain := patch(" a", "+x")
+	plain, workDir := patch(" a", "+x"), t.TempDir()
+	for _, dir := range []string{"my src", "link", "-", "~"} {
+		if err := os.Mkdir(filepath.Join(workDir, dir), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
 	for _, c := range []struct{ command, want string }{
 		{"apply_patch <<EOF\n" + plain + "\nEOF\n", plain},
 		{"cat <<'E' | applypatch\n" + patch(" a", "+$x") + "\nE", patch(" a", "+$x")},
@@ -22,6 +28,7 @@ func TestAPatchInACommandIsReadAsAShellWould(t *testing.T) {
 		{command: "apply_patch <<EOF\n" + patch(" a", `+a\\b`) + "\nEOF"},
 		{command: "apply_patch <<EOF\n" + plain + "\npatch"},
 		{command: "apply_patch <<EOF\n" + patch(" a", "EOF") + "\nEOF"},
+		{command: "cd missing && apply_patch <<EOF\n" + plain + "\nEOF"},
 		{command: "cd - && apply_patch <<EOF\n" + plain + "\nEOF"},
 		{command: "cd '~' && apply_patch <<EOF\n" + plain + "\nEOF"},
 		{command: "cd \"`pwd`\" && apply_patch <<EOF\n" + plain + "\nEOF"},
@@ -31,7 +38,7 @@ func TestAPatchInACommandIsReadAsAShellWould(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got struct{ Input string }
-		if converted, isPatch := AsPatch(string(arguments)); isPatch {
+		if converted, isPatch := AsPatch(workDir, string(arguments)); isPatch {
 			err = json.Unmarshal([]byte(converted), &got)
 		}
 		if err != nil || got.Input != c.want {
