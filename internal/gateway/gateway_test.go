@@ -96,15 +96,19 @@ func TestOnlyTheTokenOpens(t *testing.T) {
 	}
 }
 
+// attemptsAt returns a function that shows g a token, and gives the status of its answer.
+func attemptsAt(g *guard) func(token string) int {
+	return func(token string) int {
+		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, Path, nil)
+		r.Header = bearer(token).HTTPHeader
+		g.admit(w, r)
+		return w.Code
+	}
+}
+
 func TestGuessingIsSlowAndDoesNotShutTheUserOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := newGuard(testToken)
-		try := func(token string) int {
-			w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, Path, nil)
-			r.Header = bearer(token).HTTPHeader
-			g.admit(w, r)
-			return w.Code
-		}
+		try := attemptsAt(newGuard(testToken))
 		began, last := time.Now(), 0
 		for range freeFailures + 21 {
 			last = try("wrong")

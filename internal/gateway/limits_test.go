@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -100,13 +99,7 @@ func TestLimitOfSilence(t *testing.T) {
 // Limit: `belay serve` | wrong tokens, from all addresses together | 10, and one more every 6 s
 func TestLimitOfWrongTokens(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := newGuard(testToken)
-		try := func(token string) int {
-			w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, Path, nil)
-			r.Header = bearer(token).HTTPHeader
-			g.admit(w, r)
-			return w.Code
-		}
+		try := attemptsAt(newGuard(testToken))
 		began := time.Now()
 		for n := 1; n <= 15; n++ {
 			if got := try("wrong"); (got == http.StatusTooManyRequests) != (n > 10) {
